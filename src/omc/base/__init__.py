@@ -1,0 +1,1 @@
+"""Paths, config, the database, processes, git and redaction."""

@@ -1,0 +1,1 @@
+"""Roles, model routing and the workers that run them."""

@@ -1,0 +1,1 @@
+"""Runs: the journal, the workflows, the gate and the executor."""

@@ -1,0 +1,1 @@
+"""Checks, the test guard and review, all on one snapshot of the code."""
