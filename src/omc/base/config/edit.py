@@ -1,0 +1,38 @@
+"""Changes one setting in a config file, and nothing else in it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from omc.base.config import jsonc
+from omc.base.config.schema import Config
+from omc.base.config.validate import unknown_keys, validate
+from omc.base.errors import UsageError
+from omc.base.files import decode_user_text, read_user_file, write_atomically
+from omc.base.paths import state_dir
+
+
+def set_value(file: Path, key: str, value: object) -> None:
+    path = key.split(".")
+    alone = jsonc.parse(jsonc.with_value("", path, value), key)
+    if unknown := next(unknown_keys(Config, alone), None):
+        raise UsageError(unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1))
+    _rewrite(file, lambda text: jsonc.with_value(text, path, value))
+
+
+def unset_value(file: Path, key: str) -> None:
+    if file.exists():
+        _rewrite(file, lambda text: jsonc.without(text, key.split(".")))
+
+
+def _rewrite(file: Path, change: Callable[[str], str]) -> None:
+    with FileLock(state_dir() / "config.lock"):
+        text = ""
+        if file.exists():
+            if not isinstance(jsonc.parse(read_user_file(file), file), dict):
+                raise UsageError(f"{file}: the top level should be an object.")
+            text = file.read_bytes().decode()
+        text = change(text)
+        validate(Config, jsonc.parse(decode_user_text(text.encode(), file), file), str(file))
+        write_atomically(file, text)

@@ -1,0 +1,149 @@
+"""Every setting, with its default and its description. The JSON Schema is generated from these classes."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
+from pydantic.alias_generators import to_camel
+
+Tier = Literal["haiku", "sonnet", "opus"]
+Level = Literal["read-only", "workspace", "full"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Lane = Literal["research", "planning", "execution", "review", "support"]
+StageName = Literal["requirements", "ralplan", "execution", "qa", "ralph", "review"]
+
+SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.replace(" ", "").lower()
+    if not re.fullmatch(r"(\d+(\.\d+)?[smh])+|\d+(\.\d+)?", text):
+        raise ValueError("should be a time such as 90s, 30m or 1h30m")
+    return sum(float(number) * SECONDS_IN[unit or "s"] for number, unit in re.findall(r"([\d.]+)([smh]?)", text))
+
+
+Duration = Annotated[
+    float,
+    Field(gt=0, allow_inf_nan=False),
+    BeforeValidator(_seconds),
+    WithJsonSchema({"type": ["number", "string"], "examples": [90, "30m"]}),
+]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        frozen=True,
+        defer_build=True,
+    )
+
+
+class Route(Section):
+    description: Text | None = None
+    """When to choose it."""
+    worker: Text | None = None
+    """The worker that runs it."""
+    tier: Tier | None = None
+    """The weight of model that it needs."""
+    model: Text | None = None
+    """A model to use whatever the tier."""
+    fallback_models: Texts | None = None
+    """Models to try when its own is rate-limited or overloaded."""
+    reasoning_effort: Effort | None = None
+    """How hard the model thinks."""
+    prompt_append: str | None = None
+    """Text added to the end of the prompt."""
+
+
+class RoleSettings(Route):
+    prompt: Text | None = None
+    """The whole prompt. A new role needs one."""
+    lane: Lane | None = None
+    """The kind of work that it does."""
+    writes: bool | None = None
+    """Whether it may change files and run commands."""
+    web: bool | None = None
+    """Whether it may search and fetch the web."""
+    permissions: Level | None = None
+    """A level narrower than the run's."""
+    disabled: bool | None = None
+    """Takes it off the roster."""
+
+
+class CommandWorkerSettings(Section):
+    command: Annotated[list[str], Field(min_length=1)]
+    """The program and its arguments. It gets the brief on stdin and answers on stdout."""
+
+
+class StageList(Section):
+    version: Literal[1] = 1
+    """The format of this list."""
+    stages: Annotated[list[StageName], Field(min_length=1)]
+    """The stages, in order."""
+
+
+class Autopilot(Section):
+    workflows: dict[str, StageList] = {}
+    """Named stage lists, chosen with --workflow."""
+
+
+class Sandbox(Section):
+    enabled: bool = True
+    """Whether the workspace level gives the agent a shell in its OS sandbox, or only a list of commands."""
+    allowed_domains: Texts = []
+    """Hosts that commands in the sandbox may reach."""
+    allow_write: Texts = []
+    """More folders that commands in the sandbox may write."""
+
+
+class Config(Section):
+    checks: Texts | None = None
+    """Shell commands that must pass. Detected if left out."""
+    setup: Texts | None = None
+    """Shell commands that make a new checkout usable. Detected if left out; [] runs none."""
+    test_paths: Texts = []
+    """More files that belong to the tests, as .gitignore patterns."""
+    protect: Texts = []
+    """Files that a run must not change or delete, as .gitignore patterns."""
+    max_iterations: Annotated[int, Field(ge=1, le=1000)] = 10
+    """Rounds of work that a run may take."""
+    max_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    """US dollars after which a run pauses."""
+    max_time: Duration | None = None
+    """Time after which a run pauses."""
+    check_timeout: Duration = 1800
+    """Time for one check or setup command."""
+    worker_timeout: Duration = 3600
+    """Time for one turn of an agent."""
+    worker: Text = "claude"
+    """The worker for every role that names none."""
+    reviewer: Text | None = None
+    """The worker for reviewers and critics."""
+    workers: dict[str, CommandWorkerSettings] = {}
+    """Your own programs as workers."""
+    permissions: Level = "workspace"
+    """What authors may do."""
+    sandbox: Sandbox = Sandbox()
+    """The OS sandbox of the workspace level."""
+    routing: Literal["premium", "balanced", "budget"] = "balanced"
+    """premium never goes below sonnet; budget never goes above it."""
+    models: dict[Tier, Text] = {}
+    """The model for each tier."""
+    fallback_models: Texts = []
+    """Models to try when a role's own is rate-limited or overloaded."""
+    fallback_cooldown: Duration = 300
+    """How long such a model is then passed over."""
+    agents: dict[str, RoleSettings] = {}
+    """Changes to roles, and new roles."""
+    disabled_agents: Texts = []
+    """Roles to take off the roster."""
+    categories: dict[str, Route] = {}
+    """Changes to task categories, and new ones."""
+    autopilot: Autopilot = Autopilot()
+    """Settings of the autopilot workflow."""

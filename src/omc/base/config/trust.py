@@ -1,0 +1,42 @@
+"""A project's settings that could run its programs or widen permissions wait for the user's consent."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from omc.base import db
+from omc.base.project import Place
+
+KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox")
+HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+
+
+def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
+    held = {key: settings[key] for key in KEYS_NEEDING_TRUST if key in settings}
+    if held.get("permissions") == "read-only":
+        del held["permissions"]
+    return held
+
+
+def host_files(place: Place) -> dict[str, str]:
+    files = {name: place.workspace / name for name in HOST_FILES_NEEDING_TRUST}
+    return {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
+
+
+def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:
+    """Consent is to what the user saw, so it lapses when any of that changes."""
+    rows = db.execute("SELECT digest FROM trust WHERE project = ?", str(place.project))
+    return bool(rows) and rows[0]["digest"] == _digest(place, settings)
+
+
+def grant(place: Place, settings: Mapping[str, Any]) -> None:
+    db.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", str(place.project), _digest(place, settings))
+
+
+def revoke(place: Place) -> None:
+    db.execute("DELETE FROM trust WHERE project = ?", str(place.project))
+
+
+def _digest(place: Place, settings: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([held_back(settings), host_files(place)], sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,81 @@
+"""The one SQLite database, shared by every omc process of this user."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from omc.base.errors import OmcError
+from omc.base.paths import state_dir
+
+# Append only: a database that a release wrote must open in every later one.
+MIGRATIONS = (
+    """
+    CREATE TABLE runs (
+        id TEXT PRIMARY KEY, project TEXT NOT NULL, created REAL NOT NULL, status TEXT NOT NULL,
+        spec TEXT NOT NULL, limits TEXT NOT NULL, result TEXT NOT NULL,
+        cancel_requested INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX runs_by_project ON runs (project, created);
+    CREATE TABLE steps (
+        number INTEGER PRIMARY KEY, run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+        key TEXT NOT NULL, conversation TEXT, result TEXT, seconds REAL NOT NULL DEFAULT 0,
+        UNIQUE (run_id, key));
+    CREATE TABLE processes (
+        tag TEXT PRIMARY KEY, run_id TEXT NOT NULL, cwd TEXT NOT NULL, started REAL NOT NULL, pid INTEGER);
+    CREATE TABLE baselines (key TEXT PRIMARY KEY, created REAL NOT NULL, result TEXT NOT NULL);
+    CREATE TABLE cooldowns (worker TEXT, model TEXT, until REAL NOT NULL, PRIMARY KEY (worker, model));
+    CREATE TABLE conversations (id TEXT PRIMARY KEY, cost_usd REAL NOT NULL);
+    CREATE TABLE trust (project TEXT PRIMARY KEY, digest TEXT NOT NULL);
+    """,
+)
+BUSY_SECONDS = 30
+
+_local = threading.local()
+
+
+def connection() -> sqlite3.Connection:
+    path = state_dir() / "omc.db"
+    if getattr(_local, "path", None) != path:
+        _local.connection, _local.path = _open(path), path
+    database: sqlite3.Connection = _local.connection
+    return database
+
+
+def execute(sql: str, *values: object) -> list[sqlite3.Row]:
+    return connection().execute(sql, values).fetchall()
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    database = connection()
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    if _version(database) != len(MIGRATIONS):
+        _migrate(database, path)
+    database.execute("PRAGMA foreign_keys = ON")
+    database.execute("PRAGMA synchronous = NORMAL")
+    return database
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(database: sqlite3.Connection, path: Path) -> None:
+    from filelock import FileLock
+
+    # SQLite does not wait for a busy database while it changes the journal mode.
+    with FileLock(path.with_suffix(".lock")):
+        version = _version(database)
+        if version > len(MIGRATIONS):
+            raise OmcError(f"{path} was written by a newer omc. Upgrade omc to use it; it is unchanged.")
+        database.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")

@@ -1,0 +1,30 @@
+import difflib
+from collections.abc import Iterable
+
+
+class OmcError(Exception):
+    """Something that a person can mend. The message says what happened and what to do."""
+
+    exit_code = 1
+
+
+class UsageError(OmcError):
+    """Bad usage or config. Nothing was started."""
+
+    exit_code = 2
+
+
+class NotLoggedIn(OmcError):
+    """An agent needs a person to log in. Nothing was started."""
+
+    exit_code = 3
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(name, list(known), n=1)), None)
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    names = sorted(known)
+    hint = f" Did you mean {guess}?" if (guess := nearest(name, names)) else ""
+    return UsageError(f"There is no {kind} named {name!r}.{hint} Choose from: {', '.join(names)}.")

@@ -1,0 +1,87 @@
+"""Bounded keeping of what a process prints."""
+
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from omc.base.redact import redact
+from omc.base.text import plain
+
+LOG_HEAD_BYTES = 4_000_000
+LOG_TAIL_BYTES = 1_000_000
+LINE_LIMIT_BYTES = 1_000_000
+
+
+def readable(data: bytes) -> str:
+    return redact(plain(data.decode(errors="replace")))
+
+
+class Lines:
+    """Regroups a stream into whole lines, so that no secret or event is cut in two. Overlong lines are cut."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        """An empty `data` marks the end of the stream."""
+        pending = self._rest + data
+        end = pending.rfind(b"\n") + 1 if data else len(pending)
+        if len(pending) - end > LINE_LIMIT_BYTES:
+            end = len(pending)
+        self._rest = pending[end:]
+        if end:
+            yield pending[:end]
+
+
+class Tail:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._blocks: deque[bytes] = deque()
+        self._size = 0
+        self.dropped = 0
+
+    def add(self, block: bytes) -> None:
+        self._blocks.append(block)
+        self._size += len(block)
+        while self._size - len(self._blocks[0]) >= self._limit:
+            oldest = len(self._blocks.popleft())
+            self._size -= oldest
+            self.dropped += oldest
+
+    def text(self) -> str:
+        return readable(b"".join(self._blocks))
+
+
+class Log:
+    """A redacted file that holds the start of the output as it comes, and gets the end when it is closed."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        self._file = path.open("a", encoding="utf-8")
+        self._room = LOG_HEAD_BYTES
+        self._tail = Tail(LOG_TAIL_BYTES)
+
+    @property
+    def cut(self) -> bool:
+        return self._tail.dropped > 0
+
+    def write(self, block: bytes) -> None:
+        if self._room <= 0:
+            self._tail.add(block)
+            return
+        self._room -= len(block)
+        self._file.write(readable(block))
+        self._file.flush()
+
+    def line(self, text: str) -> None:
+        self.write(text.encode(errors="replace") + b"\n")
+
+    def __enter__(self) -> "Log":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._file:
+            if self.cut:
+                self._file.write(f"\n[omc left out {self._tail.dropped:,} bytes here]\n")
+            self._file.write(self._tail.text())

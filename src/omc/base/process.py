@@ -1,0 +1,186 @@
+"""Runs other programs so that they are bounded, and nothing that they start outlives them."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from omc.base import db
+from omc.base.output import Lines
+
+TICK_SECONDS = 0.05
+GRACE_SECONDS = 3.0
+CLOCK_SLACK_SECONDS = 2.0
+
+Sink = Callable[[bytes], None]
+
+
+class Cancelled(Exception):
+    """The user stopped the run."""
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    timed_out: bool
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    run_id: str
+    cancelled: Callable[[], bool] = lambda: False
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        stdout: Sink,
+        stderr: Sink | None = None,
+        stdin: str = "",
+        should_stop: Callable[[], bool | None] = lambda: False,
+        stop_signal: signal.Signals = signal.SIGTERM,
+    ) -> Exit:
+        """The sinks get whole lines. Without `stderr`, both streams go to `stdout` in the order they were written."""
+        # Children inherit the tag, which finds them again after a setsid, a double fork or our own death.
+        tag = f"OMC_PROCESS_{uuid.uuid4().hex}"
+        started = time.time()
+        db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tag, self.run_id, str(cwd), started)
+        child = None
+        try:
+            with tempfile.TemporaryFile() as given:
+                given.write(stdin.encode(errors="replace"))
+                given.seek(0)
+                child = subprocess.Popen(
+                    argv,
+                    cwd=cwd,
+                    env={**env, tag: "1", "PWD": str(cwd)},
+                    stdin=given,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tag)
+            with _Pipes({child.stdout: stdout, child.stderr: stderr}) as pipes:
+                deadline = time.monotonic() + timeout
+                while not (self.cancelled() or should_stop()) and time.monotonic() < deadline:
+                    if pipes.wait_for(child, TICK_SECONDS):
+                        break
+                unfinished = child.poll() is None
+                timed_out = unfinished and time.monotonic() >= deadline
+                family = _family(tag, started, child.pid)
+                if unfinished:
+                    with suppress(ProcessLookupError):
+                        os.killpg(child.pid, stop_signal)
+                    pipes.wait_for(child, GRACE_SECONDS)
+                _kill(family, tag, started, child.pid)
+                code = child.wait()
+                pipes.drain()
+        except BaseException:
+            if child:
+                _kill([], tag, started, child.pid)
+                child.wait()
+            raise
+        finally:
+            db.execute("DELETE FROM processes WHERE tag = ?", tag)
+        if self.cancelled():
+            raise Cancelled
+        return Exit(code, timed_out)
+
+
+def stop_orphans(run_id: str) -> None:
+    """Ends what a dead owner of the run left running. The caller must own the run."""
+    for tag, started, pid in db.execute("SELECT tag, started, pid FROM processes WHERE run_id = ?", run_id):
+        session = pid if pid and _is_same_process(pid, started) else None
+        family = _family(tag, started, session)
+        for member in family:
+            with suppress(psutil.Error):
+                member.terminate()
+        patience = time.monotonic() + GRACE_SECONDS
+        while _family(tag, started, session) and time.monotonic() < patience:
+            time.sleep(TICK_SECONDS)
+        _kill(family, tag, started, session)
+        db.execute("DELETE FROM processes WHERE tag = ?", tag)
+
+
+def _is_same_process(pid: int, started: float) -> bool:
+    try:
+        return abs(psutil.Process(pid).create_time() - started) < CLOCK_SLACK_SECONDS
+    except psutil.Error:
+        return False
+
+
+def _family(tag: str, started: float, session: int | None) -> list[psutil.Process]:
+    members: set[psutil.Process] = set()
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process in members or process.create_time() < started - CLOCK_SLACK_SECONDS:
+                continue
+            if process.status() != psutil.STATUS_ZOMBIE and (os.getsid(pid) == session or tag in process.environ()):
+                members.update([process, *process.children(recursive=True)])
+    return list(members)
+
+
+def _kill(known: list[psutil.Process], tag: str, started: float, session: int | None) -> None:
+    patience = time.monotonic() + GRACE_SECONDS
+    family = known or _family(tag, started, session)
+    while family and time.monotonic() < patience:
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
+        family = _family(tag, started, session)
+
+
+class _Pipes:
+    def __init__(self, sinks: Mapping[IO[bytes] | None, Sink | None]) -> None:
+        self._selector = selectors.DefaultSelector()
+        self._files = [pipe for pipe in sinks if pipe]
+        for pipe in self._files:
+            self._selector.register(pipe, selectors.EVENT_READ, (Lines(), sinks[pipe]))
+
+    def __enter__(self) -> "_Pipes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._selector.close()
+        for pipe in self._files:
+            pipe.close()
+
+    def wait_for(self, child: "subprocess.Popen[bytes]", seconds: float) -> bool:
+        """Passes output on until the child has ended (true) or the time is up."""
+        until = time.monotonic() + seconds
+        while child.poll() is None:
+            left = until - time.monotonic()
+            if left <= 0:
+                return False
+            self._pump(min(left, TICK_SECONDS) if self._selector.get_map() else 0.002)
+        return True
+
+    def drain(self) -> None:
+        until = time.monotonic() + GRACE_SECONDS
+        while self._pump(0) and time.monotonic() < until:
+            pass
+
+    def _pump(self, seconds: float) -> bool:
+        ready = self._selector.select(seconds)
+        for key, _ in ready:
+            lines, sink = key.data
+            data = os.read(key.fd, 1 << 16)
+            if not data:
+                self._selector.unregister(key.fileobj)
+            for block in lines.feed(data):
+                sink(block)
+        return bool(ready)

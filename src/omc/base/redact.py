@@ -1,0 +1,63 @@
+"""Takes secrets out of text before it is logged, stored or sent."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+MASK = "[redacted]"
+SHORTEST_SECRET = 12
+SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK(?:_URL)?)$", re.I)
+DOTENV_LINE = re.compile(r"""^(?:export +)?(\w+) *= *["']?([^\s"']+)""", re.M)
+
+# Each shape begins with a literal, which lets the search skip through megabytes of output.
+SHAPES = [
+    re.compile(shape)
+    for shape in (
+        r"sk-(?<![A-Za-z0-9]sk-)(?:ant-[\w-]{12,}|(?=[\w-]{0,80}\d)[\w-]{20,})",
+        r"sk_(?:live|test)_\w{16,}",
+        r"gh[pousr]_[A-Za-z0-9]{30,}",
+        r"github_pat_\w{30,}",
+        r"glpat-[\w-]{20,}",
+        r"xox[abeprs]-[\w-]{10,}",
+        r"xai-[A-Za-z0-9]{30,}",
+        r"AIza[\w-]{35}",
+        r"A[KS]IA[0-9A-Z]{16}\b",
+        r"npm_[A-Za-z0-9]{36}",
+        r"pypi-[\w-]{50,}",
+        r"hf_[A-Za-z0-9]{30,}",
+        r"eyJ(?<![\w-]eyJ)[\w-]{8,4096}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+        r":(?<=\d{8}:)[\w-]{35}(?![\w-])",  # a Telegram bot's token
+        r"hooks\.slack\.com/services/[\w/]+",
+        r"discord(?:app)?\.com/api/webhooks/[\w/-]+",
+        r"Bearer (?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{20,}",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n)*(?:-----END [A-Z ]{0,20}KEY-----)?",
+    )
+]
+URL_PASSWORD = re.compile(r"(://[^\s/:@\"]{1,100}:)[^\s/@\"$]{1,200}@")
+
+
+def _secret_values(variables: Mapping[str, str]) -> set[str]:
+    return {
+        value
+        for name, value in variables.items()
+        if len(value) >= SHORTEST_SECRET and SECRET_NAME.search(name) and not value.startswith(("/", "~"))
+    }
+
+
+_from_dotenv: set[str] = set()
+
+
+def learn_dotenv(folder: Path) -> None:
+    """Treat the secrets in the folder's .env files as those in the environment."""
+    for file in folder.glob(".env*"):
+        if file.is_file() and not file.name.endswith(("example", "sample", "template")):
+            _from_dotenv.update(_secret_values(dict(DOTENV_LINE.findall(file.read_text(errors="replace")))))
+
+
+def redact(text: str) -> str:
+    for value in sorted(_secret_values(os.environ) | _from_dotenv, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    for shape in SHAPES:
+        text = shape.sub(MASK, text)
+    return URL_PASSWORD.sub(rf"\1{MASK}@", text)

@@ -1,0 +1,54 @@
+"""Keeping other people's text short, and keeping it text."""
+
+import re
+from collections.abc import Iterable
+
+ESCAPES = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,8}[@-~]|\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Without anything that a terminal would act on."""
+    return CONTROLS.sub("", ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def one_line(text: str, limit: int = 100) -> str:
+    line = " ".join(plain(text[: limit * 20]).split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+def some(items: Iterable[str], most: int = 8) -> str:
+    listed = list(items)
+    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def slug(text: str, limit: int = 32) -> str:
+    words = re.sub(r"[^a-z0-9]+", "-", text[:200].lower()).strip("-")
+    return (words if len(words) <= limit else words[: limit + 1].rpartition("-")[0]) or "task"
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = _backticks(text, 3)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def code_span(text: str) -> str:
+    ticks = _backticks(text, 1)
+    pad = " " if "`" in text else ""
+    return f"{ticks}{pad}{one_line(text, 300)}{pad}{ticks}"
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

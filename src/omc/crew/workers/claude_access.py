@@ -1,0 +1,133 @@
+"""The three permission levels, as flags and settings for Claude Code."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from omc.base.config.schema import Level, Sandbox
+from omc.base.git import Git
+from omc.crew.workers.contract import Job
+
+READING_TOOLS = ["Read", "Grep", "Glob"]
+WEB_TOOLS = ["WebFetch", "WebSearch"]
+AUTHOR_TOOLS = [*READING_TOOLS, *WEB_TOOLS, "Bash", "Edit", "Write", "NotebookEdit", "Agent", "Skill", "ToolSearch"]
+
+# A worktree shares its stash and remotes with the user's checkout.
+NEVER = ["Bash(git stash *)", "Bash(git push *)"]
+
+# The sandbox covers these names with empty files while a command runs, and cannot tidy up if it is killed.
+PLACEHOLDERS = (
+    ".bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc "
+    ".claude/settings.json .claude/settings.local.json .claude/agents .claude/commands .claude/skills .claude/hooks"
+)
+
+
+def describe(level: Level, sandbox: Sandbox) -> str:
+    if level != "workspace":
+        return "reading tools only" if level == "read-only" else "any command, no sandbox"
+    if _sandboxed(sandbox):
+        return "edits in the worktree, and a shell in the OS sandbox"
+    cure = "; install bubblewrap and socat for a sandboxed shell" if sandbox.enabled and sys.platform == "linux" else ""
+    return f"edits in the worktree, the checks' runners and the package manager{cure}"
+
+
+@contextmanager
+def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The flags and variables that hold a turn to the job's level."""
+    settings: dict[str, Any] = {}
+    allowed = [f"Read(/{folder}/**)" for folder in job.access.readable] + (WEB_TOOLS if job.web else [])
+    sources = "user,project,local" if job.access.trusts_project and job.level != "read-only" else "user"
+    flags = [f"--setting-sources={sources}"]
+    variables = {}
+    if job.level == "read-only":
+        tools = READING_TOOLS + (WEB_TOOLS if job.web else [])
+        # Safe mode keeps the user's login settings, and drops hooks, servers and instruction files.
+        flags += ["--safe-mode", "--strict-mcp-config", "--permission-mode=dontAsk", f"--tools={','.join(tools)}"]
+        variables["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "1"
+    elif job.level == "full":
+        # Claude Code refuses to bypass permissions as root, so there every tool is allowed by name.
+        as_root = os.geteuid() == 0
+        allowed += AUTHOR_TOOLS if as_root else []
+        flags += [f"--permission-mode={'acceptEdits' if as_root else 'bypassPermissions'}"]
+    else:
+        flags += ["--permission-mode=acceptEdits"]
+        allowed += [
+            f"Bash({command} *)" for command in (*job.access.runners, *job.access.installers, "git mv", "git rm")
+        ]
+        if _sandboxed(job.access.sandbox):
+            settings["sandbox"] = _sandbox_settings(job)
+            # Without this, any command with a variable or a loop is denied, sandbox or not.
+            allowed += [] if _user_excludes_commands() else ["Bash"]
+    if job.level != "read-only":
+        flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
+    settings["permissions"] = {"allow": allowed, "deny": NEVER if job.level == "workspace" else []}
+    try:
+        yield [*flags, f"--settings={json.dumps(settings)}"], variables
+    finally:
+        if "sandbox" in settings:
+            _remove_placeholders(job.cwd)
+
+
+def _sandbox_settings(job: Job) -> dict[str, Any]:
+    access = job.access
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "autoAllowBashIfSandboxed": True,
+        "allowUnsandboxedCommands": False,
+        # They need the network, and the gate's setup runs the same package manager outside any sandbox.
+        "excludedCommands": [f"{command} *" for command in access.installers],
+        "network": {"allowedDomains": access.sandbox.allowed_domains, "allowLocalBinding": True},
+        "filesystem": {
+            "allowWrite": [os.path.expanduser(folder) for folder in (*access.caches, *access.sandbox.allow_write)],
+            "denyWrite": [str(path) for path in access.unwritable if path.exists()],
+        },
+    }
+
+
+def _sandboxed(sandbox: Sandbox) -> bool:
+    return sandbox.enabled and _sandbox_starts(os.environ.get("PATH"))
+
+
+@cache
+def _sandbox_starts(path: str | None) -> bool:
+    if sys.platform == "darwin":
+        return bool(shutil.which("sandbox-exec", path=path))
+    if not (shutil.which("bwrap", path=path) and shutil.which("socat", path=path)):
+        return False
+    trial = [
+        "bwrap",
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--unshare-net",
+        "--unshare-pid",
+        "--proc",
+        "/proc",
+        "true",
+    ]
+    return subprocess.run(trial, capture_output=True, check=False).returncode == 0
+
+
+def _user_excludes_commands() -> bool:
+    """Such commands run outside the sandbox, where a blanket rule would widen what the user allows."""
+    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
+    return settings.is_file() and b"excludedCommands" in settings.read_bytes()
+
+
+def _remove_placeholders(checkout: Path) -> None:
+    for name in PLACEHOLDERS.split():
+        file = checkout / name
+        with suppress(OSError):
+            about = file.lstat()
+            if not about.st_size and not about.st_mode & 0o200 and not Git(checkout).maybe("ls-files", name):
+                file.unlink()

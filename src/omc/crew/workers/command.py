@@ -1,0 +1,81 @@
+"""Any program as a worker: the brief on stdin, the answer on stdout."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.base.config.schema import Level, Sandbox
+from omc.base.errors import UsageError
+from omc.base.output import Tail
+from omc.base.process import Sink
+from omc.base.text import one_line
+from omc.crew.workers.answers import last_json_object
+from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply
+
+
+@dataclass
+class CommandWorker:
+    name: str
+    command: Sequence[str]
+    workspace: Path
+
+    def require_ready(self) -> None:
+        self._program()
+
+    def has_price(self, model: str) -> bool:
+        return False
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return "its changes are dropped" if level == "read-only" else "omc cannot confine a command of your own"
+
+    def run(self, job: Job) -> Reply:
+        answer, errors = Tail(ANSWER_LIMIT), Tail(4000)
+
+        def into(tail: Tail) -> Sink:
+            def take(block: bytes) -> None:
+                tail.add(block)
+                job.log.write(block)
+                if line := block[-400:].decode(errors="replace").strip().rpartition("\n")[2]:
+                    job.on_activity(one_line(line))
+
+            return take
+
+        schema = f"End your answer with one JSON object of this schema:\n{json.dumps(job.schema)}" if job.schema else ""
+        try:
+            ended = job.supervisor.run(
+                [self._program(), *(self._argument(word, job.level) for word in self.command[1:])],
+                cwd=job.cwd,
+                env={**job.env, "OMC_MODEL": job.model, "OMC_LEVEL": job.level},
+                timeout=job.timeout,
+                stdin="\n\n".join(filter(None, [job.prompt, job.brief, schema])) + "\n",
+                stdout=into(answer),
+                stderr=into(errors),
+            )
+        except OSError as error:
+            return Reply(worker=self.name, failure="crash", detail=str(error))
+        text = answer.text()[-ANSWER_LIMIT:].strip()
+        failure: Failure | None = "timeout" if ended.timed_out else "crash" if ended.code else None
+        return Reply(
+            worker=self.name,
+            text=text,
+            data=last_json_object(text) if job.schema else None,
+            failure=failure,
+            detail=f"exit {ended.code}: {(errors.text().strip() or text)[-2000:]}" if failure == "crash" else "",
+        )
+
+    def _program(self) -> str:
+        name = self.command[0]
+        # Looked up from the user's own checkout and PATH, where no author can put another program in its place.
+        if found := shutil.which(str(self.workspace / Path(name).expanduser()) if "/" in name else name):
+            return found
+        raise UsageError(
+            f"The worker {self.name} runs {name}, which is missing or not executable. Install it, "
+            f"or correct workers.{self.name}.command in the config."
+        )
+
+    def _argument(self, word: str, level: Level) -> str:
+        """A reviewer's script is the user's copy, not the one in the code under review."""
+        in_workspace = self.workspace / word
+        return str(in_workspace) if level == "read-only" and len(word) < 255 and in_workspace.is_file() else word

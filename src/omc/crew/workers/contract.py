@@ -1,0 +1,86 @@
+"""What every worker is given, and what it must give back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from omc.base.config.schema import Effort, Level, Sandbox
+from omc.base.output import Log
+from omc.base.process import Supervisor
+from omc.base.record import Record
+
+Failure = Literal["login", "rate_limit", "budget", "timeout", "stuck", "crash"]
+ANSWER_LIMIT = 200_000
+
+
+@dataclass(frozen=True)
+class Access:
+    """What an author needs beyond its own folder."""
+
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    runners: Sequence[str] = ()
+    installers: Sequence[str] = ()
+    caches: Sequence[str] = ()
+    readable: Sequence[Path] = ()
+    unwritable: Sequence[Path] = ()
+    trusts_project: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    role: str
+    prompt: str
+    """The role's standing instructions."""
+    brief: str
+    """All that an agent with no memory of earlier turns needs."""
+    cwd: Path
+    env: Mapping[str, str]
+    level: Level
+    model: str
+    timeout: float
+    supervisor: Supervisor
+    log: Log
+    conversation: str | None = None
+    """One to go on with, if the worker can."""
+    follow_up: str | None = None
+    """What to say in place of the brief, in that conversation."""
+    schema: Mapping[str, Any] | None = None
+    effort: Effort | None = None
+    web: bool = False
+    budget_usd: float | None = None
+    has_fallback: bool = False
+    access: Access = field(default_factory=Access)
+    on_activity: Callable[[str], None] = lambda _: None
+    on_notice: Callable[[str], None] = lambda _: None
+    on_conversation: Callable[[str], None] = lambda _: None
+
+
+class Reply(Record):
+    worker: str
+    text: str = ""
+    data: dict[str, Any] | None = None
+    """The structured answer, if one was asked for and given. It is not yet validated."""
+    failure: Failure | None = None
+    detail: str = ""
+    cost_usd: float | None = None
+    """Of this turn alone."""
+    conversation: str | None = None
+    model: str | None = None
+    """The one that really answered, if the worker says."""
+    denials: tuple[str, ...] = ()
+    every_call_denied: bool = False
+
+
+class Worker(Protocol):
+    name: str
+
+    def require_ready(self) -> None:
+        """Raises an error that names the cure if the program or its login is missing. Calls no model."""
+
+    def has_price(self, model: str) -> bool: ...
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        """What the level comes to for this worker on this machine."""
+
+    def run(self, job: Job) -> Reply: ...
