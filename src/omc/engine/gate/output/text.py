@@ -1,0 +1,46 @@
+"""Line patterns that stay fast on megabytes of output."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+MAX_LINES = 300_000
+MAX_WIDTH = 2_000
+_WORKSPACE_PREFIX = re.compile(r"\n[\w@./-]+[ :]test(?::[\w-]+)?: ")  # from `pnpm -r` and turbo
+
+
+class Run(NamedTuple):
+    """One call of a runner: its closing lines, and the text on each side of them."""
+
+    body: str
+    closing: re.Match[str]
+    after: str
+
+
+def clipped_lines(output: str) -> tuple[list[str], bool]:
+    """The lines that are not blank, and whether there were so many that the middle ones were dropped."""
+    found = list(filter(None, map(str.rstrip, output.replace("\r", "\n").split("\n"))))
+    too_many = len(found) > MAX_LINES
+    if too_many:
+        del found[MAX_LINES // 2 : -MAX_LINES // 2]
+    return [line[:MAX_WIDTH] for line in found], too_many
+
+
+def searchable(output: str) -> tuple[str, bool]:
+    found, too_many = clipped_lines(output)
+    return _WORKSPACE_PREFIX.sub("\n", "\n".join(["", *found, ""])), too_many
+
+
+@cache
+def lines(pattern: str) -> re.Pattern[str]:
+    """Matches whole lines of `searchable` text. A leading newline is found many times faster than `^`."""
+    return re.compile(rf"\n(?:{pattern})(?=\n)")
+
+
+def runs(text: str, closing: str) -> Iterator[Run]:
+    found = list(lines(closing).finditer(text))
+    starts = [0, *(match.end() for match in found)]
+    ends = [*(match.start() + 1 for match in found), len(text)]
+    between = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+    return map(Run, between, found, between[1:])
