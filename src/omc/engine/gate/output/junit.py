@@ -14,20 +14,12 @@ from omc.engine.gate.output.results import Named, Result, is_script, titled
 
 MAX_BYTES = 50_000_000
 _MAX_ENTRIES = 5_000
-_FOLDERS = (
-    "",
-    "reports",
-    "test-reports",
-    "test-results",
-    "build",
-    "coverage",
-    "target/nextest/default",
-    "target/nextest/ci",
-)
+_FOLDERS = (".", "reports", "test-reports", "test-results", "build", "coverage")
 _REPORT_NAME = re.compile(r"(?i)(?:.*junit.*|test.*|report|results)\.xml")
 _JVM_OUTPUT = ("BUILD SUCCESS", "BUILD FAIL", "Tests run: ", "> Task :")
 _JVM_MANIFESTS = ("pom.xml", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 _NOT_MODULES = ("src", "target", "build", "node_modules", "vendor", "venv")
+_LOAD_ERRORS = ("initializationError", "(unhandled error)")  # from JUnit and bun
 _WRITERS = ("pytest", "jest", "vitest", "mocha", "bun", "nextest")
 
 
@@ -65,7 +57,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _modules(cwd: Path) -> Iterator[Path]:
-    """Folders that were built, nearest first. It goes at most two levels below one that has a manifest."""
+    """Folders that were built, nearest first. It goes at most three levels below one that has a manifest."""
     queue, budget = [(cwd, 0)], _MAX_ENTRIES
     for folder, depth in queue:
         entries = _entries(folder)
@@ -100,6 +92,8 @@ def read_report(path: Path, runner: str = "") -> tuple[str, Result] | None:
 
 
 def _status(test: ElementTree.Element) -> CaseStatus:
+    if test.find("skipped[@type='todo']") is not None:
+        return "skipped"
     tags = {child.tag for child in test}
     return "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
 
@@ -108,8 +102,10 @@ def _result(tests: list[ElementTree.Element], runner: str) -> Result:
     cases, unloadable = [], []
     for test in tests:
         owner, name, status = test.get("classname", ""), test.get("name", ""), _status(test)
-        if (owner in (name, "test") and is_script(name)) or name == "initializationError":
-            unloadable += [name if is_script(name) else owner] if status == "failed" else []
+        if name in _LOAD_ERRORS:
+            unloadable.append(test.get("file", owner))
+        elif owner in (name, "test") and is_script(name):  # vitest and Node put a file in the place of its tests
+            unloadable += [name] if status == "failed" else []
         elif runner in ("maven", "gradle"):
             cases.append(java_case(owner, name, status))
         elif runner == "vitest":

@@ -16,7 +16,9 @@ _WORDS: dict[CaseStatus, str] = {
     "skipped": "skip skipped todo pending ignored xfail xfailed expected ○ ✎ ↓ □ ﹣ ⚠ -",
 }
 STATUS = {word: status for status, words in _WORDS.items() for word in words.split()}
+JEST_FILE = r"(?:.* )?(?P<scope>\S+\.[a-z]+)(?: \(.{1,40}\))?"
 _MAX_DEPTH = 30
+_JAVA_METHOD = r"(?P<owner>[\w.$]+)\.(?P<method>[a-z_].*)"
 
 
 def count(summary: str) -> Counter[CaseStatus]:
@@ -65,9 +67,7 @@ def outlined(text: str, mark: str, file: str = "") -> Iterator[Named]:
 
 
 def jest_cases(run: Run) -> Iterator[Named]:
-    for file, listing in lines(r" ?(?:PASS|FAIL) (?:.* )?([^\s(]\S*)(?: \(.{1,40}\))?((?:\n  (?!●).*)*)").findall(
-        run.body
-    ):
+    for file, listing in lines(rf" ?(?:PASS|FAIL) {JEST_FILE}((?:\n  (?!●).*)*)").findall(run.body):
         yield from outlined(listing + "\n", "[✓√✕×]|○ skipped|✎ todo", file)
 
 
@@ -92,6 +92,13 @@ def pytest_case(node_id: str, status: CaseStatus) -> Named:
 
 def java_case(owner: str, method: str, status: CaseStatus) -> Named:
     return Named(f"{owner}.{method}", bare(method), status, owner.partition("$")[0].replace(".", "/") + ".java")
+
+
+def maven_failures(run: Run) -> Iterator[Named]:
+    for test in lines(r"\[ERROR\] (?!Tests run:)(\S+) +(?:-- )?Time elapsed: .* <<< \w+!").findall(run.body):
+        # Surefire 2 writes `method(Class)`, and 3 writes `Class.method`.
+        if match := re.match(r"(?P<method>[^.(]+)\((?P<owner>[\w.$]+)\)$", test) or re.match(_JAVA_METHOD, test):
+            yield java_case(match["owner"], match["method"], "failed")
 
 
 def cargo_cases(run: Run) -> Iterator[Named]:
@@ -119,7 +126,7 @@ def _unittest_run(run: Run) -> Result:
     test = r"([\w.]+) \(([\w.<>]+)\)"
     failed = dict.fromkeys(lines(rf"(?:FAIL|ERROR|UNEXPECTED SUCCESS): {test}.*").findall(run.body))
     broken = [(name, owner) for name, owner in failed if _is_stand_in(name, owner)]
-    unloadable = [_module_file(name if "_FailedTest" in owner else owner) for name, owner in broken]
+    unloadable = [split_classes(name if "_FailedTest" in owner else owner)[0] for name, owner in broken]
     ran = int(run.closing[1])
 
     # What a test prints comes between its name and its verdict.
@@ -140,8 +147,8 @@ def _unittest_run(run: Run) -> Result:
     )
     summary = count((run.closing[2] or "").replace("expected failures", "xfail"))
     rest = max(0, ran - sum("_FailedTest" in owner for _, owner in broken))
-    if cut_off := not failed and summary["failed"]:
-        result.counts["failed"] = min(rest, cut_off)
+    if not failed:  # the names were cut off
+        result.counts["failed"] = min(rest, summary["failed"])
     rest = max(0, rest - result.counts["failed"])
     result.counts["skipped"] = min(rest, summary["skipped"])
     result.counts["passed"] = rest - result.counts["skipped"]
@@ -158,11 +165,7 @@ def _is_stand_in(name: str, owner: str) -> bool:
 
 def _unittest_case(name: str, owner: str, status: CaseStatus) -> Named:
     owner = owner.removesuffix(f".{name}")  # Python 3.11 added the method
-    return Named(f"{owner}.{name}", name, status, "" if owner.startswith("__main__") else _module_file(owner))
-
-
-def _module_file(dotted: str) -> str:
-    return split_classes(dotted)[0]
+    return Named(f"{owner}.{name}", name, status, "" if owner.startswith("__main__") else split_classes(owner)[0])
 
 
 def split_classes(dotted: str) -> tuple[str, list[str]]:
@@ -175,7 +178,7 @@ def split_classes(dotted: str) -> tuple[str, list[str]]:
 
 
 def read_tap(text: str, cut: bool) -> list[Result]:
-    if not lines(r"1\.\.\d+(?: #.*)?|# tests \d+").search(text):
+    if not lines(r"1\.\.0(?: #.*)?|# tests \d+|(?:not )?ok (?:1|-)(?: .*)?").search(text):
         return []
     cases, outline = [], Outline()
     point = r"(not )?ok(?: \d+(?: -)?| -)(?: (.*))?(\n\1  ---(?:\n\1  (?!\.\.\.\n).*)*)?"
@@ -226,7 +229,7 @@ def _node_spec_run(run: Run) -> Result:
 
 def read_go(text: str, cut: bool) -> list[Result]:
     results = []
-    for run in runs(text, r"(?:ok  |FAIL|\?   |    )\t(\S+)([\t ](?:\d|\(cached|\[|\tcoverage).*)"):
+    for run in runs(text, r"(?:ok  |FAIL|\?   |(?=\t\S+\t\tcoverage))\t(\S+)([\t ](?:\d|\(cached|\[|\tcoverage).*)"):
         package, note = run.closing.groups()
         found = re.findall(r"--- (PASS|FAIL|SKIP): (\S+) \(\d", run.body)
         if note.endswith(" failed]"):

@@ -84,7 +84,7 @@ _PYTEST_CLOSING = (
     r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?"
 )
 _NEXTEST_CLOSING = r" +Summary \[[ \d.]+s\] [\d/]+ tests? run: (.*)"
-_JEST_FILE = r" ?FAIL (?:.* )?(?P<scope>[^\s(]\S*)(?: \(.{1,40}\))?"
+_JEST_FILE = f" ?FAIL {readers.JEST_FILE}"
 _VITEST_FILE = r"(?:\|[^|\n]+\| +)?(?P<scope>\S+)"
 _BUN_FILE = r"(?:::group::)?(?P<scope>\S+\.[cm]?[jt]sx?):"
 
@@ -129,7 +129,8 @@ RUNNERS: dict[str, Callable[[str, bool], list[Result]]] = {
         unloadable=r" Exception during run: (?:.*\nRequire stack:\n- (.*)|(/[^:\n]*).*|(.*))",
     ),
     "bun": Runner(
-        r"( +\d+ pass(?:\n +\d+ (?:skip|todo|fail)){1,3})(?:\n.*){0,6}?\nRan \d+ tests? across .*|error: regex .* matched 0 tests\..*"
+        r"( +\d+ pass(?:\n +\d+ (?:skip|todo|fail)){1,3})(?:\n.*){0,6}?\nRan \d+ tests? across .*"
+        r"|error: regex .* matched 0 tests\..*"
         r"|The following filters did not match any test files.*|No tests found!|error: 0 test files matching .*",
         listed=matching(rf"{_BUN_FILE}|\((?P<mark>pass|fail|skip|todo)\) (?P<title>.+?)(?: \[[\d.]+m?s\])?"),
         unloadable=rf"{_BUN_FILE}\n# Unhandled error between tests",
@@ -144,10 +145,7 @@ RUNNERS: dict[str, Callable[[str, bool], list[Result]]] = {
     "maven": Runner(
         r"(?:\[\w+\] )?Tests (run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+)(?:, Flakes: \d+)?"
         r"|\[INFO\] No tests to run\.|\[INFO\] Tests are skipped\.",
-        failed=matching(
-            r"\[ERROR\] (?P<scope>[\w.$]+)\.(?P<title>[a-z_]\w*+(?:[(\[]\S*)?) +(?:-- )?Time elapsed: .* <<< \w+!",
-            _java,
-        ),
+        failed=readers.maven_failures,
     ),
     "gradle": Runner(
         r"(\d+ tests? completed, \d.*)|> Task \S*:test (?:NO-SOURCE|SKIPPED)",
