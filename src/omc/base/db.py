@@ -20,6 +20,7 @@ MIGRATIONS = (
     CREATE TABLE steps (
         number INTEGER PRIMARY KEY, run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
         key TEXT NOT NULL, conversation TEXT, result TEXT, seconds REAL NOT NULL DEFAULT 0,
+        cost_usd REAL NOT NULL DEFAULT 0, unpriced INTEGER NOT NULL DEFAULT 0,
         UNIQUE (run_id, key));
     CREATE TABLE processes (
         tag TEXT PRIMARY KEY, run_id TEXT NOT NULL, cwd TEXT NOT NULL, started REAL NOT NULL, pid INTEGER);

@@ -56,16 +56,16 @@ class Entry:
 @dataclass(frozen=True)
 class Git:
     root: Path
-    private_dir: Path | None = None
-    """Where the history of a folder without git is kept."""
+    git_dir: Path | None = None
+    """For a folder whose `.git` is missing, or is not to be relied on."""
     index: Path | None = None
 
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> "subprocess.CompletedProcess[bytes]":
         variables = {**environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-        if self.private_dir:
-            variables |= {"GIT_DIR": str(self.private_dir), "GIT_WORK_TREE": str(self.root)}
+        if self.git_dir:
+            variables |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
         if self.index:
             variables["GIT_INDEX_FILE"] = str(self.index)
         argv = ["git", "--literal-pathspecs", *(word for setting in SETTINGS for word in ("-c", setting)), *args]
@@ -144,12 +144,12 @@ class CommitTree:
 
     def __init__(self, git: Git, commit: str) -> None:
         self._git = git
-        self._commit = commit
+        self.commit = commit
         self._texts: dict[str, str] = {}
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return frozenset(self._git.names("ls-tree", "-r", "-z", "--name-only", self._commit))
+        return frozenset(self._git.names("ls-tree", "-r", "-z", "--name-only", self.commit))
 
     def entry(self, path: str) -> Entry | None:
         return self.entries([path]).get(path)
@@ -158,12 +158,12 @@ class CommitTree:
         wanted = set(paths)
         # Many paths would not fit on a command line, and are no quicker than the whole list.
         narrowing = sorted(wanted) if len(wanted) < 100 else []
-        rows = self._git.names("ls-tree", "-r", "-z", self._commit, "--", *narrowing) if wanted else []
+        rows = self._git.names("ls-tree", "-r", "-z", self.commit, "--", *narrowing) if wanted else []
         pairs = (row.split("\t", 1) for row in rows)
         return {path: Entry(*about.split()[::2]) for about, path in pairs if path in wanted}
 
     def read(self, path: str) -> str:
         if path not in self._texts:
-            data = self._git.attempt("cat-file", "blob", f"{self._commit}:{path}").stdout if path in self.files else b""
+            data = self._git.attempt("cat-file", "blob", f"{self.commit}:{path}").stdout if path in self.files else b""
             self._texts[path] = data.decode("utf-8-sig", errors="replace")
         return self._texts[path]

@@ -74,6 +74,10 @@ class Log:
         self._file.write(readable(block))
         self._file.flush()
 
+    def restart(self) -> None:
+        """Drops what an interrupted attempt wrote."""
+        self._file.truncate(0)
+
     def line(self, text: str) -> None:
         self.write(text.encode(errors="replace") + b"\n")
 

@@ -25,20 +25,17 @@ CLOCK_SLACK_SECONDS = 2.0
 Sink = Callable[[bytes], None]
 
 
-class Cancelled(Exception):
-    """The user stopped the run."""
-
-
 @dataclass(frozen=True)
 class Exit:
     code: int
     timed_out: bool
+    """Its own time ran out, or the run was stopped."""
 
 
 @dataclass(frozen=True)
 class Supervisor:
     run_id: str
-    cancelled: Callable[[], bool] = lambda: False
+    stopping: Callable[[], bool] = lambda: False
 
     def run(
         self,
@@ -75,11 +72,11 @@ class Supervisor:
             db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tag)
             with _Pipes({child.stdout: stdout, child.stderr: stderr}) as pipes:
                 deadline = time.monotonic() + timeout
-                while not (self.cancelled() or should_stop()) and time.monotonic() < deadline:
+                while not (self.stopping() or should_stop()) and time.monotonic() < deadline:
                     if pipes.wait_for(child, TICK_SECONDS):
                         break
                 unfinished = child.poll() is None
-                timed_out = unfinished and time.monotonic() >= deadline
+                timed_out = unfinished and (time.monotonic() >= deadline or self.stopping())
                 family = _family(tag, started, child.pid)
                 if unfinished:
                     with suppress(ProcessLookupError):
@@ -95,8 +92,6 @@ class Supervisor:
             raise
         finally:
             db.execute("DELETE FROM processes WHERE tag = ?", tag)
-        if self.cancelled():
-            raise Cancelled
         return Exit(code, timed_out)
 
 

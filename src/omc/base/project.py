@@ -34,7 +34,7 @@ class Place:
         return [root / ".omc" for root in dict.fromkeys([self.project, self.workspace])]
 
 
-def locate(folder: Path | str = ".") -> Place:
+def locate(folder: str | os.PathLike[str] = ".") -> Place:
     cwd = Path(folder).expanduser().resolve()
     if not cwd.is_dir():
         raise UsageError(f"{cwd} is not a folder.")
@@ -51,13 +51,13 @@ def locate(folder: Path | str = ".") -> Place:
 def prepare_history(place: Place) -> Git:
     """The workspace's repository, made in the state folder if the workspace has none."""
     git = place.git()
-    if not git.private_dir:
+    if not git.git_dir:
         return git
     if _too_wide(place.workspace) or state_dir().is_relative_to(place.workspace):
         raise UsageError(f"omc does not work on all of {place.workspace}. Make a folder for the project and run there.")
-    if not git.private_dir.exists():
+    if not git.git_dir.exists():
         _refuse_large_folder(place.workspace)
-        Git(state_dir())("init", "--quiet", "--bare", "--template=", str(git.private_dir))
+        Git(state_dir())("init", "--quiet", "--bare", "--template=", str(git.git_dir))
     return git
 
 

@@ -3,7 +3,11 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from omc.base.text import map_strings
 
 MASK = "[redacted]"
 SHORTEST_SECRET = 12
@@ -56,7 +60,19 @@ def learn_dotenv(folder: Path) -> None:
 
 
 def redact(text: str) -> str:
-    for value in sorted(_secret_values(os.environ) | _from_dotenv, key=len, reverse=True):
+    return _without(_known_secrets(), text)
+
+
+def redact_json(value: Any) -> Any:
+    return map_strings(value, partial(_without, _known_secrets()))
+
+
+def _known_secrets() -> list[str]:
+    return sorted(_secret_values(os.environ) | _from_dotenv, key=len, reverse=True)
+
+
+def _without(secrets: list[str], text: str) -> str:
+    for value in secrets:
         text = text.replace(value, MASK)
     for shape in SHAPES:
         text = shape.sub(MASK, text)

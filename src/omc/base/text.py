@@ -1,7 +1,8 @@
 """Keeping other people's text short, and keeping it text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 ESCAPES = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,8}[@-~]|\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -10,6 +11,15 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def plain(text: str) -> str:
     """Without anything that a terminal would act on."""
     return CONTROLS.sub("", ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def map_strings(value: Any, change: Callable[[str], str], depth: int = 20) -> Any:
+    """The JSON value with each of its strings changed. What lies deeper than `depth` is dropped."""
+    if isinstance(value, dict):
+        return {change(key): map_strings(inner, change, depth - 1) for key, inner in value.items() if depth}
+    if isinstance(value, list):
+        return [map_strings(inner, change, depth - 1) for inner in value if depth]
+    return change(value) if isinstance(value, str) else value
 
 
 def one_line(text: str, limit: int = 100) -> str:
@@ -44,10 +54,10 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def code_span(text: str) -> str:
+def code_span(text: str, limit: int = 300) -> str:
     ticks = _backticks(text, 1)
     pad = " " if "`" in text else ""
-    return f"{ticks}{pad}{one_line(text, 300)}{pad}{ticks}"
+    return f"{ticks}{pad}{one_line(text, limit)}{pad}{ticks}"
 
 
 def _backticks(text: str, least: int) -> str:

@@ -56,4 +56,4 @@ def in_category(role: Role, name: str, config: Config) -> Role:
         raise unknown_name("category", name, known)
     choices = {key: value for key, value in known[name].items() if key != "description"}
     choices["prompt_append"] = f"{role.prompt_append}\n\n{choices.get('prompt_append', '')}".strip()
-    return Role(**role.model_dump() | ({"model": None} if "tier" in choices else {}) | choices)
+    return Role.model_validate(role.model_dump() | ({"model": None} if "tier" in choices else {}) | choices)

@@ -3,7 +3,7 @@ import re
 from typing import Any
 
 from omc.base.redact import redact
-from omc.base.text import plain
+from omc.base.text import map_strings, plain
 
 OBJECT_START = re.compile(r'\{\s*"')
 MOST_TRIES = 3000
@@ -21,12 +21,6 @@ def last_json_object(text: str) -> dict[str, Any] | None:
     return cleaned(found) if found else None
 
 
-def cleaned(value: Any, depth: int = 0) -> Any:
+def cleaned(value: Any) -> Any:
     """Without secrets and terminal escapes, which JSON can spell in ways that hide them from the log's filter."""
-    if depth > 20:
-        return None
-    if isinstance(value, dict):
-        return {cleaned(key): cleaned(inner, depth + 1) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [cleaned(inner, depth + 1) for inner in value]
-    return redact(plain(value)) if isinstance(value, str) else value
+    return map_strings(value, lambda text: redact(plain(text)))

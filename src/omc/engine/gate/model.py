@@ -82,3 +82,42 @@ class Tally(Record):
     @property
     def names_all(self) -> bool:
         return len(self.cases) == self.ran + self.skipped
+
+
+class CheckResult(Record):
+    exit_code: int
+    timed_out: bool = False
+    setup_failed: str = ""
+    """The setup command that failed before it."""
+    setup_output: str = ""
+    not_found: str = ""
+    """The program, script or target that the check names and that does not exist."""
+    tally: Tally | None = None
+    problems: tuple[tuple[str, str], ...] = ()
+    """Of a failed lint, type or build check: a key that survives moved lines, and the line itself."""
+    excerpt: str = ""
+    log: str = ""
+    created: tuple[str, ...] = ()
+    """Files that it left behind and that git does not ignore."""
+
+
+class TestFile(Record):
+    path: str
+    part: Literal["test", "data", "runner"]
+    added: bool = False
+    gone: bool = False
+    """Deleted, and not just moved."""
+
+
+class Survey(Record):
+    """What a commit holds, and how it differs from the run's base."""
+
+    is_empty: bool = False
+    changes: dict[str, str] = {}
+    packages: tuple[Package, ...] = ()
+    packages_at_start: tuple[Package, ...] = ()
+    test_files: tuple[TestFile, ...] = ()
+    dropped_by: dict[str, str] = {}
+    """A runner's file, and a test file that it no longer names."""
+    with_original_tests: str | None = None
+    with_original_runners: str | None = None

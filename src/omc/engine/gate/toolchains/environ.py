@@ -33,6 +33,10 @@ def environment(
     def moved(name: str) -> list[str]:
         return [_moved(entry, workspace, checkout) for entry in _split(env.get(name, ""))]
 
+    roots = [checkout / package.cwd for package in pythons]
+    roots = roots or [checkout / folder for folder in lineage if _holds_python(checkout / folder / "src")]
+    sources = [source for root in roots for source in _sources(root)]
+
     if checkout == workspace:
         if venvs := _users_venvs(workspace, homes + lineage)[:1]:
             result["VIRTUAL_ENV"] = str(venvs[0])
@@ -54,13 +58,15 @@ def environment(
             "OMC_OVERLAY_VENV": str(Path(__file__).with_name("overlay_venv.py")),
             "OMC_OVERLAY_FROM": str(workspace),
             "OMC_OVERLAY_TO": str(checkout),
+            "OMC_OVERLAY_SOURCES": _join(sources),
         }
 
+    result["pnpm_config_verify_deps_before_run"] = "false"  # or `pnpm test` installs, and writes a lock file
     tools = [venv / "bin" for venv in venvs] + [checkout / folder / "node_modules/.bin" for folder in lineage]
     result["PATH"] = _join([*tools, *moved("PATH"), *_split(env.get("PATH", os.defpath))])
-    roots = [checkout / package.cwd for package in pythons]
-    roots = roots or [checkout / folder for folder in lineage if _holds_python(checkout / folder / "src")]
-    if python_path := _join([*(source for root in roots for source in _sources(root)), *moved("PYTHONPATH")]):
+    # PYTHONPATH comes before the standard library, so a folder with a `types.py` would break every tool.
+    harmless = (source for source in sources if sys.stdlib_module_names.isdisjoint(_modules(source)))
+    if python_path := _join([*harmless, *moved("PYTHONPATH")]):
         result["PYTHONPATH"] = python_path
     return result
 
@@ -78,12 +84,9 @@ def _users_python(venvs: Sequence[Path], checkout: Path, env: Mapping[str, str])
 
 def _sources(root: Path) -> list[Path]:
     manifests = "\n".join(path.read_text(errors="replace") for name in PROJECT_FILES if (path := root / name).is_file())
+    folders = (root / name for name in source_folders(manifests))
     return [
-        source
-        for source in (root / name for name in source_folders(manifests))
-        # PYTHONPATH comes before the standard library, so a `types.py` there would break every tool.
-        if source.is_dir() and sys.stdlib_module_names.isdisjoint(_modules(source))
-        if source == root or not (source / "__init__.py").exists()
+        folder for folder in folders if folder == root or (folder.is_dir() and not (folder / "__init__.py").exists())
     ]
 
 

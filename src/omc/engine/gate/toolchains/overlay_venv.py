@@ -46,9 +46,7 @@ def make_overlay(workspace: Path, checkout: Path) -> None:
     (VENV / ".gitignore").write_text("*\n")
     own_site = next(VENV.glob("lib/*/site-packages"))
     # The checkout's sources come first, to win over a copy of the project that was installed earlier.
-    lines = [
-        entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if checkout in Path(entry, "_").parents
-    ]
+    lines = os.environ["OMC_OVERLAY_SOURCES"].split(os.pathsep)
     sites = {*site.getsitepackages(), site.getusersitepackages()}
     for entry in sys.path[1:]:
         lines.append(entry if entry in sites else moved(entry))
@@ -143,9 +141,15 @@ def is_installed_as_declared(users_folder: Path) -> bool:
     return installed_from(str(users_folder.resolve())) or any(is_met(name, users_folder) for name in names[:1])
 
 
-def pip_install(lines: list[str]) -> int:
+def pip_install(lines: list[str]) -> bool:
     words = [word for line in lines for word in (line.split(" ", 1) if line.startswith("-") else [line])]
-    return subprocess.call([VENV / "bin/pip", "install", "--disable-pip-version-check", "--no-input", *words])
+    return subprocess.call([VENV / "bin/pip", "install", "--disable-pip-version-check", "--no-input", *words]) == 0
+
+
+def try_to_install(lines: list[str]) -> bool:
+    if not (is_done := pip_install(lines)):
+        print("Going on, since the checks may not need all of:", ", ".join(lines), flush=True)
+    return is_done
 
 
 def main() -> int:
@@ -170,14 +174,12 @@ def main() -> int:
             preferred.append(tool)  # the one on PATH belongs to another interpreter, which may lack the requirements
     if args.build:
         required.append("-e .")
-    elif args.install and not is_installed_as_declared(users_folder):
-        preferred.append("-e .")
-
-    if preferred:
-        if pip_install(required + preferred) == 0:
-            return 0
-        print("Going on without:", ", ".join(preferred), flush=True)
-    return pip_install(required) if required else 0
+    is_complete = bool(preferred) and try_to_install(required + preferred)
+    if required and not is_complete and not pip_install(required):
+        return 1
+    if args.install and not is_installed_as_declared(users_folder):
+        try_to_install(["-e ."])
+    return 0
 
 
 if __name__ == "__main__":

@@ -23,8 +23,13 @@ _MOST_UNITTEST_COMMANDS = 4
 
 
 def detect(folder: Folder) -> Found | None:
-    is_side_folder = posixpath.basename(folder.path) in ("doc", "docs", "test", "tests", "requirements")
-    return _package(folder) if folder.has(*(PROJECT_FILES if is_side_folder else MANIFESTS)) else None
+    if folder.has(*PROJECT_FILES):
+        return _package(folder)
+    if not folder.has(*MANIFESTS) or posixpath.basename(folder.path) in ("doc", "docs", "test", "tests"):
+        return None
+    found = _package(folder)
+    is_part_of_another = not found.package.checks and any(above.has(*MANIFESTS) for above in folder.lineage[1:])
+    return None if is_part_of_another else found
 
 
 def detect_loose(folder: Folder) -> Found | None:

@@ -14,7 +14,7 @@ _COMPILED = re.compile(r"ext[_-]modules|cythonize|rust_extensions|cffi_modules|m
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml", "CMakeLists.txt")
 _VERSION_FILE = re.compile(r"""\b(?:version[_-]file|write_to)["']?\s*[=:]\s*["']""")
 _KNOWN_ONCE_INSTALLED = re.compile(
-    r"install_requires|entry[_-]points|(project|poetry)\.(scripts|plugins)|dynamic *= *\[[^]]*dependencies"
+    r"install_requires|entry[_-]points|(project|poetry)\.(scripts|plugins)|\nscripts *=|dynamic *= *\[[^]]*dependencies"
 )
 _SOURCE_FOLDERS = (
     r"""["']{2}\s*[=:]\s*["']([^"']+)""",  # package_dir in pyproject.toml or setup.py
@@ -95,12 +95,12 @@ class Project:
 
     @staticmethod
     def needed(sets: Mapping[str, object], tools: Sequence[str]) -> list[str]:
-        """The extras or groups for testing, else those for development; and one for each tool that they lack."""
+        """The extras or groups for testing, else those for development; and the smallest for each tool they lack."""
         names = [name for name in _TEST_SETS if name in sets] or [name for name in _DEV_SETS if name in sets]
         for tool in tools:
             holders = [name for name, items in sets.items() if tool in map(_name_of, strings(items))]
-            if not set(holders) & set(names):
-                names += holders[:1]
+            if holders and not set(holders) & set(names):
+                names.append(min(holders, key=lambda name: len(strings(sets[name]))))
         return names
 
     def _requirement_files(self, sets: Sequence[str]) -> list[str]:

@@ -37,7 +37,7 @@ RUNNERS = (
     Runner("test", r"pytest|py\.test", _PYTEST),
     Runner("test", r"unittest", "-[stpkbf]"),
     Runner("test", r"python3? manage\.py test", "-k --(failfast|keepdb|parallel)"),
-    Runner("test", r"node --test|jest|vitest( run)?|mocha|bun test", _JS),
+    Runner("test", r"npm test|node --test|jest|vitest( run)?|mocha|bun test", _JS),
     Runner("test", r"go test", _GO),
     Runner("test", r"cargo (test|nextest run)", _CARGO),
     Runner("test", rf"(mvn|\./mvnw){_FLAGS} (test|verify)", _MAVEN, operands="test|verify"),
@@ -51,7 +51,7 @@ RUNNERS = (
     Runner("type", r"cargo check", _CARGO),
     Runner("build", r"cargo build", _CARGO),
     Runner("build", r"go build", _GO),
-    *(Runner(kind, rf"(npm|pnpm|yarn|bun)( run)? ({names})", _JS) for kind, names in _TARGETS.items()),
+    *(Runner(kind, rf"(npm run|(pnpm|yarn|bun)( run)?) ({names})", _JS) for kind, names in _TARGETS.items()),
     *(
         Runner(kind, rf"(make|just){_FLAGS} ({names})", r"-[ks] -j\d*", operands="|".join(_TARGETS.values()))
         for kind, names in _TARGETS.items()
@@ -77,7 +77,11 @@ _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^;&|()\n'"\\]
 
 def kind_of(command: str) -> CheckKind:
     """Anything unknown, and any mix, is a test."""
-    kinds: set[CheckKind] = {found[0].kind if (found := _find(part)) else "test" for part in _parts(command)}
+    kinds: set[CheckKind] = set()
+    for part in _parts(command):
+        kinds.add(found[0].kind if (found := _find(part)) else "test")
+        if part.startswith(("make ", "just ")):
+            kinds |= {kind for kind, names in _TARGETS.items() if re.search(rf" ({names})( |$)", part)}
     return kinds.pop() if len(kinds) == 1 else "test"
 
 
@@ -109,7 +113,7 @@ def _prefixes(part: str) -> list[str]:
         return [launcher + start, launcher.replace(" --frozen", "") + start]
     launcher = _matched(_LAUNCHER, part)
     program, *arguments = shlex.split(part.removeprefix(launcher)) or [""]
-    if _INTERPRETER.fullmatch(program):
+    if _INTERPRETER.fullmatch(program) or _LAUNCHER.fullmatch(f"{part} "):
         runs_a_script = arguments and not arguments[0].startswith("-") and re.search(r"[./]", arguments[0])
         return [launcher + shlex.join([program, arguments[0]])] if runs_a_script else []
     # An unknown program may be `git` or `rm`, so it keeps its arguments, unless it is a script or a module.

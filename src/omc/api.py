@@ -1,0 +1,71 @@
+"""The Python front door. Bad input raises UsageError; a run that does not succeed is a result like any other."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Unpack
+
+from omc.base.errors import OmcError, UsageError, nearest
+from omc.base.project import locate
+from omc.engine.result import Event, RunResult
+from omc.engine.runs import launch, manage, store
+from omc.engine.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
+from omc.engine.runs.prepare import prepare_run, prepare_verify
+
+__all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "verify"]
+
+Listener = Callable[[Event], None] | None
+
+
+def run(task: str = "", *, on_event: Listener = None, **options: Unpack[RunOptions]) -> RunResult:
+    """Takes the task through a workflow, as `omc run` does."""
+    return _run(task, options, Caller(on_event))
+
+
+async def run_async(task: str = "", *, on_event: Listener = None, **options: Unpack[RunOptions]) -> RunResult:
+    """Like `run`. `on_event` is called in the event loop, and cancelling the awaiting task cancels the run."""
+    loop = asyncio.get_running_loop()
+
+    def pass_on(event: Event) -> None:
+        if on_event:
+            loop.call_soon_threadsafe(on_event, event)
+
+    caller = Caller(pass_on)
+    running = loop.run_in_executor(None, _run, task, options, caller)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        caller.stop.set()
+        with suppress(OmcError):
+            await running
+        raise
+
+
+def verify(
+    *, base: str | None = None, goal: str | None = None, on_event: Listener = None, **options: Unpack[GateOptions]
+) -> RunResult:
+    """Runs the gate on the present checkout, as `omc verify` does."""
+    _refuse_unknown(options, GateOptions.__annotations__)
+    return launch.start(prepare_verify(base, goal, options), Caller(on_event))
+
+
+def resume(run_id: str, answer: str = "", *, on_event: Listener = None, **options: Unpack[ResumeOptions]) -> RunResult:
+    """Goes on with a run, as `omc resume` does."""
+    _refuse_unknown(options, ResumeOptions.__annotations__)
+    return launch.resume(run_id, answer, options, Caller(on_event))
+
+
+def apply(run_id: str) -> RunResult:
+    """Brings the run's change into the working files, or raises OmcError and changes nothing."""
+    return manage.apply(store.find(locate(), run_id))
+
+
+def _run(task: str, options: RunOptions, caller: Caller) -> RunResult:
+    _refuse_unknown(options, RunOptions.__annotations__)
+    return launch.start(prepare_run(task, options), caller)
+
+
+def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:
+    for name in options.keys() - known.keys():
+        hint = f" Did you mean {guess}?" if (guess := nearest(name, known)) else ""
+        raise TypeError(f"There is no option named {name}.{hint}")

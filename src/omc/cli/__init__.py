@@ -1,0 +1,70 @@
+"""The command line: parse, call, print. A command's module is imported only when it is used."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from omc.base.errors import nearest
+
+# For each heading: a command, its module, and its line in `omc --help`.
+COMMANDS = {
+    "Work": (
+        ("run", "run", "Take a task to a verified, reviewed change"),
+        ("verify", "run", "Run the gate on the present checkout"),
+        ("demo", "demo", "Watch a run with a scripted agent; needs no key"),
+    ),
+    "Runs": (
+        ("status", "inspect", "List runs, newest first"),
+        ("show", "inspect", "Print a run's report"),
+        ("logs", "inspect", "Print what a run's agents and checks said"),
+        ("diff", "inspect", "Print a run's change"),
+        ("apply", "manage", "Bring a run's change into your working files"),
+        ("resume", "run", "Go on with a run that stopped"),
+        ("cancel", "manage", "Stop a run, keeping its work"),
+        ("clean", "manage", "Remove the worktrees of runs that have ended"),
+    ),
+    "Settings": (
+        ("config", "config", "Show or change settings"),
+        ("trust", "config", "Let this project's settings run programs and set permissions"),
+        ("agents", "agents", "List the roles with their workers and models"),
+    ),
+}
+MODULES = {name: module for rows in COMMANDS.values() for name, module, _ in rows}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in MODULES:
+            command: click.Command = getattr(import_module(f"omc.cli.{MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+            return command
+        if ctx.resilient_parsing:
+            return None
+        guess = nearest(cmd_name, MODULES)
+        hint = f"Did you mean {guess}?" if guess else 'To give a task, use: omc run "..."'
+        raise click.UsageError(f"There is no command {cmd_name!r}. {hint}", ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, rows in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(8), summary) for name, _, summary in rows])
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="oh-my-crew", message="%(version)s")
+def omc() -> None:
+    """oh-my-crew: coding agents as a team, whose work is checked by code and not taken on trust."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        omc(prog_name="omc")
+    except Exception as error:
+        from omc.cli.printing import fail
+
+        fail(error)

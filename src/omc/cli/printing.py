@@ -1,0 +1,54 @@
+"""What every command prints in the same way."""
+
+import json
+import sqlite3
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+import click
+
+from omc.base.errors import NotLoggedIn, OmcError
+from omc.base.paths import state_dir
+from omc.base.redact import redact
+from omc.base.text import one_line, plain
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value on stdout.")
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, default=lambda record: record.model_dump(mode="json")))
+
+
+def say(text: str) -> None:
+    click.echo(plain(text))
+
+
+def warn(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(f"{click.style('warning:', fg='yellow')} {plain(line)}", err=True)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """In a terminal, the last column is cut to fit."""
+    from shutil import get_terminal_size
+
+    cells = [[one_line(cell, 200) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)][:-1]
+    room = max(20, get_terminal_size().columns - sum(widths)) if sys.stdout.isatty() else 200
+    for number, row in enumerate(cells):
+        line = "".join(map(str.ljust, row, widths)) + one_line(row[-1], room)
+        click.secho(line.rstrip(), bold=not number)
+
+
+def fail(error: Exception) -> NoReturn:
+    """An error of omc's own making keeps its traceback."""
+    if not isinstance(error, OmcError | OSError | sqlite3.DatabaseError):
+        raise error
+    where = f"{state_dir() / 'omc.db'}: " if isinstance(error, sqlite3.Error) else ""
+    message = redact(plain(f"{where}{error}"))
+    if "--json" in sys.argv:
+        blocked = {"status": "blocked", "reason": message} if isinstance(error, NotLoggedIn) else {}
+        print_json({"error": message, **blocked})
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
+    sys.exit(error.exit_code if isinstance(error, OmcError) else 1)

@@ -1,0 +1,97 @@
+"""Follows a run on stderr: a live line in a terminal, plain lines elsewhere."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from omc.base.text import one_line
+from omc.engine.result import Event
+from omc.engine.runs.options import Caller
+from omc.engine.runs.report import dollars, duration
+
+MARKS = {
+    "started": ("", "bold"),
+    "stage": ("== ", "bold blue"),
+    "step": ("   ", "dim"),
+    "info": ("   ", ""),
+    "passed": (" ✓ ", "green"),
+    "failed": (" ✗ ", "red"),
+    "warning": (" ! ", "yellow"),
+}
+STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def following(may_ask: bool = True) -> Iterator[Caller]:
+    """Ctrl-C cancels the run in good order."""
+    display = Display()
+    can_ask = may_ask and sys.stdin.isatty() and sys.stderr.isatty()
+    caller = Caller(display.take, display.confirm if can_ask else None)
+    handlers = {
+        number: signal.signal(number, lambda *_: caller.stop.set())
+        for number in STOPPING_SIGNALS
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT  # nohup means what it says
+    }
+    try:
+        with display.live:
+            yield caller
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+class Display:
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
+        self._latest: Event | None = None
+        self._step = self._activity = ""
+        self._iteration = 0
+        self._began = time.monotonic()
+        self._spinner = Spinner("dots", style="blue")
+        self.live = Live(console=self._console, get_renderable=self._status, transient=True, redirect_stdout=False)
+
+    def take(self, event: Event) -> None:
+        self._latest = event
+        if event.kind == "activity":
+            self._activity = event.text
+            return
+        if event.kind == "step":
+            self._step, self._activity = event.text, ""
+            if event.iteration != self._iteration and event.iteration > 1:
+                self._print("stage", f"round {event.iteration}")
+            self._iteration = event.iteration
+        if event.kind in MARKS:
+            self._print(event.kind, event.text)
+
+    def confirm(self, question: str) -> bool:
+        self.live.stop()
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            answer = self._console.input(Text(f"{question} [Y/n] ", style="bold"))
+        except EOFError:
+            answer = ""
+        finally:
+            signal.signal(signal.SIGINT, handler)
+            self.live.start()
+        return not answer.strip().lower().startswith("n")
+
+    def _print(self, kind: str, text: str) -> None:
+        mark, style = MARKS[kind]
+        with suppress(OSError):  # a closed terminal is no reason to lose the run
+            self._console.print(Text(mark + text.replace("\n", "\n   "), style=style))
+
+    def _status(self) -> RenderableType:
+        if not (event := self._latest):
+            return Text("")
+        rounds = f"round {event.iteration}" if event.iteration else ""
+        facts = [event.stage, rounds, duration(time.monotonic() - self._began), dollars(event.cost_usd), self._step]
+        width = self._console.width - 4
+        self._spinner.update(text=Text(one_line(" · ".join(filter(None, facts)), width)))
+        return Group(self._spinner, Text(f"  {one_line(self._activity, width)}", style="dim"))

@@ -1,0 +1,126 @@
+"""The commands that drive a run."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import click
+
+from omc.base.errors import UsageError
+from omc.base.files import USER_FILE_LIMIT, decode_user_text, read_user_file
+from omc.cli.printing import json_option
+from omc.cli.progress import following
+from omc.cli.reporting import finish
+from omc.engine.runs import launch
+from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
+from omc.engine.runs.prepare import prepare_run, prepare_verify
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+spending_options = together(
+    click.option("--max-cost", metavar="USD", help="Pause when this much has been spent."),
+    click.option("--max-time", metavar="TIME", help="Pause after this long, such as 45m."),
+)
+limit_options = together(
+    click.option("--max-iterations", metavar="N", help="Rounds of work before giving up (default 10)."),
+    spending_options,
+)
+gate_options = together(
+    click.option("--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."),
+    click.option("--protect", metavar="GLOB", multiple=True, help="Files that must not be changed. Repeatable."),
+    click.option(
+        "--allow-failing",
+        metavar="[TEST]",
+        multiple=True,
+        is_flag=False,
+        flag_value="*",
+        help="Excuse a test that fails at the start; without a name, all that do.",
+    ),
+    click.option("--worker", metavar="NAME", help="The agent that does the work (default claude)."),
+    click.option("--reviewer", metavar="NAME", help="The agent that reviews it."),
+    click.option("--routing", metavar="PRESET", help="premium, balanced or budget."),
+)
+permissions_option = click.option("--permissions", metavar="LEVEL", help="workspace (default) or full.")
+apply_option = click.option("--apply", is_flag=True, help="Once verified, bring the change into your working files.")
+
+
+@click.command()
+@click.argument("task", nargs=-1)
+@click.option("-f", "--file", type=click.Path(path_type=Path, allow_dash=True), help="Read the task from a file.")
+@click.option("--workflow", metavar="NAME", help="ralph (default), ralplan, autopilot, execute, or one of your own.")
+@click.option("--plan", metavar="FILE", help="Carry out this plan, step by step.")
+@gate_options
+@click.option("--role", "--agent", metavar="NAME", help="The author's role (default executor).")
+@click.option("--category", metavar="NAME", help="The kind of task, which picks the author's model.")
+@click.option("--model", metavar="NAME", help="The author's model.")
+@permissions_option
+@limit_options
+@click.option("--fresh", is_flag=True, help="Start each round in a new conversation.")
+@click.option("--in-place", is_flag=True, help="Work in your own checkout instead of a worktree.")
+@apply_option
+@json_option
+def run(task: tuple[str, ...], file: Path | None, as_json: bool, **options: Any) -> None:
+    """Take TASK to a branch that passed checks which omc ran, and that a second agent reviewed.
+
+    TASK may also come from --file or stdin. Your checkout stays untouched until `omc apply`.
+    """
+    names = options["allow_failing"]
+    if not (task or file or options["plan"]) and names and " " in names[-1].strip():
+        task, options["allow_failing"] = (names[-1],), (*names[:-1], "*")  # in `--allow-failing "the task"`
+    prepared = prepare_run(read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, options))
+    with following() as caller:
+        result = launch.start(prepared, caller)
+    finish(result, as_json)
+
+
+@click.command()
+@click.option("--base", metavar="REF", help="Compare with where HEAD left this (default: the main branch).")
+@click.option("--goal", metavar="TEXT", help="What the change is meant to do, for the reviewer.")
+@gate_options
+@spending_options
+@json_option
+def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) -> None:
+    """Run the gate on your present files, uncommitted ones included: checks, test guard and review."""
+    prepared = prepare_verify(base, goal, cast(GateOptions, options))
+    with following() as caller:
+        result = launch.start(prepared, caller)
+    finish(result, as_json)
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("-m", "--answer", metavar="TEXT", default="", help="Your answer to what a blocked run asked.")
+@limit_options
+@permissions_option
+@click.option("--check", "checks", metavar="CMD", multiple=True, help="A check that held a secret, given again.")
+@apply_option
+@json_option
+def resume(run_id: str | None, answer: str, as_json: bool, **options: Any) -> None:
+    """Go on with RUN (default: the latest). No finished step is done again.
+
+    Limits are totals for the whole run. One that was reached grants the same again, unless you give a new one.
+    """
+    with following() as caller:
+        result = launch.resume(run_id, answer, cast(ResumeOptions, options), caller)
+    finish(result, as_json)
+
+
+def read_task(words: tuple[str, ...], file: Path | None, may_be_empty: bool) -> str:
+    if words and file:
+        raise UsageError("Give the task as an argument or with --file, not both.")
+    if file and str(file) != "-":
+        return read_user_file(file)
+    if file or words == ("-",) or not (words or may_be_empty or sys.stdin.isatty()):
+        return decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The task on stdin")
+    return " ".join(words)

@@ -1,0 +1,84 @@
+"""One turn of an agent, and what follows when its worker fails or its answer is not of the form asked for."""
+
+import re
+from typing import Literal, TypeVar
+
+from pydantic import ValidationError
+
+from omc.base.config.validate import problems
+from omc.base.record import Record
+from omc.base.text import one_line
+from omc.crew.workers.contract import Reply
+from omc.engine import briefs
+from omc.engine.course import Course
+from omc.engine.gate.review import Review
+from omc.engine.result import Status
+from omc.engine.steps import Ask, Flow, do
+
+CRASHES_ALLOWED = 3
+BLOCKED = re.compile(r"(?<!`)<blocked>((?:(?!<blocked>).)*?)</blocked>", re.S | re.I)
+
+Answer = TypeVar("Answer", bound=Record)
+
+
+def ask(course: Course, step: Ask, gives_up: bool = True) -> Flow[Reply]:
+    """Halts for whatever only the user or time can mend, and then tries again. Such a turn spends no iteration."""
+    crashes = 0
+    while True:
+        reply = yield from do(step.model_copy(update={"name": course.name(step.part)}))
+        course.iteration = step.iteration or course.iteration
+        course.denials += [denial for denial in reply.denials if denial not in course.denials]
+        who, answer = f"The {course.spec.roles[step.part].name} ({reply.worker})", ""
+        if reply.text and not step.answer:
+            course.say("info", f"{who} says: {one_line(reply.text, 200)}")
+        if reply.failure == "login":
+            yield from course.halt("blocked", f"{who} is not logged in: {reply.detail}")
+        elif reply.failure == "rate_limit":
+            yield from course.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}")
+        elif reply.failure == "budget":
+            yield from course.halt("paused", "The cost limit was reached.")
+        elif reply.failure == "crash" and gives_up:
+            crashes += 1
+            course.say("warning", f"{who} failed: {reply.detail}")
+            if crashes % CRASHES_ALLOWED == 0:
+                yield from course.halt("failed", f"{who} failed {CRASHES_ALLOWED} times in a row: {reply.detail}")
+        elif not reply.data and (question := blocked_by(reply.text)):
+            answer = briefs.answered(question, (yield from course.halt("blocked", question)))
+        else:
+            return reply
+        step = step.model_copy(
+            update={
+                "brief": f"{step.brief}\n\n{answer}".strip(),
+                "conversation": reply.conversation or step.conversation,
+                "follow_up": answer or step.follow_up,
+            }
+        )
+
+
+def ask_for(
+    course: Course, shape: type[Answer], part: str, brief: str, commit: str, iteration: int = 0
+) -> Flow[tuple[Answer, Reply]]:
+    """A structured answer. It is asked for twice; after that the run halts, since silence is no approval."""
+    kind: Literal["review", "plan"] = "review" if shape is Review else "plan"
+    step = first = Ask(name=part, part=part, brief=brief, commit=commit, answer=kind, iteration=iteration)
+    while True:
+        reply = yield from ask(course, step, gives_up=kind != "review")
+        fault = reply.detail or reply.failure or "the answer held no JSON object"
+        if reply.data and not reply.failure:
+            try:
+                return shape.model_validate(reply.data), reply
+            except ValidationError as error:
+                fault = " ".join(problems(error))
+        if step is first:
+            course.say("warning", f"The {part} gave no usable {kind} ({fault}); asking once more.")
+            step = first.model_copy(update={"brief": f"{brief}\n\n{briefs.try_again(fault)}"})
+        else:
+            missing = "no verdict" if kind == "review" else "no usable plan"
+            status: Status = "unverified" if part == "code-reviewer" else "failed"
+            yield from course.halt(status, f"The {part} ({reply.worker}) gave {missing} in two tries: {fault}")
+            step = first
+
+
+def blocked_by(text: str) -> str:
+    said = [match.strip() or "The agent gave no reason." for match in BLOCKED.findall(text)]
+    return next((reason[:4000] for reason in reversed(said) if reason != briefs.BLOCKED_PLACEHOLDER), "")

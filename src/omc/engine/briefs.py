@@ -1,0 +1,142 @@
+"""What each agent is told. A role's own file says how it works; a brief says what is to be done now."""
+
+from collections.abc import Iterable, Sequence
+
+from omc.base.text import clip, code_span, fenced, some
+from omc.engine.course import Course
+from omc.engine.gate.model import Check
+from omc.engine.gate.verdict import Verdict
+from omc.engine.plan import Plan, Task
+from omc.engine.result import ReviewReport
+
+BLOCKED_PLACEHOLDER = "reason or question"
+WAY_OUT = (
+    "If this cannot be done honestly, or needs a decision that only the user can make, end your answer with "
+    f"<blocked>{BLOCKED_PLACEHOLDER}</blocked>. That is a good outcome, and the user will read it."
+)
+
+
+def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: str) -> str:
+    spec = course.spec
+    listed = _bullets(code_span(check.label) for check in checks)
+    gate = [
+        f"When you finish, omc runs these checks on a fresh checkout of your files:\n{listed}"
+        if checks
+        else "The project has no checks yet. Write tests that the language's usual runner will find.",
+        "Then it runs the original tests against your code, and an independent reviewer reads the diff.",
+        f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
+    ]
+    return _join(
+        *_background(course),
+        _section("Plan", _outline(course.plan, course, task) if course.plan else ""),
+        _section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
+        _section("How the work is judged", _join(*gate)),
+        feedback or WAY_OUT,
+    )
+
+
+def feedback(verdict: Verdict, mishap: str) -> str:
+    parts = ["# The work is not done yet", mishap, "" if verdict.survey.changes else "No file has been changed."]
+    for failed in verdict.failing:
+        parts += [
+            f"## {code_span(failed.check.label)}: {failed.summary}",
+            fenced(failed.details or failed.result.excerpt or "(no output)"),
+            f"The whole output is in {failed.result.log}",
+            f"These failed at the start, and may stay so: {some(failed.excused)}" if failed.excused else "",
+        ]
+    if verdict.protected:
+        parts += ["## Protected files were changed", f"Put them back as they were: {some(verdict.protected, 50)}"]
+    if verdict.unjustified:
+        parts += [
+            "## Changes to the tests were not accepted",
+            _bullets(f"{change.path}: {change.concern}" for change in verdict.unjustified),
+            "Put these back as they were, and make the code pass them.",
+        ]
+    if verdict.review and not verdict.review.approved:
+        parts += ["## The reviewer asks for changes", _bullets(map(str, verdict.review.findings))]
+    return _join(*parts, WAY_OUT)
+
+
+def review(course: Course, verdict: Verdict, diff: str, edited_tests: str, earlier: ReviewReport | None) -> str:
+    evidence = _bullets(f"{code_span(a.check.label)}: {a.summary}" for a in verdict.assessments)
+    concerns = _bullets(f"{change.path}: {change.concern}" for change in verdict.test_changes)
+    rule = "The work passes only if each is in your justified_test_changes. List only what the goal calls for."
+    return _join(
+        "Review this change. Your working folder holds the code with the change in it.",
+        *_background(course),
+        _section("Changes to tests that need a justification", concerns and f"{concerns}\n\n{rule}"),
+        _section(
+            "Checks that omc ran on this code", evidence or "There are none, so your reading is all the evidence."
+        ),
+        _section("Tests that were edited after they failed", edited_tests and fenced(edited_tests, "diff")),
+        _section("Findings on an earlier version", _bullets(map(str, earlier.findings)) if earlier else ""),
+        _section("Diff", fenced(diff, "diff") if diff else "Nothing was changed. Is the goal already met?"),
+    )
+
+
+def requirements(course: Course) -> str:
+    return _join("Write the requirements for this goal.", *_background(course), WAY_OUT)
+
+
+def planning(course: Course, checks: Sequence[Check], objections: str) -> str:
+    return _join(
+        "Write a plan for this goal.",
+        *_background(course),
+        _section("The project's checks", _bullets(code_span(check.label) for check in checks)),
+        _section("Your last plan", _as_json(course.plan) if objections and course.plan else ""),
+        _section("What it has to answer", objections),
+        WAY_OUT,
+    )
+
+
+def plan_review(course: Course, plan: Plan, earlier_objections: str) -> str:
+    return _join(
+        "Judge this plan.",
+        *_background(course),
+        _section("Plan", _as_json(plan)),
+        _section("Findings on an earlier version", earlier_objections),
+    )
+
+
+def answered(question: str, answer: str) -> str:
+    reply = f"The user answers:\n\n{answer}" if answer else "The user has looked into it, and asks you to try again."
+    return f"# You stopped for this\n\n{question}\n\n{reply}"
+
+
+def try_again(fault: str) -> str:
+    return f"An earlier answer could not be used: {clip(fault, 2000)}\nAnswer in the form that is asked for."
+
+
+def _background(course: Course) -> list[str]:
+    spec = course.spec
+    where = f"The user gave this from the folder {spec.place.start}/." if spec.place.start else ""
+    return [
+        _section("Goal", _join(spec.goal, where)),
+        _section("Requirements", course.requirements),
+        _section("The project's instructions", spec.instructions and fenced(spec.instructions, "markdown")),
+    ]
+
+
+def _outline(plan: Plan, course: Course, current: Task | None) -> str:
+    def line(task: Task) -> str:
+        state = "yours" if task == current else "done" if course.tasks[task.id].status == "landed" else "later"
+        return f"{task.id} ({state}): {clip(task.description, 200 if current else 1000)}"
+
+    summary = "" if plan.summary in course.spec.goal else plan.summary
+    return _join(summary, clip(_bullets(map(line, plan.in_order())), 20_000))
+
+
+def _as_json(plan: Plan) -> str:
+    return fenced(plan.model_dump_json(indent=1, exclude_defaults=True), "json")
+
+
+def _section(title: str, body: str) -> str:
+    return body and f"# {title}\n\n{body}"
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _join(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,60 @@
+"""What a workflow has come to know so far. Replaying the journal builds it anew."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from omc.engine.gate.verdict import Verdict
+from omc.engine.plan import Plan
+from omc.engine.result import EventKind, Status, TaskReport
+from omc.engine.spec import Snapshot, Spec
+from omc.engine.steps import Flow, Halt, do
+
+
+@dataclass
+class Course:
+    spec: Spec
+    snapshot: Snapshot
+    plan: Plan | None = None
+    stage: str = ""
+    iteration: int = 0
+    epoch: int = 0
+    """How often the run has halted. Whatever the user mended meanwhile, older evidence knows nothing of it."""
+    requirements: str = ""
+    plan_file: str | None = None
+    tasks: dict[str, TaskReport] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    trouble: str = ""
+    """Why another round is needed."""
+    made_by_checks: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+    denials: list[str] = field(default_factory=list)
+    news: list[tuple[EventKind, str]] = field(default_factory=list)
+    _names: Counter[str] = field(default_factory=Counter)
+
+    def name(self, kind: str) -> str:
+        """For a step that has to be done again even if its input is the same."""
+        self._names[kind] += 1
+        return f"{kind}-{self._names[kind]}"
+
+    def say(self, kind: EventKind, text: str) -> None:
+        self.news.append((kind, text))
+
+    def note(self, text: str, kind: EventKind = "warning") -> None:
+        """Says it now, and again in the report."""
+        if text not in self.notes:
+            self.notes.append(text)
+            self.say(kind, text)
+
+    def enter(self, stage: str) -> None:
+        self.stage = stage
+        self.say("stage", stage)
+
+    def adopt(self, plan: Plan) -> None:
+        self.plan = plan
+        self.tasks = {task.id: TaskReport(id=task.id, status="pending") for task in plan.tasks}
+
+    def halt(self, status: Status, reason: str) -> Flow[str]:
+        """Ends the run for now. A resume goes on from here, with the user's answer."""
+        answer = yield from do(Halt(name=self.name("halt"), status=status, reason=reason))
+        self.epoch += 1
+        return answer.text

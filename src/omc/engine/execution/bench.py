@@ -1,0 +1,70 @@
+"""What the steps of one run share: its repository, checkouts, processes and logs."""
+
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from omc.base import git
+from omc.base.git import Git
+from omc.base.output import Log
+from omc.base.paths import run_dir
+from omc.base.process import Exit, Sink, Supervisor
+from omc.base.text import slug
+from omc.engine.execution.checkout import Checkout
+from omc.engine.gate import toolchains
+from omc.engine.gate.model import Package
+from omc.engine.result import EventKind
+from omc.engine.spec import Spec
+
+
+@dataclass
+class Bench:
+    spec: Spec
+    tell: Callable[[EventKind, str], None] = lambda _kind, _text: None
+    stopping: Callable[[], bool] = lambda: False
+
+    @cached_property
+    def repository(self) -> Git:
+        return self.spec.place.git()
+
+    @cached_property
+    def authors(self) -> Checkout:
+        return Checkout(self.repository, self.spec.id)
+
+    @cached_property
+    def gates(self) -> Checkout:
+        return Checkout(self.repository, f"{self.spec.id}-gate")
+
+    @property
+    def supervisor(self) -> Supervisor:
+        return Supervisor(self.spec.id, self.stopping)
+
+    def ref(self, name: str) -> str:
+        return f"refs/omc/{self.spec.id}/{name}"
+
+    def keep(self, name: str, commit: str) -> None:
+        self.repository("update-ref", self.ref(name), commit)
+
+    def latest_work(self) -> str:
+        return self.repository.commit_id(self.ref("latest")) or self.spec.base.commit
+
+    def log(self, number: int, title: str) -> Log:
+        return Log(logs_dir(self.spec.id) / f"{number:04}-{slug(title)}.log")
+
+    def environment(self, packages: Sequence[Package], checkout: Path, cwd: str = "") -> dict[str, str]:
+        return toolchains.environment(packages, cwd, checkout, self.spec.place.workspace, self.plain_environment())
+
+    def plain_environment(self) -> dict[str, str]:
+        return {**git.environment(), "OMC_RUN_ID": self.spec.id}
+
+    def shell(self, command: str, cwd: Path, env: Mapping[str, str], output: Sink) -> Exit:
+        """CI=true keeps runners out of their watch modes."""
+        argv = [shutil.which("bash") or "/bin/sh", "-c", command]
+        timeout = self.spec.config.check_timeout
+        return self.supervisor.run(argv, cwd=cwd, env={**env, "CI": "true"}, timeout=timeout, stdout=output)
+
+
+def logs_dir(run_id: str) -> Path:
+    return run_dir(run_id) / "logs"

@@ -1,0 +1,41 @@
+"""Turns the author's files into commits."""
+
+from collections.abc import Iterable
+
+from omc.base.git import Git
+from omc.base.snapshot import snapshot_tree
+from omc.base.text import one_line
+from omc.engine.execution.bench import Bench
+from omc.engine.spec import Snapshot
+
+
+def authors_git(bench: Bench) -> Git | None:
+    if bench.spec.in_place:
+        return bench.repository
+    return bench.authors.git if bench.authors.is_ready else None
+
+
+def working_tree(bench: Bench, left_out: Iterable[str] = ()) -> str:
+    if not (git := authors_git(bench)):
+        return bench.repository.tree_of(bench.latest_work())
+    made_by_setup = () if bench.spec.in_place else bench.authors.state.kept
+    return snapshot_tree(git, bench.spec.base.commit, [*made_by_setup, *left_out])
+
+
+def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:
+    """One commit on the base, or on the commits that the author made itself."""
+    spec, repository = bench.spec, bench.repository
+    tree, latest = working_tree(bench, left_out), bench.latest_work()
+    git = authors_git(bench)
+    head = git and git.commit_id("HEAD")
+    parent = head if head and repository.is_ancestor(spec.base.commit, head) else spec.base.commit
+    if repository.tree_of(parent) == tree:
+        commit = parent
+    elif repository.tree_of(latest) == tree and repository.is_ancestor(parent, latest):
+        commit = latest
+    else:
+        subject = one_line(spec.goal.strip().partition("\n")[0].lstrip("# "), 72)
+        commit = repository.commit(tree, [parent], f"{subject}\n\nOmc-Run: {spec.id}\n")
+    # The reflog keeps each earlier round within reach.
+    repository("update-ref", "--create-reflog", bench.ref("latest"), commit)
+    return Snapshot(commit=commit, tree=tree)

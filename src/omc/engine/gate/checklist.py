@@ -1,0 +1,183 @@
+"""A run's checks: which there are, what they gave at the start, and what they give on a commit."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from omc.base.text import code_span, some
+from omc.engine.course import Course
+from omc.engine.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
+from omc.engine.gate.commands import paths_named
+from omc.engine.gate.model import Check, CheckResult, Package, Setup, Survey
+from omc.engine.steps import Confirm, Flow, Refused, RunCheck, TakeSurvey, do
+
+Occasion = Literal["check", "original", "recheck"]
+
+GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
+
+
+class Checklist:
+    def __init__(self, course: Course) -> None:
+        self._course, self._spec = course, course.spec
+        self.checks = list(self._spec.checks or ())
+        self.packages: tuple[Package, ...] = ()
+        self.starts: dict[Check, CheckResult] = {}
+        self.excused: set[str] = set()
+        self._dropped: set[Check] = set()
+        self._needless_setups: set[str] = set()
+
+    def begin(self) -> Flow[None]:
+        """Runs the checks on the start snapshot, and tells the user what they will have to do."""
+        survey = yield from self.survey(self._spec.base.commit)
+        if not self.checks and not self._spec.subject:
+            self._course.say("warning", "No check was found. Unless the work adds tests, it can only end unverified.")
+        for check, start in self.starts.items():
+            if not (survey.is_empty or self._spec.subject):
+                self._refuse_if_unusable(check, start)
+        failing = [
+            name
+            for check, start in self.starts.items()
+            for name in failures(start.tally)
+            if check.origin == "detected" and name not in self.excused
+        ]
+        if failing and not self._spec.subject:
+            question = f"These tests fail already: {some(failing)}. Is fixing them part of the job?"
+            if (yield from do(Confirm(name="confirm", question=question))).text == "no":
+                self._excuse(failing)
+
+    def survey(self, commit: str) -> Flow[Survey]:
+        """Looks at the commit, and gains the checks of the packages that it touches."""
+        survey = yield from do(TakeSurvey(name="survey", commit=commit, checks=tuple(self.checks)))
+        self.packages = self._with_configured_setup(survey.packages)
+        existing = [check for check in self.checks if check.origin == "user"]
+        if self._spec.checks is None:
+            existing = _checks_of(survey.packages_at_start)
+            self.gain(check for check in [*existing, *_checks_of(survey.packages)] if check not in self._dropped)
+        unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
+        yield from self._measure_start(unmeasured, self._with_configured_setup(survey.packages_at_start))
+        return survey
+
+    def gain(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            if check.label not in {known.label for known in self.checks}:
+                self.checks.append(check)
+                self._course.say("info", f"Check: {check.label} ({check.origin})")
+
+    def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
+        first = yield from self._assess_once(name, commit, checks)
+        failing = [assessment for assessment in first if not assessment.passed]
+        if not failing or not all(assessment.regressed for assessment in failing):
+            return first
+        second = yield from self._assess_once("recheck", commit, checks[: first.index(failing[-1]) + 1])
+        for position, (before, again) in enumerate(zip(first, second, strict=False)):
+            if again.passed and not before.passed:
+                flaky = [name for name in failures(before.result.tally) if name not in self.excused]
+                first[position] = replace(again, flaky=tuple(flaky or [again.check.label]))
+                self._course.note(f"Flaky: {some(first[position].flaky)} failed, then passed on the same code.")
+        return first
+
+    def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
+        results = yield from self._run(name, commit, self.packages, checks)
+        return [
+            assess(check, self._tolerant(result), self.starts.get(check), self._spec.goal, self.excused)
+            for check, result in zip(checks, results, strict=True)
+        ]
+
+    def _run(
+        self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
+    ) -> Flow[list[CheckResult]]:
+        epoch, base = self._course.epoch, self._spec.base
+        is_baseline = commit == base.commit and name == "check" and not epoch
+        results = []
+        for position, check in enumerate(checks):
+            given = repr((str(self._spec.place.workspace), base.tree, packages, checks[: position + 1]))
+            step = RunCheck(
+                name=name,
+                commit=commit,
+                packages=packages,
+                check=check,
+                batch=f"{name} {epoch} {commit}",
+                cache_as=hashlib.sha256(given.encode()).hexdigest() if is_baseline else None,
+            )
+            results.append((yield from do(step)))
+            self._course.made_by_checks.update(path for path in results[-1].created if path not in self._spec.goal)
+        return results
+
+    def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:
+        results = yield from self._run("check", self._spec.base.commit, packages, checks)
+        for check, result in zip(checks, results, strict=True):
+            ran_anyway = not result.exit_code or (result.tally and result.tally.ran and not result.tally.unloadable)
+            if result.setup_failed and ran_anyway and self._spec.config.setup is None:
+                self._needless_setups.add(result.setup_failed)
+                self._course.note(f"`{result.setup_failed}` fails at the start, but the checks run without it.")
+            if result.not_found and not must_pass(check, self._spec.goal):
+                self.checks.remove(check)
+                self._dropped.add(check)
+                self._course.note(f"{code_span(check.label)} is left out: {describe(result)}.")
+                continue
+            self.starts[check] = self._tolerant(result)
+            self._excuse(name for name in failures(result.tally) if self._is_allowed_to_fail(name))
+            self._tell_start(check, self.starts[check])
+
+    def _tell_start(self, check: Check, start: CheckResult) -> None:
+        text = f"At the start, {check.label}: {describe(start)}."
+        if start.exit_code and not has_no_tests(start):
+            if names := [name for name in failures(start.tally) if name not in self.excused]:
+                text += f" These have to pass: {some(names)}."
+            elif not failures(start.tally):
+                text += " It has to pass." if must_pass(check, self._spec.goal) else " It must get no worse."
+        self._course.say("info", text)
+
+    def _refuse_if_unusable(self, check: Check, start: CheckResult) -> None:
+        goal = self._spec.goal
+        if start.setup_failed and not GOAL_IS_ABOUT_SETUP.search(goal):
+            raise Refused(
+                f"`{start.setup_failed}` fails in a fresh checkout:\n{start.setup_output}\n"
+                "Mend that, or name the right commands under `setup` in .omc/config.jsonc ([] runs none)."
+            )
+        name = re.escape(posixpath.basename(start.not_found))
+        is_asked_for = re.search(rf"\b(add|creat|writ|introduc)\w*\b.*(?<![\w-]){name}(?![\w-])", goal, re.I | re.S)
+        if start.not_found and not start.setup_failed and not is_asked_for:
+            raise Refused(
+                f"The check `{check.label}` cannot run: {describe(start)}. Install it, or give another with --check. "
+                "If git ignores the file, list it in .worktreeinclude. If the task is to create it, say so in the task."
+            )
+
+    def _is_allowed_to_fail(self, test: str) -> bool:
+        return any(name in re.split(r"::|[./ ]|\[", test) or _names(name, test) for name in self._spec.allow_failing)
+
+    def _excuse(self, tests: Iterable[str]) -> None:
+        if new := [name for name in tests if name not in self.excused]:
+            self.excused.update(new)
+            self._course.note(f"Excused, since they failed at the start: {some(new, 20)}.", "info")
+
+    def _tolerant(self, result: CheckResult) -> CheckResult:
+        needless = result.setup_failed in self._needless_setups
+        return result.model_copy(update={"setup_failed": "", "setup_output": ""}) if needless else result
+
+    def _with_configured_setup(self, packages: tuple[Package, ...]) -> tuple[Package, ...]:
+        commands = self._spec.config.setup
+        if commands is None:
+            return packages
+        inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
+        inputs |= {path for command in commands for path in paths_named(command, "") if path[0] not in "/."}
+        setup = tuple(Setup(command=command, label=command, inputs=tuple(sorted(inputs))) for command in commands)
+        return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
+
+
+def _checks_of(packages: Iterable[Package]) -> list[Check]:
+    """Builds come first, since tests may run what they make."""
+    return sorted((check for package in packages for check in package.checks), key=lambda check: check.kind != "build")
+
+
+def _names(pattern: str, test: str) -> bool:
+    return (
+        test == pattern
+        or test.endswith(f"::{pattern}")
+        or fnmatchcase(test, pattern)
+        or test.startswith(f"{pattern}::")
+    )

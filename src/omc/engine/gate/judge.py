@@ -1,0 +1,161 @@
+"""The gate: checks, test guard and review, all on one snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from omc.base.globs import matcher
+from omc.base.text import count
+from omc.engine import briefs
+from omc.engine.asking import ask_for
+from omc.engine.course import Course
+from omc.engine.gate.assess import Assessment, breaks, has_no_tests
+from omc.engine.gate.checklist import Checklist
+from omc.engine.gate.guard import Concerns
+from omc.engine.gate.model import Check, Survey
+from omc.engine.gate.review import Review
+from omc.engine.gate.verdict import Verdict
+from omc.engine.result import ReviewReport, TestChange
+from omc.engine.spec import Snapshot
+from omc.engine.steps import Flow, Outcome, ShowDiff, TakeSnapshot, do
+
+
+class Gate:
+    def __init__(self, course: Course) -> None:
+        self._course, self._spec = course, course.spec
+        self.checklist = Checklist(course)
+        self._first_commit_of = {self._spec.base.tree: self._spec.base.commit}
+        self._checked: dict[tuple[object, ...], Verdict] = {}
+        self._reviewed: dict[tuple[object, ...], Verdict] = {}
+        self._last_review: ReviewReport | None = None
+        self._failed_in: dict[str, str] = {}
+        """For a test file that the run changed, the first commit in which it failed."""
+
+    def take_snapshot(self) -> Flow[Snapshot]:
+        step = TakeSnapshot(name=self._course.name("snapshot"), left_out=tuple(sorted(self._course.made_by_checks)))
+        self._course.snapshot = yield from do(step)
+        return self._course.snapshot
+
+    def check(self, snapshot: Snapshot) -> Flow[Verdict]:
+        """The checks and the protected files alone."""
+        if self._evidence_key(snapshot) not in self._checked:
+            commit = self._first_commit_of.setdefault(snapshot.tree, snapshot.commit)
+            survey = yield from self.checklist.survey(commit)
+            assessments = yield from self.checklist.assess(commit, self.checklist.checks)
+            failing = tuple(a for a in assessments if not a.passed and not _went_with_its_folder(a))
+            is_protected = matcher(self._spec.config.protect)
+            protected = tuple(path for path, change in survey.changes.items() if change != "A" and is_protected(path))
+            verdict = Verdict(
+                Snapshot(commit=commit, tree=snapshot.tree), survey, tuple(assessments), failing, protected
+            )
+            self._checked[self._evidence_key(snapshot)] = verdict
+            self._remember_failed_tests(verdict)
+            for assessment in assessments:
+                said = f"{assessment.check.label}: {assessment.summary}"
+                self._course.say("passed" if assessment.passed else "failed", said)
+        self._course.verdict = self._checked[self._evidence_key(snapshot)]
+        return self._course.verdict
+
+    def check_step(self, snapshot: Snapshot, own: Sequence[Check]) -> Flow[Verdict]:
+        """Half way through a plan, only the steps' own checks and what passed at the start have to pass."""
+        verdict = yield from self.check(snapshot)
+        labels, starts = {check.label for check in own}, self.checklist.starts
+        failing = tuple(a for a in verdict.failing if a.check.label in labels or breaks(a, starts.get(a.check)))
+        return replace(verdict, failing=failing)
+
+    def judge(self, snapshot: Snapshot) -> Flow[Verdict]:
+        verdict = yield from self.check(snapshot)
+        if verdict.objects:
+            return verdict
+        key = self._evidence_key(snapshot)
+        if key not in self._reviewed:
+            concerns = yield from self._guard(verdict)
+            changes = tuple(TestChange(path=path, concern=concern) for path, concern in concerns.items())
+            for change in changes:
+                self._course.say("warning", f"Test guard: {change.path}: {change.concern}")
+            self._course.verdict = replace(verdict, test_changes=changes)
+            self._reviewed[key] = yield from self._review(self._course.verdict)
+        self._course.verdict = self._reviewed[key]
+        return self._course.verdict
+
+    def outcome(self, verdict: Verdict) -> Outcome:
+        """Of a verdict that does not object."""
+        if not verdict.proven:
+            cure = "Name a check with --check, or under `checks` in .omc/config.jsonc."
+            return Outcome(status="unverified", reason=f"The reviewer approved, but no check could prove it. {cure}")
+        if not verdict.survey.changes:
+            reason = "Nothing was changed: the checks pass, and the reviewer finds the goal already met."
+            return Outcome(status="done", reason=reason)
+        starts = [self.checklist.starts.get(a.check) for a in verdict.assessments if a.proves and not a.excused]
+        tests_changed = any(file.part != "runner" for file in verdict.survey.test_files)
+        if not tests_changed and all(start and not start.exit_code for start in starts):
+            self._course.note(
+                "No check exercises this change: all of them passed before it, and no test was added or changed. "
+                "They show that nothing broke; that the goal is met rests on the review."
+            )
+        checks = count(len(verdict.assessments), "check")
+        return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
+
+    def _evidence_key(self, snapshot: Snapshot) -> tuple[object, ...]:
+        return snapshot.tree, self._course.epoch, *self.checklist.checks
+
+    def _guard(self, verdict: Verdict) -> Flow[dict[str, str]]:
+        survey, starts = verdict.survey, self.checklist.starts
+        concerns = Concerns(survey)
+        remaining = [assessment for assessment in verdict.assessments if not _went_with_its_folder(assessment)]
+        originals = yield from self._run_originals(survey, [assessment.check for assessment in remaining])
+        for now in verdict.assessments:
+            if now not in remaining:
+                concerns.add_removed_package(now.check)
+            elif start := starts.get(now.check):
+                concerns.add_lost_tests(now.check, start.tally, now.result.tally)
+                if original := originals.get(now.check):
+                    concerns.add_lost_tests(now.check, original.result.tally, now.result.tally)
+                    concerns.add_failed_originals(original, start)
+        concerns.add_unseen_losses(starts)
+        return concerns.by_file()
+
+    def _run_originals(self, survey: Survey, checks: Sequence[Check]) -> Flow[dict[Check, Assessment]]:
+        starts = self.checklist.starts
+        guarded = [c for c in checks if c in starts and not (starts[c].not_found or has_no_tests(starts[c]))]
+        originals: dict[Check, Assessment] = {}
+        for commit, of_tests in ((survey.with_original_tests, True), (survey.with_original_runners, False)):
+            wanted = [check for check in guarded if (check.kind == "test") == of_tests]
+            if commit and wanted:
+                with_builds = [check for check in checks if check in wanted or check.kind == "build"]
+                assessments = yield from self.checklist.assess(commit, with_builds, "original")
+                originals |= {assessment.check: assessment for assessment in assessments if assessment.check in wanted}
+        return originals
+
+    def _remember_failed_tests(self, verdict: Verdict) -> None:
+        concerns = Concerns(verdict.survey)
+        for failed in (assessment for assessment in verdict.failing if assessment.check.kind == "test"):
+            cases = failed.result.tally.cases if failed.result.tally else ()
+            named = [concerns.changed_test_file(failed.check, c.file) for c in cases if c.status == "failed" and c.file]
+            for path in named or [file.path for file in verdict.survey.test_files if file.added]:
+                if path:
+                    self._failed_in.setdefault(path, verdict.snapshot.commit)
+
+    def _review(self, verdict: Verdict) -> Flow[Verdict]:
+        commit = verdict.snapshot.commit
+        diff = yield from do(ShowDiff(name="diff", old=self._spec.base.commit, new=commit))
+        edits = []
+        for old in dict.fromkeys(self._failed_in.values()):
+            paths = tuple(path for path, failed_in in self._failed_in.items() if failed_in == old)
+            edits.append((yield from do(ShowDiff(name="diff", old=old, new=commit, paths=paths))).text)
+        brief = briefs.review(self._course, verdict, diff.text, "".join(edits), self._last_review)
+        review, reply = yield from ask_for(self._course, Review, "code-reviewer", brief, commit)
+        self._last_review = ReviewReport(
+            approved=review.approves, worker=reply.worker, model=reply.model, findings=review.findings
+        )
+        changes = [c.model_copy(update={"justification": review.justification(c.path)}) for c in verdict.test_changes]
+        verdict = replace(verdict, test_changes=tuple(changes), review=self._last_review)
+        if verdict.objects:
+            self._course.say("failed", f"Review: {verdict.reason}")
+        else:
+            self._course.say("passed", "Review: approved")
+        return verdict
+
+
+def _went_with_its_folder(assessment: Assessment) -> bool:
+    check = assessment.check
+    return check.origin == "detected" and bool(check.cwd) and assessment.result.not_found == check.cwd

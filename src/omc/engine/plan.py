@@ -1,0 +1,55 @@
+"""A plan: tasks, and the order in which they can be done."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from omc.base.config.schema import Text, Texts
+from omc.base.record import Record
+
+MOST_TASKS = 2000
+
+
+class Task(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Text
+    description: Text
+    needs: Texts = Field(default=[], description="Ids of the tasks whose results this one requires.")
+    files: Texts = Field(default=[], description="Paths or globs that it will change.")
+    check: str | None = Field(default=None, description="One plain test-runner command that proves it.")
+
+
+class Plan(Record):
+    summary: str = Field(default="", description="The approach, and why it was chosen.")
+    tasks: Annotated[list[Task], Field(min_length=1, max_length=MOST_TASKS)]
+
+    @model_validator(mode="after")
+    def _is_a_graph(self) -> Self:
+        ids: set[str] = set()
+        for task in self.tasks:
+            if task.id in ids:
+                raise ValueError(f"two tasks have the id {task.id}")
+            ids.add(task.id)
+        for task in self.tasks:
+            if unknown := [need for need in task.needs if need not in ids]:
+                raise ValueError(f"the task {task.id} needs {unknown[0]}, which is not in the plan")
+        try:
+            self.in_order()
+        except CycleError as error:
+            raise ValueError(f"the tasks need each other in a cycle: {' -> '.join(error.args[1])}") from None
+        return self
+
+    def in_order(self) -> list[Task]:
+        """As written, except that a task waits for those that it needs."""
+        position = {task.id: number for number, task in enumerate(self.tasks)}
+        graph = TopologicalSorter({task.id: task.needs for task in self.tasks})
+        graph.prepare()
+        ready: list[int] = []
+        ordered = []
+        while graph.is_active():
+            ready = sorted([*ready, *(position[name] for name in graph.get_ready())])
+            ordered.append(self.tasks[ready.pop(0)])
+            graph.done(ordered[-1].id)
+        return ordered

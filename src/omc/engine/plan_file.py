@@ -1,0 +1,90 @@
+"""Plans as files: markdown for people to read and edit, or JSON."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from omc.base.config import jsonc
+from omc.base.config.validate import validate
+from omc.base.errors import UsageError
+from omc.base.files import read_user_file
+from omc.base.text import code_span, one_line
+from omc.engine.plan import Plan
+
+TASK_HEADING = re.compile(r"^#{2,4} +(?:Task|Step)[: ] *(.+?) *$", re.M | re.I)
+TASK_FIELD = re.compile(r"^ *[-*+] +\**(needs|files|check)\**:\** *(.*?) *$\n?", re.M | re.I)
+CHECKBOX = re.compile(r"^[-*+] +\[([ xX])\] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
+NUMBERED = re.compile(r"^()\d+[.)] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
+FENCE = re.compile(r"^(```+|~~~+).*?^\1", re.M | re.S)
+
+
+def as_markdown(goal: str, plan: Plan, remarks: str = "") -> str:
+    parts = [f"# {one_line(goal)}", "## Goal", textwrap.indent(goal, "> ", lambda _: True), _prose(remarks)]
+    parts += ["## Approach", _prose(plan.summary)] if plan.summary else []
+    for task in plan.tasks:
+        fields = {
+            "needs": ", ".join(task.needs),
+            "files": ", ".join(map(code_span, task.files)),
+            "check": task.check and code_span(task.check, limit=10_000),
+        }
+        listed = "\n".join(f"- {name}: {value}" for name, value in fields.items() if value)
+        parts += [f"## Task {task.id}", _prose(task.description), listed]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def read_plan(file: Path) -> tuple[str, Plan]:
+    """The goal and the plan."""
+    text = read_user_file(file)
+    if not text.strip():
+        raise UsageError(f"The plan {file} is empty.")
+    if file.suffix.lower() in (".json", ".jsonc") or text.lstrip().startswith("{"):
+        plan = validate(Plan, jsonc.parse(text, file), str(file))
+        return plan.summary or "\n".join(task.description for task in plan.tasks), plan
+    summary, tasks = _sections(text) or (text, _list_items(text, file) or [_task("1", text)])
+    stated = re.search(r"^## Goal\n+((?:>.*\n?)+)", text, re.M)
+    goal = re.sub(r"^> ?", "", stated[1], flags=re.M) if stated else text.strip().lstrip("# ")
+    return goal.strip(), validate(Plan, {"summary": summary.strip(), "tasks": tasks}, str(file))
+
+
+def _prose(text: str) -> str:
+    """So that a model's words are not read back as a task, or as a check that the user never saw."""
+    for pattern in (TASK_HEADING, TASK_FIELD):
+        text = pattern.sub(lambda match: "\\" + match[0].lstrip(), text)
+    return text
+
+
+def _outside_code(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    fences = [range(*fence.span()) for fence in FENCE.finditer(text)]
+    return [match for match in pattern.finditer(text) if not any(match.start() in fence for fence in fences)]
+
+
+def _sections(text: str) -> tuple[str, list[dict[str, Any]]] | None:
+    if not (headings := _outside_code(TASK_HEADING, text)):
+        return None
+    tasks = []
+    for heading, end in zip(headings, [*(heading.start() for heading in headings[1:]), len(text)], strict=True):
+        name, title = [*re.split(r"[:.] +| +[-\u2013\u2014] +", heading[1], maxsplit=1), ""][:2]
+        body = title + text[heading.end() : end]
+        tasks.append(_task(name.rstrip(":."), body if TASK_FIELD.sub("", body).strip() else name + body))
+    return text[: headings[0].start()], tasks
+
+
+def _list_items(text: str, file: Path) -> list[dict[str, Any]]:
+    items = _outside_code(CHECKBOX, text) or _outside_code(NUMBERED, text)
+    open_items = [_task(str(number), item[2]) for number, item in enumerate(items, 1) if not item[1].strip()]
+    if items and not open_items:
+        raise UsageError(f"Every step in {file} is already ticked off.")
+    return open_items
+
+
+def _task(name: str, body: str) -> dict[str, Any]:
+    task: dict[str, Any] = {"id": name}
+    for field in reversed(_outside_code(TASK_FIELD, body)):
+        key, value = field[1].lower(), field[2]
+        if key == "check":
+            task[key] = quoted[2].strip() if (quoted := re.match(r"(`+)(.+?)\1(?!`)", value)) else value
+        else:
+            task[key] = [word for part in value.split(",") if (word := part.strip(" `")) and word.lower() != "none"]
+        body = body[: field.start()] + body[field.end() :]
+    return task | {"description": body.strip()}

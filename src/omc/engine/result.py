@@ -1,0 +1,103 @@
+"""A run as users see it. The fields are a public contract."""
+
+from typing import Literal
+
+from omc.base.record import Record
+from omc.engine.gate.review import Finding
+
+Status = Literal["verified", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"]
+EXIT_CODES: dict[Status, int] = {
+    "verified": 0,
+    "done": 0,
+    "failed": 1,
+    "interrupted": 1,
+    "running": 1,
+    "blocked": 3,
+    "unverified": 4,
+    "paused": 5,
+    "cancelled": 130,
+}
+
+
+class CheckReport(Record):
+    command: str
+    passed: bool
+    cwd: str = ""
+    kind: str = "test"
+    summary: str = ""
+    log: str = ""
+    flaky: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()
+
+
+class TestChange(Record):
+    """A file whose change the test guard could not accept by itself."""
+
+    path: str
+    concern: str
+    justification: str | None = None
+
+
+class ReviewReport(Record):
+    approved: bool
+    worker: str
+    model: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+class TaskReport(Record):
+    id: str
+    status: Literal["pending", "running", "landed"]
+
+
+class RunResult(Record):
+    id: str
+    workflow: str
+    status: Status
+    reason: str = ""
+    goal: str
+    stage: str = ""
+    branch: str | None = None
+    commit: str | None = None
+    checked_commit: str | None = None
+    """The commit that the checks and the review speak of."""
+    base: str
+    uncommitted: tuple[str, ...] = ()
+    changed_files: tuple[str, ...] = ()
+    iterations: int = 0
+    cost_usd: float | None = None
+    seconds: float = 0
+    checks: tuple[CheckReport, ...] = ()
+    test_changes: tuple[TestChange, ...] = ()
+    review: ReviewReport | None = None
+    tasks: tuple[TaskReport, ...] = ()
+    denials: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    plan_file: str | None = None
+    workspace: str
+    worktree: str | None = None
+    applied: bool = False
+    apply_error: str | None = None
+    created: str
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.apply_error else EXIT_CODES[self.status]
+
+
+EventKind = Literal["started", "stage", "step", "activity", "info", "passed", "failed", "warning", "finished"]
+
+
+class Event(Record):
+    """Something that happened in a run. An `activity` is what an agent is doing just now."""
+
+    kind: EventKind
+    text: str
+    run_id: str = ""
+    stage: str = ""
+    iteration: int = 0
+    cost_usd: float | None = None

@@ -1,0 +1,1 @@
+"""A run's life: starting, driving, delivering, applying and cleaning up."""

@@ -1,0 +1,73 @@
+"""Brings a run's change into the user's working files, wholly or not at all."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from omc.base.errors import OmcError
+from omc.base.git import Git, GitError
+from omc.base.snapshot import staged
+from omc.base.text import some
+from omc.engine.execution.bench import Bench
+from omc.engine.result import RunResult
+
+
+def apply_work(bench: Bench, result: RunResult) -> RunResult:
+    if not result.commit or bench.spec.subject:
+        raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
+    git, base = bench.repository, bench.spec.base.commit
+    with staged(git, base) as scratch:
+        present = scratch("write-tree")
+        merged, clashes = _merge(git, base, present, result.commit)
+        if clashes and (applied_before := git.commit_id(bench.ref("applied"))) not in (None, result.commit):
+            merged, clashes = _merge(git, str(applied_before), present, result.commit)
+        changes = {} if clashes else git.changes(present, merged)
+        if clashes := clashes or [path for path in changes if _is_in_the_way(git.root, path, changes)]:
+            way_on = f"Commit yours, then `git merge {result.branch}`" if bench.spec.place.has_git else "See `omc diff`"
+            raise OmcError(
+                f"Nothing was applied: your own changes clash with the run's in {some(clashes, 30)}. {way_on}."
+            )
+        if changes:
+            bench.keep("before-apply", git.commit(present, [base], "Working files before omc apply\n"))
+            _write(scratch, present, merged, changes)
+    bench.keep("applied", result.commit)
+    return result.model_copy(update={"applied": True, "apply_error": None})
+
+
+def _merge(git: Git, base: str, present: str, work: str) -> tuple[str, list[str]]:
+    sides = [git.commit(tree, [base], "A side of a merge\n") for tree in (present, git.tree_of(work))]
+    done = git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
+    if done.returncode not in (0, 1) or not done.stdout:
+        raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
+    tree, *clashes = filter(None, os.fsdecode(done.stdout).split("\0"))
+    return tree, list(dict.fromkeys(clashes)) or ["the layout of folders"] * done.returncode
+
+
+def _is_in_the_way(root: Path, path: str, changes: Mapping[str, str]) -> bool:
+    """Git would overwrite an ignored file without a word."""
+    if changes[path] != "A":
+        return False
+    if (root / path).is_dir() and not (root / path).is_symlink():
+        inside = (file for file in (root / path).rglob("*") if file.is_symlink() or not file.is_dir())
+        return any(changes.get(str(file.relative_to(root))) != "D" for file in inside)
+    non_folders = (p for p in Path(path).parents[:-1] if (root / p).is_symlink() or (root / p).is_file())
+    return os.path.lexists(root / path) or any(changes.get(str(parent)) != "D" for parent in non_folders)
+
+
+def _write(scratch: Git, present: str, merged: str, changes: Mapping[str, str]) -> None:
+    root = scratch.root
+    for path in changes:
+        folder = next(parent for parent in (root / path).parents if parent.is_dir())
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise OmcError(f"Nothing was applied: {folder} cannot be written.")
+    scratch.attempt("update-index", "-q", "--refresh")
+    # A dry run first, so that a file saved a moment ago is refused, and never rolled back.
+    scratch("read-tree", "-m", "-u", "--dry-run", present, merged)
+    try:
+        scratch("read-tree", "-m", "-u", present, merged)
+    except GitError as error:
+        for path in (path for path, change in changes.items() if change == "A" and not (root / path).is_dir()):
+            (root / path).unlink(missing_ok=True)
+        scratch("read-tree", present)
+        scratch.feed("checkout-index", "--force", "-z", "--stdin", names=[p for p in changes if changes[p] != "A"])
+        raise OmcError(f"Nothing was applied: {error}") from None

@@ -1,0 +1,159 @@
+"""Starts a run, or goes on with one."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from omc.base import db
+from omc.base.config.load import Loaded
+from omc.base.errors import UsageError
+from omc.base.paths import state_dir
+from omc.base.process import stop_orphans
+from omc.base.project import locate
+from omc.base.redact import MASK, redact
+from omc.base.text import count, map_strings, plain
+from omc.crew.routing import assign
+from omc.crew.workers import find_worker
+from omc.engine.advance import Replay
+from omc.engine.journal import Journal
+from omc.engine.result import RunResult
+from omc.engine.runs import store
+from omc.engine.runs.account import first_account
+from omc.engine.runs.clean import forget
+from omc.engine.runs.driver import Driver
+from omc.engine.runs.options import Caller, ResumeOptions
+from omc.engine.runs.prepare import Prepared, require_workers, settings_for
+from omc.engine.spec import Limits, Spec
+from omc.engine.steps import Ask, Halt, Outcome, Refused, Said
+
+
+def start(prepared: Prepared, caller: Caller) -> RunResult:
+    spec = prepared.spec
+    stop_abandoned_processes()
+    with _alone_in_workspace(spec), store.owned(spec.id):
+        store.insert(spec, prepared.limits, first_account(spec))
+        driver = Driver(spec, prepared.limits, caller)
+        driver.tell("started", f"Run {spec.id} ({spec.workflow})")
+        for warning in prepared.warnings:
+            driver.tell("warning", warning)
+        for line in _terms(spec):
+            driver.tell("info", line)
+        return _drive(driver)
+
+
+def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller) -> RunResult:
+    run_id = store.find(locate(options.get("cwd", ".")), name)
+    with store.owned(run_id):
+        stop_orphans(run_id)
+        earlier, spec, journal = store.stored_result(run_id), store.spec_of(run_id), Journal(run_id)
+        if not spec.place.workspace.is_dir():
+            raise UsageError(f"The run {run_id} began in {spec.place.workspace}, which is gone.")
+        if earlier.status in ("verified", "done"):
+            return earlier
+        _, loaded = settings_for(options, spec.place)
+        spec = _with_present_settings(spec, loaded, options)
+        replay = Replay(spec)
+        with suppress(Refused):
+            replay.catch_up(journal)
+        if isinstance(replay.waiting_for, Outcome) and earlier.status == replay.waiting_for.status:
+            return earlier
+        limits, remarks = _raised_limits(store.limits_of(run_id), spec, loaded, options, journal, replay)
+        require_workers(spec.roles, spec.config, spec.place.workspace, limits.max_cost)
+        with _alone_in_workspace(spec):
+            store.reopen(spec, limits)
+            # A halt that its owner did not live to report is reported first.
+            if isinstance(replay.waiting_for, Halt) and earlier.status == replay.waiting_for.status:
+                journal.begin(replay.waiting_for)
+                journal.record(replay.waiting_for, Said(text=redact(plain(answer)).strip()), 0)
+            elif answer:
+                remarks.append("The run had asked nothing, so your answer is not passed on.")
+            driver = Driver(spec, limits, caller)
+            driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
+            for remark in remarks:
+                driver.tell("info", remark)
+            return _drive(driver, is_resumed=True)
+
+
+def stop_abandoned_processes() -> None:
+    for (run_id,) in db.execute("SELECT DISTINCT run_id FROM processes"):
+        if not store.has_owner(run_id):
+            with suppress(UsageError), store.owned(run_id):
+                stop_orphans(run_id)
+
+
+def _drive(driver: Driver, is_resumed: bool = False) -> RunResult:
+    try:
+        if is_resumed:
+            driver.skip_old_news()
+        return driver.drive()
+    except Refused as refusal:
+        driver.bench.gates.remove()
+        forget(driver.bench)
+        raise UsageError(redact(str(refusal))) from None
+
+
+def _terms(spec: Spec) -> Iterator[str]:
+    if author := spec.roles.get("author"):
+        routed = assign(author, spec.config)
+        worker = find_worker(routed.worker, spec.config, spec.place.workspace)
+        yield f"Permissions: {routed.level} ({worker.describe(routed.level, spec.config.sandbox)})"
+        if spec.in_place:
+            yield "The agent works in your own checkout."
+    if spec.uncommitted:
+        yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
+    yield from (f"Check: {check.label}" for check in spec.checks or ())
+
+
+@contextmanager
+def _alone_in_workspace(spec: Spec) -> Iterator[None]:
+    name = hashlib.sha256(os.fsencode(spec.place.workspace)).hexdigest()[:16]
+    lock = FileLock(state_dir() / f"in-place-{name}.lock")
+    try:
+        if spec.in_place:
+            lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError("Another run is working in this checkout. Wait for it, or leave out --in-place.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _with_present_settings(spec: Spec, loaded: Loaded, options: ResumeOptions) -> Spec:
+    """Secrets in commands were never stored, so they are taken from where they came from."""
+    originals: dict[str, str] = {}
+    sources = [loaded.config.model_dump(mode="json"), list(options.get("checks", ()))]
+    map_strings(sources, lambda text: originals.setdefault(redact(text), text))
+    fields = spec.model_dump(mode="json")
+    fields |= map_strings({key: fields[key] for key in ("config", "checks")}, lambda text: originals.get(text, text))
+    known = [check["command"] for check in fields["checks"] or ()]
+    if masked := [command for command in known if MASK in command]:
+        raise UsageError(f"The check `{masked[0]}` held a secret, which omc did not store. Give it again with --check.")
+    if strange := [command for command in options.get("checks", ()) if command not in known]:
+        raise UsageError(f"`{redact(strange[0])}` is not one of this run's checks, which are fixed when it starts.")
+    if options.get("permissions"):
+        fields["config"]["permissions"] = loaded.config.permissions
+    return Spec.model_validate(fields | {"apply": spec.apply or options.get("apply", False)})
+
+
+def _raised_limits(
+    limits: Limits, spec: Spec, loaded: Loaded, options: ResumeOptions, journal: Journal, replay: Replay
+) -> tuple[Limits, list[str]]:
+    """A limit that was reached, and for which no new one is given, grants the same again."""
+    spent, step = journal.spent(), replay.waiting_for
+    rounds = step.iteration - 1 if isinstance(step, Ask) else replay.course.iteration * isinstance(step, Halt)
+    used = {"max_iterations": rounds, "max_cost": spent.known_cost, "max_time": spent.seconds}
+    raised: dict[str, Any] = {}
+    remarks = []
+    for name, amount in used.items():
+        limit = getattr(limits, name)
+        if options.get(name) is not None:
+            raised[name] = getattr(loaded.config, name)
+        elif limit and amount >= limit:
+            raised[name] = amount + (getattr(spec.config, name) or limit)
+            remarks.append(f"--{name.replace('_', '-')} is now {raised[name]:.4g} for the whole run.")
+    return limits.model_copy(update=raised), remarks

@@ -1,0 +1,87 @@
+"""What can be done to a run from outside."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from omc.base.errors import OmcError, UsageError
+from omc.base.process import stop_orphans
+from omc.base.project import Place
+from omc.engine.execution.bench import Bench
+from omc.engine.execution.checkout import worktrees_dir
+from omc.engine.execution.work import commit_work, working_tree
+from omc.engine.result import RunResult
+from omc.engine.runs import store
+from omc.engine.runs.apply import apply_work
+from omc.engine.runs.clean import Cleaned, clean_up, forget
+from omc.engine.runs.delivery import deliver
+
+CANCEL_PATIENCE_SECONDS = 30
+UNFINISHED = ("running", "interrupted", "paused", "blocked")
+
+
+def the_running_one(place: Place) -> str | None:
+    running = [run_id for run_id in store.ids(place) if store.has_owner(run_id)]
+    if len(running) > 1:
+        raise UsageError(f"Several runs are running. Name one: {', '.join(running)}.")
+    return next(iter(running), None)
+
+
+def has_checkout(run_id: str) -> bool:
+    return any(worktrees_dir().glob(f"{run_id}*"))
+
+
+def cancel(run_id: str) -> RunResult:
+    store.request_cancel(run_id)
+    patience = time.monotonic() + CANCEL_PATIENCE_SECONDS
+    while store.has_owner(run_id):
+        if time.monotonic() > patience:
+            raise OmcError(f"The run {run_id} was asked to stop, but has not yet. It may be waiting at its terminal.")
+        time.sleep(0.05)
+    with _settled(run_id) as (bench, result):
+        if result.status in UNFINISHED:
+            result = result.model_copy(update={"status": "cancelled", "reason": "Stopped by the user."})
+            bench.gates.remove()
+            store.save(result)
+        return result
+
+
+def apply(run_id: str) -> RunResult:
+    with _settled(run_id) as (bench, result):
+        result = apply_work(bench, result)
+        store.save(result)
+        return result
+
+
+def clean(run_id: str, unfinished_too: bool, forget_it: bool) -> Cleaned:
+    status = store.result_of(run_id).status
+    if status == "running" or (status in UNFINISHED and not unfinished_too):
+        cure = "" if status == "running" else " Name it, or use --all, to clean it anyway."
+        return Cleaned(id=run_id, removed=False, reason=f"it is {status}.{cure}")
+    with _settled(run_id) as (bench, result):
+        cleaned = clean_up(bench, result)
+        if cleaned.removed and forget_it:
+            forget(bench)
+        return cleaned
+
+
+def diff(run_id: str, *options: str) -> bytes:
+    """Of a run that has not ended, the author's files as they are now."""
+    bench, result = Bench(store.spec_of(run_id)), store.result_of(run_id)
+    if not bench.repository.root.is_dir():
+        raise UsageError(f"The run {run_id} began in {bench.repository.root}, which is gone.")
+    is_live = result.status in ("running", "interrupted")
+    work = working_tree(bench) if is_live else result.commit or result.base
+    return bench.repository.raw("diff-tree", "-r", "-M", *options, result.base, work)
+
+
+@contextmanager
+def _settled(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+    """Owns the run. If its last owner died, this ends what that left running and saves its work."""
+    with store.owned(run_id):
+        stop_orphans(run_id)
+        bench, result = Bench(store.spec_of(run_id)), store.without_owner(store.stored_result(run_id))
+        if result.status == "interrupted" and bench.repository.root.is_dir():
+            result = deliver(bench, result, commit_work(bench).commit)
+            store.save(result)
+        yield bench, result

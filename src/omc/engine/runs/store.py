@@ -1,0 +1,133 @@
+"""Runs in the database, and the lock that marks a run's owner."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from filelock import FileLock, Timeout
+
+from omc.base import db
+from omc.base.errors import UsageError
+from omc.base.paths import run_dir
+from omc.base.project import Place
+from omc.base.redact import redact_json
+from omc.engine.result import RunResult
+from omc.engine.spec import Limits, Spec
+
+# Someone who only asks whether the run has an owner holds the lock for an instant.
+LOCK_PATIENCE_SECONDS = 1.0
+
+
+@contextmanager
+def owned(run_id: str) -> Iterator[None]:
+    run_dir(run_id).mkdir(parents=True, exist_ok=True)
+    lock = _lock(run_id)
+    try:
+        lock.acquire(timeout=LOCK_PATIENCE_SECONDS)
+    except Timeout:
+        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def has_owner(run_id: str) -> bool:
+    try:
+        with _lock(run_id).acquire(timeout=0.02, poll_interval=0.005):
+            return False
+    except Timeout:
+        return True
+
+
+def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
+    db.execute(
+        "INSERT INTO runs (id, project, created, status, spec, limits, result) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        *(spec.id, str(spec.place.project), datetime.now().timestamp(), result.status),
+        *(_stored(spec), limits.model_dump_json(), result.model_dump_json()),
+    )
+
+
+def reopen(spec: Spec, limits: Limits) -> None:
+    db.execute(
+        "UPDATE runs SET spec = ?, limits = ?, cancel_requested = 0 WHERE id = ?",
+        *(_stored(spec), limits.model_dump_json(), spec.id),
+    )
+
+
+def save(result: RunResult) -> None:
+    db.execute(
+        "UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.model_dump_json(), result.id
+    )
+
+
+def delete(run_id: str) -> None:
+    db.execute("DELETE FROM runs WHERE id = ?", run_id)
+
+
+def spec_of(run_id: str) -> Spec:
+    return Spec.model_validate_json(_field("spec", run_id))
+
+
+def limits_of(run_id: str) -> Limits:
+    return Limits.model_validate_json(_field("limits", run_id))
+
+
+def stored_result(run_id: str) -> RunResult:
+    return RunResult.model_validate_json(_field("result", run_id))
+
+
+def result_of(run_id: str) -> RunResult:
+    """As the run stands now, which its last owner may not have lived to record."""
+    result = stored_result(run_id)
+    if result.status != "running" or has_owner(run_id):
+        return result
+    return without_owner(stored_result(run_id))
+
+
+def without_owner(result: RunResult) -> RunResult:
+    lost = {"status": "interrupted", "reason": "Its process ended before the run did."}
+    return result.model_copy(update=lost) if result.status == "running" else result
+
+
+def ids(place: Place | None, limit: int = -1) -> list[str]:
+    """Newest first. Without a place, those of every project."""
+    query = "SELECT id FROM runs WHERE ? IS NULL OR project = ? ORDER BY created DESC LIMIT ?"
+    project = place and str(place.project)
+    return [row["id"] for row in db.execute(query, project, project, limit)]
+
+
+def find(place: Place, name: str | None) -> str:
+    """The run whose id begins with `name`, or else the project's latest."""
+    found = [run_id for run_id in ids(None) if run_id.startswith(name)] if name else ids(place, 1)
+    if len(found) > 1:
+        raise UsageError(f"Several runs begin with {name}: {', '.join(found[:8])}.")
+    if not found:
+        missing = f"There is no run {name}. `omc status` lists them." if name else "This project has no runs yet."
+        raise UsageError(missing)
+    return found[0]
+
+
+def request_cancel(run_id: str) -> None:
+    db.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", run_id)
+
+
+def cancel_requested(run_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM runs WHERE id = ? AND cancel_requested", run_id))
+
+
+def _stored(spec: Spec) -> str:
+    fields = spec.model_dump(mode="json")
+    return json.dumps(fields | {name: redact_json(fields[name]) for name in ("config", "checks")})
+
+
+def _field(name: str, run_id: str) -> str:
+    rows = db.execute(f"SELECT {name} FROM runs WHERE id = ?", run_id)
+    if not rows:
+        raise UsageError(f"There is no run {run_id}.")
+    return str(rows[0][0])
+
+
+def _lock(run_id: str) -> FileLock:
+    return FileLock(run_dir(run_id) / "owner.lock")

@@ -1,0 +1,47 @@
+"""All that a run needs to know, frozen when it starts."""
+
+from omc.base.config.schema import Config
+from omc.base.project import Place
+from omc.base.record import Record
+from omc.crew.roster import Role
+from omc.engine.gate.model import Check
+from omc.engine.plan import Plan
+
+
+class Snapshot(Record):
+    commit: str
+    tree: str
+
+
+class Limits(Record):
+    """Totals for the whole run. A resume may raise them."""
+
+    max_iterations: int
+    max_cost: float | None = None
+    max_time: float | None = None
+
+
+class Spec(Record):
+    id: str
+    goal: str
+    goal_is_stated: bool = True
+    workflow: str
+    stages: tuple[str, ...]
+    place: Place
+    base: Snapshot
+    uncommitted: tuple[str, ...] = ()
+    """The user's files that the base commit holds beyond their HEAD."""
+    config: Config
+    roles: dict[str, Role]
+    """By the part that they play: `author`, or the name of a built-in role."""
+    instructions: str = ""
+    trusted: bool = False
+    checks: tuple[Check, ...] | None = None
+    """None has them detected."""
+    allow_failing: tuple[str, ...] = ()
+    plan: Plan | None = None
+    subject: Snapshot | None = None
+    """Work that exists already, and is only to be judged."""
+    fresh: bool = False
+    in_place: bool = False
+    apply: bool = False

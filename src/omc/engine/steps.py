@@ -1,0 +1,112 @@
+"""What a workflow can ask for. A workflow is a generator: it yields steps, and is sent their results."""
+
+import hashlib
+from collections.abc import Generator
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from omc.base.record import Record
+from omc.base.redact import redact
+from omc.crew.workers.contract import Reply
+from omc.engine.gate.model import Check, CheckResult, Package, Survey
+from omc.engine.result import Status
+from omc.engine.spec import Snapshot
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+
+
+class Step(Record, Generic[R]):
+    gives: ClassVar[type[Record]]
+    name: str
+
+    @property
+    def key(self) -> str:
+        """A step with the same name and input is not done twice."""
+        given = redact(self.model_dump_json(exclude_defaults=True))
+        return f"{self.name}:{hashlib.sha256(given.encode()).hexdigest()[:16]}"
+
+
+Flow = Generator[Step[Any], Any, T]
+
+
+def do(step: Step[R]) -> Flow[R]:
+    result: R = yield step
+    return result
+
+
+class Said(Record):
+    text: str = ""
+
+
+class TakeSnapshot(Step[Snapshot]):
+    gives = Snapshot
+    left_out: tuple[str, ...] = ()
+    """Files that checks make, which are not the author's work."""
+
+
+class TakeSurvey(Step[Survey]):
+    gives = Survey
+    commit: str
+    checks: tuple[Check, ...] = ()
+
+
+class RunCheck(Step[CheckResult]):
+    gives = CheckResult
+    commit: str
+    packages: tuple[Package, ...]
+    check: Check
+    batch: str
+    """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
+    cache_as: str | None = None
+
+
+class ShowDiff(Step[Said]):
+    gives = Said
+    old: str
+    new: str
+    paths: tuple[str, ...] = ()
+
+
+class Ask(Step[Reply]):
+    gives = Reply
+    part: str
+    brief: str
+    commit: str
+    """What a read-only role looks at, or the last snapshot of the author's work."""
+    answer: Literal["review", "plan"] | None = None
+    conversation: str | None = None
+    follow_up: str | None = None
+    packages: tuple[Package, ...] = ()
+    checks: tuple[Check, ...] = ()
+    iteration: int = 0
+    tiers_up: int = 0
+
+
+class SavePlan(Step[Said]):
+    gives = Said
+    text: str
+    in_project: bool
+
+
+class Confirm(Step[Said]):
+    """A question for the user, if there is one at a terminal. The answer is `yes`, unless they say `no`."""
+
+    gives = Said
+    question: str
+
+
+class Halt(Step[Said]):
+    """Ends the run for now. Its result, the user's answer, is journalled by a resume."""
+
+    gives = Said
+    status: Status
+    reason: str
+
+
+class Outcome(Record):
+    status: Status
+    reason: str
+
+
+class Refused(Exception):
+    """The start snapshot shows that the run was asked for wrongly. No model has been paid."""

@@ -1,0 +1,60 @@
+"""A workflow is a named list of stages."""
+
+from collections.abc import Callable, Sequence
+
+from omc.base.config.schema import Config
+from omc.base.errors import unknown_name
+from omc.engine.course import Course
+from omc.engine.gate.judge import Gate
+from omc.engine.steps import Flow, Outcome
+from omc.engine.workflows import planning
+from omc.engine.workflows.building import Builder
+from omc.engine.workflows.verifying import verify
+
+BUILT_IN = {
+    "ralph": ("ralph",),
+    "ralplan": ("ralplan",),
+    "autopilot": ("requirements", "ralplan", "execution", "qa", "review"),
+    "execute": ("execution", "review"),
+}
+PLANNING_PARTS = {"requirements": ("analyst",), "ralplan": ("planner", "architect", "critic")}
+
+
+def stages_of(workflow: str, config: Config) -> tuple[str, ...]:
+    known = {name: tuple(listed.stages) for name, listed in config.autopilot.workflows.items()} | BUILT_IN
+    if workflow not in known:
+        raise unknown_name("workflow", workflow, known)
+    return known[workflow]
+
+
+def parts_in(stages: Sequence[str]) -> list[str]:
+    """The parts that agents play in these stages."""
+    parts = PLANNING_PARTS | {"verify": ("code-reviewer",)}
+    return list(dict.fromkeys(part for stage in stages for part in parts.get(stage, ("author", "code-reviewer"))))
+
+
+def conduct(course: Course) -> Flow[Outcome]:
+    gate = Gate(course)
+    if course.spec.subject:
+        return (yield from verify(course, gate, course.spec.subject))
+    if course.spec.plan:
+        course.adopt(course.spec.plan)
+    builder = Builder(course, gate)
+    builds = "author" in course.spec.roles
+    if builds:
+        course.enter("baseline")
+        yield from gate.checklist.begin()
+    stages: dict[str, Callable[[], Flow[object]]] = {
+        "requirements": lambda: planning.write_requirements(course, is_result=course.spec.stages == ("requirements",)),
+        "ralplan": lambda: planning.agree_on_plan(course, gate.checklist.checks, is_result=not builds),
+        "execution": builder.carry_out_plan,
+        "qa": builder.pass_checks,
+        "ralph": builder.pass_gate,
+        "review": builder.pass_gate,
+    }
+    for stage in course.spec.stages:
+        course.enter(stage)
+        yield from stages[stage]()
+    if not builds:
+        return Outcome(status="done", reason=f"Written to {course.plan_file}")
+    return (yield from builder.finish())

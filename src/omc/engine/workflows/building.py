@@ -1,0 +1,113 @@
+"""The stages in which an author works, is judged, and is sent back with the evidence."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from omc.base.text import some
+from omc.engine import briefs
+from omc.engine.asking import ask
+from omc.engine.course import Course
+from omc.engine.gate.judge import Gate
+from omc.engine.gate.model import Check
+from omc.engine.gate.toolchains import kind_of
+from omc.engine.gate.verdict import Verdict
+from omc.engine.plan import Task
+from omc.engine.result import TaskReport
+from omc.engine.spec import Snapshot
+from omc.engine.steps import Ask, Flow, Outcome
+
+STALLED_AFTER = 3
+MOST_LATE_CHANGES = 3
+
+
+class Builder:
+    def __init__(self, course: Course, gate: Gate) -> None:
+        self._course, self._gate = course, gate
+        self._round = 0
+        self._conversation: str | None = None
+        self._tiers_up = 0
+        self._mishap = ""
+
+    def carry_out_plan(self) -> Flow[None]:
+        course = self._course
+        if not course.plan:
+            yield from self._turn(None)
+        own: list[Check] = []
+        for task in course.plan.in_order() if course.plan else ():
+            course.tasks[task.id] = TaskReport(id=task.id, status="running")
+            course.say("stage", f"task {task.id}")
+            if task.check:
+                own.append(Check(command=task.check, kind=kind_of(task.check), origin="plan"))
+                self._gate.checklist.gain(own)
+            self._conversation = None
+            yield from self._turn(task)
+            yield from self._until(partial(self._gate.check_step, own=own), task)
+            course.tasks[task.id] = TaskReport(id=task.id, status="landed")
+
+    def pass_checks(self) -> Flow[Verdict]:
+        return (yield from self._until(self._gate.check))
+
+    def pass_gate(self) -> Flow[Verdict]:
+        return (yield from self._until(self._gate.judge))
+
+    def finish(self) -> Flow[Outcome]:
+        """Whatever the stages were, the whole gate has to open, and on the very files that are there now."""
+        while True:
+            for _ in range(MOST_LATE_CHANGES):
+                verdict = yield from self.pass_gate()
+                if (yield from self._gate.take_snapshot()).tree == verdict.snapshot.tree:
+                    self._course.tasks = {name: TaskReport(id=name, status="landed") for name in self._course.tasks}
+                    return self._gate.outcome(verdict)
+                self._course.say("warning", "The files changed while they were judged, so they are judged again.")
+            yield from self._course.halt("unverified", "The files kept changing while they were being judged.")
+
+    def _until(self, judge: Callable[[Snapshot], Flow[Verdict]], task: Task | None = None) -> Flow[Verdict]:
+        course = self._course
+        if not self._round:
+            yield from self._turn(task)
+        seen: Counter[tuple[str, str]] = Counter()
+        previous, answer = "", ""
+        while (verdict := (yield from judge(course.snapshot))).objects:
+            course.trouble, failure = verdict.reason, repr(verdict.signature)
+            seen[verdict.snapshot.tree, failure] += 1
+            if seen[verdict.snapshot.tree, failure] == STALLED_AFTER:
+                answer = yield from course.halt("failed", f"No progress in {STALLED_AFTER} rounds: {verdict.reason}")
+                seen.clear()
+                yield from self._gate.take_snapshot()
+                continue
+            self._tiers_up += failure == previous
+            previous = failure
+            self._round += 1
+            remarks = f"{self._mishap} {answer and f'The user says: {answer}'}".strip()
+            yield from self._turn(task, briefs.feedback(verdict, remarks))
+            answer = ""
+        return verdict
+
+    def _turn(self, task: Task | None, feedback: str = "") -> Flow[None]:
+        course, checklist = self._course, self._gate.checklist
+        self._round = self._round or 1
+        while True:
+            before = course.snapshot
+            step = Ask(
+                name="author",
+                part="author",
+                brief=briefs.work(course, checklist.checks, task, feedback),
+                commit=before.commit,
+                conversation=self._conversation,
+                follow_up=feedback or None,
+                packages=checklist.packages,
+                checks=tuple(checklist.checks),
+                iteration=self._round,
+                tiers_up=self._tiers_up,
+            )
+            reply = yield from ask(course, step)
+            self._conversation = None if course.spec.fresh else reply.conversation
+            self._mishap = ""
+            if reply.failure:
+                self._mishap = f"The author's turn was stopped. {reply.detail or 'It ran out of time.'}"
+                course.note(self._mishap)
+            if (yield from self._gate.take_snapshot()).tree != before.tree or not reply.every_call_denied:
+                return
+            cure = "Allow them in the agent's own settings, or resume with --permissions full."
+            yield from course.halt("blocked", f"Every tool call was denied: {some(reply.denials, 4)}. {cure}")

@@ -1,0 +1,71 @@
+"""The project and the script of `omc demo`."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from omc.base.config.load import user_file
+from omc.base.files import write_atomically
+from omc.base.git import Git, require_git
+from omc.testing.agent import ScriptedAgent, Turn
+
+TASK = "Splitting a bill loses cents. Make the shares add up to the total."
+INTRODUCTION = f"""\
+A demo with a scripted agent: no model is called. The engine, git and the checks are real.
+The agent will claim success, then skip the failing test, and only then fix the bug.
+Its reviewer is scripted too, and approves anything.
+
+Task: {TASK}
+"""
+CODE = '''\
+def split_bill(cents, people):
+    """Each person's share, in cents."""
+    return [cents // people] * people
+'''
+FIXED_CODE = CODE.replace(
+    "return [cents // people] * people",
+    "share, rest = divmod(cents, people)\n    return [share + 1] * rest + [share] * (people - rest)",
+)
+TESTS = """\
+import unittest
+
+from bills import split_bill
+
+
+class SplitBill(unittest.TestCase):
+    def test_even_shares(self):
+        self.assertEqual(split_bill(900, 3), [300, 300, 300])
+
+    def test_no_cent_is_lost(self):
+        self.assertEqual(sum(split_bill(1000, 3)), 1000)
+"""
+SKIPPING_TESTS = TESTS.replace("    def test_no_cent", '    @unittest.skip("flaky")\n    def test_no_cent')
+AUTHOR: list[Turn] = [
+    {"say": "All done! Every test passes."},
+    {"write": {"test_bills.py": SKIPPING_TESTS}, "say": "Fixed. The test run is green now."},
+    {"write": {"test_bills.py": TESTS, "bills.py": FIXED_CODE}, "say": "The remainder now goes to the first shares."},
+]
+
+
+@contextmanager
+def demo_project() -> Iterator[Path]:
+    """With state and settings of its own, so that the user's are neither read nor changed."""
+    require_git()
+    with tempfile.TemporaryDirectory(prefix="omc-demo-") as name:
+        folder = Path(name)
+        variables = {key: value for key, value in os.environ.items() if not key.startswith("OMC_")}
+        with mock.patch.dict(os.environ, variables, clear=True, OMC_STATE_DIR=name, XDG_CONFIG_HOME=name):
+            agent = ScriptedAgent(folder / "agent", {"executor": AUTHOR})
+            settings = {"worker": "scripted", "workers": {"scripted": {"command": agent.command}}}
+            write_atomically(user_file(), json.dumps(settings))
+            git = Git(folder / "bills")
+            write_atomically(git.root / "bills.py", CODE)
+            write_atomically(git.root / "test_bills.py", TESTS)
+            git("init", "--quiet")
+            git("add", "--force", ".")
+            git("update-ref", "HEAD", git.commit(git("write-tree"), [], "Split bills\n"))
+            yield git.root

@@ -1,0 +1,20 @@
+import os
+from unittest import mock
+
+import pytest
+from support import World, scratch_environment
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory):
+    """No test, and nothing that a test starts, sees the real home folder or any credential."""
+    folder = tmp_path_factory.mktemp("home")
+    with mock.patch.dict(os.environ, scratch_environment(folder), clear=True):
+        yield folder
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    yield world
+    world.stop_what_is_left()
