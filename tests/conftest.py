@@ -2,7 +2,10 @@ import os
 from unittest import mock
 
 import pytest
+from real_claude import Play, install_claude
 from support import World, scratch_environment
+
+from omc.testing import ScriptedModel
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +21,12 @@ def world(tmp_path):
     world = World(tmp_path)
     yield world
     world.stop_what_is_left()
+
+
+@pytest.fixture
+def claude(home):
+    install_claude(home)
+    play = Play()
+    with ScriptedModel(play) as model:
+        os.environ.update(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy")
+        yield play

@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +31,14 @@ DEBRIS = (
 def exact_pattern(path: str) -> str:
     """The gitignore pattern that matches this path alone."""
     return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)
+
+
+def is_sandbox_placeholder(root: Path, path: str) -> bool:
+    """Claude Code's sandbox covers some dotfiles with empty read-only files, and leaves them if it is killed."""
+    with suppress(OSError):
+        about = (root / path).lstat() if path.startswith(".") else None
+        return bool(about and stat.S_ISREG(about.st_mode) and not about.st_size and not about.st_mode & stat.S_IWUSR)
+    return False
 
 
 @contextmanager
@@ -91,5 +100,5 @@ def _untracked(git: Git, excluding: str) -> Iterator[str]:
             # A nested repository, of which git would record only the name of a commit that it does not have.
             with scratch_index(Git(git.root / path)) as nested:
                 yield from (path + inner for inner in _untracked(nested, excluding))
-        else:
+        elif not is_sandbox_placeholder(git.root, path):
             yield path

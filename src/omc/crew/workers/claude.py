@@ -7,6 +7,8 @@ import subprocess
 import uuid
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from omc.base import db
 from omc.base.config.schema import Level, Sandbox
@@ -43,9 +45,10 @@ class ClaudeWorker:
         job.on_conversation(conversation)
         stream, errors = Stream(job), Tail(4000)
         retries = {"CLAUDE_CODE_MAX_RETRIES": "1" if job.has_fallback else "5"}  # its own ten take three minutes
-        with claude_access.granted(job) as (flags, variables):
+        with claude_access.granted(job) as (flags, variables), NamedTemporaryFile(dir=job.log.path.parent) as prompt:
+            Path(prompt.name).write_text(job.prompt, encoding="utf-8")
             ended = job.supervisor.run(
-                [self._program(), *self._flags(job, conversation), *flags],
+                [self._program(), *self._flags(job, conversation, prompt.name), *flags],
                 cwd=job.cwd,
                 env={**retries, **job.env, **variables},
                 timeout=job.timeout,
@@ -93,7 +96,7 @@ class ClaudeWorker:
             "`omc demo` shows a run without any agent."
         )
 
-    def _flags(self, job: Job, conversation: str) -> list[str]:
+    def _flags(self, job: Job, conversation: str, prompt_file: str) -> list[str]:
         options = {
             "--output-format": "stream-json",
             "--resume" if job.conversation else "--session-id": conversation,
@@ -101,7 +104,7 @@ class ClaudeWorker:
             "--effort": job.effort,
             "--json-schema": job.schema and json.dumps(job.schema),
             "--max-budget-usd": job.budget_usd and f"{max(job.budget_usd, 0.000001):.6f}",
-            "--append-system-prompt": job.prompt,
+            "--append-system-prompt-file": prompt_file,
         }
         return ["-p", "--verbose", *(f"{flag}={value}" for flag, value in options.items() if value)]
 

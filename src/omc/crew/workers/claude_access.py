@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from omc.base.config.schema import Level, Sandbox
 from omc.base.git import Git
+from omc.base.snapshot import is_sandbox_placeholder
 from omc.crew.workers.contract import Job
 
 READING_TOOLS = ["Read", "Grep", "Glob"]
@@ -21,12 +22,6 @@ AUTHOR_TOOLS = [*READING_TOOLS, *WEB_TOOLS, "Bash", "Edit", "Write", "NotebookEd
 
 # A worktree shares its stash and remotes with the user's checkout.
 NEVER = ["Bash(git stash *)", "Bash(git push *)"]
-
-# The sandbox covers these names with empty files while a command runs, and cannot tidy up if it is killed.
-PLACEHOLDERS = (
-    ".bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc "
-    ".claude/settings.json .claude/settings.local.json .claude/agents .claude/commands .claude/skills .claude/hooks"
-)
 
 
 def describe(level: Level, sandbox: Sandbox) -> str:
@@ -102,20 +97,8 @@ def _sandbox_starts(path: str | None) -> bool:
         return bool(shutil.which("sandbox-exec", path=path))
     if not (shutil.which("bwrap", path=path) and shutil.which("socat", path=path)):
         return False
-    trial = [
-        "bwrap",
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--unshare-net",
-        "--unshare-pid",
-        "--proc",
-        "/proc",
-        "true",
-    ]
-    return subprocess.run(trial, capture_output=True, check=False).returncode == 0
+    trial = "bwrap --ro-bind / / --dev /dev --unshare-net --unshare-pid --proc /proc true"
+    return subprocess.run(trial.split(), capture_output=True, check=False).returncode == 0
 
 
 def _user_excludes_commands() -> bool:
@@ -125,9 +108,7 @@ def _user_excludes_commands() -> bool:
 
 
 def _remove_placeholders(checkout: Path) -> None:
-    for name in PLACEHOLDERS.split():
-        file = checkout / name
-        with suppress(OSError):
-            about = file.lstat()
-            if not about.st_size and not about.st_mode & 0o200 and not Git(checkout).maybe("ls-files", name):
-                file.unlink()
+    for file in [*checkout.glob(".*"), *checkout.glob(".claude/*")]:
+        name = str(file.relative_to(checkout))
+        if is_sandbox_placeholder(checkout, name) and not Git(checkout).maybe("ls-files", name):
+            file.unlink(missing_ok=True)

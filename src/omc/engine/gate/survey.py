@@ -30,7 +30,7 @@ class Surveyor:
         at_start = toolchains.detect(self.base, self.start, touched)
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         files, edits = self._test_files(tree, changes, all_checks) if changes else ([], {})
-        runner_edits = {file.path: edits[file.path] for file in files if file.part == "runner" and file.path in edits}
+        runner_edits = {file.path: edits[file.path] for file in files if file.part == "runner"}
         with_tests = self._commit_with(commit, edits)
         return Survey(
             is_empty=all(path.startswith(".") or path.endswith(".md") for path in tree.files),
@@ -47,11 +47,10 @@ class Surveyor:
         self, tree: CommitTree, changes: Mapping[str, str], checks: Sequence[Check]
     ) -> tuple[list[TestFile], Edits]:
         classify = classifier(self.base, checks, self.test_paths)
-        # A new file that a check names has to stay, or the check could not run at all.
-        awaited = {
-            path for check in checks for path in paths_named(check.command, check.cwd) if changes.get(path) == "A"
-        }
         parts = {path: part for path, change in changes.items() if (part := classify(path, change == "A"))}
+        # A new test that a check names has to stay, or the check could not run at all.
+        named = {path for check in checks for path in paths_named(check.command, check.cwd)}
+        awaited = {path for path in named & parts.keys() if changes[path] == "A" and parts[path] != "runner"}
         originals = self.base.entries(parts)
         edits: Edits = {path: originals.get(path) for path in parts.keys() - awaited}
         for path in changes.keys() - parts.keys():

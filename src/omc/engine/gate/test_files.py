@@ -78,6 +78,12 @@ def classifier(base: Tree, checks: Sequence[Check], test_paths: Iterable[str]) -
             [NEVER_TESTS],
         )
     )
+    make_targets = {
+        posixpath.join(check.cwd, word)
+        for check in checks
+        for word in programs
+        if "make" in programs and word.isalpha()
+    }
     is_configured = matcher(test_paths)
     shadowed = {name for table in RUNNERS.values() for name in table.shadows.split()}
     import_roots = {posixpath.join(root, inner) for root in {"", *(c.cwd for c in checks)} for inner in ("", "src/")}
@@ -89,7 +95,8 @@ def classifier(base: Tree, checks: Sequence[Check], test_paths: Iterable[str]) -
         )
 
     def classify(path: str, added: bool) -> Part | None:
-        if is_runner(path) or (added and shadows(path)):
+        # make does nothing for a target that is there as a file.
+        if is_runner(path) or (added and (shadows(path) or path in make_targets)):
             return "runner"
         if _is_test(path) and not is_other(path):
             return "test"

@@ -1,0 +1,63 @@
+"""The real Claude Code, talking to a scripted model on loopback."""
+
+import importlib.util
+import os
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+from support import missing
+
+from omc.crew.roster import BUILT_IN
+from omc.testing import Call, Say
+
+OPENINGS = {file.stem: file.read_text().split("---\n")[2][:50] for file in BUILT_IN.glob("*.md")}
+
+
+def install_claude(home):
+    """Puts it on the scratch PATH: the build that the dev extra brings, or else the user's own."""
+    sdk = importlib.util.find_spec("claude_agent_sdk")
+    program = Path(sdk.origin).with_name("_bundled") / "claude" if sdk else shutil.which("claude")
+    if not program:
+        missing("Claude Code")
+    (home / "bin").mkdir(exist_ok=True)
+    (home / "bin/claude").symlink_to(program)
+    os.environ["PATH"] = f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+
+
+def bash(command):
+    return Call("Bash", {"command": command, "description": "A step"})
+
+
+def answer(**value):
+    return Call("StructuredOutput", value)
+
+
+def role_of(request):
+    system = str(request.body["system"])
+    return next((role for role, opening in OPENINGS.items() if opening in system), "")
+
+
+def tool_results(request):
+    blocks = [block for message in request.body["messages"] for block in message["content"] if isinstance(block, dict)]
+    return [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
+
+
+class Play:
+    """For each role, its moves in order. After them it says that it is done, or approves if a verdict is wanted."""
+
+    def __init__(self):
+        self.moves, self.requests = {}, defaultdict(list)
+
+    def __call__(self, request):
+        role = role_of(request)
+        self.requests[role].append(request)
+        if moves := self.moves.get(role):
+            move = moves.pop(0)
+            return move(request) if callable(move) else move
+        has_answered = "Structured output provided" in "".join(tool_results(request)[-1:])
+        return answer(verdict="approve") if "StructuredOutput" in request.tools and not has_answered else Say("Done.")
+
+    def results(self, role="executor"):
+        return tool_results(self.requests[role][-1])

@@ -1,0 +1,278 @@
+"""Checkouts, `omc apply` and `omc clean`: the user's work and the agent's are never lost or overwritten."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import BROKEN, CALC, CHECK, CLAIM, FIX, FIXED, write
+
+LONG = "".join(f"line {number}\n" for number in range(30))
+
+
+def saved_refs(world):
+    return [ref for ref in world.git("for-each-ref", "--format=%(refname)").split() if "/saved-" in ref]
+
+
+def test_uncommitted_files_form_a_base_of_their_own(world):
+    world.commit(CALC | {"staged.txt": "old", "hidden.txt": "old", "gone.txt": ""})
+    world.write({"staged.txt": "stashed"})
+    world.git("stash")
+    world.write({"staged.txt": "new", "hidden.txt": "new", "neu ü.txt": "untracked"})
+    world.git("add", "staged.txt")
+    world.git("update-index", "--assume-unchanged", "hidden.txt")
+    (world.root / "gone.txt").unlink()
+    world.script(FIX)
+    before = world.users_view()
+    run = world.run(*CHECK)
+    assert world.users_view() == before
+    assert run["uncommitted"] == ["gone.txt", "hidden.txt", "neu ü.txt", "staged.txt"]
+    assert run["changed_files"] == ["calc.py"]
+    assert world.git("rev-parse", f"{run['commit']}~1", f"{run['commit']}~2").split() == [
+        run["base"],
+        world.git("rev-parse", "HEAD"),
+    ]
+    assert run["base"][:10] in world.omc("show").out
+
+
+@pytest.mark.parametrize(
+    "oddity", ["no commit", "no git", "signing", "hooks", "detached", "linked worktree", "bare sibling"]
+)
+def test_an_unusual_repository_works(world, oddity):
+    world.write(CALC)
+    if oddity == "no commit":
+        world.git("init", "-q")
+    elif oddity != "no git":
+        world.commit()
+    if oddity == "signing":
+        world.git("config", "commit.gpgSign", "true")
+        world.git("config", "gpg.program", "false")
+    if oddity == "hooks":
+        for hook in ("pre-commit", "post-checkout", "reference-transaction"):
+            world.write({f".git/hooks/{hook}": f"#!/bin/sh\ntouch '{world.folder}/hooked'; exit 1"})
+            (world.root / ".git/hooks" / hook).chmod(0o755)
+    if oddity == "detached":
+        world.git("checkout", "-q", "--detach")
+    if oddity == "bare sibling":
+        world.git("clone", "-q", "--bare", ".", "../bare.git")
+        world.root = world.folder / "bare.git"
+    if oddity in ("linked worktree", "bare sibling"):
+        world.git("worktree", "add", "-q", "../linked")
+        world.root = world.folder / "linked"
+    world.script(FIX)
+    run = world.run(*CHECK, "--apply")
+    assert (run["status"], run["applied"], world.read("calc.py")) == ("verified", True, FIXED)
+    assert not (world.folder / "hooked").exists()
+    assert (world.root / ".git").exists() == (oddity != "no git")
+
+
+def test_the_home_folder_is_refused(world, home):
+    world.script(FIX)
+    world.root = home
+    assert "does not work on all of" in world.run()["error"]
+
+
+def test_setup_and_included_files_reach_both_checkouts_and_stay_out_of_the_result(world):
+    world.commit(CALC | {".gitignore": ".env\n.env.private\n", ".worktreeinclude": ".env\n"})
+    world.write({".env": "A=1", ".env.private": "B=2"})
+    world.configure(
+        setup=[f"mkdir -p deps && touch deps/lib && echo ran >> '{world.folder}/setups' && echo >> check.sh"]
+    )
+    ready = "test -f .env && test -f deps/lib && ! test -f .env.private"
+    world.script({"run": f"{ready} && touch report.xml notes"}, FIX)
+    run = world.run("--check", f"touch report.xml && {ready} && sh check.sh")
+    assert (run["status"], run["changed_files"]) == ("verified", ["calc.py", "notes"])
+    assert (world.folder / "setups").read_text() == "ran\n" * 2
+
+
+def test_setup_runs_again_when_its_script_changes(world):
+    world.commit({"install.sh": "echo 1 > installed", ".gitignore": "installed"})
+    world.configure(setup=["sh install.sh"])
+    world.script({"write": {"install.sh": "echo 2 > installed"}})
+    assert world.run("--check", "grep 2 installed")["status"] == "verified"
+
+
+def test_a_failing_setup_is_told_before_the_agent_starts(world):
+    world.commit()
+    world.configure(setup=["echo no network; false"])
+    world.script(FIX)
+    ended = world.run(*CHECK)
+    assert ended.code == 2
+    assert "no network" in ended["error"]
+
+
+def test_what_a_check_left_behind_does_not_count_in_the_next_round(world):
+    world.commit(CALC | {".gitignore": "marker"})
+    world.script({"run": "echo >> notes"})
+    assert world.run("--check", "test -f marker || ! touch marker", "--max-iterations", 2)["status"] == "failed"
+
+
+def with_submodule(world):
+    library = world.folder / "library"
+    write(library, {"value": "5"})
+    for args in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        world.git(*args, cwd=library)
+    world.commit()
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
+    world.commit({})
+    shutil.rmtree(library)
+
+
+def test_submodules_are_there_and_work_inside_one_holds_up_cleaning(world):
+    with_submodule(world)
+    world.script(FIX | {"run": "echo 6 > lib/value"})
+    run = world.run("--check", "grep 5 lib/value && sh check.sh")
+    assert run["status"] == "verified"
+    assert "Kept" in world.omc("clean").out
+    assert Path(run["worktree"], "lib/value").read_text() == "6\n"
+
+
+def test_a_nested_repository_is_delivered_as_files_and_holds_up_cleaning(world):
+    world.commit()
+    world.script(FIX | {"run": "git init -q app && touch app/main.py"})
+    run = world.run(*CHECK)
+    assert run["changed_files"] == ["app/main.py", "calc.py"]
+    assert not world.omc("clean", "--json").json[0]["removed"]
+
+
+def test_the_authors_own_commits_stay_in_the_history_also_after_a_resume(world):
+    world.commit()
+    commit = "touch early && git add early && git -c user.name=A -c user.email=a@b.invalid commit -qm 'Early work'"
+    world.script({"run": commit, "say": "<blocked>Go on?</blocked>"}, FIX)
+    world.run(*CHECK)
+    run = world.omc("resume", "--json")
+    assert run["changed_files"] == ["calc.py", "early"]
+    assert "Early work" in world.git("log", run["branch"])
+
+
+def test_a_branch_that_the_user_has_moved_is_left_alone(world):
+    world.commit()
+    world.script({"write": {"early": ""}, "say": "<blocked>Go on?</blocked>"}, FIX)
+    first = world.run(*CHECK)
+    world.git("checkout", "-q", first["branch"])
+    world.commit({"mine": ""}, "Mine")
+    run = world.omc("resume", "--json")
+    assert run["branch"] != first["branch"]
+    assert world.git("log", "-1", "--format=%s", first["branch"]) == "Mine"
+
+
+def test_a_checkout_that_failed_half_way_gives_no_commit(world):
+    world.commit(CALC | {".gitattributes": "z.bin filter=broken", "z.bin": "x"})
+    for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
+        world.git("config", f"filter.broken.{key}", value)
+    world.script(FIX)
+    run = world.run(*CHECK)
+    assert (run["status"], run["commit"]) == ("interrupted", None)
+    assert "z.bin" in run["reason"]
+    world.git("config", "filter.broken.smudge", "cat")
+    assert world.omc("resume", "--json")["changed_files"] == ["calc.py"]
+
+
+def test_apply_merges_with_what_the_user_did_meanwhile(world):
+    world.commit(CALC | {"long.txt": LONG, "old.txt": "", "folder/a": ""})
+    script = "chmod +x check.sh; ln -s calc.py link; printf '\\0\\377' > data.bin; rm -r old.txt folder; touch folder"
+    world.script({"write": {"calc.py": FIXED, "long.txt": LONG.replace("line 1\n", "theirs\n")}, "run": script})
+    world.run(*CHECK)
+    world.commit({"later.txt": ""})
+    world.write({"long.txt": LONG.replace("line 28", "mine")})
+    index = world.git("ls-files", "--stage")
+    assert [world.omc("apply").code for _ in range(2)] == [0, 0]
+    assert world.read("long.txt") == LONG.replace("line 1\n", "theirs\n").replace("line 28", "mine")
+    assert world.read("link") == FIXED and (world.root / "data.bin").read_bytes() == b"\0\xff"
+    assert os.access(world.root / "check.sh", os.X_OK) and (world.root / "folder").is_file()
+    assert not (world.root / "old.txt").exists()
+    assert world.git("ls-files", "--stage") == index
+
+
+@pytest.mark.parametrize(
+    ("mine", "clash"),
+    [
+        ({"calc.py": BROKEN.replace("a - b", "b - a")}, "calc.py"),
+        ({"new/file": "mine"}, "new/file"),
+        ({"new/file": "mine", ".git/info/exclude": "new"}, "new/file"),
+        ({"new": "mine", ".git/info/exclude": "new"}, "new/file"),
+        ({"new/file/deep": "mine", ".git/info/exclude": "new"}, "new/file"),
+    ],
+)
+def test_a_clash_applies_nothing_and_names_the_files(world, mine, clash):
+    world.commit()
+    world.script({"write": {"calc.py": FIXED, "new/file": "theirs", "another": ""}})
+    world.run(*CHECK)
+    world.write(mine)
+    before = world.users_view()
+    ended = world.omc("apply")
+    assert ended.code == 1
+    assert clash in ended.err
+    assert world.users_view() == before
+
+
+def test_an_apply_that_fails_half_way_is_taken_back(world):
+    world.commit(CALC | {".gitattributes": "z.bin filter=broken"})
+    world.script({"write": {"calc.py": FIXED, "a.txt": "", "z.bin": "x"}})
+    world.run(*CHECK)
+    for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
+        world.git("config", f"filter.broken.{key}", value)
+    before = world.users_view()
+    assert "Nothing was applied" in world.omc("apply").err
+    assert world.users_view() == before
+
+
+def test_in_place_works_in_the_users_checkout(world):
+    world.commit()
+    world.script(FIX)
+    run = world.run(*CHECK, "--in-place")
+    assert (run["status"], run["applied"], run["worktree"]) == ("verified", True, None)
+    assert world.git("status", "--porcelain") == "M calc.py"
+
+
+def test_diff_is_a_patch_that_git_applies(world):
+    world.commit()
+    world.script(FIX | {"run": "printf '\\0\\1' > data.bin"})
+    world.run(*CHECK)
+    (world.folder / "patch").write_text(world.omc("diff").out)
+    world.git("apply", "../patch")
+    assert (world.read("calc.py"), world.read("data.bin")) == (FIXED, "\0\1")
+
+
+@pytest.mark.parametrize("kind", ["edited", "untracked", "detached commit"])
+def test_clean_saves_what_is_on_no_branch(world, kind):
+    world.commit()
+    world.script(FIX)
+    run = world.run(*CHECK)
+    worktree, name = Path(run["worktree"]), "calc.py" if kind == "edited" else "notes"
+    write(worktree, {name: "precious"})
+    if kind == "detached commit":
+        world.git("checkout", "-q", "--orphan", "elsewhere", cwd=worktree)
+        world.git("add", ".", cwd=worktree)
+        world.git("commit", "-qm", "Precious", cwd=worktree)
+        world.git("checkout", "-q", "--detach", cwd=worktree)
+        world.git("branch", "-D", "elsewhere")
+        (worktree / name).unlink()
+    ended = world.omc("clean", "--forget")
+    assert not worktree.exists()
+    assert all(ref in ended.out for ref in saved_refs(world))
+    assert "precious" in world.git("log", "-p", *saved_refs(world))
+    assert world.file_in(run, "calc.py") == FIXED
+    assert len(world.git("worktree", "list").splitlines()) == 1
+
+
+def test_clean_spares_a_blocked_run_and_the_run_survives_being_cleaned(world):
+    world.commit()
+    world.script({"write": {"early": ""}, "say": "<blocked>Go on?</blocked>"}, FIX)
+    world.run(*CHECK)
+    assert not world.omc("clean", "--json").json[0]["removed"]
+    assert world.omc("clean", "--all", "--json").json[0]["removed"]
+    assert world.omc("resume", "--json")["changed_files"] == ["calc.py", "early"]
+    world.omc("clean")
+    assert not saved_refs(world)
+    assert (world.omc("apply").code, world.read("calc.py")) == (0, FIXED)
+
+
+def test_two_runs_in_one_repository_keep_apart(world):
+    world.commit()
+    world.script(CLAIM | {"run": "echo $OMC_RUN_ID > mine; sleep 0.5"} | FIX)
+    runs = [world.wait(process) for process in [world.start("run", task, "--json", *CHECK) for task in ("One", "Two")]]
+    assert [(run["goal"], world.file_in(run, "mine").strip()) for run in runs] == [
+        ("One", runs[0]["id"]),
+        ("Two", runs[1]["id"]),
+    ]
