@@ -195,4 +195,5 @@ def test_after_kill_9_the_conversation_goes_on_and_nothing_is_left(world, claude
     run = world.omc("resume", "--json")
     assert (run["status"], run["changed_files"]) == ("verified", ["calc.py"])
     assert len({session(request) for request in claude.requests["executor"]}) == 1
+    assert not (world.root / ".git/config.lock").exists()
     assert not any(is_alive(member.pid) for member in family)

@@ -482,7 +482,7 @@ def test_real_node_workspace(tmp_path, program, lock, is_locked):
         project.lock(f"{program} install", lock)
     project.set_up()
     assert "test_value" in project.check()
-    assert (project.checkout / lock).exists() == is_locked
+    assert (project.checkout / lock).exists() == is_locked or program == "pnpm"  # which always locks its own version
 
 
 @pytest.mark.slow
@@ -504,5 +504,5 @@ def test_real_python_project(tmp_path, program, tests_need):
     before = listing(project.workspace)
     project.set_up()
     assert "1 passed" in project.check()
-    assert project.run("calc") == "new\n"
+    assert project.run("python .venv/bin/calc") == "new\n"  # poetry's #! line cannot hold a space
     assert listing(project.workspace) == before

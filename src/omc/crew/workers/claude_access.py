@@ -112,3 +112,8 @@ def _remove_placeholders(checkout: Path) -> None:
         name = str(file.relative_to(checkout))
         if is_sandbox_placeholder(checkout, name) and not Git(checkout).maybe("ls-files", name):
             file.unlink(missing_ok=True)
+    # The lock would stop the user's own `git config`.
+    if shared := Git(checkout).maybe("rev-parse", "--path-format=absolute", "--git-common-dir"):
+        for name in ("config.lock", "config.worktree", "objects/info/alternates"):
+            if is_sandbox_placeholder(Path(shared), f"./{name}"):
+                Path(shared, name).unlink(missing_ok=True)

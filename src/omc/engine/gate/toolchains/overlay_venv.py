@@ -48,8 +48,13 @@ def make_overlay(workspace: Path, checkout: Path) -> None:
     # The checkout's sources come first, to win over a copy of the project that was installed earlier.
     lines = os.environ["OMC_OVERLAY_SOURCES"].split(os.pathsep)
     sites = {*site.getsitepackages(), site.getusersitepackages()}
-    for entry in sys.path[1:]:
-        lines.append(entry if entry in sites else moved(entry))
+    # pip's isolated builds drop whatever a .pth file names, so it must not name the standard library.
+    stdlib = sysconfig.get_path("stdlib")
+    lines += [
+        entry if entry in sites else moved(entry)
+        for entry in sys.path[1:]
+        if entry not in (stdlib, f"{stdlib}/lib-dynload")
+    ]
     for users_site in (Path(entry) for entry in sys.path if entry in sites):
         for pth in sorted(users_site.glob("[!.]*.pth")):
             if not pth.name.endswith("-nspkg.pth"):  # these look for their package beside the file that holds them
