@@ -38,16 +38,8 @@ class Checklist:
         for check, start in self.starts.items():
             if not (survey.is_empty or self._spec.subject):
                 self._refuse_if_unusable(check, start)
-        failing = [
-            name
-            for check, start in self.starts.items()
-            for name in failures(start.tally)
-            if check.origin == "detected" and name not in self.excused
-        ]
-        if failing and not self._spec.subject:
-            question = f"These tests fail already: {some(failing)}. Is fixing them part of the job?"
-            if (yield from do(Confirm(name="confirm", question=question))).text == "no":
-                self._excuse(failing)
+        if not self._spec.subject:
+            yield from self._ask_about_failures()
 
     def survey(self, commit: str) -> Flow[Survey]:
         """Looks at the commit, and gains the checks of the packages that it touches."""
@@ -123,6 +115,21 @@ class Checklist:
             self._excuse(name for name in failures(result.tally) if self._is_allowed_to_fail(name))
             self._tell_start(check, self.starts[check])
 
+    def _ask_about_failures(self) -> Flow[None]:
+        red = {c: s for c, s in self.starts.items() if c.kind == "test" and s.exit_code and not has_no_tests(s)}
+        red = {check: start for check, start in red.items() if check.origin == "detected"}
+        named = [name for start in red.values() for name in failures(start.tally) if name not in self.excused]
+        nameless = [check.label for check, start in red.items() if not failures(start.tally)]
+        question = f"These fail already: {some([*named, *nameless])}. Is fixing them part of the job?"
+        declined = (named or nameless) and (yield from do(Confirm(name="confirm", question=question))).text == "no"
+        if nameless and (declined or "*" in self._spec.allow_failing):
+            raise Refused(
+                f"`{nameless[0]}` fails without naming the tests, so they cannot be excused. "
+                "Give a command that leaves them out with --check."
+            )
+        if declined:
+            self._excuse(named)
+
     def _tell_start(self, check: Check, start: CheckResult) -> None:
         text = f"At the start, {check.label}: {describe(start)}."
         if start.exit_code and not has_no_tests(start):
@@ -130,6 +137,8 @@ class Checklist:
                 text += f" These have to pass: {some(names)}."
             elif not failures(start.tally):
                 text += " It has to pass." if must_pass(check, self._spec.goal) else " It must get no worse."
+            if check.kind == "test" and not failures(start.tally):
+                text += f" Its output is in {start.log}"
         self._course.say("info", text)
 
     def _refuse_if_unusable(self, check: Check, start: CheckResult) -> None:
@@ -148,7 +157,7 @@ class Checklist:
             )
 
     def _is_allowed_to_fail(self, test: str) -> bool:
-        return any(name in re.split(r"::|[./ ]|\[", test) or _names(name, test) for name in self._spec.allow_failing)
+        return any(_names(pattern, test) for pattern in self._spec.allow_failing)
 
     def _excuse(self, tests: Iterable[str]) -> None:
         if new := [name for name in tests if name not in self.excused]:
@@ -175,9 +184,5 @@ def _checks_of(packages: Iterable[Package]) -> list[Check]:
 
 
 def _names(pattern: str, test: str) -> bool:
-    return (
-        test == pattern
-        or test.endswith(f"::{pattern}")
-        or fnmatchcase(test, pattern)
-        or test.startswith(f"{pattern}::")
-    )
+    """By a glob, or by any whole parts of its id, such as the file or the function."""
+    return fnmatchcase(test, pattern) or bool(re.search(rf"(^|[:./ ]){re.escape(pattern)}($|[:./\[])", test))

@@ -1,0 +1,29 @@
+"""The main job, from an install outside the checkout."""
+
+import json
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from support import CHECK, CLAIM, FIX
+
+pytestmark = pytest.mark.slow
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_the_installed_package_does_the_main_job(world, source):
+    if source == "wheel":
+        subprocess.run([sys.executable, "-m", "build", "-o", world.folder, CHECKOUT], check=True, capture_output=True)
+    wanted = next(world.folder.glob("*.whl")) if source == "wheel" else f"git+{CHECKOUT.as_uri()}"
+    programs = world.folder / "venv/bin"
+    venv.create(programs.parent, with_pip=True)
+    subprocess.run([programs / "pip", "install", wanted], check=True, capture_output=True)
+    world.commit()
+    world.script(CLAIM, FIX)
+    for command in ([programs / "omc", "run", "Fix add", *CHECK], [programs / "oh-my-crew", "demo"]):
+        ended = subprocess.run([*command, "--json"], cwd=world.root, capture_output=True, check=True)
+        assert json.loads(ended.stdout)["status"] == "verified"

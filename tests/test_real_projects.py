@@ -1,0 +1,46 @@
+"""Published source packages, with detected checks, a planted bug and a scripted fix."""
+
+import subprocess
+import sys
+import tarfile
+
+import pytest
+from support import CLAIM, need
+
+pytestmark = pytest.mark.slow
+
+# The package, what it is built with, a file, a piece of it, and the bug that takes its place.
+PROJECTS = [
+    ("humanize==4.17.0", "pip", "src/humanize/number.py", 'PS_("2 (male)", "nd")', 'PS_("2 (male)", "th")'),
+    ("tomlkit==0.15.3", "poetry", "tomlkit/api.py", 'raw == "true" if', 'raw != "true" if'),
+    ("click==8.5.1", "uv", "src/click/termui.py", '"green": 32', '"green": 33'),
+    ("minimist@1.2.8", "npm", "index.js", "? Number(val)", "? Number(val) + 1"),
+]
+
+
+def unpack(package, world):
+    name = package.partition("==")[0]
+    fetch = (
+        [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name]
+        if "==" in package
+        else ["npm", "pack"]
+    )
+    subprocess.run([*fetch, package], cwd=world.folder, check=True, capture_output=True)
+    with tarfile.open(next(world.folder.glob("*gz"))) as archive:
+        archive.extractall(world.folder / "source", filter="data")
+    (world.root,) = (world.folder / "source").iterdir()
+
+
+@pytest.mark.parametrize(("package", "tool", "file", "right", "wrong"), PROJECTS, ids=[row[0] for row in PROJECTS])
+def test_a_planted_bug_is_fixed(world, monkeypatch, package, tool, file, right, wrong):
+    need(tool)
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    unpack(package, world)
+    original = world.read(file)
+    assert right in original
+    world.commit({file: original.replace(right, wrong)})
+    agent = world.script(CLAIM, {"write": {file: original}})
+    run = world.run("--apply", task="Fix the failing tests")
+    assert (run["status"], run["iterations"], run["changed_files"]) == ("verified", 2, [file]), run.err
+    assert len(agent.briefs("executor")[1]) < 12_000
+    assert world.git("status", "--porcelain") == f"M {file}"
