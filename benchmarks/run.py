@@ -47,7 +47,7 @@ def rounds():
 
 def memory():
     floods = {
-        "lines": "yes 'some output' | head -c 1000000000",
+        "lines": "yes no | head -c 1000000000",
         "one line": "head -c 1000000000 /dev/zero | tr '\\0' x",
     }
     for name, flood in floods.items():

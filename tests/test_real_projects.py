@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 # The package, what it is built with, a file, a piece of it, and the bug that takes its place.
 PROJECTS = [
     ("humanize==4.17.0", "pip", "src/humanize/number.py", 'PS_("2 (male)", "nd")', 'PS_("2 (male)", "th")'),
-    ("tomlkit==0.15.3", "poetry", "tomlkit/api.py", 'raw == "true" if', 'raw != "true" if'),
+    ("tomlkit==0.15.3", "poetry", "tomlkit/_utils.py", 'tz.upper() == "Z"', 'tz.upper() == "Y"'),
     ("click==8.5.1", "uv", "src/click/termui.py", '"green": 32', '"green": 33'),
     ("minimist@1.2.8", "npm", "index.js", "? Number(val)", "? Number(val) + 1"),
 ]

@@ -10,10 +10,16 @@ from omc.base.text import plain
 LOG_HEAD_BYTES = 4_000_000
 LOG_TAIL_BYTES = 1_000_000
 LINE_LIMIT_BYTES = 1_000_000
+SHORTEST_LINE_BYTES = 40
 
 
 def readable(data: bytes) -> str:
     return redact(plain(data.decode(errors="replace")))
+
+
+def _weight(block: bytes) -> int:
+    """A short line takes more memory than its bytes, once the output is read line by line."""
+    return max(len(block), block.count(b"\n") * SHORTEST_LINE_BYTES)
 
 
 class Lines:
@@ -37,16 +43,17 @@ class Tail:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._blocks: deque[bytes] = deque()
+        self._weights: deque[int] = deque()
         self._size = 0
         self.dropped = 0
 
     def add(self, block: bytes) -> None:
         self._blocks.append(block)
-        self._size += len(block)
-        while self._size - len(self._blocks[0]) >= self._limit:
-            oldest = len(self._blocks.popleft())
-            self._size -= oldest
-            self.dropped += oldest
+        self._size += (weight := _weight(block))
+        self._weights.append(weight)
+        while self._size - self._weights[0] >= self._limit:
+            self._size -= self._weights.popleft()
+            self.dropped += len(self._blocks.popleft())
 
     def text(self) -> str:
         return readable(b"".join(self._blocks))
@@ -70,7 +77,7 @@ class Log:
         if self._room <= 0:
             self._tail.add(block)
             return
-        self._room -= len(block)
+        self._room -= _weight(block)
         self._file.write(readable(block))
         self._file.flush()
 
