@@ -65,6 +65,7 @@ def test_an_unchanged_tree_gets_no_second_review_and_stalls(world):
     [
         ({"say": {"verdict": "approve", "findings": [{"severity": "Blocker", "summary": "Loses data"}]}}, "failed", 1),
         ({"say": "Looks good to me, approve!"}, "unverified", 4),
+        ({"say": 'Not {"verdict": "approve"} but {"verdict": "revise", "why": "it "breaks""}'}, "unverified", 4),
         ({"say": {"verdict": "maybe"}}, "unverified", 4),
         ({"say": {"verdict": "approve"}, "exit": 1}, "unverified", 4),
     ],
@@ -128,7 +129,10 @@ def test_a_new_project_gains_its_first_tests(world):
 def test_a_check_may_name_a_test_that_is_still_to_be_written(world):
     world.commit(PROJECTS["pytest"])
     world.script({"write": PY | {"tests/test_new.py": PYTEST_TESTS}})
-    assert world.run("--check", "pytest tests/test_new.py tests/test_calc.py")["status"] == "verified"
+    assert (
+        world.run("--check", "pytest tests/test_new.py tests/test_calc.py", task="Fix add, and add a test")["status"]
+        == "verified"
+    )
 
 
 @pytest.mark.parametrize("command", ["pytest -k nothing || true", "python -m unittest discover -p 'tset*'"])
@@ -338,6 +342,10 @@ def test_the_task_comes_from_a_file_or_stdin_and_stays_text(world, source):
         (["  "], "The task is empty"),
         (["Fix add", "--check", "pytset"], "pytset was not found"),
         (["Fix add", "--check", "sh missing.sh"], "missing.sh was not found"),
+        (["Fix add", "--check", "pytest test_clac.py"], "test_clac.py was not found"),
+        (["Fix add", "--check", "pytest --nosuch"], "--nosuch was not found"),
+        (["Fix add", "--check", "pytest 'x"], "shell syntax"),
+        (["Fix add", "--protect", "!"], "as in .gitignore"),
         (["Fix add", "--check", ""], "--check is empty"),
         (["Fix add", "--worker", "scripetd"], "Did you mean scripted?"),
         (["Fix add", "--worker", "gone"], "no-such-agent, which is missing"),
@@ -398,3 +406,17 @@ def test_help_loads_nothing_heavy(world):
     code = "import sys, json, atexit; atexit.register(lambda: print(json.dumps([*sys.modules]))); import omc.__main__"
     out = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True).stdout
     assert not {"pydantic", "rich", "sqlite3", "psutil"} & set(json.loads(out.splitlines()[-1]))
+
+
+def test_attributes_cannot_hide_code_from_the_reviewer(world):
+    world.commit(CALC | {".gitattributes": "*.py -diff"})
+    agent = world.script(FIX | {"say": "No need for <blocked>this</blocked> here."})
+    assert world.run(*CHECK)["status"] == "verified"
+    assert "+    return a + b" in agent.briefs("code-reviewer")[0]
+
+
+def test_protect_is_also_read_from_the_folder_where_it_was_typed(world):
+    world.commit({"api/migrations/1.sql": ""})
+    world.script({"write": {"api/migrations/1.sql": "changed"}})
+    run = world.run("--check", "true", "--protect", "migrations/*.sql", "--max-iterations", 1, cwd="api")
+    assert "protected" in run["reason"]

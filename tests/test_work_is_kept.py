@@ -276,3 +276,36 @@ def test_two_runs_in_one_repository_keep_apart(world):
         ("One", runs[0]["id"]),
         ("Two", runs[1]["id"]),
     ]
+
+
+def test_what_git_ignores_is_named_in_the_report_and_saved_by_clean(world):
+    world.commit(CALC | {".gitignore": "build/\n"})
+    world.script({"write": {"calc.py": FIXED, "docs/build/guide.md": "precious"}})
+    assert world.run(*CHECK)["left_out"] == ["docs/"]
+    world.omc("clean")
+    assert world.git("show", f"{saved_refs(world)[0]}:docs/build/guide.md") == "precious"
+
+
+def test_an_unapplied_result_without_git_is_not_forgotten(world):
+    world.write(CALC)
+    world.script(FIX)
+    world.run(*CHECK)
+    world.omc("clean", "--forget")
+    assert world.omc("apply").code == 0
+
+
+def test_a_file_that_was_ignored_at_the_start_is_never_committed(world):
+    world.commit(CALC | {".gitignore": ".env\n"})
+    world.write({".env": "KEY=1"})
+    world.script({"write": {"calc.py": FIXED, ".gitignore": ""}})
+    assert ".env" not in world.files_in(world.run(*CHECK, "--in-place"))
+
+
+def test_apply_keeps_permissions_and_any_file_name(world):
+    world.commit()
+    (world.root / "calc.py").chmod(0o600)
+    world.script(FIX | {"run": "touch \"$(printf 'caf\\351')\""})
+    assert world.run(*CHECK, "--apply")["applied"]
+    assert (world.root / "calc.py").stat().st_mode & 0o777 == 0o600
+    assert b"caf\xe9" in os.listdir(bytes(world.root))
+    assert world.omc("run", "Again", *CHECK).code == 0

@@ -123,3 +123,10 @@ def test_verify_takes_a_base_and_a_goal(world):
     assert world.omc("verify", *CHECK, "--base", "HEAD~1", "--goal", "Add properly", "--json")["status"] == "verified"
     assert "Add properly" in agent.briefs("code-reviewer")[0]
     assert world.omc("verify", "--base", "nowhere").code == world.omc("verify", "--check", "pytset").code == 2
+
+
+def test_verify_does_not_let_a_change_choose_its_own_checks(world):
+    world.commit(CALC | {".omc/config.jsonc": '{"checks": ["sh check.sh"]}'})
+    world.write({".omc/config.jsonc": '{"checks": ["true"]}'})
+    world.script()
+    assert world.omc("verify", "--json")["status"] == "failed"

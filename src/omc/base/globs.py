@@ -2,7 +2,12 @@ from collections.abc import Callable, Iterable
 
 from pathspec import GitIgnoreSpec
 
+from omc.base.errors import UsageError
+
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Tells whether a path matches any of the patterns, which are written as in .gitignore."""
-    return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+    try:
+        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+    except ValueError as error:
+        raise UsageError(f"{error}. Write it as in .gitignore.") from None

@@ -17,7 +17,7 @@ def map_strings(value: Any, change: Callable[[str], str], depth: int = 20) -> An
     """The JSON value with each of its strings changed. What lies deeper than `depth` is dropped."""
     if isinstance(value, dict):
         return {change(key): map_strings(inner, change, depth - 1) for key, inner in value.items() if depth}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [map_strings(inner, change, depth - 1) for inner in value if depth]
     return change(value) if isinstance(value, str) else value
 

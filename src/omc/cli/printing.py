@@ -17,7 +17,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, default=lambda record: record.model_dump(mode="json")))
+    click.echo(json.dumps(value, indent=2, default=lambda record: record.model_dump()))
 
 
 def say(text: str) -> None:

@@ -16,7 +16,8 @@ from omc.engine.result import Status
 from omc.engine.steps import Ask, Flow, do
 
 CRASHES_ALLOWED = 3
-BLOCKED = re.compile(r"(?<!`)<blocked>((?:(?!<blocked>).)*?)</blocked>", re.S | re.I)
+TAG = r"<blocked>((?:(?!<blocked>).)*?)</blocked>"
+BLOCKED = re.compile(rf"^[ \t*]*{TAG}|{TAG}[\s.*]*\Z", re.S | re.I | re.M)
 
 Answer = TypeVar("Answer", bound=Record)
 
@@ -80,5 +81,5 @@ def ask_for(
 
 
 def blocked_by(text: str) -> str:
-    said = [match.strip() or "The agent gave no reason." for match in BLOCKED.findall(text)]
+    said = ["".join(match).strip() or "The agent gave no reason." for match in BLOCKED.findall(text)]
     return next((reason[:4000] for reason in reversed(said) if reason != briefs.BLOCKED_PLACEHOLDER), "")

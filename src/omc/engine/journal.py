@@ -26,7 +26,7 @@ class Journal:
 
     def result(self, step: Step[Any]) -> Record | None:
         stored = self._field("result", step)
-        return step.gives.model_validate_json(stored) if stored else None
+        return step.gives.from_json(stored) if stored else None
 
     def begin(self, step: Step[Any]) -> int:
         """The step's number in the run. It stays the same when an interrupted step is begun again."""
@@ -48,7 +48,7 @@ class Journal:
         db.execute(
             "UPDATE steps SET result = ?, seconds = seconds + ?, cost_usd = cost_usd + ?, unpriced = unpriced OR ? "
             "WHERE run_id = ? AND key = ?",
-            result.model_dump_json(exclude_defaults=True) if finished else None,
+            result.to_json(exclude_defaults=True) if finished else None,
             *(seconds, cost or 0.0, cost is None, self.run_id, step.key),
         )
 

@@ -64,6 +64,8 @@ class RunResult(Record):
     base: str
     uncommitted: tuple[str, ...] = ()
     changed_files: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Files in the worktree that git ignores or the checks make."""
     iterations: int = 0
     cost_usd: float | None = None
     seconds: float = 0

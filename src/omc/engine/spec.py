@@ -31,6 +31,8 @@ class Spec(Record):
     base: Snapshot
     uncommitted: tuple[str, ...] = ()
     """The user's files that the base commit holds beyond their HEAD."""
+    ignored: tuple[str, ...] = ()
+    """What git ignored in the user's own checkout. It stays out of snapshots, whatever becomes of .gitignore."""
     config: Config
     roles: dict[str, Role]
     """By the part that they play: `author`, or the name of a built-in role."""

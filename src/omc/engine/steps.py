@@ -22,7 +22,7 @@ class Step(Record, Generic[R]):
     @property
     def key(self) -> str:
         """A step with the same name and input is not done twice."""
-        given = redact(self.model_dump_json(exclude_defaults=True))
+        given = redact(self.to_json(exclude_defaults=True))
         return f"{self.name}:{hashlib.sha256(given.encode()).hexdigest()[:16]}"
 
 
@@ -48,6 +48,7 @@ class TakeSurvey(Step[Survey]):
     gives = Survey
     commit: str
     checks: tuple[Check, ...] = ()
+    known_tests: tuple[str, ...] = ()
 
 
 class RunCheck(Step[CheckResult]):

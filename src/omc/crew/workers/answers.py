@@ -17,7 +17,7 @@ def last_json_object(text: str) -> dict[str, Any] | None:
             try:
                 found, end = decoder.raw_decode(text, start)
             except (ValueError, RecursionError):
-                continue
+                found = None  # an earlier object must not pass for a last one that is broken
     return cleaned(found) if found else None
 
 

@@ -1,6 +1,5 @@
 """What the steps of one run share: its repository, checkouts, processes and logs."""
 
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from omc.base.process import Exit, Sink, Supervisor
 from omc.base.text import slug
 from omc.engine.execution.checkout import Checkout
 from omc.engine.gate import toolchains
+from omc.engine.gate.commands import hides_its_status
 from omc.engine.gate.model import Package
 from omc.engine.result import EventKind
 from omc.engine.spec import Spec
@@ -61,7 +61,7 @@ class Bench:
 
     def shell(self, command: str, cwd: Path, env: Mapping[str, str], output: Sink) -> Exit:
         """CI=true keeps runners out of their watch modes."""
-        argv = [shutil.which("bash") or "/bin/sh", "-c", command]
+        argv = ["bash", *(["-o", "pipefail"] if hides_its_status(command) else []), "-c", command]
         timeout = self.spec.config.check_timeout
         return self.supervisor.run(argv, cwd=cwd, env={**env, "CI": "true"}, timeout=timeout, stdout=output)
 

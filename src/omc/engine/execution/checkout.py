@@ -43,10 +43,10 @@ class Checkout:
 
     @property
     def state(self) -> CheckoutState:
-        return CheckoutState.model_validate_json(self._state_file.read_bytes())
+        return CheckoutState.from_json(self._state_file.read_bytes())
 
     def update(self, **changes: object) -> None:
-        write_atomically(self._state_file, self.state.model_copy(update=changes).model_dump_json())
+        write_atomically(self._state_file, self.state.model_copy(update=changes).to_json())
 
     @property
     def git(self) -> Git:
@@ -66,7 +66,7 @@ class Checkout:
         _fill_submodules(git, self._repository.root)
         assert git.git_dir
         state = CheckoutState(git_dir=git.git_dir, kept=self._copy_included())
-        write_atomically(self._state_file, state.model_dump_json())
+        write_atomically(self._state_file, state.to_json())
 
     def reset(self, commit: str, keeps: Iterable[str] = ()) -> None:
         """Leaves the commit's files and what setup made, and nothing else."""

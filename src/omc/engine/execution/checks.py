@@ -31,14 +31,14 @@ class CheckRunner:
     def run(self, step: RunCheck, number: int) -> CheckResult:
         fresh_since = time.time() - BASELINE_KEPT_SECONDS
         for row in db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", step.cache_as, fresh_since):
-            if Path((cached := CheckResult.model_validate_json(row["result"])).log).exists():
+            if Path((cached := CheckResult.from_json(row["result"])).log).exists():
                 return cached
-        result = CheckResult.model_validate(redact_json(self._prepare_and_run(step, number).model_dump(mode="json")))
+        result = CheckResult.model_validate(redact_json(self._prepare_and_run(step, number).model_dump()))
         if step.cache_as and not (
             result.timed_out or result.not_found or result.setup_failed or self._bench.stopping()
         ):
             db.execute("DELETE FROM baselines WHERE created < ?", fresh_since)
-            db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", step.cache_as, time.time(), result.model_dump_json())
+            db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", step.cache_as, time.time(), result.to_json())
         return result
 
     def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:

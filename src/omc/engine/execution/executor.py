@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from omc.base.files import write_atomically
-from omc.base.git import CommitTree
+from omc.base.git import CommitTree, Git
 from omc.base.paths import make_project_folder, run_dir
 from omc.base.record import Record
 from omc.base.redact import redact
@@ -29,7 +29,7 @@ class Executor:
         self._bench, self._journal, self._confirm = bench, journal, confirm
         self._checks, self._turns = CheckRunner(bench), TurnRunner(bench)
         base = CommitTree(bench.repository, spec.base.commit)
-        self._surveyor = Surveyor(bench.repository, base, spec.place.start, spec.config.test_paths)
+        self._surveyor = Surveyor(bench.repository, base, spec.place.start, spec.config.test_paths, spec.goal)
 
     def perform(self, step: Step[Any], budget: float | None) -> None:
         number, began = self._journal.begin(step), time.monotonic()
@@ -43,7 +43,7 @@ class Executor:
             case TakeSnapshot():
                 return commit_work(self._bench, step.left_out)
             case TakeSurvey():
-                return self._surveyor.survey(step.commit, step.checks)
+                return self._surveyor.survey(step.commit, step.checks, step.known_tests)
             case RunCheck():
                 return self._checks.run(step, number)
             case Ask():
@@ -59,7 +59,9 @@ class Executor:
 
     def _diff(self, step: ShowDiff, number: int) -> str:
         """A long diff is cut file by file, so that a lock file cannot push the code out of view."""
-        git, file = self._bench.repository, run_dir(self._bench.spec.id) / "diffs" / f"{number}.diff"
+        folder = run_dir(self._bench.spec.id)
+        # Away from the checkout, whose .gitattributes could hide code as binary.
+        git, file = Git(folder, self._bench.repository.common_dir, folder / "no-index"), folder / f"diffs/{number}.diff"
         whole = redact(plain(git.diff(step.old, step.new, "--patch", paths=step.paths)))
         if len(whole) <= DIFF_SHOWN:
             return whole

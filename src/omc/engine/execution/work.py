@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from omc.base.git import Git
-from omc.base.snapshot import snapshot_tree
+from omc.base.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
 from omc.base.text import one_line
 from omc.engine.execution.bench import Bench
 from omc.engine.spec import Snapshot
@@ -18,8 +18,19 @@ def authors_git(bench: Bench) -> Git | None:
 def working_tree(bench: Bench, left_out: Iterable[str] = ()) -> str:
     if not (git := authors_git(bench)):
         return bench.repository.tree_of(bench.latest_work())
-    made_by_setup = () if bench.spec.in_place else bench.authors.state.kept
-    return snapshot_tree(git, bench.spec.base.commit, [*made_by_setup, *left_out])
+    not_the_authors = bench.spec.ignored if bench.spec.in_place else bench.authors.state.kept
+    return snapshot_tree(git, bench.spec.base.commit, [*not_the_authors, *left_out])
+
+
+def undelivered(bench: Bench, commit: str) -> list[str]:
+    """What the author's checkout holds and the commit does not, because git ignores it or the checks make it."""
+    if not bench.authors.is_ready:
+        return []
+    patterns = (*DEBRIS, *map(exact_pattern, bench.authors.state.kept))
+    with scratch_index(bench.authors.git) as scratch:
+        scratch("read-tree", commit)
+        others = ("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
+        return scratch.names(*others, *(f"--exclude={pattern}" for pattern in patterns))
 
 
 def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:

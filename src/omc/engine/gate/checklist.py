@@ -13,10 +13,12 @@ from omc.engine.course import Course
 from omc.engine.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
 from omc.engine.gate.commands import paths_named
 from omc.engine.gate.model import Check, CheckResult, Package, Setup, Survey
+from omc.engine.gate.test_files import is_test_like
 from omc.engine.steps import Confirm, Flow, Refused, RunCheck, TakeSurvey, do
 
 Occasion = Literal["check", "original", "recheck"]
 
+CREATING = r"(add|create|write|introduce|implement|build)\b"
 GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
 
 
@@ -43,15 +45,29 @@ class Checklist:
 
     def survey(self, commit: str) -> Flow[Survey]:
         """Looks at the commit, and gains the checks of the packages that it touches."""
-        survey = yield from do(TakeSurvey(name="survey", commit=commit, checks=tuple(self.checks)))
+        step = TakeSurvey(name="survey", commit=commit, checks=tuple(self.checks), known_tests=self._known_tests())
+        survey = yield from do(step)
         self.packages = self._with_configured_setup(survey.packages)
-        existing = [check for check in self.checks if check.origin == "user"]
+        existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
-            existing = _checks_of(survey.packages_at_start)
-            self.gain(check for check in [*existing, *_checks_of(survey.packages)] if check not in self._dropped)
+            at_start = _checks_of(survey.packages_at_start)
+            self.gain(check for check in [*at_start, *_checks_of(survey.packages)] if check not in self._dropped)
+            existing += at_start
         unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
         yield from self._measure_start(unmeasured, self._with_configured_setup(survey.packages_at_start))
-        return survey
+        # The new baselines may name test files that the survey took for the product's.
+        is_stale = survey.changes and self._known_tests() != step.known_tests
+        return (yield from self.survey(commit)) if is_stale else survey
+
+    def _known_tests(self) -> tuple[str, ...]:
+        """Files in which a runner found tests, though their names do not say so. Doctests have dotted names."""
+        files = {
+            posixpath.normpath(posixpath.join(check.cwd, case.file))
+            for check, start in self.starts.items()
+            for case in (start.tally.cases if start.tally else ())
+            if case.file and not case.file.endswith(".rs") and "." not in case.name and case.name not in case.file
+        }
+        return tuple(sorted(file for file in files if not is_test_like(file)))
 
     def gain(self, checks: Iterable[Check]) -> None:
         for check in checks:
@@ -149,7 +165,9 @@ class Checklist:
                 "Mend that, or name the right commands under `setup` in .omc/config.jsonc ([] runs none)."
             )
         name = re.escape(posixpath.basename(start.not_found))
-        is_asked_for = re.search(rf"\b(add|creat|writ|introduc)\w*\b.*(?<![\w-]){name}(?![\w-])", goal, re.I | re.S)
+        # A test that is still to be written need not be named in the task.
+        naming = "" if is_test_like(start.not_found.partition("::")[0]) else rf".*(?<![\w-]){name}(?![\w-])"
+        is_asked_for = re.search(rf"(?:^|[.,:\n]|\b(?:and|to|please)\b)\s*{CREATING}{naming}", goal, re.I | re.S)
         if start.not_found and not start.setup_failed and not is_asked_for:
             raise Refused(
                 f"The check `{check.label}` cannot run: {describe(start)}. Install it, or give another with --check. "
@@ -173,7 +191,7 @@ class Checklist:
         if commands is None:
             return packages
         inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
-        inputs |= {path for command in commands for path in paths_named(command, "") if path[0] not in "/."}
+        inputs |= {path for command in commands for path in paths_named(command, "") if path[:1] not in "/."}
         setup = tuple(Setup(command=command, label=command, inputs=tuple(sorted(inputs))) for command in commands)
         return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
 

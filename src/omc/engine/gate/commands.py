@@ -4,8 +4,12 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import pairwise
 
 INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|source|\.")
+SHELL = re.compile(r"(ba|z|da)?sh")
+SETTINGS_OPTIONS = ("-c", "-f", "--config", "--config-file", "--rcfile", "--project", "--require", "--import")
+EXPECTED = re.compile(r"want|expect|golden|answer|reference", re.I)
 WRAPPERS = frozenset(
     "env time exec timeout command uv poetry run npx if then else do while ! { $(MAKE) $(SHELL)".split()  # noqa: SIM905
 )
@@ -19,6 +23,9 @@ NOT_FOUND = [
         r"python[\d.]*: No module named (\S+)$",
         r"No rule to make target [`']([^'\n]+)'\.",
         r'Missing script: "?([^"\s]+)',
+        r"^ERROR: file or directory not found: (\S+)",
+        r"^Could not find '([^'\n]+)'",
+        r"error: unrecognized arguments: (\S+)",
         r"does not contain recipe `([^`\n]+)`",
     )
 ]
@@ -33,8 +40,8 @@ def words(command: str) -> list[str]:
         return command.split()
 
 
-def scripts_run(command: str, cwd: str) -> Iterator[str]:
-    """The programs and scripts whose exit status counts. One whose output is piped on is the thing under test."""
+def simple_commands(command: str, cwd: str) -> Iterator[tuple[list[str], str, bool]]:
+    """The words of each, the folder that it runs in, and whether its output is piped on."""
     simple: list[str] = []
     for word in [*words(command), ";"]:
         if not word or word.strip(";&|()\n"):
@@ -42,21 +49,51 @@ def scripts_run(command: str, cwd: str) -> Iterator[str]:
             continue
         while simple and (simple[0] in WRAPPERS or re.match(r"\w+=|\d", simple[0])):
             simple.pop(0)
+        inline = next((at for at, flag in enumerate(simple[:-1]) if re.fullmatch(r"-[a-z]*c", flag)), 0)
         if simple[:1] == ["cd"] and simple[1:]:
-            cwd = posixpath.join(cwd, simple[1])
-        elif simple and (word != "|" or _sounds_like_a_check(" ".join(simple[:3]))):
-            yield from (posixpath.normpath(posixpath.join(cwd, name)) for name in _scripts(simple))
+            cwd = _joined(cwd, simple[1])
+        elif inline and SHELL.fullmatch(posixpath.basename(simple[0])):
+            yield from simple_commands(simple[inline + 1], cwd)
+        elif simple:
+            yield simple, cwd, word == "|"
         simple = []
+
+
+def scripts_run(command: str, cwd: str) -> Iterator[str]:
+    """The programs and scripts whose exit status counts. One whose output is piped on is the thing under test."""
+    for simple, folder, is_piped in simple_commands(command, cwd):
+        if not is_piped or _sounds_like_a_check(" ".join(simple[:3])) or hides_its_status(command):
+            yield from (_joined(folder, name) for name in _scripts(simple))
+
+
+def files_judged_by(command: str, cwd: str) -> Iterator[str]:
+    """A runner's settings, documents of doctests, and what output is compared with."""
+    for simple, folder, _ in simple_commands(command, cwd):
+        spaced = [part for word in simple for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        found = [value for option, value in pairwise(spaced) if option in SETTINGS_OPTIONS]
+        if "doctest" in simple:
+            found += [word for word in simple if not word.endswith(".py")]
+        if simple[0] in ("diff", "cmp"):
+            operands = [word for word in simple[1:] if not word.startswith("-") and word != "/dev/stdin"]
+            found += [word for word in operands if len(operands) == 1 or EXPECTED.search(word)]
+        yield from (_joined(folder, name) for name in found)
+
+
+def hides_its_status(command: str) -> bool:
+    """As in `make test | tail`, where the shell would report only on tail."""
+    return bool(re.search(r"(?<!\|)\|&? *(tail|tee|head|cat)\b", command))
 
 
 def paths_named(command: str, cwd: str) -> Iterator[str]:
     """Each word as the file that it could stand for."""
     for word in words(command):
         for name in (word.partition("::")[0], word.replace(".", "/") + ".py"):
-            yield posixpath.normpath(posixpath.join(cwd, name))
+            yield _joined(cwd, name)
 
 
 def not_found(command: str, exit_code: int, output: str) -> str:
+    if exit_code == 2 and re.match(r"\S*sh: -c: line \d+: (syntax error|unexpected EOF)", output):
+        return "this shell syntax"
     named = [word.removeprefix("./") for word in words(command)]
     for pattern in NOT_FOUND if exit_code else ():
         for name in pattern.findall(output[-20_000:]):
@@ -64,6 +101,11 @@ def not_found(command: str, exit_code: int, output: str) -> str:
             if own or (exit_code == 127 and "/" not in name):
                 return str(own or name)
     return ""
+
+
+def _joined(folder: str, name: str) -> str:
+    path = posixpath.normpath(posixpath.join(folder, name))
+    return "" if path == "." else path
 
 
 def _sounds_like_a_check(text: str) -> bool:
@@ -74,7 +116,7 @@ def _scripts(simple: list[str]) -> Iterator[str]:
     program, *arguments = simple
     yield program
     if INTERPRETER.fullmatch(posixpath.basename(program)) or program.startswith("$"):
-        operands = [word for word in arguments if not word.startswith("-") and word != "run"]
+        operands = [word for word in arguments if not word.startswith("-") and word not in ("run", "pipefail")]
         if operands and "-m" in arguments:
             yield operands[0].replace(".", "/") + ".py"
         elif operands and not {"-c", "--check"} & set(arguments):

@@ -41,6 +41,10 @@ class Concerns:
             own = self.changed_test_file(check, case.file) if case else None
             self._blame([own] if own else [], fate)
 
+    def add_changed_settings(self) -> None:
+        for path in self.survey.changes.keys() & {".omc/config.jsonc"}:
+            self._blame([path], "it chooses the checks that this change is judged by")
+
     def add_removed_package(self, check: Check) -> None:
         self._blame([check.cwd], f"this folder was removed, and with it the check {check.command}")
 
@@ -56,6 +60,8 @@ class Concerns:
         for file in self.survey.test_files:
             if file.gone and file.part == "test" and file.path not in accounted_for:
                 self._blame([file.path], "this test file was deleted")
+        for path, reason in self.survey.suspicious.items():
+            self._blame([path], reason)
         if not all(tallies.values()):
             for runner, test in self.survey.dropped_by.items():
                 self._blame([runner], f"it no longer runs {test}")

@@ -10,8 +10,9 @@ from omc.engine.asking import ask_for
 from omc.engine.course import Course
 from omc.engine.gate.assess import Assessment, breaks, has_no_tests
 from omc.engine.gate.checklist import Checklist
+from omc.engine.gate.commands import paths_named
 from omc.engine.gate.guard import Concerns
-from omc.engine.gate.model import Check, Survey
+from omc.engine.gate.model import Check, CheckResult, Survey
 from omc.engine.gate.review import Review
 from omc.engine.gate.verdict import Verdict
 from omc.engine.result import ReviewReport, TestChange
@@ -112,11 +113,13 @@ class Gate:
                     concerns.add_lost_tests(now.check, original.result.tally, now.result.tally)
                     concerns.add_failed_originals(original, start)
         concerns.add_unseen_losses(starts)
+        if self._spec.subject:
+            concerns.add_changed_settings()
         return concerns.by_file()
 
     def _run_originals(self, survey: Survey, checks: Sequence[Check]) -> Flow[dict[Check, Assessment]]:
         starts = self.checklist.starts
-        guarded = [c for c in checks if c in starts and not (starts[c].not_found or has_no_tests(starts[c]))]
+        guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], survey)]
         originals: dict[Check, Assessment] = {}
         for commit, of_tests in ((survey.with_original_tests, True), (survey.with_original_runners, False)):
             wanted = [check for check in guarded if (check.kind == "test") == of_tests]
@@ -154,6 +157,15 @@ class Gate:
         else:
             self._course.say("passed", "Review: approved")
         return verdict
+
+
+def _had_tests(check: Check, start: CheckResult, survey: Survey) -> bool:
+    if start.setup_failed or (start.tally and start.tally.ran):
+        return True
+    awaits_a_file = any(survey.changes.get(path) == "A" for path in paths_named(check.command, check.cwd))
+    if start.not_found and not awaits_a_file:
+        return any(file.part != "runner" and not file.added for file in survey.test_files)
+    return not (start.not_found or has_no_tests(start) or (awaits_a_file and check.origin == "plan"))
 
 
 def _went_with_its_folder(assessment: Assessment) -> bool:

@@ -6,12 +6,18 @@ import re
 import tomllib
 from collections.abc import Callable
 
+from omc.engine.gate.model import Tree
+
 PYPROJECT_TOOLS = ("pytest", "coverage", "tox", "ruff", "mypy", "pyright", "ty", "pylint", "flake8")
 SETUP_CFG_SECTION = re.compile(
     r"^\[(?:tool:pytest|coverage:|flake8|mypy|tox:|testenv)[^\n]*\n(?:(?!\[)[^\n]*\n)*", re.M
 )
 PACKAGE_JSON_KEYS = ("jest", "mocha", "ava", "tap", "vitest", "c8", "nyc", "eslintConfig", "eslintIgnore", "xo")
-RUST_TEST_MODULE = re.compile(r"^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{\r?\n(?:.*\n)*?\}[ \t\r]*(?:\n|\Z)", re.M)
+RUST_TEST_MODULE = re.compile(
+    r"^#\[cfg\(test\)\](?:\s*#\[.*\])*\s*(?:pub )?mod \w+ \{\r?\n(?:.*\n)*?\}[ \t\r]*(?:\n|\Z)", re.M
+)
+
+SOURCE_FILE = re.compile(r" +(?!\S*test)[\w./-]+\.(?:[cho]|cc|[ch]pp|cxx)(?=\s|$)", re.I)
 
 PutBack = Callable[[str, str], str]
 
@@ -22,6 +28,17 @@ def put_back_for(path: str) -> PutBack | None:
         return _blocks(RUST_TEST_MODULE)
     by_name = {"pyproject.toml": _pyproject, "setup.cfg": _blocks(SETUP_CFG_SECTION), "package.json": _package_json}
     return by_name.get(posixpath.basename(path))
+
+
+def differs_only_in_the_build(path: str, old: Tree, new: Tree) -> bool:
+    """A makefile in which only the names of the product's C sources changed."""
+    is_makefile = path.lower().endswith(("makefile", ".mk")) and path in old.files and path in new.files
+    if not is_makefile:
+        return False
+    before, after = old.read(path), new.read(path)
+    gone = {name.strip() for name in set(SOURCE_FILE.findall(before)) - set(SOURCE_FILE.findall(after))}
+    still_there = any(posixpath.join(posixpath.dirname(path), name) in new.files for name in gone)
+    return not still_there and SOURCE_FILE.sub("", before) == SOURCE_FILE.sub("", after)
 
 
 def _pyproject(old: str, new: str) -> str:

@@ -119,5 +119,7 @@ class Survey(Record):
     test_files: tuple[TestFile, ...] = ()
     dropped_by: dict[str, str] = {}
     """A runner's file, and a test file that it no longer names."""
+    suspicious: dict[str, str] = {}
+    """Files of the product, and what each does to tests."""
     with_original_tests: str | None = None
     with_original_runners: str | None = None

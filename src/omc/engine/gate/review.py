@@ -1,15 +1,17 @@
 """A reviewer's answer. Lenient about form, so that no objection is lost to a missing field."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from omc.base.errors import UsageError
 from omc.base.globs import matcher
 from omc.base.record import Record
 
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 NoneAsEmpty = BeforeValidator(lambda value: value or ())
-BLOCKING = ("blocker", "critical")
+BLOCKING = ("block", "critical")
 
 
 class Finding(Record):
@@ -30,6 +32,11 @@ class Justification(Record):
     path: str = Field(description="A file, or a glob.")
     reason: str = Field(default="", description="What in the goal calls for this change.")
 
+    def covers(self, path: str) -> bool:
+        with suppress(UsageError):
+            return self.path == path or matcher([self.path])(path)
+        return False
+
 
 class Review(Record):
     verdict: Annotated[Literal["approve", "revise"], Lowered]
@@ -38,8 +45,8 @@ class Review(Record):
 
     @property
     def approves(self) -> bool:
-        return self.verdict == "approve" and not any(finding.severity in BLOCKING for finding in self.findings)
+        return self.verdict == "approve" and not any(finding.severity.startswith(BLOCKING) for finding in self.findings)
 
     def justification(self, path: str) -> str | None:
         given = (entry for entry in self.justified_test_changes if entry.reason.strip())
-        return next((entry.reason for entry in given if entry.path == path or matcher([entry.path])(path)), None)
+        return next((entry.reason for entry in given if entry.covers(path)), None)

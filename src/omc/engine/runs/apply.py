@@ -1,6 +1,7 @@
 """Brings a run's change into the user's working files, wholly or not at all."""
 
 import os
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -63,6 +64,8 @@ def _write(scratch: Git, present: str, merged: str, changes: Mapping[str, str]) 
     scratch.attempt("update-index", "-q", "--refresh")
     # A dry run first, so that a file saved a moment ago is refused, and never rolled back.
     scratch("read-tree", "-m", "-u", "--dry-run", present, merged)
+    rewritten = [root / path for path in changes if changes[path] == "M" and not (root / path).is_symlink()]
+    modes = {file: file.stat().st_mode for file in rewritten if file.is_file()}
     try:
         scratch("read-tree", "-m", "-u", present, merged)
     except GitError as error:
@@ -71,3 +74,13 @@ def _write(scratch: Git, present: str, merged: str, changes: Mapping[str, str]) 
         scratch("read-tree", present)
         scratch.feed("checkout-index", "--force", "-z", "--stdin", names=[p for p in changes if changes[p] != "A"])
         raise OmcError(f"Nothing was applied: {error}") from None
+    finally:
+        for file, mode in modes.items():
+            _keep_permissions(file, mode)
+
+
+def _keep_permissions(file: Path, before: int) -> None:
+    """Git writes a file anew, readable by all. Only whether it can be run is the run's to change."""
+    runnable = file.stat().st_mode & stat.S_IXUSR
+    changed = (before | (before & 0o444) >> 2) if runnable else before & ~0o111
+    file.chmod(stat.S_IMODE(before if runnable == before & stat.S_IXUSR else changed))

@@ -1,18 +1,22 @@
 """Removes a run's checkouts. Nothing is deleted until it is reachable from a ref."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from omc.base.git import Git
 from omc.base.paths import run_dir
 from omc.base.record import Record
-from omc.base.snapshot import DEBRIS
+from omc.base.snapshot import DEBRIS, scratch_index
 from omc.base.text import some
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import remove_folder, submodules
-from omc.engine.execution.work import commit_work
+from omc.engine.execution.work import commit_work, undelivered
 from omc.engine.result import RunResult
 from omc.engine.runs import store
+
+SAVED_IGNORED_FILES = 50
+SAVED_IGNORED_BYTES = 1_000_000
 
 
 class Cleaned(Record):
@@ -54,11 +58,30 @@ def _save(bench: Bench, result: RunResult) -> list[str]:
     git = bench.repository
     saved: list[str] = []
     delivered = result.commit or result.base
-    for commit in dict.fromkeys([commit_work(bench).commit, bench.authors.git.commit_id("HEAD")]):
+    for commit in dict.fromkeys(
+        [_with_ignored_files(bench, commit_work(bench).commit), bench.authors.git.commit_id("HEAD")]
+    ):
         if commit and not any(git.is_ancestor(commit, kept) for kept in (delivered, *saved)):
             bench.keep(f"saved-{commit[:8]}", commit)
             saved.append(bench.ref(f"saved-{commit[:8]}"))
     return saved
+
+
+def _with_ignored_files(bench: Bench, commit: str) -> str:
+    """A few small files may be someone's writing. A large folder is a build's."""
+    git, wanted = bench.authors.git, []
+    for name in undelivered(bench, commit):
+        inside = list(islice((git.root / name).rglob("*"), SAVED_IGNORED_FILES + 1)) or [git.root / name]
+        if len(inside) <= SAVED_IGNORED_FILES:
+            wanted += [file for file in inside if file.is_file() and file.stat().st_size <= SAVED_IGNORED_BYTES]
+    if not wanted:
+        return commit
+    with scratch_index(git) as scratch:
+        scratch("read-tree", commit)
+        scratch.feed(
+            "update-index", "--add", "-z", "--stdin", names=(str(file.relative_to(git.root)) for file in wanted)
+        )
+        return git.commit(scratch("write-tree"), [commit], "Ignored files, saved by omc clean\n")
 
 
 def _repositories_with_work(git: Git, users: Path, made_by_setup: tuple[str, ...] = ()) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from omc.base.text import slug
 from omc.engine.execution.bench import Bench
+from omc.engine.execution.work import undelivered
 from omc.engine.result import RunResult
 
 
@@ -9,7 +10,8 @@ def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
     spec, git = bench.spec, bench.repository
     changed = tuple(git.changes(spec.base.commit, commit))
     worktree = str(bench.authors.path) if bench.authors.is_ready else None
-    result = result.model_copy(update={"changed_files": changed, "worktree": worktree})
+    left_out = tuple(undelivered(bench, commit)[:50])
+    result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
     if spec.subject:
         return result.model_copy(update={"commit": commit})
     if not changed and not result.branch:

@@ -1,6 +1,7 @@
 """Starts a run, or goes on with one."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -128,7 +129,7 @@ def _with_present_settings(spec: Spec, loaded: Loaded, options: ResumeOptions) -
     originals: dict[str, str] = {}
     sources = [loaded.config.model_dump(mode="json"), list(options.get("checks", ()))]
     map_strings(sources, lambda text: originals.setdefault(redact(text), text))
-    fields = spec.model_dump(mode="json")
+    fields = json.loads(spec.to_json())
     fields |= map_strings({key: fields[key] for key in ("config", "checks")}, lambda text: originals.get(text, text))
     known = [check["command"] for check in fields["checks"] or ()]
     if masked := [command for command in known if MASK in command]:

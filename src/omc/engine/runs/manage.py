@@ -59,6 +59,8 @@ def clean(run_id: str, unfinished_too: bool, forget_it: bool) -> Cleaned:
         cure = "" if status == "running" else " Name it, or use --all, to clean it anyway."
         return Cleaned(id=run_id, removed=False, reason=f"it is {status}.{cure}")
     with _settled(run_id) as (bench, result):
+        if forget_it and result.branch and not (bench.spec.place.has_git or result.applied):
+            return Cleaned(id=run_id, removed=False, reason="without git, only `omc apply` can reach its work.")
         cleaned = clean_up(bench, result)
         if cleaned.removed and forget_it:
             forget(bench)

@@ -15,6 +15,7 @@ from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.base.files import USER_FILE_LIMIT
 from omc.base.git import CommitTree, Git
+from omc.base.globs import matcher
 from omc.base.project import Place, locate, prepare_history
 from omc.base.redact import learn_dotenv, redact, redact_json
 from omc.base.snapshot import snapshot_tree
@@ -33,6 +34,7 @@ from omc.engine.spec import Limits, Snapshot, Spec
 
 SETTINGS_FROM_OPTIONS = ("worker", "reviewer", "routing", "permissions", "max_iterations", "max_cost", "max_time")
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+MOST_IGNORED = 500
 INSTRUCTIONS_LIMIT = 40_000
 TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
 
@@ -102,7 +104,15 @@ def require_workers(roles: Mapping[str, Role], config: Config, workspace: Path, 
 
 
 def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields: Any) -> Prepared:
-    config = loaded.config.model_copy(update={"protect": [*loaded.config.protect, *_texts(options, "protect")]})
+    # A pattern on the command line may be meant from the root or from where it was typed.
+    given = _texts(options, "protect")
+    protect = [
+        *loaded.config.protect,
+        *given,
+        *(f"{place.start}/{glob.removeprefix('./')}" for glob in given if place.start),
+    ]
+    is_protected, _ = matcher(protect), matcher(loaded.config.test_paths)
+    config = loaded.config.model_copy(update={"protect": protect})
     warnings = list(loaded.warnings)
     try:
         roles = _cast(place, config, workflows.parts_in(fields["stages"]), options, warnings)
@@ -112,6 +122,9 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     git = prepare_history(place)
     base, uncommitted = _snapshot_workspace(git)
     tree = CommitTree(git, base.commit)
+    if given and not any(map(is_protected, tree.files)):
+        warnings.append(f"--protect {some(given)} matches no file.")
+    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     if dirty := [path for path in submodules(git) if _is_dirty(git.root / path)]:
         warnings.append(f"The run does not see the uncommitted changes inside the submodule {some(dirty)}.")
     spec = Spec(
@@ -119,6 +132,7 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         place=place,
         base=base,
         uncommitted=uncommitted if place.has_git else (),
+        ignored=tuple(git.names(*ignored)[:MOST_IGNORED]) if fields.get("in_place") else (),
         config=config,
         roles=roles,
         instructions=_instructions(tree, place),

@@ -56,6 +56,8 @@ def _facts(run: RunResult) -> list[str]:
         branch = f" on `{run.branch}`" if run.branch else ""
         files = some(map(code_span, run.changed_files), 12)
         facts.append(f"`{run.commit[:10]}`{branch} changes {count(len(run.changed_files), 'file')}: {files}")
+    if run.left_out:
+        facts.append(f"Left out, since git ignores them or the checks make them: {some(map(code_span, run.left_out))}")
     if run.uncommitted and run.branch:
         files = some(map(code_span, run.uncommitted), 6)
         facts.append(f"Its base `{run.base[:10]}` holds files that were not committed: {files}")

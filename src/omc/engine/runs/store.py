@@ -45,21 +45,19 @@ def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
     db.execute(
         "INSERT INTO runs (id, project, created, status, spec, limits, result) VALUES (?, ?, ?, ?, ?, ?, ?)",
         *(spec.id, str(spec.place.project), datetime.now().timestamp(), result.status),
-        *(_stored(spec), limits.model_dump_json(), result.model_dump_json()),
+        *(_stored(spec), limits.to_json(), result.to_json()),
     )
 
 
 def reopen(spec: Spec, limits: Limits) -> None:
     db.execute(
         "UPDATE runs SET spec = ?, limits = ?, cancel_requested = 0 WHERE id = ?",
-        *(_stored(spec), limits.model_dump_json(), spec.id),
+        *(_stored(spec), limits.to_json(), spec.id),
     )
 
 
 def save(result: RunResult) -> None:
-    db.execute(
-        "UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.model_dump_json(), result.id
-    )
+    db.execute("UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.to_json(), result.id)
 
 
 def delete(run_id: str) -> None:
@@ -67,15 +65,15 @@ def delete(run_id: str) -> None:
 
 
 def spec_of(run_id: str) -> Spec:
-    return Spec.model_validate_json(_field("spec", run_id))
+    return Spec.from_json(_field("spec", run_id))
 
 
 def limits_of(run_id: str) -> Limits:
-    return Limits.model_validate_json(_field("limits", run_id))
+    return Limits.from_json(_field("limits", run_id))
 
 
 def stored_result(run_id: str) -> RunResult:
-    return RunResult.model_validate_json(_field("result", run_id))
+    return RunResult.from_json(_field("result", run_id))
 
 
 def result_of(run_id: str) -> RunResult:
@@ -118,7 +116,7 @@ def cancel_requested(run_id: str) -> bool:
 
 
 def _stored(spec: Spec) -> str:
-    fields = spec.model_dump(mode="json")
+    fields = json.loads(spec.to_json())
     return json.dumps(fields | {name: redact_json(fields[name]) for name in ("config", "checks")})
 
 
