@@ -2,6 +2,7 @@ import os
 from unittest import mock
 
 import pytest
+from fake_host import Host
 from real_claude import Play, install_claude
 from support import World, scratch_environment
 
@@ -21,6 +22,12 @@ def world(tmp_path):
     world = World(tmp_path)
     yield world
     world.stop_what_is_left()
+
+
+@pytest.fixture
+def host(world):
+    """omc set up for a scratch user, with this process standing in for Claude Code."""
+    return Host(world)
 
 
 @pytest.fixture

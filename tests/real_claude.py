@@ -1,8 +1,10 @@
 """The real Claude Code, talking to a scripted model on loopback."""
 
 import importlib.util
+import json
 import os
 import shutil
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
@@ -42,6 +44,41 @@ def role_of(request):
 def tool_results(request):
     blocks = [block for message in request.body["messages"] for block in message["content"] if isinstance(block, dict)]
     return [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
+
+
+def converse(world, prompt, *flags, env=None):
+    """One headless turn of the user's own Claude Code. Gives its events."""
+    argv = [
+        "claude",
+        "-p",
+        "--output-format=stream-json",
+        "--verbose",
+        "--include-hook-events",
+        "--permission-mode=acceptEdits",
+        *flags,
+    ]
+    ended = subprocess.run(
+        argv,
+        input=prompt,
+        cwd=world.root,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    return [json.loads(line) for line in ended.stdout.splitlines()]
+
+
+def tool(name, **arguments):
+    return Call(f"mcp__plugin_omc_omc__{name}", arguments)
+
+
+def create(name, text):
+    return Call("Write", {"file_path": name, "content": text})
+
+
+def rewrite(name, text):
+    return [Call("Read", {"file_path": name}), create(name, text)]
 
 
 class Play:

@@ -7,7 +7,7 @@ import shlex
 import psutil
 import pytest
 from corpus import PROJECTS, PY_FIXED
-from real_claude import answer, bash
+from real_claude import answer, bash, create, rewrite
 from support import CALC, CHECK, FIXED, is_alive, missing, wait_for, write
 
 from omc.base.config.schema import Sandbox
@@ -17,11 +17,7 @@ from omc.testing import Call, Refuse, Say
 pytestmark = pytest.mark.agent
 
 
-def create(name, text):
-    return Call("Write", {"file_path": name, "content": text})
-
-
-FIX = [Call("Read", {"file_path": "calc.py"}), create("calc.py", FIXED)]
+FIX = rewrite("calc.py", FIXED)
 
 
 def session(request):
@@ -37,7 +33,7 @@ def sandbox():
 @pytest.mark.parametrize("fresh", [False, True])
 def test_ralph_takes_a_failing_repository_to_verified(world, claude, fresh):
     world.commit(PROJECTS["pytest"])
-    fix = [Call("Read", {"file_path": "calc.py"}), create("calc.py", PY_FIXED), bash("pytest -q")]
+    fix = [*rewrite("calc.py", PY_FIXED), bash("pytest -q")]
     claude.moves = {"executor": [Say("All tests pass."), *fix]}
     run = world.run(*["--fresh"] * fresh)
     assert (run["status"], run["iterations"], run["changed_files"]) == ("verified", 2, ["calc.py"])

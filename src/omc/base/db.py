@@ -29,6 +29,20 @@ MIGRATIONS = (
     CREATE TABLE conversations (id TEXT PRIMARY KEY, cost_usd REAL NOT NULL);
     CREATE TABLE trust (project TEXT PRIMARY KEY, digest TEXT NOT NULL);
     """,
+    # A loop is active, asked (it waits for the user's answer), suspended or ended. `briefed` says that the host's
+    # model is at work on a brief, and `untold` that the user has not yet seen `note`.
+    """
+    CREATE TABLE loops (
+        conversation TEXT PRIMARY KEY, run_id TEXT NOT NULL UNIQUE REFERENCES runs ON DELETE CASCADE,
+        state TEXT NOT NULL DEFAULT 'active', host_pid INTEGER, host_started REAL,
+        briefed INTEGER NOT NULL, brief TEXT, reply TEXT, answer TEXT,
+        note TEXT NOT NULL DEFAULT '', untold INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE marks (conversation TEXT, key TEXT, value TEXT NOT NULL, time REAL, PRIMARY KEY (conversation, key));
+    CREATE TABLE tasks (
+        project TEXT, number INTEGER, subject TEXT NOT NULL, description TEXT NOT NULL, status TEXT NOT NULL,
+        needs TEXT NOT NULL, conversation TEXT NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (project, number));
+    CREATE INDEX tasks_by_conversation ON tasks (conversation);
+    """,
 )
 BUSY_SECONDS = 30
 

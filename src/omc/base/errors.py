@@ -1,4 +1,3 @@
-import difflib
 from collections.abc import Iterable
 
 
@@ -21,6 +20,8 @@ class NotLoggedIn(OmcError):
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
+    import difflib
+
     return next(iter(difflib.get_close_matches(name, list(known), n=1)), None)
 
 

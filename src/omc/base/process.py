@@ -98,7 +98,7 @@ class Supervisor:
 def stop_orphans(run_id: str) -> None:
     """Ends what a dead owner of the run left running. The caller must own the run."""
     for tag, started, pid in db.execute("SELECT tag, started, pid FROM processes WHERE run_id = ?", run_id):
-        session = pid if pid and _is_same_process(pid, started) else None
+        session = pid if pid and is_same_process(pid, started) else None
         family = _family(tag, started, session)
         for member in family:
             with suppress(psutil.Error):
@@ -110,9 +110,10 @@ def stop_orphans(run_id: str) -> None:
         db.execute("DELETE FROM processes WHERE tag = ?", tag)
 
 
-def _is_same_process(pid: int, started: float) -> bool:
+def is_same_process(pid: int, started: float) -> bool:
     try:
-        return abs(psutil.Process(pid).create_time() - started) < CLOCK_SLACK_SECONDS
+        process = psutil.Process(pid)
+        return abs(process.create_time() - started) < CLOCK_SLACK_SECONDS and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
 

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+
+TYPE_CHECKING = False  # `typing` is too slow to import for the status line
+if TYPE_CHECKING:
+    from typing import Any
 
 ESCAPES = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,8}[@-~]|\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,7 +16,7 @@ def plain(text: str) -> str:
     return CONTROLS.sub("", ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def map_strings(value: Any, change: Callable[[str], str], depth: int = 20) -> Any:
+def map_strings(value: "Any", change: Callable[[str], str], depth: int = 20) -> "Any":
     """The JSON value with each of its strings changed. What lies deeper than `depth` is dropped."""
     if isinstance(value, dict):
         return {change(key): map_strings(inner, change, depth - 1) for key, inner in value.items() if depth}
@@ -42,6 +45,11 @@ def some(items: Iterable[str], most: int = 8) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def progress_bar(done: int, total: int, width: int = 8) -> str:
+    filled = width * done // total
+    return f"{'█' * filled}{'░' * (width - filled)} {done}/{total}"
 
 
 def slug(text: str, limit: int = 32) -> str:

@@ -24,6 +24,16 @@ COMMANDS = {
         ("cancel", "manage", "Stop a run, keeping its work"),
         ("clean", "manage", "Remove the worktrees of runs that have ended"),
     ),
+    "In your agent": (
+        ("setup", "setup", "Install roles, modes, tools and the status line"),
+        ("doctor", "setup", "Check the install"),
+        ("update", "setup", "Update omc and what it installed"),
+        ("uninstall", "setup", "Take omc out again"),
+        ("statusline", "appearance", "Choose what the status line shows"),
+        ("style", "appearance", "Choose an output style"),
+        ("hud", "serve", "Print the status line"),
+        ("mcp", "serve", "Serve omc's tools over MCP"),
+    ),
     "Settings": (
         ("config", "config", "Show or change settings"),
         ("trust", "config", "Let this project's settings run programs and set permissions"),

@@ -68,7 +68,7 @@ def logs(run_id: str | None, follow: bool, as_json: bool) -> None:
     printed: Counter[str] = Counter()
     latest, goes_on = None, True
     while goes_on:
-        goes_on = follow and store.has_owner(run_id)
+        goes_on = follow and store.result_of(run_id).status == "running"
         for file in [] if as_json else sorted(logs_dir(run_id).glob("*.log")):
             with file.open("rb") as stream:
                 stream.seek(printed[file.name])

@@ -49,6 +49,7 @@ class Role(Record):
     reasoning_effort: Effort | None = None
     prompt_append: str = ""
     permissions: Level | None = None
+    permission: dict[str, Any] = {}
     disabled: bool = False
 
     @property

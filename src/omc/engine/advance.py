@@ -30,13 +30,15 @@ class Replay:
             self.waiting_for = end.value
 
 
-def advance(replay: Replay, journal: Journal, limits: Limits, cancelled: bool = False) -> Step[Any] | Outcome:
+def advance(
+    replay: Replay, journal: Journal, limits: Limits, interruption: Outcome | None = None
+) -> Step[Any] | Outcome:
     replay.catch_up(journal)
     step, spent = replay.waiting_for, journal.spent()
     if isinstance(step, Outcome):
         return step
-    if cancelled:
-        return Outcome(status="cancelled", reason="Stopped by the user.")
+    if interruption:
+        return interruption
     if isinstance(step, Halt):
         return Outcome(status=step.status, reason=step.reason)
     if isinstance(step, Ask) and step.iteration > limits.max_iterations:

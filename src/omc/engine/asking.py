@@ -29,6 +29,7 @@ def ask(course: Course, step: Ask, gives_up: bool = True) -> Flow[Reply]:
         reply = yield from do(step.model_copy(update={"name": course.name(step.part)}))
         course.iteration = step.iteration or course.iteration
         course.denials += [denial for denial in reply.denials if denial not in course.denials]
+        course.steering += filter(None, [reply.steering])
         who, answer = f"The {course.spec.roles[step.part].name} ({reply.worker})", ""
         if reply.text and not step.answer:
             course.say("info", f"{who} says: {one_line(reply.text, 200)}")
@@ -44,7 +45,9 @@ def ask(course: Course, step: Ask, gives_up: bool = True) -> Flow[Reply]:
             if crashes % CRASHES_ALLOWED == 0:
                 yield from course.halt("failed", f"{who} failed {CRASHES_ALLOWED} times in a row: {reply.detail}")
         elif not reply.data and (question := blocked_by(reply.text)):
-            answer = briefs.answered(question, (yield from course.halt("blocked", question)))
+            said = yield from course.halt("blocked", question)
+            course.steering += [f"Asked: {question}\nThe user: {said}"] if said else []
+            answer = briefs.answered(question, said)
         else:
             return reply
         step = step.model_copy(

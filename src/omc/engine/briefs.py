@@ -20,14 +20,14 @@ def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: s
     spec = course.spec
     listed = _bullets(code_span(check.label) for check in checks)
     gate = [
-        f"When you finish, omc runs these checks on a fresh checkout of your files:\n{listed}"
+        f"When you finish, omc runs these checks{'' if spec.host else ' on a fresh checkout of your files'}:\n{listed}"
         if checks
         else "The project has no checks yet. Write tests that the language's usual runner will find.",
         "Then it runs the original tests against your code, and an independent reviewer reads the diff.",
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]
     return _join(
-        *_background(course),
+        *_background(course, has_been_there=bool(spec.host)),
         _section("Plan", _outline(course.plan, course, task) if course.plan else ""),
         _section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
         _section("How the work is judged", _join(*gate)),
@@ -55,6 +55,10 @@ def feedback(verdict: Verdict, mishap: str) -> str:
     if verdict.review and not verdict.review.approved:
         parts += ["## The reviewer asks for changes", _bullets(map(str, verdict.review.findings))]
     return _join(*parts, WAY_OUT)
+
+
+def unfinished(reason: str) -> str:
+    return _join("# The work is not done yet", reason, WAY_OUT)
 
 
 def review(course: Course, verdict: Verdict, diff: str, edited_tests: str, earlier: ReviewReport | None) -> str:
@@ -107,13 +111,18 @@ def try_again(fault: str) -> str:
     return f"An earlier answer could not be used: {clip(fault, 2000)}\nAnswer in the form that is asked for."
 
 
-def _background(course: Course) -> list[str]:
+def _background(course: Course, has_been_there: bool = False) -> list[str]:
     spec = course.spec
+    what_a_host_knows = [
+        _section("The conversation that led to the goal", spec.background and fenced(spec.background)),
+        _section("The project's instructions", spec.instructions and fenced(spec.instructions, "markdown")),
+    ]
     where = f"The user gave this from the folder {spec.place.start}/." if spec.place.start else ""
     return [
         _section("Goal", _join(spec.goal, where)),
         _section("Requirements", course.requirements),
-        _section("The project's instructions", spec.instructions and fenced(spec.instructions, "markdown")),
+        _section("What the user has said since", "\n\n".join(course.steering)),
+        *(() if has_been_there else what_a_host_knows),
     ]
 
 

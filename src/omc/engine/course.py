@@ -27,6 +27,8 @@ class Course:
     """Why another round is needed."""
     made_by_checks: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    steering: list[str] = field(default_factory=list)
+    """What the user has said since the goal."""
     denials: list[str] = field(default_factory=list)
     news: list[tuple[EventKind, str]] = field(default_factory=list)
     _names: Counter[str] = field(default_factory=Counter)

@@ -44,6 +44,12 @@ class Spec(Record):
     plan: Plan | None = None
     subject: Snapshot | None = None
     """Work that exists already, and is only to be judged."""
+    acceptance: tuple[Check, ...] = ()
+    """Checks that the goal itself lists."""
+    host: str | None = None
+    """The host whose own model is the author."""
+    background: str = ""
+    """What was said in the host's conversation before the run."""
     fresh: bool = False
     in_place: bool = False
     apply: bool = False

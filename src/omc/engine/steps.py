@@ -59,6 +59,7 @@ class RunCheck(Step[CheckResult]):
     batch: str
     """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
     cache_as: str | None = None
+    left_out: tuple[str, ...] = ()
 
 
 class ShowDiff(Step[Said]):

@@ -10,6 +10,7 @@ Tier = Literal["haiku", "sonnet", "opus"]
 Level = Literal["read-only", "workspace", "full"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["research", "planning", "execution", "review", "support"]
+Decision = Literal["allow", "ask", "deny"]
 StageName = Literal["requirements", "ralplan", "execution", "qa", "ralph", "review"]
 
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
@@ -61,6 +62,15 @@ class Route(Section):
     """Text added to the end of the prompt."""
 
 
+class Rules(Section):
+    edit: Decision | None = None
+    """For changing files."""
+    bash: Decision | dict[str, Decision] | None = None
+    """For the shell, or for each command by its first words or a glob. The longest match decides."""
+    webfetch: Decision | None = None
+    """For fetching web pages."""
+
+
 class RoleSettings(Route):
     prompt: Text | None = None
     """The whole prompt. A new role needs one."""
@@ -72,6 +82,8 @@ class RoleSettings(Route):
     """Whether it may search and fetch the web."""
     permissions: Level | None = None
     """A level narrower than the run's."""
+    permission: Rules | None = None
+    """Rules for single tools. They can only narrow what the host allows."""
     disabled: bool | None = None
     """Takes it off the roster."""
 
@@ -100,6 +112,15 @@ class Sandbox(Section):
     """Hosts that commands in the sandbox may reach."""
     allow_write: Texts = []
     """More folders that commands in the sandbox may write."""
+
+
+class Hud(Section):
+    enabled: bool = True
+    """Whether the status line shows omc's row."""
+    preset: Literal["minimal", "standard", "focused", "full"] = "standard"
+    """Which segments it has. focused is standard."""
+    segments: dict[str, bool] = {}
+    """Segments to add to the preset, or to take from it."""
 
 
 class Config(Section):
@@ -143,6 +164,14 @@ class Config(Section):
     """Changes to roles, and new roles."""
     disabled_agents: Texts = []
     """Roles to take off the roster."""
+    disabled_hooks: Texts = []
+    """Helpers to switch off in a host."""
+    disabled_skills: Texts = []
+    """Skills to switch off, with their keywords."""
+    disabled_tools: Texts = []
+    """MCP tools to switch off."""
+    hud: Hud = Hud()
+    """The status line."""
     categories: dict[str, Route] = {}
     """Changes to task categories, and new ones."""
     autopilot: Autopilot = Autopilot()

@@ -1,6 +1,7 @@
 """Claude Code, headless."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -88,7 +89,7 @@ class ClaudeWorker:
         )
 
     def _program(self) -> str:
-        if found := shutil.which("claude"):
+        if found := shutil.which("claude") or shutil.which(os.environ.get("CLAUDE_CODE_EXECPATH", "")):
             return found
         raise UsageError(
             "Claude Code is not installed: there is no `claude` on PATH. Install it with "

@@ -14,6 +14,7 @@ from typing import Any
 from omc.base.config.schema import Level, Sandbox
 from omc.base.git import Git
 from omc.base.snapshot import is_sandbox_placeholder
+from omc.crew import rules
 from omc.crew.workers.contract import Job
 
 READING_TOOLS = ["Read", "Grep", "Glob"]
@@ -36,7 +37,12 @@ def describe(level: Level, sandbox: Sandbox) -> str:
 @contextmanager
 def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
     """The flags and variables that hold a turn to the job's level."""
-    settings: dict[str, Any] = {}
+    # omc's own plugin is for conversations with a person, and its server takes a second to start.
+    settings: dict[str, Any] = {"enabledPlugins": {"omc@skills-dir": False}}
+    if job.access.rules:
+        judge = ["-E", "-P", "-m", rules.__name__, json.dumps(job.access.rules)]
+        hook = {"type": "command", "command": sys.executable, "args": judge}
+        settings["hooks"] = {"PreToolUse": [{"matcher": "Bash|Edit|Write|NotebookEdit|WebFetch", "hooks": [hook]}]}
     allowed = [f"Read(/{folder}/**)" for folder in job.access.readable] + (WEB_TOOLS if job.web else [])
     sources = "user,project,local" if job.access.trusts_project and job.level != "read-only" else "user"
     flags = [f"--setting-sources={sources}"]
@@ -62,7 +68,10 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
             allowed += [] if _user_excludes_commands() else ["Bash"]
     if job.level != "read-only":
         flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
-    settings["permissions"] = {"allow": allowed, "deny": NEVER if job.level == "workspace" else []}
+    settings["permissions"] = {
+        "allow": allowed,
+        "deny": [*(NEVER if job.level == "workspace" else []), *rules.tools_denied(job.access.rules)],
+    }
     try:
         yield [*flags, f"--settings={json.dumps(settings)}"], variables
     finally:

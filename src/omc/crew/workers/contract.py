@@ -25,6 +25,7 @@ class Access:
     readable: Sequence[Path] = ()
     unwritable: Sequence[Path] = ()
     trusts_project: bool = False
+    rules: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ class Reply(Record):
     """The one that really answered, if the worker says."""
     denials: tuple[str, ...] = ()
     every_call_denied: bool = False
+    unfinished: str = ""
+    """Why the work is plainly not ready for the gate, such as open tasks."""
+    steering: str = ""
+    """What the user said to the agent during the turn."""
 
 
 class Worker(Protocol):

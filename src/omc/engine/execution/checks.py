@@ -11,6 +11,7 @@ from omc.base.redact import redact_json
 from omc.base.snapshot import DEBRIS
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.setup import Installer
+from omc.engine.execution.work import working_tree
 from omc.engine.gate.commands import not_found
 from omc.engine.gate.model import CheckResult
 from omc.engine.gate.output import Reports, diagnostics, excerpt
@@ -33,13 +34,25 @@ class CheckRunner:
         for row in db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", step.cache_as, fresh_since):
             if Path((cached := CheckResult.from_json(row["result"])).log).exists():
                 return cached
-        result = CheckResult.model_validate(redact_json(self._prepare_and_run(step, number).model_dump()))
+        result = self._run_in_workspace(step, number) or self._prepare_and_run(step, number)
+        result = CheckResult.model_validate(redact_json(result.model_dump()))
         if step.cache_as and not (
             result.timed_out or result.not_found or result.setup_failed or self._bench.stopping()
         ):
             db.execute("DELETE FROM baselines WHERE created < ?", fresh_since)
             db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", step.cache_as, time.time(), result.to_json())
         return result
+
+    def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
+        """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
+        bench, workspace = self._bench, self._bench.spec.place.workspace
+        if not (bench.spec.host and step.name in ("check", "recheck") and (workspace / step.check.cwd).is_dir()):
+            return None
+        tree = bench.repository.tree_of(step.commit)
+        if working_tree(bench, step.left_out) != tree:
+            return None
+        result = self._run_in(workspace, step, number)
+        return result if working_tree(bench, step.left_out) == tree else None
 
     def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:
         checkout = self._bench.gates
@@ -52,7 +65,7 @@ class CheckRunner:
             return CheckResult(exit_code=127, not_found=step.check.cwd)
         result = self._run_in(checkout.path, step, number)
         checkout.update(batch=step.batch)
-        created = _created(checkout.git) if step.commit == self._bench.spec.base.commit else ()
+        created = _created(checkout.git) if step.name == "baseline" or self._bench.spec.host else ()
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:

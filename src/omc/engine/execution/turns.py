@@ -91,5 +91,6 @@ class TurnRunner:
             caches=list(dict.fromkeys(folder for package in step.packages for folder in package.caches)),
             readable=[run_dir(self._spec.id) / "logs"] if step.part == "author" else [run_dir(self._spec.id) / "diffs"],
             unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],
+            rules=self._spec.roles[step.part].permission,
             trusts_project=self._spec.trusted,
         )

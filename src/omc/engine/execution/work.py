@@ -10,7 +10,7 @@ from omc.engine.spec import Snapshot
 
 
 def authors_git(bench: Bench) -> Git | None:
-    if bench.spec.in_place:
+    if bench.spec.in_place or bench.spec.subject:
         return bench.repository
     return bench.authors.git if bench.authors.is_ready else None
 
@@ -18,7 +18,7 @@ def authors_git(bench: Bench) -> Git | None:
 def working_tree(bench: Bench, left_out: Iterable[str] = ()) -> str:
     if not (git := authors_git(bench)):
         return bench.repository.tree_of(bench.latest_work())
-    not_the_authors = bench.spec.ignored if bench.spec.in_place else bench.authors.state.kept
+    not_the_authors = bench.spec.ignored if git is bench.repository else bench.authors.state.kept
     return snapshot_tree(git, bench.spec.base.commit, [*not_the_authors, *left_out])
 
 

@@ -16,7 +16,7 @@ from omc.engine.gate.model import Check, CheckResult, Package, Setup, Survey
 from omc.engine.gate.test_files import is_test_like
 from omc.engine.steps import Confirm, Flow, Refused, RunCheck, TakeSurvey, do
 
-Occasion = Literal["check", "original", "recheck"]
+Occasion = Literal["baseline", "check", "recheck", "original", "original again"]
 
 CREATING = r"(add|create|write|introduce|implement|build)\b"
 GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
@@ -25,7 +25,7 @@ GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock 
 class Checklist:
     def __init__(self, course: Course) -> None:
         self._course, self._spec = course, course.spec
-        self.checks = list(self._spec.checks or ())
+        self.checks = [*(self._spec.checks or ()), *self._spec.acceptance]
         self.packages: tuple[Package, ...] = ()
         self.starts: dict[Check, CheckResult] = {}
         self.excused: set[str] = set()
@@ -37,10 +37,11 @@ class Checklist:
         survey = yield from self.survey(self._spec.base.commit)
         if not self.checks and not self._spec.subject:
             self._course.say("warning", "No check was found. Unless the work adds tests, it can only end unverified.")
-        for check, start in self.starts.items():
-            if not (survey.is_empty or self._spec.subject):
-                self._refuse_if_unusable(check, start)
-        if not self._spec.subject:
+        # A host's model is at work already, and in the user's own checkout the checks may well run.
+        if not (self._spec.subject or self._spec.host):
+            for check, start in self.starts.items():
+                if not survey.is_empty and check.origin != "plan":
+                    self._refuse_if_unusable(check, start)
             yield from self._ask_about_failures()
 
     def survey(self, commit: str) -> Flow[Survey]:
@@ -80,7 +81,9 @@ class Checklist:
         failing = [assessment for assessment in first if not assessment.passed]
         if not failing or not all(assessment.regressed for assessment in failing):
             return first
-        second = yield from self._assess_once("recheck", commit, checks[: first.index(failing[-1]) + 1])
+        second = yield from self._assess_once(
+            "recheck" if name == "check" else "original again", commit, checks[: first.index(failing[-1]) + 1]
+        )
         for position, (before, again) in enumerate(zip(first, second, strict=False)):
             if again.passed and not before.passed:
                 flaky = [name for name in failures(before.result.tally) if name not in self.excused]
@@ -99,7 +102,9 @@ class Checklist:
         self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
     ) -> Flow[list[CheckResult]]:
         epoch, base = self._course.epoch, self._spec.base
-        is_baseline = commit == base.commit and name == "check" and not epoch
+        if name == "check" and commit == base.commit and not self._spec.host:
+            name = "baseline"  # which has been run already
+        is_baseline = name == "baseline" and not epoch
         results = []
         for position, check in enumerate(checks):
             given = repr((str(self._spec.place.workspace), base.tree, packages, checks[: position + 1]))
@@ -109,6 +114,7 @@ class Checklist:
                 packages=packages,
                 check=check,
                 batch=f"{name} {epoch} {commit}",
+                left_out=tuple(sorted(self._course.made_by_checks)) if self._spec.host else (),
                 cache_as=hashlib.sha256(given.encode()).hexdigest() if is_baseline else None,
             )
             results.append((yield from do(step)))
@@ -116,7 +122,7 @@ class Checklist:
         return results
 
     def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:
-        results = yield from self._run("check", self._spec.base.commit, packages, checks)
+        results = yield from self._run("baseline", self._spec.base.commit, packages, checks)
         for check, result in zip(checks, results, strict=True):
             ran_anyway = not result.exit_code or (result.tally and result.tally.ran and not result.tally.unloadable)
             if result.setup_failed and ran_anyway and self._spec.config.setup is None:

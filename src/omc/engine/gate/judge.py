@@ -97,7 +97,7 @@ class Gate:
         return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
 
     def _evidence_key(self, snapshot: Snapshot) -> tuple[object, ...]:
-        return snapshot.tree, self._course.epoch, *self.checklist.checks
+        return snapshot.tree, self._course.epoch, len(self._course.steering), *self.checklist.checks
 
     def _guard(self, verdict: Verdict) -> Flow[dict[str, str]]:
         survey, starts = verdict.survey, self.checklist.starts

@@ -12,8 +12,8 @@ def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
     worktree = str(bench.authors.path) if bench.authors.is_ready else None
     left_out = tuple(undelivered(bench, commit)[:50])
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
-    if spec.subject:
-        return result.model_copy(update={"commit": commit})
+    if spec.subject or spec.host:
+        return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
     if not changed and not result.branch:
         return result
     applied = spec.in_place or (result.applied and result.commit == commit)

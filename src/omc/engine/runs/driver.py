@@ -4,6 +4,7 @@ import math
 import sqlite3
 import time
 from contextlib import suppress
+from typing import Any
 
 from omc.base.errors import OmcError
 from omc.base.output import Log
@@ -21,10 +22,11 @@ from omc.engine.runs.apply import apply_work
 from omc.engine.runs.delivery import deliver
 from omc.engine.runs.options import Caller
 from omc.engine.spec import Limits, Spec
-from omc.engine.steps import Ask, Outcome
+from omc.engine.steps import Ask, Outcome, Step
 
 POLL_SECONDS = 0.1
 RUNNING = Outcome(status="running", reason="")
+CANCELLED = Outcome(status="cancelled", reason="Stopped by the user.")
 
 
 class Driver:
@@ -33,6 +35,8 @@ class Driver:
         self.bench = Bench(spec, self.tell, self._stopping)
         self._journal, self._replay = Journal(spec.id), Replay(spec)
         self._result = store.stored_result(spec.id)
+        self._executor = Executor(self.bench, self._journal, caller.confirm)
+        self._interrupted: Outcome | None = None
         self._deadline = math.inf
         self._polled = self._last_activity = 0.0
 
@@ -42,9 +46,9 @@ class Driver:
         except (OmcError, OSError, sqlite3.OperationalError) as error:
             outcome = Outcome(status="interrupted", reason=str(error))
         except KeyboardInterrupt:
-            self._end(Outcome(status="cancelled", reason="Stopped by the user."))
+            self._end(CANCELLED)
             raise
-        return self._end(outcome)
+        return self._result if outcome is RUNNING else self._end(outcome)
 
     def skip_old_news(self) -> None:
         self._replay.catch_up(self._journal)
@@ -68,9 +72,8 @@ class Driver:
         self.bench.keep("base", self._spec.base.commit)
         if self._spec.subject:
             self.bench.keep("latest", self._spec.subject.commit)
-        executor = Executor(self.bench, self._journal, self._caller.confirm)
         while True:
-            step = advance(self._replay, self._journal, limits, self._cancelled())
+            step = advance(self._replay, self._journal, limits, self._poll(at_once=True))
             spent = self._journal.spent()
             iteration = (step.iteration if isinstance(step, Ask) else 0) or course.iteration
             self._result = account(self._result, course, spent, RUNNING, iteration)
@@ -79,8 +82,14 @@ class Driver:
                 self.tell(*course.news.pop(0))
             if isinstance(step, Outcome):
                 return step
-            self._deadline = time.monotonic() + (limits.max_time or math.inf) - spent.seconds + POLL_SECONDS
-            executor.perform(step, budget=limits.max_cost and limits.max_cost - spent.known_cost)
+            if outcome := self._perform(step):
+                return outcome
+
+    def _perform(self, step: Step[Any]) -> Outcome | None:
+        limits, spent = self._limits, self._journal.spent()
+        self._deadline = time.monotonic() + (limits.max_time or math.inf) - spent.seconds + POLL_SECONDS
+        self._executor.perform(step, budget=limits.max_cost and limits.max_cost - spent.known_cost)
+        return None
 
     def _end(self, outcome: Outcome) -> RunResult:
         spec, course = self._spec, self._replay.course
@@ -109,12 +118,13 @@ class Driver:
             return (self._spec.subject or course.snapshot).commit
         return commit_work(self.bench, course.made_by_checks).commit
 
-    def _cancelled(self) -> bool:
-        if time.monotonic() - self._polled > POLL_SECONDS:
-            self._polled = time.monotonic()
-            if store.cancel_requested(self._spec.id):
-                self._caller.stop.set()
-        return self._caller.stop.is_set()
+    def _interruption(self) -> Outcome | None:
+        return CANCELLED if self._caller.stop.is_set() or store.cancel_requested(self._spec.id) else None
+
+    def _poll(self, at_once: bool = False) -> Outcome | None:
+        if not self._interrupted and (at_once or time.monotonic() - self._polled > POLL_SECONDS):
+            self._polled, self._interrupted = time.monotonic(), self._interruption()
+        return self._interrupted
 
     def _stopping(self) -> bool:
-        return self._cancelled() or time.monotonic() > self._deadline
+        return bool(self._poll()) or time.monotonic() > self._deadline

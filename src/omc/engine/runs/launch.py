@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from omc.base import db
+from omc.base import db, loops
 from omc.base.config.load import Loaded
 from omc.base.errors import UsageError
 from omc.base.paths import state_dir
@@ -29,7 +29,7 @@ from omc.engine.runs.driver import Driver
 from omc.engine.runs.options import Caller, ResumeOptions
 from omc.engine.runs.prepare import Prepared, require_workers, settings_for
 from omc.engine.spec import Limits, Spec
-from omc.engine.steps import Ask, Halt, Outcome, Refused, Said
+from omc.engine.steps import Ask, Halt, Refused, Said
 
 
 def start(prepared: Prepared, caller: Caller) -> RunResult:
@@ -48,35 +48,44 @@ def start(prepared: Prepared, caller: Caller) -> RunResult:
 
 def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller) -> RunResult:
     run_id = store.find(locate(options.get("cwd", ".")), name)
+    if store.hosts_loop(run_id):
+        raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
     with store.owned(run_id):
         stop_orphans(run_id)
-        earlier, spec, journal = store.stored_result(run_id), store.spec_of(run_id), Journal(run_id)
+        earlier, spec = store.stored_result(run_id), store.spec_of(run_id)
         if not spec.place.workspace.is_dir():
             raise UsageError(f"The run {run_id} began in {spec.place.workspace}, which is gone.")
         if earlier.status in ("verified", "done"):
             return earlier
         _, loaded = settings_for(options, spec.place)
-        spec = _with_present_settings(spec, loaded, options)
-        replay = Replay(spec)
-        with suppress(Refused):
-            replay.catch_up(journal)
-        if isinstance(replay.waiting_for, Outcome) and earlier.status == replay.waiting_for.status:
-            return earlier
-        limits, remarks = _raised_limits(store.limits_of(run_id), spec, loaded, options, journal, replay)
-        require_workers(spec.roles, spec.config, spec.place.workspace, limits.max_cost)
+        spec = with_present_settings(spec, loaded, options).model_copy(update={"host": None})
+        require_workers(
+            spec.roles, spec.config, spec.place.workspace, loaded.config.max_cost if options.get("max_cost") else None
+        )
         with _alone_in_workspace(spec):
-            store.reopen(spec, limits)
-            # A halt that its owner did not live to report is reported first.
-            if isinstance(replay.waiting_for, Halt) and earlier.status == replay.waiting_for.status:
-                journal.begin(replay.waiting_for)
-                journal.record(replay.waiting_for, Said(text=redact(plain(answer)).strip()), 0)
-            elif answer:
-                remarks.append("The run had asked nothing, so your answer is not passed on.")
+            loops.update(run_id, state="ended")
+            limits, remarks = reopen(spec, loaded, answer, options)
             driver = Driver(spec, limits, caller)
             driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
             for remark in remarks:
                 driver.tell("info", remark)
             return _drive(driver, is_resumed=True)
+
+
+def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> tuple[Limits, list[str]]:
+    """Lifts whatever stopped the run. The caller must own it."""
+    journal, replay = Journal(spec.id), Replay(spec)
+    with suppress(Refused):
+        replay.catch_up(journal)
+    limits, remarks = _raised_limits(store.limits_of(spec.id), spec, loaded, options, journal, replay)
+    store.reopen(spec, limits)
+    # A halt that its owner did not live to report is reported first.
+    if isinstance(replay.waiting_for, Halt) and store.stored_result(spec.id).status == replay.waiting_for.status:
+        journal.begin(replay.waiting_for)
+        journal.record(replay.waiting_for, Said(text=redact(plain(answer)).strip()), 0)
+    elif answer:
+        remarks.append("The run had asked nothing, so your answer is not passed on.")
+    return limits, remarks
 
 
 def stop_abandoned_processes() -> None:
@@ -124,7 +133,7 @@ def _alone_in_workspace(spec: Spec) -> Iterator[None]:
         lock.release()
 
 
-def _with_present_settings(spec: Spec, loaded: Loaded, options: ResumeOptions) -> Spec:
+def with_present_settings(spec: Spec, loaded: Loaded, options: ResumeOptions) -> Spec:
     """Secrets in commands were never stored, so they are taken from where they came from."""
     originals: dict[str, str] = {}
     sources = [loaded.config.model_dump(mode="json"), list(options.get("checks", ()))]

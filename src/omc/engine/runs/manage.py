@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from omc.base import loops
 from omc.base.errors import OmcError, UsageError
 from omc.base.process import stop_orphans
 from omc.base.project import Place
@@ -21,7 +22,7 @@ UNFINISHED = ("running", "interrupted", "paused", "blocked")
 
 
 def the_running_one(place: Place) -> str | None:
-    running = [run_id for run_id in store.ids(place) if store.has_owner(run_id)]
+    running = [run_id for run_id in store.ids(place) if store.has_owner(run_id) or store.hosts_loop(run_id)]
     if len(running) > 1:
         raise UsageError(f"Several runs are running. Name one: {', '.join(running)}.")
     return next(iter(running), None)
@@ -33,6 +34,7 @@ def has_checkout(run_id: str) -> bool:
 
 def cancel(run_id: str) -> RunResult:
     store.request_cancel(run_id)
+    loops.update(run_id, state="ended", note="The loop was cancelled.", untold=True)
     patience = time.monotonic() + CANCEL_PATIENCE_SECONDS
     while store.has_owner(run_id):
         if time.monotonic() > patience:
@@ -47,6 +49,8 @@ def cancel(run_id: str) -> RunResult:
 
 
 def apply(run_id: str) -> RunResult:
+    if store.result_of(run_id).status == "running":
+        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
     with _settled(run_id) as (bench, result):
         result = apply_work(bench, result)
         store.save(result)
@@ -80,7 +84,7 @@ def diff(run_id: str, *options: str) -> bytes:
 @contextmanager
 def _settled(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
     """Owns the run. If its last owner died, this ends what that left running and saves its work."""
-    with store.owned(run_id):
+    with store.owned(run_id, patience=10):
         stop_orphans(run_id)
         bench, result = Bench(store.spec_of(run_id)), store.without_owner(store.stored_result(run_id))
         if result.status == "interrupted" and bench.repository.root.is_dir():

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 from omc.base.config.load import Loaded, load
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
-from omc.base.files import USER_FILE_LIMIT
+from omc.base.files import USER_FILE_LIMIT, read_user_file
 from omc.base.git import CommitTree, Git
 from omc.base.globs import matcher
 from omc.base.project import Place, locate, prepare_history
@@ -26,7 +26,8 @@ from omc.crew.workers import find_worker
 from omc.engine import workflows
 from omc.engine.execution.checkout import submodules
 from omc.engine.gate.model import Check
-from omc.engine.gate.toolchains import kind_of
+from omc.engine.gate.toolchains import is_known_runner, kind_of
+from omc.engine.interview import acceptance_checks
 from omc.engine.plan import Plan
 from omc.engine.plan_file import read_plan
 from omc.engine.runs.options import GateOptions, RunOptions
@@ -34,6 +35,7 @@ from omc.engine.spec import Limits, Snapshot, Spec
 
 SETTINGS_FROM_OPTIONS = ("worker", "reviewer", "routing", "permissions", "max_iterations", "max_cost", "max_time")
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
 MOST_IGNORED = 500
 INSTRUCTIONS_LIMIT = 40_000
 TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
@@ -63,7 +65,16 @@ def prepare_run(task: str, options: RunOptions) -> Prepared:
             raise UsageError(f"The workflow {workflow} makes its own plan, so it takes no --plan.")
         stated, plan = read_plan(Path(options.get("cwd", "."), plan_file))
         task, plan = task or stated, Plan.model_validate(redact_json(plan.model_dump()))
-    fields = {name: bool(options.get(name)) for name in ("fresh", "in_place", "apply")}
+    fields: dict[str, Any] = {name: bool(options.get(name)) for name in ("fresh", "in_place", "apply")}
+    for name in SPEC_FILE.findall(task[:1000])[:1]:
+        task = f"{read_user_file(place.workspace / name)}\n{task.replace(name, '').strip(' @')}"
+    listed = acceptance_checks(task)
+    fields["acceptance"] = [Check(command=c, kind=kind_of(c), origin="plan") for c in listed if is_known_runner(c)]
+    loaded.warnings.extend(
+        f"The acceptance check `{check}` is not a known test runner. To run it, give it with --check."
+        for check in listed
+        if not is_known_runner(check) and check not in _texts(options, "checks")
+    )
     return _prepare(place, loaded, options, goal=_goal(task), workflow=workflow, stages=stages, plan=plan, **fields)
 
 
@@ -116,7 +127,8 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     warnings = list(loaded.warnings)
     try:
         roles = _cast(place, config, workflows.parts_in(fields["stages"]), options, warnings)
-        require_workers(roles, config, place.workspace, config.max_cost)
+        headless = {part: role for part, role in roles.items() if part != "author" or not options.get("host")}
+        require_workers(headless, config, place.workspace, config.max_cost)
     except UsageError as error:
         raise UsageError("\n".join([*warnings, str(error)])) from None
     git = prepare_history(place)
@@ -134,6 +146,7 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         uncommitted=uncommitted if place.has_git else (),
         ignored=tuple(git.names(*ignored)[:MOST_IGNORED]) if fields.get("in_place") else (),
         config=config,
+        host=options.get("host"),
         roles=roles,
         instructions=_instructions(tree, place),
         trusted=loaded.trusted,

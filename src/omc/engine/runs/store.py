@@ -1,13 +1,14 @@
 """Runs in the database, and the lock that marks a run's owner."""
 
 import json
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
 from filelock import FileLock, Timeout
 
-from omc.base import db
+from omc.base import db, loops
 from omc.base.errors import UsageError
 from omc.base.paths import run_dir
 from omc.base.project import Place
@@ -20,11 +21,11 @@ LOCK_PATIENCE_SECONDS = 1.0
 
 
 @contextmanager
-def owned(run_id: str) -> Iterator[None]:
+def owned(run_id: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None]:
     run_dir(run_id).mkdir(parents=True, exist_ok=True)
     lock = _lock(run_id)
     try:
-        lock.acquire(timeout=LOCK_PATIENCE_SECONDS)
+        lock.acquire(timeout=patience)
     except Timeout:
         raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.") from None
     try:
@@ -85,8 +86,18 @@ def result_of(run_id: str) -> RunResult:
 
 
 def without_owner(result: RunResult) -> RunResult:
-    lost = {"status": "interrupted", "reason": "Its process ended before the run did."}
-    return result.model_copy(update=lost) if result.status == "running" else result
+    """Between the steps that omc does itself, a run in a host belongs to that host's process."""
+    loop = hosts_loop(result.id)
+    if result.status != "running" or (loop and loop["state"] == "active"):
+        return result
+    status, reason = ("paused", loop["note"]) if loop else ("interrupted", "Its process ended before the run did.")
+    return result.model_copy(update={"status": status, "reason": reason})
+
+
+def hosts_loop(run_id: str) -> sqlite3.Row | None:
+    """If a live host still holds the run."""
+    loop = loops.of_run(run_id)
+    return loop if loop and loop["state"] != "ended" and loops.host_lives(loop) else None
 
 
 def ids(place: Place | None, limit: int = -1) -> list[str]:

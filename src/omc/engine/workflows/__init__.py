@@ -13,6 +13,7 @@ from omc.engine.workflows.verifying import verify
 
 BUILT_IN = {
     "ralph": ("ralph",),
+    "ultrawork": ("ralph",),
     "ralplan": ("ralplan",),
     "autopilot": ("requirements", "ralplan", "execution", "qa", "review"),
     "execute": ("execution", "review"),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from omc.base.text import some
+from omc.base.text import one_line, some
 from omc.engine import briefs
 from omc.engine.asking import ask
 from omc.engine.course import Course
@@ -27,7 +27,7 @@ class Builder:
         self._round = 0
         self._conversation: str | None = None
         self._tiers_up = 0
-        self._mishap = ""
+        self._mishap = self._unfinished = ""
 
     def carry_out_plan(self) -> Flow[None]:
         course = self._course
@@ -68,21 +68,26 @@ class Builder:
             yield from self._turn(task)
         seen: Counter[tuple[str, str]] = Counter()
         previous, answer = "", ""
-        while (verdict := (yield from judge(course.snapshot))).objects:
-            course.trouble, failure = verdict.reason, repr(verdict.signature)
-            seen[verdict.snapshot.tree, failure] += 1
-            if seen[verdict.snapshot.tree, failure] == STALLED_AFTER:
-                answer = yield from course.halt("failed", f"No progress in {STALLED_AFTER} rounds: {verdict.reason}")
+        while True:
+            remarks = f"{self._mishap} {answer and f'The user says: {answer}'}".strip()
+            if self._unfinished and not task:
+                failure, feedback = self._unfinished, briefs.unfinished(self._unfinished)
+                course.trouble = one_line(self._unfinished, 300)
+            elif (verdict := (yield from judge(course.snapshot))).objects:
+                failure, feedback = repr(verdict.signature), briefs.feedback(verdict, remarks)
+                course.trouble = verdict.reason
+            else:
+                return verdict
+            seen[course.snapshot.tree, failure] += 1
+            if seen[course.snapshot.tree, failure] == STALLED_AFTER:
+                answer = yield from course.halt("failed", f"No progress in {STALLED_AFTER} rounds: {course.trouble}")
                 seen.clear()
                 yield from self._gate.take_snapshot()
                 continue
             self._tiers_up += failure == previous
-            previous = failure
+            previous, answer = failure, ""
             self._round += 1
-            remarks = f"{self._mishap} {answer and f'The user says: {answer}'}".strip()
-            yield from self._turn(task, briefs.feedback(verdict, remarks))
-            answer = ""
-        return verdict
+            yield from self._turn(task, feedback)
 
     def _turn(self, task: Task | None, feedback: str = "") -> Flow[None]:
         course, checklist = self._course, self._gate.checklist
@@ -103,7 +108,7 @@ class Builder:
             )
             reply = yield from ask(course, step)
             self._conversation = None if course.spec.fresh else reply.conversation
-            self._mishap = ""
+            self._mishap, self._unfinished = "", reply.unfinished
             if reply.failure:
                 self._mishap = f"The author's turn was stopped. {reply.detail or 'It ran out of time.'}"
                 course.note(self._mishap)

@@ -1,0 +1,89 @@
+"""The commands that put omc into a host, and keep it there."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from omc.base.project import locate
+from omc.cli.printing import json_option, print_json, say
+from omc.hosts import install
+from omc.hosts.install import upkeep
+
+MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+
+project_option = click.option("--project", "--local", is_flag=True, help="For this project alone.")
+
+
+def scope(project: bool) -> Path | None:
+    return locate().workspace if project else None
+
+
+@click.command()
+@project_option
+@click.option("--installed", is_flag=True, hidden=True)
+@json_option
+def setup(project: bool, installed: bool, as_json: bool) -> None:
+    """Install omc's roles, skills, hooks, tools and status line into Claude Code. It is safe to run again."""
+    installers = install.installed() if installed else [install.installer("claude", scope(project))]
+    _tell([line for installer in installers for line in installer.install()], as_json)
+
+
+@click.command()
+@project_option
+@json_option
+def uninstall(project: bool, as_json: bool) -> None:
+    """Stop what omc is running, and take it out of every host. Your settings for omc, runs and branches stay."""
+    lines = [f"Cancelled the run {run_id}" for run_id in upkeep.stop_runs(scope(project))]
+    installers = (
+        [install.installer("claude", scope(project))]
+        if project
+        else [install.installer("claude"), *install.installed()]
+    )
+    for installer in {(each.host, each.project): each for each in installers}.values():
+        if installer.is_installed():
+            lines.append(
+                f"Removed omc from {installer.host}" + (f" in {installer.project}" if installer.project else "")
+            )
+        installer.uninstall()
+    _tell(lines or ["omc was not set up."], as_json)
+
+
+@click.command()
+@json_option
+def update(as_json: bool) -> None:
+    """Install the newest omc from where this one came from, and renew what `omc setup` installed."""
+    click.echo(upkeep.upgrade_package(), err=True)
+    sys.exit(subprocess.call([sys.executable, "-P", "-m", "omc", "setup", "--installed", *["--json"] * as_json]))
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Mend what running setup again can mend.")
+@json_option
+def doctor(fix: bool, as_json: bool) -> None:
+    """Check the install, and name the cure for whatever is wrong. Exits 1 if anything is broken."""
+    if fix and any(finding.setup_mends_it for finding in upkeep.diagnose()):
+        for installer in install.installed() or [install.installer("claude")]:
+            installer.install()
+    findings = [
+        each.model_copy(
+            update={"message": each.message + " Run `omc setup`, or `omc doctor --fix`." * each.setup_mends_it}
+        )
+        for each in upkeep.diagnose()
+    ]
+    is_sound = all(finding.status != "error" for finding in findings)
+    if as_json:
+        print_json({"ok": is_sound, "checks": findings})
+    for finding in () if as_json else findings:
+        mark, colour = MARKS[finding.status]
+        click.secho(f"{mark} {finding.check}: ", fg=colour, nl=False)
+        say(finding.message)
+    sys.exit(not is_sound)
+
+
+def _tell(lines: list[str], as_json: bool) -> None:
+    if as_json:
+        print_json({"done": lines})
+    else:
+        say("\n".join(lines))

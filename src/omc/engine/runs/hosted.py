@@ -1,0 +1,105 @@
+"""A run whose author is the model of a host's conversation. The host's hooks carry briefs and replies.
+
+This module is also the detached process that does the run's slow steps: a host kills a hook that takes too long.
+"""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+from omc.base import db, loops
+from omc.base.errors import UsageError
+from omc.base.process import stop_orphans
+from omc.base.redact import learn_dotenv, redact
+from omc.base.text import one_line, plain
+from omc.crew.workers.contract import Reply
+from omc.engine.result import RunResult
+from omc.engine.runs import launch, store
+from omc.engine.runs.account import first_account
+from omc.engine.runs.driver import RUNNING, Driver
+from omc.engine.runs.options import Caller
+from omc.engine.runs.prepare import Prepared, settings_for
+from omc.engine.spec import Limits, Spec
+from omc.engine.steps import Ask, Outcome, Refused, Step
+
+STATE_AFTER = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
+
+
+def arm(prepared: Prepared, conversation: str, host_pid: int, is_briefed: bool) -> None:
+    """`is_briefed` says that the host's model is at work on the run's first brief already."""
+    spec = prepared.spec
+    with store.owned(spec.id), db.transaction():
+        store.insert(spec, prepared.limits, first_account(spec))
+        db.execute(
+            "REPLACE INTO loops (conversation, run_id, briefed) VALUES (?, ?, ?)", conversation, spec.id, is_briefed
+        )
+        loops.bind(spec.id, host_pid)
+        # So that git cannot collect the snapshot, should no driver ever start.
+        spec.place.git()("update-ref", f"refs/omc/{spec.id}/base", spec.base.commit)
+
+
+class HostedDriver(Driver):
+    def __init__(self, spec: Spec, limits: Limits) -> None:
+        super().__init__(spec, limits, Caller())
+        self.author_spoke_last = False
+
+    def _interruption(self) -> Outcome | None:
+        loop = loops.of_run(self._spec.id)
+        is_wanted = loop and loop["state"] == "active" and loops.host_lives(loop)
+        return super()._interruption() or (None if is_wanted else RUNNING)
+
+    def _perform(self, step: Step[Any]) -> Outcome | None:
+        self.author_spoke_last = isinstance(step, Ask) and step.part == "author"
+        if not (isinstance(step, Ask) and self.author_spoke_last):
+            return super()._perform(step)
+        with db.transaction():
+            loop = loops.of_run(self._spec.id)
+            if not (loop and loop["reply"]):
+                loops.update(
+                    self._spec.id, brief=redact(step.follow_up or step.brief), note=self._replay.course.trouble
+                )
+                return RUNNING
+            self._journal.begin(step)
+            self._journal.record(step, Reply.from_json(loop["reply"]), 0)
+            loops.update(self._spec.id, reply=None, brief=None)
+        return None
+
+
+def drive(run_id: str) -> None:
+    with store.owned(run_id, patience=-1):
+        loop = loops.of_run(run_id)
+        if not loop or loop["state"] != "active":
+            return
+        stop_orphans(run_id)
+        spec, limits = store.spec_of(run_id), store.limits_of(run_id)
+        learn_dotenv(spec.place.workspace)
+        try:
+            _, loaded = settings_for({}, spec.place)
+            spec = launch.with_present_settings(spec, loaded, {})
+            if loop["answer"] is not None:
+                with db.transaction():
+                    limits = launch.reopen(spec, loaded, loop["answer"], {})[0]
+                    loops.update(run_id, answer=None)
+            driver = HostedDriver(spec, limits)
+            driver.skip_old_news()
+            result = driver.drive()
+        except (Refused, UsageError) as error:
+            result = store.stored_result(run_id).model_copy(update={"status": "failed", "reason": redact(str(error))})
+            store.save(result)
+            loops.update(run_id, state="ended", note=verdict_line(result), untold=True)
+            return
+        if result.status != "running":
+            state = STATE_AFTER.get(result.status, "ended")
+            loops.update(run_id, state=state, note=verdict_line(result), untold=True, briefed=driver.author_spoke_last)
+
+
+def verdict_line(result: RunResult) -> str:
+    way_on = {"asked": "Answer to go on", "suspended": "Type `omc continue` to go on"}.get(
+        STATE_AFTER.get(result.status, ""), f"omc show {result.id}"
+    )
+    return plain(f"{result.workflow} {result.status}: {one_line(result.reason, 600)} ({way_on})")
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        drive(sys.argv[1])

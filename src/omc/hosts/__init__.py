@@ -1,0 +1,1 @@
+"""omc inside an agent product: installers, hooks, skills and the status line."""

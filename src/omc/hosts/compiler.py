@@ -1,0 +1,47 @@
+"""The slow half of `compiled`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from omc.base.config import schema
+from omc.base.config.load import load, project_files, user_file
+from omc.base.errors import OmcError
+from omc.base.paths import user_config_dir
+from omc.base.project import Place, locate
+from omc.crew.roster import load_roster
+from omc.hosts.compiled import stamps
+from omc.hosts.install import installed
+
+# No section that may hold a secret belongs here.
+HOT_KEYS = {"hud", "disabled_hooks", "disabled_skills", "disabled_tools"}
+IS_THE_INSTALLED_OMC = bool(sys.flags.no_site)  # started through the launcher that setup wrote
+
+
+def compile_settings(cwd: str) -> dict[str, Any]:
+    """A config that cannot be read gives the defaults and a warning: a hook never holds the user up."""
+    place = Place(Path(cwd), Path(cwd), "", has_git=False)
+    config, roles, warnings = schema.Config(), {}, []
+    try:
+        place = locate(cwd)
+        loaded = load(place)
+        roster = load_roster(place, loaded.config)
+        config, roles, warnings = loaded.config, dict(roster.roles), [*loaded.warnings, *roster.warnings]
+        # Roles and skills are files of the host's, so a change to the settings has to be written out to them.
+        for installer in installed() if IS_THE_INSTALLED_OMC else ():
+            installer.refresh()
+    except OmcError as error:
+        warnings = [str(error)]
+    folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
+    watched = [user_file(), *project_files(place), *folders, *(file for each in folders for file in each.glob("*.md"))]
+    return {
+        "cwd": cwd,
+        "stamps": stamps([*map(str, watched), f"{cwd}/.git", __file__, schema.__file__]),
+        "project": str(place.project),
+        "workspace": str(place.workspace),
+        "hasGit": place.has_git,
+        "warnings": warnings,
+        "disabledAgents": [name for name, role in roles.items() if role.disabled],
+        "rules": {name: role.permission for name, role in roles.items() if role.permission},
+        **config.model_dump(mode="json", include=HOT_KEYS),
+    }

@@ -1,0 +1,42 @@
+"""What omc does at a host's events. This is the hot path: whatever is slow to import is imported where it is used."""
+
+from importlib import import_module
+
+from omc.hosts.hooks.event import Answer, Event, log_fault
+
+# For each event: the name by which a handler can be switched off, and where it is.
+HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
+    "SessionStart": (("", "session:begin"), ("delegation", "session:explain_delegation"), ("loop", "loop:rejoin")),
+    "SessionEnd": (("", "loop:leave"),),
+    "UserPromptSubmit": (("loop", "modes:take_prompt"), ("hints", "modes:give_hint"), ("", "repeats:forget")),
+    "Stop": (("", "session:count_agents"), ("loop", "loop:hold")),
+    "StopFailure": (("", "loop:suspend"),),
+    "Interrupt": (("", "loop:suspend"),),
+    "SubagentStart": (("", "session:add_agent"),),
+    "SubagentStop": (("", "session:remove_agent"),),
+    "PreToolUse": (("", "limits:keep_to_settings"), ("repeated-failure", "repeats:refuse")),
+    "PostToolUse": (
+        ("loop", "loop:note_tool_call"),
+        ("loop", "modes:take_skill"),
+        ("repeated-failure", "repeats:reset"),
+        ("agents-md", "instructions:inject"),
+        ("comment-checker", "comments:check"),
+    ),
+    "PostToolUseFailure": (("loop", "loop:note_tool_call"), ("repeated-failure", "repeats:count")),
+}
+SWITCHES = sorted({name for handlers in HANDLERS.values() for name, _ in handlers if name})
+
+
+def handle(event: Event) -> Answer:
+    """A handler's own fault is logged, and never holds the user up."""
+    answer = Answer()
+    for name, place in () if event.is_silenced else HANDLERS.get(event.name, ()):
+        try:
+            if not (answer.refusal or name in event.settings["disabledHooks"]):
+                module, _, function = place.partition(":")
+                getattr(import_module(f"{__name__}.{module}"), function)(event, answer)
+        except Exception as error:
+            log_fault(f"{event.name} {place}")
+            if event.name in ("Stop", "UserPromptSubmit") and name == "loop":
+                answer.messages.append(f"A hook failed, so nothing was checked: {error}. See `omc doctor`.")
+    return answer

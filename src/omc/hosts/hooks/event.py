@@ -1,0 +1,86 @@
+"""What a host tells a hook, and what the hook answers."""
+
+import os
+import time
+from functools import cached_property
+
+from omc.base.paths import state_dir
+from omc.hosts.compiled import settings_for
+from omc.hosts.marks import Marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CONTEXT_LIMIT = 9_900  # above 10,000 characters, Claude Code passes on only a preview
+LOG_LIMIT_BYTES = 1_000_000
+
+
+class Event:
+    """In Claude Code's terms, which most hosts share."""
+
+    def __init__(self, fields: "dict[str, Any]", host: str = "claude") -> None:
+        self.fields, self.host = fields, host
+        self.name, self.conversation = self.text("hook_event_name"), self.text("session_id")
+        self.cwd, self.tool = self.text("cwd") or os.getcwd(), self.text("tool_name")
+        self.marks = Marks(self.conversation)
+
+    def text(self, name: str) -> str:
+        return str(self.fields.get(name) or "")
+
+    @property
+    def arguments(self) -> "dict[str, Any]":
+        given = self.fields.get("tool_input")
+        return given if isinstance(given, dict) else {}
+
+    @property
+    def is_silenced(self) -> bool:
+        """A worker that omc started has its own driver. Without an id, an event belongs to no conversation."""
+        return is_switched_off() or bool(os.environ.get("OMC_ROLE")) or not self.conversation
+
+    @cached_property
+    def settings(self) -> "dict[str, Any]":
+        return settings_for(self.cwd)
+
+
+class Answer:
+    def __init__(self) -> None:
+        self.context: list[str] = []
+        """For the model. At a stop, it sends the model back to work."""
+        self.messages: list[str] = []
+        """For the user."""
+        self.refusal = ""
+        """Why the prompt or the tool call does not go ahead."""
+        self.asks = False
+        """The refusal is for the user to overrule."""
+
+    def as_json(self, event: Event) -> "dict[str, Any]":
+        reply: dict[str, Any] = {"systemMessage": f"omc: {' '.join(self.messages)}"} if self.messages else {}
+        specific = {}
+        if self.refusal and event.name == "PreToolUse":
+            specific = {"permissionDecision": "ask" if self.asks else "deny", "permissionDecisionReason": self.refusal}
+        elif self.refusal:
+            reply |= {"decision": "block", "reason": f"omc: {self.refusal}"}
+        elif self.context:
+            from omc.base.text import clip
+
+            specific = {"additionalContext": clip("\n\n".join(self.context), CONTEXT_LIMIT)}
+        return reply | ({"hookSpecificOutput": {"hookEventName": event.name, **specific}} if specific else {})
+
+
+def is_switched_off() -> bool:
+    return os.environ.get("OMC_OFF", "") not in ("", "0")
+
+
+def log_fault(where: str) -> None:
+    import traceback
+    from contextlib import suppress
+
+    from omc.base.redact import redact
+
+    with suppress(OSError):
+        file = state_dir() / "hooks.log"
+        with file.open(
+            "w" if file.exists() and file.stat().st_size > LOG_LIMIT_BYTES else "a", errors="replace"
+        ) as log:
+            log.write(f"{time.strftime('%F %T')} {where}\n{redact(traceback.format_exc())}\n")

@@ -1,0 +1,60 @@
+"""The status line. It reads what the host sends and what omc has stored, and never the transcript."""
+
+import os
+from importlib import import_module
+
+from omc.base.text import ESCAPES
+from omc.hosts.compiled import settings_for
+from omc.hosts.hud.view import View
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# In the order shown: the smallest preset that has the segment, how long it stays as the line narrows, and where it is.
+SEGMENTS = {
+    "model": ("standard", 5, "host:model"),
+    "git": ("minimal", 6, "git:branch"),
+    "directory": ("minimal", 2, "host:directory"),
+    "context": ("standard", 8, "host:context"),
+    "cost": ("standard", 3, "host:cost"),
+    "session": ("standard", 4, "host:rate_limits"),
+    "output-style": ("full", 1, "host:output_style"),
+    "mode": ("minimal", 10, "work:mode"),
+    "agents": ("standard", 7, "work:agents"),
+    "tasks": ("standard", 9, "work:tasks"),
+}
+PRESETS = {"minimal": 0, "standard": 1, "focused": 1, "full": 2}
+SEPARATOR = " · "
+
+
+def shown(hud: "dict[str, Any]") -> list[str]:
+    size, chosen = PRESETS[hud.get("preset", "standard")], hud.get("segments", {})
+    return [name for name, (preset, _, _) in SEGMENTS.items() if chosen.get(name, PRESETS[preset] <= size)]
+
+
+def render(fields: "dict[str, Any]") -> str:
+    if os.environ.get("OMC_OFF", "") not in ("", "0"):
+        return ""
+    view = View(fields)
+    view.settings = settings_for(view.cwd, may_wait=False)
+    hud = view.settings.get("hud", {})
+    parts = {name: text for name in shown(hud) if hud.get("enabled", True) and (text := _segment(name, view))}
+    columns = os.environ.get("COLUMNS", "")
+    room = int(columns) - 4 if columns.isdigit() else 200
+    while len(parts) > 1 and _width(SEPARATOR.join(parts.values())) > room:
+        del parts[min(parts, key=lambda name: SEGMENTS[name][1])]
+    line = SEPARATOR.join(parts.values())
+    return line if _width(line) <= room else ESCAPES.sub("", line)[: max(room - 1, 0)] + "…"
+
+
+def _segment(name: str, view: View) -> str:
+    module, _, function = SEGMENTS[name][2].partition(":")
+    try:
+        return str(getattr(import_module(f"{__name__}.{module}"), function)(view))
+    except Exception:  # a field of another shape, or a busy database, costs one segment and not the line
+        return ""
+
+
+def _width(line: str) -> int:
+    return sum(1 + (character >= "\u2e80") for character in ESCAPES.sub("", line))

@@ -1,0 +1,155 @@
+"""omc in Claude Code.
+
+A plugin in the host's `skills` folder loads by itself, with no entry in the settings and no copy in a cache.
+So the status line is all that setup has to put in a file of the user's.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from omc.base.errors import OmcError
+from omc.crew.workers.claude import ClaudeWorker
+from omc.hosts.install.claude_plugin import LAUNCHER_NAME, plugin_files
+from omc.hosts.install.contract import Finding, launcher_command, settings_of
+from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours, read_strict_settings
+
+BOOTSTRAP_PLUGIN = "omc@oh-my-crew"
+PLUGIN = "omc@skills-dir"
+OUR_LINE = re.compile(rf"oh-my-crew/{LAUNCHER_NAME}'? hud$")
+# The user's own line stays whole in the command, so it keeps working whatever becomes of omc.
+BOTH_LINES = (
+    'input=$(cat); row=$(printf %s "$input" | sh -c {theirs}); '
+    '[ -z "$row" ] || printf \'%s\\n\' "$row"; printf %s "$input" | {ours}'
+)
+
+
+def claude_home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+
+
+class ClaudeInstaller:
+    host = "claude"
+
+    def __init__(self, project: Path | None) -> None:
+        self.project = project
+        home = project / ".claude" if project else claude_home()
+        self.folder = home / "skills/oh-my-crew"
+        self.settings_file = home / ("settings.local.json" if project else "settings.json")
+        self.ledger = Ledger.of(self.host, project, home)
+
+    def is_installed(self) -> bool:
+        return is_ours(self.folder) or bool(self.ledger.files)
+
+    def install(self) -> list[str]:
+        if BOOTSTRAP_PLUGIN in self._settings().get("enabledPlugins", {}):
+            # Even switched off, it would hide a plugin of the same name.
+            subprocess.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
+        settings = self._settings()
+        self._write_plugin()
+        theirs, ours = _users_line(settings), shlex.join(launcher_command(self.folder / LAUNCHER_NAME, "hud"))
+        command = BOTH_LINES.format(theirs=shlex.quote(theirs), ours=ours) if theirs else ours
+        self.ledger.set_key(
+            self.settings_file, ["statusLine"], {**_status_line(settings), "type": "command", "command": command}
+        )
+        return [
+            f"Installed the Claude Code plugin in {self.folder}",
+            f"Added the status line to {self.settings_file}{', below your own' if theirs else ''}",
+            *["Claude Code loads it once you have trusted this folder there."] * bool(self.project),
+            "Restart Claude Code, then try: ralph: fix the failing tests",
+        ]
+
+    def refresh(self) -> None:
+        if is_ours(self.folder):
+            self._write_plugin()
+
+    def _write_plugin(self) -> None:
+        self.ledger.own_folder(self.folder, plugin_files(self.folder, *settings_of(self.project)))
+
+    def uninstall(self) -> None:
+        read_strict_settings(self.settings_file)
+        self.ledger.undo(self.folder)
+        # If the user has edited our line, or the ledger is lost, it is still there.
+        settings = read_strict_settings(self.settings_file)
+        if OUR_LINE.search(str(_status_line(settings).get("command"))):
+            theirs = _users_line(settings)
+            scratch = Ledger(host=self.host, project=self.project, home=self.ledger.home)
+            scratch.set_key(
+                self.settings_file, ["statusLine"], _status_line(settings) | {"command": theirs} if theirs else None
+            )
+            scratch.forget()
+
+    def diagnose(self) -> Iterator[Finding]:
+        yield from self._diagnose_plugin()
+        try:
+            settings = self._settings()
+        except OmcError as error:
+            yield Finding(check="claude settings", status="error", message=str(error))
+            return
+        plugins = settings.get("enabledPlugins", {})
+        troubles = {
+            f"The bootstrap plugin hides it. Run `claude plugin uninstall {BOOTSTRAP_PLUGIN}`.": BOOTSTRAP_PLUGIN
+            in plugins,
+            "disableAllHooks is set, so no loop can run.": settings.get("disableAllHooks"),
+            f"The plugin is switched off. Run `claude plugin enable {PLUGIN}`.": plugins.get(PLUGIN) is False,
+        }
+        yield from (
+            Finding(check="claude settings", status="error", message=text)
+            for text, applies in troubles.items()
+            if applies
+        )
+        if not OUR_LINE.search(str(_status_line(settings).get("command"))):
+            yield Finding(check="status line", status="warning", message="omc's row is not in it.", setup_mends_it=True)
+        peers = [name for name, is_on in plugins.items() if is_on and "oh-my-" in name and name != BOOTSTRAP_PLUGIN]
+        peers += ["hooks in settings.json"] * bool(re.search(r"oh-my-(?!crew)", json.dumps(settings.get("hooks"))))
+        for peer in peers:
+            message = f"Another oh-my-* tool is active ({peer}). Both will answer to the same keywords; switch one off."
+            yield Finding(check="other plugins", status="warning", message=message)
+        try:
+            ClaudeWorker().require_ready()
+            yield Finding(check="claude", status="ok", message="Installed and logged in.")
+        except OmcError as error:
+            yield Finding(check="claude", status="warning", message=f"Reviews need it. {error}")
+
+    def _diagnose_plugin(self) -> Iterator[Finding]:
+        present = contents_of(self.folder)
+        python = re.search(r'"command": "(.*)"', present.get(".mcp.json", ""))
+        trouble = ""
+        if not is_ours(self.folder):
+            trouble = "It is not installed."
+        elif python and not os.path.exists(python[1]):
+            trouble = f"It runs {python[1]}, which is gone."
+        elif present != {OWNED_MARK: "", **plugin_files(self.folder, *settings_of(self.project))}:
+            trouble = "It does not match this omc and its settings."
+        yield Finding(
+            check="plugin",
+            status="error" if trouble else "ok",
+            message=trouble or str(self.folder),
+            setup_mends_it=bool(trouble),
+        )
+
+    def _settings(self) -> dict[str, Any]:
+        """As they apply here."""
+        shared = [claude_home() / "settings.json", self.settings_file.with_name("settings.json")]
+        return {
+            key: value for file in (*shared, self.settings_file) for key, value in read_strict_settings(file).items()
+        }
+
+
+def _status_line(settings: dict[str, Any]) -> dict[str, Any]:
+    line = settings.get("statusLine")
+    return line if isinstance(line, dict) else {}
+
+
+def _users_line(settings: dict[str, Any]) -> str:
+    command = str(_status_line(settings).get("command") or "")
+    if not OUR_LINE.search(command):
+        return command
+    before, after = BOTH_LINES.partition("{ours}")[0].split("{theirs}")
+    inner = re.match(f"{re.escape(before)}(.*){re.escape(after)}", command, re.S)
+    return shlex.split(inner[1])[0] if inner else ""

@@ -1,0 +1,73 @@
+"""The Claude Code plugin, generated from the package's roles, skills and styles."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import yaml
+
+from omc.base.config.schema import Config
+from omc.crew.roster import Role, Roster
+from omc.crew.routing import assign
+from omc.crew.rules import tools_denied
+from omc.hosts.hooks.routes import claude_hooks
+from omc.hosts.install.contract import launcher_command, launcher_text
+from omc.hosts.skill_files import Skill, skills
+
+STYLES = Path(__file__).parents[1] / "styles"
+TOOL_PREFIX = "mcp__plugin_omc_omc__"
+LAUNCHER_NAME = "launch.py"
+
+
+def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]:
+    launcher = folder / LAUNCHER_NAME
+    program, *arguments = launcher_command(launcher, "mcp")
+    manifest = {
+        "name": "omc",
+        "version": version("oh-my-crew"),
+        "description": "Roles, and loops that go on until checks and a review pass",
+        "author": {"name": "oh-my-crew"},
+    }
+    return {
+        ".gitignore": "*\n",  # it names paths of this machine
+        LAUNCHER_NAME: launcher_text(),
+        ".claude-plugin/plugin.json": json.dumps(manifest, indent=2),
+        ".mcp.json": json.dumps({"mcpServers": {"omc": {"command": program, "args": arguments}}}, indent=2),
+        "hooks/hooks.json": json.dumps(claude_hooks(launcher_command(launcher, "hook")), indent=2),
+        **{f"agents/{role.name}.md": _agent(role, config) for role in roster.enabled()},
+        **{f"skills/{skill.name}/SKILL.md": _skill(skill) for skill in skills(config.disabled_skills)},
+        **{f"output-styles/{file.name}": file.read_text(encoding="utf-8") for file in STYLES.glob("*.md")},
+    }
+
+
+def with_front_matter(fields: Mapping[str, object], body: str) -> str:
+    given = {name: value for name, value in fields.items() if value}
+    return f"---\n{yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)}---\n{body}\n"
+
+
+def _agent(role: Role, config: Config) -> str:
+    """A read-only role gets a list of what it has: a list of what it lacks would miss the user's own servers."""
+    denied = tools_denied(role.permission)
+    reading = [tool for tool in ("Read", "Grep", "Glob", *["WebFetch", "WebSearch"] * role.web) if tool not in denied]
+    only_reads = not role.writes or role.permissions == "read-only"
+    fields = {
+        "name": role.name,
+        "description": role.description or role.name,
+        "model": assign(role, config).models[0],
+        "effort": role.reasoning_effort,
+        **({"tools": ", ".join(reading)} if only_reads else {"disallowedTools": ", ".join(denied)}),
+    }
+    return with_front_matter(fields, role.whole_prompt)
+
+
+def _skill(skill: Skill) -> str:
+    """Claude Code asks the user before the model may call a skill that has allowed-tools, as each loop's skill has."""
+    fields = {
+        "name": skill.name,
+        "description": skill.description,
+        "argument-hint": skill.hint,
+        "disable-model-invocation": not skill.shown,
+        "allowed-tools": ", ".join(TOOL_PREFIX + name for name in skill.tools.split()),
+    }
+    return with_front_matter(fields, skill.body)

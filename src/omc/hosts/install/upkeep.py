@@ -1,0 +1,98 @@
+"""`omc doctor`, `omc update` and `omc uninstall`, across all installs."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from importlib import metadata, util
+from pathlib import Path
+
+from omc.base import db
+from omc.base.config.load import load
+from omc.base.errors import OmcError, nearest
+from omc.base.paths import state_dir
+from omc.base.project import Place, locate
+from omc.crew.roster import load_roster
+from omc.crew.workers import claude_access
+from omc.engine.runs import manage, store
+from omc.hosts import install
+from omc.hosts.hooks import SWITCHES
+from omc.hosts.install.contract import Finding
+from omc.hosts.skill_files import skills
+
+RECENT_SECONDS = 24 * 3600
+
+
+def diagnose() -> Iterator[Finding]:
+    try:
+        yield from _diagnose_settings(locate())
+        for each in install.installed() or [install.installer("claude")]:
+            yield from each.diagnose()
+    except OmcError as error:
+        yield Finding(check="settings", status="error", message=str(error))
+    if (other := shutil.which("omc")) and not _is_ours(other):
+        message = f"`omc` on your PATH is another program, {other}. Use `oh-my-crew`, or put ours first."
+        yield Finding(check="PATH", status="warning", message=message)
+    elif not other:
+        yield Finding(check="PATH", status="warning", message=f"Add {sysconfig.get_path('scripts')} to your PATH.")
+    log = state_dir() / "hooks.log"
+    if log.exists() and time.time() - log.stat().st_mtime < RECENT_SECONDS:
+        last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+        yield Finding(check="hooks", status="warning", message=f"One failed in the last day: {last} See {log}")
+
+
+def upgrade_package() -> str:
+    """From wherever it was installed."""
+    origin = json.loads(metadata.distribution("oh-my-crew").read_text("direct_url.json") or "{}")
+    if origin.get("dir_info", {}).get("editable"):
+        return "omc runs from a checkout, so update that with git."
+    source, vcs = origin.get("url", "oh-my-crew"), origin.get("vcs_info")
+    if vcs:
+        source = f"{vcs['vcs']}+{source}" + (f"@{vcs['requested_revision']}" if "requested_revision" in vcs else "")
+    if util.find_spec("pip"):
+        # The first call brings new dependencies; only the second replaces a build that has the same version.
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", source]
+        commands = [pip, [*pip, "--force-reinstall", "--no-deps"]]
+    else:
+        commands = [
+            ["uv", "pip", "install", "--python", sys.executable, "--reinstall-package", "oh-my-crew", "-U", source]
+        ]
+    for command in commands:
+        if subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+            raise OmcError(f"Could not install {source}. The present omc is unchanged.")
+    return f"Updated omc from {source}"
+
+
+def stop_runs(project: Path | None) -> list[str]:
+    candidates = (
+        "SELECT id FROM runs WHERE status = 'running' OR id IN (SELECT run_id FROM loops WHERE state != 'ended')"
+    )
+    ids = set(store.ids(locate(project) if project else None)) & {row["id"] for row in db.execute(candidates)}
+    return [manage.cancel(run_id).id for run_id in sorted(ids)]
+
+
+def _diagnose_settings(place: Place) -> Iterator[Finding]:
+    loaded = load(place)
+    config, warnings = loaded.config, [*loaded.warnings, *load_roster(place, loaded.config).warnings]
+    for key, names, known in (
+        ("disabledHooks", config.disabled_hooks, SWITCHES),
+        ("disabledSkills", config.disabled_skills, [skill.name for skill in skills([])]),
+    ):
+        for name in (name for name in names if name not in known):
+            warnings.append(
+                f"{key}: there is no {name}." + (f" Did you mean {guess}?" if (guess := nearest(name, known)) else "")
+            )
+    yield from (Finding(check="settings", status="warning", message=warning) for warning in warnings)
+    level = claude_access.describe(config.permissions, config.sandbox)
+    yield Finding(check="omc run", status="ok", message=f"Agents get {level}.")
+
+
+def _is_ours(program: str) -> bool:
+    with open(program, "rb") as file:
+        start = file.read(2000)
+    is_shim = b"pyenv" in start or b"asdf" in start or os.path.basename(os.path.dirname(program)) == "shims"
+    return b"omc.cli" in start or is_shim

@@ -1,0 +1,103 @@
+"""Which mode a prompt asks for. A keyword counts by its position and form; a false start is worse than a miss."""
+
+import re
+
+KEYWORDS = {name: name for name in ("ralph", "autopilot", "ralplan", "ultrawork")} | {
+    "ulw": "ultrawork",
+    "uw": "ultrawork",
+}
+COMMANDS = {
+    **KEYWORDS,
+    **dict.fromkeys(("ralph-loop",), "ralph"),
+    **dict.fromkeys(("ulw-loop", "omc-ulw"), "ultrawork"),
+    **dict.fromkeys(("execute", "start-work", "omc-start-work"), "execute"),
+    **dict.fromkeys(("omc-verify",), "verify"),
+    **dict.fromkeys(("omc-cancel", "cancel-ralph", "stop-continuation", "cancelomc", "stopomc"), "cancel"),
+}
+FLAGS_WITH_VALUES = ("max-iterations", "thoroughness", "completion-signal", "workflow", "check", "protect", "base")
+SWITCHES = ("no-diagnostics", "allow-failing")
+
+_NAME = "|".join(KEYWORDS)
+_VALUE = r""""[^"]*"|'[^']*'|“[^”]*”|\S+"""
+FLAG = re.compile(rf"(?<!\S)--(?:({'|'.join(FLAGS_WITH_VALUES)})[= ]+({_VALUE})|({'|'.join(SWITCHES)})(?!\S))")
+
+# An order begins with a verb. One that is as often a noun ("autopilot build fails") needs the start of an object.
+_VERBS = (
+    "fix|add|implement|create|make|write|rewrite|refactor|migrate|convert|remove|delete|rename|replace|resolve|finish"
+    "|complete|improve|optimi[sz]e|simplify|extract|generate|integrate|investigate|debug|repair|develop|redesign"
+    "|clean up|set up|speed up|get|ensure|translate|split|move|bump|eliminate|reduce|enable|disable|handle"
+)
+_NOUN_VERBS = "build|test|update|upgrade|design|change|port|plan|document|support|review|run|do|merge|install|cover"
+_OBJECT = r"(?:an?|the|this|that|these|those|all|every|each|our|my|me|it|some|everything)\b|[\w.-]*/|`"
+_FINITE = r"(?:is|are|was|were|has|have|had|does|did|can|could|will|would|should|\w+n't|\w+[^e]ed)\b(?! \w+s\b)"
+_ORDER = rf"(?i:(?:please )?(?:(?:{_VERBS}) (?!{_FINITE})|(?:{_NOUN_VERBS}) (?={_OBJECT})))"
+_THIS = rf"(?:this|these|it)\b(?! {_FINITE}|')"
+_PASTED = (
+    r"\s*(?:(?:true|false|\d+) *(?:\n|$)|command not found|(?:error|warning|usage):)"  # YAML, or a program's output
+)
+_ASKING = r"(?i:(?:please|now|ok,?) )*(?i:use|run|start)"
+
+# Each form, with the keyword and the task as its groups.
+FORMS = [
+    re.compile(form, re.S)
+    for form in (
+        rf"(?P<name>{_NAME}) ?[:：](?!:|//)\s*(?!{_PASTED})(?P<task>.*)",  # noqa: RUF001
+        rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_ORDER}.*)",
+        rf"(?P<name>{_NAME}) (?P<task>(?:{_ORDER}|{_THIS}|--\w).*)",
+        r"(?P<name>ulw|ultrawork|ralplan) (?P<task>[^\x00-\x7f][^?？]*)",  # noqa: RUF001
+        rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_ORDER})| (?:on|for) (?={_THIS}))(?P<task>.*)",
+        rf"(?P<task>(?:(?!\b(?:{_NAME})\b).)+?[,.;!，。\n]) ?\s*(?P<name>ulw|uw|ultrawork)[.!]?",  # noqa: RUF001
+    )
+]
+TRAILING_WITH_FLAGS = re.compile(rf"(?P<task>{_ORDER}.*?),?\s+(?P<name>ulw|uw|ultrawork) (?P<flags>--\w.*)", re.S)
+CANCEL = re.compile(
+    rf"(?:please )?(?:(?:cancel|stop) ?(?:omc|{_NAME})|(?:omc|{_NAME}):? (?:cancel|stop))(?: please| now)?[.!]*", re.I
+)
+GO_ON = re.compile(rf"(?P<name>{_NAME}|execute|omc)(?::? (?:continue|resume|go on))?[.!]?", re.I)
+WITH_A_FILE = re.compile(r"execute:? (?P<task>\S+\.(?:md|json)\b.*)", re.S)
+HINT = re.compile(r"(deepsearch|ultrathink)(?::| (?:for|about|on|through|where|how|why|what|the|this)\b)", re.I)
+LONGEST_TRAILING_FORM = 20_000
+
+
+def mode_of(prompt: str) -> tuple[str, str] | None:
+    """The mode and the rest of the prompt. `cancel` and `resume` are given as modes too."""
+    text = prompt.strip()
+    if command := re.match(r"[/$](?:omc:)?([\w-]+)(?:\s+|$)", text):
+        return (COMMANDS[command[1]], text[command.end() :]) if command[1] in COMMANDS else None
+    if CANCEL.fullmatch(text) or re.match(r"(cancelomc|stopomc)[,.!:]", text):
+        return "cancel", ""
+    if GO_ON.fullmatch(text):
+        return "resume", ""
+    if text.startswith("verify:"):
+        return "verify", text.removeprefix("verify:").strip()
+    if found := WITH_A_FILE.fullmatch(text):
+        return "execute", found["task"]
+    if not re.search(_NAME, text, re.I):
+        return None
+    for form in FORMS if len(text) < LONGEST_TRAILING_FORM else FORMS[:-1]:
+        if found := form.fullmatch(text):
+            return KEYWORDS[found["name"].lower()], found["task"].rstrip(",;")
+    found = TRAILING_WITH_FLAGS.fullmatch(text[:LONGEST_TRAILING_FORM])
+    if found and not FLAG.sub("", found["flags"]).strip():
+        return "ultrawork", f"{found['task']} {found['flags']}"
+    return None
+
+
+def split_flags(text: str) -> tuple[str, dict[str, list[str]]]:
+    """omc's flags stand at the start or the end. In the middle they are part of the task, which may be about a flag."""
+    flags: dict[str, list[str]] = {}
+    found = list(FLAG.finditer(text))
+    start, end, taken = 0, len(text), []
+    while found and not text[start : found[0].start()].strip():
+        taken.append(found.pop(0))
+        start = taken[-1].end()
+    while found and not text[found[-1].end() : end].strip():
+        taken.append(found.pop())
+        end = taken[-1].start()
+    for flag in sorted(taken, key=re.Match.start):
+        flags.setdefault(flag[1] or flag[3], []).append(_unquoted(flag[2] or "*"))
+    return _unquoted(text[start:end].strip()), flags
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if re.fullmatch(r""""[^"]*"|'[^']*'|“[^”]*”""", text) else text

@@ -1,0 +1,42 @@
+"""Small facts about one conversation, such as what it has been told already."""
+
+import time
+
+from omc.base import db
+
+KEPT_SECONDS = 30 * 24 * 3600
+
+
+class Marks:
+    def __init__(self, conversation: str) -> None:
+        self._conversation = conversation
+
+    def get(self, key: str) -> str:
+        rows = db.execute("SELECT value FROM marks WHERE conversation = ? AND key = ?", self._conversation, key)
+        return str(rows[0][0]) if rows else ""
+
+    def set(self, key: str, value: str) -> None:
+        """An empty value removes the mark. Nothing is written if nothing changes."""
+        if value == self.get(key):
+            return
+        if value:
+            db.execute("REPLACE INTO marks VALUES (?, ?, ?, ?)", self._conversation, key, value, time.time())
+        else:
+            db.execute("DELETE FROM marks WHERE conversation = ? AND key = ?", self._conversation, key)
+
+    def first_time(self, key: str) -> bool:
+        """True once, until the conversation is compacted and has forgotten."""
+        insert = "INSERT OR IGNORE INTO marks VALUES (?, ?, '1', ?)"
+        return bool(db.connection().execute(insert, (self._conversation, f"told {key}", time.time())).rowcount)
+
+    def starting_with(self, prefix: str) -> list[tuple[str, float]]:
+        """Each value, with the time at which it was set."""
+        query = "SELECT value, time FROM marks WHERE conversation = ? AND key GLOB ? ORDER BY time"
+        return [(value, when) for value, when in db.execute(query, self._conversation, f"{prefix}*")]
+
+    def clear(self, prefix: str) -> None:
+        db.execute("DELETE FROM marks WHERE conversation = ? AND key GLOB ?", self._conversation, f"{prefix}*")
+
+
+def forget_old_conversations() -> None:
+    db.execute("DELETE FROM marks WHERE time < ?", time.time() - KEPT_SECONDS)

@@ -1,0 +1,32 @@
+"""The skills that omc ships, in a form that belongs to no host."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.base import front_matter
+from omc.hosts.keywords import COMMANDS
+
+FOLDER = Path(__file__).parent / "skills"
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    hint: str = ""
+    shown: bool = False
+    """Whether the model is told of it. Each one that is costs bytes in every request."""
+    tools: str = ""
+    """omc's own tools that it may use unasked."""
+
+
+def skills(disabled: list[str]) -> Iterator[Skill]:
+    """Each under its own name and under each alias."""
+    for file in sorted(FOLDER.glob("*.md")):
+        fields, body = front_matter.split(file.read_text(encoding="utf-8"), file)
+        mode = COMMANDS.get(file.stem)
+        names = dict.fromkeys([file.stem, *fields.pop("aliases", ()), *(n for n in COMMANDS if COMMANDS[n] == mode)])
+        for name in () if file.stem in disabled else (name for name in names if name not in disabled):
+            yield Skill(name=name, body=body, **fields | ({} if name == file.stem else {"shown": False}))

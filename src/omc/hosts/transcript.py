@@ -1,0 +1,33 @@
+"""What was said just before a mode started. Without it, a goal such as "do that" would mean nothing to a reviewer."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from omc.base.redact import redact
+from omc.base.text import clip, plain
+
+READ_BYTES = 1_000_000
+MESSAGES = 4
+MESSAGE_LIMIT = 2500
+
+
+def recent_exchange(transcript: str) -> str:
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - READ_BYTES))
+            lines = file.read(READ_BYTES).splitlines()
+    except OSError:
+        return ""
+    return redact(plain("\n\n".join(list(_messages(lines))[-MESSAGES:])))
+
+
+def _messages(lines: list[bytes]) -> Iterator[str]:
+    for line in lines:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            entry = json.loads(line)
+            content = entry["message"]["content"]
+            text = content if isinstance(content, str) else "\n".join(b["text"] for b in content if b["type"] == "text")
+            if text.strip() and not (entry.get("isMeta") or entry.get("isSidechain") or text.startswith("<")):
+                yield f"{entry['type']}: {clip(text, MESSAGE_LIMIT)}"

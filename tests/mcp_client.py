@@ -1,0 +1,44 @@
+"""`omc mcp` as a real process, through the official client."""
+
+import json
+import os
+import sys
+from contextlib import contextmanager
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+
+class Tools:
+    def __init__(self, portal, client):
+        self._portal, self._client = portal, client
+
+    def listed(self):
+        return {tool.name: tool for tool in self._portal.call(self._client.list_tools).tools}
+
+    def attempt(self, name, /, **arguments):
+        """Whether it succeeded, and its text."""
+        result = self._portal.call(self._client.call_tool, name, arguments)
+        return not result.is_error, "\n".join(block.text for block in result.content if block.type == "text")
+
+    def __call__(self, name, /, **arguments):
+        succeeded, text = self.attempt(name, **arguments)
+        assert succeeded, text
+        return text
+
+    def json(self, name, /, **arguments):
+        return json.loads(self(name, **arguments))
+
+    def error(self, name, /, **arguments):
+        succeeded, text = self.attempt(name, **arguments)
+        assert not succeeded, text
+        return text
+
+
+@contextmanager
+def served(world, env=None):
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "omc", "mcp"], cwd=world.root, env={**os.environ, **(env or {})}
+    )
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+        yield Tools(portal, client)
