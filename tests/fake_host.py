@@ -48,7 +48,7 @@ class Host:
         return self.fire("Stop", last_assistant_message=said, **fields)
 
     def status_line(self, env=None, **fields):
-        command = json.loads((Path.home() / ".claude/settings.json").read_text())["statusLine"]["command"]
+        command = json.loads((Path.home() / ".claude/settings.json").read_bytes())["statusLine"]["command"]
         given = json.dumps({"session_id": "one", "cwd": str(self.world.root), **fields})
         env = {**os.environ, "NO_COLOR": "1", **(env or {})}
         return subprocess.run(command, shell=True, input=given, env=env, capture_output=True, text=True).stdout.rstrip(

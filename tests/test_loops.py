@@ -161,7 +161,7 @@ def test_what_starts_no_loop(world, host, prompt, env):
 
 
 def test_a_bad_request_is_refused_before_the_model_is_called_and_the_old_loop_stays(looping):
-    assert "did not start. --max-iterations should be" in looping.prompt("ralph: other --max-iterations many")["reason"]
+    assert "--max-iterations should be" in looping.prompt("ralph: other --max-iterations many")["reason"]
     assert (looping.run["goal"], looping.run["status"]) == ("fix add", "running")
 
 

@@ -11,8 +11,8 @@ from support import write
 USERS_FILES = {
     ".claude/agents/explore.md": "Mine.",
     ".claude/skills/ralph/SKILL.md": "Mine.",
-    "dotfiles/settings.json": '\ufeff{\r\n\t"statusLine": {"type": "command", "command": "echo \\"it\'s $(cat | wc -l)\\"", "padding": 1},'
-    '\r\n\t"hooks": {"Stop": []}}',
+    "dotfiles/settings.json": '\ufeff{\r\n\t"hooks": {"Stop": []},\r\n\t"statusLine": '
+    '{"type": "command", "command": "echo \\"it\'s $(cat | wc -l)\\"", "padding": 1}}',
 }
 HOST_SENDS = {
     "model": {"display_name": "Opus 5.6"},

@@ -43,6 +43,14 @@ MIGRATIONS = (
         needs TEXT NOT NULL, conversation TEXT NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (project, number));
     CREATE INDEX tasks_by_conversation ON tasks (conversation);
     """,
+    """
+    CREATE TABLE spending (
+        id TEXT PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, provider TEXT NOT NULL, model TEXT NOT NULL,
+        project TEXT NOT NULL, conversation TEXT NOT NULL, run_id TEXT NOT NULL, role TEXT NOT NULL, cost_usd REAL,
+        input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cache_read_tokens INTEGER NOT NULL,
+        cache_write_tokens INTEGER NOT NULL, cache_write_1h_tokens INTEGER NOT NULL);
+    CREATE INDEX spending_by_time ON spending (time);
+    """,
 )
 BUSY_SECONDS = 30
 
