@@ -66,6 +66,7 @@ def test_what_the_user_adds_after_setup_survives_the_uninstall(world, settings, 
     if loses_state:
         shutil.rmtree(world.state)
     world.omc("uninstall")
+    original["statusLine"] |= {"refreshInterval": 3} if loses_state else {}
     assert json.loads(settings.read_bytes()) == original | {"hooks": {"Stop": ["mine"]}}
     assert settings.is_symlink()
 

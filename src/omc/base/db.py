@@ -1,13 +1,9 @@
 """The one SQLite database, shared by every omc process of this user."""
 
 import sqlite3
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from _thread import _local as ThreadLocal  # threading.local, without the time that importing threading takes
 
-from omc.base.errors import OmcError
-from omc.base.paths import state_dir
+from omc.base.state import state_path
 
 # Append only: a database that a release wrote must open in every later one.
 MIGRATIONS = (
@@ -54,11 +50,11 @@ MIGRATIONS = (
 )
 BUSY_SECONDS = 30
 
-_local = threading.local()
+_local = ThreadLocal()
 
 
 def connection() -> sqlite3.Connection:
-    path = state_dir() / "omc.db"
+    path = state_path("omc.db")
     if getattr(_local, "path", None) != path:
         _local.connection, _local.path = _open(path), path
     database: sqlite3.Connection = _local.connection
@@ -69,15 +65,14 @@ def execute(sql: str, *values: object) -> list[sqlite3.Row]:
     return connection().execute(sql, values).fetchall()
 
 
-@contextmanager
-def transaction() -> Iterator[None]:
+def transaction() -> sqlite3.Connection:
+    """For a `with` block, which commits it or rolls it back."""
     database = connection()
     database.execute("BEGIN IMMEDIATE")
-    with database:
-        yield
+    return database
 
 
-def _open(path: Path) -> sqlite3.Connection:
+def _open(path: str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     database.row_factory = sqlite3.Row
     if _version(database) != len(MIGRATIONS):
@@ -91,11 +86,13 @@ def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate(database: sqlite3.Connection, path: Path) -> None:
+def _migrate(database: sqlite3.Connection, path: str) -> None:
     from filelock import FileLock
 
+    from omc.base.errors import OmcError
+
     # SQLite does not wait for a busy database while it changes the journal mode.
-    with FileLock(path.with_suffix(".lock")):
+    with FileLock(f"{path}.lock"):
         version = _version(database)
         if version > len(MIGRATIONS):
             raise OmcError(f"{path} was written by a newer omc. Upgrade omc to use it; it is unchanged.")

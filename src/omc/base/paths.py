@@ -1,17 +1,14 @@
 import os
 from pathlib import Path
 
-APP = "oh-my-crew"
+from omc.base.state import APP, state_path
 
 # Only what a team shares is left for git to see.
 PROJECT_FOLDER_IGNORES = "/*\n!/config.jsonc\n!/agents/\n!/skills/\n!/memory/\n"
 
 
 def state_dir() -> Path:
-    parent = os.environ.get("OMC_STATE_DIR") or os.environ.get("XDG_STATE_HOME") or "~/.local/state"
-    folder = Path(parent).expanduser().resolve() / APP
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
+    return Path(state_path())
 
 
 def run_dir(run_id: str) -> Path:

@@ -7,13 +7,15 @@ TYPE_CHECKING = False  # `typing` is too slow to import for the status line
 if TYPE_CHECKING:
     from typing import Any
 
-ESCAPES = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,8}[@-~]|\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)")
-CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+ESCAPES = r"\x1b\[[0-?]{0,64}[ -/]{0,8}[@-~]|\x1b\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)"
+CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def plain(text: str) -> str:
     """Without anything that a terminal would act on."""
-    return CONTROLS.sub("", ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+    if text.isprintable():
+        return text
+    return re.sub(CONTROLS, "", re.sub(ESCAPES, "", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def map_strings(value: "Any", change: Callable[[str], str], depth: int = 20) -> "Any":

@@ -4,9 +4,8 @@ import fcntl
 import json
 import os
 import zlib
-from pathlib import Path
 
-from omc.base.paths import state_dir
+from omc.base.state import state_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,22 +14,28 @@ if TYPE_CHECKING:
 
 def settings_for(cwd: str, may_wait: bool = True) -> "dict[str, Any]":
     """Without `may_wait`, a process that finds another compiling makes do with what is there."""
-    file = state_dir() / "compiled" / f"{zlib.crc32(os.fsencode(cwd)):x}.json"
+    file = cache_file(cwd, "json")
     compiled = _read(file, cwd)
     if compiled and compiled["stamps"] == stamps(compiled["stamps"]):
         return compiled
-    file.parent.mkdir(exist_ok=True)
-    with file.with_suffix(".lock").open("w") as lock:
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    with open(f"{file}.lock", "w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | (0 if may_wait else fcntl.LOCK_NB))
         except BlockingIOError:
             return compiled
+        from pathlib import Path
+
         from omc.base.files import write_atomically
         from omc.hosts.compiler import compile_settings
 
         compiled = compile_settings(cwd)
-        write_atomically(file, json.dumps(compiled))
+        write_atomically(Path(file), json.dumps(compiled))
         return compiled
+
+
+def cache_file(folder: str, kind: str) -> str:
+    return state_path("compiled", f"{zlib.crc32(os.fsencode(folder)):x}.{kind}")
 
 
 def stamps(paths: "dict[str, int] | list[str]") -> dict[str, int]:
@@ -46,9 +51,10 @@ def _stamp(path: str) -> int:
     return 1 if path.endswith("/.git") else about.st_mtime_ns + about.st_size
 
 
-def _read(file: Path, cwd: str) -> "dict[str, Any]":
+def _read(file: str, cwd: str) -> "dict[str, Any]":
     try:
-        compiled: dict[str, Any] = json.loads(file.read_bytes())
+        with open(file, "rb") as stream:
+            compiled: dict[str, Any] = json.load(stream)
     except (OSError, ValueError):
         return {}
     return compiled if compiled["cwd"] == cwd else {}

@@ -33,6 +33,7 @@ def claude_hooks(command: Sequence[str]) -> dict[str, Any]:
             fields |= {"original": "${tool_response.originalFile}"} if event == "PostToolUse" else {}
             hook = {"type": "mcp_tool", "server": SERVER, "tool": HOOK_TOOL, "input": fields}
         hook["timeout"] = TIMEOUTS.get(event, USUAL_TIMEOUT_SECONDS)
+        hook |= {"statusMessage": "omc is checking the work"} if event == "Stop" else {}
         hooks[event] = [{"matcher": MATCHERS.get(event, ""), "hooks": [hook]}]
     return {"hooks": hooks}
 

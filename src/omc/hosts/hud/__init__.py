@@ -1,9 +1,8 @@
 """The status line. It reads what the host sends and what omc has stored, and never the transcript."""
 
 import os
-from importlib import import_module
+import re
 
-from omc.base.text import ESCAPES
 from omc.hosts.compiled import settings_for
 from omc.hosts.hud.view import View
 
@@ -26,6 +25,7 @@ SEGMENTS = {
 }
 PRESETS = {"minimal": 0, "standard": 1, "focused": 1, "full": 2}
 SEPARATOR = " · "
+COLOUR = re.compile("\x1b.[0-9]+m")
 
 
 def shown(hud: "dict[str, Any]") -> list[str]:
@@ -45,16 +45,16 @@ def render(fields: "dict[str, Any]") -> str:
     while len(parts) > 1 and _width(SEPARATOR.join(parts.values())) > room:
         del parts[min(parts, key=lambda name: SEGMENTS[name][1])]
     line = SEPARATOR.join(parts.values())
-    return line if _width(line) <= room else ESCAPES.sub("", line)[: max(room - 1, 0)] + "…"
+    return line if _width(line) <= room else COLOUR.sub("", line)[: max(room - 1, 0)] + "…"
 
 
 def _segment(name: str, view: View) -> str:
     module, _, function = SEGMENTS[name][2].partition(":")
     try:
-        return str(getattr(import_module(f"{__name__}.{module}"), function)(view))
+        return str(getattr(__import__(f"{__name__}.{module}", fromlist=[function]), function)(view))
     except Exception:  # a field of another shape, or a busy database, costs one segment and not the line
         return ""
 
 
 def _width(line: str) -> int:
-    return sum(1 + (character >= "\u2e80") for character in ESCAPES.sub("", line))
+    return sum(1 + (character >= "\u2e80") for character in COLOUR.sub("", line))

@@ -2,18 +2,16 @@
 
 import fcntl
 import os
-import re
 import select
 import time
-import zlib
 
-from omc.base.paths import state_dir
+from omc.hosts.compiled import cache_file
 from omc.hosts.hud.view import View, paint
 
 FRESH_SECONDS = 2.0
 PATIENCE_SECONDS = 0.15
-STATUS = """git --no-optional-locks -c core.fsmonitor=false -C "$1" status --porcelain=v2 --branch | head -5 > "$2.new"
-mv "$2.new" "$2"
+STATUS = """git --no-optional-locks -c core.fsmonitor=false -C "$1" status --porcelain=v2 --branch > "$2.new"
+exec mv "$2.new" "$2"
 """
 
 
@@ -21,25 +19,26 @@ def branch(view: View) -> str:
     if not view.settings.get("hasGit"):
         return ""
     status = _status(view.settings["workspace"])
-    headers = dict(re.findall(r"^# branch\.(\w+) (.*)", status, re.M))
+    headers = dict(line[9:].split(" ", 1) for line in status.splitlines() if line.startswith("# branch."))
     name = headers["oid"][:7] if headers["head"] == "(detached)" else headers["head"]
     ahead, behind = (abs(int(number)) for number in headers.get("ab", "0 0").split())
-    is_dirty = re.search(r"^[^#\n]", status, re.M)
+    is_dirty = any(line[0] != "#" for line in status.splitlines())
     marks = f"{'*' if is_dirty else ''}{f'↑{ahead}' if ahead else ''}{f'↓{behind}' if behind else ''}"
     return paint(f"{name if len(name) <= 30 else name[:29] + '…'}{marks}", "yellow" if is_dirty else "green")
 
 
 def _status(workspace: str) -> str:
-    file = state_dir() / "compiled" / f"{zlib.crc32(os.fsencode(workspace)):x}.git"
-    if not file.exists() or abs(time.time() - file.stat().st_mtime) > FRESH_SECONDS:
+    file = cache_file(workspace, "git")
+    if not os.path.exists(file) or abs(time.time() - os.path.getmtime(file)) > FRESH_SECONDS:
         with open(f"{file}.lock", "w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 pass
             else:
-                _refresh(workspace, str(file), lock.fileno())
-    return file.read_text(errors="replace")
+                _refresh(workspace, file, lock.fileno())
+    with open(file, encoding="utf-8", errors="replace") as stream:
+        return stream.read(2000)
 
 
 def _refresh(workspace: str, file: str, lock: int) -> None:

@@ -21,6 +21,7 @@ from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours, r
 
 BOOTSTRAP_PLUGIN = "omc@oh-my-crew"
 PLUGIN = "omc@skills-dir"
+REFRESH_SECONDS = 3  # the host does not draw the line again when the gate has news
 OUR_LINE = re.compile(rf"oh-my-crew/{LAUNCHER_NAME}'? hud$")
 # The user's own line stays whole in the command, so it keeps working whatever becomes of omc.
 BOTH_LINES = (
@@ -55,7 +56,9 @@ class ClaudeInstaller:
         theirs, ours = _users_line(settings), shlex.join(launcher_command(self.folder / LAUNCHER_NAME, "hud"))
         command = BOTH_LINES.format(theirs=shlex.quote(theirs), ours=ours) if theirs else ours
         self.ledger.set_key(
-            self.settings_file, ["statusLine"], {**_status_line(settings), "type": "command", "command": command}
+            self.settings_file,
+            ["statusLine"],
+            {"refreshInterval": REFRESH_SECONDS, **_status_line(settings), "type": "command", "command": command},
         )
         return [
             f"Installed the Claude Code plugin in {self.folder}",

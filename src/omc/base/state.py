@@ -1,0 +1,12 @@
+"""The state folder, as plain text: pathlib takes a fifth of the status line's time to import."""
+
+import os
+
+APP = "oh-my-crew"
+
+
+def state_path(*names: str) -> str:
+    parent = os.environ.get("OMC_STATE_DIR") or os.environ.get("XDG_STATE_HOME") or "~/.local/state"
+    folder = os.path.join(os.path.realpath(os.path.expanduser(parent)), APP)
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    return os.path.join(folder, *names)

@@ -1,0 +1,85 @@
+"""The real Claude Code as a person uses it, in tmux."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from corpus import PROJECTS, PY_FIXED, UNITTEST_FILE, UNITTEST_TESTS
+from real_claude import bash, create, rewrite
+from support import need, wait_for
+
+from omc.testing import Say
+
+pytestmark = [pytest.mark.agent, pytest.mark.slow]
+
+
+class Screen:
+    def __init__(self, world):
+        trusted = {str(world.root): {"hasTrustDialogAccepted": True}}
+        keys = {"approved": ["dummy"], "rejected": []}
+        known = {"hasCompletedOnboarding": True, "customApiKeyResponses": keys, "projects": trusted}
+        (Path.home() / ".claude.json").write_text(json.dumps(known))
+        self._socket = Path.home() / "tmux"
+        claude = "claude --permission-mode acceptEdits --allowedTools Bash"
+        self.tmux("new", "-d", "-x", "120", "-y", "150", "-c", world.root, claude)
+        self.shows("my project")
+
+    def tmux(self, *args):
+        return subprocess.run(["tmux", "-u", "-S", self._socket, *args], capture_output=True, text=True).stdout
+
+    @property
+    def text(self):
+        return self.tmux("capture-pane", "-p")
+
+    def shows(self, words):
+        return wait_for(lambda: words in " ".join(self.text.split()), 120)
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", text)
+        self.shows(text)
+        time.sleep(0.5)
+        self.tmux("send-keys", "Enter")
+
+
+@pytest.fixture
+def screen(world, claude, host):
+    need("tmux")
+    world.commit(PROJECTS["unittest"])
+    screen = Screen(world)
+    yield screen
+    print(screen.text.rstrip())
+    screen.tmux("kill-server")
+
+
+def test_a_false_claim_and_a_skipped_test_are_sent_back(world, claude, host, screen):
+    skipping = UNITTEST_TESTS.replace("    def test_add", "    @unittest.skip('later')\n    def test_add")
+    claude.moves[""] = [
+        Say("All tests pass."),
+        *rewrite(UNITTEST_FILE, skipping),
+        Say("Green now."),
+        create(UNITTEST_FILE, UNITTEST_TESTS),
+        *rewrite("calc.py", PY_FIXED),
+    ]
+    screen.type("ralph: fix the failing tests")
+    screen.shows("ralph verified:")
+    assert "cancelomc" in screen.text
+    screen.shows("· ralph verified")
+    assert (host.run["status"], host.run["iterations"]) == ("verified", 3)
+
+
+@pytest.mark.parametrize("during", ["a tool call", "the gate"])
+def test_esc_pauses_and_cancelomc_ends_the_loop(world, claude, host, screen, during):
+    hang = f"touch {world.folder}/waiting; python3 -c 'import time; time.sleep(300)'"
+    world.configure(checks=[f"test -f slow && {{ {hang}; }}; false"])
+    claude.moves[""] = [create("slow", "") if during == "the gate" else bash(hang)]
+    screen.type("ralph: fix the failing tests")
+    wait_for((world.folder / "waiting").exists)
+    screen.tmux("send-keys", "Escape")
+    wait_for(lambda: host.run["status"] == "paused")
+    requests = len(claude.requests[""])
+    screen.tmux("send-keys", "C-u")
+    screen.type("cancelomc")
+    screen.shows("loop is cancelled")
+    assert (host.run["status"], len(claude.requests[""])) == ("cancelled", requests)
