@@ -64,6 +64,8 @@ class Reply(Record):
     """The structured answer, if one was asked for and given. It is not yet validated."""
     failure: Failure | None = None
     detail: str = ""
+    resets_at: float | None = None
+    """When a rate limit ends, in seconds since the epoch, if the worker says."""
     cost_usd: float | None = None
     """Of this turn alone."""
     conversation: str | None = None
