@@ -11,6 +11,7 @@ from omc.engine.result import Event, RunResult
 from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
 from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.hosts.briefing import with_knowledge
 
 __all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "verify"]
 
@@ -62,7 +63,7 @@ def apply(run_id: str) -> RunResult:
 
 def _run(task: str, options: RunOptions, caller: Caller) -> RunResult:
     _refuse_unknown(options, RunOptions.__annotations__)
-    return launch.start(prepare_run(task, options), caller)
+    return launch.start(with_knowledge(prepare_run(task, options)), caller)
 
 
 def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:

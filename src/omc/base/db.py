@@ -47,6 +47,10 @@ MIGRATIONS = (
         cache_write_tokens INTEGER NOT NULL, cache_write_1h_tokens INTEGER NOT NULL);
     CREATE INDEX spending_by_time ON spending (time);
     """,
+    """
+    CREATE TABLE titles (conversation TEXT PRIMARY KEY, title TEXT NOT NULL);
+    CREATE INDEX steps_by_conversation ON steps (conversation);
+    """,
 )
 BUSY_SECONDS = 30
 

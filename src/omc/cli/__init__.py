@@ -34,6 +34,13 @@ COMMANDS = {
         ("hud", "serve", "Print the status line"),
         ("mcp", "serve", "Serve omc's tools over MCP"),
     ),
+    "Knowledge": (
+        ("memory", "memory", "Save, search and tidy notes"),
+        ("skill", "skill", "List and change learned skills"),
+        ("pref", "skill", "List and change your always and never rules"),
+        ("session", "session", "List, read and search past conversations"),
+        ("usage", "usage", "Show where the tokens went"),
+    ),
     "Settings": (
         ("config", "config", "Show or change settings"),
         ("trust", "config", "Let this project's settings run programs and set permissions"),

@@ -9,6 +9,7 @@ from omc.base.text import plain
 from omc.cli.printing import print_json, say
 from omc.engine.result import RunResult
 from omc.engine.runs.report import markdown
+from omc.knowledge.lessons import offer
 
 WAYS_ON = {
     "blocked": 'omc resume {id} --answer "..."',
@@ -46,6 +47,7 @@ def print_next_steps(run: RunResult) -> None:
             steps.append(f"omc apply {run.id}")
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
         steps.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
+    steps += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]
     lines = [run.apply_error, run.applied and "The change is in your working files.", steps and "Next:"]
     for line in [*filter(None, lines), *(f"  {step}" for step in steps)]:
         click.echo(plain(str(line)), err=True)

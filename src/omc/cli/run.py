@@ -15,6 +15,7 @@ from omc.cli.reporting import finish
 from omc.engine.runs import launch
 from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
 from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.hosts.briefing import with_knowledge
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -80,7 +81,7 @@ def run(task: tuple[str, ...], file: Path | None, as_json: bool, **options: Any)
         task, options["allow_failing"] = (names[-1],), (*names[:-1], "*")  # in `--allow-failing "the task"`
     prepared = prepare_run(read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, options))
     with following() as caller:
-        result = launch.start(prepared, caller)
+        result = launch.start(with_knowledge(prepared), caller)
     finish(result, as_json)
 
 

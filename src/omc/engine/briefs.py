@@ -28,6 +28,7 @@ def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: s
     ]
     return _join(
         *_background(course, has_been_there=bool(spec.host)),
+        _section("What is known already", spec.knowledge),
         _section("Plan", _outline(course.plan, course, task) if course.plan else ""),
         _section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
         _section("How the work is judged", _join(*gate)),

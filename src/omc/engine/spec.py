@@ -50,6 +50,8 @@ class Spec(Record):
     """The host whose own model is the author."""
     background: str = ""
     """What was said in the host's conversation before the run."""
+    knowledge: str = ""
+    """Preferences, skills and notes that bear on the goal. Only authors are shown them."""
     fresh: bool = False
     in_place: bool = False
     apply: bool = False

@@ -11,6 +11,7 @@ from omc.engine.gate.toolchains import is_known_runner
 from omc.engine.runs import hosted
 from omc.engine.runs.options import GateOptions, RunOptions
 from omc.engine.runs.prepare import Prepared, prepare_run, prepare_verify
+from omc.hosts.briefing import with_knowledge
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.keywords import split_flags
 from omc.hosts.transcript import recent_exchange
@@ -51,7 +52,7 @@ class Request:
             raise UsageError("Only the user can excuse failing tests.")
         if redact(" ".join(checks)) != " ".join(checks):
             raise UsageError("A check holds a secret. Put it in an environment variable.")
-        self._prepared = self._prepare()
+        self._prepared = with_knowledge(self._prepare())
         self.run_id = self._prepared.spec.id
 
     def arm(self, host_pid: int, answer: Answer) -> None:
@@ -75,6 +76,8 @@ class Request:
         for key, value in marks.items():
             event.marks.set(key, redact(value))
         answer.context.append(opening)
+        if works_at_once and spec.knowledge:
+            answer.context.append(spec.knowledge)
         if not works_at_once:
             answer.context.append(
                 "omc's own agents act first. End your turn now, with one short line and no tool call; "

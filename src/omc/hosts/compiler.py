@@ -12,9 +12,10 @@ from omc.base.project import Place, locate
 from omc.crew.roster import load_roster
 from omc.hosts.compiled import stamps
 from omc.hosts.install import installed
+from omc.knowledge import preferences, skills
 
 # No section that may hold a secret belongs here.
-HOT_KEYS = {"hud", "disabled_hooks", "disabled_skills", "disabled_tools"}
+HOT_KEYS = {"hud", "disabled_hooks", "disabled_skills", "disabled_tools", "memory"}
 IS_THE_INSTALLED_OMC = bool(sys.flags.no_site)  # started through the launcher that setup wrote
 
 
@@ -34,9 +35,11 @@ def compile_settings(cwd: str) -> dict[str, Any]:
         warnings = [str(error)]
     folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
     watched = [user_file(), *project_files(place), *folders, *(file for each in folders for file in each.glob("*.md"))]
+    knowledge, sources = _knowledge(place, warnings)
     return {
+        **knowledge,
         "cwd": cwd,
-        "stamps": stamps([*map(str, watched), f"{cwd}/.git", __file__, schema.__file__]),
+        "stamps": sources | stamps([*map(str, watched), f"{cwd}/.git", __file__, schema.__file__]),
         "project": str(place.project),
         "workspace": str(place.workspace),
         "hasGit": place.has_git,
@@ -45,3 +48,19 @@ def compile_settings(cwd: str) -> dict[str, Any]:
         "rules": {name: role.permission for name, role in roles.items() if role.permission},
         **config.model_dump(mode="json", include=HOT_KEYS),
     }
+
+
+def _knowledge(place: Place, warnings: list[str]) -> tuple[dict[str, Any], dict[str, int]]:
+    """Triggers and preferences, and the stamps of their files, which are taken first so that no edit is missed."""
+    folders = list(skills.folders(place))
+    inside = [path for folder in folders for path in (*folder.glob("*/"), *skills.files_in(folder))]
+    sources = stamps([str(path) for path in (*folders, *inside, *preferences.files(place.project).values())])
+    found, faults = skills.load(place)
+    warnings += faults
+    try:
+        rules = preferences.all_of(place.project)
+    except OmcError as error:
+        rules = []
+        warnings.append(str(error))
+    matching = [skill.for_matching() for skill in found if skill.triggers]
+    return {"skills": matching, "preferences": preferences.as_brief(rules), "preferenceCount": len(rules)}, sources

@@ -8,7 +8,7 @@ from typing import Any
 from omc.base import db
 from omc.base.project import Place
 
-KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox")
+KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox", "memory")
 HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
 
 
@@ -16,6 +16,8 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
     held = {key: settings[key] for key in KEYS_NEEDING_TRUST if key in settings}
     if held.get("permissions") == "read-only":
         del held["permissions"]
+    if "memory" in held and "embedding" not in held["memory"]:
+        del held["memory"]
     return held
 
 

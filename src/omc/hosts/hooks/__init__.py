@@ -6,13 +6,27 @@ from omc.hosts.hooks.event import Answer, Event, log_fault
 
 # For each event: the name by which a handler can be switched off, and where it is.
 HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
-    "SessionStart": (("", "session:begin"), ("delegation", "session:explain_delegation"), ("loop", "loop:rejoin")),
+    "SessionStart": (
+        ("", "session:begin"),
+        ("delegation", "session:explain_delegation"),
+        ("loop", "loop:rejoin"),
+        ("preferences", "knowledge:give_preferences"),
+        ("timeline", "knowledge:give_timeline"),
+    ),
+    "PreCompact": (("auto-save", "knowledge:save_summary"),),
+    "PostCompact": (("auto-save", "knowledge:save_summary"),),
     "SessionEnd": (("", "loop:leave"),),
-    "UserPromptSubmit": (("loop", "modes:take_prompt"), ("hints", "modes:give_hint"), ("", "repeats:forget")),
-    "Stop": (("", "session:count_agents"), ("loop", "loop:hold")),
+    "UserPromptSubmit": (
+        ("loop", "modes:take_prompt"),
+        ("hints", "modes:give_hint"),
+        ("", "repeats:forget"),
+        ("preferences", "knowledge:give_preferences"),
+        ("learned-skills", "knowledge:give_skills"),
+    ),
+    "Stop": (("", "session:count_agents"), ("loop", "loop:hold"), ("auto-save", "knowledge:save_when_full")),
     "StopFailure": (("", "loop:suspend"),),
     "Interrupt": (("", "loop:suspend"),),
-    "SubagentStart": (("", "session:add_agent"),),
+    "SubagentStart": (("", "session:add_agent"), ("preferences", "knowledge:give_preferences")),
     "SubagentStop": (("", "session:remove_agent"),),
     "PreToolUse": (("", "limits:keep_to_settings"), ("repeated-failure", "repeats:refuse")),
     "PostToolUse": (

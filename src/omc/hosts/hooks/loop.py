@@ -31,6 +31,10 @@ def tell_verdict(event: Event, answer: Answer) -> None:
         db.execute("UPDATE loops SET untold = 0 WHERE run_id = ?", loop["run_id"])
         event.marks.set("verdict", loop["note"])
         answer.messages.append(loop["note"])
+        if loop["state"] == "ended":
+            from omc.knowledge.lessons import offer
+
+            answer.messages += [f"`{command}` saves what fixed it." for command in offer(loop["run_id"])]
 
 
 def suspend(event: Event, answer: Answer) -> None:

@@ -22,6 +22,8 @@ SEGMENTS = {
     "mode": ("minimal", 10, "work:mode"),
     "agents": ("standard", 7, "work:agents"),
     "tasks": ("standard", 9, "work:tasks"),
+    "memory": ("full", 0, "knowledge:memory"),
+    "preferences": ("full", 0, "knowledge:preferences"),
 }
 PRESETS = {"minimal": 0, "standard": 1, "focused": 1, "full": 2}
 SEPARATOR = " · "

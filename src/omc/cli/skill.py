@@ -1,0 +1,111 @@
+"""`omc skill` and `omc pref`."""
+
+import click
+
+from omc.base.project import locate
+from omc.cli import knowing
+from omc.cli.knowing import print_one, print_rows
+from omc.cli.printing import json_option, warn
+from omc.knowledge import preferences, skills
+
+
+@click.group()
+def skill() -> None:
+    """Learned skills: instructions that the model is given when a prompt holds one of their triggers."""
+
+
+@skill.command("list")
+@json_option
+def list_skills(as_json: bool) -> None:
+    """List the skills in effect here."""
+    found, warnings = skills.load(locate())
+    warn(warnings)
+    _print_skills(found, as_json, "There are no skills. Save one with /skillify or `omc skill add`.")
+
+
+@skill.command()
+@click.argument("query", nargs=-1, required=True)
+@json_option
+def search(query: tuple[str, ...], as_json: bool) -> None:
+    """Find skills, best first."""
+    _print_skills(skills.search(locate(), " ".join(query)), as_json, "No skill matches.")
+
+
+@skill.command()
+@click.argument("name")
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Print a skill."""
+    found = skills.find(locate(), name)
+    print_one(as_json, vars(found), f"{found.name}\n{found.path}\n\n{found.body}")
+
+
+@skill.command("add")
+@click.argument("name")
+@click.argument("text", nargs=-1)
+@click.option("-t", "--triggers", "--trigger", multiple=True, help="Words or phrases, with commas between them.")
+@click.option("-d", "--description", default="", help="The problem that it solves.")
+@click.option("--scope", type=click.Choice(["project", "user"]), default="project", help="Where to save it.")
+@json_option
+def add_skill(
+    name: str, text: tuple[str, ...], triggers: tuple[str, ...], description: str, scope: str, as_json: bool
+) -> None:
+    """Save TEXT, or stdin, as a skill."""
+    saved = skills.add(locate(), name, description, ",".join(triggers).split(","), knowing.given_text(text), scope)
+    print_one(as_json, vars(saved), f"Saved {saved.path}")
+
+
+@skill.command()
+@click.argument("name")
+def edit(name: str) -> None:
+    """Open a skill in your editor."""
+    click.edit(filename=skills.find(locate(), name).path)
+
+
+@skill.command("remove")
+@click.argument("name")
+@json_option
+def remove_skill(name: str, as_json: bool) -> None:
+    """Remove a skill. It can be restored."""
+    knowing.print_removed(as_json, "skill", skills.remove(locate(), name))
+
+
+knowing.add_restore(skill, "skill")
+
+
+@click.group()
+def pref() -> None:
+    """Your always and never rules, which every conversation and every run's author is given."""
+
+
+@pref.command("list")
+@json_option
+def list_rules(as_json: bool) -> None:
+    """List the rules in effect here."""
+    rules = preferences.all_of(locate().project)
+    rows = [(each.id, each.scope, each.rule) for each in rules]
+    print_rows(as_json, list(map(vars, rules)), "ID SCOPE RULE", rows, "There are none. Add one with `omc pref add`.")
+
+
+@pref.command("add")
+@click.argument("rule", nargs=-1, required=True)
+@click.option("--scope", type=click.Choice(["global", "project"]), default="global", help="Where it holds.")
+@json_option
+def add_rule(rule: tuple[str, ...], scope: str, as_json: bool) -> None:
+    """Add a rule, as in: omc pref add never use emoji"""
+    saved = preferences.add(locate().project, " ".join(rule), scope)
+    print_one(as_json, vars(saved), f"Saved as {saved.id}.")
+
+
+@pref.command("remove")
+@click.argument("rule_id", metavar="ID")
+@json_option
+def remove_rule(rule_id: str, as_json: bool) -> None:
+    """Remove a rule."""
+    removed = preferences.remove(locate().project, rule_id)
+    print_one(as_json, vars(removed), f"Removed: {removed.rule}")
+
+
+def _print_skills(found: list[skills.Skill], as_json: bool, if_none: str) -> None:
+    rows = [(each.key, each.scope, ", ".join(each.triggers)[:40] or "-", each.description) for each in found]
+    print_rows(as_json, list(map(vars, found)), "NAME SCOPE TRIGGERS DESCRIPTION", rows, if_none)

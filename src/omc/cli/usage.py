@@ -1,0 +1,80 @@
+"""`omc usage`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from omc.base.text import count, some
+from omc.cli.knowing import since_option
+from omc.cli.printing import json_option, print_json, print_table, say
+from omc.knowledge import documents
+from omc.knowledge.history.usage import COUNTS, GROUPS, report
+
+BAR_WIDTH = 24
+MOST_ROWS = 31
+
+
+@click.command()
+@click.option("--by", "groups", type=click.Choice(GROUPS), multiple=True, help="Default: day and model. Repeatable.")
+@since_option
+@click.option("--until", metavar="TIME", help="Leave out what came from then on.")
+@click.option("--project", type=click.Path(path_type=Path), help="Only this folder's project.")
+@click.option("--top-model", metavar="NAME", help="What routing is compared with (default: the Opus last used).")
+@json_option
+def usage(
+    groups: tuple[str, ...], since: float, until: str | None, project: Path | None, top_model: str | None, as_json: bool
+) -> None:
+    """Show tokens and their cost at list prices, for conversations, runs and the gateway together."""
+    if project:
+        from omc.base.project import locate
+
+        project = locate(project).project if project.exists() else project.resolve()
+    found = report(project, since, documents.since(until), top_model)
+    if as_json:
+        return print_json(found)
+    if not found["totals"]["requests"]:
+        return say("No request was found.")
+    for group in groups or ("day", "model"):
+        _print_chart(group, found[f"by_{group}"], whole=bool(since or groups))
+    say(f"In all: {count(found['totals']['requests'], 'request')}, {spent(found['totals'])} at list prices.")
+    if found["unpriced_models"]:
+        say(f"The cost leaves out what has no known price: {some(found['unpriced_models'])}.")
+    if routing := found["routing"]:
+        saved = routing["estimated_saving_usd"]
+        outcome = f"saved about ${saved:,.2f}" if saved >= 0 else f"cost about ${-saved:,.2f} more"
+        say(f"Routing {outcome} beside {routing['top_model']}. {routing['basis']}")
+    return None
+
+
+def spent(total: dict[str, Any]) -> str:
+    return f"{_short(_tokens(total))} tokens, {_dollars(total)}"
+
+
+def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
+    shown = totals if whole else totals[-MOST_ROWS:] if group == "day" else totals[:MOST_ROWS]
+    by_cost = all(each["cost_usd"] is not None for each in shown)
+    sizes = [each["cost_usd"] if by_cost else _tokens(each) for each in shown]
+    bars = ["█" * round(BAR_WIDTH * size / (max(sizes) or 1)) or "▏" for size in sizes]
+    rows = [
+        (each[group] or "(none)", *(_short(each[name]) for name in COUNTS[:4]), _dollars(each), bar)
+        for each, bar in zip(shown, bars, strict=True)
+    ]
+    print_table((group.upper(), "INPUT", "OUTPUT", "CACHE READ", "WRITE", "COST", "" if by_cost else "TOKENS"), rows)
+    say(f"and {len(totals) - len(shown)} more; --by {group} shows all\n" * (shown != totals))
+
+
+def _tokens(total: dict[str, Any]) -> int:
+    return sum(total[name] for name in COUNTS[:4])
+
+
+def _dollars(total: dict[str, Any]) -> str:
+    cost = total["cost_usd"]
+    return (
+        "no price" if cost is None else f"${cost:,.{2 if cost >= 0.1 else 3}f}{'+' * bool(total['unpriced_requests'])}"
+    )
+
+
+def _short(tokens: int) -> str:
+    units = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
+    return next((f"{tokens / size:.1f}{unit}" for size, unit in units if tokens >= size), str(tokens))

@@ -1,0 +1,1 @@
+"""What outlives a conversation: memory, learned skills, preferences, history and usage."""

@@ -1,0 +1,38 @@
+"""What an author is told before a task: the user's preferences, and the few skills and notes that match."""
+
+from omc.base.project import Place
+from omc.base.text import clip
+from omc.knowledge import preferences, skills, words
+from omc.knowledge.folders import note_folders
+from omc.knowledge.judgment import judge
+from omc.knowledge.memory.store import Memory
+from omc.knowledge.triggers import triggered
+
+MOST_NOTES = 3
+NOTE_LIMIT = 1500
+# Beside the best match.
+LEAST_SCORE = 0.5
+
+
+def standing_advice(place: Place, task: str) -> list[str]:
+    """In a host, hooks give this to the model."""
+    matching = triggered(task, [skill.for_matching() for skill in skills.load(place)[0] if skill.triggers])
+    rules = preferences.as_brief(preferences.all_of(place.project))
+    return [*filter(None, [rules]), *(skills.as_brief(skill["path"]) for skill in matching)]
+
+
+def matching_notes(memory: Memory, task: str) -> list[str]:
+    """By keywords alone: a run's start waits for no model."""
+    if not note_folders(str(memory.project)):
+        return []
+    hits = {hit.note.path: hit for hit in memory.recall(task, 2 * MOST_NOTES, kind="note", by_meaning=False)}
+    asked = len(words.asked(task))
+    enough = 1 if asked <= 2 else max(2, asked // 8)
+    guess = {path: hit.matched >= enough and hit.score >= LEAST_SCORE for path, hit in hits.items()}
+    helps = judge(
+        "note-relevance", task, {path: f"{hit.note.title}\n{hit.snippet}" for path, hit in hits.items()}, guess
+    )
+    notes = [hit.note for path, hit in hits.items() if helps[path]][:MOST_NOTES]
+    return [
+        f"A note from earlier work, which may be out of date: {n.title}\n{clip(n.content, NOTE_LIMIT)}" for n in notes
+    ]

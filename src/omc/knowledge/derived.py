@@ -1,0 +1,57 @@
+"""Indexes in the state folder. Each can be deleted at any time, and is then built again."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from omc.base.db import BUSY_SECONDS
+from omc.base.state import state_path
+
+
+def index_path(name: str, schema: str) -> str:
+    """Another schema gets another file, so two versions of omc can run side by side."""
+    return state_path("indexes", f"{name}-{zlib.crc32(schema.encode()):x}.db")
+
+
+@contextmanager
+def opened(name: str, schema: str) -> Iterator[sqlite3.Connection]:
+    path = index_path(name, schema)
+    try:
+        database = _connect(path)
+    except sqlite3.DatabaseError:
+        database = _create(path, schema)
+    with closing(database):
+        yield database
+
+
+def writing(database: sqlite3.Connection) -> sqlite3.Connection:
+    """For a `with` block."""
+    database.execute("BEGIN IMMEDIATE")
+    return database
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    if not os.path.exists(path):
+        raise sqlite3.DatabaseError(path)
+    database = sqlite3.connect(path, timeout=10 * BUSY_SECONDS, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    database.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; SELECT 1 FROM sqlite_master")
+    return database
+
+
+def _create(path: str, schema: str) -> sqlite3.Connection:
+    from filelock import FileLock
+
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        try:
+            return _connect(path)
+        except sqlite3.DatabaseError:
+            for leftover in filter(os.path.exists, (f"{path}-wal", f"{path}-shm", f"{path}.new")):
+                os.unlink(leftover)
+        with closing(sqlite3.connect(f"{path}.new")) as database:
+            database.executescript(f"{schema}; PRAGMA journal_mode = WAL")
+        os.replace(f"{path}.new", path)
+        return _connect(path)

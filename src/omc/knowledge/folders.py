@@ -1,0 +1,24 @@
+"""Where notes and preferences are kept. The status line imports this."""
+
+import os
+
+NOTE_FOLDERS = {"note": "notes", "session": "sessions"}
+
+
+def memory_roots(project: str) -> dict[str, str]:
+    """By scope. The home folder is no project."""
+    own, shared = (os.path.join(parent, ".omc", "memory") for parent in (os.path.expanduser("~"), project))
+    return {"global": own} if os.path.realpath(own) == os.path.realpath(shared) else {"project": shared, "global": own}
+
+
+def note_folders(project: str) -> list[tuple[str, str]]:
+    """Each that exists, after its scope."""
+    folders = [
+        (scope, f"{root}/{name}") for scope, root in memory_roots(project).items() for name in NOTE_FOLDERS.values()
+    ]
+    return [(scope, folder) for scope, folder in folders if os.path.isdir(folder)]
+
+
+def leaves(path: str | os.PathLike[str], project: str | os.PathLike[str]) -> bool:
+    """A link in a cloned repository must not put some other file of the user's before a model."""
+    return not os.path.realpath(path).startswith(os.path.join(os.path.realpath(project), ""))

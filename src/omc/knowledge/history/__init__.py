@@ -1,0 +1,1 @@
+"""The hosts' transcripts: an incremental index of them, and what is read from it."""

@@ -1,0 +1,176 @@
+"""Listing, reading, searching, renaming and removing conversations. Every result is plain JSON."""
+
+import json
+import os
+import sqlite3
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from omc.base import db
+from omc.base.errors import UsageError
+from omc.base.redact import redact
+from omc.base.text import clip, one_line, plain, some
+from omc.knowledge import trash, words
+from omc.knowledge.documents import stamp
+from omc.knowledge.history import index, usage
+from omc.knowledge.history.reading import Transcript, reader
+
+IN_USE_SECONDS = 60
+MOST_RANKED = 5000
+ROLES = {"prompt": "user", "reply": "assistant"}
+# A worker's conversation belongs to its run.
+ABOUT = """
+    SELECT *, (SELECT title FROM omc.titles WHERE conversation = files.conversation) AS given_title,
+        (SELECT count(*) FROM messages WHERE file = files.number AND kind IN ('prompt', 'reply')) AS messages,
+        (SELECT text FROM messages WHERE file = files.number AND kind = 'prompt' ORDER BY time LIMIT 1) AS opening,
+        (SELECT run_id FROM omc.steps WHERE conversation = files.conversation) AS run_id
+    FROM files
+"""
+NO_WORKER = "conversation NOT IN (SELECT conversation FROM omc.steps WHERE conversation NOTNULL)"
+
+Json = dict[str, Any]
+
+
+def listing(project: Path | None = None, since: float = 0, limit: int = 20, workers: bool = False) -> list[Json]:
+    """Latest first. Without a project, those of all."""
+    latest = (
+        f"SELECT number FROM files WHERE agent = '' AND ended >= ? AND (? ISNULL OR project = ?) AND (? OR {NO_WORKER}) "
+        "ORDER BY ended DESC LIMIT ?"
+    )
+    with index.fresh() as history:
+        values = (since, *[project and plain(str(project))] * 2, workers, limit)
+        return list(map(_about, history.execute(f"{ABOUT} WHERE number IN ({latest}) ORDER BY ended DESC", values)))
+
+
+def read(name: str, offset: int = 0, limit: int = 200, tools: bool = False, agent: str = "") -> Json:
+    """A page of the main thread's messages, or of one subagent's. A negative offset counts from the end."""
+    kinds = "kind != 'result'" if tools else "kind IN ('prompt', 'reply')"
+    with index.fresh() as history:
+        found = _find(history, name)
+        own = f"FROM messages WHERE file IN (SELECT number FROM files WHERE conversation = ? AND agent = ?) AND {kinds}"
+        total = history.execute(f"SELECT count(*) {own}", (found["conversation"], agent)).fetchone()[0]
+        offset = max(0, total + offset) if offset < 0 else offset
+        rows = history.execute(
+            f"SELECT * {own} ORDER BY number LIMIT ? OFFSET ?", (found["conversation"], agent, limit, offset)
+        )
+        return _about(found) | {"total": total, "offset": offset, "messages": list(map(_message, rows))}
+
+
+def info(name: str, only_this: bool = False) -> Json:
+    """A summary that no model wrote, and the timeline of its subagents. `only_this` needs the whole id."""
+    with index.fresh(name if only_this else None) as history:
+        found = _find(history, name)
+        files = history.execute("SELECT * FROM files WHERE conversation = ? ORDER BY started", (found["conversation"],))
+        threads = {row["number"]: row for row in files}
+        rows = history.execute(f"SELECT * FROM messages WHERE file IN ({','.join(map(str, threads))})").fetchall()
+        spent = usage.rows_of(history, conversation=found["conversation"])
+    said = {
+        kind: [row["text"] for row in rows if row["kind"] == kind and row["file"] == found["number"]] for kind in ROLES
+    }
+    calls = Counter(row["file"] for row in rows if row["tool"])
+    agents = [
+        {"id": thread["agent"], "role": facts["role"], "task": one_line(facts["title"]), "tool_calls": calls[number]}
+        | {"started": stamp(thread["started"]), "seconds": round(thread["ended"] - thread["started"], 1)}
+        | usage.total([row for row in spent if row["agent"] == thread["agent"]])
+        for number, thread in threads.items()
+        if thread["agent"] and thread["started"] and (facts := json.loads(thread["facts"]))
+    ]
+    edited = (row["text"].removeprefix(found["project"] + "/") for row in rows if row["kind"] == "edit")
+    return _about(found) | {
+        "prompts": [one_line(text, 300) for text in said["prompt"][:1] + said["prompt"][1:][-7:]],
+        "last_reply": clip("".join(said["reply"][-1:]), 1500),
+        "files_edited": list(dict.fromkeys(edited))[:100],
+        "tools": dict(Counter(row["tool"] for row in rows if row["tool"]).most_common()),
+        "usage": usage.total(spent),
+        "agents": agents,
+    }
+
+
+def summary(about: Json) -> str:
+    """Of what `info` gave, as markdown."""
+    parts = [
+        about["prompts"] and "The user asked:\n" + "\n".join(f"- {prompt}" for prompt in about["prompts"]),
+        about["files_edited"] and f"Files edited: {some(about['files_edited'], 30)}",
+        about["last_reply"] and f"The last reply: {about['last_reply']}",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def search(query: str, project: Path | None = None, since: float = 0, limit: int = 20, name: str = "") -> list[Json]:
+    """Messages that hold every word, best first; if there are none, those that hold some."""
+    wanted = words.asked(query)
+    with index.fresh() as history:
+        conversation = _find(history, name)["conversation"] if name else None
+        latest = (
+            "SELECT words.rowid AS found, bm25(words) AS score FROM words "
+            "CROSS JOIN messages ON messages.number = words.rowid CROSS JOIN files ON files.number = file "
+            "WHERE words MATCH ? AND time >= ? AND (? ISNULL OR project = ?) AND (? ISNULL OR conversation = ?) "
+            f"ORDER BY words.rowid DESC LIMIT {MOST_RANKED}"
+        )
+        best = f"SELECT * FROM ({latest}) JOIN messages ON number = found ORDER BY score, time DESC LIMIT ?"
+        scope = (since, *[project and plain(str(project))] * 2, conversation, conversation, limit)
+        tries = (history.execute(best, (words.expression(wanted, joint), *scope)).fetchall() for joint in ("AND", "OR"))
+        hits = []
+        for row in next(filter(None, tries), ()) if wanted else ():
+            thread = history.execute("SELECT * FROM files WHERE number = ?", (row["file"],)).fetchone()
+            main = history.execute(
+                f"{ABOUT} WHERE conversation = ? ORDER BY agent", (thread["conversation"],)
+            ).fetchone()
+            where = {key: value for key, value in _about(main).items() if key in ("id", "title", "project")}
+            hits.append(where | _message(row) | {"agent": thread["agent"], "text": words.snippet(row["text"], wanted)})
+        return hits
+
+
+def rename(name: str, title: str) -> Json:
+    """The title is omc's own, and the transcript is not touched. An empty one brings back the host's."""
+    with index.fresh() as history:
+        conversation = _find(history, name)["conversation"]
+        db.execute("REPLACE INTO titles VALUES (?, ?)", conversation, one_line(redact(title), 200))
+        return _about(_find(history, conversation))
+
+
+def remove(name: str) -> str:
+    """Gives the id under which `trash` keeps its files."""
+    with index.fresh() as history:
+        found = _find(history, name)
+    transcript = Transcript(os.fsdecode(found["path"]), found["conversation"])
+    if time.time() - os.path.getmtime(transcript.path) < IN_USE_SECONDS:
+        raise UsageError("That conversation was written to in the last minute, so it may still be open.")
+    paths = list(map(Path, reader(found["host"]).belongings(transcript)))
+    return trash.discard("conversation", _about(found)["title"], paths)
+
+
+def restore(trash_id: str | None = None) -> Json:
+    return trash.restore("conversation", trash_id)
+
+
+def _find(history: sqlite3.Connection, name: str) -> sqlite3.Row:
+    """By the start of its id."""
+    name = plain(name)
+    query = f"{ABOUT} WHERE agent = '' AND started NOTNULL AND substr(conversation, 1, ?) = ? ORDER BY ended"
+    found: dict[str, sqlite3.Row] = {
+        row["conversation"]: row for row in history.execute(query, (len(name) or -1, name))
+    }
+    if len(found) > 1 and name not in found:
+        raise UsageError(f"Several conversations begin with {name}: {some(found, 4)}.")
+    if not found:
+        raise UsageError(f"There is no conversation {one_line(name, 40)}. `omc session list` lists them.")
+    return found.get(name) or found.popitem()[1]
+
+
+def _about(row: sqlite3.Row) -> Json:
+    title = row["given_title"] or json.loads(row["facts"]).get("title") or row["opening"] or "(no prompt)"
+    about = {"id": row["conversation"], "title": one_line(title), "host": row["host"], "project": row["project"]}
+    times = {"started": stamp(row["started"] or 0), "ended": stamp(row["ended"] or 0)}
+    return about | times | {"message_count": row["messages"], "run_id": row["run_id"]}
+
+
+def _message(row: sqlite3.Row) -> Json:
+    return {
+        "time": stamp(row["time"]),
+        "role": ROLES.get(row["kind"], row["kind"]),
+        "tool": row["tool"],
+        "text": row["text"],
+    }

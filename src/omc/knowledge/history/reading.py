@@ -1,0 +1,68 @@
+"""What a reader makes of a host's transcripts, and the table of readers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import BinaryIO, Literal, Protocol, cast
+
+from omc.base.spending import Tokens
+
+# For each host, a module that is a Reader.
+READERS = {"claude": "omc.knowledge.history.claude"}
+
+Kind = Literal[
+    "prompt", "reply", "call", "edit", "result", "error", "denial", "interruption", "api error", "compaction"
+]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    path: str
+    conversation: str
+    agent: str = ""
+    """Empty for the main thread."""
+
+
+@dataclass(frozen=True)
+class Message:
+    time: float
+    kind: Kind
+    text: str = ""
+    """For an `edit`, the file's path. A `result` keeps only its size."""
+    tool: str = ""
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str
+    """A later one with the same id takes its place."""
+    time: float
+    model: str
+    tokens: Tokens
+    is_anonymous: bool = False
+    """The id is not the API's, so the gateway knows the request by another."""
+
+
+@dataclass
+class Facts:
+    """What a reader has learned of a file. It is handed back when the file has grown."""
+
+    cwd: str = ""
+    title: str = ""
+    role: str = ""
+    model: str = ""
+
+
+class Reader(Protocol):
+    def transcripts(self) -> Iterator[Transcript]: ...
+
+    def read(self, transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+        """From where `file` stands. It is left at the end of what was read, or at 0 to be read whole next time."""
+
+    def belongings(self, transcript: Transcript) -> list[str]:
+        """The files and folders that go when the conversation is removed."""
+
+
+def reader(host: str) -> Reader:
+    return cast(Reader, import_module(READERS[host]))

@@ -1,0 +1,156 @@
+"""Where the tokens went: the hosts' transcripts, joined with what the gateway and other vendors' workers recorded."""
+
+import json
+import math
+import os
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.util import find_spec
+from operator import mul
+from pathlib import Path
+from typing import Any
+
+from omc.base.spending import Tokens, list_price
+from omc.base.text import plain
+from omc.knowledge.history import index
+
+COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
+GROUPS = ("day", "project", "model", "role", "run")
+USUAL_TOP_MODEL = "claude-opus-5-6"
+# Sizes of a request's input above which some model costs more.
+STEPS = (272_000, 256_000, 200_000, 128_000, 32_000)
+WHOLE_INPUT = "input_tokens + cache_read_tokens + cache_write_tokens"
+STEP = f"CASE {' '.join(f'WHEN {WHOLE_INPUT} > {size} THEN {size}' for size in STEPS)} ELSE 0 END"
+SUMS = ", ".join(f"sum({name}) AS {name}" for name in COUNTS)
+# Every time zone's day begins on a quarter of an hour.
+QUARTER = "CAST(time / 900 AS INTEGER)"
+
+# omc's own record wins: by the message's id, or for a whole conversation where the ids cannot be matched.
+FROM_TRANSCRIPTS = f"""
+    SELECT conversation, agent, project, role, model, '' AS run, NULL AS cost_usd, 0 AS is_recorded,
+        {QUARTER} AS quarter, {STEP} AS step, count(*) AS requests, {SUMS}
+    FROM requests
+    WHERE time >= :since AND time < :until AND {{only}} AND id NOT IN (SELECT id FROM omc.spending)
+        AND conversation NOT IN (SELECT conversation FROM omc.spending WHERE source != 'gateway')
+        AND NOT (is_anonymous AND conversation IN (
+            SELECT conversation FROM omc.spending
+            UNION SELECT seen.conversation FROM omc.spending CROSS JOIN requests AS seen USING (id)))
+    GROUP BY conversation, agent, model, quarter, step
+"""
+FROM_THE_RECORD = f"""
+    SELECT conversation, agent, project, role, model, run, sum(cost_usd) AS cost_usd, 1 AS is_recorded,
+        {QUARTER} AS quarter, {STEP} AS step, count(*) AS requests, {SUMS}
+    FROM (
+        SELECT coalesce(seen.conversation, own.conversation) AS conversation, coalesce(seen.agent, '') AS agent,
+            coalesce(nullif(own.project, ''), seen.project, '') AS project,
+            coalesce(nullif(own.role, ''), seen.role, '') AS role, own.model, run_id AS run, cost_usd, own.time,
+            {", ".join(f"own.{name}" for name in COUNTS)}
+        FROM omc.spending AS own LEFT JOIN requests AS seen USING (id))
+    WHERE time >= :since AND time < :until AND {{only}}
+    GROUP BY conversation, agent, project, role, model, run, cost_usd ISNULL, quarter, step
+"""
+WORKERS = """
+    SELECT conversation, run_id, project, part, json_extract(spec, '$.roles."' || part || '".name') AS role
+    FROM (SELECT DISTINCT conversation, run_id, substr(key, 1, instr(key, ':') - 1) AS part FROM omc.steps
+        WHERE conversation NOTNULL) JOIN omc.runs ON id = run_id
+"""
+
+Row = dict[str, Any]
+
+
+def report(project: Path | None = None, since: float = 0, until: float = 0, top_model: str | None = None) -> Row:
+    """Totals, and the same by day, project, model, role and run. Without a project, for all."""
+    with index.fresh() as history:
+        rows = rows_of(history, since, until)
+        rows = [row for row in rows if not project or row["project"] == plain(str(project))]
+        latest = max((row for row in rows if "claude-opus" in row["model"]), key=lambda row: row["quarter"], default={})
+        saving = _saving(rows, top_model or latest.get("model", USUAL_TOP_MODEL), _pricer(history))
+    unpriced = sorted({row["model"] for row in rows if row["cost_usd"] is None})
+    groups = {f"by_{group}": _grouped(rows, group) for group in GROUPS}
+    return {"totals": total(rows), **groups, "unpriced_models": unpriced, "routing": saving}
+
+
+def rows_of(history: sqlite3.Connection, since: float = 0, until: float = 0, conversation: str = "") -> list[Row]:
+    values = {"since": since, "until": until or math.inf, "conversation": conversation}
+    only = "conversation = :conversation" if conversation else "1"
+    cursors = [history.execute(query.format(only=only), values) for query in (FROM_TRANSCRIPTS, FROM_THE_RECORD)]
+    names = [column[0] for column in cursors[0].description]
+    rows = [dict(zip(names, row, strict=True)) for cursor in cursors for row in cursor]
+    workers = {row["conversation"]: row for row in history.execute(WORKERS)}
+    price, day = _pricer(history), cache(lambda quarter: time.strftime("%F", time.localtime(quarter * 900)))
+    for row in rows:
+        if worker := workers.get(row["conversation"]):
+            role = row["role"] or worker["role"] or worker["part"]
+            row |= {"run": worker["run_id"], "project": worker["project"], "role": role}
+        row["role"], row["day"] = row["role"] or "main", day(row["quarter"])
+        if not row["is_recorded"]:
+            row["cost_usd"] = price(row["model"], row)
+    return rows
+
+
+def total(rows: Sequence[Row]) -> Row:
+    """The cost is that of the requests whose price is known, and None if there are none such."""
+    costs = [row["cost_usd"] for row in rows if row["cost_usd"] is not None]
+    sums = {name: sum([row[name] for row in rows]) for name in ("requests", *COUNTS[:4])}
+    unpriced = sum(row["requests"] for row in rows if row["cost_usd"] is None)
+    return sums | {"cost_usd": round(sum(costs), 6) if costs else None, "unpriced_requests": unpriced}
+
+
+def _grouped(rows: list[Row], group: str) -> list[Row]:
+    members = defaultdict(list)
+    for row in rows:
+        if row[group] or group != "run":
+            members[row[group]].append(row)
+    totals = [{group: name, **total(found)} for name, found in sorted(members.items())]
+    return totals if group == "day" else sorted(totals, key=lambda each: -(each["cost_usd"] or 0))
+
+
+def _saving(rows: list[Row], top_model: str, price: Callable[[str, Row], float | None]) -> Row | None:
+    """The model that the user chose for a conversation's main thread is no routing."""
+    routed = [row for row in rows if row["is_recorded"] or row["role"] not in ("main", "housekeeping")]
+    pairs = [(row["cost_usd"], price(top_model, row)) for row in routed if row["cost_usd"] is not None]
+    if not pairs or pairs[0][1] is None:
+        return None
+    cost, at_the_top = (round(sum(column), 6) for column in zip(*pairs, strict=True))
+    return {
+        "top_model": top_model,
+        "cost_usd": cost,
+        "cost_at_top_usd": at_the_top,
+        "estimated_saving_usd": round(at_the_top - cost, 6),
+        "basis": "An estimate: the same tokens at the top model's list price. It would have used other tokens.",
+    }
+
+
+def _pricer(history: sqlite3.Connection) -> Callable[[str, Row], float | None]:
+    """Rates are kept in the index, since loading the price list takes longer than all the rest."""
+    prices = find_spec("genai_prices")
+    edition = os.stat(prices.origin).st_mtime_ns if prices and prices.origin else 0
+
+    @cache
+    def rates(model: str, step: int) -> list[float]:
+        key = f"{edition} {model} {step}"
+        if not (row := history.execute("SELECT rates FROM rates WHERE key = ?", (key,)).fetchone()):
+            row = [json.dumps(_rates(model, step))]
+            history.execute("REPLACE INTO rates VALUES (?, ?)", (key, row[0]))
+        return list(json.loads(row[0]))
+
+    def price(model: str, row: Row) -> float | None:
+        each = rates(model, row["step"])
+        return float(sum(map(mul, each, map(row.__getitem__, COUNTS)))) if each else None
+
+    return price
+
+
+def _rates(model: str, step: int) -> list[float]:
+    """What one more token of each kind costs, in a request whose input is just above that size."""
+    counts, prices = [step + 1, 0, 0, 0, 0], []
+    for kind in (None, *range(len(COUNTS))):
+        if kind is not None:
+            counts[kind] += 1000
+        if (cost := list_price(model, Tokens(*counts))) is None:
+            return []
+        prices.append(cost)
+    return [(prices[at + 1] - prices[at]) / 1000 for at in range(len(COUNTS))]

@@ -1,0 +1,79 @@
+"""What a run that failed and then passed has to teach, read from its journal."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omc.base import db
+from omc.base.git import GitError
+from omc.base.project import Place
+from omc.base.redact import redact
+from omc.base.text import clip, code_span, fenced, one_line
+from omc.knowledge.memory.store import Memory, Saved
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    content: str
+
+    def save(self, memory: Memory) -> Saved:
+        return memory.remember(self.content, self.title, ["lesson"], "debugging")
+
+
+def lesson_of(run_id: str) -> Lesson | None:
+    """None unless the run is verified, and the gate refused an earlier version of its work."""
+    rows = db.execute("SELECT spec, result FROM runs WHERE id = ? AND status = 'verified'", run_id)
+    if not rows:
+        return None
+    spec, result = map(json.loads, rows[0])
+    base, snapshot, refused, objections, account = spec["base"]["tree"], dict[str, str](), "", list[str](), ""
+    pending: list[str] = []
+    for key, stored in db.execute("SELECT key, result FROM steps WHERE run_id = ? ORDER BY number", run_id):
+        step, given = key.split(":")[0].split()[0], json.loads(stored or "{}")
+        if step == "snapshot":
+            snapshot = given
+        elif step == "author":
+            if pending and snapshot.get("tree", base) != base:
+                refused, objections = snapshot["commit"], pending
+            pending, account = [], given.get("text", "")
+        else:
+            pending += _objections(step, given)
+    diff = refused and _diff(spec["place"], refused, result["checked_commit"])
+    if not diff:
+        return None
+    passed = ", ".join(
+        f"{code_span(each['command'])} ({each['summary']})" for each in result["checks"] if each["passed"]
+    )
+    parts = [
+        f"The task: {clip(result['goal'], 500)}",
+        "An earlier attempt was refused:",
+        *objections[:3],
+        "This change fixed it:",
+        fenced(clip(diff, 2500), "diff"),
+        account and f"The author said: {clip(account, 600)}",
+        f"Evidence: in run {run_id}, {passed} passed on {result['checked_commit'][:10]}.",
+    ]
+    return Lesson(redact(f"Lesson: {one_line(result['goal'], 80)}"), redact("\n\n".join(filter(None, parts))))
+
+
+def offer(run_id: str) -> list[str]:
+    """The command that saves the run's lesson, if it has one."""
+    return [f"omc memory learn {run_id}"] if lesson_of(run_id) else []
+
+
+def _objections(step: str, given: dict[str, Any]) -> list[str]:
+    if step in ("check", "original") and (given.get("exit_code") or given.get("timed_out")):
+        return [fenced(clip(given.get("excerpt") or f"A check ended with status {given.get('exit_code')}.", 1000))]
+    review = (given.get("data") or {}) if step == "code-reviewer" else {}
+    findings = [each for each in review.get("findings") or () if isinstance(each, dict)]
+    return [f"The reviewer: {one_line(str(each.get('summary', '')), 400)}" for each in findings]
+
+
+def _diff(place: dict[str, Any], old: str, new: str) -> str:
+    git = Place(Path(place["project"]), Path(place["workspace"]), "", place["has_git"]).git()
+    try:
+        return git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--unified=2", old, new)
+    except (GitError, OSError):
+        return ""

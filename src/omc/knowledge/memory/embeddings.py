@@ -1,0 +1,134 @@
+"""How near each note is to a query in meaning. Vectors are kept by content, so a note is embedded once."""
+
+import json
+import os
+import sqlite3
+import time
+import urllib.request
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+from omc.base.errors import OmcError
+from omc.base.redact import redact
+from omc.base.state import state_path
+from omc.knowledge import derived
+from omc.knowledge.memory import notes
+from omc.knowledge.memory.ranking import PIECES_IN_A_PASSAGE
+
+try:
+    import numpy as np
+except ImportError:
+    raise OmcError("Embeddings need an extra. In omc's clone, run: pip install '.[embeddings]'") from None
+
+SCHEMA = "CREATE TABLE vectors (model TEXT, digest TEXT, passages INTEGER, data BLOB, PRIMARY KEY (model, digest))"
+LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
+# The base URL, the variable with the key, and the usual model.
+ENDPOINTS = {
+    "custom": ("", "EMBEDDING_API_KEY", "text-embedding-3-small"),
+    "zhipu": ("https://open.bigmodel.cn/api/paas/v4", "ZHIPU_API_KEY", "embedding-3"),
+    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openai/text-embedding-3-small"),
+}
+BATCH = 32
+MOST_PASSAGES = 200
+NEAREST = 400
+REQUEST_SECONDS = 20
+
+_loaded: dict[str, tuple[object, Any]] = {}
+
+
+class Embedder:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._embed: Callable[[list[str]], Any]
+        if settings["provider"] == "local":
+            self.name = settings["model"] or LOCAL_MODEL
+            self._embed = lambda texts: list(_local_model(self.name).embed(texts))
+            return
+        url, key, model = ENDPOINTS[settings["provider"]]
+        if not url:
+            url, model = os.environ.get("EMBEDDING_API_BASE", ""), os.environ.get("EMBEDDING_MODEL") or model
+        url, key, model = settings["baseUrl"] or url, settings["apiKeyEnv"] or key, settings["model"] or model
+        if not url.startswith(("http://", "https://")):
+            raise OmcError("Set memory.embedding.baseUrl, or EMBEDDING_API_BASE, to the endpoint's URL.")
+        self.name = redact(f"{model} at {url}")
+        self._embed = lambda texts: _request(url, os.environ.get(key, ""), model, texts)
+
+    def catch_up(self, index: sqlite3.Connection, seconds: float) -> int:
+        """Embeds notes that are new, the latest first, for about that long. Gives how many are left."""
+        with derived.opened("vectors", SCHEMA) as store:
+            done = {row[0] for row in store.execute("SELECT digest FROM vectors WHERE model = ?", (self.name,))}
+            rows = index.execute("SELECT digest, max(number) FROM notes GROUP BY digest ORDER BY 2").fetchall()
+            waiting, deadline = [row for row in rows if row[0] not in done], time.monotonic() + seconds
+            while waiting and time.monotonic() < deadline:
+                batch: dict[str, list[str]] = {}
+                while waiting and sum(map(len, batch.values())) < BATCH:
+                    digest, number = waiting.pop()
+                    query = "SELECT title, content FROM notes WHERE number = ?"
+                    for title, content in index.execute(query, (number,)):
+                        batch[digest] = _passages(content or title)
+                vectors = self._vectors([text for texts in batch.values() for text in texts])
+                for digest, texts in batch.items():
+                    own, vectors = vectors[: len(texts)], vectors[len(texts) :]
+                    row = (self.name, digest, len(texts), own.astype(np.float16).tobytes())
+                    store.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?)", row)
+            return len(waiting)
+
+    def nearness(self, index: sqlite3.Connection, query: str, among: str, seconds: float) -> dict[int, float]:
+        """For the nearest notes, by number: that of the best passage and that of the whole, together."""
+        state = (index.execute("SELECT sweep FROM totals").fetchone()[0], among)
+        loaded, table = _loaded.get(self.name, (None, None))
+        if loaded != state:
+            left, table = self.catch_up(index, seconds), self._table(index, among)
+            _loaded[self.name] = None if left else state, table
+        if table is None:
+            return {}
+        numbers, starts, passages, lengths = table
+        each = passages @ self._vectors([redact(query)[:2000]])[0]
+        both = (np.maximum.reduceat(each, starts) + np.add.reduceat(each, starts) / lengths) / 2
+        return {numbers[at]: float(both[at]) for at in np.argsort(-both)[:NEAREST]}
+
+    def _table(self, index: sqlite3.Connection, among: str) -> Any:
+        numbers = dict(map(tuple, index.execute(f"SELECT digest, number FROM notes WHERE {among}")))
+        with derived.opened("vectors", SCHEMA) as store:
+            rows = store.execute("SELECT digest, passages, data FROM vectors WHERE model = ?", (self.name,))
+            kept = [row for row in rows if row[0] in numbers]
+        if not kept:
+            return None
+        counts = np.array([row[1] for row in kept])
+        passages = np.frombuffer(b"".join(row[2] for row in kept), np.float16).reshape(counts.sum(), -1)
+        starts, wide = counts.cumsum() - counts, passages.astype(np.float32)
+        lengths = np.linalg.norm(np.add.reduceat(wide, starts), axis=1).clip(1e-9)
+        return [numbers[row[0]] for row in kept], starts, wide, lengths
+
+    def _vectors(self, texts: list[str]) -> Any:
+        rows = [row for at in range(0, len(texts), BATCH) for row in self._embed(texts[at : at + BATCH])]
+        vectors = np.array(rows, np.float32).reshape(len(texts), -1)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+
+
+def _passages(content: str) -> list[str]:
+    pieces = notes.pieces(content)
+    starts = range(max(1, len(pieces) - PIECES_IN_A_PASSAGE + 1))[:MOST_PASSAGES]
+    return ["\n".join(pieces[at : at + PIECES_IN_A_PASSAGE]) for at in starts]
+
+
+@cache
+def _local_model(name: str) -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    if name == LOCAL_MODEL:
+        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
+    return TextEmbedding(name, cache_dir=state_path("models"))
+
+
+def _request(url: str, key: str, model: str, texts: list[str]) -> list[list[float]]:
+    body = json.dumps({"model": model, "input": texts}).encode()
+    request = urllib.request.Request(f"{url.rstrip('/')}/embeddings", body, {"Content-Type": "application/json"})
+    if key:
+        request.add_unredirected_header("Authorization", f"Bearer {key}")
+    with urllib.request.urlopen(request, timeout=REQUEST_SECONDS) as response:
+        data = json.load(response)["data"]
+    if len(data) != len(texts):
+        raise OmcError(f"the endpoint gave {len(data)} vectors for {len(texts)} texts")
+    return [item["embedding"] for item in sorted(data, key=lambda item: item.get("index", 0))]

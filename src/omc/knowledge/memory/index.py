@@ -1,0 +1,136 @@
+"""One project's notes, and the user's own, in SQLite. It is brought up to date before every use."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from omc.base.errors import UsageError
+from omc.base.redact import learn_dotenv
+from omc.knowledge import derived, words
+from omc.knowledge.folders import leaves, note_folders
+from omc.knowledge.memory import notes
+from omc.knowledge.memory.notes import Note
+from omc.knowledge.memory.watch import Watch
+
+# `terms` has a line for the title, tags and date, and then one for each piece of the content.
+SCHEMA = f"""
+    CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, fault TEXT) WITHOUT ROWID;
+    CREATE TABLE notes (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, id TEXT, scope TEXT, type TEXT, title TEXT,
+        tags TEXT, category TEXT, created REAL, digest TEXT, content TEXT, terms TEXT);
+    CREATE INDEX by_id ON notes (id);
+    CREATE INDEX by_digest ON notes (digest);
+    CREATE INDEX by_age ON notes (created, scope, type);
+    CREATE INDEX by_kind ON notes (number, scope, type);
+    CREATE TABLE totals (notes INTEGER, size INTEGER, sweep INTEGER);
+    INSERT INTO totals VALUES (0, 0, 0);
+    CREATE VIRTUAL TABLE words USING fts5(terms, content=notes, content_rowid=number, tokenize="{words.TOKENIZER}");
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
+    CREATE TRIGGER added AFTER INSERT ON notes BEGIN
+        INSERT INTO words (rowid, terms) VALUES (new.number, new.terms);
+        UPDATE totals SET notes = notes + 1, size = size + length(new.terms); END;
+    CREATE TRIGGER removed AFTER DELETE ON notes BEGIN
+        INSERT INTO words (words, rowid, terms) VALUES ('delete', old.number, old.terms);
+        UPDATE totals SET notes = notes - 1, size = size - length(old.terms); END
+"""
+WATCHED_FROM = 1000
+Found = dict[bytes, tuple[int, str, str]]
+
+_watches: dict[Path, tuple[Watch, object]] = {}
+_sweeping = threading.Lock()
+
+
+@contextmanager
+def fresh(project: Path) -> Iterator[sqlite3.Connection]:
+    with derived.opened(f"memory-{zlib.crc32(os.fsencode(project)):x}", SCHEMA) as index:
+        with _sweeping:
+            folders = note_folders(str(project))
+            watch, seen = _watches.pop(project, (None, None))
+            if not (watch and watch.is_quiet() and seen == (folders, _sweep_of(index))):
+                if watch:
+                    watch.close()
+                is_large = index.execute("SELECT notes FROM totals").fetchone()[0] >= WATCHED_FROM
+                watch = Watch() if is_large else None
+                _update(index, project, _sweep(project, folders, watch))
+            if watch:
+                _watches[project] = watch, (folders, _sweep_of(index))
+        yield index
+
+
+def note_of(row: sqlite3.Row) -> Note:
+    return Note(
+        *(row["id"], row["scope"], row["type"], row["title"], json.loads(row["tags"])),
+        *(row["category"], row["created"], os.fsdecode(row["path"]), row["content"]),
+    )
+
+
+def _sweep_of(index: sqlite3.Connection) -> int:
+    return int(index.execute("SELECT sweep FROM totals").fetchone()[0])
+
+
+def _sweep(project: Path, folders: list[tuple[str, str]], watch: Watch | None) -> Found:
+    found: Found = {}
+    for scope, top in folders:
+        kind = "session" if top.endswith("sessions") else "note"
+        waiting = [] if scope == "project" and leaves(top, project) else [os.fsencode(top)]
+        for folder in waiting:
+            if watch:
+                watch.add([os.fsdecode(folder)])
+            for entry in os.scandir(folder):
+                if entry.name.startswith(b"."):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                elif entry.name.lower().endswith(b".md") and entry.is_file():
+                    if entry.is_symlink():
+                        target = os.path.realpath(os.fsdecode(entry.path))
+                        if scope == "project" and leaves(target, project):
+                            continue
+                        if watch:
+                            watch.add([target])
+                    with suppress(FileNotFoundError):
+                        about = entry.stat()
+                        found[entry.path] = about.st_ctime_ns + about.st_size + about.st_ino % 2**32, scope, kind
+    return found
+
+
+def _update(index: sqlite3.Connection, project: Path, found: Found) -> None:
+    sweep = zlib.crc32(b"".join(found)) + sum(stamp for stamp, _, _ in found.values()) % 2**62
+    if sweep == _sweep_of(index):
+        return
+    learn_dotenv(project)
+    with derived.writing(index):
+        known = dict(map(tuple, index.execute("SELECT path, stamp FROM files")))
+        changed = [path for path, (stamp, _, _) in found.items() if known.get(path) != stamp]
+        for table in ("notes", "files"):
+            stale = [*(known.keys() - found.keys()), *(path for path in changed if path in known)]
+            index.executemany(f"DELETE FROM {table} WHERE path = ?", zip(stale))
+        for path in changed:
+            stamp, scope, kind = found[path]
+            fault = None
+            try:
+                _insert(index, notes.read(Path(os.fsdecode(path)), scope, kind))
+            except (UsageError, OSError) as error:
+                fault = str(error).encode(errors="replace").decode()
+            index.execute("INSERT INTO files VALUES (?, ?, ?)", (path, stamp, fault))
+        index.execute("UPDATE totals SET sweep = ?", (sweep,))
+
+
+def _insert(index: sqlite3.Connection, note: Note) -> None:
+    day = time.localtime(note.created)
+    title = "" if note.title == notes.title_of(note.content) else note.title
+    head = " ".join([title, *note.tags, note.category, f"{day.tm_mday} {time.strftime('%B %Y', day)}"])
+    terms = "\n".join(f" {words.terms(piece)} " for piece in [head, *notes.pieces(note.content)])
+    index.execute(
+        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(os.fsencode(note.path), note.id, note.scope, note.type, note.title, json.dumps(note.tags)),
+            *(note.category, note.created, note.digest, note.content, terms),
+        ),
+    )

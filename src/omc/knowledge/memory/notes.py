@@ -1,0 +1,75 @@
+"""One note, and its file."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omc.base.files import read_user_file
+from omc.base.redact import redact
+from omc.base.text import one_line, plain
+from omc.knowledge import documents
+
+DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d")
+PASSAGE_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Note:
+    id: str
+    """The file's name, without .md."""
+    scope: str
+    type: str
+    title: str
+    tags: list[str]
+    category: str
+    created: float
+    path: str
+    content: str
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.content or self.title)
+
+    def about(self) -> dict[str, Any]:
+        """For JSON, without the content."""
+        fields = {name: value for name, value in vars(self).items() if name != "content"}
+        return fields | {"created": documents.stamp(self.created)}
+
+
+def read(path: Path, scope: str, kind: str) -> Note:
+    fields, body = documents.split(redact(plain(read_user_file(path))))
+    dated = DATED_NAME.match(path.name)
+    dates = [*map(fields.get, ("createdat", "created", "date", "updatedat")), dated and dated[0]]
+    return Note(
+        id=plain(path.stem),
+        scope=scope,
+        type=kind,
+        title=documents.line(fields.get("title")) or title_of(body) or plain(path.stem),
+        tags=documents.listed(fields.get("tags")),
+        category=documents.line(fields.get("category")).lower(),
+        created=next(filter(None, map(documents.moment, filter(None, dates))), path.stat().st_mtime),
+        path=str(path),
+        content=body,
+    )
+
+
+def title_of(content: str) -> str:
+    return next((one_line(text, 80) for line in content.splitlines() if (text := line.strip("#- \t"))), "")
+
+
+def digest_of(content: str) -> str:
+    return hashlib.sha256(" ".join(content.split()).encode()).hexdigest()[:24]
+
+
+def pieces(content: str) -> list[str]:
+    """Paragraphs, with long ones cut at line and sentence ends."""
+    found: list[str] = []
+    for paragraph in re.split(r"\n\s*\n", content):
+        found.append("")
+        for sentence in re.findall(r"(?s).{1,600}?(?:\n|[.!?]\s|[。！？]|$)|.{1,600}", paragraph):
+            if len(found[-1]) > 2 * PASSAGE_CHARACTERS:
+                found.append("")
+            found[-1] += sentence
+    return [piece.strip() for piece in found if piece.strip()]

@@ -1,0 +1,104 @@
+"""Tidying in two steps: a proposal that changes nothing, and then the groups that the user agreed to."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from omc.base.errors import UsageError
+from omc.knowledge import trash, words
+from omc.knowledge.memory.notes import Note
+from omc.knowledge.memory.store import Memory
+
+Action = Literal["compact", "summarize", "daily", "clear"]
+RELATED = 0.4
+MOST_IN_A_GROUP = 30
+MOST_COMPARED = 2000
+DAYS_LEFT_ALONE = {"summarize": 7, "clear": 90}
+
+
+@dataclass(frozen=True)
+class Group:
+    ids: tuple[str, ...]
+    title: str = ""
+    """Of the note that takes their place; for `clear`, why they go."""
+    content: str = ""
+    """The new note's text. If left out, it is all of theirs, with no paragraph twice."""
+
+
+def propose(memory: Memory, action: Action, scope: str | None = None, days: int | None = None) -> list[Group]:
+    """`summarize` and `clear` leave the session summaries of the last `days` alone."""
+    notes = memory.notes(scope)
+    limit = time.time() - 86_400 * (DAYS_LEFT_ALONE.get(action, 0) if days is None else days)
+    sessions = [note for note in notes if note.type == "session" and note.created <= limit]
+    if action == "compact":
+        return _related([note for note in notes if note.type == "note"][:MOST_COMPARED])
+    if action == "clear":
+        first = {(note.scope, note.digest): note for note in notes}
+        repeats = [note for note in notes if first[note.scope, note.digest] is not note]
+        reasons = {"Exact duplicates": repeats, "Old session summaries": [n for n in sessions if n not in repeats]}
+        return [Group(tuple(note.id for note in found), reason) for reason, found in reasons.items() if found]
+    period = "%F" if action == "daily" else "%B %Y"
+    return _by(sessions, lambda note: f"Sessions of {time.strftime(period, time.localtime(note.created))}")
+
+
+def carry_out(memory: Memory, action: Action, groups: Sequence[Group]) -> str:
+    """Gives the id under which `trash` keeps the originals."""
+    members = [[memory.get(note_id) for note_id in group.ids] for group in groups]
+    paths = [Path(note.path) for notes in members for note in notes]
+    if not (members and all(members)) or len(set(paths)) < len(paths):
+        raise UsageError("Give at least one group, each with its ids, and name no note twice.")
+    if action != "clear" and any(len({note.scope for note in notes}) > 1 for notes in members):
+        raise UsageError("A project's notes and global ones cannot be merged.")
+    made: list[Path] = []
+    try:
+        for group, notes in zip(groups, members, strict=True) if action != "clear" else ():
+            made.append(Path(_merge(memory, group, sorted(notes, key=lambda note: note.created)).path))
+    except BaseException:
+        for path in made:
+            path.unlink()
+        raise
+    return trash.discard("memory", f"{action} {len(paths)} notes", paths, made)
+
+
+def _merge(memory: Memory, group: Group, notes: list[Note]) -> Note:
+    seen: set[str] = set()
+    parts = []
+    for note in notes:
+        # A block of code is one paragraph, so that none loses a line that another has too.
+        paragraphs = re.findall(r"(?s)(?:```.*?```|(?!\n\s*\n).)+", note.content)
+        if new := [text.strip("\n") for text in paragraphs if text.strip() and text.strip() not in seen]:
+            parts += [f"## {note.title} ({time.strftime('%F', time.localtime(note.created))})", *new]
+        seen.update(map(str.strip, paragraphs))
+    tags = [tag for note in notes for tag in note.tags if tag != "near-duplicate"]
+    last, kind = notes[-1], "session" if any(note.type == "session" for note in notes) else "note"
+    content = group.content or "\n\n".join(parts)
+    return memory.write(content, group.title or last.title, tags, last.category, kind, last.scope, last.created)
+
+
+def _by(notes: list[Note], title: Callable[[Note], str]) -> list[Group]:
+    found = defaultdict(list)
+    for note in notes:
+        found[note.scope, title(note)].append(note.id)
+    return [Group(tuple(ids[:MOST_IN_A_GROUP]), name) for (_, name), ids in found.items() if len(ids) > 1]
+
+
+def _related(notes: list[Note]) -> list[Group]:
+    terms = {note.path: set(words.terms(f"{note.title} {note.content}").split()) - words.COMMON for note in notes}
+    groups = []
+    while notes:
+        leader, *notes = notes
+        ours = terms[leader.path]
+        near = [
+            note
+            for note in notes
+            if note.scope == leader.scope
+            and (shared := len(ours & terms[note.path])) > RELATED * (len(ours) + len(terms[note.path]) - shared)
+        ][: MOST_IN_A_GROUP - 1]
+        if near:
+            groups.append(Group(tuple(note.id for note in (leader, *near)), leader.title))
+            notes = [note for note in notes if note not in near]
+    return groups

@@ -1,0 +1,102 @@
+"""The user's always and never rules: the bullets of a preferences.md beside the notes."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from omc.base.errors import UsageError, unknown_name
+from omc.base.files import read_user_file, write_atomically
+from omc.base.paths import make_project_folder, state_dir
+from omc.base.redact import learn_dotenv, redact
+from omc.base.text import one_line, plain
+from omc.knowledge.folders import leaves, memory_roots
+
+BULLET = re.compile(r"^ {0,3}(?:[-*+•]|\d+[.)])[ \t]+(\S.*(?:\n[ \t]+\S.*)*)\n?", re.M)
+RULE_LIMIT = 500
+SCOPE_LIMIT = 4000
+
+
+@dataclass(frozen=True)
+class Preference:
+    id: str
+    scope: str
+    rule: str
+
+
+def files(project: Path) -> dict[str, Path]:
+    return {scope: Path(root, "preferences.md") for scope, root in reversed(memory_roots(str(project)).items())}
+
+
+def all_of(project: Path) -> list[Preference]:
+    """The global ones first."""
+    return [_read(scope, found[1]) for scope in files(project) for found in BULLET.finditer(_text(project, scope))]
+
+
+def add(project: Path, rule: str, scope: str = "global") -> Preference:
+    return _change(project, scope, None, rule)
+
+
+def edit(project: Path, preference_id: str, rule: str) -> Preference:
+    old = _find(project, preference_id)
+    return _change(project, old.scope, old, rule)
+
+
+def remove(project: Path, preference_id: str) -> Preference:
+    old = _find(project, preference_id)
+    with _lock():
+        write_atomically(files(project)[old.scope], _replaced(_text(project, old.scope), old, ""))
+    return old
+
+
+def as_brief(preferences: list[Preference]) -> str:
+    rules = "\n".join(f"- {each.rule}{' (this project)' * (each.scope == 'project')}" for each in preferences)
+    return rules and f"The user's standing preferences. Where two clash, the project's holds.\n{rules}"
+
+
+def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:
+    if not 0 < len(plain(rule).strip()) <= RULE_LIMIT:
+        raise UsageError(f"A preference is one rule of up to {RULE_LIMIT} characters, as in: never use emoji")
+    if scope not in files(project):
+        raise unknown_name("scope", scope, files(project))
+    learn_dotenv(project)
+    new, file = _read(scope, rule), files(project)[scope]
+    if scope == "project" and leaves(file, project):
+        raise UsageError(f"{file} is a link that leads out of the project.")
+    with _lock():
+        text, others = _text(project, scope), [each for each in all_of(project) if each.scope == scope and each != old]
+        line = "" if new.id in (each.id for each in others) else f"- {new.rule}\n"
+        if sum(len(each.rule) for each in others) + len(line) > SCOPE_LIMIT:
+            raise UsageError(f"The {scope} preferences would pass {SCOPE_LIMIT:,} characters. Remove one first.")
+        if scope == "project":
+            make_project_folder(project)
+        start = text.removesuffix("\n") or "# Preferences\n"
+        write_atomically(file, _replaced(text, old, line) if old else f"{start}\n{line}")
+    return new
+
+
+def _find(project: Path, preference_id: str) -> Preference:
+    if found := next((each for each in all_of(project) if each.id == preference_id), None):
+        return found
+    raise UsageError(f"There is no preference {one_line(preference_id, 40)}. `omc pref list` gives their ids.")
+
+
+def _replaced(text: str, old: Preference, line: str) -> str:
+    return BULLET.sub(lambda found: line if _read(old.scope, found[1]).id == old.id else found[0], text)
+
+
+def _read(scope: str, text: str) -> Preference:
+    rule = one_line(redact(text), 2 * RULE_LIMIT)
+    return Preference(hashlib.sha256(f"{scope} {rule.casefold()}".encode()).hexdigest()[:6], scope, rule)
+
+
+def _text(project: Path, scope: str) -> str:
+    file = files(project)[scope]
+    return read_user_file(file) if os.path.isfile(file) and not (scope == "project" and leaves(file, project)) else ""
+
+
+def _lock() -> FileLock:
+    return FileLock(state_dir() / "preferences.lock")

@@ -1,0 +1,149 @@
+"""Learned skills: markdown files that are given to the model when a task holds one of their triggers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.base.errors import UsageError, unknown_name
+from omc.base.files import read_user_file, write_atomically
+from omc.base.paths import make_project_folder
+from omc.base.project import Place
+from omc.base.redact import learn_dotenv, redact
+from omc.base.text import plain, some
+from omc.knowledge import documents, trash, words
+from omc.knowledge.folders import leaves
+
+SHOWN_LIMIT = 3000
+SHORTEST_BODY = 40
+TOO_BROAD = words.COMMON | set(
+    re.findall(r"\w+", "add bug build change code debug error fail file fix help issue make problem run test update")
+)
+SOMETHING_CONCRETE = re.compile(r"`[^`]+`|\w[./_]\w|[a-z][A-Z]|\s--?[a-z]|\d")
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    triggers: list[str]
+    scope: str
+    path: str
+    body: str
+
+    @property
+    def key(self) -> str:
+        return documents.file_name(self.name)
+
+    def for_matching(self) -> dict[str, str]:
+        about = {"name": self.name, "description": self.description, "path": self.path}
+        return about | {"triggers": "\n".join(self.triggers)}
+
+
+def folders(place: Place) -> dict[Path, str]:
+    """With their scopes, strongest first."""
+    own = Path.home().resolve() / ".omc/skills"
+    shared = [folder / "skills" for folder in reversed(place.settings_dirs())]
+    shared += [place.workspace / host / "skills" for host in (".claude", ".agents")]
+    return {folder: "project" for folder in shared if folder != own} | {own: "user"}
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.md"), *folder.glob("*/SKILL.md")])
+
+
+def load(place: Place) -> tuple[list[Skill], list[str]]:
+    """The skills in effect, and a warning for each file that cannot be read."""
+    found: dict[str, Skill] = {}
+    warnings = []
+    for folder, scope in folders(place).items():
+        for file in files_in(folder):
+            if file.name.lower() == "readme.md" or (scope == "project" and leaves(file, folder.parents[1])):
+                continue
+            try:
+                skill = read(file, scope)
+                found.setdefault(skill.key, skill)
+            except UsageError as error:
+                warnings.append(str(error))
+    return list(found.values()), warnings
+
+
+def read(file: Path, scope: str = "") -> Skill:
+    fields, body = documents.split(redact(plain(read_user_file(file))))
+    name = documents.line(fields.get("name")) or (file.parent.name if file.name == "SKILL.md" else file.stem)
+    is_hidden = documents.line(fields.get("disablemodelinvocation")).lower() == "true"
+    triggers = [] if is_hidden else documents.listed(fields.get("triggers") or fields.get("trigger"))
+    return Skill(name, documents.line(fields.get("description"), 300), triggers, scope, str(file), body)
+
+
+def find(place: Place, name: str) -> Skill:
+    known = {skill.key: skill for skill in load(place)[0]}
+    if skill := ({Path(each.path).stem: each for each in known.values()} | known).get(documents.file_name(name)):
+        return skill
+    raise unknown_name("skill", name, known) if known else UsageError("There are no skills yet.")
+
+
+def search(place: Place, query: str) -> list[Skill]:
+    wanted = set(words.asked(query))
+
+    def score(skill: Skill) -> int:
+        head = " ".join([skill.name, skill.description, *skill.triggers])
+        return sum(len(wanted.intersection(words.terms(text).split())) for text in (head, f"{head} {skill.body}"))
+
+    return sorted(filter(score, load(place)[0]), key=score, reverse=True)
+
+
+def add(
+    place: Place,
+    name: str,
+    description: str,
+    triggers: Sequence[str],
+    body: str,
+    scope: str = "project",
+    source: str = "manual",
+) -> Skill:
+    """A skill that a model extracted has to pass the quality gates."""
+    learn_dotenv(place.workspace)
+    triggers = documents.listed(list(triggers))
+    if not (name.strip() and triggers and body.strip()):
+        raise UsageError("A skill needs a name, at least one trigger, and instructions.")
+    if source == "extracted" and (faults := list(_faults(place, description, triggers, body))):
+        raise UsageError(f"The skill was not saved. {' '.join(faults)}")
+    name = documents.line(redact(name))
+    file = (make_project_folder(place.project) if scope == "project" else Path.home() / ".omc") / "skills"
+    file /= f"{documents.file_name(name)}.md"
+    if file.exists() or any(each.key == file.stem and each.scope == scope for each in load(place)[0]):
+        raise UsageError(f"There is a skill {name} already. Change it with `omc skill edit {file.stem}`.")
+    fields = {"name": name, "description": redact(description), "triggers": list(map(redact, triggers))}
+    write_atomically(file, documents.joined(fields | {"source": source}, redact(plain(body))))
+    return read(file, scope)
+
+
+def remove(place: Place, name: str) -> str:
+    """Gives the id under which `trash` keeps it."""
+    skill = find(place, name)
+    file = Path(skill.path)
+    return trash.discard("skill", skill.name, [file.parent if file.name == "SKILL.md" else file])
+
+
+def as_brief(path: str) -> str:
+    skill = read(Path(path))
+    rest = "\n[Read the file for the rest.]" * (len(skill.body) > SHOWN_LIMIT)
+    return f"A learned skill that may apply: {skill.name} ({path})\n{skill.body[:SHOWN_LIMIT]}{rest}"
+
+
+def _faults(place: Place, description: str, triggers: Sequence[str], body: str) -> Iterator[str]:
+    if not description.strip():
+        yield "It needs a description of the problem that it solves."
+    if broad := [each for each in triggers if len(each.encode()) < 3 or set(each.lower().split()) <= TOO_BROAD]:
+        yield f"These triggers would match unrelated work: {some(broad)}. Use error texts, or names from the code."
+    if len(body.encode()) < SHORTEST_BODY or not SOMETHING_CONCRETE.search(body):
+        yield "It names no file, command, symbol or value, so it is general advice."
+    if len(body) > SHOWN_LIMIT:
+        yield f"It is over {SHOWN_LIMIT:,} characters."
+    if redact(body) != body:
+        yield "It holds a secret."
+    if same := [
+        each.name for each in load(place)[0] if set(map(str.lower, triggers)) <= set(map(str.lower, each.triggers))
+    ]:
+        yield f"{some(same)} has those triggers already; add to that skill."
