@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from omc.base.config.schema import Text, Texts
+from omc.base.config.section import Text, Texts
 from omc.base.record import Record
 
 MOST_TASKS = 2000

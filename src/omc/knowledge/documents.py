@@ -56,7 +56,11 @@ def line(value: object, limit: int = 120) -> str:
 def listed(value: object) -> list[str]:
     """From a list, or from one string with commas, semicolons or #hashes."""
     parts = (
-        value if isinstance(value, list) else re.split(r"[,;，、\n]|\s(?=#)", value) if isinstance(value, str) else ()
+        value
+        if isinstance(value, list)
+        else re.split(r"[,;\uff0c、\n]|\s(?=#)", value)
+        if isinstance(value, str)
+        else ()
     )
     items = (line(part, 80).removeprefix("- ").strip("[]\"' ").lstrip("#") for part in parts)
     return list(dict.fromkeys(filter(None, items)))

@@ -68,7 +68,8 @@ def _entry(entry: dict[str, Any], facts: Facts) -> Iterator[Message | Request]:
         name = message.get("id") or entry.get("requestId") or entry.get("uuid") or when
         yield Request(str(name), when, str(model or "unknown"), _tokens(message["usage"]))
     content = message["content"]
-    for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+    blocks: list[Any] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    for block in blocks:
         if block["type"] == "text":
             yield from _said(entry, when, str(block["text"]).strip())
         elif block["type"] == "tool_use":

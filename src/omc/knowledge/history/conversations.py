@@ -36,8 +36,8 @@ Json = dict[str, Any]
 def listing(project: Path | None = None, since: float = 0, limit: int = 20, workers: bool = False) -> list[Json]:
     """Latest first. Without a project, those of all."""
     latest = (
-        f"SELECT number FROM files WHERE agent = '' AND ended >= ? AND (? ISNULL OR project = ?) AND (? OR {NO_WORKER}) "
-        "ORDER BY ended DESC LIMIT ?"
+        f"SELECT number FROM files WHERE agent = '' AND ended >= ? AND (? ISNULL OR project = ?) "
+        f"AND (? OR {NO_WORKER}) ORDER BY ended DESC LIMIT ?"
     )
     with index.fresh() as history:
         values = (since, *[project and plain(str(project))] * 2, workers, limit)

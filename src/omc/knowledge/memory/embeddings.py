@@ -14,7 +14,6 @@ from omc.base.redact import redact
 from omc.base.state import state_path
 from omc.knowledge import derived
 from omc.knowledge.memory import notes
-from omc.knowledge.memory.ranking import PIECES_IN_A_PASSAGE
 
 try:
     import numpy as np
@@ -65,7 +64,7 @@ class Embedder:
                     digest, number = waiting.pop()
                     query = "SELECT title, content FROM notes WHERE number = ?"
                     for title, content in index.execute(query, (number,)):
-                        batch[digest] = _passages(content or title)
+                        batch[digest] = notes.passages(content or title)[:MOST_PASSAGES]
                 vectors = self._vectors([text for texts in batch.values() for text in texts])
                 for digest, texts in batch.items():
                     own, vectors = vectors[: len(texts)], vectors[len(texts) :]
@@ -106,12 +105,6 @@ class Embedder:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
-def _passages(content: str) -> list[str]:
-    pieces = notes.pieces(content)
-    starts = range(max(1, len(pieces) - PIECES_IN_A_PASSAGE + 1))[:MOST_PASSAGES]
-    return ["\n".join(pieces[at : at + PIECES_IN_A_PASSAGE]) for at in starts]
-
-
 @cache
 def _local_model(name: str) -> Any:
     from fastembed import TextEmbedding
@@ -119,7 +112,7 @@ def _local_model(name: str) -> Any:
 
     if name == LOCAL_MODEL:
         TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
-    return TextEmbedding(name, cache_dir=state_path("models"))
+    return TextEmbedding(name, cache_dir=state_path("models"), threads=max(1, (os.cpu_count() or 1) // 2))
 
 
 def _request(url: str, key: str, model: str, texts: list[str]) -> list[list[float]]:

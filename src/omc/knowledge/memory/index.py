@@ -18,7 +18,7 @@ from omc.knowledge.memory import notes
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.watch import Watch
 
-# `terms` has a line for the title, tags and date, and then one for each piece of the content.
+# `terms` has a line for the title, tags and date, and then one for each passage of the content.
 SCHEMA = f"""
     CREATE TABLE files (path BLOB PRIMARY KEY, stamp INTEGER, fault TEXT) WITHOUT ROWID;
     CREATE TABLE notes (
@@ -126,7 +126,7 @@ def _insert(index: sqlite3.Connection, note: Note) -> None:
     day = time.localtime(note.created)
     title = "" if note.title == notes.title_of(note.content) else note.title
     head = " ".join([title, *note.tags, note.category, f"{day.tm_mday} {time.strftime('%B %Y', day)}"])
-    terms = "\n".join(f" {words.terms(piece)} " for piece in [head, *notes.pieces(note.content)])
+    terms = "\n".join(f" {words.terms(piece)} " for piece in [head, *notes.passages(note.content)])
     index.execute(
         "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (

@@ -12,7 +12,7 @@ from omc.base.text import one_line, plain
 from omc.knowledge import documents
 
 DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d")
-PASSAGE_CHARACTERS = 200
+PASSAGE_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ def digest_of(content: str) -> str:
     return hashlib.sha256(" ".join(content.split()).encode()).hexdigest()[:24]
 
 
-def pieces(content: str) -> list[str]:
+def passages(content: str) -> list[str]:
     """Paragraphs, with long ones cut at line and sentence ends."""
     found: list[str] = []
     for paragraph in re.split(r"\n\s*\n", content):
         found.append("")
-        for sentence in re.findall(r"(?s).{1,600}?(?:\n|[.!?]\s|[。！？]|$)|.{1,600}", paragraph):
-            if len(found[-1]) > 2 * PASSAGE_CHARACTERS:
+        for sentence in re.findall(r"(?s).{1,600}?(?:\n|[.!?]\s|[。\uff01\uff1f]|$)|.{1,600}", paragraph):
+            if len(found[-1]) > PASSAGE_CHARACTERS:
                 found.append("")
             found[-1] += sentence
     return [piece.strip() for piece in found if piece.strip()]

@@ -2,15 +2,14 @@
 
 import math
 import sqlite3
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from omc.knowledge import words
 
 CANDIDATES = 40
-SATURATION, LENGTH_WEIGHT = 1.2, 0.75
-PIECES_IN_A_PASSAGE = 2
-USUAL_PASSAGE_SIZE = 300
+SATURATION, LENGTH_WEIGHT = 0.9, 0.4
+USUAL_PASSAGE_SIZE = 150
 MOST_POSTINGS = 8000
 MEANING_WEIGHT = 0.35
 
@@ -22,7 +21,7 @@ class Ranked:
     """From 0 to 1, beside the others of one search."""
     matched: int
     """How many of the query's terms it holds."""
-    piece: int
+    passage: int
 
 
 def rank(
@@ -30,16 +29,19 @@ def rank(
 ) -> list[Ranked]:
     """`among` is a condition on the notes. `nearness` is by note number, and empty without embeddings."""
     total, size = index.execute("SELECT notes, size FROM totals").fetchone()
-    held = {term: _notes_with(index, term) for term in wanted}
-    weights = {term: math.log(1 + (total - count + 0.5) / (count + 0.5)) for term, count in held.items() if count}
+    query = f"SELECT term, doc, cnt FROM vocabulary WHERE term IN ({', '.join('?' * len(wanted))})"
+    known = index.execute(query, wanted).fetchall()
+    weights = {term: math.log(1 + (total - held + 0.5) / (held + 0.5)) for term, held, _ in known}
+    # A word that is in every note can still be rare among passages.
+    passage_weights = {term: math.log(1 + size / USUAL_PASSAGE_SIZE / (uses + 0.5)) for term, _, uses in known}
     most = max(CANDIDATES, limit)
-    numbers = _by_keywords(index, {term: held[term] for term in weights}, among, most)
+    numbers = _by_keywords(index, {term: held for term, held, _ in known}, among, most)
     numbers += sorted(nearness, key=nearness.__getitem__, reverse=True)[:most]
     rows = index.execute(f"SELECT * FROM notes WHERE number IN ({','.join(map(str, numbers))}) AND {among}").fetchall()
     if not rows:
         return []
     wholes = [_bm25(row["terms"], weights, size / total) for row in rows]
-    passages = [_best_passage(row["terms"], weights) for row in rows]
+    passages = [_best_passage(row["terms"], passage_weights) for row in rows]
     scores = [(a + b) / 2 for a, b in zip(_scaled(wholes), _scaled([score for score, _ in passages]), strict=True)]
     if nearness:
         near = [nearness.get(row["number"], min(nearness.values())) for row in rows]
@@ -47,14 +49,10 @@ def rank(
         meanings = _scaled([value - floor for value in near])
         scores = [a + MEANING_WEIGHT * (b - a) for a, b in zip(scores, meanings, strict=True)]
     ranked = [
-        Ranked(row, score, sum(f" {term} " in row["terms"] for term in weights), piece)
-        for row, score, (_, piece) in zip(rows, scores, passages, strict=True)
+        Ranked(row, score, sum(f" {term} " in row["terms"] for term in weights), passage)
+        for row, score, (_, passage) in zip(rows, scores, passages, strict=True)
     ]
     return sorted((each for each in ranked if each.score), key=lambda each: (-each.score, -each.row["created"]))[:limit]
-
-
-def _notes_with(index: sqlite3.Connection, term: str) -> int:
-    return int(index.execute("SELECT total(doc) FROM vocabulary WHERE term = ?", (term,)).fetchone()[0])
 
 
 def _by_keywords(index: sqlite3.Connection, held: Mapping[str, int], among: str, most: int) -> list[int]:
@@ -71,7 +69,7 @@ def _by_keywords(index: sqlite3.Connection, held: Mapping[str, int], among: str,
     )
     common = [term for term in held if term not in rare]
     either = words.expression(rare, "OR")
-    tries: Collection[str] = [f"({either}) AND ({words.expression(common, 'OR')})", either] if common else [either]
+    tries = [f"({either}) AND ({words.expression(common, 'OR')})", either] if common else [either]
     numbers = [row[0] for match in tries if rare for row in index.execute(query, (match, most))]
     if common and not numbers:
         return [row[0] for row in index.execute(query, (words.expression(common, "OR"), most))]
@@ -80,11 +78,9 @@ def _by_keywords(index: sqlite3.Connection, held: Mapping[str, int], among: str,
 
 def _best_passage(terms: str, weights: Mapping[str, float]) -> tuple[float, int]:
     """Each passage is read under the note's title, tags and date."""
-    head, *pieces = terms.split("\n")
+    head, *passages = terms.split("\n")
     present = {term: weight for term, weight in weights.items() if f" {term} " in terms}
-    starts = range(max(1, len(pieces) - PIECES_IN_A_PASSAGE + 1))
-    passages = (head + "".join(pieces[at : at + PIECES_IN_A_PASSAGE]) for at in starts)
-    scores = [_bm25(passage, present, USUAL_PASSAGE_SIZE) for passage in passages]
+    scores = [_bm25(head + passage, present, USUAL_PASSAGE_SIZE) for passage in passages or [""]]
     return max(scores), scores.index(max(scores))
 
 

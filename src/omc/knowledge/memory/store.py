@@ -166,7 +166,7 @@ class Memory:
         hits = []
         for each in ranked:
             note = index.note_of(each.row)
-            passage = " ".join(notes.pieces(note.content)[each.piece : each.piece + ranking.PIECES_IN_A_PASSAGE])
+            passage = " ".join(notes.passages(note.content)[each.passage : each.passage + 2])
             hits.append(Hit(note, each.score, words.snippet(passage, wanted), each.matched))
         return hits
 

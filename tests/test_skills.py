@@ -1,0 +1,91 @@
+"""Learned skills and preferences, and what the hooks tell a conversation."""
+
+from pathlib import Path
+
+import pytest
+from fake_host import context_of
+from support import write
+
+from omc.base.errors import UsageError
+from omc.base.project import locate
+from omc.knowledge import preferences, skills, trash
+from omc.knowledge.triggers import triggered
+
+SKILL = '---\nname: Fix Proxy\ndescription: It crashes\ntriggers: ["proxy", "代理"]\n---\n{}'
+BODY = "Wrap the handler in server.py with `except ClientDisconnectedError`."
+
+
+def test_a_conversation_is_told_each_thing_once_and_again_after_compaction(world, host):
+    world.commit()
+    write(Path.home(), {".omc/skills/proxy.md": SKILL.format("The user's")})
+    world.write({".omc/memory/notes/a.md": "Deploy on Tuesdays"})
+    preferences.add(world.root, "Never use emoji")
+    opening = context_of(host.fire("SessionStart", source="startup"))
+    assert "Deploy on Tuesdays" in opening and "Never use emoji" in opening
+    world.write({".omc/skills/own.md": "\ufeff" + SKILL.format("The project's").replace("\n", "\r\n")})
+    told = context_of(host.prompt("Why does the Proxy die?"))
+    assert "The project's" in told and "The user's" not in told and "emoji" not in told
+    assert host.prompt("the proxy again") == {}
+    preferences.add(world.root, "Always use uv", "project")
+    assert "Always use uv (this project)" in context_of(host.prompt("hello"))
+    assert "Deploy on Tuesdays" in context_of(host.fire("SessionStart", source="compact"))
+    assert "The project's" in context_of(host.prompt("这个代理坏了"))
+    world.configure(hud={"preset": "full"})
+    assert host.status_line().endswith("mem 1 · pref 2")
+
+
+@pytest.mark.parametrize(
+    ("trigger", "prompt", "matches"),
+    [
+        ("api", "a rapid fix", False),
+        ("api", "the APIs fail", True),
+        ("c++", "in C++17", True),
+        ("rate limit", "Rate\n limit hit", True),
+        ("redis", "用redis缓存", True),
+        ("a.b(", "axb(", False),
+    ],
+)
+def test_a_trigger_matches_whole_words(trigger, prompt, matches):
+    assert bool(triggered(prompt, [{"name": "a", "description": "", "triggers": trigger}])) == matches
+
+
+def test_skills_are_managed_and_other_hosts_folders_are_read(world):
+    world.commit({".claude/skills/pdf/SKILL.md": "Fill in forms", ".agents/skills/x/SKILL.md": SKILL.format("Theirs")})
+    place = locate(world.root)
+    assert world.omc("skill", "add", "Slow builds", "-t", "webpack, esbuild", stdin="Clear .cache").code == 0
+    assert [skill["name"] for skill in world.omc("skill", "list", "--json").json] == ["Slow builds", "pdf", "Fix Proxy"]
+    assert [skill.name for skill in skills.search(place, "form")] == ["pdf"]
+    with pytest.raises(UsageError, match="already"):
+        skills.add(place, "slow builds", "", ["x"], "Other")
+    skills.remove(place, "slow-builds")
+    assert not skills.search(place, "webpack")
+    trash.restore("skill")
+    assert skills.find(place, "Slow builds").triggers == ["webpack", "esbuild"]
+
+
+@pytest.mark.parametrize(
+    ("triggers", "body", "fault"),
+    [
+        (["fix the bug"], BODY, "unrelated work"),
+        (["aiohttp"], "Always think carefully before you change any code at all", "general advice"),
+        (["aiohttp"], f"{BODY} ghp_{'a1' * 18}", "secret"),
+        (["Proxy"], BODY, "Fix Proxy has those triggers"),
+    ],
+)
+def test_an_extracted_skill_has_to_pass_the_gates(world, triggers, body, fault):
+    world.write({".omc/skills/own.md": SKILL.format(BODY)})
+    with pytest.raises(UsageError, match=fault):
+        skills.add(locate(world.root), "New", "It crashes", triggers, body, source="extracted")
+    assert skills.add(locate(world.root), "New", "It crashes", ["aiohttp"], BODY, source="extracted").body == BODY
+
+
+def test_preferences_keep_what_the_user_wrote_around_them(world):
+    world.commit(
+        {".omc/memory/preferences.md": "My rules:\r\n\r\n* Always lint\r\n  first\r\n1. Never push\r\n\r\nThe end"}
+    )
+    lint, push = preferences.all_of(world.root)
+    assert (lint.rule, push.rule) == ("Always lint first", "Never push")
+    preferences.edit(world.root, lint.id, "Always test")
+    preferences.add(world.root, "always test", "project")
+    assert world.omc("pref", "remove", push.id).out == "Removed: Never push\n"
+    assert world.read(".omc/memory/preferences.md") == "My rules:\n\n- Always test\n\nThe end\n"
