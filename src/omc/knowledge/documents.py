@@ -29,8 +29,10 @@ def split(text: str) -> tuple[dict[str, Any], str]:
     if match[1].count("[") + match[1].count("{") < DEEPEST:
         with suppress(yaml.YAMLError, RecursionError):
             fields = yaml.load(match[1], LOADER)
-    if not isinstance(fields, dict):
-        fields = {name: value.strip().strip("\"'") for name, value in FIELD_LINE.findall(match[1])}
+    typed = {name: value.strip().strip("\"'") for name, value in FIELD_LINE.findall(match[1])}
+    # To YAML, the rest of `tags: #a #b` or `title: Fix #12` is a comment.
+    hashed = {name: value for name, value in typed.items() if name.lower() in ("tags", "title") and re.search(r"(^| )#\w", value)}
+    fields = fields | hashed if isinstance(fields, dict) else typed
     if not fields and match[1].strip():
         return {}, text.strip()
     return {_key(name): value for name, value in fields.items()}, text[match.end() :].strip()
