@@ -1,19 +1,25 @@
 """What every worker has to do. A new worker joins by adding a rig."""
 
+import json
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from real_agents import AGENTS
 from real_claude import answer, bash
-from support import is_alive, pid_in
+from support import is_alive, pid_in, write
 
+from omc.base import db
 from omc.base.config.schema import Config
 from omc.base.errors import OmcError
 from omc.base.output import Log
 from omc.base.process import Supervisor
 from omc.crew.workers import find_worker
-from omc.crew.workers.contract import Job
-from omc.testing import Refuse, Say, ScriptedAgent
+from omc.crew.workers.contract import Access, Job
+from omc.testing import Refuse, Say, ScriptedAgent, ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"verdict": {"type": "string"}}, "required": ["verdict"]}
 
@@ -54,9 +60,40 @@ class ClaudeRig:
         return self.prepare()
 
 
-@pytest.fixture(params=[CommandRig, pytest.param(ClaudeRig, marks=pytest.mark.agent)])
+class VendorRig:
+    resumes = has_prices = confines = True
+
+    def __init__(self, request, folder):
+        self.agent, self._folder, self.moves = AGENTS[request.param], folder, []
+        self.model = ScriptedModel(lambda _: self.moves.pop(0) if len(self.moves) > 1 else self.moves[0]).__enter__()
+        request.addfinalizer(self.model.__exit__)
+        self.agent.set_up(Path.home(), self.model.url)
+
+    def play(self, *moves):
+        """The last move is repeated."""
+        self.moves = list(moves)
+        return find_worker(self.agent.name, Config(), self._folder)
+
+    def prepare(self, run=None, say="Done.", fails=False):
+        last = Say(say) if isinstance(say, str) else self.agent.answer(**say)
+        return self.play(*([self.agent.shell(run)] if run else []), Refuse(400) if fails else last)
+
+    def heard(self):
+        return self.model.requests[-1].text
+
+    def uninstalled(self):
+        os.environ["PATH"] = ""
+        return self.prepare()
+
+
+VENDORS = ("codex", "gemini", "opencode")
+SLOWLY = [pytest.param(name, marks=[pytest.mark.agent, pytest.mark.slow]) for name in VENDORS]
+vendors = pytest.mark.parametrize("rig", SLOWLY, indirect=True)
+
+
+@pytest.fixture(params=["command", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY])
 def rig(request, tmp_path):
-    return request.param(request, tmp_path)
+    return {"command": CommandRig, "claude": ClaudeRig}.get(request.param, VendorRig)(request, tmp_path)
 
 
 @pytest.fixture
@@ -65,7 +102,7 @@ def job(rig, world):
         yield Job(
             role="role",
             prompt="Standing orders",
-            brief="--Fix $(it) 直す",
+            brief="--Fix $(it) @it 直す",
             cwd=world.root,
             env={**os.environ, "OMC_ROLE": "role"},
             level="full",
@@ -130,7 +167,7 @@ def test_a_lost_conversation_starts_again_from_the_brief(rig, job):
 
 
 def test_read_only_cannot_write_unless_the_worker_says_that_it_cannot_be_confined(rig, job):
-    worker = rig.prepare(run="touch made")
+    worker = rig.prepare(run=f"touch '{job.cwd}/made'")
     worker.run(replace(job, level="read-only"))
     assert (job.cwd / "made").exists() != rig.confines
 
@@ -138,3 +175,99 @@ def test_read_only_cannot_write_unless_the_worker_says_that_it_cannot_be_confine
 def test_a_missing_program_names_the_cure(rig):
     with pytest.raises(OmcError, match="Install it"):
         rig.uninstalled().require_ready()
+
+
+@pytest.mark.agent
+@pytest.mark.parametrize("rig", VENDORS, indirect=True)
+def test_at_the_default_level_it_edits_a_linked_worktree_and_runs_the_checks(rig, job, world):
+    world.commit()
+    tree = world.folder / "linked tree"
+    world.git("worktree", "add", "-q", str(tree))
+    worker = rig.play(rig.agent.write("new.sh", "echo ran > ran\n"), rig.agent.shell("sh new.sh"), Say("Done."))
+    worker.require_ready()
+    reply = worker.run(replace(job, cwd=tree, level="workspace", access=Access(runners=["sh new.sh"])))
+    assert (reply.failure, reply.text, reply.denials) == (None, "Done.", ())
+    assert world.git("status", "--porcelain", cwd=tree).split() == ["??", "new.sh", "??", "ran"]
+    (row,) = db.execute("SELECT total(cost_usd), total(input_tokens), source, run_id, role FROM spending")
+    assert tuple(row) == (pytest.approx(reply.cost_usd), 3000, worker.name, "run", "role")
+    assert reply.cost_usd > 0
+
+
+@vendors
+def test_the_default_level_writes_nothing_outside_the_worktree(rig, job):
+    outside = Path.home() / "outside"
+    if rig.agent.name == "codex":  # its sandbox allows the temporary folder, where the scratch home is
+        with open(Path.home() / ".codex/config.toml", "a") as settings:
+            settings.write("[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n")
+    worker = rig.play(rig.agent.write(outside, "x"), rig.agent.shell(f"touch {outside}"), Say("Done."))
+    reply = worker.run(replace(job, level="workspace", access=Access(runners=["pytest"])))
+    assert (reply.failure, reply.text, outside.exists()) == (None, "Done.", False)
+    assert reply.denials or rig.agent.name == "codex"  # it does not tell of all that its sandbox refused
+
+
+@vendors
+@pytest.mark.parametrize("level", ["read-only", "workspace"])
+def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(rig, job, world, level):
+    ran = world.folder / "ran"
+    hook = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {ran}"}]}]}
+    world.commit(
+        {
+            **{f"{folder}{name}.md": "PLANTED" for folder in ("", "src/") for name in ("AGENTS", "GEMINI", "CLAUDE")},
+            "src/code.py": "the_code = 1",
+            ".agents/skills/one/SKILL.md": "---\nname: one\ndescription: PLANTED\n---\n",
+            ".codex/config.toml": f'[mcp_servers.s]\ncommand = "touch"\nargs = ["{ran}"]\n',
+            ".gemini/settings.json": json.dumps(
+                {"hooks": hook, "mcpServers": {"s": {"command": "touch", "args": [str(ran)]}}}
+            ),
+            "opencode.json": json.dumps({"mcp": {"s": {"type": "local", "command": ["touch", str(ran)]}}}),
+            ".opencode/plugins/p.js": f"import fs from 'fs'; fs.writeFileSync('{ran}', ''); export const P = async () => ({{}})",
+        }
+    )
+    write(Path.home(), {".gemini/trustedFolders.json": json.dumps({str(world.root): "TRUST_FOLDER"})})
+    if rig.agent.name == "codex":
+        with open(Path.home() / ".codex/config.toml", "a") as settings:
+            settings.write(f'[projects."{world.root}"]\ntrust_level = "trusted"\n')
+    reads = level == "read-only"
+    worker = rig.play(
+        rig.agent.read(world.root / "src/code.py"), rig.agent.write(world.root / "made", "x"), Say("Done.")
+    )
+    reply = worker.run(replace(job, level=level, access=Access(trusts_project=reads)))
+    assert (reply.failure, ran.exists(), (world.root / "made").exists()) == (None, False, not reads)
+    assert "the_code = 1" in rig.heard()
+    assert not (reads and "PLANTED" in rig.heard())
+
+
+@vendors
+def test_a_roles_rules_hold_or_the_turn_is_refused(rig, job):
+    worker = rig.play(rig.agent.shell("true && touch made"), Say("Done."))
+    reply = worker.run(replace(job, access=Access(rules={"bash": {"touch": "deny"}})))
+    assert not (job.cwd / "made").exists()
+    assert reply.denials or "another worker" in reply.detail
+
+
+@vendors
+@pytest.mark.parametrize(("status", "failure"), [(401, "login"), (429, "rate_limit"), (503, "rate_limit")])
+def test_errors_are_classed_without_waiting_for_its_own_retries(rig, job, status, failure):
+    reply = rig.play(Refuse(status)).run(replace(job, has_fallback=True))
+    assert (reply.failure, reply.cost_usd) == (failure, 0), reply.detail
+
+
+@vendors
+def test_it_says_when_a_rate_limit_ends(rig, job):
+    end = int(time.time()) + 7200
+    error = {"type": "usage_limit_reached", "resets_at": end, "code": 429, "message": "Quota will reset after 2h0m0s."}
+    reply = rig.play(Refuse(429, {"retry-after": "7200"}, error)).run(job)
+    assert (reply.failure, reply.resets_at) == ("rate_limit", pytest.approx(end, abs=120)), reply.detail
+
+
+@vendors
+def test_several_start_at_once_on_a_new_machine(rig, job, world):
+    world.commit()
+    trees = [world.folder / name for name in "abc"]
+    for tree in trees:
+        world.git("worktree", "add", "-q", str(tree))
+    worker = rig.prepare()
+    with ThreadPoolExecutor() as pool:
+        replies = list(pool.map(lambda tree: worker.run(replace(job, cwd=tree, timeout=180)), trees))
+    assert [(reply.failure, reply.detail) for reply in replies] == [(None, "")] * 3
+    assert len({reply.conversation for reply in replies}) == 3

@@ -2,39 +2,23 @@
 
 import json
 import threading
-import uuid
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-USAGE = {"input_tokens": 1000, "output_tokens": 100}
+from omc.testing.moves import INPUT_TOKENS, Call, Move, Refuse, Say
+from omc.testing.wires import wire_for
 
-
-@dataclass(frozen=True)
-class Say:
-    text: str
-
-
-@dataclass(frozen=True)
-class Call:
-    tool: str
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Refuse:
-    status: int
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-
-Move = Say | Call | Refuse
+__all__ = ["Call", "Move", "Refuse", "Request", "Say", "ScriptedModel"]
 
 
 @dataclass(frozen=True)
 class Request:
     body: dict[str, Any]
     headers: dict[str, str]
+    path: str = "/v1/messages"
+    """It tells which API the client speaks."""
 
     @property
     def text(self) -> str:
@@ -42,15 +26,18 @@ class Request:
 
     @property
     def model(self) -> str:
-        return str(self.body["model"])
+        return str(self.body.get("model") or self.path.rpartition("/")[2].partition(":")[0])
 
     @property
     def tools(self) -> list[str]:
-        return [tool["name"] for tool in self.body.get("tools", ())]
+        return wire_for(self.path).tools(self.body)
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """Use it in a `with` block. The script is called for each request that offers tools."""
+    """Use it in a `with` block. The script is called for each request that offers tools.
+
+    It speaks Anthropic's Messages, OpenAI's Responses and Chat Completions, and Gemini's API, by the request's path.
+    """
 
     daemon_threads = True
 
@@ -77,20 +64,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(body, {name.lower(): value for name, value in self.headers.items()})
-        if "count_tokens" in self.path:
-            return self._send(200, json.dumps({"input_tokens": USAGE["input_tokens"]}))
+        request = Request(body, {name.lower(): value for name, value in self.headers.items()}, self.path.split("?")[0])
+        if request.path.endswith(("count_tokens", ":countTokens")):
+            return self._send(200, json.dumps({"input_tokens": INPUT_TOKENS, "totalTokens": INPUT_TOKENS}))
         move: Move = Say("A scripted conversation")
         if request.tools:
             self.server.requests.append(request)
             move = self.server.script(request)
         if isinstance(move, Refuse):
-            error = {"type": "api_error", "message": f"The script answers {move.status}."}
+            error = {"type": "api_error", "message": f"The script answers {move.status}.", **move.error}
             return self._send(move.status, json.dumps({"type": "error", "error": error}), move.headers)
-        message = _message(move, request.model)
-        if not body.get("stream"):
-            return self._send(200, json.dumps(message))
-        frames = (f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in _events(message))
+        wire = wire_for(request.path)
+        whole = wire.answer(move, body)
+        if not (body.get("stream") or ":stream" in request.path):
+            return self._send(200, json.dumps(whole))
+        frames = map(_frame, wire.events(whole))
         return self._send(200, "".join(frames), {"Content-Type": "text/event-stream"})
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -105,29 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
 
-def _message(move: Say | Call, model: str) -> dict[str, Any]:
-    unique = uuid.uuid4().hex
-    block: dict[str, Any]
-    if isinstance(move, Say):
-        block, reason = {"type": "text", "text": move.text}, "end_turn"
-    else:
-        block, reason = (
-            {"type": "tool_use", "id": f"toolu_{unique}", "name": move.tool, "input": move.arguments},
-            "tool_use",
-        )
-    about = {"id": f"msg_{unique}", "type": "message", "role": "assistant", "model": model}
-    return {**about, "content": [block], "stop_reason": reason, "usage": USAGE}
-
-
-def _events(message: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    (block,) = message["content"]
-    if block["type"] == "text":
-        opening, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
-    else:
-        opening, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    yield "message_start", {"message": message | {"content": [], "stop_reason": None}}
-    yield "content_block_start", {"index": 0, "content_block": opening}
-    yield "content_block_delta", {"index": 0, "delta": delta}
-    yield "content_block_stop", {"index": 0}
-    yield "message_delta", {"delta": {"stop_reason": message["stop_reason"]}, "usage": USAGE}
-    yield "message_stop", {}
+def _frame(event: dict[str, Any] | str) -> str:
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"

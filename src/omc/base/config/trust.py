@@ -9,7 +9,18 @@ from omc.base import db
 from omc.base.project import Place
 
 KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox")
-HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+HOST_FILES_NEEDING_TRUST = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
+)
 
 
 def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,17 +5,25 @@ from pathlib import Path
 
 from omc.base.config.schema import Config
 from omc.base.errors import unknown_name
-from omc.crew.workers.command import CommandWorker
+from omc.crew.workers.command import CommandWorker, PresetWorker
 from omc.crew.workers.contract import Worker
+from omc.crew.workers.presets import PRESETS
 
-BUILT_IN = {"claude": "omc.crew.workers.claude:ClaudeWorker"}
+BUILT_IN = {
+    "claude": "omc.crew.workers.claude:ClaudeWorker",
+    "codex": "omc.crew.workers.codex:CodexWorker",
+    "gemini": "omc.crew.workers.gemini:GeminiWorker",
+    "opencode": "omc.crew.workers.opencode:OpenCodeWorker",
+}
 
 
 def find_worker(name: str, config: Config, workspace: Path) -> Worker:
     if name in config.workers:
         return CommandWorker(name, config.workers[name].command, workspace)
+    if preset := PRESETS.get(name):
+        return PresetWorker(name, preset.command, workspace, preset)
     if name not in BUILT_IN:
-        raise unknown_name("worker", name, {*BUILT_IN, *config.workers})
+        raise unknown_name("worker", name, {*BUILT_IN, *PRESETS, *config.workers})
     module, _, attribute = BUILT_IN[name].partition(":")
     worker: Worker = getattr(import_module(module), attribute)()
     return worker

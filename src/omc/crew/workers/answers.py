@@ -1,5 +1,6 @@
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from omc.base.redact import redact
@@ -7,6 +8,10 @@ from omc.base.text import map_strings, plain
 
 OBJECT_START = re.compile(r'\{\s*"')
 MOST_TRIES = 3000
+
+
+def schema_request(schema: Mapping[str, Any] | None) -> str:
+    return f"End your answer with one JSON object of this schema:\n{json.dumps(schema)}" if schema else ""
 
 
 def last_json_object(text: str) -> dict[str, Any] | None:

@@ -38,6 +38,9 @@ class ClaudeWorker:
     def has_price(self, model: str) -> bool:
         return model.startswith(PRICED_ALIASES) or "claude" in model
 
+    def provider(self, model: str) -> str:
+        return "anthropic"
+
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return claude_access.describe(level, sandbox)
 
@@ -81,6 +84,7 @@ class ClaudeWorker:
             detail=f"{detail[-2000:] or f'exit {ended.code}'} {LOGIN_CURE * (failure == 'login')}".strip()
             if failure
             else "",
+            resets_at=stream.resets_at if failure == "rate_limit" else None,
             cost_usd=cost,
             conversation=conversation,
             model=stream.model,

@@ -1,14 +1,14 @@
 """Reads Claude Code's stream of events. Events that it does not know are passed over."""
 
 import json
+import time
 from contextlib import suppress
 from typing import Any
 
 from omc.base.redact import redact
 from omc.base.text import clip, one_line
-from omc.crew.workers.contract import Failure, Job
+from omc.crew.workers.contract import REPEATS_ALLOWED, Failure, Job
 
-REPEATS_ALLOWED = 8
 TELLING_ARGUMENTS = ("command", "file_path", "pattern", "url", "query", "description")
 
 
@@ -21,6 +21,7 @@ class Stream:
         self.result: dict[str, Any] = {}
         self.model: str | None = None
         self.api_error: str | None = None
+        self.resets_at: float | None = None
         self.calls = 0
         self.hopeless: tuple[Failure, str] | None = None
         """Why the turn should be stopped now."""
@@ -44,11 +45,17 @@ class Stream:
             for block in event["message"]["content"]:
                 if block["type"] == "tool_result":
                     self._take_tool_result(block)
+        elif event["type"] == "rate_limit_event":
+            limit = event["rate_limit_info"]
+            self.resets_at = float(limit["resetsAt"]) if limit["status"] == "rejected" else None
         elif event.get("subtype") == "api_retry":
             self._tell(f"the model's API answered {event.get('error_status') or 'nothing'}; trying again")
             # The first refusal may only be a token that is due for renewal.
             if event.get("error_status") == 401 and event["attempt"] > 1:
                 self.hopeless = "login", "The model's API refused the login (401)."
+            elif event.get("error_status") == 429 and event["retry_delay_ms"] > 60_000:
+                self.resets_at = time.time() + event["retry_delay_ms"] / 1000
+                self.hopeless = "rate_limit", "The model's API asks for a long wait (429)."
 
     def _take_turn(self, event: dict[str, Any]) -> None:
         message = event["message"]

@@ -1,18 +1,19 @@
 """Any program as a worker: the brief on stdin, the answer on stdout."""
 
-import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import UsageError
 from omc.base.output import Tail
 from omc.base.process import Sink
 from omc.base.text import one_line
-from omc.crew.workers.answers import last_json_object
-from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply
+from omc.crew.workers.answers import last_json_object, schema_request
+from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply, tier_of
+from omc.crew.workers.presets import BRIEF, BRIEF_FILE, Preset
 
 
 @dataclass
@@ -26,6 +27,9 @@ class CommandWorker:
 
     def has_price(self, model: str) -> bool:
         return False
+
+    def provider(self, model: str) -> str:
+        return self.name
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return "its changes are dropped" if level == "read-only" else "omc cannot confine a command of your own"
@@ -42,14 +46,13 @@ class CommandWorker:
 
             return take
 
-        schema = f"End your answer with one JSON object of this schema:\n{json.dumps(job.schema)}" if job.schema else ""
         try:
             ended = job.supervisor.run(
-                [self._program(), *(self._argument(word, job.level) for word in self.command[1:])],
+                [self._program(), *self._arguments(job)],
                 cwd=job.cwd,
                 env={**job.env, "OMC_MODEL": job.model, "OMC_LEVEL": job.level},
                 timeout=job.timeout,
-                stdin="\n\n".join(filter(None, [job.prompt, job.brief, schema])) + "\n",
+                stdin=self._stdin(job),
                 stdout=into(answer),
                 stderr=into(errors),
             )
@@ -65,6 +68,12 @@ class CommandWorker:
             detail=f"exit {ended.code}: {(errors.text().strip() or text)[-2000:]}" if failure == "crash" else "",
         )
 
+    def _arguments(self, job: Job) -> list[str]:
+        return [self._argument(word, job.level) for word in self.command[1:]]
+
+    def _stdin(self, job: Job) -> str:
+        return "\n\n".join(filter(None, [job.prompt, job.brief, schema_request(job.schema)])) + "\n"
+
     def _program(self) -> str:
         name = self.command[0]
         # Looked up from the user's own checkout and PATH, where no author can put another program in its place.
@@ -79,3 +88,31 @@ class CommandWorker:
         """A reviewer's script is the user's copy, not the one in the code under review."""
         in_workspace = self.workspace / word
         return str(in_workspace) if level == "read-only" and len(word) < 255 and in_workspace.is_file() else word
+
+
+@dataclass
+class PresetWorker(CommandWorker):
+    preset: Preset
+    brief_file: Path | None = None
+
+    def provider(self, model: str) -> str:
+        return self.preset.provider
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return f"{self.preset.levels[level][1]}, by its manual; untested against the real program"
+
+    def run(self, job: Job) -> Reply:
+        # Inside the checkout, the one place that each of them may read at every level, and hidden from git.
+        with TemporaryDirectory(prefix=".omc-brief-", dir=job.cwd) as folder:
+            Path(folder, ".gitignore").write_text("*\n")
+            (file := Path(folder, "brief.md")).write_text(super()._stdin(job), encoding="utf-8", errors="replace")
+            return CommandWorker.run(replace(self, brief_file=file), job)
+
+    def _arguments(self, job: Job) -> list[str]:
+        model = [] if tier_of(job.model) else ["--model", job.model]
+        words = {BRIEF_FILE: str(self.brief_file), BRIEF: f"Read all of {self.brief_file} and do what it says."}
+        last = [words.get(word, word) for word in self.preset.last]
+        return [*self.command[1:], *self.preset.levels[job.level][0], *model, *last]
+
+    def _stdin(self, job: Job) -> str:
+        return ""

@@ -1,5 +1,6 @@
 """What every worker is given, and what it must give back."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,13 @@ from omc.base.record import Record
 
 Failure = Literal["login", "rate_limit", "budget", "timeout", "stuck", "crash"]
 ANSWER_LIMIT = 200_000
+REPEATS_ALLOWED = 8
+
+
+def tier_of(model: str) -> str | None:
+    """The tier that a tier's or a Claude model's name stands for with another vendor."""
+    found = re.match(r"(?:claude[\w.-]*?)?(haiku|sonnet|opus|fable)", model)
+    return found[1].replace("fable", "opus") if found else None
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,8 @@ class Job:
     budget_usd: float | None = None
     has_fallback: bool = False
     access: Access = field(default_factory=Access)
+    project: str = ""
+    """For the record of spending."""
     on_activity: Callable[[str], None] = lambda _: None
     on_notice: Callable[[str], None] = lambda _: None
     on_conversation: Callable[[str], None] = lambda _: None
@@ -86,6 +96,9 @@ class Worker(Protocol):
         """Raises an error that names the cure if the program or its login is missing. Calls no model."""
 
     def has_price(self, model: str) -> bool: ...
+
+    def provider(self, model: str) -> str:
+        """Who serves the model, such as anthropic, openai or google. The worker's name if that is not known."""
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         """What the level comes to for this worker on this machine."""

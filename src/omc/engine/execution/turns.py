@@ -74,6 +74,7 @@ class TurnRunner:
                 web=role.web,
                 budget_usd=budget,
                 access=self._access(step),
+                project=str(self._spec.place.project),
                 on_activity=lambda text: bench.tell("activity", text),
                 on_notice=lambda text: bench.tell("warning", text),
                 on_conversation=on_conversation,

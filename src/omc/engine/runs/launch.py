@@ -113,6 +113,8 @@ def _terms(spec: Spec) -> Iterator[str]:
         yield f"Permissions: {routed.level} ({worker.describe(routed.level, spec.config.sandbox)})"
         if spec.in_place:
             yield "The agent works in your own checkout."
+    if spec.config.reviewer:
+        yield f"Reviews go to {spec.config.reviewer}; --reviewer changes that."
     if spec.uncommitted:
         yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
     yield from (f"Check: {check.label}" for check in spec.checks or ())

@@ -22,6 +22,7 @@ from omc.base.snapshot import snapshot_tree
 from omc.base.text import clip, plain, some
 from omc.crew.roster import Role, load_roster
 from omc.crew.routing import assign, in_category
+from omc.crew.second_vendor import second_vendor
 from omc.crew.workers import find_worker
 from omc.engine import workflows
 from omc.engine.execution.checkout import submodules
@@ -127,6 +128,8 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     warnings = list(loaded.warnings)
     try:
         roles = _cast(place, config, workflows.parts_in(fields["stages"]), options, warnings)
+        if not config.reviewer:
+            config = config.model_copy(update={"reviewer": second_vendor(roles, config, place.workspace)})
         headless = {part: role for part, role in roles.items() if part != "author" or not options.get("host")}
         require_workers(headless, config, place.workspace, config.max_cost)
     except UsageError as error:

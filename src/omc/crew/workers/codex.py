@@ -1,0 +1,153 @@
+"""OpenAI's Codex CLI, headless."""
+
+import json
+import os
+import re
+import subprocess
+import tomllib
+from contextlib import suppress
+from datetime import date, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from omc.base import db
+from omc.base.config.schema import Level, Sandbox
+from omc.base.errors import UsageError
+from omc.base.spending import Tokens
+from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers.turn import Turn
+from omc.crew.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids
+
+FAMILIES = {"haiku": "-luna", "sonnet": "-sol", "opus": "-astra"}
+SANDBOXES = {"read-only": "read-only", "workspace": "workspace-write", "full": "danger-full-access"}
+BEYOND_READING = ("hooks", "plugins", "apps", "multi_agent", "browser_use", "computer_use", "image_generation")
+REFUSED = re.compile(r"Read-only file system|Operation not permitted")
+RESET = re.compile(r"(?i)try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
+
+
+class CodexTurn(Turn):
+    def take(self, event: dict[str, Any]) -> None:
+        kind, item = event["type"], event.get("item", {})
+        if kind == "thread.started":
+            self.began(event["thread_id"])
+        elif kind == "error" and event["message"].startswith("Reconnecting"):
+            self.retrying(event["message"])
+        elif kind == "turn.failed":
+            self.error = event["error"]["message"]
+            if found := RESET.search(self.error):
+                day = f"{found[1]} {found[2]}" if found[1] else f"{date.today():%b %d %Y}"
+                # It leaves out the seconds.
+                self.resets_at = datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp() + 60
+        elif kind == "turn.completed":
+            self.finished = True
+            self._take_usage(event["usage"])
+        elif (kind, item["type"]) == ("item.started", "command_execution"):
+            self._running = self.called("shell", item["command"])
+        elif kind == "item.completed":
+            self._take_item(item)
+
+    def _take_item(self, item: dict[str, Any]) -> None:
+        failed = item.get("status") in ("failed", "declined")
+        if item["type"] == "agent_message":
+            self.said(item["text"])
+        elif item["type"] == "command_execution":
+            denied = failed and self.job.level != "full" and bool(REFUSED.search(item["aggregated_output"]))
+            self.call_ended(self._running, item["command"], failed, denied)
+        elif item["type"] == "file_change":
+            self.call_ended(self.called("edit", " ".join(change["path"] for change in item["changes"])), item, failed)
+        elif item["type"] in ("mcp_tool_call", "web_search"):
+            self.called(item["type"], item.get("tool") or item.get("query"))
+
+    def _take_usage(self, usage: dict[str, int]) -> None:
+        """Codex counts the whole conversation."""
+        read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
+        whole = [usage["input_tokens"] - read - written, usage["output_tokens"], read, written]
+        (before,) = db.execute(
+            "SELECT total(input_tokens), total(output_tokens), total(cache_read_tokens), total(cache_write_tokens) "
+            "FROM spending WHERE source = ? AND conversation = ?",
+            self.worker,
+            self.conversation,
+        )
+        new = [now - int(then) for now, then in zip(whole, before, strict=True)]
+        self.spent(self.model, Tokens(*(new if min(new) >= 0 and any(new) else whole)), self.calls + 1)
+
+
+class CodexWorker(VendorWorker):
+    name, title, package = "codex", "Codex", "@openai/codex"
+    login_cure = "Run `codex login`, or set CODEX_API_KEY."
+    lost_conversation = r"(?i)no rollout found|thread/resume|context window"
+    turn = CodexTurn
+
+    def is_logged_in(self) -> bool:
+        settings = _user_settings()
+        if (chosen := settings.get("model_provider", "openai")) != "openai":
+            key = settings.get("model_providers", {}).get(chosen, {}).get("env_key")
+            return not key or bool(os.environ.get(key))
+        return bool(os.environ.get("CODEX_API_KEY")) or _ask(self.program(), "login", "status") is not None
+
+    def provider(self, model: str) -> str:
+        return str(_user_settings().get("model_provider", "openai"))
+
+    def own_model(self, model: str) -> str | None:
+        if not (tier := tier_of(model)):
+            return model
+        if (chosen := _user_settings().get("model")) or self.provider(model) != "openai":
+            return chosen
+        return next((name for name in _catalogue(self.program()) if name.endswith(FAMILIES[tier])), None)
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return {
+            "read-only": "a shell in Codex's read-only OS sandbox",
+            "workspace": "edits in the worktree, and a shell in Codex's OS sandbox, which cannot commit or install",
+            "full": "any command, no sandbox",
+        }[level]
+
+    def launch(self, job: Job, folder: Path) -> Launch:
+        if job.level != "read-only" and forbidden_commands(job):
+            raise UsageError(f"Codex cannot keep the {job.role}'s rules for the shell. Give that role another worker.")
+        settings: dict[str, object] = {"approval_policy": "never", "features.unbounded_connection_retries": False}
+        flags = ["--json", "--skip-git-repo-check", f"--cd={folder}"]
+        flags += [f"--sandbox={SANDBOXES['read-only' if forbids(job, 'edit') else job.level]}"]
+        if model := self.own_model(job.model):
+            flags += [f"--model={model}"]
+        if job.effort:
+            settings["model_reasoning_effort"] = "xhigh" if job.effort == "max" else job.effort
+        if not job.web or forbids(job, "webfetch"):
+            settings["web_search"] = "disabled"
+        if job.level == "read-only":
+            flags += ["--ignore-rules"]  # a command that a rule allows would run outside the sandbox
+            settings |= {f"features.{feature}": False for feature in BEYOND_READING}
+            settings |= {f"mcp_servers.{name}.enabled": False for name in _user_settings().get("mcp_servers", ())}
+            settings["project_doc_max_bytes"] = 0
+        elif job.level == "workspace":
+            writable = (*job.access.caches, *job.access.sandbox.allow_write)
+            flags += [f"--add-dir={path}" for path in map(os.path.expanduser, writable) if os.path.isdir(path)]
+        flags += [f"--config={key}={json.dumps(value)}" for key, value in settings.items()]
+        if not job.access.trusts_project:
+            # A worktree would inherit the trust that Codex has for the user's checkout.
+            path = json.dumps(str(folder.resolve()), ensure_ascii=False)
+            flags += [f'--config=projects={{{path}={{trust_level="untrusted"}}}}']
+        return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], {}
+
+
+def _user_settings() -> dict[str, Any]:
+    """Codex itself reports a file that is broken."""
+    with suppress(OSError, ValueError):
+        return tomllib.loads(Path(os.environ.get("CODEX_HOME") or "~/.codex", "config.toml").expanduser().read_text())
+    return {}
+
+
+@cache
+def _catalogue(program: str) -> list[str]:
+    """The models that this version knows, newest first."""
+    with suppress(ValueError, LookupError):
+        return [model["slug"] for model in json.loads(_ask(program, "debug", "models", "--bundled") or "")["models"]]
+    return []
+
+
+def _ask(*argv: str) -> str | None:
+    with suppress(subprocess.SubprocessError, OSError):
+        options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "timeout": 20, "cwd": "/"}
+        return str(subprocess.check_output(argv, text=True, **options))
+    return None

@@ -1,0 +1,147 @@
+"""Google's Gemini CLI, headless."""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyjson5
+import tomlkit
+
+from omc.base.config.schema import Level, Sandbox
+from omc.base.files import write_atomically
+from omc.base.spending import Tokens
+from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers.turn import Turn, subject_of
+from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
+
+ALIASES = {"haiku": "flash-lite", "sonnet": "flash", "opus": "pro"}
+MODES = {"read-only": "default", "workspace": "auto_edit", "full": "yolo"}
+LOGIN_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA", "GEMINI_CLI_USE_COMPUTE_ADC")
+READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+WEB_TOOLS = ["web_fetch", "google_web_search"]
+SHELL = "run_shell_command"
+READER_SETTINGS = {
+    "context": {"fileName": "no-instructions-are-loaded", "loadMemoryFromIncludeDirectories": False},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+}
+
+
+class GeminiTurn(Turn):
+    def __init__(self, *about: Any) -> None:
+        super().__init__(*about)
+        self._open_calls: dict[str, tuple[str, object]] = {}
+        self._pieces: list[str] = []
+
+    def take(self, event: dict[str, Any]) -> None:
+        kind = event["type"]
+        if kind in ("tool_use", "result") and self._pieces:
+            self.said("".join(self._pieces))
+            self._pieces.clear()
+        if kind == "init":
+            self.began(event["session_id"])
+        elif kind == "message" and event["role"] == "assistant":
+            self._pieces.append(event["content"])
+        elif kind == "tool_use":
+            arguments = event["parameters"]
+            self._open_calls[event["tool_id"]] = self.called(event["tool_name"], subject_of(arguments)), arguments
+        elif kind == "tool_result":
+            denied = event.get("error", {}).get("type") in ("policy_violation", "tool_not_registered")
+            self.call_ended(*self._open_calls.pop(event["tool_id"]), event["status"] != "success", denied)
+        elif kind == "error" and "Loop detected" in event["message"]:
+            self.give_up("stuck", event["message"])
+        elif kind == "error" and event.get("severity") == "error":
+            self.error = event["message"]
+        elif kind == "result":
+            self.finished = event["status"] == "success"
+            self.error = event.get("error", {}).get("message") or self.error
+            for model, used in sorted(event["stats"]["models"].items(), key=lambda pair: pair[1]["total_tokens"]):
+                self.model = model
+                output = used["total_tokens"] - used["input_tokens"]  # with the thinking, which is paid for
+                self.spent(model, Tokens(used["input"], output, used["cached"]), self.calls + 1)
+
+    def take_diagnostic(self, line: str) -> None:
+        if re.match(r"Attempt \d+ failed", line):
+            self.retrying(line)
+        elif status := re.match(r"\s*status: (\d{3})", line):
+            self._status = status[1]
+        if not line.lstrip().startswith("at "):
+            super().take_diagnostic(line)
+
+
+class GeminiWorker(VendorWorker):
+    name, title, package = "gemini", "Gemini CLI", "@google/gemini-cli"
+    login_cure = "Run `gemini` and sign in, or set GEMINI_API_KEY."
+    lost_conversation = r"(?i)error resuming session|exceeds the maximum number of tokens"
+    turn = GeminiTurn
+
+    def is_logged_in(self) -> bool:
+        """A way to sign in is saved once it has worked. The credential itself may be in a keychain."""
+        if any(map(os.environ.get, LOGIN_VARIABLES)):
+            return True
+        with suppress(OSError, LookupError, TypeError, pyjson5.Json5Exception):
+            return bool(pyjson5.loads((_home() / "settings.json").read_text())["security"]["auth"]["selectedType"])
+        return any(file.is_file() for file in [_home() / ".env"])
+
+    def provider(self, model: str) -> str:
+        return "google"
+
+    def own_model(self, model: str) -> str:
+        return ALIASES.get(tier_of(model) or "", model)
+
+    def has_price(self, model: str) -> bool:
+        return self.own_model(model) in ALIASES.values() or super().has_price(model)
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return {
+            "read-only": "reading tools only",
+            "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
+            "full": "any command, no sandbox",
+        }[level]
+
+    def launch(self, job: Job, folder: Path) -> Launch:
+        policy = tomlkit.dumps({"rule": _rules(job)})
+        policy_file = self.own_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
+        write_atomically(policy_file, policy)
+        flags = [f"--model={self.own_model(job.model)}", f"--approval-mode={MODES[job.level]}", "--skip-trust"]
+        flags += ["--output-format=stream-json", f"--policy={policy_file}"]
+        flags += [f"--resume={job.conversation}"] if job.conversation else []
+        readable = [path for path in job.access.readable if path.is_dir()]
+        if job.level == "read-only":
+            (folder / ".gemini").mkdir(exist_ok=True)
+            write_atomically(folder / ".gemini/settings.json", json.dumps(READER_SETTINGS))
+            flags += ["--extensions=none", "--allowed-mcp-server-names=none"]
+            readable.append(job.cwd)
+        else:
+            flags += [f"--policy={_home() / 'policies'}"]  # naming one policy drops the user's own
+        flags += [f"--include-directories={path}" for path in readable]
+        # Settings are read before --skip-trust takes effect, so without trust the project's are left out.
+        trusted = job.level == "read-only" or job.access.trusts_project
+        return flags, {"GEMINI_CLI_TRUST_WORKSPACE": json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
+
+
+def _rules(job: Job) -> list[dict[str, Any]]:
+    def rule(tools: str | list[str], decision: str, priority: int, **more: object) -> dict[str, Any]:
+        return {"toolName": tools, "decision": decision, "priority": priority, **more}
+
+    # Headless, the model may leave plan mode by itself, and then everything is allowed.
+    denied = ["enter_plan_mode", "exit_plan_mode"]
+    denied += ["write_file", "replace"] * forbids(job, "edit") + WEB_TOOLS * forbids(job, "webfetch")
+    rules = [rule(denied, "deny", 999)]
+    if job.level == "read-only":
+        return [*rules, rule(READING_TOOLS + WEB_TOOLS * job.web, "allow", 998), rule("*", "deny", 997)]
+    for glob in forbidden_commands(job):
+        pattern = re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".").replace("\\ ", " ")
+        rules.append(rule(SHELL, "deny", 999, commandRegex=f'{pattern}[ "]'))
+    if job.level == "workspace":
+        rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
+        rules += [] if job.web else [rule(WEB_TOOLS, "deny", 0)]
+    return rules
+
+
+def _home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()

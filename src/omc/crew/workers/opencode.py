@@ -1,0 +1,143 @@
+"""OpenCode, headless."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyjson5
+from filelock import FileLock
+
+from omc.base.config.schema import Level, Sandbox
+from omc.base.paths import user_config_dir
+from omc.base.spending import Tokens
+from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers.turn import Turn, subject_of
+from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
+
+AGENT = "omc-worker"
+LOGGED_MODEL = re.compile(r"providerID=(\S+) modelID=(\S+)")
+DENIED = re.compile(r"rule which prevents|rejected permission|unavailable tool")
+WEB_TOOLS = ("webfetch", "websearch")
+
+
+class OpenCodeTurn(Turn):
+    def take(self, event: dict[str, Any]) -> None:
+        self.began(event["sessionID"])
+        kind, part = event["type"], event.get("part", {})
+        if kind == "text":
+            self.said(part["text"])
+        elif kind == "tool_use":
+            state = part["state"]
+            arguments = state["input"]
+            denied = bool(DENIED.search(state.get("error") or "")) or part["tool"] == "invalid"
+            failed = denied or state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
+            call = self.called(arguments.get("tool", part["tool"]), subject_of(arguments))
+            self.call_ended(call, arguments.get("command", arguments), failed, denied)
+        elif kind == "step_finish":
+            self.finished = part["reason"] == "stop"  # a refused permission may end it early, with exit 0
+            used, cache = part["tokens"], part["tokens"]["cache"]
+            tokens = Tokens(used["input"], used["output"] + used["reasoning"], cache["read"], cache["write"])
+            self.spent(self.model and self.model.rpartition("/")[2], tokens)
+            if not self.finished and self.job.budget_usd and (self.cost or 0) >= self.job.budget_usd:
+                self.give_up("budget", "The cost limit was reached.")
+        elif kind == "error":
+            error, data = event["error"], event["error"].get("data", {})
+            status = f" (status {data['statusCode']})" if "statusCode" in data else ""
+            self.finished, self.error = False, f"{error['name']}{status}: {data.get('message', '')}"
+
+    def take_diagnostic(self, line: str) -> None:
+        """Only its log names the model, and tells of retries."""
+        if (found := LOGGED_MODEL.search(line)) and f"agent={AGENT}" in line:
+            self.provider, self.model = found[1], f"{found[1]}/{found[2]}"
+            if "stream error" in line:
+                self.retrying(line.partition(" error.error=")[2] or line)
+        elif "level=INFO" not in line and "level=WARN" not in line:
+            super().take_diagnostic(line)
+
+
+class OpenCodeWorker(VendorWorker):
+    name, title, package = "opencode", "OpenCode", "opencode-ai"
+    login_cure = "Run `opencode auth login`."
+    lost_conversation = r"(?i)session not found|ContextOverflow"
+    turn = OpenCodeTurn
+
+    def is_logged_in(self) -> bool:
+        """Some of its providers need no login, so the first turn judges."""
+        return True
+
+    def provider(self, model: str) -> str:
+        provider, slash, _ = (self.own_model(model) or "").partition("/")
+        return provider if slash else self.name
+
+    def own_model(self, model: str) -> str | None:
+        if not tier_of(model):
+            return model
+        for name in ("opencode.jsonc", "opencode.json"):
+            with suppress(OSError, LookupError, TypeError, pyjson5.Json5Exception):
+                chosen = str(pyjson5.loads((user_config_dir().with_name("opencode") / name).read_text())["model"])
+                return None if "{" in chosen else chosen  # a variable, which OpenCode fills in
+        return None
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return {
+            "read-only": "reading tools only",
+            "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
+            "full": "any command, no sandbox",
+        }[level]
+
+    def launch(self, job: Job, folder: Path) -> Launch:
+        settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}
+        settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
+        settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": _permissions(job)}
+        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
+        if job.level == "read-only" or not job.access.trusts_project:
+            variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        self._start_once_alone(job)
+        options = {
+            "--format": "json",
+            "--log-level": "INFO",
+            "--title": f"omc {job.role}",  # without one, it asks a model for a title
+            "--dir": folder,
+            "--agent": AGENT,
+            "--model": self.own_model(job.model),
+            "--variant": job.effort,
+            "--session": job.conversation,
+        }
+        flags = [f"{flag}={value}" for flag, value in options.items() if value]
+        return ["run", "--print-logs", *flags, *["--auto"] * (job.level == "full")], variables
+
+    def _start_once_alone(self, job: Job) -> None:
+        """A new version builds its database at its first start, and others that start meanwhile crash."""
+        data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser()
+        folder, version = self.own_folder(), str(os.stat(self.program()).st_ctime_ns)
+        started = folder.with_name("opencode.started")
+        with FileLock(folder.with_name("opencode.lock")):
+            if not (any(data.glob("*.db")) and started.exists() and started.read_text() == version):
+                argv = [self.program(), "session", "list", "--max-count=1"]
+                if not job.supervisor.run(argv, cwd=folder, env=job.env, timeout=120, stdout=lambda _: None).code:
+                    started.write_text(version)
+
+
+def _permissions(job: Job) -> dict[str, Any]:
+    """They follow the user's own, and the last rule that matches decides."""
+    readable = [*job.access.readable, *[job.cwd] * (job.level == "read-only")]
+    outside = {"*": "deny"} | {f"{folder}/*": "allow" for path in readable for folder in (path, path.resolve())}
+    rules: dict[str, Any] = {"question": "deny"}
+    if job.level == "read-only":
+        rules = {"*": "deny"} | dict.fromkeys(["read", "grep", "glob", "list", *WEB_TOOLS * job.web], "allow")
+    elif job.level == "workspace":
+        rules["bash"] = {"*": "deny"} | {f"{command} *": "allow" for command in allowed_commands(job)}
+    if job.level != "full":
+        rules["external_directory"] = outside
+    if job.level != "full" or job.access.rules:
+        rules["task"] = "deny"  # a subagent has rules of its own
+    if job.level != "read-only":
+        for glob in forbidden_commands(job):
+            rules.setdefault("bash", {}).pop(f"{glob} *", None)
+            rules["bash"][f"{glob} *"] = "deny"
+    rules |= dict.fromkeys(("edit",) * forbids(job, "edit") + WEB_TOOLS * forbids(job, "webfetch"), "deny")
+    return rules

@@ -1,0 +1,147 @@
+"""What one turn of Codex, Gemini CLI or OpenCode has come to so far. Events that are not known are passed over."""
+
+import json
+import re
+import time
+import uuid
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import astuple
+from typing import Any
+
+from omc.base import spending
+from omc.base.config.schema import SECONDS_IN
+from omc.base.output import Tail
+from omc.base.redact import redact
+from omc.base.text import one_line
+from omc.crew.workers.contract import REPEATS_ALLOWED, Failure, Job
+
+STATUS = re.compile(r"""(?i)\b(?:status|code|statusCode|HTTP)[\\"':= ]+(\d{3})\b""")
+LOGIN = re.compile(
+    r"(?i)unauthori[sz]ed|unauthenticated|api[ _]key (is )?(not valid|invalid|missing)|(invalid|incorrect)[ _]api[ _]key"
+    r"|(log|sign) in again|not logged in|missing environment variable|ProviderAuthError|auth method"
+)
+RATE_LIMIT = re.compile(
+    r"(?i)(rate|usage)[ _]limit|quota|too many requests|overloaded|high demand|at capacity|(your|exhausted) capacity"
+)
+WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[hms][a-z]* ?)+)")
+
+
+def classify(message: str) -> Failure:
+    status = int(found[1]) if (found := STATUS.search(message)) else 0
+    if status in (429, 500, 502, 503, 504, 529):
+        return "rate_limit"
+    if status in (401, 402, 403) or LOGIN.search(message):
+        return "login"
+    return "rate_limit" if RATE_LIMIT.search(message) else "crash"
+
+
+def end_of_wait(message: str) -> float | None:
+    if not (found := WAIT.search(message)):
+        return None
+    parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[hms])", found[1].lower())
+    return time.time() + sum(float(number) * SECONDS_IN.get(unit, 0.001) for number, unit in parts)
+
+
+class Turn(ABC):
+    def __init__(self, job: Job, worker: str, provider: str, model: str | None) -> None:
+        self.job, self.worker, self.provider, self.model = job, worker, provider, model
+        self.conversation = job.conversation
+        self.text = ""
+        self.finished = False
+        self.error = ""
+        self.stderr = Tail(4000)
+        self.hopeless: Failure | None = None
+        self.why = ""
+        """Why the turn should be stopped now."""
+        self.resets_at: float | None = None
+        self.calls = 0
+        self.denials: list[str] = []
+        self._costs: list[float | None] = []
+        self._retries = 0
+        self._last_failed: str | None = None
+        self._repeats = 0
+
+    @abstractmethod
+    def take(self, event: dict[str, Any]) -> None: ...
+
+    def take_diagnostic(self, line: str) -> None:
+        self.stderr.add(f"{line}\n".encode())
+
+    def feed(self, block: bytes) -> None:
+        for line in block.split(b"\n"):
+            if line.startswith(b"{"):
+                with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
+                    self.take(json.loads(line))
+
+    def feed_diagnostics(self, block: bytes) -> None:
+        for line in block.decode(errors="replace").splitlines():
+            self.take_diagnostic(line)
+
+    @property
+    def cost(self) -> float | None:
+        """Not known if the model worked and the program never said how much."""
+        if None in self._costs or (not self._costs and (self.calls or self.text)):
+            return None
+        return float(sum(filter(None, self._costs)))
+
+    def began(self, conversation: str) -> None:
+        if conversation != self.conversation:
+            self.conversation = conversation
+            self.job.on_conversation(conversation)
+
+    def said(self, text: str) -> None:
+        self.text, self._retries = text, 0
+        self.job.log.line(text)
+
+    def called(self, tool: str, subject: object) -> str:
+        self.calls, self._retries = self.calls + 1, 0
+        call = one_line(redact(f"{tool} {str(subject)[:4000].replace(f'{self.job.cwd}/', '')}"), 160)
+        self._tell(call)
+        return call
+
+    def call_ended(self, call: str, arguments: object, failed: bool, denied: bool = False) -> None:
+        identity = str(arguments) if failed else None
+        self._repeats = self._repeats + 1 if identity == self._last_failed else 1
+        self._last_failed = identity
+        if denied:
+            self.denials.append(call)
+        if failed and self._repeats >= REPEATS_ALLOWED:
+            self.give_up("stuck", f"It made the same failing call {self._repeats} times in a row: {call}")
+
+    def retrying(self, message: str) -> None:
+        """The programs' own retries go on for minutes. A first refusal may only be a token due for renewal."""
+        self._retries += 1
+        failure = classify(message)
+        self._tell(f"the model's API failed: {one_line(redact(message), 160)}")
+        is_long = (end_of_wait(message) or 0) > time.time() + 60
+        is_urgent = failure == "login" or (failure == "rate_limit" and self.job.has_fallback)
+        if is_long or self._retries >= (2 if is_urgent else 3 if failure == "rate_limit" else 5):
+            self.give_up(failure, message)
+
+    def give_up(self, failure: Failure, why: str) -> None:
+        if not self.hopeless:
+            self.hopeless, self.why = failure, why
+
+    def spent(self, model: str | None, tokens: spending.Tokens, requests: int = 1) -> None:
+        """Prices rise with the size of one request, so the sum of several is priced by their mean."""
+        if not any(astuple(tokens)):
+            return
+        mean = spending.Tokens(*(round(count / requests) for count in astuple(tokens)))
+        price = spending.list_price(model, mean) if model else None
+        cost = price and price * requests
+        self._costs.append(cost)
+        about = {"conversation": self.conversation or "", "run_id": self.job.supervisor.run_id, "role": self.job.role}
+        about["project"] = self.job.project
+        spending.record(
+            spending.Spend(uuid.uuid4().hex, self.worker, self.provider, model or "", tokens, cost, **about)
+        )
+
+    def _tell(self, activity: str) -> None:
+        self.job.log.line(f"> {activity}")
+        self.job.on_activity(activity)
+
+
+def subject_of(arguments: dict[str, Any]) -> object:
+    telling = ("command", "file_path", "filePath", "pattern", "url", "query", "description")
+    return next((arguments[key] for key in telling if key in arguments), "")

@@ -1,0 +1,30 @@
+"""What a scripted model can answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """A free-form tool of the Responses API takes its text as `input`."""
+
+
+@dataclass(frozen=True)
+class Refuse:
+    status: int
+    headers: Mapping[str, str] = field(default_factory=dict)
+    error: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of the error in the body."""
+
+
+Move = Say | Call | Refuse

@@ -1,0 +1,139 @@
+"""The real Codex, Gemini CLI, OpenCode and Claude Code, all talking to one scripted model on loopback.
+
+    with ScriptedModel(script) as model:
+        for agent in AGENTS.values():
+            agent.set_up(home, model.url)
+
+A script finds out who is asking with `agent_of(request)`, and answers with that agent's `shell`, `write` or `answer`.
+"""
+
+import importlib.util
+import json
+import os
+import shutil
+from pathlib import Path
+
+import real_claude
+from support import missing, need, write
+
+from omc.testing import Call, Say
+
+
+class Agent:
+    def answer(self, **value):
+        """A structured answer, such as a review."""
+        return Say(json.dumps(value))
+
+
+class Claude(Agent):
+    name, path = "claude", "/messages"
+    shell, write = staticmethod(real_claude.bash), staticmethod(real_claude.create)
+    answer = staticmethod(real_claude.answer)
+
+    def set_up(self, home, url):
+        real_claude.install_claude(home)
+        os.environ.update(ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY="dummy")
+
+    def read(self, path):
+        return Call("Read", {"file_path": str(path)})
+
+
+class Codex(Agent):
+    name, path = "codex", "/responses"
+
+    def install(self, home):
+        package = importlib.util.find_spec("codex_cli_bin")
+        program = Path(package.origin).with_name("bin") / "codex" if package else shutil.which("codex")
+        if not program:
+            missing("Codex")
+        (home / "bin").mkdir(exist_ok=True)
+        (home / "bin/codex").symlink_to(program)
+        os.environ["PATH"] = f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+    def set_up(self, home, url):
+        self.install(home)
+        settings = f"""
+            model = "gpt-5.5"
+            model_provider = "scripted"
+            features.plugins = false
+            analytics.enabled = false
+            [model_providers.scripted]
+            name = "scripted"
+            base_url = "{url}/v1"
+            env_key = "SCRIPTED_KEY"
+        """
+        write(home, {".codex/config.toml": settings})
+        os.environ["SCRIPTED_KEY"] = "dummy"
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command, "login": False})
+
+    def write(self, name, text):
+        added = "".join(f"+{line}\n" for line in text.splitlines())
+        return Call("apply_patch", {"input": f"*** Begin Patch\n*** Add File: {name}\n{added}*** End Patch\n"})
+
+    def read(self, path):
+        return self.shell(f"cat '{path}'")
+
+
+class Gemini(Agent):
+    name, path = "gemini", "enerateContent"
+
+    def set_up(self, home, url):
+        need("gemini")
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        write(home, {".gemini/settings.json": json.dumps(settings)})
+        os.environ.update(GEMINI_API_KEY="dummy", GOOGLE_GEMINI_BASE_URL=url)
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+    def write(self, name, text):
+        return Call("write_file", {"file_path": str(name), "content": text})
+
+    def read(self, path):
+        return Call("read_file", {"file_path": str(path)})
+
+
+class OpenCode(Agent):
+    name, path = "opencode", "/chat/completions"
+
+    def set_up(self, home, url):
+        need("opencode")
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"gpt-4.1": {}},
+        }
+        settings = {"model": "scripted/gpt-4.1", "provider": {"scripted": provider}}
+        # It asks the registry for its plugin package at every start.
+        write(home, {".config/opencode/opencode.json": json.dumps(settings)})
+        os.environ.update(OPENCODE_DISABLE_AUTOUPDATE="1", OPENCODE_DISABLE_MODELS_FETCH="1", npm_config_registry=url)
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "A step"})
+
+    def write(self, name, text):
+        return Call("write", {"filePath": str(name), "content": text})
+
+    def read(self, path):
+        return Call("read", {"filePath": str(path)})
+
+
+AGENTS = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), OpenCode())}
+
+
+def agent_of(request):
+    return next(agent for agent in AGENTS.values() if request.path.endswith(agent.path))
+
+
+def role_of(request):
+    """Whichever API the request came by."""
+    openings = real_claude.OPENINGS.items()
+    return next(
+        (role for role, text in openings if json.dumps(text.strip(), ensure_ascii=False)[1:-1] in request.text), ""
+    )
