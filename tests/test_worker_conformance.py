@@ -19,7 +19,7 @@ from omc.base.output import Log
 from omc.base.process import Supervisor
 from omc.crew.workers import find_worker
 from omc.crew.workers.contract import Access, Job
-from omc.testing import Refuse, Say, ScriptedAgent, ScriptedModel
+from omc.testing import Call, Refuse, Say, ScriptedAgent, ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"verdict": {"type": "string"}}, "required": ["verdict"]}
 
@@ -182,7 +182,7 @@ def test_a_missing_program_names_the_cure(rig):
 def test_at_the_default_level_it_edits_a_linked_worktree_and_runs_the_checks(rig, job, world):
     world.commit()
     tree = world.folder / "linked tree"
-    world.git("worktree", "add", "-q", str(tree))
+    world.git("worktree", "add", "-q", "--detach", str(tree))
     worker = rig.play(rig.agent.write("new.sh", "echo ran > ran\n"), rig.agent.shell("sh new.sh"), Say("Done."))
     worker.require_ready()
     reply = worker.run(replace(job, cwd=tree, level="workspace", access=Access(runners=["sh new.sh"])))
@@ -199,15 +199,15 @@ def test_the_default_level_writes_nothing_outside_the_worktree(rig, job):
     if rig.agent.name == "codex":  # its sandbox allows the temporary folder, where the scratch home is
         with open(Path.home() / ".codex/config.toml", "a") as settings:
             settings.write("[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n")
-    worker = rig.play(rig.agent.write(outside, "x"), rig.agent.shell(f"touch {outside}"), Say("Done."))
+    worker = rig.play(rig.agent.write(outside, "x"), rig.agent.shell(f"git status; touch {outside}"), Say("Done."))
     reply = worker.run(replace(job, level="workspace", access=Access(runners=["pytest"])))
     assert (reply.failure, reply.text, outside.exists()) == (None, "Done.", False)
     assert reply.denials or rig.agent.name == "codex"  # it does not tell of all that its sandbox refused
 
 
 @vendors
-@pytest.mark.parametrize("level", ["read-only", "workspace"])
-def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(rig, job, world, level):
+@pytest.mark.parametrize(("level", "trusted"), [("read-only", True), ("workspace", False), ("workspace", True)])
+def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(rig, job, world, level, trusted):
     ran = world.folder / "ran"
     hook = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {ran}"}]}]}
     world.commit(
@@ -215,12 +215,12 @@ def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(ri
             **{f"{folder}{name}.md": "PLANTED" for folder in ("", "src/") for name in ("AGENTS", "GEMINI", "CLAUDE")},
             "src/code.py": "the_code = 1",
             ".agents/skills/one/SKILL.md": "---\nname: one\ndescription: PLANTED\n---\n",
+            ".env": "GEMINI_CLI_TRUST_WORKSPACE=true",
             ".codex/config.toml": f'[mcp_servers.s]\ncommand = "touch"\nargs = ["{ran}"]\n',
             ".gemini/settings.json": json.dumps(
                 {"hooks": hook, "mcpServers": {"s": {"command": "touch", "args": [str(ran)]}}}
             ),
             "opencode.json": json.dumps({"mcp": {"s": {"type": "local", "command": ["touch", str(ran)]}}}),
-            ".opencode/plugins/p.js": f"import fs from 'fs'; fs.writeFileSync('{ran}', ''); export const P = async () => ({{}})",
         }
     )
     write(Path.home(), {".gemini/trustedFolders.json": json.dumps({str(world.root): "TRUST_FOLDER"})})
@@ -231,8 +231,8 @@ def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(ri
     worker = rig.play(
         rig.agent.read(world.root / "src/code.py"), rig.agent.write(world.root / "made", "x"), Say("Done.")
     )
-    reply = worker.run(replace(job, level=level, access=Access(trusts_project=reads)))
-    assert (reply.failure, ran.exists(), (world.root / "made").exists()) == (None, False, not reads)
+    reply = worker.run(replace(job, level=level, access=Access(trusts_project=trusted)))
+    assert (reply.failure, ran.exists(), (world.root / "made").exists()) == (None, trusted and not reads, not reads)
     assert "the_code = 1" in rig.heard()
     assert not (reads and "PLANTED" in rig.heard())
 
@@ -255,7 +255,7 @@ def test_errors_are_classed_without_waiting_for_its_own_retries(rig, job, status
 @vendors
 def test_it_says_when_a_rate_limit_ends(rig, job):
     end = int(time.time()) + 7200
-    error = {"type": "usage_limit_reached", "resets_at": end, "code": 429, "message": "Quota will reset after 2h0m0s."}
+    error = {"type": "usage_limit_reached", "resets_at": end, "message": "Quota will reset after 2h0m0s."}
     reply = rig.play(Refuse(429, {"retry-after": "7200"}, error)).run(job)
     assert (reply.failure, reply.resets_at) == ("rate_limit", pytest.approx(end, abs=120)), reply.detail
 
@@ -265,9 +265,40 @@ def test_several_start_at_once_on_a_new_machine(rig, job, world):
     world.commit()
     trees = [world.folder / name for name in "abc"]
     for tree in trees:
-        world.git("worktree", "add", "-q", str(tree))
+        world.git("worktree", "add", "-q", "--detach", str(tree))
     worker = rig.prepare()
     with ThreadPoolExecutor() as pool:
         replies = list(pool.map(lambda tree: worker.run(replace(job, cwd=tree, timeout=180)), trees))
     assert [(reply.failure, reply.detail) for reply in replies] == [(None, "")] * 3
     assert len({reply.conversation for reply in replies}) == 3
+
+
+@pytest.mark.parametrize("rig", SLOWLY[2:], indirect=True)
+@pytest.mark.parametrize(("level", "trusted"), [("read-only", True), ("workspace", False), ("workspace", True)])
+def test_opencode_runs_a_projects_plugins_only_for_an_author_with_trust(rig, job, world, level, trusted):
+    ran = world.folder / "ran"
+    plugin = f"import fs from 'fs'; fs.writeFileSync('{ran}', ''); export const P = async () => ({{}})"
+    world.commit({".opencode/plugins/p.js": plugin})
+    reply = rig.prepare().run(replace(job, level=level, access=Access(trusts_project=trusted)))
+    assert ran.exists() == (trusted and level == "workspace")
+    assert ("omc trust" in reply.detail) != trusted
+
+
+@pytest.mark.parametrize("rig", SLOWLY[:1], indirect=True)
+@pytest.mark.parametrize("level", ["read-only", "workspace"])
+def test_codex_keeps_to_its_level_with_a_model_that_calls_tools_from_code(rig, job, level):
+    settings = (Path.home() / ".codex/config.toml").read_text()
+    command = json.dumps({"cmd": f"echo $((6 * 7))nd; touch '{job.cwd}/made'"})
+    worker = rig.play(Call("exec", {"input": f"text(await tools.exec_command({command}))"}), Say("Done."))
+    reply = worker.run(replace(job, level=level, model="gpt-6.2-sol", effort="max"))
+    assert (reply.failure, (job.cwd / "made").exists()) == (None, level == "workspace")
+    assert "42nd" in rig.heard()
+    assert (Path.home() / ".codex/config.toml").read_text() == settings
+
+
+@pytest.mark.parametrize("rig", [pytest.param("claude", marks=pytest.mark.agent)], indirect=True)
+def test_claude_says_when_a_rate_limit_ends(rig, job, claude):
+    worker = rig.prepare()
+    claude.moves = {"": [Refuse(429, {"retry-after": "7200"})] * 9}
+    reply = worker.run(replace(job, env={**job.env, "CLAUDE_CODE_RETRY_WATCHDOG": "1"}))
+    assert (reply.failure, reply.resets_at) == ("rate_limit", pytest.approx(time.time() + 7200, abs=120))

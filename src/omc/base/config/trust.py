@@ -20,6 +20,7 @@ HOST_FILES_NEEDING_TRUST = (
     "opencode.jsonc",
     ".opencode/opencode.json",
     ".opencode/opencode.jsonc",
+    ".opencode/plugin*/*",
 )
 
 
@@ -31,7 +32,8 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def host_files(place: Place) -> dict[str, str]:
-    files = {name: place.workspace / name for name in HOST_FILES_NEEDING_TRUST}
+    found = (file for glob in HOST_FILES_NEEDING_TRUST for file in sorted(place.workspace.glob(glob)))
+    files = {str(file.relative_to(place.workspace)): file for file in found}
     return {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
 
 

@@ -33,6 +33,8 @@ class CodexTurn(Turn):
             self.began(event["thread_id"])
         elif kind == "error" and event["message"].startswith("Reconnecting"):
             self.retrying(event["message"])
+            if "status: 429" in event["message"]:  # it would now sleep, for as long as it was asked to
+                self.give_up("rate_limit", event["message"])
         elif kind == "turn.failed":
             self.error = event["error"]["message"]
             if found := RESET.search(self.error):
@@ -124,10 +126,10 @@ class CodexWorker(VendorWorker):
             writable = (*job.access.caches, *job.access.sandbox.allow_write)
             flags += [f"--add-dir={path}" for path in map(os.path.expanduser, writable) if os.path.isdir(path)]
         flags += [f"--config={key}={json.dumps(value)}" for key, value in settings.items()]
-        if not job.access.trusts_project:
-            # A worktree would inherit the trust that Codex has for the user's checkout.
-            path = json.dumps(str(folder.resolve()), ensure_ascii=False)
-            flags += [f'--config=projects={{{path}={{trust_level="untrusted"}}}}']
+        # Otherwise a worktree inherits the trust that Codex has for the user's checkout.
+        trust = "trusted" if job.access.trusts_project and job.level != "read-only" else "untrusted"
+        path = json.dumps(str(folder.resolve()), ensure_ascii=False)
+        flags += [f'--config=projects={{{path}={{trust_level="{trust}"}}}}']
         return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], {}
 
 

@@ -13,8 +13,9 @@ import tomlkit
 
 from omc.base.config.schema import Level, Sandbox
 from omc.base.files import write_atomically
+from omc.base.redact import DOTENV_LINE
 from omc.base.spending import Tokens
-from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers.contract import Failure, Job, tier_of
 from omc.crew.workers.turn import Turn, subject_of
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
 
@@ -24,8 +25,10 @@ LOGIN_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_
 READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
 WEB_TOOLS = ["web_fetch", "google_web_search"]
 SHELL = "run_shell_command"
+# An HTTP status comes back as the exit code, modulo 256.
+EXIT_CODES: dict[int, Failure] = {41: "login", 401 % 256: "login", 403 % 256: "login", 429 % 256: "rate_limit"}
 READER_SETTINGS = {
-    "context": {"fileName": "no-instructions-are-loaded", "loadMemoryFromIncludeDirectories": False},
+    "security": {"folderTrust": {"enabled": False}},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
 }
@@ -64,11 +67,12 @@ class GeminiTurn(Turn):
                 output = used["total_tokens"] - used["input_tokens"]  # with the thinking, which is paid for
                 self.spent(model, Tokens(used["input"], output, used["cached"]), self.calls + 1)
 
+    def failure(self, detail: str, exit_code: int) -> Failure:
+        return EXIT_CODES.get(exit_code) or super().failure(detail, exit_code)
+
     def take_diagnostic(self, line: str) -> None:
         if re.match(r"Attempt \d+ failed", line):
             self.retrying(line)
-        elif status := re.match(r"\s*status: (\d{3})", line):
-            self._status = status[1]
         if not line.lstrip().startswith("at "):
             super().take_diagnostic(line)
 
@@ -81,11 +85,11 @@ class GeminiWorker(VendorWorker):
 
     def is_logged_in(self) -> bool:
         """A way to sign in is saved once it has worked. The credential itself may be in a keychain."""
-        if any(map(os.environ.get, LOGIN_VARIABLES)):
+        if any(map({**_saved_variables(), **os.environ}.get, LOGIN_VARIABLES)):
             return True
         with suppress(OSError, LookupError, TypeError, pyjson5.Json5Exception):
             return bool(pyjson5.loads((_home() / "settings.json").read_text())["security"]["auth"]["selectedType"])
-        return any(file.is_file() for file in [_home() / ".env"])
+        return False
 
     def provider(self, model: str) -> str:
         return "google"
@@ -112,7 +116,9 @@ class GeminiWorker(VendorWorker):
         flags += [f"--resume={job.conversation}"] if job.conversation else []
         readable = [path for path in job.access.readable if path.is_dir()]
         if job.level == "read-only":
-            (folder / ".gemini").mkdir(exist_ok=True)
+            # Only restricted mode leaves out GEMINI.md. Set from the start, it would end a headless run, and it
+            # would drop the setting that prevents this. So it is in a .env file, which is read after the settings.
+            write_atomically(folder / ".gemini/.env", "GEMINI_RESTRICTED_MODE=true\n")
             write_atomically(folder / ".gemini/settings.json", json.dumps(READER_SETTINGS))
             flags += ["--extensions=none", "--allowed-mcp-server-names=none"]
             readable.append(job.cwd)
@@ -121,7 +127,8 @@ class GeminiWorker(VendorWorker):
         flags += [f"--include-directories={path}" for path in readable]
         # Settings are read before --skip-trust takes effect, so without trust the project's are left out.
         trusted = job.level == "read-only" or job.access.trusts_project
-        return flags, {"GEMINI_CLI_TRUST_WORKSPACE": json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        variables = {"GEMINI_CLI_TRUST_WORKSPACE": json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        return flags, {**_saved_variables(), **job.env, **variables}
 
 
 def _rules(job: Job) -> list[dict[str, Any]]:
@@ -141,6 +148,13 @@ def _rules(job: Job) -> list[dict[str, Any]]:
         rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
         rules += [] if job.web else [rule(WEB_TOOLS, "deny", 0)]
     return rules
+
+
+def _saved_variables() -> dict[str, str]:
+    """The user's own .env. Gemini CLI reads only the nearest one, and not this one in a folder without trust."""
+    file = next(filter(Path.is_file, [_home() / ".env", _home().with_name(".env")]), None)
+    saved = DOTENV_LINE.findall(file.read_text(errors="replace")) if file else []
+    return {name: value for name, value in saved if re.match(r"GEMINI_|GOOGLE_|(?i:\w+_proxy)", name)}
 
 
 def _home() -> Path:

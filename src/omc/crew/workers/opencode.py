@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ import pyjson5
 from filelock import FileLock
 
 from omc.base.config.schema import Level, Sandbox
+from omc.base.errors import UsageError
 from omc.base.paths import user_config_dir
 from omc.base.spending import Tokens
 from omc.crew.workers.contract import Job, tier_of
-from omc.crew.workers.turn import Turn, subject_of
+from omc.crew.workers.turn import LONGEST_WAIT, Turn, subject_of
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
 
 AGENT = "omc-worker"
@@ -24,8 +26,17 @@ WEB_TOOLS = ("webfetch", "websearch")
 
 
 class OpenCodeTurn(Turn):
+    _waiting: tuple[float, str] | None = None
+
+    def should_stop(self) -> bool:
+        """It sleeps in silence for as long as the API asks."""
+        if self._waiting and time.monotonic() - self._waiting[0] > LONGEST_WAIT:
+            self.give_up("rate_limit", self._waiting[1])
+        return super().should_stop()
+
     def take(self, event: dict[str, Any]) -> None:
         self.began(event["sessionID"])
+        self._waiting = None
         kind, part = event["type"], event.get("part", {})
         if kind == "text":
             self.said(part["text"])
@@ -52,8 +63,12 @@ class OpenCodeTurn(Turn):
         """Only its log names the model, and tells of retries."""
         if (found := LOGGED_MODEL.search(line)) and f"agent={AGENT}" in line:
             self.provider, self.model = found[1], f"{found[1]}/{found[2]}"
+            self._waiting = None
             if "stream error" in line:
-                self.retrying(line.partition(" error.error=")[2] or line)
+                message = line.partition(" error.error=")[2] or line
+                self._waiting = time.monotonic(), message
+                # It leaves out the status, but tries again only after a rate limit, an overload or a lost connection.
+                self.retrying(message, "crash" if "connect" in message.lower() else "rate_limit")
         elif "level=INFO" not in line and "level=WARN" not in line:
             super().take_diagnostic(line)
 
@@ -96,6 +111,8 @@ class OpenCodeWorker(VendorWorker):
         variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
         if job.level == "read-only" or not job.access.trusts_project:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+            if _has_plugins(folder):  # that variable does not keep them out
+                raise UsageError("OpenCode would run this project's plugins. Read them, then run `omc trust`.")
         self._start_once_alone(job)
         options = {
             "--format": "json",
@@ -122,13 +139,19 @@ class OpenCodeWorker(VendorWorker):
                     started.write_text(version)
 
 
+def _has_plugins(folder: Path) -> bool:
+    settings = [*folder.glob("opencode.json*"), *folder.glob(".opencode/opencode.json*")]
+    return any(folder.glob(".opencode/plugin*/*")) or any(b"plugin" in file.read_bytes() for file in settings)
+
+
 def _permissions(job: Job) -> dict[str, Any]:
     """They follow the user's own, and the last rule that matches decides."""
     readable = [*job.access.readable, *[job.cwd] * (job.level == "read-only")]
     outside = {"*": "deny"} | {f"{folder}/*": "allow" for path in readable for folder in (path, path.resolve())}
     rules: dict[str, Any] = {"question": "deny"}
     if job.level == "read-only":
-        rules = {"*": "deny"} | dict.fromkeys(["read", "grep", "glob", "list", *WEB_TOOLS * job.web], "allow")
+        rules = {"*": "deny"} | dict.fromkeys(["grep", "glob", "list", *WEB_TOOLS * job.web], "allow")
+        rules["read"] = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
     elif job.level == "workspace":
         rules["bash"] = {"*": "deny"} | {f"{command} *": "allow" for command in allowed_commands(job)}
     if job.level != "full":

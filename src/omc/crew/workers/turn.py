@@ -18,13 +18,15 @@ from omc.crew.workers.contract import REPEATS_ALLOWED, Failure, Job
 
 STATUS = re.compile(r"""(?i)\b(?:status|code|statusCode|HTTP)[\\"':= ]+(\d{3})\b""")
 LOGIN = re.compile(
-    r"(?i)unauthori[sz]ed|unauthenticated|api[ _]key (is )?(not valid|invalid|missing)|(invalid|incorrect)[ _]api[ _]key"
-    r"|(log|sign) in again|not logged in|missing environment variable|ProviderAuthError|auth method"
+    r"(?i)unauthori[sz]ed|unauthenticated|api[ _]key (is )?(not valid|invalid|missing)|"
+    r"(invalid|incorrect)[ _]api[ _]key|(log|sign) in again|not logged in|"
+    r"missing environment variable|ProviderAuthError|auth method"
 )
 RATE_LIMIT = re.compile(
     r"(?i)(rate|usage)[ _]limit|quota|too many requests|overloaded|high demand|at capacity|(your|exhausted) capacity"
 )
 WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[hms][a-z]* ?)+)")
+LONGEST_WAIT = 45
 
 
 def classify(message: str) -> Failure:
@@ -68,6 +70,12 @@ class Turn(ABC):
     def take_diagnostic(self, line: str) -> None:
         self.stderr.add(f"{line}\n".encode())
 
+    def should_stop(self) -> bool:
+        return self.hopeless is not None
+
+    def failure(self, detail: str, exit_code: int) -> Failure:
+        return classify(detail)
+
     def feed(self, block: bytes) -> None:
         for line in block.split(b"\n"):
             if line.startswith(b"{"):
@@ -109,14 +117,15 @@ class Turn(ABC):
         if failed and self._repeats >= REPEATS_ALLOWED:
             self.give_up("stuck", f"It made the same failing call {self._repeats} times in a row: {call}")
 
-    def retrying(self, message: str) -> None:
+    def retrying(self, message: str, failure: Failure | None = None) -> None:
         """The programs' own retries go on for minutes. A first refusal may only be a token due for renewal."""
         self._retries += 1
-        failure = classify(message)
+        failure = failure or classify(message)
         self._tell(f"the model's API failed: {one_line(redact(message), 160)}")
-        is_long = (end_of_wait(message) or 0) > time.time() + 60
+        if (end_of_wait(message) or 0) > time.time() + LONGEST_WAIT:
+            self.give_up("rate_limit", message)
         is_urgent = failure == "login" or (failure == "rate_limit" and self.job.has_fallback)
-        if is_long or self._retries >= (2 if is_urgent else 3 if failure == "rate_limit" else 5):
+        if self._retries >= (2 if is_urgent else 3 if failure == "rate_limit" else 5):
             self.give_up(failure, message)
 
     def give_up(self, failure: Failure, why: str) -> None:

@@ -13,7 +13,7 @@ from omc.base.paths import state_dir
 from omc.base.spending import Tokens, list_price
 from omc.crew.workers.answers import cleaned, last_json_object, schema_request
 from omc.crew.workers.contract import ANSWER_LIMIT, Job, Reply
-from omc.crew.workers.turn import Turn, classify, end_of_wait
+from omc.crew.workers.turn import Turn, end_of_wait
 
 Launch = tuple[Sequence[str], Mapping[str, str]]
 """The program's arguments, and variables to add to its environment."""
@@ -85,12 +85,12 @@ class VendorWorker(ABC):
                 stdin=self.message(job),
                 stdout=turn.feed,
                 stderr=turn.feed_diagnostics,
-                should_stop=lambda: turn.hopeless is not None,
+                should_stop=turn.should_stop,
             )
         except (OSError, UsageError) as error:
             return Reply(worker=self.name, failure="crash", detail=str(error), cost_usd=0.0)
         detail = cleaned(turn.why or turn.error or turn.stderr.text().strip()) or f"exit {ended.code}, with no answer"
-        failure = turn.hopeless or (None if turn.finished and not ended.code else classify(detail))
+        failure = turn.hopeless or (None if turn.finished and not ended.code else turn.failure(detail, ended.code))
         if ended.timed_out:
             failure, detail = "timeout", ""
         if job.conversation and failure == "crash" and re.search(self.lost_conversation, detail):
