@@ -7,14 +7,11 @@
 A script finds out who is asking with `agent_of(request)`, and answers with that agent's `shell`, `write` or `answer`.
 """
 
-import importlib.util
 import json
 import os
-import shutil
-from pathlib import Path
 
 import real_claude
-from support import missing, need, write
+from support import need, write
 
 from omc.testing import Call, Say
 
@@ -42,13 +39,7 @@ class Codex(Agent):
     name, path = "codex", "/responses"
 
     def install(self, home):
-        package = importlib.util.find_spec("codex_cli_bin")
-        program = Path(package.origin).with_name("bin") / "codex" if package else shutil.which("codex")
-        if not program:
-            missing("Codex")
-        (home / "bin").mkdir(exist_ok=True)
-        (home / "bin/codex").symlink_to(program)
-        os.environ["PATH"] = f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        real_claude.put_on_path(home, "codex", "codex_cli_bin", "bin")
 
     def set_up(self, home, url):
         self.install(home)
@@ -109,7 +100,7 @@ class OpenCode(Agent):
             "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
             "models": {"gpt-4.1": {}},
         }
-        settings = {"model": "scripted/gpt-4.1", "provider": {"scripted": provider}}
+        settings = {"model": "local/gpt-4.1", "provider": {"local": provider}}
         # It asks the registry for its plugin package at every start.
         write(home, {".config/opencode/opencode.json": json.dumps(settings)})
         os.environ.update(OPENCODE_DISABLE_AUTOUPDATE="1", OPENCODE_DISABLE_MODELS_FETCH="1", npm_config_registry=url)

@@ -16,15 +16,19 @@ from omc.testing import Call, Say
 OPENINGS = {file.stem: file.read_text().split("---\n")[2][:50] for file in BUILT_IN.glob("*.md")}
 
 
-def install_claude(home):
-    """Puts it on the scratch PATH: the build that the dev extra brings, or else the user's own."""
-    sdk = importlib.util.find_spec("claude_agent_sdk")
-    program = Path(sdk.origin).with_name("_bundled") / "claude" if sdk else shutil.which("claude")
+def put_on_path(home, name, package, folder):
+    """On the scratch PATH: the build that the dev extra brings, or else the user's own."""
+    found = importlib.util.find_spec(package)
+    program = Path(found.origin).with_name(folder) / name if found else shutil.which(name)
     if not program:
-        missing("Claude Code")
+        missing(name)
     (home / "bin").mkdir(exist_ok=True)
-    (home / "bin/claude").symlink_to(program)
+    (home / "bin" / name).symlink_to(program)
     os.environ["PATH"] = f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+
+def install_claude(home):
+    put_on_path(home, "claude", "claude_agent_sdk", "_bundled")
     os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 
 

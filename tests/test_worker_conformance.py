@@ -301,4 +301,5 @@ def test_claude_says_when_a_rate_limit_ends(rig, job, claude):
     worker = rig.prepare()
     claude.moves = {"": [Refuse(429, {"retry-after": "7200"})] * 9}
     reply = worker.run(replace(job, env={**job.env, "CLAUDE_CODE_RETRY_WATCHDOG": "1"}))
-    assert (reply.failure, reply.resets_at) == ("rate_limit", pytest.approx(time.time() + 7200, abs=120))
+    assert reply.failure == "rate_limit"
+    assert 7000 < reply.resets_at - time.time() <= 7200 * 1.25  # it adds a random part

@@ -81,6 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
         frames = map(_frame, wire.events(whole))
         return self._send(200, "".join(frames), {"Content-Type": "text/event-stream"})
 
+    def do_GET(self) -> None:
+        self._send(404, "{}")
+
     def log_message(self, format: str, *args: Any) -> None:
         pass
 

@@ -11,7 +11,6 @@ from typing import Any
 import pyjson5
 import tomlkit
 
-from omc.base.config.schema import Level, Sandbox
 from omc.base.files import write_atomically
 from omc.base.redact import DOTENV_LINE
 from omc.base.spending import Tokens
@@ -99,13 +98,6 @@ class GeminiWorker(VendorWorker):
 
     def has_price(self, model: str) -> bool:
         return self.own_model(model) in ALIASES.values() or super().has_price(model)
-
-    def describe(self, level: Level, sandbox: Sandbox) -> str:
-        return {
-            "read-only": "reading tools only",
-            "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
-            "full": "any command, no sandbox",
-        }[level]
 
     def launch(self, job: Job, folder: Path) -> Launch:
         policy = tomlkit.dumps({"rule": _rules(job)})

@@ -11,7 +11,6 @@ from typing import Any
 import pyjson5
 from filelock import FileLock
 
-from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import UsageError
 from omc.base.paths import user_config_dir
 from omc.base.spending import Tokens
@@ -95,13 +94,6 @@ class OpenCodeWorker(VendorWorker):
                 chosen = str(pyjson5.loads((user_config_dir().with_name("opencode") / name).read_text())["model"])
                 return None if "{" in chosen else chosen  # a variable, which OpenCode fills in
         return None
-
-    def describe(self, level: Level, sandbox: Sandbox) -> str:
-        return {
-            "read-only": "reading tools only",
-            "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
-            "full": "any command, no sandbox",
-        }[level]
 
     def launch(self, job: Job, folder: Path) -> Launch:
         settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.paths import state_dir
 from omc.base.spending import Tokens, list_price
@@ -49,6 +50,13 @@ class VendorWorker(ABC):
     def has_price(self, model: str) -> bool:
         own = self.own_model(model)
         return own is not None and list_price(own.rpartition("/")[2], Tokens(1)) is not None
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return {
+            "read-only": "reading tools only",
+            "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
+            "full": "any command, no sandbox",
+        }[level]
 
     def program(self) -> str:
         if found := shutil.which(self.name):
