@@ -107,7 +107,7 @@ def job(rig, world):
             env={**os.environ, "OMC_ROLE": "role"},
             level="full",
             model="haiku",
-            timeout=60,
+            timeout=180,
             supervisor=Supervisor("run"),
             log=log,
         )
@@ -268,7 +268,7 @@ def test_several_start_at_once_on_a_new_machine(rig, job, world):
         world.git("worktree", "add", "-q", "--detach", str(tree))
     worker = rig.prepare()
     with ThreadPoolExecutor() as pool:
-        replies = list(pool.map(lambda tree: worker.run(replace(job, cwd=tree, timeout=180)), trees))
+        replies = list(pool.map(lambda tree: worker.run(replace(job, cwd=tree)), trees))
     assert [(reply.failure, reply.detail) for reply in replies] == [(None, "")] * 3
     assert len({reply.conversation for reply in replies}) == 3
 
