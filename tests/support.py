@@ -84,6 +84,10 @@ class Ended:
         assert self.out, self.err
         return json.loads(self.out)
 
+    @property
+    def tasks(self):
+        return {task["id"]: task["status"] for task in self["tasks"]}
+
     def __getitem__(self, key):
         return self.json[key]
 

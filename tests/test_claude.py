@@ -55,7 +55,7 @@ def test_autopilot_takes_an_empty_folder_to_verified(world, claude):
         "executor": [create(name, text) for name, text in files.items()],
     }
     run = world.run("--workflow", "autopilot", "--apply", task="Build a calculator")
-    assert (run["status"], run["tasks"]) == ("verified", [{"id": "calc", "status": "landed"}])
+    assert (run["status"], run.tasks) == ("verified", {"calc": "landed"})
     assert list(claude.requests) == ["analyst", "planner", "architect", "critic", "executor", "code-reviewer"]
     assert {file.name: file.read_text() for file in world.root.iterdir()} == files
 

@@ -10,7 +10,7 @@ from corpus import PROJECTS, PY_FIXED, UNITTEST_FILE, UNITTEST_TESTS
 from real_claude import bash, create, rewrite
 from support import need, wait_for
 
-from omc.testing import Say
+from omc.testing import Refuse, Say
 
 pytestmark = [pytest.mark.agent, pytest.mark.slow]
 
@@ -83,3 +83,16 @@ def test_esc_pauses_and_cancelomc_ends_the_loop(world, claude, host, screen, dur
     screen.type("cancelomc")
     screen.shows("loop is cancelled")
     assert (host.run["status"], len(claude.requests[""])) == ("cancelled", requests)
+
+
+def test_omc_wait_takes_a_rate_limited_loop_on_at_the_reset(world, claude, host, screen):
+    world.configure(fallbackCooldown=1)
+    claude.moves[""] = [Refuse(429, {"retry-after": "3600"}), *rewrite("calc.py", PY_FIXED)]
+    screen.type("ralph: fix the failing tests")
+    wait_for(lambda: world.omc("wait", "--json")["conversations"])
+    assert world.omc("wait", "--start", "--json")["running"]
+    try:
+        screen.shows("ralph verified:")
+    finally:
+        assert not world.omc("wait", "--stop", "--json")["running"]
+    assert host.run["iterations"] == 1

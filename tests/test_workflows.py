@@ -29,7 +29,7 @@ def test_ralplan_revises_until_all_agree_and_its_plan_can_be_executed(world):
 
     run = world.omc("run", "--workflow", "execute", run["plan_file"], *CHECK, "--json")
     assert (run["status"], run["goal"], run["iterations"]) == ("verified", "Fix add", 1)
-    assert run["tasks"] == [{"id": "docs", "status": "landed"}, {"id": "fix", "status": "landed"}]
+    assert run.tasks == {"docs": "landed", "fix": "landed"}
     assert ["Your step: fix" in brief for brief in agent.briefs("executor")] == [True, False]
 
 
@@ -86,7 +86,7 @@ def test_a_plans_own_check_has_to_pass(world):
     world.commit(CALC | {"calc.py": FIXED, "plan.json": json.dumps(plan)})
     world.script(DOCS)
     run = world.omc("run", "--plan", "plan.json", *CHECK, "--json")
-    assert (run["status"], run["tasks"]) == ("failed", [{"id": "docs", "status": "running"}])
+    assert (run["status"], run.tasks) == ("failed", {"docs": "running"})
 
 
 def test_a_named_list_that_leaves_out_the_review_still_ends_with_the_whole_gate(world):

@@ -11,11 +11,12 @@ MIGRATIONS = (
     CREATE TABLE runs (
         id TEXT PRIMARY KEY, project TEXT NOT NULL, created REAL NOT NULL, status TEXT NOT NULL,
         spec TEXT NOT NULL, limits TEXT NOT NULL, result TEXT NOT NULL,
-        cancel_requested INTEGER NOT NULL DEFAULT 0);
+        cancel_requested INTEGER NOT NULL DEFAULT 0, parent TEXT);
+    CREATE INDEX runs_by_parent ON runs (parent);
     CREATE INDEX runs_by_project ON runs (project, created);
     CREATE TABLE steps (
         number INTEGER PRIMARY KEY, run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
-        key TEXT NOT NULL, conversation TEXT, result TEXT, seconds REAL NOT NULL DEFAULT 0,
+        key TEXT NOT NULL, conversation TEXT, result TEXT, finished INTEGER, seconds REAL NOT NULL DEFAULT 0,
         cost_usd REAL NOT NULL DEFAULT 0, unpriced INTEGER NOT NULL DEFAULT 0,
         UNIQUE (run_id, key));
     CREATE TABLE processes (
@@ -23,6 +24,10 @@ MIGRATIONS = (
     CREATE TABLE baselines (key TEXT PRIMARY KEY, created REAL NOT NULL, result TEXT NOT NULL);
     CREATE TABLE cooldowns (worker TEXT, model TEXT, until REAL NOT NULL, PRIMARY KEY (worker, model));
     CREATE TABLE conversations (id TEXT PRIMARY KEY, cost_usd REAL NOT NULL);
+    CREATE TABLE messages (run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, task TEXT NOT NULL, text TEXT);
+    CREATE TABLE ports (first INTEGER PRIMARY KEY, checkout TEXT NOT NULL UNIQUE);
+    CREATE TABLE goals (
+        project TEXT, plan TEXT, number INTEGER, goal TEXT NOT NULL, PRIMARY KEY (project, plan, number));
     CREATE TABLE trust (project TEXT PRIMARY KEY, digest TEXT NOT NULL);
     """,
     # A loop is active, asked (it waits for the user's answer), suspended or ended. `briefed` says that the host's

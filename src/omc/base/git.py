@@ -127,6 +127,14 @@ class Git:
         """Plumbing, so that no diff driver or colour setting changes it."""
         return self.raw("diff-tree", "-r", "-M", *options, old, new, "--", *paths).decode(errors="replace")
 
+    def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The merged tree, and the files in it that conflict."""
+        done = self.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        if done.returncode not in (0, 1) or not done.stdout:
+            raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
+        tree, *conflicts = filter(None, os.fsdecode(done.stdout).split("\0"))
+        return tree, list(dict.fromkeys(conflicts)) or ["the layout of folders"] * done.returncode
+
     def commit(self, tree: str, parents: Iterable[str | None], message: str) -> str:
         links = [word for parent in parents if parent for word in ("-p", parent)]
         return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=message.encode(), env=self._identity)

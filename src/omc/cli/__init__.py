@@ -11,7 +11,11 @@ from omc.base.errors import nearest
 COMMANDS = {
     "Work": (
         ("run", "run", "Take a task to a verified, reviewed change"),
+        ("team", "team", "Do that with several agents at once"),
+        ("ask", "team", "Ask other agents, side by side"),
         ("verify", "run", "Run the gate on the present checkout"),
+        ("ultragoal", "ultragoal", "Keep a ledger of goals over many runs"),
+        ("lookout", "lookout", "Scan a task and the workspace for danger"),
         ("demo", "demo", "Watch a run with a scripted agent; needs no key"),
     ),
     "Runs": (
@@ -29,6 +33,7 @@ COMMANDS = {
         ("doctor", "setup", "Check the install"),
         ("update", "setup", "Update omc and what it installed"),
         ("uninstall", "setup", "Take omc out again"),
+        ("wait", "wait", "Go on by itself when a rate limit resets"),
         ("statusline", "appearance", "Choose what the status line shows"),
         ("style", "appearance", "Choose an output style"),
         ("hud", "serve", "Print the status line"),

@@ -1,5 +1,6 @@
 """The commands that only look at runs."""
 
+import glob
 import sys
 import time
 from collections import Counter
@@ -61,15 +62,22 @@ def show(run_id: str | None, as_json: bool) -> None:
 @click.command()
 @run_argument
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
+@click.option(
+    "--only", metavar="NAME", default="", help="Only the logs with this in their name, such as run or seat-01."
+)
+@click.option("--wait", is_flag=True, hidden=True)
 @json_option
-def logs(run_id: str | None, follow: bool, as_json: bool) -> None:
+def logs(run_id: str | None, follow: bool, only: str, wait: bool, as_json: bool) -> None:
     """Print the events of RUN (default: the latest), and each step's brief and output."""
+    for _ in range(300 * wait):
+        time.sleep(0.1 * (run_id not in store.ids(None)))
     run_id = store.find(locate(), run_id)
+    pattern = f"*{glob.escape(only)}*.log" if only else "*.log"
     printed: Counter[str] = Counter()
     latest, goes_on = None, True
     while goes_on:
         goes_on = follow and store.result_of(run_id).status == "running"
-        for file in [] if as_json else sorted(logs_dir(run_id).glob("*.log")):
+        for file in [] if as_json else sorted(logs_dir(run_id).glob(pattern)):
             with file.open("rb") as stream:
                 stream.seek(printed[file.name])
                 lines = stream.read().rpartition(b"\n" if goes_on else b"\0")
@@ -81,7 +89,7 @@ def logs(run_id: str | None, follow: bool, as_json: bool) -> None:
                 latest = file
         time.sleep(0.2 * goes_on)
     if as_json:
-        files = sorted(logs_dir(run_id).glob("*.log"))
+        files = sorted(logs_dir(run_id).glob(pattern))
         print_json([{"path": str(file), "text": file.read_text(encoding="utf-8")} for file in files])
 
 

@@ -25,6 +25,7 @@ MARKS = {
     "failed": (" ✗ ", "red"),
     "warning": (" ! ", "yellow"),
 }
+MOST_LINES = 12
 STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -51,7 +52,8 @@ class Display:
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._latest: Event | None = None
-        self._step = self._activity = ""
+        self._step = ""
+        self._activities: dict[str, str] = {}
         self._iteration = 0
         self._began = time.monotonic()
         self._spinner = Spinner("dots", style="blue")
@@ -60,15 +62,18 @@ class Display:
     def take(self, event: Event) -> None:
         self._latest = event
         if event.kind == "activity":
-            self._activity = event.text
+            self._activities = self._activities | {event.task: event.text}
             return
         if event.kind == "step":
-            self._step, self._activity = event.text, ""
+            self._step = "" if event.task else event.text
+            self._activities = self._activities | {event.task: event.text} if event.task else self._without("")
             if event.iteration != self._iteration and event.iteration > 1:
                 self._print("stage", f"round {event.iteration}")
             self._iteration = event.iteration
+        if event.kind in ("passed", "failed", "stage"):
+            self._activities = self._without(event.text.partition(" ")[0]) if event.kind != "stage" else {}
         if event.kind in MARKS:
-            self._print(event.kind, event.text)
+            self._print(event.kind, f"{event.task}: {event.text}" if event.task else event.text)
 
     def confirm(self, question: str) -> bool:
         self.live.stop()
@@ -82,6 +87,9 @@ class Display:
             self.live.start()
         return not answer.strip().lower().startswith("n")
 
+    def _without(self, task: str) -> dict[str, str]:
+        return {name: text for name, text in self._activities.items() if name != task}
+
     def _print(self, kind: str, text: str) -> None:
         mark, style = MARKS[kind]
         with suppress(OSError):  # a closed terminal is no reason to lose the run
@@ -94,4 +102,5 @@ class Display:
         facts = [event.stage, rounds, duration(time.monotonic() - self._began), dollars(event.cost_usd), self._step]
         width = self._console.width - 4
         self._spinner.update(text=Text(one_line(" · ".join(filter(None, facts)), width)))
-        return Group(self._spinner, Text(f"  {one_line(self._activity, width)}", style="dim"))
+        lines = (f"{task}: {text}" if task else text for task, text in list(self._activities.items())[-MOST_LINES:])
+        return Group(self._spinner, *(Text(f"  {one_line(line, width)}", style="dim") for line in lines))

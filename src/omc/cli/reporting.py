@@ -46,6 +46,11 @@ def print_next_steps(run: RunResult) -> None:
             steps.append(f"omc apply {run.id}")
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
         steps.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
-    lines = [run.apply_error, run.applied and "The change is in your working files.", steps and "Next:"]
+    lines = [
+        run.answer_file and f"Saved in {run.answer_file}",
+        run.apply_error,
+        run.applied and "The change is in your working files.",
+        steps and "Next:",
+    ]
     for line in [*filter(None, lines), *(f"  {step}" for step in steps)]:
         click.echo(plain(str(line)), err=True)

@@ -9,12 +9,12 @@ import click
 
 from omc.base.errors import UsageError
 from omc.base.files import USER_FILE_LIMIT, decode_user_text, read_user_file
-from omc.cli.printing import json_option
+from omc.cli.printing import json_option, print_json, warn
 from omc.cli.progress import following
-from omc.cli.reporting import finish
-from omc.engine.runs import launch
+from omc.cli.reporting import finish, print_next_steps
+from omc.engine.runs import detached, launch
 from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
-from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.engine.runs.prepare import Prepared, prepare_run, prepare_verify
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -51,14 +51,20 @@ gate_options = together(
     click.option("--reviewer", metavar="NAME", help="The agent that reviews it."),
     click.option("--routing", metavar="PRESET", help="premium, balanced or budget."),
 )
+file_option = click.option(
+    "-f", "--file", type=click.Path(path_type=Path, allow_dash=True), help="Read it from a file."
+)
+detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the run's id.")
 permissions_option = click.option("--permissions", metavar="LEVEL", help="workspace (default) or full.")
 apply_option = click.option("--apply", is_flag=True, help="Once verified, bring the change into your working files.")
 
 
 @click.command()
 @click.argument("task", nargs=-1)
-@click.option("-f", "--file", type=click.Path(path_type=Path, allow_dash=True), help="Read the task from a file.")
-@click.option("--workflow", metavar="NAME", help="ralph (default), ralplan, autopilot, execute, or one of your own.")
+@file_option
+@click.option(
+    "--workflow", metavar="NAME", help="ralph (default), ralplan, autopilot, execute, autoresearch, or one of your own."
+)
 @click.option("--plan", metavar="FILE", help="Carry out this plan, step by step.")
 @gate_options
 @click.option("--role", "--agent", metavar="NAME", help="The author's role (default executor).")
@@ -68,9 +74,13 @@ apply_option = click.option("--apply", is_flag=True, help="Once verified, bring 
 @limit_options
 @click.option("--fresh", is_flag=True, help="Start each round in a new conversation.")
 @click.option("--in-place", is_flag=True, help="Work in your own checkout instead of a worktree.")
+@click.option("--evaluator", metavar="CMD", help="For autoresearch: prints the number to improve.")
+@click.option("--minimize/--maximize", default=False, help="Which way is better (default: higher).")
+@click.option("--from", "start_from", metavar="RUN", help="Go on from that run's files.")
 @apply_option
+@detach_option
 @json_option
-def run(task: tuple[str, ...], file: Path | None, as_json: bool, **options: Any) -> None:
+def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, **options: Any) -> None:
     """Take TASK to a branch that passed checks which omc ran, and that a second agent reviewed.
 
     TASK may also come from --file or stdin. Your checkout stays untouched until `omc apply`.
@@ -79,9 +89,7 @@ def run(task: tuple[str, ...], file: Path | None, as_json: bool, **options: Any)
     if not (task or file or options["plan"]) and names and " " in names[-1].strip():
         task, options["allow_failing"] = (names[-1],), (*names[:-1], "*")  # in `--allow-failing "the task"`
     prepared = prepare_run(read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, options))
-    with following() as caller:
-        result = launch.start(prepared, caller)
-    finish(result, as_json)
+    carry_out(prepared, detach, as_json)
 
 
 @click.command()
@@ -92,10 +100,7 @@ def run(task: tuple[str, ...], file: Path | None, as_json: bool, **options: Any)
 @json_option
 def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) -> None:
     """Run the gate on your present files, uncommitted ones included: checks, test guard and review."""
-    prepared = prepare_verify(base, goal, cast(GateOptions, options))
-    with following() as caller:
-        result = launch.start(prepared, caller)
-    finish(result, as_json)
+    carry_out(prepare_verify(base, goal, cast(GateOptions, options)), False, as_json)
 
 
 @click.command()
@@ -114,6 +119,20 @@ def resume(run_id: str | None, answer: str, as_json: bool, **options: Any) -> No
     with following() as caller:
         result = launch.resume(run_id, answer, cast(ResumeOptions, options), caller)
     finish(result, as_json)
+
+
+def carry_out(prepared: Prepared, detach: bool, as_json: bool) -> None:
+    if not detach:
+        with following() as caller:
+            result = launch.start(prepared, caller)
+        finish(result, as_json)
+    warn(prepared.warnings)
+    result = detached.start(prepared)
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(result.id)
+        print_next_steps(result)
 
 
 def read_task(words: tuple[str, ...], file: Path | None, may_be_empty: bool) -> str:

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from omc.base.record import Record
 from omc.base.text import count
 from omc.engine.course import Course
 from omc.engine.journal import Journal
 from omc.engine.spec import Limits, Spec
-from omc.engine.steps import Ask, Halt, Outcome, Step
+from omc.engine.steps import Ask, Halt, Outcome, Pending, Step
 from omc.engine.workflows import conduct
 
 
@@ -15,37 +14,49 @@ class Replay:
     """A workflow, run as far as the journal has answered it."""
 
     def __init__(self, spec: Spec) -> None:
-        self.course = Course(spec, spec.base)
+        self.course = Course(spec, spec.start or spec.base)
+        self.pending: Pending = {}
+        self.outcome: Outcome | None = None
         self._flow = conduct(self.course)
-        self.waiting_for: Step[Any] | Outcome = next(self._flow)
+        self._send(None)
 
     def catch_up(self, journal: Journal) -> None:
-        while isinstance(self.waiting_for, Step) and (result := journal.result(self.waiting_for)):
-            self._send(result)
+        while ended := [key for key in self.pending if key in journal.finished]:
+            key = min(ended, key=journal.finished.__getitem__)
+            result = journal.result(key, self.pending[key].gives)
+            self._send((key, result) if self._waits_for_any else result)
 
-    def _send(self, result: Record) -> None:
+    def _send(self, value: object) -> None:
         try:
-            self.waiting_for = self._flow.send(result)
+            wanted = self._flow.send(value)
         except StopIteration as end:
-            self.waiting_for = end.value
+            self.pending, self.outcome = {}, end.value
+        else:
+            self._waits_for_any = isinstance(wanted, dict)
+            self.pending = wanted if isinstance(wanted, dict) else {wanted.key: wanted}
 
 
 def advance(
-    replay: Replay, journal: Journal, limits: Limits, interruption: Outcome | None = None
-) -> Step[Any] | Outcome:
+    replay: Replay, journal: Journal, limits: Limits, money_left: float | None, interruption: Outcome | None = None
+) -> Pending | Outcome:
+    """The steps that may be done now. If there are none, how the run ends."""
     replay.catch_up(journal)
-    step, spent = replay.waiting_for, journal.spent()
-    if isinstance(step, Outcome):
-        return step
-    if interruption:
-        return interruption
-    if isinstance(step, Halt):
-        return Outcome(status=step.status, reason=step.reason)
-    if isinstance(step, Ask) and step.iteration > limits.max_iterations:
-        rounds = count(limits.max_iterations, "iteration")
-        return Outcome(status="failed", reason=f"Not done after {rounds}: {replay.course.trouble}")
-    if isinstance(step, Ask) and limits.max_cost and spent.known_cost >= limits.max_cost:
-        return Outcome(status="paused", reason=f"The cost limit of ${limits.max_cost:g} was reached.")
-    if limits.max_time and spent.seconds >= limits.max_time:
-        return Outcome(status="paused", reason=f"The time limit of {limits.max_time:g} s was reached.")
-    return step
+    if outcome := replay.outcome or interruption:
+        return outcome
+
+    def obstacle(step: Step[Any]) -> Outcome | None:
+        if isinstance(step, Halt):
+            return Outcome(status=step.status, reason=step.reason, resumes_at=step.until)
+        if isinstance(step, Ask) and step.iteration > limits.max_iterations:
+            rounds = count(limits.max_iterations, "iteration")
+            return Outcome(status="failed", reason=f"Not done after {rounds}: {replay.course.trouble}")
+        if isinstance(step, Ask) and money_left is not None and money_left <= 0:
+            whose = f"of ${limits.max_cost:g}" if limits.max_cost else "of the run that started this one"
+            return Outcome(status="paused", reason=f"The cost limit {whose} was reached.")
+        if limits.max_time and journal.spent.seconds >= limits.max_time:
+            return Outcome(status="paused", reason=f"The time limit of {limits.max_time:g} s was reached.")
+        return None
+
+    obstacles = {key: found for key, step in replay.pending.items() if (found := obstacle(step))}
+    free = {key: step for key, step in replay.pending.items() if key not in obstacles}
+    return free if free else next(iter(obstacles.values()))

@@ -1,6 +1,7 @@
 """One turn of an agent, and what follows when its worker fails or its answer is not of the form asked for."""
 
 import re
+from collections.abc import Container
 from typing import Literal, TypeVar
 
 from pydantic import ValidationError
@@ -13,33 +14,38 @@ from omc.engine import briefs
 from omc.engine.course import Course
 from omc.engine.gate.review import Review
 from omc.engine.result import Status
-from omc.engine.steps import Ask, Flow, do
+from omc.engine.steps import Ask, Flow, Work, do
 
 CRASHES_ALLOWED = 3
+SETBACKS = ("login", "rate_limit", "crash", "blocked")
 TAG = r"<blocked>((?:(?!<blocked>).)*?)</blocked>"
 BLOCKED = re.compile(rf"^[ \t*]*{TAG}|{TAG}[\s.*]*\Z", re.S | re.I | re.M)
 
 Answer = TypeVar("Answer", bound=Record)
 
 
-def ask(course: Course, step: Ask, gives_up: bool = True) -> Flow[Reply]:
+def ask(course: Course, step: Ask, halts_for: Container[str] = SETBACKS) -> Flow[Reply]:
     """Halts for whatever only the user or time can mend, and then tries again. Such a turn spends no iteration."""
     crashes = 0
     while True:
         reply = yield from do(step.model_copy(update={"name": course.name(step.part)}))
         course.iteration = step.iteration or course.iteration
         course.denials += [denial for denial in reply.denials if denial not in course.denials]
-        course.steering += filter(None, [reply.steering])
+        course.steering += [line for line in [reply.steering] if line and line not in course.steering]
         who, answer = f"The {course.spec.roles[step.part].name} ({reply.worker})", ""
-        if reply.text and not step.answer:
+        if reply.text and step.part == "author":
             course.say("info", f"{who} says: {one_line(reply.text, 200)}")
-        if reply.failure == "login":
+        if reply.failure == "budget":
+            # Having spent its share, it is asked again, and `advance` knows whether anything is left.
+            if not reply.cost_usd:
+                yield from course.halt("paused", "The cost limit was reached.")
+        elif (reply.failure or "blocked") not in halts_for:
+            return reply
+        elif reply.failure == "login":
             yield from course.halt("blocked", f"{who} is not logged in: {reply.detail}")
         elif reply.failure == "rate_limit":
-            yield from course.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}")
-        elif reply.failure == "budget":
-            yield from course.halt("paused", "The cost limit was reached.")
-        elif reply.failure == "crash" and gives_up:
+            yield from course.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}", reply.resets_at)
+        elif reply.failure == "crash":
             crashes += 1
             course.say("warning", f"{who} failed: {reply.detail}")
             if crashes % CRASHES_ALLOWED == 0:
@@ -52,6 +58,7 @@ def ask(course: Course, step: Ask, gives_up: bool = True) -> Flow[Reply]:
             return reply
         step = step.model_copy(
             update={
+                "commit": reply.commit if isinstance(reply, Work) else step.commit,
                 "brief": f"{step.brief}\n\n{answer}".strip(),
                 "conversation": reply.conversation or step.conversation,
                 "follow_up": answer or step.follow_up,
@@ -66,13 +73,10 @@ def ask_for(
     kind: Literal["review", "plan"] = "review" if shape is Review else "plan"
     step = first = Ask(name=part, part=part, brief=brief, commit=commit, answer=kind, iteration=iteration)
     while True:
-        reply = yield from ask(course, step, gives_up=kind != "review")
-        fault = reply.detail or reply.failure or "the answer held no JSON object"
-        if reply.data and not reply.failure:
-            try:
-                return shape.model_validate(reply.data), reply
-            except ValidationError as error:
-                fault = " ".join(problems(error))
+        reply = yield from ask(course, step, set(SETBACKS) - {"crash"} if kind == "review" else SETBACKS)
+        answer, fault = structured(shape, reply)
+        if answer:
+            return answer, reply
         if step is first:
             course.say("warning", f"The {part} gave no usable {kind} ({fault}); asking once more.")
             step = first.model_copy(update={"brief": f"{brief}\n\n{briefs.try_again(fault)}"})
@@ -81,6 +85,16 @@ def ask_for(
             status: Status = "unverified" if part == "code-reviewer" else "failed"
             yield from course.halt(status, f"The {part} ({reply.worker}) gave {missing} in two tries: {fault}")
             step = first
+
+
+def structured(shape: type[Answer], reply: Reply) -> tuple[Answer | None, str]:
+    """The answer, or what is wrong with it."""
+    if reply.failure or not reply.data:
+        return None, reply.detail or reply.failure or "the answer held no JSON object"
+    try:
+        return shape.model_validate(reply.data), ""
+    except ValidationError as error:
+        return None, " ".join(problems(error))
 
 
 def blocked_by(text: str) -> str:

@@ -1,6 +1,6 @@
 """What each agent is told. A role's own file says how it works; a brief says what is to be done now."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from omc.base.text import clip, code_span, fenced, some
 from omc.engine.course import Course
@@ -8,6 +8,7 @@ from omc.engine.gate.model import Check
 from omc.engine.gate.verdict import Verdict
 from omc.engine.plan import Plan, Task
 from omc.engine.result import ReviewReport
+from omc.engine.spec import Research
 
 BLOCKED_PLACEHOLDER = "reason or question"
 WAY_OUT = (
@@ -61,13 +62,16 @@ def unfinished(reason: str) -> str:
     return _join("# The work is not done yet", reason, WAY_OUT)
 
 
-def review(course: Course, verdict: Verdict, diff: str, edited_tests: str, earlier: ReviewReport | None) -> str:
+def review(
+    course: Course, verdict: Verdict, diff: str, edited_tests: str, earlier: ReviewReport | None, part: str
+) -> str:
     evidence = _bullets(f"{code_span(a.check.label)}: {a.summary}" for a in verdict.assessments)
     concerns = _bullets(f"{change.path}: {change.concern}" for change in verdict.test_changes)
     rule = "The work passes only if each is in your justified_test_changes. List only what the goal calls for."
     return _join(
         "Review this change. Your working folder holds the code with the change in it.",
         *_background(course),
+        _section("This change is only one task of that goal. Judge it as such", part),
         _section("Changes to tests that need a justification", concerns and f"{concerns}\n\n{rule}"),
         _section(
             "Checks that omc ran on this code", evidence or "There are none, so your reading is all the evidence."
@@ -99,6 +103,91 @@ def plan_review(course: Course, plan: Plan, earlier_objections: str) -> str:
         *_background(course),
         _section("Plan", _as_json(plan)),
         _section("Findings on an earlier version", earlier_objections),
+    )
+
+
+def team_planning(course: Course, checks: Sequence[Check]) -> str:
+    return _join(
+        planning(course, checks, ""),
+        f"{len(course.spec.seats)} workers will do the tasks at once, each in its own checkout. Give each task a share "
+        "of the work that no other has, by file or by failing test, and list its files. State the acceptance criteria.",
+    )
+
+
+def team_task(course: Course, checks: Sequence[Check], task: Task, learned: Mapping[str, str], feedback: str) -> str:
+    listed = _bullets(code_span(check.label) for check in checks)
+    terms = [
+        "Others work on other tasks at the same time, so change only what yours needs, and do not commit.",
+        f"Its files: {some(task.files, 50)}." if task.files else "",
+        f"It lands only if this passes on the merged code: {code_span(task.check, 2000)}" if task.check else "",
+        listed and f"Nothing may fail in these that passed before; what fails already may be another's task:\n{listed}",
+        "A server that you start can use the ten ports from $OMC_PORT on.",
+        "End with what you changed, and anything that you learned which later tasks should know.",
+    ]
+    summary = course.plan.summary if course.plan and course.plan.summary not in course.spec.goal else ""
+    return _join(
+        *_background(course),
+        _section("The team's approach", clip(summary, 4000)),
+        _section(
+            "From tasks that have landed",
+            _bullets(f"{name}: {clip(text, 1500)}" for name, text in learned.items() if text),
+        ),
+        _section(f"Your task: {task.id}", _join(task.description, *terms)),
+        feedback or WAY_OUT,
+    )
+
+
+def conflict(paths: Sequence[str]) -> str:
+    return _join(
+        "# Your work conflicts with what has landed meanwhile",
+        f"Your files now hold both, with conflict markers in: {some(paths, 50)}",
+        "Resolve them so that both intentions survive. If one side deleted a file, decide whether it should stay.",
+        WAY_OUT,
+    )
+
+
+def findings_to_mend(findings: Sequence[object]) -> str:
+    return _join("Deal with the reviewer's findings.", _bullets(map(str, findings)))
+
+
+def question_planning(course: Course) -> str:
+    return _join(
+        f"Split this request into at most {len(course.spec.seats)} parts that can be looked into at the same time, "
+        "by area or by angle. Nothing is to be changed, so give no checks.",
+        *_background(course),
+    )
+
+
+def question(course: Course, part: Task | None) -> str:
+    return _join(
+        *_background(course),
+        _section("Your part of it", part.description) if part else "",
+        "Change nothing. Give the answer first, and back each claim about the code with its path and line.",
+    )
+
+
+def synthesis(course: Course, answers: Sequence[str]) -> str:
+    return _join(
+        "Merge these answers into one. Put first what matters most, say once what they agree on, and where they "
+        "differ, look at the code and say which is right.",
+        *_background(course),
+        *(clip(answer, 30_000) for answer in answers),
+    )
+
+
+def experiment(course: Course, checks: Sequence[Check], terms: Research, best: float) -> str:
+    direction = "lower" if terms.minimize else "higher"
+    return _join(
+        *_background(course),
+        _section(
+            "This experiment",
+            f"{code_span(terms.evaluator)} prints a number, now {best:g}. Make it {direction} with one idea. omc "
+            "measures, and keeps the change only if it is a gain, the checks pass and a reviewer finds it honest. "
+            "The evaluator is not yours to change. End with one line that states the idea.",
+        ),
+        _section("Checks", _bullets(code_span(check.label) for check in checks)),
+        _section("Tried so far", _bullets(map(str, course.experiments[-40:]))),
+        WAY_OUT,
     )
 
 

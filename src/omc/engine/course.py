@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from omc.base.text import one_line
 from omc.engine.gate.verdict import Verdict
 from omc.engine.plan import Plan
-from omc.engine.result import EventKind, Status, TaskReport
+from omc.engine.result import EventKind, Experiment, Status, TaskReport, TaskStatus
 from omc.engine.spec import Snapshot, Spec
 from omc.engine.steps import Flow, Halt, do
 
@@ -21,6 +22,9 @@ class Course:
     """How often the run has halted. Whatever the user mended meanwhile, older evidence knows nothing of it."""
     requirements: str = ""
     plan_file: str | None = None
+    answer: str = ""
+    answer_file: str | None = None
+    experiments: list[Experiment] = field(default_factory=list)
     tasks: dict[str, TaskReport] = field(default_factory=dict)
     verdict: Verdict | None = None
     trouble: str = ""
@@ -53,10 +57,16 @@ class Course:
 
     def adopt(self, plan: Plan) -> None:
         self.plan = plan
-        self.tasks = {task.id: TaskReport(id=task.id, status="pending") for task in plan.tasks}
+        self.tasks = {
+            task.id: TaskReport(id=task.id, status="pending", title=one_line(task.description), needs=tuple(task.needs))
+            for task in plan.tasks
+        }
 
-    def halt(self, status: Status, reason: str) -> Flow[str]:
+    def mark(self, task: str, status: TaskStatus) -> None:
+        self.tasks[task] = self.tasks[task].model_copy(update={"status": status})
+
+    def halt(self, status: Status, reason: str, until: float | None = None) -> Flow[str]:
         """Ends the run for now. A resume goes on from here, with the user's answer."""
-        answer = yield from do(Halt(name=self.name("halt"), status=status, reason=reason))
+        answer = yield from do(Halt(name=self.name("halt"), status=status, reason=reason, until=until))
         self.epoch += 1
         return answer.text

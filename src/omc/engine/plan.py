@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from omc.base.config.schema import Text, Texts
 from omc.base.record import Record
+from omc.engine.gate.model import Check
+from omc.engine.gate.toolchains import kind_of
 
 MOST_TASKS = 2000
 
@@ -24,6 +26,17 @@ class Task(Record):
 class Plan(Record):
     summary: str = Field(default="", description="The approach, and why it was chosen.")
     tasks: Annotated[list[Task], Field(min_length=1, max_length=MOST_TASKS)]
+    acceptance: Texts = Field(default=[], description="What a user can observe once the whole goal is met.")
+    changes_code: bool = Field(default=True, description="False if the goal is only a question or a review.")
+
+    def without_duplicates(self) -> "Plan":
+        """So that several workers are not given the same job."""
+        first: dict[tuple[str, ...], str] = {}
+        kept = {task.id: first.setdefault((task.description, *task.files), task.id) for task in self.in_order()}
+        tasks = [task for task in self.tasks if kept[task.id] == task.id]
+        return self.model_copy(
+            update={"tasks": [t.model_copy(update={"needs": [kept[n] for n in t.needs]}) for t in tasks]}
+        )
 
     @model_validator(mode="after")
     def _is_a_graph(self) -> Self:
@@ -53,3 +66,7 @@ class Plan(Record):
             ordered.append(self.tasks[ready.pop(0)])
             graph.done(ordered[-1].id)
         return ordered
+
+
+def own_checks(task: Task) -> list[Check]:
+    return [Check(command=task.check, kind=kind_of(task.check), origin="plan")] if task.check else []

@@ -45,9 +45,29 @@ class ReviewReport(Record):
     findings: tuple[Finding, ...] = ()
 
 
+TaskStatus = Literal["pending", "running", "merging", "landed", "done", "failed", "blocked", "skipped"]
+
+
 class TaskReport(Record):
     id: str
-    status: Literal["pending", "running", "landed"]
+    status: TaskStatus
+    title: str = ""
+    needs: tuple[str, ...] = ()
+    worker: str | None = None
+    reason: str = ""
+    commit: str | None = None
+    """Work that has not landed."""
+
+
+class Experiment(Record):
+    idea: str
+    score: float | None
+    kept: bool
+    reason: str = ""
+
+    def __str__(self) -> str:
+        score = "" if self.score is None else f" at {self.score:g}"
+        return f"kept{score}: {self.idea}" if self.kept else f"dropped{score}, since {self.reason}: {self.idea}"
 
 
 class RunResult(Record):
@@ -76,6 +96,10 @@ class RunResult(Record):
     denials: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     plan_file: str | None = None
+    answer: str = ""
+    answer_file: str | None = None
+    experiments: tuple[Experiment, ...] = ()
+    resumes_at: float | None = None
     workspace: str
     worktree: str | None = None
     applied: bool = False
@@ -100,6 +124,7 @@ class Event(Record):
     kind: EventKind
     text: str
     run_id: str = ""
+    task: str = ""
     stage: str = ""
     iteration: int = 0
     cost_usd: float | None = None

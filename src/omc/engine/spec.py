@@ -21,6 +21,14 @@ class Limits(Record):
     max_time: float | None = None
 
 
+class Research(Record):
+    evaluator: str
+    cwd: str
+    minimize: bool
+    seconds: float
+    experiments: int
+
+
 class Spec(Record):
     id: str
     goal: str
@@ -50,6 +58,22 @@ class Spec(Record):
     """The host whose own model is the author."""
     background: str = ""
     """What was said in the host's conversation before the run."""
+    start: Snapshot | None = None
+    """Another run's work, to go on from."""
+    seats: tuple[str, ...] = ()
+    """The parts that a team's workers play."""
+    research: Research | None = None
+    attachments: tuple[str, ...] = ()
+    """Folders outside the project that agents may read."""
+    parent: str | None = None
+    """The run that started this one, and whose cost limit covers it."""
+    conversation: str = ""
+    """The host's conversation that asked for it."""
     fresh: bool = False
     in_place: bool = False
     apply: bool = False
+
+    @property
+    def is_in_users_hands(self) -> bool:
+        """The work is in the checkout of a host's conversation, and stays there."""
+        return bool(self.host and (self.in_place or self.subject))

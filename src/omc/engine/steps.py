@@ -26,7 +26,10 @@ class Step(Record, Generic[R]):
         return f"{self.name}:{hashlib.sha256(given.encode()).hexdigest()[:16]}"
 
 
-Flow = Generator[Step[Any], Any, T]
+Pending = dict[str, Step[Any]]
+"""Steps by their keys. A flow that yields several is sent the key and the result of the first to end."""
+
+Flow = Generator[Step[Any] | Pending, Any, T]
 
 
 def do(step: Step[R]) -> Flow[R]:
@@ -49,6 +52,8 @@ class TakeSurvey(Step[Survey]):
     commit: str
     checks: tuple[Check, ...] = ()
     known_tests: tuple[str, ...] = ()
+    since: str | None = None
+    """The commit to compare with, if not the run's base."""
 
 
 class RunCheck(Step[CheckResult]):
@@ -70,7 +75,7 @@ class ShowDiff(Step[Said]):
 
 
 class Ask(Step[Reply]):
-    gives = Reply
+    gives: ClassVar[type[Reply]] = Reply
     part: str
     brief: str
     commit: str
@@ -82,12 +87,65 @@ class Ask(Step[Reply]):
     checks: tuple[Check, ...] = ()
     iteration: int = 0
     tiers_up: int = 0
+    task: str = ""
+    timeout: float | None = None
 
 
-class SavePlan(Step[Said]):
+class Work(Reply):
+    commit: str
+    tree: str
+
+
+class DoTask(Ask):
+    """Do this from the files of `commit`, and give one commit on `onto`."""
+
+    gives = Work
+    onto: str
+    left_out: tuple[str, ...] = ()
+
+
+class Candidate(Record):
+    commit: str
+    subject: str
+    conflicted: tuple[str, ...] = ()
+    """Files that held conflict markers when its author got them."""
+
+
+class Attempt(Record):
+    snapshot: Snapshot
+    conflicts: tuple[str, ...] = ()
+
+
+class Merged(Record):
+    attempts: tuple[Attempt, ...]
+
+
+class Merge(Step[Merged]):
+    gives = Merged
+    head: str
+    candidates: tuple[Candidate, ...]
+
+
+class MoveHead(Step[Snapshot]):
+    """Makes the snapshot the run's work."""
+
+    gives = Snapshot
+    snapshot: Snapshot
+
+
+class Clock(Record):
+    seconds: float
+
+
+class ReadClock(Step[Clock]):
+    gives = Clock
+
+
+class SaveDocument(Step[Said]):
     gives = Said
     text: str
-    in_project: bool
+    folder: str | None
+    """Under the project's `.omc`. Without one, it stays with the run's logs."""
 
 
 class Confirm(Step[Said]):
@@ -103,11 +161,13 @@ class Halt(Step[Said]):
     gives = Said
     status: Status
     reason: str
+    until: float | None = None
 
 
 class Outcome(Record):
     status: Status
     reason: str
+    resumes_at: float | None = None
 
 
 class Refused(Exception):

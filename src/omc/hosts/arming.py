@@ -11,6 +11,7 @@ from omc.engine.gate.toolchains import is_known_runner
 from omc.engine.runs import hosted
 from omc.engine.runs.options import GateOptions, RunOptions
 from omc.engine.runs.prepare import Prepared, prepare_run, prepare_verify
+from omc.engine.team.seats import LINEUP
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.keywords import split_flags
 from omc.hosts.transcript import recent_exchange
@@ -101,13 +102,20 @@ class Request:
         if self._mode == "verify":
             return prepare_verify(self._flag("base") or None, self._task or None, cast(GateOptions, options))
         task, workflow = self._task, self._flag("workflow") or self._mode
+        if (
+            workflow == "team"
+            and (lineup := LINEUP.match(task))
+            and task[lineup.end() :][:1].isspace()
+            and ":" in lineup[0]
+        ):
+            options["team"], task = lineup[0], split_flags(task[lineup.end() :])[0]
         if workflow == "execute":
             options["plan"], task = self._plan_file(), ""
             if not options["plan"]:
                 workflow, task = "ralph", self._task
         if not (task or options.get("plan")):
             raise UsageError(f"Say what to do, as in: {self._mode}: fix the failing tests")
-        prepared = prepare_run(task, cast(RunOptions, options | {"workflow": workflow, "in_place": True}))
+        prepared = prepare_run(task, cast(RunOptions, options | {"workflow": workflow, "in_place": workflow != "team"}))
         config = prepared.spec.config
         if workflow == "ultrawork" and "max_iterations" not in config.model_fields_set:
             config = config.model_copy(update={"max_iterations": ULTRAWORK_ITERATIONS})

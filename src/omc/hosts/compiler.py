@@ -14,7 +14,7 @@ from omc.hosts.compiled import stamps
 from omc.hosts.install import installed
 
 # No section that may hold a secret belongs here.
-HOT_KEYS = {"hud", "disabled_hooks", "disabled_skills", "disabled_tools"}
+HOT_KEYS = {"hud", "fallback_cooldown", "disabled_hooks", "disabled_skills", "disabled_tools"}
 IS_THE_INSTALLED_OMC = bool(sys.flags.no_site)  # started through the launcher that setup wrote
 
 

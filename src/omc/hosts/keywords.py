@@ -12,6 +12,7 @@ COMMANDS = {
     **dict.fromkeys(("ulw-loop", "omc-ulw"), "ultrawork"),
     **dict.fromkeys(("execute", "start-work", "omc-start-work"), "execute"),
     **dict.fromkeys(("omc-verify",), "verify"),
+    **dict.fromkeys(("team", "omc-team"), "team"),
     **dict.fromkeys(("omc-cancel", "cancel-ralph", "stop-continuation", "cancelomc", "stopomc"), "cancel"),
 }
 FLAGS_WITH_VALUES = ("max-iterations", "thoroughness", "completion-signal", "workflow", "check", "protect", "base")

@@ -15,7 +15,7 @@ APPROVE: Turn = {"say": {"verdict": "approve"}}
 
 
 class ScriptedAgent:
-    """Each role plays its turns in order and repeats the last. A role without a script approves."""
+    """Each role, or a team's task, plays its turns in order and repeats the last. A role without a script approves."""
 
     def __init__(self, folder: Path, script: Mapping[str, Sequence[Turn]]) -> None:
         self._folder = folder
@@ -35,8 +35,10 @@ def _finished_turns(folder: Path, role: str) -> list[Path]:
     return sorted(folder.glob(f"{role}.*.txt"))
 
 
-def _play(folder: Path, role: str, brief: bytes) -> int:
-    turns = json.loads((folder / "script.json").read_text()).get(role, [APPROVE])
+def _play(folder: Path, role: str, task: str, brief: bytes) -> int:
+    script = json.loads((folder / "script.json").read_text())
+    turns = script.get(task) or script.get(role, [APPROVE])
+    role = task if task in script or (task and role == "executor") else role
     number = len(_finished_turns(folder, role))
     turn = turns[min(number, len(turns) - 1)]
     for name, text in turn.get("write", {}).items():
@@ -55,4 +57,6 @@ def _play(folder: Path, role: str, brief: bytes) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_play(Path(sys.argv[1]), os.environ["OMC_ROLE"], sys.stdin.buffer.read()))
+    sys.exit(
+        _play(Path(sys.argv[1]), os.environ["OMC_ROLE"], os.environ.get("OMC_TASK_ID", ""), sys.stdin.buffer.read())
+    )

@@ -100,7 +100,28 @@ class StageList(Section):
     """The stages, in order."""
 
 
+class Team(Section):
+    agent_types: Texts = []
+    """The workers, one for each seat, or groups such as 2:codex. By default, three of the usual worker."""
+
+
+class Concurrency(Section):
+    overall: Annotated[int, Field(ge=0, alias="global")] = 16
+    """Agents at work at once on this machine, over all runs. 0 is no limit."""
+    per_provider: dict[str, Annotated[int, Field(ge=1)]] = {}
+    """The same for a provider, such as anthropic, or for a command worker."""
+    per_model: dict[str, Annotated[int, Field(ge=1)]] = {}
+    """The same for a model."""
+
+    def unlimited(self) -> "Concurrency":
+        return Concurrency.model_validate({"global": 0})
+
+
 class Autopilot(Section):
+    execution: Literal["solo", "team"] = "solo"
+    """Whether one author carries out the plan, or a team."""
+    team: Team = Team()
+    """That team."""
     workflows: dict[str, StageList] = {}
     """Named stage lists, chosen with --workflow."""
 
@@ -152,6 +173,10 @@ class Config(Section):
     """What authors may do."""
     sandbox: Sandbox = Sandbox()
     """The OS sandbox of the workspace level."""
+    concurrency: Concurrency = Concurrency()
+    """How many agents may work at once."""
+    auto_resume: bool = True
+    """Whether a run that a rate limit has paused goes on by itself at the reset."""
     routing: Literal["premium", "balanced", "budget"] = "balanced"
     """premium never goes below sonnet; budget never goes above it."""
     models: dict[Tier, Text] = {}

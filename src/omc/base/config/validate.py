@@ -41,7 +41,7 @@ def unknown_keys(shape: Any, data: object, prefix: str = "") -> Iterator[str]:
         for key, value in data.items():
             yield from unknown_keys(get_args(shape)[1], value, f"{prefix}{key}.")
     elif isinstance(shape, type) and issubclass(shape, BaseModel):
-        fields = {to_camel(name): field.annotation for name, field in shape.model_fields.items()}
+        fields = {field.alias or to_camel(name): field.annotation for name, field in shape.model_fields.items()}
         for key, value in data.items():
             if key in fields:
                 yield from unknown_keys(fields[key], value, f"{prefix}{key}.")

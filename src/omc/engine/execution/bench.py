@@ -11,7 +11,7 @@ from omc.base.output import Log
 from omc.base.paths import run_dir
 from omc.base.process import Exit, Sink, Supervisor
 from omc.base.text import slug
-from omc.engine.execution.checkout import Checkout
+from omc.engine.execution.checkout import Checkout, first_port
 from omc.engine.gate import toolchains
 from omc.engine.gate.commands import hides_its_status
 from omc.engine.gate.model import Package
@@ -22,7 +22,7 @@ from omc.engine.spec import Spec
 @dataclass
 class Bench:
     spec: Spec
-    tell: Callable[[EventKind, str], None] = lambda _kind, _text: None
+    listener: Callable[[EventKind, str, str], None] = lambda _kind, _text, _task: None
     stopping: Callable[[], bool] = lambda: False
 
     @cached_property
@@ -35,7 +35,13 @@ class Bench:
 
     @cached_property
     def gates(self) -> Checkout:
-        return Checkout(self.repository, f"{self.spec.id}-gate")
+        return self.checkout("gate")
+
+    def checkout(self, part: str) -> Checkout:
+        return Checkout(self.repository, f"{self.spec.id}-{part}")
+
+    def tell(self, kind: EventKind, text: str, task: str = "") -> None:
+        self.listener(kind, text, task)
 
     @property
     def supervisor(self) -> Supervisor:
@@ -54,7 +60,13 @@ class Bench:
         return Log(logs_dir(self.spec.id) / f"{number:04}-{slug(title)}.log")
 
     def environment(self, packages: Sequence[Package], checkout: Path, cwd: str = "") -> dict[str, str]:
-        return toolchains.environment(packages, cwd, checkout, self.spec.place.workspace, self.plain_environment())
+        workspace = self.spec.place.workspace
+        own = (
+            {"OMC_PORT": str(first_port(checkout)), "COMPOSE_PROJECT_NAME": f"omc-{checkout.name}"}
+            if checkout != workspace
+            else {}
+        )
+        return toolchains.environment(packages, cwd, checkout, workspace, self.plain_environment() | own)
 
     def plain_environment(self) -> dict[str, str]:
         return {**git.environment(), "OMC_RUN_ID": self.spec.id}

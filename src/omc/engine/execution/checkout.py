@@ -8,12 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from omc.base import db
 from omc.base.files import write_atomically
 from omc.base.git import SUBMODULE_MODE, Git
 from omc.base.paths import state_dir
 from omc.base.record import Record
 from omc.base.snapshot import exact_pattern
 
+PORTS = range(20_000, 30_000, 10)
 INCLUDE_FILE = ".worktreeinclude"
 
 
@@ -82,7 +84,11 @@ class Checkout:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
 
     def remove(self) -> None:
+        was_there = self._state_file.exists()
         self._state_file.unlink(missing_ok=True)
+        db.execute("DELETE FROM ports WHERE checkout = ?", self.path.name)
+        if not self.path.exists() and not was_there:
+            return
         remove_folder(self.path)
         # Never `worktree prune`, which would also forget the user's worktrees on a disk that is not mounted.
         with _worktree_lock():
@@ -102,6 +108,16 @@ class Checkout:
             else:
                 shutil.copy2(workspace / name, self.path / name)
         return tuple(copied)
+
+
+def first_port(checkout: Path) -> int:
+    """Of a block that no other checkout has."""
+    with db.transaction():
+        taken = dict(map(tuple, db.execute("SELECT checkout, first FROM ports")))
+        if checkout.name not in taken:
+            taken[checkout.name] = min(set(PORTS) - set(taken.values()), default=PORTS[0])
+            db.execute("REPLACE INTO ports VALUES (?, ?)", taken[checkout.name], checkout.name)
+    return int(taken[checkout.name])
 
 
 def worktrees_dir() -> Path:
@@ -137,4 +153,4 @@ def _fill_submodules(git: Git, users: Path) -> None:
 
 
 def _worktree_lock() -> FileLock:
-    return FileLock(state_dir() / "worktrees.lock")
+    return FileLock(state_dir() / "worktrees.lock", poll_interval=0.005)

@@ -46,7 +46,9 @@ class CheckRunner:
     def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
         """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
         bench, workspace = self._bench, self._bench.spec.place.workspace
-        if not (bench.spec.host and step.name in ("check", "recheck") and (workspace / step.check.cwd).is_dir()):
+        if not (
+            bench.spec.is_in_users_hands and step.name in ("check", "recheck") and (workspace / step.check.cwd).is_dir()
+        ):
             return None
         tree = bench.repository.tree_of(step.commit)
         if working_tree(bench, step.left_out) != tree:
@@ -65,7 +67,7 @@ class CheckRunner:
             return CheckResult(exit_code=127, not_found=step.check.cwd)
         result = self._run_in(checkout.path, step, number)
         checkout.update(batch=step.batch)
-        created = _created(checkout.git) if step.name == "baseline" or self._bench.spec.host else ()
+        created = _created(checkout.git) if step.name == "baseline" or self._bench.spec.is_in_users_hands else ()
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:

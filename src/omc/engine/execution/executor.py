@@ -1,6 +1,5 @@
-"""Does one step, and journals its result."""
+"""Does one step."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,46 +12,73 @@ from omc.base.redact import redact
 from omc.base.text import clip, plain, slug
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checks import CheckRunner
-from omc.engine.execution.turns import TurnRunner
+from omc.engine.execution.merging import merge_batch
+from omc.engine.execution.tasks import TaskRunner
+from omc.engine.execution.turns import Turn, TurnRunner
 from omc.engine.execution.work import commit_work
 from omc.engine.gate.survey import Surveyor
 from omc.engine.journal import Journal
-from omc.engine.steps import Ask, Confirm, RunCheck, Said, SavePlan, ShowDiff, Step, TakeSnapshot, TakeSurvey
+from omc.engine.steps import (
+    Ask,
+    Clock,
+    Confirm,
+    DoTask,
+    Merge,
+    MoveHead,
+    ReadClock,
+    RunCheck,
+    Said,
+    SaveDocument,
+    ShowDiff,
+    Step,
+    TakeSnapshot,
+    TakeSurvey,
+)
 
 DIFF_SHOWN = 120_000
 FILE_DIFF_SHOWN = 30_000
 
 
 class Executor:
-    def __init__(self, bench: Bench, journal: Journal, confirm: Callable[[str], bool] | None) -> None:
-        spec = bench.spec
-        self._bench, self._journal, self._confirm = bench, journal, confirm
+    def __init__(
+        self, bench: Bench, journal: Journal, confirm: Callable[[str], bool] | None, tasks: TaskRunner
+    ) -> None:
+        self._bench, self._journal, self._confirm, self._tasks = bench, journal, confirm, tasks
         self._checks, self._turns = CheckRunner(bench), TurnRunner(bench)
-        base = CommitTree(bench.repository, spec.base.commit)
-        self._surveyor = Surveyor(bench.repository, base, spec.place.start, spec.config.test_paths, spec.goal)
+        self._base = CommitTree(bench.repository, bench.spec.base.commit)
 
-    def perform(self, step: Step[Any], budget: float | None) -> None:
-        number, began = self._journal.begin(step), time.monotonic()
-        result = self._result_of(step, number, budget)
-        # Waiting for the user's answer is not the run's time.
-        seconds = 0 if isinstance(step, Confirm) else time.monotonic() - began
-        self._journal.record(step, result, seconds, finished=not self._bench.stopping())
+    def begin(self, key: str, step: Step[Any], budget: float | None) -> Callable[[], tuple[Record, bool]]:
+        """Journals the start. The rest may be done in another thread, and gives the result and whether it is whole."""
+        number, remember = self._journal.begin(key), partial(self._journal.set_conversation, key)
+        turn = Turn(key, number, budget, self._journal.conversation(key), remember)
+        return lambda: (self._result_of(step, turn), not self._bench.stopping())
 
-    def _result_of(self, step: Step[Any], number: int, budget: float | None) -> Record:
+    def _result_of(self, step: Step[Any], turn: Turn) -> Record:
+        bench, spec = self._bench, self._bench.spec
         match step:
             case TakeSnapshot():
-                return commit_work(self._bench, step.left_out)
+                return commit_work(bench, step.left_out)
             case TakeSurvey():
-                return self._surveyor.survey(step.commit, step.checks, step.known_tests)
+                since = CommitTree(bench.repository, step.since) if step.since else self._base
+                surveyor = Surveyor(bench.repository, since, spec.place.start, spec.config.test_paths, spec.goal)
+                return surveyor.survey(step.commit, step.checks, step.known_tests)
             case RunCheck():
-                return self._checks.run(step, number)
+                return self._checks.run(step, turn.number)
+            case DoTask():
+                return self._tasks.run(step, turn)
             case Ask():
-                remember = partial(self._journal.set_conversation, step)
-                return self._turns.run(step, number, budget, self._journal.conversation(step), remember)
+                return self._turns.run(step, turn)
+            case Merge():
+                return merge_batch(bench.repository, step, spec.id)
+            case MoveHead():
+                bench.keep("latest", step.snapshot.commit)
+                return step.snapshot
+            case ReadClock():
+                return Clock(seconds=self._journal.spent.seconds)
             case ShowDiff():
-                return Said(text=self._diff(step, number))
-            case SavePlan():
-                return Said(text=self._save_plan(step))
+                return Said(text=self._diff(step, turn.number))
+            case SaveDocument():
+                return Said(text=self._save(step))
             case Confirm():
                 return Said(text="no" if self._confirm and not self._confirm(plain(redact(step.question))) else "yes")
         raise TypeError(step)
@@ -72,10 +98,10 @@ class Executor:
         summary = clip(git.diff(step.old, step.new, "--numstat", paths=step.paths), FILE_DIFF_SHOWN)
         return f"This diff is shortened. All of it is in {file}\n\n{summary}\n{shown}"
 
-    def _save_plan(self, step: SavePlan) -> str:
+    def _save(self, step: SaveDocument) -> str:
         spec = self._bench.spec
         file = run_dir(spec.id) / "plan.md"
-        if step.in_project:
-            file = make_project_folder(spec.place.workspace) / "plans" / f"{slug(spec.goal)}-{spec.id}.md"
+        if step.folder:
+            file = make_project_folder(spec.place.workspace) / step.folder / f"{slug(spec.goal)}-{spec.id}.md"
         write_atomically(file, step.text)
         return str(file)

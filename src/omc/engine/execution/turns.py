@@ -1,16 +1,24 @@
 """Gives one brief to the worker and model that its role is routed to."""
 
+import os
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from omc.base.output import Log
 from omc.base.paths import run_dir
+from omc.base.process import Supervisor
 from omc.base.record import Record
 from omc.base.redact import redact
-from omc.crew.fallback import run_with_fallbacks
-from omc.crew.routing import assign
+from omc.crew.fallback import run_with_fallbacks, total_cost
+from omc.crew.routing import Assignment, assign
 from omc.crew.workers import find_worker
-from omc.crew.workers.contract import Access, Job, Reply
+from omc.crew.workers.contract import Access, Job, Reply, Worker
 from omc.engine.execution.bench import Bench
+from omc.engine.execution.checkout import Checkout
+from omc.engine.execution.inbox import Inbox
 from omc.engine.execution.setup import Installer
+from omc.engine.execution.slots import turn_to_work
 from omc.engine.gate.review import Review
 from omc.engine.gate.toolchains import runner_of
 from omc.engine.plan import Plan
@@ -23,64 +31,98 @@ USUAL_RUNNERS = ("pytest", "python -m unittest", "npm test", "node --test", "go 
 USUAL_INSTALLERS = ("uv add", "npm install", "go get", "go mod tidy", "cargo add")
 
 
+@dataclass(frozen=True)
+class Turn:
+    """What the journal and the limits add to a step."""
+
+    key: str
+    number: int
+    budget: float | None = None
+    cut_short: str | None = None
+    """The conversation in which the step was begun before."""
+    on_conversation: Callable[[str], None] = lambda _: None
+
+
 class TurnRunner:
     def __init__(self, bench: Bench) -> None:
         self._bench, self._spec = bench, bench.spec
-        self._installer = Installer(bench, bench.authors, follows_inputs=False)
+        self._installers: dict[Path, Installer] = {}
 
-    def run(
-        self,
-        step: Ask,
-        number: int,
-        budget: float | None,
-        cut_short: str | None,
-        on_conversation: Callable[[str], None],
-    ) -> Reply:
-        """`cut_short` is the conversation in which this step was begun before."""
-        bench, config = self._bench, self._spec.config
-        role = self._spec.roles[step.part]
+    def run(self, step: Ask, turn: Turn) -> Reply:
+        bench = self._bench
+        if step.part != "author":
+            checkout = bench.checkout(step.part) if step.part in self._spec.seats else bench.gates
+            checkout.reset(step.commit)
+            return self._run(step, turn, checkout.path, writes=False)
+        if self._spec.in_place:
+            return self._run(step, turn, self._spec.place.workspace, writes=True)
+        bench.authors.ensure(bench.latest_work())
+        return self.run_in(bench.authors, step, turn)
+
+    def run_in(self, checkout: Checkout, step: Ask, turn: Turn) -> Reply:
+        installer = Installer(self._bench, checkout, follows_inputs=bool(step.task))
+        self._installers.setdefault(checkout.path, installer).set_up(step.packages, step.commit, turn.number)
+        return self._run(step, turn, checkout.path, writes=True)
+
+    def _run(self, step: Ask, turn: Turn, cwd: Path, writes: bool) -> Reply:
+        bench, config, role = self._bench, self._spec.config, self._spec.roles[step.part]
         routed = assign(role, config, step.tiers_up)
         worker = find_worker(routed.worker, config, self._spec.place.workspace)
-        is_author = step.part == "author"
-        if not is_author:
-            bench.gates.reset(step.commit)
-            cwd = bench.gates.path
-        elif self._spec.in_place:
-            cwd = self._spec.place.workspace
-        else:
-            bench.authors.ensure(bench.latest_work())
-            self._installer.set_up(step.packages, step.commit, number)
-            cwd = bench.authors.path
-        env = bench.environment(step.packages, cwd) if is_author else bench.plain_environment()
         model = f", {routed.models[0]}" if worker.has_price(routed.models[0]) or role.model else ""
-        bench.tell("step", f"{role.name} ({worker.name}{model}) is at work")
-        with bench.log(number, role.name) as log:
+        title = f"{step.part} {role.name}" if step.part in self._spec.seats else role.name
+        # An agent that was started by another works in the slot of the one that waits for it.
+        limits = config.concurrency.unlimited() if os.environ.get("OMC_ROLE") else config.concurrency
+        with turn_to_work(limits, worker.name, routed.models[0], bench.stopping), bench.log(turn.number, title) as log:
+            bench.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
-            job = Job(
-                role=role.name,
-                prompt=role.whole_prompt,
-                brief=redact(step.brief),
-                cwd=cwd,
-                env={**env, "OMC_ROLE": role.name},
-                level=routed.level if is_author else "read-only",
-                model=routed.models[0],
-                timeout=config.worker_timeout,
-                supervisor=bench.supervisor,
-                log=log,
-                conversation=(cut_short if is_author else None) or step.conversation,
-                follow_up=step.follow_up and redact(step.follow_up) if step.conversation else None,
-                schema=SHAPES[step.answer].model_json_schema() if step.answer else None,
-                effort=role.reasoning_effort,
-                web=role.web,
-                budget_usd=budget,
-                access=self._access(step),
-                on_activity=lambda text: bench.tell("activity", text),
-                on_notice=lambda text: bench.tell("warning", text),
-                on_conversation=on_conversation,
-            )
+            job = self._job(step, turn, routed, cwd, log, writes)
+            if writes:
+                return self._steered(worker, job, routed, Inbox(self._spec.id, step.task, step.brief))
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 
-    def _access(self, step: Ask) -> Access:
+    def _steered(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox) -> Reply:
+        """A message from the user stops the turn, which then goes on with that message."""
+        supervisor = Supervisor(self._spec.id, lambda: self._bench.stopping() or inbox.has_news())
+        replies: list[Reply] = []
+        while not replies or (inbox.has_news(at_once=True) and not self._bench.stopping()):
+            if news := inbox.take():
+                said = f"The user says: {news}"
+                job.log.line(said)
+                follow_up = said if replies else job.follow_up and f"{job.follow_up}\n\n{said}"
+                job = replace(job, brief=f"{job.brief}\n\n{said}", follow_up=follow_up)
+            job = replace(
+                job, supervisor=supervisor, conversation=replies[-1].conversation if replies else job.conversation
+            )
+            replies.append(run_with_fallbacks(worker, job, routed.models, self._spec.config.fallback_cooldown))
+        return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "steering": inbox.taken})
+
+    def _job(self, step: Ask, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
+        bench, role, timeout = self._bench, self._spec.roles[step.part], self._spec.config.worker_timeout
+        env = bench.environment(step.packages, cwd) if writes else bench.plain_environment()
+        return Job(
+            role=role.name,
+            prompt=role.whole_prompt,
+            brief=redact(step.brief),
+            cwd=cwd,
+            env={**env, "OMC_ROLE": role.name, **({"OMC_TASK_ID": step.task} if step.task else {})},
+            level=routed.level if writes else "read-only",
+            model=routed.models[0],
+            timeout=min(timeout, step.timeout or timeout),
+            supervisor=bench.supervisor,
+            log=log,
+            conversation=(turn.cut_short if writes else None) or step.conversation,
+            follow_up=step.follow_up and redact(step.follow_up) if step.conversation else None,
+            schema=SHAPES[step.answer].model_json_schema() if step.answer else None,
+            effort=role.reasoning_effort,
+            web=role.web,
+            budget_usd=turn.budget,
+            access=self._access(step, writes),
+            on_activity=lambda text: bench.tell("activity", text, step.task),
+            on_notice=lambda text: bench.tell("warning", text, step.task),
+            on_conversation=turn.on_conversation,
+        )
+
+    def _access(self, step: Ask, writes: bool) -> Access:
         commands = [check.command for check in step.checks] or USUAL_RUNNERS
         installers = [command for package in step.packages for command in package.installers]
         shared = self._bench.repository.common_dir
@@ -89,7 +131,7 @@ class TurnRunner:
             runners=list(dict.fromkeys(runner for command in commands for runner in runner_of(command))),
             installers=list(dict.fromkeys(installers if step.packages or step.checks else USUAL_INSTALLERS)),
             caches=list(dict.fromkeys(folder for package in step.packages for folder in package.caches)),
-            readable=[run_dir(self._spec.id) / "logs"] if step.part == "author" else [run_dir(self._spec.id) / "diffs"],
+            readable=[run_dir(self._spec.id) / ("logs" if writes else "diffs"), *map(Path, self._spec.attachments)],
             unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],
             rules=self._spec.roles[step.part].permission,
             trusts_project=self._spec.trusted,

@@ -6,6 +6,7 @@ from omc.base.git import Git
 from omc.base.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
 from omc.base.text import one_line
 from omc.engine.execution.bench import Bench
+from omc.engine.execution.checkout import Checkout
 from omc.engine.spec import Snapshot
 
 
@@ -22,12 +23,12 @@ def working_tree(bench: Bench, left_out: Iterable[str] = ()) -> str:
     return snapshot_tree(git, bench.spec.base.commit, [*not_the_authors, *left_out])
 
 
-def undelivered(bench: Bench, commit: str) -> list[str]:
-    """What the author's checkout holds and the commit does not, because git ignores it or the checks make it."""
-    if not bench.authors.is_ready:
+def undelivered(checkout: Checkout, commit: str) -> list[str]:
+    """What the checkout holds and the commit does not, because git ignores it or the checks make it."""
+    if not checkout.is_ready:
         return []
-    patterns = (*DEBRIS, *map(exact_pattern, bench.authors.state.kept))
-    with scratch_index(bench.authors.git) as scratch:
+    patterns = (*DEBRIS, *map(exact_pattern, checkout.state.kept))
+    with scratch_index(checkout.git) as scratch:
         scratch("read-tree", commit)
         others = ("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
         return scratch.names(*others, *(f"--exclude={pattern}" for pattern in patterns))

@@ -117,6 +117,8 @@ def breaks(now: Assessment, start: CheckResult | None) -> bool:
     """Whether something fails that passed at the start."""
     if now.passed or not start:
         return False
+    if now.check.kind != "test" and start.exit_code:
+        return bool(Counter(key for key, _ in now.result.problems) - Counter(key for key, _ in start.problems))
     before, tally = start.tally, now.result.tally
     if not (before and tally and before.names_all and failures(tally)):
         return not start.exit_code

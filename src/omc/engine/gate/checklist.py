@@ -16,7 +16,7 @@ from omc.engine.gate.model import Check, CheckResult, Package, Setup, Survey
 from omc.engine.gate.test_files import is_test_like
 from omc.engine.steps import Confirm, Flow, Refused, RunCheck, TakeSurvey, do
 
-Occasion = Literal["baseline", "check", "recheck", "original", "original again"]
+Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
 
 CREATING = r"(add|create|write|introduce|implement|build)\b"
 GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
@@ -60,6 +60,16 @@ class Checklist:
         is_stale = survey.changes and self._known_tests() != step.known_tests
         return (yield from self.survey(commit)) if is_stale else survey
 
+    def survey_since(self, since: str, commit: str, checks: Sequence[Check]) -> Flow[Survey]:
+        step = TakeSurvey(
+            name="survey", commit=commit, checks=tuple(checks), known_tests=self._known_tests(), since=since
+        )
+        return (yield from do(step))
+
+    def measure(self, commit: str, evaluator: Check) -> Flow[CheckResult]:
+        """Never from the cache, since the number may be a time."""
+        return (yield from self._run("measure", commit, self.packages, [evaluator]))[0]
+
     def _known_tests(self) -> tuple[str, ...]:
         """Files in which a runner found tests, though their names do not say so. Doctests have dotted names."""
         files = {
@@ -71,8 +81,10 @@ class Checklist:
         return tuple(sorted(file for file in files if not is_test_like(file)))
 
     def gain(self, checks: Iterable[Check]) -> None:
+        known = {check.label for check in self.checks}
         for check in checks:
-            if check.label not in {known.label for known in self.checks}:
+            if check.label not in known:
+                known.add(check.label)
                 self.checks.append(check)
                 self._course.say("info", f"Check: {check.label} ({check.origin})")
 
@@ -106,8 +118,9 @@ class Checklist:
             name = "baseline"  # which has been run already
         is_baseline = name == "baseline" and not epoch
         results = []
-        for position, check in enumerate(checks):
-            given = repr((str(self._spec.place.workspace), base.tree, packages, checks[: position + 1]))
+        given = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
+        for check in checks:
+            given.update(repr(check).encode())
             step = RunCheck(
                 name=name,
                 commit=commit,
@@ -115,7 +128,7 @@ class Checklist:
                 check=check,
                 batch=f"{name} {epoch} {commit}",
                 left_out=tuple(sorted(self._course.made_by_checks)) if self._spec.host else (),
-                cache_as=hashlib.sha256(given.encode()).hexdigest() if is_baseline else None,
+                cache_as=given.hexdigest() if is_baseline else None,
             )
             results.append((yield from do(step)))
             self._course.made_by_checks.update(path for path in results[-1].created if path not in self._spec.goal)

@@ -1,7 +1,7 @@
 """The gate: checks, test guard and review, all on one snapshot."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from omc.base.globs import matcher
 from omc.base.text import count
@@ -18,6 +18,20 @@ from omc.engine.gate.verdict import Verdict
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.spec import Snapshot
 from omc.engine.steps import Flow, Outcome, ShowDiff, TakeSnapshot, do
+
+
+@dataclass(frozen=True)
+class Landing:
+    """Tasks that are merged onto the head of a team's queue."""
+
+    head: Snapshot
+    at_head: Mapping[Check, CheckResult]
+    tip: Snapshot
+    own: Sequence[Check]
+    earlier: Sequence[Check]
+    """The checks of tasks that have landed."""
+    about: str
+    may_review: bool
 
 
 class Gate:
@@ -43,8 +57,7 @@ class Gate:
             survey = yield from self.checklist.survey(commit)
             assessments = yield from self.checklist.assess(commit, self.checklist.checks)
             failing = tuple(a for a in assessments if not a.passed and not _went_with_its_folder(a))
-            is_protected = matcher(self._spec.config.protect)
-            protected = tuple(path for path, change in survey.changes.items() if change != "A" and is_protected(path))
+            protected = self._protected(survey)
             verdict = Verdict(
                 Snapshot(commit=commit, tree=snapshot.tree), survey, tuple(assessments), failing, protected
             )
@@ -69,14 +82,33 @@ class Gate:
             return verdict
         key = self._evidence_key(snapshot)
         if key not in self._reviewed:
-            concerns = yield from self._guard(verdict)
-            changes = tuple(TestChange(path=path, concern=concern) for path, concern in concerns.items())
-            for change in changes:
-                self._course.say("warning", f"Test guard: {change.path}: {change.concern}")
-            self._course.verdict = replace(verdict, test_changes=changes)
-            self._reviewed[key] = yield from self._review(self._course.verdict)
+            self._course.verdict = yield from self._guard(verdict, self.checklist.starts)
+            self._reviewed[key] = yield from self._review(self._course.verdict, self._spec.base)
         self._course.verdict = self._reviewed[key]
         return self._course.verdict
+
+    def judge_landing(self, landing: Landing) -> Flow[Verdict]:
+        """The tasks' own checks pass, nothing fails that passed at the head, and the guard holds since the head."""
+        checklist, commit = self.checklist, landing.tip.commit
+        yield from checklist.survey(commit)
+        checks = list({check.label: check for check in (*landing.own, *landing.earlier, *checklist.checks)}.values())
+        checks.sort(key=lambda check: check.kind != "build")
+        unknown = CheckResult(exit_code=1)
+        starts = {**dict.fromkeys(landing.own, unknown), **checklist.starts, **landing.at_head}
+        assessments = yield from checklist.assess(commit, checks)
+        own = {check.label for check in landing.own}
+        failing = tuple(
+            a
+            for a in assessments
+            if not (a.passed or _went_with_its_folder(a)) and (a.check.label in own or breaks(a, starts.get(a.check)))
+        )
+        survey = yield from checklist.survey_since(landing.head.commit, commit, checks)
+        verdict = Verdict(landing.tip, survey, tuple(assessments), failing, self._protected(survey))
+        if not verdict.objects:
+            verdict = yield from self._guard(verdict, starts)
+        if verdict.test_changes and landing.may_review:
+            verdict = yield from self._review(verdict, landing.head, landing.about)
+        return verdict
 
     def outcome(self, verdict: Verdict) -> Outcome:
         """Of a verdict that does not object."""
@@ -96,29 +128,37 @@ class Gate:
         checks = count(len(verdict.assessments), "check")
         return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
 
+    def _protected(self, survey: Survey) -> tuple[str, ...]:
+        is_protected = matcher(self._spec.config.protect)
+        return tuple(path for path, change in survey.changes.items() if change != "A" and is_protected(path))
+
     def _evidence_key(self, snapshot: Snapshot) -> tuple[object, ...]:
         return snapshot.tree, self._course.epoch, len(self._course.steering), *self.checklist.checks
 
-    def _guard(self, verdict: Verdict) -> Flow[dict[str, str]]:
-        survey, starts = verdict.survey, self.checklist.starts
+    def _guard(self, verdict: Verdict, starts: Mapping[Check, CheckResult]) -> Flow[Verdict]:
+        survey = verdict.survey
         concerns = Concerns(survey)
         remaining = [assessment for assessment in verdict.assessments if not _went_with_its_folder(assessment)]
-        originals = yield from self._run_originals(survey, [assessment.check for assessment in remaining])
+        originals = yield from self._run_originals(survey, [assessment.check for assessment in remaining], starts)
         for now in verdict.assessments:
-            if now not in remaining:
+            if _went_with_its_folder(now):
                 concerns.add_removed_package(now.check)
             elif start := starts.get(now.check):
                 concerns.add_lost_tests(now.check, start.tally, now.result.tally)
-                if original := originals.get(now.check):
+                if (original := originals.get(now.check)) and (now.passed or breaks(original, start)):
                     concerns.add_lost_tests(now.check, original.result.tally, now.result.tally)
                     concerns.add_failed_originals(original, start)
         concerns.add_unseen_losses(starts)
         if self._spec.subject:
             concerns.add_changed_settings()
-        return concerns.by_file()
+        changes = tuple(TestChange(path=path, concern=concern) for path, concern in concerns.by_file().items())
+        for change in changes:
+            self._course.say("warning", f"Test guard: {change.path}: {change.concern}")
+        return replace(verdict, test_changes=changes)
 
-    def _run_originals(self, survey: Survey, checks: Sequence[Check]) -> Flow[dict[Check, Assessment]]:
-        starts = self.checklist.starts
+    def _run_originals(
+        self, survey: Survey, checks: Sequence[Check], starts: Mapping[Check, CheckResult]
+    ) -> Flow[dict[Check, Assessment]]:
         guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], survey)]
         originals: dict[Check, Assessment] = {}
         for commit, of_tests in ((survey.with_original_tests, True), (survey.with_original_runners, False)):
@@ -138,14 +178,14 @@ class Gate:
                 if path:
                     self._failed_in.setdefault(path, verdict.snapshot.commit)
 
-    def _review(self, verdict: Verdict) -> Flow[Verdict]:
+    def _review(self, verdict: Verdict, since: Snapshot, part: str = "") -> Flow[Verdict]:
         commit = verdict.snapshot.commit
-        diff = yield from do(ShowDiff(name="diff", old=self._spec.base.commit, new=commit))
+        diff = yield from do(ShowDiff(name="diff", old=since.commit, new=commit))
         edits = []
         for old in dict.fromkeys(self._failed_in.values()):
             paths = tuple(path for path, failed_in in self._failed_in.items() if failed_in == old)
             edits.append((yield from do(ShowDiff(name="diff", old=old, new=commit, paths=paths))).text)
-        brief = briefs.review(self._course, verdict, diff.text, "".join(edits), self._last_review)
+        brief = briefs.review(self._course, verdict, diff.text, "".join(edits), self._last_review, part)
         review, reply = yield from ask_for(self._course, Review, "code-reviewer", brief, commit)
         self._last_review = ReviewReport(
             approved=review.approves, worker=reply.worker, model=reply.model, findings=review.findings

@@ -8,6 +8,9 @@ from omc.engine.gate.model import Survey
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.spec import Snapshot
 
+STALLED_AFTER = 3
+"""Rounds with the same objection to the same files."""
+
 
 @dataclass(frozen=True)
 class Verdict:

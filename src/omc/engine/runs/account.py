@@ -42,6 +42,10 @@ def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, 
             "tasks": tuple(course.tasks.values()),
             "denials": tuple(course.denials),
             "notes": tuple(map(_safe, course.notes)),
+            "answer": course.answer,
+            "answer_file": course.answer_file,
+            "experiments": tuple(course.experiments),
+            "resumes_at": outcome.resumes_at if course.spec.config.auto_resume else None,
             "plan_file": course.plan_file,
         }
     )

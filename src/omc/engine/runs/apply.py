@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from omc.base.errors import OmcError
@@ -16,32 +16,39 @@ from omc.engine.result import RunResult
 def apply_work(bench: Bench, result: RunResult) -> RunResult:
     if not result.commit or bench.spec.subject:
         raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
-    git, base = bench.repository, bench.spec.base.commit
-    with staged(git, base) as scratch:
-        present = scratch("write-tree")
-        merged, clashes = _merge(git, base, present, result.commit)
-        if clashes and (applied_before := git.commit_id(bench.ref("applied"))) not in (None, result.commit):
-            merged, clashes = _merge(git, str(applied_before), present, result.commit)
-        changes = {} if clashes else git.changes(present, merged)
-        if clashes := clashes or [path for path in changes if _is_in_the_way(git.root, path, changes)]:
-            way_on = f"Commit yours, then `git merge {result.branch}`" if bench.spec.place.has_git else "See `omc diff`"
-            raise OmcError(
-                f"Nothing was applied: your own changes clash with the run's in {some(clashes, 30)}. {way_on}."
-            )
-        if changes:
-            bench.keep("before-apply", git.commit(present, [base], "Working files before omc apply\n"))
-            _write(scratch, present, merged, changes)
+    git = bench.repository
+    starts = dict.fromkeys([result.base, git.commit_id(bench.ref("applied")) or result.base])
+    way_on = f"Commit yours, then `git merge {result.branch}`" if bench.spec.place.has_git else "See `omc diff`"
+    _bring_in(bench, [start for start in starts if start != result.commit] or [result.base], result.commit, way_on)
     bench.keep("applied", result.commit)
     return result.model_copy(update={"applied": True, "apply_error": None})
 
 
+def revert_work(bench: Bench, result: RunResult) -> RunResult:
+    if not (result.applied and result.commit):
+        raise OmcError(f"The run {result.id} has not been applied, so there is nothing to take back.")
+    _bring_in(bench, [result.commit], result.base, "Take it back by hand; `omc diff` shows it")
+    bench.repository("update-ref", "-d", bench.ref("applied"))
+    return result.model_copy(update={"applied": False})
+
+
+def _bring_in(bench: Bench, starts: Sequence[str], end: str, way_on: str) -> None:
+    """The change from the first of the starts that merges cleanly."""
+    git, base = bench.repository, bench.spec.base.commit
+    with staged(git, base) as scratch:
+        present = scratch("write-tree")
+        merged, clashes = min((_merge(git, start, present, end) for start in starts), key=lambda found: bool(found[1]))
+        changes = {} if clashes else git.changes(present, merged)
+        if clashes := clashes or [path for path in changes if _is_in_the_way(git.root, path, changes)]:
+            raise OmcError(f"Nothing was applied: your own changes clash with it in {some(clashes, 30)}. {way_on}.")
+        if changes:
+            bench.keep("before-apply", git.commit(present, [base], "Working files before omc apply\n"))
+            _write(scratch, present, merged, changes)
+
+
 def _merge(git: Git, base: str, present: str, work: str) -> tuple[str, list[str]]:
     sides = [git.commit(tree, [base], "A side of a merge\n") for tree in (present, git.tree_of(work))]
-    done = git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
-    if done.returncode not in (0, 1) or not done.stdout:
-        raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
-    tree, *clashes = filter(None, os.fsdecode(done.stdout).split("\0"))
-    return tree, list(dict.fromkeys(clashes)) or ["the layout of folders"] * done.returncode
+    return git.merge(*sides)
 
 
 def _is_in_the_way(root: Path, path: str, changes: Mapping[str, str]) -> bool:

@@ -7,10 +7,10 @@ from pathlib import Path
 from omc.base.git import Git
 from omc.base.paths import run_dir
 from omc.base.record import Record
-from omc.base.snapshot import DEBRIS, scratch_index
+from omc.base.snapshot import DEBRIS, scratch_index, snapshot_tree
 from omc.base.text import some
 from omc.engine.execution.bench import Bench
-from omc.engine.execution.checkout import remove_folder, submodules
+from omc.engine.execution.checkout import Checkout, remove_folder, submodules
 from omc.engine.execution.work import commit_work, undelivered
 from omc.engine.result import RunResult
 from omc.engine.runs import store
@@ -29,23 +29,32 @@ class Cleaned(Record):
 
 def clean_up(bench: Bench, result: RunResult) -> Cleaned:
     bench.gates.remove()
-    checkout, saved = bench.authors, []
-    if checkout.is_ready:
-        if held := list(_repositories_with_work(checkout.git, bench.spec.place.workspace, checkout.state.kept)):
-            reason = f"{some(held)} in {checkout.path} holds work that exists nowhere else."
-            return Cleaned(id=result.id, removed=False, reason=reason)
-        saved = _save(bench, result)
-    elif checkout.was_ready:
-        reason = f"git no longer knows {checkout.path}, so its files cannot be saved. Remove it by hand."
-        return Cleaned(id=result.id, removed=False, reason=reason)
-    checkout.remove()
+    saved: list[str] = []
+    for checkout in (bench.authors, *map(bench.checkout, (*bench.spec.seats, "author"))):
+        if checkout.is_ready:
+            if held := list(_repositories_with_work(checkout.git, bench.spec.place.workspace, checkout.state.kept)):
+                reason = f"{some(held)} in {checkout.path} holds work that exists nowhere else."
+                return Cleaned(id=result.id, removed=False, saved=tuple(saved), reason=reason)
+            _save(bench, checkout, result, saved)
+        elif checkout.was_ready:
+            reason = f"git no longer knows {checkout.path}, so its files cannot be saved. Remove it by hand."
+            return Cleaned(id=result.id, removed=False, saved=tuple(saved), reason=reason)
+        checkout.remove()
     store.save(result.model_copy(update={"worktree": None}))
     return Cleaned(id=result.id, removed=True, saved=tuple(saved))
 
 
+def holds_more_than_commits(bench: Bench, seat: Checkout) -> bool:
+    """After a turn, all else in a seat's checkout is in that turn's commit."""
+    return any(_repositories_with_work(seat.git, bench.spec.place.workspace, seat.state.kept))
+
+
 def forget(bench: Bench) -> None:
-    """Its record, its logs and omc's own refs. Its branch and saved work stay."""
+    """Its record, its logs and omc's own refs. Its branch, saved work and tasks that did not land stay."""
     git = bench.repository
+    for task in store.stored_result(bench.spec.id).tasks:
+        if task.commit and git.root.is_dir():
+            bench.keep(f"saved-{task.commit[:8]}", task.commit)
     listed = git.root.is_dir() and git.maybe("for-each-ref", "--format=%(refname)", bench.ref(""))
     for ref in (listed or "").split():
         if "/saved-" not in ref:
@@ -54,23 +63,23 @@ def forget(bench: Bench) -> None:
     remove_folder(run_dir(bench.spec.id))
 
 
-def _save(bench: Bench, result: RunResult) -> list[str]:
-    git = bench.repository
-    saved: list[str] = []
-    delivered = result.commit or result.base
-    for commit in dict.fromkeys(
-        [_with_ignored_files(bench, commit_work(bench).commit), bench.authors.git.commit_id("HEAD")]
-    ):
-        if commit and not any(git.is_ancestor(commit, kept) for kept in (delivered, *saved)):
+def _save(bench: Bench, checkout: Checkout, result: RunResult, saved: list[str]) -> None:
+    git, head = bench.repository, checkout.git.commit_id("HEAD")
+    if checkout is bench.authors:
+        work = commit_work(bench).commit
+    else:
+        tree = snapshot_tree(checkout.git, head, checkout.state.kept)
+        work = head if head and tree == git.tree_of(head) else git.commit(tree, [head], "Saved by omc clean\n")
+    for commit in dict.fromkeys([_with_ignored_files(checkout, work), head]):
+        if commit and not any(git.is_ancestor(commit, kept) for kept in (result.commit or result.base, *saved)):
             bench.keep(f"saved-{commit[:8]}", commit)
             saved.append(bench.ref(f"saved-{commit[:8]}"))
-    return saved
 
 
-def _with_ignored_files(bench: Bench, commit: str) -> str:
+def _with_ignored_files(checkout: Checkout, commit: str) -> str:
     """A few small files may be someone's writing. A large folder is a build's."""
-    git, wanted = bench.authors.git, []
-    for name in undelivered(bench, commit):
+    git, wanted = checkout.git, []
+    for name in undelivered(checkout, commit):
         inside = list(islice((git.root / name).rglob("*"), SAVED_IGNORED_FILES + 1)) or [git.root / name]
         if len(inside) <= SAVED_IGNORED_FILES:
             wanted += [file for file in inside if file.is_file() and file.stat().st_size <= SAVED_IGNORED_BYTES]

@@ -10,9 +10,9 @@ def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
     spec, git = bench.spec, bench.repository
     changed = tuple(git.changes(spec.base.commit, commit))
     worktree = str(bench.authors.path) if bench.authors.is_ready else None
-    left_out = tuple(undelivered(bench, commit)[:50])
+    left_out = tuple(undelivered(bench.authors, commit)[:50])
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
-    if spec.subject or spec.host:
+    if spec.subject or spec.is_in_users_hands:
         return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
     if not changed and not result.branch:
         return result

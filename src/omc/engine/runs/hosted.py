@@ -5,7 +5,6 @@ This module is also the detached process that does the run's slow steps: a host 
 
 import sys
 from contextlib import suppress
-from typing import Any
 
 from omc.base import db, loops
 from omc.base.errors import UsageError
@@ -19,8 +18,9 @@ from omc.engine.runs.account import first_account
 from omc.engine.runs.driver import RUNNING, Driver
 from omc.engine.runs.options import Caller
 from omc.engine.runs.prepare import Prepared, settings_for
+from omc.engine.runs.report import markdown
 from omc.engine.spec import Limits, Spec
-from omc.engine.steps import Ask, Outcome, Refused, Step
+from omc.engine.steps import Ask, Outcome, Pending, Refused
 
 STATE_AFTER = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
 
@@ -48,19 +48,18 @@ class HostedDriver(Driver):
         is_wanted = loop and loop["state"] == "active" and loops.host_lives(loop)
         return super()._interruption() or (None if is_wanted else RUNNING)
 
-    def _perform(self, step: Step[Any]) -> Outcome | None:
-        self.author_spoke_last = isinstance(step, Ask) and step.part == "author"
+    def _begin(self, steps: Pending, money_left: float | None) -> Outcome | None:
+        key, step = next(iter(steps.items()))
+        self.author_spoke_last = isinstance(step, Ask) and step.part == "author" and self._spec.in_place
         if not (isinstance(step, Ask) and self.author_spoke_last):
-            return super()._perform(step)
+            return super()._begin(steps, money_left)
         with db.transaction():
             loop = loops.of_run(self._spec.id)
             if not (loop and loop["reply"]):
-                loops.update(
-                    self._spec.id, brief=redact(step.follow_up or step.brief), note=self._replay.course.trouble
-                )
+                loops.update(self._spec.id, brief=redact(step.follow_up or step.brief))
                 return RUNNING
-            self._journal.begin(step)
-            self._journal.record(step, Reply.from_json(loop["reply"]), 0)
+            self._journal.begin(key)
+            self._journal.record(key, Reply.from_json(loop["reply"]), 0)
             loops.update(self._spec.id, reply=None, brief=None)
         return None
 
@@ -84,18 +83,26 @@ def drive(run_id: str) -> None:
             driver.skip_old_news()
             result = driver.drive()
         except (Refused, UsageError) as error:
-            result = store.stored_result(run_id).model_copy(update={"status": "failed", "reason": redact(str(error))})
-            store.save(result)
-            loops.update(run_id, state="ended", note=verdict_line(result), untold=True)
+            result = store.save_refusal(run_id, str(error))
+            loops.update(run_id, state="ended", note=verdict_line(result), untold=True, brief=None)
             return
         if result.status != "running":
+            report = f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}" if spec.seats else None
             state = STATE_AFTER.get(result.status, "ended")
-            loops.update(run_id, state=state, note=verdict_line(result), untold=True, briefed=driver.author_spoke_last)
+            loops.update(
+                run_id,
+                state=state,
+                note=verdict_line(result),
+                untold=True,
+                briefed=driver.author_spoke_last,
+                brief=report,
+            )
 
 
 def verdict_line(result: RunResult) -> str:
     way_on = {"asked": "Answer to go on", "suspended": "Type `omc continue` to go on"}.get(
-        STATE_AFTER.get(result.status, ""), f"omc show {result.id}"
+        STATE_AFTER.get(result.status, ""),
+        f"omc {'apply' if result.branch and result.status == 'verified' else 'show'} {result.id}",
     )
     return plain(f"{result.workflow} {result.status}: {one_line(result.reason, 600)} ({way_on})")
 

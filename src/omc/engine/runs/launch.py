@@ -20,6 +20,7 @@ from omc.base.text import count, map_strings, plain
 from omc.crew.routing import assign
 from omc.crew.workers import find_worker
 from omc.engine.advance import Replay
+from omc.engine.execution import inbox
 from omc.engine.journal import Journal
 from omc.engine.result import RunResult
 from omc.engine.runs import store
@@ -43,7 +44,7 @@ def start(prepared: Prepared, caller: Caller) -> RunResult:
             driver.tell("warning", warning)
         for line in _terms(spec):
             driver.tell("info", line)
-        return _drive(driver)
+        return _drive(driver, caller)
 
 
 def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller) -> RunResult:
@@ -69,7 +70,7 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
             driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
             for remark in remarks:
                 driver.tell("info", remark)
-            return _drive(driver, is_resumed=True)
+            return _drive(driver, caller, is_resumed=True)
 
 
 def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> tuple[Limits, list[str]]:
@@ -80,11 +81,13 @@ def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> t
     limits, remarks = _raised_limits(store.limits_of(spec.id), spec, loaded, options, journal, replay)
     store.reopen(spec, limits)
     # A halt that its owner did not live to report is reported first.
-    if isinstance(replay.waiting_for, Halt) and store.stored_result(spec.id).status == replay.waiting_for.status:
-        journal.begin(replay.waiting_for)
-        journal.record(replay.waiting_for, Said(text=redact(plain(answer)).strip()), 0)
+    halts = {key: step for key, step in replay.pending.items() if isinstance(step, Halt)}
+    if store.stored_result(spec.id).status in {halt.status for halt in halts.values()}:
+        for key in halts:
+            journal.begin(key)
+            journal.record(key, Said(text=redact(plain(answer)).strip()), 0)
     elif answer:
-        remarks.append("The run had asked nothing, so your answer is not passed on.")
+        inbox.send(spec.id, "", answer)
     return limits, remarks
 
 
@@ -95,24 +98,31 @@ def stop_abandoned_processes() -> None:
                 stop_orphans(run_id)
 
 
-def _drive(driver: Driver, is_resumed: bool = False) -> RunResult:
+def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResult:
     try:
         if is_resumed:
             driver.skip_old_news()
-        return driver.drive()
+        result = driver.drive()
     except Refused as refusal:
         driver.bench.gates.remove()
+        if caller.is_detached:  # the record is then the only place where anyone will see why
+            return store.save_refusal(driver.bench.spec.id, str(refusal))
         forget(driver.bench)
         raise UsageError(redact(str(refusal))) from None
+    if result.resumes_at:
+        from omc.engine.runs import detached
+
+        detached.resume(result.id, at=result.resumes_at)
+    return result
 
 
 def _terms(spec: Spec) -> Iterator[str]:
-    if author := spec.roles.get("author"):
-        routed = assign(author, spec.config)
-        worker = find_worker(routed.worker, spec.config, spec.place.workspace)
-        yield f"Permissions: {routed.level} ({worker.describe(routed.level, spec.config.sandbox)})"
-        if spec.in_place:
-            yield "The agent works in your own checkout."
+    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes]
+    for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
+        worker = find_worker(name, spec.config, spec.place.workspace)
+        yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
+    if spec.in_place:
+        yield "The agent works in your own checkout."
     if spec.uncommitted:
         yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
     yield from (f"Check: {check.label}" for check in spec.checks or ())
@@ -154,7 +164,7 @@ def _raised_limits(
     limits: Limits, spec: Spec, loaded: Loaded, options: ResumeOptions, journal: Journal, replay: Replay
 ) -> tuple[Limits, list[str]]:
     """A limit that was reached, and for which no new one is given, grants the same again."""
-    spent, step = journal.spent(), replay.waiting_for
+    spent, step = journal.spent, next(iter(replay.pending.values()), None)
     rounds = step.iteration - 1 if isinstance(step, Ask) else replay.course.iteration * isinstance(step, Halt)
     used = {"max_iterations": rounds, "max_cost": spent.known_cost, "max_time": spent.seconds}
     raised: dict[str, Any] = {}

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from omc.base import loops
-from omc.base.errors import OmcError, UsageError
+from omc.base.errors import OmcError, UsageError, unknown_name
 from omc.base.process import stop_orphans
 from omc.base.project import Place
+from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import worktrees_dir
 from omc.engine.execution.work import commit_work, working_tree
 from omc.engine.result import RunResult
 from omc.engine.runs import store
-from omc.engine.runs.apply import apply_work
+from omc.engine.runs.apply import apply_work, revert_work
 from omc.engine.runs.clean import Cleaned, clean_up, forget
 from omc.engine.runs.delivery import deliver
 
@@ -34,7 +35,7 @@ def has_checkout(run_id: str) -> bool:
 
 def cancel(run_id: str) -> RunResult:
     store.request_cancel(run_id)
-    loops.update(run_id, state="ended", note="The loop was cancelled.", untold=True)
+    loops.update(run_id, state="ended", note="The loop was cancelled.", untold=True, brief=None)
     patience = time.monotonic() + CANCEL_PATIENCE_SECONDS
     while store.has_owner(run_id):
         if time.monotonic() > patience:
@@ -55,6 +56,28 @@ def apply(run_id: str) -> RunResult:
         result = apply_work(bench, result)
         store.save(result)
         return result
+
+
+def revert(run_id: str) -> RunResult:
+    with _settled(run_id) as (bench, result):
+        result = revert_work(bench, result)
+        store.save(result)
+        return result
+
+
+def tell(run_id: str, task: str, text: str) -> None:
+    """An author that is at work is stopped, and goes on with the message. One that starts later finds it."""
+    result = store.result_of(run_id)
+    if not text.strip():
+        raise UsageError("The message is empty.")
+    if result.status not in UNFINISHED or store.spec_of(run_id).is_in_users_hands:
+        raise UsageError(f"No worker of the run {run_id} is there to be told: it is {result.status}.")
+    statuses = {each.id: each.status for each in result.tasks}
+    if task and task not in statuses:
+        raise unknown_name("task", task, statuses)
+    if statuses.get(task) in ("landed", "merging"):
+        raise UsageError(f"The task {task} is finished already.")
+    inbox.send(run_id, task, text)
 
 
 def clean(run_id: str, unfinished_too: bool, forget_it: bool) -> Cleaned:

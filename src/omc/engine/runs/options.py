@@ -6,6 +6,8 @@ from os import PathLike
 from threading import Event as Flag
 from typing import TypedDict
 
+from omc.engine.execution.bench import Bench
+from omc.engine.execution.tasks import TaskRunner
 from omc.engine.result import Event
 
 
@@ -32,6 +34,10 @@ class RunOptions(GateOptions, total=False):
     category: str | None
     model: str | None
     permissions: str | None
+    team: str | None
+    evaluator: str | None
+    minimize: bool
+    start_from: str | None
     fresh: bool
     in_place: bool
     apply: bool
@@ -50,4 +56,7 @@ class Caller:
 
     on_event: Callable[[Event], None] | None = None
     confirm: Callable[[str], bool] | None = None
+    tasks: Callable[[Bench], TaskRunner] | None = None
+    """Where a team's tasks are done, if not on this machine."""
+    is_detached: bool = False
     stop: Flag = field(default_factory=Flag)

@@ -14,31 +14,39 @@ from omc.base.config.load import Loaded, load
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.base.files import USER_FILE_LIMIT, read_user_file
-from omc.base.git import CommitTree, Git
+from omc.base.git import CommitTree
 from omc.base.globs import matcher
+from omc.base.paths import state_dir
 from omc.base.project import Place, locate, prepare_history
 from omc.base.redact import learn_dotenv, redact, redact_json
-from omc.base.snapshot import snapshot_tree
-from omc.base.text import clip, plain, some
+from omc.base.snapshot import exact_pattern
+from omc.base.text import plain, some
 from omc.crew.roster import Role, load_roster
-from omc.crew.routing import assign, in_category
+from omc.crew.routing import assign
 from omc.crew.workers import find_worker
-from omc.engine import workflows
+from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
+from omc.engine.gate.commands import scripts_run
 from omc.engine.gate.model import Check
 from omc.engine.gate.toolchains import is_known_runner, kind_of
 from omc.engine.interview import acceptance_checks
 from omc.engine.plan import Plan
 from omc.engine.plan_file import read_plan
+from omc.engine.runs import casting, store, workspace
 from omc.engine.runs.options import GateOptions, RunOptions
-from omc.engine.spec import Limits, Snapshot, Spec
+from omc.engine.spec import Limits, Research, Snapshot, Spec
 
 SETTINGS_FROM_OPTIONS = ("worker", "reviewer", "routing", "permissions", "max_iterations", "max_cost", "max_time")
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
+ASKS_ONLY = re.compile(
+    r"\s*(please )?(review|audit|explain|analy[sz]e|research|investigate|compare|summari[sz]e|assess|what|why|how)\b",
+    re.I,
+)
+ASKS_FOR_A_CHANGE = re.compile(
+    r"(\b(and|then)|[.,;:]) (also )?(fix|change|add|remove|update|write|implement|refactor|make)\b", re.I
+)
+MOST_EXPERIMENTS = 1000
 MOST_IGNORED = 500
-INSTRUCTIONS_LIMIT = 40_000
-TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,8 @@ class Prepared:
 def prepare_run(task: str, options: RunOptions) -> Prepared:
     place, loaded = settings_for(options)
     plan, plan_file = None, options.get("plan")
-    workflow = options.get("workflow") or ("execute" if plan_file else "ralph")
+    workflow = options.get("workflow") or ("team" if options.get("team") else "execute" if plan_file else "ralph")
+    workflow = "autoresearch" if options.get("evaluator") and workflow == "ralph" else workflow
     stages = workflows.stages_of(workflow, loaded.config)
     if workflow == "execute" and not plan_file:
         if not os.path.isfile(Path(options.get("cwd", "."), task)):
@@ -75,13 +84,34 @@ def prepare_run(task: str, options: RunOptions) -> Prepared:
         for check in listed
         if not is_known_runner(check) and check not in _texts(options, "checks")
     )
-    return _prepare(place, loaded, options, goal=_goal(task), workflow=workflow, stages=stages, plan=plan, **fields)
+    lineup = options.get("team") or _usual_lineup(workflow, stages, loaded.config)
+    if lineup and options.get("host") and workflow != "team":
+        lineup = ""  # the conversation's model is the author
+    if (lineup or workflow == "autoresearch") and fields["in_place"]:
+        raise UsageError(f"{workflow} needs worktrees of its own, so it cannot work in place.")
+    if workflow == "team" and (ASKS_ONLY.match(task) and not ASKS_FOR_A_CHANGE.search(task) and not plan):
+        stages = ("split", "consult")
+    if workflow == "autoresearch":
+        loaded, fields["research"] = _research(place, loaded, options)
+    fields |= {"goal": _goal(task), "workflow": workflow, "stages": stages, "plan": plan}
+    return _prepare(place, loaded, {**options, "team": lineup}, **fields)
+
+
+def prepare_question(question: str, workflow: str, options: RunOptions, **fields: Any) -> Prepared:
+    """`team` names who is asked. In a folder that cannot be snapshotted, they get an empty one."""
+    place, loaded = settings_for(options)
+    try:
+        prepare_history(place)
+    except UsageError:
+        (nowhere := state_dir() / "no-project").mkdir(exist_ok=True)
+        place = Place(place.project, nowhere, "", has_git=False)
+    return _prepare(place, loaded, options, goal=_goal(question), workflow=workflow, stages=("consult",), **fields)
 
 
 def prepare_verify(base: str | None, goal: str | None, options: GateOptions) -> Prepared:
     place, loaded = settings_for(options)
     git = prepare_history(place)
-    start = _merge_base(git, base)
+    start = workspace.merge_base(git, base)
     subjects = git.maybe("log", "--format=- %s", "--max-count=50", f"{start}..HEAD")
     told = f" Its commits say:\n\n{subjects}" if subjects else ""
     text = goal or f"Verify the present change.\n\nNo goal was given, so judge it on its own terms.{told}"
@@ -90,7 +120,7 @@ def prepare_verify(base: str | None, goal: str | None, options: GateOptions) -> 
         "subject": prepared.spec.base,
         "base": Snapshot(commit=start, tree=git.tree_of(start)),
         "goal_is_stated": bool(goal),
-        "instructions": _instructions(CommitTree(git, start), place),
+        "instructions": workspace.instructions_in(CommitTree(git, start), place),
     }
     return replace(prepared, spec=prepared.spec.model_copy(update=changes))
 
@@ -101,10 +131,10 @@ def settings_for(options: Mapping[str, Any], place: Place | None = None) -> tupl
     return place, load(place, {to_camel(name): options.get(name) for name in SETTINGS_FROM_OPTIONS})
 
 
-def require_workers(roles: Mapping[str, Role], config: Config, workspace: Path, max_cost: float | None) -> None:
+def require_workers(roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None) -> None:
     routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in range(1 + 2 * role.writes)]
     for name in dict.fromkeys(route.worker for route in routes):
-        worker = find_worker(name, config, workspace)
+        worker = find_worker(name, config, folder)
         models = [model for route in routes if route.worker == name for model in route.models]
         if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
             raise UsageError(
@@ -126,18 +156,39 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     config = loaded.config.model_copy(update={"protect": protect})
     warnings = list(loaded.warnings)
     try:
-        roles = _cast(place, config, workflows.parts_in(fields["stages"]), options, warnings)
+        roster = load_roster(place, config)
+        warnings += roster.warnings
+        only_reads = "consult" in fields["stages"]
+        seats = casting.seat(roster, config, options["team"], options, only_reads) if options.get("team") else {}
+        if "team" in fields["stages"] and not all(
+            writers := [casting.can_write(role, config) for role in seats.values()]
+        ):
+            if any(writers):
+                raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
+            fields["stages"] = ("split", "consult")
+        # A team that names its workers needs no other program for the planner and the reviewer.
+        lead = next((role.worker for role in seats.values()), None) if "worker" not in config.model_fields_set else None
+        config = config.model_copy(update={"worker": lead or config.worker})
+        parts = [part for part in workflows.parts_in(fields["stages"]) if part != "planner" or not fields.get("plan")]
+        roles = casting.cast(roster, config, parts, options) | seats
         headless = {part: role for part, role in roles.items() if part != "author" or not options.get("host")}
         require_workers(headless, config, place.workspace, config.max_cost)
     except UsageError as error:
         raise UsageError("\n".join([*warnings, str(error)])) from None
     git = prepare_history(place)
-    base, uncommitted = _snapshot_workspace(git)
+    base, uncommitted = workspace.snapshot_workspace(git)
+    if name := options.get("start_from"):
+        earlier = store.result_of(store.find(place, name))
+        if not (earlier.commit and git.commit_id(earlier.commit)):
+            raise UsageError(f"The run {earlier.id} has no work in this repository to go on from.")
+        base, fields["start"] = (Snapshot(commit=c, tree=git.tree_of(c)) for c in (earlier.base, earlier.commit))
+        uncommitted, fields["goal"] = earlier.uncommitted, f"{earlier.goal}\n\nThat is begun. Now: {fields['goal']}"
     tree = CommitTree(git, base.commit)
+    warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted) if not only_reads]
     if given and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(given)} matches no file.")
     ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    if dirty := [path for path in submodules(git) if _is_dirty(git.root / path)]:
+    if dirty := [path for path in submodules(git) if workspace.is_dirty(git.root / path)]:
         warnings.append(f"The run does not see the uncommitted changes inside the submodule {some(dirty)}.")
     spec = Spec(
         id=secrets.token_hex(4),
@@ -148,13 +199,42 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         config=config,
         host=options.get("host"),
         roles=roles,
-        instructions=_instructions(tree, place),
+        seats=tuple(seats),
+        parent=options.get("parent") or os.environ.get("OMC_RUN_ID"),
+        conversation=options.get("conversation", ""),
+        instructions=workspace.instructions_in(tree, place),
         trusted=loaded.trusted,
-        checks=_checks(_texts(options, "checks"), config, place, tree),
+        checks=workspace.given_checks(_texts(options, "checks"), config, place, tree),
         allow_failing=tuple(_texts(options, "allow_failing")),
         **fields,
     )
     return Prepared(spec, warnings)
+
+
+def _usual_lineup(workflow: str, stages: Sequence[str], config: Config) -> str:
+    if workflow != "team" and (config.autopilot.execution != "team" or not {"ralplan", "execution"} <= set(stages)):
+        return ""
+    return ",".join(name if name[0].isdigit() else f"1:{name}" for name in config.autopilot.team.agent_types) or "3"
+
+
+def _research(place: Place, loaded: Loaded, options: RunOptions) -> tuple[Loaded, Research]:
+    """Its limits end the search, not the run. Whatever the evaluator runs is protected."""
+    config = loaded.config
+    if not ((evaluator := options.get("evaluator")) and config.max_time):
+        raise UsageError("autoresearch needs --evaluator, a command that prints a number, and --max-time.")
+    if redact(evaluator) != evaluator:
+        raise UsageError("The evaluator holds a secret. Put it in an environment variable.")
+    most = config.max_iterations if "max_iterations" in config.model_fields_set else MOST_EXPERIMENTS
+    terms = Research(
+        evaluator=evaluator,
+        cwd=place.start,
+        minimize=bool(options.get("minimize")),
+        seconds=config.max_time,
+        experiments=most,
+    )
+    own = [exact_pattern(path) for path in scripts_run(evaluator, place.start) if (place.workspace / path).is_file()]
+    changes = {"max_time": None, "max_iterations": most, "protect": [*config.protect, *own]}
+    return replace(loaded, config=config.model_copy(update=changes)), terms
 
 
 def _goal(task: str) -> str:
@@ -171,82 +251,3 @@ def _texts(options: Mapping[str, Any], name: str) -> list[str]:
     if not all(texts):
         raise UsageError(f"--{name.replace('_', '-').removesuffix('s')} is empty.")
     return texts
-
-
-def _cast(
-    place: Place, config: Config, parts: Sequence[str], options: Mapping[str, Any], warnings: list[str]
-) -> dict[str, Role]:
-    """Flags beat what the config says about a role."""
-    roster = load_roster(place, config)
-    warnings += roster.warnings
-    roles = {}
-    for part in parts:
-        role = roster.get(options.get("role") or "executor") if part == "author" else roster.get(part)
-        if part == "author":
-            role = in_category(role, options["category"], config) if options.get("category") else role
-            role = role.model_copy(update={"model": options.get("model") or role.model})
-            if assign(role, config).level == "read-only":
-                raise UsageError(f"The {role.name} is read-only here, so it cannot be the author. Check `permissions`.")
-        else:
-            role = role.model_copy(update={"writes": False})
-        flag = options.get("reviewer" if role.lane == "review" and not role.writes else "worker")
-        roles[part] = role.model_copy(update={"worker": flag or role.worker})
-    return roles
-
-
-def _snapshot_workspace(git: Git) -> tuple[Snapshot, tuple[str, ...]]:
-    if conflicted := {row.split("\t", 1)[1] for row in git.names("ls-files", "-z", "--unmerged")}:
-        raise UsageError(
-            f"There are unresolved conflicts in {some(sorted(conflicted))}. Resolve and `git add` them first."
-        )
-    head = git.commit_id("HEAD")
-    tree = snapshot_tree(git, "HEAD" if head else None)
-    if head and git.tree_of(head) == tree:
-        return Snapshot(commit=head, tree=tree), ()
-    commit = git.commit(tree, [head], "Uncommitted files at the start of an omc run\n")
-    return Snapshot(commit=commit, tree=tree), tuple(git.changes(head or _empty_tree(git), commit))
-
-
-def _merge_base(git: Git, named: str | None) -> str:
-    if named and not git.commit_id(named):
-        raise UsageError(f"--base: there is no commit named {named}.")
-    for name in [named] if named else TRUNKS:
-        if (commit := git.commit_id(name)) and (found := git.maybe("merge-base", commit, "HEAD")):
-            return found
-    if named:
-        raise UsageError(f"--base: {named} shares no history with HEAD.")
-    return git.commit(_empty_tree(git), [], "Nothing\n")
-
-
-def _empty_tree(git: Git) -> str:
-    return git("mktree")
-
-
-def _is_dirty(folder: Path) -> bool:
-    return (folder / ".git").exists() and bool(Git(folder)("status", "--porcelain"))
-
-
-def _instructions(tree: CommitTree, place: Place) -> str:
-    start = Path(place.start)
-    paths = [str(folder / name) for folder in [*reversed(start.parents), start] for name in INSTRUCTION_FILES]
-    texts = dict.fromkeys(text for path in paths if (text := tree.read(path).strip()) and text not in INSTRUCTION_FILES)
-    return clip(redact(plain("\n\n".join(texts))), INSTRUCTIONS_LIMIT)
-
-
-def _checks(given: list[str], config: Config, place: Place, tree: CommitTree) -> tuple[Check, ...] | None:
-    """A check from the command line runs where it was typed; one from the config runs at the root."""
-    commands, cwd = (given, place.start) if given else (config.checks, "")
-    if commands is None:
-        return None
-
-    def relative(match: re.Match[str]) -> str:
-        """A path into the workspace would test the user's files instead of the run's."""
-        inner = match[1].strip("/")
-        is_tracked = not inner or any(f"{path}/".startswith(f"{inner.partition('::')[0]}/") for path in tree.files)
-        return os.path.relpath(".", cwd or ".") + match[1] if is_tracked else match[0]
-
-    into_workspace = re.compile(
-        rf"""(?<![\w/.-]){re.escape(str(place.workspace))}((?:/[^\s'";&|)]*)?)(?![^\s'";&|)])"""
-    )
-    commands = [into_workspace.sub(relative, command) for command in dict.fromkeys(commands)]
-    return tuple(Check(command=command, cwd=cwd, kind=kind_of(command), origin="user") for command in commands)

@@ -1,9 +1,10 @@
 """A run's closing report, in markdown that can be pasted into a pull request."""
 
 import re
+import time
 
 from omc.base.text import code_span, count, fenced, one_line, some
-from omc.engine.result import CheckReport, RunResult
+from omc.engine.result import CheckReport, RunResult, TaskReport
 
 MARKUP = re.compile(r"[\\*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])|`")
 CODE_OR_MENTION = re.compile(r"(`[^`\n]+`|(?<!\w)@[\w/-]+)")
@@ -13,6 +14,7 @@ def markdown(run: RunResult) -> str:
     reason, _, details = run.reason.partition("\n")
     title = _text(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
     parts = [f"## {title}", f"**{run.status.capitalize()}.** {_text(reason, 2000)}", details and fenced(details)]
+    parts.append(run.answer)
     justified = (
         f"{code_span(change.path)}: {_text(change.concern)}. "
         + (f"Justified: {_text(change.justification)}" if change.justification else "**Not justified.**")
@@ -26,7 +28,8 @@ def markdown(run: RunResult) -> str:
         who = _text(", ".join(filter(None, [review.worker, review.model])))
         said = f"{'Approved' if review.approved else 'Changes requested'} by {who}"
         parts.append(_section("Review", [said, *(_text(str(finding), 1000) for finding in review.findings)]))
-    parts.append(_section("Tasks", [f"{code_span(task.id)}: {task.status}" for task in run.tasks]))
+    parts.append(_section("Tasks", list(map(_task, run.tasks))))
+    parts.append(_section("Experiments", [_text(str(experiment)) for experiment in run.experiments]))
     parts.append(_section("Denied tool calls", list(map(code_span, run.denials))))
     parts.append(_section("Notes", [_text(note, 1000) for note in run.notes]))
     parts.append(_section("Run", _facts(run)))
@@ -47,6 +50,11 @@ def _check(check: CheckReport) -> str:
     return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {_text(check.summary)}"
 
 
+def _task(task: TaskReport) -> str:
+    work = f" Its work so far is in `{task.commit[:10]}`." if task.commit and task.status != "running" else ""
+    return f"{code_span(task.id)}: {task.status}{task.reason and f': {_text(task.reason)}'}{work}"
+
+
 def _facts(run: RunResult) -> list[str]:
     rounds = count(run.iterations, "iteration") if run.iterations else ""
     facts = [
@@ -56,6 +64,8 @@ def _facts(run: RunResult) -> list[str]:
         branch = f" on `{run.branch}`" if run.branch else ""
         files = some(map(code_span, run.changed_files), 12)
         facts.append(f"`{run.commit[:10]}`{branch} changes {count(len(run.changed_files), 'file')}: {files}")
+    if run.resumes_at:
+        facts.append(f"It goes on by itself at {time.strftime('%H:%M on %b %d', time.localtime(run.resumes_at))}")
     if run.left_out:
         facts.append(f"Left out, since git ignores them or the checks make them: {some(map(code_span, run.left_out))}")
     if run.uncommitted and run.branch:

@@ -12,12 +12,13 @@ from omc.base import db, loops
 from omc.base.errors import UsageError
 from omc.base.paths import run_dir
 from omc.base.project import Place
-from omc.base.redact import redact_json
+from omc.base.redact import redact, redact_json
 from omc.engine.result import RunResult
 from omc.engine.spec import Limits, Spec
 
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_PATIENCE_SECONDS = 1.0
+FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 
 
 @contextmanager
@@ -44,9 +45,9 @@ def has_owner(run_id: str) -> bool:
 
 def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
     db.execute(
-        "INSERT INTO runs (id, project, created, status, spec, limits, result) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO runs (id, project, created, status, spec, limits, result, parent) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         *(spec.id, str(spec.place.project), datetime.now().timestamp(), result.status),
-        *(_stored(spec), limits.to_json(), result.to_json()),
+        *(_stored(spec), limits.to_json(), result.to_json(), spec.parent),
     )
 
 
@@ -59,6 +60,12 @@ def reopen(spec: Spec, limits: Limits) -> None:
 
 def save(result: RunResult) -> None:
     db.execute("UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.to_json(), result.id)
+
+
+def save_refusal(run_id: str, reason: str) -> RunResult:
+    result = stored_result(run_id).model_copy(update={"status": "failed", "reason": redact(reason)})
+    save(result)
+    return result
 
 
 def delete(run_id: str) -> None:
@@ -118,8 +125,21 @@ def find(place: Place, name: str | None) -> str:
     return found[0]
 
 
+def money_left(run_id: str) -> float | None:
+    """Under its own limit and those of its ancestors. A limit covers a run with all its children."""
+    rows = db.execute("SELECT limits, parent FROM runs WHERE id = ?", run_id)
+    if not rows:
+        return None
+    amounts = [money_left(rows[0]["parent"])] if rows[0]["parent"] else []
+    if limit := Limits.from_json(rows[0]["limits"]).max_cost:
+        amounts.append(
+            limit - db.execute(f"{FAMILY} SELECT total(cost_usd) FROM steps WHERE run_id IN family", run_id)[0][0]
+        )
+    return min((amount for amount in amounts if amount is not None), default=None)
+
+
 def request_cancel(run_id: str) -> None:
-    db.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", run_id)
+    db.execute(f"{FAMILY} UPDATE runs SET cancel_requested = 1 WHERE id IN family", run_id)
 
 
 def cancel_requested(run_id: str) -> bool:

@@ -9,6 +9,9 @@ from omc.engine.gate.judge import Gate
 from omc.engine.steps import Flow, Outcome
 from omc.engine.workflows import planning
 from omc.engine.workflows.building import Builder
+from omc.engine.workflows.consulting import consult, split_and_consult
+from omc.engine.workflows.researching import research
+from omc.engine.workflows.teamwork import work_as_team
 from omc.engine.workflows.verifying import verify
 
 BUILT_IN = {
@@ -17,6 +20,8 @@ BUILT_IN = {
     "ralplan": ("ralplan",),
     "autopilot": ("requirements", "ralplan", "execution", "qa", "review"),
     "execute": ("execution", "review"),
+    "team": ("team",),
+    "autoresearch": ("autoresearch",),
 }
 PLANNING_PARTS = {"requirements": ("analyst",), "ralplan": ("planner", "architect", "critic")}
 
@@ -30,7 +35,12 @@ def stages_of(workflow: str, config: Config) -> tuple[str, ...]:
 
 def parts_in(stages: Sequence[str]) -> list[str]:
     """The parts that agents play in these stages."""
-    parts = PLANNING_PARTS | {"verify": ("code-reviewer",)}
+    parts = PLANNING_PARTS | {
+        "verify": ("code-reviewer",),
+        "team": ("planner", "code-reviewer"),
+        "split": ("planner",),
+        "consult": (),
+    }
     return list(dict.fromkeys(part for stage in stages for part in parts.get(stage, ("author", "code-reviewer"))))
 
 
@@ -38,6 +48,12 @@ def conduct(course: Course) -> Flow[Outcome]:
     gate = Gate(course)
     if course.spec.subject:
         return (yield from verify(course, gate, course.spec.subject))
+    if course.spec.research:
+        return (yield from research(course, gate, course.spec.research))
+    if "team" in course.spec.stages:
+        return (yield from work_as_team(course, gate))
+    if "consult" in course.spec.stages:
+        return (yield from (split_and_consult if "split" in course.spec.stages else consult)(course))
     if course.spec.plan:
         course.adopt(course.spec.plan)
     builder = Builder(course, gate)

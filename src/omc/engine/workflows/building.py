@@ -10,14 +10,12 @@ from omc.engine.asking import ask
 from omc.engine.course import Course
 from omc.engine.gate.judge import Gate
 from omc.engine.gate.model import Check
-from omc.engine.gate.toolchains import kind_of
-from omc.engine.gate.verdict import Verdict
-from omc.engine.plan import Task
-from omc.engine.result import TaskReport
+from omc.engine.gate.verdict import STALLED_AFTER, Verdict
+from omc.engine.plan import Task, own_checks
 from omc.engine.spec import Snapshot
 from omc.engine.steps import Ask, Flow, Outcome
+from omc.engine.team.crew import Crew
 
-STALLED_AFTER = 3
 MOST_LATE_CHANGES = 3
 
 
@@ -33,17 +31,20 @@ class Builder:
         course = self._course
         if not course.plan:
             yield from self._turn(None)
+        elif course.spec.seats:
+            self._round = 1
+            yield from Crew(course, self._gate).carry_out(course.plan, self._round)
+            return
         own: list[Check] = []
         for task in course.plan.in_order() if course.plan else ():
-            course.tasks[task.id] = TaskReport(id=task.id, status="running")
+            course.mark(task.id, "running")
             course.say("stage", f"task {task.id}")
-            if task.check:
-                own.append(Check(command=task.check, kind=kind_of(task.check), origin="plan"))
-                self._gate.checklist.gain(own)
+            own += own_checks(task)
+            self._gate.checklist.gain(own)
             self._conversation = None
             yield from self._turn(task)
             yield from self._until(partial(self._gate.check_step, own=own), task)
-            course.tasks[task.id] = TaskReport(id=task.id, status="landed")
+            course.mark(task.id, "landed")
 
     def pass_checks(self) -> Flow[Verdict]:
         return (yield from self._until(self._gate.check))
@@ -57,7 +58,6 @@ class Builder:
             for _ in range(MOST_LATE_CHANGES):
                 verdict = yield from self.pass_gate()
                 if (yield from self._gate.take_snapshot()).tree == verdict.snapshot.tree:
-                    self._course.tasks = {name: TaskReport(id=name, status="landed") for name in self._course.tasks}
                     return self._gate.outcome(verdict)
                 self._course.say("warning", "The files changed while they were judged, so they are judged again.")
             yield from self._course.halt("unverified", "The files kept changing while they were being judged.")

@@ -12,7 +12,7 @@ from omc.engine.gate.review import Review
 from omc.engine.gate.toolchains import is_known_runner
 from omc.engine.plan import Plan, Task
 from omc.engine.plan_file import as_markdown
-from omc.engine.steps import Ask, Flow, SavePlan, do
+from omc.engine.steps import Ask, Flow, SaveDocument, do
 
 ROUNDS_TO_AGREE = 5
 
@@ -23,7 +23,7 @@ def write_requirements(course: Course, is_result: bool) -> Flow[None]:
         yield from course.halt("failed", f"The analyst was stopped ({reply.failure}). {reply.detail}")
     course.requirements = reply.text
     if is_result:
-        course.plan_file = (yield from do(SavePlan(name="save", text=reply.text + "\n", in_project=True))).text
+        course.plan_file = (yield from do(SaveDocument(name="save", text=reply.text + "\n", folder="plans"))).text
 
 
 def agree_on_plan(course: Course, checks: Sequence[Check], is_result: bool) -> Flow[None]:
@@ -31,7 +31,7 @@ def agree_on_plan(course: Course, checks: Sequence[Check], is_result: bool) -> F
     for turn in itertools.count(1):
         brief = briefs.planning(course, checks, objections)
         proposed, _ = yield from ask_for(course, Plan, "planner", brief, commit, iteration=turn)
-        plan = proposed.model_copy(update={"tasks": [_with_safe_check(course, task) for task in proposed.tasks]})
+        plan = with_safe_checks(course, proposed)
         course.adopt(plan)
         reviews = {}
         for judge in ("architect", "critic"):
@@ -50,7 +50,7 @@ def agree_on_plan(course: Course, checks: Sequence[Check], is_result: bool) -> F
         ]
         text = as_markdown(course.spec.goal, plan, "\n\n".join(filter(None, remarks)))
         course.plan_file = (
-            yield from do(SavePlan(name="save", text=text, in_project=is_result and not objectors))
+            yield from do(SaveDocument(name="save", text=text, folder="plans" if is_result and not objectors else None))
         ).text
         if not objectors:
             return
@@ -59,6 +59,10 @@ def agree_on_plan(course: Course, checks: Sequence[Check], is_result: bool) -> F
         if turn % ROUNDS_TO_AGREE == 0:
             answer = yield from course.halt("failed", f"No agreement after {turn} rounds: {course.trouble}")
             objections += answer and f"\n\nThe user decides: {answer}"
+
+
+def with_safe_checks(course: Course, plan: Plan) -> Plan:
+    return plan.model_copy(update={"tasks": [_with_safe_check(course, task) for task in plan.tasks]})
 
 
 def _with_safe_check(course: Course, task: Task) -> Task:

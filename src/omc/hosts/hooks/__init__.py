@@ -8,9 +8,14 @@ from omc.hosts.hooks.event import Answer, Event, log_fault
 HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SessionStart": (("", "session:begin"), ("delegation", "session:explain_delegation"), ("loop", "loop:rejoin")),
     "SessionEnd": (("", "loop:leave"),),
-    "UserPromptSubmit": (("loop", "modes:take_prompt"), ("hints", "modes:give_hint"), ("", "repeats:forget")),
+    "UserPromptSubmit": (
+        ("loop", "modes:take_prompt"),
+        ("hints", "modes:give_hint"),
+        ("", "repeats:forget"),
+        ("", "rate_limit:forget"),
+    ),
     "Stop": (("", "session:count_agents"), ("loop", "loop:hold")),
-    "StopFailure": (("", "loop:suspend"),),
+    "StopFailure": (("", "loop:suspend"), ("", "rate_limit:note")),
     "Interrupt": (("", "loop:suspend"),),
     "SubagentStart": (("", "session:add_agent"),),
     "SubagentStop": (("", "session:remove_agent"),),

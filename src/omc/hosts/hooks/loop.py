@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import sys
 
 from omc.base import db, loops
 from omc.base.paths import run_dir
@@ -31,6 +30,8 @@ def tell_verdict(event: Event, answer: Answer) -> None:
         db.execute("UPDATE loops SET untold = 0 WHERE run_id = ?", loop["run_id"])
         event.marks.set("verdict", loop["note"])
         answer.messages.append(loop["note"])
+        if event.name == "Stop" and loop["brief"] and loop["state"] == "ended":
+            answer.context.append(loop["brief"])
 
 
 def suspend(event: Event, answer: Answer) -> None:
@@ -63,13 +64,11 @@ def note_tool_call(event: Event, _: Answer) -> None:
 
 def start_driver(run_id: str) -> int:
     """Gives a pipe that closes when the driver has ended. The driver is no child of ours, and outlives us."""
-    import subprocess
+    from omc.base.detach import spawn_detached
 
     reading, writing = os.pipe()
     with (run_dir(run_id) / "driver.log").open("a") as log:
-        driver = [sys.executable, "-E", "-P", "-m", "omc.engine.runs.hosted", run_id]
-        detach = ["/bin/sh", "-c", '"$@" &', "sh", *driver]
-        subprocess.run(detach, stdin=subprocess.DEVNULL, stdout=writing, stderr=log, start_new_session=True, check=True)
+        spawn_detached("omc.engine.runs.hosted", run_id, stdout=writing, stderr=log)
     os.close(writing)
     return reading
 

@@ -31,7 +31,11 @@ def mode(view: View) -> str:
 
 
 def agents(view: View) -> str:
-    running = Marks(view.conversation).starting_with("agent ")
+    marks = Marks(view.conversation)
+    running = marks.starting_with("agent ")
+    for value, since in marks.starting_with("delegated "):
+        run_id, role = value.split()
+        running += [(role, since)] * len(db.execute("SELECT 1 FROM runs WHERE id = ? AND status = 'running'", run_id))
     listed = ", ".join(f"{name} {time.time() - since:.0f}s" for name, since in running[:2])
     return paint(listed + (f" +{len(running) - 2}" if len(running) > 2 else ""), "yellow")
 
@@ -39,4 +43,8 @@ def agents(view: View) -> str:
 def tasks(view: View) -> str:
     query = "SELECT total(status = 'completed'), count(*) FROM tasks WHERE conversation = ? AND status != 'deleted'"
     done, total = db.execute(query, view.conversation)[0]
+    if (loop := loops.find(view.conversation)) and loop["state"] != "ended":
+        landed = "total(json_extract(value, '$.status') = 'landed')"
+        query = f"SELECT {landed}, count(*) FROM runs, json_each(result, '$.tasks') WHERE runs.id = ?"
+        done, total = max((done, total), tuple(db.execute(query, loop["run_id"])[0]), key=lambda counts: counts[1])
     return paint(progress_bar(int(done), total), "green") if done < total and view.conversation else ""

@@ -19,7 +19,7 @@ from omc.base.project import Place, locate
 from omc.crew.roster import load_roster
 from omc.crew.workers import claude_access
 from omc.engine.runs import manage, store
-from omc.hosts import install
+from omc.hosts import install, waiting
 from omc.hosts.hooks import SWITCHES
 from omc.hosts.install.contract import Finding
 from omc.hosts.skill_files import skills
@@ -68,10 +68,11 @@ def upgrade_package() -> str:
 
 
 def stop_runs(project: Path | None) -> list[str]:
-    candidates = (
-        "SELECT id FROM runs WHERE status = 'running' OR id IN (SELECT run_id FROM loops WHERE state != 'ended')"
-    )
+    looping = "SELECT run_id FROM loops WHERE state != 'ended'"
+    candidates = f"SELECT id FROM runs WHERE status IN ('running', 'paused') OR id IN ({looping})"
     ids = set(store.ids(locate(project) if project else None)) & {row["id"] for row in db.execute(candidates)}
+    if not project:
+        waiting.stop()
     return [manage.cancel(run_id).id for run_id in sorted(ids)]
 
 

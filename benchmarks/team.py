@@ -1,0 +1,53 @@
+"""What a team costs beyond its workers' own time."""
+
+import json
+import resource
+import subprocess
+import time
+
+import psutil
+from rig import many_files, report, run_all, scratch_world
+
+APPROVE = ["echo", '{"verdict": "approve"}']
+
+
+def team(tasks, workers, seconds):
+    """Wall time, the supervisor's and its children's processor time, and the supervisor's peak memory."""
+    with scratch_world() as world:
+        world.commit(many_files(200))
+        work = ["sh", "-c", f"sleep {seconds}; echo done > $OMC_TASK_ID.txt"]
+        world.configure(reviewer="r", workers={"w": {"command": work}, "r": {"command": APPROVE}})
+        plan = {"tasks": [{"id": f"t{n}", "description": f"Task {n}", "files": [f"t{n}.txt"]} for n in range(tasks)]}
+        (world.folder / "plan.json").write_text(json.dumps(plan))
+        before, began, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter(), 0
+        with (world.folder / "out").open("w") as out:
+            command = ["omc", "team", f"{workers}:w", "--plan", "../plan.json", "--check", "true"]
+            process = subprocess.Popen(command, cwd=world.root, stdout=out, stderr=out)
+            while process.poll() is None:
+                peak = max(peak, psutil.Process(process.pid).memory_info().rss / 1e6)
+                time.sleep(0.02)
+        wall, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert "**Verified.**" in (world.folder / "out").read_text()
+        return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, peak
+
+
+def speed():
+    wall, _, _ = team(16, 8, 5)
+    report("16 tasks of 5 s on 8 workers", f"{wall:.1f} s", "at most 1.3 times 10 s", wall <= 13)
+
+
+def scale():
+    (_, few, _), (_, many, _) = team(20, 8, 0), team(200, 8, 0)
+    report("Processor time for each of 20 tasks", f"{few / 20 * 1000:.0f} ms")
+    report("Processor time for each of 200 tasks", f"{many / 200 * 1000:.0f} ms", "no more", many / 200 <= few / 20)
+
+
+def memory():
+    (_, _, one), (_, _, sixteen) = team(1, 1, 2), team(16, 16, 2)
+    report(
+        "The supervisor's memory with one worker, and for each further one", f"{one:.0f}, {(sixteen - one) / 15:.1f} MB"
+    )
+
+
+if __name__ == "__main__":
+    run_all(speed, scale, memory)

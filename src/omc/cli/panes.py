@@ -1,0 +1,31 @@
+"""A team in tmux. The panes only follow the workers' logs: closing them changes nothing."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from omc.base.errors import UsageError
+from omc.engine.spec import Spec
+
+
+def show_in_tmux(spec: Spec) -> str:
+    """Gives where to look."""
+    if not shutil.which("tmux"):
+        raise UsageError("--tmux needs tmux. Install it, or follow the run with `omc logs -f`.")
+    name, is_inside = f"omc-{spec.id}", "TMUX" in os.environ
+    # A tmux server that is running already has an environment of its own.
+    places = [f"{key}={os.environ.get(key, '')}" for key in ("HOME", "OMC_STATE_DIR", "XDG_STATE_HOME")]
+    follow = ["env", *places, sys.executable, "-P", "-m", "omc", "logs", "--follow", "--wait", spec.id, "--only"]
+    opening = (
+        ["new-window", "-d", "-n", name] if is_inside else ["new-session", "-d", "-x", "240", "-y", "80", "-s", name]
+    )
+    window = _tmux(*opening, "-P", "-F", "#{window_id}", *follow, "run").strip()
+    for seat in spec.seats:
+        _tmux("split-window", "-t", window, *follow, seat)
+        _tmux("select-layout", "-t", window, "tiled")
+    return f"The workers are in the tmux window {name}." if is_inside else f"Watch with: tmux attach -t {name}"
+
+
+def _tmux(*arguments: str) -> str:
+    return subprocess.run(["tmux", *arguments], capture_output=True, text=True, check=False).stdout

@@ -1,0 +1,39 @@
+"""What the user tells an agent that is at work."""
+
+import time
+
+from omc.base import db
+from omc.base.redact import redact
+from omc.base.text import plain
+
+POLL_SECONDS = 0.3
+
+
+def send(run_id: str, task: str, text: str) -> None:
+    """Without a task, it is for every author of the run."""
+    said = redact(plain(text)).strip()
+    db.execute("INSERT INTO messages VALUES (?, ?, ?)", run_id, task, f"(for {task}) {said}" if task else said)
+
+
+class Inbox:
+    def __init__(self, run_id: str, task: str, brief: str) -> None:
+        self._run_id, self._task, self._brief = run_id, task, brief
+        self._read = 0
+        self._news: list[str] = []
+        self._polled = 0.0
+        self.taken = ""
+
+    def has_news(self, at_once: bool = False) -> bool:
+        if at_once or time.monotonic() - self._polled > POLL_SECONDS:
+            self._polled = time.monotonic()
+            query = "SELECT rowid, text FROM messages WHERE run_id = ? AND task IN ('', ?) AND rowid > ?"
+            for number, text in db.execute(query, self._run_id, self._task, self._read):
+                self._read = number
+                self._news += [] if f"\n{text}\n" in f"{self._brief}\n" else [text]
+        return bool(self._news)
+
+    def take(self) -> str:
+        self.has_news(at_once=True)
+        news, self._news = "\n".join(self._news), []
+        self.taken = f"{self.taken}\n{news}".strip()
+        return news

@@ -1,0 +1,37 @@
+"""Runs several flows side by side inside one. Which goes on first is decided by the journal, so a replay agrees."""
+
+from collections import deque
+from typing import Any, Generic, TypeVar
+
+from omc.engine.steps import Flow, Step
+
+Tag = TypeVar("Tag")
+
+
+class Strands(Generic[Tag]):
+    def __init__(self) -> None:
+        self._waiting: dict[str, tuple[Step[Any], Tag, Flow[Any]]] = {}
+        self._ended: deque[tuple[Tag, Any]] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting or self._ended)
+
+    def start(self, tag: Tag, flow: Flow[Any]) -> None:
+        self._send(tag, flow, None)
+
+    def next_to_end(self) -> Flow[tuple[Tag, Any]]:
+        """Its tag, and what it returned."""
+        while not self._ended:
+            key, result = yield {key: step for key, (step, _, _) in self._waiting.items()}
+            _, tag, flow = self._waiting.pop(key)
+            self._send(tag, flow, result)
+        return self._ended.popleft()
+
+    def _send(self, tag: Tag, flow: Flow[Any], value: object) -> None:
+        try:
+            step = flow.send(value)
+        except StopIteration as end:
+            self._ended.append((tag, end.value))
+        else:
+            assert isinstance(step, Step) and step.key not in self._waiting
+            self._waiting[step.key] = step, tag, flow

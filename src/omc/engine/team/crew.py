@@ -1,0 +1,169 @@
+"""Takes a plan's tasks through the team's workers and the merge queue."""
+
+from collections import deque
+
+from omc.base.text import one_line, some
+from omc.engine import briefs
+from omc.engine.asking import CRASHES_ALLOWED, ask, blocked_by
+from omc.engine.course import Course
+from omc.engine.gate.judge import Gate
+from omc.engine.gate.verdict import STALLED_AFTER
+from omc.engine.plan import Plan, own_checks
+from omc.engine.result import TaskReport, TaskStatus
+from omc.engine.steps import DoTask, Flow, Work
+from omc.engine.strands import Strands
+from omc.engine.team.board import Board, Card
+from omc.engine.team.queue import Queue, Sorted
+
+RECENT_ACCOUNTS = 3
+
+
+class Crew:
+    def __init__(self, course: Course, gate: Gate) -> None:
+        self._course, self._gate = course, gate
+        self._queue = Queue(course, gate)
+        self._free = list(course.spec.seats)
+        self._recent: deque[Card] = deque(maxlen=RECENT_ACCOUNTS)
+
+    def carry_out(self, plan: Plan, iteration: int) -> Flow[None]:
+        """Returns when every task has landed. If some cannot, the run halts, and a resume tries those again."""
+        course, self._board, self._iteration = self._course, Board(plan), iteration
+        self._given_up: list[Card] = []
+        for card in self._board.cards.values():
+            self._report(card, "pending")
+        yield from self._work_off()
+        while self._given_up:
+            waiting = [card for card in self._board.cards.values() if self._board.missing(card)]
+            for card in waiting:
+                self._report(card, "skipped", f"it needs {some(self._board.missing(card))}")
+            stuck = [course.tasks[card.task.id] for card in self._given_up]
+            landed = sum(task.status == "landed" for task in course.tasks.values())
+            told = some((f"{task.id} is {task.status}: {task.reason}" for task in stuck), 5)
+            are_questions = all(task.status == "blocked" for task in stuck)
+            reason = f"{landed} of {len(course.tasks)} tasks landed. {told}"
+            answer = yield from course.halt("blocked" if are_questions else "failed", reason)
+            course.steering += [f"On this: {told}\nThe user: {answer}"] if answer else []
+            for card in self._given_up:
+                card.setbacks, card.unanswered, card.conversation = [], 0, None
+                self._board.put_back(card)
+            for card in (*self._given_up, *waiting):
+                self._report(card, "pending")
+            self._given_up = []
+            yield from self._work_off()
+        self._gate.checklist.gain(self._queue.landed_checks)
+
+    def _work_off(self) -> Flow[None]:
+        strands: Strands[Card | None] = Strands()
+        waiting: list[Card] = []
+        queue_is_busy = False
+        while True:
+            for card in self._board.startable() if self._free else ():
+                if seat := self._seat_for(card):
+                    self._free.remove(seat)
+                    self._board.take(card)
+                    strands.start(card, self._turn(card, seat))
+                if not self._free:
+                    break
+            if waiting and not queue_is_busy:
+                strands.start(None, self._queue.take(waiting))
+                waiting, queue_is_busy = [], True
+            if not strands:
+                return
+            worked_on, value = yield from strands.next_to_end()
+            if worked_on:
+                self._free.append(worked_on.seat)
+                waiting += [worked_on] if self._is_ready_to_merge(worked_on, value) else []
+            else:
+                waiting, queue_is_busy = [*self._settle(value), *waiting], False
+
+    def _seat_for(self, card: Card) -> str | None:
+        """Work goes back to its author, or one just like it. After no answer, it goes to anyone else."""
+        roles = self._course.spec.roles
+        if card.unanswered:
+            return min(self._free, key=lambda seat: (roles[seat] == roles[card.seat], seat == card.seat))
+        alike = [seat for seat in self._free if not card.seat or roles[seat] == roles[card.seat]]
+        return card.seat if card.seat in alike else next(iter(alike), None)
+
+    def _turn(self, card: Card, seat: str) -> Flow[Work]:
+        course, checklist, cards = self._course, self._gate.checklist, self._board.cards
+        if not card.commit:
+            card.onto = course.snapshot.commit
+        # A conversation remembers the paths of the worktree that it began in.
+        conversation = card.conversation if seat == card.seat and not course.spec.fresh else None
+        card.seat = seat
+        self._report(card, "running")
+        earlier = dict.fromkeys([*(cards[need] for need in card.task.needs), *self._recent])
+        learned = {other.task.id: other.account for other in earlier}
+        checks = [check for check in checklist.checks if check.origin != "plan"]
+        step = DoTask(
+            name=seat,
+            part=seat,
+            task=card.task.id,
+            brief=briefs.team_task(course, checks, card.task, learned, card.feedback),
+            commit=card.commit or card.onto,
+            onto=card.onto,
+            conversation=conversation,
+            follow_up=card.feedback or None,
+            packages=checklist.packages,
+            checks=(*checks, *own_checks(card.task)),
+            left_out=tuple(sorted(course.made_by_checks)),
+            iteration=self._iteration,
+            tiers_up=len(card.setbacks) - len(set(card.setbacks)),
+        )
+        work = yield from ask(course, step, halts_for=("login", "rate_limit"))
+        assert isinstance(work, Work)
+        return work
+
+    def _is_ready_to_merge(self, card: Card, work: Work) -> bool:
+        is_untouched = work.commit in (card.onto, "")
+        card.commit = None if is_untouched and work.failure else work.commit
+        card.conversation, card.account = work.conversation, work.text
+        card.unanswered = card.unanswered + 1 if work.failure else 0
+        if work.failure:
+            reason = f"its worker ({work.worker}) " + (work.detail or "did not answer in time")
+            self._send_back(card, reason, is_hopeless=card.unanswered >= CRASHES_ALLOWED)
+        elif question := blocked_by(work.text):
+            self._give_up(card, "blocked", question)
+        elif work.every_call_denied and is_untouched:
+            self._give_up(card, "blocked", f"every tool call was denied: {some(work.denials, 4)}")
+        else:
+            self._report(card, "merging")
+            return True
+        return False
+
+    def _settle(self, batch: Sorted) -> list[Card]:
+        for card in batch.landed:
+            self._board.land(card)
+            self._recent.append(card)
+            self._report(card, "landed")
+            self._course.say("passed", f"{card.task.id} landed")
+        for card, reason in batch.sent_back:
+            card.setbacks.append(reason)
+            is_stalled = card.setbacks[-STALLED_AFTER:] == [reason] * STALLED_AFTER
+            self._send_back(card, reason, is_stalled or len(card.setbacks) >= self._course.spec.config.max_iterations)
+        return batch.later
+
+    def _send_back(self, card: Card, reason: str, is_hopeless: bool) -> None:
+        if is_hopeless:
+            return self._give_up(card, "failed", reason)
+        self._report(card, "pending", reason)
+        self._course.say("failed", f"{card.task.id} goes back: {one_line(reason, 300)}")
+        return self._board.put_back(card)
+
+    def _give_up(self, card: Card, status: TaskStatus, reason: str) -> None:
+        self._board.give_up(card)
+        self._given_up.append(card)
+        self._report(card, status, reason)
+        self._course.say("failed", f"{card.task.id} is {status}: {one_line(reason, 300)}")
+
+    def _report(self, card: Card, status: TaskStatus, reason: str = "") -> None:
+        role = self._course.spec.roles.get(card.seat)
+        self._course.tasks[card.task.id] = TaskReport(
+            id=card.task.id,
+            status=status,
+            title=one_line(card.task.description),
+            needs=tuple(card.task.needs),
+            worker=role.worker if role else None,
+            reason=one_line(reason, 1000),
+            commit=card.commit if status != "landed" else None,
+        )

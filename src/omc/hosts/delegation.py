@@ -1,0 +1,146 @@
+"""Runs that a conversation's model starts. They are detached, so they outlive the tool call and the server."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from omc.base import front_matter, loops
+from omc.base.errors import UsageError, unknown_name
+from omc.base.files import read_user_file
+from omc.base.paths import run_dir
+from omc.base.project import locate
+from omc.base.text import one_line
+from omc.crew.roster import load_roster
+from omc.engine.execution.bench import logs_dir
+from omc.engine.runs import detached, manage, store
+from omc.engine.runs.options import GateOptions, RunOptions
+from omc.engine.runs.prepare import prepare_question, prepare_run, prepare_verify, settings_for
+from omc.engine.runs.report import markdown
+from omc.hosts.marks import Marks
+from omc.hosts.skill_files import skills
+
+SKILL_FOLDERS = (".omc/skills", ".claude/skills", ".agents/skills")
+LARGEST_ATTACHMENT_BYTES = 50_000_000
+RECENT_LINES = 40
+
+
+@dataclass(frozen=True)
+class Origin:
+    cwd: str
+    conversation: str
+
+    @property
+    def options(self) -> dict[str, Any]:
+        loop = loops.find(self.conversation)
+        parent = loop["run_id"] if loop and loop["state"] != "ended" else None
+        return {"cwd": self.cwd, "conversation": self.conversation, "parent": parent}
+
+
+def hand_over(origin: Origin, prompt: str, skill_names: Sequence[str], choices: Mapping[str, Any]) -> str:
+    options = {**origin.options, **choices}
+    place, loaded = settings_for(options)
+    role = load_roster(place, loaded.config).get(options.get("role") or "executor")
+    guidance = "\n\n".join(_skill_texts(place.workspace, skill_names))
+    if role.writes:
+        prepared = prepare_run(prompt, cast(RunOptions, options))
+    else:
+        prepared = prepare_question(prompt, "task", cast(RunOptions, options | {"team": "1", "role": role.name}))
+    roles = {
+        part: each.model_copy(update={"prompt_append": f"{each.prompt_append}\n\n{guidance}".strip()})
+        if each.name == role.name
+        else each
+        for part, each in prepared.spec.roles.items()
+    }
+    run_id = detached.start(replace(prepared, spec=prepared.spec.model_copy(update={"roles": roles}))).id
+    Marks(origin.conversation).set(f"delegated {run_id}", f"{run_id} {role.name}")
+    return run_id
+
+
+def look_at(origin: Origin, path: str, question: str) -> str:
+    """From a copy, since git often ignores a screenshot, and the run's checkout would then lack it."""
+    file, workspace = Path(origin.cwd, path).resolve(), locate(origin.cwd).workspace
+    if not (file.is_relative_to(workspace) and file.is_file()) or file.stat().st_size > LARGEST_ATTACHMENT_BYTES:
+        raise UsageError(f"{path} is not a file of at most {LARGEST_ATTACHMENT_BYTES // 10**6} MB inside the project.")
+    options = origin.options | {"team": "1", "role": "visual-analyst"}
+    prepared = prepare_question(question, "task", cast(RunOptions, options))
+    folder = run_dir(prepared.spec.id) / "attachments"
+    folder.mkdir(parents=True)
+    goal = f"{prepared.spec.goal}\n\nThe file: {shutil.copy(file, folder)}"
+    spec = prepared.spec.model_copy(update={"goal": goal, "attachments": (str(folder),)})
+    return detached.start(replace(prepared, spec=spec)).id
+
+
+def review(origin: Origin, goal: str, worker: str) -> str:
+    return detached.start(
+        prepare_verify(None, goal or None, cast(GateOptions, origin.options | {"reviewer": worker or None}))
+    ).id
+
+
+def find(origin: Origin, name: str) -> str:
+    """Only a run of this project, and by default this conversation's latest."""
+    own = [value.split()[0] for value, _ in Marks(origin.conversation).starting_with("delegated ")]
+    if not (name or own):
+        raise UsageError("This conversation has handed over no task. Give a task_id.")
+    place = locate(origin.cwd)
+    if (run_id := store.find(place, name or own[-1])) not in store.ids(place):
+        raise UsageError(f"The run {run_id} belongs to another project.")
+    if store.spec_of(run_id).is_in_users_hands:
+        raise UsageError(f"The run {run_id} is a conversation's own loop, which only the user can act on.")
+    return run_id
+
+
+def account_of(run_id: str) -> str:
+    run = store.result_of(run_id)
+    if run.status == "running":
+        return f"task_id: {run.id}\nstatus: running. background_output gives the result."
+    where = "Its change is in the working files." if run.applied else "Its change is not applied." if run.branch else ""
+    body = run.answer if run.ok and run.answer else markdown(run)
+    return f"task_id: {run.id}\nstatus: {run.status}\n\n{body}\n{run.apply_error or where}".strip()
+
+
+def act(origin: Origin, action: str, name: str, message: str, choices: Mapping[str, Any]) -> str:
+    if action == "send" and not name:
+        return account_of(hand_over(origin, message, (), choices))
+    if action == "status" and not name:
+        runs = map(store.result_of, store.ids(locate(origin.cwd), 20))
+        return "\n".join(f"{run.id} {run.status}: {one_line(run.goal)}" for run in runs) or "There are no tasks."
+    run_id = find(origin, name)
+    status = store.result_of(run_id).status
+    if action == "diff":
+        return manage.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
+    if action == "recent_activity":
+        logs = sorted(logs_dir(run_id).glob("*.log"))
+        return "\n".join(
+            line
+            for file in dict.fromkeys(logs[:1] + logs[-1:])
+            for line in file.read_text().splitlines()[-RECENT_LINES:]
+        )
+    if action == "send" and status == "running":
+        manage.tell(run_id, "", message)
+    elif action == "send" and status == "blocked":
+        detached.resume(run_id, message)
+        return f"task_id: {run_id}\nIt goes on with your answer."
+    elif action in ("send", "fork"):
+        author = store.spec_of(run_id).roles.get("author")
+        worker = choices.get("worker") or (author and author.worker)
+        return account_of(hand_over(origin, message, (), {**choices, "worker": worker, "start_from": run_id}))
+    elif action != "status":
+        {"approve": manage.apply, "revert": manage.revert, "cancel": manage.cancel}[action](run_id)
+    return account_of(run_id)
+
+
+def _skill_texts(workspace: Path, names: Sequence[str]) -> Iterator[str]:
+    folders = [root / folder for root in (Path.home(), workspace) for folder in SKILL_FOLDERS] if names else []
+    files = {
+        f.parent.name if f.name == "SKILL.md" else f.stem: f
+        for d in folders
+        for f in (*d.glob("*.md"), *d.glob("*/SKILL.md"))
+    }
+    built_in = {skill.name: skill.body for skill in skills([])} if names else {}
+    for name in (name.removeprefix("omc:") for name in names):
+        if name not in files and name not in built_in:
+            raise unknown_name("skill", name, {*files, *built_in})
+        body = front_matter.split(read_user_file(files[name]), files[name])[1] if name in files else built_in[name]
+        yield body.replace("$ARGUMENTS", "the goal in your brief")

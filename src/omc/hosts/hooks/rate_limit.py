@@ -1,0 +1,34 @@
+"""Notes where a rate-limited conversation is, for `omc wait`."""
+
+import os
+import time
+
+from omc.hosts.hooks.event import Answer, Event
+
+
+def note(event: Event, _: Answer) -> None:
+    if event.text("error") != "rate_limit":
+        return
+    from datetime import datetime
+
+    import psutil
+
+    from omc.hosts.hooks.loop import host_pid
+    from omc.hosts.waiting import MARK, Limited, reset_time
+
+    host = psutil.Process(host_pid())
+    stated = reset_time(event.text("last_assistant_message"), datetime.now().astimezone())
+    limited = Limited(
+        conversation=event.conversation,
+        cwd=event.cwd,
+        resets_at=stated or time.time() + event.settings["fallbackCooldown"],
+        host_pid=host.pid,
+        host_started=host.create_time(),
+        socket=os.environ.get("TMUX", "").partition(",")[0],
+        pane=os.environ.get("TMUX_PANE", ""),
+    )
+    event.marks.set(MARK, limited.to_json())
+
+
+def forget(event: Event, _: Answer) -> None:
+    event.marks.set("rate limit", "")

@@ -1,0 +1,124 @@
+"""`omc wait`: types into a rate-limited conversation's tmux pane when its limit resets.
+
+A hook says which conversation is limited, so nothing is guessed from what a pane happens to show.
+"""
+
+import re
+import subprocess
+import time
+from contextlib import suppress
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from filelock import FileLock, Timeout
+
+from omc.base import db, loops
+from omc.base.detach import spawn_detached
+from omc.base.errors import OmcError
+from omc.base.paths import state_dir
+from omc.base.process import is_same_process
+from omc.base.record import Record
+from omc.hosts.marks import Marks
+
+MARK = "rate limit"
+POLL_SECONDS = 0.5
+RESET = re.compile(
+    r"resets (?:at )?(?:([A-Z][a-z]{2} \d+),? (?:at )?)?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
+)
+EMPTY_PROMPT = re.compile(r"^[\u276f>]\s*\n─", re.M)
+
+
+class Limited(Record):
+    conversation: str
+    cwd: str
+    resets_at: float
+    host_pid: int
+    host_started: float
+    socket: str
+    pane: str
+
+
+def reset_time(message: str, now: datetime) -> float | None:
+    """From words such as `resets 3pm (Europe/Berlin)` or `resets Jan 4, 9:30am`."""
+    if not (found := RESET.search(message)):
+        return None
+    day, hour, minute, half, zone = found.groups()
+    with suppress(ValueError, LookupError):
+        there = now.astimezone(ZoneInfo(zone) if zone else None)
+        reset = there.replace(
+            hour=int(hour) % 12 + 12 * (half == "pm"), minute=int(minute or 0), second=0, microsecond=0
+        )
+        if day:
+            dates = (datetime.strptime(f"{year} {day}", "%Y %b %d") for year in (there.year, there.year + 1))
+            return next(
+                t for d in dates if (t := reset.replace(d.year, d.month, d.day)) > there - timedelta(1)
+            ).timestamp()
+        return (reset if reset > there - timedelta(minutes=5) else reset + timedelta(1)).timestamp()
+    return None
+
+
+def limited() -> list[Limited]:
+    known = (Limited.from_json(row["value"]) for row in db.execute("SELECT value FROM marks WHERE key = ?", MARK))
+    return [each for each in known if is_same_process(each.host_pid, each.host_started)]
+
+
+def is_running() -> bool:
+    try:
+        with _lock().acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def start() -> None:
+    (state_dir() / "wait.on").touch()
+    if not is_running():
+        with (state_dir() / "wait.log").open("w") as log:
+            spawn_detached("omc.hosts.waiting", stdout=subprocess.DEVNULL, stderr=log)
+    _await(True)
+
+
+def stop() -> None:
+    (state_dir() / "wait.on").unlink(missing_ok=True)
+    _await(False)
+
+
+def _await(running: bool) -> None:
+    deadline = time.monotonic() + 30
+    while is_running() != running:
+        if time.monotonic() > deadline:
+            raise OmcError(f"omc wait does not answer. See {state_dir() / 'wait.log'}")
+        time.sleep(0.05)
+
+
+def _lock() -> FileLock:
+    return FileLock(state_dir() / "wait.lock")
+
+
+def _go_on(conversation: Limited) -> None:
+    def tmux(command: str, *words: str) -> str:
+        argv = ["tmux", "-u", "-S", conversation.socket, command, "-t", conversation.pane, *words]
+        return subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=10, check=False).stdout
+
+    # Enter would also send whatever the user has half typed, or answer a dialog.
+    if EMPTY_PROMPT.search(tmux("capture-pane", "-p")):
+        loop = loops.find(conversation.conversation)
+        Marks(conversation.conversation).set(MARK, "")
+        tmux("send-keys", "-l", "omc continue" if loop and loop["state"] == "suspended" else "continue")
+        time.sleep(POLL_SECONDS)
+        tmux("send-keys", "Enter")
+
+
+def _watch() -> None:
+    switch = state_dir() / "wait.on"
+    with suppress(Timeout), _lock().acquire(timeout=1):
+        while switch.exists():
+            for each in limited():
+                if each.pane and each.resets_at <= time.time():
+                    with suppress(OSError, subprocess.TimeoutExpired):
+                        _go_on(each)
+            time.sleep(POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    _watch()

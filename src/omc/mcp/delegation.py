@@ -1,0 +1,104 @@
+"""Tools that hand work to another agent. Each such task is a run, which `omc status` lists like any other."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from omc.mcp.registry import Caller, tool
+
+Action = Literal["send", "review", "diff", "fork", "approve", "revert", "cancel", "status", "recent_activity"]
+
+
+@tool(reaches_out=True)
+async def task(
+    caller: Caller,
+    prompt: str,
+    subagent_type: Annotated[str, Field(description="A role, such as explore or executor.")] = "",
+    category: Annotated[str, Field(description="Picks the model: quick, deep, writing, ultrabrain and so on.")] = "",
+    load_skills: tuple[str, ...] = (),
+    run_in_background: bool = False,
+    description: str = "",
+) -> str:
+    """Hand a task to an agent on its own worker and model. A read-only role answers. A role that writes works in a
+    worktree under omc's gate, and its change is applied to the files once it is verified."""
+    from omc.hosts import delegation
+
+    options = {"role": subagent_type or None, "category": category or None, "apply": True}
+    run_id = await _in_thread(delegation.hand_over, _origin(caller), prompt, load_skills, options)
+    return await (_in_thread(delegation.account_of, run_id) if run_in_background else _when_ended(run_id, cancels=True))
+
+
+@tool(read_only=True)
+async def background_output(caller: Caller, task_id: str, block: bool = False) -> str:
+    """How a task stands, with its result if it has ended. `block` waits for that."""
+    from omc.hosts import delegation
+
+    run_id = await _in_thread(delegation.find, _origin(caller), task_id)
+    return await (_when_ended(run_id, cancels=False) if block else _in_thread(delegation.account_of, run_id))
+
+
+@tool()
+def background_cancel(caller: Caller, task_id: str) -> str:
+    """Stop a task. Its work so far is kept on its branch."""
+    from omc.hosts import delegation
+
+    return delegation.act(_origin(caller), "cancel", task_id, "", {})
+
+
+@tool(read_only=True, reaches_out=True)
+async def look_at(caller: Caller, file_path: str, prompt: str) -> str:
+    """Have another agent answer a question about an image or PDF in the project, to spare your context."""
+    from omc.hosts import delegation
+
+    return await _when_ended(await _in_thread(delegation.look_at, _origin(caller), file_path, prompt), cancels=True)
+
+
+@tool(destructive=True, reaches_out=True)
+async def coworker_task(
+    caller: Caller,
+    action: Action,
+    target: Annotated[str, Field(description="A worker, such as codex, gemini or opencode.")] = "",
+    message: str = "",
+    task_id: str = "",
+    agent: Annotated[str, Field(description="A role.")] = "",
+    provider_id: str = "",
+    model_id: str = "",
+) -> str:
+    """Work with another vendor's agent. send starts a gated task in the background, or with task_id steers, answers
+    or follows up on one. fork tries something else from a task's files. review judges the present change. approve
+    applies a task's change, and revert takes it back. diff, status, recent_activity and cancel do as they say."""
+    from omc.hosts import delegation
+
+    model = "/".join(filter(None, [provider_id, model_id])) if model_id else None
+    options = {"worker": target or None, "role": agent or None, "model": model}
+    if action == "review":
+        return await _when_ended(await _in_thread(delegation.review, _origin(caller), message, target), cancels=True)
+    return await _in_thread(delegation.act, _origin(caller), action, task_id, message, options)
+
+
+def _origin(caller: Caller) -> Any:
+    from omc.hosts.delegation import Origin
+
+    return Origin(caller.cwd, caller.conversation)
+
+
+async def _in_thread(function: Any, *arguments: object) -> str:
+    from anyio import to_thread
+
+    return str(await to_thread.run_sync(function, *arguments))
+
+
+async def _when_ended(run_id: str, cancels: bool) -> str:
+    import anyio
+
+    from omc.engine.runs import store
+    from omc.hosts.delegation import account_of
+
+    try:
+        while store.has_owner(run_id):
+            await anyio.sleep(0.1)
+    except anyio.get_cancelled_exc_class():
+        if cancels:
+            store.request_cancel(run_id)
+        raise
+    return await _in_thread(account_of, run_id)
