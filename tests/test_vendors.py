@@ -64,6 +64,9 @@ def test_a_preset_takes_a_run_to_its_end(world, home, install, worker, program, 
     [
         ({}, {}, "codex"),
         ({}, {"worker": "codex"}, "claude"),
+        ({}, {"workflow": "team", "team": "1:claude,1:codex"}, "gemini"),
+        ({}, {"workflow": "team", "team": "1:claude,1:codex,1:gemini"}, None),
+        ({}, {"workflow": "team", "team": "2:cursor"}, "claude"),
         ({}, {"reviewer": "claude"}, "claude"),
         ({"reviewer": "gemini"}, {}, "gemini"),
         ({}, {"max_cost": 1}, "gemini"),  # the stand-in for Codex names no model, so it has no price
@@ -73,7 +76,7 @@ def test_a_preset_takes_a_run_to_its_end(world, home, install, worker, program, 
     ],
 )
 def test_reviews_go_to_a_second_vendor(world, install, settings, options, chosen):
-    for name in ("claude", "codex", "gemini"):
+    for name in ("claude", "codex", "gemini", "cursor-agent"):
         install(name)
     os.environ["GEMINI_API_KEY"] = "dummy"
     world.commit()

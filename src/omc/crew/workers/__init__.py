@@ -15,6 +15,7 @@ BUILT_IN = {
     "gemini": "omc.crew.workers.gemini:GeminiWorker",
     "opencode": "omc.crew.workers.opencode:OpenCodeWorker",
 }
+NAMES = (*BUILT_IN, *PRESETS)
 
 
 def find_worker(name: str, config: Config, workspace: Path) -> Worker:
@@ -23,7 +24,7 @@ def find_worker(name: str, config: Config, workspace: Path) -> Worker:
     if preset := PRESETS.get(name):
         return PresetWorker(name, preset.command, workspace, preset)
     if name not in BUILT_IN:
-        raise unknown_name("worker", name, {*BUILT_IN, *PRESETS, *config.workers})
+        raise unknown_name("worker", name, {*NAMES, *config.workers})
     module, _, attribute = BUILT_IN[name].partition(":")
     worker: Worker = getattr(import_module(module), attribute)()
     return worker
