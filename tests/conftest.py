@@ -1,4 +1,5 @@
 import os
+from multiprocessing import forkserver
 from unittest import mock
 
 import pytest
@@ -7,6 +8,13 @@ from real_claude import Play, install_claude
 from support import World, scratch_environment
 
 from omc.testing import ScriptedModel
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_start(tmp_path_factory):
+    env = scratch_environment(tmp_path_factory.mktemp("home")) | {"PYTHONPATH": os.path.dirname(__file__)}
+    with mock.patch.dict(os.environ, env, clear=True):
+        forkserver.ensure_running()
 
 
 @pytest.fixture(autouse=True)

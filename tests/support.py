@@ -1,12 +1,14 @@
 """What the tests share: a scratch environment, a project in real git, and omc as a real process."""
 
 import json
+import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +26,9 @@ PASSED_ON = re.compile(
 OUTER = {name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)}
 OUTER.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
 PATH = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["warm_start"])
 
 BROKEN = "def add(a, b):\n    return a - b\n"
 FIXED = "def add(a, b):\n    return a + b\n"
@@ -92,6 +97,11 @@ class Ended:
         return self.json[key]
 
 
+def ended(code, out, err):
+    assert "Traceback (most recent call last)" not in err or "omc/cli" not in err, err
+    return Ended(code, out, err)
+
+
 class World:
     def __init__(self, folder):
         self.folder, self.root = folder, folder / "my project"
@@ -146,13 +156,20 @@ class World:
         self._started.append(process)
         return process
 
-    def wait(self, process, stdin=None):
-        out, err = process.communicate(stdin, timeout=240)
-        assert "Traceback (most recent call last)" not in err or "omc/cli" not in err, err
-        return Ended(process.returncode, out, err)
+    def wait(self, process):
+        out, err = process.communicate(timeout=240)
+        return ended(process.returncode, out, err)
 
-    def omc(self, *args, stdin="", **options):
-        return self.wait(self.start(*args, stdin=subprocess.PIPE, **options), stdin)
+    def omc(self, *args, stdin="", cwd="", env=None):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "stdin").write_bytes(stdin.encode())
+            given = (list(map(str, args)), str(self.root / cwd), {**os.environ, **(env or {})}, folder)
+            process = FORKS.Process(target=exec, args=(f"import warm_start; warm_start.run(*{given!r})", {}))
+            process.start()
+            process.join(240)
+            process.terminate()
+            process.join()
+            return ended(process.exitcode, *(Path(folder, name).read_text("utf-8") for name in ("stdout", "stderr")))
 
     def run(self, *args, task="Fix add", **options):
         return self.omc("run", task, "--json", *args, **options)

@@ -37,7 +37,7 @@ def dying(world, when, step, *args):
     )
 
 
-@pytest.mark.parametrize("when", ["begin", "record"])
+@pytest.mark.parametrize("when", [pytest.param("begin", marks=pytest.mark.slow), "record"])
 def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(world, when):
     world.commit()
     log = world.folder / "checks"

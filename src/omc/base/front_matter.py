@@ -13,7 +13,7 @@ def split(text: str, source: object) -> tuple[Any, str]:
     if not (match := FRONT_MATTER.match(text)):
         return {}, text.strip()
     try:
-        fields = yaml.safe_load(match[1])
+        fields = yaml.load(match[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {text.count(chr(10), 0, match.start(1)) + mark.line + 1}" if mark else ""
