@@ -15,7 +15,7 @@ from omc.hosts.install import installed
 from omc.knowledge import preferences, skills
 
 # No section that may hold a secret belongs here.
-HOT_KEYS = {"hud", "disabled_hooks", "disabled_skills", "disabled_tools", "memory"}
+HOT_KEYS = {"hud", "fallback_cooldown", "disabled_hooks", "disabled_skills", "disabled_tools", "memory"}
 IS_THE_INSTALLED_OMC = bool(sys.flags.no_site)  # started through the launcher that setup wrote
 
 

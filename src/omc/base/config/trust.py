@@ -9,7 +9,19 @@ from omc.base import db
 from omc.base.project import Place
 
 KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox", "memory")
-HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+HOST_FILES_NEEDING_TRUST = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
+    ".opencode/plugin*/*",
+)
 
 
 def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -22,7 +34,8 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def host_files(place: Place) -> dict[str, str]:
-    files = {name: place.workspace / name for name in HOST_FILES_NEEDING_TRUST}
+    found = (file for glob in HOST_FILES_NEEDING_TRUST for file in sorted(place.workspace.glob(glob)))
+    files = {str(file.relative_to(place.workspace)): file for file in found}
     return {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
 
 
