@@ -45,7 +45,8 @@ def quality():
                 ]
                 share = statistics.mean(itertools.chain(*hits))
                 each = " ".join(f"{statistics.mean(found):.2f}" for found in hits)
-                what = f"Hit@1, {sum(map(len, hits))} questions, embeddings {provider}, {'' if dated else 'un'}dated ({each})"
+                notes = "dated" if dated else "undated"
+                what = f"Hit@1 of {sum(map(len, hits))}, embeddings {provider}, {notes} notes ({each})"
                 report(what, f"{share:.3f}", f"at least {target}", share >= target)
     return None
 

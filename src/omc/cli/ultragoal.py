@@ -19,6 +19,7 @@ from omc.engine.result import RunResult
 from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import GateOptions, RunOptions
 from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.hosts.briefing import with_knowledge
 
 plan_option = click.option("--plan-id", metavar="ID", help="Which plan, if the project has several.")
 

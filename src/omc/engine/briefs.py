@@ -29,7 +29,7 @@ def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: s
     ]
     return _join(
         *_background(course, has_been_there=bool(spec.host)),
-        _section("What is known already", spec.knowledge),
+        _known(course),
         _section("Plan", _outline(course.plan, course, task) if course.plan else ""),
         _section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
         _section("How the work is judged", _join(*gate)),
@@ -128,6 +128,7 @@ def team_task(course: Course, checks: Sequence[Check], task: Task, learned: Mapp
     summary = course.plan.summary if course.plan and course.plan.summary not in course.spec.goal else ""
     return _join(
         *_background(course),
+        _known(course),
         _section("The team's approach", clip(summary, 4000)),
         _section(
             "From tasks that have landed",
@@ -180,6 +181,7 @@ def experiment(course: Course, checks: Sequence[Check], terms: Research, best: f
     direction = "lower" if terms.minimize else "higher"
     return _join(
         *_background(course),
+        _known(course),
         _section(
             "This experiment",
             f"{code_span(terms.evaluator)} prints a number, now {best:g}. Make it {direction} with one idea. omc "
@@ -199,6 +201,10 @@ def answered(question: str, answer: str) -> str:
 
 def try_again(fault: str) -> str:
     return f"An earlier answer could not be used: {clip(fault, 2000)}\nAnswer in the form that is asked for."
+
+
+def _known(course: Course) -> str:
+    return _section("What is known already", course.spec.knowledge)
 
 
 def _background(course: Course, has_been_there: bool = False) -> list[str]:

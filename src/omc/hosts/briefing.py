@@ -11,11 +11,12 @@ from omc.knowledge.memory.store import Memory
 def with_knowledge(prepared: Prepared) -> Prepared:
     """A fault in the user's notes is a warning, and never keeps a run from starting."""
     spec = prepared.spec
-    if "author" not in spec.roles:
+    if not any(role.writes for role in spec.roles.values()):
         return prepared
     memory = Memory(spec.place.project, spec.place.has_git, spec.config.memory.model_dump())
     try:
-        parts = [*(() if spec.host else standing_advice(spec.place, spec.goal)), *matching_notes(memory, spec.goal)]
+        parts = [] if spec.host and not spec.seats else standing_advice(spec.place, spec.goal)
+        parts += matching_notes(memory, spec.goal)
     except (OmcError, OSError, sqlite3.Error) as error:
         return Prepared(spec, [*prepared.warnings, f"The author gets no notes or preferences: {error}"])
     return Prepared(spec.model_copy(update={"knowledge": "\n\n".join(parts)}), prepared.warnings)

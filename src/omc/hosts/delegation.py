@@ -18,6 +18,7 @@ from omc.engine.runs import detached, manage, store
 from omc.engine.runs.options import GateOptions, RunOptions
 from omc.engine.runs.prepare import prepare_question, prepare_run, prepare_verify, settings_for
 from omc.engine.runs.report import markdown
+from omc.hosts.briefing import with_knowledge
 from omc.hosts.marks import Marks
 from omc.hosts.skill_files import skills
 
@@ -44,7 +45,7 @@ def hand_over(origin: Origin, prompt: str, skill_names: Sequence[str], choices: 
     role = load_roster(place, loaded.config).get(options.get("role") or "executor")
     guidance = "\n\n".join(_skill_texts(place.workspace, skill_names))
     if role.writes:
-        prepared = prepare_run(prompt, cast(RunOptions, options))
+        prepared = with_knowledge(prepare_run(prompt, cast(RunOptions, options)))
     else:
         prepared = prepare_question(prompt, "task", cast(RunOptions, options | {"team": "1", "role": role.name}))
     roles = {

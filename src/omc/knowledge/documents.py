@@ -18,6 +18,7 @@ LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 FRONT_MATTER_LIMIT = 20_000
 DEEPEST = 50
 FIELD_LINE = re.compile(r"^([\w-]+) *: *(.*(?:\n[ \t]*- .*)*)", re.M)
+HASHED = re.compile(r"(?:^| )#\w")
 SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -31,7 +32,7 @@ def split(text: str) -> tuple[dict[str, Any], str]:
             fields = yaml.load(match[1], LOADER)
     typed = {name: value.strip().strip("\"'") for name, value in FIELD_LINE.findall(match[1])}
     # To YAML, the rest of `tags: #a #b` or `title: Fix #12` is a comment.
-    hashed = {
+    hashed = {name: value for name, value in typed.items() if _key(name) in ("tags", "title") and HASHED.search(value)}
         name: value
         for name, value in typed.items()
         if name.lower() in ("tags", "title") and re.search(r"(^| )#\w", value)
