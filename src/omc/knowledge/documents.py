@@ -33,10 +33,6 @@ def split(text: str) -> tuple[dict[str, Any], str]:
     typed = {name: value.strip().strip("\"'") for name, value in FIELD_LINE.findall(match[1])}
     # To YAML, the rest of `tags: #a #b` or `title: Fix #12` is a comment.
     hashed = {name: value for name, value in typed.items() if _key(name) in ("tags", "title") and HASHED.search(value)}
-        name: value
-        for name, value in typed.items()
-        if name.lower() in ("tags", "title") and re.search(r"(^| )#\w", value)
-    }
     fields = fields | hashed if isinstance(fields, dict) else typed
     if not fields and match[1].strip():
         return {}, text.strip()
