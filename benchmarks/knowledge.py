@@ -15,6 +15,7 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psutil
 from rig import median_seconds, quietly, report, run_all, scratch_world
 
 from mcp_client import served  # isort: skip
@@ -28,6 +29,17 @@ ZIPF = list(itertools.accumulate(1 / (rank + 10) for rank in range(len(WORDS))))
 
 def prose(words):
     return " ".join(DICE.choices(WORDS, cum_weights=ZIPF, k=words))
+
+
+def measure(what, action, times, limit=None):
+    """The median on the clock, and the mean of the processor time, which other work on the machine inflates less."""
+
+    def processor():
+        return sum(os.times()[:4]) + sum(sum(child.cpu_times()[:4]) for child in psutil.Process().children())
+
+    before, seconds = processor(), median_seconds(action, times)
+    figure = f"{seconds:.3f} s ({(processor() - before) / times:.3f} s CPU, load {os.getloadavg()[0]:.0f})"
+    report(what, figure, f"under {limit} s" if limit else "", not limit or seconds < limit)
 
 
 def quality():
@@ -66,26 +78,26 @@ def speed():
     with scratch_world() as world:
         world.commit()
         (folder := world.root / ".omc/memory/notes").mkdir(parents=True)
+
+        def search():
+            quietly(sys.executable, "-m", "omc", "memory", "search", prose(6), cwd=world.root)
+
         for first, total in ((0, 10_000), (10_000, 100_000)):
             for number in range(first, total):
                 body = "\n\n".join(prose(40) for _ in range(3))
                 (folder / f"{number}.md").write_text(
                     f"---\ntitle: {prose(5)}\ncreatedAt: 2026-01-29T10:00:00Z\n---\n{body}"
                 )
-            command = lambda: quietly(sys.executable, "-m", "omc", "memory", "search", prose(6), cwd=world.root)  # noqa: E731
-            report(f"Indexing {total - first:,} new notes", f"{median_seconds(command, 1):.1f} s")
+            measure(f"Indexing {total - first:,} new notes", search, 1)
             with served(world) as tools:
-                seconds = median_seconds(lambda: tools("recall", query=prose(6)), 51)
-                limit = 0.05 if total == 10_000 else 0
-                target = ("under 50 ms", seconds < limit) if limit else ()
-                report(f"recall through MCP at {total:,} notes, median of 51", f"{seconds * 1000:.0f} ms", *target)
 
-                def after_an_edit():
-                    (folder / "0.md").write_text(prose(50))
+                def recall():
                     tools("recall", query=prose(6))
 
-                report("  just after a file was edited", f"{median_seconds(after_an_edit, 5) * 1000:.0f} ms")
-            report("  `omc memory search`, the whole process", f"{median_seconds(command, 5) * 1000:.0f} ms")
+                recall()
+                measure(f"recall through MCP at {total:,} notes", recall, 51, 0.05 if total == 10_000 else None)
+                measure("  just after an edit", lambda: ((folder / "0.md").write_text(prose(50)), recall()), 5)
+            measure("  `omc memory search`, the whole process", search, 3)
 
 
 def history():
@@ -102,11 +114,7 @@ def history():
         def omc(*arguments):
             return quietly(sys.executable, "-m", "omc", *arguments, cwd=world.root).stdout
 
-        first = median_seconds(lambda: omc("usage"), 1)
-        report(
-            f"First index of {size / 1e9:.1f} GB: {requests // 100:,} conversations, {requests:,} requests",
-            f"{first:.0f} s",
-        )
+        measure(f"First index of {size / 1e9:.1f} GB, {requests:,} requests", lambda: omc("usage"), 1)
         assert json.loads(omc("usage", "--json"))["totals"]["requests"] == requests
         report("  its size", f"{sum(file.stat().st_size for file in world.state.glob('indexes/*')) / 1e6:.0f} MB")
         commands = {
@@ -116,8 +124,7 @@ def history():
             "session list": ["session", "list"],
         }
         for name, arguments in commands.items():
-            seconds = median_seconds(lambda arguments=arguments: omc(*arguments), 7)
-            report(f"omc {name}, median of 7", f"{seconds:.2f} s", "under 1 s", seconds < 1)
+            measure(f"omc {name}", lambda arguments=arguments: omc(*arguments), 5, 1)
 
 
 def conversation_lines(first, cwd, outputs):

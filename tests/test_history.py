@@ -15,7 +15,7 @@ from omc.base.spending import Spend, Tokens, list_price, record
 from omc.knowledge.history import conversations, usage
 from omc.knowledge.memory.store import Memory
 from omc.testing import Call, Say
-from omc.testing import model as scripted
+from omc.testing.wires import anthropic as scripted
 
 KEY = "sk-ant-api03-" + "Z9" * 20
 SONNET = "claude-sonnet-4-5"

@@ -3,14 +3,16 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from omc.base import db
 from omc.base.git import GitError
 from omc.base.project import Place
 from omc.base.redact import redact
 from omc.base.text import clip, code_span, fenced, one_line
-from omc.knowledge.memory.store import Memory, Saved
+
+if TYPE_CHECKING:
+    from omc.knowledge.memory.store import Memory, Saved
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Lesson:
     title: str
     content: str
 
-    def save(self, memory: Memory) -> Saved:
+    def save(self, memory: "Memory") -> "Saved":
         return memory.remember(self.content, self.title, ["lesson"], "debugging")
 
 
@@ -40,7 +42,8 @@ def lesson_of(run_id: str) -> Lesson | None:
             pending, account = [], given.get("text", "")
         else:
             pending += _objections(step, given)
-    diff = refused and _diff(spec["place"], refused, result["checked_commit"])
+    # Between the steps of a plan, checks may fail without the work being refused.
+    diff = refused and result["iterations"] > 1 and _diff(spec["place"], refused, result["checked_commit"])
     if not diff:
         return None
     passed = ", ".join(

@@ -12,12 +12,13 @@ from omc.base.errors import UsageError, unknown_name
 from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import make_project_folder, state_dir
 from omc.base.redact import learn_dotenv, redact
-from omc.base.text import one_line, plain
+from omc.base.text import clip, one_line, plain
 from omc.knowledge.folders import leaves, memory_roots
 
 BULLET = re.compile(r"^ {0,3}(?:[-*+•]|\d+[.)])[ \t]+(\S.*(?:\n[ \t]+\S.*)*)\n?", re.M)
 RULE_LIMIT = 500
-SCOPE_LIMIT = 4000
+SCOPE_LIMIT = 3000
+BRIEF_LIMIT = 7500
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ def remove(project: Path, preference_id: str) -> Preference:
 
 def as_brief(preferences: list[Preference]) -> str:
     rules = "\n".join(f"- {each.rule}{' (this project)' * (each.scope == 'project')}" for each in preferences)
-    return rules and f"The user's standing preferences. Where two clash, the project's holds.\n{rules}"
+    return (
+        rules and f"The user's preferences. Where two clash, the project's holds.\n{clip(rules, BRIEF_LIMIT)}"
+    )
 
 
 def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:

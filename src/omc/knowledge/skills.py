@@ -112,6 +112,8 @@ def add(
     name = documents.line(redact(name))
     file = (make_project_folder(place.project) if scope == "project" else Path.home() / ".omc") / "skills"
     file /= f"{documents.file_name(name)}.md"
+    if scope == "project" and leaves(file, place.project):
+        raise UsageError(f"{file} leads out of the project through a link, so omc does not use it.")
     if file.exists() or any(each.key == file.stem and each.scope == scope for each in load(place)[0]):
         raise UsageError(f"There is a skill {name} already. Change it with `omc skill edit {file.stem}`.")
     fields = {"name": name, "description": redact(description), "triggers": list(map(redact, triggers))}
