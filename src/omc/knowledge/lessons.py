@@ -33,8 +33,8 @@ def lesson_of(run_id: str) -> Lesson | None:
     base, snapshot, refused, objections, account = spec["base"]["tree"], dict[str, str](), "", list[str](), ""
     pending: list[str] = []
     for key, stored in db.execute("SELECT key, result FROM steps WHERE run_id = ? ORDER BY number", run_id):
-        step, given = key.split(":")[0], json.loads(stored or "{}")
-        if step.startswith("snapshot"):
+        step, given = key.split(":")[0].rstrip("-0123456789"), json.loads(stored or "{}")
+        if step == "snapshot":
             snapshot = given
         elif step == "author":
             if pending and snapshot.get("tree", base) != base:

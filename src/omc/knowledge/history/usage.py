@@ -52,10 +52,13 @@ FROM_THE_RECORD = f"""
     WHERE time >= :since AND time < :until AND {{only}}
     GROUP BY conversation, agent, project, role, model, run, cost_usd ISNULL, quarter, step
 """
+# A step's key is the part that was played, a count and a hash, as in author-2:8b39.
 WORKERS = """
     SELECT conversation, run_id, project, part, json_extract(spec, '$.roles."' || part || '".name') AS role
-    FROM (SELECT DISTINCT conversation, run_id, substr(key, 1, instr(key, ':') - 1) AS part FROM omc.steps
-        WHERE conversation NOTNULL) JOIN omc.runs ON id = run_id
+    FROM (
+        SELECT DISTINCT conversation, run_id,
+            rtrim(rtrim(substr(key, 1, instr(key, ':') - 1), '0123456789'), '-') AS part
+        FROM omc.steps WHERE conversation NOTNULL) JOIN omc.runs ON id = run_id
 """
 
 Row = dict[str, Any]
