@@ -32,9 +32,6 @@ SCHEMA = f"""
     INSERT INTO totals VALUES (0, 0, 0);
     CREATE VIRTUAL TABLE words USING fts5(terms, content=notes, content_rowid=number, tokenize="{words.TOKENIZER}");
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
-    CREATE TRIGGER added AFTER INSERT ON notes BEGIN
-        INSERT INTO words (rowid, terms) VALUES (new.number, new.terms);
-        UPDATE totals SET notes = notes + 1, size = size + length(new.terms); END;
     CREATE TRIGGER removed AFTER DELETE ON notes BEGIN
         INSERT INTO words (words, rowid, terms) VALUES ('delete', old.number, old.terms);
         UPDATE totals SET notes = notes - 1, size = size - length(old.terms); END
@@ -111,6 +108,7 @@ def _update(index: sqlite3.Connection, project: Path, found: Found) -> None:
         for table in ("notes", "files"):
             stale = [*(known.keys() - found.keys()), *(path for path in changed if path in known)]
             index.executemany(f"DELETE FROM {table} WHERE path = ?", zip(stale))
+        last = index.execute("SELECT coalesce(max(number), 0) FROM notes").fetchone()
         for path in changed:
             stamp, scope, kind = found[path]
             fault = None
@@ -119,7 +117,10 @@ def _update(index: sqlite3.Connection, project: Path, found: Found) -> None:
             except (UsageError, OSError) as error:
                 fault = str(error).encode(errors="replace").decode()
             index.execute("INSERT INTO files VALUES (?, ?, ?)", (path, stamp, fault))
-        index.execute("UPDATE totals SET sweep = ?", (sweep,))
+        # In one statement, since FTS5 writes a segment for each.
+        index.execute("INSERT INTO words (rowid, terms) SELECT number, terms FROM notes WHERE number > ?", last)
+        added = index.execute("SELECT count(*), total(length(terms)) FROM notes WHERE number > ?", last).fetchone()
+        index.execute("UPDATE totals SET notes = notes + ?, size = size + ?, sweep = ?", (*added, sweep))
 
 
 def _insert(index: sqlite3.Connection, note: Note) -> None:
