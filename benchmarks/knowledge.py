@@ -50,7 +50,7 @@ def quality():
         os.environ.update(MODEL_HUB)
         for provider, target in (("none", 0.71), ("local", 0.73)):
             world.configure(memory={"embedding": {"provider": provider}})
-            for dated in (True, False):
+            for dated in (False, True):
                 hits = [
                     first_hits(world.folder / f"{file.stem}-{dated}", json.loads(file.read_bytes()), dated)
                     for file in files

@@ -220,7 +220,7 @@ def test_an_endpoint_adds_meaning_and_its_failure_costs_only_that(world, memory)
     os.environ["EMBEDDING_API_KEY"] = "dummy"
 
     def vectors(body):
-        return {"data": [{"embedding": [float("sedan" in t or "car" in t), 0.5]} for t in body["input"]]}
+        return {"data": [{"embedding": [1, 0] if "sedan" in t or "car" in t else [0, 1]} for t in body["input"]]}
 
     with endpoint(vectors) as (url, requests):
         settings = {"memory": {"embedding": {"provider": "custom", "baseUrl": f"{url}/v1"}}}

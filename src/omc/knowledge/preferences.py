@@ -55,9 +55,7 @@ def remove(project: Path, preference_id: str) -> Preference:
 
 def as_brief(preferences: list[Preference]) -> str:
     rules = "\n".join(f"- {each.rule}{' (this project)' * (each.scope == 'project')}" for each in preferences)
-    return (
-        rules and f"The user's preferences. Where two clash, the project's holds.\n{clip(rules, BRIEF_LIMIT)}"
-    )
+    return rules and f"The user's preferences. Where two clash, the project's holds.\n{clip(rules, BRIEF_LIMIT)}"
 
 
 def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:

@@ -31,6 +31,7 @@ ENDPOINTS = {
 BATCH = 32
 MOST_PASSAGES = 200
 NEAREST = 400
+FEW_PASSAGES = 10
 REQUEST_SECONDS = 20
 
 _loaded: dict[str, tuple[object, Any]] = {}
@@ -73,7 +74,7 @@ class Embedder:
             return len(waiting)
 
     def nearness(self, index: sqlite3.Connection, query: str, among: str, seconds: float) -> dict[int, float]:
-        """For the nearest notes, by number: that of the best passage and that of the whole, together."""
+        """For the nearest notes, by number: the cosine of their best two neighbouring passages."""
         state = (index.execute("SELECT sweep FROM totals").fetchone()[0], among)
         loaded, table = _loaded.get(self.name, (None, None))
         if loaded != state:
@@ -81,10 +82,9 @@ class Embedder:
             _loaded[self.name] = None if left else state, table
         if table is None:
             return {}
-        numbers, starts, passages, lengths = table
-        each = passages @ self._vectors([redact(query)[:2000]])[0]
-        both = (np.maximum.reduceat(each, starts) + np.add.reduceat(each, starts) / lengths) / 2
-        return {numbers[at]: float(both[at]) for at in np.argsort(-both)[:NEAREST]}
+        numbers, starts, windows, centre = table
+        best = np.maximum.reduceat(windows @ _unit(self._vectors([redact(query)[:2000]]) - centre)[0], starts)
+        return {numbers[at]: float(best[at]) for at in np.argsort(-best)[:NEAREST]}
 
     def _table(self, index: sqlite3.Connection, among: str) -> Any:
         numbers = dict(map(tuple, index.execute(f"SELECT digest, number FROM notes WHERE {among}")))
@@ -95,14 +95,20 @@ class Embedder:
             return None
         counts = np.array([row[1] for row in kept])
         passages = np.frombuffer(b"".join(row[2] for row in kept), np.float16).reshape(counts.sum(), -1)
-        starts, wide = counts.cumsum() - counts, passages.astype(np.float32)
-        lengths = np.linalg.norm(np.add.reduceat(wide, starts), axis=1).clip(1e-9)
-        return [numbers[row[0]] for row in kept], starts, wide, lengths
+        # What all notes have in common tells none from another. A few notes say little of what that is.
+        centre = passages.sum(axis=0, dtype=np.float32) / (len(passages) + FEW_PASSAGES)
+        centred = _unit(passages - centre)
+        following = np.roll(centred, -1, axis=0)
+        following[counts.cumsum() - 1] = 0
+        return [numbers[row[0]] for row in kept], counts.cumsum() - counts, _unit(centred + following), centre
 
     def _vectors(self, texts: list[str]) -> Any:
         rows = [row for at in range(0, len(texts), BATCH) for row in self._embed(texts[at : at + BATCH])]
-        vectors = np.array(rows, np.float32).reshape(len(texts), -1)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        return _unit(np.array(rows, np.float32).reshape(len(texts), -1))
+
+
+def _unit(vectors: Any) -> Any:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
 @cache

@@ -11,7 +11,7 @@ CANDIDATES = 40
 SATURATION, LENGTH_WEIGHT = 0.9, 0.4
 USUAL_PASSAGE_SIZE = 150
 MOST_POSTINGS = 8000
-MEANING_WEIGHT = 0.35
+NEAR_ENOUGH = 0.2  # for a note that has none of the query's words
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,7 @@ def rank(
     scores = [(a + b) / 2 for a, b in zip(_scaled(wholes), _scaled([score for score, _ in passages]), strict=True)]
     if nearness:
         near = [nearness.get(row["number"], min(nearness.values())) for row in rows]
-        floor = min(near) if len(near) > 1 else 0
-        meanings = _scaled([value - floor for value in near])
-        scores = [a + MEANING_WEIGHT * (b - a) for a, b in zip(scores, meanings, strict=True)]
+        scores = [(a + max(b, 0)) / 2 * (a > 0 or b >= NEAR_ENOUGH) for a, b in zip(scores, near, strict=True)]
     ranked = [
         Ranked(row, score, sum(f" {term} " in row["terms"] for term in weights), passage)
         for row, score, (_, passage) in zip(rows, scores, passages, strict=True)
