@@ -143,6 +143,7 @@ def work_and_compact(world, claude, monkeypatch):
 
 
 @pytest.mark.agent
+@pytest.mark.slow
 def test_the_real_claudes_transcripts_give_its_own_totals(world, claude, host, monkeypatch):
     conversation, result = work_and_compact(world, claude, monkeypatch)
     found = usage.report()

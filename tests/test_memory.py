@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from fake_host import context_of
 from mcp_client import served
 from support import CHECK, FIX, write
 
@@ -276,3 +277,14 @@ def test_a_run_teaches_the_next_ones_author_and_not_its_reviewer(world, memory):
     for known in ("Lesson: Fix add", "Never use emoji", "Mind the sign"):
         assert known in author and known not in reviewer
     assert "Lunch" not in author
+
+
+@pytest.mark.slow
+def test_a_loop_in_a_conversation_is_given_notes_and_offers_its_lesson(world, memory, host):
+    memory.remember("To fix add, look at its sign")
+    world.script(FIX)
+    assert "look at its sign" in context_of(host.prompt("ralph: fix add --check 'sh check.sh'"))
+    world.write({"calc.py": "def add(a, b):\n    return a * b\n"})
+    assert "not done yet" in context_of(host.stop())
+    world.write(FIX["write"])
+    assert f"omc memory learn {host.run['id']}" in host.stop()["systemMessage"]

@@ -40,7 +40,13 @@ def listing(project: Path | None, since: float, limit: int, workers: bool, as_js
     rows = [
         (c["id"][:8], when(c["ended"]), Path(c["project"]).name, str(c["message_count"]), c["title"]) for c in found
     ]
-    print_rows(as_json, found, "ID LAST PROJECT MESSAGES TITLE", rows, "There are none here. --all looks everywhere.")
+    print_rows(
+        as_json,
+        found,
+        "ID LAST PROJECT MESSAGES TITLE",
+        rows,
+        "There are none" + " here. --all looks everywhere" * bool(project) + ".",
+    )
 
 
 @session.command()

@@ -102,8 +102,10 @@ def stamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
-def file_name(title: str) -> str:
-    return re.sub(r"[\W_]+", "-", plain(title).lower())[:48].strip("-") or "note"
+def file_name(title: str, limit: int = 60) -> str:
+    """In any script."""
+    name = re.sub(r"[\W_]+", "-", plain(title).lower()).strip("-") or "note"
+    return name if len(name) <= limit else name[: limit + 1].rpartition("-")[0] or name[:limit]
 
 
 def _key(name: object) -> str:

@@ -107,7 +107,7 @@ class Memory:
         content, scope, created = self._clean(content), self._write_scope(scope), created or time.time()
         title = one_line(redact(title), 120) or notes.title_of(content)
         folder = self._folder(scope, kind)
-        name = f"{time.strftime('%F', time.localtime(created))}-{documents.file_name(title)}"
+        name = f"{time.strftime('%F', time.localtime(created))}-{documents.file_name(title, 30)}"
         others = [
             Path(root, each) for root in memory_roots(str(self.project)).values() for each in NOTE_FOLDERS.values()
         ]
