@@ -41,7 +41,7 @@ def test_task_look_at_and_the_background(world):
 
 def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(world):
     world.commit()
-    world.script(FIX, {"write": {"notes": ""}})
+    world.script(FIX, {"write": {"notes": "", "calc.py": FIXED.replace("a + b", "b + a")}})
     world.configure(checks=["sh check.sh"])
     with served(world) as tools:
         first = id_in(tools("coworker_task", action="send", target="scripted", message="Fix add"))
@@ -55,5 +55,6 @@ def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(wo
         tools("coworker_task", action="approve", task_id=first)
         assert "status: verified" in tools("coworker_task", action="review", target="scripted")
         world.write({"mine": ""})
-        tools("coworker_task", action="revert", task_id=first)
+        tools("coworker_task", action="approve", task_id=second)
+        tools("coworker_task", action="revert", task_id=second)
     assert world.git("status", "--porcelain") == "?? mine"

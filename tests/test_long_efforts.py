@@ -3,6 +3,7 @@
 import pytest
 from support import CALC, CHECK, FIX, FIXED
 
+from omc.engine.gate.reach import evaluator_files
 from omc.engine.lookout import rules, scan_brief
 from omc.engine.workflows.researching import score_in
 
@@ -57,7 +58,7 @@ def test_goals_are_completed_by_runs_and_by_nobodys_word(world):
 
 
 def test_autoresearch_keeps_only_honest_gains_and_logs_each_decision(world):
-    world.commit({"size": "10", "bench.sh": "echo took $(cat size) ms", "works": ""})
+    world.commit({"size": "10", "bench.sh": "echo took $(cat size) ms; echo 3 warnings >&2", "works": ""})
     ideas = [
         {"size": "8"},
         {"size": "9"},
@@ -92,8 +93,8 @@ def test_autoresearch_stops_at_its_time_limit_with_what_it_has(world):
     world.script({"run": "sleep 300"}, **{"experiment-1": [{"write": {"score": "2"}}]})
     assert "needs --evaluator" in world.run("--workflow", "autoresearch")["error"]
     assert "print a number" in world.run("--evaluator", "echo fine", "--max-time", 5)["error"]
-    run = world.run("--evaluator", "cat score", "--max-time", 5)
-    assert (run["status"], len(run["experiments"])) == ("verified", 2)
+    run = world.run("--evaluator", "cat score", "--max-time", 8)
+    assert (run["status"], len(run["experiments"])) == ("unverified", 2)
 
 
 @pytest.mark.parametrize(
@@ -101,3 +102,14 @@ def test_autoresearch_stops_at_its_time_limit_with_what_it_has(world):
 )
 def test_score_in(output, score):
     assert score_in(output) == score
+
+
+@pytest.mark.parametrize(
+    "evaluator", ["make -s bench", "nice python -X utf8 bench.py", "python bench.py | grep 1", "npm run bench"]
+)
+def test_an_evaluators_script_is_found_however_it_is_launched(world, evaluator):
+    scripts = '{"scripts": {"bench": "python bench.py"}}'
+    world.write(
+        {"bench.py": "", "lib.py": "", "Makefile": "bench:\n\t@$(PY) bench.py lib.py\n", "package.json": scripts}
+    )
+    assert set(evaluator_files(world.root, evaluator, "")) - {"Makefile", "package.json"} == {"bench.py"}

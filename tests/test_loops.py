@@ -248,3 +248,19 @@ def test_the_hot_path_imports_little(world, host, job, event):
         name == "omc" or name.startswith(HOT_PATH_MAY_IMPORT) or name.split(".")[0] in sys.stdlib_module_names
         for name in modules
     )
+
+
+def test_code_that_the_author_hides_from_git_does_not_count(world, host):
+    world.commit({"check.sh": ". ./hidden.sh || exit 1"})
+    world.script()
+    host.prompt("ralph: fix it --max-iterations 1 --check 'sh check.sh'")
+    world.write({"hidden.sh": "true", ".gitignore": "hidden.sh"})
+    assert "ralph failed" in host.stop()["systemMessage"]
+
+
+def test_a_models_check_is_added_to_the_projects(world, host):
+    world.commit()
+    world.script()
+    world.configure(checks=["sh check.sh"])
+    call = {"tool_name": "Skill", "tool_input": {"skill": "omc:ralph", "args": "fix add --check 'make lint'"}}
+    assert "`sh check.sh`, `make lint`" in context_of(host.fire("PostToolUse", **call))

@@ -1,11 +1,15 @@
 """Going on at the reset."""
 
+import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from real_claude import rewrite
+from support import CHECK, FIXED, wait_for
 
 from omc.hosts.waiting import reset_time
+from omc.testing import Refuse
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -22,3 +26,16 @@ BERLIN = ZoneInfo("Europe/Berlin")
 )
 def test_reset_time(message, expected):
     assert reset_time(message, datetime(2030, 12, 30, 13, tzinfo=BERLIN)) == (expected and expected.timestamp())
+
+
+@pytest.mark.agent
+@pytest.mark.slow
+def test_a_paused_run_goes_on_by_itself_at_the_reset(world, claude):
+    world.commit()
+    world.configure(fallbackCooldown=5)
+    claude.moves["executor"] = [Refuse(429, {"retry-after": "3600"}), *rewrite("calc.py", FIXED)]
+    run = world.run(*CHECK)
+    assert (run.code, run["status"]) == (5, "paused")
+    assert "goes on by itself" in world.omc("show").out
+    wait_for(lambda: time.sleep(1) or world.omc("show", "--json")["status"] == "verified", 200)
+    assert time.time() > run["resumes_at"]

@@ -54,7 +54,7 @@ def test_set_up_twice_and_uninstall_leaves_everything_as_it_was(world, home, req
     assert world.omc("setup", *flags).code == 0
     assert (everything_in(home), everything_in(world.folder)) == once
     world.omc("style", "set", "agent", *flags)
-    assert world.omc("uninstall").code == 0
+    assert world.omc("uninstall", env={"CLAUDE_CONFIG_DIR": ""}).code == 0
     assert (everything_in(home), everything_in(world.folder)) == before
 
 
@@ -158,4 +158,4 @@ def test_styles(world, host, home):
     assert (len(styles), [style["name"] for style in styles if style["active"]]) == (6, ["mine"])
     assert "alone next time" in world.omc("style", "show", "teaching").out
     world.omc("style", "reset")
-    assert "outputStyle" not in (home / ".claude/settings.json").read_text()
+    assert list(json.loads((home / ".claude/settings.json").read_text())) == ["statusLine"]

@@ -279,7 +279,7 @@ def test_autopilot_can_execute_as_a_team(world):
 def test_a_team_started_in_a_host_reports_back(world, host):
     world.commit()
     world.script(FIX, planner=[{"say": {"tasks": [task("a")]}}])
-    host.prompt('/team 2:executor "fix add" --check "sh check.sh"')
+    host.prompt('/team 2:executor --check "sh check.sh" "fix add"')
     reply = host.stop()
     assert "team verified" in reply["systemMessage"] and "omc apply" in reply["systemMessage"]
     assert "`a`: landed" in context_of(reply)
@@ -344,3 +344,29 @@ def test_kill_9_of_workers_and_the_supervisor_at_random_moments(world, seed):
 def is_worker(process):
     with suppress(psutil.Error):
         return "OMC_TASK_ID" in process.environ()
+
+
+def test_a_broken_worker_does_not_use_up_the_tasks(world):
+    world.commit()
+    world.script({"run": f"sleep 0.3; {OWN_FILE['run']}"})
+    world.configure(workers=world.settings["workers"] | {"bad": {"command": ["false"]}})
+    assert run_team(world, "1:scripted,1:bad", list(map(task, "abcd")))["status"] == "verified"
+
+
+def test_a_file_that_the_checks_make_is_kept_if_a_task_is_to_write_it(world):
+    world.commit()
+    world.script({"write": {"settings.json": "mine\n"}})
+    run = run_team(world, "1:scripted", [task("a", files=["settings.json"])], check="touch settings.json")
+    assert world.file_in(run, "settings.json") == "mine\n"
+
+
+def test_a_message_that_comes_after_the_last_turn_reaches_the_reviewer(world):
+    world.commit()
+    agent = world.script(OWN_FILE)
+    check = f"test -f a.txt || exit 0; cd {world.folder}; touch checking; until test -f go; do sleep 0.05; done"
+    team = world.start(*team_arguments(world, "1:scripted", [task("a")], check=check))
+    wait_for((world.folder / "checking").exists)
+    world.omc("team", "tell", "Leave a.txt alone")
+    (world.folder / "go").touch()
+    world.wait(team)
+    assert "Leave a.txt alone" in agent.briefs("code-reviewer")[-1]

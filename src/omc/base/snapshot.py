@@ -26,6 +26,7 @@ DEBRIS = (
     ".gradle/",
     ".DS_Store",
 )
+LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def exact_pattern(path: str) -> str:

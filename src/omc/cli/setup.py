@@ -16,36 +16,38 @@ MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "r
 project_option = click.option("--project", "--local", is_flag=True, help="For this project alone.")
 
 
+host_option = click.option("--host", "hosts", multiple=True, metavar="NAME", help="claude, codex, gemini or opencode.")
+
+
 def scope(project: bool) -> Path | None:
     return locate().workspace if project else None
 
 
 @click.command()
+@host_option
 @project_option
 @click.option("--installed", is_flag=True, hidden=True)
 @json_option
-def setup(project: bool, installed: bool, as_json: bool) -> None:
-    """Install omc's roles, skills, hooks, tools and status line into Claude Code. It is safe to run again."""
-    installers = install.installed() if installed else [install.installer("claude", scope(project))]
+def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool) -> None:
+    """Install omc's roles, modes, skills and tools into every host that is found. It is safe to run again."""
+    wanted = hosts or (["claude"] if project else install.found())
+    installers = install.installed() if installed else [install.installer(host, scope(project)) for host in wanted]
     _tell([line for installer in installers for line in installer.install()], as_json)
 
 
 @click.command()
+@host_option
 @project_option
 @json_option
-def uninstall(project: bool, as_json: bool) -> None:
+def uninstall(hosts: tuple[str, ...], project: bool, as_json: bool) -> None:
     """Stop what omc is running, and take it out of every host. Your settings for omc, runs and branches stay."""
-    lines = [f"Cancelled the run {run_id}" for run_id in upkeep.stop_runs(scope(project))]
-    installers = (
-        [install.installer("claude", scope(project))]
-        if project
-        else [install.installer("claude"), *install.installed()]
-    )
-    for installer in {(each.host, each.project): each for each in installers}.values():
+    named = [install.installer(host, scope(project)) for host in hosts or ["claude"]]
+    installers = named if hosts or project else [*named, *install.installed()]
+    lines = [f"Cancelled the run {run_id}" for run_id in upkeep.stop_runs(scope(project), hosts)]
+    for installer in {each.ledger.home: each for each in installers}.values():
         if installer.is_installed():
-            lines.append(
-                f"Removed omc from {installer.host}" + (f" in {installer.project}" if installer.project else "")
-            )
+            where = f" in {installer.project}" if installer.project else ""
+            lines.append(f"Removed omc from {installer.host}{where}")
         installer.uninstall()
     _tell(lines or ["omc was not set up."], as_json)
 

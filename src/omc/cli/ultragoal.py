@@ -17,8 +17,10 @@ from omc.engine import goals
 from omc.engine.goals import Goal, Ledger
 from omc.engine.result import RunResult
 from omc.engine.runs import launch, manage, store
-from omc.engine.runs.options import GateOptions, RunOptions
+from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
 from omc.engine.runs.prepare import prepare_run, prepare_verify
+
+RESUMABLE = ("paused", "blocked", "interrupted", "cancelled", "verified", "running")
 
 plan_option = click.option("--plan-id", metavar="ID", help="Which plan, if the project has several.")
 
@@ -91,7 +93,7 @@ def complete_goals(
                 f"{goal.objective}\n\nThen: omc ultragoal checkpoint --goal-id {goal.id} --status complete", err=True
             )
             break
-        run = _run(goal, options)
+        run = _run(ledger, goal, options)
         if ledger.record_run(goal.id, run).status != "complete":
             code = run.exit_code or 1
             break
@@ -143,19 +145,18 @@ def list_plans(as_json: bool) -> None:
         say("\n".join(names) or "There are no plans.")
 
 
-def _run(goal: Goal, options: dict[str, Any]) -> RunResult:
-    """Goes on with the goal's last run, if that only paused or was finished by other means."""
+def _run(ledger: Ledger, goal: Goal, options: dict[str, Any]) -> RunResult:
+    """Goes on with the goal's last run, if that only paused or was finished elsewhere. New terms need a new run."""
+    has_new_terms = any(value for name, value in options.items() if not name.startswith("max_"))
     last = next((point.run for point in reversed(goal.checkpoints) if point.run in store.ids(None)), None)
     earlier = store.result_of(last) if last else None
     with following() as caller:
-        if (
-            earlier
-            and earlier.workflow != "verify"
-            and earlier.status in ("paused", "blocked", "interrupted", "cancelled", "verified")
-        ):
-            run = launch.resume(earlier.id, "", {"apply": True}, caller)
+        if earlier and earlier.workflow != "verify" and earlier.status in RESUMABLE and not has_new_terms:
+            run = launch.resume(earlier.id, "", cast(ResumeOptions, options | {"apply": True}), caller)
             return run if run.applied or run.status != "verified" else manage.apply(run.id)
-        return launch.start(prepare_run(goal.task, cast(RunOptions, options | {"apply": True})), caller)
+        prepared = prepare_run(goal.task, cast(RunOptions, options | {"apply": True}))
+        ledger.note(goal.id, "in_progress", run=prepared.spec.id)
+        return launch.start(prepared, caller)
 
 
 def _print(ledger: Ledger, as_json: bool) -> None:

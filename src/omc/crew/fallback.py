@@ -24,7 +24,9 @@ def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown
         db.execute("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", worker.name, model, time.time() + cooldown)
         if reply.conversation:
             job = replace(job, conversation=reply.conversation)
-    return replies[-1].model_copy(update={"cost_usd": total_cost(replies)})
+    # A limit whose end nobody states is tried again after the cooldown.
+    resets = [each.resets_at or time.time() + cooldown for each in replies if reply.failure == "rate_limit"]
+    return reply.model_copy(update={"cost_usd": total_cost(replies), "resets_at": min(resets, default=None)})
 
 
 def total_cost(replies: Iterable[Reply]) -> float | None:

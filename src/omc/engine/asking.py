@@ -17,6 +17,7 @@ from omc.engine.result import Status
 from omc.engine.steps import Ask, Flow, Work, do
 
 CRASHES_ALLOWED = 3
+RESETS_AWAITED = 12
 SETBACKS = ("login", "rate_limit", "crash", "blocked")
 TAG = r"<blocked>((?:(?!<blocked>).)*?)</blocked>"
 BLOCKED = re.compile(rf"^[ \t*]*{TAG}|{TAG}[\s.*]*\Z", re.S | re.I | re.M)
@@ -26,7 +27,7 @@ Answer = TypeVar("Answer", bound=Record)
 
 def ask(course: Course, step: Ask, halts_for: Container[str] = SETBACKS) -> Flow[Reply]:
     """Halts for whatever only the user or time can mend, and then tries again. Such a turn spends no iteration."""
-    crashes = 0
+    crashes = limited = 0
     while True:
         reply = yield from do(step.model_copy(update={"name": course.name(step.part)}))
         course.iteration = step.iteration or course.iteration
@@ -44,7 +45,9 @@ def ask(course: Course, step: Ask, halts_for: Container[str] = SETBACKS) -> Flow
         elif reply.failure == "login":
             yield from course.halt("blocked", f"{who} is not logged in: {reply.detail}")
         elif reply.failure == "rate_limit":
-            yield from course.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}", reply.resets_at)
+            limited += 1
+            until = reply.resets_at if limited % RESETS_AWAITED else None
+            yield from course.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}", until)
         elif reply.failure == "crash":
             crashes += 1
             course.say("warning", f"{who} failed: {reply.detail}")

@@ -137,11 +137,12 @@ def team_task(course: Course, checks: Sequence[Check], task: Task, learned: Mapp
     )
 
 
-def conflict(paths: Sequence[str]) -> str:
+def conflict(paths: Sequence[str], own_commit: str) -> str:
     return _join(
         "# Your work conflicts with what has landed meanwhile",
         f"Your files now hold both, with conflict markers in: {some(paths, 50)}",
-        "Resolve them so that both intentions survive. If one side deleted a file, decide whether it should stay.",
+        "Resolve them so that both intentions survive. If one side deleted a file, decide whether it should stay. "
+        f"A binary file has no markers and holds the other side's version; yours is in the commit {own_commit}.",
         WAY_OUT,
     )
 

@@ -51,6 +51,14 @@ class Course:
             self.notes.append(text)
             self.say(kind, text)
 
+    def left_out(self) -> tuple[str, ...]:
+        """Files that the checks make are not the author's work, unless someone asked for them."""
+        tasks = self.plan.tasks if self.plan and self.made_by_checks else ()
+        asked = "\n".join(
+            [self.spec.goal, *self.steering, *(text for t in tasks for text in (t.description, *t.files))]
+        )
+        return tuple(sorted(path for path in self.made_by_checks if path not in asked))
+
     def enter(self, stage: str) -> None:
         self.stage = stage
         self.say("stage", stage)

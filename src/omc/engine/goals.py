@@ -10,11 +10,11 @@ from omc.base.project import Place
 from omc.base.record import Record
 from omc.base.redact import redact
 from omc.base.text import one_line, plain, slug
+from omc.engine.plan_file import open_items
 from omc.engine.result import RunResult
 
 DEFAULT_PLAN = "default"
 MOST_GOALS = 500
-LIST_ITEM = re.compile(r"^(?:[-*+]|\d+[.)]) +(?:\[[ ]\] +)?(?!\[[xX]\])(.*(?:\n+[ \t]+\S.*)*)", re.M)
 
 GoalStatus = Literal["pending", "in_progress", "complete", "failed", "blocked"]
 
@@ -75,7 +75,7 @@ class Ledger:
 
     def create(self, brief: str, given: Sequence[str], replace: bool) -> None:
         """From `title::objective` pairs, else from the brief's list, else the brief is the one goal."""
-        texts = list(given) or LIST_ITEM.findall(brief) or [brief]
+        texts = list(given) or open_items(brief, "the brief") or [brief]
         with db.transaction():
             if self.goals() and not replace:
                 raise UsageError(f"The plan {self.plan} has goals already. Use --force, or another --plan-id.")
@@ -97,10 +97,10 @@ class Ledger:
             Goal(number=number, id=name, title=one_line(title), objective=objective, brief=brief[:8000], base=head)
         )
 
-    def note(self, name: str, status: GoalStatus, remark: str = "") -> Goal:
+    def note(self, name: str, status: GoalStatus, remark: str = "", run: str | None = None) -> Goal:
         if status == "complete":
             raise OmcError("Only the gate can complete a goal.")
-        return self._check_in(name, Checkpoint(status=status, remark=redact(plain(remark))))
+        return self._check_in(name, Checkpoint(status=status, run=run, remark=redact(plain(remark))))
 
     def record_run(self, name: str, run: RunResult, remark: str = "") -> Goal:
         status: GoalStatus = "complete" if run.ok and run.checks else "failed" if run.status == "failed" else "blocked"

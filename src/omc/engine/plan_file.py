@@ -16,6 +16,7 @@ TASK_HEADING = re.compile(r"^#{2,4} +(?:Task|Step)[: ] *(.+?) *$", re.M | re.I)
 TASK_FIELD = re.compile(r"^ *[-*+] +\**(needs|files|check)\**:\** *(.*?) *$\n?", re.M | re.I)
 CHECKBOX = re.compile(r"^[-*+] +\[([ xX])\] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
 NUMBERED = re.compile(r"^()\d+[.)] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
+BULLET = re.compile(r"^()[-*+] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
 FENCE = re.compile(r"^(```+|~~~+).*?^\1", re.M | re.S)
 
 
@@ -70,12 +71,21 @@ def _sections(text: str) -> tuple[str, list[dict[str, Any]]] | None:
     return text[: headings[0].start()], tasks
 
 
+def open_items(text: str, source: object) -> list[str]:
+    """Of a checklist, a numbered list or a plain one."""
+    return [body for _, body in _items(text, source, (CHECKBOX, NUMBERED, BULLET))]
+
+
 def _list_items(text: str, file: Path) -> list[dict[str, Any]]:
-    items = _outside_code(CHECKBOX, text) or _outside_code(NUMBERED, text)
-    open_items = [_task(str(number), item[2]) for number, item in enumerate(items, 1) if not item[1].strip()]
-    if items and not open_items:
-        raise UsageError(f"Every step in {file} is already ticked off.")
-    return open_items
+    return [_task(str(number), body) for number, body in _items(text, file, (CHECKBOX, NUMBERED))]
+
+
+def _items(text: str, source: object, forms: tuple[re.Pattern[str], ...]) -> list[tuple[int, str]]:
+    items = next((found for form in forms if (found := _outside_code(form, text))), [])
+    unticked = [(number, item[2]) for number, item in enumerate(items, 1) if not item[1].strip()]
+    if items and not unticked:
+        raise UsageError(f"Every step in {source} is already ticked off.")
+    return unticked
 
 
 def _task(name: str, body: str) -> dict[str, Any]:

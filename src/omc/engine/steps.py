@@ -141,6 +141,12 @@ class ReadClock(Step[Clock]):
     gives = Clock
 
 
+class ReadInbox(Step[Said]):
+    """All that the user has told the run's workers."""
+
+    gives = Said
+
+
 class SaveDocument(Step[Said]):
     gives = Said
     text: str

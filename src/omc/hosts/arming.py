@@ -39,7 +39,9 @@ class Request:
 
     def __init__(self, event: Event, mode: str, rest: str) -> None:
         self._event, self._mode = event, mode
-        self._task, self._flags = split_flags(rest)
+        lineup = LINEUP.match(rest) if mode == "team" else None
+        self._lineup = lineup[0] if lineup and ":" in lineup[0] and rest[lineup.end() :][:1].isspace() else ""
+        self._task, self._flags = split_flags(rest.removeprefix(self._lineup))
         self._thoroughness = self._flag("thoroughness") or ("thorough" if mode == "ultrawork" else "")
         if self._thoroughness and self._thoroughness not in THOROUGHNESS:
             raise unknown_name("thoroughness", self._thoroughness, THOROUGHNESS)
@@ -94,7 +96,9 @@ class Request:
         options: dict[str, Any] = {
             "cwd": self._event.cwd,
             "host": self._event.host,
-            "checks": self._flags.get("check"),
+            "team": self._lineup,
+            # A model may add checks, but not put its own in place of the project's.
+            "more_checks" if self._event.tool else "checks": self._flags.get("check"),
             "protect": self._flags.get("protect"),
             "allow_failing": self._flags.get("allow-failing"),
             "max_iterations": self._flag("max-iterations") or None,
@@ -102,13 +106,6 @@ class Request:
         if self._mode == "verify":
             return prepare_verify(self._flag("base") or None, self._task or None, cast(GateOptions, options))
         task, workflow = self._task, self._flag("workflow") or self._mode
-        if (
-            workflow == "team"
-            and (lineup := LINEUP.match(task))
-            and task[lineup.end() :][:1].isspace()
-            and ":" in lineup[0]
-        ):
-            options["team"], task = lineup[0], split_flags(task[lineup.end() :])[0]
         if workflow == "execute":
             options["plan"], task = self._plan_file(), ""
             if not options["plan"]:

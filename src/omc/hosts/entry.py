@@ -16,11 +16,11 @@ def main(job: str, host: str = "claude") -> None:
 
         output = render(fields)
     else:
-        from omc.hosts.hooks import handle
+        from omc.hosts.hooks import dialects, handle
         from omc.hosts.hooks.event import Event
 
-        event = Event(fields, host)
-        output = json.dumps(reply) if (reply := handle(event).as_json(event)) else ""
+        event = Event(dialects.heard(fields, host), host)
+        output = json.dumps(reply) if (reply := dialects.said(handle(event).as_json(event), event.name, host)) else ""
     sys.stdout.buffer.write(f"{output}\n".encode(errors="replace") if output else b"")
 
 

@@ -19,6 +19,7 @@ FLAGS_WITH_VALUES = ("max-iterations", "thoroughness", "completion-signal", "wor
 SWITCHES = ("no-diagnostics", "allow-failing")
 
 _NAME = "|".join(KEYWORDS)
+_FLAG_NAMES = "|".join((*FLAGS_WITH_VALUES, *SWITCHES))
 _VALUE = r""""[^"]*"|'[^']*'|“[^”]*”|\S+"""
 FLAG = re.compile(rf"(?<!\S)--(?:({'|'.join(FLAGS_WITH_VALUES)})[= ]+({_VALUE})|({'|'.join(SWITCHES)})(?!\S))")
 
@@ -30,9 +31,12 @@ _VERBS = (
 )
 _NOUN_VERBS = "build|test|update|upgrade|design|change|port|plan|document|support|review|run|do|merge|install|cover"
 _OBJECT = r"(?:an?|the|this|that|these|those|all|every|each|our|my|me|it|some|everything)\b|[\w.-]*/|`"
-_FINITE = r"(?:is|are|was|were|has|have|had|does|did|can|could|will|would|should|\w+n't|\w+[^e]ed)\b(?! \w+s\b)"
-_ORDER = rf"(?i:(?:please )?(?:(?:{_VERBS}) (?!{_FINITE})|(?:{_NOUN_VERBS}) (?={_OBJECT})))"
-_THIS = rf"(?:this|these|it)\b(?! {_FINITE}|')"
+_FINITE = r"(?:is|are|was|were|has|have|had|does|did|can|could|will|would|should|\w+n't)\b"
+_FINITE += r"|\w+[^e]ed\b(?! \w)|\w+[^e]ed (?:the|an?|my|our|it|by|in|on)\b"
+# After a verb, these begin no object, so the word was a noun: "ralph fix for login".
+_NO_OBJECT = rf"(?:{_FINITE}|(?:for|from|of|by|in)\b)"
+_ORDER = rf"(?i:(?:please )?(?:(?:{_VERBS}) (?!{_NO_OBJECT})|(?:{_NOUN_VERBS}) (?={_OBJECT})))"
+_THIS = rf"(?:this|these|it)\b(?! (?:{_FINITE})|')"
 _PASTED = (
     r"\s*(?:(?:true|false|\d+) *(?:\n|$)|command not found|(?:error|warning|usage):)"  # YAML, or a program's output
 )
@@ -44,7 +48,7 @@ FORMS = [
     for form in (
         rf"(?P<name>{_NAME}) ?[:：](?!:|//)\s*(?!{_PASTED})(?P<task>.*)",  # noqa: RUF001
         rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_ORDER}.*)",
-        rf"(?P<name>{_NAME}) (?P<task>(?:{_ORDER}|{_THIS}|--\w).*)",
+        rf"(?P<name>{_NAME}),? (?P<task>(?:{_ORDER}|{_THIS}|--(?:{_FLAG_NAMES})\b).*)",
         r"(?P<name>ulw|ultrawork|ralplan) (?P<task>[^\x00-\x7f][^?？]*)",  # noqa: RUF001
         rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_ORDER})| (?:on|for) (?={_THIS}))(?P<task>.*)",
         rf"(?P<task>(?:(?!\b(?:{_NAME})\b).)+?[,.;!，。\n]) ?\s*(?P<name>ulw|uw|ultrawork)[.!]?",  # noqa: RUF001
@@ -52,8 +56,11 @@ FORMS = [
 ]
 TRAILING_WITH_FLAGS = re.compile(rf"(?P<task>{_ORDER}.*?),?\s+(?P<name>ulw|uw|ultrawork) (?P<flags>--\w.*)", re.S)
 CANCEL = re.compile(
-    rf"(?:please )?(?:(?:cancel|stop) ?(?:omc|{_NAME})|(?:omc|{_NAME}):? (?:cancel|stop))(?: please| now)?[.!]*", re.I
+    rf"(?:please )?(?:(?:cancel|stop) ?(?:the )?(?:omc|{_NAME})|(?:omc|{_NAME})[:,]? (?:cancel|stop))"
+    r"(?: it| (?:the |this )?loop| mode)?(?: please| now)?[.!]*",
+    re.I,
 )
+LAST_OF_A_LIST = re.compile(r"\b\w{1,3}, ?uw\W*$")
 GO_ON = re.compile(rf"(?P<name>{_NAME}|execute|omc)(?::? (?:continue|resume|go on))?[.!]?", re.I)
 WITH_A_FILE = re.compile(r"execute:? (?P<task>\S+\.(?:md|json)\b.*)", re.S)
 HINT = re.compile(r"(deepsearch|ultrathink)(?::| (?:for|about|on|through|where|how|why|what|the|this)\b)", re.I)
@@ -63,7 +70,7 @@ LONGEST_TRAILING_FORM = 20_000
 def mode_of(prompt: str) -> tuple[str, str] | None:
     """The mode and the rest of the prompt. `cancel` and `resume` are given as modes too."""
     text = prompt.strip()
-    if command := re.match(r"[/$](?:omc:)?([\w-]+)(?:\s+|$)", text):
+    if command := re.match(r"/(?:omc:)?([\w-]+)(?:\s+|$)", text):
         return (COMMANDS[command[1]], text[command.end() :]) if command[1] in COMMANDS else None
     if CANCEL.fullmatch(text) or re.match(r"(cancelomc|stopomc)[,.!:]", text):
         return "cancel", ""
@@ -73,7 +80,8 @@ def mode_of(prompt: str) -> tuple[str, str] | None:
         return "verify", text.removeprefix("verify:").strip()
     if found := WITH_A_FILE.fullmatch(text):
         return "execute", found["task"]
-    if not re.search(_NAME, text, re.I):
+    is_a_question = text.endswith(("?", "\uff1f")) and not re.match(rf"(?:{_NAME}) ?[:\uff1a]", text)
+    if is_a_question or LAST_OF_A_LIST.search(text[-20:]) or not re.search(_NAME, text, re.I):
         return None
     for form in FORMS if len(text) < LONGEST_TRAILING_FORM else FORMS[:-1]:
         if found := form.fullmatch(text):

@@ -18,6 +18,7 @@ class Skill:
     hint: str = ""
     shown: bool = False
     """Whether the model is told of it. Each one that is costs bytes in every request."""
+    is_alias: bool = False
     tools: str = ""
     """omc's own tools that it may use unasked."""
 
@@ -29,4 +30,6 @@ def skills(disabled: list[str]) -> Iterator[Skill]:
         mode = COMMANDS.get(file.stem)
         names = dict.fromkeys([file.stem, *fields.pop("aliases", ()), *(n for n in COMMANDS if COMMANDS[n] == mode)])
         for name in () if file.stem in disabled else (name for name in names if name not in disabled):
-            yield Skill(name=name, body=body, **fields | ({} if name == file.stem else {"shown": False}))
+            yield Skill(
+                name=name, body=body, **fields | ({} if name == file.stem else {"shown": False, "is_alias": True})
+            )

@@ -18,6 +18,7 @@ from omc.base.errors import OmcError
 from omc.base.paths import state_dir
 from omc.base.process import is_same_process
 from omc.base.record import Record
+from omc.base.text import plain
 from omc.hosts.marks import Marks
 
 MARK = "rate limit"
@@ -25,6 +26,7 @@ POLL_SECONDS = 0.5
 RESET = re.compile(
     r"resets (?:at )?(?:([A-Z][a-z]{2} \d+),? (?:at )?)?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
 )
+HINT = re.compile(r"(\x1b\[7m.(\x1b\[[0-9;]*m)*?)?\x1b\[(0;)?2m[^\x1b\n]*")  # dim text, under the cursor
 EMPTY_PROMPT = re.compile(r"^[\u276f>]\s*\n─", re.M)
 
 
@@ -101,7 +103,7 @@ def _go_on(conversation: Limited) -> None:
         return subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=10, check=False).stdout
 
     # Enter would also send whatever the user has half typed, or answer a dialog.
-    if EMPTY_PROMPT.search(tmux("capture-pane", "-p")):
+    if EMPTY_PROMPT.search(plain(HINT.sub("", tmux("capture-pane", "-p", "-e")))):
         loop = loops.find(conversation.conversation)
         Marks(conversation.conversation).set(MARK, "")
         tmux("send-keys", "-l", "omc continue" if loop and loop["state"] == "suspended" else "continue")

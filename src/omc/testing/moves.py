@@ -16,7 +16,7 @@ class Say:
 class Call:
     tool: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    """A free-form tool of the Responses API takes its text as `input`."""
+    """A free-form tool of the Responses API takes its text as `input`. One in a namespace is `namespace.tool`."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
             return text[: tokens[member.value].start()] + written + text[tokens[member.last].end() :]
         before = tokens[closing - 1]
         gap = text[before.end() : tokens[closing].start()].rstrip()
+        written += "," * (before[0] == ",")  # as the file's other last members have it
         comma = "" if before[0] in ("{", ",") else ","
         added = f"{newline}{'  ' * (depth + 1)}{json.dumps(key, ensure_ascii=False)}: {written}{newline}{'  ' * depth}"
         return text[: before.end()] + comma + gap + added + text[tokens[closing].start() :]
@@ -64,6 +65,8 @@ def without(text: str, path: Sequence[str]) -> str:
     assert member
     last = member.last + (tokens[member.last + 1][0] == ",")
     before, after = text[: tokens[member.first].start()], text[tokens[last].end() :]
+    if last == member.last and (comma := tokens[member.first - 1])[0] == ",":
+        before = before[: comma.start()] + before[comma.end() :]  # strict JSON takes no trailing comma
     own_line = re.match(r"[ \t]*\r?\n", after) if before.rstrip(" \t").endswith("\n") else None
     return before.rstrip(" \t") + after[own_line.end() :] if own_line else before + after
 

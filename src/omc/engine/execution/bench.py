@@ -71,11 +71,13 @@ class Bench:
     def plain_environment(self) -> dict[str, str]:
         return {**git.environment(), "OMC_RUN_ID": self.spec.id}
 
-    def shell(self, command: str, cwd: Path, env: Mapping[str, str], output: Sink) -> Exit:
+    def shell(self, command: str, cwd: Path, env: Mapping[str, str], output: Sink, errors: Sink | None = None) -> Exit:
         """CI=true keeps runners out of their watch modes."""
         argv = ["bash", *(["-o", "pipefail"] if hides_its_status(command) else []), "-c", command]
         timeout = self.spec.config.check_timeout
-        return self.supervisor.run(argv, cwd=cwd, env={**env, "CI": "true"}, timeout=timeout, stdout=output)
+        return self.supervisor.run(
+            argv, cwd=cwd, env={**env, "CI": "true"}, timeout=timeout, stdout=output, stderr=errors
+        )
 
 
 def logs_dir(run_id: str) -> Path:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from omc.base import db
 from omc.base.git import Git
+from omc.base.output import Tail
 from omc.base.paths import run_dir
 from omc.base.redact import redact_json
-from omc.base.snapshot import DEBRIS
+from omc.base.snapshot import DEBRIS, LIST_IGNORED
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.setup import Installer
 from omc.engine.execution.work import working_tree
@@ -21,6 +22,7 @@ from omc.engine.steps import RunCheck
 BASELINE_KEPT_SECONDS = 24 * 3600
 MOST_PROBLEMS = 20_000
 MOST_CREATED_FILES = 200
+RUNNERS_MAY_LOAD = (".py", ".pth", ".ini", ".toml", ".cfg", "js", ".ts", "rc", ".sh", ".mk", "akefile", ".go", ".rs")
 OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
 
 
@@ -51,7 +53,10 @@ class CheckRunner:
         ):
             return None
         tree = bench.repository.tree_of(step.commit)
-        if working_tree(bench, step.left_out) != tree:
+        ignored = bench.repository.names(*LIST_IGNORED)
+        hidden = [path for path in ignored if path.endswith(RUNNERS_MAY_LOAD) and path not in bench.spec.ignored]
+        # Code that the author has hidden from git would count here, unseen by the guard and the reviewer.
+        if (hidden and bench.spec.in_place) or working_tree(bench, step.left_out) != tree:
             return None
         result = self._run_in(workspace, step, number)
         return result if working_tree(bench, step.left_out) == tree else None
@@ -71,7 +76,7 @@ class CheckRunner:
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
-        bench, check = self._bench, step.check
+        bench, check, warnings = self._bench, step.check, Tail(4000)
         bench.tell("step", f"Running {check.label}{OCCASIONS.get(step.name, '')}")
         with tempfile.TemporaryDirectory(dir=run_dir(bench.spec.id)) as scratch:
             reports = Reports(Path(scratch), root / check.cwd)
@@ -83,7 +88,11 @@ class CheckRunner:
                     log.write(block)
                     reports.collect()
 
-                ended = bench.shell(check.command, root / check.cwd, env, take)
+                # An evaluator's number is on stdout, whatever it warns of afterwards.
+                ended = bench.shell(
+                    check.command, root / check.cwd, env, take, warnings.add if step.name == "measure" else None
+                )
+                log.write(warnings.text().encode() if ended.code else b"")
             output = log.path.read_text(encoding="utf-8")
             tally = reports.tally(output, cut=log.cut) if check.kind == "test" else None
         shown = output.replace(f"{root}/", "")

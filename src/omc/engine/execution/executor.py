@@ -10,6 +10,7 @@ from omc.base.paths import make_project_folder, run_dir
 from omc.base.record import Record
 from omc.base.redact import redact
 from omc.base.text import clip, plain, slug
+from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checks import CheckRunner
 from omc.engine.execution.merging import merge_batch
@@ -26,6 +27,7 @@ from omc.engine.steps import (
     Merge,
     MoveHead,
     ReadClock,
+    ReadInbox,
     RunCheck,
     Said,
     SaveDocument,
@@ -73,6 +75,8 @@ class Executor:
             case MoveHead():
                 bench.keep("latest", step.snapshot.commit)
                 return step.snapshot
+            case ReadInbox():
+                return Said(text=inbox.everything(spec.id))
             case ReadClock():
                 return Clock(seconds=self._journal.spent.seconds)
             case ShowDiff():

@@ -15,6 +15,10 @@ def send(run_id: str, task: str, text: str) -> None:
     db.execute("INSERT INTO messages VALUES (?, ?, ?)", run_id, task, f"(for {task}) {said}" if task else said)
 
 
+def everything(run_id: str) -> str:
+    return "\n".join(row["text"] for row in db.execute("SELECT text FROM messages WHERE run_id = ?", run_id))
+
+
 class Inbox:
     def __init__(self, run_id: str, task: str, brief: str) -> None:
         self._run_id, self._task, self._brief = run_id, task, brief

@@ -72,11 +72,14 @@ class TurnRunner:
         title = f"{step.part} {role.name}" if step.part in self._spec.seats else role.name
         # An agent that was started by another works in the slot of the one that waits for it.
         limits = config.concurrency.unlimited() if os.environ.get("OMC_ROLE") else config.concurrency
-        with turn_to_work(limits, worker.name, routed.models[0], bench.stopping), bench.log(turn.number, title) as log:
+        with (
+            turn_to_work(limits, worker.provider(routed.models[0]), routed.models[0], bench.stopping),
+            bench.log(turn.number, title) as log,
+        ):
             bench.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
-            if writes:
+            if writes or step.task:
                 return self._steered(worker, job, routed, Inbox(self._spec.id, step.task, step.brief))
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 

@@ -127,11 +127,11 @@ class Checklist:
                 packages=packages,
                 check=check,
                 batch=f"{name} {epoch} {commit}",
-                left_out=tuple(sorted(self._course.made_by_checks)) if self._spec.host else (),
+                left_out=self._course.left_out() if self._spec.host else (),
                 cache_as=given.hexdigest() if is_baseline else None,
             )
             results.append((yield from do(step)))
-            self._course.made_by_checks.update(path for path in results[-1].created if path not in self._spec.goal)
+            self._course.made_by_checks.update(results[-1].created)
         return results
 
     def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:

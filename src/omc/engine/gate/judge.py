@@ -17,7 +17,7 @@ from omc.engine.gate.review import Review
 from omc.engine.gate.verdict import Verdict
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.spec import Snapshot
-from omc.engine.steps import Flow, Outcome, ShowDiff, TakeSnapshot, do
+from omc.engine.steps import Flow, Outcome, ReadInbox, ShowDiff, TakeSnapshot, do
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Gate:
         """For a test file that the run changed, the first commit in which it failed."""
 
     def take_snapshot(self) -> Flow[Snapshot]:
-        step = TakeSnapshot(name=self._course.name("snapshot"), left_out=tuple(sorted(self._course.made_by_checks)))
+        step = TakeSnapshot(name=self._course.name("snapshot"), left_out=self._course.left_out())
         self._course.snapshot = yield from do(step)
         return self._course.snapshot
 
@@ -84,8 +84,14 @@ class Gate:
         if key not in self._reviewed:
             self._course.verdict = yield from self._guard(verdict, self.checklist.starts)
             self._reviewed[key] = yield from self._review(self._course.verdict, self._spec.base)
-        self._course.verdict = self._reviewed[key]
-        return self._course.verdict
+        self._course.verdict = verdict = self._reviewed[key]
+        # What the user said after the author's last turn is for the reviewer to weigh.
+        told = (yield from do(ReadInbox(name=self._course.name("inbox")))).text
+        heard = "\n".join(self._course.steering).splitlines()
+        if unheard := [line for line in told.splitlines() if line and line not in heard]:
+            self._course.steering.append("\n".join(unheard))
+            return (yield from self.judge(snapshot))
+        return verdict
 
     def judge_landing(self, landing: Landing) -> Flow[Verdict]:
         """The tasks' own checks pass, nothing fails that passed at the head, and the guard holds since the head."""

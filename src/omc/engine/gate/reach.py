@@ -3,11 +3,14 @@
 import json
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 
-from omc.engine.gate.commands import files_judged_by, scripts_run, simple_commands, words
+from omc.engine.gate.commands import INTERPRETER, files_judged_by, paths_named, scripts_run, simple_commands, words
 from omc.engine.gate.model import Check, Tree
 
 TASK_FILES = {"make": "Makefile makefile GNUmakefile *.mk", "just": "justfile Justfile .justfile *.just"}
@@ -80,3 +83,25 @@ def _check_scripts(scripts: dict[str, object]) -> list[str]:
     for name in names:
         names += [word for word in words(str(scripts[name])) if word in scripts and word not in (*names, "build")]
     return [str(scripts[name]) for name in names]
+
+
+def evaluator_files(root: Path, command: str, cwd: str, depth: int = 4) -> Iterator[str]:
+    """Every script that the command runs, however it is launched, and the task files through which it does."""
+    for simple, folder, _ in simple_commands(command, cwd) if depth else ():
+        launched = [word for before, word in zip(["", *simple], simple, strict=False) if "/" in word and not before]
+        for position, word in enumerate(simple):
+            if INTERPRETER.fullmatch(posixpath.basename(word)) or word.startswith("$"):
+                files = (
+                    path for operand in simple[position + 1 :] for path in paths_named(shlex.quote(operand), folder)
+                )
+                yield from islice((path for path in files if (root / path).is_file()), 1)
+        yield from (posixpath.normpath(posixpath.join(folder, word)) for word in launched)
+        for file in (posixpath.join(folder, name) for name in _task_files(set(simple))):
+            if (root / file).is_file():
+                yield file
+                text = (root / file).read_text(errors="replace")
+                rules = re.findall(r'"([^"]+)": *"(.*)"', text) if file.endswith(".json") else RULE.findall(text)
+                for body in (body for name, body in rules if set(name.split()) & set(simple)):
+                    yield from evaluator_files(
+                        root, re.sub(r"(?m)^\s*[@-]+|(?<=\$)[({](\w+)[)}]", "", body), folder, depth - 1
+                    )

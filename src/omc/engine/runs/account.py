@@ -45,7 +45,7 @@ def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, 
             "answer": course.answer,
             "answer_file": course.answer_file,
             "experiments": tuple(course.experiments),
-            "resumes_at": outcome.resumes_at if course.spec.config.auto_resume else None,
+            "resumes_at": outcome.resumes_at if course.spec.config.auto_resume and not course.spec.host else None,
             "plan_file": course.plan_file,
         }
     )

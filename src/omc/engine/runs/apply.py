@@ -17,7 +17,9 @@ def apply_work(bench: Bench, result: RunResult) -> RunResult:
     if not result.commit or bench.spec.subject:
         raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
     git = bench.repository
-    starts = dict.fromkeys([result.base, git.commit_id(bench.ref("applied")) or result.base])
+    # Part of the work may be there already: this run's own, or that of the run which it went on from.
+    earlier = [git.commit_id(bench.ref("applied")), bench.spec.start.commit if bench.spec.start else None]
+    starts = [result.base, *filter(None, earlier)]
     way_on = f"Commit yours, then `git merge {result.branch}`" if bench.spec.place.has_git else "See `omc diff`"
     _bring_in(bench, [start for start in starts if start != result.commit] or [result.base], result.commit, way_on)
     bench.keep("applied", result.commit)

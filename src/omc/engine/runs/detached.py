@@ -61,12 +61,16 @@ def _main(run_id: str) -> None:
         learn_dotenv(spec.place.workspace)
         launch.start(Prepared(spec, orders["warnings"]), caller)
         return
-    folder, stopped = run_dir(run_id), store.stored_result(run_id)
-    while time.time() < orders["at"] + WAKE_MARGIN_SECONDS * bool(orders["at"]):
-        if caller.stop.wait(POLL_SECONDS) or not folder.exists() or store.stored_result(run_id) != stopped:
+    while at := orders["at"]:
+        run = store.stored_result(run_id) if run_dir(run_id).exists() else None
+        if not run or (run.status, run.resumes_at) != ("paused", at):
+            return
+        if time.time() > at + WAKE_MARGIN_SECONDS:
+            break
+        if caller.stop.wait(POLL_SECONDS):
             return
     with suppress(UsageError):
-        launch.resume(run_id, orders["answer"], {"cwd": stopped.workspace}, caller)
+        launch.resume(run_id, orders["answer"], {"cwd": store.stored_result(run_id).workspace}, caller)
 
 
 if __name__ == "__main__":

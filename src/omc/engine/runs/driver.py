@@ -110,7 +110,9 @@ class Driver:
             if isinstance(step, Ask) and money_left is not None:
                 # What is left is shared out, so that agents at work together cannot each spend all of it.
                 free_seats = max(len(self._spec.seats) - len(self._budgets), 1) if step.task else 1
-                self._budgets[key] = max(money_left - sum(self._budgets.values()), money_left / 100) / free_seats
+                if (unpromised := money_left - sum(self._budgets.values())) <= 0:
+                    continue
+                self._budgets[key] = unpromised / free_seats
             job = self._executor.begin(key, step, self._budgets.get(key))
             if isinstance(step, Confirm):  # which needs the terminal, and whose time is the user's
                 self._journal.record(key, job()[0], 0)
@@ -179,7 +181,7 @@ class Driver:
         course = self._replay.course
         if self._spec.subject or outcome is self._replay.outcome:
             return (self._spec.subject or course.snapshot).commit
-        return commit_work(self.bench, course.made_by_checks).commit
+        return commit_work(self.bench, course.left_out()).commit
 
     def _interruption(self) -> Outcome | None:
         return CANCELLED if self._caller.stop.is_set() or store.cancel_requested(self._spec.id) else None

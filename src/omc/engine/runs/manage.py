@@ -43,7 +43,9 @@ def cancel(run_id: str) -> RunResult:
         time.sleep(0.05)
     with _settled(run_id) as (bench, result):
         if result.status in UNFINISHED:
-            result = result.model_copy(update={"status": "cancelled", "reason": "Stopped by the user."})
+            result = result.model_copy(
+                update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
+            )
             bench.gates.remove()
             store.save(result)
         return result

@@ -19,7 +19,7 @@ from omc.base.globs import matcher
 from omc.base.paths import state_dir
 from omc.base.project import Place, locate, prepare_history
 from omc.base.redact import learn_dotenv, redact, redact_json
-from omc.base.snapshot import exact_pattern
+from omc.base.snapshot import LIST_IGNORED, exact_pattern
 from omc.base.text import plain, some
 from omc.crew.roster import Role, load_roster
 from omc.crew.routing import assign
@@ -27,8 +27,8 @@ from omc.crew.second_vendor import second_vendor
 from omc.crew.workers import find_worker
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
-from omc.engine.gate.commands import scripts_run
 from omc.engine.gate.model import Check
+from omc.engine.gate.reach import evaluator_files
 from omc.engine.gate.toolchains import is_known_runner, kind_of
 from omc.engine.interview import acceptance_checks
 from omc.engine.plan import Plan
@@ -43,9 +43,7 @@ ASKS_ONLY = re.compile(
     r"\s*(please )?(review|audit|explain|analy[sz]e|research|investigate|compare|summari[sz]e|assess|what|why|how)\b",
     re.I,
 )
-ASKS_FOR_A_CHANGE = re.compile(
-    r"(\b(and|then)|[.,;:]) (also )?(fix|change|add|remove|update|write|implement|refactor|make)\b", re.I
-)
+HAS_A_SECOND_PART = re.compile(r"\b(and|then|to|so)\b|[.,;:?\n] *\w")  # which the planner has to judge
 MOST_EXPERIMENTS = 1000
 MOST_IGNORED = 500
 
@@ -78,7 +76,7 @@ def prepare_run(task: str, options: RunOptions) -> Prepared:
     fields: dict[str, Any] = {name: bool(options.get(name)) for name in ("fresh", "in_place", "apply")}
     for name in SPEC_FILE.findall(task[:1000])[:1]:
         task = f"{read_user_file(place.workspace / name)}\n{task.replace(name, '').strip(' @')}"
-    listed = acceptance_checks(task)
+    listed = [*acceptance_checks(task), *_texts(options, "more_checks")]
     fields["acceptance"] = [Check(command=c, kind=kind_of(c), origin="plan") for c in listed if is_known_runner(c)]
     loaded.warnings.extend(
         f"The acceptance check `{check}` is not a known test runner. To run it, give it with --check."
@@ -90,7 +88,9 @@ def prepare_run(task: str, options: RunOptions) -> Prepared:
         lineup = ""  # the conversation's model is the author
     if (lineup or workflow == "autoresearch") and fields["in_place"]:
         raise UsageError(f"{workflow} needs worktrees of its own, so it cannot work in place.")
-    if workflow == "team" and (ASKS_ONLY.match(task) and not ASKS_FOR_A_CHANGE.search(task) and not plan):
+    if workflow == "team" and (
+        ASKS_ONLY.match(task) and not (HAS_A_SECOND_PART.search(task) or plan or options.get("checks"))
+    ):
         stages = ("split", "consult")
     if workflow == "autoresearch":
         loaded, fields["research"] = _research(place, loaded, options)
@@ -160,6 +160,8 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         roster = load_roster(place, config)
         warnings += roster.warnings
         only_reads = "consult" in fields["stages"]
+        if options.get("host") and "worker" not in config.model_fields_set:
+            config = config.model_copy(update={"worker": options["host"]})
         seats = casting.seat(roster, config, options["team"], options, only_reads) if options.get("team") else {}
         if "team" in fields["stages"] and not all(
             writers := [casting.can_write(role, config) for role in seats.values()]
@@ -168,7 +170,11 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
                 raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
             fields["stages"] = ("split", "consult")
         # A team that names its workers needs no other program for the planner and the reviewer.
-        lead = next((role.worker for role in seats.values()), None) if "worker" not in config.model_fields_set else None
+        lead = (
+            next((role.worker for role in seats.values()), None)
+            if "worker" not in loaded.config.model_fields_set
+            else None
+        )
         config = config.model_copy(update={"worker": lead or config.worker})
         parts = [part for part in workflows.parts_in(fields["stages"]) if part != "planner" or not fields.get("plan")]
         roles = casting.cast(roster, config, parts, options) | seats
@@ -190,7 +196,6 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted) if not only_reads]
     if given and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(given)} matches no file.")
-    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     if dirty := [path for path in submodules(git) if workspace.is_dirty(git.root / path)]:
         warnings.append(f"The run does not see the uncommitted changes inside the submodule {some(dirty)}.")
     spec = Spec(
@@ -198,7 +203,7 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         place=place,
         base=base,
         uncommitted=uncommitted if place.has_git else (),
-        ignored=tuple(git.names(*ignored)[:MOST_IGNORED]) if fields.get("in_place") else (),
+        ignored=tuple(git.names(*LIST_IGNORED)[:MOST_IGNORED]) if fields.get("in_place") else (),
         config=config,
         host=options.get("host"),
         roles=roles,
@@ -235,7 +240,9 @@ def _research(place: Place, loaded: Loaded, options: RunOptions) -> tuple[Loaded
         seconds=config.max_time,
         experiments=most,
     )
-    own = [exact_pattern(path) for path in scripts_run(evaluator, place.start) if (place.workspace / path).is_file()]
+    own = list(map(exact_pattern, evaluator_files(place.workspace, evaluator, place.start)))
+    if not (own or options.get("protect") or config.protect):
+        loaded.warnings.append("The evaluator runs no script that omc could protect. Name its files with --protect.")
     changes = {"max_time": None, "max_iterations": most, "protect": [*config.protect, *own]}
     return replace(loaded, config=config.model_copy(update=changes)), terms
 

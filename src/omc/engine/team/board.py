@@ -27,6 +27,7 @@ class Card:
     account: str = ""
     setbacks: list[str] = field(default_factory=list)
     unanswered: int = 0
+    is_empty: bool = False
 
 
 class Board:

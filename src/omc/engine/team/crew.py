@@ -1,6 +1,6 @@
 """Takes a plan's tasks through the team's workers and the merge queue."""
 
-from collections import deque
+from collections import Counter, deque
 
 from omc.base.text import one_line, some
 from omc.engine import briefs
@@ -16,6 +16,7 @@ from omc.engine.team.board import Board, Card
 from omc.engine.team.queue import Queue, Sorted
 
 RECENT_ACCOUNTS = 3
+FAILURES_TO_RETIRE = 2
 
 
 class Crew:
@@ -23,6 +24,7 @@ class Crew:
         self._course, self._gate = course, gate
         self._queue = Queue(course, gate)
         self._free = list(course.spec.seats)
+        self._failures_of: Counter[str] = Counter()
         self._recent: deque[Card] = deque(maxlen=RECENT_ACCOUNTS)
 
     def carry_out(self, plan: Plan, iteration: int) -> Flow[None]:
@@ -49,6 +51,7 @@ class Crew:
             for card in (*self._given_up, *waiting):
                 self._report(card, "pending")
             self._given_up = []
+            self._failures_of.clear()
             yield from self._work_off()
         self._gate.checklist.gain(self._queue.landed_checks)
 
@@ -78,11 +81,14 @@ class Crew:
 
     def _seat_for(self, card: Card) -> str | None:
         """Work goes back to its author, or one just like it. After no answer, it goes to anyone else."""
-        roles = self._course.spec.roles
+        roles, failures = self._course.spec.roles, self._failures_of
+        # A worker that keeps failing is always free, and would use up every task's tries.
+        sound = [seat for seat in self._course.spec.seats if failures[seat] < FAILURES_TO_RETIRE]
+        free = [seat for seat in self._free if seat in sound or not sound]
         if card.unanswered:
-            return min(self._free, key=lambda seat: (roles[seat] == roles[card.seat], seat == card.seat))
-        alike = [seat for seat in self._free if not card.seat or roles[seat] == roles[card.seat]]
-        return card.seat if card.seat in alike else next(iter(alike), None)
+            return min(free, key=lambda seat: (roles[seat] == roles[card.seat], seat == card.seat), default=None)
+        alike = [seat for seat in sound if card.seat and roles[seat] == roles[card.seat]]
+        return card.seat if card.seat in free else next((seat for seat in free if seat in alike or not alike), None)
 
     def _turn(self, card: Card, seat: str) -> Flow[Work]:
         course, checklist, cards = self._course, self._gate.checklist, self._board.cards
@@ -106,7 +112,7 @@ class Crew:
             follow_up=card.feedback or None,
             packages=checklist.packages,
             checks=(*checks, *own_checks(card.task)),
-            left_out=tuple(sorted(course.made_by_checks)),
+            left_out=course.left_out(),
             iteration=self._iteration,
             tiers_up=len(card.setbacks) - len(set(card.setbacks)),
         )
@@ -119,6 +125,7 @@ class Crew:
         card.commit = None if is_untouched and work.failure else work.commit
         card.conversation, card.account = work.conversation, work.text
         card.unanswered = card.unanswered + 1 if work.failure else 0
+        self._failures_of[card.seat] = self._failures_of[card.seat] + 1 if work.failure else 0
         if work.failure:
             reason = f"its worker ({work.worker}) " + (work.detail or "did not answer in time")
             self._send_back(card, reason, is_hopeless=card.unanswered >= CRASHES_ALLOWED)
@@ -135,7 +142,9 @@ class Crew:
         for card in batch.landed:
             self._board.land(card)
             self._recent.append(card)
-            self._report(card, "landed")
+            self._report(card, "landed", "it changed nothing" * card.is_empty)
+            if card.is_empty and card.setbacks:
+                self._course.note(f"The task {card.task.id} was sent back, and in the end changed nothing.")
             self._course.say("passed", f"{card.task.id} landed")
         for card, reason in batch.sent_back:
             card.setbacks.append(reason)

@@ -8,7 +8,6 @@ from omc.engine import briefs
 from omc.engine.course import Course
 from omc.engine.gate.judge import Gate, Landing
 from omc.engine.gate.model import Check, CheckResult
-from omc.engine.gate.toolchains import runner_of
 from omc.engine.plan import own_checks
 from omc.engine.steps import Candidate, Flow, Merge, MoveHead, do
 from omc.engine.team.board import Card
@@ -47,12 +46,13 @@ class Queue:
         for card, attempt in zip(batch, merged.attempts, strict=True):
             if not attempt.conflicts:
                 clean.append(card)
+                card.is_empty = attempt.snapshot == tip
                 tip = attempt.snapshot
             elif clean:
                 result.later.append(card)
             else:
+                card.feedback = briefs.conflict(attempt.conflicts, str(card.commit))
                 card.commit, card.onto, card.conflicted = attempt.snapshot.commit, head.commit, attempt.conflicts
-                card.feedback = briefs.conflict(attempt.conflicts)
                 result.sent_back.append((card, f"it conflicts with landed work in {some(attempt.conflicts, 4)}"))
         if not clean:
             return
@@ -62,11 +62,12 @@ class Queue:
         verdict = yield from self._gate.judge_landing(landing)
         if not verdict.objects:
             self._at_head |= {assessment.check: assessment.result for assessment in verdict.assessments}
-            whole_suites = [
-                runner_of(c.command) for c in self._gate.checklist.checks if c.origin == "detected" and not c.cwd
-            ]
+            suites = [_tests_of(self._at_head.get(check)) for check in self._gate.checklist.checks]
             self.landed_checks |= dict.fromkeys(own)
-            self._kept_up |= dict.fromkeys(check for check in own if runner_of(check.command) not in whole_suites)
+            for check in own:
+                tests = _tests_of(self._at_head.get(check))
+                if not (tests and any(tests <= suite for suite in suites)):
+                    self._kept_up[check] = None
             course.verdict = verdict
             course.snapshot = yield from do(MoveHead(name="land", snapshot=tip))
             result.landed += clean
@@ -82,3 +83,7 @@ class Queue:
 
 def _subject(card: Card) -> str:
     return one_line(f"{card.task.id}: {card.task.description.partition(chr(10))[0]}", 72)
+
+
+def _tests_of(result: CheckResult | None) -> set[str]:
+    return {case.id for case in result.tally.cases} if result and result.tally and result.tally.names_all else set()

@@ -67,6 +67,8 @@ def _ask_all(course: Course, parts: list[Task]) -> Flow[dict[str, Reply]]:
             strands.start((task, seat), ask(course, step, halts_for=()))
         (task, seat), reply = yield from strands.next_to_end()
         free.append(seat)
+        if not (reply.failure or reply.text.strip()):
+            reply = reply.model_copy(update={"failure": "crash", "detail": "its answer was empty"})
         replies[task.id] = reply
         told = {"status": "failed", "reason": reply.detail or reply.failure} if reply.failure else {"status": "done"}
         course.tasks[task.id] = course.tasks[task.id].model_copy(update=told)

@@ -55,7 +55,10 @@ def research(course: Course, gate: Gate, terms: Research) -> Flow[Outcome]:
     if not verdict:
         return Outcome(status="failed", reason=f"None of {len(course.experiments)} experiments improved on {first:g}.")
     kept = f"{sum(experiment.kept for experiment in course.experiments)} of {len(course.experiments)} experiments"
-    return Outcome(status="verified", reason=f"From {first:g} to {best:g}, by {kept}. Each passed the gate.")
+    gain = f"From {first:g} to {best:g}, by {kept}."
+    if not verdict.proven:
+        return Outcome(status="unverified", reason=f"{gain} No check shows that the code still works.")
+    return Outcome(status="verified", reason=f"{gain} Each passed the gate.")
 
 
 def score_in(output: str) -> float | None:
@@ -84,7 +87,7 @@ def _try_an_idea(course: Course, gate: Gate, terms: Research, best: float, numbe
         onto=head,
         packages=gate.checklist.packages,
         checks=(*gate.checklist.checks, Check(command=terms.evaluator)),
-        left_out=tuple(sorted(course.made_by_checks)),
+        left_out=course.left_out(),
         iteration=number,
         timeout=seconds,
     )

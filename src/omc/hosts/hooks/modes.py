@@ -8,6 +8,7 @@ from pathlib import Path
 from omc.base import loops
 from omc.base.errors import OmcError
 from omc.hosts import keywords
+from omc.hosts.hooks.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.loop import host_pid, start_driver, tell_verdict
 
@@ -17,12 +18,16 @@ HINTS = {
     "ultrathink": "Think this through before you act: state the problem, weigh at least two real alternatives against "
     "the code as it is, and look for what would prove your favourite wrong.",
 }
+NOT_THE_USERS = re.compile(r"\s*<[a-z]+[-_][a-z_-]+[ >]")  # such as <task-notification>
+COMMAND = re.compile(r"/[\w:-]+(\s|$)")
 WAIT = "omc has its next step to do first. End your turn now, with one short line and no tool call."
 
 
 def take_prompt(event: Event, answer: Answer) -> None:
     prompt, loop = event.text("prompt"), loops.find(event.conversation)
-    if prompt.lstrip().startswith("<") or (loop and loop["brief"] and prompt.strip() == loop["brief"].strip()):
+    if NOT_THE_USERS.match(prompt) or (
+        loop and loop["brief"] and prompt.lstrip().startswith(in_plain_names(loop["brief"][:200]))
+    ):
         return  # a background agent's result, or our own words, which some hosts pass on as a prompt
     live = loop if loop and loop["state"] != "ended" else None
     mode, rest = _asked_for(event, prompt) or ("", "")
@@ -34,9 +39,9 @@ def take_prompt(event: Event, answer: Answer) -> None:
         _resume(event, live, "", answer)
     elif mode and mode != "resume":
         _start(event, live, mode, rest, answer)
-    elif live and live["state"] == "asked" and not prompt.startswith("/"):
+    elif live and live["state"] == "asked" and not COMMAND.match(prompt):
         _resume(event, live, prompt, answer)
-    elif live and not prompt.startswith("/"):
+    elif live and not COMMAND.match(prompt):
         from omc.base.redact import redact
 
         event.marks.set("steering", f"{event.marks.get('steering')}\n{redact(prompt)}".strip()[-8000:])
@@ -78,7 +83,8 @@ def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
         names = (f"skills/{command[1]}/SKILL.md", f"commands/{command[1]}.md")
         if event.host == "claude" and any(Path(home, name).exists() for home in homes for name in names):
             return None
-    asked = keywords.mode_of(prompt)
+    # Elsewhere, a skill or a command reaches the hook as $name.
+    asked = keywords.mode_of(re.sub(r"^\$", "/", prompt) if event.host != "claude" else prompt)
     disabled = {keywords.COMMANDS.get(name, name) for name in event.settings["disabledSkills"]} - {"cancel"}
     return asked if asked and asked[0] not in disabled else None
 

@@ -1,5 +1,6 @@
 """One installer for each host. An installer only translates: what it installs is the same everywhere."""
 
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -7,18 +8,28 @@ from omc.base.errors import unknown_name
 from omc.hosts.install.contract import Installer
 from omc.hosts.install.ledger import recorded_installs
 
-INSTALLERS = {"claude": "omc.hosts.install.claude:ClaudeInstaller"}
+INSTALLERS = {
+    "claude": "omc.hosts.install.claude:ClaudeInstaller",
+    "codex": "omc.hosts.install.codex:CodexInstaller",
+    "gemini": "omc.hosts.install.gemini:GeminiInstaller",
+    "opencode": "omc.hosts.install.opencode:OpenCodeInstaller",
+}
 
 
-def installer(host: str, project: Path | None = None) -> Installer:
+def installer(host: str, project: Path | None = None, home: Path | None = None) -> Installer:
     """For the user, or for one project."""
     if host not in INSTALLERS:
         raise unknown_name("host", host, INSTALLERS)
     module, _, name = INSTALLERS[host].partition(":")
-    found: Installer = getattr(import_module(module), name)(project)
-    return found
+    made: Installer = getattr(import_module(module), name)(project, home)
+    return made
+
+
+def found() -> list[str]:
+    """The hosts on this machine. Claude Code may be there as an editor's extension alone, so it is the default."""
+    return [host for host in INSTALLERS if shutil.which(host)] or ["claude"]
 
 
 def installed() -> list[Installer]:
-    places = dict.fromkeys([*((host, None) for host in INSTALLERS), *recorded_installs()])
-    return [found for host, project in places if (found := installer(host, project)).is_installed()]
+    candidates = [*map(installer, INSTALLERS), *(installer(*place) for place in recorded_installs())]
+    return list({each.ledger.home: each for each in candidates if each.is_installed()}.values())

@@ -22,7 +22,7 @@ from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours, r
 BOOTSTRAP_PLUGIN = "omc@oh-my-crew"
 PLUGIN = "omc@skills-dir"
 REFRESH_SECONDS = 3  # the host does not draw the line again when the gate has news
-OUR_LINE = re.compile(rf"oh-my-crew/{LAUNCHER_NAME}'? hud$")
+OUR_LINE = re.compile(rf"oh-my-crew/{LAUNCHER_NAME}'? hud\b")
 # The user's own line stays whole in the command, so it keeps working whatever becomes of omc.
 BOTH_LINES = (
     'input=$(cat); row=$(printf %s "$input" | sh -c {theirs}); '
@@ -37,9 +37,9 @@ def claude_home() -> Path:
 class ClaudeInstaller:
     host = "claude"
 
-    def __init__(self, project: Path | None) -> None:
+    def __init__(self, project: Path | None, home: Path | None = None) -> None:
         self.project = project
-        home = project / ".claude" if project else claude_home()
+        home = home or (project / ".claude" if project else claude_home())
         self.folder = home / "skills/oh-my-crew"
         self.settings_file = home / ("settings.local.json" if project else "settings.json")
         self.ledger = Ledger.of(self.host, project, home)
@@ -48,7 +48,7 @@ class ClaudeInstaller:
         return is_ours(self.folder) or bool(self.ledger.files)
 
     def install(self) -> list[str]:
-        if BOOTSTRAP_PLUGIN in self._settings().get("enabledPlugins", {}):
+        if BOOTSTRAP_PLUGIN in (self._settings().get("enabledPlugins") or {}):
             # Even switched off, it would hide a plugin of the same name.
             subprocess.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
         settings = self._settings()
@@ -94,7 +94,7 @@ class ClaudeInstaller:
         except OmcError as error:
             yield Finding(check="claude settings", status="error", message=str(error))
             return
-        plugins = settings.get("enabledPlugins", {})
+        plugins = settings.get("enabledPlugins") or {}
         troubles = {
             f"The bootstrap plugin hides it. Run `claude plugin uninstall {BOOTSTRAP_PLUGIN}`.": BOOTSTRAP_PLUGIN
             in plugins,

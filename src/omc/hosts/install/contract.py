@@ -11,6 +11,7 @@ from omc.base.paths import user_config_dir
 from omc.base.project import Place, locate
 from omc.base.record import Record
 from omc.crew.roster import Roster, load_roster
+from omc.hosts.install.ledger import Ledger
 
 LAUNCHER = '''\
 """Written by `omc setup`. It spares hooks the time that Python takes to find its packages."""
@@ -38,6 +39,7 @@ class Finding(Record):
 class Installer(Protocol):
     host: str
     project: Path | None
+    ledger: Ledger
 
     def is_installed(self) -> bool: ...
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,8 @@ class KeyEdit(BaseModel):
     before: Any = None
     ours: Any = None
     """None, here and in `before`, is a key that is not there."""
+    is_item: bool = False
+    """`ours` is one item of the list at that path."""
     made_from: int
     """How many of the path's keys were there before."""
 
@@ -32,6 +35,8 @@ class FileEdit(BaseModel):
     original: str | None
     written: str = ""
     keys: list[KeyEdit] = []
+    block: str = ""
+    """Lines that were added to the end of a TOML file."""
 
 
 class Ledger(BaseModel):
@@ -40,6 +45,7 @@ class Ledger(BaseModel):
     home: Path
     """The host's own folder."""
     made_folders: list[Path] = []
+    own_folders: list[Path] = []
     files: dict[Path, FileEdit] = {}
 
     @classmethod
@@ -51,6 +57,7 @@ class Ledger(BaseModel):
         """Makes the folder hold exactly these files. It is omc's alone."""
         if folder.exists() and not is_ours(folder) and any(folder.iterdir()):
             raise UsageError(f"{folder} is in the way, and omc did not make it. Move it, and run `omc setup` again.")
+        self.own_folders = list(dict.fromkeys([*self.own_folders, folder]))
         self._make(folder.parent)
         present = contents_of(folder)
         for name, text in {OWNED_MARK: "", **contents}.items():
@@ -61,27 +68,73 @@ class Ledger(BaseModel):
             with suppress(OSError):
                 os.removedirs((folder / name).parent)
 
+    def own_file(self, file: Path, text: str) -> None:
+        """In a folder that is not omc's."""
+        if file.exists() and file not in self.files and "omc setup" not in file.read_text(errors="replace")[:200]:
+            raise UsageError(f"{file} is in the way, and omc did not make it. Move it, and run `omc setup` again.")
+        self.files[file] = FileEdit(original=None)
+        self._write(file, text)
+
     def set_key(self, file: Path, path: Sequence[str], value: object) -> None:
         """None removes the key. The rest of the file stays as it is, to the byte."""
+        if _get(read_settings(file), path)[0] != value:
+            self._edit_key(file, path, value, is_item=False)
+
+    def set_item(self, file: Path, path: Sequence[str], item: object) -> None:
+        """Omc's one item in a list that the user's own may share."""
+        if item not in (_get(read_strict_settings(file), path)[0] or ()):
+            self._edit_key(file, path, item, is_item=True)
+
+    def set_block(self, file: Path, block: str) -> None:
+        text, edit = self._begin(file)
+        before = text.replace(edit.block, "") if edit.block else text
+        edit.block = f"\n# Added by `omc setup`\n{block}"
+        try:
+            tomllib.loads((before + edit.block).removeprefix("\ufeff"))
+        except ValueError as error:
+            raise UsageError(f"{file} was left alone, since omc's table cannot be added to it: {error}.") from None
+        self._write(file, text if edit.block in text else before + edit.block)
+
+    def is_in_effect(self) -> bool:
+        def holds(file: Path, edit: FileEdit) -> bool:
+            text = file.read_text(errors="replace") if file.exists() else ""
+            items = [key for key in edit.keys if key.is_item]
+            return (
+                bool(text)
+                and edit.block in text
+                and all(k.ours in (_get(_parsed(text, file), k.path)[0] or ()) for k in items)
+            )
+
+        return all(holds(file, edit) for file, edit in self.files.items())
+
+    def _begin(self, file: Path) -> tuple[str, FileEdit]:
         text = file.read_bytes().decode() if file.exists() else None
-        if _get(read_settings(file), path)[0] == value:
-            return
-        self._make(file.parent)
         edit = self.files.setdefault(file, FileEdit(original=text))
-        if edit.keys and text != edit.written:
-            edit.original = text and _undone(file, text, edit.keys)
+        if edit.written and text != edit.written:
+            edit.original = text and _undone(file, text, edit)
+        return text or "", edit
+
+    def _edit_key(self, file: Path, path: Sequence[str], ours: object, is_item: bool) -> None:
+        text, edit = self._begin(file)
         before, depth = _get(_parsed(edit.original or "", file), path)
+        earlier = [key.ours for key in edit.keys if key.path == list(path)]
+        value = ours
+        if is_item:
+            value = [*(item for item in _get(_parsed(text, file), path)[0] or () if item not in earlier), ours]
         others = [key for key in edit.keys if key.path != list(path)]
-        edit.keys = [*others, KeyEdit(path=list(path), before=before, ours=value, made_from=depth)]
-        edit.written = jsonc.without(text or "", path) if value is None else jsonc.with_value(text or "", path, value)
-        self._save()
-        write_atomically(file, edit.written)
+        edit.keys = [*others, KeyEdit(path=list(path), before=before, ours=ours, is_item=is_item, made_from=depth)]
+        self._write(file, jsonc.without(text, path) if value is None else jsonc.with_value(text, path, value))
+
+    def _write(self, file: Path, text: str) -> None:
+        self.files[file].written = text
+        self._make(file.parent)
+        write_atomically(file, text)
 
     def undo(self, *own_folders: Path) -> None:
         for file, edit in self.files.items():
             if file.exists():
                 text = file.read_bytes().decode()
-                restored = edit.original if text == edit.written else _undone(file, text, edit.keys)
+                restored = edit.original if text == edit.written else _undone(file, text, edit)
                 if restored is None:
                     file.resolve().unlink()
                 elif restored != text:
@@ -109,9 +162,13 @@ class Ledger(BaseModel):
         write_atomically(self._file, self.model_dump_json())
 
 
-def recorded_installs() -> list[tuple[str, Path | None]]:
+def recorded_installs() -> list[tuple[str, Path | None, Path]]:
     ledgers = [Ledger.model_validate_json(file.read_bytes()) for file in sorted(_folder().glob("*.json"))]
-    return [(ledger.host, ledger.project) for ledger in ledgers if not ledger.project or ledger.project.is_dir()]
+    return [
+        (ledger.host, ledger.project, ledger.home)
+        for ledger in ledgers
+        if not ledger.project or ledger.project.is_dir()
+    ]
 
 
 def is_ours(folder: Path) -> bool:
@@ -152,15 +209,21 @@ def _get(settings: Any, path: Sequence[str]) -> tuple[Any, int]:
     return settings, len(path)
 
 
-def _undone(file: Path, text: str, keys: Sequence[KeyEdit]) -> str:
+def _undone(file: Path, text: str, edit: FileEdit) -> str:
     """A key that the user has changed since is theirs, and stays."""
-    for key in reversed(keys):
-        if _get(_parsed(text, file), key.path)[0] == key.ours:
-            text = jsonc.without(text, key.path) if key.before is None else jsonc.with_value(text, key.path, key.before)
-            for depth in range(len(key.path) - 1, key.made_from, -1):
-                if _get(_parsed(text, file), key.path[:depth])[0] == {}:
-                    text = jsonc.without(text, key.path[:depth])
-    return text
+    for key in reversed(edit.keys):
+        present = _get(_parsed(text, file), key.path)[0]
+        if key.is_item and isinstance(present, list) and key.ours in present:
+            restored = [item for item in present if item != key.ours] or (None if key.before is None else [])
+        elif present == key.ours:
+            restored = key.before
+        else:
+            continue
+        text = jsonc.without(text, key.path) if restored is None else jsonc.with_value(text, key.path, restored)
+        for depth in range(len(key.path) - 1, key.made_from, -1):
+            if _get(_parsed(text, file), key.path[:depth])[0] == {}:
+                text = jsonc.without(text, key.path[:depth])
+    return text.replace(edit.block, "") if edit.block else text
 
 
 def _folder() -> Path:

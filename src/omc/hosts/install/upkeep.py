@@ -7,7 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import metadata, util
 from pathlib import Path
 
@@ -67,13 +67,14 @@ def upgrade_package() -> str:
     return f"Updated omc from {source}"
 
 
-def stop_runs(project: Path | None) -> list[str]:
+def stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
+    """If hosts are named, only their loops."""
     looping = "SELECT run_id FROM loops WHERE state != 'ended'"
     candidates = f"SELECT id FROM runs WHERE status IN ('running', 'paused') OR id IN ({looping})"
     ids = set(store.ids(locate(project) if project else None)) & {row["id"] for row in db.execute(candidates)}
-    if not project:
+    if not (project or hosts):
         waiting.stop()
-    return [manage.cancel(run_id).id for run_id in sorted(ids)]
+    return [manage.cancel(run_id).id for run_id in sorted(ids) if not hosts or store.spec_of(run_id).host in hosts]
 
 
 def _diagnose_settings(place: Place) -> Iterator[Finding]:

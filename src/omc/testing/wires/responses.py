@@ -28,7 +28,9 @@ def answer(move: Say | Call, body: dict[str, Any]) -> dict[str, Any]:
         text = {"type": "output_text", "text": move.text, "annotations": []}
         item = {"type": "message", "id": f"msg_{unique}", "role": "assistant", "content": [text]}
     else:
-        item = {"id": f"fc_{unique}", "call_id": f"call_{unique}", "name": move.tool}
+        namespace, _, name = move.tool.rpartition(".")
+        item = {"id": f"fc_{unique}", "call_id": f"call_{unique}", "name": name}
+        item |= {"namespace": namespace} if namespace else {}
         if _kinds(body).get(move.tool) == "custom":
             item |= {"type": "custom_tool_call", "input": move.arguments["input"]}
         else:

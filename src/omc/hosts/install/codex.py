@@ -1,0 +1,46 @@
+"""omc in Codex."""
+
+import os
+from pathlib import Path
+
+import tomlkit
+
+from omc.base.config.schema import Config
+from omc.crew.roster import Role, Roster
+from omc.hosts.install import common
+
+
+class CodexInstaller(common.FolderInstaller):
+    host, title = "codex", "Codex"
+    advice = "Codex runs no hook until you trust it: type /hooks there, and approve omc's four."
+
+    def find_home(self) -> Path:
+        return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+
+    def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
+        return {
+            self.home / "skills/oh-my-crew": common.skill_files(config),
+            self.home / "agents/oh-my-crew": {f"{role.name}.toml": _agent(role) for role in roster.enabled()},
+        }
+
+    def edit_settings(self) -> None:
+        program, *arguments = self.command("mcp")
+        server = {
+            "command": program,
+            "args": arguments,
+            "env_vars": ["OMC_STATE_DIR", "OMC_OFF", "OMC_ROLE", "OMC_LEVEL"],
+        }
+        self.ledger.set_block(self.home / "config.toml", tomlkit.dumps({"mcp_servers": {"omc": server}}))
+        for event in common.LOOP_EVENTS:
+            group = common.hook_group(self.command("hook", self.host), event)
+            self.ledger.set_item(self.home / "hooks.json", ["hooks", event], group)
+
+
+def _agent(role: Role) -> str:
+    fields = {
+        "name": f"omc-{role.name}",
+        "description": role.description or role.name,
+        "developer_instructions": role.whole_prompt,
+        **({"sandbox_mode": "read-only"} if common.only_reads(role) else {}),
+    }
+    return tomlkit.dumps(fields)

@@ -1,0 +1,117 @@
+"""What the installers for hosts other than Claude Code share."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from omc.base.config.schema import Config
+from omc.base.errors import UsageError
+from omc.crew.roster import Role, Roster
+from omc.hosts.hooks.dialects import in_plain_names
+from omc.hosts.hooks.loop import STOP_TIMEOUT_SECONDS
+from omc.hosts.hooks.routes import USUAL_TIMEOUT_SECONDS
+from omc.hosts.install.claude_plugin import LAUNCHER_NAME, with_front_matter
+from omc.hosts.install.contract import Finding, launcher_command, launcher_text, settings_of
+from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours
+from omc.hosts.keywords import COMMANDS
+from omc.hosts.skill_files import Skill, skills
+
+CLAUDES_ALONE = ("hud",)
+LOOP_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+
+
+class FolderInstaller:
+    """Most of an install is folders that are omc's alone. A subclass says what is in them, and edits the rest."""
+
+    host: str
+    title: str
+    advice = ""
+
+    def __init__(self, project: Path | None, home: Path | None = None) -> None:
+        if project:
+            raise UsageError(f"omc is set up in {self.title} for the user, not for one project.")
+        self.project = project
+        self.home = home or self.find_home()
+        self.ledger = Ledger.of(self.host, None, self.home)
+
+    def find_home(self) -> Path:
+        raise NotImplementedError
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "oh-my-crew"
+
+    def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
+        raise NotImplementedError
+
+    def edit_settings(self) -> None:
+        pass
+
+    def command(self, *arguments: str) -> list[str]:
+        return launcher_command(self.folder / LAUNCHER_NAME, *arguments)
+
+    def is_installed(self) -> bool:
+        return is_ours(self.folder) or bool(self.ledger.files)
+
+    def install(self) -> list[str]:
+        self.edit_settings()
+        self._write()
+        return list(filter(None, [f"Installed omc for {self.title} in {self.home}", self.advice]))
+
+    def refresh(self) -> None:
+        if is_ours(self.folder):
+            self._write()
+
+    def uninstall(self) -> None:
+        self.ledger.undo(*self.ledger.own_folders, self.folder)
+
+    def diagnose(self) -> Iterator[Finding]:
+        is_current = all(contents_of(folder) == {OWNED_MARK: "", **files} for folder, files in self._wanted().items())
+        if is_current and self.ledger.is_in_effect():
+            yield Finding(check=self.host, status="ok", message=f"{self.home} {self.advice}".strip())
+        else:
+            message = "It is not installed, or does not match this omc and its settings."
+            yield Finding(check=self.host, status="error", message=message, setup_mends_it=True)
+
+    def _wanted(self) -> dict[Path, dict[str, str]]:
+        wanted = self.folders(*settings_of(None))
+        wanted.setdefault(self.folder, {})[LAUNCHER_NAME] = launcher_text()
+        return wanted
+
+    def _write(self) -> None:
+        for folder, files in self._wanted().items():
+            self.ledger.own_folder(folder, files)
+
+
+def only_reads(role: Role) -> bool:
+    return not role.writes or role.permissions == "read-only" or role.permission.get("edit") == "deny"
+
+
+def portable_skills(config: Config) -> list[Skill]:
+    return list(skills([*config.disabled_skills, *CLAUDES_ALONE]))
+
+
+def skill_files(config: Config) -> dict[str, str]:
+    """A skill's text has no arguments here: the request is in the user's message."""
+    return {
+        f"{skill.name}/SKILL.md": with_front_matter(
+            {"name": skill.name, "description": skill.description},
+            in_plain_names(skill.body).replace("$ARGUMENTS", "(see the user's message)"),
+        )
+        for skill in portable_skills(config)
+        if not skill.is_alias
+    }
+
+
+def command_text(skill: Skill, arguments: str) -> str:
+    """A mode's command becomes a prompt that omc's hook knows."""
+    return (
+        f"${skill.name} {arguments}"
+        if skill.name in COMMANDS
+        else in_plain_names(skill.body).replace("$ARGUMENTS", arguments)
+    )
+
+
+def hook_group(command: list[str], event: str, unit: int = 1) -> dict[str, object]:
+    seconds = {"Stop": STOP_TIMEOUT_SECONDS, "SessionEnd": 3}.get(event, USUAL_TIMEOUT_SECONDS)  # Codex warns above 3
+    return {"hooks": [{"type": "command", "command": shlex.join(command), "timeout": seconds * unit}]}

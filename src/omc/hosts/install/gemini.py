@@ -1,0 +1,61 @@
+"""omc in Gemini CLI: one extension, and no change to any file of the user's."""
+
+import json
+import os
+from importlib.metadata import version
+from pathlib import Path
+
+import tomlkit
+
+from omc.base.config.schema import Config
+from omc.crew.roster import Role, Roster
+from omc.hosts.hooks.dialects import GEMINI_EVENTS, in_plain_names
+from omc.hosts.hooks.session import DELEGATION
+from omc.hosts.install import common
+from omc.hosts.install.claude_plugin import with_front_matter
+
+READING_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
+WEB_TOOLS = ["web_fetch", "google_web_search"]
+
+
+class GeminiInstaller(common.FolderInstaller):
+    host, title = "gemini", "Gemini CLI"
+
+    def find_home(self) -> Path:
+        return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "extensions/omc"
+
+    def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
+        program, *arguments = self.command("mcp")
+        manifest = {
+            "name": "omc",
+            "version": version("oh-my-crew"),
+            "contextFileName": "GEMINI.md",
+            "mcpServers": {"omc": {"command": program, "args": arguments}},
+        }
+        hooks = {
+            theirs: [common.hook_group(self.command("hook", self.host), ours, unit=1000)]
+            for theirs, ours in GEMINI_EVENTS.items()
+        }
+        files = {
+            "gemini-extension.json": json.dumps(manifest, indent=2),
+            "GEMINI.md": "" if "delegation" in config.disabled_hooks else in_plain_names(DELEGATION),
+            "hooks/hooks.json": json.dumps({"hooks": hooks}, indent=2),
+            **{f"agents/omc-{role.name}.md": _agent(role) for role in roster.enabled()},
+            **{
+                f"commands/{skill.name}.toml": tomlkit.dumps(
+                    {"description": skill.description, "prompt": common.command_text(skill, "{{args}}")}
+                )
+                for skill in common.portable_skills(config)
+            },
+        }
+        return {self.folder: files}
+
+
+def _agent(role: Role) -> str:
+    tools = READING_TOOLS + WEB_TOOLS * role.web if common.only_reads(role) else None
+    fields = {"name": f"omc-{role.name}", "description": role.description or role.name, "tools": tools}
+    return with_front_matter(fields, role.whole_prompt)
