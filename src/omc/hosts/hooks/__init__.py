@@ -22,6 +22,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("", "repeats:forget"),
         ("", "rate_limit:forget"),
         ("preferences", "knowledge:give_preferences"),
+        ("timeline", "knowledge:give_timeline"),
         ("learned-skills", "knowledge:give_skills"),
     ),
     "Stop": (("", "session:count_agents"), ("loop", "loop:hold"), ("auto-save", "knowledge:save_when_full")),

@@ -21,6 +21,7 @@ def give_preferences(event: Event, answer: Answer) -> None:
 
 
 def give_timeline(event: Event, answer: Answer) -> None:
+    """At the first prompt, in a host that tells of no start."""
     if note_folders(event.settings["project"]) and event.marks.first_time("timeline"):
         from omc.knowledge.memory.store import Memory
         from omc.knowledge.memory.timeline import timeline
@@ -31,11 +32,13 @@ def give_timeline(event: Event, answer: Answer) -> None:
 def give_skills(event: Event, answer: Answer) -> None:
     prompt = event.text("prompt")
     waiting = [skill for skill in event.settings["skills"] if skill["name"] not in event.settings["disabledSkills"]]
-    if not waiting or prompt.lstrip().startswith("<"):
+    if not waiting:
         return
+    from omc.hosts.hooks.modes import NOT_THE_USERS
     from omc.knowledge.triggers import triggered
 
-    for skill in triggered(prompt, [skill for skill in waiting if not event.marks.get(f"told {skill['path']}")]):
+    untold = [skill for skill in waiting if not event.marks.get(f"told {skill['path']}")]
+    for skill in () if NOT_THE_USERS.match(prompt) else triggered(prompt, untold):
         from omc.knowledge.skills import as_brief
 
         brief = as_brief(skill["path"])
