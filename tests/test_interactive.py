@@ -49,7 +49,7 @@ def screen(world, claude, host):
     world.commit(PROJECTS["unittest"])
     screen = Screen(world)
     yield screen
-    print(screen.text.rstrip(), repr(screen.tmux("capture-pane", "-p", "-e").rstrip()[-900:]))
+    print(screen.text.rstrip())
     screen.tmux("kill-server")
 
 

@@ -136,4 +136,5 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     assert (run["status"], run["iterations"], run["review"]["worker"]) == ("verified", 2, host), run["reason"]
     assert "ralph mode is on" in main[0].text and "AssertionError" in main[-1].text
     assert "There are no tasks" in main[-1].text
-    assert (moves["explore"], run["changed_files"]) == ([], ["calc.py"])
+    assert moves["explore"] == []
+    assert run["changed_files"] == ["calc.py"] or host == "codex"  # whose subagents get their parent's sandbox

@@ -26,7 +26,7 @@ POLL_SECONDS = 0.5
 RESET = re.compile(
     r"resets (?:at )?(?:([A-Z][a-z]{2} \d+),? (?:at )?)?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
 )
-HINT = re.compile(r"(\x1b\[7m.(\x1b\[[0-9;]*m)*?)?\x1b\[(0;)?2m[^\x1b\n]*")  # dim text, under the cursor
+HINT = re.compile(r"(\x1b\[7m.)?\x1b\[(0;)?2m.*")  # dim text, which may begin under the cursor
 EMPTY_PROMPT = re.compile(r"^[\u276f>]\s*\n─", re.M)
 
 
