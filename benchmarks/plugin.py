@@ -68,7 +68,7 @@ def beside_the_peer():
         homes = {name: world.folder / name for name in ("bare", "ours", "peer")}
         for home in homes.values():
             home.mkdir()
-        world.omc("setup", env={"HOME": str(homes["ours"])})
+        world.omc("setup", "--host", "claude", env={"HOME": str(homes["ours"])})
         write(homes["peer"], {".claude/CLAUDE.md": (PEER / "docs/CLAUDE.md").read_text()})  # as its own setup does
         samples = {name: [] for name in homes}
         for _ in range(CONVERSATIONS + 1):

@@ -167,7 +167,7 @@ def test_the_helpers_speak_once(world, claude, host):
 def test_the_plugin_is_valid_and_keeps_to_its_byte_budget(world, claude):
     world.commit()
     converse(world, "fix add")
-    world.omc("setup")
+    world.omc("setup", "--host", "claude")
     converse(world, "fix add")
     converse(world, "fix add, ulw --max-iterations 1")
     bare, with_plugin, with_mode = map(size, claude.requests[""][:3])
@@ -185,7 +185,7 @@ def test_the_plugin_is_valid_and_keeps_to_its_byte_budget(world, claude):
 def test_setup_takes_the_place_of_the_bootstrap_plugin_and_a_style_applies(world, claude):
     for command in (["marketplace", "add", Path(__file__).parents[1]], ["install", "omc@oh-my-crew"]):
         subprocess.run(["claude", "plugin", *command], check=True, capture_output=True)
-    world.omc("setup")
+    world.omc("setup", "--host", "claude")
     world.omc("style", "set", "concise-coder")
     converse(world, "Hello")
     assert "omc:explore" in claude.requests[""][0].text

@@ -48,10 +48,10 @@ def test_set_up_twice_and_uninstall_leaves_everything_as_it_was(world, home, req
         os.environ["CLAUDE_CONFIG_DIR"] = str(world.folder / "other config")
     flags = ["--project"] * (where == "one project")
     before = everything_in(home), everything_in(world.folder)
-    assert world.omc("setup", *flags).code == 0
+    assert world.omc("setup", "--host", "claude", *flags).code == 0
     once = everything_in(home), everything_in(world.folder)
     assert (once[0] == before[0]) == (where in ("CLAUDE_CONFIG_DIR", "one project"))
-    assert world.omc("setup", *flags).code == 0
+    assert world.omc("setup", "--host", "claude", *flags).code == 0
     assert (everything_in(home), everything_in(world.folder)) == once
     world.omc("style", "set", "agent", *flags)
     assert world.omc("uninstall", env={"CLAUDE_CONFIG_DIR": ""}).code == 0
@@ -61,7 +61,7 @@ def test_set_up_twice_and_uninstall_leaves_everything_as_it_was(world, home, req
 @pytest.mark.parametrize("loses_state", [False, True])
 def test_what_the_user_adds_after_setup_survives_the_uninstall(world, settings, loses_state):
     original = json.loads(settings.read_bytes())
-    world.omc("setup")
+    world.omc("setup", "--host", "claude")
     settings.write_text(json.dumps(json.loads(settings.read_bytes()) | {"hooks": {"Stop": ["mine"]}}))
     if loses_state:
         shutil.rmtree(world.state)
@@ -74,7 +74,7 @@ def test_what_the_user_adds_after_setup_survives_the_uninstall(world, settings, 
 def test_invalid_settings_are_reported_and_left_alone(world, home):
     write(home, {".claude/settings.json": '{"a": 1,,}'})
     before = everything_in(home)
-    ended = world.omc("setup")
+    ended = world.omc("setup", "--host", "claude")
     assert (ended.code, everything_in(home)) == (2, before)
     assert "settings.json is not valid JSON" in ended.err
 

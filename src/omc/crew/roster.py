@@ -80,9 +80,18 @@ def canonical(name: str) -> str:
 
 
 def load_roster(place: Place, config: Config) -> Roster:
+    return _roster([parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())], config)
+
+
+def built_in_roster(config: Config) -> Roster:
+    """Without the user's or any project's role files."""
+    return _roster([], config)
+
+
+def _roster(folders: list[Path], config: Config) -> Roster:
     fields: dict[str, dict[str, Any]] = {}
     warnings: list[str] = []
-    for name, settings in _changes(place, config, warnings):
+    for name, settings in _changes(folders, config, warnings):
         fields.setdefault(canonical(name), {}).update(settings.model_dump(by_alias=False, exclude_none=True))
     roles = {name: Role(name=name, **values) for name, values in fields.items() if "prompt" in values}
     for name in sorted(fields.keys() - roles.keys()):
@@ -91,8 +100,8 @@ def load_roster(place: Place, config: Config) -> Roster:
     return Roster(roles, warnings)
 
 
-def _changes(place: Place, config: Config, warnings: list[str]) -> Iterator[tuple[str, RoleSettings]]:
-    for folder in (BUILT_IN, *(parent / "agents" for parent in (user_config_dir(), *place.settings_dirs()))):
+def _changes(folders: list[Path], config: Config, warnings: list[str]) -> Iterator[tuple[str, RoleSettings]]:
+    for folder in (BUILT_IN, *folders):
         for file in sorted(folder.glob("[!.]*.md")):
             header, body = front_matter.split(read_user_file(file), file)
             settings = validate(RoleSettings, header, str(file))

@@ -14,6 +14,7 @@ BUILT_IN = {
     "codex": "omc.crew.workers.codex:CodexWorker",
     "gemini": "omc.crew.workers.gemini:GeminiWorker",
     "opencode": "omc.crew.workers.opencode:OpenCodeWorker",
+    "deepagents": "omc.crew.workers.deep:DeepAgentsWorker",
 }
 NAMES = (*BUILT_IN, *PRESETS)
 

@@ -26,8 +26,8 @@ def installer(host: str, project: Path | None = None, home: Path | None = None) 
 
 
 def found() -> list[str]:
-    """The hosts on this machine. Claude Code may be there as an editor's extension alone, so it is the default."""
-    return [host for host in INSTALLERS if shutil.which(host)] or ["claude"]
+    """The hosts on this machine. One may be there as an editor's extension alone, and then has only its folder."""
+    return [host for host in INSTALLERS if shutil.which(host) or installer(host).ledger.home.is_dir()] or ["claude"]
 
 
 def installed() -> list[Installer]:

@@ -1,0 +1,29 @@
+"""Models for Deep Agents, which names them `provider:model`."""
+
+import os
+from importlib.util import find_spec
+
+from omc.base.errors import UsageError
+
+# For each provider, the variable that holds its key and its model for each tier.
+FAMILIES = {
+    "anthropic": ("ANTHROPIC_API_KEY", ("claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6")),
+    "openai": ("OPENAI_API_KEY", ("gpt-5.4-mini", "gpt-5.5", "gpt-5.5")),
+    "google_genai": ("GOOGLE_API_KEY", ("gemini-3.5-flash-lite", "gemini-3.5-flash", "gemini-3.5-flash")),
+}
+
+
+def models_of(provider: str) -> dict[str, str]:
+    return {
+        tier: f"{provider}:{name}"
+        for tier, name in zip(("haiku", "sonnet", "opus"), FAMILIES[provider][1], strict=True)
+    }
+
+
+def providers_with_a_key() -> list[str]:
+    return [provider for provider, (variable, _) in FAMILIES.items() if os.environ.get(variable)]
+
+
+def require_deepagents() -> None:
+    if not find_spec("deepagents"):
+        raise UsageError("Deep Agents is not installed. Install it in omc's clone with: pip install '.[deepagents]'")

@@ -1,0 +1,82 @@
+"""Deep Agents as a worker: it needs an API key or a local Ollama, and no agent's program."""
+
+import json
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+from omc.base.errors import UsageError
+from omc.base.spending import Tokens, list_price
+from omc.crew.deep_models import models_of, providers_with_a_key, require_deepagents
+from omc.crew.workers.answers import schema_request
+from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers.turn import Turn, subject_of
+from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands
+
+
+class DeepTurn(Turn):
+    def take(self, event: dict[str, Any]) -> None:
+        match event["type"]:
+            case "began":
+                self.began(event["conversation"])
+            case "said":
+                self.said(event["text"])
+                self.model = event["model"] or self.model
+                self.spent(self.model, Tokens(**event["tokens"]))
+                if self.job.budget_usd and (self.cost or 0) >= self.job.budget_usd and event["goes_on"]:
+                    self.give_up("budget", "It has spent its budget.")
+            case "called":
+                self._running = self.called(event["tool"], subject_of(event["arguments"])), event["arguments"]
+            case "returned":
+                self.call_ended(*self._running, event["failed"], event["denied"])
+            case "failed":
+                self.error = event["message"]
+            case "finished":
+                self.finished = True
+
+
+class DeepAgentsWorker(VendorWorker):
+    name, title = "deepagents", "Deep Agents"
+    login_cure = "Set the provider's API key, or name a local model such as ollama:qwen3 under `models`."
+    lost_conversation = r"no such conversation|(?i:context (window|length)|too long)"
+    turn = DeepTurn
+
+    def program(self) -> str:
+        require_deepagents()
+        return sys.executable
+
+    def is_logged_in(self) -> bool:
+        return True  # which key is needed depends on the model, and a local one needs none
+
+    def own_model(self, model: str) -> str | None:
+        if ":" in model or not (tier := tier_of(model)):
+            return model
+        return next((models_of(provider)[tier] for provider in providers_with_a_key()), None)
+
+    def provider(self, model: str) -> str:
+        return (self.own_model(model) or self.name).partition(":")[0].removesuffix("_genai")
+
+    def has_price(self, model: str) -> bool:
+        provider, _, name = (self.own_model(model) or "").partition(":")
+        return provider != "ollama" and list_price(name, Tokens(1)) is not None
+
+    def message(self, job: Job) -> str:
+        if job.conversation and job.follow_up:
+            return job.follow_up
+        return "\n\n".join(filter(None, [job.prompt, job.brief, schema_request(job.schema)]))
+
+    def launch(self, job: Job, folder: Path) -> Launch:
+        if not (model := self.own_model(job.model)):
+            raise UsageError(f"Deep Agents has no model to use. {self.login_cure}")
+        orders = {
+            "model": model,
+            "root": str(job.cwd),
+            "only_reads": job.level == "read-only",
+            "allowed_commands": allowed_commands(job) if job.level == "workspace" else None,
+            "rules": job.access.rules,
+            "readable": [str(path) for path in job.access.readable],
+            "history": str(self.own_folder() / f"{job.conversation or uuid.uuid4()}.json"),
+            "resumes": bool(job.conversation),
+        }
+        return ["-E", "-P", "-m", "omc.crew.workers.deep_turn", json.dumps(orders)], {}

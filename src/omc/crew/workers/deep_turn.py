@@ -1,0 +1,86 @@
+"""The program behind the Deep Agents worker: one turn, told as lines of JSON."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from deepagents import create_deep_agent
+from deepagents.backends import CompositeBackend, FilesystemBackend, LocalShellBackend
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    HumanMessage,
+    ToolMessage,
+    messages_from_dict,
+    messages_to_dict,
+)
+
+from omc.base.files import write_atomically
+from omc.base.redact import redact_json
+from omc.crew.deep_limits import REFUSAL, Limits
+
+COMMAND_SECONDS = 1800
+
+
+def _tell(kind: str, **fields: object) -> None:
+    print(json.dumps({"type": kind, **fields}), flush=True)
+
+
+def _report(message: AnyMessage) -> None:
+    if isinstance(message, AIMessage):
+        usage: dict[str, Any] = dict(message.usage_metadata or {})
+        cached = usage.get("input_token_details", {})
+        read, written = cached.get("cache_read") or 0, cached.get("cache_creation") or 0
+        tokens = {
+            "input_tokens": usage.get("input_tokens", 0) - read - written,
+            "output_tokens": usage.get("output_tokens", 0),
+        }
+        tokens |= {"cache_read_tokens": read, "cache_write_tokens": written}
+        model = message.response_metadata.get("model_name")
+        _tell("said", text=message.text, model=model, tokens=tokens, goes_on=bool(message.tool_calls))
+        for call in message.tool_calls:
+            _tell(
+                "called", tool=call["name"], arguments={key: str(value)[:2000] for key, value in call["args"].items()}
+            )
+    elif isinstance(message, ToolMessage):
+        failed = message.status == "error" or "Command failed with exit code" in message.text[-200:]
+        _tell("returned", failed=failed, denied=message.text.startswith(REFUSAL))
+
+
+def _take_turn(orders: dict[str, Any], brief: str) -> None:
+    history, root = Path(orders["history"]), orders["root"]
+    if orders["resumes"] and not history.exists():
+        raise LookupError("no such conversation")
+    _tell("began", conversation=history.stem)
+    messages = [
+        *(messages_from_dict(json.loads(history.read_bytes())) if orders["resumes"] else ()),
+        HumanMessage(brief),
+    ]
+    folders = {f"{folder}/": FilesystemBackend(folder, virtual_mode=True) for folder in orders["readable"]}
+    backend = CompositeBackend(LocalShellBackend(root, timeout=COMMAND_SECONDS, inherit_env=True), dict(folders))
+    limits = Limits(
+        root,
+        only_reads=orders["only_reads"],
+        rules=orders["rules"],
+        allowed_commands=orders["allowed_commands"],
+        hidden=["task"],  # its subagent would not be held to these limits
+        read_only_folders=list(folders),
+    )
+    agent = create_deep_agent(model=orders["model"], backend=backend, middleware=[limits])
+    seen: set[str | None] | None = None
+    for state in agent.stream({"messages": list(messages)}, stream_mode="values"):
+        for message in () if seen is None else (each for each in state["messages"] if each.id not in seen):
+            _report(message)
+        seen = {message.id for message in state["messages"]}
+        if not orders["only_reads"]:
+            write_atomically(history, json.dumps(redact_json(messages_to_dict(state["messages"]))))
+    _tell("finished")
+
+
+if __name__ == "__main__":
+    try:
+        _take_turn(json.loads(sys.argv[1]), sys.stdin.buffer.read().decode())
+    except Exception as error:
+        _tell("failed", message=f"{type(error).__name__} (status {getattr(error, 'status_code', 'unknown')}): {error}")
+        sys.exit(1)
