@@ -47,6 +47,17 @@ MIGRATIONS = (
         cache_write_tokens INTEGER NOT NULL, cache_write_1h_tokens INTEGER NOT NULL);
     CREATE INDEX spending_by_time ON spending (time);
     """,
+    # A switch's scope is a conversation, a proxy, or `*` for all.
+    """
+    CREATE TABLE proxies (id TEXT PRIMARY KEY, pid INTEGER NOT NULL, started REAL NOT NULL, project TEXT NOT NULL);
+    CREATE TABLE switches (scope TEXT PRIMARY KEY, target TEXT NOT NULL, time REAL NOT NULL);
+    CREATE TABLE relayed (
+        proxy TEXT REFERENCES proxies ON DELETE CASCADE, conversation TEXT, requests INTEGER NOT NULL DEFAULT 0,
+        time REAL NOT NULL, answered TEXT NOT NULL DEFAULT '', note TEXT NOT NULL DEFAULT '',
+        noted REAL NOT NULL DEFAULT 0, PRIMARY KEY (proxy, conversation));
+    CREATE TABLE balances (provider TEXT PRIMARY KEY, text TEXT NOT NULL, time REAL NOT NULL);
+    CREATE INDEX spending_of_conversation ON spending (conversation);
+    """,
 )
 BUSY_SECONDS = 30
 

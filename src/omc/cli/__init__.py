@@ -34,6 +34,11 @@ COMMANDS = {
         ("hud", "serve", "Print the status line"),
         ("mcp", "serve", "Serve omc's tools over MCP"),
     ),
+    "Other models": (
+        ("cc", "cc", "Start Claude Code with any provider behind it"),
+        ("proxy", "proxy", "Serve the gateway, list its conversations, and switch their models"),
+        ("auth", "auth", "Store the providers' keys"),
+    ),
     "Settings": (
         ("config", "config", "Show or change settings"),
         ("trust", "config", "Let this project's settings run programs and set permissions"),

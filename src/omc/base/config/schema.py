@@ -1,10 +1,11 @@
 """Every setting, with its default and its description. The JSON Schema is generated from these classes."""
 
-import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
-from pydantic.alias_generators import to_camel
+from pydantic import Field
+
+from omc.base.config.gateway import GatewaySettings, ProviderSettings
+from omc.base.config.section import Duration, Section, Text, Texts
 
 Tier = Literal["haiku", "sonnet", "opus"]
 Level = Literal["read-only", "workspace", "full"]
@@ -12,37 +13,6 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["research", "planning", "execution", "review", "support"]
 Decision = Literal["allow", "ask", "deny"]
 StageName = Literal["requirements", "ralplan", "execution", "qa", "ralph", "review"]
-
-SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value.replace(" ", "").lower()
-    if not re.fullmatch(r"(\d+(\.\d+)?[smh])+|\d+(\.\d+)?", text):
-        raise ValueError("should be a time such as 90s, 30m or 1h30m")
-    return sum(float(number) * SECONDS_IN[unit or "s"] for number, unit in re.findall(r"([\d.]+)([smh]?)", text))
-
-
-Duration = Annotated[
-    float,
-    Field(gt=0, allow_inf_nan=False),
-    BeforeValidator(_seconds),
-    WithJsonSchema({"type": ["number", "string"], "examples": [90, "30m"]}),
-]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        serialize_by_alias=True,
-        use_attribute_docstrings=True,
-        frozen=True,
-        defer_build=True,
-    )
 
 
 class Route(Section):
@@ -160,6 +130,10 @@ class Config(Section):
     """Models to try when a role's own is rate-limited or overloaded."""
     fallback_cooldown: Duration = 300
     """How long such a model is then passed over."""
+    providers: dict[str, ProviderSettings] = {}
+    """Changes to model providers, and your own."""
+    gateway: GatewaySettings = GatewaySettings()
+    """Aliases and fallbacks of the model gateway."""
     agents: dict[str, RoleSettings] = {}
     """Changes to roles, and new roles."""
     disabled_agents: Texts = []

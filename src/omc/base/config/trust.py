@@ -8,7 +8,7 @@ from typing import Any
 from omc.base import db
 from omc.base.project import Place
 
-KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox")
+KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox", "providers", "gateway")
 HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
 
 

@@ -8,7 +8,12 @@ from omc.hosts.hooks.event import Answer, Event, log_fault
 HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SessionStart": (("", "session:begin"), ("delegation", "session:explain_delegation"), ("loop", "loop:rejoin")),
     "SessionEnd": (("", "loop:leave"),),
-    "UserPromptSubmit": (("loop", "modes:take_prompt"), ("hints", "modes:give_hint"), ("", "repeats:forget")),
+    "UserPromptSubmit": (
+        ("", "switch:take_command"),
+        ("loop", "modes:take_prompt"),
+        ("hints", "modes:give_hint"),
+        ("", "repeats:forget"),
+    ),
     "Stop": (("", "session:count_agents"), ("loop", "loop:hold")),
     "StopFailure": (("", "loop:suspend"),),
     "Interrupt": (("", "loop:suspend"),),

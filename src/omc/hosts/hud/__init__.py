@@ -13,10 +13,12 @@ if TYPE_CHECKING:
 # In the order shown: the smallest preset that has the segment, how long it stays as the line narrows, and where it is.
 SEGMENTS = {
     "model": ("standard", 5, "host:model"),
+    "route": ("minimal", 11, "gateway:route"),
+    "balance": ("full", 3, "gateway:balance"),
     "git": ("minimal", 6, "git:branch"),
     "directory": ("minimal", 2, "host:directory"),
     "context": ("standard", 8, "host:context"),
-    "cost": ("standard", 3, "host:cost"),
+    "cost": ("standard", 3, "gateway:cost"),
     "session": ("standard", 4, "host:rate_limits"),
     "output-style": ("full", 1, "host:output_style"),
     "mode": ("minimal", 10, "work:mode"),

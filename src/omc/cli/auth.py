@@ -1,0 +1,97 @@
+"""The providers' keys."""
+
+import shutil
+import subprocess
+import sys
+
+import click
+
+from omc.base.errors import UsageError, unknown_name
+from omc.base.files import USER_FILE_LIMIT, decode_user_text
+from omc.cli.printing import json_option, print_json, print_table, say, warn
+from omc.gateway import keys
+from omc.gateway.control import catalog_for
+from omc.gateway.providers import Provider
+
+subscription_option = click.option("--subscription", is_flag=True, help="For openai: the codex CLI's own login.")
+
+
+@click.group()
+def auth() -> None:
+    """Store the providers' API keys, in the system keyring or else in a file that only you can read."""
+
+
+@auth.command()
+@click.argument("name", metavar="PROVIDER")
+@click.option("--browser", is_flag=True, help="For openrouter: get a key by logging in. The default in a terminal.")
+@click.option("--key", "by_key", is_flag=True, help="For openrouter: type a key that you have.")
+@subscription_option
+@json_option
+def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: bool) -> None:
+    """Ask for a provider's key, or read it from stdin."""
+    if subscription or name == "codex":
+        _codex(name, "login")
+    provider = _provider(name)
+    if browser and provider.name != "openrouter":
+        raise UsageError("Only openrouter has a login in the browser. The others take an API key.")
+    if browser or (provider.name == "openrouter" and sys.stdin.isatty() and not by_key):
+        import asyncio
+
+        from omc.gateway.login import openrouter_key
+
+        key = asyncio.run(openrouter_key(provider, _show))
+    elif sys.stdin.isatty():
+        key = click.prompt(f"API key of {provider.name}", hide_input=True, err=True)
+    else:
+        key = decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The key")
+    place = keys.store(provider.name, key.strip())
+    if keys.source(provider.name, provider.api_key_env) == provider.api_key_env:
+        warn([f"{provider.api_key_env} is set, and comes before the stored key."])
+    print_json({"provider": provider.name, "stored_in": place}) if as_json else say(f"Stored the key in {place}.")
+
+
+@auth.command("list")
+@json_option
+def listing(as_json: bool) -> None:
+    """Say where each provider's key comes from. No key is shown."""
+    rows = [
+        {"provider": p.name, "ready": p.is_ready, "key": keys.source(p.name, p.api_key_env), "url": p.base_url}
+        for p in catalog_for().providers.values()
+    ]
+    cells = [(str(r["provider"]), str(r["key"] or ("not needed" if r["ready"] else "-")), str(r["url"])) for r in rows]
+    print_json(rows) if as_json else print_table(("Provider", "Key", "Address"), cells)
+
+
+@auth.command()
+@click.argument("name", metavar="PROVIDER")
+@subscription_option
+@json_option
+def logout(name: str, subscription: bool, as_json: bool) -> None:
+    """Remove a provider's stored key."""
+    if subscription or name == "codex":
+        _codex(name, "logout")
+    # The provider may be gone from the settings.
+    removed = keys.remove(name) or keys.remove(_provider(name).name)
+    print_json({"removed": removed}) if as_json else say("Removed the key." if removed else "No key was stored.")
+
+
+def _provider(name: str) -> Provider:
+    catalog = catalog_for()
+    if not (target := catalog.find(name)):
+        raise unknown_name("provider", name, catalog.providers)
+    return target.provider
+
+
+def _show(url: str) -> None:
+    click.echo(f"Allow omc at {url}", err=True)
+    if sys.stderr.isatty():
+        click.launch(url)
+
+
+def _codex(name: str, verb: str) -> None:
+    """A subscription is for OpenAI's own program. It serves the codex worker, and never the gateway."""
+    if name not in ("openai", "codex"):
+        raise UsageError("--subscription is for openai. The other providers take an API key.")
+    if not (program := shutil.which("codex")):
+        raise UsageError("A subscription needs the codex CLI. Install it with `npm install -g @openai/codex`.")
+    sys.exit(subprocess.call([program, verb], stdout=sys.stderr))

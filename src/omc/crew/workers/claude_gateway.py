@@ -1,0 +1,127 @@
+"""Puts a proxy of its own behind one Claude Code. The proxy is a child process: this layer cannot import the gateway."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from omc.base import db
+from omc.base.config import jsonc
+from omc.base.errors import OmcError, UsageError
+from omc.base.files import read_user_file
+from omc.base.paths import state_dir
+
+ANTHROPIC = "https://api.anthropic.com"
+NO_LOGIN = "omc-has-no-claude-login"
+"""Stands in for a login, without which Claude Code does not start. The proxy sends it nowhere."""
+CLAUDES_NAMES = ("haiku", "sonnet", "opus", "fable", "default", "best", "claude")
+CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+CLOSING_SECONDS = 45  # longer than the database may keep it waiting
+
+
+def settings_file(proxy: str) -> Path:
+    return state_dir() / "proxies" / f"{proxy}.json"
+
+
+def variables_in(*files: Path) -> dict[str, str]:
+    """What Claude Code's settings files add to its environment."""
+    layers = [jsonc.parse(read_user_file(file), file).get("env") for file in files if file.is_file()]
+    return {name: str(value) for layer in layers if isinstance(layer, dict) for name, value in layer.items()}
+
+
+def project_settings(workspace: Path) -> list[Path]:
+    return [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
+
+
+def claudes_environment(trusted_workspace: Path | None) -> dict[str, str]:
+    """As Claude Code would have it without omc. Its settings beat the shell's variables."""
+    own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
+    files = [own, *(project_settings(trusted_workspace) if trusted_workspace else ())]
+    return shells_environment() | variables_in(*files)
+
+
+def shells_environment() -> dict[str, str]:
+    """Without the proxy that this process may itself be running under, which can end at any time."""
+    outer = os.environ.get("OMC_PROXY_UPSTREAM")
+    return dict(os.environ) | ({"ANTHROPIC_BASE_URL": outer} if outer else {})
+
+
+def upstream_of(environment: Mapping[str, str]) -> str:
+    return (environment.get("ANTHROPIC_BASE_URL") or ANTHROPIC).rstrip("/")
+
+
+def cloud_in(environment: Mapping[str, str]) -> str | None:
+    """With one of these, Claude Code takes no base URL."""
+    return next((name for name in CLOUDS if environment.get(name, "").lower() not in ("", "0", "false")), None)
+
+
+def may_be_a_providers(model: str) -> bool:
+    return "/" in model or not model.startswith(CLAUDES_NAMES)
+
+
+def spent(conversation: str, since: float) -> float | None:
+    """What the conversation's requests have cost. None if any has no known price."""
+    query = "SELECT cost_usd FROM spending WHERE conversation = ? AND source = 'gateway' AND time >= ?"
+    costs = [row[0] for row in db.execute(query, conversation, since)]
+    return None if None in costs else float(sum(costs))
+
+
+class ChildProxy:
+    """It ends with this process, also if that becomes another program."""
+
+    def __init__(self, environment: Mapping[str, str], cwd: Path, **options: Any) -> None:
+        self._environment, self._upstream = environment, upstream_of(environment)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "omc", "proxy", "serve", "--json", "--attached"],
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C is for Claude Code
+        )
+        assert self._process.stdin
+        with self._process.stdin as given:
+            given.write(json.dumps({"upstream": self._upstream, "parent": os.getpid(), **options}).encode())
+        self._listener: threading.Thread | None = None
+
+    def connect(self, settings: Mapping[str, Any], is_logged_in: bool) -> tuple[str, dict[str, str]]:
+        """The flag and the variables that send Claude Code to it. The URL holds a token, so it is in no argument."""
+        assert self._process.stdout
+        line = self._process.stdout.readline()
+        if not line.startswith(b'{"url"'):
+            said = json.loads(line + self._process.stdout.read() or "{}").get("error")
+            raise UsageError(said) if said else OmcError("The gateway did not start. `omc proxy serve` shows why.")
+        started = json.loads(line)
+        variables = {"ANTHROPIC_BASE_URL": started["url"], "OMC_PROXY": started["id"]}
+        variables |= {"OMC_PROXY_UPSTREAM": self._upstream} | ({} if is_logged_in else {"ANTHROPIC_AUTH_TOKEN": NO_LOGIN})
+        if any(self._environment.get(name) for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")):
+            direct = self._environment.get("no_proxy") or self._environment.get("NO_PROXY") or "localhost"
+            variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), direct if direct == "*" else f"{direct},127.0.0.1")
+        file = settings_file(started["id"])
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        file.write_text(json.dumps({**settings, "env": {**settings.get("env", {}), **variables}}))
+        return f"--settings={file}", variables
+
+    def listen(self, on_notice: Callable[[str], None]) -> None:
+        def pass_on() -> None:
+            for line in self._process.stdout or ():
+                on_notice(json.loads(line)["notice"])
+
+        self._listener = threading.Thread(target=pass_on, daemon=True)
+        self._listener.start()
+
+    def close(self) -> None:
+        """When this returns, every request is in the books."""
+        self._process.terminate()
+        try:
+            self._process.wait(CLOSING_SECONDS)
+        finally:
+            self._process.kill()
+        if self._listener:
+            self._listener.join()
+        assert self._process.stdout
+        self._process.stdout.close()

@@ -1,0 +1,1 @@
+"""The model gateway: Anthropic Messages in, any provider out."""

@@ -1,0 +1,71 @@
+"""Asks a provider that is in use what is left, now and then, and stores that for the status line."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import aiohttp
+
+from omc.base import db
+from omc.gateway import state
+from omc.gateway.books import Books
+from omc.gateway.network import web_proxy_for
+from omc.gateway.providers import Provider
+from omc.gateway.upstream import as_failures
+from omc.gateway.wire import Failure, Json
+
+FRESH_SECONDS = 300
+PATIENCE = aiohttp.ClientTimeout(total=10)
+
+
+def _deepseek(said: Json) -> str:
+    return " ".join(f"{float(each['total_balance']):.2f} {each['currency']}" for each in said["balance_infos"])
+
+
+def _openrouter(said: Json) -> str:
+    left = said["data"]["limit_remaining"]
+    return f"${said['data']['usage']:.2f} used" if left is None else f"${left:.2f} left"
+
+
+def _glm(said: Json) -> str:
+    used = max(each["percentage"] for each in said["data"]["limits"] if each["type"] == "TOKENS_LIMIT")
+    return f"{100 - used:.0f}% left"
+
+
+def _minimax(said: Json) -> str:
+    return f"{said['model_remains'][0]['current_interval_remaining_percent']:.0f}% left"
+
+
+# The path on the provider's own host, what comes before the key, and how to read the answer.
+ENDPOINTS: dict[str, tuple[str, str, Callable[[Json], str]]] = {
+    "deepseek": ("/user/balance", "Bearer ", _deepseek),
+    "openrouter": ("/api/v1/key", "Bearer ", _openrouter),
+    **dict.fromkeys(("zai", "zhipu"), ("/api/monitor/usage/quota/limit", "", _glm)),
+    **dict.fromkeys(("minimax", "minimax-cn"), ("/v1/token_plan/remains", "Bearer ", _minimax)),
+}
+
+
+class Balances:
+    def __init__(self, session: aiohttp.ClientSession, books: Books) -> None:
+        self._session, self._books = session, books
+        self._asked: dict[str, tuple[float, asyncio.Task[None]]] = {}
+
+    def refresh(self, provider: Provider, key: str | None) -> None:
+        last, _ = self._asked.get(provider.name, (0.0, None))
+        is_due = key and provider.name in ENDPOINTS and time.time() - last > FRESH_SECONDS
+        if is_due and state.balance_of(provider.name, FRESH_SECONDS) is None:
+            self._asked[provider.name] = time.time(), asyncio.create_task(self._ask(provider, key))
+
+    async def _ask(self, provider: Provider, key: str | None) -> None:
+        path, scheme, read = ENDPOINTS[provider.name]
+        with suppress(Failure), as_failures(key):
+            async with self._session.get(
+                provider.origin + path,
+                headers={"Authorization": f"{scheme}{key}"},
+                allow_redirects=False,
+                proxy=web_proxy_for(provider.origin),
+                timeout=PATIENCE,
+            ) as response:
+                text = read(await response.json())
+            self._books.later(db.execute, "REPLACE INTO balances VALUES (?, ?, ?)", provider.name, text, time.time())

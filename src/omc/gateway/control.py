@@ -1,0 +1,140 @@
+"""Lists the live proxies and switches their conversations, from any process."""
+
+import os
+import time
+from dataclasses import dataclass
+
+from omc.base import db
+from omc.base.config.load import load
+from omc.base.errors import OmcError, UsageError
+from omc.base.process import is_same_process
+from omc.base.project import locate
+from omc.crew.workers.claude_gateway import settings_file
+from omc.gateway import state
+from omc.gateway.providers import Catalog, models_of
+from omc.gateway.state import CLAUDE, EVERYWHERE
+
+KEPT_SECONDS = 30 * 24 * 3600
+WAYS_BACK = (CLAUDE, "revert")
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    proxy: str
+    project: str
+    route: str
+    """What it is switched to: provider/model, or `claude`."""
+    answered: str
+    """The model that last answered its main thread."""
+    note: str
+    requests: int
+    last_request: float
+
+
+@dataclass(frozen=True)
+class Proxy:
+    id: str
+    pid: int
+    started: float
+    project: str
+    route: str
+    conversations: list[Conversation]
+
+
+def catalog_for(cwd: str = ".") -> Catalog:
+    return Catalog(load(locate(cwd)).config)
+
+
+def proxies() -> list[Proxy]:
+    live = []
+    for proxy, pid, started, project in db.execute("SELECT id, pid, started, project FROM proxies ORDER BY started"):
+        if not is_same_process(pid, started):
+            forget(proxy)
+            continue
+        query = "SELECT conversation, requests, time FROM relayed WHERE proxy = ? AND conversation != '' ORDER BY time"
+        seen = [
+            Conversation(id, proxy, project, state.switch_for(id, proxy)[0], *state.last_seen(proxy, id), count, last)
+            for id, count, last in db.execute(query, proxy)
+        ]
+        live.append(Proxy(proxy, pid, started, project, state.switch_for(proxy)[0], seen))
+    return live
+
+
+def conversations() -> list[Conversation]:
+    return [conversation for proxy in proxies() for conversation in proxy.conversations]
+
+
+def own_proxy() -> str:
+    """The one behind the Claude Code that started this process."""
+    if (proxy := os.environ.get("OMC_PROXY", "")) not in (each.id for each in proxies()):
+        raise UsageError("This conversation has no proxy. Leave it, and come back with `omc cc -r` to switch models.")
+    return proxy
+
+
+def forget(proxy: str) -> None:
+    """A conversation's own switch outlives its proxy, so that it holds after a `--resume`."""
+    db.execute("DELETE FROM proxies WHERE id = ?", proxy)
+    old = time.time() - KEPT_SECONDS
+    db.execute("DELETE FROM switches WHERE scope = ? OR (time < ? AND scope != ?)", proxy, old, EVERYWHERE)
+    settings_file(proxy).unlink(missing_ok=True)
+
+
+def find_scope(prefix: str | None) -> tuple[str, Proxy]:
+    """The conversation or proxy whose id starts so, and its proxy. With no prefix, what is at work in the only proxy."""
+    live = proxies()
+    scopes = {scope: proxy for proxy in live for scope in (proxy.id, *(each.id for each in proxy.conversations))}
+    if prefix is None:
+        found = [proxy.conversations[-1].id if proxy.conversations else proxy.id for proxy in live]
+    else:
+        found = [scope for scope in scopes if scope.startswith(prefix)]
+    if not live:
+        raise UsageError("No proxy is running. `omc cc` starts Claude Code with one.")
+    if not found:
+        raise UsageError(f"No conversation or proxy starts with {prefix!r}. `omc proxy sessions` lists them.")
+    if len(found) > 1:
+        raise UsageError(f"Say which conversation: {', '.join(found)}. --global means all of them.")
+    return found[0], scopes[found[0]]
+
+
+def switch(scope: str, model: str, catalog: Catalog, proxy: str = "") -> str:
+    """`scope` is the whole id of a conversation (in `proxy`) or of a proxy, or EVERYWHERE. Says what was done."""
+    if model.lower() in WAYS_BACK:
+        return revert(scope, proxy)
+    target = catalog.get(model).with_model()
+    _set(scope, str(target))
+    if target.provider.is_ready:
+        return f"Switched to {target}."
+    return f"Switched to {target}, which has no key and is passed over until it has. {target.provider.key_cure}"
+
+
+def revert(scope: str, proxy: str = "") -> str:
+    db.execute("DELETE FROM switches WHERE scope = ?", scope)
+    _clear_notes(scope)
+    if state.switch_for(proxy)[0] != CLAUDE:
+        _set(scope, CLAUDE)
+    return "Switched back to Claude."
+
+
+def choices(catalog: Catalog) -> dict[str, list[str]]:
+    """Each model that can be used now, with its aliases."""
+    found: dict[str, list[str]] = {}
+    for provider in (each for each in catalog.providers.values() if each.is_ready):
+        try:
+            found |= {f"{provider.name}/{model}": [] for model in models_of(provider)}
+        except OmcError:
+            continue
+    for alias in catalog.aliases:
+        if target := catalog.find(alias):
+            meant = (name for name in found if name == str(target) or name.startswith(f"{target}/"))
+            found.get(next(meant, ""), []).append(alias)
+    return found
+
+
+def _set(scope: str, target: str) -> None:
+    db.execute("REPLACE INTO switches VALUES (?, ?, ?)", scope, target, time.time())
+    _clear_notes(scope)
+
+
+def _clear_notes(scope: str) -> None:
+    db.execute("UPDATE relayed SET note = '' WHERE ? IN (conversation, proxy, ?)", scope, EVERYWHERE)

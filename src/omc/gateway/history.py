@@ -1,0 +1,233 @@
+"""Makes a conversation that several models took part in acceptable to the next one.
+
+The client keeps the history, so all that a provider will want back travels inside it: a thinking block's signature
+and a tool call's id each say who made them, and hold the original.
+"""
+
+import hashlib
+import re
+import secrets
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from typing import Any
+
+from omc.gateway.providers import Target
+from omc.gateway.wire import Json, Unsupported, compact
+
+SEAL = "omc|"
+OUR_ID = re.compile(r"omc_([0-9a-f]{4})[0-9a-f]{8}_([\w-]*)", re.ASCII)
+PLAIN_ID = re.compile(r"[\w-]+", re.ASCII)
+LONGEST_ID = 40  # OpenAI's limit
+DIRECTIVE = re.compile(r"^[ \t]*\[omc-route:([^\]\s]+)\]", re.M)
+CHANGING_HEADER = re.compile(r"\Ax-anthropic-billing-header:.*\n?")
+SIGNED_FIELD = {"thinking": "signature", "redacted_thinking": "data"}
+MOST_CACHE_MARKERS = 4
+NOTHING = "(empty)"
+
+
+def seal(target: Target, signature: str) -> str:
+    return f"{SEAL}{target}|{signature}"
+
+
+def client_id(target: Target, original: str) -> str:
+    """Valid for Anthropic, and unique even if the provider numbers its calls from 0 in each reply."""
+    held = urlsafe_b64encode(original.encode(errors="replace")).decode().rstrip("=")
+    return f"omc_{digest(target.provider.name, 4)}{secrets.token_hex(4)}_{held}"
+
+
+def digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+def blocks_of(content: Any) -> list[Json]:
+    return [text_block(content)] if isinstance(content, str) else content or []
+
+
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def text_of(blocks: list[Json]) -> str:
+    return "\n\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+def directive_in(body: Json) -> str | None:
+    """Only at the start of a line of the system prompt, which also quotes file names and commit subjects."""
+    system = text_of(blocks_of(body.get("system")))
+    found = DIRECTIVE.search(system) if "[omc-route:" in system else None
+    return found[1] if found else None
+
+
+def repair_for_claude(body: Json) -> bool:
+    """Changes the body only where Anthropic would refuse it, and says whether it did."""
+    changed = loop_is_foreign = False
+    for message in body["messages"]:
+        blocks = blocks_of(message["content"])
+        kept = [block for block in blocks if not _is_foreign_thinking(block)]
+        if len(kept) < len(blocks):
+            message["content"], changed = kept or [text_block(NOTHING)], True
+        for block in kept:
+            field = {"tool_use": "id", "tool_result": "tool_use_id"}.get(block["type"])
+            if field and not PLAIN_ID.fullmatch(block[field]):
+                block[field], changed = f"toolu_{digest(block[field], 24)}", True
+        if message["role"] == "assistant":
+            calls = [block["id"] for block in kept if block["type"] == "tool_use"]
+            loop_is_foreign = bool(calls) and (loop_is_foreign or bool(OUR_ID.fullmatch(calls[0])))
+    # With a fixed budget, a turn that is under way must have begun with Claude's own thinking.
+    if loop_is_foreign and (body.get("thinking") or {}).get("type") == "enabled":
+        del body["thinking"]
+        body.pop("context_management", None)
+        changed = True
+    return changed
+
+
+def _is_foreign_thinking(block: Json) -> bool:
+    field = SIGNED_FIELD.get(block["type"])
+    return field is not None and (block.get(field) or SEAL).startswith(SEAL)
+
+
+def for_provider(body: Json, target: Target) -> Json:
+    """The request in the part of the Messages format that everyone knows: two roles in turn, and lists of blocks."""
+    provider, config = target.provider, body.get("output_config") or {}
+    system = [
+        block | {"text": text}
+        for block in blocks_of(body.get("system"))
+        if (text := _without_our_lines(block["text"])).strip()
+    ]
+    request = {
+        "model": target.model,
+        "max_tokens": min(body.get("max_tokens") or provider.max_output_tokens, provider.max_output_tokens),
+        "system": system,
+        "messages": _History(target).messages(body["messages"]),
+        "tools": _tools(body.get("tools") or [], target),
+        "schema": (config.get("format") or body.get("output_format") or {}).get("schema"),
+        **{name: body.get(name) for name in ("temperature", "top_p", "stop_sequences")},
+    }
+    request["tool_choice"] = body.get("tool_choice") if request["tools"] else None
+    thinks = provider.thinking and (body.get("thinking") or {}).get("type") in ("enabled", "adaptive")
+    request["effort"] = (config.get("effort") or "medium") if thinks else None
+    return request
+
+
+def _without_our_lines(text: str) -> str:
+    text = CHANGING_HEADER.sub("", text)
+    return DIRECTIVE.sub("", text) if "[omc-route:" in text else text
+
+
+def _tools(tools: list[Json], target: Target) -> list[Json]:
+    ordinary = [tool for tool in tools if "input_schema" in tool]
+    if tools and not ordinary:
+        # Claude Code's web search is a request of its own. Without the tool, a model would make the results up.
+        if target.provider.protocol != "anthropic":
+            raise Unsupported(400, f"it has no {tools[0].get('name')} tool")
+        return tools
+    return [
+        {
+            "name": tool["name"],
+            "description": tool.get("description", ""),
+            "input_schema": {"properties": {}} | {k: v for k, v in tool["input_schema"].items() if k != "$schema"},
+        }
+        for tool in ordinary
+        if tool["name"] != "DeferredToolPlaceholder"
+    ]
+
+
+class _History:
+    def __init__(self, target: Target) -> None:
+        self._target, self._seal = target, seal(target, "")
+        self._maker = digest(target.provider.name, 4)
+        self._sees = not any(fnmatch(target.model.lower(), glob.lower()) for glob in target.provider.text_only)
+        self._ids: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def messages(self, given: list[Json]) -> list[Json]:
+        turns: list[Json] = []
+        for message in given:
+            role = "assistant" if message["role"] == "assistant" else "user"
+            blocks = list(self._blocks(message["content"]))
+            if message["role"] == "system":
+                blocks = [_as_reminder(block) for block in blocks if block["type"] == "text"]
+            if turns and turns[-1]["role"] == role:
+                turns[-1]["content"] += blocks
+            elif blocks or message["role"] != "system":
+                turns.append({"role": role, "content": blocks})
+        for turn in turns:
+            blocks = turn["content"]
+            kinds = {block["type"] for block in blocks}
+            if not kinds - SIGNED_FIELD.keys():
+                blocks.append(text_block(NOTHING))
+            if "tool_result" in kinds:
+                blocks.sort(key=lambda block: block["type"] != "tool_result")
+            if self._target.provider.needs_reasoning and "tool_use" in kinds and "thinking" not in kinds:
+                blocks.insert(0, {"type": "thinking", "thinking": "I will use a tool.", "signature": ""})
+        return turns
+
+    def _blocks(self, content: Any) -> Iterator[Json]:
+        for block in blocks_of(content):
+            if made := self._block(block):
+                yield made | {"cache_control": {"type": "ephemeral"}} if block.get("cache_control") else made
+
+    def _block(self, block: Json) -> Json | None:
+        match block["type"]:
+            case "text":
+                return text_block(block["text"]) if block["text"].strip() else None
+            case "thinking" | "redacted_thinking":
+                field = SIGNED_FIELD[block["type"]]
+                signed = block.get(field) or ""
+                return block | {field: signed.removeprefix(self._seal)} if signed.startswith(self._seal) else None
+            case "tool_use":
+                return {"type": "tool_use", "id": self._id(block["id"]), "name": block["name"], "input": block["input"]}
+            case "tool_result":
+                content = [_unmarked(inner) for inner in self._blocks(block.get("content"))] or [text_block(NOTHING)]
+                result = {"type": "tool_result", "tool_use_id": self._id(block["tool_use_id"]), "content": content}
+                return result | {"is_error": True} if block.get("is_error") else result
+            case "tool_reference":
+                return text_block(f"The tool {block['tool_name']} can now be called.")
+            case "image" if self._sees and block["source"]["type"] in ("base64", "url"):
+                return {"type": "image", "source": block["source"]}
+            case "document" if block["source"]["type"] == "text":
+                return text_block(block["source"]["data"])
+            case "document" if self._target.provider.documents and block["source"]["type"] == "base64":
+                return {"type": "document", "source": block["source"]}
+            case "image" | "document":
+                return text_block(f"[The {block['type']} here is left out: {self._target} cannot read it.]")
+            case "search_result":
+                return text_block(f"{block['title']} ({block['source']})\n{text_of(block['content'])}")
+        return None
+
+    def _id(self, given: str) -> str:
+        if given not in self._ids:
+            ours = OUR_ID.fullmatch(given)
+            if ours and ours[1] == self._maker:
+                wanted = urlsafe_b64decode(f"{ours[2]}==").decode()
+            else:
+                wanted = given if len(given) <= LONGEST_ID and PLAIN_ID.fullmatch(given) else ""
+            self._ids[given] = wanted if wanted and wanted not in self._taken else f"call_{digest(given, 24)}"
+            self._taken.add(self._ids[given])
+        return self._ids[given]
+
+
+def _as_reminder(block: Json) -> Json:
+    is_wrapped = block["text"].startswith("<system-reminder>")
+    return block if is_wrapped else block | {"text": f"<system-reminder>\n{block['text']}\n</system-reminder>"}
+
+
+def _unmarked(block: Json) -> Json:
+    return {name: value for name, value in block.items() if name != "cache_control"}
+
+
+def limit_cache_markers(request: Json) -> None:
+    blocks = [*request["system"], *(block for turn in request["messages"] for block in turn["content"])]
+    marked = [block for block in blocks if block.pop("cache_control", None) and block["type"] not in SIGNED_FIELD]
+    for block in marked[-MOST_CACHE_MARKERS:]:
+        block["cache_control"] = {"type": "ephemeral"}
+
+
+def estimate_tokens(value: Any) -> int:
+    """For a provider that does not count: four bytes to a token, and a flat rate for an image or a PDF."""
+    if isinstance(value, dict):
+        return 1600 if value.get("type") == "base64" else sum(1 + estimate_tokens(inner) for inner in value.values())
+    if isinstance(value, list):
+        return sum(map(estimate_tokens, value))
+    return (len((value if isinstance(value, str) else compact(value)).encode(errors="replace")) + 3) // 4

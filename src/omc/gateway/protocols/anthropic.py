@@ -1,0 +1,81 @@
+"""Anthropic Messages, as other providers serve it."""
+
+from omc.gateway import history
+from omc.gateway.providers import Target
+from omc.gateway.reply import Reply, merge_usage
+from omc.gateway.wire import Json, compact
+
+PATH = "/v1/messages"
+BUDGETS = {"low": 4000, "medium": 10_000}
+HIGHEST_BUDGET, LOWEST_BUDGET = 24_000, 1024
+
+
+def write(request: Json, _: Target) -> Json:
+    schema, effort = request.pop("schema"), request.pop("effort")
+    config = {}
+    if schema:
+        # Most of these providers pass over the field.
+        config["format"] = {"type": "json_schema", "schema": schema}
+        request["system"].append(history.text_block(f"Answer with only JSON that fits this schema: {compact(schema)}"))
+    budget = min(BUDGETS.get(effort, HIGHEST_BUDGET), request["max_tokens"] * 3 // 4)
+    if effort and budget >= LOWEST_BUDGET and (request["tool_choice"] or {}).get("type") not in ("any", "tool"):
+        config["effort"] = "high" if effort == "xhigh" else effort
+        request |= {"thinking": {"type": "enabled", "budget_tokens": budget}, "temperature": None}
+    history.limit_cache_markers(request)
+    return request | {"output_config": config, "stream": True}
+
+
+class Reader:
+    def __init__(self, reply: Reply, _: Json) -> None:
+        self._reply = reply
+        self._held: dict[int, tuple[Json, list[str]]] = {}
+        """Blocks that are passed on whole, with the pieces of their input."""
+        self._signature = ""
+
+    def read(self, event: Json) -> None:
+        reply = self._reply
+        match event.get("type"):
+            case "content_block_delta":
+                self._piece(event["index"], event["delta"])
+            case "message_start":
+                reply.model = event["message"].get("model") or reply.model
+                merge_usage(reply.usage, event["message"].get("usage"))
+                reply.start()
+            case "content_block_start" if event["content_block"]["type"] in ("text", "thinking"):
+                self._signature = ""
+                self._piece(event["index"], event["content_block"])
+            case "content_block_start":
+                self._held[event["index"]] = event["content_block"], []
+            case "content_block_stop":
+                self._release(event["index"])
+            case "message_delta":
+                reply.stop_reason = event["delta"].get("stop_reason") or reply.stop_reason
+                reply.stop_sequence = event["delta"].get("stop_sequence")
+                merge_usage(reply.usage, event.get("usage"))
+            case "message_stop":
+                self.end()
+
+    def end(self) -> None:
+        for index in list(self._held):
+            self._release(index)
+        self._reply.finish()
+
+    def _piece(self, index: int, piece: Json) -> None:
+        if "partial_json" in piece:
+            self._held[index][1].append(piece["partial_json"])
+        elif "text" in piece:
+            self._reply.text(piece["text"])
+        else:
+            self._signature += piece.get("signature") or ""
+            self._reply.thinking(piece.get("thinking"), self._signature)
+
+    def _release(self, index: int) -> None:
+        block, pieces = self._held.pop(index, ({}, []))
+        if not block:
+            self._reply.close()
+        elif block["type"] == "tool_use":
+            self._reply.call(block.get("id") or "", block["name"], "".join(pieces) or compact(block.get("input") or {}))
+        elif block["type"] == "redacted_thinking":
+            self._reply.whole(block | {"data": history.seal(self._reply.target, block["data"])})
+        else:
+            self._reply.whole(block, "".join(pieces))

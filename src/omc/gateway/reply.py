@@ -1,0 +1,145 @@
+"""Every protocol's reply becomes one stream of Anthropic's events."""
+
+import json
+import uuid
+from typing import Any
+
+from omc.base.spending import Tokens
+from omc.gateway import history
+from omc.gateway.providers import Target
+from omc.gateway.wire import Json, compact
+
+
+def tokens_of(usage: Json) -> Tokens:
+    return Tokens(
+        usage.get("input_tokens") or 0,
+        usage.get("output_tokens") or 0,
+        usage.get("cache_read_input_tokens") or 0,
+        usage.get("cache_creation_input_tokens") or 0,
+        (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0,
+    )
+
+
+def merge_usage(usage: Json, news: Json | None) -> None:
+    """A later event repeats or raises the counts, and may give 0 or null for those that it does not know."""
+    usage.update({name: value for name, value in (news or {}).items() if value or (name == "cost" and value == 0)})
+
+
+class Reply:
+    def __init__(self, target: Target, input_bytes: int) -> None:
+        self.id, self.target, self.model = f"msg_omc_{uuid.uuid4().hex}", target, target.model
+        self.usage: Json = {}
+        """As the provider counted it, under Anthropic's names."""
+        self.stop_reason: str | None = None
+        self.stop_sequence: str | None = None
+        self.ended = False
+        self._input_bytes, self._output_length = input_bytes, 0
+        self._events: list[Json] = []
+        self._started = self._has_calls = False
+        self._index, self._open, self._signature = -1, "", ""
+        self._broken_calls: list[tuple[str, str, str]] = []
+
+    @property
+    def answered_by(self) -> str:
+        return f"{self.target.provider.name}/{self.model}"
+
+    def take(self) -> list[Json]:
+        events, self._events = self._events, []
+        return events
+
+    def start(self) -> None:
+        if not self._started:
+            self._started = True
+            message = {"id": self.id, "type": "message", "role": "assistant", "model": self.answered_by, "content": []}
+            rest = {"stop_reason": None, "stop_sequence": None, "usage": self._counts()}
+            self._events.append({"type": "message_start", "message": message | rest})
+
+    def text(self, text: str | None) -> None:
+        if text:
+            if self._open != "text":
+                self._begin({"type": "text", "text": ""})
+            self._output_length += len(text)
+            self._delta({"type": "text_delta", "text": text})
+
+    def thinking(self, text: str | None, signature: str | None = None) -> None:
+        """The signature is whatever the provider will want back."""
+        if (text or signature) and self._open != "thinking":
+            self._begin({"type": "thinking", "thinking": "", "signature": ""})
+        if text:
+            self._delta({"type": "thinking_delta", "thinking": text})
+        self._signature = signature or self._signature
+
+    def call(self, id: str, name: str, arguments: str) -> None:
+        """A whole call. One whose arguments are no JSON object waits until it is known why."""
+        try:
+            is_whole = isinstance(json.loads(arguments.strip() or "{}"), dict)
+        except ValueError:
+            is_whole = False
+        if not is_whole:
+            self._broken_calls.append((id, name, arguments))
+            return
+        block = {"type": "tool_use", "id": history.client_id(self.target, id), "name": name, "input": {}}
+        self.whole(block, arguments.strip() or "{}")
+        self._has_calls, self._output_length = True, self._output_length + len(arguments)
+
+    def whole(self, block: Json, arguments: str = "") -> None:
+        self._begin(block)
+        if arguments:
+            self._delta({"type": "input_json_delta", "partial_json": arguments})
+        self.close()
+
+    def close(self) -> None:
+        if self._open == "thinking":
+            self._delta({"type": "signature_delta", "signature": history.seal(self.target, self._signature)})
+        if self._open:
+            self._events.append({"type": "content_block_stop", "index": self._index})
+        self._open = self._signature = ""
+
+    def finish(self) -> None:
+        reason = self.stop_reason or "end_turn"
+        # The tool refuses such arguments, and that tells the model. A call that was cut short is not made at all.
+        for id, name, arguments in [] if reason == "max_tokens" else self._broken_calls:
+            self.call(id, name, compact({"invalid_json": arguments}))
+        self.start()
+        self.close()
+        if reason in ("end_turn", "tool_use"):
+            reason = "tool_use" if self._has_calls else "end_turn"
+        # The client compacts by these counts, so an estimate serves it better than 0. It is never recorded.
+        estimate = {} if self.usage else {"input_tokens": self._input_bytes // 4, "output_tokens": self._output_length // 4}
+        delta = {"stop_reason": reason, "stop_sequence": self.stop_sequence}
+        self._events.append({"type": "message_delta", "delta": delta, "usage": self._counts() | estimate})
+        self._events.append({"type": "message_stop"})
+        self.ended = True
+
+    def _counts(self) -> Json:
+        names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        return {name: self.usage.get(name, 0) for name in names}
+
+    def _begin(self, block: Json) -> None:
+        self.start()
+        self.close()
+        self._index, self._open = self._index + 1, block["type"]
+        self._events.append({"type": "content_block_start", "index": self._index, "content_block": block})
+
+    def _delta(self, delta: Json) -> None:
+        self._events.append({"type": "content_block_delta", "index": self._index, "delta": delta})
+
+
+def assemble(events: list[Json]) -> Json:
+    """The message, for a client that did not ask for a stream."""
+    message: Json = events[0]["message"]
+    parts: list[dict[str, list[Any]]] = []
+    for event in events:
+        if event["type"] == "content_block_start":
+            message["content"].append(event["content_block"])
+            parts.append({})
+        elif event["type"] == "content_block_delta":
+            _, (field, piece) = event["delta"].items()
+            parts[-1].setdefault(field, []).append(piece)
+        elif event["type"] == "message_delta":
+            message |= event["delta"] | {"usage": event["usage"]}
+    for block, fields in zip(message["content"], parts, strict=True):
+        block.update({field: "".join(pieces) for field, pieces in fields.items()})
+        if "partial_json" in block:
+            block["input"] = json.loads(block.pop("partial_json"))
+    return message

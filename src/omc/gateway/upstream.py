@@ -1,0 +1,164 @@
+"""One request to one provider."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+
+import aiohttp
+
+from omc.base.errors import OmcError
+from omc.base.redact import MASK, redact
+from omc.base.text import one_line
+from omc.gateway import history
+from omc.gateway.network import web_proxy_for
+from omc.gateway.protocols import anthropic, openai_chat, openai_responses
+from omc.gateway.providers import Provider, Target
+from omc.gateway.reply import Reply
+from omc.gateway.wire import Failure, Frames, Json, compact, payloads, reported
+
+PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
+PING_SECONDS = 10
+COUNT_SECONDS = 10
+ERROR_BYTES = 65_536
+TOO_LONG = re.compile(
+    r"context[ _](length|window|size)|(prompt|input) is too long|token limit|input token count|range of input length",
+    re.I,
+)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+def credentials(provider: Provider, key: str | None) -> dict[str, str]:
+    if not key:
+        return {}
+    in_own_header = provider.auth == "x-api-key" or (not provider.auth and provider.protocol == "anthropic")
+    return {"x-api-key": key} if in_own_header else {"Authorization": f"Bearer {key}"}
+
+
+def retry_after(response: aiohttp.ClientResponse) -> float | None:
+    seconds = response.headers.get("Retry-After", "")
+    return float(seconds) if seconds.isdecimal() else None
+
+
+async def once(parts: list[bytes]) -> AsyncIterator[bytes]:
+    """A body that is let go of once it is sent. aiohttp would hold plain bytes until the reply starts."""
+    yield parts.pop()
+
+
+@contextmanager
+def as_failures(key: str | None = None) -> Iterator[None]:
+    """Whatever goes wrong with an upstream becomes a Failure that is safe to show."""
+    try:
+        yield
+    except (Failure, OmcError, aiohttp.ClientError, OSError, *MALFORMED) as error:
+        if isinstance(error, Failure):
+            failure = error
+        elif isinstance(error, TimeoutError):
+            failure = Failure(504, "it did not answer in time")
+        else:
+            failure = Failure(502, f"its reply is malformed ({error!r})" if isinstance(error, MALFORMED) else str(error))
+        text = one_line(redact(str(failure).replace(key, MASK) if key else str(failure)), 600)
+        if failure.status in (400, 413, 502) and TOO_LONG.search(text):
+            # These words make Claude Code compact the conversation.
+            raise Failure(400, f"prompt is too long: {text}") from None
+        raise type(failure)(failure.status, text, failure.retry_after) from None
+
+
+class Call:
+    """Nothing of the client's headers or metadata goes into it."""
+
+    def __init__(self, session: aiohttp.ClientSession, target: Target, key: str | None, body: Json) -> None:
+        self._session, self._provider, self._key = session, target.provider, key
+        self._protocol = PROTOCOLS[target.provider.protocol]
+        try:
+            request = history.for_provider(body, target)
+            written = self._protocol.write(request, target)
+            data = compact({name: value for name, value in written.items() if value not in (None, [], {})}).encode()
+        except MALFORMED as error:
+            raise Failure(400, f"the request is not a Messages request ({error!r})") from None
+        self.reply = Reply(target, len(data))
+        self._data, self._reader = [data], self._protocol.Reader(self.reply, request)
+        self._response: aiohttp.ClientResponse | None = None
+        self._frames = Frames()
+
+    async def begin(self, patience: float | None) -> list[Json]:
+        """The first events. Until they are given, another provider can still take over."""
+        with as_failures(self._key):
+            async with asyncio.timeout(patience):
+                response = await self._post(self._protocol.PATH)
+                if response.status != 200 or response.content_type != "text/event-stream":
+                    raise await _refusal(response)
+                while not (events := await self._read()):
+                    pass
+                return events
+
+    async def more(self) -> list[Json]:
+        """The next events, or a ping while the provider has nothing to pass on."""
+        with as_failures(self._key):
+            try:
+                async with asyncio.timeout(PING_SECONDS) as quiet:
+                    while not (events := await self._read()):
+                        pass
+                    return events
+            except TimeoutError:
+                if not quiet.expired():
+                    raise
+                return [{"type": "ping"}]
+
+    async def count(self) -> int | None:
+        if self._protocol is not anthropic:
+            return None
+        body = json.loads(self._data.pop())
+        self._data.append(compact({n: body[n] for n in ("model", "system", "messages", "tools") if n in body}).encode())
+        with suppress(Failure), as_failures():
+            async with asyncio.timeout(COUNT_SECONDS):
+                return int((await (await self._post(f"{anthropic.PATH}/count_tokens")).json())["input_tokens"])
+        return None
+
+    def close(self) -> None:
+        """A reply that is not yet whole loses its connection, which is how a provider is told to stop."""
+        if self._response:
+            self._response.release()
+
+    async def _post(self, path: str) -> aiohttp.ClientResponse:
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(self._data[0]))}
+        headers |= {"User-Agent": "oh-my-crew", **credentials(self._provider, self._key)}
+        base = self._provider.base_url
+        if self._protocol is anthropic:
+            headers["anthropic-version"], base = "2023-06-01", base.removesuffix("/v1")
+        self._response = await self._session.post(
+            base + path, data=once(self._data), headers=headers, allow_redirects=False, proxy=web_proxy_for(base)
+        )
+        return self._response
+
+    async def _read(self) -> list[Json]:
+        assert self._response
+        chunk = await self._response.content.readany()
+        for data in payloads(self._frames.feed(chunk or b"\n\n")):
+            if self.reply.ended:
+                break
+            if data == "[DONE]":
+                chunk = b""
+                break
+            event = json.loads(data)
+            if event.get("error") or event.get("type") == "error":
+                raise reported(event)
+            self._reader.read(event)
+        if not (chunk or self.reply.ended):
+            if not self.reply.stop_reason:
+                raise Failure(502, "its reply broke off")
+            self._reader.end()
+        return self.reply.take()
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> Failure:
+    """MiniMax gives its errors with status 200."""
+    data = b""
+    while len(data) < ERROR_BYTES and (chunk := await response.content.readany()):
+        data += chunk
+    said: object = data.decode(errors="replace")
+    with suppress(ValueError):
+        said = json.loads(data)
+    failure = reported(said, response.status if response.status >= 400 else 502)
+    return Failure(failure.status, f"{response.status} {failure}", retry_after(response))

@@ -1,0 +1,43 @@
+"""Segments from what the conversation's proxy has stored. Without a proxy, they open nothing."""
+
+import os
+
+from omc.hosts.hud import host
+from omc.hosts.hud.view import View, paint
+
+BALANCE_SECONDS = 3600
+
+
+def route(view: View) -> str:
+    if not (proxy := os.environ.get("OMC_PROXY")):
+        return ""
+    from omc.gateway import state
+
+    _, note = state.last_seen(proxy, view.conversation)
+    if note:
+        failed, instead = note.partition(":")[0].partition(";")[0], note.rpartition("; ")[2]
+        return paint(f"{failed} → {instead.removesuffix(' answers')}" if note.endswith(" answers") else failed, "red", 80)
+    target, _ = state.switch_for(view.conversation, proxy)
+    return "" if target == state.CLAUDE else paint(f"→ {target}", "yellow")
+
+
+def balance(view: View) -> str:
+    if not (proxy := os.environ.get("OMC_PROXY")):
+        return ""
+    from omc.gateway import state
+
+    provider = state.last_seen(proxy, view.conversation)[0].partition("/")[0]
+    return paint(state.balance_of(provider, BALANCE_SECONDS), "dim")
+
+
+def cost(view: View) -> str:
+    """The host prices every request as one to Claude. `+` says that some have no known price."""
+    if not os.environ.get("OMC_PROXY"):
+        return host.cost(view)
+    from omc.base import db
+
+    query = "SELECT total(cost_usd), count(*) - count(cost_usd), max(provider != 'anthropic') FROM spending"
+    dollars, unpriced, is_mixed = db.execute(f"{query} WHERE conversation = ?", view.conversation)[0]
+    if not is_mixed:
+        return host.cost(view)
+    return paint(f"${dollars:.2f}{'+' * bool(unpriced)}", "dim") if dollars else ""
