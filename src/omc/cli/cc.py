@@ -15,7 +15,7 @@ from omc.base.paths import state_dir
 from omc.base.project import locate
 from omc.cli.printing import warn
 from omc.crew.workers import claude_gateway
-from omc.crew.workers.claude import claude_program, is_logged_in
+from omc.crew.workers.claude import ClaudeWorker
 from omc.gateway import state
 from omc.gateway.providers import Catalog
 from omc.hosts.hud import shown
@@ -52,7 +52,7 @@ def cc(words: tuple[str, ...]) -> None:
     Any other argument, and everything after --, goes to Claude Code.
     """
     arguments, model, switches = _read(list(words))
-    program, place = claude_program(), locate()
+    program, place = ClaudeWorker().program(), locate()
     loaded = load(place)
     warn(loaded.warnings)
     catalog = Catalog(loaded.config)
@@ -70,7 +70,7 @@ def cc(words: tuple[str, ...]) -> None:
     wants_balances = "balance" in shown(loaded.config.hud.model_dump())
     options = {"model": target and str(target), "debug": "-d" in switches, "balances": wants_balances}
     child = claude_gateway.ChildProxy(environment, Path.cwd(), **options)
-    flag, variables = child.connect(settings, not target or is_logged_in())
+    flag, variables = child.connect(settings, not target or ClaudeWorker().is_logged_in())
     if "-d" in switches:
         click.echo(f"omc logs each request's route to {state_dir() / 'gateway.log'}", err=True)
     if not target and (everywhere := state.switch_for()[0]) != state.CLAUDE:

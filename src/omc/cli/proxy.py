@@ -1,6 +1,7 @@
 """The gateway's own commands."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any
 
 import click
 
+from omc.base import db
 from omc.base.config.load import load, project_files, user_file
 from omc.base.config.schema import Config
 from omc.base.errors import OmcError
@@ -49,8 +51,14 @@ def serve(port: int, model: str | None, debug: bool, attached: bool, as_json: bo
     # A process of omc's that starts a proxy hands it options, and a run its frozen settings.
     given: dict[str, Any] = {"port": port, "model": model, "debug": debug} | (json.load(sys.stdin) if attached else {})
     place = locate()
-    payer = Payer(str(place.project), given.pop("run_id", ""), given.pop("role", ""))
-    frozen = Catalog(Config.model_validate(given.pop("config"))) if "config" in given else None
+    run_id, role, config = given.pop("run_id", ""), given.pop("role", ""), given.pop("config", None)
+    runs = db.execute("SELECT project FROM runs WHERE id = ?", run_id)
+    payer = Payer(runs[0][0] if runs else str(place.project), run_id, role)
+    frozen = config and Catalog(Config.model_validate(config))
+    if role:  # a worker under `omc cc -p` follows it, since there may be no Claude to review with
+        given["model"] = state.switch_for(os.environ.get("OMC_PROXY", ""))[0]
+    elif model:
+        given["model"] = str(Catalog(load(place).config).get(model).with_model())
     if not attached:
         warn(load(place).warnings)
         given["upstream"] = upstream_of(shells_environment())
@@ -60,7 +68,7 @@ def serve(port: int, model: str | None, debug: bool, attached: bool, as_json: bo
 
     def tell(note: str) -> None:
         with suppress(OSError):
-            click.echo(json.dumps({"notice": note})) if frozen else warn([note])
+            click.echo(json.dumps({"notice": note})) if role else warn([note])
 
     options = server.Options(payer=payer, **given)
     asyncio.run(server.serve((lambda: frozen) if frozen else _following_the_settings(place), options, ready, tell))

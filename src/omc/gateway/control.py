@@ -102,7 +102,7 @@ def switch(scope: str, model: str, catalog: Catalog, proxy: str = "") -> str:
     if model.lower() in WAYS_BACK:
         return revert(scope, proxy)
     target = catalog.get(model).with_model()
-    _set(scope, str(target))
+    set_route(scope, str(target))
     if target.provider.is_ready:
         return f"Switched to {target}."
     return f"Switched to {target}, which has no key and is passed over until it has. {target.provider.key_cure}"
@@ -112,7 +112,7 @@ def revert(scope: str, proxy: str = "") -> str:
     db.execute("DELETE FROM switches WHERE scope = ?", scope)
     _clear_notes(scope)
     if state.switch_for(proxy)[0] != CLAUDE:
-        _set(scope, CLAUDE)
+        set_route(scope, CLAUDE)
     return "Switched back to Claude."
 
 
@@ -131,7 +131,7 @@ def choices(catalog: Catalog) -> dict[str, list[str]]:
     return found
 
 
-def _set(scope: str, target: str) -> None:
+def set_route(scope: str, target: str) -> None:
     db.execute("REPLACE INTO switches VALUES (?, ?, ?)", scope, target, time.time())
     _clear_notes(scope)
 

@@ -16,8 +16,7 @@ from omc.gateway.wire import Failure, Frames, Json
 
 # These describe one connection, or an encoding that aiohttp has undone.
 NOT_RELAYED = frozenset(
-    "host connection keep-alive transfer-encoding te upgrade expect proxy-authorization proxy-connection "
-    "content-length content-encoding accept-encoding".split()  # noqa: SIM905
+    ["host", "connection", "keep-alive", "transfer-encoding", "te", "upgrade", "expect", "proxy-authorization", "proxy-connection", "content-length", "content-encoding", "accept-encoding"]
 )
 TELLING = re.compile(rb'"type": ?"(?:message_start|message_delta|message_stop|error)"')
 

@@ -170,7 +170,9 @@ class Catalog:
             return found
         typed = name.lower()
         near = [each for each in self.listed() if each.model.lower() == typed]
-        near = near or [Target(p, p.models[0] if p.models else "") for p in self.providers.values() if p.name.startswith(typed)]
+        near = near or [
+            Target(p, p.models[0] if p.models else "") for p in self.providers.values() if p.name.startswith(typed)
+        ]
         near = near or [each for each in self.listed() if each.model.lower().startswith(typed)]
         near = [each for each in near if each.provider.is_ready] or near
         if len(near) > 1 and typed:

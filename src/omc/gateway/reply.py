@@ -105,7 +105,9 @@ class Reply:
         if reason in ("end_turn", "tool_use"):
             reason = "tool_use" if self._has_calls else "end_turn"
         # The client compacts by these counts, so an estimate serves it better than 0. It is never recorded.
-        estimate = {} if self.usage else {"input_tokens": self._input_bytes // 4, "output_tokens": self._output_length // 4}
+        estimate = (
+            {} if self.usage else {"input_tokens": self._input_bytes // 4, "output_tokens": self._output_length // 4}
+        )
         delta = {"stop_reason": reason, "stop_sequence": self.stop_sequence}
         self._events.append({"type": "message_delta", "delta": delta, "usage": self._counts() | estimate})
         self._events.append({"type": "message_stop"})

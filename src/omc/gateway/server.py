@@ -51,7 +51,9 @@ async def serve(
         shared = Shared(session, router, books, options.upstream, balances.refresh if options.balances else _nothing)
         door = _Door(shared, token, catalog)
         # Cancelling the handler is what ends the upstream call when the client hangs up.
-        runner = web.ServerRunner(web.Server(door.handle, handler_cancellation=True, access_log=None), shutdown_timeout=1)
+        runner = web.ServerRunner(
+            web.Server(door.handle, handler_cancellation=True, access_log=None), shutdown_timeout=1
+        )
         await runner.setup()
         try:
             await web.TCPSite(runner, "127.0.0.1", options.port, backlog=1024).start()
@@ -61,7 +63,7 @@ async def serve(
             started = psutil.Process().create_time()
             db.execute("INSERT INTO proxies VALUES (?, ?, ?, ?)", id, os.getpid(), started, options.payer.project)
             if options.model:
-                control.switch(id, options.model, router.catalog)
+                control.set_route(id, options.model)
             ready(f"http://127.0.0.1:{port}/{token}", id)
             while not stop.is_set() and options.parent in (None, os.getppid()):
                 await asyncio.wait([waiting := asyncio.ensure_future(stop.wait())], timeout=PARENT_CHECK_SECONDS)

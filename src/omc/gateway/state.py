@@ -20,7 +20,9 @@ def switch_for(*scopes: str) -> tuple[str, float]:
 def last_seen(proxy: str, conversation: str) -> tuple[str, str]:
     """Who last answered the conversation's main thread, and what has lately gone wrong."""
     rows = db.execute("SELECT * FROM relayed WHERE proxy = ? AND conversation = ?", proxy, conversation)
-    return (rows[0]["answered"], rows[0]["note"] * (time.time() - rows[0]["noted"] < NOTE_SECONDS)) if rows else ("", "")
+    return (
+        (rows[0]["answered"], rows[0]["note"] * (time.time() - rows[0]["noted"] < NOTE_SECONDS)) if rows else ("", "")
+    )
 
 
 def balance_of(provider: str, newer_than: float) -> str | None:

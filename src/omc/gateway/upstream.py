@@ -57,7 +57,9 @@ def as_failures(key: str | None = None) -> Iterator[None]:
         elif isinstance(error, TimeoutError):
             failure = Failure(504, "it did not answer in time")
         else:
-            failure = Failure(502, f"its reply is malformed ({error!r})" if isinstance(error, MALFORMED) else str(error))
+            failure = Failure(
+                502, f"its reply is malformed ({error!r})" if isinstance(error, MALFORMED) else str(error)
+            )
         text = one_line(redact(str(failure).replace(key, MASK) if key else str(failure)), 600)
         if failure.status in (400, 413, 502) and TOO_LONG.search(text):
             # These words make Claude Code compact the conversation.

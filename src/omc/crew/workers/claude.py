@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 import uuid
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,7 @@ from omc.base import db
 from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.output import Tail
-from omc.crew.workers import claude_access
+from omc.crew.workers import claude_access, claude_gateway
 from omc.crew.workers.answers import cleaned, last_json_object
 from omc.crew.workers.claude_stream import Stream
 from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply
@@ -28,15 +29,19 @@ class ClaudeWorker:
     name = "claude"
 
     def require_ready(self) -> None:
+        if not self.is_logged_in():
+            raise NotLoggedIn(f"Claude Code is not logged in. {LOGIN_CURE}")
+
+    def is_logged_in(self) -> bool:
         # A version that cannot answer is left to the first real turn to judge.
         with suppress(ValueError, AttributeError, subprocess.TimeoutExpired):
-            argv = [self._program(), "auth", "status"]
+            argv = [self.program(), "auth", "status"]
             status = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, cwd="/")
-            if json.loads(status.stdout).get("loggedIn") is False:
-                raise NotLoggedIn(f"Claude Code is not logged in. {LOGIN_CURE}")
+            return json.loads(status.stdout).get("loggedIn") is not False
+        return True
 
     def has_price(self, model: str) -> bool:
-        return model.startswith(PRICED_ALIASES) or "claude" in model
+        return model.startswith(PRICED_ALIASES) or ("claude" in model and not model.startswith("openrouter/"))
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return claude_access.describe(level, sandbox)
@@ -46,10 +51,15 @@ class ClaudeWorker:
         job.on_conversation(conversation)
         stream, errors = Stream(job), Tail(4000)
         retries = {"CLAUDE_CODE_MAX_RETRIES": "1" if job.has_fallback else "5"}  # its own ten take three minutes
-        with claude_access.granted(job) as (flags, variables), NamedTemporaryFile(dir=job.log.path.parent) as prompt:
+        began = time.time()
+        with (
+            claude_access.granted(job) as granted,
+            claude_gateway.relayed(job, *granted, self.is_logged_in) as (flags, variables),
+            NamedTemporaryFile(dir=job.log.path.parent) as prompt,
+        ):
             Path(prompt.name).write_text(job.prompt, encoding="utf-8")
             ended = job.supervisor.run(
-                [self._program(), *self._flags(job, conversation, prompt.name), *flags],
+                [self.program(), *self._flags(job, conversation, prompt.name), *flags],
                 cwd=job.cwd,
                 env={**retries, **job.env, **variables},
                 timeout=job.timeout,
@@ -65,7 +75,7 @@ class ClaudeWorker:
         failure, detail = stream.hopeless or (self._failure(stream, ended.code), said or errors.text().strip())
         if ended.timed_out:
             failure = "timeout"
-        cost = self._cost(stream, conversation)
+        cost = claude_gateway.true_cost(self._cost(stream, conversation), conversation, began)
         if job.conversation and failure == "crash" and ("No conversation found" in said or "too long" in said):
             again = self.run(replace(job, conversation=None))
             return again.model_copy(update={"cost_usd": again.cost_usd and again.cost_usd + (cost or 0)})
@@ -88,7 +98,7 @@ class ClaudeWorker:
             every_call_denied=0 < stream.calls <= len(denials),
         )
 
-    def _program(self) -> str:
+    def program(self) -> str:
         if found := shutil.which("claude") or shutil.which(os.environ.get("CLAUDE_CODE_EXECPATH", "")):
             return found
         raise UsageError(

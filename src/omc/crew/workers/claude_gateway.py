@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from omc.base.config import jsonc
 from omc.base.errors import OmcError, UsageError
 from omc.base.files import read_user_file
 from omc.base.paths import state_dir
+from omc.crew.workers.contract import Job
 
 ANTHROPIC = "https://api.anthropic.com"
 NO_LOGIN = "omc-has-no-claude-login"
@@ -63,10 +65,31 @@ def may_be_a_providers(model: str) -> bool:
     return "/" in model or not model.startswith(CLAUDES_NAMES)
 
 
-def spent(conversation: str, since: float) -> float | None:
-    """What the conversation's requests have cost. None if any has no known price."""
-    query = "SELECT cost_usd FROM spending WHERE conversation = ? AND source = 'gateway' AND time >= ?"
-    costs = [row[0] for row in db.execute(query, conversation, since)]
+@contextmanager
+def relayed(
+    job: Job, flags: list[str], variables: dict[str, str], is_logged_in: Callable[[], bool]
+) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The turn's flags and variables, with a proxy if its model may need one or omc itself runs behind one."""
+    is_needed = may_be_a_providers(job.model) or os.environ.get("OMC_PROXY") or "[omc-route:" in job.prompt
+    loads_project = job.access.trusts_project and job.level != "read-only"
+    if not is_needed or cloud_in(environment := claudes_environment(job.cwd if loads_project else None)):
+        yield flags, variables
+        return
+    config = job.config and job.config.model_dump(mode="json", include={"providers", "gateway", "fallback_cooldown"})
+    with closing(ChildProxy(environment, job.cwd, run_id=job.supervisor.run_id, role=job.role, config=config)) as child:
+        (own,) = (flag for flag in flags if flag.startswith("--settings="))
+        flag, more = child.connect(json.loads(own.partition("=")[2]), is_logged_in())
+        child.listen(job.on_notice)
+        yield [flag if each is own else each for each in flags], variables | more
+
+
+def true_cost(reported: float | None, conversation: str, since: float) -> float | None:
+    """Claude Code takes every answer for one from the model that it asked."""
+    query = "SELECT provider, cost_usd FROM spending WHERE conversation = ? AND source = 'gateway' AND time >= ?"
+    rows = db.execute(query, conversation, since)
+    if not rows or (reported is not None and all(provider == "anthropic" for provider, _ in rows)):
+        return reported
+    costs = [cost for _, cost in rows]
     return None if None in costs else float(sum(costs))
 
 
@@ -97,7 +120,9 @@ class ChildProxy:
             raise UsageError(said) if said else OmcError("The gateway did not start. `omc proxy serve` shows why.")
         started = json.loads(line)
         variables = {"ANTHROPIC_BASE_URL": started["url"], "OMC_PROXY": started["id"]}
-        variables |= {"OMC_PROXY_UPSTREAM": self._upstream} | ({} if is_logged_in else {"ANTHROPIC_AUTH_TOKEN": NO_LOGIN})
+        variables |= {"OMC_PROXY_UPSTREAM": self._upstream} | (
+            {} if is_logged_in else {"ANTHROPIC_AUTH_TOKEN": NO_LOGIN}
+        )
         if any(self._environment.get(name) for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")):
             direct = self._environment.get("no_proxy") or self._environment.get("NO_PROXY") or "localhost"
             variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), direct if direct == "*" else f"{direct},127.0.0.1")

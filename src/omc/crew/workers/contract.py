@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from omc.base.config.schema import Effort, Level, Sandbox
+from omc.base.config.schema import Config, Effort, Level, Sandbox
 from omc.base.output import Log
 from omc.base.process import Supervisor
 from omc.base.record import Record
@@ -51,6 +51,8 @@ class Job:
     web: bool = False
     budget_usd: float | None = None
     has_fallback: bool = False
+    config: Config | None = None
+    """The run's frozen settings, for a worker that starts a gateway."""
     access: Access = field(default_factory=Access)
     on_activity: Callable[[str], None] = lambda _: None
     on_notice: Callable[[str], None] = lambda _: None

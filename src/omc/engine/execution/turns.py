@@ -73,6 +73,7 @@ class TurnRunner:
                 effort=role.reasoning_effort,
                 web=role.web,
                 budget_usd=budget,
+                config=config,
                 access=self._access(step),
                 on_activity=lambda text: bench.tell("activity", text),
                 on_notice=lambda text: bench.tell("warning", text),

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from omc.base.config.load import Loaded, load
 from omc.base.config.schema import Config
-from omc.base.errors import UsageError
+from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.files import USER_FILE_LIMIT, read_user_file
 from omc.base.git import CommitTree, Git
 from omc.base.globs import matcher
@@ -23,6 +23,7 @@ from omc.base.text import clip, plain, some
 from omc.crew.roster import Role, load_roster
 from omc.crew.routing import assign, in_category
 from omc.crew.workers import find_worker
+from omc.crew.workers.claude_gateway import may_be_a_providers
 from omc.engine import workflows
 from omc.engine.execution.checkout import submodules
 from omc.engine.gate.model import Check
@@ -111,7 +112,11 @@ def require_workers(roles: Mapping[str, Role], config: Config, workspace: Path, 
                 f"--max-cost cannot be kept: omc knows no price for the worker {name} with {unpriced[0]}. "
                 "Use --max-iterations or --max-time instead."
             )
-        worker.require_ready()
+        try:
+            worker.require_ready()
+        except NotLoggedIn:
+            if name != "claude" or not all(map(may_be_a_providers, models)):
+                raise
 
 
 def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields: Any) -> Prepared:

@@ -71,7 +71,9 @@ def beside_results(blocks: list[Json]) -> list[Json]:
 
 def usage_of(usage: Json, whole_input: int, output: int, details: Json | None) -> Json:
     """OpenAI counts cached tokens as part of the input, and Anthropic beside it."""
-    read = (details or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens") or 0
+    read = (
+        (details or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens") or 0
+    )
     written = (details or {}).get("cache_write_tokens") or 0
     return {
         "input_tokens": max(whole_input - read - written, 0),

@@ -16,7 +16,9 @@ def route(view: View) -> str:
     _, note = state.last_seen(proxy, view.conversation)
     if note:
         failed, instead = note.partition(":")[0].partition(";")[0], note.rpartition("; ")[2]
-        return paint(f"{failed} → {instead.removesuffix(' answers')}" if note.endswith(" answers") else failed, "red", 80)
+        return paint(
+            f"{failed} → {instead.removesuffix(' answers')}" if note.endswith(" answers") else failed, "red", 80
+        )
     target, _ = state.switch_for(view.conversation, proxy)
     return "" if target == state.CLAUDE else paint(f"→ {target}", "yellow")
 

@@ -1,0 +1,231 @@
+"""What each protocol is sent, and what the official SDK rebuilds from its reply. One proxy serves all of these."""
+
+import asyncio
+import json
+import os
+import random
+import threading
+from types import SimpleNamespace
+from unittest import mock
+
+import pytest
+from gateway_rig import CLAUDE_MODEL, KINDS, LOGIN, Proxy, providers, request, user
+from support import World, scratch_environment
+from upstreams import Raw, Turn, refusal
+
+from omc.gateway.providers import Provider, Target
+from omc.gateway.reply import assemble
+from omc.gateway.upstream import Call
+
+each_provider = pytest.mark.parametrize("name", KINDS)
+THINKING = {"thinking": {"type": "adaptive"}}
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgo="}}
+LONG_NAME = "mcp__plugin_some-long-plugin-name_some-long-server-name__and_a_tool_name"
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    import anthropic
+
+    with mock.patch.dict(os.environ, scratch_environment(tmp_path_factory.mktemp("home")), clear=True):
+        world = World(tmp_path_factory.mktemp("world"))
+        with providers(world) as servers:
+            proxy = Proxy(world)
+            client = anthropic.Anthropic(base_url=proxy.url, api_key=LOGIN, max_retries=0)
+
+            def ask(model, **fields):
+                with client.messages.stream(**request(model, **fields)) as stream:
+                    return stream.get_final_message()
+
+            yield SimpleNamespace(servers=servers, proxy=proxy, client=client, ask=ask)
+            proxy.stop()
+
+
+def said(message):
+    return {"role": "assistant", "content": [block.to_dict(exclude_none=True) for block in message.content]}
+
+
+def results(message, content="ok"):
+    calls = [block for block in message.content if block.type == "tool_use"]
+    return user(*({"type": "tool_result", "tool_use_id": call.id, "content": content} for call in calls))
+
+
+def meaning(content):
+    return (
+        "".join(block.get("thinking", "") for block in content),
+        "".join(block.get("text", "") for block in content),
+        [(block["name"], block["input"]) for block in content if block["type"] == "tool_use"],
+    )
+
+
+@each_provider
+def test_the_sdk_rebuilds_thinking_text_parallel_calls_and_usage(rig, name):
+    calls = [("Bash", {"command": 'echo "日本語 🙂"\n'}), ("Bash", {"command": "ls", "n": [1, {}]}), ("Bash", {})]
+    rig.servers[name].script += [Turn("Héllo\u2028 🙂", "Let me see.", calls, usage=(80_000, 60_000, 70))] * 2
+    streamed = rig.ask(f"{name}/m1", **THINKING)
+    for message in (streamed, rig.client.messages.create(**request(f"{name}/m1", **THINKING))):
+        assert meaning(said(message)["content"]) == ("Let me see.", "Héllo\u2028 🙂", calls)
+        assert (message.model, message.stop_reason) == (f"{name}/m1", "tool_use")
+        usage = message.usage
+        assert (usage.input_tokens, usage.cache_read_input_tokens, usage.output_tokens) == (20_000, 60_000, 70)
+
+
+@each_provider
+def test_a_stream_may_be_split_at_any_byte(name):
+    async def read(chunks):
+        chunks = iter(chunks)
+        response = SimpleNamespace(status=200, content_type="text/event-stream")
+        response.content = SimpleNamespace(readany=lambda: asyncio.sleep(0, next(chunks, b"")))
+        session = SimpleNamespace(post=lambda *_, **__: asyncio.sleep(0, response))
+        call = Call(session, Target(Provider(name, server.url, server.protocol), "m1"), None, request())
+        events = await call.begin(None)
+        while not call.reply.ended:
+            events += await call.more()
+        return meaning(assemble(events)["content"])
+
+    def words():
+        return "".join(chance.choices(["a", " ", "\n\n", "\r\n", '"', "\\", "é", "語", "🙂", "data: ", "\u2028"], k=9))
+
+    with KINDS[name]("") as server:
+        for seed in range(60):
+            chance = random.Random(seed)
+            turn = Turn(words(), words(), [("Bash", {words(): words()}) for _ in range(chance.randrange(4))])
+            data = server.stream(turn, "m1").replace(b"\n", chance.choice([b"\n", b"\r\n"]))
+            cuts = range(1, len(data)) if seed < 2 else sorted(chance.sample(range(1, len(data)), chance.randrange(40)))
+            chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
+            assert asyncio.run(read(chunks)) == (turn.thinking, turn.text, turn.calls), seed
+
+
+def test_a_history_passes_through_every_provider_twice_and_each_gets_its_own_back(rig):
+    messages = [user("Go")]
+    for name in ["claude", *KINDS, *KINDS, "claude"]:
+        thought = "" if name == "claude" else f"thought of {name}"
+        rig.servers[name].script.append(Turn("", thought, [("Bash", {"by": name}), ("Bash", {})]))
+        message = rig.ask(CLAUDE_MODEL if name == "claude" else f"{name}/m1", messages=messages, **THINKING)
+        messages += [said(message), results(message)]
+    for name, server in rig.servers.items():
+        last = server.seen[-1].text
+        assert [other for other in KINDS if f"thought of {other}" in last] == [name] * (name != "claude")
+        assert "omc|" not in last
+    for name in ("claude", "compat", "responses", "gemini"):
+        assert list(rig.servers[name].signed)[-2] in rig.servers[name].seen[-1].text
+    assert rig.servers["compat"].seen[-1].text.count('"functions.Bash:0"') == 2
+    assert rig.servers["chat"].seen[-1].text.count('"functions.call:1"') == 2
+
+
+def test_claude_with_a_thinking_budget_takes_over_a_tool_call(rig):
+    rig.servers["chat"].script.append(Turn("", "Hm.", [("Bash", {})]))
+    message = rig.ask("chat/m1")
+    messages = [user("Go"), said(message), results(message)]
+    answer = rig.ask(CLAUDE_MODEL, messages=messages, thinking={"type": "enabled", "budget_tokens": 2000})
+    assert answer.content[0].text == "Done."
+
+
+def test_passthrough_changes_no_byte_either_way(rig):
+    claude = rig.servers["claude"]
+    reply = claude.stream(Turn("Hi 語", ""), CLAUDE_MODEL).replace(b"\n", b"\r\n")
+    claude.script.append(
+        Raw([reply[:99], reply[99:]], headers={"Content-Type": "text/event-stream", "request_id": "r"})
+    )
+    body = json.dumps(request(stream=True, messages=[user("語 omc|")], unheard_of=1.50), indent=3).encode()
+    with rig.proxy.post(body, "/v1/messages?beta=true", **{"anthropic-beta": "a,b"}) as response:
+        assert (response.read(), response.headers["request-id"]) == (reply, "r")
+    seen = claude.seen[-1]
+    assert (seen.raw, seen.path, seen.headers["anthropic-beta"]) == (body, "/v1/messages?beta=true", "a,b")
+    claude.script.append(limited := refusal(429, "Slow down.", retry_after="7"))
+    with rig.proxy.post(body) as response:
+        assert (response.status, response.read(), response.headers["retry-after"]) == (429, limited.chunks[0], "7")
+
+
+@each_provider
+def test_an_image_in_a_tool_result_reaches_the_model_as_an_image(rig, name):
+    rig.servers[name].script.append(Turn(calls=[("Bash", {}), ("Bash", {})]))
+    message = rig.ask(f"{name}/m1")
+    rig.ask(f"{name}/m1", messages=[user("Look"), said(message), results(message, [IMAGE])])
+    form = json.dumps(IMAGE) if name == "compat" else 'url": "data:image/png;base64,iVBORw0KGgo="'
+    assert rig.servers[name].seen[-1].text.count(form) == 2
+
+
+@each_provider
+def test_providers_see_a_stable_prefix_and_nothing_of_the_user(rig, name):
+    marked = {"type": "text", "cache_control": {"type": "ephemeral", "ttl": "1h"}}
+    for number in range(2):
+        system = [{"type": "text", "text": f"x-anthropic-billing-header: cch={number};"}, marked | {"text": "Be good."}]
+        messages = [user(*(marked | {"text": text} for text in ("a", "b", "", "c", "d", " ")))]
+        rig.ask(f"{name}/m1", system=system, messages=messages, metadata={"user_id": "device-17"})
+    first, second = rig.servers[name].seen[-2:]
+    assert first.raw == second.raw and "Be good." in first.text and "device-17" not in first.text
+    assert first.text.count("cache_control") == 4 * (name == "compat")
+
+
+@each_provider
+def test_structured_output_and_a_forced_tool_with_a_long_name(rig, name):
+    server, schema = rig.servers[name], {"type": "object", "properties": {"title": {"type": "string"}}}
+    rig.ask(f"{name}/m1", output_config={"format": {"type": "json_schema", "schema": schema}})
+    assert f'"schema": {json.dumps(schema)}' in server.seen[-1].text
+
+    def obey(seen):
+        choice = seen.body["tool_choice"]
+        return Turn(calls=[(choice.get("function", choice)["name"], {})])
+
+    server.script.append(obey)
+    tools, choice = [{"name": LONG_NAME, "input_schema": schema}], {"type": "tool", "name": LONG_NAME}
+    assert rig.ask(f"{name}/m1", tools=tools, tool_choice=choice).content[-1].name == LONG_NAME
+
+
+@each_provider
+def test_arguments_that_are_not_json_never_look_like_a_good_call(rig, name):
+    broken = [("Bash", '{"command": "rm -rf /tmp/x')]
+    rig.servers[name].script += [Turn("So", calls=broken, cut_off=True), Turn(calls=broken)]
+    cut, wrong = rig.ask(f"{name}/m1"), rig.ask(f"{name}/m1")
+    assert (cut.stop_reason, meaning(said(cut)["content"])) == ("max_tokens", ("", "So", []))
+    assert wrong.content[-1].input == {"invalid_json": broken[0][1]}
+
+
+@pytest.mark.parametrize("name", [*KINDS, "claude"])
+def test_a_stream_that_breaks_ends_in_an_error_and_a_hang_up_reaches_the_provider(rig, name):
+    import anthropic
+
+    server, model = rig.servers[name], CLAUDE_MODEL if name == "claude" else f"{name}/m1"
+    whole, hung_up = server.stream(Turn("word " * 50), model), threading.Event()
+    half = whole[: len(whole) // 2]
+    server.script += [Raw([half]), Raw([half, hung_up])]
+    with pytest.raises(anthropic.APIStatusError, match="failed half way"):
+        rig.ask(model)
+    with rig.proxy.post(request(model, stream=True)) as response:
+        assert response.readline() == b"event: message_start\n"
+    assert hung_up.wait(30)
+
+
+def test_a_full_context_is_told_in_the_words_that_make_claude_code_compact(rig):
+    rig.servers["chat"].script.append(refusal(400, "This model's maximum context length is 8192 tokens."))
+    with rig.proxy.post(request("chat/m1")) as response:
+        assert response.status == 400 and "prompt is too long" in json.load(response)["error"]["message"]
+
+
+def test_tokens_are_counted_by_whoever_can_and_else_estimated(rig):
+    def count(model):
+        return rig.client.messages.count_tokens(model=model, messages=[user("word " * 800, IMAGE)]).input_tokens
+
+    assert 2500 < count("chat/m1") == count("compat/m1") < 2700
+    for number, name in enumerate(("claude", "compat"), 7):
+        rig.servers[name].pages["/v1/messages/count_tokens"] = {"input_tokens": number}
+    assert (count(CLAUDE_MODEL), count("compat/m1")) == (7, 8)
+
+
+def test_a_web_search_goes_to_claude_if_the_provider_has_none(rig):
+    assert rig.ask("chat/m1", tools=[{"type": "web_search_20250305", "name": "web_search"}]).model.startswith("claude")
+    assert rig.ask("chat/m1").model == "chat/m1"
+
+
+def test_only_the_holder_of_the_url_is_served_and_only_within_the_limit(rig):
+    post, asked = rig.proxy.post, len(rig.servers["claude"].seen)
+    assert post(request(), url=rig.proxy.url.rpartition("/")[0]).status == 401
+    assert post(request(), Host="example.invalid").status == 403
+    assert post(request(), Origin="https://example.invalid").status == 403
+    assert post(b"{", **{"Content-Length": str(65 << 20)}).status == 413
+    for body in (b"", b"[]", b"\xff", b'{"model": 3}', b'{"model": "chat/m1", "messages": [3]}'):
+        assert post(body).status == 400
+    assert len(rig.servers["claude"].seen) == asked
+    assert rig.proxy.answerer(messages=[user("x" * (33 << 20))]) == CLAUDE_MODEL
+    rig.servers["claude"].seen.pop()
