@@ -10,7 +10,7 @@ from upstreams import Anthropic, Chat, Compatible, Gemini, Responses
 
 LOGIN = "the-clients-own-login"
 KINDS = {"compat": Compatible, "chat": Chat, "responses": Responses, "gemini": Gemini}
-CLAUDE_MODEL = "claude-opus-4-5"
+CLAUDE_MODEL = "claude-opus-4-8"
 
 
 @contextmanager

@@ -146,7 +146,7 @@ def test_names_lead_to_models(world, servers):
 def test_a_projects_provider_waits_for_trust(world, servers):
     world.commit({".omc/config.jsonc": json.dumps({"providers": {"chat": {"baseUrl": servers["gemini"].url}}})})
     assert control.catalog_for(world.root).providers["chat"].base_url == servers["chat"].url
-    world.omc("trust", "--yes") if "--yes" in world.omc("trust", "--help").out else world.omc("trust")
+    world.omc("trust")
     assert control.catalog_for(world.root).providers["chat"].base_url == servers["gemini"].url
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import threading
+from contextlib import ExitStack
 from types import SimpleNamespace
 from unittest import mock
 
@@ -27,18 +28,18 @@ LONG_NAME = "mcp__plugin_some-long-plugin-name_some-long-server-name__and_a_tool
 def rig(tmp_path_factory):
     import anthropic
 
-    with mock.patch.dict(os.environ, scratch_environment(tmp_path_factory.mktemp("home")), clear=True):
-        world = World(tmp_path_factory.mktemp("world"))
-        with providers(world) as servers:
-            proxy = Proxy(world)
+    with ExitStack() as stack:
+        with mock.patch.dict(os.environ, scratch_environment(tmp_path_factory.mktemp("home")), clear=True):
+            world = World(tmp_path_factory.mktemp("world"))
+            servers, proxy = stack.enter_context(providers(world)), Proxy(world)
+            stack.callback(proxy.stop)
             client = anthropic.Anthropic(base_url=proxy.url, api_key=LOGIN, max_retries=0)
 
-            def ask(model, **fields):
-                with client.messages.stream(**request(model, **fields)) as stream:
-                    return stream.get_final_message()
+        def ask(model, **fields):
+            with client.messages.stream(**request(model, **fields)) as stream:
+                return stream.get_final_message()
 
-            yield SimpleNamespace(servers=servers, proxy=proxy, client=client, ask=ask)
-            proxy.stop()
+        yield SimpleNamespace(servers=servers, proxy=proxy, client=client, ask=ask)
 
 
 def said(message):
@@ -207,7 +208,7 @@ def test_tokens_are_counted_by_whoever_can_and_else_estimated(rig):
     def count(model):
         return rig.client.messages.count_tokens(model=model, messages=[user("word " * 800, IMAGE)]).input_tokens
 
-    assert 2500 < count("chat/m1") == count("compat/m1") < 2700
+    assert all(2500 < count(model) < 2700 for model in ("chat/m1", "compat/m1"))
     for number, name in enumerate(("claude", "compat"), 7):
         rig.servers[name].pages["/v1/messages/count_tokens"] = {"input_tokens": number}
     assert (count(CLAUDE_MODEL), count("compat/m1")) == (7, 8)

@@ -37,7 +37,9 @@ def refusal(status, message="No.", **headers):
 
 
 def sse(events):
-    named = (f"event: {e['type']}\n" * ("type" in e) + f"data: {json.dumps(e, ensure_ascii=False)}\n\n" for e in events)
+    named = (
+        f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e, ensure_ascii=False)}\n\n" for e in events
+    )
     return "".join(named).encode()
 
 

@@ -81,7 +81,7 @@ def forget(proxy: str) -> None:
 
 
 def find_scope(prefix: str | None) -> tuple[str, Proxy]:
-    """The conversation or proxy whose id starts so, and its proxy. With no prefix, what is at work in the only proxy."""
+    """The conversation or proxy whose id starts so, and its proxy. With no prefix, the latest of the only proxy."""
     live = proxies()
     scopes = {scope: proxy for proxy in live for scope in (proxy.id, *(each.id for each in proxy.conversations))}
     if prefix is None:

@@ -111,7 +111,9 @@ class Exchange:
             return "".join(map(frame, given)).encode()
 
         headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
-        return await self._stream(web.StreamResponse(headers=headers), more, call.reply.target)
+        response = await self._stream(web.StreamResponse(headers=headers), more, call.reply.target)
+        await call.keep_connection()
+        return response
 
     async def _ask_claude(self, is_last: bool) -> tuple[None, str, Ending]:
         shared, request = self._shared, self._request
@@ -158,6 +160,7 @@ class Exchange:
                 note = f"{target or CLAUDE} failed half way: {failure}"
                 self._shared.books.routed(self._conversation, False, "", None, note)
                 await response.write(frame(Failure(failure.status, note).event()).encode())
+            await response.write_eof()
         return response
 
     async def _count(self, target: Target | None) -> web.StreamResponse:

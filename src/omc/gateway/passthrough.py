@@ -1,4 +1,4 @@
-"""One request to Anthropic, or to whatever the client would have called without omc. Only it gets the client's login."""
+"""One request to Anthropic, or to whatever the client would have called without omc. Only it gets the login."""
 
 import asyncio
 import json
@@ -15,9 +15,10 @@ from omc.gateway.upstream import MALFORMED, as_failures, once
 from omc.gateway.wire import Failure, Frames, Json
 
 # These describe one connection, or an encoding that aiohttp has undone.
-NOT_RELAYED = frozenset(
-    ["host", "connection", "keep-alive", "transfer-encoding", "te", "upgrade", "expect", "proxy-authorization", "proxy-connection", "content-length", "content-encoding", "accept-encoding"]
-)
+NOT_RELAYED = {
+    *("host", "connection", "keep-alive", "transfer-encoding", "te", "upgrade", "expect", "proxy-authorization"),
+    *("proxy-connection", "content-length", "content-encoding", "accept-encoding"),
+}
 TELLING = re.compile(rb'"type": ?"(?:message_start|message_delta|message_stop|error)"')
 
 

@@ -111,7 +111,8 @@ class _Door:
 
 async def _body_of(request: web.BaseRequest) -> bytes:
     """`request.read()` would keep the bytes for as long as the reply streams."""
-    chunks, size = [], 0
+    chunks: list[bytes] = []
+    size = 0
     while max(size, request.content_length or 0) <= BODY_LIMIT:
         if not (chunk := await request.content.readany()):
             return b"".join(chunks)

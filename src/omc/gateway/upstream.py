@@ -21,6 +21,7 @@ from omc.gateway.wire import Failure, Frames, Json, compact, payloads, reported
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
 PING_SECONDS = 10
 COUNT_SECONDS = 10
+LINGER_SECONDS = 0.1
 ERROR_BYTES = 65_536
 TOO_LONG = re.compile(
     r"context[ _](length|window|size)|(prompt|input) is too long|token limit|input token count|range of input length",
@@ -117,6 +118,13 @@ class Call:
             async with asyncio.timeout(COUNT_SECONDS):
                 return int((await (await self._post(f"{anthropic.PATH}/count_tokens")).json())["input_tokens"])
         return None
+
+    async def keep_connection(self) -> None:
+        """The end of the body may lag behind the last event, and without it the connection cannot be used again."""
+        if self._response and self.reply.ended:
+            with suppress(Failure), as_failures():
+                async with asyncio.timeout(LINGER_SECONDS):
+                    await self._response.content.wait_eof()
 
     def close(self) -> None:
         """A reply that is not yet whole loses its connection, which is how a provider is told to stop."""

@@ -41,7 +41,9 @@ class ClaudeWorker:
         return True
 
     def has_price(self, model: str) -> bool:
-        return model.startswith(PRICED_ALIASES) or ("claude" in model and not model.startswith("openrouter/"))
+        return model.startswith(PRICED_ALIASES) or (
+            "claude" in model and ("/" not in model or model.startswith("arn:"))
+        )
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return claude_access.describe(level, sandbox)

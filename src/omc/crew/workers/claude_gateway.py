@@ -1,4 +1,4 @@
-"""Puts a proxy of its own behind one Claude Code. The proxy is a child process: this layer cannot import the gateway."""
+"""Puts a proxy behind one Claude Code. It is a child process, since this layer cannot import the gateway."""
 
 import json
 import os

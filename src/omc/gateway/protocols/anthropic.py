@@ -12,7 +12,7 @@ HIGHEST_BUDGET, LOWEST_BUDGET = 24_000, 1024
 
 def write(request: Json, _: Target) -> Json:
     schema, effort = request.pop("schema"), request.pop("effort")
-    config = {}
+    config: Json = {}
     if schema:
         # Most of these providers pass over the field.
         config["format"] = {"type": "json_schema", "schema": schema}

@@ -89,7 +89,7 @@ class Reader:
 
     def _item(self, item: Json) -> None:
         if item["type"] == "function_call" and item.get("status") != "incomplete":
-            self._reply.call(item["call_id"], self._names.get(item["name"], item["name"]), item["arguments"])
+            self._reply.call(item["call_id"], self._names.get(item["name"]) or item["name"], item["arguments"])
         elif item["type"] == "reasoning" and item.get("encrypted_content"):
             # Without its id: that would tie it to the id of the item after it, which the history does not keep.
             self._reply.thinking("", compact({"encrypted_content": item["encrypted_content"]}))

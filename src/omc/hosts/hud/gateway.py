@@ -15,7 +15,7 @@ def route(view: View) -> str:
 
     _, note = state.last_seen(proxy, view.conversation)
     if note:
-        failed, instead = note.partition(":")[0].partition(";")[0], note.rpartition("; ")[2]
+        failed, instead = note.partition(": ")[0].partition(";")[0], note.rpartition("; ")[2]
         return paint(
             f"{failed} → {instead.removesuffix(' answers')}" if note.endswith(" answers") else failed, "red", 80
         )
