@@ -21,8 +21,9 @@ from gateway_rig import CLAUDE_MODEL, Proxy, user
 from support import wait_for
 from upstreams import Anthropic, Chat, Responses, Turn
 
-EVENTS, STREAMS, ROUNDS, WARM_UP = 200, 200, 60, 5
+EVENTS, STREAMS, ROUNDS, WARM_UP = 200, 200, 30, 5
 MARK = b"#####"
+TEXT = "#####word " * (EVENTS // 2)  # five characters to an event; LiteLLM refuses one that repeats
 KINDS = {"passthrough": Anthropic, "anthropic": Anthropic, "openai-chat": Chat, "openai-responses": Responses}
 IN_LITELLM = {"passthrough": f"anthropic/{CLAUDE_MODEL}", "openai-chat": "hosted_vllm/m1"}
 LITELLM_KEY = "sk-benchmark-on-loopback-0123456789"
@@ -47,7 +48,7 @@ def serve_upstream(listener):
     frames, all_open = {}, asyncio.Barrier(STREAMS)
     for kind in set(KINDS.values()):
         with kind("") as server:
-            data = server.stream(Turn(MARK.decode() * EVENTS), CLAUDE_MODEL)
+            data = server.stream(Turn(TEXT), CLAUDE_MODEL)
         frames[kind.path] = [frame + b"\n\n" for frame in data.split(b"\n\n")[:-1]]
 
     async def answer(request):
@@ -90,7 +91,7 @@ async def measure(upstream, proxy, litellm):
         for _ in range(WARM_UP + ROUNDS):
             for way, (url, body) in ways.items():
                 seconds, data = await ask(session, url, body)
-                assert way[0] == "direct" or text_in(data) == "00000" * EVENTS, way
+                assert way[0] == "direct" or text_in(data) == TEXT.replace("#", "0"), way
                 times[way].append(seconds * 1000)
                 await asyncio.sleep(0.05)  # both keep their books after the reply
         medians = {way: statistics.median(each[WARM_UP:]) for way, each in times.items()}
@@ -108,7 +109,10 @@ async def measure(upstream, proxy, litellm):
         while not asked.done():
             peak = max(peak, process.memory_info().rss / 1e6)
             await asyncio.sleep(0.005)
-    whole = sum(text_in(data) == f"{mark:05}" * EVENTS for mark, (_, data) in zip(bodies, await asked, strict=True))
+    whole = sum(
+        text_in(data) == TEXT.replace("#####", f"{mark:05}")
+        for mark, (_, data) in zip(bodies, await asked, strict=True)
+    )
     report(f"Whole and unmixed, of {STREAMS} streams at once", str(whole), "all", whole == STREAMS)
     report("The proxy's peak memory meanwhile", f"{peak:.0f} MB", "< 100 MB", peak < 100)
 

@@ -45,6 +45,9 @@ class ClaudeWorker:
             "claude" in model and ("/" not in model or model.startswith("arn:"))
         )
 
+    def provider(self, model: str) -> str:
+        return "anthropic"
+
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return claude_access.describe(level, sandbox)
 
@@ -93,6 +96,7 @@ class ClaudeWorker:
             detail=f"{detail[-2000:] or f'exit {ended.code}'} {LOGIN_CURE * (failure == 'login')}".strip()
             if failure
             else "",
+            resets_at=stream.resets_at if failure == "rate_limit" else None,
             cost_usd=cost,
             conversation=conversation,
             model=stream.model,

@@ -118,6 +118,7 @@ class TurnRunner:
             budget_usd=turn.budget,
             config=self._spec.config,
             access=self._access(step, writes),
+            project=str(self._spec.place.project),
             on_activity=lambda text: bench.tell("activity", text, step.task),
             on_notice=lambda text: bench.tell("warning", text, step.task),
             on_conversation=turn.on_conversation,

@@ -7,7 +7,7 @@ from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.crew.roster import ALIASES, Role, Roster
 from omc.crew.routing import assign, in_category
-from omc.crew.workers import BUILT_IN
+from omc.crew.workers import NAMES
 from omc.engine.team.seats import parse_lineup, seat_name
 
 ADVISER = Role(
@@ -33,7 +33,7 @@ def cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[
 def seat(roster: Roster, config: Config, lineup: str, options: Mapping[str, Any], only_reads: bool) -> dict[str, Role]:
     roles = {}
     for number, (worker, name) in enumerate(
-        parse_lineup(lineup, {*BUILT_IN, *config.workers}, {*roster.roles, *ALIASES}), 1
+        parse_lineup(lineup, {*NAMES, *config.workers}, {*roster.roles, *ALIASES}), 1
     ):
         named = name or options.get("role")
         role = ADVISER if only_reads and not named else _author(roster, config, named, options)

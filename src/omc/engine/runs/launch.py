@@ -123,6 +123,8 @@ def _terms(spec: Spec) -> Iterator[str]:
         yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
     if spec.in_place:
         yield "The agent works in your own checkout."
+    if spec.config.reviewer and "code-reviewer" in spec.roles:
+        yield f"Reviews go to {assign(spec.roles['code-reviewer'], spec.config).worker}; --reviewer changes that."
     if spec.uncommitted:
         yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
     yield from (f"Check: {check.label}" for check in spec.checks or ())

@@ -23,6 +23,7 @@ from omc.base.snapshot import exact_pattern
 from omc.base.text import plain, some
 from omc.crew.roster import Role, load_roster
 from omc.crew.routing import assign
+from omc.crew.second_vendor import second_vendor
 from omc.crew.workers import find_worker
 from omc.crew.workers.claude_gateway import may_be_a_providers
 from omc.engine import lookout, workflows
@@ -176,6 +177,8 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         config = config.model_copy(update={"worker": lead or config.worker})
         parts = [part for part in workflows.parts_in(fields["stages"]) if part != "planner" or not fields.get("plan")]
         roles = casting.cast(roster, config, parts, options) | seats
+        if not config.reviewer:
+            config = config.model_copy(update={"reviewer": second_vendor(roles, config, place.workspace)})
         headless = {part: role for part, role in roles.items() if part != "author" or not options.get("host")}
         require_workers(headless, config, place.workspace, config.max_cost)
     except UsageError as error:
