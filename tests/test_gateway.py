@@ -17,6 +17,7 @@ from upstreams import Raw, Turn, refusal, sse
 
 from omc.base import db
 from omc.base.errors import UsageError
+from omc.base.redact import redact
 from omc.gateway import control
 
 
@@ -170,6 +171,7 @@ def test_a_stored_key_is_used_at_once_and_never_shown(world, servers, place):
     assert world.omc("auth", "login", "chat", stdin=f"\ufeff{key}\r\n").code == 0
     assert (file.stat().st_mode & 0o777, key in file.read_text()) == (0o600, place == "file")
     assert proxy.answerer("chat/m1") == "chat/m1"
+    assert place == "keyring" or redact(f"It printed {key}") == "It printed [redacted]"
     listed = world.omc("auth", "list", "--json")
     assert key not in listed.out and {each["provider"]: each["key"] for each in listed.json}["chat"] == place
     world.omc("auth", "logout", "chat")

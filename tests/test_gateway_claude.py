@@ -12,6 +12,7 @@ import pytest
 from gateway_rig import LOGIN, Proxy, change_provider, providers, user
 from real_claude import install_claude
 from support import CHECK, FIXED, missing, need, wait_for, write
+from test_interactive import Screen
 from upstreams import Turn, refusal
 
 from omc.base import db
@@ -78,6 +79,33 @@ def test_omc_switch_works_while_claude_is_rate_limited_and_holds_after_a_resume(
     assert "Switched to chat/m1" in world.omc(*again, stdin="/omc-switch chat").out
     assert world.omc(*again, stdin="Go on")["result"] == "Done."
     assert len(servers["claude"].seen) == 1 and "heron" in servers["chat"].seen[0].text
+
+
+@pytest.mark.slow
+def test_a_person_switches_and_sees_the_route(world, servers, host):
+    need("tmux")
+    os.environ["ANTHROPIC_API_KEY"] = servers["claude"].key = "dummy"
+
+    def by(name):
+        return lambda seen: Turn(f"Hello from {name}." if seen.body.get("tools") else '{"title": "A chat"}')
+
+    for name in ("claude", "chat"):
+        servers[name].script += [by(name)] * 9
+    screen = Screen(world, "omc cc --permission-mode acceptEdits")
+    try:
+        screen.type("/omc-switch chat")
+        screen.shows("Switched to chat/m1")
+        screen.type("Who is there")
+        screen.shows("Hello from chat.")
+        screen.shows("→ chat/m1")
+        screen.type("/omc-switch revert")
+        screen.shows("Switched back")
+        screen.type("And now")
+        screen.shows("Hello from claude.")
+    finally:
+        print(screen.text.rstrip())
+        screen.tmux("kill-server")
+    wait_for(lambda: not db.execute("SELECT * FROM proxies"))
 
 
 @pytest.mark.slow

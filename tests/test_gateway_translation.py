@@ -14,6 +14,7 @@ from gateway_rig import CLAUDE_MODEL, KINDS, LOGIN, Proxy, providers, request, u
 from support import World, scratch_environment
 from upstreams import Raw, Turn, refusal
 
+from omc.gateway.history import repair_for_claude
 from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import assemble
 from omc.gateway.upstream import Call
@@ -120,6 +121,15 @@ def test_claude_with_a_thinking_budget_takes_over_a_tool_call(rig):
     messages = [user("Go"), said(message), results(message)]
     answer = rig.ask(CLAUDE_MODEL, messages=messages, thinking={"type": "enabled", "budget_tokens": 2000})
     assert answer.content[0].text == "Done."
+
+
+def test_a_history_from_a_provider_that_was_used_without_omc_is_repaired_for_anthropic_alone(rig):
+    call = {"type": "tool_use", "id": "functions.Bash:0", "name": "Bash", "input": {}}
+    turn = {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": ""}, call]}
+    body = request(messages=[user("Go"), turn, user({"type": "tool_result", "tool_use_id": call["id"]})])
+    assert not repair_for_claude(body, is_anthropic=False)
+    assert repair_for_claude(body, is_anthropic=True)
+    rig.servers["claude"].check(body)
 
 
 def test_passthrough_changes_no_byte_either_way(rig):

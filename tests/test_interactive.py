@@ -16,13 +16,12 @@ pytestmark = [pytest.mark.agent, pytest.mark.slow]
 
 
 class Screen:
-    def __init__(self, world):
+    def __init__(self, world, claude="claude --permission-mode acceptEdits --allowedTools Bash"):
         trusted = {str(world.root): {"hasTrustDialogAccepted": True}}
         keys = {"approved": ["dummy"], "rejected": []}
         known = {"hasCompletedOnboarding": True, "customApiKeyResponses": keys, "projects": trusted}
         (Path.home() / ".claude.json").write_text(json.dumps(known))
         self._socket = Path.home() / "tmux"
-        claude = "claude --permission-mode acceptEdits --allowedTools Bash"
         self.tmux("new", "-d", "-x", "120", "-y", "150", "-c", world.root, claude)
         self.shows("my project")
 

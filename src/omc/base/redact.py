@@ -1,5 +1,6 @@
 """Takes secrets out of text before it is logged, stored or sent."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -7,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from omc.base.state import state_path
 from omc.base.text import map_strings
 
 MASK = "[redacted]"
+KEYS_FILE = "keys.json"
 SHORTEST_SECRET = 12
 SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK(?:_URL)?)$", re.I)
 DOTENV_LINE = re.compile(r"""^(?:export +)?(\w+) *= *["']?([^\s"']+)""", re.M)
@@ -68,7 +71,16 @@ def redact_json(value: Any) -> Any:
 
 
 def _known_secrets() -> list[str]:
-    return sorted(_secret_values(os.environ) | _from_dotenv, key=len, reverse=True)
+    return sorted(_secret_values(os.environ) | _from_dotenv | _stored_keys(), key=len, reverse=True)
+
+
+def _stored_keys() -> set[str]:
+    """Those of `omc auth login`, which an agent could read and print."""
+    try:
+        with open(state_path(KEYS_FILE), "rb") as file:
+            return {key for key in json.load(file).values() if key and len(key) >= SHORTEST_SECRET}
+    except (OSError, ValueError):
+        return set()
 
 
 def _without(secrets: list[str], text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import aiohttp
 from aiohttp import web
 
-from omc.crew.workers.claude_gateway import NO_LOGIN
+from omc.crew.workers.claude_gateway import ANTHROPIC, NO_LOGIN
 from omc.gateway import history
 from omc.gateway.books import Books
 from omc.gateway.passthrough import Passthrough, relayed
@@ -144,7 +144,7 @@ class Exchange:
         if self._names_a_provider:
             self._model = body["model"] = shared.claude_model or shared.router.catalog.settings.claude_model
         with suppress(*MALFORMED):  # Anthropic says best what is wrong with it
-            if history.repair_for_claude(body) or self._names_a_provider:
+            if history.repair_for_claude(body, shared.upstream == ANTHROPIC) or self._names_a_provider:
                 return compact(body).encode()
         return self._raw
 

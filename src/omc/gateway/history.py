@@ -59,15 +59,18 @@ def directive_in(body: Json) -> str | None:
     return found[1] if found else None
 
 
-def repair_for_claude(body: Json) -> bool:
-    """Changes the body only where Anthropic would refuse it, and says whether it did."""
+def repair_for_claude(body: Json, is_anthropic: bool) -> bool:
+    """Changes the body only where it would be refused, and says whether it did.
+
+    Unsigned thinking and odd ids come from a provider that was used without omc, which another upstream may be.
+    """
     changed = loop_is_foreign = False
     for message in body["messages"]:
         blocks = blocks_of(message["content"])
-        kept = [block for block in blocks if not _is_foreign_thinking(block)]
+        kept = [block for block in blocks if not _is_foreign_thinking(block, is_anthropic)]
         if len(kept) < len(blocks):
             message["content"], changed = kept or [text_block(NOTHING)], True
-        for block in kept:
+        for block in kept if is_anthropic else ():
             field = {"tool_use": "id", "tool_result": "tool_use_id"}.get(block["type"])
             if field and not PLAIN_ID.fullmatch(block[field]):
                 block[field], changed = f"toolu_{digest(block[field], 24)}", True
@@ -82,9 +85,9 @@ def repair_for_claude(body: Json) -> bool:
     return changed
 
 
-def _is_foreign_thinking(block: Json) -> bool:
+def _is_foreign_thinking(block: Json, needs_signature: bool) -> bool:
     field = SIGNED_FIELD.get(block["type"])
-    return field is not None and (block.get(field) or SEAL).startswith(SEAL)
+    return field is not None and (block.get(field) or SEAL * needs_signature).startswith(SEAL)
 
 
 def for_provider(body: Json, target: Target) -> Json:

@@ -8,6 +8,7 @@ from pathlib import Path
 from omc.base.errors import OmcError, UsageError
 from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import state_dir
+from omc.base.redact import KEYS_FILE
 from omc.base.state import APP
 
 LONGEST_KEY = 8000
@@ -71,7 +72,7 @@ def _checked(key: str, provider: str) -> str:
 
 def _file() -> Path:
     # Not beside the config, which people keep in their dotfiles.
-    return state_dir() / "keys.json"
+    return state_dir() / KEYS_FILE
 
 
 def _stored() -> dict[str, str | None]:

@@ -34,7 +34,7 @@ class ProviderSettings(Section):
     """What it speaks. A new provider needs one."""
     base_url: Annotated[Text, AfterValidator(_web_address)] | None = None
     """Its address, as its own SDK would be given it. A new provider needs one."""
-    api_key_env: Text | None = None
+    api_key_env: Annotated[str, Field(pattern=r"^\w*$")] | None = None
     """The name of the variable that holds its key. Without one, it needs no key."""
     auth: Literal["bearer", "x-api-key"] | None = None
     """The header for the key. The default is the protocol's own."""

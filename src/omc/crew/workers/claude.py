@@ -46,7 +46,8 @@ class ClaudeWorker:
         )
 
     def provider(self, model: str) -> str:
-        return "anthropic"
+        named, is_routed, _ = model.partition("/")
+        return {"gemini": "google"}.get(named, named) if is_routed and not named.startswith("arn:") else "anthropic"
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return claude_access.describe(level, sandbox)
