@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 
 import aiohttp
@@ -81,19 +82,30 @@ def text_in(data):
     return "".join(event["delta"].get("text", "") for event in events if event["type"] == "content_block_delta")
 
 
-async def measure(upstream, proxy, litellm):
+async def measure(upstream, proxy, litellm, its_pid):
     models = {name: CLAUDE_MODEL if name == "passthrough" else f"{name}/m1" for name in KINDS}
     ways = {("direct", name): (upstream + kind.path, body_for("m1", 0)) for name, kind in KINDS.items()}
     ways |= {("omc", name): (f"{proxy.url}/v1/messages", body_for(model, 0)) for name, model in models.items()}
     ways |= {("litellm", name): (f"{litellm}/v1/messages", body_for(name, 0)) for name in IN_LITELLM}
-    times, process = {way: [] for way in ways}, psutil.Process(proxy.process.pid)
+    times, cpu = defaultdict(list), defaultdict(list)
+    processes = {
+        "direct": psutil.Process(),
+        "omc": psutil.Process(proxy.process.pid),
+        "litellm": psutil.Process(its_pid),
+    }
+
+    def cpu_seconds(way):
+        return sum(processes[way[0]].cpu_times()[:2])
+
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         for _ in range(WARM_UP + ROUNDS):
             for way, (url, body) in ways.items():
+                before = cpu_seconds(way)
                 seconds, data = await ask(session, url, body)
                 assert way[0] == "direct" or text_in(data) == TEXT.replace("#", "0"), way
                 times[way].append(seconds * 1000)
                 await asyncio.sleep(0.05)  # both keep their books after the reply
+                cpu[way].append((cpu_seconds(way) - before) * 1000)
         medians = {way: statistics.median(each[WARM_UP:]) for way, each in times.items()}
         added = {(who, name): median - medians["direct", name] for (who, name), median in medians.items()}
         print(f"A request of {len(body) // 1000} KB, {EVENTS} events, median of {ROUNDS}")
@@ -102,12 +114,14 @@ async def measure(upstream, proxy, litellm):
             if name in IN_LITELLM:
                 report(f"LiteLLM adds, {name}", f"{peers:.1f} ms")
             report(f"omc adds, {name}", f"{added['omc', name]:.1f} ms", "<= 1/10", added["omc", name] <= peers / 10)
+        for who, name in (way for way in ways if way[0] != "direct"):
+            report(f"CPU time of {who}, {name}, mean", f"{statistics.mean(cpu[who, name][WARM_UP:]):.1f} ms")
 
         bodies = {mark: body_for(list(models.values())[mark % 4], mark) for mark in range(1, STREAMS + 1)}
         asked = asyncio.gather(*(ask(session, f"{proxy.url}/v1/messages", body) for body in bodies.values()))
         peak = 0
         while not asked.done():
-            peak = max(peak, process.memory_info().rss / 1e6)
+            peak = max(peak, processes["omc"].memory_info().rss / 1e6)
             await asyncio.sleep(0.005)
     whole = sum(
         text_in(data) == TEXT.replace("#####", f"{mark:05}")
@@ -146,7 +160,7 @@ def beside_litellm():
         proxy = Proxy(world)
         stack.callback(proxy.stop)
         wait_for(lambda: litellm.poll() is not None or is_listening(port), 300)
-        asyncio.run(measure(upstream, proxy, f"http://127.0.0.1:{port}"))
+        asyncio.run(measure(upstream, proxy, f"http://127.0.0.1:{port}", litellm.pid))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 
 import aiohttp
@@ -15,6 +15,7 @@ from omc.gateway.passthrough import Passthrough, relayed
 from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import assemble
 from omc.gateway.router import Route, Router
+from omc.gateway.spool import Spool
 from omc.gateway.state import CLAUDE
 from omc.gateway.upstream import MALFORMED, Call, retry_after
 from omc.gateway.wire import Failure, Json, compact, frame
@@ -39,7 +40,7 @@ class Shared:
 
 
 class Exchange:
-    def __init__(self, shared: Shared, request: web.BaseRequest, path: str, raw: bytes) -> None:
+    def __init__(self, shared: Shared, request: web.BaseRequest, path: str, raw: Spool) -> None:
         self._shared, self._request, self._path, self._raw = shared, request, path, raw
         self._conversation = request.headers.get("x-claude-code-session-id", "")
         self._endpoint = path.partition("?")[0] if request.method == "POST" else ""
@@ -60,14 +61,14 @@ class Exchange:
             except Failure:
                 books.routed(self._conversation, False, "", None, route.note(""))
                 raise
-            self._raw = b""
+            self._raw.close()
             books.routed(self._conversation, self._is_main, answered, target, route.note(answered))
             return await ending()
 
     def _route(self) -> Route:
         shared, headers = self._shared, self._request.headers
         try:
-            body = self._parsed = json.loads(self._raw)
+            body = self._parsed = json.loads(self._raw.read())
             self._model, self._streams = body["model"], bool(body.get("stream"))
             directive, is_claude = history.directive_in(body), self._model.startswith(CLAUDE)
         except MALFORMED as error:
@@ -84,7 +85,7 @@ class Exchange:
 
     def _body(self) -> Json:
         """The taker may change it. Only the bytes are kept while an upstream is waited for."""
-        body, self._parsed = self._parsed or json.loads(self._raw), None
+        body, self._parsed = self._parsed or json.loads(self._raw.read()), None
         return body
 
     async def _attempt(self, target: Target | None, is_last: bool) -> tuple[Target | None, str, Ending]:
@@ -137,7 +138,7 @@ class Exchange:
 
         return None, self._model, ending
 
-    def _for_claude(self) -> bytes:
+    def _for_claude(self) -> Spool:
         if not self._model:
             return self._raw
         body, shared = self._body(), self._shared
@@ -145,7 +146,7 @@ class Exchange:
             self._model = body["model"] = shared.claude_model or shared.router.catalog.settings.claude_model
         with suppress(*MALFORMED):  # Anthropic says best what is wrong with it
             if history.repair_for_claude(body, shared.upstream == ANTHROPIC) or self._names_a_provider:
-                return compact(body).encode()
+                return self._cleanup.enter_context(closing(Spool(compact(body).encode())))
         return self._raw
 
     async def _stream(

@@ -11,7 +11,8 @@ from yarl import URL
 
 from omc.gateway.network import web_proxy_for
 from omc.gateway.reply import merge_usage
-from omc.gateway.upstream import MALFORMED, as_failures, once
+from omc.gateway.spool import Spool
+from omc.gateway.upstream import MALFORMED, as_failures
 from omc.gateway.wire import Failure, Frames, Json
 
 # These describe one connection, or an encoding that aiohttp has undone.
@@ -35,15 +36,15 @@ class Passthrough:
         self.ended = False
 
     async def begin(
-        self, method: str, path: str, headers: Mapping[str, str], body: bytes, patience: float | None
+        self, method: str, path: str, headers: Mapping[str, str], body: Spool, patience: float | None
     ) -> aiohttp.ClientResponse:
-        length = [("Content-Length", str(len(body)))] if body else []
+        length = [("Content-Length", str(body.size))] if body.size else []
         with as_failures():
             async with asyncio.timeout(patience):
                 self.response = await self._session.request(
                     method,
                     URL(self._upstream + path, encoded=True),
-                    data=once([body]) if body else None,
+                    data=body.pieces() if body.size else None,
                     headers=relayed(headers) + length,
                     allow_redirects=False,
                     proxy=web_proxy_for(self._upstream),

@@ -124,7 +124,12 @@ class Reply:
         self._events.append({"type": "content_block_start", "index": self._index, "content_block": block})
 
     def _delta(self, delta: Json) -> None:
-        self._events.append({"type": "content_block_delta", "index": self._index, "delta": delta})
+        """Pieces that came together leave as one event."""
+        last, (_, field) = self._events[-1].get("delta") if self._events else None, delta
+        if last and last["type"] == delta["type"]:
+            last[field] += delta[field]
+        else:
+            self._events.append({"type": "content_block_delta", "index": self._index, "delta": delta})
 
 
 def assemble(events: list[Json]) -> Json:

@@ -6,6 +6,7 @@ import secrets
 import signal
 import traceback
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import psutil
@@ -20,9 +21,11 @@ from omc.gateway.exchange import Exchange, Shared
 from omc.gateway.network import open_session
 from omc.gateway.providers import Catalog
 from omc.gateway.router import Router
+from omc.gateway.spool import Spool
 from omc.gateway.wire import BODY_LIMIT, Failure
 
 PARENT_CHECK_SECONDS = 0.2
+READ_BYTES = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,8 @@ async def serve(
         shared = Shared(session, router, books, options.upstream, balances.refresh if options.balances else _nothing)
         door = _Door(shared, token, catalog)
         # Cancelling the handler is what ends the upstream call when the client hangs up.
-        runner = web.ServerRunner(
-            web.Server(door.handle, handler_cancellation=True, access_log=None), shutdown_timeout=1
-        )
+        server = _Server(door.handle, handler_cancellation=True, access_log=None, read_bufsize=READ_BYTES)
+        runner = web.ServerRunner(server, shutdown_timeout=1)
         await runner.setup()
         try:
             await web.TCPSite(runner, "127.0.0.1", options.port, backlog=1024).start()
@@ -78,6 +80,13 @@ def _nothing(*_: object) -> None:
     pass
 
 
+class _Server(web.Server):
+    def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
+        # asyncio would take 256 KB from every connection at once, before any handler could spool it.
+        transport.max_size = READ_BYTES  # type: ignore[attr-defined]
+        super().connection_made(handler, transport)
+
+
 class _Door:
     def __init__(self, shared: Shared, token: str, catalog: Callable[[], Catalog]) -> None:
         self._shared, self._token, self._catalog = shared, token, catalog
@@ -87,7 +96,9 @@ class _Door:
         try:
             path = self._admit(request)
             self._shared.router.catalog = self._catalog()
-            return await Exchange(self._shared, request, path, await _body_of(request)).answer()
+            with closing(Spool()) as body:
+                await _read_into(body, request)
+                return await Exchange(self._shared, request, path, body).answer()
         except Failure as error:
             failure = error
         except OmcError as error:
@@ -109,13 +120,9 @@ class _Door:
         return f"/{path}"
 
 
-async def _body_of(request: web.BaseRequest) -> bytes:
-    """`request.read()` would keep the bytes for as long as the reply streams."""
-    chunks: list[bytes] = []
-    size = 0
-    while max(size, request.content_length or 0) <= BODY_LIMIT:
+async def _read_into(body: Spool, request: web.BaseRequest) -> None:
+    while max(body.size, request.content_length or 0) <= BODY_LIMIT:
         if not (chunk := await request.content.readany()):
-            return b"".join(chunks)
-        chunks.append(chunk)
-        size += len(chunk)
+            return
+        body.add(chunk)
     raise Failure(413, f"The request is over the gateway's limit of {BODY_LIMIT >> 20} MB.")

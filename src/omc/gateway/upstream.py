@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 import aiohttp
 
@@ -16,6 +16,7 @@ from omc.gateway.network import web_proxy_for
 from omc.gateway.protocols import anthropic, openai_chat, openai_responses
 from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import Reply
+from omc.gateway.spool import Spool
 from omc.gateway.wire import Failure, Frames, Json, compact, payloads, reported
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
@@ -40,11 +41,6 @@ def credentials(provider: Provider, key: str | None) -> dict[str, str]:
 def retry_after(response: aiohttp.ClientResponse) -> float | None:
     seconds = response.headers.get("Retry-After", "")
     return float(seconds) if seconds.isdecimal() else None
-
-
-async def once(parts: list[bytes]) -> AsyncIterator[bytes]:
-    """A body that is let go of once it is sent. aiohttp would hold plain bytes until the reply starts."""
-    yield parts.pop()
 
 
 @contextmanager
@@ -81,7 +77,7 @@ class Call:
         except MALFORMED as error:
             raise Failure(400, f"the request is not a Messages request ({error!r})") from None
         self.reply = Reply(target, len(data))
-        self._data, self._reader = [data], self._protocol.Reader(self.reply, request)
+        self._data, self._reader = Spool(data), self._protocol.Reader(self.reply, request)
         self._response: aiohttp.ClientResponse | None = None
         self._frames = Frames()
 
@@ -90,6 +86,7 @@ class Call:
         with as_failures(self._key):
             async with asyncio.timeout(patience):
                 response = await self._post(self._protocol.PATH)
+                self._data.close()
                 if response.status != 200 or response.content_type != "text/event-stream":
                     raise await _refusal(response)
                 while not (events := await self._read()):
@@ -112,8 +109,11 @@ class Call:
     async def count(self) -> int | None:
         if self._protocol is not anthropic:
             return None
-        body = json.loads(self._data.pop())
-        self._data.append(compact({n: body[n] for n in ("model", "system", "messages", "tools") if n in body}).encode())
+        with closing(self._data):
+            body = json.loads(self._data.read())
+        self._data = Spool(
+            compact({n: body[n] for n in ("model", "system", "messages", "tools") if n in body}).encode()
+        )
         with suppress(Failure), as_failures():
             async with asyncio.timeout(COUNT_SECONDS):
                 return int((await (await self._post(f"{anthropic.PATH}/count_tokens")).json())["input_tokens"])
@@ -128,17 +128,18 @@ class Call:
 
     def close(self) -> None:
         """A reply that is not yet whole loses its connection, which is how a provider is told to stop."""
+        self._data.close()
         if self._response:
             self._response.release()
 
     async def _post(self, path: str) -> aiohttp.ClientResponse:
-        headers = {"Content-Type": "application/json", "Content-Length": str(len(self._data[0]))}
+        headers = {"Content-Type": "application/json", "Content-Length": str(self._data.size)}
         headers |= {"User-Agent": "oh-my-crew", **credentials(self._provider, self._key)}
         base = self._provider.base_url
         if self._protocol is anthropic:
             headers["anthropic-version"], base = "2023-06-01", base.removesuffix("/v1")
         self._response = await self._session.post(
-            base + path, data=once(self._data), headers=headers, allow_redirects=False, proxy=web_proxy_for(base)
+            base + path, data=self._data.pieces(), headers=headers, allow_redirects=False, proxy=web_proxy_for(base)
         )
         return self._response
 

@@ -1,7 +1,6 @@
 """Server-sent events, and errors in Anthropic's form."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +17,6 @@ ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
-DATA = re.compile(rb"^data: ?(.*)", re.M)
 
 compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -79,6 +77,6 @@ class Frames:
 
 
 def payloads(frames: bytes) -> Iterator[str]:
-    for event in frames.replace(b"\r\n", b"\n").split(b"\n\n"):
-        if data := b"\n".join(DATA.findall(event)).strip():
-            yield data.decode(errors="replace")
+    for event in frames.decode(errors="replace").replace("\r\n", "\n").split("\n\n"):
+        if data := "\n".join([line[5:] for line in event.split("\n") if line.startswith("data:")]).strip():
+            yield data

@@ -10,7 +10,7 @@ from dataclasses import astuple
 from typing import Any
 
 from omc.base import spending
-from omc.base.config.schema import SECONDS_IN
+from omc.base.config.section import SECONDS_IN
 from omc.base.output import Tail
 from omc.base.redact import redact
 from omc.base.text import one_line

@@ -1,0 +1,37 @@
+"""A request's body, while it waits for an upstream. In a crowd it waits in a nameless file, and not in memory."""
+
+import os
+from collections.abc import AsyncIterator
+from tempfile import SpooledTemporaryFile
+
+MOST_IN_MEMORY = 16
+LARGEST_IN_MEMORY = 4 << 20
+PIECE_BYTES = 1 << 16
+
+
+class Spool:
+    _open = 0
+
+    def __init__(self, data: bytes = b"") -> None:
+        Spool._open += 1
+        self._file = SpooledTemporaryFile(LARGEST_IN_MEMORY if Spool._open <= MOST_IN_MEMORY else 1)  # noqa: SIM115
+        self.size = 0
+        self.add(data)
+
+    def add(self, data: bytes) -> None:
+        self._file.seek(0, os.SEEK_END)
+        self.size += self._file.write(data)
+
+    def read(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
+
+    async def pieces(self) -> AsyncIterator[bytes]:
+        for start in range(0, self.size, PIECE_BYTES):
+            if not self._file.closed:  # an upstream may answer before it has read all
+                self._file.seek(start)
+                yield self._file.read(PIECE_BYTES)
+
+    def close(self) -> None:
+        Spool._open -= not self._file.closed
+        self._file.close()
