@@ -59,14 +59,14 @@ class Reply:
             if self._open != "text":
                 self._begin({"type": "text", "text": ""})
             self._output_length += len(text)
-            self._delta({"type": "text_delta", "text": text})
+            self._delta("text_delta", "text", text)
 
     def thinking(self, text: str | None, signature: str | None = None) -> None:
         """The signature is whatever the provider will want back."""
         if (text or signature) and self._open != "thinking":
             self._begin({"type": "thinking", "thinking": "", "signature": ""})
         if text:
-            self._delta({"type": "thinking_delta", "thinking": text})
+            self._delta("thinking_delta", "thinking", text)
         self._signature = signature or self._signature
 
     def call(self, id: str, name: str, arguments: str) -> None:
@@ -85,12 +85,12 @@ class Reply:
     def whole(self, block: Json, arguments: str = "") -> None:
         self._begin(block)
         if arguments:
-            self._delta({"type": "input_json_delta", "partial_json": arguments})
+            self._delta("input_json_delta", "partial_json", arguments)
         self.close()
 
     def close(self) -> None:
         if self._open == "thinking":
-            self._delta({"type": "signature_delta", "signature": history.seal(self.target, self._signature)})
+            self._delta("signature_delta", "signature", history.seal(self.target, self._signature))
         if self._open:
             self._events.append({"type": "content_block_stop", "index": self._index})
         self._open = self._signature = ""
@@ -123,12 +123,12 @@ class Reply:
         self._index, self._open = self._index + 1, block["type"]
         self._events.append({"type": "content_block_start", "index": self._index, "content_block": block})
 
-    def _delta(self, delta: Json) -> None:
+    def _delta(self, kind: str, field: str, piece: str) -> None:
         """Pieces that came together leave as one event."""
-        last, (_, field) = self._events[-1].get("delta") if self._events else None, delta
-        if last and last["type"] == delta["type"]:
-            last[field] += delta[field]
+        if self._events and field in (last := self._events[-1].get("delta", ())):
+            last[field] += piece
         else:
+            delta = {"type": kind, field: piece}
             self._events.append({"type": "content_block_delta", "index": self._index, "delta": delta})
 
 

@@ -21,7 +21,7 @@ from omc.gateway.exchange import Exchange, Shared
 from omc.gateway.network import open_session
 from omc.gateway.providers import Catalog
 from omc.gateway.router import Router
-from omc.gateway.spool import Spool
+from omc.gateway.spool import MOST_IN_MEMORY, Spool
 from omc.gateway.wire import BODY_LIMIT, Failure
 
 PARENT_CHECK_SECONDS = 0.2
@@ -83,7 +83,8 @@ def _nothing(*_: object) -> None:
 class _Server(web.Server):
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
         # asyncio would take 256 KB from every connection at once, before any handler could spool it.
-        transport.max_size = READ_BYTES  # type: ignore[attr-defined]
+        if len(self.connections) >= MOST_IN_MEMORY:
+            transport.max_size = READ_BYTES  # type: ignore[attr-defined]
         super().connection_made(handler, transport)
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator
 from tempfile import SpooledTemporaryFile
 
-MOST_IN_MEMORY = 16
+MOST_IN_MEMORY = 8
 LARGEST_IN_MEMORY = 4 << 20
 PIECE_BYTES = 1 << 16
 
@@ -27,10 +27,11 @@ class Spool:
         return self._file.read()
 
     async def pieces(self) -> AsyncIterator[bytes]:
-        for start in range(0, self.size, PIECE_BYTES):
+        step = LARGEST_IN_MEMORY if Spool._open <= MOST_IN_MEMORY else PIECE_BYTES
+        for start in range(0, self.size, step):
             if not self._file.closed:  # an upstream may answer before it has read all
                 self._file.seek(start)
-                yield self._file.read(PIECE_BYTES)
+                yield self._file.read(step)
 
     def close(self) -> None:
         Spool._open -= not self._file.closed

@@ -17,7 +17,7 @@ from omc.gateway.protocols import anthropic, openai_chat, openai_responses
 from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool
-from omc.gateway.wire import Failure, Frames, Json, compact, payloads, reported
+from omc.gateway.wire import Failure, Frames, Json, compact, events_in, reported
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
 PING_SECONDS = 10
@@ -146,13 +146,10 @@ class Call:
     async def _read(self) -> list[Json]:
         assert self._response
         chunk = await self._response.content.readany()
-        for data in payloads(self._frames.feed(chunk or b"\n\n")):
-            if self.reply.ended:
-                break
-            if data == "[DONE]":
+        for event in events_in(self._frames.feed(chunk or b"\n\n")):
+            if event is None or self.reply.ended:
                 chunk = b""
                 break
-            event = json.loads(data)
             if event.get("error") or event.get("type") == "error":
                 raise reported(event)
             self._reader.read(event)

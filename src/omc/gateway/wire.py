@@ -1,7 +1,7 @@
 """Server-sent events, and errors in Anthropic's form."""
 
 import json
-from collections.abc import Iterator
+import re
 from typing import Any
 
 Json = dict[str, Any]
@@ -17,6 +17,7 @@ ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
+DATA = re.compile(r"\ndata: *(.*(?:\ndata:.*)*)")
 
 compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -76,7 +77,8 @@ class Frames:
         return bytes(self._rest)
 
 
-def payloads(frames: bytes) -> Iterator[str]:
-    for event in frames.decode(errors="replace").replace("\r\n", "\n").split("\n\n"):
-        if data := "\n".join([line[5:] for line in event.split("\n") if line.startswith("data:")]).strip():
-            yield data
+def events_in(frames: bytes) -> list[Any]:
+    """Each event's JSON, read in one go. None stands for OpenAI's `[DONE]`."""
+    found = DATA.findall(("\n" + frames.decode(errors="replace")).replace("\r\n", "\n"))
+    texts = ["null" if text == "[DONE]" else text for text in found if text]
+    return list(json.loads(f"[{','.join(texts)}]".replace("\ndata:", " ")))
