@@ -151,6 +151,20 @@ def test_a_projects_provider_waits_for_trust(world, servers):
     assert control.catalog_for(world.root).providers["chat"].base_url == servers["gemini"].url
 
 
+def test_cc_spells_out_its_shortcuts_and_keeps_the_users_own_flags(world, servers):
+    echo = "import json, sys; print(json.dumps([sys.argv[3:], json.load(open(sys.argv[1][11:])), sys.argv[2]]))"
+    write(world.folder, {"claude": f"#!{sys.executable}\n{echo}"})
+    (world.folder / "claude").chmod(0o755)
+    os.environ["PATH"] = f"{world.folder}{os.pathsep}{os.environ['PATH']}"
+    own = ("--settings", '{"env": {"A": "1"}}', '--agents={"mine": {}}')
+    arguments, settings, agents = world.omc("cc", "-r", "-skip", "-wt", *own, "--", "-d", "-p", "a b").json
+    assert arguments == ["--resume", "--dangerously-skip-permissions", "--worktree", "-d", "-p", "a b"]
+    assert (settings["env"]["A"], settings["env"]["OMC_PROXY_UPSTREAM"]) == ("1", servers["claude"].url)
+    assert "mine" in agents and "[omc-route:chat/m1]" in agents and "kimi" not in agents
+    world.write({".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": servers["chat"].url}})})
+    assert "omc trust" in world.omc("cc").err
+
+
 KEYRING = """
 import json, pathlib, keyring.backend
 class Ring(keyring.backend.KeyringBackend):
@@ -161,7 +175,7 @@ class Ring(keyring.backend.KeyringBackend):
 """
 
 
-@pytest.mark.parametrize("place", ["file", "keyring"])
+@pytest.mark.parametrize("place", ["file", pytest.param("keyring", marks=pytest.mark.slow)])
 def test_a_stored_key_is_used_at_once_and_never_shown(world, servers, place):
     write(world.folder, {"ring.py": KEYRING})
     backend = "ring.Ring" if place == "keyring" else "keyring.backends.fail.Keyring"
@@ -179,6 +193,7 @@ def test_a_stored_key_is_used_at_once_and_never_shown(world, servers, place):
     assert key not in file.read_text() and not (world.folder / "ring.txt").exists()
 
 
+@pytest.mark.slow
 def test_openrouter_logs_in_by_pkce_and_a_subscription_through_codex(world, servers):
     router = servers["compat"]
     router.pages["/api/v1/auth/keys"] = {"key": "a-key-from-openrouter"}

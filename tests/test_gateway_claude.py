@@ -141,6 +141,7 @@ def test_cc_needs_no_claude_login_shows_the_balance_and_ends_its_proxy_when_kill
     assert not servers["claude"].seen
 
 
+@pytest.mark.slow
 def test_a_run_with_no_claude_login_names_and_prices_the_models_that_answered(world, servers):
     del os.environ["ANTHROPIC_API_KEY"]
     world.commit()

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from omc.base.config import jsonc
 from omc.base.config.load import load
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.files import read_user_file
@@ -102,7 +101,7 @@ def _take_json(arguments: list[str], flag: str) -> dict[str, Any]:
             del arguments[place]
             value = value if has_value else arguments.pop(place)
             text = value if value.lstrip().startswith("{") else read_user_file(Path(value))
-            return dict(jsonc.parse(text, Path(flag)))
+            return claude_gateway.json_object(text, flag)
     return {}
 
 

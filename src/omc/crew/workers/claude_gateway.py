@@ -29,9 +29,15 @@ def settings_file(proxy: str) -> Path:
     return state_dir() / "proxies" / f"{proxy}.json"
 
 
+def json_object(text: str, source: object) -> dict[str, Any]:
+    if not isinstance(value := jsonc.parse(text, source), dict):
+        raise UsageError(f"{source} should hold a JSON object.")
+    return value
+
+
 def variables_in(*files: Path) -> dict[str, str]:
     """What Claude Code's settings files add to its environment."""
-    layers = [jsonc.parse(read_user_file(file), file).get("env") for file in files if file.is_file()]
+    layers = [json_object(read_user_file(file), file).get("env") for file in files if file.is_file()]
     return {name: str(value) for layer in layers if isinstance(layer, dict) for name, value in layer.items()}
 
 
