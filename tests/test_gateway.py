@@ -105,6 +105,7 @@ def test_each_request_is_booked_at_the_providers_price_or_at_none(world, servers
     assert [secret for secret in secrets if secret.encode() in kept] == []
 
 
+@pytest.mark.slow
 def test_the_prompt_hook_and_the_tools_switch_a_conversation(world, servers, host):
     assert "omc cc -r" in host.prompt("/omc-switch chat")["reason"]
     proxy = Proxy(world)
