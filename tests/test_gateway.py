@@ -166,21 +166,10 @@ def test_cc_spells_out_its_shortcuts_and_keeps_the_users_own_flags(world, server
     assert "omc trust" in world.omc("cc").err
 
 
-KEYRING = """
-import json, pathlib, keyring.backend
-class Ring(keyring.backend.KeyringBackend):
-    priority, file = 1, pathlib.Path(__file__).with_name("ring.txt")
-    def get_password(self, service, name): return self.file.read_text() if self.file.exists() else None
-    def set_password(self, service, name, key): self.file.write_text(key)
-    def delete_password(self, service, name): self.file.unlink()
-"""
-
-
 @pytest.mark.parametrize("place", ["file", pytest.param("keyring", marks=pytest.mark.slow)])
-def test_a_stored_key_is_used_at_once_and_never_shown(world, servers, place):
-    write(world.folder, {"ring.py": KEYRING})
-    backend = "ring.Ring" if place == "keyring" else "keyring.backends.fail.Keyring"
-    os.environ.update(PYTHON_KEYRING_BACKEND=backend, PYTHONPATH=str(world.folder))
+def test_a_stored_key_is_used_at_once_and_never_shown(world, home, servers, place):
+    backend = "file_keyring.Ring" if place == "keyring" else "keyring.backends.fail.Keyring"
+    os.environ.update(PYTHON_KEYRING_BACKEND=backend, PYTHONPATH=os.path.dirname(__file__))
     key, file, proxy = os.environ.pop("CHAT_KEY"), world.state / "keys.json", Proxy(world)
     assert proxy.answerer("chat/m1") == "claude-sonnet-5-6"
     assert world.omc("auth", "login", "chat", stdin=f"\ufeff{key}\r\n").code == 0
@@ -191,7 +180,7 @@ def test_a_stored_key_is_used_at_once_and_never_shown(world, servers, place):
     assert key not in listed.out and {each["provider"]: each["key"] for each in listed.json}["chat"] == place
     world.omc("auth", "logout", "chat")
     assert proxy.answerer("chat/m1") == "claude-sonnet-5-6"
-    assert key not in file.read_text() and not (world.folder / "ring.txt").exists()
+    assert key not in file.read_text() and not (home / "ring.txt").exists()
 
 
 @pytest.mark.slow
