@@ -119,6 +119,7 @@ class TurnRunner:
             effort=role.reasoning_effort,
             web=role.web,
             budget_usd=turn.budget,
+            config=self._spec.config,
             access=self._access(step, writes),
             project=str(self._spec.place.project),
             on_activity=lambda text: bench.tell("activity", text, step.task),

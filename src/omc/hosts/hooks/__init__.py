@@ -9,6 +9,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SessionStart": (("", "session:begin"), ("delegation", "session:explain_delegation"), ("loop", "loop:rejoin")),
     "SessionEnd": (("", "loop:leave"),),
     "UserPromptSubmit": (
+        ("", "switch:take_command"),
         ("loop", "modes:take_prompt"),
         ("hints", "modes:give_hint"),
         ("", "repeats:forget"),
