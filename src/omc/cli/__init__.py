@@ -39,6 +39,11 @@ COMMANDS = {
         ("hud", "serve", "Print the status line"),
         ("mcp", "serve", "Serve omc's tools over MCP"),
     ),
+    "Other models": (
+        ("cc", "cc", "Start Claude Code with any provider behind it"),
+        ("proxy", "proxy", "Serve the gateway, list its conversations, and switch their models"),
+        ("auth", "auth", "Store the providers' keys"),
+    ),
     "Knowledge": (
         ("memory", "memory", "Save, search and tidy notes"),
         ("skill", "skill", "List and change learned skills"),

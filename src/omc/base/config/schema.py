@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from omc.base.config.gateway import GatewaySettings, ProviderSettings
 from omc.base.config.memory import MemorySettings
 from omc.base.config.section import Duration, Section, Text, Texts
 
@@ -155,6 +156,10 @@ class Config(Section):
     """Models to try when a role's own is rate-limited or overloaded."""
     fallback_cooldown: Duration = 300
     """How long such a model is then passed over."""
+    providers: dict[str, ProviderSettings] = {}
+    """Changes to model providers, and your own."""
+    gateway: GatewaySettings = GatewaySettings()
+    """Aliases and fallbacks of the model gateway."""
     agents: dict[str, RoleSettings] = {}
     """Changes to roles, and new roles."""
     disabled_agents: Texts = []

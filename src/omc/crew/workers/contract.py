@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from omc.base.config.schema import Effort, Level, Sandbox
+from omc.base.config.schema import Config, Effort, Level, Sandbox
 from omc.base.output import Log
 from omc.base.process import Supervisor
 from omc.base.record import Record
@@ -59,6 +59,8 @@ class Job:
     web: bool = False
     budget_usd: float | None = None
     has_fallback: bool = False
+    config: Config | None = None
+    """The run's frozen settings, for a worker that starts a gateway."""
     access: Access = field(default_factory=Access)
     project: str = ""
     """For the record of spending."""

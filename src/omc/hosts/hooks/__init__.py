@@ -17,6 +17,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "PostCompact": (("auto-save", "knowledge:save_summary"),),
     "SessionEnd": (("", "loop:leave"),),
     "UserPromptSubmit": (
+        ("", "switch:take_command"),
         ("loop", "modes:take_prompt"),
         ("hints", "modes:give_hint"),
         ("", "repeats:forget"),
