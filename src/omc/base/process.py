@@ -110,6 +110,11 @@ def stop_orphans(run_id: str) -> None:
         db.execute("DELETE FROM processes WHERE tag = ?", tag)
 
 
+def stop_tagged(tag: str, started: float) -> None:
+    """Ends every process since that time that has this variable, and their children."""
+    _kill([], tag, started, None)
+
+
 def is_same_process(pid: int, started: float) -> bool:
     try:
         process = psutil.Process(pid)

@@ -26,6 +26,7 @@ COMMANDS = {
     ),
     "In your agent": (
         ("setup", "setup", "Install roles, modes, tools and the status line"),
+        ("setup-mcp", "servers", "Add optional MCP servers: search, a browser and more"),
         ("doctor", "setup", "Check the install"),
         ("update", "setup", "Update omc and what it installed"),
         ("uninstall", "setup", "Take omc out again"),

@@ -4,6 +4,8 @@ import sys
 
 import click
 
+from omc.cli.servers import oauth
+
 
 @click.command()
 def hud() -> None:
@@ -25,3 +27,6 @@ def mcp(context: click.Context) -> None:
         from omc.mcp.server import serve
 
         serve()
+
+
+mcp.add_command(oauth)

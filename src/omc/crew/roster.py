@@ -43,6 +43,7 @@ class Role(Record):
     tier: Tier = "sonnet"
     writes: bool = False
     web: bool = False
+    code_tools: bool = False
     worker: str | None = None
     model: str | None = None
     fallback_models: tuple[str, ...] | None = None

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 KINDS = {"edit": ("Edit", "Write", "NotebookEdit"), "bash": ("Bash",), "webfetch": ("WebFetch",)}
+OUR_TOOLS = {"edit": ("lsp_rename", "ast_grep_replace", "hashline_edit"), "bash": ("interactive_bash", "skill_mcp")}
 STRICTNESS = ("allow", "ask", "deny")
 
 
@@ -15,6 +16,10 @@ def tools_denied(rules: Mapping[str, Any]) -> list[str]:
 
 
 def decide(rules: Mapping[str, Any], tool: str, arguments: Mapping[str, Any]) -> str:
+    if kind := next((kind for kind, tools in OUR_TOOLS.items() if tool.rpartition("omc__")[2] in tools), None):
+        # What is typed into a terminal cannot be told apart into commands, so the strictest rule holds for all of it.
+        given = rules.get(kind) or "allow"
+        return str(given if isinstance(given, str) else max(given.values(), key=STRICTNESS.index))
     rule = next((rules.get(kind) for kind, tools in KINDS.items() if tool in tools), None) or "allow"
     if isinstance(rule, str):
         return rule

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 
 from omc.hosts.compiled import settings_for
 
-MODULES = ("tasks", "interview")
+MODULES = ("tasks", "interview", "code", "programs")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

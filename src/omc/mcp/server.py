@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from omc.base.errors import OmcError, unknown_name
 from omc.base.text import clip
+from omc.crew.rules import OUR_TOOLS
 from omc.hosts.hooks import handle
 from omc.hosts.hooks.event import Event, is_switched_off, log_fault
 from omc.hosts.hooks.routes import HOOK_TOOL, event_fields
@@ -67,11 +68,14 @@ class Tools:
         if is_switched_off():
             return {}
         disabled = self._default.settings["disabledTools"]
-        only_reads = os.environ.get("OMC_LEVEL") == "read-only"
+        level, given = os.environ.get("OMC_LEVEL"), os.environ.get("OMC_TOOLS", "").split()
+        only_reads = level == "read-only"
+        if level == "workspace":  # they would run programs outside the worker's sandbox
+            disabled = [*disabled, *OUR_TOOLS["bash"]]
         return {
             name: tool
             for name, tool in all_tools().items()
-            if name not in disabled and (tool.read_only or not only_reads)
+            if name not in disabled and (tool.read_only or not only_reads) and (name in given or not given)
         }
 
 

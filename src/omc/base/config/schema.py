@@ -1,9 +1,18 @@
 """Every setting, with its default and its description. The JSON Schema is generated from these classes."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 Tier = Literal["haiku", "sonnet", "opus"]
@@ -80,6 +89,8 @@ class RoleSettings(Route):
     """Whether it may change files and run commands."""
     web: bool | None = None
     """Whether it may search and fetch the web."""
+    code_tools: bool | None = None
+    """Whether it gets omc's code tools as a headless worker, and as a read-only agent in a host."""
     permissions: Level | None = None
     """A level narrower than the run's."""
     permission: Rules | None = None
@@ -121,6 +132,44 @@ class Hud(Section):
     """Which segments it has. focused is standard."""
     segments: dict[str, bool] = {}
     """Segments to add to the preset, or to take from it."""
+
+
+# Any value may be a key, so none goes into what is stored with a run.
+Variables = Annotated[dict[str, str], PlainSerializer(lambda values: dict.fromkeys(values, "[hidden]"))]
+
+
+class LanguageServer(Section):
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    """The program and its arguments. It speaks the protocol on stdio."""
+    extensions: Texts = []
+    """The endings of the files that it serves."""
+    env: Variables = {}
+    """Variables for it."""
+    initialization: dict[str, Any] = {}
+    """Its initialization options."""
+    disabled: bool = False
+    """Switches it off."""
+
+
+class McpServer(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    command: Text | None = None
+    """The program of a server on stdio."""
+    args: list[str] = []
+    """Its arguments."""
+    env: Variables = {}
+    """Variables for it. Here and in the other fields, ${NAME} is taken from the environment."""
+    url: Text | None = None
+    """The URL of a server on HTTP."""
+    headers: Variables = {}
+    """Headers to send to it."""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "McpServer":
+        if bool(self.command) == bool(self.url):
+            raise ValueError("should have either a command or a url")
+        return self
 
 
 class Config(Section):
@@ -170,6 +219,12 @@ class Config(Section):
     """Skills to switch off, with their keywords."""
     disabled_tools: Texts = []
     """MCP tools to switch off."""
+    lsp: dict[str, LanguageServer] = {}
+    """Changes to language servers, and more of them."""
+    mcp_servers: dict[str, McpServer] = {}
+    """MCP servers for your agents."""
+    server_idle_timeout: Duration = 600
+    """Time after which an unused language server, or a skill's MCP server, is stopped."""
     hud: Hud = Hud()
     """The status line."""
     categories: dict[str, Route] = {}

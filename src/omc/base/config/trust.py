@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from omc.base import db
+from omc.base.config import skill_servers
 from omc.base.project import Place
 
-KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox")
+KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox", "lsp", "mcpServers")
 HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
 
 
@@ -21,7 +22,8 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def host_files(place: Place) -> dict[str, str]:
     files = {name: place.workspace / name for name in HOST_FILES_NEEDING_TRUST}
-    return {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
+    texts = {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
+    return texts | dict(skill_servers.needing_trust(place))
 
 
 def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:

@@ -15,6 +15,7 @@ from omc.base.config.schema import Level, Sandbox
 from omc.base.git import Git
 from omc.base.snapshot import is_sandbox_placeholder
 from omc.crew import rules
+from omc.crew.workers import claude_tools
 from omc.crew.workers.contract import Job
 
 READING_TOOLS = ["Read", "Grep", "Glob"]
@@ -68,6 +69,7 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
             allowed += [] if _user_excludes_commands() else ["Bash"]
     if job.level != "read-only":
         flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
+    flags += claude_tools.add_to(job, settings, allowed)
     settings["permissions"] = {
         "allow": allowed,
         "deny": [*(NEVER if job.level == "workspace" else []), *rules.tools_denied(job.access.rules)],

@@ -25,6 +25,7 @@ class Access:
     readable: Sequence[Path] = ()
     unwritable: Sequence[Path] = ()
     trusts_project: bool = False
+    code_tools: bool = False
     rules: Mapping[str, Any] = field(default_factory=dict)
 
 

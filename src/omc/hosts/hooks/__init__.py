@@ -1,8 +1,9 @@
 """What omc does at a host's events. This is the hot path: whatever is slow to import is imported where it is used."""
 
+import os
 from importlib import import_module
 
-from omc.hosts.hooks.event import Answer, Event, log_fault
+from omc.hosts.hooks.event import Answer, Event, is_switched_off, log_fault
 
 # For each event: the name by which a handler can be switched off, and where it is.
 HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
@@ -21,16 +22,22 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("repeated-failure", "repeats:reset"),
         ("agents-md", "instructions:inject"),
         ("comment-checker", "comments:check"),
+        ("diagnostics", "diagnostics:tell"),
     ),
     "PostToolUseFailure": (("loop", "loop:note_tool_call"), ("repeated-failure", "repeats:count")),
 }
+FOR_WORKERS = ("diagnostics",)
 SWITCHES = sorted({name for handlers in HANDLERS.values() for name, _ in handlers if name})
 
 
 def handle(event: Event) -> Answer:
     """A handler's own fault is logged, and never holds the user up."""
     answer = Answer()
-    for name, place in () if event.is_silenced else HANDLERS.get(event.name, ()):
+    handlers = HANDLERS.get(event.name, ())
+    if event.is_silenced:
+        has_our_tools = os.environ.get("OMC_TOOLS") and not is_switched_off()
+        handlers = tuple(handler for handler in handlers if has_our_tools and handler[0] in FOR_WORKERS)
+    for name, place in handlers:
         try:
             if not (answer.refusal or name in event.settings["disabledHooks"]):
                 module, _, function = place.partition(":")

@@ -4,10 +4,11 @@ import json
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from omc.base.config.schema import Config
+from omc.base.config.schema import Config, McpServer
 from omc.crew.roster import Role, Roster
 from omc.crew.routing import assign
 from omc.crew.rules import tools_denied
@@ -17,12 +18,15 @@ from omc.hosts.skill_files import Skill, skills
 
 STYLES = Path(__file__).parents[1] / "styles"
 TOOL_PREFIX = "mcp__plugin_omc_omc__"
+FOR_READERS = ("lsp_find_references", "lsp_symbols", "ast_grep_search")  # each name is in every request, for each role
 LAUNCHER_NAME = "launch.py"
 
 
 def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]:
     launcher = folder / LAUNCHER_NAME
     program, *arguments = launcher_command(launcher, "mcp")
+    servers = {"omc": {"command": program, "args": arguments}}
+    servers |= {name: _server(server) for name, server in config.mcp_servers.items() if name not in servers}
     manifest = {
         "name": "omc",
         "version": version("oh-my-crew"),
@@ -33,7 +37,7 @@ def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]
         ".gitignore": "*\n",  # it names paths of this machine
         LAUNCHER_NAME: launcher_text(),
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2),
-        ".mcp.json": json.dumps({"mcpServers": {"omc": {"command": program, "args": arguments}}}, indent=2),
+        ".mcp.json": json.dumps({"mcpServers": servers}, indent=2),
         "hooks/hooks.json": json.dumps(claude_hooks(launcher_command(launcher, "hook")), indent=2),
         **{f"agents/{role.name}.md": _agent(role, config) for role in roster.enabled()},
         **{f"skills/{skill.name}/SKILL.md": _skill(skill) for skill in skills(config.disabled_skills)},
@@ -46,10 +50,15 @@ def with_front_matter(fields: Mapping[str, object], body: str) -> str:
     return f"---\n{yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)}---\n{body}\n"
 
 
+def _server(server: McpServer) -> dict[str, Any]:
+    return {"type": "http" if server.url else "stdio", **{name: value for name, value in server if value}}
+
+
 def _agent(role: Role, config: Config) -> str:
     """A read-only role gets a list of what it has: a list of what it lacks would miss the user's own servers."""
     denied = tools_denied(role.permission)
     reading = [tool for tool in ("Read", "Grep", "Glob", *["WebFetch", "WebSearch"] * role.web) if tool not in denied]
+    reading += [TOOL_PREFIX + name for name in FOR_READERS if role.code_tools]
     only_reads = not role.writes or role.permissions == "read-only"
     fields = {
         "name": role.name,

@@ -1,0 +1,55 @@
+"""The files that a server cares for. Servers count on their client to say which have changed."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from omc.base.errors import UsageError
+from omc.base.globs import matcher
+
+MOST_ENTRIES = 300_000
+NEVER_ENTERED = ("node_modules", "__pycache__", "site-packages")
+
+Stamps = dict[str, tuple[int, int, int]]
+Ignores = Sequence[tuple[int, Callable[[str], bool]]]
+
+
+def stamps(root: Path, endings: tuple[str, ...]) -> Stamps:
+    found = {}
+    for number, entry in enumerate(_walk(str(root), endings, ())):
+        if number > MOST_ENTRIES:
+            raise UsageError(f"{root} holds over {MOST_ENTRIES:,} files. Start the agent in a smaller folder.")
+        if entry:
+            with suppress(OSError):
+                about = entry.stat()
+                found[entry.path] = (about.st_ctime_ns, about.st_size, about.st_ino)
+    return found
+
+
+def _walk(folder: str, endings: tuple[str, ...], ignores: Ignores) -> Iterator[os.DirEntry[str] | None]:
+    """Without git, which runs programs that a repository's settings name. None stands for any other entry."""
+    with suppress(OSError):
+        entries = list(os.scandir(folder))
+        if any(entry.name == ".gitignore" and entry.is_file() for entry in entries):
+            with suppress(UsageError):
+                ignores = [*ignores, (len(folder) + 1, _rules(Path(folder, ".gitignore").read_text(errors="replace")))]
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            matters = entry.name not in NEVER_ENTERED if is_folder else entry.name.endswith(endings)
+            if (
+                not matters
+                or entry.name.startswith(".")
+                or any(is_ignored(entry.path[start:] + "/" * is_folder) for start, is_ignored in ignores)
+            ):
+                yield None
+            elif is_folder:
+                yield from _walk(entry.path, endings, ignores)
+            else:
+                yield entry
+
+
+@lru_cache(maxsize=256)
+def _rules(text: str) -> Callable[[str], bool]:
+    return lru_cache(maxsize=MOST_ENTRIES)(matcher(text.splitlines()))

@@ -1,0 +1,61 @@
+"""Servers are started on first use, reused, started again after a crash, and stopped when idle."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from omc.tools.lsp.session import Session
+from omc.tools.lsp.table import Server
+from omc.tools.lsp.wire import Ended
+from omc.tools.scope import Scope
+
+T = TypeVar("T")
+
+
+class Slot:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._session: Session | None = None
+        self._timer: threading.Timer | None = None
+
+    def use(self, scope: Scope, server: Server, root: Path, work: Callable[[Session], T]) -> T:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            try:
+                try:
+                    return work(self._ready(scope, server, root))
+                except Ended:
+                    self._stop()
+                    return work(self._ready(scope, server, root))
+            finally:
+                self._timer = threading.Timer(scope.loaded.config.server_idle_timeout, self._stop_if_still_idle)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def _ready(self, scope: Scope, server: Server, root: Path) -> Session:
+        if self._session and self._session.server == server and self._session.wire.is_open:
+            self._session.catch_up(scope)
+        else:
+            self._stop()
+            self._session = Session(scope, server, root)
+        return self._session
+
+    def _stop_if_still_idle(self) -> None:
+        with self._lock:
+            if self._timer is threading.current_thread():
+                self._stop()
+
+    def _stop(self) -> None:
+        if self._session:
+            self._session.wire.close()
+        self._session = None
+
+
+_slots: dict[tuple[str, Path], Slot] = {}
+
+
+def using(scope: Scope, server: Server, root: Path, work: Callable[[Session], T]) -> T:
+    """One piece of work at a time has the server."""
+    return _slots.setdefault((server.name, root), Slot()).use(scope, server, root, work)

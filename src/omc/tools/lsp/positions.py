@@ -1,0 +1,35 @@
+"""Agents count lines from 1 and characters from 0. The protocol counts both from 0, in UTF-16 units."""
+
+import re
+from collections.abc import Mapping
+
+from omc.base.errors import UsageError
+from omc.tools.sources import Source
+
+Position = Mapping[str, int]
+WORD = re.compile(r"[\w$]+")
+
+
+def line_at(source: Source, index: int) -> str:
+    return source.lines[index].rstrip("\r\n") if index < len(source.lines) else ""
+
+
+def position(source: Source, line: int, character: int) -> Position:
+    if line > len(source.lines):
+        raise UsageError(f"{source.path.name} has only {len(source.lines)} lines.")
+    text = line_at(source, line - 1)
+    if character > len(text):
+        raise UsageError(f"Line {line} has only {len(text)} characters: {text[:200]}")
+    return {"line": line - 1, "character": len(text[:character].encode("utf-16-le", "surrogatepass")) // 2}
+
+
+def column(source: Source, at: Position) -> int:
+    units = line_at(source, at["line"]).encode("utf-16-le", "surrogatepass")
+    return len(units[: at["character"] * 2].decode("utf-16-le", "surrogatepass"))
+
+
+def word_at(source: Source, at: Position) -> str:
+    spot = column(source, at)
+    return next(
+        (word[0] for word in WORD.finditer(line_at(source, at["line"])) if word.start() <= spot <= word.end()), ""
+    )

@@ -1,0 +1,196 @@
+"""What an agent can ask a language server, and the answers as short lines of text."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from omc.base.errors import UsageError
+from omc.base.text import clip, one_line
+from omc.tools import sources
+from omc.tools.lsp import files, positions
+from omc.tools.lsp.pool import using
+from omc.tools.lsp.session import Diagnostic, Session, document, path_of
+from omc.tools.lsp.table import NoServer, server_for, servers
+from omc.tools.scope import Scope, listing
+from omc.tools.sources import Source
+
+T = TypeVar("T")
+
+MOST_OPENED = 2_000
+SEVERITIES = ("error", "warning", "information", "hint")
+KINDS = (
+    "symbol file module namespace package class method property field constructor enum interface function variable "  # noqa: SIM905
+    "constant string number boolean array object key null member struct event operator type".split()
+)
+
+
+@dataclass(frozen=True)
+class Spot:
+    scope: Scope
+    file: str
+    line: int
+    character: int
+
+    def visit(self, work: Callable[[Session, Source, dict[str, Any]], T]) -> T:
+        def at_the_spot(session: Session, source: Source) -> T:
+            at = positions.position(source, self.line, self.character)
+            return work(session, source, {**document(source), "position": at})
+
+        return with_file(self.scope, self.file, at_the_spot)
+
+
+def with_file(scope: Scope, name: str, work: Callable[[Session, Source], T]) -> T:
+    def shown(session: Session) -> T:
+        session.show(source := sources.read(scope, name))
+        return work(session, source)
+
+    return using(scope, *server_for(scope, sources.read(scope, name).path), shown)
+
+
+def diagnostics(scope: Scope, name: str, least: str) -> str:
+    def work(session: Session, source: Source) -> str:
+        found = [each for each in session.diagnostics(source) if severity(each) <= SEVERITIES.index(least)]
+        found.sort(key=lambda each: (severity(each), each["range"]["start"]["line"]))
+        return listing([described(scope, source, each) for each in found], "No problems.")
+
+    return with_file(scope, name, work)
+
+
+def severity(diagnostic: Diagnostic) -> int:
+    return int(diagnostic.get("severity") or 1) - 1
+
+
+def described(scope: Scope, source: Source, diagnostic: Diagnostic) -> str:
+    at, code = diagnostic["range"]["start"], f" [{diagnostic['code']}]" if diagnostic.get("code") else ""
+    where = f"{scope.shown(source.path)}:{at['line'] + 1}:{positions.column(source, at)}"
+    return f"{where} {SEVERITIES[severity(diagnostic)]}: {one_line(diagnostic['message'], 400)}{code}"
+
+
+def definition(spot: Spot) -> str:
+    found = spot.visit(lambda session, _, params: definitions(session, params))
+    return listing(_rows(spot.scope, [(each, "") for each in found]), "No definition is known for that position.")
+
+
+def definitions(session: Session, params: dict[str, Any]) -> list[dict[str, Any]]:
+    found = session.ask("textDocument/definition", params) or []
+    return [
+        {"uri": each["targetUri"], "range": each["targetSelectionRange"]} if "targetUri" in each else each
+        for each in ([found] if isinstance(found, dict) else found)
+    ]
+
+
+def references(spot: Spot, include_declaration: bool) -> str:
+    def work(session: Session, source: Source, params: dict[str, Any]) -> Any:
+        open_mentions(spot.scope, session, positions.word_at(source, params["position"]))
+        return session.ask("textDocument/references", params | {"context": {"includeDeclaration": include_declaration}})
+
+    found = sorted(spot.visit(work) or [], key=lambda each: (each["uri"], each["range"]["start"]["line"]))
+    return listing(_rows(spot.scope, [(each, "") for each in found]), "No reference is known for that position.")
+
+
+def mentions(scope: Scope, session: Session, word: str) -> list[Source]:
+    whole = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
+    paths = (path for path in session.paths if word and path.suffix in session.server.extensions)
+    return [source for source in sources.readable(scope, paths) if word in source.text and whole.search(source.text)]
+
+
+def open_mentions(scope: Scope, session: Session, word: str) -> None:
+    """Some servers know only the files that are open or that a build lists, which tests often are not."""
+    if len(found := mentions(scope, session, word)) > MOST_OPENED:
+        raise UsageError(f"{word} occurs in over {MOST_OPENED:,} files. Use ast_grep_search on a part of the project.")
+    for source in found:
+        session.show(source)
+    for source in found if session.server.learns_late else ():
+        session.ask("textDocument/documentSymbol", document(source))
+
+
+def hover(spot: Spot) -> str:
+    contents = (spot.visit(lambda session, _, params: session.ask("textDocument/hover", params)) or {}).get("contents")
+    parts = contents if isinstance(contents, list) else [contents or ""]
+    text = "\n".join(part if isinstance(part, str) else part["value"] for part in parts).strip()
+    return clip(text, 4000) or "Nothing is known of that position."
+
+
+def symbols(scope: Scope, name: str, query: str) -> str:
+    if not (name or query):
+        raise UsageError("Give file_path for an outline, or query to search the project.")
+    if query:
+        found = [
+            each
+            for anchor in ([name] if name else _one_file_for_each_server(scope))
+            for each in _search(scope, anchor, query)
+        ]
+        found = [each for each in found if path_of(each["location"]["uri"]).is_relative_to(scope.root)]
+        found.sort(key=lambda each: (each["name"] != query, query.lower() not in each["name"].lower()))
+        return listing(_rows(scope, [(each["location"], _label(each)) for each in found]), "No symbol matches.")
+
+    def outline(session: Session, source: Source) -> list[str]:
+        return list(_outline(source, session.ask("textDocument/documentSymbol", document(source)) or [], ""))
+
+    return listing(with_file(scope, name, outline), "No symbols.")
+
+
+def _search(scope: Scope, anchor: str, query: str) -> list[dict[str, Any]]:
+    def work(session: Session, _: Source) -> list[dict[str, Any]]:
+        for source in mentions(scope, session, query)[:50]:
+            session.show(source)
+        return session.ask("workspace/symbol", {"query": query}) or []
+
+    return with_file(scope, anchor, work)
+
+
+def _one_file_for_each_server(scope: Scope) -> list[str]:
+    extensions = tuple(extension for server in servers(scope) for extension in server.extensions)
+    paths = sorted(map(Path, files.stamps(scope.root, extensions)), reverse=True)
+    samples = {(path.suffix, path.parent.relative_to(scope.root).parts[:2]): path for path in paths}
+    anchors: dict[tuple[str, Path], str] = {}
+    missing = NoServer("The project has no file that a language server is set for.")
+    for source in sources.readable(scope, samples.values()):
+        try:
+            server, root = server_for(scope, source.path)
+            anchors[server.name, root] = str(source.path)
+        except NoServer as error:
+            missing = error
+    if not anchors:
+        raise missing
+    return list(anchors.values())
+
+
+def _start(symbol: dict[str, Any]) -> positions.Position:
+    start: positions.Position = (symbol.get("selectionRange") or symbol["location"]["range"])["start"]
+    return start
+
+
+def _outline(source: Source, symbols: list[dict[str, Any]], indent: str) -> Iterator[str]:
+    for symbol in sorted(symbols, key=lambda each: _start(each)["line"]):
+        at = _start(symbol)
+        yield f"{indent}{at['line'] + 1}:{positions.column(source, at)} {_label(symbol)}"
+        if not _label(symbol).startswith(("function", "method", "constructor")):
+            yield from _outline(source, symbol.get("children") or [], f"{indent}  ")
+
+
+def _label(symbol: dict[str, Any]) -> str:
+    return f"{KINDS[symbol['kind'] if symbol['kind'] < len(KINDS) else 0]} {one_line(symbol['name'])}"
+
+
+def _rows(scope: Scope, places: Sequence[tuple[dict[str, Any], str]]) -> list[str]:
+    """Each with its label, or else its line. Of a file outside the project, only the place is given."""
+
+    @cache
+    def source_at(path: Path) -> Source | None:
+        with suppress(UsageError, OSError):
+            return sources.read(scope, path)
+        return None
+
+    rows = []
+    for place, label in places:
+        path, at = path_of(place["uri"]), place["range"]["start"]
+        source = source_at(path)
+        text = label or (one_line(positions.line_at(source, at["line"]), 160) if source else "")
+        character = positions.column(source, at) if source else at["character"]
+        rows.append(f"{scope.shown(path)}:{at['line'] + 1}:{character} {text}".rstrip())
+    return list(dict.fromkeys(rows))

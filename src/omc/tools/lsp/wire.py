@@ -1,0 +1,132 @@
+"""JSON-RPC with a language server's process."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO, Any
+
+from omc.base.errors import OmcError
+from omc.base.output import Tail
+from omc.base.text import one_line
+from omc.tools import lifeline
+
+SECONDS = 60
+
+
+class Ended(OmcError):
+    pass
+
+
+class Refused(OmcError):
+    def __init__(self, name: str, error: Mapping[str, Any]) -> None:
+        super().__init__(f"{name}: {one_line(str(error.get('message')), 500)}")
+        self.is_passing = error.get("code") in (-32800, -32801, -32802)  # it was busy with a change
+
+
+class Wire:
+    def __init__(
+        self, name: str, command: Sequence[str], cwd: Path, env: Mapping[str, str], hear: Callable[[str, Any], Any]
+    ) -> None:
+        """`hear` gets the server's notifications and requests, and gives the answers."""
+        self._name, self._hear, self._errors = name, hear, Tail(1000)
+        self._ids, self._waiting = itertools.count(1), dict[int, Future[Any]]()
+        self._outgoing: SimpleQueue[bytes] = SimpleQueue()  # so a server that stops reading blocks no caller
+        self.is_open = True
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**env, **lifeline.tag()},
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        )
+        self._listener = _in_background(self._keep_errors, self._process.stderr)
+        _in_background(self._write, self._process.stdin)
+        _in_background(self._read, self._process.stdout)
+
+    def request(self, method: str, params: object) -> Any:
+        number, answer = next(self._ids), Future[Any]()
+        self._waiting[number] = answer
+        try:
+            if not self.is_open:
+                raise self._ended()
+            self._send(id=number, method=method, params=params)
+            return answer.result(SECONDS)
+        except TimeoutError:
+            self.close()
+            raise OmcError(f"{self._name} did not answer within {SECONDS} s, and was stopped.") from None
+        finally:
+            del self._waiting[number]
+
+    def notify(self, method: str, params: object) -> None:
+        self._send(method=method, params=params)
+
+    def close(self) -> None:
+        self.is_open = False
+        if self._process.returncode is None:
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _send(self, **message: object) -> None:
+        body = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode(errors="replace")
+        self._outgoing.put(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+
+    def _write(self, stream: IO[bytes]) -> None:
+        with suppress(OSError), stream:
+            while data := self._outgoing.get():
+                stream.write(data)
+                stream.flush()
+
+    def _keep_errors(self, stream: IO[bytes]) -> None:
+        with stream:
+            while data := stream.readline(1 << 16):
+                self._errors.add(data)
+
+    def _read(self, stream: IO[bytes]) -> None:
+        try:
+            with stream, suppress(ValueError):
+                length = 0
+                while header := stream.readline(1 << 16):
+                    if header.lower().startswith(b"content-length:"):
+                        length = int(header.partition(b":")[2])
+                    elif length and not header.strip():
+                        self._take(json.loads(stream.read(length)))
+                        length = 0
+        finally:
+            self.close()
+            self._outgoing.put(b"")
+            self._process.wait()
+            self._listener.join(1)
+            for answer in list(self._waiting.values()):
+                if not answer.done():
+                    answer.set_exception(self._ended())
+
+    def _take(self, message: dict[str, Any]) -> None:
+        if "method" in message:
+            result = self._hear(message["method"], message.get("params"))
+            if "id" in message:
+                self._send(id=message["id"], result=result)
+        elif answer := self._waiting.get(message.get("id", 0)):
+            if message.get("error"):
+                answer.set_exception(Refused(self._name, message["error"]))
+            else:
+                answer.set_result(message.get("result"))
+
+    def _ended(self) -> Ended:
+        return Ended(f"{self._name} ended (exit {self._process.returncode}). {one_line(self._errors.text(), 1000)}")
+
+
+def _in_background(work: Callable[[IO[bytes]], None], stream: IO[bytes] | None) -> threading.Thread:
+    thread = threading.Thread(target=work, args=[stream], daemon=True)
+    thread.start()
+    return thread

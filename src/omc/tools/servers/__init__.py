@@ -1,0 +1,1 @@
+"""MCP servers of other makers: those that skills bring, and those of the settings."""

@@ -1,0 +1,89 @@
+"""Logins to remote servers. The SDK runs the flow, and keeps and refreshes the tokens, each for its one URL."""
+
+import json
+from typing import Any
+
+from filelock import FileLock
+from mcp.client.oauth import (
+    FileOAuthStore,
+    OAuthApp,
+    OAuthError,
+    RegisteredClient,
+    ServerSettings,
+    UserAuth,
+    authorize_in_browser,
+)
+
+from omc.base.errors import OmcError, UsageError
+from omc.base.files import write_atomically
+from omc.base.paths import state_dir
+from omc.base.record import Record
+
+
+class Login(Record):
+    url: str
+    scopes: list[str] | None = None
+    client_id: str | None = None
+    issuer: str = ""
+
+
+def logins() -> dict[str, Login]:
+    file = state_dir() / "mcp-logins.json"
+    return {name: Login(**fields) for name, fields in json.loads(file.read_bytes()).items()} if file.exists() else {}
+
+
+def auth_for(url: str) -> UserAuth | None:
+    """It never opens a browser."""
+    return next((_auth(login) for login in logins().values() if login.url == url), None)
+
+
+async def log_in(name: str, url: str, client_id: str | None, scopes: list[str] | None) -> None:
+    try:
+        issuer = (await _auth(Login(url=url)).discover()).authorization_server.issuer if client_id else ""
+        login = Login(url=url, scopes=scopes, client_id=client_id, issuer=issuer)
+        await authorize_in_browser(_auth(login))
+    except ValueError as error:
+        raise UsageError(f"Cannot log in to {name}: {error}") from None
+    except OAuthError as error:
+        raise OmcError(f"The login to {name} failed: {error}") from None
+    if (earlier := logins().get(name)) and earlier.url != url:
+        await log_out(name)
+    _keep(name, login)
+
+
+async def status(name: str | None = None) -> list[dict[str, Any]]:
+    """Asks no server."""
+    rows = []
+    for each, login in logins().items():
+        if name in (None, each):
+            about = await _auth(login).status()
+            rows.append({"name": each, "url": login.url, "state": about.state, "scopes": list(about.scopes)})
+    return rows or [{"name": name, "url": "", "state": "not_authorized", "scopes": []}] * bool(name)
+
+
+async def log_out(name: str) -> bool:
+    """Whether there was a login."""
+    if login := logins().get(name):
+        await _auth(login).delete_tokens()
+        _keep(name, None)
+    return bool(login)
+
+
+def _keep(name: str, login: Login | None) -> None:
+    """A URL has one set of tokens, and so one login."""
+    with FileLock(state_dir() / "mcp-logins.lock"):
+        kept = {n: each for n, each in logins().items() if n != name and not (login and each.url == login.url)}
+        kept |= {name: login} if login else {}
+        write_atomically(
+            state_dir() / "mcp-logins.json", json.dumps({n: each.model_dump() for n, each in kept.items()})
+        )
+
+
+def _auth(login: Login) -> UserAuth:
+    client = RegisteredClient(issuer=login.issuer, client_id=login.client_id) if login.client_id else None
+    app = OAuthApp(
+        "oh-my-crew",
+        store=FileOAuthStore(state_dir() / "mcp-oauth", encryption_key=None),
+        server_settings={login.url: ServerSettings(client=client, scopes=login.scopes)},
+    )
+    return app.auth(login.url, user_id="local")

@@ -1,0 +1,113 @@
+"""Search and replace by syntax tree. ast-grep finds the matches; the files are changed here."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from omc.base.errors import OmcError, UsageError
+from omc.base.globs import matcher
+from omc.base.text import count, one_line
+from omc.tools import lifeline, sources
+from omc.tools.scope import Scope, listing
+from omc.tools.sources import Change, Source
+
+MOST_MATCHES = 10_000
+SECONDS = 60
+
+Match = dict[str, Any]
+
+
+def search(scope: Scope, pattern: str, language: str, where: str) -> str:
+    matches = _matches(scope, pattern, language, where)
+    stopped = f"\n[the search stopped at {MOST_MATCHES:,} matches]" * (len(matches) > MOST_MATCHES)
+    return listing([_row(scope, match) for match in matches], "No match.") + stopped
+
+
+def replace(
+    scope: Scope, pattern: str, replacement: str, language: str, where: str, dry_run: bool
+) -> tuple[str, list[Change]]:
+    matches = _matches(scope, pattern, language, where, f"--rewrite={replacement}")
+    if len(matches) > MOST_MATCHES:
+        raise UsageError(f"There are over {MOST_MATCHES:,} matches. Narrow file_path. Nothing was changed.")
+    by_file: dict[str, list[Match]] = defaultdict(list)
+    for match in matches:
+        earlier = by_file[match["file"]]
+        if not earlier or earlier[-1]["replacementOffsets"]["end"] <= match["replacementOffsets"]["start"]:
+            earlier.append(match)
+    changes = [_rewritten(sources.read(scope, file), outer) for file, outer in by_file.items()]
+    if not (changes := [(old, new) for old, new in changes if old.data != new.data]):
+        raise UsageError("The replacement changes nothing." if matches else "No match, so nothing was changed.")
+    if not dry_run:
+        sources.apply(scope, changes)
+    rows = [f"{_row(scope, m)} => {one_line(m['replacement'], 160)}" for outer in by_file.values() for m in outer]
+    heading = f"{'Would make' if dry_run else 'Made'} {count(len(rows), 'change')} in {count(len(changes), 'file')}."
+    if nested := len(matches) - len(rows):
+        heading += f" Left as they are, since they lie inside other matches: {nested}."
+    return f"{heading}\n{listing(rows)}", [] if dry_run else changes
+
+
+def _rewritten(old: Source, matches: list[Match]) -> Change:
+    edits, byte, character = [], len(old.data) - len(old.text.encode(errors="surrogateescape")), 0
+    for match in matches:
+        found, span = match["range"]["byteOffset"], match["replacementOffsets"]
+        if old.data[found["start"] : found["end"]] != match["text"].encode():
+            raise UsageError(f"{old.path.name} changed meanwhile. Nothing was changed; try again.")
+        start = character + len(old.data[byte : span["start"]].decode())
+        byte, character = span["end"], start + len(old.data[span["start"] : span["end"]].decode())
+        edits.append((start, character, match["replacement"]))
+    return old, old.spliced(edits)
+
+
+def _row(scope: Scope, match: Match) -> str:
+    start = match["range"]["start"]
+    return f"{scope.shown(Path(match['file']))}:{start['line'] + 1}:{start['column']} {one_line(match['text'], 160)}"
+
+
+def _matches(scope: Scope, pattern: str, language: str, where: str, *options: str) -> list[Match]:
+    if not (program := scope.program("ast-grep", [Path(sys.executable).parent])):
+        raise OmcError("ast-grep is not installed. Install it with `pip install ast-grep-cli`.")
+    target, is_wanted = scope.inside(where), None
+    if not target.exists():
+        if not set(where) & set("*?["):
+            raise UsageError(f"There is no {where}.")
+        glob = os.path.relpath(target, scope.cwd) if "/" in where else where
+        target, is_wanted = scope.cwd, matcher([glob])
+    argv = [program, "run", f"--pattern={pattern}", f"--lang={language}", "--json=stream", *options, str(target)]
+    matches: list[Match] = []
+    # Started away from the project, it reads no sgconfig.yml, which can name libraries to load.
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            argv,
+            cwd="/",
+            env=os.environ | lifeline.tag(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        ) as process,
+    ):
+        (timer := threading.Timer(SECONDS, process.kill)).start()
+        for line in process.stdout or ():
+            with suppress(ValueError):  # the last line of a search that was stopped
+                match = json.loads(line)
+                if not is_wanted or is_wanted(os.path.relpath(match["file"], scope.cwd)):
+                    matches.append(match | {"lines": "", "metaVariables": ""})
+            if len(matches) > MOST_MATCHES:
+                process.kill()
+                break
+        timer.cancel()
+        code = process.wait()
+        errors.seek(0)
+        said = one_line(errors.read(10_000).decode(errors="replace"), 500)
+    if code < 0 and len(matches) <= MOST_MATCHES:
+        raise OmcError(f"The search did not end within {SECONDS} s. Narrow file_path.")
+    if said and not matches:
+        raise UsageError(f"ast-grep: {said}")
+    return sorted(matches, key=lambda m: (m["file"], (span := m["range"]["byteOffset"])["start"], -span["end"]))

@@ -1,0 +1,46 @@
+"""tmux on a socket of this process's own, so that the user's sessions are out of reach and ours end with us."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+
+from omc.base.errors import OmcError, UsageError
+from omc.base.text import plain
+from omc.tools import lifeline
+from omc.tools.scope import Scope
+
+SECONDS = 30
+OUTPUT_LIMIT = 30_000
+
+
+def run(scope: Scope, command: str) -> str:
+    if not (tmux := scope.program("tmux")):
+        raise OmcError("tmux is not installed. Install it with `apt install tmux` or `brew install tmux`.")
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"tmux_command cannot be split into words: {error}.") from None
+    words = words[words[:1] == ["tmux"] :]
+    if not words or words[0].startswith("-"):
+        raise UsageError("Begin with a tmux command, such as `new-session -d -s main`. tmux's own options are set.")
+    variables = {name: value for name, value in os.environ.items() if name not in ("TMUX", "TMUX_PANE")}
+    with tempfile.TemporaryFile() as output:
+        try:
+            ended = subprocess.run(
+                [tmux, "-u", "-S", str(lifeline.scratch() / "tmux"), "-f", os.devnull, *words],
+                cwd=scope.cwd,
+                env=variables | lifeline.tag() | {"PWD": str(scope.cwd)},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise OmcError(f"tmux did not answer within {SECONDS} s. Its sessions go on.") from None
+        skipped = output.seek(max(0, output.seek(0, os.SEEK_END) - OUTPUT_LIMIT))
+        said = plain(output.read().decode(errors="replace")).rstrip()
+    if ended.returncode:
+        has_none = said.startswith(("no server running", "error connecting"))
+        raise OmcError("There is no session. Start one with `new-session -d -s main`." if has_none else f"tmux: {said}")
+    return f"[cut: {skipped:,} earlier bytes]\n" * bool(skipped) + said or "Done."
