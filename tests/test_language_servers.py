@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -18,11 +19,11 @@ AREA = {"file_path": "shapes.py", "line": 1, "character": 4}
 USE = {"file_path": "report.py", "line": 2, "character": 22}
 
 
-def running(world, name):
+def running(name):
     found = []
-    for process in psutil.process_iter(["cmdline", "cwd"]):
-        if process.info["cwd"] == str(world.root) and name in " ".join(process.info["cmdline"] or ()):
-            found.append(process)
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] * (name in " ".join(process.cmdline()))
     return found
 
 
@@ -32,7 +33,7 @@ def test_python_from_reading_to_renaming(world):
     (world.root / "report.py").chmod(0o751)
     with served(world) as tools:
         assert tools("lsp_goto_definition", **USE) == "shapes.py:1:4 def area(side: int) -> int:"
-        (server,) = running(world, "ty server")
+        (server,) = running("ty server")
         assert "Of a square." in tools("lsp_hover", **USE)
         assert tools("lsp_symbols", file_path="shapes.py") == "1:4 function area\n6:6 class Box\n  7:8 method fill"
         assert tools("lsp_symbols", query="Box").startswith("shapes.py:6:")
@@ -59,13 +60,13 @@ def test_python_from_reading_to_renaming(world):
         assert (world.root / "report.py").read_bytes() == expected.encode()
         assert (world.root / "report.py").stat().st_mode & 0o777 == 0o751
         assert world.read("later.py") == later.replace(".area", ".surface")
-        assert running(world, "ty server") == [server]
+        assert running("ty server") == [server]
 
         server.kill()
         assert "surface" in tools("lsp_hover", **AREA)
         world.configure(serverIdleTimeout=0.1)
         tools("lsp_hover", **AREA)
-        wait_for(lambda: not running(world, "ty server"))
+        wait_for(lambda: not running("ty server"))
 
 
 def test_only_new_errors_are_told_after_an_edit(world):
@@ -164,6 +165,15 @@ OTHERS = {
         "report.c",
         "int bad(void) { return nope; }",
     ),
+    "java": (
+        "jdtls",
+        {
+            "src/shapes/Square.java": "package shapes;\npublic class Square { static int area(int s) { return s * s; } }\n",
+            "src/shapes/Report.java": "package shapes;\npublic class Report { /* 😀 */ int total = Square.area(2); }\n",
+        },
+        "src/shapes/Report.java",
+        "class Bad { int bad = nope; }",
+    ),
     "rust": (
         "rust-analyzer",
         {
@@ -184,7 +194,7 @@ def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
     need(program)
     world.configure(lsp={"ty": {"disabled": True}})
     world.commit(files)
-    if name == "rust":
+    if name in ("rust", "java"):
         world.omc("trust")
     lines = files[file].splitlines()
     use = {"file_path": file, "line": len(lines), "character": lines[-1].index("area")}
@@ -202,7 +212,7 @@ def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
         told = tools("hashline_edit", file_path=file, edits=[{"op": "append", "lines": wrong}])
         assert f"New errors after the edit:\n{file}:{len(lines) + 1}:" in told
         assert "error" in tools("lsp_diagnostics", file_path=file)
-        started = [process.pid for process in running(world, program)]
+        started = [process.pid for process in running(program)]
     assert started
     wait_for(lambda: not any(map(is_alive, started)))
 

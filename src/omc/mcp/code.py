@@ -88,7 +88,9 @@ def lsp_rename(caller: Caller, file_path: str, line: Line, character: Character,
     """Rename the symbol at a position throughout the project. All the files change, or none."""
     from omc.tools.lsp import rename
 
-    return _with_new_errors(caller, *rename.rename(_spot(caller, file_path, line, character), new_name))
+    return _with_new_errors(
+        caller, *rename.rename(_spot(caller, file_path, line, character), new_name), known_by="code"
+    )
 
 
 @tool(read_only=True)
@@ -153,7 +155,7 @@ def _spot(caller: Caller, file: str, line: int, character: int) -> "Spot":
     return Spot(scope_of(caller), file, line, character)
 
 
-def _with_new_errors(caller: Caller, text: str, changes: Sequence["Change"]) -> str:
+def _with_new_errors(caller: Caller, text: str, changes: Sequence["Change"], known_by: str = "message") -> str:
     from omc.hosts.hooks.diagnostics import news
 
-    return f"{text}\n\n{news(caller.settings, (caller.conversation, caller.agent), changes)}".rstrip("\n")
+    return f"{text}\n\n{news(caller.settings, (caller.conversation, caller.agent), changes, known_by)}".rstrip("\n")

@@ -1,6 +1,6 @@
 """Ends all that the tools started once this process has ended, in whatever way.
 
-A shell waits on a pipe that only this process holds open. It is nobody's child, so it outlasts a kill of our whole tree.
+A shell waits on a pipe that only this process holds open. It is not our child, so it outlasts a kill of our tree.
 """
 
 import os

@@ -98,6 +98,7 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
             with suppress(ValueError):  # the last line of a search that was stopped
                 match = json.loads(line)
                 if not is_wanted or is_wanted(os.path.relpath(match["file"], scope.cwd)):
+                    match["range"]["start"]["column"] -= match["lines"].startswith(sources.BOM)
                     matches.append(match | {"lines": "", "metaVariables": ""})
             if len(matches) > MOST_MATCHES:
                 process.kill()

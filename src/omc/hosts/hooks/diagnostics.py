@@ -24,7 +24,9 @@ def tell(event: Event, answer: Answer) -> None:
         answer.context.append(text)
 
 
-def news(settings: "dict[str, Any]", agent: tuple[str, str], changes: "Sequence[Change]") -> str:
+def news(
+    settings: "dict[str, Any]", agent: tuple[str, str], changes: "Sequence[Change]", known_by: str = "message"
+) -> str:
     """`agent` is a conversation, and an agent in it."""
     from omc.tools.lsp import after_edit
     from omc.tools.scope import Scope
@@ -33,7 +35,7 @@ def news(settings: "dict[str, Any]", agent: tuple[str, str], changes: "Sequence[
     if SWITCH in settings["disabledHooks"] or Marks(agent[0]).get("no diagnostics"):
         return ""
     if changes:
-        checks.append((scope := Scope.of(settings), after_edit.begin(scope, changes)))
+        checks.append((scope := Scope.of(settings), after_edit.begin(scope, changes, known_by)))
     reports = []
     for scope, check in checks:
         if check.done():

@@ -24,8 +24,11 @@ MOST_ERRORS = 10
 Check = Future[list[tuple[Source, list[str]]]]
 
 
-def begin(scope: Scope, changes: Sequence[Change]) -> Check:
-    """Waits for SECONDS at most. A check that is not done by then goes on."""
+def begin(scope: Scope, changes: Sequence[Change], known_by: str) -> Check:
+    """Waits for SECONDS at most. A check that is not done by then goes on.
+
+    An error is known by its "message", or after a rename, which changes messages, by its "code".
+    """
     check = Check()
 
     def work() -> None:
@@ -38,7 +41,9 @@ def begin(scope: Scope, changes: Sequence[Change]) -> Check:
                     by_server.setdefault((server.name, root), []).append(change)
             for group in by_server.values():
                 with suppress(OmcError, OSError):
-                    found += using(scope, *server_for(scope, group[0][1].path), partial(_compare, scope, group))
+                    found += using(
+                        scope, *server_for(scope, group[0][1].path), partial(_compare, scope, group, known_by)
+                    )
         finally:
             check.set_result(found)
 
@@ -54,7 +59,9 @@ def report(scope: Scope, check: Check) -> str:
     return "\n".join(["New errors after the edit:", *rows[:MOST_ERRORS], *cut]) if rows else ""
 
 
-def _compare(scope: Scope, changes: Sequence[Change], session: Session) -> list[tuple[Source, list[str]]]:
+def _compare(
+    scope: Scope, changes: Sequence[Change], known_by: str, session: Session
+) -> list[tuple[Source, list[str]]]:
     def errors(texts: Sequence[Source]) -> list[list[Diagnostic]]:
         for source in texts:
             session.show(source)
@@ -65,23 +72,23 @@ def _compare(scope: Scope, changes: Sequence[Change], session: Session) -> list[
         return []
     before = errors([old for old, _ in changes])
     return [
-        (new, [described(scope, new, each) for each in _added(old, had, new, has)])
+        (new, [described(scope, new, each) for each in _added(old, had, new, has, known_by)])
         for (old, new), had, has in zip(changes, before, after, strict=True)
     ]
 
 
-def _added(old: Source, had: list[Diagnostic], new: Source, has: list[Diagnostic]) -> list[Diagnostic]:
+def _added(old: Source, had: list[Diagnostic], new: Source, has: list[Diagnostic], known_by: str) -> list[Diagnostic]:
     """An old error may have moved, and its line may have been edited."""
 
-    def with_line(source: Source, error: Diagnostic) -> tuple[str, str]:
-        return error["message"], positions.line_at(source, error["range"]["start"]["line"]).strip()
+    def with_line(source: Source, error: Diagnostic) -> tuple[object, str]:
+        return error.get(known_by), positions.line_at(source, error["range"]["start"]["line"]).strip()
 
     unmatched, on_other_lines = Counter(with_line(old, error) for error in had), []
     for error in has:
         unmatched[key := with_line(new, error)] -= 1
         on_other_lines += [error] * (unmatched[key] < 0)
-    spare, added = Counter(message for message, _ in unmatched.elements()), []
+    spare, added = Counter(known for known, _ in unmatched.elements()), []
     for error in on_other_lines:
-        spare[error["message"]] -= 1
-        added += [error] * (spare[error["message"]] < 0)
+        spare[error.get(known_by)] -= 1
+        added += [error] * (spare[error.get(known_by)] < 0)
     return added

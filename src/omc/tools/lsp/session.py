@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -10,9 +11,9 @@ from typing import Any
 from urllib.parse import unquote, urlparse
 
 from omc.base.errors import OmcError
-from omc.tools import sources
+from omc.tools import lifeline, sources
 from omc.tools.lsp import files
-from omc.tools.lsp.table import Server, language_of
+from omc.tools.lsp.table import SCRATCH, Server, language_of, options_for
 from omc.tools.lsp.wire import SECONDS, Ended, Refused, Wire
 from omc.tools.scope import Scope
 from omc.tools.sources import Source
@@ -62,13 +63,14 @@ class Session:
         self._folders = [{"uri": root.as_uri(), "name": root.name}]
         unsafe = ("PYTHONPATH", "NODE_PATH", "NODE_OPTIONS") if scope.is_confined else ()
         env = {**{name: value for name, value in os.environ.items() if name not in unsafe}, **server.env}
-        self.wire = Wire(server.name, server.command, root, env, self._hear)
+        command = [tempfile.mkdtemp(dir=lifeline.scratch()) if word == SCRATCH else word for word in server.command]
+        self.wire = Wire(server.name, command, root, env, self._hear)
         opening = {
             "processId": os.getpid(),
             "rootUri": root.as_uri(),
             "workspaceFolders": self._folders,
             "capabilities": CAPABILITIES,
-            "initializationOptions": server.initialization,
+            "initializationOptions": options_for(server, self.paths),
         }
         try:
             self.offers: dict[str, Any] = self.wire.request("initialize", opening)["capabilities"]
@@ -187,6 +189,8 @@ class Session:
                 (self._at_work.add if kind == "begin" else self._at_work.discard)(params["token"])
             elif method == "experimental/serverStatus":
                 (self._at_work.discard if params["quiescent"] else self._at_work.add)("start")
+            elif method == "language/status" and params.get("type") in ("ServiceReady", "Error"):
+                self._at_work.discard("start")
             elif method == "workspace/configuration":
                 options = self.server.initialization
                 return [options if item.get("section") == self.server.name else None for item in params["items"]]

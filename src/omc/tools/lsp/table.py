@@ -1,6 +1,6 @@
 """Which language server serves which files, and how it is started."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ class Server:
     """Diagnostics that it publishes without a version are not about the text that it was given."""
 
 
+SCRATCH = "{scratch}"  # in a command, a new folder
 PYTHON = (".py", ".pyi")
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "ty.toml", "pyrightconfig.json")
 OFFLINE = {"offline": {"enabled": True}}
@@ -85,12 +86,13 @@ SERVERS = (
     ),
     Server(
         "jdtls",
-        ("jdtls",),
+        ("jdtls", "--jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false", "-data", SCRATCH),
         (".java",),
         "brew install jdtls",
         ("pom.xml", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"),
         initialization={"settings": {"java": {"import": {"maven": OFFLINE, "gradle": OFFLINE}}}},
         runs_project_code=True,
+        says_when_ready=True,
     ),
 )
 # Where the protocol's name for a language is not the extension.
@@ -115,6 +117,12 @@ LANGUAGES = {
 
 def language_of(path: Path) -> str:
     return next((name for name, known in LANGUAGES.items() if path.suffix in known.split()), path.suffix[1:])
+
+
+def options_for(server: Server, paths: Iterable[Path]) -> Mapping[str, Any]:
+    """Without compile commands clangd reads a `.h` as C++, and a rename in a C project would pass over the headers."""
+    is_plain_c = server.name == "clangd" and all(path.suffix in (".c", ".h") for path in paths)
+    return {"fallbackFlags": ["-xc"], **server.initialization} if is_plain_c else server.initialization
 
 
 def servers(scope: Scope) -> list[Server]:
