@@ -124,6 +124,7 @@ def test_news_from_a_slow_server_comes_with_a_later_call(world):
     world.commit({"a.py": "x = 1\n"})
     with served(world, {"CLAUDE_CODE_SESSION_ID": "one"}) as tools:
         edited = tools("hashline_edit", file_path="a.py", edits=[{"op": "append", "lines": "nope"}])
+        edited += tools("hashline_edit", file_path="a.py", edits=[{"op": "append", "lines": "y = 2"}])
         assert "New errors" not in edited
         gate.touch()
         fields = {"hook_event_name": "PostToolUse", "session_id": "one", "cwd": str(world.root), "tool_name": "Read"}

@@ -69,7 +69,7 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
             allowed += [] if _user_excludes_commands() else ["Bash"]
     if job.level != "read-only":
         flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
-    flags += claude_tools.add_to(job, settings, allowed)
+    claude_tools.add_to(job, flags, variables, settings, allowed)
     settings["permissions"] = {
         "allow": allowed,
         "deny": [*(NEVER if job.level == "workspace" else []), *rules.tools_denied(job.access.rules)],

@@ -23,15 +23,19 @@ READING = (
 HOOK_FIELDS = ("hook_event_name", "session_id", "cwd", "agent_id", "tool_name", "tool_input")
 
 
-def add_to(job: Job, settings: dict[str, Any], allowed: list[str]) -> list[str]:
-    """Adds to the settings and the allow rules, and gives the flags."""
+def add_to(job: Job, flags: list[str], variables: dict[str, str], settings: dict[str, Any], allowed: list[str]) -> None:
     if not job.access.code_tools or _has_rules_for_files(job):
-        return []
+        return
     tools = [*READING, *rules.OUR_TOOLS["edit"] * (job.level != "read-only")]
     tools += rules.OUR_TOOLS["bash"] * (job.level == "full")
     tools = [tool for tool in tools if rules.decide(job.access.rules, tool, {}) == "allow"]
     allowed += [f"mcp__{SERVER}__{tool}" for tool in tools]
-    if job.level != "read-only":
+    if job.level == "read-only":
+        # Safe mode would drop this server too, so the rest of what it drops is switched off by name.
+        flags[flags.index("--safe-mode")] = "--disable-slash-commands"
+        settings |= {"disableAllHooks": True, "outputStyle": "default"}
+        variables["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] = "1"
+    else:
         fields = {name: f"${{{name}}}" for name in HOOK_FIELDS} | {"original": "${tool_response.originalFile}"}
         hook = {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": fields}
         settings.setdefault("hooks", {})["PostToolUse"] = [{"matcher": "", "hooks": [hook]}]
@@ -43,7 +47,7 @@ def add_to(job: Job, settings: dict[str, Any], allowed: list[str]) -> list[str]:
             if os.path.isabs(folder) and not Path(folder).resolve().is_relative_to(job.cwd.resolve())
         )
     server = {"command": sys.executable, "args": ["-E", "-P", "-m", "omc", "mcp"], "env": env}
-    return [f"--mcp-config={json.dumps({'mcpServers': {SERVER: server}})}"]
+    flags.append(f"--mcp-config={json.dumps({'mcpServers': {SERVER: server}})}")
 
 
 def _has_rules_for_files(job: Job) -> bool:

@@ -92,6 +92,6 @@ class TurnRunner:
             readable=[run_dir(self._spec.id) / "logs"] if step.part == "author" else [run_dir(self._spec.id) / "diffs"],
             unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],
             rules=self._spec.roles[step.part].permission,
-            code_tools=step.part == "author" and self._spec.roles[step.part].code_tools,
+            code_tools=self._spec.roles[step.part].code_tools,
             trusts_project=self._spec.trusted,
         )

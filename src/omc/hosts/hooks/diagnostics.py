@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from typing import Any
 
     from omc.tools.lsp.after_edit import Check
-    from omc.tools.scope import Scope
     from omc.tools.sources import Change
 
 SWITCH = "diagnostics"
+WAIT_SECONDS = 3.0
 
 # A server that is starting may take longer than an agent is made to wait. Its news goes with a later tool call.
-_late: "dict[tuple[str, str], list[tuple[Scope, Check]]]" = {}
+_late: "dict[tuple[str, str], list[Check]]" = {}
 
 
 def tell(event: Event, answer: Answer) -> None:
@@ -28,21 +28,22 @@ def news(
     settings: "dict[str, Any]", agent: tuple[str, str], changes: "Sequence[Change]", known_by: str = "message"
 ) -> str:
     """`agent` is a conversation, and an agent in it."""
-    from omc.tools.lsp import after_edit
+    from omc.tools.lsp.after_edit import Check
     from omc.tools.scope import Scope
 
     checks = _late.pop(agent, [])
     if SWITCH in settings["disabledHooks"] or Marks(agent[0]).get("no diagnostics"):
         return ""
     if changes:
-        checks.append((scope := Scope.of(settings), after_edit.begin(scope, changes, known_by)))
-    reports = []
-    for scope, check in checks:
-        if check.done():
-            reports.append(after_edit.report(scope, check))
-        else:
-            _late.setdefault(agent, []).append((scope, check))
-    return "\n".join(filter(None, reports))
+        # What was not told of a file's last edit is still news after this one.
+        untold = {old.path: old for check in reversed(checks) for old, _ in check.changes}
+        is_behind = not all(check.is_done() for check in checks)
+        checks.append(Check(Scope.of(settings), [(untold.get(old.path, old), new) for old, new in changes], known_by))
+        checks[-1].is_done(0 if is_behind else WAIT_SECONDS)
+    done = [check for check in checks if check.is_done()]
+    if late := [check for check in checks if check not in done]:
+        _late.setdefault(agent, []).extend(late)
+    return "\n".join(filter(None, (check.report() for check in done)))
 
 
 def _changes(event: Event) -> "list[Change]":

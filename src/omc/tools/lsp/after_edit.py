@@ -3,7 +3,6 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
 
@@ -17,46 +16,41 @@ from omc.tools.lsp.table import server_for
 from omc.tools.scope import Scope
 from omc.tools.sources import Change, Source
 
-SECONDS = 3.0
 MOST_FILES = 20
 MOST_ERRORS = 10
 
-Check = Future[list[tuple[Source, list[str]]]]
 
+class Check:
+    """Runs in the background from the start."""
 
-def begin(scope: Scope, changes: Sequence[Change], known_by: str) -> Check:
-    """Waits for SECONDS at most. A check that is not done by then goes on.
+    def __init__(self, scope: Scope, changes: Sequence[Change], known_by: str) -> None:
+        """An error is known by its "message", or after a rename, which changes messages, by its "code"."""
+        self.changes = changes[:MOST_FILES]
+        self._scope, self._known_by = scope, known_by
+        self._found: list[tuple[Source, list[str]]] = []
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
 
-    An error is known by its "message", or after a rename, which changes messages, by its "code".
-    """
-    check = Check()
+    def is_done(self, within_seconds: float = 0) -> bool:
+        self._thread.join(within_seconds)
+        return not self._thread.is_alive()
 
-    def work() -> None:
-        found = []
-        try:
-            by_server: dict[tuple[str, object], list[Change]] = {}
-            for change in changes[:MOST_FILES]:
-                with suppress(OmcError):
-                    server, root = server_for(scope, change[1].path)
-                    by_server.setdefault((server.name, root), []).append(change)
-            for group in by_server.values():
-                with suppress(OmcError, OSError):
-                    found += using(
-                        scope, *server_for(scope, group[0][1].path), partial(_compare, scope, group, known_by)
-                    )
-        finally:
-            check.set_result(found)
+    def report(self) -> str:
+        """A file that has changed again since is left out."""
+        rows = [row for new, rows in self._found if new in sources.readable(self._scope, [new.path]) for row in rows]
+        cut = [f"[cut: {len(rows) - MOST_ERRORS} more]"] * (len(rows) > MOST_ERRORS)
+        return "\n".join(["New errors after the edit:", *rows[:MOST_ERRORS], *cut]) if rows else ""
 
-    threading.Thread(target=work, daemon=True).start()
-    wait([check], SECONDS)
-    return check
-
-
-def report(scope: Scope, check: Check) -> str:
-    """Of a check that is done. A file that has changed again since is left out."""
-    rows = [row for new, rows in check.result() if new in sources.readable(scope, [new.path]) for row in rows]
-    cut = [f"[cut: {len(rows) - MOST_ERRORS} more]"] * (len(rows) > MOST_ERRORS)
-    return "\n".join(["New errors after the edit:", *rows[:MOST_ERRORS], *cut]) if rows else ""
+    def _run(self) -> None:
+        scope, by_server = self._scope, dict[tuple[str, object], list[Change]]()
+        for change in self.changes:
+            with suppress(OmcError):
+                server, root = server_for(scope, change[1].path)
+                by_server.setdefault((server.name, root), []).append(change)
+        for group in by_server.values():
+            with suppress(OmcError, OSError):
+                compare = partial(_compare, scope, group, self._known_by)
+                self._found += using(scope, *server_for(scope, group[0][1].path), compare)
 
 
 def _compare(

@@ -92,9 +92,10 @@ def references(spot: Spot, include_declaration: bool) -> str:
     return listing(_rows(spot.scope, [(each, "") for each in found]), "No reference is known for that position.")
 
 
-def mentions(scope: Scope, session: Session, word: str) -> list[Source]:
+def mentions(scope: Scope, session: Session, word: str, beyond_its_root: bool = False) -> list[Source]:
     whole = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
-    paths = (path for path in session.paths if word and path.suffix in session.server.extensions)
+    known = sorted(map(Path, files.stamps(scope.root, session.server.extensions))) if beyond_its_root else session.paths
+    paths = (path for path in known if word and path.suffix in session.server.extensions)
     return [source for source in sources.readable(scope, paths) if word in source.text and whole.search(source.text)]
 
 

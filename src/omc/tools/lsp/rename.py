@@ -52,7 +52,7 @@ def rename(spot: Spot, new_name: str) -> tuple[str, list[Change]]:
         sources.apply(scope, changes)
         rows = [f"{scope.shown(old.path)} ({len(edits[old.path])})" for old, _ in changes]
         text = f"Renamed {word} to {new_name} in {count(len(changes), 'file')}:\n{listing(rows)}"
-        if left := [scope.shown(each.path) for each in mentions(scope, session, word)]:
+        if left := [scope.shown(each.path) for each in mentions(scope, session, word, beyond_its_root=True)]:
             text += f"\n{word} still occurs, as another symbol or in text, in {some(left)}."
         return text, changes
 

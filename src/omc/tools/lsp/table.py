@@ -38,7 +38,14 @@ PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "ty.toml", "pyrightconfig.json
 OFFLINE = {"offline": {"enabled": True}}
 # The first that is installed serves a file. None may reach the network by itself.
 SERVERS = (
-    Server("ty", ("ty", "server"), PYTHON, "uv tool install ty", PYTHON_MANIFESTS),
+    Server(
+        "ty",
+        ("ty", "server"),
+        PYTHON,
+        "uv tool install ty",
+        PYTHON_MANIFESTS,
+        initialization={"untrustedWorkspace": True},
+    ),
     Server(
         "pyright",
         ("pyright-langserver", "--stdio"),
@@ -78,7 +85,7 @@ SERVERS = (
     ),
     Server(
         "clangd",
-        ("clangd", "--rename-file-limit=0"),
+        ("clangd", "--rename-file-limit=0", "--background-index=false"),
         (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
         "apt install clangd",
         learns_late=True,
