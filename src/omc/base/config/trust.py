@@ -10,7 +10,19 @@ from omc.base.config import skill_servers
 from omc.base.project import Place
 
 KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox", "lsp", "mcpServers")
-HOST_FILES_NEEDING_TRUST = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+HOST_FILES_NEEDING_TRUST = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
+    ".opencode/plugin*/*",
+)
 
 
 def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,9 +33,9 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def host_files(place: Place) -> dict[str, str]:
-    files = {name: place.workspace / name for name in HOST_FILES_NEEDING_TRUST}
-    texts = {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
-    return texts | dict(skill_servers.needing_trust(place))
+    found = (file for glob in HOST_FILES_NEEDING_TRUST for file in sorted(place.workspace.glob(glob)))
+    files = {str(file.relative_to(place.workspace)): file for file in found}
+    return {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
 
 
 def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:
