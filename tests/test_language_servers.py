@@ -12,7 +12,8 @@ import pytest
 from mcp_client import served
 from support import is_alive, need, wait_for
 
-SHAPES = 'def area(side: int) -> int:\n    """Of a square."""\n    return side * side\n\n\nclass Box:\n    def fill(self): ...\n'
+SHAPES = 'def area(side: int) -> int:\n    """Of a square."""\n    return side * side\n'
+SHAPES += "\n\nclass Box:\n    def fill(self): ...\n"
 REPORT = '\ufefffrom shapes import area\r\nlabel = "😀😀"; total = area(2)\r\n'
 PYTHON = {"shapes.py": SHAPES, "report.py": REPORT, "pyproject.toml": "[project]\nname = 'x'\nversion = '1'\n"}
 AREA = {"file_path": "shapes.py", "line": 1, "character": 4}
@@ -169,7 +170,7 @@ OTHERS = {
     "java": (
         "jdtls",
         {
-            "src/shapes/Square.java": "package shapes;\npublic class Square { static int area(int s) { return s * s; } }\n",
+            "src/shapes/Square.java": "package shapes;\npublic class Square { static int area(int s) { return s; } }\n",
             "src/shapes/Report.java": "package shapes;\npublic class Report { /* 😀 */ int total = Square.area(2); }\n",
         },
         "src/shapes/Report.java",
@@ -183,7 +184,7 @@ OTHERS = {
             "src/lib.rs": "mod shapes;\npub fn total() -> i32 { /* 😀 */ shapes::area(2) }\n",
         },
         "src/lib.rs",
-        "pub fn bad() -> i32 { nope }",
+        "pub fn bad() -> i32 { total(1) }",
     ),
 }
 
@@ -192,7 +193,10 @@ OTHERS = {
 @pytest.mark.parametrize("name", OTHERS)
 def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
     program, files, file, wrong = OTHERS[name]
+    if name == "rust" and os.system("rust-analyzer --version"):
+        pytest.skip("rust-analyzer comes with rustup alone, and is not installed")
     need(program)
+    os.environ.pop("JAVA_HOME", None)  # jdtls needs a recent Java, and takes the one on PATH
     world.configure(lsp={"ty": {"disabled": True}})
     world.commit(files)
     if name in ("rust", "java"):

@@ -97,7 +97,14 @@ SERVERS = (
         (".java",),
         "brew install jdtls",
         ("pom.xml", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"),
-        initialization={"settings": {"java": {"import": {"maven": OFFLINE, "gradle": OFFLINE}}}},
+        initialization={
+            "settings": {
+                "java": {
+                    "import": {"maven": OFFLINE, "gradle": OFFLINE},
+                    "symbols": {"includeSourceMethodDeclarations": True},
+                }
+            }
+        },
         runs_project_code=True,
         says_when_ready=True,
     ),
