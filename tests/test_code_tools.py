@@ -8,9 +8,10 @@ import sys
 import psutil
 import pytest
 from mcp_client import served
-from support import World, is_alive, need, pid_in, wait_for, write
+from support import is_alive, need, pid_in, wait_for, write
 
 from omc.base.project import locate
+from omc.crew.rules import decide
 from omc.tools import sources
 from omc.tools.scope import Scope
 
@@ -125,7 +126,16 @@ def test_tools_stay_inside_the_project_and_say_what_they_do(world):
         assert "no tool named" in tools.error("hashline_edit", file_path="a", edits=append)
 
 
-def test_an_edit_that_fails_half_way_is_taken_back(world: World):
+@pytest.mark.parametrize(
+    ("rules", "refused"),
+    [({"edit": "deny"}, {"hashline_edit"}), ({"bash": {"*": "allow", "rm": "deny"}}, {"interactive_bash"})],
+)
+def test_a_roles_rules_hold_for_these_tools_too(rules, refused):
+    tools = ("hashline_read", "hashline_edit", "interactive_bash")
+    assert {name for name in tools if decide(rules, f"mcp__plugin_omc_omc__{name}", {}) == "deny"} == refused
+
+
+def test_an_edit_that_fails_half_way_is_taken_back(world):
     world.commit({"a": "1", "b": "1"})
     scope = Scope(locate(world.root), world.root)
     changes = [(old, old.spliced([(0, 1, "2")])) for old in (sources.read(scope, name) for name in "ab")]

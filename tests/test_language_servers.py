@@ -170,6 +170,10 @@ OTHERS = {
     "java": (
         "jdtls",
         {
+            ".project": "<projectDescription><name>shapes</name><natures>"
+            "<nature>org.eclipse.jdt.core.javanature</nature></natures></projectDescription>",
+            ".classpath": '<classpath><classpathentry kind="src" path="src"/><classpathentry kind="output" path="bin"/>'
+            '<classpathentry kind="con" path="org.eclipse.jdt.launching.JRE_CONTAINER"/></classpath>',
             "src/shapes/Square.java": "package shapes;\npublic class Square { static int area(int s) { return s; } }\n",
             "src/shapes/Report.java": "package shapes;\npublic class Report { /* 😀 */ int total = Square.area(2); }\n",
         },

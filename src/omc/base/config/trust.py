@@ -35,7 +35,8 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
 def host_files(place: Place) -> dict[str, str]:
     found = (file for glob in HOST_FILES_NEEDING_TRUST for file in sorted(place.workspace.glob(glob)))
     files = {str(file.relative_to(place.workspace)): file for file in found}
-    return {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
+    texts = {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
+    return texts | dict(skill_servers.needing_trust(place))
 
 
 def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:
