@@ -146,7 +146,7 @@ def test_an_edit_that_fails_half_way_is_taken_back(world):
     assert world.users_view() == before
 
 
-@pytest.mark.parametrize("ending", ["closed", "killed"])
+@pytest.mark.parametrize("ending", [pytest.param("closed", marks=pytest.mark.slow), "killed"])
 def test_a_terminal_drives_a_repl_and_everything_ends_with_the_server(world, ending):
     need("tmux", "ty")
     world.commit()

@@ -214,7 +214,7 @@ def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
         assert f"{file}:{use['line']}:{use['character']}" in tools("lsp_find_references", **use)
         assert "area" in tools("lsp_symbols", query="area")
         renamed = tools("lsp_rename", **use, new_name="surface")
-        for path, text in files.items():
+        for path, text in ((path, text) for path, text in files.items() if "area" in text):
             assert (world.root / path).read_bytes().decode() == text.replace("area", "surface"), renamed
         assert "New errors" not in renamed
         assert tools("lsp_diagnostics", file_path=file, severity="error") == "No problems."

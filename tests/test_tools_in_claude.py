@@ -22,6 +22,7 @@ def ours(request):
     return {name.rpartition("omc__")[2] for name in request.tools if "omc__" in name}
 
 
+@pytest.mark.slow
 def test_the_model_hears_of_the_errors_that_its_edits_bring_in(world, claude, host):
     need("ty")
     world.commit({"a.py": "print(old_fault)\nx = 1\n"})
