@@ -10,7 +10,7 @@ from rig import median_seconds, report, run_all, scratch_world
 
 from mcp_client import served  # isort: skip
 
-PAIRS, EDITS, FILES = 15, 15, 5_000
+PAIRS, EDITS, FILES = 11, 15, 5_000
 CLIENT = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
 OPENING = [
     {"id": 1, "method": "initialize", "params": CLIENT},
