@@ -207,7 +207,7 @@ def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
         world.omc("trust")
     lines = files[file].splitlines()
     use = {"file_path": file, "line": len(lines), "character": lines[-1].index("area")}
-    with served(world) as tools:
+    with served(world, {"CLAUDE_CODE_SESSION_ID": "one"}) as tools:
         assert "shapes" in tools("lsp_goto_definition", **use)
         assert "area" in tools("lsp_hover", **use)
         assert tools("lsp_prepare_rename", **use) == "area can be renamed."
@@ -219,7 +219,8 @@ def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
         assert "New errors" not in renamed
         assert tools("lsp_diagnostics", file_path=file, severity="error") == "No problems."
         told = tools("hashline_edit", file_path=file, edits=[{"op": "append", "lines": wrong}])
-        assert f"New errors after the edit:\n{file}:{len(lines) + 1}:" in told
+        later = {"hook_event_name": "PostToolUse", "session_id": "one", "cwd": str(world.root), "tool_name": "Read"}
+        wait_for(lambda: f"{file}:{len(lines) + 1}:" in told + tools("hook", **later))
         assert "error" in tools("lsp_diagnostics", file_path=file)
         started = [process.pid for process in running(program)]
     assert started
