@@ -114,7 +114,8 @@ class Session:
             version = self._versions[source.path] = next(self._next_version)
             self._published.clear()  # what is wrong with one file depends on the others
         name = {"uri": source.path.as_uri(), "version": version}
-        if known and not anew:
+        # A server answers a close with no diagnostics, which only a version tells from those of the file.
+        if known and not (anew and self.server.names_versions):
             self.wire.notify(
                 "textDocument/didChange", {"textDocument": name, "contentChanges": [{"text": source.text}]}
             )
