@@ -139,5 +139,6 @@ class TurnRunner:
             readable=[run_dir(self._spec.id) / ("logs" if writes else "diffs"), *map(Path, self._spec.attachments)],
             unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],
             rules=self._spec.roles[step.part].permission,
+            code_tools=self._spec.roles[step.part].code_tools,
             trusts_project=self._spec.trusted,
         )
