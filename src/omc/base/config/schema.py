@@ -7,6 +7,7 @@ from pydantic import Field
 from omc.base.config.gateway import GatewaySettings, ProviderSettings
 from omc.base.config.memory import MemorySettings
 from omc.base.config.section import Duration, Section, Text, Texts
+from omc.base.config.servers import LanguageServer, McpServer
 
 Tier = Literal["haiku", "sonnet", "opus"]
 Level = Literal["read-only", "workspace", "full"]
@@ -51,6 +52,8 @@ class RoleSettings(Route):
     """Whether it may change files and run commands."""
     web: bool | None = None
     """Whether it may search and fetch the web."""
+    code_tools: bool | None = None
+    """Whether it gets omc's code tools as a headless worker, and as a read-only agent in a host."""
     permissions: Level | None = None
     """A level narrower than the run's."""
     permission: Rules | None = None
@@ -170,6 +173,12 @@ class Config(Section):
     """Skills to switch off, with their keywords."""
     disabled_tools: Texts = []
     """MCP tools to switch off."""
+    lsp: dict[str, LanguageServer] = {}
+    """Changes to language servers, and more of them."""
+    mcp_servers: dict[str, McpServer] = {}
+    """MCP servers for your agents."""
+    server_idle_timeout: Duration = 600
+    """Time after which an unused language server, or a skill's MCP server, is stopped."""
     memory: MemorySettings = MemorySettings()
     """Where notes go, and how they are searched."""
     hud: Hud = Hud()
