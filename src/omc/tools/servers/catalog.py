@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from omc.base.config import skill_servers
 from omc.base.config.load import Loaded
-from omc.base.config.schema import Section
+from omc.base.config.section import Section
 from omc.base.config.servers import McpServer
 from omc.base.config.validate import validate
 from omc.base.errors import UsageError
