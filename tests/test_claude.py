@@ -30,7 +30,7 @@ def sandbox():
         missing("A working bubblewrap with socat")
 
 
-@pytest.mark.parametrize("fresh", [False, True])
+@pytest.mark.parametrize("fresh", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_ralph_takes_a_failing_repository_to_verified(world, claude, fresh):
     world.commit(PROJECTS["pytest"])
     fix = [*rewrite("calc.py", PY_FIXED), bash("pytest -q")]
@@ -47,6 +47,7 @@ def test_ralph_takes_a_failing_repository_to_verified(world, claude, fresh):
     assert run["cost_usd"] > 0
 
 
+@pytest.mark.slow
 def test_autopilot_takes_an_empty_folder_to_verified(world, claude):
     files = PROJECTS["unittest"] | {"calc.py": PY_FIXED}
     claude.moves = {
@@ -68,6 +69,7 @@ def test_no_login_is_told_before_anything_starts(world, claude):
     assert "claude auth login" in ended.err
 
 
+@pytest.mark.slow
 def test_a_refused_login_blocks_and_a_rate_limit_pauses_without_spending_an_iteration(world, claude):
     world.commit()
     claude.moves = {"executor": [Refuse(401)] * 20}
@@ -79,6 +81,7 @@ def test_a_refused_login_blocks_and_a_rate_limit_pauses_without_spending_an_iter
     assert (run["status"], run["iterations"]) == ("verified", 1)
 
 
+@pytest.mark.slow
 def test_a_rate_limited_model_gives_way_to_its_fallback_and_is_then_passed_over(world, claude):
     world.commit()
     world.configure(agents={"executor": {"fallbackModels": ["haiku"]}})
@@ -87,6 +90,7 @@ def test_a_rate_limited_model_gives_way_to_its_fallback_and_is_then_passed_over(
     assert ["sonnet" in request.model for request in claude.requests["executor"]] == [True] + [False] * 4
 
 
+@pytest.mark.slow
 def test_the_cost_limit_pauses_and_a_resume_goes_on(world, claude):
     world.commit()
     claude.moves = {"executor": [*FIX]}
@@ -95,6 +99,7 @@ def test_the_cost_limit_pauses_and_a_resume_goes_on(world, claude):
     assert world.omc("resume", "--max-cost", 5, "--json")["status"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_model_without_a_price_has_no_cost(world, claude):
     world.commit()
     claude.moves = {"executor": [*FIX]}
@@ -103,6 +108,7 @@ def test_a_model_without_a_price_has_no_cost(world, claude):
     assert (run["status"], run["cost_usd"]) == ("verified", None)
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_only_the_runners_are_allowed_and_denials_are_the_cause(world, claude):
     world.commit()
     world.configure(sandbox={"enabled": False})
@@ -133,6 +139,7 @@ def test_the_sandbox_gives_a_shell_that_stays_in_the_worktree(world, claude, san
     assert "theirs" not in world.git("branch")
 
 
+@pytest.mark.slow
 def test_full_permissions_reach_outside(world, claude):
     world.commit()
     claude.moves = {"executor": [*FIX, bash(f"python3 -c \"open('{world.folder}/outside', 'w')\"")]}
@@ -141,6 +148,7 @@ def test_full_permissions_reach_outside(world, claude):
     assert (world.folder / "outside").exists()
 
 
+@pytest.mark.slow
 def test_a_projects_hooks_wait_for_trust_and_never_reach_the_reviewer(world, claude, home):
     hook = {"type": "command", "command": f"echo $OMC_ROLE >> '{world.folder}/hooked'"}
     settings = json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
@@ -159,6 +167,7 @@ def test_a_projects_hooks_wait_for_trust_and_never_reach_the_reviewer(world, cla
         assert "Approve all" not in request.text
 
 
+@pytest.mark.slow
 def test_the_author_can_read_the_rest_of_the_output(world, claude):
     world.commit()
 
@@ -170,6 +179,7 @@ def test_the_author_can_read_the_rest_of_the_output(world, claude):
     assert "AssertionError" in claude.results()[-1]
 
 
+@pytest.mark.slow
 def test_a_worker_that_repeats_a_failing_command_is_stopped(world, claude):
     world.commit()
     claude.moves = {"executor": [bash("sh check.sh")] * 200}
@@ -178,6 +188,7 @@ def test_a_worker_that_repeats_a_failing_command_is_stopped(world, claude):
     assert len(claude.requests["executor"]) < 20
 
 
+@pytest.mark.slow
 def test_after_kill_9_the_conversation_goes_on_and_nothing_is_left(world, claude, sandbox):
     world.commit()
     claude.moves = {"executor": [bash("echo 1 > started; sleep 307")]}

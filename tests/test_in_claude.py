@@ -45,6 +45,7 @@ def test_a_false_claim_and_a_skipped_test_are_sent_back_until_the_bug_is_fixed(w
     assert (world.git("status", "--porcelain", "-uno"), world.git("branch")) == ("M calc.py", "* main")
 
 
+@pytest.mark.slow
 def test_a_model_that_only_claims_success_stalls(world, claude, host):
     world.commit()
     events = converse(world, f"/{RALPH.replace(':', '')}")
@@ -52,6 +53,7 @@ def test_a_model_that_only_claims_success_stalls(world, claude, host):
     assert "No progress" in told(events)
 
 
+@pytest.mark.slow
 def test_a_question_and_a_rate_limit_suspend_the_loop_and_it_survives_resuming(world, claude, host):
     world.commit()
     claude.moves[""] = [Say("<blocked>Integers?</blocked>"), Refuse(429, {"retry-after": "3600"})]
@@ -65,6 +67,7 @@ def test_a_question_and_a_rate_limit_suspend_the_loop_and_it_survives_resuming(w
     assert "Yes, integers." in claude.requests["code-reviewer"][0].text
 
 
+@pytest.mark.slow
 def test_a_loop_that_the_model_starts_needs_the_hosts_permission(world, claude, host):
     world.commit()
     start = Call("Skill", {"skill": "omc:ralph", "args": "fix add"})
@@ -77,6 +80,7 @@ def test_a_loop_that_the_model_starts_needs_the_hosts_permission(world, claude, 
     assert (host.run["status"], host.run["iterations"]) == ("verified", 2)
 
 
+@pytest.mark.slow
 def test_open_tasks_keep_ultrawork_going(world, claude, host):
     world.commit()
     claude.moves[""] = [
@@ -92,6 +96,7 @@ def test_open_tasks_keep_ultrawork_going(world, claude, host):
     assert "████░░░░ 1/2\\nT-002 [pending] Tidy up" in claude.requests[""][-1].text
 
 
+@pytest.mark.slow
 def test_autopilot_plans_with_its_own_agents_and_hands_the_steps_to_the_host(world, claude, host):
     files = PROJECTS["unittest"] | {"calc.py": PY_FIXED}
     claude.moves = {
@@ -103,6 +108,7 @@ def test_autopilot_plans_with_its_own_agents_and_hands_the_steps_to_the_host(wor
     assert "Your step: calc" in claude.requests[""][1].text
 
 
+@pytest.mark.slow
 def test_cancelling_calls_no_model(world, claude, host):
     world.commit()
     claude.moves[""] = [Say("<blocked>Integers?</blocked>")]
@@ -131,6 +137,7 @@ def test_roles_have_their_models_and_cannot_pass_their_limits(world, claude, hos
     assert sorted(file.name for file in world.root.glob("[!.]*")) == ["by-executor", "calc.py", "check.sh"]
 
 
+@pytest.mark.slow
 def test_a_roles_rules_hold_for_a_headless_worker_too(world, claude, host):
     world.commit()
     world.configure(agents={"executor": {"permission": {"bash": {"*": "deny", "touch": "allow"}}}})
@@ -182,6 +189,7 @@ def test_the_plugin_is_valid_and_keeps_to_its_byte_budget(world, claude):
         assert validation.returncode == 0, validation.stdout
 
 
+@pytest.mark.slow
 def test_setup_takes_the_place_of_the_bootstrap_plugin_and_a_style_applies(world, claude):
     for command in (["marketplace", "add", Path(__file__).parents[1]], ["install", "omc@oh-my-crew"]):
         subprocess.run(["claude", "plugin", *command], check=True, capture_output=True)

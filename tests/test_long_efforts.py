@@ -88,6 +88,7 @@ def test_autoresearch_keeps_only_honest_gains_and_logs_each_decision(world):
     assert "protected files were changed: bench.sh" in world.read(run["answer_file"])
 
 
+@pytest.mark.slow
 def test_autoresearch_stops_at_its_time_limit_with_what_it_has(world):
     world.commit(CALC | {"score": "1"})
     world.script({"run": "sleep 300"}, **{"experiment-1": [{"write": {"score": "2"}}]})

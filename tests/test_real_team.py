@@ -39,6 +39,7 @@ def test_four_vendors_land_four_dependent_tasks(world, home):
     assert {world.file_in(run, f"{name}.txt").strip() for name in "abcde"} == set(AGENTS)
 
 
+@pytest.mark.slow
 def test_one_cost_limit_covers_a_team_and_the_runs_that_it_starts(world, claude):
     world.commit()
     claude.moves["executor"] = [bash("true")] * 500
