@@ -63,7 +63,11 @@ def test_one_conversation_uses_tools_through_every_protocol_and_comes_back(world
         assert "Count the steps" in last and "step4-2" in last
         assert next(iter(server.signed), "Loading.") in last, f"{name} did not get its reasoning back"
     wait_for(lambda: not db.execute("SELECT * FROM proxies") and not list(world.state.glob("proxies/*")))
-    assert len(db.execute("SELECT * FROM spending WHERE conversation = ?", id)) == 11
+    spent = db.execute("SELECT * FROM spending WHERE conversation = ?", id)
+    assert len(spent) == 11
+    totals = world.omc("usage", "--json")["totals"]
+    for count in ("input_tokens", "output_tokens"):
+        assert totals[count] == sum(row[count] for row in spent) > 0, "each request is in the transcript too"
 
 
 @pytest.mark.slow

@@ -81,7 +81,7 @@ def test_an_extracted_skill_has_to_pass_the_gates(world, triggers, body, fault):
 
 def test_preferences_keep_what_the_user_wrote_around_them(world):
     world.commit(
-        {".omc/memory/preferences.md": "My rules:\r\n\r\n* Always lint\r\n  first\r\n1. Never push\r\n\r\nThe end"}
+        {".omc/memory/preferences.md": "My rules:\r\n\r\n* Always lint\r\n  first\r\n1.\xa0Never push\r\n\r\nThe end"}
     )
     lint, push = preferences.all_of(world.root)
     assert (lint.rule, push.rule) == ("Always lint first", "Never push")

@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from filelock import FileLock
 
@@ -15,7 +16,7 @@ from omc.base.redact import learn_dotenv, redact
 from omc.base.text import clip, one_line, plain
 from omc.knowledge.folders import leaves, memory_roots
 
-BULLET = re.compile(r"^ {0,3}(?:[-*+•]|\d+[.)])[ \t]+(\S.*(?:\n[ \t]+\S.*)*)\n?", re.M)
+BULLET = re.compile(r"^ {0,3}(?:[-*+•]|\d+[.)])[^\S\n]+(\S.*(?:\n[^\S\n]+\S.*)*)\n?", re.M)
 RULE_LIMIT = 500
 SCOPE_LIMIT = 3000
 BRIEF_LIMIT = 7500
@@ -90,7 +91,7 @@ def _replaced(text: str, old: Preference, line: str) -> str:
 
 
 def _read(scope: str, text: str) -> Preference:
-    rule = one_line(redact(text), 2 * RULE_LIMIT)
+    rule = one_line(redact(normalize("NFC", text)), 2 * RULE_LIMIT)
     return Preference(hashlib.sha256(f"{scope} {rule.casefold()}".encode()).hexdigest()[:6], scope, rule)
 
 
