@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -55,6 +56,7 @@ COMMANDS = {
     "Settings": (
         ("config", "config", "Show or change settings"),
         ("trust", "config", "Let this project's settings run programs and set permissions"),
+        ("import", "peers", "Bring in the settings, memory and plans of an oh-my-* tool"),
         ("agents", "agents", "List the roles with their workers and models"),
     ),
 }
@@ -67,7 +69,8 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULES:
-            command: click.Command = getattr(import_module(f"omc.cli.{MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+            name = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
+            command: click.Command = getattr(import_module(f"omc.cli.{MODULES[cmd_name]}"), name)
             return command
         if ctx.resilient_parsing:
             return None

@@ -17,7 +17,7 @@ from omc.base.paths import make_project_folder
 from omc.base.project import locate
 from omc.base.redact import redact, redact_json
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.hosts.install import installed
+from omc.hosts.install import renew_all
 
 user_option = click.option("--user", "--global", is_flag=True, help="Your own file instead of the project's.")
 
@@ -87,7 +87,7 @@ def set_(key: str, value: str, user: bool) -> None:
     if not user:
         make_project_folder(file.parent.parent)
     say(f"Set {key} in {file}")
-    _renew_installs()
+    renew_all()
     warn(load(locate()).warnings)
 
 
@@ -97,7 +97,7 @@ def set_(key: str, value: str, user: bool) -> None:
 def unset(key: str, user: bool) -> None:
     """Remove KEY from the file."""
     edit.unset_value(_file(user), key)
-    _renew_installs()
+    renew_all()
 
 
 @config.command()
@@ -138,11 +138,6 @@ def trust(revoke: bool, yes: bool, as_json: bool) -> None:
         print_json({"project": str(place.project), "trusted": not revoke, "covers": list(held)})
     else:
         say(f"{place.project} is {'no longer ' if revoke else ''}trusted.")
-
-
-def _renew_installs() -> None:
-    for installer in installed():
-        installer.refresh()
 
 
 def _file(user: bool) -> Path:

@@ -38,6 +38,12 @@ def all_of(project: Path) -> list[Preference]:
     return [_read(scope, found[1]) for scope in files(project) for found in BULLET.finditer(_text(project, scope))]
 
 
+def drafted(scope: str, rule: str) -> Preference:
+    if not 0 < len(plain(rule).strip()) <= RULE_LIMIT:
+        raise UsageError(f"A preference is one rule of up to {RULE_LIMIT} characters, as in: never use emoji")
+    return _read(scope, rule)
+
+
 def add(project: Path, rule: str, scope: str = "global") -> Preference:
     return _change(project, scope, None, rule)
 
@@ -60,12 +66,10 @@ def as_brief(preferences: list[Preference]) -> str:
 
 
 def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:
-    if not 0 < len(plain(rule).strip()) <= RULE_LIMIT:
-        raise UsageError(f"A preference is one rule of up to {RULE_LIMIT} characters, as in: never use emoji")
     if scope not in files(project):
         raise unknown_name("scope", scope, files(project))
     learn_dotenv(project)
-    new, file = _read(scope, rule), files(project)[scope]
+    new, file = drafted(scope, rule), files(project)[scope]
     if scope == "project" and leaves(file, project):
         raise UsageError(f"{file} is a link that leads out of the project.")
     with _lock():

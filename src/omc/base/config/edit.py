@@ -1,6 +1,6 @@
 """Changes one setting in a config file, and nothing else in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,8 +14,11 @@ from omc.base.paths import state_dir
 
 
 def set_value(file: Path, key: str, value: object) -> None:
-    path = key.split(".")
-    alone = jsonc.parse(jsonc.with_value("", path, value), key)
+    set_at(file, key.split("."), value)
+
+
+def set_at(file: Path, path: Sequence[str], value: object) -> None:
+    alone = jsonc.parse(jsonc.with_value("", path, value), ".".join(path))
     if unknown := next(unknown_keys(Config, alone), None):
         raise UsageError(unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1))
     _rewrite(file, lambda text: jsonc.with_value(text, path, value))

@@ -33,3 +33,9 @@ def found() -> list[str]:
 def installed() -> list[Installer]:
     candidates = [*map(installer, INSTALLERS), *(installer(*place) for place in recorded_installs())]
     return list({each.ledger.home: each for each in candidates if each.is_installed()}.values())
+
+
+def renew_all() -> None:
+    """After a change to the settings."""
+    for each in installed():
+        each.refresh()

@@ -106,7 +106,7 @@ class Memory:
         """A new file, whatever is there already."""
         content, scope, created = self._clean(content), self._write_scope(scope), created or time.time()
         title = one_line(redact(title), 120) or notes.title_of(content)
-        folder = self._folder(scope, kind)
+        folder = self.folder(scope, kind)
         name = f"{time.strftime('%F', time.localtime(created))}-{documents.file_name(title, 30)}"
         others = [
             Path(root, each) for root in memory_roots(str(self.project)).values() for each in NOTE_FOLDERS.values()
@@ -224,7 +224,8 @@ class Memory:
             raise unknown_name("scope", str(scope), roots)
         return str(scope)
 
-    def _folder(self, scope: str, kind: str) -> Path:
+    def folder(self, scope: str, kind: str) -> Path:
+        """Made ready for writing."""
         if kind not in NOTE_FOLDERS:
             raise unknown_name("type", kind, NOTE_FOLDERS)
         folder = Path(memory_roots(str(self.project))[scope], NOTE_FOLDERS[kind])
