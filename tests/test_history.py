@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from real_claude import bash, converse, create, rewrite, tool, tool_results
-from support import CHECK, FIXED, need
+from support import CHECK, FIXED, need, write
 
 from omc.base.errors import UsageError
 from omc.base.spending import Spend, Tokens, list_price, record
@@ -202,3 +202,24 @@ def test_totals_equal_ccusages_but_for_the_compaction_that_it_misses(world, clau
     next(steps)
     ours, theirs_now = both()
     assert ours == [len(claude.requests[""]) * each for each in (1000, 100, 300, 200)] != theirs_now == theirs
+
+
+def test_a_codex_transcript_that_names_no_requests_counts_each_once(world):
+    thread = "01a2cb82-4db5-7c72-8ec1-d3358ff49473"
+
+    def count(so_far):
+        last = {"input_tokens": 1000, "cached_input_tokens": 400, "output_tokens": 100}
+        return {
+            "type": "token_count",
+            "info": {"total_token_usage": {"total_tokens": so_far}, "last_token_usage": last},
+        }
+
+    entries = [("session_meta", {"id": thread, "cwd": str(world.root)}), ("turn_context", {"model": "gpt-5.5"})]
+    entries += [
+        ("event_msg", each) for each in ({"type": "token_count", "info": None}, *map(count, (1100, 1100, 2200)))
+    ]
+    now = datetime.now(UTC).isoformat()
+    text = "".join(json.dumps({"timestamp": now, "type": kind, "payload": given}) + "\n" for kind, given in entries)
+    write(Path.home(), {f".codex/sessions/2026/01/02/rollout-2026-01-02T10-00-00-{thread}.jsonl": text})
+    report = usage.report()
+    assert [report["totals"][name] for name in COUNTS] == [1200, 200, 800, 0] and report["routing"] is None

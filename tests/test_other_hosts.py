@@ -120,7 +120,7 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
         if moves.get(role):
             return moves[role].pop(0)
         if "complete_task" in request.tools:
-            return Call("complete_task", {"result": {"response": "In calc.py"}})
+            return Call("complete_task", {"result": "In calc.py"})
         return agent.answer(verdict="approve") if role == "code-reviewer" else Say("Done.")
 
     with ScriptedModel(script) as model:
@@ -138,3 +138,10 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     assert "There are no tasks" in main[-1].text
     assert moves["explore"] == []
     assert run["changed_files"] == ["calc.py"] or host == "codex"  # whose subagents get their parent's sandbox
+
+    (listed,) = world.omc("session", "list", "--json").json
+    about = world.omc("session", "show", listed["id"], "--json")
+    assert (about["host"], about["prompts"][0], about["last_reply"]) == (host, RALPH, "Done.")
+    assert [each["role"] for each in about["agents"]] == ["subagent" if host == "gemini" else "explore"]
+    assert {hit["role"] for hit in world.omc("session", "search", "printf", "--json").json} == {"call"}
+    assert world.omc("usage", "--json")["totals"]["output_tokens"] == 100 * len(model.requests)

@@ -38,7 +38,7 @@ def listing(project: Path | None, since: float, limit: int, workers: bool, as_js
     """List this project's conversations, latest first."""
     found = conversations.listing(project, since, limit, workers)
     rows = [
-        (c["id"][:8], when(c["ended"]), Path(c["project"]).name, str(c["message_count"]), c["title"]) for c in found
+        (_short(c["id"]), when(c["ended"]), Path(c["project"]).name, str(c["message_count"]), c["title"]) for c in found
     ]
     print_rows(
         as_json,
@@ -88,7 +88,9 @@ def show(name: str, messages: bool, tools: bool, agent: str, as_json: bool) -> N
 def search(query: tuple[str, ...], project: Path | None, since: float, limit: int, as_json: bool) -> None:
     """Find what was said or run, best first."""
     hits = conversations.search(" ".join(query), project, since, limit)
-    lines = (f"{h['id'][:8]}  {when(h['time'])}  {h['title']}\n  {h['tool'] or h['role']}: {h['text']}" for h in hits)
+    lines = (
+        f"{_short(h['id'])}  {when(h['time'])}  {h['title']}\n  {h['tool'] or h['role']}: {h['text']}" for h in hits
+    )
     print_one(as_json, hits, "\n\n".join(lines) or f"Nothing matches{' here. --all looks everywhere' * bool(project)}.")
 
 
@@ -137,6 +139,11 @@ def report(project: Path | None, since: float, limit: int, as_json: bool) -> Non
     if not found["advice"]:
         return say("No friction was found.")
     columns = [*(signal for signal in ADVICE if totals[signal]), "peak_context_tokens"]
-    rows = [(each["id"][:8], *(f"{each[name]:,}" for name in columns)) for each in found["conversations"]]
+    rows = [(_short(each["id"]), *(f"{each[name]:,}" for name in columns)) for each in found["conversations"]]
     say("")
     return print_table(["ID", *(name.replace("_", " ").upper() for name in columns)], rows)
+
+
+def _short(conversation: str) -> str:
+    """Codex's and OpenCode's ids begin with the time, so their first letters are often shared."""
+    return conversation[: 8 if conversation[14:15] == "4" and "_" not in conversation else 16]

@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from typing import Any, BinaryIO
 
 from omc.base.spending import Tokens
+from omc.knowledge.history import lines
 from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript
 
 # Requests that are no turn of the conversation, such as those that compact it.
@@ -17,7 +17,8 @@ WANTED = re.compile(rb'"type": ?"(?:user|assistant|system|model_call|summary|cus
 EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*<command-args>(.*)</command-args>)?", re.S)
 HOSTS_OWN = ("<local-command", "<task-notification", "<system-reminder", "<bash-std")
-ODD_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
+
+opened = lines.open_file
 
 
 def transcripts() -> Iterator[Transcript]:
@@ -40,25 +41,20 @@ def read(transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Messa
     is_side = transcript.agent == SIDE_CALLS
     if transcript.agent:
         facts.role = facts.role or ("housekeeping" if is_side else "subagent")
-        with suppress(OSError, *ODD_SHAPE), open(transcript.path.removesuffix("jsonl") + "meta.json", "rb") as meta:
+        with (
+            suppress(OSError, *lines.ODD_SHAPE),
+            open(transcript.path.removesuffix("jsonl") + "meta.json", "rb") as meta,
+        ):
             about = json.load(meta)
             facts.role, facts.title = str(about["agentType"]).removeprefix("omc:"), str(about.get("description", ""))
-    for line in file:
-        entry = None
-        if WANTED.search(line):
-            with suppress(*ODD_SHAPE):
-                entry = json.loads(line.decode(errors="replace"))
-        if entry is None and not line.endswith(b"\n"):
-            file.seek(-len(line), os.SEEK_CUR)  # it is still being written
-            return
-        with suppress(*ODD_SHAPE):
-            yield from () if entry is None else _side_call(entry, facts) if is_side else _entry(entry, facts)
+    take = _side_call if is_side else _entry
+    return lines.understood(lines.entries(file, WANTED), lambda entry: take(entry, facts))
 
 
 def _entry(entry: dict[str, Any], facts: Facts) -> Iterator[Message | Request]:
     if title := entry.get("customTitle") or (not facts.title and (entry.get("aiTitle") or entry.get("summary"))):
         facts.title = str(title)
-    when, facts.cwd = _time(entry), facts.cwd or str(entry.get("cwd") or "")
+    when, facts.cwd = lines.time_of(entry), facts.cwd or str(entry.get("cwd") or "")
     if entry.get("subtype") == "compact_boundary":
         yield Message(when, "compaction")
     if entry["type"] not in ("user", "assistant") or entry.get("isMeta") or entry.get("isCompactSummary"):
@@ -74,15 +70,13 @@ def _entry(entry: dict[str, Any], facts: Facts) -> Iterator[Message | Request]:
             yield from _said(entry, when, str(block["text"]).strip())
         elif block["type"] == "tool_use":
             given, tool = block["input"], str(block["name"])
-            if tool in EDITING_TOOLS:
-                yield Message(when, "edit", str(given.get("file_path") or given.get("notebook_path")), tool)
-            else:
-                yield Message(when, "call", " ".join(map(str, given.values())), tool)
+            edited = tool in EDITING_TOOLS and (given.get("file_path") or given.get("notebook_path"))
+            yield lines.call(when, tool, given, edited)
         elif block["type"] == "tool_result":
             result = block.get("content") or ""
             text = result if isinstance(result, str) else "\n".join(part.get("text", "") for part in result)
             kind: Kind = "denial" if entry.get("toolDenialKind") else "error" if block.get("is_error") else "result"
-            yield Message(when, kind, "" if kind == "result" else text, size=len(text))
+            yield lines.outcome(when, kind, text)
 
 
 def _said(entry: dict[str, Any], when: float, text: str) -> Iterator[Message]:
@@ -101,14 +95,12 @@ def _side_call(entry: dict[str, Any], facts: Facts) -> Iterator[Request]:
     if "sent" in call:
         facts.model = str(call["sent"]["model"])
     else:
-        yield Request(str(entry["uuid"]), _time(entry), facts.model, _tokens(call["came"]["usage"]), is_anonymous=True)
-
-
-def _time(entry: dict[str, Any]) -> float:
-    return datetime.fromisoformat(entry["timestamp"]).timestamp()
+        yield Request(
+            str(entry["uuid"]), lines.time_of(entry), facts.model, _tokens(call["came"]["usage"]), is_anonymous=True
+        )
 
 
 def _tokens(usage: dict[str, Any]) -> Tokens:
     names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")
-    return Tokens(*(min(max(int(number or 0), 0), 2**40) for number in (*map(usage.get, names), for_an_hour)))
+    return lines.counted(*map(usage.get, names), for_an_hour)

@@ -136,9 +136,9 @@ def remove(name: str) -> str:
     with index.fresh() as history:
         found = _find(history, name)
     transcript = Transcript(os.fsdecode(found["path"]), found["conversation"])
+    paths = list(map(Path, reader(found["host"]).belongings(transcript)))
     if time.time() - os.path.getmtime(transcript.path) < IN_USE_SECONDS:
         raise UsageError("That conversation was written to in the last minute, so it may still be open.")
-    paths = list(map(Path, reader(found["host"]).belongings(transcript)))
     return trash.discard("conversation", _about(found)["title"], paths)
 
 

@@ -59,10 +59,9 @@ def fresh(only: str | None = None) -> Iterator[sqlite3.Connection]:
             for transcript in reader(host).transcripts():
                 row = known.pop(os.fsencode(transcript.path), None)
                 with suppress(FileNotFoundError, PermissionError):
-                    about = os.stat(transcript.path)
-                    stamp = about.st_mtime_ns + about.st_size
+                    stamp = transcript.stamp or (about := os.stat(transcript.path)).st_mtime_ns + about.st_size
                     if only in (None, transcript.conversation) and not (row and row["stamp"] == stamp):
-                        with open(transcript.path, "rb") as file, derived.writing(index):
+                        with reader(host).opened(transcript) as file, derived.writing(index):
                             _read_on(index, host, transcript, file, stamp)
         for row in known.values():
             with derived.writing(index):

@@ -8,7 +8,7 @@ from typing import BinaryIO, Literal, Protocol, cast
 from omc.base.spending import Tokens
 
 # For each host, a module that is a Reader.
-READERS = {"claude": "omc.knowledge.history.claude"}
+READERS = {host: f"omc.knowledge.history.{host}" for host in ("claude", "codex", "gemini", "opencode")}
 
 Kind = Literal[
     "prompt", "reply", "call", "edit", "result", "error", "denial", "interruption", "api error", "compaction"
@@ -21,6 +21,8 @@ class Transcript:
     conversation: str
     agent: str = ""
     """Empty for the main thread."""
+    stamp: int = 0
+    """For one that is no file of its own: a number that changes when it does."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,13 @@ class Facts:
     title: str = ""
     role: str = ""
     model: str = ""
+    names_requests: bool = False
 
 
 class Reader(Protocol):
     def transcripts(self) -> Iterator[Transcript]: ...
+
+    def opened(self, transcript: Transcript) -> BinaryIO: ...
 
     def read(self, transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
         """From where `file` stands. It is left at the end of what was read, or at 0 to be read whole next time."""

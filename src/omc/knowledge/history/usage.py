@@ -112,8 +112,12 @@ def _grouped(rows: list[Row], group: str) -> list[Row]:
 
 
 def _saving(rows: list[Row], top_model: str, price: Callable[[str, Row], float | None]) -> Row | None:
-    """The Claude model that the user chose for a conversation's main thread is no routing."""
-    routed = [row for row in rows if row["role"] not in ("main", "housekeeping") or "claude" not in row["model"]]
+    """The model that the user chose for a conversation is no routing. In other hosts, subagents have it too."""
+    routed = [
+        row
+        for row in rows
+        if (row["role"] not in ("main", "housekeeping") if "claude" in row["model"] else row["is_recorded"])
+    ]
     pairs = [(row["cost_usd"], price(top_model, row)) for row in routed if row["cost_usd"] is not None]
     if not pairs or pairs[0][1] is None:
         return None
