@@ -13,6 +13,7 @@ COMMANDS = {
     "Work": (
         ("run", "run", "Take a task to a verified, reviewed change"),
         ("team", "team", "Do that with several agents at once"),
+        ("fleet", "fleet", "Lend this machine to teams that run on many"),
         ("ask", "team", "Ask other agents, side by side"),
         ("verify", "run", "Run the gate on the present checkout"),
         ("ultragoal", "ultragoal", "Keep a ledger of goals over many runs"),
@@ -29,9 +30,16 @@ COMMANDS = {
         ("cancel", "manage", "Stop a run, keeping its work"),
         ("clean", "manage", "Remove the worktrees of runs that have ended"),
     ),
+    "Watch and be told": (
+        ("web", "web", "Open the dashboard"),
+        ("menubar", "menubar", "Show runs and conversations in the tray"),
+        ("notify", "notify", "Test notifications, and list those that wait"),
+        ("config-stop-callback", "notify", "Set up Telegram, Discord, Slack or another channel"),
+    ),
     "In your agent": (
         ("setup", "setup", "Install roles, modes, tools and the status line"),
         ("setup-mcp", "servers", "Add optional MCP servers: search, a browser and more"),
+        ("init", "setup", "Write the roles and skills into this project, for dcode"),
         ("doctor", "setup", "Check the install"),
         ("update", "setup", "Update omc and what it installed"),
         ("uninstall", "setup", "Take omc out again"),
@@ -58,6 +66,9 @@ COMMANDS = {
         ("trust", "config", "Let this project's settings run programs and set permissions"),
         ("import", "peers", "Bring in the settings, memory and plans of an oh-my-* tool"),
         ("agents", "agents", "List the roles with their workers and models"),
+        ("tmux-config", "terminals", "Write tmux settings that suit agents"),
+        ("wezterm-config", "terminals", "Write WezTerm settings that suit agents"),
+        ("completion", "terminals", "Print the script for shell completion"),
     ),
 }
 MODULES = {name: module for rows in COMMANDS.values() for name, module, _ in rows}
