@@ -67,6 +67,15 @@ MIGRATIONS = (
     CREATE TABLE titles (conversation TEXT PRIMARY KEY, title TEXT NOT NULL);
     CREATE INDEX steps_by_conversation ON steps (conversation);
     """,
+    # A notice is waiting, sent or failed. `source` says whose settings describe its channel.
+    """
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, channel TEXT NOT NULL, source TEXT NOT NULL, key TEXT,
+        content TEXT NOT NULL, created REAL NOT NULL, state TEXT NOT NULL DEFAULT 'waiting',
+        due REAL NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0, error TEXT NOT NULL DEFAULT '');
+    CREATE INDEX outbox_by_state ON outbox (state, channel, source);
+    CREATE INDEX outbox_by_key ON outbox (key);
+    """,
 )
 BUSY_SECONDS = 30
 
