@@ -76,6 +76,23 @@ MIGRATIONS = (
     CREATE INDEX outbox_by_state ON outbox (state, channel, source);
     CREATE INDEX outbox_by_key ON outbox (key);
     """,
+    # `words` is what a search for a run looks in. The index lets lists leave the rows, which are large, unread.
+    # A step that was cut short is inserted again, which is ignored but for its clock.
+    """
+    ALTER TABLE runs ADD COLUMN words TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD COLUMN dismissed INTEGER NOT NULL DEFAULT 0;
+    UPDATE runs SET words = lower(substr(json_extract(result, '$.goal'), 1, 500));
+    CREATE INDEX runs_by_age ON runs (created, status, dismissed, project, id, words);
+    ALTER TABLE steps ADD COLUMN began REAL;
+    ALTER TABLE steps ADD COLUMN ended REAL;
+    CREATE TRIGGER step_begins AFTER INSERT ON steps BEGIN
+        UPDATE steps SET began = (julianday('now') - 2440587.5) * 86400 WHERE number = new.number; END;
+    CREATE TRIGGER step_begins_again BEFORE INSERT ON steps BEGIN
+        UPDATE steps SET began = (julianday('now') - 2440587.5) * 86400, ended = NULL
+        WHERE run_id = new.run_id AND key = new.key; END;
+    CREATE TRIGGER step_ends AFTER UPDATE OF finished ON steps BEGIN
+        UPDATE steps SET ended = (julianday('now') - 2440587.5) * 86400 WHERE number = new.number; END
+    """,
 )
 BUSY_SECONDS = 30
 

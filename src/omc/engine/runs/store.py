@@ -13,6 +13,7 @@ from omc.base.errors import UsageError
 from omc.base.paths import run_dir
 from omc.base.project import Place
 from omc.base.redact import redact, redact_json
+from omc.base.text import one_line
 from omc.engine.result import RunResult
 from omc.engine.spec import Limits, Spec
 
@@ -45,15 +46,16 @@ def has_owner(run_id: str) -> bool:
 
 def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
     db.execute(
-        "INSERT INTO runs (id, project, created, status, spec, limits, result, parent) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO runs (id, project, created, status, spec, limits, result, parent, words) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(spec.id, str(spec.place.project), datetime.now().timestamp(), result.status),
-        *(_stored(spec), limits.to_json(), result.to_json(), spec.parent),
+        *(_stored(spec), limits.to_json(), result.to_json(), spec.parent, one_line(result.goal, 500).casefold()),
     )
 
 
 def reopen(spec: Spec, limits: Limits) -> None:
     db.execute(
-        "UPDATE runs SET spec = ?, limits = ?, cancel_requested = 0 WHERE id = ?",
+        "UPDATE runs SET spec = ?, limits = ?, cancel_requested = 0, dismissed = 0 WHERE id = ?",
         *(_stored(spec), limits.to_json(), spec.id),
     )
 
