@@ -2,17 +2,19 @@
 
 import gc
 import os
+import pkgutil
 import sys
 from importlib import import_module
 
 from pydantic import BaseModel
 
-from omc.cli import MODULES, main
+from omc import cli
+from omc.cli import main
 
 
 def warm_up():
-    for module in set(MODULES.values()):
-        import_module(f"omc.cli.{module}")
+    for module in pkgutil.iter_modules(cli.__path__):
+        import_module(f"omc.cli.{module.name}")
     models = [BaseModel]
     for model in models:
         models += model.__subclasses__()
