@@ -115,6 +115,30 @@ class OpenCode(Agent):
         return Call("read", {"filePath": str(path)})
 
 
+class Dcode(Agent):
+    """A host, and no worker."""
+
+    def set_up(self, home, url):
+        need("dcode")
+        switches = {
+            "NO_UPDATE_CHECK": 1,
+            "AUTO_UPDATE": 0,
+            "OFFLINE": 1,
+            "PRICES_AUTO_UPDATE": 0,
+            "OLLAMA_DISCOVERY": 0,
+        }
+        switches["RIPGREP_INSTALLER"] = "system"
+        os.environ.update({f"DEEPAGENTS_CODE_{name}": str(value) for name, value in switches.items()})
+        os.environ.update(ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY="dummy")
+
+    def shell(self, command):
+        return Call("execute", {"command": command})
+
+    def write(self, name, text):
+        return Call("write_file", {"file_path": str(name), "content": text})
+
+
+DCODE = Dcode()
 AGENTS = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), OpenCode())}
 
 

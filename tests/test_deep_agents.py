@@ -108,3 +108,10 @@ def test_the_state_backend_writes_nothing_to_disk(world, model):
     model.moves = {"orchestrator": [FIX[1]]}
     result = create_crew(workdir=world.root, backend="state").invoke(REQUEST)
     assert (list(result["files"]), "omc_run" in result, world.read("calc.py")) == (["/calc.py"], False, BROKEN)
+
+
+def test_the_worker_without_a_key_says_how_to_store_one(world, model):
+    del os.environ["ANTHROPIC_API_KEY"]
+    refused = world.omc("run", "Fix add", "--worker", "deepagents", *CHECK)
+    assert (refused.code, model.requests) == (3, [])
+    assert "omc auth login deepagents/anthropic" in refused.err

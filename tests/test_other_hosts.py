@@ -1,13 +1,14 @@
-"""The same crew in the real Codex, Gemini CLI and OpenCode."""
+"""The same crew in the real Codex, Gemini CLI, OpenCode and dcode."""
 
 import json
 import re
 import subprocess
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
-from real_agents import AGENTS, role_of
+from real_agents import AGENTS, DCODE, role_of
 from support import FIXED, wait_for, write
 from test_setup import everything_in
 
@@ -18,8 +19,10 @@ USERS_FILES = {
     ".codex/config.toml": '# Mine\nmodel = "x"',
     ".codex/hooks.json": '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]}}',
     ".config/opencode/plugins/mine.js": "",
+    ".deepagents/.mcp.json": '{"mcpServers": {"mine": {"command": "mine"}}}',
+    ".deepagents/agent/skills/ralph/SKILL.md": "Mine",
 }
-HOSTS = ("codex", "gemini", "opencode")
+HOSTS = ("codex", "gemini", "opencode", "dcode")
 ALL = [word for host in HOSTS for word in ("--host", host)]
 
 
@@ -47,6 +50,30 @@ def test_what_the_user_adds_to_codex_after_setup_survives(world, home):
     config.write_text(config.read_text() + "[mine]\na = 1\n")
     world.omc("uninstall", "--host", "codex")
     assert (json.loads(hooks.read_text()), config.read_text()) == ({"hooks": {"Stop": ["mine"]}}, "[mine]\na = 1\n")
+
+
+def test_a_role_that_is_switched_off_leaves_dcode(world, home):
+    world.omc("setup", "--host", "dcode")
+    agents = home / ".deepagents/agent/agents"
+    assert (agents / "omc-designer/AGENTS.md").exists()
+    world.omc("config", "set", "--user", "agents.designer.disabled", "true")
+    assert not (agents / "omc-designer").exists() and (agents / "omc-writer").exists()
+
+
+def test_init_keeps_what_the_user_changed_and_force_keeps_a_copy(world):
+    world.commit()
+    world.configure(models={"opus": "openai:gpt-5.5"})
+    assert {"AGENTS.md", "agents/executor/AGENTS.md", "skills/ralph/SKILL.md"} < set(
+        world.omc("init", "--json")["written"]
+    )
+    assert "model: openai:gpt-5.5" in world.read(".deepagents/agents/architect/AGENTS.md")
+    assert "model:" not in world.read(".deepagents/agents/executor/AGENTS.md")
+    skill = ".deepagents/skills/ralph/SKILL.md"
+    world.write({".deepagents/AGENTS.md": "Mine", skill: world.read(skill).replace("\n", "\r\n")})
+    assert world.omc("init", "--json").json == {"written": [], "kept": ["AGENTS.md"], "backup": None}
+    forced = world.omc("init", "--force", "--json")
+    assert (forced["written"], Path(forced["backup"], "AGENTS.md").read_text()) == (["AGENTS.md"], "Mine")
+    assert "omc verify" in world.read(".deepagents/AGENTS.md")
 
 
 @contextmanager
@@ -85,7 +112,18 @@ def in_opencode(world):
             server.terminate()
 
 
+@contextmanager
+def in_dcode(world, *arguments, prompt=RALPH):
+    assert world.omc("auth", "login", "deepagents/anthropic", stdin="dummy").code == 0
+    argv = ["dcode", "--stdin", "-q", "-M", "anthropic:claude-sonnet-5-6", "-S", "all", *arguments]
+    print(
+        subprocess.run(argv, input=prompt, cwd=world.root, capture_output=True, text=True, timeout=400).stderr[-3000:]
+    )
+    yield
+
+
 CALLS = {
+    "dcode": (in_dcode, Call("task", {"subagent_type": "omc-explore", "description": "Find add"}), "omc_TaskList"),
     "codex": (
         in_codex,
         Call("multi_agent_v1.spawn_agent", {"agent_type": "omc-explore", "message": "Find add"}),
@@ -106,9 +144,9 @@ CALLS = {
 
 @pytest.mark.agent
 @pytest.mark.slow
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", [*HOSTS[:-1], pytest.param("dcode", marks=pytest.mark.smoke)])
 def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
-    agent, (conversation, delegate, list_tasks) = AGENTS[host], CALLS[host]
+    agent, (conversation, delegate, list_tasks) = AGENTS.get(host, DCODE), CALLS[host]
     world.commit()
     moves = {
         "": [delegate, Call(list_tasks), Say("All tests pass."), agent.shell(f"printf '{FIXED}' > calc.py")],
@@ -132,12 +170,13 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
                 300 if host == "opencode" else 1,
             )
     run = world.omc("show", "--json")
+    reviewer = "deepagents" if host == "dcode" else host
     main = [request for request in model.requests if not role_of(request)]
-    assert (run["status"], run["iterations"], run["review"]["worker"]) == ("verified", 2, host), run["reason"]
+    assert (run["status"], run["iterations"], run["review"]["worker"]) == ("verified", 2, reviewer), run["reason"]
     assert "ralph mode is on" in main[0].text and "AssertionError" in main[-1].text
     assert "There are no tasks" in main[-1].text
     assert moves["explore"] == []
-    assert run["changed_files"] == ["calc.py"] or host == "codex"  # whose subagents get their parent's sandbox
+    assert run["changed_files"] == ["calc.py"] or host in ("codex", "dcode")  # which cannot limit a subagent
 
     (listed,) = world.omc("session", "list", "--json").json
     about = world.omc("session", "show", listed["id"], "--json")
@@ -145,3 +184,18 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     assert [each["role"] for each in about["agents"]] == ["subagent" if host == "gemini" else "explore"]
     assert {hit["role"] for hit in world.omc("session", "search", "printf", "--json").json} == {"call"}
     assert world.omc("usage", "--json")["totals"]["output_tokens"] == 100 * len(model.requests)
+
+
+@pytest.mark.agent
+@pytest.mark.slow
+def test_dcode_reads_what_init_wrote_and_a_skill_starts_the_loop(world, home):
+    world.commit()
+    world.omc("init")
+    moves = [Call("task", {"subagent_type": "architect", "description": "Look"}), Say("<blocked>Which add?</blocked>")]
+    with ScriptedModel(lambda request: Say("Seen.") if role_of(request) == "architect" else moves.pop(0)) as model:
+        DCODE.set_up(home, model.url)
+        world.omc("setup", "--host", "dcode")
+        with in_dcode(world, "--skill", "omc-ralph", prompt=RALPH.removeprefix("ralph: ")):
+            run = world.omc("show", "--json")
+    assert (run["status"], run["reason"], run["goal"]) == ("blocked", "Which add?", "fix add")
+    assert "omc verify --goal" in model.requests[0].text and "Seen." in model.requests[-1].text

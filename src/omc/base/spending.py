@@ -1,7 +1,9 @@
 """Tokens, their list price, and the record of requests that omc itself saw. No request's body is kept."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from omc.base import db
 
@@ -15,6 +17,13 @@ class Tokens:
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0
     """The part of the writes that is kept for an hour."""
+
+
+def langchain_tokens(usage: Mapping[str, Any]) -> Tokens:
+    """There, the input includes what was cached."""
+    cached = usage.get("input_token_details") or {}
+    read, written = cached.get("cache_read") or 0, cached.get("cache_creation") or 0
+    return Tokens(usage.get("input_tokens", 0) - read - written, usage.get("output_tokens", 0), read, written)
 
 
 def list_price(model: str, tokens: Tokens, provider: str | None = None) -> float | None:

@@ -6,12 +6,17 @@ import sys
 
 import click
 
+from omc.base import keys
 from omc.base.errors import UsageError, unknown_name
 from omc.base.files import USER_FILE_LIMIT, decode_user_text
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.gateway import keys
+from omc.crew.deep_models import FAMILIES, STORED_AS
 from omc.gateway.control import catalog_for
 from omc.gateway.providers import Provider
+
+DEEP_AGENTS = {
+    STORED_AS + name: Provider(STORED_AS + name, "", "anthropic", variable) for name, (variable, _) in FAMILIES.items()
+}
 
 subscription_option = click.option("--subscription", is_flag=True, help="For openai: the codex CLI's own login.")
 
@@ -56,7 +61,7 @@ def listing(as_json: bool) -> None:
     """Say where each provider's key comes from. No key is shown."""
     rows = [
         {"provider": p.name, "ready": p.is_ready, "key": keys.source(p.name, p.api_key_env), "url": p.base_url}
-        for p in catalog_for().providers.values()
+        for p in (catalog_for().providers | DEEP_AGENTS).values()
     ]
     cells = [(str(r["provider"]), str(r["key"] or ("not needed" if r["ready"] else "-")), str(r["url"])) for r in rows]
     print_json(rows) if as_json else print_table(("Provider", "Key", "Address"), cells)
@@ -77,8 +82,10 @@ def logout(name: str, subscription: bool, as_json: bool) -> None:
 
 def _provider(name: str) -> Provider:
     catalog = catalog_for()
+    if name in DEEP_AGENTS:
+        return DEEP_AGENTS[name]
     if not (target := catalog.find(name)):
-        raise unknown_name("provider", name, catalog.providers)
+        raise unknown_name("provider", name, [*catalog.providers, *DEEP_AGENTS])
     return target.provider
 
 

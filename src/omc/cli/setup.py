@@ -16,7 +16,9 @@ MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "r
 project_option = click.option("--project", "--local", is_flag=True, help="For this project alone.")
 
 
-host_option = click.option("--host", "hosts", multiple=True, metavar="NAME", help="claude, codex, gemini or opencode.")
+host_option = click.option(
+    "--host", "hosts", multiple=True, metavar="NAME", help="claude, codex, gemini, opencode or dcode."
+)
 
 
 def scope(project: bool) -> Path | None:
@@ -50,6 +52,24 @@ def uninstall(hosts: tuple[str, ...], project: bool, as_json: bool) -> None:
             lines.append(f"Removed omc from {installer.host}{where}")
         installer.uninstall()
     _tell(lines or ["omc was not set up."], as_json)
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace files that differ, and keep a copy of each.")
+@json_option
+def init(force: bool, as_json: bool) -> None:
+    """Write the roles and workflows into this project's .deepagents/, which dcode reads and a team can commit."""
+    from omc.deep.layout import write_layout
+
+    outcome = write_layout(locate().workspace, force)
+    if as_json:
+        return print_json(vars(outcome))
+    say(f"Wrote {len(outcome.written)} files in .deepagents/.")
+    if outcome.kept:
+        say(f"Kept these, which differ from omc's (--force replaces them): {', '.join(outcome.kept)}")
+    if outcome.backup:
+        say(f"The files that were replaced are in {outcome.backup}")
+    return say("`omc setup --host dcode` adds the hooks that hold dcode to the gate.")
 
 
 @click.command()

@@ -2,9 +2,13 @@
 
 import os
 from importlib.util import find_spec
+from typing import Any
 
+from omc.base import keys
 from omc.base.errors import UsageError
 
+# Apart from the gateway's keys, whose providers the user may have given other addresses.
+STORED_AS = "deepagents/"
 # For each provider, the variable that holds its key and its model for each tier.
 FAMILIES = {
     "anthropic": ("ANTHROPIC_API_KEY", ("claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6")),
@@ -20,8 +24,18 @@ def models_of(provider: str) -> dict[str, str]:
     }
 
 
-def providers_with_a_key() -> list[str]:
-    return [provider for provider, (variable, _) in FAMILIES.items() if os.environ.get(variable)]
+def providers_with_a_key(stored_too: bool = False) -> list[str]:
+    return [
+        provider
+        for provider, (variable, _) in FAMILIES.items()
+        if (keys.source(STORED_AS + provider, variable) if stored_too else os.environ.get(variable))
+    ]
+
+
+def key_arguments(model: str) -> dict[str, Any]:
+    provider = model.partition(":")[0]
+    key = keys.find(STORED_AS + provider, FAMILIES[provider][0]) if provider in FAMILIES else None
+    return {"api_key": key} if key else {}
 
 
 def require_deepagents() -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from omc.base import keys
 from omc.base.config.gateway import Price, WireProtocol
 from omc.base.config.schema import Config
 from omc.base.errors import OmcError, UsageError, unknown_name
-from omc.gateway import keys
 from omc.gateway.state import CLAUDE
 
 

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from omc.gateway import keys, state
+from omc.base import keys
+from omc.gateway import state
 from omc.gateway.providers import Catalog, Provider, Target
 from omc.gateway.state import CLAUDE
 from omc.gateway.upstream import as_failures

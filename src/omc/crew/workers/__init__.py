@@ -16,6 +16,7 @@ BUILT_IN = {
     "opencode": "omc.crew.workers.opencode:OpenCodeWorker",
     "deepagents": "omc.crew.workers.deep:DeepAgentsWorker",
 }
+WORKER_OF_HOST = {"dcode": "deepagents"}
 NAMES = (*BUILT_IN, *PRESETS)
 
 

@@ -28,8 +28,8 @@ LOGIN_CURE = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
 class ClaudeWorker:
     name = "claude"
 
-    def require_ready(self) -> None:
-        if not self.is_logged_in():
+    def require_ready(self, *models: str) -> None:
+        if not (self.is_logged_in() or (models and all(map(claude_gateway.may_be_a_providers, models)))):
             raise NotLoggedIn(f"Claude Code is not logged in. {LOGIN_CURE}")
 
     def is_logged_in(self) -> bool:

@@ -22,7 +22,7 @@ class CommandWorker:
     command: Sequence[str]
     workspace: Path
 
-    def require_ready(self) -> None:
+    def require_ready(self, *models: str) -> None:
         self._program()
 
     def has_price(self, model: str) -> bool:

@@ -95,7 +95,7 @@ class Reply(Record):
 class Worker(Protocol):
     name: str
 
-    def require_ready(self) -> None:
+    def require_ready(self, *models: str) -> None:
         """Raises an error that names the cure if the program or its login is missing. Calls no model."""
 
     def has_price(self, model: str) -> bool: ...

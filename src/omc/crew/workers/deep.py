@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import UsageError
+from omc.base.errors import NotLoggedIn
 from omc.base.spending import Tokens, list_price
 from omc.crew.deep_models import models_of, providers_with_a_key, require_deepagents
 from omc.crew.workers.answers import schema_request
@@ -38,7 +38,10 @@ class DeepTurn(Turn):
 
 class DeepAgentsWorker(VendorWorker):
     name, title = "deepagents", "Deep Agents"
-    login_cure = "Set the provider's API key, or name a local model such as ollama:qwen3 under `models`."
+    login_cure = (
+        "Set a provider's API key, or store one with `omc auth login deepagents/anthropic` (or /openai, /google_genai),"
+        " or name a local model such as ollama:qwen3 under `models`."
+    )
     lost_conversation = r"no such conversation|(?i:context (window|length)|too long)"
     turn = DeepTurn
 
@@ -49,10 +52,15 @@ class DeepAgentsWorker(VendorWorker):
     def is_logged_in(self) -> bool:
         return True  # which key is needed depends on the model, and a local one needs none
 
+    def require_ready(self, *models: str) -> None:
+        self.program()
+        if not all(map(self.own_model, models)):
+            raise NotLoggedIn(f"Deep Agents has no model to use. {self.login_cure}")
+
     def own_model(self, model: str) -> str | None:
         if ":" in model or not (tier := tier_of(model)):
             return model
-        return next((models_of(provider)[tier] for provider in providers_with_a_key()), None)
+        return next((models_of(provider)[tier] for provider in providers_with_a_key(stored_too=True)), None)
 
     def provider(self, model: str) -> str:
         return (self.own_model(model) or self.name).partition(":")[0].removesuffix("_genai")
@@ -67,10 +75,8 @@ class DeepAgentsWorker(VendorWorker):
         return "\n\n".join(filter(None, [job.prompt, job.brief, schema_request(job.schema)]))
 
     def launch(self, job: Job, folder: Path) -> Launch:
-        if not (model := self.own_model(job.model)):
-            raise UsageError(f"Deep Agents has no model to use. {self.login_cure}")
         orders = {
-            "model": model,
+            "model": self.own_model(job.model),
             "root": str(job.cwd),
             "only_reads": job.level == "read-only",
             "allowed_commands": allowed_commands(job) if job.level == "workspace" else None,

@@ -7,6 +7,8 @@ from typing import Any
 
 from deepagents import create_deep_agent
 from deepagents.backends import CompositeBackend, FilesystemBackend, LocalShellBackend
+from deepagents.profiles.provider import apply_provider_profile
+from langchain.chat_models import init_chat_model
 from langchain_core.messages import (
     AIMessage,
     AnyMessage,
@@ -18,7 +20,9 @@ from langchain_core.messages import (
 
 from omc.base.files import write_atomically
 from omc.base.redact import redact_json
+from omc.base.spending import langchain_tokens
 from omc.crew.deep_limits import REFUSAL, Limits
+from omc.crew.deep_models import key_arguments
 
 COMMAND_SECONDS = 1800
 
@@ -29,14 +33,7 @@ def _tell(kind: str, **fields: object) -> None:
 
 def _report(message: AnyMessage) -> None:
     if isinstance(message, AIMessage):
-        usage: dict[str, Any] = dict(message.usage_metadata or {})
-        cached = usage.get("input_token_details", {})
-        read, written = cached.get("cache_read") or 0, cached.get("cache_creation") or 0
-        tokens = {
-            "input_tokens": usage.get("input_tokens", 0) - read - written,
-            "output_tokens": usage.get("output_tokens", 0),
-        }
-        tokens |= {"cache_read_tokens": read, "cache_write_tokens": written}
+        tokens = vars(langchain_tokens(message.usage_metadata or {}))
         model = message.response_metadata.get("model_name")
         _tell("said", text=message.text, model=model, tokens=tokens, goes_on=bool(message.tool_calls))
         for call in message.tool_calls:
@@ -67,7 +64,9 @@ def _take_turn(orders: dict[str, Any], brief: str) -> None:
         hidden=["task"],  # its subagent would not be held to these limits
         read_only_folders=list(folders),
     )
-    agent = create_deep_agent(model=orders["model"], backend=backend, middleware=[limits])
+    key = key_arguments(orders["model"])
+    model = init_chat_model(orders["model"], **apply_provider_profile(orders["model"], key))
+    agent = create_deep_agent(model=model, backend=backend, middleware=[limits])
     seen: set[str | None] | None = None
     for state in agent.stream({"messages": list(messages)}, stream_mode="values"):
         for message in () if seen is None else (each for each in state["messages"] if each.id not in seen):

@@ -42,7 +42,7 @@ class VendorWorker(ABC):
     @abstractmethod
     def launch(self, job: Job, folder: Path) -> Launch: ...
 
-    def require_ready(self) -> None:
+    def require_ready(self, *models: str) -> None:
         self.program()
         if not self.is_logged_in():
             raise NotLoggedIn(f"{self.title} is not logged in. {self.login_cure}")

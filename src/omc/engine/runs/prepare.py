@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from omc.base.config.load import Loaded, load
 from omc.base.config.schema import Config
-from omc.base.errors import NotLoggedIn, UsageError
+from omc.base.errors import UsageError
 from omc.base.files import USER_FILE_LIMIT, read_user_file
 from omc.base.git import CommitTree
 from omc.base.globs import matcher
@@ -24,8 +24,7 @@ from omc.base.text import plain, some
 from omc.crew.roster import Role, load_roster
 from omc.crew.routing import assign
 from omc.crew.second_vendor import second_vendor
-from omc.crew.workers import find_worker
-from omc.crew.workers.claude_gateway import may_be_a_providers
+from omc.crew.workers import WORKER_OF_HOST, find_worker
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
 from omc.engine.gate.model import Check
@@ -143,11 +142,7 @@ def require_workers(roles: Mapping[str, Role], config: Config, folder: Path, max
                 f"--max-cost cannot be kept: omc knows no price for the worker {name} with {unpriced[0]}. "
                 "Use --max-iterations or --max-time instead."
             )
-        try:
-            worker.require_ready()
-        except NotLoggedIn:
-            if name != "claude" or not all(map(may_be_a_providers, models)):
-                raise
+        worker.require_ready(*models)
 
 
 def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields: Any) -> Prepared:
@@ -166,7 +161,7 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         warnings += roster.warnings
         only_reads = "consult" in fields["stages"]
         if options.get("host") and "worker" not in config.model_fields_set:
-            config = config.model_copy(update={"worker": options["host"]})
+            config = config.model_copy(update={"worker": WORKER_OF_HOST.get(options["host"], options["host"])})
         seats = casting.seat(roster, config, options["team"], options, only_reads) if options.get("team") else {}
         if "team" in fields["stages"] and not all(
             writers := [casting.can_write(role, config) for role in seats.values()]

@@ -6,7 +6,7 @@ import sqlite3
 
 from omc.base import db, loops
 from omc.base.paths import run_dir
-from omc.hosts.hooks.dialects import BLOCK_CAPS
+from omc.hosts.hooks.dialects import block_cap
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
 
@@ -103,13 +103,9 @@ def _go_on(event: Event, loop: sqlite3.Row, answer: Answer) -> None:
     if not now["brief"]:
         return _suspend(loop, f"its driver failed; see {run_dir(run_id) / 'driver.log'}")
     blocks = int(event.marks.get("blocks") or 0) if event.fields.get("stop_hook_active") else 0
-    cap = (
-        int(os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP") or BLOCK_CAPS[event.host])
-        if event.host in BLOCK_CAPS
-        else 0
-    )
-    if cap and blocks >= max(cap - 1, 1):
-        return _suspend(loop, f"the model used no tool in {blocks + 1} turns, and the host would overrule omc")
+    if (cap := block_cap(event.host)) and blocks >= max(cap - 1, 1):
+        turns = "with no tool call" if event.host == "claude" else "from one prompt"
+        return _suspend(loop, f"after {blocks + 1} turns {turns}, the host would overrule omc")
     event.marks.set("blocks", str(blocks + 1))
     loops.update(run_id, briefed=True)
     return answer.context.append(now["brief"])

@@ -13,6 +13,7 @@ INSTALLERS = {
     "codex": "omc.hosts.install.codex:CodexInstaller",
     "gemini": "omc.hosts.install.gemini:GeminiInstaller",
     "opencode": "omc.hosts.install.opencode:OpenCodeInstaller",
+    "dcode": "omc.hosts.install.dcode:DcodeInstaller",
 }
 
 

@@ -19,7 +19,9 @@ class CodexInstaller(common.FolderInstaller):
 
     def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
         return {
-            self.home / "skills/oh-my-crew": common.skill_files(config),
+            self.home / "skills/oh-my-crew": {
+                f"{s.name}/SKILL.md": common.skill_text(s.name, s) for s in common.distinct_skills(config)
+            },
             self.home / "agents/oh-my-crew": {f"{role.name}.toml": _agent(role) for role in roster.enabled()},
         }
 
@@ -31,9 +33,7 @@ class CodexInstaller(common.FolderInstaller):
             "env_vars": ["OMC_STATE_DIR", "OMC_OFF", "OMC_ROLE", "OMC_LEVEL"],
         }
         self.ledger.set_block(self.home / "config.toml", tomlkit.dumps({"mcp_servers": {"omc": server}}))
-        for event in common.LOOP_EVENTS:
-            group = common.hook_group(self.command("hook", self.host), event)
-            self.ledger.set_item(self.home / "hooks.json", ["hooks", event], group)
+        self.add_hooks()
 
 
 def _agent(role: Role) -> str:

@@ -50,6 +50,12 @@ class FolderInstaller:
     def command(self, *arguments: str) -> list[str]:
         return launcher_command(self.folder / LAUNCHER_NAME, *arguments)
 
+    def add_hooks(self) -> None:
+        """For a host that reads Claude Code's form from a hooks.json."""
+        for event in LOOP_EVENTS:
+            group = hook_group(self.command("hook", self.host), event)
+            self.ledger.set_item(self.home / "hooks.json", ["hooks", event], group)
+
     def is_installed(self) -> bool:
         return is_ours(self.folder) or bool(self.ledger.files)
 
@@ -79,8 +85,10 @@ class FolderInstaller:
         return wanted
 
     def _write(self) -> None:
-        for folder, files in self._wanted().items():
+        wanted = self._wanted()
+        for folder, files in wanted.items():
             self.ledger.own_folder(folder, files)
+        self.ledger.keep_only(wanted)
 
 
 def only_reads(role: Role) -> bool:
@@ -91,16 +99,14 @@ def portable_skills(config: Config) -> list[Skill]:
     return list(skills([*config.disabled_skills, *CLAUDES_ALONE]))
 
 
-def skill_files(config: Config) -> dict[str, str]:
+def distinct_skills(config: Config) -> list[Skill]:
+    return [skill for skill in portable_skills(config) if not skill.is_alias]
+
+
+def skill_text(name: str, skill: Skill) -> str:
     """A skill's text has no arguments here: the request is in the user's message."""
-    return {
-        f"{skill.name}/SKILL.md": with_front_matter(
-            {"name": skill.name, "description": skill.description},
-            in_plain_names(skill.body).replace("$ARGUMENTS", "(see the user's message)"),
-        )
-        for skill in portable_skills(config)
-        if not skill.is_alias
-    }
+    body = in_plain_names(skill.body).replace("$ARGUMENTS", "(see the user's message)")
+    return with_front_matter({"name": name, "description": skill.description}, body)
 
 
 def command_text(skill: Skill, arguments: str) -> str:

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -67,6 +67,11 @@ class Ledger(BaseModel):
             (folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 os.removedirs((folder / name).parent)
+
+    def keep_only(self, folders: Container[Path]) -> None:
+        for folder in filter(is_ours, self.own_folders):
+            if folder not in folders:
+                shutil.rmtree(folder)
 
     def own_file(self, file: Path, text: str) -> None:
         """In a folder that is not omc's."""

@@ -1,11 +1,13 @@
-"""What the readers of transcripts in JSON lines share."""
+"""What the readers of transcripts share."""
 
 import json
 import os
 import re
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from omc.base.spending import Tokens
@@ -30,6 +32,15 @@ def entries(file: BinaryIO, wanted: re.Pattern[bytes]) -> Iterator[Entry]:
         elif not line.endswith(b"\n"):
             file.seek(-len(line), os.SEEK_CUR)  # it is still being written
             return
+
+
+def rows(database: Path, query: str, *values: str) -> list[Any]:
+    """From a host's own database."""
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            return connection.execute(query, values).fetchall()
+    except sqlite3.Error as error:
+        raise PermissionError(error) from error  # the index then keeps what it had, and tries again next time
 
 
 def understood(

@@ -2,12 +2,11 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from omc.base.errors import UsageError
 from omc.knowledge.history import lines
@@ -30,8 +29,8 @@ PARTS = """
 
 
 def transcripts() -> Iterator[Transcript]:
-    with suppress(sqlite3.Error):
-        for session, root, changed in _rows(SESSIONS):
+    with suppress(PermissionError):
+        for session, root, changed in lines.rows(_database(), SESSIONS):
             yield Transcript(f"{_database()}#{session}", root, "" if session == root else session, int(changed))
 
 
@@ -45,10 +44,8 @@ def belongings(transcript: Transcript) -> list[str]:
 
 def read(transcript: Transcript, _: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
     session = transcript.agent or transcript.conversation
-    try:
-        about, parts = _rows("SELECT directory, title FROM session WHERE id = ?", session), _rows(PARTS, session)
-    except sqlite3.Error as error:
-        raise PermissionError(error) from error  # the index then keeps what it had, and tries again next time
+    about = lines.rows(_database(), "SELECT directory, title FROM session WHERE id = ?", session)
+    parts = lines.rows(_database(), PARTS, session)
     for facts.cwd, title in about:
         facts.title = "" if title.startswith(UNNAMED) else title
     entries = ({"id": id, "time": made / 1000, "message": message, "part": part} for id, made, message, part in parts)
@@ -76,8 +73,3 @@ def _part(entry: Entry, transcript: Transcript, facts: Facts) -> Iterator[Messag
 
 def _database() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode/opencode.db").expanduser().absolute()
-
-
-def _rows(query: str, *values: str) -> list[Any]:
-    with closing(sqlite3.connect(f"{_database().as_uri()}?mode=ro", uri=True)) as database:
-        return database.execute(query, values).fetchall()

@@ -8,7 +8,7 @@ from typing import BinaryIO, Literal, Protocol, cast
 from omc.base.spending import Tokens
 
 # For each host, a module that is a Reader.
-READERS = {host: f"omc.knowledge.history.{host}" for host in ("claude", "codex", "gemini", "opencode")}
+READERS = {host: f"omc.knowledge.history.{host}" for host in ("claude", "codex", "gemini", "opencode", "dcode")}
 
 Kind = Literal[
     "prompt", "reply", "call", "edit", "result", "error", "denial", "interruption", "api error", "compaction"

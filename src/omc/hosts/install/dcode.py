@@ -1,0 +1,43 @@
+"""omc in dcode, the command line of Deep Agents."""
+
+import os
+import re
+from pathlib import Path
+
+from omc.base.config.schema import Config
+from omc.crew.roster import Role, Roster
+from omc.crew.routing import assign
+from omc.hosts.install import common
+from omc.hosts.install.claude_plugin import with_front_matter
+
+
+class DcodeInstaller(common.FolderInstaller):
+    host, title = "dcode", "dcode"
+    advice = (
+        "dcode hides API keys from hooks, so omc's own agents need a stored one: run `omc auth login "
+        "deepagents/anthropic` (or /openai, /google_genai). A logged-in claude, codex or gemini can review instead."
+    )
+
+    def find_home(self) -> Path:
+        return Path(os.environ.get("DEEPAGENTS_HOME") or "~/.deepagents").expanduser().absolute()
+
+    def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
+        profile = self.home / "agent"
+        roles = {f"omc-{role.name}": role for role in roster.enabled()}
+        skills = {f"omc-{skill.name.removeprefix('omc-')}": skill for skill in common.distinct_skills(config)}
+        return {
+            **{profile / "agents" / name: {"AGENTS.md": agent_text(name, r, config)} for name, r in roles.items()},
+            **{profile / "skills" / name: {"SKILL.md": common.skill_text(name, s)} for name, s in skills.items()},
+        }
+
+    def edit_settings(self) -> None:
+        program, *arguments = self.command("mcp")
+        self.ledger.set_key(self.home / ".mcp.json", ["mcpServers", "omc"], {"command": program, "args": arguments})
+        self.add_hooks()
+
+
+def agent_text(name: str, role: Role, config: Config) -> str:
+    """Without a model in dcode's own spelling, a role gets the conversation's."""
+    model = assign(role, config).models[0]
+    fields = {"name": name, "description": role.description or name, "model": model * bool(re.match(r"\w+:", model))}
+    return with_front_matter(fields, role.whole_prompt)
