@@ -48,14 +48,14 @@ class Checklist:
         """Looks at the commit, and gains the checks of the packages that it touches."""
         step = TakeSurvey(name="survey", commit=commit, checks=tuple(self.checks), known_tests=self._known_tests())
         survey = yield from do(step)
-        self.packages = self._with_configured_setup(survey.packages)
+        self.packages = with_setup(survey.packages, self._spec.config.setup)
         existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
             at_start = _checks_of(survey.packages_at_start)
             self.gain(check for check in [*at_start, *_checks_of(survey.packages)] if check not in self._dropped)
             existing += at_start
         unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
-        yield from self._measure_start(unmeasured, self._with_configured_setup(survey.packages_at_start))
+        yield from self._measure_start(unmeasured, with_setup(survey.packages_at_start, self._spec.config.setup))
         # The new baselines may name test files that the survey took for the product's.
         is_stale = survey.changes and self._known_tests() != step.known_tests
         return (yield from self.survey(commit)) if is_stale else survey
@@ -205,14 +205,15 @@ class Checklist:
         needless = result.setup_failed in self._needless_setups
         return result.model_copy(update={"setup_failed": "", "setup_output": ""}) if needless else result
 
-    def _with_configured_setup(self, packages: tuple[Package, ...]) -> tuple[Package, ...]:
-        commands = self._spec.config.setup
-        if commands is None:
-            return packages
-        inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
-        inputs |= {path for command in commands for path in paths_named(command, "") if path[:1] not in "/."}
-        setup = tuple(Setup(command=command, label=command, inputs=tuple(sorted(inputs))) for command in commands)
-        return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
+
+def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) -> tuple[Package, ...]:
+    """The config's commands take the place of the detected ones."""
+    if commands is None:
+        return packages
+    inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
+    inputs |= {path for command in commands for path in paths_named(command, "") if path[:1] not in "/."}
+    setup = tuple(Setup(command=command, label=command, inputs=tuple(sorted(inputs))) for command in commands)
+    return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
 
 
 def _checks_of(packages: Iterable[Package]) -> list[Check]:
