@@ -39,6 +39,9 @@ class Journal:
     def conversation(self, key: str) -> str | None:
         return self._field("conversation", key) or None
 
+    def paid(self, key: str) -> float:
+        return float(self._field("cost_usd", key) or 0)
+
     def set_conversation(self, key: str, conversation: str) -> None:
         db.execute("UPDATE steps SET conversation = ? WHERE run_id = ? AND key = ?", conversation, self.run_id, key)
 

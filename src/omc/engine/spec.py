@@ -1,5 +1,7 @@
 """All that a run needs to know, frozen when it starts."""
 
+from typing import Any
+
 from omc.base.config.schema import Config
 from omc.base.project import Place
 from omc.base.record import Record
@@ -27,6 +29,15 @@ class Research(Record):
     minimize: bool
     seconds: float
     experiments: int
+
+
+class Elsewhere(Record):
+    """Where a team's tasks are done, if not on this machine."""
+
+    venue: str
+    """The name of a module that is a `Venue`."""
+    settings: dict[str, Any]
+    """That module's own. They are stored, so they hold no secret."""
 
 
 class Spec(Record):
@@ -62,6 +73,7 @@ class Spec(Record):
     """Another run's work, to go on from."""
     seats: tuple[str, ...] = ()
     """The parts that a team's workers play."""
+    elsewhere: Elsewhere | None = None
     research: Research | None = None
     attachments: tuple[str, ...] = ()
     """Folders outside the project that agents may read."""

@@ -52,7 +52,7 @@ class Executor:
     def begin(self, key: str, step: Step[Any], budget: float | None) -> Callable[[], tuple[Record, bool]]:
         """Journals the start. The rest may be done in another thread, and gives the result and whether it is whole."""
         number, remember = self._journal.begin(key), partial(self._journal.set_conversation, key)
-        turn = Turn(key, number, budget, self._journal.conversation(key), remember)
+        turn = Turn(key, number, budget, self._journal.conversation(key), remember, self._journal.paid(key))
         return lambda: (self._result_of(step, turn), not self._bench.stopping())
 
     def _result_of(self, step: Step[Any], turn: Turn) -> Record:

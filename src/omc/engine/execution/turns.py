@@ -41,6 +41,8 @@ class Turn:
     cut_short: str | None = None
     """The conversation in which the step was begun before."""
     on_conversation: Callable[[str], None] = lambda _: None
+    paid: float = 0
+    """What the journal has counted for the step already, from the times that it was cut short."""
 
 
 class TurnRunner:

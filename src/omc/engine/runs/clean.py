@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from omc.base.errors import OmcError
 from omc.base.git import Git
 from omc.base.paths import run_dir
 from omc.base.record import Record
@@ -11,6 +12,7 @@ from omc.base.snapshot import DEBRIS, scratch_index, snapshot_tree
 from omc.base.text import some
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import Checkout, remove_folder, submodules
+from omc.engine.execution.tasks import abandon_tasks
 from omc.engine.execution.work import commit_work, undelivered
 from omc.engine.result import RunResult
 from omc.engine.runs import store
@@ -29,6 +31,10 @@ class Cleaned(Record):
 
 def clean_up(bench: Bench, result: RunResult) -> Cleaned:
     bench.gates.remove()
+    try:
+        abandon_tasks(bench)
+    except OmcError as error:
+        return Cleaned(id=result.id, removed=False, reason=str(error))
     saved: list[str] = []
     for checkout in (bench.authors, *map(bench.checkout, (*bench.spec.seats, "author"))):
         if checkout.is_ready:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -21,6 +22,8 @@ from omc.crew.routing import assign
 from omc.crew.workers import find_worker
 from omc.engine.advance import Replay
 from omc.engine.execution import inbox
+from omc.engine.execution.bench import Bench
+from omc.engine.execution.tasks import venue_of
 from omc.engine.journal import Journal
 from omc.engine.result import RunResult
 from omc.engine.runs import store
@@ -36,7 +39,7 @@ from omc.engine.steps import Ask, Halt, Refused, Said
 def start(prepared: Prepared, caller: Caller) -> RunResult:
     spec = prepared.spec
     stop_abandoned_processes()
-    with _alone_in_workspace(spec), store.owned(spec.id):
+    with _alone_in_workspace(spec), store.owned(spec.id), _at_its_venue(spec, caller) as caller:
         store.insert(spec, prepared.limits, first_account(spec))
         driver = Driver(spec, prepared.limits, caller)
         driver.tell("started", f"Run {spec.id} ({spec.workflow})")
@@ -60,10 +63,9 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
             return earlier
         _, loaded = settings_for(options, spec.place)
         spec = with_present_settings(spec, loaded, options).model_copy(update={"host": None})
-        require_workers(
-            spec.roles, spec.config, spec.place.workspace, loaded.config.max_cost if options.get("max_cost") else None
-        )
-        with _alone_in_workspace(spec):
+        max_cost = loaded.config.max_cost if options.get("max_cost") else None
+        require_workers(spec.roles, spec.config, spec.place.workspace, max_cost, spec.seats if spec.elsewhere else ())
+        with _alone_in_workspace(spec), _at_its_venue(spec, caller) as caller:
             loops.update(run_id, state="ended")
             limits, remarks = reopen(spec, loaded, answer, options)
             driver = Driver(spec, limits, caller)
@@ -117,7 +119,9 @@ def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResul
 
 
 def _terms(spec: Spec) -> Iterator[str]:
-    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes]
+    if spec.elsewhere:
+        yield f"Permissions: at most {spec.config.permissions}; each machine's own settings can narrow that"
+    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.elsewhere]
     for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
         worker = find_worker(name, spec.config, spec.place.workspace)
         yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
@@ -128,6 +132,15 @@ def _terms(spec: Spec) -> Iterator[str]:
     if spec.uncommitted:
         yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
     yield from (f"Check: {check.label}" for check in spec.checks or ())
+
+
+@contextmanager
+def _at_its_venue(spec: Spec, caller: Caller) -> Iterator[Caller]:
+    if venue := venue_of(spec):
+        with venue.opened(Bench(spec, stopping=caller.stop.is_set)) as tasks:
+            yield replace(caller, tasks=tasks)
+    else:
+        yield caller
 
 
 @contextmanager

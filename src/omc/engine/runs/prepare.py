@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from omc.base.config.load import Loaded, load
-from omc.base.config.schema import Config
-from omc.base.errors import UsageError
+from omc.base.config.schema import CommandWorkerSettings, Config
+from omc.base.errors import OmcError, UsageError
 from omc.base.files import USER_FILE_LIMIT, read_user_file
 from omc.base.git import CommitTree
 from omc.base.globs import matcher
@@ -24,7 +24,7 @@ from omc.base.text import plain, some
 from omc.crew.roster import Role, load_roster
 from omc.crew.routing import assign
 from omc.crew.second_vendor import second_vendor
-from omc.crew.workers import WORKER_OF_HOST, find_worker
+from omc.crew.workers import NAMES, WORKER_OF_HOST, find_worker
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
 from omc.engine.gate.model import Check
@@ -35,7 +35,7 @@ from omc.engine.plan import Plan
 from omc.engine.plan_file import read_plan
 from omc.engine.runs import casting, store, workspace
 from omc.engine.runs.options import GateOptions, RunOptions
-from omc.engine.spec import Limits, Research, Snapshot, Spec
+from omc.engine.spec import Elsewhere, Limits, Research, Snapshot, Spec
 
 SETTINGS_FROM_OPTIONS = ("worker", "reviewer", "routing", "permissions", "max_iterations", "max_cost", "max_time")
 SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
@@ -44,6 +44,7 @@ ASKS_ONLY = re.compile(
     re.I,
 )
 HAS_A_SECOND_PART = re.compile(r"\b(and|then|to|so)\b|[.,;:?\n] *\w")  # which the planner has to judge
+DONE_HERE = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
 MOST_EXPERIMENTS = 1000
 MOST_IGNORED = 500
 
@@ -58,7 +59,7 @@ class Prepared:
         return Limits.model_validate(self.spec.config, from_attributes=True)
 
 
-def prepare_run(task: str, options: RunOptions) -> Prepared:
+def prepare_run(task: str, options: RunOptions, elsewhere: Elsewhere | None = None) -> Prepared:
     place, loaded = settings_for(options)
     plan, plan_file = None, options.get("plan")
     workflow = options.get("workflow") or ("team" if options.get("team") else "execute" if plan_file else "ralph")
@@ -94,7 +95,7 @@ def prepare_run(task: str, options: RunOptions) -> Prepared:
         stages = ("split", "consult")
     if workflow == "autoresearch":
         loaded, fields["research"] = _research(place, loaded, options)
-    fields |= {"goal": _goal(task), "workflow": workflow, "stages": stages, "plan": plan}
+    fields |= {"goal": _goal(task), "workflow": workflow, "stages": stages, "plan": plan, "elsewhere": elsewhere}
     return _prepare(place, loaded, {**options, "team": lineup}, **fields)
 
 
@@ -132,17 +133,31 @@ def settings_for(options: Mapping[str, Any], place: Place | None = None) -> tupl
     return place, load(place, {to_camel(name): options.get(name) for name in SETTINGS_FROM_OPTIONS})
 
 
-def require_workers(roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None) -> None:
+def require_workers(
+    roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None, absent: Collection[str] = ()
+) -> None:
+    """The parts that are `absent` are played on other machines, so their programs need not be on this one."""
+    here = {assign(role, config).worker for part, role in roles.items() if part not in absent}
     routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in range(1 + 2 * role.writes)]
     for name in dict.fromkeys(route.worker for route in routes):
-        worker = find_worker(name, config, folder)
+        worker = find_worker(name, _knowing([name], config) if absent else config, folder)
         models = [model for route in routes if route.worker == name for model in route.models]
         if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
             raise UsageError(
                 f"--max-cost cannot be kept: omc knows no price for the worker {name} with {unpriced[0]}. "
                 "Use --max-iterations or --max-time instead."
             )
-        worker.require_ready(*models)
+        try:
+            if name in here:
+                find_worker(name, config, folder).require_ready(*models)
+        except OmcError as error:
+            raise type(error)(f"{error} {DONE_HERE}" if absent else str(error)) from None
+
+
+def _knowing(names: Collection[str | None], config: Config) -> Config:
+    """A worker of another machine that is unknown here can only be a command in that machine's config."""
+    commands = {name: CommandWorkerSettings(command=[name]) for name in names if name and name not in NAMES}
+    return config.model_copy(update={"workers": commands | config.workers})
 
 
 def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields: Any) -> Prepared:
@@ -169,6 +184,11 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
             if any(writers):
                 raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
             fields["stages"] = ("split", "consult")
+        absent = seats if fields.get("elsewhere") else {}
+        if fields.get("elsewhere") and (
+            "team" not in fields["stages"] or (fields["plan"] and not fields["plan"].changes_code)
+        ):
+            raise UsageError("Only a team that changes code can work on other machines. Run this one here.")
         # A team that names its workers needs no other program for the planner and the reviewer.
         lead = (
             next((role.worker for role in seats.values()), None)
@@ -179,9 +199,10 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         parts = [part for part in workflows.parts_in(fields["stages"]) if part != "planner" or not fields.get("plan")]
         roles = casting.cast(roster, config, parts, options) | seats
         if not config.reviewer:
-            config = config.model_copy(update={"reviewer": second_vendor(roles, config, place.workspace)})
+            with_theirs = _knowing([role.worker for role in absent.values()], config)
+            config = config.model_copy(update={"reviewer": second_vendor(roles, with_theirs, place.workspace)})
         headless = {part: role for part, role in roles.items() if part != "author" or not options.get("host")}
-        require_workers(headless, config, place.workspace, config.max_cost)
+        require_workers(headless, config, place.workspace, config.max_cost, absent)
     except UsageError as error:
         raise UsageError("\n".join([*warnings, str(error)])) from None
     git = prepare_history(place)
