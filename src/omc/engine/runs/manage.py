@@ -11,6 +11,7 @@ from omc.base.project import Place
 from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import worktrees_dir
+from omc.engine.execution.tasks import abandon_tasks
 from omc.engine.execution.work import commit_work, working_tree
 from omc.engine.result import RunResult
 from omc.engine.runs import store
@@ -48,6 +49,7 @@ def cancel(run_id: str) -> RunResult:
             )
             bench.gates.remove()
             store.save(result)
+        abandon_tasks(bench)
         return result
 
 
