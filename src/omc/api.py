@@ -11,6 +11,7 @@ from omc.engine.result import Event, RunResult
 from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
 from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.fleet.settings import FleetOptions, elsewhere
 from omc.hosts.briefing import with_knowledge
 
 __all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "verify"]
@@ -18,12 +19,16 @@ __all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "r
 Listener = Callable[[Event], None] | None
 
 
-def run(task: str = "", *, on_event: Listener = None, **options: Unpack[RunOptions]) -> RunResult:
+class Options(RunOptions, FleetOptions):
+    pass
+
+
+def run(task: str = "", *, on_event: Listener = None, **options: Unpack[Options]) -> RunResult:
     """Takes the task through a workflow, as `omc run` does."""
     return _run(task, options, Caller(on_event))
 
 
-async def run_async(task: str = "", *, on_event: Listener = None, **options: Unpack[RunOptions]) -> RunResult:
+async def run_async(task: str = "", *, on_event: Listener = None, **options: Unpack[Options]) -> RunResult:
     """Like `run`. `on_event` is called in the event loop, and cancelling the awaiting task cancels the run."""
     loop = asyncio.get_running_loop()
 
@@ -61,9 +66,9 @@ def apply(run_id: str) -> RunResult:
     return manage.apply(store.find(locate(), run_id))
 
 
-def _run(task: str, options: RunOptions, caller: Caller) -> RunResult:
-    _refuse_unknown(options, RunOptions.__annotations__)
-    return launch.start(with_knowledge(prepare_run(task, options)), caller)
+def _run(task: str, options: Options, caller: Caller) -> RunResult:
+    _refuse_unknown(options, Options.__annotations__)
+    return launch.start(with_knowledge(prepare_run(task, options, elsewhere(options))), caller)
 
 
 def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:

@@ -8,6 +8,7 @@ import click
 from omc.base.errors import UsageError
 from omc.base.project import locate
 from omc.cli import manage as manage_commands
+from omc.cli.fleet import fleet_options
 from omc.cli.inspect import run_argument
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.cli.progress import following
@@ -26,6 +27,7 @@ from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import RunOptions
 from omc.engine.runs.prepare import prepare_question, prepare_run
 from omc.engine.team.seats import LINEUP
+from omc.fleet.settings import elsewhere
 
 
 class TeamGroup(click.Group):
@@ -54,13 +56,16 @@ def team() -> None:
 @apply_option
 @detach_option
 @click.option("--tmux", is_flag=True, help="Show each worker in a tmux pane.")
+@fleet_options
 @json_option
 def start(words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, as_json: bool, **options: Any) -> None:
     """Start a team. The word `start` can be left out."""
     has_lineup = words and (LINEUP.fullmatch(words[0]) or (":" in words[0] and " " not in words[0] and len(words) > 1))
     lineup, task = (words[0], words[1:]) if has_lineup else (None, words)
     given = options | {"workflow": "team", "team": lineup}
-    prepared = prepare_run(read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, given))
+    prepared = prepare_run(
+        read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, given), elsewhere(options)
+    )
     if tmux:
         from omc.cli.panes import show_in_tmux
 

@@ -1,0 +1,158 @@
+"""Has a task done by the fleet, in as many tries as it takes. Each try goes on from the files of the one before."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from omc.base import spending
+from omc.base.errors import OmcError
+from omc.base.process import Supervisor
+from omc.base.redact import redact
+from omc.crew.routing import assign
+from omc.engine.execution.bench import Bench
+from omc.engine.execution.inbox import Inbox
+from omc.engine.execution.tasks import task_ref
+from omc.engine.execution.turns import Turn
+from omc.engine.steps import DoTask, Work
+from omc.fleet import tries as records
+from omc.fleet.messages import MOST_BYTES, Order, task_queue
+from omc.fleet.relay import Relay
+from omc.fleet.remote import Remote, Withdrawn
+from omc.fleet.temporal.dispatch import PATIENCE_SECONDS, Dispatcher
+from omc.fleet.tries import Tries
+
+LOST_TRIES_ALLOWED = 5
+WARN_AGAIN_SECONDS = 60
+
+
+class FleetTasks:
+    def __init__(self, dispatcher: Dispatcher, remote: Remote, bench: Bench) -> None:
+        self._dispatcher, self._bench = dispatcher, bench
+        self._remote = remote.watched_by(Supervisor(bench.spec.id))
+        self._spent_refs: dict[str, list[str]] = {seat: [] for seat in bench.spec.seats}
+        """They are deleted with the seat's next push."""
+        self._warned: dict[str, float] = {}
+        self._served: dict[str, float] = {}
+
+    def run(self, step: DoTask, turn: Turn) -> Work:
+        bench, file = self._bench, records.tries_dir(self._bench.spec.id) / f"{turn.number}.json"
+        tries, lost = records.load(file), 0
+        inbox = Inbox(bench.spec.id, step.task, f"{step.brief}\n{tries.steering}")
+        verdict: dict[str, str] = {}
+        while not verdict:
+            if tries.out:
+                tries, error = self.collect(file, tries, inbox.has_news)
+                lost += bool(error)
+                if lost == LOST_TRIES_ALLOWED:
+                    verdict = {"failure": "crash", "detail": f"was lost {lost} times; the last time, {error}"}
+                continue
+            if news := inbox.take():
+                told = {name: f"{getattr(tries, name)}\n{news}".strip() for name in ("steering", "news")}
+                tries = tries.model_copy(update=told | {"is_finished": False}).save(file)
+            budget = turn.budget and turn.budget + turn.paid - sum(filter(None, tries.costs))
+            if tries.is_finished or bench.stopping():
+                break
+            if budget is not None and budget <= 0:
+                verdict = {"failure": "budget"}
+            elif len((order := self._order(step, turn, tries, budget)).packed()) > MOST_BYTES:
+                verdict = {"text": "<blocked>Its brief is over the 2 MB that Temporal carries, compressed.</blocked>"}
+            else:
+                self._push(order)
+                tries = tries.model_copy(update={"out": order}).save(file)
+        worker = assign(bench.spec.roles[step.part], bench.spec.config).worker
+        work = tries.work or Work(worker=worker, commit=step.commit, tree=bench.repository.tree_of(step.commit))
+        cost = None if None in tries.costs else round(max(sum(filter(None, tries.costs)) - turn.paid, 0), 6)
+        return work.model_copy(update={"cost_usd": cost, "steering": tries.steering, **verdict})
+
+    def collect(self, file: Path, tries: Tries, has_news: Callable[[], bool] = lambda: False) -> tuple[Tries, str]:
+        """Waits for the try that is out. Gives what is known then, and why the try was lost, if it was."""
+        bench, order = self._bench, tries.out
+        assert order and order.role.worker
+        step, worker = order.step, order.role.worker
+        title = f"{step.part} {order.role.name}" + (f" {tries.ended + 1}" if tries.ended else "")
+        with bench.log(int(file.stem), title) as log:
+            relay = Relay(bench, step.task, log, has_news, self._warn)
+            queue = task_queue(self._remote.repository, worker)
+            report = self._dispatcher.follow(order, queue, relay, lambda waited: self._mind_the_queue(worker, waited))
+            if report.progress.machine:
+                relay.take_last(report.progress)
+        for spend in report.spending:
+            spending.record(replace(spend, run_id=bench.spec.id, project=str(bench.spec.place.project)))
+        changes: dict[str, object] = {"out": None, "ended": tries.ended + 1, "costs": (*tries.costs, report.cost_usd)}
+        if error := report.error or (report.work and self._fetch(order, report.work)) or "":
+            # From now on, git refuses that machine's work, however late it comes.
+            self._remote.push(f":{order.ref}")
+            error += relay.machine and f" ({relay.machine})"
+            uncounted = " What it spent is not counted." * (bool(relay.machine) and not report.progress.machine)
+            bench.tell("warning", f"A try was lost: {error}.{uncounted}", step.task)
+        else:
+            self._spent_refs[step.part].append(order.ref)
+            if work := report.work:
+                work = work.model_copy(update={"detail": work.detail and f"on {relay.machine}: {work.detail}"})
+                changes |= {"work": work, "is_finished": not report.cut_short, "news": ""}
+        return tries.model_copy(update=changes).save(file), error
+
+    def _order(self, step: DoTask, turn: Turn, tries: Tries, budget: float | None) -> Order:
+        spec, git, earlier = self._bench.spec, self._bench.repository, tries.work
+        role = spec.roles[step.part]
+        routed = assign(role, spec.config)
+        commit = sent = earlier.commit if earlier else step.commit
+        # The brief for a conflict names the task's commit from before the merge.
+        if step.follow_up and (own := git.commit_id(self._bench.ref(task_ref(step.task)))) not in (None, commit):
+            sent = git.commit(git.tree_of(commit), [commit, own], "For the fleet\n")
+        steering, news = (text and f"The user says: {text}" for text in (tries.steering, tries.news))
+        follow_up = (
+            (news or step.follow_up) if earlier else step.follow_up and f"{step.follow_up}\n\n{steering}".strip()
+        )
+        changes = {
+            "commit": commit,
+            "brief": redact(f"{step.brief}\n\n{steering}".strip()),
+            "conversation": earlier.conversation if earlier else step.conversation,
+            "follow_up": follow_up and redact(follow_up),
+            "timeout": spec.config.worker_timeout,
+            "packages": (),
+            "checks": tuple(check for check in step.checks if redact(check.command) == check.command),
+        }
+        return Order(
+            run=spec.id,
+            number=f"{turn.number}-{tries.ended + 1}",
+            sent=sent,
+            base=spec.base.commit,
+            start=spec.place.start,
+            package_folders=tuple(package.cwd for package in step.packages),
+            step=step.model_copy(update=changes),
+            role=role.model_copy(update={"worker": routed.worker, "tier": routed.tier, "permissions": routed.level}),
+            budget=budget,
+        )
+
+    def _push(self, order: Order) -> None:
+        spent, self._spent_refs[order.step.part] = self._spent_refs[order.step.part], []
+        self._remote.push(f"{order.sent}:{order.ref}", *(f":{ref}" for ref in spent))
+
+    def _fetch(self, order: Order, work: Work) -> str:
+        """Gives what is wrong, if anything. Only the commit that the report names counts, whatever the ref holds."""
+        if work.commit != order.step.onto:
+            with suppress(Withdrawn):
+                self._remote.fetch(order.ref, known=order.sent)
+            if self._bench.repository.commit_id(f"{work.commit}^") != order.step.onto:
+                return f"its commit is not in {self._remote.repository}"
+        self._bench.keep(task_ref(order.step.task), work.commit)
+        return ""
+
+    def _mind_the_queue(self, worker: str, waited: float) -> None:
+        repository = self._remote.repository
+        if self._dispatcher.is_served(repository, worker):
+            self._served[worker] = time.monotonic()
+            return
+        nobody = f"No machine offers {worker} for {repository}. Start `omc fleet worker` in a clone of it."
+        if waited > PATIENCE_SECONDS and time.monotonic() > self._served.get(worker, 0) + PATIENCE_SECONDS:
+            raise OmcError(nobody)
+        self._warn(f"{nobody} Waiting.")
+
+    def _warn(self, text: str) -> None:
+        """Once for all the seats that meet the same trouble."""
+        if time.monotonic() > self._warned.get(text, -WARN_AGAIN_SECONDS) + WARN_AGAIN_SECONDS:
+            self._warned[text] = time.monotonic()
+            self._bench.tell("warning", text)

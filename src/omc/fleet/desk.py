@@ -1,0 +1,172 @@
+"""Where a machine does one try: a worktree that outlasts it, so that setup is not done for each task."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import chain, count
+from pathlib import Path
+
+from omc.base.errors import OmcError, UsageError
+from omc.base.output import Log
+from omc.base.process import Supervisor, stop_orphans
+from omc.base.redact import MASK
+from omc.base.text import one_line
+from omc.crew.routing import assign
+from omc.engine.execution.bench import Bench, logs_dir
+from omc.engine.execution.checkout import Checkout, worktrees_dir
+from omc.engine.execution.tasks import LocalTasks
+from omc.engine.execution.turns import Turn
+from omc.engine.result import EventKind
+from omc.engine.runs import store
+from omc.engine.runs.prepare import require_workers
+from omc.engine.spec import Snapshot, Spec
+from omc.engine.steps import Work
+from omc.fleet import terms, usage
+from omc.fleet.clone import Clone
+from omc.fleet.messages import Order, Progress, Report
+
+PART = "work"
+LOG_IN_HEARTBEAT = 20_000
+LOG_IN_REPORT = 200_000
+MOST_EVENTS = 50
+
+
+@dataclass
+class DeskBench(Bench):
+    """Its spec has the desk's name for an id, so it has one log and one ref, however many tasks it does."""
+
+    run_id: str = ""
+
+    def keep(self, name: str, commit: str) -> None:
+        super().keep("latest", commit)
+
+    def log(self, number: int, title: str) -> Log:
+        return Log(_log_file(self.spec.id))
+
+    def plain_environment(self) -> dict[str, str]:
+        variables = super().plain_environment() | {"OMC_RUN_ID": self.run_id}
+        return {name: value for name, value in variables.items() if not name.startswith("TEMPORAL_")}
+
+
+@dataclass
+class Try:
+    clone: Clone
+    machine: str
+    worker: str
+    order: Order
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Ends the agent's turn. What it has written is still delivered."""
+    unwanted: threading.Event = field(default_factory=threading.Event)
+    """Nobody waits for the report any more."""
+    _log: Path | None = None
+    _events: list[tuple[EventKind, str]] = field(default_factory=list)
+    _activity: str = ""
+
+    def progress(self, most: int = LOG_IN_HEARTBEAT) -> Progress:
+        log = ""
+        with suppress(FileNotFoundError):
+            log = self._without_login(self._log.read_text("utf-8", "ignore")) if self._log else ""
+        return Progress(
+            machine=self.machine,
+            events=tuple(self._events),
+            activity=self._activity,
+            log_end=log[-most:],
+            log_length=len(log),
+        )
+
+    def carry_out(self) -> Report:
+        order, began, work, error = self.order, time.time(), None, ""
+        place, _, conversation = (order.step.conversation or "").rpartition(" ")
+        with _free_desk(self.clone, place.rpartition(":")[2]) as desk:
+            here = f"{self.machine.partition(':')[0]}:{desk}"
+            _log_file(desk).unlink(missing_ok=True)
+            self._log = _log_file(desk)
+            try:
+                # A conversation is in one machine's files, and remembers the paths of its worktree.
+                work = self._work(desk, conversation if place == here else None)
+                if work.commit not in (order.step.onto, order.sent):
+                    remote = self.clone.remote.watched_by(Supervisor(desk, self.unwanted.is_set))
+                    remote.push(f"{work.commit}:{order.ref}", lease=f"{order.ref}:{order.sent}")
+            except (OmcError, OSError) as trouble:
+                error = str(trouble).rstrip(".")
+            said = {name: self._without_login(getattr(work, name, "")) for name in ("text", "detail")}
+            return Report(
+                progress=self.progress(LOG_IN_REPORT),
+                work=work.model_copy(
+                    update=said | {"conversation": work.conversation and f"{here} {work.conversation}"}
+                )
+                if work and not error
+                else None,
+                error=error,
+                cost_usd=work.cost_usd if work else 0,
+                spending=usage.spent_at(desk, began, work.conversation if work else None, order.role.name),
+                cut_short=bool(work and work.failure == "timeout" and self.stop.is_set()),
+            )
+
+    def _work(self, desk: str, conversation: str | None) -> Work:
+        order, clone, git, config = self.order, self.clone, self.clone.place.git(), self.clone.config
+        terms.refuse_if_odd(order)
+        role = terms.role_for(order.role, clone.roster, self.worker)
+        if assign(role, config).level == "read-only":
+            raise OmcError(f"the {role.name} may not write on this machine")
+        require_workers({PART: role}, config, clone.place.workspace, order.budget, absent=[PART])
+        latest = git.commit_id(f"refs/omc/{desk}/latest") or "HEAD"
+        clone.remote.watched_by(Supervisor(desk, self.unwanted.is_set)).fetch(order.ref, known=latest)
+        if git("rev-list", "--max-count=1", order.base, order.step.commit, order.step.onto, "--not", order.sent):
+            raise OmcError(f"the order's commits are not those of {order.ref}")
+        spec = Spec(
+            id=desk,
+            goal=order.step.task,
+            workflow="team",
+            stages=("team",),
+            place=clone.place,
+            base=Snapshot(commit=order.step.onto, tree=git.tree_of(order.step.onto)),
+            config=config,
+            roles={PART: role},
+            trusted=clone.trusted and terms.is_as_trusted(git, order.step.commit),
+        )
+        step = terms.step_for(order, git, config).model_copy(update={"part": PART, "conversation": conversation})
+        bench = DeskBench(spec, self._hear, self.stop.is_set, order.run)
+        return LocalTasks(bench).run(step, Turn(order.id, 1, order.budget))
+
+    def _hear(self, kind: EventKind, text: str, _task: str) -> None:
+        if kind == "activity":
+            self._activity = self._without_login(text)
+        elif len(self._events) < MOST_EVENTS:
+            self._events.append((kind, one_line(text, 300)))
+
+    def _without_login(self, text: str) -> str:
+        """An agent can print the remote's URL."""
+        for secret in self.clone.remote.login:
+            text = text.replace(f"{secret}@", f"{MASK}@")
+        return text
+
+
+def clear_desks(clone: Clone) -> None:
+    """Those that no process has in use. All that was done at them has been sent, or given up by its run."""
+    git = clone.place.git()
+    for state in worktrees_dir().glob(f"{clone.key}-*-{PART}.json"):
+        desk = state.stem.removesuffix(f"-{PART}")
+        with suppress(UsageError), store.owned(desk, patience=0):
+            stop_orphans(desk)
+            Checkout(git, state.stem).remove()
+            git("update-ref", "-d", f"refs/omc/{desk}/latest")
+
+
+@contextmanager
+def _free_desk(clone: Clone, wanted: str) -> Iterator[str]:
+    """A desk is owned as a run is, so what a killed process left running at it is found and ended."""
+    preferred = [f"{clone.key}-{number}" for number in range(1, 100) if f"{clone.key}-{number}" == wanted]
+    with ExitStack() as held:
+        for desk in chain(preferred, (f"{clone.key}-{number}" for number in count(1))):
+            with suppress(UsageError):
+                held.enter_context(store.owned(desk, patience=0))
+                break
+        stop_orphans(desk)
+        yield desk
+
+
+def _log_file(desk: str) -> Path:
+    return logs_dir(desk) / "task.log"

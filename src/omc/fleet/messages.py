@@ -1,0 +1,93 @@
+"""All that goes through Temporal. No config, variable or URL is among it."""
+
+import json
+import zlib
+from typing import Annotated, Self
+
+from pydantic import StringConstraints
+
+from omc.base.config.schema import Level
+from omc.base.record import Record
+from omc.base.redact import redact_json
+from omc.base.spending import Spend
+from omc.crew.roster import Role
+from omc.engine.result import EventKind
+from omc.engine.steps import DoTask, Work
+
+TASK_TYPE = "omc-task"
+"""The name of the workflow and of its one activity."""
+PRESENCE_QUEUE = "omc/machines"
+"""It never holds a task. A machine polls it to be seen, also while all of its slots are taken."""
+MOST_BYTES = 1_900_000  # Temporal refuses a payload of 2 MB
+
+Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
+Word = Annotated[str, StringConstraints(pattern=r"^[0-9a-z][0-9a-z-]*$")]
+
+
+def task_queue(repository: str, worker: str) -> str:
+    return f"omc/{repository}/{worker}"
+
+
+class Message(Record):
+    def packed(self) -> bytes:
+        return zlib.compress(json.dumps(redact_json(self.model_dump())).encode())
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> Self:
+        return cls.from_json(zlib.decompress(data))
+
+
+class Order(Message):
+    """One try at a task, by whichever machine takes it."""
+
+    run: Word
+    number: Word
+    sent: Commit
+    """What the order's ref holds until the machine moves it to its work. It reaches each commit of the step."""
+    base: Commit
+    start: str
+    package_folders: tuple[str, ...]
+    step: DoTask
+    role: Role
+    budget: float | None
+
+    @property
+    def id(self) -> str:
+        return f"omc-{self.run}-{self.number}"
+
+    @property
+    def ref(self) -> str:
+        return f"{refs_of(self.run)}{self.number}"
+
+
+def refs_of(run_id: str) -> str:
+    return f"refs/omc/{run_id}/fleet/"
+
+
+class Progress(Message):
+    machine: str = ""
+    events: tuple[tuple[EventKind, str], ...] = ()
+    activity: str = ""
+    log_end: str = ""
+    log_length: int = 0
+
+
+class Report(Message):
+    progress: Progress = Progress()
+    work: Work | None = None
+    """None if the order was called off before a machine took it, or if there is an error."""
+    error: str = ""
+    cost_usd: float | None = 0
+    """Also of work that could not be delivered."""
+    spending: tuple[Spend, ...] = ()
+    cut_short: bool = False
+
+
+class Machine(Record):
+    """A worker process. This is its identity in Temporal."""
+
+    name: str
+    repository: str
+    workers: tuple[str, ...]
+    slots: int
+    permissions: Level

@@ -1,0 +1,119 @@
+"""The git remote through which code travels."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from omc.base import git
+from omc.base.errors import OmcError, UsageError
+from omc.base.output import Tail
+from omc.base.process import Supervisor
+from omc.base.text import one_line
+
+TIMEOUT_SECONDS = 600
+PAUSES = (1, 4, 10)
+USER_INFO = re.compile(r"(?i)(https?://)([^/\s]+)@")
+NETWORK_URL = re.compile(r"(?:\w[\w+.-]*://(?:[^/]*@)?(\[.*?\]|[^/:]+)(?::\d*)?|(?:[^/@]*@)?([^/:]+):(?!//))([^?#]*)")
+
+
+class RemoteError(OmcError):
+    pass
+
+
+class Withdrawn(RemoteError):
+    """The order's ref is gone, or holds something else."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    folder: Path
+    """The checkout that talks to it."""
+    name: str
+    url: str
+    supervisor: Supervisor
+
+    @property
+    def repository(self) -> str:
+        """The same over HTTPS and SSH, and without any login."""
+        found = NETWORK_URL.match(self.url)
+        path = (self.folder / Path(self.url.removeprefix("file://")).expanduser()).resolve()
+        named = f"{(found[1] or found[2]).lower()}/{found[3].lstrip('/')}" if found else str(path)
+        return named.rstrip("/").removesuffix(".git").rstrip("/")
+
+    @property
+    def login(self) -> list[str]:
+        """What in the URL may be a secret."""
+        found = USER_INFO.match(self.url)
+        return [found[2], found[2].rpartition(":")[2]] if found else []
+
+    def watched_by(self, supervisor: Supervisor) -> "Remote":
+        return replace(self, supervisor=supervisor)
+
+    def require_access(self) -> None:
+        try:
+            self.ask("push", "--dry-run", "--quiet", "--", self.name, "HEAD:refs/omc/probe")
+        except RemoteError as error:
+            raise UsageError(str(error)) from None
+
+    def refs(self, prefix: str) -> list[str]:
+        return self.ask("ls-remote", "--", self.name, f"{prefix}*").split()[1::2]
+
+    def fetch(self, ref: str, known: str) -> None:
+        """Only the objects. `known` is a commit that both sides probably have."""
+        quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
+        self._insist(lambda: self.ask("fetch", *quietly, f"--negotiation-tip={known}", "--", self.name, ref))
+
+    def push(self, *refspecs: str, lease: str = "") -> None:
+        flags = ("--quiet", "--no-follow-tags", "--no-signed", f"--force-with-lease={lease}" if lease else "--force")
+        self._insist(lambda: self.ask("push", *flags, "--", self.name, *refspecs))
+
+    def ask(self, *args: str) -> str:
+        """Once, and bounded: a connection that is cut would keep git waiting for ever."""
+        out, errors = list[bytes](), Tail(4000)
+        ended = self.supervisor.run(
+            ["git", *(word for setting in git.SETTINGS for word in ("-c", setting)), *args],
+            cwd=self.folder,
+            env={**git.environment(), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+            timeout=TIMEOUT_SECONDS,
+            stdout=out.append,
+            stderr=errors.add,
+        )
+        if ended.code or ended.timed_out:
+            cause = "it did not end in time" if ended.timed_out else USER_INFO.sub(r"\1", errors.text())
+            kind = Withdrawn if re.search(r"stale info|couldn't find remote ref", cause) else RemoteError
+            raise kind(f"git {args[0]} failed for {self.repository}: {one_line(cause, 600)}")
+        return os.fsdecode(b"".join(out))
+
+    def _insist(self, talk: Callable[[], object]) -> None:
+        for pause in PAUSES:
+            try:
+                talk()
+            except RemoteError as error:
+                if self.supervisor.stopping() or isinstance(error, Withdrawn):
+                    raise
+                time.sleep(pause)
+            else:
+                return
+        talk()
+
+
+def is_url(name: str) -> bool:
+    return bool(re.search(r"[:/]", name))
+
+
+def find_remote(folder: Path, name: str, supervisor: Supervisor) -> Remote:
+    """By its name in the checkout, or by a URL or path."""
+    if USER_INFO.match(name):
+        raise UsageError(
+            "--remote holds a login, which omc would store. Leave that to a credential helper or a named remote."
+        )
+    url = git.Git(folder).maybe("config", "--get", f"remote.{name}.url") or (name if is_url(name) else "")
+    if not url:
+        raise UsageError(
+            f"A fleet's code travels through a git remote, and {folder} has none named {name}. "
+            "Give its name or URL with --remote."
+        )
+    return Remote(folder, name, url, supervisor)

@@ -1,0 +1,66 @@
+"""What the user says about a fleet."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+from pydantic import Field
+
+from omc.base.config.section import Duration, Text
+from omc.base.config.validate import validate
+from omc.base.errors import UsageError
+from omc.base.record import Record
+from omc.engine.spec import Elsewhere
+
+File = str | PathLike[str] | None
+
+
+class FleetOptions(TypedDict, total=False):
+    fleet: str | None
+    remote: str | None
+    heartbeat_timeout: float | str | None
+    namespace: str | None
+    tls: bool | None
+    tls_ca: File
+    tls_cert: File
+    tls_key: File
+    tls_server_name: str | None
+    api_key_file: File
+
+
+class Settings(Record):
+    """Of Temporal's, what is None comes from its own variables and config file."""
+
+    address: Text | None = None
+    namespace: Text | None = None
+    tls: bool | None = None
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_server_name: Text | None = None
+    api_key_file: Path | None = None
+    remote: Text = "origin"
+    heartbeat_timeout: Annotated[Duration, Field(ge=3)] = 60
+
+
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    given = {name: options[name] for name in Settings.model_fields if options.get(name) is not None}
+    settings = validate(Settings, given, "options", lambda name: f"--{name.replace('_', '-')}")
+    # A resume may be typed in another folder.
+    files = {name: value.expanduser().absolute() for name, value in settings if isinstance(value, Path)}
+    return settings.model_copy(update=files)
+
+
+def elsewhere(options: Mapping[str, Any]) -> Elsewhere | None:
+    """Where a run with these options has its tasks done."""
+    if options.get("fleet") is None:
+        if idle := [name for name in FleetOptions.__annotations__ if options.get(name) is not None]:
+            raise UsageError(f"--{idle[0].replace('_', '-')} is only for a team with --fleet ADDRESS.")
+        return None
+    if not options["fleet"].strip():
+        raise UsageError("--fleet is empty. Give Temporal's address, such as localhost:7233.")
+    settings = settings_from({**options, "address": options["fleet"]})
+    venue = import_module("omc.fleet.venue")  # which says so if the extra is missing
+    return Elsewhere(venue=venue.__name__, settings=settings.model_dump(mode="json", exclude_defaults=True))

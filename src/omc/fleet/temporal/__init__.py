@@ -1,0 +1,8 @@
+"""All that speaks to Temporal."""
+
+from importlib.util import find_spec
+
+from omc.base.errors import UsageError
+
+if not find_spec("temporalio"):
+    raise UsageError("A fleet needs an extra. In omc's clone, run: pip install '.[fleet]'")

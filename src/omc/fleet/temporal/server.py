@@ -1,0 +1,83 @@
+"""The connection to Temporal, and what it knows of the machines."""
+
+import asyncio
+import os
+import re
+import time
+from contextlib import suppress
+from datetime import timedelta
+
+from pydantic import ValidationError
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client, WorkflowExecutionDescription
+from temporalio.envconfig import ClientConfig
+from temporalio.runtime import Runtime, TelemetryConfig
+
+from omc.base.errors import UsageError
+from omc.base.files import read_user_file
+from omc.base.text import one_line
+from omc.fleet.messages import PRESENCE_QUEUE, Machine, Progress
+from omc.fleet.settings import Settings
+
+USUAL_ADDRESS = "localhost:7233"
+CALL_TIMEOUT = timedelta(seconds=10)
+SEEN_WITHIN_SECONDS = 90  # a poll is renewed each minute
+
+
+async def connect(settings: Settings, identity: str | None = None) -> Client:
+    """Only a machine, which has an identity, lets Temporal's library print its own warnings."""
+    given = {
+        "ADDRESS": settings.address,
+        "NAMESPACE": settings.namespace,
+        "TLS": None if settings.tls is None else str(settings.tls).lower(),
+        "TLS_SERVER_CA_CERT_PATH": settings.tls_ca,
+        "TLS_CLIENT_CERT_PATH": settings.tls_cert,
+        "TLS_CLIENT_KEY_PATH": settings.tls_key,
+        "TLS_SERVER_NAME": settings.tls_server_name,
+        "API_KEY": settings.api_key_file and read_user_file(settings.api_key_file).strip(),
+    }
+    variables = {**os.environ, **{f"TEMPORAL_{name}": str(value) for name, value in given.items() if value}}
+    address = settings.address or "its configured address"
+    try:
+        config = ClientConfig.load_client_connect_config(override_env_vars=variables)
+        address = config.setdefault("target_host", USUAL_ADDRESS)
+        runtime = None if identity else Runtime(telemetry=TelemetryConfig(logging=None))
+        async with asyncio.timeout(CALL_TIMEOUT.total_seconds()):
+            client = await Client.connect(**config, identity=identity, runtime=runtime)
+            await machines(client)  # which the wrong namespace or key cannot do
+    except Exception as error:  # the library has no class of its own for a failed connection
+        raise UsageError(f"Cannot use Temporal at {address}: {cause_of(error)}") from None
+    return client
+
+
+def cause_of(error: BaseException) -> str:
+    """The innermost of the causes that the library prints as one nested value."""
+    said = str(error) or "it does not answer"
+    inner = re.findall(r'(?:message|error): "?([^"{}]+)', said)
+    return one_line(inner[-1] if inner else said, 400)
+
+
+async def machines(client: Client) -> list[Machine]:
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=PRESENCE_QUEUE),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    )
+    found = []
+    for poller in (
+        await client.workflow_service.describe_task_queue(request, retry=True, timeout=CALL_TIMEOUT)
+    ).pollers:
+        if time.time() - poller.last_access_time.seconds < SEEN_WITHIN_SECONDS:
+            with suppress(ValidationError):
+                found.append(Machine.model_validate_json(poller.identity))
+    return sorted(found, key=lambda machine: machine.name)
+
+
+def progress_of(order: WorkflowExecutionDescription) -> Progress | None:
+    """As of the last heartbeat. None while no machine has the order."""
+    beats = (
+        beat for activity in order.raw_description.pending_activities for beat in activity.heartbeat_details.payloads
+    )
+    return next((Progress.unpacked(beat.data) for beat in beats), None)

@@ -1,0 +1,60 @@
+"""Which machines there are, and which tries are out."""
+
+import asyncio
+import time
+
+from temporalio.client import Client, WorkflowExecution
+from temporalio.service import RPCError
+
+from omc.base.errors import OmcError
+from omc.base.record import Record
+from omc.fleet.messages import TASK_TYPE, Machine
+from omc.fleet.settings import Settings
+from omc.fleet.temporal import server
+
+MOST_TASKS = 500
+
+
+class TaskOut(Record):
+    run: str
+    task: str
+    worker: str
+    seconds: float
+    machine: str | None
+    """None while it waits for one."""
+    activity: str
+
+
+class Status(Record):
+    machines: list[Machine]
+    tasks: list[TaskOut]
+
+
+def look(settings: Settings) -> Status:
+    try:
+        return asyncio.run(_look(settings))
+    except RPCError as error:
+        raise OmcError(f"Temporal did not answer: {server.cause_of(error)}") from None
+
+
+async def _look(settings: Settings) -> Status:
+    client = await server.connect(settings)
+    running = client.list_workflows(f"WorkflowType = '{TASK_TYPE}' AND ExecutionStatus = 'Running'", limit=MOST_TASKS)
+    tasks = await asyncio.gather(*[_task(client, order) async for order in running])
+    return Status(
+        machines=await server.machines(client),
+        tasks=sorted(filter(None, tasks), key=lambda task: (task.run, task.task)),
+    )
+
+
+async def _task(client: Client, listed: WorkflowExecution) -> TaskOut | None:
+    order = await client.get_workflow_handle(listed.id).describe()
+    if not order.raw_description.pending_activities:
+        return None
+    progress = server.progress_of(order)
+    return TaskOut(
+        **await order.memo(),
+        seconds=round(time.time() - order.start_time.timestamp()),
+        machine=progress.machine if progress else None,
+        activity=progress.activity if progress else "",
+    )

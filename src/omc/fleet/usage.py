@@ -1,0 +1,41 @@
+"""The tokens of a try, for the coordinator's `omc usage`."""
+
+from dataclasses import fields
+
+from omc.base import db
+from omc.base.spending import Spend, Tokens, list_price
+from omc.knowledge.history import claude
+from omc.knowledge.history.reading import Facts, Request
+
+
+def spent_at(desk: str, since: float, conversation: str | None, role: str) -> tuple[Spend, ...]:
+    """Claude Code alone is not in omc's own record, unless it went through the gateway."""
+    query = "SELECT * FROM spending WHERE time >= ? AND (run_id = ? OR conversation = ?)"
+    recorded = tuple(
+        Spend(
+            **{name: row[name] for name in ("id", "source", "provider", "model", "cost_usd", "conversation")},
+            tokens=Tokens(*(row[field.name] for field in fields(Tokens))),
+            role=role,
+        )
+        for row in db.execute(query, since, desk, conversation)
+    )
+    if recorded or not conversation:
+        return recorded
+    requests: dict[str, Request] = {}
+    for transcript in (each for each in claude.transcripts() if each.conversation == conversation):
+        with claude.opened(transcript) as file:
+            read = claude.read(transcript, file, Facts())
+            requests |= {each.id: each for each in read if isinstance(each, Request) and each.time >= since}
+    return tuple(
+        Spend(
+            each.id,
+            "claude",
+            "anthropic",
+            each.model,
+            each.tokens,
+            list_price(each.model, each.tokens),
+            conversation=conversation,
+            role=role,
+        )
+        for each in requests.values()
+    )
