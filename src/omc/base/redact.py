@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from omc.base.text import map_strings
 
 MASK = "[redacted]"
 KEYS_FILE = "keys.json"
+CHANNELS_FILE = "channels.json"
 SHORTEST_SECRET = 12
 SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK(?:_URL)?)$", re.I)
 DOTENV_LINE = re.compile(r"""^(?:export +)?(\w+) *= *["']?([^\s"']+)""", re.M)
@@ -35,7 +37,7 @@ SHAPES = [
         r"hf_[A-Za-z0-9]{30,}",
         r"eyJ(?<![\w-]eyJ)[\w-]{8,4096}\.eyJ[\w-]{8,}\.[\w-]{8,}",
         r":(?<=\d{8}:)[\w-]{35}(?![\w-])",  # a Telegram bot's token
-        r"hooks\.slack\.com/services/[\w/]+",
+        r"hooks\.slack\.com/(?:services|triggers|workflows)/[\w/]+",
         r"discord(?:app)?\.com/api/webhooks/[\w/-]+",
         r"Bearer (?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{20,}",
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n)*(?:-----END [A-Z ]{0,20}KEY-----)?",
@@ -52,14 +54,26 @@ def _secret_values(variables: Mapping[str, str]) -> set[str]:
     }
 
 
-_from_dotenv: set[str] = set()
+_learned: set[str] = set()
+
+
+def learn(secret: str) -> str:
+    """Gives it back, so that it can be a setting's validator."""
+    _learned.update(_forms_of(secret))
+    return secret
+
+
+def _forms_of(secret: str) -> set[str]:
+    """A service may echo only the last part of a webhook's address, which is its token."""
+    last = re.split("[/ ]", secret)[-1]
+    return {form for form in (secret, last if re.search(r"\d", last) else "") if len(form) >= SHORTEST_SECRET}
 
 
 def learn_dotenv(folder: Path) -> None:
     """Treat the secrets in the folder's .env files as those in the environment."""
     for file in folder.glob(".env*"):
         if file.is_file() and not file.name.endswith(("example", "sample", "template")):
-            _from_dotenv.update(_secret_values(dict(DOTENV_LINE.findall(file.read_text(errors="replace")))))
+            _learned.update(_secret_values(dict(DOTENV_LINE.findall(file.read_text(errors="replace")))))
 
 
 def redact(text: str) -> str:
@@ -71,16 +85,22 @@ def redact_json(value: Any) -> Any:
 
 
 def _known_secrets() -> list[str]:
-    return sorted(_secret_values(os.environ) | _from_dotenv | _stored_keys(), key=len, reverse=True)
+    return sorted(_secret_values(os.environ) | _learned | _stored_keys(), key=len, reverse=True)
 
 
 def _stored_keys() -> set[str]:
-    """Those of `omc auth login`, which an agent could read and print."""
-    try:
-        with open(state_path(KEYS_FILE), "rb") as file:
-            return {key for key in json.load(file).values() if key and len(key) >= SHORTEST_SECRET}
-    except (OSError, ValueError):
-        return set()
+    """Those of `omc auth login` and of the channels, which an agent could read and print."""
+    found: set[str] = set()
+    for name in (KEYS_FILE, CHANNELS_FILE):
+        with suppress(OSError, ValueError), open(state_path(name), "rb") as file:
+            found.update(form for secret in _values(json.load(file)) for form in _forms_of(secret))
+    return found
+
+
+def _values(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        return [each for inner in (value.values() if isinstance(value, dict) else value) for each in _values(inner)]
+    return [value] if isinstance(value, str) else []
 
 
 def _without(secrets: list[str], text: str) -> str:

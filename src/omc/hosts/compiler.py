@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from omc.base.config import schema
-from omc.base.config.load import load, project_files, user_file
+from omc.base.config import schema, trust
+from omc.base.config.load import audience_of, channels_file, load, project_files, user_file
 from omc.base.errors import OmcError
 from omc.base.paths import user_config_dir
 from omc.base.project import Place, locate
@@ -36,8 +36,10 @@ def compile_settings(cwd: str) -> dict[str, Any]:
     folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
     watched = [user_file(), *project_files(place), *folders, *(file for each in folders for file in each.glob("*.md"))]
     knowledge, sources = _knowledge(place, warnings)
+    watched += [channels_file(), trust.stamp_file()]
     return {
         **knowledge,
+        "audience": audience_of(place, config),
         "cwd": cwd,
         "stamps": sources | stamps([*map(str, watched), f"{cwd}/.git", __file__, schema.__file__]),
         "project": str(place.project),

@@ -6,6 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from omc.base.config import jsonc
+from omc.base.config.notifications import secrets_in
 from omc.base.config.schema import Config
 from omc.base.config.validate import unknown_keys, validate
 from omc.base.errors import UsageError
@@ -37,5 +38,10 @@ def _rewrite(file: Path, change: Callable[[str], str]) -> None:
                 raise UsageError(f"{file}: the top level should be an object.")
             text = file.read_bytes().decode()
         text = change(text)
-        validate(Config, jsonc.parse(decode_user_text(text.encode(), file), file), str(file))
+        settings = jsonc.parse(decode_user_text(text.encode(), file), file)
+        validate(Config, settings, str(file))
+        if any(secrets_in(settings)):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(0o600)
+            file.chmod(0o600)
         write_atomically(file, text)

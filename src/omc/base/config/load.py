@@ -1,5 +1,7 @@
+import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -8,11 +10,14 @@ from typing import Any, get_args
 from pydantic.alias_generators import to_snake
 
 from omc.base.config import jsonc, trust
+from omc.base.config.notifications import secrets_in
 from omc.base.config.schema import Config, Tier
 from omc.base.config.validate import unknown_keys, validate
+from omc.base.errors import UsageError
 from omc.base.files import read_user_file
-from omc.base.paths import user_config_dir
+from omc.base.paths import state_dir, user_config_dir
 from omc.base.project import Place
+from omc.base.redact import CHANNELS_FILE
 
 FILE_NAME = "config.jsonc"
 KEYS_FROM_VARIABLES = (
@@ -43,6 +48,11 @@ def user_file() -> Path:
     return user_config_dir() / FILE_NAME
 
 
+def channels_file() -> Path:
+    """The weakest layer: the channels' secrets, kept apart from the file that people have in their dotfiles."""
+    return state_dir() / CHANNELS_FILE
+
+
 def project_files(place: Place) -> list[Path]:
     return [folder / FILE_NAME for folder in place.settings_dirs()]
 
@@ -58,8 +68,11 @@ def project_settings(place: Place) -> Settings:
 
 
 def load(place: Place, flags: Mapping[str, Any] | None = None) -> Loaded:
-    layers = {str(file): read_layer(file) for file in (user_file(), *project_files(place))}
+    files = [*filter(Path.exists, [channels_file()]), user_file(), *project_files(place)]
+    layers = {str(file): read_layer(file) for file in files}
     warnings = [f"{file}: {line}" for file, layer in layers.items() for line in unknown_keys(Config, layer)]
+    if (key := next(secrets_in(layers[str(user_file())]), None)) and user_file().stat().st_mode & 0o077:
+        warnings.append(f"{user_file()} holds {key}, and others can read it. Run `chmod 600` on it.")
 
     trusted = trust.is_trusted(place, project_settings(place))
     for file in [] if trusted else map(str, project_files(place)):
@@ -72,6 +85,20 @@ def load(place: Place, flags: Mapping[str, Any] | None = None) -> Loaded:
     layers["flags"] = {key: value for key, value in (flags or {}).items() if value is not None}
     validate(Config, layers["flags"], "options", lambda key: "--" + to_snake(key).replace("_", "-"))
     return Loaded(Config.model_validate(reduce(merge, layers.values())), layers, warnings, trusted)
+
+
+def audience_of(place: Place, config: Config) -> dict[str, Any]:
+    """Who is told of what here, with no secret. The sender finds those again with `config_of`."""
+    channels, source = list(config.notifications.destinations()), ""
+    with suppress(UsageError):
+        if channels and "notifications" in project_settings(place):
+            source = json.dumps([str(place.project), str(place.workspace)])
+    return {"channels": channels, "events": config.notifications.events if channels else [], "source": source}
+
+
+def config_of(source: str) -> Config:
+    project, workspace = map(Path, json.loads(source) if source else [user_config_dir() / "no project"] * 2)
+    return load(Place(project, workspace, "", has_git=False)).config
 
 
 def merge(weaker: Settings, stronger: Settings) -> Settings:

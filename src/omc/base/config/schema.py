@@ -6,6 +6,7 @@ from pydantic import Field
 
 from omc.base.config.gateway import GatewaySettings, ProviderSettings
 from omc.base.config.memory import MemorySettings
+from omc.base.config.notifications import Notifications
 from omc.base.config.section import Duration, Section, Text, Texts
 from omc.base.config.servers import LanguageServer, McpServer
 
@@ -183,6 +184,8 @@ class Config(Section):
     """Where notes go, and how they are searched."""
     hud: Hud = Hud()
     """The status line."""
+    notifications: Notifications = Notifications()
+    """Where notices go, and of what."""
     categories: dict[str, Route] = {}
     """Changes to task categories, and new ones."""
     autopilot: Autopilot = Autopilot()

@@ -3,13 +3,25 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from omc.base import db
 from omc.base.config import skill_servers
+from omc.base.paths import state_dir
 from omc.base.project import Place
 
-KEYS_NEEDING_TRUST = ("workers", "permissions", "sandbox", "providers", "gateway", "lsp", "mcpServers", "memory")
+KEYS_NEEDING_TRUST = (
+    "workers",
+    "permissions",
+    "sandbox",
+    "providers",
+    "gateway",
+    "lsp",
+    "mcpServers",
+    "memory",
+    "notifications",
+)
 HOST_FILES_NEEDING_TRUST = (
     ".claude/settings.json",
     ".claude/settings.local.json",
@@ -49,10 +61,17 @@ def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:
 
 def grant(place: Place, settings: Mapping[str, Any]) -> None:
     db.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", str(place.project), _digest(place, settings))
+    stamp_file().touch()
 
 
 def revoke(place: Place) -> None:
     db.execute("DELETE FROM trust WHERE project = ?", str(place.project))
+    stamp_file().touch()
+
+
+def stamp_file() -> Path:
+    """Its time tells what was compiled from the settings that some trust has changed."""
+    return state_dir() / "trust.stamp"
 
 
 def _digest(place: Place, settings: Mapping[str, Any]) -> str:

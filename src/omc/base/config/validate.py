@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic.alias_generators import to_camel
 
+from omc.base.config.notifications import is_secret
 from omc.base.errors import UsageError, nearest
 from omc.base.redact import redact
 from omc.base.text import one_line
@@ -31,7 +32,8 @@ def problems(error: ValidationError, spell: Callable[[str], str] = str) -> Itera
         if problem["type"] in ("model_type", "dict_type"):
             rule = "should be an object"
         joint = " " if rule.startswith("should") else ": "
-        yield f"{key}{joint}{rule}, but is {one_line(redact(json.dumps(problem['input'], default=str)), 60)}."
+        given = f", but is {one_line(redact(json.dumps(problem['input'], default=str)), 60)}"
+        yield f"{key}{joint}{rule}{'' if is_secret(problem['loc']) else given}."
 
 
 def unknown_keys(shape: Any, data: object, prefix: str = "") -> Iterator[str]:

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
+from omc.base import outbox
 from omc.base.errors import OmcError
 from omc.base.output import Log
 from omc.base.record import Record
@@ -53,6 +54,7 @@ class Driver:
         self._counted = time.monotonic()
 
     def drive(self) -> RunResult:
+        outbox.wake()  # for what a restart of the machine left waiting
         try:
             outcome = self._loop()
         except (OmcError, OSError, sqlite3.OperationalError) as error:
@@ -171,7 +173,7 @@ class Driver:
                 result = apply_work(self.bench, result)
             except OmcError as error:
                 result = result.model_copy(update={"apply_error": str(error)})
-        store.save(result)
+        store.save_outcome(spec, result)
         self._result = result
         self.tell("finished", f"{result.status}: {result.reason}")
         return result

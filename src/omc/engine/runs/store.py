@@ -8,13 +8,14 @@ from datetime import datetime
 
 from filelock import FileLock, Timeout
 
-from omc.base import db, loops
+from omc.base import db, loops, outbox
 from omc.base.errors import UsageError
 from omc.base.paths import run_dir
 from omc.base.project import Place
 from omc.base.redact import redact, redact_json
 from omc.base.text import one_line
 from omc.engine.result import RunResult
+from omc.engine.runs import notices
 from omc.engine.spec import Limits, Spec
 
 # Someone who only asks whether the run has an owner holds the lock for an instant.
@@ -64,9 +65,17 @@ def save(result: RunResult) -> None:
     db.execute("UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.to_json(), result.id)
 
 
+def save_outcome(spec: Spec, result: RunResult) -> None:
+    """With its notice, so that no crash can leave one without the other."""
+    with db.transaction():
+        save(result)
+        notices.announce(spec, result)
+    outbox.wake()
+
+
 def save_refusal(run_id: str, reason: str) -> RunResult:
     result = stored_result(run_id).model_copy(update={"status": "failed", "reason": redact(reason)})
-    save(result)
+    save_outcome(spec_of(run_id), result)
     return result
 
 

@@ -24,6 +24,8 @@ class Event:
         self.name, self.conversation = self.text("hook_event_name"), self.text("session_id")
         self.cwd, self.tool = self.text("cwd") or os.getcwd(), self.text("tool_name")
         self.marks = Marks(self.conversation)
+        self.held_run = ""
+        """The run whose loop this stop was held to."""
 
     def text(self, name: str) -> str:
         return str(self.fields.get(name) or "")

@@ -17,6 +17,7 @@ SHELLS = ("sh", "bash", "dash", "zsh")
 def hold(event: Event, answer: Answer) -> None:
     loop = loops.find(event.conversation)
     if loop and loop["state"] == "active" and not agents_at_work(event):
+        event.held_run = loop["run_id"]
         try:
             _go_on(event, loop, answer)
         except BaseException:

@@ -16,10 +16,11 @@ THROUGH_THE_SERVER = {
     "PreToolUse": TOOL_FIELDS,
     "PostToolUse": TOOL_FIELDS,
     "PostToolUseFailure": (*TOOL_FIELDS, "error", "is_interrupt"),
+    "Notification": ("notification_type", "message"),
     "SubagentStart": (),
     "SubagentStop": (),
 }
-MATCHERS = {"PreToolUse": "Bash|Edit|Write|NotebookEdit|WebFetch|Agent|Skill|mcp__.*"}
+MATCHERS = {"Notification": "permission_prompt|elicitation_dialog"}
 TIMEOUTS = {"Stop": STOP_TIMEOUT_SECONDS}
 USUAL_TIMEOUT_SECONDS = 120
 

@@ -1,0 +1,246 @@
+"""Setting up the channels, trying them, and looking after the outbox."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import click
+from pydantic.alias_generators import to_camel
+
+from omc.base import db, outbox
+from omc.base.config import edit
+from omc.base.config.load import channels_file, config_of, load, user_file
+from omc.base.config.notifications import SECRET_KEYS, Channel, Chat, Notifications
+from omc.base.config.schema import Config
+from omc.base.config.validate import validate
+from omc.base.errors import UsageError, unknown_name
+from omc.base.paths import state_dir
+from omc.base.project import locate
+from omc.base.redact import redact
+from omc.base.text import count, one_line
+from omc.cli.printing import json_option, print_json, print_table, say, warn
+from omc.notify import channels, forwarding, openclaw
+from omc.notify.notice import Notice, Undelivered
+
+FLAGS = {
+    "bot_token": "--token",
+    "chat_id": "--chat",
+    "api_url": "--api-url",
+    "webhook_url": "--webhook",
+    "urls": "--url",
+    "path": "--path",
+    "format": "--format",
+    "tag_list": "--tag-list",
+}
+TEST_TEXT = "Notices from omc will arrive here."
+RETRY_PATIENCE_SECONDS = 60
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def notify(context: click.Context, as_json: bool) -> None:
+    """List the channels, and the notices that wait or have failed. `omc config-stop-callback` sets a channel up."""
+    if context.invoked_subcommand:
+        return None
+    settings = _settings_here()
+    states = {name: _state(channel) for name, channel in settings.channels().items()} | {"openclaw": _openclaw_state()}
+    outbox.wake()
+    if as_json:
+        return print_json({"channels": states, "events": settings.events, "outbox": _unsent()})
+    print_table(("CHANNEL", "STATE"), list(states.items()))
+    say(f"\nEvents: {', '.join(settings.events) or 'none'}")
+    if not settings.destinations():
+        say("Switch a channel on, as with: omc config-stop-callback desktop --enable")
+    return _print_unsent()
+
+
+@notify.command()
+@click.argument("names", metavar="[CHANNEL]...", nargs=-1)
+@json_option
+def test(names: tuple[str, ...], as_json: bool) -> None:
+    """Send a notice to each channel that is on, or to those named, and say what each answered."""
+    for name in names:
+        if name not in (known := [*channels.SENDERS, forwarding.CHANNEL]):
+            raise unknown_name("channel", name, known)
+    trials = {name: send for name, send in _trials(names) if not names or name.split()[0] in names}
+    if off := [name for name in names if name not in {each.split()[0] for each in trials}]:
+        raise UsageError(f"{off[0]} is not on. `omc notify` says what it lacks.")
+    if not trials:
+        raise UsageError("No channel is on. Set one up with `omc config-stop-callback`.")
+    results = []
+    for name, send in trials.items():
+        try:
+            send()
+            error = None
+        except Undelivered as failure:
+            error = one_line(redact(str(failure)), 300)
+        results.append({"channel": name, "sent": not error, "error": error})
+        if not as_json:
+            say(f"{name}: {error or 'sent'}")
+    if as_json:
+        print_json(results)
+    sys.exit(not all(each["sent"] for each in results))
+
+
+@notify.command()
+@json_option
+def retry(as_json: bool) -> None:
+    """Try all that waits or has failed now, and wait for the answers. The exit code is 1 if any is left."""
+    began = time.time()
+    db.execute("UPDATE outbox SET state = 'waiting', due = 0, attempts = 0 WHERE state != 'sent'")
+    outbox.wake()
+    untried = "SELECT 1 FROM outbox WHERE state = 'waiting' GROUP BY channel, source HAVING max(attempts) = 0"
+    while db.execute(untried):
+        if time.time() > began + RETRY_PATIENCE_SECONDS:
+            warn([f"The sender is not done yet. If it has failed, {state_dir() / 'outbox.log'} says why."])
+            break
+        time.sleep(0.05)
+    if as_json:
+        print_json(_unsent())
+    else:
+        _print_unsent() if _unsent() else say("Nothing is left to send.")
+    sys.exit(bool(_unsent()))
+
+
+@notify.command()
+def clear() -> None:
+    """Drop the notices that wait or have failed."""
+    say(f"Dropped {count(len(_unsent()), 'notice')}.")
+    outbox.clear()
+
+
+@click.command("config-stop-callback")
+@click.argument("name", metavar="CHANNEL", type=click.Choice(list(channels.SENDERS)))
+@click.option("--enable/--disable", "enabled", default=None, help="Switch it on or off.")
+@click.option("--token", "bot_token", help="telegram: the bot's token.")
+@click.option("--chat", "chat_id", help="telegram: the chat's number.")
+@click.option("--api-url", help="telegram: a Bot API server of your own.")
+@click.option("--webhook", "webhook_url", metavar="URL", help="discord, slack: the incoming webhook.")
+@click.option("--url", "urls", multiple=True, help="apprise: an address. Give it once for each.")
+@click.option("--path", help="file: where to append. It may hold {date}, {time} and {session_id}.")
+@click.option("--format", type=click.Choice(["markdown", "json"]), help="file: how to write.")
+@click.option("--tag-list", metavar="TAG,TAG", help="Whom to ping, in place of the present tags.")
+@click.option("--add-tag", multiple=True, metavar="TAG", help="Ping this one too.")
+@click.option("--remove-tag", multiple=True, metavar="TAG", help="Stop pinging this one.")
+@click.option("--clear-tags", is_flag=True, help="Ping nobody.")
+@click.option("--show", is_flag=True, expose_value=False, help="Print its settings, as every call does.")
+@json_option
+def config_stop_callback(
+    name: str, add_tag: tuple[str, ...], remove_tag: tuple[str, ...], clear_tags: bool, as_json: bool, **given: Any
+) -> None:
+    """Set up CHANNEL for all your projects: telegram, discord, slack, file, desktop or apprise.
+
+    A secret that is left out is asked for in a terminal, which keeps it out of the shell's history.
+    """
+    before = config_of("").notifications.channels()[name]
+    changes = {key: value for key, value in given.items() if value not in (None, ())}
+    if isinstance(before, Chat) and ("tag_list" in changes or add_tag or remove_tag or clear_tags):
+        listed = changes["tag_list"].split(",") if "tag_list" in changes else [] if clear_tags else before.tag_list
+        unwanted = _mentions(before, remove_tag)
+        changes["tag_list"] = [tag for tag in _mentions(before, (*listed, *add_tag)) if tag not in unwanted]
+    elif changes.pop("tag_list", None) or add_tag or remove_tag:
+        warn([f"{name} takes no tags."])
+    if strange := [key for key in changes if key not in type(before).model_fields]:
+        raise UsageError(f"{FLAGS[strange[0]]} is not for {name}.")
+    if "path" in changes and not changes["path"].startswith("~"):
+        changes["path"] = os.path.abspath(changes["path"])
+    missing = [key for key in before.missing if key not in changes]
+    for key in missing if changes.get("enabled") else ():
+        if not sys.stdin.isatty():
+            raise UsageError(f"{name} needs {' and '.join(FLAGS[each] for each in missing)}.")
+        changes[key] = click.prompt(FLAGS[key][2:], hide_input=to_camel(key) == SECRET_KEYS.get(name), err=True)
+    if before.missing and not missing:
+        changes.setdefault("enabled", True)
+    _store(name, {to_camel(key): value for key, value in changes.items()})
+
+    after = config_of("").notifications.channels()[name]
+    if as_json:
+        return print_json(after)
+    say(f"{name}: {_state(after)}")
+    for key, value in after.model_dump(exclude_defaults=True, exclude={"enabled"}).items():
+        say(f"  {key}: {', '.join(value) if isinstance(value, list) else value}")
+    return say(f"Try it with: omc notify test {name}") if changes and _state(after) == "on" else None
+
+
+def _mentions(chat: Chat, tags: tuple[str, ...]) -> list[str]:
+    found = []
+    for tag in filter(None, map(str.strip, tags)):
+        try:
+            found.append(chat.mention(tag))
+        except ValueError:
+            raise UsageError(f"{tag!r} would ping nobody. A tag here is {chat.TAGS_IN_WORDS}.") from None
+    return list(dict.fromkeys(found))
+
+
+def _store(name: str, changes: dict[str, Any]) -> None:
+    flags = {f"notifications.{name}.{to_camel(key)}": flag for key, flag in FLAGS.items()}
+    validate(Config, {"notifications": {name: changes}}, name, lambda key: flags.get(key, key))
+    for key, value in changes.items():
+        is_secret = key == SECRET_KEYS.get(name)
+        edit.set_value(channels_file() if is_secret else user_file(), f"notifications.{name}.{key}", value)
+        if is_secret:
+            edit.unset_value(user_file(), f"notifications.{name}.{key}")
+
+
+def _settings_here() -> Notifications:
+    loaded = load(locate())
+    warn(loaded.warnings)
+    return loaded.config.notifications
+
+
+def _state(channel: Channel) -> str:
+    if channel.enabled and channel.missing:
+        return f"needs {' and '.join(FLAGS[key] for key in channel.missing)}"
+    return "on" if channel.enabled else "off"
+
+
+def _openclaw_state() -> str:
+    if not (file := forwarding.settings_file()).exists():
+        return f"needs {file}" if os.environ.get("OMC_OPENCLAW") == "1" else "off"
+    try:
+        settings = openclaw.load(file)
+    except UsageError as error:
+        return str(error)
+    warn(f"{file}: there is no event {event}." for event in settings.hooks if event not in openclaw.EVENTS)
+    if file.stat().st_mode & 0o077 and any(gateway.headers for gateway in settings.gateways.values()):
+        warn([f"{file} holds headers, and others can read it. Run `chmod 600` on it."])
+    return "off" if not settings.enabled else "on" if os.environ.get("OMC_OPENCLAW") == "1" else "needs OMC_OPENCLAW=1"
+
+
+def _trials(names: tuple[str, ...]) -> Iterator[tuple[str, Callable[[], None]]]:
+    now, project = datetime.now().astimezone(), locate().project
+    notice = Notice(event="test", title=f"A test in {project.name}", text=TEST_TEXT, project=str(project), time=now)
+    for name, channel in _settings_here().destinations().items():
+        yield name, partial(channels.send, name, channel, notice)
+    if forwarding.CHANNEL in names or (not names and _openclaw_state() == "on"):
+        context = {"projectPath": str(project), **forwarding.reply_route()}
+        for name, gateway in openclaw.load(forwarding.settings_file()).gateways.items():
+            yield f"{forwarding.CHANNEL} {name}", partial(openclaw.send, gateway, "test", TEST_TEXT, context, now)
+
+
+def _unsent() -> list[dict[str, Any]]:
+    return [
+        {key: row[key] for key in ("channel", "state", "attempts", "error")}
+        | {"created": datetime.fromtimestamp(row["created"]).astimezone().isoformat(timespec="seconds")}
+        | {"title": (content := json.loads(row["content"])).get("title", content["event"])}
+        for row in db.execute("SELECT * FROM outbox WHERE state != 'sent' ORDER BY id")
+    ]
+
+
+def _print_unsent(most: int = 20) -> None:
+    if not (rows := _unsent()):
+        return
+    say("")
+    cells = [
+        (row["created"][5:16].replace("T", " "), *map(row.__getitem__, ("channel", "state", "title", "error")))
+        for row in rows
+    ]
+    print_table(("SINCE", "CHANNEL", "STATE", "NOTICE", "LAST ANSWER"), cells[:most])
+    more = f"and {len(rows) - most} more. " if len(rows) > most else ""
+    say(f"{more}`omc notify retry` tries them now, and `omc notify clear` drops them.")

@@ -1,0 +1,113 @@
+"""Queues what the user, or their OpenClaw gateway, should hear of a conversation. Nothing is sent from here."""
+
+import os
+
+from omc.base import db, loops, outbox
+from omc.base.errors import OmcError
+from omc.hosts.hooks.event import Answer, Event
+from omc.hosts.hooks.session import agents_at_work
+
+QUESTION_TOOL = "AskUserQuestion"
+OPENCLAW_EVENTS = {
+    "SessionStart": "session-start",
+    "SessionEnd": "session-end",
+    "UserPromptSubmit": "keyword-detector",
+    "Stop": "stop",
+    "PreToolUse": "pre-tool-use",
+    "PostToolUse": "post-tool-use",
+    "PostToolUseFailure": "post-tool-use",
+}
+
+
+def look_at_outbox(event: Event, answer: Answer) -> None:
+    outbox.wake()
+    if outbox.count("failed") and event.text("source") != "compact":
+        answer.messages.append("Some notices could not be sent. `omc notify` says why.")
+
+
+def tell_of_question(event: Event, _: Answer) -> None:
+    if event.tool == QUESTION_TOOL:
+        event.marks.set("asking", "1")
+        _tell(event, "question", "A question", _questions(event), key=event.text("tool_use_id") or None)
+
+
+def forget_question(event: Event, _: Answer) -> None:
+    if event.tool in ("", QUESTION_TOOL):
+        event.marks.set("asking", "")
+
+
+def tell_of_prompt(event: Event, _: Answer) -> None:
+    """The host reports a question's dialog as a permission prompt too."""
+    if not event.marks.get("asking"):
+        _tell(event, "question", "The agent waits for you", event.text("message"))
+
+
+def tell_of_stop(event: Event, answer: Answer) -> None:
+    """A run's driver tells of its own outcome. Left to this hook are the pauses that the driver knows nothing of."""
+    if not event.settings["audience"]["events"]:
+        return
+    if event.held_run:
+        paused = (
+            "SELECT note FROM loops, runs WHERE run_id = id AND id = ? AND state = 'suspended' AND status = 'running'"
+        )
+        for (note,) in db.execute(paused, event.held_run):
+            _tell(event, "paused", "A loop is paused", note, run_id=event.held_run)
+    elif _is_at_rest(event, answer) and not event.fields.get("stop_hook_active"):
+        _tell(event, "idle", "The agent has finished", event.text("last_assistant_message"))
+
+
+def tell_of_failure(event: Event, _: Answer) -> None:
+    if (loop := loops.find(event.conversation)) and loop["state"] == "active":
+        text = f"The model's API failed ({event.text('error')}).\n{event.text('last_assistant_message')}"
+        key = f"{loop['run_id']} {event.text('error')}"
+        _tell(
+            event, "paused", "A loop is paused", text, key, loop["run_id"], "Type `omc continue` in the conversation."
+        )
+
+
+def forward(event: Event, answer: Answer) -> None:
+    if os.environ.get("OMC_OPENCLAW") != "1" or event.text("source") == "compact":
+        return
+    if event.name == "Stop" and not _is_at_rest(event, answer):
+        return
+    from omc.hosts.hooks.modes import NOT_THE_USERS
+    from omc.notify import forwarding
+
+    if NOT_THE_USERS.match(event.text("prompt")):
+        return
+    context = {"sessionId": event.conversation, "projectPath": event.settings["workspace"], "toolName": event.tool}
+    context |= {"prompt": event.text("prompt"), "reason": event.text("reason")}
+    try:
+        forwarding.queue(OPENCLAW_EVENTS[event.name], context)
+        if (event.name, event.tool) == ("PreToolUse", QUESTION_TOOL):
+            forwarding.queue("ask-user-question", context | {"question": _questions(event)})
+    except OmcError as error:
+        if event.name == "SessionStart":
+            answer.messages.append(f"Nothing is forwarded to OpenClaw. {error}")
+
+
+def _is_at_rest(event: Event, answer: Answer) -> bool:
+    return not (answer.context or agents_at_work(event))
+
+
+def _questions(event: Event) -> str:
+    lines = []
+    for asked in event.arguments.get("questions") or ():
+        lines += [str(asked.get("question")), *(f"- {option.get('label')}" for option in asked.get("options") or ())]
+    return "\n".join(lines)
+
+
+def _tell(
+    event: Event, kind: str, title: str, text: str, key: str | None = None, run_id: str = "", way_on: str = ""
+) -> None:
+    audience, project = event.settings["audience"], event.settings["project"]
+    if kind in audience["events"]:
+        from pathlib import Path
+
+        from omc.base.redact import learn_dotenv
+
+        learn_dotenv(Path(event.settings["workspace"]))
+        facts = {"project": project, "conversation": event.conversation, "run_id": run_id, "way_on": way_on}
+        title = f"{title} in {os.path.basename(project)}"
+        outbox.announce(audience, kind, title, text, key, outbox.QUIET_SECONDS, **facts)
+        outbox.wake()

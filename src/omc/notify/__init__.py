@@ -1,0 +1,1 @@
+"""Takes notices from the outbox to chats, files, the desktop and OpenClaw."""

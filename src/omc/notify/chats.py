@@ -1,0 +1,65 @@
+"""Telegram, Discord and Slack: each one's request, markup and length limit."""
+
+import html
+import re
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from omc.base.config.notifications import Discord, Slack, Telegram
+from omc.base.text import clip
+from omc.notify import transport
+from omc.notify.notice import Notice
+
+TELEGRAM_LIMIT, DISCORD_LIMIT, SLACK_LIMIT = 4096, 2000, 4000
+DISCORD_NO_PREVIEWS = 1 << 2
+ZERO_WIDTH_SPACE = "\u200b"
+
+
+def telegram(settings: Telegram, notice: Notice) -> None:
+    """With no parse_mode, Telegram reads no markup. It still finds @names."""
+    head = " ".join([*settings.tag_list, pinging_nobody(notice.title)])
+    text = _within(TELEGRAM_LIMIT, notice, lambda body: f"{head}\n{pinging_nobody(body)}")
+    message = {"chat_id": settings.chat_id, "text": text, "link_preview_options": {"is_disabled": True}}
+    transport.request(f"{settings.api_url.rstrip('/')}/bot{settings.bot_token}/sendMessage", message)
+
+
+def discord(settings: Discord, notice: Notice) -> None:
+    title = re.sub(r"[\\*_~`|\[\]<>]", r"\\\g<0>", pinging_nobody(notice.title))
+    tags = " ".join(settings.tag_list)
+    content = _within(DISCORD_LIMIT, notice, lambda body: f"{tags} **{title}**\n{_block(body)}".strip())
+    mentions = {
+        "parse": ["everyone"] if {"@here", "@everyone"} & set(settings.tag_list) else [],
+        "users": re.findall(r"<@(\d+)>", tags),
+        "roles": re.findall(r"<@&(\d+)>", tags),
+    }
+    address = urlsplit(str(settings.webhook_url))
+    # Without wait, Discord reports success even for a message that it did not save.
+    confirmed = address._replace(query=f"{address.query}&wait=true".lstrip("&")).geturl()
+    transport.request(confirmed, {"content": content, "allowed_mentions": mentions, "flags": DISCORD_NO_PREVIEWS})
+
+
+def slack(settings: Slack, notice: Notice) -> None:
+    head = " ".join([*settings.tag_list, html.escape(pinging_nobody(notice.title), quote=False)])
+    text = _within(SLACK_LIMIT, notice, lambda body: f"{head}\n{html.escape(_block(body), quote=False)}")
+    transport.request(str(settings.webhook_url), {"text": text, "unfurl_links": False, "unfurl_media": False})
+
+
+def pinging_nobody(text: str) -> str:
+    """It reads the same, but no service finds a mention in it."""
+    return re.sub("@|<(?=[!#])", rf"\g<0>{ZERO_WIDTH_SPACE}", text)
+
+
+def _block(text: str) -> str:
+    """Neither Discord nor Slack has a longer fence."""
+    inside = re.sub("`(?=`)", f"`{ZERO_WIDTH_SPACE}", pinging_nobody(text))
+    return f"```\n{inside}\n```"
+
+
+def _within(limit: int, notice: Notice, render: Callable[[str], str]) -> str:
+    """Cuts the text's middle before it is escaped. The services count in UTF-16."""
+    room = len(notice.text)
+    while True:
+        message = render(f"{clip(notice.text, room)}\n{notice.way_on}".strip())
+        if len(message.encode("utf-16-le")) // 2 <= limit or room < 20:
+            return message
+        room = room * 9 // 10

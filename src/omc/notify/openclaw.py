@@ -1,0 +1,92 @@
+"""The sender's half of OpenClaw forwarding, in oh-my-claudecode's formats."""
+
+import json
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from omc.base.config.notifications import Address, Secret
+from omc.base.config.section import Section, Text
+from omc.base.errors import UsageError
+from omc.base.redact import learn
+from omc.notify import forwarding, transport
+
+PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+MAY_BE_EMPTY = ("sessionId", "toolName", "prompt", "question", "reason", *forwarding.REPLY_VARIABLES)
+REPLY_FIELDS = dict(zip(forwarding.REPLY_VARIABLES, ("channel", "to", "threadId"), strict=True))
+EVENTS = (
+    "session-start",
+    "session-end",
+    "stop",
+    "keyword-detector",
+    "ask-user-question",
+    "pre-tool-use",
+    "post-tool-use",
+)
+
+
+class Gateway(Section):
+    url: Annotated[Address, AfterValidator(learn)] | None = None
+    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[Secret, Field(pattern="^[ -~]+$")]] = {}
+    method: Literal["POST", "PUT"] = "POST"
+    command: Text | None = None
+    timeout: Annotated[float, Field(gt=0, le=600_000)] = 10_000
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "Gateway":
+        if bool(self.url) == bool(self.command):
+            raise ValueError("should have either a url or a command")
+        return self
+
+
+class Hook(Section):
+    gateway: Text
+    instruction: Text
+    enabled: bool = True
+
+
+class Settings(Section):
+    enabled: bool = False
+    gateways: dict[str, Gateway] = {}
+    hooks: dict[str, Hook] = {}
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> "Settings":
+        for event, hook in self.hooks.items():
+            if hook.enabled and hook.gateway not in self.gateways:
+                raise ValueError(f"hooks.{event} names the gateway {hook.gateway}, which is not among the gateways")
+        return self
+
+
+def load(file: Path) -> Settings:
+    """A fault is told without its value, which may be a token."""
+    try:
+        return Settings.model_validate(forwarding.read(file))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise UsageError(f"{file}: {where and f'{where}: '}{problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+def send(gateway: Gateway, event: str, template: str, context: dict[str, str], time: datetime) -> None:
+    facts: dict[str, str] = {name: context[name] for name in ("sessionId", "projectPath") if name in context}
+    facts["projectName"] = os.path.basename(context["projectPath"])
+    facts |= {"event": event, "timestamp": time.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"}
+    variables = dict.fromkeys(MAY_BE_EMPTY, "") | context | facts
+    instruction = PLACEHOLDER.sub(lambda found: variables.get(found[1], found[0]), template)
+    payload: dict[str, Any] = {**facts, "instruction": instruction, "context": context}
+    payload |= {field: context[name] for name, field in REPLY_FIELDS.items() if name in context}
+    if gateway.url:
+        # OpenClaw's own /hooks/wake takes `text`, and /hooks/agent takes `message`.
+        payload |= {"text": instruction, "message": instruction}
+        transport.request(gateway.url, payload, gateway.headers, gateway.method, gateway.timeout / 1000)
+        return
+    # The shell gets each value as a variable, so that it never reads one as code, however the command quotes it.
+    variables |= {"instruction": instruction, "payloadJson": json.dumps(payload)}
+    line = PLACEHOLDER.sub(lambda found: f'"${{OMC_{found[1]}}}"', str(gateway.command))
+    exported = {f"OMC_{name}": value for name, value in variables.items()}
+    transport.run(["/bin/sh", "-c", line], exported, gateway.timeout / 1000)

@@ -1,0 +1,103 @@
+"""The process that empties the outbox. Each destination gets its notices in order, and none holds up another.
+
+A row is marked only after its service has answered, so a crash can repeat a notice but never lose one.
+"""
+
+import fcntl
+import json
+import os
+import sqlite3
+import threading
+import time
+from datetime import datetime
+from pathlib import Path
+
+from omc.base import db, outbox
+from omc.base.config.load import config_of
+from omc.base.errors import OmcError
+from omc.base.redact import redact, redact_json
+from omc.base.state import state_path
+from omc.base.text import one_line
+from omc.notify import channels, forwarding, openclaw
+from omc.notify.notice import Notice, Rejected, Undelivered
+
+LOCK = 1  # see outbox.wake
+POLL_SECONDS = 0.2
+LINGER_SECONDS = 30  # after an event for OpenClaw, since the next tool call should start no process
+LONGEST_PAUSE_SECONDS = 60
+PATIENCE_SECONDS = 24 * 3600
+OPENCLAW_PATIENCE_SECONDS = 3600  # an agent should not be woken by a day's worth of old events
+KEPT_SECONDS = 30 * 24 * 3600
+FIRST_OF_EACH = (
+    "SELECT * FROM outbox WHERE id IN (SELECT min(id) FROM outbox WHERE state = 'waiting' GROUP BY channel, source)"
+)
+
+
+def serve() -> None:
+    db.execute("DELETE FROM outbox WHERE state != 'waiting' AND created < ?", time.time() - KEPT_SECONDS)
+    database, stay_until = state_path("omc.db"), 0.0
+    at_work: dict[tuple[str, str], threading.Thread] = {}
+    while os.path.exists(database):
+        at_work = {lane: thread for lane, thread in at_work.items() if thread.is_alive()}
+        rows = db.execute(FIRST_OF_EACH)
+        for row in rows:
+            if (lane := (row["channel"], row["source"])) not in at_work and row["due"] <= time.time():
+                at_work[lane] = threading.Thread(target=_drain, args=lane)
+                at_work[lane].start()
+                stay_until = time.time() + LINGER_SECONDS if _is_forwarded(row) else stay_until
+        if not (rows or at_work) and time.time() > stay_until:
+            # Whoever added a row while we held the lock has left it to us.
+            fcntl.flock(LOCK, fcntl.LOCK_UN)
+            if not (outbox.count("waiting") and outbox.take(LOCK)):
+                return
+        time.sleep(POLL_SECONDS)
+
+
+def _drain(channel: str, source: str) -> None:
+    first = "SELECT * FROM outbox WHERE state = 'waiting' AND channel = ? AND source = ? ORDER BY id LIMIT 1"
+    while (rows := db.execute(first, channel, source)) and rows[0]["due"] <= time.time():
+        row = rows[0]
+        try:
+            _deliver(row)
+        except Exception as error:  # whatever it is, the row must not be tried again at once
+            outcome = _put_off(row, error)
+        else:
+            outcome = "sent"
+            db.execute("UPDATE outbox SET state = 'sent', content = '{}', error = '' WHERE id = ?", row["id"])
+            db.execute("DELETE FROM outbox WHERE id = ? AND key ISNULL", row["id"])
+        if (content := json.loads(row["content"])).get("is_logged"):
+            forwarding.log(f"{content['event']} to {channel}: {outcome}")
+
+
+def _deliver(row: sqlite3.Row) -> None:
+    """With the settings as they are now, so that mending them is enough."""
+    content, when = json.loads(row["content"]), datetime.fromtimestamp(row["created"]).astimezone()
+    if _is_forwarded(row):
+        settings = openclaw.load(Path(row["source"]))
+        if settings.enabled and (hook := settings.hooks.get(content["event"])) and hook.enabled:
+            context = redact_json(content["context"])
+            openclaw.send(settings.gateways[hook.gateway], content["event"], hook.instruction, context, when)
+    elif channel := config_of(row["source"]).notifications.destinations().get(row["channel"]):
+        channels.send(row["channel"], channel, Notice(**redact_json(content), time=when))
+    else:
+        raise Rejected("The channel is switched off.")
+
+
+def _put_off(row: sqlite3.Row, error: Exception) -> str:
+    reason = one_line(redact(str(error) if isinstance(error, Undelivered | OmcError) else repr(error)), 300)
+    wait = max(getattr(error, "wait", 0), min(2 ** row["attempts"], LONGEST_PAUSE_SECONDS))
+    due = time.time() + wait
+    patience = OPENCLAW_PATIENCE_SECONDS if _is_forwarded(row) else PATIENCE_SECONDS
+    state = "failed" if isinstance(error, Rejected) or due > row["created"] + patience else "waiting"
+    update = "UPDATE outbox SET state = ?, due = ?, attempts = attempts + 1, error = ? WHERE id = ?"
+    db.execute(update, state, due, reason, row["id"])
+    return reason
+
+
+def _is_forwarded(row: sqlite3.Row) -> bool:
+    return bool(row["channel"].startswith(forwarding.CHANNEL))
+
+
+if __name__ == "__main__":
+    os.chdir("/")
+    serve()
