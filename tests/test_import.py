@@ -99,7 +99,8 @@ def test_the_users_own_settings_go_to_their_own_file(world):
     write(Path.home(), {name: json.dumps(value) for name, value in theirs.items()})
     items = imported(world)
     left = {name for name, item in items.items() if item["status"] == "left"}
-    assert left == {"providers.openai", "agents.oracle", "segments.mcp.position", "gateways"}
+    assert left == {"providers.openai", "agents.oracle", "segments.mcp.position"}
+    assert items["omc_config.openclaw.json"]["status"] == "present"
     assert "heron" not in json.dumps(items) and not (world.root / ".omc").exists()
     config = settings(world)
     assert list(config["providers"]) == ["lab"] and config["agents"]["planner"]["model"] == "lab/m1"
@@ -107,6 +108,31 @@ def test_the_users_own_settings_go_to_their_own_file(world):
     assert (config["agents"]["code-reviewer"]["model"], config["models"]) == ("opus", {"haiku": "claude-haiku-4-5"})
     assert config["hud"] == {"enabled": True, "preset": "focused", "segments": {"agents": False}}
     assert config["memory"]["autoSaveThreshold"] == 0 and "short" in config["autopilot"]["workflows"]
+
+
+def test_notification_settings_are_imported_and_their_secrets_kept_private(world):
+    theirs = {
+        "stopHookCallbacks": {
+            "telegram": {"enabled": True, "botToken": "1:heron", "chatId": -100, "tagList": ["ann", "@ben"]},
+            "file": {"enabled": True, "path": "~/logs/{date}.md", "format": "markdown"},
+            "slack": {"webhookUrl": "http://heron.invalid/x", "tagList": ["ann"]},
+        },
+        "notifications": {
+            "enabled": False,
+            "discord": {"enabled": True, "webhookUrl": "https://chat.invalid/heron", "mention": "<@&22> @here"},
+            "webhook": {"url": "https://hooks.invalid/heron"},
+        },
+    }
+    write(Path.home(), {".claude/.omc-config.json": json.dumps(theirs)})
+    items = imported(world)
+    left = {name.removeprefix("stopHookCallbacks.") for name, item in items.items() if item["status"] == "left"}
+    assert left == {"slack.webhookUrl", "slack.tagList.ann", "notifications.webhook"}
+    states, ours = world.omc("notify", "--json")["channels"], settings(world)["notifications"]
+    assert [name for name in states if states[name] == "on"] == ["telegram", "file"]
+    assert (ours["telegram"]["tagList"], ours["discord"]["tagList"]) == (["@ann", "@ben"], ["<@&22>", "@here"])
+    holders = [file for file, data in all_files(Path.home() / ".config", world.state).items() if b"heron" in data]
+    assert [(file.name, file.stat().st_mode & 0o777) for file in holders] == [("channels.json", 0o600)]
+    assert "heron" not in json.dumps(items) and "new" not in {item["status"] for item in imported(world).values()}
 
 
 def test_notes_skills_plans_and_preferences_are_copied_and_replace_nothing(world):

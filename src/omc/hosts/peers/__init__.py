@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from omc.base.config.load import project_files, user_file
+from omc.base.config.load import channels_file, project_files, user_file
 from omc.base.errors import UsageError
 from omc.base.paths import make_project_folder, user_config_dir
 from omc.base.project import Place
@@ -17,12 +17,15 @@ from omc.hosts.peers.item import Item, read_object
 from omc.hosts.peers.settings import Drafts
 from omc.knowledge.folders import NOTE_FOLDERS, leaves, memory_roots
 from omc.knowledge.memory.store import Memory
+from omc.notify import forwarding
+
+READ_IN_PLACE = "omc reads it where it is, so keep it."
 
 
 def survey(place: Place) -> list[Item]:
     """What an import would do. Nothing is written."""
     learn_dotenv(place.project)
-    drafts, copies = Drafts([user_file(), *project_files(place)]), Copies()
+    drafts, copies = Drafts([channels_file(), user_file(), *project_files(place)]), Copies()
     items = list(_Scope("global", place, drafts, copies).of_the_user())
     if "project" in memory_roots(str(place.project)):
         items += _Scope("project", place, drafts, copies).of_the_project()
@@ -52,8 +55,8 @@ class _Scope:
         yield from self._settings(configs / "oh-my-claude/statusline.json", rules.STATUS_LINE)
         yield from self._settings(configs / "claude-omc/config.jsonc", rules.CLAUDECODE)
         yield from self._settings(claude / "settings.json", rules.IN_HOST_SETTINGS, only="omcHud")
-        yield from self._settings(claude / ".omc-config.json", {})
-        yield from self._settings(claude / "omc_config.openclaw.json", {})
+        yield from self._reading(claude / ".omc-config.json", self._notifications)
+        yield from self._reading(forwarding.settings_file(), lambda file: [Item(file, "", "present", READ_IN_PLACE)])
         yield from self._opencode(configs / "opencode")
         yield from self._memory(claude / "oh-my-claude/memory", claude / "oh-my-claude/preferences.json")
 
@@ -85,6 +88,9 @@ class _Scope:
             return self._drafts.convert(file, given, table, self._config)
 
         return self._reading(source, convert, self._config)
+
+    def _notifications(self, file: Path) -> Iterator[Item]:
+        return self._drafts.convert(file, rules.switched_off(read_object(file)), rules.NOTIFICATIONS, self._config)
 
     def _pages(self, files: Iterable[Path], folder: str, *prepare: Callable[[], object]) -> Iterator[Item]:
         home = self._root / ".omc" / folder

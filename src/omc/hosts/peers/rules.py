@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from omc.base.config.notifications import Notifications
 from omc.base.config.schema import Config, Rules
 from omc.base.config.servers import LanguageServer
 from omc.base.errors import UsageError
@@ -25,6 +26,12 @@ SKILLS = {"frontend-ui-ux": "frontend-design"}
 SEGMENT_NAMES = {"mcp": "agents", "proxy": "route", "usage": "balance"}
 NEEDED_ROLES = {"executor", "code-reviewer", *(part for parts in PLANNING_PARTS.values() for part in parts)}
 ADVERSARIES = ("critic", "code-reviewer", "security-reviewer")
+CHANNEL_KEYS = {
+    "telegram": ("botToken", "chatId"),
+    "discord": ("webhookUrl",),
+    "slack": ("webhookUrl",),
+    "file": ("path", "format"),
+}
 NO_COUNTERPART = "omc has nothing like it."
 
 
@@ -157,6 +164,28 @@ def _routes(section: str, star: Converter) -> dict[str, Rule]:
     return {f"{section}.*.{key}": to(f"{section}.*.{ours}", convert, star) for key, (ours, convert) in fields.items()}
 
 
+def _channel(name: str, keys: tuple[str, ...]) -> dict[str, Rule]:
+    def tags(_: Config, __: list[str], given: Any) -> Iterator[Setting]:
+        chat = getattr(Notifications(), name)
+        for tag in str(given or "").split():
+            try:
+                yield Setting(("notifications", name, "tagList"), chat.mention(tag), is_member=True)
+            except ValueError:
+                raise UsageError(f"A tag there is {chat.TAGS_IN_WORDS}.") from None
+
+    plain = {key: to(f"notifications.{name}.{key}") for key in (*keys, "enabled")}
+    return plain if name == "file" else plain | {"tagList.*": tags, "mention": tags}
+
+
+def switched_off(given: dict[str, Any]) -> dict[str, Any]:
+    """oh-my-claudecode's switch for all channels, as each channel's own."""
+    section = given.get("notifications")
+    if not isinstance(section, dict) or section.get("enabled"):
+        return given
+    off = {name: each | {"enabled": False} for name, each in section.items() if isinstance(each, dict)}
+    return given | {"notifications": section | off}
+
+
 _skill_off = to("disabledSkills", one_of(lambda: [skill.name for skill in skills([])], SKILLS), is_member=True)
 _in_library = because("It is an argument of omc.deep.create_crew, and no setting.")
 
@@ -202,6 +231,17 @@ CLAUDECODE: dict[str, Rule] = {
     "autopilot.execution": to("autopilot.execution"),
     "autopilot.team.agentTypes": to("autopilot.team.agentTypes"),
     "autopilot.workflows.*": to("autopilot.workflows.*"),
+}
+NOTIFICATIONS: dict[str, Rule] = {
+    **{
+        f"{section}.{channel}.{key}": rule
+        for section in ("stopHookCallbacks", "notifications")
+        for channel, keys in CHANNEL_KEYS.items()
+        for key, rule in _channel(channel, keys).items()
+    },
+    "notifications.enabled": nothing,  # see `switched_off`
+    "notifications.webhook": because("A webhook of your own is an apprise address here: jsons://HOST/PATH."),
+    "notifications.events": because("omc has events of its own. Choose among them with notifications.events."),
 }
 IN_HOST_SETTINGS: dict[str, Rule] = {"omcHud.preset": to("hud.preset")}
 DCODE: dict[str, Rule] = {

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from omc.base.config import edit
-from omc.base.config.load import Settings, merge, read_layer
+from omc.base.config.load import Settings, channels_file, merge, read_layer
+from omc.base.config.notifications import is_secret
 from omc.base.config.schema import Config
 from omc.base.config.validate import validate
 from omc.base.errors import UsageError
-from omc.base.redact import redact
+from omc.base.redact import MASK, redact
 from omc.hosts.peers.item import Item
 from omc.hosts.peers.rules import NO_COUNTERPART, Rule, Setting
 
@@ -48,12 +49,15 @@ class Drafts:
     def _take(self, source: Path, name: str, setting: Setting, into: Path) -> Item:
         path, value, key = setting.path, setting.value, ".".join(setting.path)
         held: Any = self._layers[into]
+        if is_hidden := is_secret(path):
+            held, into = merge(self._layers[channels_file()], held), channels_file()
         for part in path:
             held = (held or {}).get(part)
         if setting.is_member:
             members = [held] if isinstance(held, str) else held or []
             held, value = (members, members) if value in members else (None, [*members, value])
-        shown = redact(f"{key} {'has' if setting.is_member else '='} {json.dumps(setting.value, ensure_ascii=False)}")
+        text = MASK if is_hidden else json.dumps(setting.value, ensure_ascii=False)
+        shown = redact(f"{key} {'has' if setting.is_member else '='} {text}")
         if held == value:
             return Item(source, name, "present", shown)
         if held is not None:
