@@ -299,7 +299,9 @@ def test_a_retry_through_apprise_repeats_no_other_address(world, host, services)
     host.fire("Notification", message=HOSTILE)
     assert len(heard(services, "other")) == 2 and len(services.attempts["other"]) == 3
     assert not any(ping in heard(services, "other")[0] for ping in ("@everyone", "<!channel>", "<@123>"))
-    assert [(row["channel"], row["state"]) for row in world.omc("notify", "--json")["outbox"]] == [("apprise 3", "failed")]
+    assert [(row["channel"], row["state"]) for row in world.omc("notify", "--json")["outbox"]] == [
+        ("apprise 3", "failed")
+    ]
 
 
 @slow
@@ -347,7 +349,12 @@ def test_openclaw_gets_its_six_events(world, host, services):
         "stop my project one: ",
     ]
     last = services.got["openclaw"][-1].body
-    assert (last["channel"], last["to"], last["threadId"], last["projectPath"]) == ("discord", "7", "8", str(world.root))
+    assert (last["channel"], last["to"], last["threadId"], last["projectPath"]) == (
+        "discord",
+        "7",
+        "8",
+        str(world.root),
+    )
     assert "session-start to openclaw g: sent" in (world.state / "openclaw.log").read_text()
     assert holders_of(HOOK_TOKEN, world.state) == {}
 
