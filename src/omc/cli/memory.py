@@ -15,12 +15,6 @@ from omc.knowledge.memory.store import Memory
 
 scope_option = click.option("--scope", type=click.Choice(["project", "global", "all"]), help="Which notes.")
 type_option = click.option("--type", "kind", type=click.Choice(["note", "session"]), help="Which kind.")
-TIDYING = {
-    "compact": "Merge notes that say much the same.",
-    "summarize": "Merge session summaries over a week old into one for each month.",
-    "daily": "Merge each day's session summaries into one.",
-    "clear": "Remove exact duplicates, and session summaries over 90 days old.",
-}
 
 
 @click.group()
@@ -160,7 +154,7 @@ def learn(run_id: str | None, yes: bool, as_json: bool) -> None:
 
 
 def _add_tidying(action: tidy.Action) -> None:
-    @memory.command(action, help=f"{TIDYING[action]} Asks first, and can be undone.")
+    @memory.command(action, help=f"{tidy.PURPOSES[action]} Asks first, and can be undone.")
     @scope_option
     @click.option("--days", type=click.IntRange(0, 10**5), help="Leave the session summaries of this many days alone.")
     @yes_option

@@ -9,7 +9,7 @@ from omc.base.text import count, some
 from omc.cli.knowing import since_option
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.knowledge import documents
-from omc.knowledge.history.usage import COUNTS, GROUPS, report
+from omc.knowledge.history.usage import COUNTS, GROUPS, cost_text, report, routing_text, short, tokens_of
 
 BAR_WIDTH = 24
 MOST_ROWS = 31
@@ -40,41 +40,23 @@ def usage(
     say(f"In all: {count(found['totals']['requests'], 'request')}, {spent(found['totals'])} at list prices.")
     if found["unpriced_models"]:
         say(f"The cost leaves out what has no known price: {some(found['unpriced_models'])}.")
-    if routing := found["routing"]:
-        saved = routing["estimated_saving_usd"]
-        outcome = f"saved about ${saved:,.2f}" if saved >= 0 else f"cost about ${-saved:,.2f} more"
-        say(f"Routing {outcome} beside {routing['top_model']}. {routing['basis']}")
+    if found["routing"]:
+        say(routing_text(found["routing"]))
     return None
 
 
 def spent(total: dict[str, Any]) -> str:
-    return f"{_short(_tokens(total))} tokens, {_dollars(total)}"
+    return f"{short(tokens_of(total))} tokens, {cost_text(total)}"
 
 
 def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
     shown = totals if whole else totals[-MOST_ROWS:] if group == "day" else totals[:MOST_ROWS]
     by_cost = all(each["cost_usd"] is not None for each in shown)
-    sizes = [each["cost_usd"] if by_cost else _tokens(each) for each in shown]
+    sizes = [each["cost_usd"] if by_cost else tokens_of(each) for each in shown]
     bars = ["█" * round(BAR_WIDTH * size / (max(sizes) or 1)) or "▏" for size in sizes]
     rows = [
-        (each[group] or "(none)", *(_short(each[name]) for name in COUNTS[:4]), _dollars(each), bar)
+        (each[group] or "(none)", *(short(each[name]) for name in COUNTS[:4]), cost_text(each), bar)
         for each, bar in zip(shown, bars, strict=True)
     ]
     print_table((group.upper(), "INPUT", "OUTPUT", "CACHE READ", "WRITE", "COST", "" if by_cost else "TOKENS"), rows)
     say(f"and {len(totals) - len(shown)} more; --by {group} shows all\n" * (shown != totals))
-
-
-def _tokens(total: dict[str, Any]) -> int:
-    return sum(total[name] for name in COUNTS[:4])
-
-
-def _dollars(total: dict[str, Any]) -> str:
-    cost = total["cost_usd"]
-    return (
-        "no price" if cost is None else f"${cost:,.{2 if cost >= 0.1 else 3}f}{'+' * bool(total['unpriced_requests'])}"
-    )
-
-
-def _short(tokens: int) -> str:
-    units = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
-    return next((f"{tokens / size:.1f}{unit}" for size, unit in units if tokens >= size), str(tokens))

@@ -3,11 +3,11 @@
 import asyncio
 import os
 import secrets
-import signal
 import traceback
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 import psutil
 from aiohttp import web
@@ -17,6 +17,7 @@ from omc.base.errors import OmcError
 from omc.gateway import control
 from omc.gateway.balance import Balances
 from omc.gateway.books import Books, Payer, log
+from omc.gateway.door import Door, stop_signal
 from omc.gateway.exchange import Exchange, Shared
 from omc.gateway.network import open_session
 from omc.gateway.providers import Catalog
@@ -45,28 +46,23 @@ async def serve(
     catalog: Callable[[], Catalog], options: Options, ready: Callable[[str, str], None], tell: Callable[[str], None]
 ) -> None:
     """Until a signal, or its parent's end. `ready` gets the URL and the proxy's id; `tell` gets news of fallbacks."""
-    id, token, stop = f"p{secrets.token_hex(3)}", secrets.token_urlsafe(24), asyncio.Event()
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(each, stop.set)
+    id, door, stop = f"p{secrets.token_hex(3)}", Door("omc proxy serve"), stop_signal()
     router, books = Router(catalog(), id), Books(id, options.payer, options.debug, tell)
     async with open_session() as session:
         balances = Balances(session, books)
         shared = Shared(session, router, books, options.upstream, balances.refresh if options.balances else _nothing)
-        door = _Door(shared, token, catalog)
+        handle = partial(_handle, shared, door, catalog)
         # Cancelling the handler is what ends the upstream call when the client hangs up.
-        server = _Server(door.handle, handler_cancellation=True, access_log=None, read_bufsize=READ_BYTES)
+        server = _Server(handle, handler_cancellation=True, access_log=None, read_bufsize=READ_BYTES)
         runner = web.ServerRunner(server, shutdown_timeout=1)
-        await runner.setup()
         try:
-            await web.TCPSite(runner, "127.0.0.1", options.port, backlog=1024).start()
-            port = runner.addresses[0][1]
-            door.hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+            await door.open(runner, options.port)
             control.proxies()  # which clears away those that were killed
             started = psutil.Process().create_time()
             db.execute("INSERT INTO proxies VALUES (?, ?, ?, ?)", id, os.getpid(), started, options.payer.project)
             if options.model:
                 control.set_route(id, options.model)
-            ready(f"http://127.0.0.1:{port}/{token}", id)
+            ready(door.url, id)
             while not stop.is_set() and options.parent in (None, os.getppid()):
                 await asyncio.wait([waiting := asyncio.ensure_future(stop.wait())], timeout=PARENT_CHECK_SECONDS)
                 waiting.cancel()
@@ -88,37 +84,24 @@ class _Server(web.Server):
         super().connection_made(handler, transport)
 
 
-class _Door:
-    def __init__(self, shared: Shared, token: str, catalog: Callable[[], Catalog]) -> None:
-        self._shared, self._token, self._catalog = shared, token, catalog
-        self.hosts: set[str] = set()
-
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        try:
-            path = self._admit(request)
-            self._shared.router.catalog = self._catalog()
-            with closing(Spool()) as body:
-                await _read_into(body, request)
-                return await Exchange(self._shared, request, path, body).answer()
-        except Failure as error:
-            failure = error
-        except OmcError as error:
-            failure = Failure(400, f"omc: {error}")
-        except Exception as error:
-            log(f"{type(error).__name__} in the gateway: {''.join(traceback.format_tb(error.__traceback__)[-3:])}")
-            failure = Failure(500, f"omc's gateway failed with {type(error).__name__}. See gateway.log.")
-        headers = {"Retry-After": f"{failure.retry_after:.0f}"} if failure.retry_after else {}
-        return web.json_response(failure.event(), status=failure.status, headers=headers)
-
-    def _admit(self, request: web.BaseRequest) -> str:
-        """The path, without the token."""
-        host = request.headers.get("Host")
-        if host not in self.hosts or request.headers.get("Origin") not in (None, f"http://{host}"):
-            raise Failure(403, "omc's gateway serves only programs on this machine.")
-        token, _, path = request.raw_path.removeprefix("/").partition("/")
-        if not secrets.compare_digest(token.encode(errors="replace"), self._token.encode()):
-            raise Failure(401, "Use the whole URL that `omc proxy serve` printed: its token is part of it.")
-        return f"/{path}"
+async def _handle(
+    shared: Shared, door: Door, catalog: Callable[[], Catalog], request: web.BaseRequest
+) -> web.StreamResponse:
+    try:
+        path = door.admit(request)
+        shared.router.catalog = catalog()
+        with closing(Spool()) as body:
+            await _read_into(body, request)
+            return await Exchange(shared, request, path, body).answer()
+    except Failure as error:
+        failure = error
+    except OmcError as error:
+        failure = Failure(400, f"omc: {error}")
+    except Exception as error:
+        log(f"{type(error).__name__} in the gateway: {''.join(traceback.format_tb(error.__traceback__)[-3:])}")
+        failure = Failure(500, f"omc's gateway failed with {type(error).__name__}. See gateway.log.")
+    headers = {"Retry-After": f"{failure.retry_after:.0f}"} if failure.retry_after else {}
+    return web.json_response(failure.event(), status=failure.status, headers=headers)
 
 
 async def _read_into(body: Spool, request: web.BaseRequest) -> None:

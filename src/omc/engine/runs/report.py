@@ -21,8 +21,7 @@ def markdown(run: RunResult) -> str:
         for change in run.test_changes
     )
     parts.append(_section("Changes to tests", list(justified)))
-    is_stale = run.checked_commit and run.commit and run.status not in ("verified", "done", "unverified")
-    earlier = " (of an earlier round)" if is_stale and run.checked_commit != run.commit else ""
+    earlier = " (of an earlier round)" * has_stale_evidence(run)
     parts.append(_section(f"Checks{earlier}", list(map(_check, run.checks))))
     if review := run.review:
         who = _text(", ".join(filter(None, [review.worker, review.model])))
@@ -34,6 +33,11 @@ def markdown(run: RunResult) -> str:
     parts.append(_section("Notes", [_text(note, 1000) for note in run.notes]))
     parts.append(_section("Run", _facts(run)))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def has_stale_evidence(run: RunResult) -> bool:
+    is_unjudged = run.status not in ("verified", "done", "unverified")
+    return bool(is_unjudged and run.checked_commit and run.commit and run.checked_commit != run.commit)
 
 
 def duration(seconds: float) -> str:

@@ -20,6 +20,7 @@ from omc.engine.spec import Limits, Spec
 
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_PATIENCE_SECONDS = 1.0
+ASKING_SECONDS = 0.02
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 
 
@@ -37,9 +38,9 @@ def owned(run_id: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None
         lock.release()
 
 
-def has_owner(run_id: str) -> bool:
+def has_owner(run_id: str, patience: float = ASKING_SECONDS) -> bool:
     try:
-        with _lock(run_id).acquire(timeout=0.02, poll_interval=0.005):
+        with _lock(run_id).acquire(timeout=patience, poll_interval=0.005):
             return False
     except Timeout:
         return True
@@ -96,11 +97,14 @@ def stored_result(run_id: str) -> RunResult:
 
 
 def result_of(run_id: str) -> RunResult:
-    """As the run stands now, which its last owner may not have lived to record."""
-    result = stored_result(run_id)
-    if result.status != "running" or has_owner(run_id):
-        return result
-    return without_owner(stored_result(run_id))
+    return as_it_stands(stored_result(run_id))
+
+
+def as_it_stands(stored: RunResult, patience: float = ASKING_SECONDS) -> RunResult:
+    """Which its last owner may not have lived to record. A live run takes all of `patience` to tell."""
+    if stored.status != "running" or has_owner(stored.id, patience):
+        return stored
+    return without_owner(stored_result(stored.id))
 
 
 def without_owner(result: RunResult) -> RunResult:

@@ -29,29 +29,49 @@ ABOUT = """
     FROM files
 """
 NO_WORKER = "conversation NOT IN (SELECT conversation FROM omc.steps WHERE conversation NOTNULL)"
+NO_REPLY = "NOT EXISTS (SELECT 1 FROM messages WHERE file = files.number AND (kind = 'reply' OR tool != ''))"
 
 Json = dict[str, Any]
 
 
-def listing(project: Path | None = None, since: float = 0, limit: int = 20, workers: bool = False) -> list[Json]:
-    """Latest first. Without a project, those of all."""
+def listing(
+    project: Path | None = None,
+    since: float = 0,
+    limit: int = 20,
+    workers: bool = False,
+    offset: int = 0,
+    unanswered: bool = False,
+) -> list[Json]:
+    """Latest first. Without a project, those of all. `unanswered` gives only those with no reply, empty ones too."""
+    wanted = f"coalesce(ended, 0) >= ? AND {NO_REPLY}" if unanswered else "ended >= ?"
     latest = (
-        f"SELECT number FROM files WHERE agent = '' AND ended >= ? AND (? ISNULL OR project = ?) "
-        f"AND (? OR {NO_WORKER}) ORDER BY ended DESC LIMIT ?"
+        f"SELECT number FROM files WHERE agent = '' AND {wanted} AND (? ISNULL OR project = ?) "
+        f"AND (? OR {NO_WORKER}) ORDER BY ended DESC LIMIT ? OFFSET ?"
     )
     with index.fresh() as history:
-        values = (since, *[project and plain(str(project))] * 2, workers, limit)
+        values = (since, *[project and plain(str(project))] * 2, workers, limit, offset)
         return list(map(_about, history.execute(f"{ABOUT} WHERE number IN ({latest}) ORDER BY ended DESC", values)))
 
 
-def read(name: str, offset: int = 0, limit: int = 200, tools: bool = False, agent: str = "") -> Json:
-    """A page of the main thread's messages, or of one subagent's. A negative offset counts from the end."""
+def named(*names: str) -> list[Json]:
+    with index.fresh() as history:
+        return [_about(_find(history, name)) for name in names]
+
+
+def read(name: str, offset: int = 0, limit: int = 200, tools: bool = False, agent: str = "", at: int = 0) -> Json:
+    """A page of the main thread's messages, or of one subagent's.
+
+    A negative offset counts from the end. `at` asks for the page that holds the message of that number.
+    """
     kinds = "kind != 'result'" if tools else "kind IN ('prompt', 'reply')"
     with index.fresh() as history:
         found = _find(history, name)
         own = f"FROM messages WHERE file IN (SELECT number FROM files WHERE conversation = ? AND agent = ?) AND {kinds}"
         total = history.execute(f"SELECT count(*) {own}", (found["conversation"], agent)).fetchone()[0]
         offset = max(0, total + offset) if offset < 0 else offset
+        if at:
+            earlier = history.execute(f"SELECT count(*) {own} AND number < ?", (found["conversation"], agent, at))
+            offset = min(earlier.fetchone()[0], max(total - 1, 0)) // limit * limit
         rows = history.execute(
             f"SELECT * {own} ORDER BY number LIMIT ? OFFSET ?", (found["conversation"], agent, limit, offset)
         )
@@ -147,9 +167,10 @@ def restore(trash_id: str | None = None) -> Json:
 
 
 def _find(history: sqlite3.Connection, name: str) -> sqlite3.Row:
-    """By the start of its id."""
+    """By the start of its id. One in which nothing was said needs all of it."""
     name = plain(name)
-    query = f"{ABOUT} WHERE agent = '' AND started NOTNULL AND substr(conversation, 1, ?) = ? ORDER BY ended"
+    is_meant = "(conversation = ?2 OR (started NOTNULL AND substr(conversation, 1, ?1) = ?2))"
+    query = f"{ABOUT} WHERE agent = '' AND {is_meant} ORDER BY ended"
     found: dict[str, sqlite3.Row] = {
         row["conversation"]: row for row in history.execute(query, (len(name) or -1, name))
     }
@@ -169,6 +190,7 @@ def _about(row: sqlite3.Row) -> Json:
 
 def _message(row: sqlite3.Row) -> Json:
     return {
+        "number": row["number"],
         "time": stamp(row["time"]),
         "role": ROLES.get(row["kind"], row["kind"]),
         "tool": row["tool"],

@@ -102,6 +102,28 @@ def total(rows: Sequence[Row]) -> Row:
     return sums | {"cost_usd": round(sum(costs), 6) if costs else None, "unpriced_requests": unpriced}
 
 
+def tokens_of(total: Row) -> int:
+    return sum(total[name] for name in COUNTS[:4])
+
+
+def cost_text(total: Row) -> str:
+    cost = total["cost_usd"]
+    return (
+        "no price" if cost is None else f"${cost:,.{2 if cost >= 0.1 else 3}f}{'+' * bool(total['unpriced_requests'])}"
+    )
+
+
+def routing_text(routing: Row) -> str:
+    saved = routing["estimated_saving_usd"]
+    outcome = f"saved about ${saved:,.2f}" if saved >= 0 else f"cost about ${-saved:,.2f} more"
+    return f"Routing {outcome} beside {routing['top_model']}. {routing['basis']}"
+
+
+def short(tokens: int) -> str:
+    units = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
+    return next((f"{tokens / size:.1f}{unit}" for size, unit in units if tokens >= size), str(tokens))
+
+
 def _grouped(rows: list[Row], group: str) -> list[Row]:
     members = defaultdict(list)
     for row in rows:

@@ -32,6 +32,11 @@ class Note:
     def digest(self) -> str:
         return digest_of(self.content or self.title)
 
+    @property
+    def version(self) -> str:
+        """Of all that an edit replaces."""
+        return hashlib.sha256(ascii((self.title, self.tags, self.content)).encode()).hexdigest()[:16]
+
     def about(self) -> dict[str, Any]:
         """For JSON, without the content."""
         fields = {name: value for name, value in vars(self).items() if name != "content"}

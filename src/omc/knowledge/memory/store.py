@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from omc.base.errors import UsageError, unknown_name
+from omc.base.errors import OmcError, UsageError, unknown_name
 from omc.base.files import USER_FILE_LIMIT, read_user_file, write_atomically
 from omc.base.paths import make_project_folder, state_dir
 from omc.base.redact import learn_dotenv, redact, redact_json
@@ -119,20 +119,28 @@ class Memory:
         return notes.read(file, scope, kind)
 
     def edit(
-        self, note_id: str, content: str | None = None, title: str | None = None, tags: Sequence[str] | None = None
+        self,
+        note_id: str,
+        content: str | None = None,
+        title: str | None = None,
+        tags: Sequence[str] | None = None,
+        version: str | None = None,
     ) -> Note:
-        """Changes what is given. The file's other fields stay."""
-        note = self.get(note_id)
-        file = Path(note.path)
-        earlier = read_user_file(file)
-        fields = {
-            "title": one_line(redact(title or note.title), 120),
-            "tags": note.tags if tags is None else documents.listed(redact_json(tags)),
-            "createdAt": documents.stamp(note.created),
-            "updatedAt": documents.stamp(time.time()),
-        }
-        body = documents.split(earlier)[1] if content is None else self._clean(content)
-        write_atomically(file, documents.joined(fields, body, earlier))
+        """Changes what is given. The file's other fields stay. `version` is the one that the change builds on."""
+        with FileLock(state_dir() / "memory.lock"):
+            note = self.get(note_id)
+            if version not in (None, note.version):
+                raise OmcError("Nothing was saved: the note was changed after you began to edit it.")
+            file = Path(note.path)
+            earlier = read_user_file(file)
+            fields = {
+                "title": one_line(redact(title or note.title), 120),
+                "tags": note.tags if tags is None else documents.listed(redact_json(tags)),
+                "createdAt": documents.stamp(note.created),
+                "updatedAt": documents.stamp(time.time()),
+            }
+            body = documents.split(earlier)[1] if content is None else self._clean(content)
+            write_atomically(file, documents.joined(fields, body, earlier))
         return notes.read(file, note.scope, note.type)
 
     def get(self, note_id: str) -> Note:

@@ -14,6 +14,12 @@ from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.store import Memory
 
 Action = Literal["compact", "summarize", "daily", "clear"]
+PURPOSES: dict[Action, str] = {
+    "compact": "Merge notes that say much the same.",
+    "summarize": "Merge session summaries over a week old into one for each month.",
+    "daily": "Merge each day's session summaries into one.",
+    "clear": "Remove exact duplicates, and session summaries over 90 days old.",
+}
 RELATED = 0.4
 MOST_IN_A_GROUP = 30
 MOST_COMPARED = 2000

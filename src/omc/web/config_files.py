@@ -1,0 +1,78 @@
+"""Changes a setting only if it is still as the user saw it. The rest of the file stays, comments and all."""
+
+import hmac
+import json
+import secrets
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from omc.base.config import jsonc
+from omc.base.config.edit import _rewrite
+from omc.base.config.load import load, merge, project_files, user_file
+from omc.base.config.schema import Config
+from omc.base.config.validate import unknown_keys, validate
+from omc.base.errors import OmcError, UsageError
+from omc.base.paths import make_project_folder
+from omc.base.project import Place
+from omc.gateway.providers import Catalog
+from omc.hosts.install import renew_all
+
+KeyPath = tuple[str, ...]
+
+# A version goes to the browser, so a secret must not be guessable from it.
+_SALT = secrets.token_bytes(16)
+
+
+def files(place: Place) -> dict[str, Path]:
+    return {"user": user_file(), "project": project_files(place)[-1]}
+
+
+def value_at(settings: object, path: Sequence[str]) -> Any:
+    return reduce(lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, path, settings)
+
+
+def version(settings: object, path: Sequence[str]) -> str:
+    return hmac.new(_SALT, json.dumps(value_at(settings, path), sort_keys=True).encode(), "sha256").hexdigest()[:16]
+
+
+UNSET = version(None, ())
+
+
+def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mapping[KeyPath, object]) -> None:
+    """`seen` is the version of what lies under `watched`. A value of None removes its key."""
+    file = files(place)[scope]
+
+    def edited(text: str) -> str:
+        if version(jsonc.parse(text.removeprefix("\ufeff"), file), watched) != seen:
+            why = f"is set in {file} already" if seen == UNSET else f"was changed in {file} meanwhile"
+            raise OmcError(f"Nothing was saved: {'.'.join(watched)} {why}.")
+        for path, value in values.items():
+            text = _with_comments_of(text, jsonc.without(text, path) if value is None else _set(text, path, value))
+        if watched[0] in ("providers", "gateway"):
+            layers = load(place).layers | {str(file): jsonc.parse(text.removeprefix("\ufeff"), file)}
+            Catalog(validate(Config, reduce(merge, layers.values()), str(file)))
+        return text
+
+    _rewrite(file, edited)
+    if scope == "project":
+        make_project_folder(file.parent.parent)
+    renew_all()
+
+
+def _set(text: str, path: KeyPath, value: object) -> str:
+    if unknown := next(unknown_keys(Config, reduce(lambda inner, key: {key: inner}, reversed(path), value)), None):
+        raise UsageError(unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1))
+    return jsonc.with_value(text, path, value)
+
+
+def _with_comments_of(old: str, new: str) -> str:
+    """Comments inside a list or an object that was replaced move to the lines above it."""
+    before, after = (Counter(t for t in jsonc.TOKEN.findall(text) if t.startswith("/")) for text in (old, new))
+    changed = next((at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now), 0)
+    line = new.rfind("\n", 0, changed) + 1
+    rest, newline = new[line:], "\r\n" if "\r\n" in old else "\n"
+    indent = rest[: len(rest) - len(rest.lstrip(" \t"))]
+    return new[:line] + "".join(f"{indent}{comment}{newline}" for comment in (before - after).elements()) + rest

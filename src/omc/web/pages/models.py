@@ -1,0 +1,114 @@
+"""Providers and their keys, the live proxies, and each conversation's model."""
+
+import asyncio
+import re
+from typing import get_args
+
+from omc.base import keys
+from omc.base.config.gateway import WireProtocol
+from omc.base.config.load import read_layer, user_file
+from omc.base.errors import UsageError, unknown_name
+from omc.base.paths import state_dir
+from omc.base.redact import MASK
+from omc.gateway import control, state
+from omc.gateway.completion import complete
+from omc.gateway.providers import BUILT_IN, Catalog, Provider
+from omc.knowledge.history import conversations
+from omc.web import config_files, drafting, latest
+from omc.web.routes import Done, Page, Visit, action, page
+
+LOG_LINES = 30
+BALANCE_SECONDS = 24 * 3600
+
+
+@page("/models")
+def listing(visit: Visit) -> Page:
+    catalog, own, log = _catalog(visit), read_layer(user_file()), state_dir() / "gateway.log"
+    in_use = catalog.in_use()
+    providers = [
+        {"provider": provider, "in_use": provider in in_use, "key": keys.source(name, provider.api_key_env)}
+        | {"version": config_files.version(own, _path(name)), "is_own": config_files.value_at(own, _path(name))}
+        | {"balance": state.balance_of(name, BALANCE_SECONDS), "is_built_in": name in BUILT_IN}
+        for name, provider in catalog.providers.items()
+    ]
+    live = control.proxies()
+    context: dict[str, object] = {
+        "proxies": live,
+        "everywhere": state.switch_for()[0],
+        "models": drafting.models(visit.place.workspace),
+    }
+    offers = {proxy.id: drafting.models(proxy.project) for proxy in live if proxy.project != str(visit.place.project)}
+    lines = log.read_text("utf-8", "replace").splitlines()[-LOG_LINES:] if log.exists() else []
+    form = {"protocols": get_args(WireProtocol), "unset": config_files.UNSET, "offers": offers}
+    recent = latest.result_of(conversations.listing) if any(proxy.conversations for proxy in live) else None
+    context["titles"] = {each["id"]: each["title"] for each in recent or ()}
+    return Page("models", context | form | {"providers": providers, "log": "\n".join(lines)}, 2)
+
+
+@action("/models/switch")
+def switch(visit: Visit) -> Done:
+    if visit["scope"] == state.EVERYWHERE:
+        return Done(control.switch(state.EVERYWHERE, visit["model"], _catalog(visit)))
+    scope, proxy = control.find_scope(visit["scope"])
+    return Done(control.switch(scope, visit["model"], control.catalog_for(proxy.project), proxy.id))
+
+
+@action("/models/provider")
+def save(visit: Visit) -> Done:
+    """Only what differs is written, so that a built-in provider keeps following omc's table in the rest."""
+    name = visit["name"].strip().lower()
+    old = _catalog(visit).providers.get(name)
+    if old and visit["new"]:
+        raise UsageError(f"There is a provider {name} already. Change it above.")
+    models = list(filter(None, re.split(r"[\s,;]+", visit["models"])))
+    given = {key: visit[key].strip() for key in ("protocol", "baseUrl", "apiKeyEnv")} | {"models": models}
+    had = dict(zip(given, (old.protocol, old.base_url, old.api_key_env, old.models), strict=True)) if old else {}
+    changed = {key: value for key, value in given.items() if value != had.get(key) and MASK not in value}
+    path = _path(name)
+    config_files.change(visit.place, "user", path, visit["version"], {(*path, k): v for k, v in changed.items()})
+    return Done(f"Saved {name}.")
+
+
+@action("/models/provider/remove")
+def remove(visit: Visit) -> Done:
+    path = _path(name := _provider(visit).name)
+    config_files.change(visit.place, "user", path, visit["version"], {path: None})
+    return Done(f"{name} is as omc has it again." if name in BUILT_IN else f"Removed {name}.")
+
+
+@action("/models/key")
+def store_key(visit: Visit) -> Done:
+    provider = _provider(visit)
+    told = f"Stored the key in {keys.store(provider.name, visit['key'].strip())}."
+    is_shadowed = keys.source(provider.name, provider.api_key_env) == provider.api_key_env
+    return Done(told + f" {provider.api_key_env} is set, and comes before it." * is_shadowed)
+
+
+@action("/models/key/remove")
+def remove_key(visit: Visit) -> Done:
+    return Done("Removed the key." if keys.remove(_provider(visit).name) else "No key was stored.")
+
+
+@action("/models/test")
+def test(visit: Visit) -> Done:
+    answer = asyncio.run(complete(_provider(visit).name, "Say OK.", cwd=str(visit.place.workspace)))
+    if answer.note:
+        raise UsageError(answer.note)
+    return Done(f"{answer.model} answers.")
+
+
+def _catalog(visit: Visit) -> Catalog:
+    return control.catalog_for(str(visit.place.workspace))
+
+
+def _provider(visit: Visit) -> Provider:
+    known = _catalog(visit).providers
+    if visit["name"] not in known:
+        raise unknown_name("provider", visit["name"], known)
+    return known[visit["name"]]
+
+
+def _path(name: str) -> tuple[str, str]:
+    """As the user's file spells the name."""
+    written = read_layer(user_file()).get("providers", {})
+    return "providers", next((each for each in written if each.lower() == name), name)

@@ -1,0 +1,81 @@
+"""One run: its course and evidence, its logs, and its change."""
+
+from pathlib import Path
+from typing import Any
+
+from omc.base.errors import UsageError
+from omc.base.redact import learn_dotenv
+from omc.engine.execution.bench import logs_dir
+from omc.engine.result import RunResult
+from omc.engine.runs import manage, overview, report, store
+from omc.web import diffs, graph, timeline
+from omc.web.routes import Missing, Page, Visit, page
+
+LOG_SHOWN_BYTES = 100_000
+MOST_LISTED = 300
+
+
+@page("/runs/{id}")
+def course(visit: Visit) -> Page:
+    run = _run(visit)
+    spec = store.spec_of(run.id)
+    drawn = {"graph": graph.draw(run.tasks), "timeline": timeline.draw(run, spec), "stages": timeline.stages(run, spec)}
+    seats = {seat: spec.roles[seat].worker or spec.config.worker for seat in spec.seats}
+    return _page(
+        "run",
+        run,
+        drawn | {"seats": seats} | {"is_stale": report.has_stale_evidence(run), "in_host": spec.is_in_users_hands},
+    )
+
+
+@page("/runs/{id}/report")
+def markdown(visit: Visit) -> str:
+    return report.markdown(_run(visit))
+
+
+@page("/runs/{id}/logs")
+def logs(visit: Visit) -> Page | str:
+    run = _run(visit)
+    names = timeline.log_names(run.id)
+    name = visit["log"] or next(iter(names), "")
+    if name and name not in names:
+        raise Missing("The run has no such log.")
+    file = logs_dir(run.id) / name
+    if name and visit["raw"]:
+        return file.read_text("utf-8", "replace")
+    text, skipped = _end_of(file) if name else ("", 0)
+    listed = [each for at, each in enumerate(names) if not at or each == name or at >= len(names) - MOST_LISTED]
+    context = {"names": listed, "unlisted": len(names) - len(listed), "name": name, "text": text}
+    return _page("logs", run, context | {"skipped": skipped, "tasks": timeline.tasks_of_logs(run)})
+
+
+@page("/runs/{id}/diff")
+def change(visit: Visit) -> Page:
+    run = _run(visit)
+    files = diffs.read(manage.diff(run.id, "--raw", "-z", "--patch"), visit["file"])
+    return _page("diff", run, {"files": files}, every=5)
+
+
+def _run(visit: Visit) -> RunResult:
+    try:
+        run = store.result_of(visit["id"])
+    except UsageError as error:
+        raise Missing(str(error)) from None
+    learn_dotenv(Path(run.workspace))
+    return run
+
+
+def _page(template: str, run: RunResult, context: dict[str, Any], every: float = 1) -> Page:
+    shared = {"run": run, "can_apply": overview.can_be_applied(run), "most": MOST_LISTED}
+    return Page(template, shared | context, every if run.status == "running" else max(every, 2))
+
+
+def _end_of(file: Path) -> tuple[str, int]:
+    """And the bytes before it. Its start moves seldom, so that the text stays still under a reader's eyes."""
+    start = max(0, file.stat().st_size // LOG_SHOWN_BYTES - 1) * LOG_SHOWN_BYTES
+    with file.open("rb") as stream:
+        stream.seek(start)
+        if start:
+            stream.readline(LOG_SHOWN_BYTES // 2)
+        skipped = stream.tell()
+        return stream.read().decode(errors="replace"), skipped

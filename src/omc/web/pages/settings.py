@@ -1,0 +1,157 @@
+"""Every setting, with its source. The files themselves never go to the browser, since they may hold secrets."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from omc.base.config import jsonc
+from omc.base.config.load import load, read_layer
+from omc.base.config.schema import Config
+from omc.base.errors import UsageError
+from omc.base.redact import MASK, redact
+from omc.web import config_files
+from omc.web.config_files import KeyPath, value_at, version
+from omc.web.routes import Done, Page, Visit, action, page
+
+VALUE_LIMIT = 100_000
+SECRET_KEY = re.compile(
+    r"(?i)(key|token|secret|password|webhook|webhookUrl)$|^(env|headers|initialization|args|urls?)$"
+)
+SECRET_VALUE = re.compile(r"""(?i)(key|token|secret|password)(=|", "|": ")[^\s$"]{8}|\[(hidden|redacted)\]""")
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Setting:
+    path: KeyPath
+    description: str
+    kind: str
+    """How it is typed: `text`, `lines` or `json`."""
+    choices: list[str]
+    value: object
+    is_secret: bool
+    source: str
+    versions: dict[str, str]
+    set_in: list[str]
+
+    @property
+    def typed(self) -> str:
+        if self.value is None or self.is_secret:
+            return ""
+        if self.kind == "lines" and isinstance(self.value, list):
+            return "\n".join(self.value)
+        return self.value if self.kind == "text" and isinstance(self.value, str) else self.shown
+
+    @property
+    def shown(self) -> str:
+        value = int(self.value) if isinstance(self.value, float) and self.value.is_integer() else self.value
+        return "hidden" if self.is_secret else "not set" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+@page("/settings")
+def listing(visit: Visit) -> Page:
+    loaded, files = load(visit.place), config_files.files(visit.place)
+    written = {scope: read_layer(file) for scope, file in files.items()}
+    names = {str(file): scope for scope, file in files.items()}
+    words, groups = visit["q"].casefold().split(), dict[str, list[Setting]]()
+    for path, value in _leaves(loaded.config.model_dump(mode="json")):
+        sources = [names.get(name, name) for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
+        text = json.dumps(value, ensure_ascii=False)
+        looks_secret = any(map(SECRET_KEY.search, path)) or SECRET_VALUE.search(text) or redact(text) != text
+        setting = Setting(
+            *(path, *_form_of(path, value), value, bool(value and looks_secret), ["default", *sources][-1]),
+            {scope: version(layer, path) for scope, layer in written.items()},
+            [scope for scope, layer in written.items() if value_at(layer, path) is not None],
+        )
+        is_found = all(word in f"{'.'.join(path)} {setting.description}".casefold() for word in words)
+        if is_found and (sources or setting.set_in or not visit["changed"]):
+            groups.setdefault(path[0] if len(path) > 1 else "", []).append(setting)
+    return Page(
+        "settings", {"groups": groups, "files": files, "warnings": loaded.warnings, "unset": config_files.UNSET}
+    )
+
+
+@action("/settings/save")
+def save(visit: Visit) -> Done:
+    path, text = _path(visit), visit["value"]
+    if len(text) > VALUE_LIMIT:
+        raise UsageError(f"The value is over the limit of {VALUE_LIMIT:,} characters.")
+    if not text.strip() or MASK in text or "[hidden]" in text:
+        raise UsageError("Type the whole value, or [] for an empty list. Remove brings back the default.")
+    return _change(visit, path, _parsed(text, visit["kind"] or _form_of(path, None)[1], ".".join(path)))
+
+
+@action("/settings/remove")
+def remove(visit: Visit) -> Done:
+    return _change(visit, _path(visit), None)
+
+
+def _change(visit: Visit, path: KeyPath, value: object) -> Done:
+    scope = visit.choice("scope", ("user", "project"))
+    config_files.change(visit.place, scope, path, visit[f"version-{scope}"], {path: value})
+    loaded, file = load(visit.place), str(config_files.files(visit.place)[scope])
+    told = f"{'Removed' if value is None else 'Saved'} {'.'.join(path)}."
+    setters = [name for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
+    if value is not None and file not in setters:
+        told += " It is ignored until you run `omc trust`."
+    elif value is not None and setters[-1] != file:
+        told += f" It has no effect here: {setters[-1]} sets it too."
+    return Done(told)
+
+
+def _path(visit: Visit) -> KeyPath:
+    """A part may hold dots, as a model's name does, so the page gives each by itself."""
+    path = tuple(visit.all("part") or visit["key"].strip().split("."))
+    if not all(path) or len(path) > 10:
+        raise UsageError("A key is names with dots between them, such as agents.executor.model.")
+    return path
+
+
+def _parsed(text: str, kind: str, key: str) -> object:
+    if kind == "text":
+        return text.strip()
+    if kind == "lines" and not re.match(r'\s*\[\s*("|\]\s*$)', text):
+        return [line.strip() for line in text.split("\n") if line.strip()]
+    try:
+        return jsonc.parse(text, key)
+    except UsageError:
+        if text.lstrip().startswith(("{", "[")):
+            raise
+        return text.strip()
+
+
+def _leaves(settings: Schema, above: KeyPath = ()) -> Iterator[tuple[KeyPath, object]]:
+    for key, value in settings.items():
+        if isinstance(value, dict) and value:
+            yield from _leaves(value, (*above, key))
+        elif value is not None or not above:
+            yield (*above, key), value
+
+
+def _form_of(path: KeyPath, value: object) -> tuple[str, str, list[str]]:
+    """Its description, its kind and its choices."""
+    node, description = _schema(), ""
+    for key in path:
+        inner = node.get("properties", {}).get(key) or node.get("additionalProperties")
+        inner = inner if isinstance(inner, dict) else {}
+        description, node = inner.get("description", description), _resolved(inner)
+    is_lines = node.get("items", {}).get("type") == "string"
+    if is_lines and isinstance(value, list):
+        is_lines = all(item == item.strip() and item and "\n" not in item and item[0] != "[" for item in value)
+    kind = "text" if node.get("type") == "string" else "lines" if is_lines else "json"
+    return description, kind, ["true", "false"] if node.get("type") == "boolean" else node.get("enum", [])
+
+
+def _resolved(node: Schema) -> Schema:
+    shapes = [shape for shape in node.get("anyOf", [node]) if shape.get("type") != "null"]
+    shape = shapes[0] if len(shapes) == 1 else {}
+    return _schema()["$defs"][shape["$ref"].rpartition("/")[2]] if "$ref" in shape else shape
+
+
+@cache
+def _schema() -> Schema:
+    return Config.model_json_schema()

@@ -1,0 +1,76 @@
+"""The templates, and the words and numbers that they share."""
+
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from omc.base.text import count, one_line
+from omc.engine.runs import overview
+from omc.engine.runs.report import dollars, duration
+from omc.knowledge.history import usage
+from omc.web.routes import PAGE_SIZE, Page
+
+_templates = Environment(
+    loader=PackageLoader("omc.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+
+
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def render(page: Page, frame: dict[str, Any]) -> str:
+    def link(**changes: object) -> str:
+        """This page with another query, and from its start."""
+        wanted = frame["query"] | {"page": "", "at": ""} | changes
+        return f"{frame['root']}{_quoted(frame['path'], '/')}?{urlencode({k: v for k, v in wanted.items() if v})}"
+
+    return _templates.get_template(f"{page.template}.html").render(frame | page.context, every=page.every, link=link)
+
+
+def _moment(when: float | str) -> float:
+    return datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when
+
+
+def _ago(when: float | str) -> str:
+    minutes = int(time.time() - _moment(when)) // 60
+    if minutes >= 7 * 24 * 60:
+        return _clock(when, "%b %d, %Y")
+    spans = ((24 * 60, "d"), (60, "h"), (1, "min"))
+    return next((f"{minutes // size} {unit} ago" for size, unit in spans if minutes >= size), "just now")
+
+
+def _clock(when: float | str, form: str = "%b %d, %H:%M") -> str:
+    return time.strftime(form, time.localtime(_moment(when)))
+
+
+def _quoted(text: str, safe: str = "") -> str:
+    return quote(text, safe, errors="surrogateescape")
+
+
+_templates.globals |= {"PAGE_SIZE": PAGE_SIZE, "now": time.time, "waiting": overview.count_waiting}
+_templates.filters |= {
+    "ago": _ago,
+    "clock": _clock,
+    "quoted": _quoted,
+    "counted": count,
+    "line": one_line,
+    "dollars": dollars,
+    "duration": duration,
+    "cost": usage.cost_text,
+    "tokens": usage.tokens_of,
+    "routing": usage.routing_text,
+    "short": usage.short,
+    "folder": lambda path: Path(path).name or path,
+    "tilde": lambda path: str(path).replace(f"{Path.home()}/", "~/", 1),
+}

@@ -1,0 +1,88 @@
+"""What a page or an action is given, and what it gives back. Each is a plain function, and runs in a thread."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from omc.base.errors import UsageError
+from omc.base.project import Place
+from omc.base.text import one_line, some
+
+PAGE_SIZE = 50
+
+
+@dataclass(frozen=True)
+class Visit:
+    place: Place
+    """Where the dashboard was started."""
+    fields: Sequence[tuple[str, str]]
+    """Of the path, then of the query or the form."""
+
+    def __getitem__(self, name: str) -> str:
+        return next(iter(self.all(name)), "")
+
+    def all(self, name: str) -> list[str]:
+        return [value.replace("\r\n", "\n") for key, value in self.fields if key == name]
+
+    def number(self, name: str, default: int = 0) -> int:
+        if not (text := self[name].strip()):
+            return default
+        if not (text.isdecimal() and len(text) < 10):
+            raise UsageError(f"{name} should be a whole number, but is {one_line(text, 40)!r}.")
+        return int(text)
+
+    def choice(self, name: str, choices: Sequence[str]) -> str:
+        """The first, if none was made."""
+        if (chosen := self[name] or choices[0]) not in choices:
+            raise UsageError(f"{name} should be one of {some(choices, 12)}, but is {one_line(chosen, 40)!r}.")
+        return chosen
+
+    @property
+    def project(self) -> Path | None:
+        """For pages that show every project, unless they are asked for this one."""
+        return self.place.project if self["here"] else None
+
+
+@dataclass(frozen=True)
+class Page:
+    template: str
+    context: dict[str, Any]
+    every: float = 3
+    """Seconds until the browser asks for it again."""
+
+
+@dataclass(frozen=True)
+class Done:
+    message: str
+    go: str = ""
+    """The page to show next."""
+    undo: str = ""
+    """The action that takes it back."""
+    fill: dict[str, str] = field(default_factory=dict)
+    """A proposal: texts for the form's fields. Nothing has changed yet."""
+
+
+class Missing(UsageError):
+    pass
+
+
+Handler = Callable[[Visit], Page | Done | str]
+H = TypeVar("H", bound=Handler)
+ROUTES: list[tuple[str, str, Handler]] = []
+
+
+def page(path: str) -> Callable[[H], H]:
+    return _route("GET", path)
+
+
+def action(path: str) -> Callable[[H], H]:
+    return _route("POST", path)
+
+
+def _route(method: str, path: str) -> Callable[[H], H]:
+    def add(handler: H) -> H:
+        ROUTES.append((method, path, handler))
+        return handler
+
+    return add

@@ -1,0 +1,135 @@
+"""Admits a request, hands it to its page or action, and sends the answer without secrets."""
+
+import asyncio
+import hashlib
+import secrets
+import sqlite3
+import threading
+import traceback
+import webbrowser
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler as WebHandler
+
+from omc.base import db
+from omc.base.errors import OmcError, UsageError
+from omc.base.project import Place
+from omc.base.redact import learn_dotenv, redact, redact_json
+from omc.gateway.door import Door, stop_signal
+from omc.gateway.wire import Failure
+from omc.web import latest, pages, rendering
+from omc.web.routes import ROUTES, Done, Handler, Missing, Page, Visit
+
+__all__ = ["pages", "serve"]
+
+FORM_LIMIT = 8 << 20
+THREADS = 32
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+async def serve(place: Place, port: int, ready: Callable[[str], None], opens_browser: bool) -> None:
+    stop, dashboard = stop_signal(), _Dashboard(place)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+    db.connection()
+    learn_dotenv(place.workspace)
+    rendering.compile_templates()
+    runner = web.AppRunner(dashboard.application(), access_log=None, shutdown_timeout=1)
+    try:
+        await dashboard.door.open(runner, port)
+        ready(f"{dashboard.door.url}/")
+        if opens_browser:
+            threading.Thread(target=webbrowser.open, args=(dashboard.ticket(),), daemon=True).start()
+        await stop.wait()
+    finally:
+        await runner.cleanup()
+
+
+class _Dashboard:
+    def __init__(self, place: Place) -> None:
+        self._place, self.door, self._ticket = place, Door("omc web"), b""
+        self._root = f"/{self.door.token}"
+
+    def ticket(self) -> str:
+        """A URL that works once. Other users of the machine can read a browser's arguments."""
+        self._ticket = f"/{secrets.token_hex(20)}".encode()
+        return self.door.origin + self._ticket.decode()
+
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard], client_max_size=FORM_LIMIT)
+        for method, path, handler in ROUTES:
+            application.router.add_route(method, self._root + path, partial(self._handle, handler))
+        application.router.add_static(f"{self._root}/static", Path(__file__).with_name("static"))
+        application.on_response_prepare.append(_add_headers)
+        return application
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: WebHandler) -> web.StreamResponse:
+        try:
+            self.door.admit(request)
+        except Failure as failure:
+            is_ticket = secrets.compare_digest(request.raw_path.encode(errors="replace"), self._ticket)
+            if failure.status != 401 or not is_ticket:
+                return web.Response(status=failure.status, text=str(failure))
+            self._ticket = b""
+            raise web.HTTPSeeOther(f"{self._root}/") from None
+        if request.path == self._root:
+            raise web.HTTPSeeOther(f"{self._root}/")
+        try:
+            return await handler(request)
+        except web.HTTPRequestEntityTooLarge:
+            return self._refusal(request, 413, f"The form is over the limit of {FORM_LIMIT >> 20} MB.")
+        except web.HTTPNotFound:
+            return self._refusal(request, 404, "There is no such page.")
+        except web.HTTPException:
+            raise
+        except (OmcError, OSError, UnicodeDecodeError, sqlite3.DatabaseError) as error:
+            status = 404 if isinstance(error, Missing) else 400 if isinstance(error, UsageError | ValueError) else 409
+            return self._refusal(request, status, str(error))
+        except Exception as error:
+            traceback.print_tb(error.__traceback__)
+            return self._refusal(request, 500, f"omc failed with {error!r}. Its terminal shows where.")
+
+    async def _handle(self, handler: Handler, request: web.Request) -> web.Response:
+        form = [(name, value) for name, value in (await request.post()).items() if isinstance(value, str)]
+        visit = Visit(self._place, [*request.match_info.items(), *request.query.items(), *form])
+        try:
+            return await asyncio.to_thread(lambda: self._response(request, handler(visit)))
+        finally:
+            if request.method == "POST":
+                latest.expire()
+
+    def _response(self, request: web.Request, answer: Page | Done | str, status: int = 200) -> web.Response:
+        if isinstance(answer, Done):
+            return web.json_response(redact_json(asdict(answer)), status=status)
+        if isinstance(answer, str):
+            return web.Response(
+                body=redact(answer).encode(errors="replace"), content_type="text/plain", charset="utf-8"
+            )
+        frame = {"root": self._root, "path": request.path.removeprefix(self._root), "query": dict(request.query)}
+        frame |= {"theme": request.cookies.get("omc-theme", ""), "home": str(self._place.project)}
+        body = redact(rendering.render(answer, frame)).encode(errors="replace")
+        headers = {"ETag": f'"{hashlib.sha256(body).hexdigest()[:24]}"'}
+        if request.headers.get("If-None-Match") == headers["ETag"]:
+            return web.Response(status=304, headers=headers)
+        return web.Response(body=body, status=status, headers=headers, content_type="text/html", charset="utf-8")
+
+    def _refusal(self, request: web.Request, status: int, message: str) -> web.Response:
+        answer = Done(message) if request.method == "POST" else Page("error", {"message": message})
+        return self._response(request, answer, status)
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)

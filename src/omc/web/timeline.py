@@ -1,0 +1,144 @@
+"""When a run's stages and steps took place."""
+
+import re
+import time
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from omc.base import db
+from omc.engine.execution.bench import logs_dir
+from omc.engine.result import RunResult
+from omc.engine.spec import Spec
+
+MOST_STEPS = 400
+LONGEST_GAP_SECONDS = 30
+BRIEF_BYTES = 200_000
+STAGE_EVENT = re.compile(r"^(\d\d:\d\d:\d\d) stage +(\S+)$", re.M)
+TASK_HEADING = re.compile(r"^# Your task: (.+)$", re.M)
+STAGES_OF = {"team": ("execute", "verify"), "split": ("consult",)}
+STEPS = """
+    SELECT row_number() OVER (ORDER BY number) AS place, key, began, ended, finished, conversation, cost_usd,
+        json_extract(result, '$.exit_code') OR json_extract(result, '$.failure') NOTNULL AS failed
+    FROM steps WHERE run_id = ? ORDER BY number
+"""
+
+
+@dataclass(frozen=True)
+class Bar:
+    number: int
+    lane: str
+    label: str
+    state: str
+    began: float
+    ended: float
+    log: str
+    cost_usd: float
+
+
+@dataclass(frozen=True)
+class Timeline:
+    lanes: dict[str, list[Bar]]
+    began: float
+    ended: float
+    percent: Callable[[float], float]
+    """Where a moment is."""
+    pauses: list[tuple[float, float]]
+    left_out: int
+
+
+def events_file(run_id: str) -> Path:
+    return logs_dir(run_id) / "0000-run.log"
+
+
+def log_names(run_id: str) -> list[str]:
+    """In the order of their writing."""
+    names = (file.name for file in logs_dir(run_id).glob("[0-9]*-*.log"))
+    return sorted(names, key=lambda name: (int(name.partition("-")[0]), "-before-it-" not in name))
+
+
+def stages(run: RunResult, spec: Spec) -> list[tuple[str, str, str]]:
+    """Each with its state, and the time of day at which it began."""
+    events = events_file(run.id)
+    entered = STAGE_EVENT.findall(events.read_text("utf-8", "replace")) if events.exists() else []
+    found = [(name, "done", clock) for clock, name in entered]
+    if run.status in ("verified", "unverified", "done"):
+        return found
+    planned = (name for stage in spec.stages for name in STAGES_OF.get(stage, [stage]))
+    to_come = [(name, "pending", "") for name in planned if name not in {name for _, name in entered}]
+    return found[:-1] + [(name, run.status, clock) for name, _, clock in found[-1:]] + to_come
+
+
+def draw(run: RunResult, spec: Spec) -> Timeline | None:
+    bars = list(_bars(run, spec))
+    if not (shown := bars[-MOST_STEPS:]):
+        return None
+    lanes = defaultdict(list)
+    for bar in shown:
+        lanes[bar.lane].append(bar)
+    began, ended = min(bar.began for bar in shown), max(bar.ended for bar in shown)
+    ordered = sorted(lanes.items(), key=lambda lane: (lane[0] not in spec.roles, lane[0] * (lane[0] in spec.seats)))
+    return Timeline(dict(ordered), began, ended, *_scale(shown), len(bars) - len(shown))
+
+
+def tasks_of_logs(run: RunResult) -> dict[str, str]:
+    """The journal has no step's task, but a conversation's first brief names it."""
+    if not run.tasks:
+        return {}
+    logs, known = _logs(run.id), {task.id for task in run.tasks}
+    rows = db.execute("SELECT conversation, finished FROM steps WHERE run_id = ? ORDER BY number", run.id)
+    by_conversation: dict[str, str] = {}
+    found = {}
+    steps = [(logs[number], *row) for number, row in enumerate(rows, 1) if "-seat-" in logs.get(number, "")]
+    for name, conversation, finished in steps[-MOST_STEPS:]:
+        headings = (_headings if finished else _headings.__wrapped__)(logs_dir(run.id) / name)
+        found[name] = next((task for task in headings if task in known), by_conversation.get(conversation, ""))
+        if conversation:
+            by_conversation[conversation] = found[name]
+    return found
+
+
+@lru_cache(maxsize=10 * MOST_STEPS)
+def _headings(log: Path) -> list[str]:
+    with log.open("rb") as stream:
+        return TASK_HEADING.findall(stream.read(BRIEF_BYTES).decode(errors="replace"))
+
+
+def _logs(run_id: str) -> dict[int, str]:
+    """By the step's number: its own log, or until that begins, the log of its setup."""
+    return {int(name.partition("-")[0]): name for name in log_names(run_id)}
+
+
+def _bars(run: RunResult, spec: Spec) -> Iterator[Bar]:
+    logs, tasks = _logs(run.id), tasks_of_logs(run)
+    for step in db.execute(STEPS, run.id):
+        name, log = step["key"].rpartition(":")[0], logs.get(step["place"], "")
+        part = name if name in spec.roles else name.rpartition("-")[0]
+        lane = part if part in spec.roles else "merge queue" if name == "merge" else "checks" if log else ""
+        if not (lane and step["began"]):
+            continue
+        is_live = run.status == "running" and not step["ended"]
+        last_heard = (logs_dir(run.id) / log).stat().st_mtime if log and not step["ended"] else 0
+        ended = step["ended"] or max(step["began"], time.time() if is_live else last_heard)
+        state = (
+            "running" if is_live else "cancelled" if not step["finished"] else "failed" if step["failed"] else "done"
+        )
+        label = tasks.get(log) or (spec.roles[part].name if part in spec.roles else name)
+        yield Bar(step["place"], lane, label, state, step["began"], ended, log, step["cost_usd"])
+
+
+def _scale(bars: Sequence[Bar]) -> tuple[Callable[[float], float], list[tuple[float, float]]]:
+    """A night that the run waited for an answer takes no room."""
+    spans = sorted((bar.began, bar.ended) for bar in bars)
+    start, reached = spans[0]
+    pauses, skipped = [], [0.0]
+    for began, ended in spans:
+        if began - reached > LONGEST_GAP_SECONDS:
+            pauses.append((reached, began))
+            skipped.append(skipped[-1] + began - reached)
+        reached = max(reached, ended)
+    resumes, length = [resumed for _, resumed in pauses], (reached - start - skipped[-1]) or 1
+    return lambda moment: round(100 * (moment - start - skipped[bisect_right(resumes, moment)]) / length, 2), pauses
