@@ -6,6 +6,8 @@ import yaml
 from omc.base.errors import UsageError
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
+LONGEST, DEEPEST, MOST_ALIASES = 20_000, 50, 20
+SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def split(text: str, source: object) -> tuple[Any, str]:
@@ -13,10 +15,27 @@ def split(text: str, source: object) -> tuple[Any, str]:
     if not (match := FRONT_MATTER.match(text)):
         return {}, text.strip()
     try:
-        fields = yaml.load(match[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        fields = load(match[1])
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {text.count(chr(10), 0, match.start(1)) + mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or error
         raise UsageError(f"{source}{line}: the front matter is not valid YAML: {cause}.") from None
     return fields or {}, text[match.end() :].strip()
+
+
+def load(text: str, loader: Any = SAFE_LOADER) -> Any:
+    """Raises YAMLError alone. Aliases are limited since a few lines of them can stand for gigabytes."""
+    if len(text) > LONGEST:
+        raise yaml.YAMLError(f"it is over the limit of {LONGEST:,} characters")
+    depth = aliases = 0
+    try:
+        # Text without these can neither nest much nor hold an alias, and is read once.
+        for event in yaml.parse(text, loader) if "*" in text or sum(map(text.count, "[{-?:")) > DEEPEST else ():
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > DEEPEST or aliases > MOST_ALIASES:
+                raise yaml.YAMLError(f"it has more than {DEEPEST} levels or {MOST_ALIASES} aliases")
+        return yaml.load(text, loader)
+    except (ValueError, LookupError, AttributeError) as error:  # such as a date with month 13
+        raise yaml.YAMLError(error) from None

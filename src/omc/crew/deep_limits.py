@@ -61,8 +61,11 @@ class Limits(AgentMiddleware[Any, Any, Any]):
         return ToolMessage(f"{REFUSAL} {why}", tool_call_id=call["id"], name=tool, status="error") if why else None
 
     def _is_listed(self, line: str) -> bool:
-        listed = [words for command in self._allowed or () for words in list(commands(command))[:1]]
-        run = list(commands(line))
+        listed = [words for command in self._allowed or () for words in commands(command)[:1]]
+        try:
+            run = commands(line)
+        except TimeoutError:
+            return False
         is_listed = all(any(words[: len(start)] == start for start in listed) for words in run)
         return bool(run) and is_listed and not re.search(r">(?!&\d)|--output", line)
 

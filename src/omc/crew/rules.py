@@ -25,7 +25,10 @@ def decide(rules: Mapping[str, Any], tool: str, arguments: Mapping[str, Any]) ->
         return rule
     from omc.base.shell import commands
 
-    decisions = [_for_command(rule, " ".join(words)) for words in commands(str(arguments.get("command", "")))]
+    try:
+        decisions = [_for_command(rule, " ".join(words)) for words in commands(str(arguments.get("command", "")))]
+    except TimeoutError:
+        decisions = list(rule.values())
     return max(decisions or [rule.get("*", "allow")], key=STRICTNESS.index)
 
 

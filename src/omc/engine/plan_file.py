@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from bisect import bisect
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from omc.base.files import read_user_file
 from omc.base.text import code_span, one_line
 from omc.engine.plan import Plan
 
-TASK_HEADING = re.compile(r"^#{2,4} +(?:Task|Step)[: ] *(.+?) *$", re.M | re.I)
-TASK_FIELD = re.compile(r"^ *[-*+] +\**(needs|files|check)\**:\** *(.*?) *$\n?", re.M | re.I)
+TASK_HEADING = re.compile(r"^#{2,4} +(?:Task|Step)[: ] *+(.*\S) *$", re.M | re.I)
+TASK_FIELD = re.compile(r"^ *[-*+] +\**(needs|files|check)\**:\** *+(.*)\n?", re.M | re.I)
 CHECKBOX = re.compile(r"^[-*+] +\[([ xX])\] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
 NUMBERED = re.compile(r"^()\d+[.)] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
 BULLET = re.compile(r"^()[-*+] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
@@ -56,8 +57,8 @@ def _prose(text: str) -> str:
 
 
 def _outside_code(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    fences = [range(*fence.span()) for fence in FENCE.finditer(text)]
-    return [match for match in pattern.finditer(text) if not any(match.start() in fence for fence in fences)]
+    edges = [edge for fence in FENCE.finditer(text) for edge in fence.span()]
+    return [match for match in pattern.finditer(text) if bisect(edges, match.start()) % 2 == 0]
 
 
 def _sections(text: str) -> tuple[str, list[dict[str, Any]]] | None:
@@ -65,7 +66,7 @@ def _sections(text: str) -> tuple[str, list[dict[str, Any]]] | None:
         return None
     tasks = []
     for heading, end in zip(headings, [*(heading.start() for heading in headings[1:]), len(text)], strict=True):
-        name, title = [*re.split(r"[:.] +| +[-\u2013\u2014] +", heading[1], maxsplit=1), ""][:2]
+        name, title = [*re.split(r"[:.] +|(?<! ) ++[-\u2013\u2014] +", heading[1], maxsplit=1), ""][:2]
         body = title + text[heading.end() : end]
         tasks.append(_task(name.rstrip(":."), body if TASK_FIELD.sub("", body).strip() else name + body))
     return text[: headings[0].start()], tasks
@@ -91,7 +92,7 @@ def _items(text: str, source: object, forms: tuple[re.Pattern[str], ...]) -> lis
 def _task(name: str, body: str) -> dict[str, Any]:
     task: dict[str, Any] = {"id": name}
     for field in reversed(_outside_code(TASK_FIELD, body)):
-        key, value = field[1].lower(), field[2]
+        key, value = field[1].lower(), field[2].rstrip()
         if key == "check":
             task[key] = quoted[2].strip() if (quoted := re.match(r"(`+)(.+?)\1(?!`)", value)) else value
         else:

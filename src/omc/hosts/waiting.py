@@ -24,7 +24,7 @@ from omc.hosts.marks import Marks
 MARK = "rate limit"
 POLL_SECONDS = 0.5
 RESET = re.compile(
-    r"resets (?:at )?(?:([A-Z][a-z]{2} \d+),? (?:at )?)?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
+    r"resets (?:at )?(?:([A-Z][a-z]{2} \d+),? (?:at )?)?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]{1,40})\))?"
 )
 HINT = re.compile(r"(\x1b\[7m.)?\x1b\[(0;)?2m.*")  # dim text, which may begin under the cursor
 EMPTY_PROMPT = re.compile(r"^[\u276f>]\s*\n─", re.M)
@@ -45,7 +45,7 @@ def reset_time(message: str, now: datetime) -> float | None:
     if not (found := RESET.search(message)):
         return None
     day, hour, minute, half, zone = found.groups()
-    with suppress(ValueError, LookupError):
+    with suppress(ValueError, LookupError, OSError):
         there = now.astimezone(ZoneInfo(zone) if zone else None)
         reset = there.replace(
             hour=int(hour) % 12 + 12 * (half == "pm"), minute=int(minute or 0), second=0, microsecond=0

@@ -10,13 +10,11 @@ from typing import Any
 import yaml
 
 from omc.base.errors import UsageError
-from omc.base.front_matter import FRONT_MATTER
+from omc.base.front_matter import FRONT_MATTER, LONGEST, load
 from omc.base.text import one_line, plain
 
 # Every value stays the text that was typed, so a title of `No` or `1.10` is not changed.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-FRONT_MATTER_LIMIT = 20_000
-DEEPEST = 50
 FIELD_LINE = re.compile(r"^([\w-]+) *: *(.*(?:\n[ \t]*- .*)*)", re.M)
 HASHED = re.compile(r"(?:^| )#\w")
 SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -24,12 +22,11 @@ SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 def split(text: str) -> tuple[dict[str, Any], str]:
     """The fields, under lower-case names without `_` or `-`, and the body. Broken YAML is read line by line."""
-    if not (match := FRONT_MATTER.match(text)) or len(match[1]) > FRONT_MATTER_LIMIT:
+    if not (match := FRONT_MATTER.match(text)) or len(match[1]) > LONGEST:
         return {}, text.strip()
     fields = None
-    if match[1].count("[") + match[1].count("{") < DEEPEST:
-        with suppress(yaml.YAMLError, RecursionError):
-            fields = yaml.load(match[1], LOADER)
+    with suppress(yaml.YAMLError):
+        fields = load(match[1], LOADER)
     typed = {name: value.strip().strip("\"'") for name, value in FIELD_LINE.findall(match[1])}
     # To YAML, the rest of `tags: #a #b` or `title: Fix #12` is a comment.
     hashed = {name: value for name, value in typed.items() if _key(name) in ("tags", "title") and HASHED.search(value)}
@@ -44,7 +41,7 @@ def joined(fields: Mapping[str, object], body: str, earlier: str = "") -> str:
     kept: dict[str, object] = {}
     if match := FRONT_MATTER.match(earlier):
         with suppress(yaml.YAMLError, ValueError, TypeError):
-            kept = dict(yaml.safe_load(match[1]))
+            kept = dict(load(match[1]))
     replaced = set(map(_key, fields))
     whole = {name: value for name, value in fields.items() if value}
     whole |= {name: value for name, value in kept.items() if _key(name) not in replaced}

@@ -13,10 +13,11 @@ from omc.base.errors import UsageError
 TOKEN = re.compile(
     r"""//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[{}\[\],:]|[^\s\ufeff{}\[\],:/]+""", re.S
 )
+BLANK = re.compile(r"(?:[\s\ufeff]|//[^\r\n]*|/\*.*?\*/)*+", re.S)
 
 
 def parse(text: str, source: object) -> Any:
-    if not _tokens(text):
+    if BLANK.fullmatch(text):
         return {}
     try:
         return pyjson5.loads(text)
@@ -68,7 +69,8 @@ def without(text: str, path: Sequence[str]) -> str:
     if last == member.last and (comma := tokens[member.first - 1])[0] == ",":
         before = before[: comma.start()] + before[comma.end() :]  # strict JSON takes no trailing comma
     own_line = re.match(r"[ \t]*\r?\n", after) if before.rstrip(" \t").endswith("\n") else None
-    return before.rstrip(" \t") + after[own_line.end() :] if own_line else before + after
+    text = before.rstrip(" \t") + after[own_line.end() :] if own_line else before + after
+    return without(text, path)  # the key may stand twice
 
 
 @dataclass(frozen=True)

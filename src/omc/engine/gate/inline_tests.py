@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 DOCTEST = re.compile(r"""^ *>>> .*(?:\n(?! *(?:>>> |"{3}|'{3}|$)).*)*""", re.M)
-RUST_TEST = re.compile(r"^( *)#\[(?:\w+::)?test\b.*?\{(?:[^\n]*\}$|.*?^\1\})", re.M | re.S)
+RUST_TEST = re.compile(r"^( *)#\[(?:\w+::)?test\b[^{]*+(?:\{[^\n]*\}$|.*?(?:^\1\}|\Z))", re.M | re.S)
 RUST_DOC_ASSERTION = re.compile(r"^ *//[/!] .*\bassert.*", re.M)
 SKIPPING = re.compile(r"pytest.{0,4}\.(?:skip|xfail|importorskip)\b|\bSkipTest\b|from pytest import")
 

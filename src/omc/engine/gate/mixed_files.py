@@ -14,7 +14,7 @@ SETUP_CFG_SECTION = re.compile(
 )
 PACKAGE_JSON_KEYS = ("jest", "mocha", "ava", "tap", "vitest", "c8", "nyc", "eslintConfig", "eslintIgnore", "xo")
 RUST_TEST_MODULE = re.compile(
-    r"^#\[cfg\(test\)\](?:\s*#\[.*\])*\s*(?:pub )?mod \w+ \{\r?\n(?:.*\n)*?\}[ \t\r]*(?:\n|\Z)", re.M
+    r"^#\[cfg\(test\)\](?:\s*+#\[.*\]){0,20}+\s*+(?:pub )?mod \w+ \{\r?\n(?:.*\n)*?(?:\}[ \t\r]*(?:\n|\Z)|\Z)", re.M
 )
 
 SOURCE_FILE = re.compile(r" +(?!\S*test)[\w./-]+\.(?:[cho]|cc|[ch]pp|cxx)(?=\s|$)", re.I)

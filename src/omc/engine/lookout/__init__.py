@@ -25,7 +25,7 @@ CLAUSE = re.compile(r"\n|(?<=[^\s.])[.;!?](?:\s|$)|,? \b(?:but|then|just)\b|, an
 PROGRAMS = re.compile(
     r"(?<![\w./-])(?:git|rm|find|dd|mkfs\S*|chmod|kubectl|helm|terraform|tofu|docker|aws|gcloud|gsutil|az) "
 )
-LONGEST_CLAUSE = 2000
+LONGEST_CLAUSE, LONGEST_COMMAND = 2000, 400
 MOST_FINDINGS_A_RULE = 3
 
 
@@ -120,7 +120,8 @@ def _clauses(brief: str) -> Iterator[str]:
 
 def _commands_in(clause: str) -> Iterator[str]:
     for program in list(PROGRAMS.finditer(clause))[:20]:
-        yield from (" ".join(words) for words in commands(clause[program.start() :].partition("`")[0]))
+        line = clause[program.start() :].partition("`")[0][:LONGEST_COMMAND]
+        yield from (" ".join(words) for words in commands(line))
 
 
 def _applies(rule: Rule, clause: str, run: list[str]) -> bool:

@@ -63,5 +63,5 @@ def _text_of(message: str) -> str:
 
     try:
         return "".join(block.get("text", "") for block in ast.literal_eval(message)) if message[:2] == "[{" else message
-    except (ValueError, SyntaxError, AttributeError, TypeError):
+    except (ValueError, SyntaxError, AttributeError, TypeError, MemoryError, RecursionError):
         return message
