@@ -79,6 +79,7 @@ def pages():
             "runs": "/",
             "runs, a search that finds one": "/?q=fault+9999",
             "runs, the last page": f"/?page={RUNS // 50 - 1}",
+            "the count of those that need you": "/waiting",
             "a run": f"/runs/{run}",
             f"a team of {TASKS} tasks": f"/runs/{team}",
             "its logs": f"/runs/{team}/logs?log={log}",

@@ -8,6 +8,7 @@ from pathlib import Path
 import gateway_rig
 import psutil
 import pytest
+from real_claude import rewrite
 from support import BROKEN, CALC, CHECK, FIX, FIXED, wait_for, write
 from upstreams import Turn, refusal
 from web_rig import Dashboard, held_until, transcript
@@ -110,7 +111,7 @@ def test_runs_that_need_a_person_come_first_until_they_are_dismissed_or_settled(
     world.script({"run": held_until(world.folder / "never")})
     owner = world.start("run", "Slow", *CHECK)
     live = wait_for(lambda: re.search(r'id="run-(\w+)"', section(web.get("/"), "working")))[1]
-    assert blocked in section(web.get("/"), "waiting") and "<title>(1) " in web.get("/usage").body
+    assert blocked in section(web.get("/"), "waiting") and web.get("/waiting").body == "1"
     assert "running" in web.post(f"/runs/{live}/resume").message
     wait_for(lambda: "is at work" in web.get(f"/runs/{live}/logs").body)
     owner.kill()
@@ -164,6 +165,44 @@ def test_a_resumed_run_outlives_the_dashboard_and_a_refusal_says_why(world):
     assert web.post(undo).status == 200 and world.read("calc.py") == BROKEN
 
 
+def lanes(web, run):
+    assert [web.get(f"/runs/{run}{tab}").status for tab in ("", "/logs", "/diff", "/report")] == [200] * 4
+    return re.findall(r'id="lane-(.*?)"', web.get(f"/runs/{run}").body)
+
+
+@pytest.mark.slow
+def test_each_kind_of_run_has_its_pages(world, host):
+    world.commit()
+    plan = {"tasks": [{"id": name, "description": f"Do {name}"} for name in ("one", "two")]}
+    world.script(FIX, analyst=[{"say": "It adds."}], planner=[{"say": plan}])
+    web = Dashboard(world)
+    autopilot = world.run("--workflow", "autopilot", *CHECK)["id"]
+    assert lanes(web, autopilot) == ["analyst", "planner", "architect", "critic", "author", "code-reviewer", "checks"]
+    assert "✓ requirements" in web.get(f"/runs/{autopilot}").body
+    assert lanes(web, world.omc("ask", "scripted", "Why?", "--json")["id"]) == ["seat-01"]
+
+    host.prompt("ralph: fix add --check 'sh check.sh'")
+    world.write({"calc.py": FIXED})
+    hosted = host.run["id"]
+    assert hosted in section(web.get("/"), "working") and "return a + b" in web.get(f"/runs/{hosted}/diff").body
+    assert "ralph verified" in host.stop()["systemMessage"]
+    assert {"checks", "code-reviewer"} <= set(lanes(web, hosted)) and 'id="apply"' not in web.get(
+        f"/runs/{hosted}"
+    ).body
+    assert lanes(web, world.omc("verify", *CHECK, "--json")["id"]) == ["code-reviewer", "checks"]
+
+
+@pytest.mark.slow
+@pytest.mark.agent
+def test_a_run_of_real_claude_is_found_among_conversations_and_in_usage(world, claude):
+    world.commit()
+    claude.moves = {"executor": rewrite("calc.py", FIXED)}
+    run, web = world.run(*CHECK)["id"], Dashboard(world)
+    assert lanes(web, run) == ["author", "code-reviewer", "checks"]
+    assert run not in web.get("/conversations").body and run in web.get("/conversations?view=workers").body
+    assert run in section(web.get("/usage"), "by-run") and "code-reviewer" in section(web.get("/usage"), "by-role")
+
+
 @pytest.mark.slow
 def test_a_diff_names_each_kind_of_change_and_shows_what_is_invisible(world):
     world.commit(CALC | {"old name.txt": "same\n" * 9, "gone.txt": "-- a\n", "link": "text\n", "run.sh": "true\n"})
@@ -214,6 +253,15 @@ def test_settings_say_when_they_have_no_effect_and_bad_input_changes_nothing(wor
         web.post("/settings/save", key="agents.executor.model", value="4.10", **{"version-user": unset}).status == 200
     )
     assert world.omc("config", "get", "agents.executor.model").out == "4.10\n"
+    secret = {"key": "notifications.slack.webhookUrl", "value": "https://example.invalid/planted-1234567890"}
+    assert (
+        "your own file" in web.post("/settings/save", scope="project", **secret, **{"version-project": unset}).message
+    )
+    assert web.post("/settings/save", **secret, **{"version-user": unset}).status == 200
+    assert "planted" not in web.get("/settings").body and (Path.home() / CONFIG).stat().st_mode & 0o077 == 0
+    world.write({".omc/config.jsonc": '{"providers": {"p": {"protocol": "anthropic", "baseUrl": "http://localhost"}}}'})
+    world.omc("trust")
+    assert "beats your own file" in web.post("/models/provider", name="p", models="m", version=unset).message
     write(Path.home(), {CONFIG: "{ broken"})
     assert "not valid JSON" in web.get("/settings").body and web.get("/").status == 200
 
@@ -236,6 +284,18 @@ def test_a_draft_changes_nothing_and_a_proposal_lapses_when_a_note_changes(world
     world.write({".omc/memory/notes/tags.md": "Never deploy from tags"})
     assert "edited after this proposal" in web.post("/memory/tidy/compact/do", note=boxes).message
     assert sorted(file.name for file in (world.root / ".omc/memory/notes").iterdir()) == ["main.md", "tags.md"]
+
+
+@pytest.mark.slow
+def test_notes_with_the_same_name_in_both_scopes_are_tidied_apart(world):
+    world.commit()
+    notes = {f".omc/memory/notes/{name}.md": "Deploy with make release" for name in "ab"}
+    world.write(notes)
+    write(Path.home(), notes)
+    web = Dashboard(world)
+    boxes = re.findall(r'name="note" value="([^"]*)"', web.get("/memory/tidy/clear").body)
+    assert web.post("/memory/tidy/clear/do", note=boxes).message == "Removed 2 notes."
+    assert sorted(note["scope"] for note in world.omc("memory", "list", "--json").json) == ["global", "project"]
 
 
 @pytest.mark.slow

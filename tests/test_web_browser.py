@@ -30,7 +30,8 @@ def test_a_blocked_run_is_answered_followed_and_applied(world):
     world.run(*CHECK, task=HTML)
     with browsing(web := Dashboard(world)) as tab:
         tab.goto(web.url)
-        assert tab.locator("#waiting [data-item]").inner_text() == HTML and tab.title() == "(1) Runs · omc"
+        assert tab.locator("#waiting [data-item]").inner_text() == HTML
+        wait_for(lambda: tab.title() == "(1) Runs · omc")
         follow(tab, "Answer")
         tab.get_by_label("Your answer").fill("Use plus")
         press(tab, "Answer and resume")
@@ -248,11 +249,12 @@ def test_notes_and_preferences_are_edited_and_merged_in_two_steps(world):
         press(tab, "Add", "Added")
         tab.get_by_label("Rule", exact=True).fill("Never use tabs")
         press(tab, "Save", "Saved.")
-        tab.locator("[value='Never use tabs']").wait_for()
+        tab.locator("#rules textarea", has_text="Never use tabs").wait_for()
         assert tab.locator("#rules li").count() == 1
         press(tab, "Remove", "Removed")
         assert world.omc("pref", "list", "--json").json == []
-        press(tab, "Undo", "Added")
+        tab.keyboard.press("u")
+        tab.locator("#notices", has_text="Added").wait_for()
         assert [each["rule"] for each in world.omc("pref", "list", "--json").json] == ["Never use tabs"]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from omc.base.config import jsonc
 from omc.base.config.edit import _rewrite
-from omc.base.config.load import load, merge, project_files, user_file
+from omc.base.config.load import merge, project_files, read_layer, user_file
 from omc.base.config.schema import Config
 from omc.base.config.validate import unknown_keys, validate
 from omc.base.errors import OmcError, UsageError
@@ -52,8 +52,10 @@ def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mappin
         for path, value in values.items():
             text = _with_comments_of(text, jsonc.without(text, path) if value is None else _set(text, path, value))
         if watched[0] in ("providers", "gateway"):
-            layers = load(place).layers | {str(file): jsonc.parse(text.removeprefix("\ufeff"), file)}
-            Catalog(validate(Config, reduce(merge, layers.values()), str(file)))
+            settings = jsonc.parse(text.removeprefix("\ufeff"), file)
+            # The user's file has to hold up in other projects too.
+            alone = settings if scope == "user" else merge(read_layer(user_file()), settings)
+            Catalog(validate(Config, alone, str(file)))
         return text
 
     _rewrite(file, edited)
@@ -72,7 +74,7 @@ def _with_comments_of(old: str, new: str) -> str:
     """Comments inside a list or an object that was replaced move to the lines above it."""
     before, after = (Counter(t for t in jsonc.TOKEN.findall(text) if t.startswith("/")) for text in (old, new))
     changed = next((at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now), 0)
-    line = new.rfind("\n", 0, changed) + 1
+    line = max(new.rfind(end, 0, changed) for end in "\r\n") + 1
     rest, newline = new[line:], "\r\n" if "\r\n" in old else "\n"
     indent = rest[: len(rest) - len(rest.lstrip(" \t"))]
     return new[:line] + "".join(f"{indent}{comment}{newline}" for comment in (before - after).elements()) + rest

@@ -9,7 +9,7 @@ from statistics import mean
 from omc.engine.result import TaskReport
 
 MOST_DRAWN = 100
-WIDTH, HEIGHT = 176, 48
+WIDTH, HEIGHT, IN_VIEW, ABREAST = 176, 48, 420, 5
 COLUMN, GAP, LINE_HEIGHT = WIDTH + 48, 12, 2
 
 Slot = tuple[str, int]
@@ -31,6 +31,11 @@ def draw(tasks: Sequence[TaskReport]) -> Graph | None:
         return None
     by_id = {task.id: task for task in tasks}
     needs = {task.id: [need for need in task.needs if need in by_id] for task in tasks}
+    if not any(needs.values()):
+        grid = [
+            (task, at % ABREAST * (WIDTH + GAP), at // ABREAST * (HEIGHT + GAP) + 1) for at, task in enumerate(tasks)
+        ]
+        return Graph(grid, [], max(x for _, x, _ in grid) + WIDTH, grid[-1][2] + HEIGHT + 1)
     depth: dict[str, int] = {}
     implied: dict[str, set[str]] = {}
     for name in TopologicalSorter(needs).static_order():
@@ -56,7 +61,7 @@ def draw(tasks: Sequence[TaskReport]) -> Graph | None:
     height = max(sum(map(room, slots)) for slots in columns.values())
     middle: dict[Slot, int] = {}
     for column in sorted(columns):
-        top = (height - sum(map(room, columns[column]))) // 2
+        top = max(0, min(height, IN_VIEW) - sum(map(room, columns[column]))) // 2
         for slot in sorted(columns[column], key=lambda slot: mean([middle[each] for each in before[slot]] or [0])):
             middle[slot] = top + room(slot) // 2
             top += room(slot)

@@ -1,4 +1,4 @@
-"""Reading transcripts can take minutes, so a page shows the latest result and the next is made behind it."""
+"""For work that can take long, such as reading transcripts: a page shows the latest result while the next is made."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 0.08
+PATIENCE_SECONDS = 0.04
 REST_FOR_EACH_SECOND = 5
 MOST_KEPT = 40
 

@@ -9,7 +9,6 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omc.base.text import count, one_line
-from omc.engine.runs import overview
 from omc.engine.runs.report import dollars, duration
 from omc.knowledge.history import usage
 from omc.web.routes import PAGE_SIZE, Page
@@ -58,7 +57,7 @@ def _quoted(text: str, safe: str = "") -> str:
     return quote(text, safe, errors="surrogateescape")
 
 
-_templates.globals |= {"PAGE_SIZE": PAGE_SIZE, "now": time.time, "waiting": overview.count_waiting}
+_templates.globals |= {"PAGE_SIZE": PAGE_SIZE}
 _templates.filters |= {
     "ago": _ago,
     "clock": _clock,

@@ -23,7 +23,7 @@ class Visit:
         return next(iter(self.all(name)), "")
 
     def all(self, name: str) -> list[str]:
-        return [value.replace("\r\n", "\n") for key, value in self.fields if key == name]
+        return [value.replace("\r\n", "\n").replace("\r", "\n") for key, value in self.fields if key == name]
 
     def number(self, name: str, default: int = 0) -> int:
         if not (text := self[name].strip()):

@@ -3,7 +3,9 @@
 import asyncio
 import hashlib
 import secrets
+import signal
 import sqlite3
+import sys
 import threading
 import traceback
 import webbrowser
@@ -43,6 +45,7 @@ HEADERS = {
 async def serve(place: Place, port: int, ready: Callable[[str], None], opens_browser: bool) -> None:
     stop, dashboard = stop_signal(), _Dashboard(place)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+    sys.setswitchinterval(0.0002)  # or else a page waits 5 ms at each database row while transcripts are read
     db.connection()
     learn_dotenv(place.workspace)
     rendering.compile_templates()
@@ -53,6 +56,8 @@ async def serve(place: Place, port: int, ready: Callable[[str], None], opens_bro
         if opens_browser:
             threading.Thread(target=webbrowser.open, args=(dashboard.ticket(),), daemon=True).start()
         await stop.wait()
+        for each in (signal.SIGINT, signal.SIGTERM):  # an action under way is waited for, until a second signal
+            signal.signal(each, signal.SIG_DFL)
     finally:
         await runner.cleanup()
 

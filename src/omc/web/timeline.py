@@ -80,7 +80,9 @@ def draw(run: RunResult, spec: Spec) -> Timeline | None:
     for bar in shown:
         lanes[bar.lane].append(bar)
     began, ended = min(bar.began for bar in shown), max(bar.ended for bar in shown)
-    ordered = sorted(lanes.items(), key=lambda lane: (lane[0] not in spec.roles, lane[0] * (lane[0] in spec.seats)))
+    ordered = sorted(
+        lanes.items(), key=lambda lane: (0, lane[0]) if lane[0] in spec.seats else (1 + (lane[0] not in spec.roles), "")
+    )
     return Timeline(dict(ordered), began, ended, *_scale(shown), len(bars) - len(shown))
 
 

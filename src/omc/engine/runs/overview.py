@@ -1,6 +1,5 @@
 """The runs of every project at a glance. No query here reads more rows than it gives."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +9,16 @@ from omc.engine.runs import store
 from omc.engine.runs.manage import UNFINISHED
 
 NEWS_SECONDS = 3 * 24 * 3600
-MOST_OF_A_KIND = 50
+MOST_RUNNING, MOST_OF_A_KIND = 50, 15
 OF_PROJECT = "(:project ISNULL OR project = :project)"
+IS_NEWS = f"created > strftime('%s') - {NEWS_SECONDS}"
+# Each kind has a limit of its own, so that many failures hide no question and no live run.
+UNSETTLED = {
+    "status = 'blocked'": MOST_OF_A_KIND,
+    "status = 'running'": MOST_RUNNING,
+    "status IN ('interrupted', 'paused')": MOST_OF_A_KIND,
+    f"status IN ('failed', 'unverified') AND {IS_NEWS}": MOST_OF_A_KIND,
+}
 
 
 @dataclass(frozen=True)
@@ -19,22 +26,23 @@ class Glance:
     waiting: list[RunResult]
     """For a person."""
     working: list[RunResult]
-    ready: list[RunResult]
-    """To be applied."""
+    is_cut: bool
+    """There are older ones of some kind."""
 
 
-def glance(project: Path | None) -> Glance:
-    unsettled = _unsettled(project)
-    verified = _newest(f"status = 'verified' AND NOT dismissed AND {_recent()}", project)
+def glance(project: Path | None = None) -> Glance:
+    kinds = [(_newest(f"{kind} AND NOT dismissed", project, most + 1), most) for kind, most in UNSETTLED.items()]
+    unsettled = [run for runs, most in kinds for run in runs[:most]]
     return Glance(
         [run for run in unsettled if waits_for_a_person(run)],
         [run for run in unsettled if run.status == "running" or (run.status == "paused" and run.resumes_at)],
-        [run for run in verified if can_be_applied(run)],
+        any(len(runs) > most for runs, most in kinds),
     )
 
 
-def count_waiting() -> int:
-    return sum(map(waits_for_a_person, _unsettled(None)))
+def ready_to_apply(project: Path | None) -> list[RunResult]:
+    verified = _newest(f"status = 'verified' AND NOT dismissed AND {IS_NEWS}", project, 2 * MOST_OF_A_KIND)
+    return list(filter(can_be_applied, verified))[:MOST_OF_A_KIND]
 
 
 def waits_for_a_person(run: RunResult) -> bool:
@@ -60,20 +68,7 @@ def dismiss(run_id: str, dismissed: bool = True) -> None:
     db.execute("UPDATE runs SET dismissed = ? WHERE id = ?", dismissed, run_id)
 
 
-def _unsettled(project: Path | None) -> list[RunResult]:
-    """Each kind has a limit of its own, so that many failures hide no question and no live run."""
-    kinds = ("status = 'running'", "status IN ('blocked', 'interrupted', 'paused')")
-    kinds_and_ends = (*kinds, f"status IN ('failed', 'unverified') AND {_recent()}")
-    return [run for kind in kinds_and_ends for run in _newest(f"{kind} AND NOT dismissed", project)]
-
-
-def _recent() -> str:
-    return f"created > {time.time() - NEWS_SECONDS}"
-
-
-def _newest(
-    condition: str, project: Path | None, limit: int = MOST_OF_A_KIND, offset: int = 0, **values: str
-) -> list[RunResult]:
+def _newest(condition: str, project: Path | None, limit: int, offset: int = 0, **values: str) -> list[RunResult]:
     chosen = f"SELECT rowid FROM runs INDEXED BY runs_by_age WHERE {condition} AND {OF_PROJECT} ORDER BY created DESC"
     query = f"SELECT result FROM runs WHERE rowid IN ({chosen} LIMIT {limit} OFFSET {offset}) ORDER BY created DESC"
     rows = db.connection().execute(query, values | {"project": project and str(project)}).fetchall()

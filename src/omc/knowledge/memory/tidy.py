@@ -2,9 +2,9 @@
 
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +29,7 @@ DAYS_LEFT_ALONE = {"summarize": 7, "clear": 90}
 @dataclass(frozen=True)
 class Group:
     ids: tuple[str, ...]
+    """Or paths, where two notes have the same id."""
     title: str = ""
     """Of the note that takes their place; for `clear`, why they go."""
     content: str = ""
@@ -37,7 +38,8 @@ class Group:
 
 def propose(memory: Memory, action: Action, scope: str | None = None, days: int | None = None) -> list[Group]:
     """`summarize` and `clear` leave the session summaries of the last `days` alone."""
-    notes = memory.notes(scope)
+    everything = Counter(note.id for note in memory.notes("all"))
+    notes = [replace(note, id=note.path) if everything[note.id] > 1 else note for note in memory.notes(scope)]
     limit = time.time() - 86_400 * (DAYS_LEFT_ALONE.get(action, 0) if days is None else days)
     sessions = [note for note in notes if note.type == "session" and note.created <= limit]
     if action == "compact":

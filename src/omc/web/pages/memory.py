@@ -1,6 +1,7 @@
 """Notes: search, edit, remove, and tidy in two steps."""
 
 import os
+from pathlib import Path
 from typing import cast
 
 from omc.base.errors import OmcError, UsageError
@@ -9,11 +10,11 @@ from omc.knowledge import documents, trash
 from omc.knowledge.memory import tidy
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.store import Memory
-from omc.web import drafting
+from omc.web import drafting, latest
 from omc.web.routes import PAGE_SIZE, Done, Missing, Page, Visit, action, page
 
 MOST_GROUPS = 20
-MOST_IN_A_FORM = 200
+MOST_IN_A_GROUP = 200
 
 
 @page("/memory")
@@ -63,14 +64,19 @@ def restore(visit: Visit) -> Done:
 
 @page("/memory/tidy/{how}")
 def propose(visit: Visit) -> Page:
-    memory, how = _memory(visit), _how(visit)
-    proposed = tidy.propose(memory, how, "all", visit.number("days") if visit["days"] else None)
+    how, workspace = _how(visit), visit.place.workspace
+    proposal = latest.result_of(_proposal, workspace, how, visit.number("days") if visit["days"] else None)
+    context = {"how": how, "purpose": tidy.PURPOSES[how], "days": tidy.DAYS_LEFT_ALONE.get(how), "key": _key}
+    return Page("tidy", context | {"proposal": proposal, "models": drafting.models(workspace)}, 3 if proposal else 0.3)
+
+
+def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list[tuple[str, list[Note]]], int]:
+    """The groups that fit in a form, and how many notes that leaves."""
+    memory = Memory.at(workspace)
+    proposed = tidy.propose(memory, how, "all", days)
     notes = {name: note for note in memory.notes("all") for name in (note.id, note.path)}
-    groups = [(group.title, [notes[name] for name in group.ids[:MOST_IN_A_FORM]]) for group in proposed[:MOST_GROUPS]]
-    context = {"how": how, "purpose": tidy.PURPOSES[how], "groups": groups, "key": _key}
-    left = sum(len(group.ids) for group in proposed) - sum(len(members) for _, members in groups)
-    days = tidy.DAYS_LEFT_ALONE.get(how)
-    return Page("tidy", context | {"left": left, "days": days, "models": drafting.models(visit.place.workspace)}, 0)
+    groups = [(group.title, [notes[name] for name in group.ids[:MOST_IN_A_GROUP]]) for group in proposed[:MOST_GROUPS]]
+    return groups, sum(len(group.ids) for group in proposed) - sum(len(notes) for _, notes in groups)
 
 
 @action("/memory/tidy/{how}/draft")
@@ -110,7 +116,9 @@ def _ticked(visit: Visit, memory: Memory) -> dict[str, list[Note]]:
     for box in visit.all("note"):
         group, key, version, *_ = *box.split(), "", "", ""
         if (note := _note(memory, key)).version != version:
-            raise OmcError(f"Nothing was changed: {note.title} was edited after this proposal. Load the page again.")
+            raise OmcError(
+                f"Nothing was changed: {note.title} was edited after this proposal. Discard it to get a new one."
+            )
         groups.setdefault(group, []).append(note)
     return {group: sorted(notes, key=lambda note: note.created) for group, notes in groups.items()}
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from omc.base import keys
 from omc.base.config.gateway import WireProtocol
-from omc.base.config.load import read_layer, user_file
+from omc.base.config.load import load, read_layer, user_file
 from omc.base.errors import UsageError, unknown_name
 from omc.base.paths import state_dir
 from omc.base.redact import MASK
@@ -60,6 +60,9 @@ def save(visit: Visit) -> Done:
     old = _catalog(visit).providers.get(name)
     if old and visit["new"]:
         raise UsageError(f"There is a provider {name} already. Change it above.")
+    for source, layer in list(load(visit.place).layers.items())[1:]:
+        if name in map(str.lower, layer.get("providers", {})):
+            raise UsageError(f"{source} sets {name}, and beats your own file. Change it under Settings.")
     models = list(filter(None, re.split(r"[\s,;]+", visit["models"])))
     given = {key: visit[key].strip() for key in ("protocol", "baseUrl", "apiKeyEnv")} | {"models": models}
     had = dict(zip(given, (old.protocol, old.base_url, old.api_key_env, old.models), strict=True)) if old else {}

@@ -26,9 +26,16 @@ def listing(visit: Visit) -> Page:
     is_search = bool(visit["q"].strip() or status or number)
     runs = overview.search(visit.project, visit["q"], status, PAGE_SIZE + 1, number * PAGE_SIZE)
     glance = None if is_search else overview.glance(visit.project)
-    above = {run.id for run in (*glance.waiting, *glance.working, *glance.ready)} if glance else set()
+    ready = overview.ready_to_apply(visit.project) if glance else []
+    above = {run.id for run in (*glance.waiting, *glance.working, *ready)} if glance else set()
     context = {"runs": [run for run in runs[:PAGE_SIZE] if run.id not in above], "has_more": len(runs) > PAGE_SIZE}
-    return Page("runs", context | {"glance": glance, "statuses": STATUSES.items()}, 1)
+    return Page("runs", context | {"glance": glance, "ready": ready, "statuses": STATUSES.items()}, 1)
+
+
+@page("/waiting")
+def badge(_: Visit) -> str:
+    glance = overview.glance()
+    return f"{len(glance.waiting)}{'+' * glance.is_cut}" if glance.waiting else ""
 
 
 @action("/runs/{id}/cancel")

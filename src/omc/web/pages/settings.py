@@ -9,6 +9,7 @@ from typing import Any
 
 from omc.base.config import jsonc
 from omc.base.config.load import load, read_layer
+from omc.base.config.notifications import is_secret
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.base.redact import MASK, redact
@@ -17,9 +18,8 @@ from omc.web.config_files import KeyPath, value_at, version
 from omc.web.routes import Done, Page, Visit, action, page
 
 VALUE_LIMIT = 100_000
-SECRET_KEY = re.compile(
-    r"(?i)(key|token|secret|password|webhook|webhookUrl)$|^(env|headers|initialization|args|urls?)$"
-)
+SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|webhookUrl|urls)$")
+MAY_HOLD_SECRETS = {"env", "headers", "initialization", "args", "url"}
 SECRET_VALUE = re.compile(r"""(?i)(key|token|secret|password)(=|", "|": ")[^\s$"]{8}|\[(hidden|redacted)\]""")
 
 Schema = dict[str, Any]
@@ -33,14 +33,14 @@ class Setting:
     """How it is typed: `text`, `lines` or `json`."""
     choices: list[str]
     value: object
-    is_secret: bool
+    is_hidden: bool
     source: str
     versions: dict[str, str]
     set_in: list[str]
 
     @property
     def typed(self) -> str:
-        if self.value is None or self.is_secret:
+        if self.value is None or self.is_hidden:
             return ""
         if self.kind == "lines" and isinstance(self.value, list):
             return "\n".join(self.value)
@@ -49,7 +49,7 @@ class Setting:
     @property
     def shown(self) -> str:
         value = int(self.value) if isinstance(self.value, float) and self.value.is_integer() else self.value
-        return "hidden" if self.is_secret else "not set" if value is None else json.dumps(value, ensure_ascii=False)
+        return "hidden" if self.is_hidden else "not set" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 @page("/settings")
@@ -61,7 +61,12 @@ def listing(visit: Visit) -> Page:
     for path, value in _leaves(loaded.config.model_dump(mode="json")):
         sources = [names.get(name, name) for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
         text = json.dumps(value, ensure_ascii=False)
-        looks_secret = any(map(SECRET_KEY.search, path)) or SECRET_VALUE.search(text) or redact(text) != text
+        looks_secret = (
+            SECRET_NAME.search(path[-1])
+            or MAY_HOLD_SECRETS & set(path)
+            or SECRET_VALUE.search(text)
+            or redact(text) != text
+        )
         setting = Setting(
             *(path, *_form_of(path, value), value, bool(value and looks_secret), ["default", *sources][-1]),
             {scope: version(layer, path) for scope, layer in written.items()},
@@ -92,6 +97,8 @@ def remove(visit: Visit) -> Done:
 
 def _change(visit: Visit, path: KeyPath, value: object) -> Done:
     scope = visit.choice("scope", ("user", "project"))
+    if scope == "project" and value is not None and is_secret(path) and len(path) > 2:
+        raise UsageError("A project's file is made to be committed. Save a secret in your own file.")
     config_files.change(visit.place, scope, path, visit[f"version-{scope}"], {path: value})
     loaded, file = load(visit.place), str(config_files.files(visit.place)[scope])
     told = f"{'Removed' if value is None else 'Saved'} {'.'.join(path)}."
@@ -128,7 +135,7 @@ def _leaves(settings: Schema, above: KeyPath = ()) -> Iterator[tuple[KeyPath, ob
     for key, value in settings.items():
         if isinstance(value, dict) and value:
             yield from _leaves(value, (*above, key))
-        elif value is not None or not above:
+        elif value is not None or not above or "$ref" in _schema()["properties"][above[0]]:  # not each role's every key
             yield (*above, key), value
 
 

@@ -36,7 +36,7 @@ def charts(visit: Visit) -> Page:
     calendar = sized(by_day.get(day) or usage.total([]) | {"day": day} for day in every_day)
     whole = {group: report[f"by_{group}"] for group in ("model", "project", "role", "run")}
     groups = {name: (sized(nlargest(MOST_ROWS, rows, size)), len(rows[MOST_ROWS:])) for name, rows in whole.items()}
-    return Page("usage", context | {"measure": measure, "calendar": calendar, "groups": groups}, 10)
+    return Page("usage", context | {"measure": measure, "calendar": calendar, "groups": groups})
 
 
 def _report(project: Path | None, first: date) -> Row:

@@ -10,6 +10,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target, ctrlKey, metaKey, altKey } = event;
   if (key === "Enter" && (ctrlKey || metaKey)) return target.form?.requestSubmit();
   if (ctrlKey || metaKey || altKey || target.matches("input:not([type=checkbox]), textarea, select")) return;
+  if (key === "u") return document.querySelector("#notices .undo:not([hidden])")?.click();
   const items = [...document.querySelectorAll("[data-item]")];
   const at = items.findLastIndex(
     (item) => item === target || item.compareDocumentPosition(target) & Node.DOCUMENT_POSITION_FOLLOWING,

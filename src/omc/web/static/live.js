@@ -1,5 +1,6 @@
 // Asks for the page again as often as it says, and more slowly while nobody looks.
 
+import { countAgain, showBadge } from "./badge.js";
 import { morph } from "./morph.js";
 
 const HIDDEN_SECONDS = 10;
@@ -29,6 +30,7 @@ export async function refresh() {
 // After a form is reset, the page may be behind although the server's has not changed.
 export function refreshWhole() {
   version = undefined;
+  countAgain();
   return refresh();
 }
 
@@ -37,8 +39,8 @@ function show(fresh) {
   const following = [...document.querySelectorAll("[data-follow]")].filter(
     (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 24,
   );
-  document.title = fresh.title;
-  for (const part of ["nav", "main"]) morph(document.getElementById(part), fresh.getElementById(part));
+  showBadge(fresh.title);
+  morph(document.getElementById("main"), fresh.getElementById("main"));
   following.forEach(toTheEnd);
   if (focused && document.activeElement === document.body) {
     document.getElementById(focused)?.focus({ preventScroll: true });
