@@ -54,6 +54,7 @@ class TakeSurvey(Step[Survey]):
     known_tests: tuple[str, ...] = ()
     since: str | None = None
     """The commit to compare with, if not the run's base."""
+    packages_only: bool = False
 
 
 class RunCheck(Step[CheckResult]):

@@ -44,9 +44,15 @@ class Checklist:
                     self._refuse_if_unusable(check, start)
             yield from self._ask_about_failures()
 
-    def survey(self, commit: str) -> Flow[Survey]:
+    def survey(self, commit: str, packages_only: bool = False) -> Flow[Survey]:
         """Looks at the commit, and gains the checks of the packages that it touches."""
-        step = TakeSurvey(name="survey", commit=commit, checks=tuple(self.checks), known_tests=self._known_tests())
+        step = TakeSurvey(
+            name="survey",
+            commit=commit,
+            checks=tuple(self.checks),
+            known_tests=self._known_tests(),
+            packages_only=packages_only,
+        )
         survey = yield from do(step)
         self.packages = with_setup(survey.packages, self._spec.config.setup)
         existing = [check for check in self.checks if check.origin != "detected"]

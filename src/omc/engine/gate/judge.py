@@ -96,7 +96,7 @@ class Gate:
     def judge_landing(self, landing: Landing) -> Flow[Verdict]:
         """The tasks' own checks pass, nothing fails that passed at the head, and the guard holds since the head."""
         checklist, commit = self.checklist, landing.tip.commit
-        yield from checklist.survey(commit)
+        yield from checklist.survey(commit, packages_only=True)
         checks = list({check.label: check for check in (*landing.own, *landing.earlier, *checklist.checks)}.values())
         checks.sort(key=lambda check: check.kind != "build")
         unknown = CheckResult(exit_code=1)

@@ -27,12 +27,17 @@ class Surveyor:
     test_paths: Sequence[str]
     goal: str
 
-    def survey(self, commit: str, checks: Sequence[Check], known_tests: Iterable[str]) -> Survey:
+    def survey(
+        self, commit: str, checks: Sequence[Check], known_tests: Iterable[str], packages_only: bool = False
+    ) -> Survey:
         tree = self.base if commit == self.base.commit else CommitTree(self.git, commit)
         changes = self.git.changes(self.base.commit, commit)
         # A package stays in view for as long as one of its checks is in the run.
         touched = [*changes, *(posixpath.join(check.cwd, "_") for check in checks if check.origin == "detected")]
         at_start = toolchains.detect(self.base, self.start, touched)
+        packages = tuple(toolchains.detect(tree, self.start, touched))
+        if packages_only:
+            return Survey(packages=packages, packages_at_start=tuple(at_start))
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         used = reach(self.base, all_checks, self.goal)
         classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
@@ -43,7 +48,7 @@ class Surveyor:
         return Survey(
             is_empty=all(path.startswith(".") or path.endswith(".md") for path in tree.files),
             changes=changes,
-            packages=tuple(toolchains.detect(tree, self.start, touched)),
+            packages=packages,
             packages_at_start=tuple(at_start),
             test_files=tuple(files),
             dropped_by=self._dropped(tree, files, classify),
