@@ -180,6 +180,26 @@ def test_stopping_a_run_stops_its_agents_and_keeps_their_files(world, fleet, own
 
 
 @slow
+def test_forgetting_a_run_saves_the_files_of_a_task_that_was_at_work(world, fleet):
+    fleet.machine("one", held(world))
+    coordinator = fleet.start("1:w", "a")
+    pid_in(world.folder / "pid")
+    coordinator.kill()
+    coordinator.wait()
+    assert world.omc("clean", "--all", "--forget", "--json").json[0]["removed"]
+    (saved,) = world.git("for-each-ref", "--format=%(refname)", "refs/omc").split()
+    assert (world.git("show", f"{saved}:half.txt"), fleet.private_refs()) == ("one", [])
+
+
+@slow
+def test_a_task_that_no_machine_can_do_fails_with_the_cause(world, fleet):
+    fleet.machine("one", OWN_FILE, agents={"executor": {"permissions": "read-only"}})
+    run = fleet.run("1:w", "a", "--permissions", "full")
+    assert (run["status"], run["changed_files"], fleet.private_refs()) == ("failed", [], [])
+    assert "the executor may not write on this machine (one:" in run["reason"]
+
+
+@slow
 def test_a_task_can_be_told_something(world, fleet):
     fleet.machine(
         "one", f"if grep -q 'The user says: (for a) Use tabs'; then cp half.txt tabs.txt; else {held(world)}; fi"
@@ -223,7 +243,7 @@ def test_the_work_of_a_machine_that_was_given_up_never_lands(world, fleet):
         run = world.wait(coordinator)
     finally:
         zombie.process.send_signal(signal.SIGCONT)
-    zombie.await_saying("a: git push failed")
+    zombie.await_saying("a: its run has withdrawn it")
     assert (fleet.landed(run), world.file_in(run, "a.txt"), fleet.private_refs()) == (["a"], "a two\n", [])
     assert "its machine was silent for 5 s" in run.err
 

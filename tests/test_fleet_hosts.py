@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,7 +67,7 @@ def test_sixty_tasks_land_once_each_while_one_host_is_killed_and_one_is_cut_off(
         return [file.name.rpartition("-")[2] for file in at.glob(f"held-{host}-*")]
 
     with ExitStack() as running:
-        running.enter_context(temporal_server(at, host=HUB, port=7233, inside=inside("hub")))
+        running.enter_context(temporal_server(at, host="0.0.0.0", port=7233, inside=inside("hub")))
         running.enter_context(serving([*inside("hub"), *daemon], at / "daemon.log"))
         running.callback(fleet.stop)
         machines = {name: fleet.machine(name, does, inside=inside(name)) for name in HOSTS}
@@ -100,5 +101,7 @@ def test_sixty_tasks_land_once_each_while_one_host_is_killed_and_one_is_cut_off(
     assert {written[0] for written in authors.values()} == set(HOSTS)
     turns = Counter((at / "turns").read_text().split())
     assert {name for name in tasks if turns[name] > 1} == set(interrupted)
-    assert all(f"{name}: git push failed" in machines["cut"].said for name in stranded)
+    assert all(
+        re.search(f"{name}: (git push failed|its run has withdrawn it)", machines["cut"].said) for name in stranded
+    )
     assert fleet.private_refs() == []

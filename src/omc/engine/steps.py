@@ -132,6 +132,8 @@ class MoveHead(Step[Snapshot]):
 
     gives = Snapshot
     snapshot: Snapshot
+    tasks: tuple[str, ...] = ()
+    """Those whose work it holds, and which so need no ref of their own any more."""
 
 
 class Clock(Record):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from omc.base import spending
 from omc.base.errors import OmcError
-from omc.base.process import Supervisor
 from omc.base.redact import redact
 from omc.crew.routing import assign
 from omc.engine.execution.bench import Bench
@@ -19,7 +18,7 @@ from omc.engine.steps import DoTask, Work
 from omc.fleet import tries as records
 from omc.fleet.messages import MOST_BYTES, Order, task_queue
 from omc.fleet.relay import Relay
-from omc.fleet.remote import Remote, Withdrawn
+from omc.fleet.remote import Remote, Withdrawn, with_grace
 from omc.fleet.temporal.dispatch import PATIENCE_SECONDS, Dispatcher
 from omc.fleet.tries import Tries
 
@@ -30,7 +29,7 @@ WARN_AGAIN_SECONDS = 60
 class FleetTasks:
     def __init__(self, dispatcher: Dispatcher, remote: Remote, bench: Bench) -> None:
         self._dispatcher, self._bench = dispatcher, bench
-        self._remote = remote.watched_by(Supervisor(bench.spec.id))
+        self._remote = remote.watched_by(with_grace(bench.supervisor))
         self._spent_refs: dict[str, list[str]] = {seat: [] for seat in bench.spec.seats}
         """They are deleted with the seat's next push."""
         self._warned: dict[str, float] = {}

@@ -1,5 +1,6 @@
-"""Where a machine does one try: a worktree that outlasts it, so that setup is not done for each task."""
+"""Where a machine does one try: a worktree that outlasts it, so that a run's setup is not done for each task."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -129,7 +130,10 @@ class Try:
         )
         step = terms.step_for(order, git, config).model_copy(update={"part": PART, "conversation": conversation})
         bench = DeskBench(spec, self._hear, self.stop.is_set, order.run)
-        return LocalTasks(bench).run(step, Turn(order.id, 1, order.budget))
+        # What another run's setup or agents left in ignored folders must not reach this one.
+        if (checkout := bench.checkout(PART)).is_ready and not checkout.state.batch.startswith(f"{order.run} "):
+            checkout.remove()
+        return LocalTasks(bench).run(step, Turn(f"{order.run} {order.number}", 1, order.budget))
 
     def _hear(self, kind: EventKind, text: str, _task: str) -> None:
         if kind == "activity":
@@ -158,7 +162,7 @@ def clear_desks(clone: Clone) -> None:
 @contextmanager
 def _free_desk(clone: Clone, wanted: str) -> Iterator[str]:
     """A desk is owned as a run is, so what a killed process left running at it is found and ended."""
-    preferred = [f"{clone.key}-{number}" for number in range(1, 100) if f"{clone.key}-{number}" == wanted]
+    preferred = [wanted] if re.fullmatch(rf"{clone.key}-\d\d?", wanted) else []
     with ExitStack() as held:
         for desk in chain(preferred, (f"{clone.key}-{number}" for number in count(1))):
             with suppress(UsageError):

@@ -1,5 +1,6 @@
 """The git remote through which code travels."""
 
+import math
 import os
 import re
 import time
@@ -14,6 +15,7 @@ from omc.base.process import Supervisor
 from omc.base.text import one_line
 
 TIMEOUT_SECONDS = 600
+GRACE_SECONDS = 25
 PAUSES = (1, 4, 10)
 USER_INFO = re.compile(r"(?i)(https?://)([^/\s]+)@")
 NETWORK_URL = re.compile(r"(?:\w[\w+.-]*://(?:[^/]*@)?(\[.*?\]|[^/:]+)(?::\d*)?|(?:[^/@]*@)?([^/:]+):(?!//))([^?#]*)")
@@ -83,8 +85,9 @@ class Remote:
         )
         if ended.code or ended.timed_out:
             cause = "it did not end in time" if ended.timed_out else USER_INFO.sub(r"\1", errors.text())
-            kind = Withdrawn if re.search(r"stale info|couldn't find remote ref", cause) else RemoteError
-            raise kind(f"git {args[0]} failed for {self.repository}: {one_line(cause, 600)}")
+            if re.search(r"stale info|couldn't find remote ref", cause):
+                raise Withdrawn("its run has withdrawn it")
+            raise RemoteError(f"git {args[0]} failed for {self.repository}: {one_line(cause, 600)}")
         return os.fsdecode(b"".join(out))
 
     def _insist(self, talk: Callable[[], object]) -> None:
@@ -98,6 +101,19 @@ class Remote:
             else:
                 return
         talk()
+
+
+def with_grace(supervisor: Supervisor) -> Supervisor:
+    """A run that is stopping still fetches its tasks' files, but not from a remote that hangs."""
+    deadline = math.inf
+
+    def is_overdue() -> bool:
+        nonlocal deadline
+        if supervisor.stopping():
+            deadline = min(deadline, time.monotonic() + GRACE_SECONDS)
+        return time.monotonic() > deadline
+
+    return replace(supervisor, stopping=is_overdue)
 
 
 def is_url(name: str) -> bool:

@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from omc.base.errors import OmcError, UsageError
-from omc.base.process import Supervisor
 from omc.base.text import some
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.tasks import TaskRunner
 from omc.fleet import tries
 from omc.fleet.coordinator import FleetTasks
 from omc.fleet.messages import refs_of
-from omc.fleet.remote import Remote, RemoteError, find_remote
+from omc.fleet.remote import Remote, RemoteError, find_remote, with_grace
 from omc.fleet.settings import Settings
 from omc.fleet.temporal.dispatch import Dispatcher
 
@@ -44,7 +43,7 @@ def opened(bench: Bench) -> Iterator[Callable[[Bench], TaskRunner]]:
             yield tasks
         finally:
             try:
-                _sweep(bench, remote.watched_by(Supervisor(spec.id)))
+                _sweep(bench, remote.watched_by(with_grace(bench.supervisor)))
             except RemoteError as error:
                 bench.tell("warning", f"{error} `omc clean {spec.id}` removes the run's refs later.")
 

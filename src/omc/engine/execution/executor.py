@@ -14,7 +14,7 @@ from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checks import CheckRunner
 from omc.engine.execution.merging import merge_batch
-from omc.engine.execution.tasks import TaskRunner
+from omc.engine.execution.tasks import TaskRunner, task_ref
 from omc.engine.execution.turns import Turn, TurnRunner
 from omc.engine.execution.work import commit_work
 from omc.engine.gate.survey import Surveyor
@@ -74,6 +74,8 @@ class Executor:
                 return merge_batch(bench.repository, step, spec.id)
             case MoveHead():
                 bench.keep("latest", step.snapshot.commit)
+                if spent := "".join(f"delete {bench.ref(task_ref(task))}\n" for task in step.tasks):
+                    bench.repository.attempt("update-ref", "--stdin", stdin=spent.encode())
                 return step.snapshot
             case ReadInbox():
                 return Said(text=inbox.everything(spec.id))

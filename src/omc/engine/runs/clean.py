@@ -57,10 +57,13 @@ def holds_more_than_commits(bench: Bench, seat: Checkout) -> bool:
 
 def forget(bench: Bench) -> None:
     """Its record, its logs and omc's own refs. Its branch, saved work and tasks that did not land stay."""
-    git = bench.repository
-    for task in store.stored_result(bench.spec.id).tasks:
-        if task.commit and git.root.is_dir():
-            bench.keep(f"saved-{task.commit[:8]}", task.commit)
+    git, result = bench.repository, store.stored_result(bench.spec.id)
+    if git.root.is_dir():
+        unlanded = git.maybe(
+            "for-each-ref", "--format=%(objectname)", f"--no-merged={result.commit or result.base}", bench.ref("tasks/")
+        )
+        for commit in filter(None, {*(unlanded or "").split(), *(task.commit for task in result.tasks)}):
+            bench.keep(f"saved-{commit[:8]}", commit)
     listed = git.root.is_dir() and git.maybe("for-each-ref", "--format=%(refname)", bench.ref(""))
     for ref in (listed or "").split():
         if "/saved-" not in ref:

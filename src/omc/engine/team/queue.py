@@ -69,7 +69,9 @@ class Queue:
                 if not (tests and any(tests <= suite for suite in suites)):
                     self._kept_up[check] = None
             course.verdict = verdict
-            course.snapshot = yield from do(MoveHead(name="land", snapshot=tip))
+            course.snapshot = yield from do(
+                MoveHead(name="land", snapshot=tip, tasks=tuple(card.task.id for card in clean))
+            )
             result.landed += clean
         elif len(clean) > 1:
             yield from self._try(clean[: len(clean) // 2], result)

@@ -50,7 +50,8 @@ class Shift:
     def __init__(self, clone: Clone, machine: Machine, say: Callable[[str], None]) -> None:
         self._clone, self._machine, self._say = clone, machine, say
         self._threads = ThreadPoolExecutor(machine.slots * len(machine.workers))
-        self._closing, self._leaving = asyncio.Event(), asyncio.Event()
+        self._closing = asyncio.Event()
+        self._hands_back = self._drops = False
 
     async def work(self, settings: Settings) -> None:
         machine, config = self._machine, self._clone.config
@@ -91,7 +92,7 @@ class Shift:
         if number == signal.SIGINT and not self._closing.is_set():
             self._say("Finishing the tasks at work. Ctrl-C again hands them back with their files.")
         else:
-            self._leaving.set()
+            self._hands_back, self._drops = True, self._hands_back
         self._closing.set()
 
     def _activity_for(self, worker: str) -> Callable[..., Any]:
@@ -120,9 +121,9 @@ class Shift:
             activity.heartbeat(attempt.progress().packed())
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([outcome], timeout=BEAT_SECONDS)
-            if activity.is_cancelled() or self._leaving.is_set():
+            if activity.is_cancelled() or self._hands_back:
                 attempt.stop.set()
-            if (why := activity.cancellation_details()) and (why.not_found or why.timed_out):
+            if self._drops or ((why := activity.cancellation_details()) and (why.not_found or why.timed_out)):
                 attempt.unwanted.set()
         return outcome.result()
 
@@ -137,7 +138,7 @@ def _offered(clone: Clone, names: Sequence[str]) -> tuple[str, ...]:
     ready = []
     for name in dict.fromkeys(names or (*clone.config.workers, *NAMES)):
         with suppress(*() if names else (OmcError,)):
-            find_worker(name, clone.config, clone.place.workspace).require_ready()
+            find_worker(name, clone.config, clone.place.workspace).require_ready(*clone.config.models.values())
             ready.append(name)
     if not ready:
         raise UsageError("No agent is installed and logged in on this machine. `omc doctor` says what is missing.")
