@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 import zlib
 from base64 import b64decode
 from unittest import mock
@@ -444,6 +445,22 @@ def test_the_cost_limit_covers_the_fleet_and_a_stopped_try_is_paid_once(world, f
     run = world.omc("resume", run["id"], "--json")
     assert run["status"] == "verified", run.err
     assert run["cost_usd"] == pytest.approx(world.omc("usage", "--json")["by_run"][0]["cost_usd"], abs=0.0001)
+
+
+@slow
+@pytest.mark.agent
+def test_what_a_killed_machine_had_spent_is_counted(world, fleet, claude):
+    one = fleet.machine("one", worker="claude")
+    claude.moves["executor"] = [bash("true"), bash("touch started; sleep 100")]
+    coordinator = fleet.start("1:claude", "a", "--reviewer", "claude", "--heartbeat-timeout", "10s")
+    wait_for(lambda: list(one.state.glob("worktrees/*/started")), 120)
+    time.sleep(5)  # a few heartbeats
+    one.process.kill()
+    fleet.machine("one", worker="claude")
+    run = world.wait(coordinator)
+    (usage,) = world.omc("usage", "--json")["by_run"]
+    assert usage["requests"] == sum(len(claude.requests[role]) for role in ("executor", "code-reviewer")), run.err
+    assert run["cost_usd"] == pytest.approx(usage["cost_usd"], abs=0.0001)
 
 
 @slow

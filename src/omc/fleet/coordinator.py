@@ -77,15 +77,14 @@ class FleetTasks:
             report = self._dispatcher.follow(order, queue, relay, lambda waited: self._mind_the_queue(worker, waited))
             if report.progress.machine:
                 relay.take_last(report.progress)
-        for spend in report.spending:
+        for spend in report.progress.spending:
             spending.record(replace(spend, run_id=bench.spec.id, project=str(bench.spec.place.project)))
         changes: dict[str, object] = {"out": None, "ended": tries.ended + 1, "costs": (*tries.costs, report.cost_usd)}
         if error := report.error or (report.work and self._fetch(order, report.work)) or "":
             # From now on, git refuses that machine's work, however late it comes.
             self._remote.push(f":{order.ref}")
             error += relay.machine and f" ({relay.machine})"
-            uncounted = " What it spent is not counted." * (bool(relay.machine) and not report.progress.machine)
-            bench.tell("warning", f"A try was lost: {error}.{uncounted}", step.task)
+            bench.tell("warning", f"A try was lost: {error}.", step.task)
         else:
             self._spent_refs[step.part].append(order.ref)
             if work := report.work:
@@ -107,9 +106,9 @@ class FleetTasks:
         )
         changes = {
             "commit": commit,
-            "brief": redact(f"{step.brief}\n\n{steering}".strip()),
+            "brief": self._remote.without_login(redact(f"{step.brief}\n\n{steering}".strip())),
             "conversation": earlier.conversation if earlier else step.conversation,
-            "follow_up": follow_up and redact(follow_up),
+            "follow_up": follow_up and self._remote.without_login(redact(follow_up)),
             "timeout": spec.config.worker_timeout,
             "packages": (),
             "checks": tuple(check for check in step.checks if redact(check.command) == check.command),

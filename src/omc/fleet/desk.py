@@ -6,14 +6,15 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
 from omc.base.errors import OmcError, UsageError
+from omc.base.files import write_atomically
 from omc.base.output import Log
 from omc.base.process import Supervisor, stop_orphans
-from omc.base.redact import MASK
-from omc.base.text import one_line
+from omc.base.text import map_strings, one_line
 from omc.crew.routing import assign
 from omc.engine.execution.bench import Bench, logs_dir
 from omc.engine.execution.checkout import Checkout, worktrees_dir
@@ -61,29 +62,31 @@ class Try:
     """Ends the agent's turn. What it has written is still delivered."""
     unwanted: threading.Event = field(default_factory=threading.Event)
     """Nobody waits for the report any more."""
-    _log: Path | None = None
+    _began: float = field(default_factory=time.time)
+    _desk: str = ""
+    _conversation: str | None = None
     _events: list[tuple[EventKind, str]] = field(default_factory=list)
     _activity: str = ""
+    _latest: Progress = field(default_factory=Progress)
 
     def progress(self, most: int = LOG_IN_HEARTBEAT) -> Progress:
-        log = ""
-        with suppress(FileNotFoundError):
-            log = self._without_login(self._log.read_text("utf-8", "ignore")) if self._log else ""
-        return Progress(
-            machine=self.machine,
-            events=tuple(self._events),
-            activity=self._activity,
-            log_end=log[-most:],
-            log_length=len(log),
-        )
+        if desk := self._desk:
+            clean = self.clone.remote.without_login
+            log = clean(_log_file(desk).read_text("utf-8", "ignore"))
+            self._latest = Progress(
+                events=tuple(self._events),
+                activity=clean(self._activity),
+                log_end=log[-most:],
+                log_length=len(log),
+                spending=usage.spent_at(desk, self._began, self._conversation, self.order.role.name),
+            )
+        return self._latest.model_copy(update={"machine": self.machine})
 
     def carry_out(self) -> Report:
-        order, began, work, error = self.order, time.time(), None, ""
+        order, work, error = self.order, None, ""
         place, _, conversation = (order.step.conversation or "").rpartition(" ")
         with _free_desk(self.clone, place.rpartition(":")[2]) as desk:
-            here = f"{self.machine.partition(':')[0]}:{desk}"
-            _log_file(desk).unlink(missing_ok=True)
-            self._log = _log_file(desk)
+            here, self._desk, self._began = f"{self.machine.partition(':')[0]}:{desk}", desk, time.time()
             try:
                 # A conversation is in one machine's files, and remembers the paths of its worktree.
                 work = self._work(desk, conversation if place == here else None)
@@ -92,19 +95,16 @@ class Try:
                     remote.push(f"{work.commit}:{order.ref}", lease=f"{order.ref}:{order.sent}")
             except (OmcError, OSError) as trouble:
                 error = str(trouble).rstrip(".")
-            said = {name: self._without_login(getattr(work, name, "")) for name in ("text", "detail")}
-            return Report(
-                progress=self.progress(LOG_IN_REPORT),
-                work=work.model_copy(
-                    update=said | {"conversation": work.conversation and f"{here} {work.conversation}"}
-                )
-                if work and not error
-                else None,
-                error=error,
-                cost_usd=work.cost_usd if work else 0,
-                spending=usage.spent_at(desk, began, work.conversation if work else None, order.role.name),
-                cut_short=bool(work and work.failure == "timeout" and self.stop.is_set()),
-            )
+            progress, self._desk = self.progress(LOG_IN_REPORT), ""
+        if error or not work:
+            return Report(progress=progress, error=error, cost_usd=work.cost_usd if work else 0)
+        said = map_strings(work.model_dump(), self.clone.remote.without_login)
+        return Report(
+            progress=progress,
+            work=Work(**said | {"conversation": work.conversation and f"{here} {work.conversation}"}),
+            cost_usd=work.cost_usd,
+            cut_short=work.failure == "timeout" and self.stop.is_set(),
+        )
 
     def _work(self, desk: str, conversation: str | None) -> Work:
         order, clone, git, config = self.order, self.clone, self.clone.place.git(), self.clone.config
@@ -133,19 +133,17 @@ class Try:
         # What another run's setup or agents left in ignored folders must not reach this one.
         if (checkout := bench.checkout(PART)).is_ready and not checkout.state.batch.startswith(f"{order.run} "):
             checkout.remove()
-        return LocalTasks(bench).run(step, Turn(f"{order.run} {order.number}", 1, order.budget))
+        self._conversation = conversation
+        turn = Turn(
+            f"{order.run} {order.number}", 1, order.budget, on_conversation=partial(setattr, self, "_conversation")
+        )
+        return LocalTasks(bench).run(step, turn)
 
     def _hear(self, kind: EventKind, text: str, _task: str) -> None:
         if kind == "activity":
-            self._activity = self._without_login(text)
+            self._activity = text
         elif len(self._events) < MOST_EVENTS:
             self._events.append((kind, one_line(text, 300)))
-
-    def _without_login(self, text: str) -> str:
-        """An agent can print the remote's URL."""
-        for secret in self.clone.remote.login:
-            text = text.replace(f"{secret}@", f"{MASK}@")
-        return text
 
 
 def clear_desks(clone: Clone) -> None:
@@ -169,6 +167,7 @@ def _free_desk(clone: Clone, wanted: str) -> Iterator[str]:
                 held.enter_context(store.owned(desk, patience=0))
                 break
         stop_orphans(desk)
+        write_atomically(_log_file(desk), "")
         yield desk
 
 

@@ -70,6 +70,7 @@ class Progress(Message):
     activity: str = ""
     log_end: str = ""
     log_length: int = 0
+    spending: tuple[Spend, ...] = ()
 
 
 class Report(Message):
@@ -79,8 +80,13 @@ class Report(Message):
     error: str = ""
     cost_usd: float | None = 0
     """Also of work that could not be delivered."""
-    spending: tuple[Spend, ...] = ()
     cut_short: bool = False
+
+    @classmethod
+    def of_silence(cls, error: str, last: Progress | None) -> Self:
+        """What the machine had spent by its last heartbeat still counts."""
+        last = last or Progress()
+        return cls(progress=last, error=error, cost_usd=sum(spend.cost_usd or 0 for spend in last.spending))
 
 
 class Machine(Record):

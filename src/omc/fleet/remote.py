@@ -12,6 +12,7 @@ from omc.base import git
 from omc.base.errors import OmcError, UsageError
 from omc.base.output import Tail
 from omc.base.process import Supervisor
+from omc.base.redact import MASK
 from omc.base.text import one_line
 
 TIMEOUT_SECONDS = 600
@@ -45,11 +46,10 @@ class Remote:
         named = f"{(found[1] or found[2]).lower()}/{found[3].lstrip('/')}" if found else str(path)
         return named.rstrip("/").removesuffix(".git").rstrip("/")
 
-    @property
-    def login(self) -> list[str]:
-        """What in the URL may be a secret."""
+    def without_login(self, text: str) -> str:
+        """An agent or a check can print the URL, whose user name may be a token of any shape."""
         found = USER_INFO.match(self.url)
-        return [found[2], found[2].rpartition(":")[2]] if found else []
+        return text.replace(f"{found[2]}@", f"{MASK}@") if found else text
 
     def watched_by(self, supervisor: Supervisor) -> "Remote":
         return replace(self, supervisor=supervisor)

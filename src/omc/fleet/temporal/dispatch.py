@@ -87,7 +87,7 @@ class Dispatcher:
         outcome: Future[Report] | None = None
         handle = self._client.get_workflow_handle(order.id)
         began = looked = reached = time.monotonic()
-        called_off = 0.0
+        called_off, progress = 0.0, None
         try:
             while True:
                 try:
@@ -99,7 +99,7 @@ class Dispatcher:
                         return ended.result()
                     if called_off and time.monotonic() > called_off + HAND_BACK_SECONDS:
                         self._call(handle.terminate())
-                        return Report(error="its machine did not answer when it was told to stop")
+                        return Report.of_silence("its machine did not answer when it was told to stop", progress)
                     if not called_off and follower.wants_it_back():
                         self._call(handle.cancel())
                         called_off = time.monotonic()
@@ -164,7 +164,8 @@ class Dispatcher:
             if isinstance(cause, exceptions.CancelledError):
                 return Report(cut_short=True)
             if isinstance(cause, exceptions.TimeoutError):
-                return Report(error=f"its machine was silent for {self._settings.heartbeat_timeout:g} s")
+                last = next(map(Progress.unpacked, cause.last_heartbeat_details), None)
+                return Report.of_silence(f"its machine was silent for {self._settings.heartbeat_timeout:g} s", last)
             return Report(error=one_line(str(cause), 400))
 
     def _begin(self, call: Coroutine[Any, Any, T]) -> Future[T]:

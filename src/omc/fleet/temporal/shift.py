@@ -118,8 +118,8 @@ class Shift:
 
         outcome = asyncio.get_running_loop().run_in_executor(self._threads, carry_out)
         while not outcome.done():
-            activity.heartbeat(attempt.progress().packed())
             with suppress(asyncio.CancelledError):
+                activity.heartbeat((await asyncio.to_thread(attempt.progress)).packed())
                 await asyncio.wait([outcome], timeout=BEAT_SECONDS)
             if activity.is_cancelled() or self._hands_back:
                 attempt.stop.set()
