@@ -156,8 +156,8 @@ class World:
         self._started.append(process)
         return process
 
-    def wait(self, process):
-        out, err = process.communicate(timeout=240)
+    def wait(self, process, seconds=240):
+        out, err = process.communicate(timeout=seconds)
         return ended(process.returncode, out, err)
 
     def omc(self, *args, stdin="", cwd="", env=None):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from corpus import PROJECTS, PY, PYTEST_FILE, PYTEST_TESTS
 from fake_host import context_of
-from support import CALC, CHECK, FIX, is_alive, need, pid_in, wait_for
+from support import CALC, CHECK, CLAIM, FIX, is_alive, need, pid_in, wait_for
 
 from omc.engine.team.board import overlap
 
@@ -370,3 +370,12 @@ def test_a_message_that_comes_after_the_last_turn_reaches_the_reviewer(world):
     (world.folder / "go").touch()
     world.wait(team)
     assert "Leave a.txt alone" in agent.briefs("code-reviewer")[-1]
+
+
+def test_a_package_that_the_plan_names_is_checked_though_its_author_changed_nothing(world):
+    need("make")
+    world.commit({f"packages/{name}/Makefile": "test:\n\tgrep mended state\n" for name in "ab"})
+    tasks = [{"id": name, "description": f"Mend {name}", "files": [f"packages/{name}/**"]} for name in "ab"]
+    world.script(CLAIM, planner=[{"say": {"tasks": tasks}}], a=[{"write": {"packages/a/state": "mended"}}])
+    run = world.omc("team", "2", "Mend both", "--max-iterations", 1, "--json")
+    assert (run["status"], [check["passed"] for check in run["checks"]]) == ("failed", [True, False])

@@ -23,7 +23,7 @@ def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: s
     gate = [
         f"When you finish, omc runs these checks{'' if spec.host else ' on a fresh checkout of your files'}:\n{listed}"
         if checks
-        else "The project has no checks yet. Write tests that the language's usual runner will find.",
+        else "omc runs the tests of each package that you change. If it has none, write some for its usual runner.",
         "Then it runs the original tests against your code, and an independent reviewer reads the diff.",
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]

@@ -1,5 +1,7 @@
 """A plan: tasks, and the order in which they can be done."""
 
+import posixpath
+import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Self
 
@@ -27,7 +29,7 @@ class Plan(Record):
     summary: str = Field(default="", description="The approach, and why it was chosen.")
     tasks: Annotated[list[Task], Field(min_length=1, max_length=MOST_TASKS)]
     acceptance: Texts = Field(default=[], description="What a user can observe once the whole goal is met.")
-    changes_code: bool = Field(default=True, description="False if the goal is only a question or a review.")
+    changes_code: bool = Field(default=True, description="true, or false if the goal is only a question or a review.")
 
     def without_duplicates(self) -> "Plan":
         """So that several workers are not given the same job."""
@@ -53,6 +55,12 @@ class Plan(Record):
         except CycleError as error:
             raise ValueError(f"the tasks need each other in a cycle: {' -> '.join(error.args[1])}") from None
         return self
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Those of the tasks' files. A name without a dot is taken for a folder itself."""
+        paths = (posixpath.normpath(file) for task in self.tasks for file in task.files)
+        return tuple(sorted({posixpath.dirname(path) if re.search(r"[.*][^/]*$", path) else path for path in paths}))
 
     def in_order(self) -> list[Task]:
         """As written, except that a task waits for those that it needs."""

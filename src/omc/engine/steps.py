@@ -55,6 +55,8 @@ class TakeSurvey(Step[Survey]):
     since: str | None = None
     """The commit to compare with, if not the run's base."""
     packages_only: bool = False
+    planned: tuple[str, ...] = ()
+    """Folders that the plan means to change."""
 
 
 class RunCheck(Step[CheckResult]):

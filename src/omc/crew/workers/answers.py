@@ -11,7 +11,21 @@ MOST_TRIES = 3000
 
 
 def schema_request(schema: Mapping[str, Any] | None) -> str:
-    return f"End your answer with one JSON object of this schema:\n{json.dumps(schema)}" if schema else ""
+    """As a form to fill in. Shown the schema itself, a small model gives the schema back."""
+    if not schema:
+        return ""
+    form = json.dumps(_blank(schema, schema.get("$defs", {})))
+    needed = " and ".join(schema.get("required", ()))
+    return f"End your answer with one JSON object in this form, filled in. Only {needed} must be there.\n{form}"
+
+
+def _blank(shape: Mapping[str, Any], named: Mapping[str, Any]) -> object:
+    shape = {**shape.get("anyOf", [{}])[0], **shape, **named.get(shape.get("$ref", "").rpartition("/")[2], {})}
+    if shape.get("type") == "object":
+        return {name: _blank(inner, named) for name, inner in shape.get("properties", {}).items()}
+    if shape.get("type") == "array":
+        return [_blank({"description": shape.get("description"), **shape["items"]}, named)]
+    return f"<{' or '.join(shape.get('enum', ())) or shape.get('description') or shape.get('type')}>"
 
 
 def last_json_object(text: str) -> dict[str, Any] | None:

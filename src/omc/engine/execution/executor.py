@@ -63,7 +63,7 @@ class Executor:
             case TakeSurvey():
                 since = CommitTree(bench.repository, step.since) if step.since else self._base
                 surveyor = Surveyor(bench.repository, since, spec.place.start, spec.config.test_paths, spec.goal)
-                return surveyor.survey(step.commit, step.checks, step.known_tests, step.packages_only)
+                return surveyor.survey(step.commit, step.checks, step.known_tests, step.packages_only, step.planned)
             case RunCheck():
                 return self._checks.run(step, turn.number)
             case DoTask():

@@ -20,6 +20,7 @@ Occasion = Literal["baseline", "measure", "check", "recheck", "original", "origi
 
 CREATING = r"(add|create|write|introduce|implement|build)\b"
 GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
+NO_CHECK = "No check was found. The run can be verified only if it adds tests, or changes a package that has some."
 
 
 class Checklist:
@@ -36,7 +37,7 @@ class Checklist:
         """Runs the checks on the start snapshot, and tells the user what they will have to do."""
         survey = yield from self.survey(self._spec.base.commit)
         if not self.checks and not self._spec.subject:
-            self._course.say("warning", "No check was found. Unless the work adds tests, it can only end unverified.")
+            self._course.say("warning", NO_CHECK)
         # A host's model is at work already, and in the user's own checkout the checks may well run.
         if not (self._spec.subject or self._spec.host):
             for check, start in self.starts.items():
@@ -52,6 +53,7 @@ class Checklist:
             checks=tuple(self.checks),
             known_tests=self._known_tests(),
             packages_only=packages_only,
+            planned=plan.folders if (plan := self._course.plan or self._spec.plan) else (),
         )
         survey = yield from do(step)
         self.packages = with_setup(survey.packages, self._spec.config.setup)

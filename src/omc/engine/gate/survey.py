@@ -28,12 +28,18 @@ class Surveyor:
     goal: str
 
     def survey(
-        self, commit: str, checks: Sequence[Check], known_tests: Iterable[str], packages_only: bool = False
+        self,
+        commit: str,
+        checks: Sequence[Check],
+        known_tests: Iterable[str],
+        packages_only: bool,
+        planned: Iterable[str],
     ) -> Survey:
         tree = self.base if commit == self.base.commit else CommitTree(self.git, commit)
         changes = self.git.changes(self.base.commit, commit)
         # A package stays in view for as long as one of its checks is in the run.
-        touched = [*changes, *(posixpath.join(check.cwd, "_") for check in checks if check.origin == "detected")]
+        folders = [*planned, *(check.cwd for check in checks if check.origin == "detected")]
+        touched = [*changes, *(posixpath.join(folder, "_") for folder in folders)]
         at_start = toolchains.detect(self.base, self.start, touched)
         packages = tuple(toolchains.detect(tree, self.start, touched))
         if packages_only:

@@ -26,6 +26,8 @@ def work_as_team(course: Course, gate: Gate) -> Flow[Outcome]:
     course.adopt(plan)
     if not plan.changes_code:
         return (yield from consulting.consult(course))
+    if not course.spec.plan and plan.folders:
+        yield from gate.checklist.survey(course.snapshot.commit, packages_only=True)
     course.requirements = "\n".join(f"- {criterion}" for criterion in plan.acceptance)
     crew = Crew(course, gate)
     seen: Counter[tuple[str, str]] = Counter()
