@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 import pytest
-from pydantic import TypeAdapter
 from real_agents import role_of
 from support import CALC, FIXED, need
 
@@ -19,8 +18,8 @@ from omc.base.config.validate import unknown_keys, validate
 from omc.cli import omc
 from omc.engine.gate.review import Review
 from omc.engine.plan import Plan
+from omc.mcp.code import LineEdit
 from omc.testing import Call, Say, ScriptedModel
-from omc.tools.anchors import Edit
 
 ROOT = Path(__file__).parents[1]
 PAGES = {str(page.relative_to(ROOT)): page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
@@ -89,7 +88,7 @@ def test_every_link_leads_somewhere():
 def test_settings_plans_and_answers_are_valid(page):
     for data in (jsonc.parse(text, page) for text in blocks(page, "json", "jsonc")):
         if "edits" in data:
-            assert TypeAdapter(list[Edit]).validate_python(data["edits"])
+            assert [LineEdit.model_validate(edit) for edit in data["edits"]]
         elif "gateways" not in data:  # OpenClaw's file, which test_openclaw.py reads
             shape = Plan if "tasks" in data else Review if "verdict" in data else Config
             validate(shape, data, page)

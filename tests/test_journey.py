@@ -63,6 +63,7 @@ def fetch(package, world, target):
             missing("Debian's librust-strsim-dev")
         shutil.copytree(crates[-1], target)
     else:
+        need("poetry" if "==" in package.source else "npm")
         root = world.root
         unpack(package.source, world)
         shutil.move(world.root, target)

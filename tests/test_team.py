@@ -12,7 +12,7 @@ import psutil
 import pytest
 from corpus import PROJECTS, PY, PYTEST_FILE, PYTEST_TESTS
 from fake_host import context_of
-from support import CALC, CHECK, CLAIM, FIX, is_alive, need, pid_in, wait_for
+from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, need, pid_in, wait_for
 
 from omc.engine.team.board import overlap
 
@@ -374,8 +374,9 @@ def test_a_message_that_comes_after_the_last_turn_reaches_the_reviewer(world):
 
 def test_a_package_that_the_plan_names_is_checked_though_its_author_changed_nothing(world):
     need("make")
-    world.commit({f"packages/{name}/Makefile": "test:\n\tgrep mended state\n" for name in "ab"})
+    package = CALC | {"Makefile": "test:\n\tsh check.sh\n"}
+    world.commit({f"packages/{name}/{file}": text for name in "ab" for file, text in package.items()})
     tasks = [{"id": name, "description": f"Mend {name}", "files": [f"packages/{name}/**"]} for name in "ab"]
-    world.script(CLAIM, planner=[{"say": {"tasks": tasks}}], a=[{"write": {"packages/a/state": "mended"}}])
+    world.script(CLAIM, planner=[{"say": {"tasks": tasks}}], a=[{"write": {"packages/a/calc.py": FIXED}}])
     run = world.omc("team", "2", "Mend both", "--max-iterations", 1, "--json")
-    assert (run["status"], [check["passed"] for check in run["checks"]]) == ("failed", [True, False])
+    assert (run["status"], [check["passed"] for check in run["checks"]]) == ("failed", [True, False]), run.err
