@@ -7,7 +7,7 @@ import gateway_rig
 import pytest
 from support import CHECK, FIX, FIXED, wait_for
 from upstreams import Turn, refusal
-from web_rig import Dashboard, browsing, busy_day, start_team, transcript
+from web_rig import Dashboard, browsing, busy_day, held_until, start_team, transcript
 
 HTML = """</textarea></title></pre>"'><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7 * 7 }}"""
 PHONE = {"viewport": {"width": 360, "height": 740}}
@@ -95,17 +95,20 @@ def test_a_live_team_is_followed_without_disturbing_the_reader(world):
 
 
 @pytest.mark.slow
-def test_a_live_team_is_cancelled_and_resumed(world):
+def test_a_live_team_is_cancelled_and_resumed_and_keeps_the_focus_as_it_moves(world):
     world.commit()
-    process, run = start_team(world, gate := world.folder / "gate")
+    process, run = start_team(world, world.folder / "gate")
     with browsing(web := Dashboard(world)) as tab:
         tab.goto(f"{web.url}/runs/{run}")
         press(tab, "Cancel run", "Cancelled. Its work is on omc/")
         assert world.wait(process)["status"] == "cancelled"
         tab.locator(".lanes .cancelled").first.wait_for(state="attached")
-        gate.touch()
+        world.script({"run": held_until(last := world.folder / "last")})
         press(tab, "Resume", "goes on")
-        tab.locator("#outcome.verified").wait_for()
+        tab.goto(web.url)
+        tab.locator("#working [data-item]").focus()
+        last.touch()
+        tab.locator("#ready [data-item]:focus").wait_for()
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ MOST_LINES, MOST_OF_ONE_FILE, MOST_WHEN_ALONE = 3000, 1000, 20_000
 LONGEST_LINE = 2000
 RAW_ENTRY = re.compile(r":[^\0]* (?:[RC]\d*\0([^\0]*)|([A-Z]))\0([^\0]*)\0")
 HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+INVISIBLE = re.compile(CONTROLS)
 KINDS = {"A": "added", "D": "deleted", "T": "type changed"}
 
 Line = tuple[str, int | str, int | str, str]
@@ -54,7 +55,7 @@ def _lines(body: str) -> Iterator[Line]:
     old = new = 0
     for line in _without_secrets(body.split("\n", MOST_WHEN_ALONE + 1)[1 : MOST_WHEN_ALONE + 1]):
         # What would be invisible, or would turn the text around, is spelled out.
-        text = re.sub(CONTROLS, lambda found: ascii(found[0])[1:-1], clip(line, LONGEST_LINE))
+        text = INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], clip(line, LONGEST_LINE))
         if hunk := HUNK.match(line):
             old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
         if (sign := line[:1]) not in ("+", "-", " "):

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Mapping
-from pathlib import Path
 
+from omc.base.config.load import load
 from omc.base.errors import OmcError, UsageError
+from omc.base.project import Place
 from omc.base.text import count, plain
-from omc.gateway import control
 from omc.gateway.completion import complete
+from omc.gateway.providers import Catalog
 from omc.web.routes import Done, Visit
 
 AT_ONCE = 4
@@ -23,10 +24,10 @@ MERGE = (
 )
 
 
-def models(folder: str | Path) -> list[str]:
+def models(place: Place) -> list[str]:
     """Those that can be used there now. A provider that lists none stands for its first."""
     try:
-        usable = control.catalog_for(str(folder)).in_use()
+        usable = Catalog(load(place).config).in_use()
     except OmcError:  # broken settings, which their own page reports, are no reason not to read a conversation
         return []
     return [f"{provider.name}/{model}".rstrip("/") for provider in usable for model in provider.models or [""]]

@@ -1,6 +1,7 @@
 """Admits a request, hands it to its page or action, and sends the answer without secrets."""
 
 import asyncio
+import gc
 import hashlib
 import secrets
 import signal
@@ -19,9 +20,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler as WebHandler
 
 from omc.base import db
+from omc.base.config.schema import Config
 from omc.base.errors import OmcError, UsageError
 from omc.base.project import Place
 from omc.base.redact import learn_dotenv, redact, redact_json
+from omc.engine.result import RunResult
+from omc.engine.spec import Spec
 from omc.gateway.door import Door, stop_signal
 from omc.gateway.wire import Failure
 from omc.web import latest, pages, rendering
@@ -45,10 +49,7 @@ HEADERS = {
 async def serve(place: Place, port: int, ready: Callable[[str], None], opens_browser: bool) -> None:
     stop, dashboard = stop_signal(), _Dashboard(place)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-    sys.setswitchinterval(0.0002)  # or else a page waits 5 ms at each database row while transcripts are read
-    db.connection()
-    learn_dotenv(place.workspace)
-    rendering.compile_templates()
+    _get_ready(place)
     runner = web.AppRunner(dashboard.application(), access_log=None, shutdown_timeout=1)
     try:
         await dashboard.door.open(runner, port)
@@ -60,6 +61,16 @@ async def serve(place: Place, port: int, ready: Callable[[str], None], opens_bro
             signal.signal(each, signal.SIG_DFL)
     finally:
         await runner.cleanup()
+
+
+def _get_ready(place: Place) -> None:
+    db.connection()
+    learn_dotenv(place.workspace)
+    rendering.compile_templates()
+    for shape in (RunResult, Spec, Config):
+        shape.model_rebuild()
+    gc.freeze()  # or else each full collection holds up a page while it walks all that was imported
+    sys.setswitchinterval(0.0002)  # or else a page waits 5 ms at each database row while transcripts are read
 
 
 class _Dashboard:

@@ -29,9 +29,7 @@ def listing(visit: Visit) -> Page:
 @page("/conversations/titles")
 def titles(visit: Visit) -> Page:
     chosen = latest.result_of(conversations.named, *visit.all("id"))
-    return Page(
-        "titles", {"chosen": chosen, "models": drafting.models(visit.place.workspace)}, 0.3 if chosen is None else 3
-    )
+    return Page("titles", {"chosen": chosen, "models": drafting.models(visit.place)}, 0.3 if chosen is None else 3)
 
 
 @page("/conversations/read/{id}")

@@ -64,10 +64,12 @@ def restore(visit: Visit) -> Done:
 
 @page("/memory/tidy/{how}")
 def propose(visit: Visit) -> Page:
-    how, workspace = _how(visit), visit.place.workspace
-    proposal = latest.result_of(_proposal, workspace, how, visit.number("days") if visit["days"] else None)
+    how = _how(visit)
+    proposal = latest.result_of(_proposal, visit.place.workspace, how, visit.number("days") if visit["days"] else None)
     context = {"how": how, "purpose": tidy.PURPOSES[how], "days": tidy.DAYS_LEFT_ALONE.get(how), "key": _key}
-    return Page("tidy", context | {"proposal": proposal, "models": drafting.models(workspace)}, 3 if proposal else 0.3)
+    return Page(
+        "tidy", context | {"proposal": proposal, "models": drafting.models(visit.place)}, 3 if proposal else 0.3
+    )
 
 
 def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list[tuple[str, list[Note]]], int]:

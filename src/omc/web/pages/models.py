@@ -2,13 +2,16 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import get_args
 
 from omc.base import keys
 from omc.base.config.gateway import WireProtocol
-from omc.base.config.load import load, read_layer, user_file
+from omc.base.config.load import Settings, load, read_layer, user_file
 from omc.base.errors import UsageError, unknown_name
 from omc.base.paths import state_dir
+from omc.base.project import locate
 from omc.base.redact import MASK
 from omc.gateway import control, state
 from omc.gateway.completion import complete
@@ -23,26 +26,38 @@ BALANCE_SECONDS = 24 * 3600
 
 @page("/models")
 def listing(visit: Visit) -> Page:
-    catalog, own, log = _catalog(visit), read_layer(user_file()), state_dir() / "gateway.log"
-    in_use = catalog.in_use()
-    providers = [
-        {"provider": provider, "in_use": provider in in_use, "key": keys.source(name, provider.api_key_env)}
-        | {"version": config_files.version(own, _path(name)), "is_own": config_files.value_at(own, _path(name))}
-        | {"balance": state.balance_of(name, BALANCE_SECONDS), "is_built_in": name in BUILT_IN}
-        for name, provider in catalog.providers.items()
-    ]
+    log = state_dir() / "gateway.log"
+    lines = log.read_text("utf-8", "replace").splitlines()[-LOG_LINES:] if log.exists() else []
+    providers = {"providers": list(_providers(visit)), "protocols": get_args(WireProtocol), "unset": config_files.UNSET}
+    return Page("models", _switches(visit) | providers | {"log": "\n".join(lines)}, 2)
+
+
+def _switches(visit: Visit) -> dict[str, object]:
     live = control.proxies()
-    context: dict[str, object] = {
+    elsewhere = (proxy for proxy in live if proxy.project != str(visit.place.project) and Path(proxy.project).is_dir())
+    recent = latest.result_of(conversations.listing) if any(proxy.conversations for proxy in live) else None
+    return {
         "proxies": live,
         "everywhere": state.switch_for()[0],
-        "models": drafting.models(visit.place.workspace),
+        "models": drafting.models(visit.place),
+        "offers": {proxy.id: drafting.models(locate(proxy.project)) for proxy in elsewhere},
+        "titles": {each["id"]: each["title"] for each in recent or ()},
     }
-    offers = {proxy.id: drafting.models(proxy.project) for proxy in live if proxy.project != str(visit.place.project)}
-    lines = log.read_text("utf-8", "replace").splitlines()[-LOG_LINES:] if log.exists() else []
-    form = {"protocols": get_args(WireProtocol), "unset": config_files.UNSET, "offers": offers}
-    recent = latest.result_of(conversations.listing) if any(proxy.conversations for proxy in live) else None
-    context["titles"] = {each["id"]: each["title"] for each in recent or ()}
-    return Page("models", context | form | {"providers": providers, "log": "\n".join(lines)}, 2)
+
+
+def _providers(visit: Visit) -> Iterator[dict[str, object]]:
+    own, catalog = read_layer(user_file()), _catalog(visit)
+    in_use = catalog.in_use()
+    for name, provider in catalog.providers.items():
+        yield {
+            "provider": provider,
+            "in_use": provider in in_use,
+            "key": keys.source(name, provider.api_key_env),
+            "balance": state.balance_of(name, BALANCE_SECONDS),
+            "is_built_in": name in BUILT_IN,
+            "is_own": config_files.value_at(own, _path(name, own)) is not None,
+            "version": config_files.version(own, _path(name, own)),
+        }
 
 
 @action("/models/switch")
@@ -101,7 +116,7 @@ def test(visit: Visit) -> Done:
 
 
 def _catalog(visit: Visit) -> Catalog:
-    return control.catalog_for(str(visit.place.workspace))
+    return Catalog(load(visit.place).config)
 
 
 def _provider(visit: Visit) -> Provider:
@@ -111,7 +126,7 @@ def _provider(visit: Visit) -> Provider:
     return known[visit["name"]]
 
 
-def _path(name: str) -> tuple[str, str]:
+def _path(name: str, own: Settings | None = None) -> tuple[str, str]:
     """As the user's file spells the name."""
-    written = read_layer(user_file()).get("providers", {})
+    written = (own or read_layer(user_file())).get("providers", {})
     return "providers", next((each for each in written if each.lower() == name), name)
