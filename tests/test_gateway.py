@@ -127,6 +127,18 @@ def test_the_prompt_hook_and_the_tools_switch_a_conversation(world, servers, hos
     assert len(db.execute("SELECT * FROM spending WHERE provider = 'compat'")) == 1
 
 
+def test_ollama_is_where_its_own_variable_says(world):
+    def address(given):
+        os.environ["OLLAMA_HOST"] = given
+        return control.catalog_for(world.root).providers["ollama"].base_url
+
+    assert address("") == address("0.0.0.0") == "http://localhost:11434"
+    assert (address(":81"), address("[::1]")) == ("http://localhost:81", "http://[::1]:11434")
+    assert (address("box:81"), address("https://box/")) == ("http://box:81", "https://box")
+    world.configure(providers={"ollama": {"baseUrl": "http://mine"}})
+    assert address("box") == "http://mine"
+
+
 def test_names_lead_to_models(world, servers):
     change_provider(world, "ollama", baseUrl=servers["compat"].url)
     change_provider(world, "kimi", models=["k9"])

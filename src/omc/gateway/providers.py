@@ -1,6 +1,7 @@
 """Providers as data, and the names that lead to their models."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -90,7 +91,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
         protocol="openai-chat",
         price_list="google",
     ),
-    "ollama": {"protocol": "anthropic", "base_url": "http://localhost:11434", "auth": "bearer", "timeout": 600},
+    "ollama": {"protocol": "anthropic", "auth": "bearer", "timeout": 600},
 }
 
 # Where an alias has several meanings, the first that has a key counts.
@@ -149,7 +150,8 @@ class Catalog:
     def __init__(self, config: Config) -> None:
         self.config, self.settings = config, config.gateway
         own = {name.lower(): {k: v for k, v in given if v is not None} for name, given in config.providers.items()}
-        self.providers = {name: _provider(name, BUILT_IN.get(name, {}) | own.get(name, {})) for name in BUILT_IN | own}
+        usual = BUILT_IN | {"ollama": BUILT_IN["ollama"] | {"base_url": _ollama_address()}}
+        self.providers = {name: _provider(name, usual.get(name, {}) | own.get(name, {})) for name in usual | own}
         self.aliases = {name: meanings.split() for name, meanings in ALIASES.items() if name not in own}
         self.aliases |= {name.lower(): [meaning] for name, meaning in self.settings.aliases.items()}
         self._fallbacks = {
@@ -212,6 +214,17 @@ class Catalog:
         target = self.get(name)
         is_whole_provider = name.lower() in self.providers or target.provider.name in self.aliases.get(name.lower(), ())
         return target.provider.name if is_whole_provider else str(target)
+
+
+def _ollama_address() -> str:
+    """OLLAMA_HOST is a URL, or what `ollama serve` binds: a host, a port after a colon, or both."""
+    given = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/")
+    if "://" in given:
+        return given
+    host, colon, port = given.rpartition(":")
+    if not (colon and port.isdigit()):
+        host, port = given, "11434"
+    return f"http://{'localhost' if host in ('', '0.0.0.0') else host}:{port}"
 
 
 def _provider(name: str, fields: dict[str, Any]) -> Provider:
