@@ -51,14 +51,14 @@ def test_it_previews_converts_lists_the_rest_and_can_be_run_again(world):
 
     left = {name: item["detail"] for name, item in imported(world).items() if item["status"] == "left"}
     reasons = {
-        "agents.oracle.thinking": "nothing like it",
+        "agents.oracle.thinking": "reasoningEffort",
         "agents.librarian.model": "GEMINI_API_KEY",
         "agents.explore.model": "no provider",
         "agents.explore.variant": "brisk",
         "runtime_fallback.cooldown_seconds": "set already",
         "disabled_hooks.startup-toast": "nothing like it",
         "disabled_agents.oracle": "workflows need",
-        "tmux": "nothing like it",
+        "tmux": "omc team --tmux",
     }
     assert left.keys() == reasons.keys() and all(reasons[name] in left[name] for name in left)
     config = settings(world)

@@ -21,7 +21,8 @@ def set_value(file: Path, key: str, value: object) -> None:
 def set_at(file: Path, path: Sequence[str], value: object) -> None:
     alone = jsonc.parse(jsonc.with_value("", path, value), ".".join(path))
     if unknown := next(unknown_keys(Config, alone), None):
-        raise UsageError(unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1))
+        refusal = unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1)
+        raise UsageError(f"{refusal} `omc config` lists the keys.")
     _rewrite(file, lambda text: jsonc.with_value(text, path, value))
 
 

@@ -27,6 +27,7 @@ SEGMENTS = {
     "memory": ("full", 0, "knowledge:memory"),
     "preferences": ("full", 0, "knowledge:preferences"),
 }
+SEGMENT_ALIASES = {"mcp": "agents", "proxy": "route", "usage": "balance"}
 PRESETS = {"minimal": 0, "standard": 1, "focused": 1, "full": 2}
 SEPARATOR = " · "
 COLOUR = re.compile("\x1b.[0-9]+m")

@@ -15,7 +15,7 @@ from omc.crew.workers import NAMES as WORKERS
 from omc.engine.workflows import PLANNING_PARTS
 from omc.gateway.providers import BUILT_IN, Catalog
 from omc.hosts.hooks import SWITCHES
-from omc.hosts.hud import SEGMENTS
+from omc.hosts.hud import SEGMENT_ALIASES, SEGMENTS
 from omc.hosts.skill_files import skills
 
 PROVIDERS = {"google": "gemini", "kimi-for-coding": "kimi", "zai-coding-plan": "zai", "zhipuai": "zhipu"}
@@ -23,7 +23,6 @@ PROTOCOLS = {"anthropic-compatible": "anthropic", "openai-compatible": "openai-c
 LEVELS = {"LOW": "haiku", "MEDIUM": "sonnet", "HIGH": "opus"}
 HOOKS = {"directory-agents-injector": "agents-md", "ralph-loop": "loop", "think-mode": "hints"}
 SKILLS = {"frontend-ui-ux": "frontend-design"}
-SEGMENT_NAMES = {"mcp": "agents", "proxy": "route", "usage": "balance"}
 NEEDED_ROLES = {"executor", "code-reviewer", *(part for parts in PLANNING_PARTS.values() for part in parts)}
 ADVERSARIES = ("critic", "code-reviewer", "security-reviewer")
 CHANNEL_KEYS = {
@@ -196,10 +195,14 @@ OPENCODE: dict[str, Rule] = {
     **_routes("agents", role),
     **{f"agents.*.permission.{tool}": to(f"agents.*.permission.{tool}", star=role) for tool in Rules.model_fields},
     "agents.*.disable": _agent_off,
+    "agents.*.thinking": because("A role has a reasoningEffort here, and no budget of tokens."),
     **_routes("categories", as_it_is),
     "background_task.providerConcurrency.*": to("concurrency.perProvider.*", star=lambda _, n: PROVIDERS.get(n, n)),
     "background_task.modelConcurrency.*": to("concurrency.perModel.*", star=model),
     "runtime_fallback.cooldown_seconds": to("fallbackCooldown"),
+    "runtime_fallback.*": because("A role moves to its fallbackModels whenever its model is limited or overloaded."),
+    "experimental.task_system": because("omc's task tools are always there."),
+    "tmux": because("`omc team --tmux` gives each worker a pane, and `omc logs -f` follows a task."),
     "disabled_agents.*": to("disabledAgents", spare_role, is_member=True),
     "disabled_hooks.*": to("disabledHooks", one_of(lambda: SWITCHES, HOOKS), is_member=True),
     "disabled_skills.*": _skill_off,
@@ -211,6 +214,7 @@ CLAUDE: dict[str, Rule] = {
     "$schema": nothing,
     "providers.*": _provider,
     "agents.*": _agent_at_provider,
+    "memory.aiProviderPriority": because("Notes are merged by the model of the conversation that asks for it."),
     "concurrency.global": to("concurrency.global"),
     "concurrency.per_provider.*": to("concurrency.perProvider.*"),
     **{
@@ -221,7 +225,7 @@ CLAUDE: dict[str, Rule] = {
 STATUS_LINE: dict[str, Rule] = {
     "enabled": to("hud.enabled"),
     "preset": to("hud.preset"),
-    "segments.*.enabled": to("hud.segments.*", star=one_of(lambda: SEGMENTS, SEGMENT_NAMES)),
+    "segments.*.enabled": to("hud.segments.*", star=one_of(lambda: SEGMENTS, SEGMENT_ALIASES)),
 }
 CLAUDECODE: dict[str, Rule] = {
     "$schema": nothing,
