@@ -3,6 +3,7 @@
 import fcntl
 import json
 import time
+from contextlib import suppress
 
 from omc.base import db
 from omc.base.state import state_path
@@ -64,7 +65,7 @@ def wake() -> None:
     """Starts the sender, if anything waits and there is none. It inherits the lock as its stdout."""
     if not count("waiting"):
         return
-    with open(state_path("outbox.lock"), "a") as lock:
+    with suppress(OSError), open(state_path("outbox.lock"), "a") as lock:  # the next to wake it will try again
         if take(lock.fileno()):
             from omc.base.detach import spawn_detached
 

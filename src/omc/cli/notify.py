@@ -148,13 +148,13 @@ def config_stop_callback(
         warn([f"{name} takes no tags."])
     if strange := [key for key in changes if key not in type(before).model_fields]:
         raise UsageError(f"{FLAGS[strange[0]]} is not for {name}.")
-    if "path" in changes and not changes["path"].startswith("~"):
-        changes["path"] = os.path.abspath(changes["path"])
     missing = [key for key in before.missing if key not in changes]
     for key in missing if changes.get("enabled") else ():
         if not sys.stdin.isatty():
             raise UsageError(f"{name} needs {' and '.join(FLAGS[each] for each in missing)}.")
         changes[key] = click.prompt(FLAGS[key][2:], hide_input=to_camel(key) == SECRET_KEYS.get(name), err=True)
+    if "path" in changes and not changes["path"].startswith("~"):
+        changes["path"] = os.path.abspath(changes["path"])
     if before.missing and not missing:
         changes.setdefault("enabled", True)
     _store(name, {to_camel(key): value for key, value in changes.items()})

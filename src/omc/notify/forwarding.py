@@ -1,7 +1,9 @@
 """The hooks' half of OpenClaw forwarding, which reads the user's file only as far as it must to queue an event."""
 
 import os
+import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from omc.base.state import state_path
 
 CHANNEL = "openclaw"
 REPLY_VARIABLES = {f"reply{name}": f"OPENCLAW_REPLY_{name.upper()}" for name in ("Channel", "Target", "Thread")}
+SECRET_FIELD = re.compile("^url$|auth|token|key|secret|cookie", re.I)
 LOG_LIMIT_BYTES = 1_000_000
 
 
@@ -23,7 +26,13 @@ def settings_file() -> Path:
 
 
 def read(file: Path) -> Any:
-    return jsonc.parse(read_user_file(file), file)
+    settings = jsonc.parse(read_user_file(file), file)
+    with suppress(AttributeError, TypeError):
+        for gateway in settings.get("gateways", {}).values():
+            for name, value in {**gateway.get("headers", {}), "url": gateway.get("url")}.items():
+                if SECRET_FIELD.search(name):
+                    learn(str(value))
+    return settings
 
 
 def queue(event: str, context: dict[str, str]) -> None:
@@ -32,9 +41,6 @@ def queue(event: str, context: dict[str, str]) -> None:
     try:
         hook = settings.get("hooks", {}).get(event)
         is_wanted = settings.get("enabled") and hook and hook.get("enabled", True)
-        for gateway in settings.get("gateways", {}).values():
-            for value in gateway.get("headers", {}).values():
-                learn(str(value))
     except AttributeError:
         raise UsageError(f"{file} is not of the right form. `omc notify` says where.") from None
     if is_logged:

@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
-from omc.base.config.notifications import Address, Secret
+from omc.base.config.notifications import Address
 from omc.base.config.section import Section, Text
 from omc.base.errors import UsageError
-from omc.base.redact import learn
 from omc.notify import forwarding, transport
 
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -30,8 +29,8 @@ EVENTS = (
 
 
 class Gateway(Section):
-    url: Annotated[Address, AfterValidator(learn)] | None = None
-    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[Secret, Field(pattern="^[ -~]+$")]] = {}
+    url: Address | None = None
+    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[Text, Field(pattern="^[ -~]+$")]] = {}
     method: Literal["POST", "PUT"] = "POST"
     command: Text | None = None
     timeout: Annotated[float, Field(gt=0, le=600_000)] = 10_000

@@ -1,0 +1,1 @@
+"""Runs and conversations in the system tray."""

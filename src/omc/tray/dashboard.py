@@ -1,0 +1,72 @@
+"""Opens a page of a dashboard that lives as long as the tray does."""
+
+import json
+import secrets
+import subprocess
+import sys
+import threading
+import webbrowser
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from omc.base.errors import OmcError
+
+BROWSER_PATIENCE_SECONDS = 120
+# It ends the server alone, however the tray ends. Runs that were resumed from the dashboard go on.
+UNTIL_STDIN_CLOSES = 'exec 3<&0; { read -r _ <&3; kill $$; } >/dev/null 2>&1 & exec "$@"'
+
+
+class Dashboard:
+    def __init__(self) -> None:
+        self._server: subprocess.Popen[str] | None = None
+        self._url, self._starting = "", threading.Lock()
+
+    def open(self, page: str = "") -> None:
+        with self._starting:
+            if not self._server or self._server.poll() is not None:
+                argv = [
+                    "/bin/sh",
+                    "-c",
+                    UNTIL_STDIN_CLOSES,
+                    "sh",
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "omc",
+                    "web",
+                    "--json",
+                    "--no-open",
+                ]
+                self._server = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                assert self._server.stdout
+                if not (said := self._server.stdout.readline()).startswith('{"url"'):
+                    raise OmcError("The dashboard did not start. `omc web` says why.")
+                self._url = json.loads(said)["url"]
+        _show_in_browser(self._url + page)
+
+
+def _show_in_browser(url: str) -> None:
+    """By way of an address that works once: other users of the machine can read a browser's arguments."""
+    ticket = f"/{secrets.token_hex(20)}"
+
+    class Redirect(BaseHTTPRequestHandler):
+        timeout = BROWSER_PATIENCE_SECONDS
+
+        def do_GET(self) -> None:
+            if not secrets.compare_digest(self.path.encode(), ticket.encode()):
+                return self.send_error(404)
+            self.send_response(303)
+            self.send_header("Location", url)
+            return self.end_headers()
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    def serve_once() -> None:
+        with server:
+            server.handle_request()
+
+    server = HTTPServer(("127.0.0.1", 0), Redirect)
+    server.timeout = BROWSER_PATIENCE_SECONDS
+    threading.Thread(target=serve_once, daemon=True).start()
+    if not webbrowser.open(f"http://127.0.0.1:{server.server_port}{ticket}"):
+        raise OmcError("No browser was found. `omc web` prints the dashboard's address.")

@@ -1,0 +1,143 @@
+"""Puts the menu in the tray with pystray, and keeps it up to date."""
+
+import logging
+import os
+import sqlite3
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from omc.base.errors import OmcError, UsageError
+from omc.base.paths import state_dir
+from omc.base.redact import redact
+from omc.base.text import one_line
+from omc.tray.dashboard import Dashboard
+from omc.tray.menu import WIDTH, Entry, Look, look
+
+POLL_SECONDS = 2
+SIZE = 64
+AMBER, BLUE, GREY = "#e8930c", "#2f7de1", "#737b86"
+NO_MENU = (
+    "This Python has no GTK, so the icon has no menu: it shows what is going on, and a click opens the dashboard. "
+    "For the menu, install python3-gi and gir1.2-ayatanaappindicator3-0.1 (Debian's names), and install omc with the "
+    "system's Python and --system-site-packages."
+)
+NO_TRAY = "This desktop has no tray that takes the icon. `omc web` shows the same in a browser."
+
+Warn = Callable[[Iterable[str]], None]
+
+
+def show(warn: Warn) -> None:
+    if sys.platform != "darwin" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise UsageError("There is no display, so there is no tray. `omc status --all` and `omc web` show the same.")
+    try:
+        import PIL  # noqa: F401
+        import pystray
+    except ModuleNotFoundError:
+        raise UsageError("The tray needs an extra. In omc's clone, run: pip install '.[menubar]'") from None
+    except Exception as error:  # the import opens the display, and each backend has errors of its own
+        raise UsageError(f"Cannot open the display, so there is no tray: {error}") from None
+    try:
+        lock = FileLock(state_dir() / "menubar.lock").acquire(blocking=False)
+    except Timeout:
+        raise UsageError("omc is in the tray already.") from None
+    with lock:
+        _Tray(pystray, warn).run()
+
+
+class _Tray(logging.Handler):
+    def __init__(self, pystray: Any, warn: Warn) -> None:
+        super().__init__()
+        self._pystray, self._warn, self._dashboard = pystray, warn, Dashboard()
+        self._icon = pystray.Icon("omc", self._picture(Look(0, 0, ())), "omc")
+        self._problem = self._fault = ""
+        self._changed = threading.Event()
+
+    def run(self) -> None:
+        logging.getLogger("pystray").addHandler(self)
+        self._warn([] if self._icon.HAS_MENU else [NO_MENU])
+        self._icon.run(lambda _: threading.Thread(target=self._follow_or_stop, daemon=True).start())
+        if self._fault:
+            raise OmcError(self._fault)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """pystray only logs that it has no tray to dock in."""
+        self._fault = NO_TRAY if "dock" in record.getMessage() else self.format(record)
+        self._icon.stop()
+
+    def _follow_or_stop(self) -> None:
+        """An icon that no longer changes would say that all is well."""
+        try:
+            self._follow()
+        except Exception:
+            logging.getLogger("pystray").exception("The tray has failed.")
+
+    def _follow(self) -> None:
+        shown = None
+        while True:
+            try:
+                now = look(self._dashboard.open)
+            except (OmcError, OSError, sqlite3.Error) as error:
+                now = Look(0, 0, ((Entry(one_line(str(error), WIDTH)),),))
+            if shown != (now, self._problem):
+                self._draw(now)
+                shown = now, self._problem
+            self._changed.wait(POLL_SECONDS)
+            self._changed.clear()
+
+    def _draw(self, now: Look) -> None:
+        menu = self._pystray.Menu
+        items = [self._item(Entry(self._problem)), menu.SEPARATOR] if self._problem else []
+        for section in now.sections:
+            items += [*map(self._item, section), menu.SEPARATOR]
+        items.append(
+            self._item(Entry("Open the dashboard", self._dashboard.open), default=self._icon.HAS_DEFAULT_ACTION)
+        )
+        self._icon.menu = menu(*items, self._item(Entry("Quit", self._icon.stop)))
+        self._icon.icon, self._icon.visible = self._picture(now), True
+        self._icon.title = now.summary  # which pystray passes on only for an icon that is visible
+
+    def _item(self, entry: Entry, default: bool = False) -> Any:
+        def click() -> None:
+            threading.Thread(target=self._act, args=(entry,), daemon=True).start()
+
+        return self._pystray.MenuItem(
+            entry.label,
+            self._pystray.Menu(*map(self._item, entry.inside)) if entry.inside else click,
+            checked=None if entry.is_chosen is None else lambda _: bool(entry.is_chosen),
+            radio=True,
+            default=default,
+            enabled=bool(entry.action or entry.inside),
+        )
+
+    def _act(self, entry: Entry) -> None:
+        self._problem = ""
+        try:
+            if entry.action:
+                entry.action()
+        except (OmcError, OSError) as error:
+            self._warn([redact(str(error))])
+            self._problem = one_line(redact(f"{entry.label}: {error}"), 2 * WIDTH)
+        self._changed.set()
+
+    def _picture(self, now: Look) -> Any:
+        return _badge(now, SIZE // 4 if self._pystray.Icon.HAS_MENU else 0)  # plain X has no transparent corners
+
+
+def _badge(now: Look, radius: int) -> Any:
+    """Amber with the number of runs that need a person, else blue with the number running, else a grey ring."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    number, colour = (now.waiting, AMBER) if now.waiting else (now.running, BLUE if now.running else GREY)
+    image = Image.new("RGBA", (SIZE, SIZE))
+    draw = ImageDraw.Draw(image)
+    draw.rounded_rectangle((0, 0, SIZE - 1, SIZE - 1), radius, colour)
+    if number:
+        font = ImageFont.load_default(SIZE * 3 // 4)
+        draw.text((SIZE / 2, SIZE / 2), str(number) if number < 10 else "9+", "white", font, "mm", stroke_width=1)
+    else:
+        draw.ellipse((SIZE / 4, SIZE / 4, SIZE * 3 / 4, SIZE * 3 / 4), outline="white", width=SIZE // 10)
+    return image

@@ -1,0 +1,112 @@
+"""What the tray shows, as plain values that can be compared from one look to the next."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import groupby
+
+from omc.base.errors import OmcError
+from omc.base.text import count, one_line
+from omc.engine.result import RunResult
+from omc.engine.runs import detached, manage, overview, store
+from omc.gateway import control, state
+from omc.knowledge.history import conversations
+
+MOST_OF_A_KIND = 8
+SLOW_FACTS_SECONDS = 30
+WIDTH = 70
+
+
+@dataclass(frozen=True)
+class Entry:
+    """With no action and nothing inside, it is only read."""
+
+    label: str
+    action: Callable[[], object] | None = field(default=None, compare=False)
+    inside: tuple["Entry", ...] = ()
+    is_chosen: bool | None = None
+
+
+@dataclass(frozen=True)
+class Look:
+    waiting: int
+    running: int
+    sections: tuple[tuple[Entry, ...], ...]
+
+    @property
+    def summary(self) -> str:
+        waiting = f"{count(self.waiting, 'run')} {'needs' if self.waiting == 1 else 'need'} you"
+        parts = [waiting] * bool(self.waiting) + [f"{self.running} running"] * bool(self.running)
+        return f"omc: {', '.join(parts) or 'nothing is running'}"
+
+
+def look(open_page: Callable[[str], None]) -> Look:
+    runs = overview.glance(None)
+    groups = {"Needs you": runs.waiting, "Running": runs.working, "Ready to apply": runs.ready}
+    sections = {heading: _runs(each, open_page) for heading, each in groups.items()}
+    sections["Conversations"] = list(_conversations()) or [Entry("Start one with omc cc to switch its model here")]
+    shown = tuple((Entry(heading), *entries) for heading, entries in sections.items() if entries)
+    return Look(len(runs.waiting), len(runs.working), shown)
+
+
+def _runs(runs: list[RunResult], open_page: Callable[[str], None]) -> list[Entry]:
+    more = [Entry(f"and {len(runs) - MOST_OF_A_KIND} more", partial(open_page, ""))] * (len(runs) > MOST_OF_A_KIND)
+    return [*(_run(run, open_page) for run in runs[:MOST_OF_A_KIND]), *more]
+
+
+def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:
+    doing = f"{run.stage or run.workflow}, round {run.iterations or 1}" if run.status == "running" else run.reason
+    inside = [Entry(one_line(doing or run.status, WIDTH)), Entry("Open", partial(open_page, f"runs/{run.id}"))]
+    if run.status in ("paused", "interrupted") and not store.hosts_loop(run.id):
+        inside.append(Entry("Resume", partial(detached.resume, run.id)))
+    if run.status in manage.UNFINISHED:
+        inside.append(Entry("Cancel", partial(manage.cancel, run.id)))
+    elif run.status == "verified":
+        inside.append(Entry("Apply", partial(manage.apply, run.id)))
+    if run.status != "running":
+        inside.append(Entry("Dismiss", partial(overview.dismiss, run.id)))
+    label = f"{one_line(os.path.basename(run.workspace), 20)}: {one_line(run.goal, 40)} ({run.status})"
+    return Entry(label, inside=tuple(inside))
+
+
+def _conversations() -> Iterator[Entry]:
+    period = int(time.time() // SLOW_FACTS_SECONDS)
+    for proxy in control.proxies():
+        scopes = [(each.id, _title(each.id, period), each.route) for each in reversed(proxy.conversations)]
+        for scope, title, route in scopes or [(proxy.id, "new", proxy.route)]:
+            label = f"{one_line(os.path.basename(proxy.project), 20)}: {title} ({route})"
+            yield Entry(label, inside=_switch(scope, proxy, route, period))
+
+
+def _switch(scope: str, proxy: control.Proxy, route: str, period: int) -> tuple[Entry, ...]:
+    def choice(label: str, model: str) -> Entry:
+        return Entry(
+            label,
+            lambda: control.switch(scope, model, control.catalog_for(proxy.project), proxy.id),
+            is_chosen=model == route,
+        )
+
+    try:
+        models = _models(proxy.project, period)
+    except OmcError as error:
+        return (Entry(one_line(str(error), WIDTH)),)
+    providers = [
+        Entry(provider, inside=tuple(choice(name.partition("/")[2], name) for name in names))
+        for provider, names in groupby(models, lambda name: name.partition("/")[0])
+    ]
+    return (choice("Claude", state.CLAUDE), *(providers or [Entry("Add a key with omc auth login")]))
+
+
+@lru_cache
+def _models(project: str, _period: int) -> list[str]:
+    return list(control.choices(control.catalog_for(project)))
+
+
+@lru_cache
+def _title(conversation: str, _period: int) -> str:
+    with suppress(OmcError):
+        return one_line(conversations.info(conversation, only_this=True)["title"], 40)
+    return conversation[:8]
