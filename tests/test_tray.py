@@ -24,7 +24,6 @@ os.rename(os.path.expanduser("~/draft"), os.path.expanduser("~/page"))
 def desktop():
     with private_desktop() as desktop:
         desktop.start("trayer", "--edge", "top", "--align", "left", "--height", "32")
-        wait_for(lambda: desktop.ask("xdotool", "search", "--onlyvisible", "--class", "trayer"))
         write(Path.home(), {"browser": BROWSER})
         (Path.home() / "browser").chmod(0o755)
         os.environ["BROWSER"] = str(Path.home() / "browser")
@@ -32,11 +31,13 @@ def desktop():
 
 
 def icon_says(desktop, words):
-    wait_for(lambda: time.sleep(0.2) or desktop.ask("xdotool", "search", "--onlyvisible", "--name", f"^omc: {words}$"))
+    wait_for(
+        lambda: time.sleep(0.2) or desktop.ask("xdotool", "search", "--onlyvisible", "--name", f"^omc: {words}$"), 20
+    )
 
 
 def opened_page():
-    wait_for((Path.home() / "page").exists)
+    wait_for((Path.home() / "page").exists, 25)
     return (Path.home() / "page").read_text().split("\n", 2)
 
 
@@ -66,9 +67,14 @@ def test_a_click_opens_a_dashboard_that_ends_with_the_tray(world, desktop):
 
 
 @pytest.mark.slow
-def test_without_a_tray_it_says_so(world):
-    with private_desktop():
-        assert "no tray" in world.omc("menubar", env={"PYSTRAY_BACKEND": "xorg"}).err
+def test_without_a_tray_it_says_so_and_waits_for_one(world):
+    with private_desktop() as desktop:
+        tray = world.start("menubar", env={"PYSTRAY_BACKEND": "xorg"})
+        assert "no tray" in tray.stderr.readline() + tray.stderr.readline()
+        desktop.start("trayer")
+        icon_says(desktop, "nothing is running")
+        tray.terminate()
+        world.wait(tray)
     assert "Cannot open the display" in world.omc("menubar").err
 
 

@@ -25,7 +25,7 @@ NO_MENU = (
     "For the menu, install python3-gi and gir1.2-ayatanaappindicator3-0.1 (Debian's names), and install omc with the "
     "system's Python and --system-site-packages."
 )
-NO_TRAY = "This desktop has no tray that takes the icon. `omc web` shows the same in a browser."
+NO_TRAY = "This desktop has no tray, so the icon waits for one. `omc web` shows the same in a browser."
 
 Warn = Callable[[Iterable[str]], None]
 
@@ -50,10 +50,16 @@ def show(warn: Warn) -> None:
 
 class _Tray(logging.Handler):
     def __init__(self, pystray: Any, warn: Warn) -> None:
+        from omc.tray import plain_x
+
         super().__init__()
         self._pystray, self._warn, self._dashboard = pystray, warn, Dashboard()
-        self._icon = pystray.Icon("omc", self._picture(Look(0, 0, ())), "omc")
+        self._icon = (pystray.Icon if pystray.Icon.HAS_MENU else plain_x.Icon)(
+            "omc", self._picture(Look(0, 0, ())), "omc"
+        )
         self._problem = self._fault = ""
+        self._shown: tuple[Look, str] | None = None
+        self._has_missed_the_tray = False
         self._changed = threading.Event()
 
     def run(self) -> None:
@@ -64,9 +70,13 @@ class _Tray(logging.Handler):
             raise OmcError(self._fault)
 
     def emit(self, record: logging.LogRecord) -> None:
-        """pystray only logs that it has no tray to dock in."""
-        self._fault = NO_TRAY if "dock" in record.getMessage() else self.format(record)
-        self._icon.stop()
+        """pystray only logs its faults. At a login the panel may come after us, and drawing again docks in it."""
+        if "dock" in record.getMessage():
+            self._warn([] if self._has_missed_the_tray else [NO_TRAY])
+            self._shown, self._has_missed_the_tray = None, True
+        else:
+            self._fault = self.format(record)
+            self._icon.stop()
 
     def _follow_or_stop(self) -> None:
         """An icon that no longer changes would say that all is well."""
@@ -76,15 +86,14 @@ class _Tray(logging.Handler):
             logging.getLogger("pystray").exception("The tray has failed.")
 
     def _follow(self) -> None:
-        shown = None
         while True:
             try:
                 now = look(self._dashboard.open)
             except (OmcError, OSError, sqlite3.Error) as error:
                 now = Look(0, 0, ((Entry(one_line(str(error), WIDTH)),),))
-            if shown != (now, self._problem):
+            if self._shown != (now, self._problem):
+                self._shown = now, self._problem
                 self._draw(now)
-                shown = now, self._problem
             self._changed.wait(POLL_SECONDS)
             self._changed.clear()
 
