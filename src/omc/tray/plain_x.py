@@ -1,4 +1,4 @@
-"""pystray's icon for X without GTK, with two faults of its version 0.19 mended."""
+"""pystray's icon for X without GTK, with the faults of its version 0.19 mended."""
 
 from typing import Any
 
@@ -18,3 +18,8 @@ class Icon(pystray.Icon):  # type: ignore[misc]
         """It asks to be docked at each new picture, at which a tray may drop it."""
         if not self._systray_manager:
             super()._dock_window()
+
+    def _update_title(self) -> None:
+        """It leaves the request unsent until the next event."""
+        super()._update_title()
+        self._display.sync()
