@@ -45,7 +45,7 @@ class Look:
 
 def look(open_page: Callable[[str], None]) -> Look:
     runs = overview.glance(None)
-    groups = {"Needs you": runs.waiting, "Running": runs.working, "Ready to apply": runs.ready}
+    groups = {"Needs you": runs.waiting, "Running": runs.working, "Ready to apply": overview.ready_to_apply(None)}
     sections = {heading: _runs(each, open_page) for heading, each in groups.items()}
     sections["Conversations"] = list(_conversations()) or [Entry("Start one with omc cc to switch its model here")]
     shown = tuple((Entry(heading), *entries) for heading, entries in sections.items() if entries)
