@@ -12,7 +12,7 @@ def id_in(text):
 
 def test_task_look_at_and_the_background(world):
     world.commit(
-        CALC | {".gitignore": "*.png", ".agents/skills/tabs/SKILL.md": "---\nname: tabs\n---\nAlways use tabs."}
+        CALC | {".gitignore": "*.png", ".opencode/skills/tabs/SKILL.md": "---\nname: tabs\n---\nAlways use tabs."}
     )
     world.write({"shot.png": "pixels"})
     hang = {"run": f"echo $$ > {world.folder}/pid; exec sleep 300"}
@@ -44,6 +44,7 @@ def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(wo
     world.script(FIX, {"write": {"notes": "", "calc.py": FIXED.replace("a + b", "b + a")}})
     world.configure(checks=["sh check.sh"])
     with served(world) as tools:
+        assert "needs a `message`" in tools.error("coworker_task", action="send", target="scripted")
         first = id_in(tools("coworker_task", action="send", target="scripted", message="Fix add"))
         assert "not applied" in tools("background_output", task_id=first, block=True)
         assert "+    return a + b" in tools("coworker_task", action="diff")

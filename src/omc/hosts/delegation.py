@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from omc.base import front_matter, loops
+from omc.base.config.skill_servers import project_skills, user_skills
 from omc.base.errors import UsageError, unknown_name
 from omc.base.files import read_user_file
 from omc.base.paths import run_dir
-from omc.base.project import locate
+from omc.base.project import Place, locate
 from omc.base.text import one_line
 from omc.crew.roster import load_roster
 from omc.engine.execution.bench import logs_dir
@@ -22,7 +23,6 @@ from omc.hosts.briefing import with_knowledge
 from omc.hosts.marks import Marks
 from omc.hosts.skill_files import skills
 
-SKILL_FOLDERS = (".omc/skills", ".claude/skills", ".agents/skills")
 LARGEST_ATTACHMENT_BYTES = 50_000_000
 RECENT_LINES = 40
 
@@ -43,7 +43,7 @@ def hand_over(origin: Origin, prompt: str, skill_names: Sequence[str], choices: 
     options = {**origin.options, **choices}
     place, loaded = settings_for(options)
     role = load_roster(place, loaded.config).get(options.get("role") or "executor")
-    guidance = "\n\n".join(_skill_texts(place.workspace, skill_names))
+    guidance = "\n\n".join(_skill_texts(place, skill_names))
     if role.writes:
         prepared = with_knowledge(prepare_run(prompt, cast(RunOptions, options)))
     else:
@@ -63,7 +63,10 @@ def look_at(origin: Origin, path: str, question: str) -> str:
     """From a copy, since git often ignores a screenshot, and the run's checkout would then lack it."""
     file, workspace = Path(origin.cwd, path).resolve(), locate(origin.cwd).workspace
     if not (file.is_relative_to(workspace) and file.is_file()) or file.stat().st_size > LARGEST_ATTACHMENT_BYTES:
-        raise UsageError(f"{path} is not a file of at most {LARGEST_ATTACHMENT_BYTES // 10**6} MB inside the project.")
+        raise UsageError(
+            f"{path} is not a file of at most {LARGEST_ATTACHMENT_BYTES // 10**6} MB inside the project. "
+            "Read one that lies elsewhere yourself, or have the user copy it in."
+        )
     options = origin.options | {"team": "1", "role": "visual-analyst"}
     prepared = prepare_question(question, "task", cast(RunOptions, options))
     folder = run_dir(prepared.spec.id) / "attachments"
@@ -102,6 +105,8 @@ def account_of(run_id: str) -> str:
 
 
 def act(origin: Origin, action: str, name: str, message: str, choices: Mapping[str, Any]) -> str:
+    if action in ("send", "fork") and not message.strip():
+        raise UsageError(f"{action} needs a `message` that says what to do.")
     if action == "send" and not name:
         return account_of(hand_over(origin, message, (), choices))
     if action == "status" and not name:
@@ -132,13 +137,9 @@ def act(origin: Origin, action: str, name: str, message: str, choices: Mapping[s
     return account_of(run_id)
 
 
-def _skill_texts(workspace: Path, names: Sequence[str]) -> Iterator[str]:
-    folders = [root / folder for root in (Path.home(), workspace) for folder in SKILL_FOLDERS] if names else []
-    files = {
-        f.parent.name if f.name == "SKILL.md" else f.stem: f
-        for d in folders
-        for f in (*d.glob("*.md"), *d.glob("*/SKILL.md"))
-    }
+def _skill_texts(place: Place, names: Sequence[str]) -> Iterator[str]:
+    found = [*user_skills(), *project_skills(place)] if names else []
+    files = {file.parent.name if file.name == "SKILL.md" else file.stem: file for file in found}
     built_in = {skill.name: skill.body for skill in skills([])} if names else {}
     for name in (name.removeprefix("omc:") for name in names):
         if name not in files and name not in built_in:
