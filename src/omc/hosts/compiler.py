@@ -9,7 +9,7 @@ from omc.base.config.load import audience_of, channels_file, load, project_files
 from omc.base.errors import OmcError
 from omc.base.paths import user_config_dir
 from omc.base.project import Place, locate
-from omc.crew.roster import load_roster
+from omc.crew.roster import ALIASES, load_roster
 from omc.hosts.compiled import stamps
 from omc.hosts.install import installed
 from omc.knowledge import preferences, skills
@@ -37,6 +37,7 @@ def compile_settings(cwd: str) -> dict[str, Any]:
     watched = [user_file(), *project_files(place), *folders, *(file for each in folders for file in each.glob("*.md"))]
     knowledge, sources = _knowledge(place, warnings)
     watched += [channels_file(), trust.stamp_file()]
+    enabled = [name for name, role in roles.items() if not role.disabled]
     return {
         **knowledge,
         "audience": audience_of(place, config),
@@ -47,6 +48,7 @@ def compile_settings(cwd: str) -> dict[str, Any]:
         "hasGit": place.has_git,
         "warnings": warnings,
         "disabledAgents": [name for name, role in roles.items() if role.disabled],
+        "agentNames": {alias: name for alias, name in ALIASES.items() if name in enabled} | {n: n for n in enabled},
         "rules": {name: role.permission for name, role in roles.items() if role.permission},
         **config.model_dump(mode="json", include=HOT_KEYS),
     }

@@ -64,6 +64,8 @@ LAST_OF_A_LIST = re.compile(r"\b\w{1,3}, ?uw\W*$")
 GO_ON = re.compile(rf"(?P<name>{_NAME}|execute|omc)(?::? (?:continue|resume|go on))?[.!]?", re.I)
 WITH_A_FILE = re.compile(r"execute:? (?P<task>\S+\.(?:md|json)\b.*)", re.S)
 HINT = re.compile(r"(deepsearch|ultrathink)(?::| (?:for|about|on|through|where|how|why|what|the|this)\b)", re.I)
+# No English words, so one at either end of a prompt was probably meant to start its mode.
+AT_AN_END = re.compile(r"\A(ulw|ultrawork|ralplan)\s.*[^?\uff1f]\Z|\s(ulw|ultrawork|ralplan)[.!]?\Z", re.S)
 LONGEST_TRAILING_FORM = 20_000
 
 

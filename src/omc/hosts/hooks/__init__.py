@@ -24,6 +24,8 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("", "switch:take_command"),
         ("loop", "modes:take_prompt"),
         ("hints", "modes:give_hint"),
+        ("hints", "mentions:begin_plan"),
+        ("hints", "mentions:name_agents"),
         ("", "repeats:forget"),
         ("", "rate_limit:forget"),
         ("notifications", "notices:forget_question"),

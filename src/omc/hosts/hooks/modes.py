@@ -33,6 +33,10 @@ def take_prompt(event: Event, answer: Answer) -> None:
     mode, rest = _asked_for(event, prompt) or ("", "")
     if not mode:
         tell_verdict(event, answer)
+        if not live and not COMMAND.match(prompt) and (found := keywords.AT_AN_END.search(prompt.strip())):
+            word = found[1] or found[2]
+            if _asked_for(event, f"{word}: TASK"):
+                answer.messages.append(f"{word} was read as a mention, and started nothing. `{word}: TASK` starts it.")
     if mode == "cancel":
         answer.refusal = _cancel(live) if live else "No loop is running in this conversation."
     elif live and (mode == "resume" or (mode not in ("", "verify") and not rest.strip())):
