@@ -121,6 +121,8 @@ def test_the_status_line_and_its_presets(world, host):
     assert host.status_line(**HOST_SENDS) == "my project · agent"
     assert world.omc("hud", stdin=json.dumps(HOST_SENDS), env={"NO_COLOR": "1"}).out == "my project · agent\n"
     assert host.status_line({"OMC_OFF": "1"}) == ""
+    assert "Off: model, route," in world.omc("statusline", "toggle", "proxy").out
+    assert "--enable" in world.omc("statusline", "--disable").out and host.status_line(**HOST_SENDS) == ""
 
 
 def test_the_status_line_follows_a_loop_and_its_agents(world, host):
@@ -157,5 +159,7 @@ def test_styles(world, host, home):
     styles = world.omc("style", "list", "--json").json
     assert (len(styles), [style["name"] for style in styles if style["active"]]) == (6, ["mine"])
     assert "alone next time" in world.omc("style", "show", "teaching").out
+    assert "Say here how" in world.omc("style", "show").out
     world.omc("style", "reset")
+    assert "Claude Code's own, default" in world.omc("style", "show").out
     assert list(json.loads((home / ".claude/settings.json").read_text())) == ["statusLine"]

@@ -1,12 +1,15 @@
 """The command line: parse, call, print. A command's module is imported only when it is used."""
 
+import os
 import sys
 from importlib import import_module
 from keyword import iskeyword
+from typing import Any
 
 import click
 
 from omc.base.errors import nearest
+from omc.cli import signposts
 
 # For each heading: a command, its module, and its line in `omc --help`.
 COMMANDS = {
@@ -75,6 +78,16 @@ MODULES = {name: module for rows in COMMANDS.values() for name, module, _ in row
 
 
 class LazyGroup(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            signposts.refuse_command(args)
+        with signposts.explaining_options():
+            return super().parse_args(ctx, [*args[1:], "--help"] if args[:1] == ["help"] else args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with signposts.explaining_options():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)
 
@@ -105,7 +118,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        omc(prog_name="omc")
+        omc(prog_name="omc", color=False if os.environ.get("NO_COLOR") else None)
     except Exception as error:
         from omc.cli.printing import fail
 

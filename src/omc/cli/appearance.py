@@ -9,7 +9,7 @@ from omc.base.project import locate
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.cli.setup import project_option, scope
 from omc.hosts import output_styles
-from omc.hosts.hud import PRESETS, SEGMENTS, shown
+from omc.hosts.hud import PRESETS, SEGMENT_ALIASES, SEGMENTS, shown
 from omc.hosts.install.claude import ClaudeInstaller
 
 
@@ -40,7 +40,7 @@ def preset(name: str) -> None:
 @click.argument("state", type=click.Choice(["on", "off"]), required=False)
 def toggle(segment: str, state: str | None) -> None:
     """Switch one SEGMENT on or off."""
-    if segment not in SEGMENTS:
+    if (segment := SEGMENT_ALIASES.get(segment, segment)) not in SEGMENTS:
         raise unknown_name("segment", segment, SEGMENTS)
     is_on = segment in shown(load(locate()).config.hud.model_dump())
     edit.set_value(user_file(), f"hud.segments.{segment}", state == "on" if state else not is_on)
@@ -82,10 +82,14 @@ def set_(name: str, project: bool) -> None:
 
 
 @style.command()
-@click.argument("name")
-def show(name: str) -> None:
-    """Print the style NAME."""
-    say(output_styles.read_style(name)[2])
+@click.argument("name", required=False)
+def show(name: str | None) -> None:
+    """Print the style NAME, or the one in use."""
+    if name:
+        return say(output_styles.read_style(name)[2])
+    present = output_styles.present_style(ClaudeInstaller(None))
+    texts = {known: text for known, _, text in map(output_styles.read_style, output_styles.style_files())}
+    return say(texts.get(present, f"The style in use is Claude Code's own, {present}. `omc style list` has others."))
 
 
 @style.command()
@@ -108,5 +112,7 @@ def _describe(as_json: bool = False) -> None:
     on = shown(hud.model_dump()) if hud.enabled else []
     if as_json:
         print_json({"enabled": hud.enabled, "preset": hud.preset, "segments": {name: name in on for name in SEGMENTS}})
+    elif not hud.enabled:
+        say("omc's row is hidden. `omc statusline --enable` shows it.")
     else:
         say(f"Preset: {hud.preset}\nOn: {', '.join(on)}\nOff: {', '.join(name for name in SEGMENTS if name not in on)}")

@@ -49,6 +49,8 @@ def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: b
         key = click.prompt(f"API key of {provider.name}", hide_input=True, err=True)
     else:
         key = decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The key")
+    if not key.strip():
+        raise UsageError(f"No key was given. Type the API key of {provider.name} in a terminal, or pipe it to stdin.")
     place = keys.store(provider.name, key.strip())
     if keys.source(provider.name, provider.api_key_env) == provider.api_key_env:
         warn([f"{provider.api_key_env} is set, and comes before the stored key."])

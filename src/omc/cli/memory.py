@@ -98,11 +98,12 @@ def edit(store: Memory, note_id: str) -> None:
 
 @memory.command()
 @click.argument("note_ids", metavar="ID...", nargs=-1, required=True)
+@scope_option
 @json_option
 @click.pass_obj
-def delete(store: Memory, note_ids: tuple[str, ...], as_json: bool) -> None:
+def delete(store: Memory, note_ids: tuple[str, ...], scope: str | None, as_json: bool) -> None:
     """Remove notes. They can be restored."""
-    knowing.print_removed(as_json, "memory", store.forget(*note_ids))
+    knowing.print_removed(as_json, "memory", store.forget(*note_ids, scope=scope or "all"))
 
 
 @memory.command()

@@ -7,9 +7,11 @@ from pathlib import Path
 import click
 
 from omc.base.project import locate
-from omc.cli.printing import json_option, print_json, say
+from omc.base.text import count
+from omc.cli.printing import json_option, print_json, say, warn
 from omc.hosts import install
 from omc.hosts.install import upkeep
+from omc.hosts.peers.leftovers import unheeded
 
 MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
@@ -35,6 +37,7 @@ def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool)
     wanted = hosts or (["claude"] if project else install.found())
     installers = install.installed() if installed else [install.installer(host, scope(project)) for host in wanted]
     _tell([line for installer in installers for line in installer.install()], as_json)
+    warn(unheeded(locate()))
 
 
 @click.command()
@@ -64,7 +67,11 @@ def init(force: bool, as_json: bool) -> None:
     outcome = write_layout(locate().workspace, force)
     if as_json:
         return print_json(vars(outcome))
-    say(f"Wrote {len(outcome.written)} files in .deepagents/.")
+    say(
+        f"Wrote {count(len(outcome.written), 'file')} in .deepagents/."
+        if outcome.written
+        else "Nothing needed writing."
+    )
     if outcome.kept:
         say(f"Kept these, which differ from omc's (--force replaces them): {', '.join(outcome.kept)}")
     if outcome.backup:

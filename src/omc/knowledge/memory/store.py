@@ -143,18 +143,20 @@ class Memory:
             write_atomically(file, documents.joined(fields, body, earlier))
         return notes.read(file, note.scope, note.type)
 
-    def get(self, note_id: str) -> Note:
+    def get(self, note_id: str, scope: str = "all") -> Note:
         """By its id or, where two notes have the same, by its path."""
-        found = self._select("id = ? OR path = ?", plain(note_id).removesuffix(".md"), os.fsencode(note_id))
+        condition = f"(id = ? OR path = ?) AND {self.among(scope)}"
+        found = self._select(condition, plain(note_id).removesuffix(".md"), os.fsencode(note_id))
         if len(found) > 1:
             raise UsageError(f"Several notes have that id. Name one by its path: {', '.join(n.path for n in found)}")
         if not found:
-            raise UsageError(f"There is no note {one_line(note_id)}. `omc memory list` gives their ids.")
+            kind = "note" if scope == "all" else f"{scope} note"
+            raise UsageError(f"There is no {kind} {one_line(note_id)}. `omc memory list` gives their ids.")
         return found[0]
 
-    def forget(self, *note_ids: str) -> str:
+    def forget(self, *note_ids: str, scope: str = "all") -> str:
         """Gives the id under which `trash` keeps them."""
-        paths = dict.fromkeys(Path(self.get(note_id).path) for note_id in note_ids)
+        paths = dict.fromkeys(Path(self.get(note_id, scope).path) for note_id in note_ids)
         return trash.discard("memory", f"forget {', '.join(note_ids)}", list(paths))
 
     def notes(
