@@ -18,6 +18,10 @@ from real_claude import bash
 from support import is_alive, need, pid_in, wait_for, write
 
 import omc
+from omc.base.config.schema import Config
+from omc.base.git import Git
+from omc.crew.roster import Role, built_in_roster
+from omc.fleet import terms
 from omc.testing import Say, ScriptedModel
 
 slow = pytest.mark.slow
@@ -101,6 +105,28 @@ def test_without_the_extra_one_line_says_how_to_add_it(world):
         )
         assert ended.returncode == 2
         assert ended.stderr.endswith("pip install '.[fleet]'\n") and ended.stderr.count("\n") == 1
+
+
+def test_an_order_can_only_narrow_a_machines_role():
+    rules = {"bash": {"git push": "deny", "rm": "ask"}, "webfetch": "deny"}
+    roster = built_in_roster(
+        Config.model_validate({"agents": {"executor": {"permission": rules, "permissions": "workspace"}}})
+    )
+    asked = {"bash": {"git push origin": "allow", "rm": "allow", "curl": "deny"}, "webfetch": "allow", "edit": "deny"}
+    role = terms.role_for(
+        Role(name="their-own", prompt="Go.", web=True, permissions="full", permission=asked), roster, "w"
+    )
+    assert (role.prompt, role.permissions, role.web) == ("Go.", "workspace", False)
+    assert role.permission == {"bash": rules["bash"] | {"curl": "deny"}, "webfetch": "deny", "edit": "deny"}
+
+
+def test_a_machines_trust_does_not_cover_a_commit_with_other_hooks(world):
+    world.commit({".claude/settings.json": "{}"})
+    world.git("switch", "-qc", "theirs")
+    world.commit({"a.txt": "a"})
+    world.commit({".claude/settings.json": '{"hooks": {}}'})
+    world.git("switch", "-q", "main")
+    assert [terms.is_as_trusted(Git(world.root), commit) for commit in ("theirs^", "theirs")] == [True, False]
 
 
 @slow
@@ -194,7 +220,11 @@ def test_forgetting_a_run_saves_the_files_of_a_task_that_was_at_work(world, flee
 
 @slow
 def test_a_task_that_no_machine_can_do_fails_with_the_cause(world, fleet):
-    fleet.machine("one", OWN_FILE, agents={"executor": {"permissions": "read-only"}})
+    machine = fleet.machine("one", OWN_FILE, agents={"executor": {"permissions": "read-only"}})
+    coordinator = fleet.start("1:w", "a", "--model=--yolo")
+    machine.await_saying("'--yolo' is not a name that this machine takes")
+    coordinator.terminate()
+    world.wait(coordinator)
     run = fleet.run("1:w", "a", "--permissions", "full")
     assert (run["status"], run["changed_files"], fleet.private_refs()) == ("failed", [], [])
     assert "the executor may not write on this machine (one:" in run["reason"]
@@ -244,9 +274,21 @@ def test_the_work_of_a_machine_that_was_given_up_never_lands(world, fleet):
         run = world.wait(coordinator)
     finally:
         zombie.process.send_signal(signal.SIGCONT)
-    zombie.await_saying("a: its run has withdrawn it")
+    zombie.await_saying("a: it was withdrawn")
     assert (fleet.landed(run), world.file_in(run, "a.txt"), fleet.private_refs()) == (["a"], "a two\n", [])
     assert "its machine was silent for 5 s" in run.err
+
+
+@slow
+def test_git_refuses_work_whose_ref_is_gone_before_its_machine_hears_of_it(world, fleet):
+    machine = fleet.machine("one", held(world))
+    coordinator = fleet.start("1:w", "a")
+    pid_in(world.folder / "pid")
+    coordinator.kill()
+    world.git("update-ref", "-d", *fleet.private_refs(), cwd=fleet.remote)
+    let_go(world)
+    machine.await_saying("a: it was withdrawn")
+    assert fleet.private_refs() == []
 
 
 @slow
@@ -279,6 +321,7 @@ def test_a_run_outlasts_a_restart_of_temporal(world, tmp_path):
             coordinator = fleet.start("1:w", "a")
             pid_in(world.folder / "pid")
         wait_for(lambda: "cannot be reached" in world.omc("logs").out)
+        fleet.machines[0].await_saying("Temporal cannot be reached")
         with temporal_server(tmp_path, *flags, port=port):
             let_go(world)
             run = world.wait(coordinator)
@@ -286,6 +329,31 @@ def test_a_run_outlasts_a_restart_of_temporal(world, tmp_path):
     finally:
         fleet.stop()
     assert (run["status"], (world.folder / "turns").read_text()) == ("verified", "a\n"), run.err
+
+
+@slow
+def test_a_run_whose_server_is_gone_can_be_cleaned_and_keeps_what_was_pushed(world, tmp_path):
+    port = free_port()
+    fleet = Fleet(world, f"127.0.0.1:{port}")
+    try:
+        with temporal_server(tmp_path, port=port):
+            machine = fleet.machine("one", held(world))
+            coordinator = fleet.start("1:w", "a")
+            pid_in(world.folder / "pid")
+            coordinator.kill()
+            let_go(world)
+            machine.await_saying("a: done")
+            fleet.stop()
+        assert "could not be told to stop" in world.omc("cancel").err
+        assert fleet.private_refs() == []
+        assert world.omc("clean", world.omc("show", "--json")["id"], "--json").json[0]["removed"]
+        with temporal_server(tmp_path, port=port):
+            fleet.machine("two")
+            run = world.omc("resume", "--json")
+            fleet.stop()
+    finally:
+        fleet.stop()
+    assert (run["status"], world.file_in(run, "a.txt")) == ("verified", "a one\na two\n"), run.err
 
 
 @slow

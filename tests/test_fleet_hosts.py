@@ -101,7 +101,5 @@ def test_sixty_tasks_land_once_each_while_one_host_is_killed_and_one_is_cut_off(
     assert {written[0] for written in authors.values()} == set(HOSTS)
     turns = Counter((at / "turns").read_text().split())
     assert {name for name in tasks if turns[name] > 1} == set(interrupted)
-    assert all(
-        re.search(f"{name}: (git push failed|its run has withdrawn it)", machines["cut"].said) for name in stranded
-    )
+    assert all(re.search(f"{name}: (git push failed|it was withdrawn)", machines["cut"].said) for name in stranded)
     assert fleet.private_refs() == []

@@ -28,6 +28,7 @@ from omc.engine.steps import Work
 from omc.fleet import terms, usage
 from omc.fleet.clone import Clone
 from omc.fleet.messages import Order, Progress, Report
+from omc.fleet.remote import WITHDRAWN
 
 PART = "work"
 LOG_IN_HEARTBEAT = 20_000
@@ -94,7 +95,7 @@ class Try:
                     remote = self.clone.remote.watched_by(Supervisor(desk, self.unwanted.is_set))
                     remote.push(f"{work.commit}:{order.ref}", lease=f"{order.ref}:{order.sent}")
             except (OmcError, OSError) as trouble:
-                error = str(trouble).rstrip(".")
+                error = WITHDRAWN if self.unwanted.is_set() else str(trouble).rstrip(".")
             progress, self._desk = self.progress(LOG_IN_REPORT), ""
         if error or not work:
             return Report(progress=progress, error=error, cost_usd=work.cost_usd if work else 0)

@@ -17,6 +17,7 @@ from omc.base.text import one_line
 
 TIMEOUT_SECONDS = 600
 GRACE_SECONDS = 25
+WITHDRAWN = "it was withdrawn before it could be delivered"
 PAUSES = (1, 4, 10)
 USER_INFO = re.compile(r"(?i)(https?://)([^/\s]+)@")
 NETWORK_URL = re.compile(r"(?:\w[\w+.-]*://(?:[^/]*@)?(\[.*?\]|[^/:]+)(?::\d*)?|(?:[^/@]*@)?([^/:]+):(?!//))([^?#]*)")
@@ -64,7 +65,7 @@ class Remote:
         return self.ask("ls-remote", "--", self.name, f"{prefix}*").split()[1::2]
 
     def fetch(self, ref: str, known: str) -> None:
-        """Only the objects. `known` is a commit that both sides probably have."""
+        """`known` is a commit that both sides probably have."""
         quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
         self._insist(lambda: self.ask("fetch", *quietly, f"--negotiation-tip={known}", "--", self.name, ref))
 
@@ -86,7 +87,7 @@ class Remote:
         if ended.code or ended.timed_out:
             cause = "it did not end in time" if ended.timed_out else USER_INFO.sub(r"\1", errors.text())
             if re.search(r"stale info|couldn't find remote ref", cause):
-                raise Withdrawn("its run has withdrawn it")
+                raise Withdrawn(WITHDRAWN)
             raise RemoteError(f"git {args[0]} failed for {self.repository}: {one_line(cause, 600)}")
         return os.fsdecode(b"".join(out))
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from omc.base.errors import OmcError, UsageError
 from omc.base.text import some
 from omc.engine.execution.bench import Bench
-from omc.engine.execution.tasks import TaskRunner
+from omc.engine.execution.tasks import TaskRunner, task_ref
+from omc.engine.steps import Work
 from omc.fleet import tries
 from omc.fleet.coordinator import FleetTasks
 from omc.fleet.messages import refs_of
-from omc.fleet.remote import Remote, RemoteError, find_remote, with_grace
+from omc.fleet.remote import Remote, RemoteError, Withdrawn, find_remote, with_grace
 from omc.fleet.settings import Settings
 from omc.fleet.temporal.dispatch import Dispatcher
 
@@ -52,16 +53,38 @@ def abandon(bench: Bench) -> None:
     if not _untidy(bench).exists():
         return
     settings, remote = _settings_and_remote(bench)
+    out, untold = tries.still_out(bench.spec.id), ""
     try:
-        if out := tries.still_out(bench.spec.id):
-            with Dispatcher(settings, bench.spec.id) as dispatcher, ThreadPoolExecutor(len(out)) as pool:
-                tasks = FleetTasks(dispatcher, remote, replace(bench, stopping=lambda: True))
-                list(pool.map(tasks.collect, out, out.values()))
+        try:
+            if out:
+                with Dispatcher(settings, bench.spec.id) as dispatcher, ThreadPoolExecutor(len(out)) as pool:
+                    tasks = FleetTasks(dispatcher, remote, replace(bench, stopping=lambda: True))
+                    list(pool.map(tasks.collect, out, out.values()))
+        except UsageError as error:
+            untold = str(error)
+            for file, each in out.items():
+                _salvage(bench, remote, each).save(file)
         _sweep(bench, remote)
     except OmcError as error:
         raise OmcError(
-            f"The run's work on the fleet is not tidied up. {error} Try `omc clean {bench.spec.id}`."
+            f"The run's tasks on the fleet are not tidied up. Try `omc clean {bench.spec.id}` later. {error}"
         ) from None
+    if untold:
+        raise OmcError(
+            f"The run's refs are removed and its work is kept, but its agents could not be told to stop. {untold}"
+        )
+
+
+def _salvage(bench: Bench, remote: Remote, lost: tries.Tries) -> tries.Tries:
+    """Without a report, what the machine has pushed is only something for the next try to go on from."""
+    assert lost.out
+    order, git, work = lost.out, bench.repository, lost.work
+    own = bench.ref(task_ref(order.step.task))
+    with suppress(Withdrawn):
+        remote.fetch(f"+{order.ref}:{own}", known=order.sent)
+        if (commit := git("rev-parse", own)) != order.sent:
+            work = Work(worker=str(order.role.worker), commit=commit, tree=git.tree_of(commit))
+    return lost.model_copy(update={"out": None, "ended": lost.ended + 1, "work": work})
 
 
 def _settings_and_remote(bench: Bench) -> tuple[Settings, Remote]:

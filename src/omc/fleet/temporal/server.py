@@ -27,7 +27,6 @@ SEEN_WITHIN_SECONDS = 90  # a poll is renewed each minute
 
 
 async def connect(settings: Settings, identity: str | None = None) -> Client:
-    """Only a machine, which has an identity, lets Temporal's library print its own warnings."""
     given = {
         "ADDRESS": settings.address,
         "NAMESPACE": settings.namespace,
@@ -43,12 +42,13 @@ async def connect(settings: Settings, identity: str | None = None) -> Client:
     try:
         config = ClientConfig.load_client_connect_config(override_env_vars=variables)
         address = config.setdefault("target_host", USUAL_ADDRESS)
-        runtime = None if identity else Runtime(telemetry=TelemetryConfig(logging=None))
+        runtime = Runtime(telemetry=TelemetryConfig(logging=None))  # it would print each retry
         async with asyncio.timeout(CALL_TIMEOUT.total_seconds()):
             client = await Client.connect(**config, identity=identity, runtime=runtime)
             await machines(client)  # which the wrong namespace or key cannot do
     except Exception as error:  # the library has no class of its own for a failed connection
-        raise UsageError(f"Cannot use Temporal at {address}: {cause_of(error)}") from None
+        hint = " Check the address and the TLS settings." * isinstance(error, RuntimeError | TimeoutError)
+        raise UsageError(f"Cannot use Temporal at {address}: {cause_of(error).rstrip('.')}.{hint}") from None
     return client
 
 

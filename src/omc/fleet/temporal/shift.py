@@ -11,6 +11,8 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio import activity
+from temporalio.client import Client
+from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from omc.base.errors import OmcError, UsageError
@@ -25,6 +27,7 @@ from omc.fleet.temporal import server
 
 BEAT_SECONDS = 1
 REST_SECONDS = 3
+WATCH_SECONDS = 5
 DRAIN = timedelta(days=7)
 
 
@@ -79,7 +82,9 @@ class Shift:
                 f"Offers {name}, {count(machine.slots, 'task')} at once. Permissions: {config.permissions} ({level})"
             )
         self._say(f"{machine.name} is ready for {machine.repository}")
+        watching = asyncio.create_task(self._tell_of_outages(client))
         await asyncio.wait([asyncio.create_task(self._closing.wait()), *running], return_when=asyncio.FIRST_COMPLETED)
+        watching.cancel()
         await asyncio.gather(*(poller.shutdown() for poller in pollers))
         try:
             await asyncio.gather(*running)
@@ -87,6 +92,19 @@ class Shift:
             raise OmcError(
                 f"Temporal has turned this machine away: {server.cause_of(error.__cause__ or error)}"
             ) from None
+
+    async def _tell_of_outages(self, client: Client) -> None:
+        """Temporal's library tries again by itself, in silence."""
+        was_there = True
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            try:
+                is_there = await client.service_client.check_health(timeout=server.CALL_TIMEOUT)
+            except RPCError:
+                is_there = False
+            if is_there != was_there:
+                self._say("Temporal is back." if is_there else "Temporal cannot be reached. Trying again.")
+            was_there = is_there
 
     def _close(self, number: int) -> None:
         if number == signal.SIGINT and not self._closing.is_set():
