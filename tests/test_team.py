@@ -380,3 +380,4 @@ def test_a_package_that_the_plan_names_is_checked_though_its_author_changed_noth
     world.script(CLAIM, planner=[{"say": {"tasks": tasks}}], a=[{"write": {"packages/a/calc.py": FIXED}}])
     run = world.omc("team", "2", "Mend both", "--max-iterations", 1, "--json")
     assert (run["status"], [check["passed"] for check in run["checks"]]) == ("failed", [True, False]), run.err
+    assert "No file has been changed" in world.agent.briefs("b")[1]

@@ -133,6 +133,9 @@ class Crew:
             self._give_up(card, "blocked", question)
         elif work.every_call_denied and is_untouched:
             self._give_up(card, "blocked", f"every tool call was denied: {some(work.denials, 4)}")
+        elif is_untouched and card.task.files and not (card.task.check or card.feedback):
+            card.feedback = briefs.unfinished("No file has been changed. Do the task, or say why it needs no change.")
+            self._send_back(card, "it changed none of its files", is_hopeless=False)
         else:
             self._report(card, "merging")
             return True
@@ -145,7 +148,7 @@ class Crew:
             self._report(card, "landed", "it changed nothing" * card.is_empty)
             if card.is_empty and card.setbacks:
                 self._course.note(f"The task {card.task.id} was sent back, and in the end changed nothing.")
-            self._course.say("passed", f"{card.task.id} landed")
+            self._course.say("passed", f"{card.task.id} landed{', with no change' * card.is_empty}")
         for card, reason in batch.sent_back:
             card.setbacks.append(reason)
             is_stalled = card.setbacks[-STALLED_AFTER:] == [reason] * STALLED_AFTER
