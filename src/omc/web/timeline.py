@@ -18,7 +18,7 @@ MOST_STEPS = 400
 LONGEST_GAP_SECONDS = 30
 BRIEF_BYTES = 200_000
 STAGE_EVENT = re.compile(r"^(\d\d:\d\d:\d\d) stage +(\S+)$", re.M)
-TASK_HEADING = re.compile(r"^# Your task: (.+)$", re.M)
+TASK_HEADING = re.compile(r"\n# Your task: (.+)")
 STAGES_OF = {"team": ("execute", "verify"), "split": ("consult",)}
 STEPS = """
     SELECT row_number() OVER (ORDER BY number) AS place, key, began, ended, finished, conversation, cost_usd,
