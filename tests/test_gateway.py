@@ -18,7 +18,7 @@ from upstreams import Raw, Turn, refusal, sse
 from omc.base import db
 from omc.base.errors import UsageError
 from omc.base.redact import redact
-from omc.gateway import control
+from omc.gateway import balance, control
 
 
 @pytest.fixture
@@ -82,6 +82,46 @@ def test_failures_fall_along_the_chain_to_claude_and_are_told(world, servers, ho
             403,
             "chat/m1 failed: 401 Bad key [redacted]",
         )
+
+
+def test_a_400_falls_back_only_if_it_is_about_the_account(world, servers):
+    world.configure(gateway={"fallbacks": {"gemini": ["compat", "chat"]}})
+    bad_key = [{"error": {"code": 400, "message": "Please pass a valid API key", "status": "INVALID_ARGUMENT"}}]
+    unpaid = {"code": "Arrearage", "message": "Access denied"}
+    servers["gemini"].script += [refusal(400, "Bad argument"), Raw([json.dumps(bad_key).encode()], 400, {})]
+    servers["compat"].script.append(Raw([json.dumps(unpaid).encode()], 400, {}))
+    proxy = Proxy(world)
+    with proxy.post(request("gemini/m1")) as response:
+        assert response.status == 400
+    assert proxy.answerer("gemini/m1") == "chat/m1"
+
+
+def minimax_quota(name, hours, week, is_limited_by_week):
+    left = {"current_interval_remaining_percent": hours, "current_weekly_remaining_percent": week}
+    return {"model_name": name, "current_weekly_status": 1 if is_limited_by_week else 3, **left}
+
+
+@pytest.mark.parametrize(
+    ("provider", "answer", "shown"),
+    [
+        ("zai", {"data": {"limits": [{"type": "CREDIT_LIMIT", "percentage": used} for used in (11, 18)]}}, "82% left"),
+        (
+            "zhipu",
+            {"data": {"limits": [{"type": "TIME_LIMIT", "percentage": 90}, {"type": "TOKENS_LIMIT", "percentage": 5}]}},
+            "95% left",
+        ),
+        (
+            "minimax",
+            {"model_remains": [minimax_quota("video", 90, 90, True), minimax_quota("general", 70, 4, True)]},
+            "4% left",
+        ),
+        ("minimax", {"model_remains": [minimax_quota("general", 70, 0, False)]}, "70% left"),
+        ("openrouter", {"data": {"limit_remaining": None, "usage": 1.5}}, "$1.50 used"),
+    ],
+)
+def test_a_balance_is_what_is_left_of_the_tightest_limit_on_text(provider, answer, shown):
+    _, _, read = balance.ENDPOINTS[provider]
+    assert read(answer) == shown
 
 
 def test_each_request_is_booked_at_the_providers_price_or_at_none(world, servers, host):

@@ -208,10 +208,48 @@ def test_a_stream_that_breaks_ends_in_an_error_and_a_hang_up_reaches_the_provide
     assert hung_up.wait(30)
 
 
-def test_a_full_context_is_told_in_the_words_that_make_claude_code_compact(rig):
-    rig.servers["chat"].script.append(refusal(400, "This model's maximum context length is 8192 tokens."))
+@pytest.mark.parametrize(
+    "words", ["This model's maximum context length is 8192 tokens.", "Prompt too long", "Prompt exceeds max length"]
+)
+def test_a_full_context_is_told_in_the_words_that_make_claude_code_compact(rig, words):
+    rig.servers["chat"].script.append(refusal(400, words))
     with rig.proxy.post(request("chat/m1")) as response:
         assert response.status == 400 and "prompt is too long" in json.load(response)["error"]["message"]
+
+
+def test_a_call_that_a_full_context_cut_short_is_not_made(rig):
+    server = rig.servers["compat"]
+    cut = server.stream(Turn("So", calls=[("Bash", '{"command": "rm')], cut_off=True), "m1")
+    server.script.append(Raw([cut.replace(b"max_tokens", b"model_context_window_exceeded")]))
+    assert meaning(said(rig.ask("compat/m1"))["content"]) == ("", "So", [])
+
+
+@each_provider
+def test_a_tools_schema_loses_the_keywords_that_providers_refuse_and_keeps_arguments_of_those_names(rig, name):
+    def schema(text, number, mapping):
+        fields = {"pattern": {"type": "string", **text}, "n": {"type": "array", "items": {"type": "number", **number}}}
+        fields["either"] = {"anyOf": [{"type": "object", **mapping}, {"type": "string", **text}]}
+        return {"properties": fields, "type": "object", "required": ["pattern"]}
+
+    strict = schema({"pattern": r"^(?!__)[^\p{Cc}]+$"}, {"exclusiveMinimum": 0}, {"propertyNames": {"type": "string"}})
+    assert rig.ask(f"{name}/m1", tools=[{"name": "Grep", "input_schema": strict}]).model == f"{name}/m1"
+    assert json.dumps(schema({}, {}, {})) in rig.servers[name].seen[-1].text
+
+
+def test_openai_gets_the_phase_of_its_messages_back_and_no_one_else_does(rig):
+    server = rig.servers["responses"]
+    server.script.append(Turn("I will look.", "Hm.", [("Bash", {})], phase="commentary"))
+    first = rig.ask("responses/m1", **THINKING)
+    history = [user("Hello"), said(first), results(first)]
+    for model in ("responses/m1", "chat/m1", CLAUDE_MODEL):
+        assert rig.ask(model, messages=history, **THINKING).model == model
+    assert {"role": "assistant", "content": "I will look.", "phase": "commentary"} in server.seen[-1].body["input"]
+    assert "commentary" not in rig.servers["chat"].seen[-1].text + rig.servers["claude"].seen[-1].text
+
+
+def test_a_provider_is_told_which_agent_calls_and_through_what(rig):
+    rig.proxy.post(request("compat/m1"), **{"User-Agent": "claude-cli/2.1.358 (external, cli)"}).close()
+    assert rig.servers["compat"].seen[-1].headers["user-agent"] == "claude-cli/2.1.358 (external, cli) oh-my-crew"
 
 
 def test_tokens_are_counted_by_whoever_can_and_else_estimated(rig):

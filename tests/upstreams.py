@@ -18,6 +18,7 @@ class Turn:
     calls: list = field(default_factory=list)
     """Each a tool's name and its arguments."""
     cut_off: bool = False
+    phase: str | None = None
     usage: tuple = (1000, 0, 100)
     """All input tokens, the cached ones among them, and the output."""
 
@@ -209,6 +210,7 @@ class Compatible(Anthropic):
         assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], "roles must alternate"
         for tool in body.get("tools", ()):
             only(tool, "name description input_schema")
+            check_schema(tool["input_schema"])
         turns = [blocks(message["content"]) for message in body["messages"]]
         for turn in turns:
             inner = [each for block in turn for each in blocks(block.get("content", []))]
@@ -218,7 +220,12 @@ class Compatible(Anthropic):
         self.check_history(body, turns)
 
 
+def check_schema(schema):
+    assert not re.search(r'"pattern": "', json.dumps(schema)), "the pattern is not a regex"
+
+
 def check_function(function):
+    check_schema(function["parameters"])
     assert re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", function["name"]), "bad function name"
     assert "properties" in function["parameters"], "object schema missing properties"
 
@@ -308,6 +315,7 @@ class Responses(Upstream):
     def check(self, body):
         only(body, "model instructions input tools tool_choice stream store include reasoning text max_output_tokens")
         assert body["max_output_tokens"] >= 16 and body["store"] is False
+        assert "summary" not in body.get("reasoning", {}), "your organization must be verified"
         for tool in body.get("tools", ()):
             check_function(tool)
             assert tool["strict"] is False, "every property must be required"
@@ -332,7 +340,7 @@ class Responses(Upstream):
             item = {"type": "reasoning", "id": "rs_1", "encrypted_content": self.sign(turn.thinking)}
             made.append((item, "reasoning_summary_text", turn.thinking))
         if turn.text:
-            made.append(({"type": "message", "id": "msg_1"}, "output_text", turn.text))
+            made.append(({"type": "message", "id": "msg_1", "phase": turn.phase}, "output_text", turn.text))
         for name, arguments in turn.calls:
             text = arguments_text(arguments)
             item = {
@@ -344,7 +352,9 @@ class Responses(Upstream):
             made.append((item, "function_call_arguments", text))
         events = [{"type": "response.created", "response": {"model": model}}]
         for item, kind, text in made:
-            events.append({"type": "response.output_item.added", "item": {"type": item["type"]}})
+            events.append(
+                {"type": "response.output_item.added", "item": {"type": item["type"], "phase": item.get("phase")}}
+            )
             events += [{"type": f"response.{kind}.delta", "delta": piece} for piece in pieces(text)]
             events.append({"type": "response.output_item.done", "item": item})
         whole, cached, output = turn.usage

@@ -29,12 +29,15 @@ def _openrouter(said: Json) -> str:
 
 
 def _glm(said: Json) -> str:
-    used = max(each["percentage"] for each in said["data"]["limits"] if each["type"] == "TOKENS_LIMIT")
+    windows = (each for each in said["data"]["limits"] if each["type"] in ("CREDIT_LIMIT", "TOKENS_LIMIT"))
+    used = max(each["percentage"] for each in windows)
     return f"{100 - used:.0f}% left"
 
 
 def _minimax(said: Json) -> str:
-    return f"{said['model_remains'][0]['current_interval_remaining_percent']:.0f}% left"
+    text = {row["model_name"]: row for row in said["model_remains"]}["general"]  # video has a quota of its own
+    week = text["current_weekly_remaining_percent"] if text.get("current_weekly_status") == 1 else 100
+    return f"{min(text['current_interval_remaining_percent'], week):.0f}% left"
 
 
 # The path on the provider's own host, what comes before the key, and how to read the answer.

@@ -93,12 +93,15 @@ class Exchange:
         if not target:
             return await self._ask_claude(is_last)
         target, key = await self._shared.router.prepare(target)
-        call = Call(self._shared.session, target, key, self._body())
-        self._cleanup.callback(call.close)
+        call = self._call(target, key)
         events = await call.begin(None if is_last else target.provider.timeout)
         self._cleanup.callback(self._shared.books.spent, call.reply, self._conversation)
         self._shared.on_use(target.provider, key)
         return target, call.reply.answered_by, lambda: self._translate(call, events)
+
+    def _call(self, target: Target, key: str | None) -> Call:
+        call = Call(self._shared.session, target, key, self._body(), self._request.headers.get("User-Agent", ""))
+        return self._cleanup.enter_context(closing(call))
 
     async def _translate(self, call: Call, events: list[Json]) -> web.StreamResponse:
         if not self._streams:
@@ -169,7 +172,5 @@ class Exchange:
             return await (await self._ask_claude(True))[2]()
         counted = None
         with suppress(Failure):
-            call = Call(self._shared.session, *await self._shared.router.prepare(target), self._body())
-            self._cleanup.callback(call.close)
-            counted = await call.count()
+            counted = await self._call(*await self._shared.router.prepare(target)).count()
         return web.json_response({"input_tokens": counted or history.estimate_tokens(self._body())})

@@ -22,6 +22,10 @@ LONGEST_ID = 40  # OpenAI's limit
 DIRECTIVE = re.compile(r"^[ \t]*\[omc-route:([^\]\s]+)\]", re.M)
 CHANGING_HEADER = re.compile(r"\Ax-anthropic-billing-header:.*\n?")
 SIGNED_FIELD = {"thinking": "signature", "redacted_thinking": "data"}
+# OpenAI, DeepSeek and Z.ai each compile a `pattern` in a dialect of their own. Gemini's schemas lack the others.
+REFUSED_KEYWORDS = {"pattern", "$schema", "propertyNames", "exclusiveMinimum", "exclusiveMaximum"}
+INNER_SCHEMAS = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"}
+NAMED_SCHEMAS = {"properties", "$defs", "definitions"}
 MOST_CACHE_MARKERS = 4
 NOTHING = "(empty)"
 
@@ -129,11 +133,25 @@ def _tools(tools: list[Json], target: Target) -> list[Json]:
         {
             "name": tool["name"],
             "description": tool.get("description", ""),
-            "input_schema": {"properties": {}} | {k: v for k, v in tool["input_schema"].items() if k != "$schema"},
+            "input_schema": {"properties": {}} | _portable(tool["input_schema"]),
         }
         for tool in ordinary
         if tool["name"] != "DeferredToolPlaceholder"
     ]
+
+
+def _portable(schema: Any) -> Any:
+    """Without the keywords for which providers refuse a whole request. The client still checks each call."""
+    if isinstance(schema, list):
+        return list(map(_portable, schema))
+    if not isinstance(schema, dict):
+        return schema
+    kept = {key: value for key, value in schema.items() if key not in REFUSED_KEYWORDS}
+    for key in kept.keys() & INNER_SCHEMAS:
+        kept[key] = _portable(kept[key])
+    for key in kept.keys() & NAMED_SCHEMAS:
+        kept[key] = {name: _portable(inner) for name, inner in kept[key].items()}
+    return kept
 
 
 class _History:

@@ -98,7 +98,9 @@ class Reply:
     def finish(self) -> None:
         reason = self.stop_reason or "end_turn"
         # The tool refuses such arguments, and that tells the model. A call that was cut short is not made at all.
-        for id, name, arguments in [] if reason == "max_tokens" else self._broken_calls:
+        for id, name, arguments in (
+            [] if reason in ("max_tokens", "model_context_window_exceeded") else self._broken_calls
+        ):
             self.call(id, name, compact({"invalid_json": arguments}))
         self.start()
         self.close()

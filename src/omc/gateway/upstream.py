@@ -25,9 +25,12 @@ COUNT_SECONDS = 10
 LINGER_SECONDS = 0.1
 ERROR_BYTES = 65_536
 TOO_LONG = re.compile(
-    r"context[ _](length|window|size)|(prompt|input) is too long|token limit|input token count|range of input length",
+    r"context[ _](length|window|size)|(prompt|input) (is )?too long|token limit|input token count"
+    r"|range of input length|prompt exceeds max length",
     re.I,
 )
+# Gemini refuses a key with 400, and Aliyun an unpaid account. Unlike a bad request, these call for a fallback.
+BAD_ACCOUNT = re.compile(rb"valid API key|API_KEY_INVALID|Arrearage")
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
@@ -65,9 +68,12 @@ def as_failures(key: str | None = None) -> Iterator[None]:
 
 
 class Call:
-    """Nothing of the client's headers or metadata goes into it."""
+    """Of the client's headers and metadata, only its name goes into it: coding plans serve only agents they know."""
 
-    def __init__(self, session: aiohttp.ClientSession, target: Target, key: str | None, body: Json) -> None:
+    def __init__(
+        self, session: aiohttp.ClientSession, target: Target, key: str | None, body: Json, user_agent: str = ""
+    ) -> None:
+        self._user_agent = f"{user_agent} oh-my-crew".lstrip()
         self._session, self._provider, self._key = session, target.provider, key
         self._protocol = PROTOCOLS[target.provider.protocol]
         try:
@@ -134,7 +140,7 @@ class Call:
 
     async def _post(self, path: str) -> aiohttp.ClientResponse:
         headers = {"Content-Type": "application/json", "Content-Length": str(self._data.size)}
-        headers |= {"User-Agent": "oh-my-crew", **credentials(self._provider, self._key)}
+        headers |= {"User-Agent": self._user_agent, **credentials(self._provider, self._key)}
         base = self._provider.base_url
         if self._protocol is anthropic:
             headers["anthropic-version"], base = "2023-06-01", base.removesuffix("/v1")
@@ -168,5 +174,6 @@ async def _refusal(response: aiohttp.ClientResponse) -> Failure:
     said: object = data.decode(errors="replace")
     with suppress(ValueError):
         said = json.loads(data)
-    failure = reported(said, response.status if response.status >= 400 else 502)
+    status = 403 if BAD_ACCOUNT.search(data) and response.status == 400 else response.status
+    failure = reported(said, status if status >= 400 else 502)
     return Failure(failure.status, f"{response.status} {failure}", retry_after(response))

@@ -25,7 +25,8 @@ def write(request: Json, target: Target) -> Json:
         # Left to itself, it makes every optional argument a required one.
         "tools": [{"type": "function", **openai.function_of(tool), "strict": False} for tool in request["tools"]],
         "max_output_tokens": max(request["max_tokens"], FEWEST_OUTPUT_TOKENS),
-        "reasoning": effort and {"effort": effort, "summary": "auto"},
+        # To ask for a summary too gets a 400, unless the user's organization has been verified.
+        "reasoning": effort and {"effort": effort},
         "include": ["reasoning.encrypted_content"] if target.provider.thinking else None,
         "text": request["schema"] and {"format": shape},
         "store": False,
@@ -33,16 +34,20 @@ def write(request: Json, target: Target) -> Json:
 
 
 def _items(turn: Json) -> Iterator[Json]:
+    phase: Json = {}
     for block in turn["content"]:
         if block["type"] == "tool_result":
             yield {"type": "function_call_output", "call_id": block["tool_use_id"], "output": openai.result_text(block)}
         elif block["type"] == "tool_use":
             yield {"type": "function_call", "call_id": block["id"], **openai.call_of(block)}
+        elif block["type"] == "thinking" and block["signature"].startswith('{"phase"'):
+            phase = json.loads(block["signature"])
         elif block["type"] == "thinking" and block["signature"].startswith("{"):
             summary = [{"type": "summary_text", "text": block["thinking"]}] if block["thinking"] else []
             yield {"type": "reasoning", "summary": summary, **json.loads(block["signature"])}
         elif block["type"] == "text" and turn["role"] == "assistant":
-            yield {"role": "assistant", "content": block["text"]}
+            yield {"role": "assistant", "content": block["text"], **phase}
+            phase = {}
     if turn["role"] == "user" and (rest := openai.beside_results(turn["content"])):
         yield {"role": "user", "content": list(map(_part, rest))}
 
@@ -72,6 +77,8 @@ class Reader:
                 reply.model = event["response"].get("model") or reply.model
             case "output_item.added":
                 reply.start()  # not before: a refusal for quota or length comes after `created`
+                if phase := event["item"].get("phase"):  # without it, the model takes its remarks for final answers
+                    reply.thinking("", compact({"phase": phase}))
             case "output_item.done":
                 self._item(event["item"])
             case "completed" | "incomplete":
