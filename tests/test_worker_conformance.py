@@ -19,6 +19,7 @@ from omc.base.output import Log
 from omc.base.process import Supervisor
 from omc.crew.workers import find_worker
 from omc.crew.workers.contract import Access, Job
+from omc.crew.workers.deep import DeepTurn
 from omc.testing import Call, Refuse, Say, ScriptedAgent, ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"verdict": {"type": "string"}}, "required": ["verdict"]}
@@ -303,3 +304,22 @@ def test_claude_says_when_a_rate_limit_ends(rig, job, claude):
     reply = worker.run(replace(job, env={**job.env, "CLAUDE_CODE_RETRY_WATCHDOG": "1"}))
     assert reply.failure == "rate_limit"
     assert 7000 < reply.resets_at - time.time() <= 7200 * 1.25  # it adds a random part
+
+
+@pytest.mark.parametrize("rig", ["command"], indirect=True)
+def test_parallel_calls_that_fail_are_not_taken_for_one_that_is_repeated(job):
+    turn, names = DeepTurn(job, "deepagents", "anthropic", None), [f"{number}.py" for number in range(9)]
+    events = [{"type": "called", "id": name, "tool": "read_file", "arguments": {"file_path": name}} for name in names]
+    events += [{"type": "returned", "id": name, "failed": True, "denied": name == "0.py"} for name in names]
+    turn.feed("\n".join(map(json.dumps, events)).encode())
+    assert (turn.should_stop(), turn.denials) == (False, ["read_file 0.py"])
+
+
+@pytest.mark.parametrize("rig", [pytest.param("claude", marks=pytest.mark.agent), *SLOWLY[:2]], indirect=True)
+def test_a_version_that_lacks_a_flag_is_to_be_updated(rig, job, home):
+    worker = rig.prepare()
+    write(home, {f"older/{worker.name}": f'#!/bin/sh\nexec "{worker.program()}" --of-a-later-version "$@"\n'})
+    (home / "older" / worker.name).chmod(0o755)
+    os.environ["PATH"] = f"{home / 'older'}:{os.environ['PATH']}"
+    reply = worker.run(job)
+    assert reply.failure == "crash" and "of-a-later-version" in reply.detail and reply.detail.endswith("Update it.")

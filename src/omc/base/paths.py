@@ -19,6 +19,22 @@ def user_config_dir() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser() / APP
 
 
+def claude_home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+
+
+def gemini_home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()
+
+
+def opencode_data() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser()
+
+
 def make_project_folder(root: Path) -> Path:
     folder = root / ".omc"
     folder.mkdir(exist_ok=True)

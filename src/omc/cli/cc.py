@@ -13,7 +13,7 @@ from omc.base.files import read_user_file
 from omc.base.paths import state_dir
 from omc.base.project import locate
 from omc.cli.printing import warn
-from omc.crew.workers import claude_gateway
+from omc.crew.workers import claude_gateway, claude_settings
 from omc.crew.workers.claude import ClaudeWorker
 from omc.gateway import state
 from omc.gateway.providers import Catalog
@@ -55,13 +55,13 @@ def cc(words: tuple[str, ...]) -> None:
     loaded = load(place)
     warn(loaded.warnings)
     catalog = Catalog(loaded.config)
-    environment = claude_gateway.claudes_environment(place.workspace if loaded.trusted else None)
+    environment = claude_settings.claudes_environment(place.workspace if loaded.trusted else None)
     settings = _take_json(arguments, "--settings")
     environment |= settings.get("env", {})
-    projects = claude_gateway.variables_in(*claude_gateway.project_settings(place.workspace))
+    projects = claude_settings.variables_in(*claude_settings.project_settings(place.workspace))
     if not loaded.trusted and projects.get("ANTHROPIC_BASE_URL") not in (None, environment.get("ANTHROPIC_BASE_URL")):
         raise UsageError("This project's .claude settings set ANTHROPIC_BASE_URL. Run `omc trust` if that is right.")
-    if cloud := claude_gateway.cloud_in(environment):
+    if cloud := claude_settings.cloud_in(environment):
         raise UsageError(f"{cloud} is set, so Claude Code would not use the gateway. Unset it for `omc cc`.")
     target = catalog.get(model).with_model() if model is not None else None
     if target and not target.provider.is_ready:
@@ -101,7 +101,7 @@ def _take_json(arguments: list[str], flag: str) -> dict[str, Any]:
             del arguments[place]
             value = value if has_value else arguments.pop(place)
             text = value if value.lstrip().startswith("{") else read_user_file(Path(value))
-            return claude_gateway.json_object(text, flag)
+            return claude_settings.json_object(text, flag)
     return {}
 
 

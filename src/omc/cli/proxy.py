@@ -18,7 +18,7 @@ from omc.base.errors import OmcError
 from omc.base.project import Place, locate
 from omc.base.text import count
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.crew.workers.claude_gateway import shells_environment, upstream_of
+from omc.crew.workers.claude_settings import shells_environment, upstream_of
 from omc.gateway import control, state
 from omc.gateway.providers import Catalog
 from omc.hosts.compiled import stamps

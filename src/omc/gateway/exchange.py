@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import aiohttp
 from aiohttp import web
 
-from omc.crew.workers.claude_gateway import ANTHROPIC, NO_LOGIN
+from omc.crew.workers.claude_gateway import NO_LOGIN
+from omc.crew.workers.claude_settings import ANTHROPIC
 from omc.gateway import history
 from omc.gateway.books import Books
 from omc.gateway.passthrough import Passthrough, relayed

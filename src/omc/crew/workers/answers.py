@@ -5,9 +5,15 @@ from typing import Any
 
 from omc.base.redact import redact
 from omc.base.text import map_strings, plain
+from omc.crew.workers.contract import Job
 
 OBJECT_START = re.compile(r'\{\s*"')
 MOST_TRIES = 3000
+
+
+def whole_message(job: Job, note: str = "") -> str:
+    """For a program that takes the role's prompt, the brief and the answer's form as one text."""
+    return "\n\n".join(filter(None, [job.prompt, note, job.brief, schema_request(job.schema)]))
 
 
 def schema_request(schema: Mapping[str, Any] | None) -> str:

@@ -16,6 +16,7 @@ from omc.base.git import Git
 from omc.base.snapshot import is_sandbox_placeholder
 from omc.crew import rules
 from omc.crew.workers import claude_tools
+from omc.crew.workers.claude_settings import user_excludes_commands
 from omc.crew.workers.contract import Job
 
 READING_TOOLS = ["Read", "Grep", "Glob"]
@@ -66,7 +67,7 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
         if _sandboxed(job.access.sandbox):
             settings["sandbox"] = _sandbox_settings(job)
             # Without this, any command with a variable or a loop is denied, sandbox or not.
-            allowed += [] if _user_excludes_commands() else ["Bash"]
+            allowed += [] if user_excludes_commands() else ["Bash"]
     if job.level != "read-only":
         flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
     claude_tools.add_to(job, flags, variables, settings, allowed)
@@ -110,12 +111,6 @@ def _sandbox_starts(path: str | None) -> bool:
         return False
     trial = "bwrap --ro-bind / / --dev /dev --unshare-net --unshare-pid --proc /proc true"
     return subprocess.run(trial.split(), capture_output=True, check=False).returncode == 0
-
-
-def _user_excludes_commands() -> bool:
-    """Such commands run outside the sandbox, where a blanket rule would widen what the user allows."""
-    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
-    return settings.is_file() and b"excludedCommands" in settings.read_bytes()
 
 
 def _remove_placeholders(checkout: Path) -> None:

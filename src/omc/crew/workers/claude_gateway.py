@@ -11,60 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from omc.base import db
-from omc.base.config import jsonc
 from omc.base.errors import OmcError, UsageError
-from omc.base.files import read_user_file
 from omc.base.paths import state_dir
+from omc.crew.workers.claude_settings import claudes_environment, cloud_in, upstream_of
 from omc.crew.workers.contract import Job
 
-ANTHROPIC = "https://api.anthropic.com"
 NO_LOGIN = "omc-has-no-claude-login"
 """Stands in for a login, without which Claude Code does not start. The proxy sends it nowhere."""
 CLAUDES_NAMES = ("haiku", "sonnet", "opus", "fable", "default", "best", "claude")
-CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 CLOSING_SECONDS = 45  # longer than the database may keep it waiting
 
 
 def settings_file(proxy: str) -> Path:
     return state_dir() / "proxies" / f"{proxy}.json"
-
-
-def json_object(text: str, source: object) -> dict[str, Any]:
-    if not isinstance(value := jsonc.parse(text, source), dict):
-        raise UsageError(f"{source} should hold a JSON object.")
-    return value
-
-
-def variables_in(*files: Path) -> dict[str, str]:
-    """What Claude Code's settings files add to its environment."""
-    layers = [json_object(read_user_file(file), file).get("env") for file in files if file.is_file()]
-    return {name: str(value) for layer in layers if isinstance(layer, dict) for name, value in layer.items()}
-
-
-def project_settings(workspace: Path) -> list[Path]:
-    return [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
-
-
-def claudes_environment(trusted_workspace: Path | None) -> dict[str, str]:
-    """As Claude Code would have it without omc. Its settings beat the shell's variables."""
-    own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
-    files = [own, *(project_settings(trusted_workspace) if trusted_workspace else ())]
-    return shells_environment() | variables_in(*files)
-
-
-def shells_environment() -> dict[str, str]:
-    """Without the proxy that this process may itself be running under, which can end at any time."""
-    outer = os.environ.get("OMC_PROXY_UPSTREAM")
-    return dict(os.environ) | ({"ANTHROPIC_BASE_URL": outer} if outer else {})
-
-
-def upstream_of(environment: Mapping[str, str]) -> str:
-    return (environment.get("ANTHROPIC_BASE_URL") or ANTHROPIC).rstrip("/")
-
-
-def cloud_in(environment: Mapping[str, str]) -> str | None:
-    """With one of these, Claude Code takes no base URL."""
-    return next((name for name in CLOUDS if environment.get(name, "").lower() not in ("", "0", "false")), None)
 
 
 def may_be_a_providers(model: str) -> bool:

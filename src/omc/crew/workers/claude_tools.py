@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.crew import rules
+from omc.crew.workers.claude_settings import has_rules_for_files
 from omc.crew.workers.contract import Job
 
 SERVER = "omc"
@@ -24,7 +25,7 @@ HOOK_FIELDS = ("hook_event_name", "session_id", "cwd", "agent_id", "tool_name", 
 
 
 def add_to(job: Job, flags: list[str], variables: dict[str, str], settings: dict[str, Any], allowed: list[str]) -> None:
-    if not job.access.code_tools or _has_rules_for_files(job):
+    if not job.access.code_tools or has_rules_for_files(job.cwd):
         return
     tools = [*READING, *rules.OUR_TOOLS["edit"] * (job.level != "read-only")]
     tools += rules.OUR_TOOLS["bash"] * (job.level == "full")
@@ -48,18 +49,3 @@ def add_to(job: Job, flags: list[str], variables: dict[str, str], settings: dict
         )
     server = {"command": sys.executable, "args": ["-E", "-P", "-m", "omc", "mcp"], "env": env}
     flags.append(f"--mcp-config={json.dumps({'mcpServers': {SERVER: server}})}")
-
-
-def _has_rules_for_files(job: Job) -> bool:
-    """Claude Code would not hold our tools to the user's rules on which files to read and edit."""
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-    for file in (home / "settings.json", *job.cwd.glob(".claude/settings*.json")):
-        try:
-            permissions = json.loads(file.read_bytes()).get("permissions", {})
-            if any(
-                r.startswith(("Read", "Edit", "Write")) for key in ("deny", "ask") for r in permissions.get(key, ())
-            ):
-                return True
-        except (OSError, ValueError, AttributeError, TypeError):
-            continue
-    return False

@@ -14,6 +14,7 @@ from typing import Any
 from omc.base import db
 from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import UsageError
+from omc.base.paths import codex_home
 from omc.base.spending import Tokens
 from omc.crew.workers.contract import Job, tier_of
 from omc.crew.workers.turn import Turn
@@ -45,7 +46,7 @@ class CodexTurn(Turn):
             self.finished = True
             self._take_usage(event["usage"])
         elif (kind, item["type"]) == ("item.started", "command_execution"):
-            self._running = self.called("shell", item["command"])
+            self.called(item["id"], "shell", item)
         elif kind == "item.completed":
             self._take_item(item)
 
@@ -55,11 +56,14 @@ class CodexTurn(Turn):
             self.said(item["text"])
         elif item["type"] == "command_execution":
             denied = failed and self.job.level != "full" and bool(REFUSED.search(item["aggregated_output"]))
-            self.call_ended(self._running, item["command"], failed, denied)
+            self.call_ended(item["id"], failed, denied)
         elif item["type"] == "file_change":
-            self.call_ended(self.called("edit", " ".join(change["path"] for change in item["changes"])), item, failed)
+            paths = " ".join(change["path"] for change in item["changes"])
+            self.called(item["id"], "edit", {**item, "file_path": paths})
+            self.call_ended(item["id"], failed)
         elif item["type"] in ("mcp_tool_call", "web_search"):
-            self.called(item["type"], item.get("tool") or item.get("query"))
+            self.called(item["id"], item["type"], {"query": item.get("tool") or item.get("query")})
+            self.call_ended(item["id"], failed=False)
 
     def _take_usage(self, usage: dict[str, int]) -> None:
         """Codex counts the whole conversation."""
@@ -80,6 +84,8 @@ class CodexWorker(VendorWorker):
     login_cure = "Run `codex login`, or set CODEX_API_KEY."
     lost_conversation = r"(?i)no rollout found|thread/resume|context window"
     turn = CodexTurn
+    # Their roles say that they cannot run anything, and Codex has no other way to read.
+    note_for_readers = f"{VendorWorker.note_for_readers} Use your shell to read and search it, and for nothing else."
 
     def is_logged_in(self) -> bool:
         settings = _user_settings()
@@ -136,7 +142,7 @@ class CodexWorker(VendorWorker):
 def _user_settings() -> dict[str, Any]:
     """Codex itself reports a file that is broken."""
     with suppress(OSError, ValueError):
-        return tomllib.loads(Path(os.environ.get("CODEX_HOME") or "~/.codex", "config.toml").expanduser().read_text())
+        return tomllib.loads((codex_home() / "config.toml").read_text())
     return {}
 
 

@@ -11,7 +11,7 @@ from omc.base.errors import UsageError
 from omc.base.output import Tail
 from omc.base.process import Sink
 from omc.base.text import one_line
-from omc.crew.workers.answers import last_json_object, schema_request
+from omc.crew.workers.answers import last_json_object, whole_message
 from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply, tier_of
 from omc.crew.workers.presets import BRIEF, BRIEF_FILE, Preset
 
@@ -72,7 +72,7 @@ class CommandWorker:
         return [self._argument(word, job.level) for word in self.command[1:]]
 
     def _stdin(self, job: Job) -> str:
-        return "\n\n".join(filter(None, [job.prompt, job.brief, schema_request(job.schema)])) + "\n"
+        return whole_message(job) + "\n"
 
     def _program(self) -> str:
         name = self.command[0]

@@ -13,7 +13,6 @@ from omc.base.record import Record
 
 Failure = Literal["login", "rate_limit", "budget", "timeout", "stuck", "crash"]
 ANSWER_LIMIT = 200_000
-REPEATS_ALLOWED = 8
 
 
 def tier_of(model: str) -> str | None:

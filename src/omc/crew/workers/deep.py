@@ -9,9 +9,8 @@ from typing import Any
 from omc.base.errors import NotLoggedIn
 from omc.base.spending import Tokens, list_price
 from omc.crew.deep_models import models_of, providers_with_a_key, require_deepagents
-from omc.crew.workers.answers import schema_request
 from omc.crew.workers.contract import Job, tier_of
-from omc.crew.workers.turn import Turn, subject_of
+from omc.crew.workers.turn import Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands
 
 
@@ -27,9 +26,9 @@ class DeepTurn(Turn):
                 if self.job.budget_usd and (self.cost or 0) >= self.job.budget_usd and event["goes_on"]:
                     self.give_up("budget", "It has spent its budget.")
             case "called":
-                self._running = self.called(event["tool"], subject_of(event["arguments"])), event["arguments"]
+                self.called(event["id"], event["tool"], event["arguments"])
             case "returned":
-                self.call_ended(*self._running, event["failed"], event["denied"])
+                self.call_ended(event["id"], event["failed"], event["denied"])
             case "failed":
                 self.error = event["message"]
             case "finished":
@@ -43,7 +42,7 @@ class DeepAgentsWorker(VendorWorker):
         " or name a local model such as ollama:qwen3 under `models`."
     )
     lost_conversation = r"no such conversation|(?i:context (window|length)|too long)"
-    turn = DeepTurn
+    turn, note_for_readers = DeepTurn, ""
 
     def program(self) -> str:
         require_deepagents()
@@ -68,11 +67,6 @@ class DeepAgentsWorker(VendorWorker):
     def has_price(self, model: str) -> bool:
         provider, _, name = (self.own_model(model) or "").partition(":")
         return provider != "ollama" and list_price(name, Tokens(1)) is not None
-
-    def message(self, job: Job) -> str:
-        if job.conversation and job.follow_up:
-            return job.follow_up
-        return "\n\n".join(filter(None, [job.prompt, job.brief, schema_request(job.schema)]))
 
     def launch(self, job: Job, folder: Path) -> Launch:
         orders = {

@@ -37,12 +37,11 @@ def _report(message: AnyMessage) -> None:
         model = message.response_metadata.get("model_name")
         _tell("said", text=message.text, model=model, tokens=tokens, goes_on=bool(message.tool_calls))
         for call in message.tool_calls:
-            _tell(
-                "called", tool=call["name"], arguments={key: str(value)[:2000] for key, value in call["args"].items()}
-            )
+            arguments = {key: str(value)[:2000] for key, value in call["args"].items()}
+            _tell("called", id=call["id"], tool=call["name"], arguments=arguments)
     elif isinstance(message, ToolMessage):
         failed = message.status == "error" or "Command failed with exit code" in message.text[-200:]
-        _tell("returned", failed=failed, denied=message.text.startswith(REFUSAL))
+        _tell("returned", id=message.tool_call_id, failed=failed, denied=message.text.startswith(REFUSAL))
 
 
 def _take_turn(orders: dict[str, Any], brief: str) -> None:

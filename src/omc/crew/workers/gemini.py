@@ -12,10 +12,11 @@ import pyjson5
 import tomlkit
 
 from omc.base.files import write_atomically
+from omc.base.paths import gemini_home
 from omc.base.redact import DOTENV_LINE
 from omc.base.spending import Tokens
 from omc.crew.workers.contract import Failure, Job, tier_of
-from omc.crew.workers.turn import Turn, subject_of
+from omc.crew.workers.turn import Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
 
 ALIASES = {"haiku": "flash-lite", "sonnet": "flash", "opus": "pro"}
@@ -36,7 +37,6 @@ READER_SETTINGS = {
 class GeminiTurn(Turn):
     def __init__(self, *about: Any) -> None:
         super().__init__(*about)
-        self._open_calls: dict[str, tuple[str, object]] = {}
         self._pieces: list[str] = []
 
     def take(self, event: dict[str, Any]) -> None:
@@ -49,11 +49,10 @@ class GeminiTurn(Turn):
         elif kind == "message" and event["role"] == "assistant":
             self._pieces.append(event["content"])
         elif kind == "tool_use":
-            arguments = event["parameters"]
-            self._open_calls[event["tool_id"]] = self.called(event["tool_name"], subject_of(arguments)), arguments
+            self.called(event["tool_id"], event["tool_name"], event["parameters"])
         elif kind == "tool_result":
             denied = event.get("error", {}).get("type") in ("policy_violation", "tool_not_registered")
-            self.call_ended(*self._open_calls.pop(event["tool_id"]), event["status"] != "success", denied)
+            self.call_ended(event["tool_id"], event["status"] != "success", denied)
         elif kind == "error" and "Loop detected" in event["message"]:
             self.give_up("stuck", event["message"])
         elif kind == "error" and event.get("severity") == "error":
@@ -66,12 +65,14 @@ class GeminiTurn(Turn):
                 output = used["total_tokens"] - used["input_tokens"]  # with the thinking, which is paid for
                 self.spent(model, Tokens(used["input"], output, used["cached"]), self.calls + 1)
 
-    def failure(self, detail: str, exit_code: int) -> Failure:
+    def failure(self, detail: str, exit_code: int) -> Failure | None:
         return EXIT_CODES.get(exit_code) or super().failure(detail, exit_code)
 
     def take_diagnostic(self, line: str) -> None:
         if re.match(r"Attempt \d+ failed", line):
             self.retrying(line)
+        elif line.startswith("Unknown argument"):  # the help that follows would push it out of the tail
+            self.error = line
         if not line.lstrip().startswith("at "):
             super().take_diagnostic(line)
 
@@ -87,7 +88,9 @@ class GeminiWorker(VendorWorker):
         if any(map({**_saved_variables(), **os.environ}.get, LOGIN_VARIABLES)):
             return True
         with suppress(OSError, LookupError, TypeError, pyjson5.Json5Exception):
-            return bool(pyjson5.loads((_home() / "settings.json").read_text())["security"]["auth"]["selectedType"])
+            return bool(
+                pyjson5.loads((gemini_home() / "settings.json").read_text())["security"]["auth"]["selectedType"]
+            )
         return False
 
     def provider(self, model: str) -> str:
@@ -115,7 +118,7 @@ class GeminiWorker(VendorWorker):
             flags += ["--extensions=none", "--allowed-mcp-server-names=none"]
             readable.append(job.cwd)
         else:
-            flags += [f"--policy={_home() / 'policies'}"]  # naming one policy drops the user's own
+            flags += [f"--policy={gemini_home() / 'policies'}"]  # naming one policy drops the user's own
         flags += [f"--include-directories={path}" for path in readable]
         # Settings are read before --skip-trust takes effect, so without trust the project's are left out.
         trusted = job.level == "read-only" or job.access.trusts_project
@@ -144,10 +147,6 @@ def _rules(job: Job) -> list[dict[str, Any]]:
 
 def _saved_variables() -> dict[str, str]:
     """The user's own .env. Gemini CLI reads only the nearest one, and not this one in a folder without trust."""
-    file = next(filter(Path.is_file, [_home() / ".env", _home().with_name(".env")]), None)
+    file = next(filter(Path.is_file, [gemini_home() / ".env", gemini_home().with_name(".env")]), None)
     saved = DOTENV_LINE.findall(file.read_text(errors="replace")) if file else []
     return {name: value for name, value in saved if re.match(r"GEMINI_|GOOGLE_|(?i:\w+_proxy)", name)}
-
-
-def _home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()

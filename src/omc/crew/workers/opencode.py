@@ -12,10 +12,10 @@ import pyjson5
 from filelock import FileLock
 
 from omc.base.errors import UsageError
-from omc.base.paths import user_config_dir
+from omc.base.paths import opencode_data, user_config_dir
 from omc.base.spending import Tokens
 from omc.crew.workers.contract import Job, tier_of
-from omc.crew.workers.turn import LONGEST_WAIT, Turn, subject_of
+from omc.crew.workers.turn import LONGEST_WAIT, Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
 
 AGENT = "omc-worker"
@@ -44,8 +44,8 @@ class OpenCodeTurn(Turn):
             arguments = state["input"]
             denied = bool(DENIED.search(state.get("error") or "")) or part["tool"] == "invalid"
             failed = denied or state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
-            call = self.called(arguments.get("tool", part["tool"]), subject_of(arguments))
-            self.call_ended(call, arguments.get("command", arguments), failed, denied)
+            self.called(part["callID"], arguments.get("tool", part["tool"]), arguments)
+            self.call_ended(part["callID"], failed, denied)
         elif kind == "step_finish":
             self.finished = part["reason"] == "stop"  # a refused permission may end it early, with exit 0
             used, cache = part["tokens"], part["tokens"]["cache"]
@@ -121,11 +121,10 @@ class OpenCodeWorker(VendorWorker):
 
     def _start_once_alone(self, job: Job) -> None:
         """A new version builds its database at its first start, and others that start meanwhile crash."""
-        data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser()
         folder, version = self.own_folder(), str(os.stat(self.program()).st_ctime_ns)
         started = folder.with_name("opencode.started")
         with FileLock(folder.with_name("opencode.lock")):
-            if not (any(data.glob("*.db")) and started.exists() and started.read_text() == version):
+            if not (any(opencode_data().glob("*.db")) and started.exists() and started.read_text() == version):
                 argv = [self.program(), "session", "list", "--max-count=1"]
                 if not job.supervisor.run(argv, cwd=folder, env=job.env, timeout=120, stdout=lambda _: None).code:
                     started.write_text(version)

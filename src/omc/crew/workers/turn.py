@@ -1,20 +1,23 @@
-"""What one turn of Codex, Gemini CLI or OpenCode has come to so far. Events that are not known are passed over."""
+"""What one turn of an agent's program has come to so far. Events that are not known are passed over."""
 
 import json
 import re
 import time
 import uuid
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 from omc.base import spending
 from omc.base.config.section import SECONDS_IN
 from omc.base.output import Tail
+from omc.base.process import Exit
 from omc.base.redact import redact
 from omc.base.text import one_line
-from omc.crew.workers.contract import REPEATS_ALLOWED, Failure, Job
+from omc.crew.workers.answers import cleaned, last_json_object
+from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply, Worker
 
 STATUS = re.compile(r"""(?i)\b(?:status|code|statusCode|HTTP)[\\"':= ]+(\d{3})\b""")
 LOGIN = re.compile(
@@ -26,7 +29,10 @@ RATE_LIMIT = re.compile(
     r"(?i)(rate|usage)[ _]limit|quota|too many requests|overloaded|high demand|at capacity|(your|exhausted) capacity"
 )
 WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[hms][a-z]* ?)+)")
+UNKNOWN_FLAG = re.compile(r"error: (unknown option|unexpected argument) '--|^Unknown arguments?: ")
 LONGEST_WAIT = 45
+REPEATS_ALLOWED = 8
+MOST_OPEN_CALLS = 1000
 
 
 def classify(message: str) -> Failure:
@@ -61,7 +67,8 @@ class Turn(ABC):
         self.denials: list[str] = []
         self._costs: list[float | None] = []
         self._retries = 0
-        self._last_failed: str | None = None
+        self._open_calls: dict[str, tuple[str, int]] = {}
+        self._last_failed: int | None = None
         self._repeats = 0
 
     @abstractmethod
@@ -73,7 +80,7 @@ class Turn(ABC):
     def should_stop(self) -> bool:
         return self.hopeless is not None
 
-    def failure(self, detail: str, exit_code: int) -> Failure:
+    def failure(self, detail: str, exit_code: int) -> Failure | None:
         return classify(detail)
 
     def feed(self, block: bytes) -> None:
@@ -102,26 +109,32 @@ class Turn(ABC):
         self.text, self._retries = text, 0
         self.job.log.line(text)
 
-    def called(self, tool: str, subject: object) -> str:
+    def called(self, id: str, tool: str, arguments: Mapping[str, Any]) -> None:
         self.calls, self._retries = self.calls + 1, 0
-        call = one_line(redact(f"{tool} {str(subject)[:4000].replace(f'{self.job.cwd}/', '')}"), 160)
-        self._tell(call)
-        return call
+        call = self.described(tool, arguments)
+        if len(self._open_calls) < MOST_OPEN_CALLS:
+            self._open_calls[id] = call, hash(str(arguments.get("command") or arguments))
+        self.tell(call)
 
-    def call_ended(self, call: str, arguments: object, failed: bool, denied: bool = False) -> None:
-        identity = str(arguments) if failed else None
+    def call_ended(self, id: str, failed: bool, denied: bool = False) -> None:
+        call, identity = self._open_calls.pop(id)
         self._repeats = self._repeats + 1 if identity == self._last_failed else 1
-        self._last_failed = identity
+        self._last_failed = identity if failed else None
         if denied:
             self.denials.append(call)
         if failed and self._repeats >= REPEATS_ALLOWED:
             self.give_up("stuck", f"It made the same failing call {self._repeats} times in a row: {call}")
 
+    def described(self, tool: str, arguments: Mapping[str, Any]) -> str:
+        telling = ("command", "file_path", "filePath", "pattern", "url", "query", "description")
+        subject = next((str(arguments[key]) for key in telling if key in arguments), "")
+        return one_line(redact(f"{tool} {subject[:4000].replace(f'{self.job.cwd}/', '')}"), 160)
+
     def retrying(self, message: str, failure: Failure | None = None) -> None:
         """The programs' own retries go on for minutes. A first refusal may only be a token due for renewal."""
         self._retries += 1
         failure = failure or classify(message)
-        self._tell(f"the model's API failed: {one_line(redact(message), 160)}")
+        self.tell(f"the model's API failed: {one_line(redact(message), 160)}")
         if (end_of_wait(message) or 0) > time.time() + LONGEST_WAIT:
             self.give_up("rate_limit", message)
         is_urgent = failure == "login" or (failure == "rate_limit" and self.job.has_fallback)
@@ -146,11 +159,35 @@ class Turn(ABC):
             spending.Spend(uuid.uuid4().hex, self.worker, self.provider, model or "", tokens, cost, **about)
         )
 
-    def _tell(self, activity: str) -> None:
+    def tell(self, activity: str) -> None:
         self.job.log.line(f"> {activity}")
         self.job.on_activity(activity)
 
+    def reply(self, ended: Exit, login_cure: str) -> Reply:
+        detail = cleaned(self.why or self.error or self.stderr.text().strip()) or f"exit {ended.code}, with no answer"
+        failure = self.hopeless or (None if self.finished and not ended.code else self.failure(detail, ended.code))
+        if ended.timed_out:
+            failure, detail = "timeout", ""
+        cure = login_cure if failure == "login" else ""
+        if UNKNOWN_FLAG.search(detail):
+            cure = f"This version of `{self.worker}` lacks a flag that omc needs. Update it."
+        text = cleaned(self.text[-ANSWER_LIMIT:]).strip()
+        return Reply(
+            worker=self.worker,
+            text=text,
+            data=last_json_object(text) if self.job.schema else None,
+            failure=failure,
+            detail=f"{detail[-2000:]} {cure}".strip() if failure else "",
+            resets_at=(self.resets_at or end_of_wait(detail)) if failure == "rate_limit" else None,
+            cost_usd=self.cost,
+            conversation=self.conversation,
+            model=self.model,
+            denials=tuple(dict.fromkeys(self.denials))[:20],
+            every_call_denied=0 < self.calls <= len(self.denials),
+        )
 
-def subject_of(arguments: dict[str, Any]) -> object:
-    telling = ("command", "file_path", "filePath", "pattern", "url", "query", "description")
-    return next((arguments[key] for key in telling if key in arguments), "")
+
+def started_again(worker: Worker, job: Job, lost: Reply) -> Reply:
+    """In a new conversation. The cost includes that of the turn which found the old one lost."""
+    again = worker.run(replace(job, conversation=None))
+    return again.model_copy(update={"cost_usd": again.cost_usd and again.cost_usd + (lost.cost_usd or 0)})

@@ -4,7 +4,6 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,9 +11,9 @@ from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.paths import state_dir
 from omc.base.spending import Tokens, list_price
-from omc.crew.workers.answers import cleaned, last_json_object, schema_request
-from omc.crew.workers.contract import ANSWER_LIMIT, Job, Reply
-from omc.crew.workers.turn import Turn, end_of_wait
+from omc.crew.workers.answers import whole_message
+from omc.crew.workers.contract import Job, Reply
+from omc.crew.workers.turn import Turn, started_again
 
 Launch = tuple[Sequence[str], Mapping[str, str]]
 """The program's arguments, and variables to add to its environment."""
@@ -28,6 +27,9 @@ class VendorWorker(ABC):
     lost_conversation: ClassVar[str]
     """A pattern for what the program says when it cannot go on with a conversation."""
     turn: ClassVar[type[Turn]]
+    note_for_readers: ClassVar[str] = (
+        "The project is in {project}, not in your working directory. Give your tools full paths into it."
+    )
 
     @abstractmethod
     def is_logged_in(self) -> bool: ...
@@ -76,9 +78,7 @@ class VendorWorker(ABC):
     def message(self, job: Job) -> str:
         if job.conversation and job.follow_up:
             return job.follow_up
-        where = f"The project is in {job.cwd}, not in your working directory. Give your tools full paths into it."
-        parts = [job.prompt, where * (job.level == "read-only"), job.brief, schema_request(job.schema)]
-        return "\n\n".join(filter(None, parts))
+        return whole_message(job, self.note_for_readers.format(project=job.cwd) if job.level == "read-only" else "")
 
     def run(self, job: Job) -> Reply:
         folder = self.own_folder() if job.level == "read-only" else job.cwd
@@ -97,27 +97,9 @@ class VendorWorker(ABC):
             )
         except (OSError, UsageError) as error:
             return Reply(worker=self.name, failure="crash", detail=str(error), cost_usd=0.0)
-        detail = cleaned(turn.why or turn.error or turn.stderr.text().strip()) or f"exit {ended.code}, with no answer"
-        failure = turn.hopeless or (None if turn.finished and not ended.code else turn.failure(detail, ended.code))
-        if ended.timed_out:
-            failure, detail = "timeout", ""
-        if job.conversation and failure == "crash" and re.search(self.lost_conversation, detail):
-            again = self.run(replace(job, conversation=None))
-            return again.model_copy(update={"cost_usd": again.cost_usd and again.cost_usd + (turn.cost or 0)})
-        text = cleaned(turn.text[-ANSWER_LIMIT:]).strip()
-        return Reply(
-            worker=self.name,
-            text=text,
-            data=last_json_object(text) if job.schema else None,
-            failure=failure,
-            detail=f"{detail[-2000:]} {self.login_cure * (failure == 'login')}".strip() if failure else "",
-            resets_at=(turn.resets_at or end_of_wait(detail)) if failure == "rate_limit" else None,
-            cost_usd=turn.cost,
-            conversation=turn.conversation,
-            model=turn.model,
-            denials=tuple(dict.fromkeys(turn.denials))[:20],
-            every_call_denied=0 < turn.calls <= len(turn.denials),
-        )
+        reply = turn.reply(ended, self.login_cure)
+        is_lost = job.conversation and reply.failure == "crash" and re.search(self.lost_conversation, reply.detail)
+        return started_again(self, job, reply) if is_lost else reply
 
 
 def allowed_commands(job: Job) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
+from omc.base.paths import claude_home
 from omc.base.spending import Tokens
 from omc.knowledge.history import lines
 from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript
@@ -22,7 +23,7 @@ opened = lines.open_file
 
 
 def transcripts() -> Iterator[Transcript]:
-    top = os.path.join(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), "projects")
+    top = str(claude_home() / "projects")
     for folder, _, names in os.walk(top):
         inside = folder[len(top) :].split(os.sep)[2:]
         for name in names:

@@ -1,12 +1,12 @@
 """Codex's transcripts: a file of JSON lines for each thread, subagents included."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from glob import escape, iglob
 from typing import BinaryIO
 
+from omc.base.paths import codex_home
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript
@@ -21,7 +21,7 @@ opened = lines.open_file
 
 
 def transcripts() -> Iterator[Transcript]:
-    top = escape(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"))
+    top = escape(str(codex_home()))
     for path in (
         path for folder in ("sessions/*/*/*", "archived_sessions") for path in iglob(f"{top}/{folder}/*.jsonl")
     ):

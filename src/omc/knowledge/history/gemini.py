@@ -1,6 +1,5 @@
 """Gemini CLI's transcripts. A message is written again each time it changes, so a file is always read whole."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +7,7 @@ from glob import escape, iglob
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from omc.base.paths import gemini_home
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript
@@ -21,7 +21,7 @@ opened = lines.open_file
 
 
 def transcripts() -> Iterator[Transcript]:
-    top = escape(os.path.join(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~"), ".gemini/tmp"))
+    top = escape(str(gemini_home() / "tmp"))
     for path in iglob(f"{top}/*/chats/*.jsonl"):
         if conversation := lines.first_field(path, "sessionId"):
             yield Transcript(path, conversation)

@@ -1,7 +1,6 @@
 """OpenCode's conversations: rows in its own database, which omc only reads."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from omc.base.errors import UsageError
+from omc.base.paths import opencode_data
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript
@@ -72,4 +72,4 @@ def _part(entry: Entry, transcript: Transcript, facts: Facts) -> Iterator[Messag
 
 
 def _database() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode/opencode.db").expanduser().absolute()
+    return opencode_data().absolute() / "opencode.db"

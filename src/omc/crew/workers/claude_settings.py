@@ -1,0 +1,75 @@
+"""What the user's and the project's own settings for Claude Code say."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from omc.base.config import jsonc
+from omc.base.errors import UsageError
+from omc.base.files import read_user_file
+from omc.base.paths import claude_home
+
+ANTHROPIC = "https://api.anthropic.com"
+CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+
+
+def json_object(text: str, source: object) -> dict[str, Any]:
+    if not isinstance(value := jsonc.parse(text, source), dict):
+        raise UsageError(f"{source} should hold a JSON object.")
+    return value
+
+
+def variables_in(*files: Path) -> dict[str, str]:
+    """What Claude Code's settings files add to its environment."""
+    layers = [json_object(read_user_file(file), file).get("env") for file in files if file.is_file()]
+    return {name: str(value) for layer in layers if isinstance(layer, dict) for name, value in layer.items()}
+
+
+def user_settings() -> Path:
+    return claude_home() / "settings.json"
+
+
+def project_settings(workspace: Path) -> list[Path]:
+    return [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
+
+
+def claudes_environment(trusted_workspace: Path | None) -> dict[str, str]:
+    """As Claude Code would have it without omc. Its settings beat the shell's variables."""
+    files = [user_settings(), *(project_settings(trusted_workspace) if trusted_workspace else ())]
+    return shells_environment() | variables_in(*files)
+
+
+def shells_environment() -> dict[str, str]:
+    """Without the proxy that this process may itself be running under, which can end at any time."""
+    outer = os.environ.get("OMC_PROXY_UPSTREAM")
+    return dict(os.environ) | ({"ANTHROPIC_BASE_URL": outer} if outer else {})
+
+
+def upstream_of(environment: Mapping[str, str]) -> str:
+    return (environment.get("ANTHROPIC_BASE_URL") or ANTHROPIC).rstrip("/")
+
+
+def cloud_in(environment: Mapping[str, str]) -> str | None:
+    """With one of these, Claude Code takes no base URL."""
+    return next((name for name in CLOUDS if environment.get(name, "").lower() not in ("", "0", "false")), None)
+
+
+def user_excludes_commands() -> bool:
+    """Such commands run outside the sandbox, where a blanket rule would widen what the user allows."""
+    return user_settings().is_file() and b"excludedCommands" in user_settings().read_bytes()
+
+
+def has_rules_for_files(workspace: Path) -> bool:
+    """Claude Code would not hold our tools to the user's rules on which files to read and edit."""
+    for file in (user_settings(), *project_settings(workspace)):
+        try:
+            permissions = json.loads(file.read_bytes()).get("permissions", {})
+            if any(
+                r.startswith(("Read", "Edit", "Write")) for key in ("deny", "ask") for r in permissions.get(key, ())
+            ):
+                return True
+        except (OSError, ValueError, AttributeError, TypeError):
+            continue
+    return False
