@@ -70,7 +70,7 @@ def review(
     concerns = _bullets(f"{change.path}: {change.concern}" for change in verdict.test_changes)
     rule = "The work passes only if each is in your justified_test_changes. List only what the goal calls for."
     return _join(
-        "Review this change. Your working folder holds the code with the change in it.",
+        "Review this change. The project's files already have it.",
         *_background(course),
         _section("This change is only one task of that goal. Judge it as such", part),
         _section("Changes to tests that need a justification", concerns and f"{concerns}\n\n{rule}"),
@@ -94,7 +94,7 @@ def planning(course: Course, checks: Sequence[Check], objections: str) -> str:
         _section("The project's checks", _bullets(code_span(check.label) for check in checks)),
         _section("Your last plan", _as_json(course.plan) if objections and course.plan else ""),
         _section("What it has to answer", objections),
-        WAY_OUT,
+        f"{WAY_OUT} Give no plan in that case.",
     )
 
 
