@@ -43,8 +43,13 @@ def install(home):
     ("worker", "program", "author", "reviewer"),
     [
         ("cursor", "cursor-agent", "--sandbox enabled", "--mode ask"),
-        ("grok", "grok", "--sandbox workspace", "--sandbox read-only"),
-        ("antigravity", "agy", "-p Read", "-p Read"),
+        (
+            "grok",
+            "grok",
+            "--verbatim --output-format plain --sandbox workspace",
+            "--sandbox read-only --tools read_file",
+        ),
+        ("antigravity", "agy", "--mode accept-edits", "24h -p Read"),
     ],
 )
 def test_a_preset_takes_a_run_to_its_end(world, home, install, worker, program, author, reviewer):
@@ -57,6 +62,13 @@ def test_a_preset_takes_a_run_to_its_end(world, home, install, worker, program, 
     (wrote, brief), (reviewed, _) = map(json.loads, (home / "calls").read_text().splitlines())
     assert author in " ".join(wrote) and "--model theirs" in " ".join(wrote) and "Fix add" in brief
     assert reviewer in " ".join(reviewed) and "--model" not in reviewed
+
+
+def test_a_preset_that_ends_without_an_answer_has_failed(world, install):
+    install("agy", "#!/bin/sh\necho 'A tool needed a permission, and was auto-denied.' >&2\n")
+    world.commit()
+    ended = world.run("--worker", "antigravity", "--reviewer", "antigravity", *CHECK)
+    assert ended["status"] == "failed" and "auto-denied" in ended["reason"]
 
 
 @pytest.mark.parametrize(

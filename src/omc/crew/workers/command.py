@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import ClassVar
 
 from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import UsageError
@@ -21,6 +22,7 @@ class CommandWorker:
     name: str
     command: Sequence[str]
     workspace: Path
+    always_answers: ClassVar[bool] = False
 
     def require_ready(self, *models: str) -> None:
         self._program()
@@ -59,7 +61,8 @@ class CommandWorker:
         except OSError as error:
             return Reply(worker=self.name, failure="crash", detail=str(error))
         text = answer.text()[-ANSWER_LIMIT:].strip()
-        failure: Failure | None = "timeout" if ended.timed_out else "crash" if ended.code else None
+        has_failed = ended.code or (self.always_answers and not text)
+        failure: Failure | None = "timeout" if ended.timed_out else "crash" if has_failed else None
         return Reply(
             worker=self.name,
             text=text,
@@ -94,6 +97,7 @@ class CommandWorker:
 class PresetWorker(CommandWorker):
     preset: Preset
     brief_file: Path | None = None
+    always_answers = True  # a refused permission ends them with exit 0, and the reason on stderr
 
     def provider(self, model: str) -> str:
         return self.preset.provider

@@ -1,4 +1,4 @@
-"""Agent programs that the command worker runs, with flags from their manuals. None was tried with the real program."""
+"""Agent programs that the command worker runs, with flags from their manuals. No test runs the real programs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,11 +31,16 @@ PRESETS = {
         [BRIEF],
     ),
     "grok": Preset(
-        ["grok", "--no-auto-update", "--always-approve", "--output-format", "plain"],
+        # Without --verbatim, the model gets only a part of a brief of over 100 KB.
+        ["grok", "--no-auto-update", "--always-approve", "--verbatim", "--output-format", "plain"],
         "xai",
         {
-            "read-only": (["--sandbox", "read-only"], "Grok's read-only sandbox"),
-            "workspace": (["--sandbox", "workspace"], "edits, and a shell in Grok's sandbox"),
+            # Where its sandbox cannot start it goes on without, so a reader's tools are limited too.
+            "read-only": (
+                ["--sandbox", "read-only", "--tools", "read_file,grep,list_dir,web_search", "--deny", "MCPTool(*)"],
+                "reading tools and web search",
+            ),
+            "workspace": (["--sandbox", "workspace"], "edits, and any command: in Grok's sandbox if that can start"),
             "full": (["--sandbox", "off"], "any command, no sandbox"),
         },
         ["--prompt-file", BRIEF_FILE],
@@ -45,7 +50,7 @@ PRESETS = {
         "google",
         {
             "read-only": ([], "tools that need approval are denied, and its changes are dropped"),
-            "workspace": ([], "only what your Antigravity settings allow without asking"),
+            "workspace": (["--mode", "accept-edits"], "edits, and the commands that your Antigravity settings allow"),
             "full": (["--dangerously-skip-permissions"], "any command, no sandbox"),
         },
         ["-p", BRIEF],
