@@ -10,7 +10,9 @@ import pytest
 from fake_host import context_of
 from mcp_client import served
 from support import CHECK, FIX, write
+from upstreams import Chat, refusal
 
+from omc.base import keys
 from omc.base.errors import OmcError, UsageError
 from omc.knowledge import documents, preferences, trash
 from omc.knowledge.judgment import judge
@@ -236,6 +238,16 @@ def test_an_endpoint_adds_meaning_and_its_failure_costs_only_that(world, memory)
         ]
         assert KEY not in str(requests)
     assert found(memory, "lunch") == ["b"] and "Only keywords" in memory.warnings[-1]
+
+
+def test_an_endpoint_gets_the_stored_key_and_its_refusal_is_told(world, memory):
+    world.write({f"{NOTES}/a.md": "Lunch is at noon"})
+    keys.store("openrouter", "from-the-login")
+    with Chat("from-the-login") as server:
+        server.answer = lambda seen: refusal(402, f"No credit for {seen.headers['authorization'].split()[1]}.")
+        world.configure(memory={"embedding": {"provider": "openrouter", "baseUrl": server.url}})
+        assert found(memory := Memory.at(world.root), "lunch") == ["a"]
+    assert "402" in memory.warnings[-1] and "No credit for [redacted]." in memory.warnings[-1]
 
 
 def test_a_judgment_is_sent_only_if_configured_and_never_holds_things_up(world):

@@ -305,6 +305,12 @@ def test_gradle_vouches_for_the_report_of_a_task_that_is_up_to_date(project):
     assert counts(project.tally(sample("gradle-again"))) == (1, 1, 1)
 
 
+def test_a_test_that_googletest_or_ctest_disabled_has_not_passed(project):
+    cases = (f'<testcase name="{each}" classname="Sum" status="{each}"/>' for each in ("run", "notrun", "disabled"))
+    project.write({"test_detail.xml": f"<testsuite>{''.join(cases)}</testsuite>"})
+    assert counts(project.tally("")) == (1, 0, 2)
+
+
 def test_a_report_of_unknown_origin_counts_only_when_alone(project):
     project.write({"reports/junit.xml": sample("gradle.xml")})
     assert counts(project.tally("")) == (1, 1, 1)

@@ -11,6 +11,10 @@ import pytest
 from mcp_client import served
 from support import CHECK, FIX, is_alive, wait_for, write
 
+from omc.base.config.schema import Config
+from omc.gateway.providers import Catalog
+from omc.tools.servers.optional import OFFERS
+
 SERVER = str(Path(__file__).with_name("skill_server.py"))
 LOCAL = {"command": sys.executable, "args": [SERVER], "env": {"GIVEN": "${MINE}"}}
 BROWSER = f"{sys.executable} -c 'import sys, urllib.request as u; u.urlopen(sys.argv[1])' %s"
@@ -116,6 +120,12 @@ def test_setup_mcp(world, host, home):
     assert not any(b"a-planted-key" in file.read_bytes() for file in home.rglob("*") if file.is_file())
     world.omc("setup-mcp", "--remove")
     assert list(in_plugin()) == ["omc", "zread"]
+
+
+@pytest.mark.parametrize(("server", "provider"), [("MiniMax", "minimax"), ("zread", "zhipu")])
+def test_a_key_goes_to_the_same_region_as_in_the_gateway(server, provider):
+    offer, served_by = next(each for each in OFFERS if each.name == server), Catalog(Config()).providers[provider]
+    assert offer.key == served_by.api_key_env and served_by.origin in json.dumps(offer.server)
 
 
 def test_a_key_written_into_a_servers_settings_is_not_stored_with_a_run(world):

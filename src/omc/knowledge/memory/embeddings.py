@@ -8,9 +8,11 @@ import urllib.request
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
+from urllib.error import HTTPError
 
+from omc.base import keys
 from omc.base.errors import OmcError
-from omc.base.redact import redact
+from omc.base.redact import MASK, redact
 from omc.base.state import state_path
 from omc.knowledge import derived
 from omc.knowledge.memory import notes
@@ -51,7 +53,9 @@ class Embedder:
         if not url.startswith(("http://", "https://")):
             raise OmcError("Set memory.embedding.baseUrl, or EMBEDDING_API_BASE, to the endpoint's URL.")
         self.name = redact(f"{model} at {url}")
-        self._embed = lambda texts: _request(url, os.environ.get(key, ""), model, texts)
+        # A provider of the gateway's may be named `custom` too, and its key is not for this endpoint.
+        stored_as = "" if settings["provider"] == "custom" else settings["provider"]
+        self._embed = lambda texts: _request(url, keys.find(stored_as, key), model, texts)
 
     def catch_up(self, index: sqlite3.Connection, seconds: float) -> int:
         """Embeds notes that are new, the latest first, for about that long. Gives how many are left."""
@@ -121,13 +125,17 @@ def _local_model(name: str) -> Any:
     return TextEmbedding(name, cache_dir=state_path("models"), threads=max(1, (os.cpu_count() or 1) // 2))
 
 
-def _request(url: str, key: str, model: str, texts: list[str]) -> list[list[float]]:
+def _request(url: str, key: str | None, model: str, texts: list[str]) -> list[list[float]]:
     body = json.dumps({"model": model, "input": texts}).encode()
     request = urllib.request.Request(f"{url.rstrip('/')}/embeddings", body, {"Content-Type": "application/json"})
     if key:
         request.add_unredirected_header("Authorization", f"Bearer {key}")
-    with urllib.request.urlopen(request, timeout=REQUEST_SECONDS) as response:
-        data = json.load(response)["data"]
+    try:
+        with urllib.request.urlopen(request, timeout=REQUEST_SECONDS) as response:
+            data = json.load(response)["data"]
+    except HTTPError as error:
+        said = error.read(2000).decode(errors="replace")
+        raise OmcError(f"the endpoint answered {error.code}: {said.replace(key, MASK) if key else said}") from None
     if len(data) != len(texts):
         raise OmcError(f"the endpoint gave {len(data)} vectors for {len(texts)} texts")
     return [item["embedding"] for item in sorted(data, key=lambda item: item.get("index", 0))]

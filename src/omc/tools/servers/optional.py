@@ -48,7 +48,7 @@ OFFERS = (
             "args": ["minimax-coding-plan-mcp", "-y"],
             "env": {
                 "MINIMAX_API_KEY": "${MINIMAX_API_KEY}",
-                "MINIMAX_API_HOST": "${MINIMAX_API_HOST:-https://api.minimaxi.com}",
+                "MINIMAX_API_HOST": "${MINIMAX_API_HOST:-https://api.minimax.io}",
             },
         },
         "MINIMAX_API_KEY",

@@ -95,7 +95,8 @@ def _status(test: ElementTree.Element) -> CaseStatus:
     if test.find("skipped[@type='todo']") is not None:
         return "skipped"
     tags = {child.tag for child in test}
-    return "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
+    is_skipped = "skipped" in tags or test.get("status") in ("notrun", "disabled")  # GoogleTest's and CTest's way
+    return "failed" if tags & {"failure", "error"} else "skipped" if is_skipped else "passed"
 
 
 def _result(tests: list[ElementTree.Element], runner: str) -> Result:
