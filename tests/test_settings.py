@@ -114,3 +114,9 @@ def test_the_state_is_private_and_a_newer_database_is_left_alone(world):
     with sqlite3.connect(world.state / "omc.db") as database:
         database.execute("PRAGMA user_version = 999")
     assert "written by a newer omc" in world.omc("status").err
+
+
+def test_a_comment_inside_a_replaced_list_is_kept(world):
+    world.commit({".omc/config.jsonc": '{\n  "protect": [\n    "a", // generated\n  ],\n}\n'})
+    assert world.omc("config", "set", "protect", '["b"]').code == 0
+    assert world.read(".omc/config.jsonc") == '{\n  // generated\n  "protect": ["b"],\n}\n'

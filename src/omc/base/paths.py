@@ -20,15 +20,19 @@ def user_config_dir() -> Path:
 
 
 def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
 
 
 def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
 
 
 def gemini_home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()
+    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser().absolute()
+
+
+def dcode_home() -> Path:
+    return Path(os.environ.get("DEEPAGENTS_HOME") or "~/.deepagents").expanduser().absolute()
 
 
 def opencode_data() -> Path:

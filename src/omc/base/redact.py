@@ -43,6 +43,7 @@ SHAPES = [
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n)*(?:-----END [A-Z ]{0,20}KEY-----)?",
     )
 ]
+URL_TOKEN = re.compile(r"://[\w-]{20,200}@")  # in the place of a user's name
 URL_PASSWORD = re.compile(r"(://[^\s/:@\"]{1,100}:)[^\s/@\"$]{1,200}@")
 
 
@@ -108,4 +109,4 @@ def _without(secrets: list[str], text: str) -> str:
         text = text.replace(value, MASK)
     for shape in SHAPES:
         text = shape.sub(MASK, text)
-    return URL_PASSWORD.sub(rf"\1{MASK}@", text)
+    return URL_TOKEN.sub(f"://{MASK}@", URL_PASSWORD.sub(rf"\1{MASK}@", text))

@@ -10,7 +10,7 @@ import click
 from omc.base.config.load import load
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.files import read_user_file
-from omc.base.paths import state_dir
+from omc.base.paths import claude_home, state_dir
 from omc.base.project import locate
 from omc.cli.printing import warn
 from omc.crew.workers import claude_gateway, claude_settings
@@ -18,7 +18,6 @@ from omc.crew.workers.claude import ClaudeWorker
 from omc.gateway import state
 from omc.gateway.providers import Catalog
 from omc.hosts.hud import shown
-from omc.hosts.install.claude import claude_home
 
 SHORTCUTS = {"-r": "--resume", "-skip": "--dangerously-skip-permissions", "-wt": "--worktree"}
 AGENT_NAMES = {"aliyun": "qwen", "minimax-cn": "mm-cn"}

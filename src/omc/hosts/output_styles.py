@@ -6,7 +6,8 @@ from pathlib import Path
 from omc.base import front_matter
 from omc.base.errors import UsageError, unknown_name
 from omc.base.files import read_user_file, write_atomically
-from omc.hosts.install.claude import ClaudeInstaller, claude_home
+from omc.base.paths import claude_home
+from omc.hosts.install.claude import ClaudeInstaller
 from omc.hosts.install.claude_plugin import STYLES, with_front_matter
 from omc.hosts.install.ledger import read_strict_settings
 

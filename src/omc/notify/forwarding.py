@@ -11,6 +11,7 @@ from omc.base import outbox
 from omc.base.config import jsonc
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file
+from omc.base.paths import claude_home
 from omc.base.redact import learn, learn_dotenv
 from omc.base.state import state_path
 
@@ -21,7 +22,7 @@ LOG_LIMIT_BYTES = 1_000_000
 
 
 def settings_file() -> Path:
-    usual = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "omc_config.openclaw.json")
+    usual = claude_home() / "omc_config.openclaw.json"
     return Path(os.environ.get("OMC_OPENCLAW_CONFIG") or usual).expanduser().absolute()
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 Turn = Mapping[str, Any]
 """Any of `write` (paths and their text; None deletes), `run` (a shell command), `say` (text or JSON) and `exit`."""
@@ -32,7 +33,7 @@ class ScriptedAgent:
 
 
 def _finished_turns(folder: Path, role: str) -> list[Path]:
-    return sorted(folder.glob(f"{role}.*.txt"))
+    return sorted(folder.glob(f"{quote(role, safe='')}.*.txt"))
 
 
 def _play(folder: Path, role: str, task: str, brief: bytes) -> int:
@@ -52,7 +53,7 @@ def _play(folder: Path, role: str, task: str, brief: bytes) -> int:
         subprocess.run(turn["run"], shell=True, check=True)
     said = turn.get("say", "Done.")
     print(said if isinstance(said, str) else json.dumps(said), file=sys.stderr if turn.get("exit") else sys.stdout)
-    (folder / f"{role}.{number:04}.txt").write_bytes(brief)
+    (folder / f"{quote(role, safe='')}.{number:04}.txt").write_bytes(brief)
     return int(turn.get("exit", 0))
 
 

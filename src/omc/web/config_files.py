@@ -3,18 +3,16 @@
 import hmac
 import json
 import secrets
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from omc.base.config import jsonc
-from omc.base.config.edit import _rewrite
+from omc.base.config import edit, jsonc
 from omc.base.config.load import merge, project_files, read_layer, user_file
 from omc.base.config.schema import Config
-from omc.base.config.validate import unknown_keys, validate
-from omc.base.errors import OmcError, UsageError
+from omc.base.config.validate import validate
+from omc.base.errors import OmcError
 from omc.base.paths import make_project_folder
 from omc.base.project import Place
 from omc.gateway.providers import Catalog
@@ -50,7 +48,7 @@ def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mappin
             why = f"is set in {file} already" if seen == UNSET else f"was changed in {file} meanwhile"
             raise OmcError(f"Nothing was saved: {'.'.join(watched)} {why}.")
         for path, value in values.items():
-            text = _with_comments_of(text, jsonc.without(text, path) if value is None else _set(text, path, value))
+            text = edit.changed(text, path, value)
         if watched[0] in ("providers", "gateway"):
             settings = jsonc.parse(text.removeprefix("\ufeff"), file)
             # The user's file has to hold up in other projects too.
@@ -58,23 +56,7 @@ def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mappin
             Catalog(validate(Config, alone, str(file)))
         return text
 
-    _rewrite(file, edited)
+    edit.rewrite(file, edited)
     if scope == "project":
         make_project_folder(file.parent.parent)
     renew_all()
-
-
-def _set(text: str, path: KeyPath, value: object) -> str:
-    if unknown := next(unknown_keys(Config, reduce(lambda inner, key: {key: inner}, reversed(path), value)), None):
-        raise UsageError(unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1))
-    return jsonc.with_value(text, path, value)
-
-
-def _with_comments_of(old: str, new: str) -> str:
-    """Comments inside a list or an object that was replaced move to the lines above it."""
-    before, after = (Counter(t for t in jsonc.TOKEN.findall(text) if t.startswith("/")) for text in (old, new))
-    changed = next((at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now), 0)
-    line = max(new.rfind(end, 0, changed) for end in "\r\n") + 1
-    rest, newline = new[line:], "\r\n" if "\r\n" in old else "\n"
-    indent = rest[: len(rest) - len(rest.lstrip(" \t"))]
-    return new[:line] + "".join(f"{indent}{comment}{newline}" for comment in (before - after).elements()) + rest

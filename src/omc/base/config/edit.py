@@ -1,5 +1,6 @@
 """Changes one setting in a config file, and nothing else in it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -19,19 +20,20 @@ def set_value(file: Path, key: str, value: object) -> None:
 
 
 def set_at(file: Path, path: Sequence[str], value: object) -> None:
-    alone = jsonc.parse(jsonc.with_value("", path, value), ".".join(path))
-    if unknown := next(unknown_keys(Config, alone), None):
-        refusal = unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1)
-        raise UsageError(f"{refusal} `omc config` lists the keys.")
-    _rewrite(file, lambda text: jsonc.with_value(text, path, value))
+    rewrite(file, lambda text: _with_value(text, path, value))
 
 
 def unset_value(file: Path, key: str) -> None:
     if file.exists():
-        _rewrite(file, lambda text: jsonc.without(text, key.split(".")))
+        rewrite(file, lambda text: changed(text, key.split("."), None))
 
 
-def _rewrite(file: Path, change: Callable[[str], str]) -> None:
+def changed(text: str, path: Sequence[str], value: object) -> str:
+    """None removes the key."""
+    return _with_comments_of(text, jsonc.without(text, path)) if value is None else _with_value(text, path, value)
+
+
+def rewrite(file: Path, change: Callable[[str], str]) -> None:
     with FileLock(state_dir() / "config.lock"):
         text = ""
         if file.exists():
@@ -46,3 +48,20 @@ def _rewrite(file: Path, change: Callable[[str], str]) -> None:
             file.touch(0o600)
             file.chmod(0o600)
         write_atomically(file, text)
+
+
+def _with_value(text: str, path: Sequence[str], value: object) -> str:
+    alone = jsonc.parse(jsonc.with_value("", path, value), ".".join(path))
+    if unknown := next(unknown_keys(Config, alone), None):
+        raise UsageError(unknown.replace(" is ignored", "").replace("unknown", "Unknown", 1))
+    return _with_comments_of(text, jsonc.with_value(text, path, value))
+
+
+def _with_comments_of(old: str, new: str) -> str:
+    """Comments inside a list or an object that was replaced move to the lines above it."""
+    before, after = (Counter(t for t in jsonc.TOKEN.findall(text) if t.startswith("/")) for text in (old, new))
+    changed = next((at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now), 0)
+    line = max(new.rfind(end, 0, changed) for end in "\r\n") + 1
+    rest, newline = new[line:], "\r\n" if "\r\n" in old else "\n"
+    indent = rest[: len(rest) - len(rest.lstrip(" \t"))]
+    return new[:line] + "".join(f"{indent}{comment}{newline}" for comment in (before - after).elements()) + rest

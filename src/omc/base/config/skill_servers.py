@@ -1,20 +1,19 @@
 """The `mcp:` front matter of skills. It is here because a project's is part of what `omc trust` covers."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file
-from omc.base.paths import user_config_dir
+from omc.base.paths import claude_home, user_config_dir
 from omc.base.project import Place
 
 HOMES = (".agents", ".opencode", ".claude", ".omc")
 
 
 def user_skills() -> list[Path]:
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    claude = claude_home()
     return _skills([Path.home() / ".agents", user_config_dir().with_name("opencode"), claude, Path.home() / ".omc"])
 
 

@@ -3,10 +3,18 @@
 import time
 
 from omc.base import db
+from omc.base.errors import UsageError
 from omc.base.redact import redact
 from omc.base.text import plain
 
 POLL_SECONDS = 0.3
+MESSAGE_LIMIT = 20_000
+
+
+def checked(text: str) -> str:
+    if len(text) > MESSAGE_LIMIT:
+        raise UsageError(f"The message is over the limit of {MESSAGE_LIMIT:,} characters. Name a file in it instead.")
+    return plain(text)
 
 
 def send(run_id: str, task: str, text: str) -> None:

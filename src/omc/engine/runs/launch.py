@@ -52,6 +52,7 @@ def start(prepared: Prepared, caller: Caller) -> RunResult:
 
 def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller) -> RunResult:
     run_id = store.find(locate(options.get("cwd", ".")), name)
+    answer = inbox.checked(answer)
     if store.hosts_loop(run_id):
         raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
     with store.owned(run_id):

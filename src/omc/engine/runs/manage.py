@@ -72,7 +72,7 @@ def revert(run_id: str) -> RunResult:
 def tell(run_id: str, task: str, text: str) -> None:
     """An author that is at work is stopped, and goes on with the message. One that starts later finds it."""
     result = store.result_of(run_id)
-    if not text.strip():
+    if not inbox.checked(text).strip():
         raise UsageError("The message is empty.")
     if result.status not in UNFINISHED or store.spec_of(run_id).is_in_users_hands:
         raise UsageError(f"No worker of the run {run_id} is there to be told: it is {result.status}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from omc.base import loops
 from omc.base.errors import OmcError
+from omc.base.paths import claude_home
 from omc.hosts import keywords
 from omc.hosts.hooks.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
@@ -81,7 +82,7 @@ def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
     if command := re.match(r"\s*/([\w-]+)(?!\S)", prompt):
         # The host gives a bare name to the user's own skill or command.
         homes = [
-            os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude",
+            claude_home(),
             Path(event.settings["workspace"], ".claude"),
         ]
         names = (f"skills/{command[1]}/SKILL.md", f"commands/{command[1]}.md")

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.base.errors import OmcError
+from omc.base.paths import claude_home
 from omc.crew.workers.claude import ClaudeWorker
 from omc.hosts.install.claude_plugin import LAUNCHER_NAME, plugin_files
 from omc.hosts.install.contract import Finding, launcher_command, settings_of
@@ -28,10 +29,6 @@ BOTH_LINES = (
     'input=$(cat); row=$(printf %s "$input" | sh -c {theirs}); '
     '[ -z "$row" ] || printf \'%s\\n\' "$row"; printf %s "$input" | {ours}'
 )
-
-
-def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
 
 
 class ClaudeInstaller:

@@ -1,11 +1,11 @@
 """omc in Codex."""
 
-import os
 from pathlib import Path
 
 import tomlkit
 
 from omc.base.config.schema import Config
+from omc.base.paths import codex_home
 from omc.crew.roster import Role, Roster
 from omc.hosts.install import common
 
@@ -15,7 +15,7 @@ class CodexInstaller(common.FolderInstaller):
     advice = "Codex runs no hook until you trust it: type /hooks there, and approve omc's four."
 
     def find_home(self) -> Path:
-        return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+        return codex_home()
 
     def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
         return {

@@ -1,10 +1,10 @@
 """omc in dcode, the command line of Deep Agents."""
 
-import os
 import re
 from pathlib import Path
 
 from omc.base.config.schema import Config
+from omc.base.paths import dcode_home
 from omc.crew.roster import Role, Roster
 from omc.crew.routing import assign
 from omc.hosts.install import common
@@ -19,7 +19,7 @@ class DcodeInstaller(common.FolderInstaller):
     )
 
     def find_home(self) -> Path:
-        return Path(os.environ.get("DEEPAGENTS_HOME") or "~/.deepagents").expanduser().absolute()
+        return dcode_home()
 
     def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
         profile = self.home / "agent"

@@ -1,13 +1,13 @@
 """omc in Gemini CLI: one extension, and no change to any file of the user's."""
 
 import json
-import os
 from importlib.metadata import version
 from pathlib import Path
 
 import tomlkit
 
 from omc.base.config.schema import Config
+from omc.base.paths import gemini_home
 from omc.crew.roster import Role, Roster
 from omc.hosts.hooks.dialects import GEMINI_EVENTS, in_plain_names
 from omc.hosts.hooks.session import DELEGATION
@@ -22,7 +22,7 @@ class GeminiInstaller(common.FolderInstaller):
     host, title = "gemini", "Gemini CLI"
 
     def find_home(self) -> Path:
-        return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()
+        return gemini_home()
 
     @property
     def folder(self) -> Path:

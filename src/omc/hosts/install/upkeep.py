@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata, util
 from pathlib import Path
 
-from omc.base import db
+from omc.base import db, outbox
 from omc.base.config.load import load
 from omc.base.errors import OmcError, nearest
 from omc.base.paths import state_dir
@@ -75,6 +75,7 @@ def stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
     ids = set(store.ids(locate(project) if project else None)) & {row["id"] for row in db.execute(candidates)}
     if not (project or hosts):
         waiting.stop()
+        outbox.clear()
     return [manage.cancel(run_id).id for run_id in sorted(ids) if not hosts or store.spec_of(run_id).host in hosts]
 
 

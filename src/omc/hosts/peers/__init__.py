@@ -8,7 +8,7 @@ from pathlib import Path
 
 from omc.base.config.load import channels_file, project_files, user_file
 from omc.base.errors import UsageError
-from omc.base.paths import make_project_folder, user_config_dir
+from omc.base.paths import claude_home, make_project_folder, user_config_dir
 from omc.base.project import Place
 from omc.base.redact import learn_dotenv
 from omc.hosts.peers import rules
@@ -49,7 +49,7 @@ class _Scope:
         self._config = project_files(place)[0] if scope == "project" else user_file()
 
     def of_the_user(self) -> Iterator[Item]:
-        claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+        claude = claude_home()
         configs = user_config_dir().parent
         yield from self._settings(claude / "oh-my-claude.json", rules.CLAUDE)
         yield from self._settings(configs / "oh-my-claude/statusline.json", rules.STATUS_LINE)

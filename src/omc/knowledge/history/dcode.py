@@ -1,7 +1,6 @@
 """dcode's conversations: what LangGraph wrote to the `messages` channel of its checkpoints. omc only reads them."""
 
 import json
-import os
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from omc.base.errors import UsageError
+from omc.base.paths import dcode_home
 from omc.base.spending import langchain_tokens
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
@@ -79,4 +79,4 @@ def _unpacked(packed: bytes) -> Any:
 
 
 def _database() -> Path:
-    return Path(os.environ.get("DEEPAGENTS_HOME") or "~/.deepagents", ".state/sessions.db").expanduser().absolute()
+    return dcode_home() / ".state/sessions.db"

@@ -8,7 +8,8 @@ from contextlib import suppress
 from omc.base.detach import spawn_detached
 from omc.base.errors import OmcError, UsageError
 from omc.base.paths import run_dir
-from omc.base.text import count, plain
+from omc.base.text import count
+from omc.engine.execution import inbox
 from omc.engine.runs import manage, overview, store
 from omc.web.routes import PAGE_SIZE, Done, Page, Visit, action, page
 from omc.web.timeline import events_file
@@ -16,7 +17,6 @@ from omc.web.timeline import events_file
 STATUSES = {"": "All"} | {
     name: name.capitalize() for name in ("unfinished", "failed", "unverified", "verified", "done", "cancelled")
 }
-MESSAGE_LIMIT = 20_000
 RESUME_PATIENCE_SECONDS = 60
 
 
@@ -69,7 +69,7 @@ def dismiss(visit: Visit) -> Done:
 
 @action("/runs/{id}/tell")
 def tell(visit: Visit) -> Done:
-    manage.tell(visit["id"], visit["task"], _message(visit["text"]))
+    manage.tell(visit["id"], visit["task"], inbox.checked(visit["text"]))
     return Done("Sent. An agent that is at work stops, and goes on with your message.")
 
 
@@ -88,7 +88,7 @@ def resume(visit: Visit) -> Done:
         open(told.name, "w") as out,
         (run_dir(run.id) / "driver.log").open("a") as log,
     ):
-        arguments = ("resume", run.id, "--json", f"--answer={_message(visit['answer'])}")
+        arguments = ("resume", run.id, "--json", f"--answer={inbox.checked(visit['answer'])}")
         spawn_detached("omc", *arguments, stdout=out.fileno(), stderr=log)
         said = ""
         while events.stat().st_size == size:
@@ -98,9 +98,3 @@ def resume(visit: Visit) -> Done:
                 raise OmcError(f"The run has not gone on yet. See {log.name}.")
             time.sleep(0.05)
     return Done("The run goes on.")
-
-
-def _message(text: str) -> str:
-    if len(text) > MESSAGE_LIMIT:
-        raise UsageError(f"The message is over the limit of {MESSAGE_LIMIT:,} characters.")
-    return plain(text)
