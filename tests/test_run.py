@@ -420,3 +420,13 @@ def test_protect_is_also_read_from_the_folder_where_it_was_typed(world):
     world.script({"write": {"api/migrations/1.sql": "changed"}})
     run = world.run("--check", "true", "--protect", "migrations/*.sql", "--max-iterations", 1, cwd="api")
     assert "protected" in run["reason"]
+
+
+def test_a_small_models_untidy_answers_are_understood(world):
+    world.commit(PROJECTS["pytest"])
+    changed = {"write": {PYTEST_FILE: PYTEST_TESTS.replace("== 5", "== -1")}, "say": "<blocked>reason</blocked>"}
+    by_full_path = [{"path": f"/the/checkout/{PYTEST_FILE}", "reason": "As asked."}]
+    agent = world.script(changed, reviewer=[{"say": {"verdict": "approve", "justified_test_changes": by_full_path}}])
+    run = world.run("--max-iterations", 1)
+    assert run["status"] == "verified", run.err
+    assert '{"verdict": "<approve or revise>"' in agent.briefs("code-reviewer")[0]

@@ -102,4 +102,5 @@ def structured(shape: type[Answer], reply: Reply) -> tuple[Answer | None, str]:
 
 def blocked_by(text: str) -> str:
     said = ["".join(match).strip() or "The agent gave no reason." for match in BLOCKED.findall(text)]
-    return next((reason[:4000] for reason in reversed(said) if reason != briefs.BLOCKED_PLACEHOLDER), "")
+    echoes = (briefs.BLOCKED_PLACEHOLDER, *briefs.BLOCKED_PLACEHOLDER.split(" or "))
+    return next((reason[:4000] for reason in reversed(said) if reason.lower() not in echoes), "")

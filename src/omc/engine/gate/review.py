@@ -33,6 +33,8 @@ class Justification(Record):
     reason: str = Field(default="", description="What in the goal calls for this change.")
 
     def covers(self, path: str) -> bool:
+        if self.path.startswith("/") and self.path.endswith(f"/{path}"):
+            return True  # as the reviewer's tools showed it
         with suppress(UsageError):
             return self.path == path or matcher([self.path])(path)
         return False

@@ -135,8 +135,8 @@ def find(place: Place, name: str | None) -> str:
     if len(found) > 1:
         raise UsageError(f"Several runs begin with {name}: {', '.join(found[:8])}.")
     if not found:
-        missing = f"There is no run {name}. `omc status` lists them." if name else "This project has no runs yet."
-        raise UsageError(missing)
+        none = "This project has no runs yet. `omc run` starts one, and `omc status --all` lists those elsewhere."
+        raise UsageError(f"There is no run {name}. `omc status` lists them." if name else none)
     return found[0]
 
 
