@@ -426,7 +426,8 @@ def test_a_small_models_untidy_answers_are_understood(world):
     world.commit(PROJECTS["pytest"])
     changed = {"write": {PYTEST_FILE: PYTEST_TESTS.replace("== 5", "== -1")}, "say": "<blocked>reason</blocked>"}
     by_full_path = [{"path": f"/the/checkout/{PYTEST_FILE}", "reason": "As asked."}]
-    agent = world.script(changed, reviewer=[{"say": {"verdict": "approve", "justified_test_changes": by_full_path}}])
+    reviews = [{"verdict": ["approve"], "findings": 7}, {"verdict": "approve", "justified_test_changes": by_full_path}]
+    agent = world.script(changed, reviewer=[{"say": review} for review in reviews])
     run = world.run("--max-iterations", 1)
     assert run["status"] == "verified", run.err
     assert '{"verdict": "<approve or revise>"' in agent.briefs("code-reviewer")[0]

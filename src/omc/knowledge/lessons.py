@@ -70,7 +70,8 @@ def _objections(step: str, given: dict[str, Any]) -> list[str]:
     if step in ("check", "original") and (given.get("exit_code") or given.get("timed_out")):
         return [fenced(clip(given.get("excerpt") or f"A check ended with status {given.get('exit_code')}.", 1000))]
     review = (given.get("data") or {}) if step == "code-reviewer" else {}
-    findings = [each for each in review.get("findings") or () if isinstance(each, dict)]
+    listed = review.get("findings")  # of an answer that may have been refused for its form
+    findings = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     return [f"The reviewer: {one_line(str(each.get('summary', '')), 400)}" for each in findings]
 
 

@@ -13,6 +13,7 @@ from omc.base.redact import redact
 from omc.base.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
+IN_JSONS_WORDS = dict.fromkeys(("model_type", "dict_type"), "should be an object") | {"tuple_type": "should be a list"}
 
 
 def validate(model: type[M], data: object, source: str, spell: Callable[[str], str] = str) -> M:
@@ -29,8 +30,7 @@ def problems(error: ValidationError, spell: Callable[[str], str] = str) -> Itera
             yield f"{key} is required."
             continue
         rule = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        if problem["type"] in ("model_type", "dict_type"):
-            rule = "should be an object"
+        rule = IN_JSONS_WORDS.get(problem["type"], rule)
         joint = " " if rule.startswith("should") else ": "
         given = f", but is {one_line(redact(json.dumps(problem['input'], default=str)), 60)}"
         yield f"{key}{joint}{rule}{'' if is_secret(problem['loc']) else given}."

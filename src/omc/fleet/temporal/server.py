@@ -47,7 +47,9 @@ async def connect(settings: Settings, identity: str | None = None) -> Client:
             client = await Client.connect(**config, identity=identity, runtime=runtime)
             await machines(client)  # which the wrong namespace or key cannot do
     except Exception as error:  # the library has no class of its own for a failed connection
-        hint = " Check the address and the TLS settings." * isinstance(error, RuntimeError | TimeoutError)
+        hint = " Check that it runs, the address that you gave, and the TLS settings." * isinstance(
+            error, RuntimeError | TimeoutError
+        )
         raise UsageError(f"Cannot use Temporal at {address}: {cause_of(error).rstrip('.')}.{hint}") from None
     return client
 
