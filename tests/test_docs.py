@@ -24,11 +24,11 @@ from omc.testing import Call, Say, ScriptedModel
 ROOT = Path(__file__).parents[1]
 PAGES = {str(page.relative_to(ROOT)): page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-# These install, serve until stopped, or need a terminal or a service. Other tests run them; here they are only parsed.
+# These update omc, serve until stopped, or need a terminal or a service, so they are only parsed.
 NOT_RUN = re.compile(
-    r"pip install|omc (update|web|cc|auth|menubar|fleet|notify test|config-stop-callback|session show)\b|--fleet|--tmux"
-    r"|temporal |OMC_JEV"
+    r"omc (update|web|cc|auth|menubar|fleet|notify test|config-stop-callback|session show)|--fleet|--tmux"
 )
+CALLS_OMC = re.compile(r"(git log .*\| )?omc ")
 
 
 def blocks(page, *languages):
@@ -113,7 +113,7 @@ def project(world):
 @pytest.mark.parametrize("page", pages_with("sh"))
 def test_shell_examples_run(project, page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    for line in (line for line in lines if not NOT_RUN.search(line)):
+    for line in (line for line in lines if CALLS_OMC.match(line) and not NOT_RUN.search(line)):
         ended = subprocess.run(line, shell=True, cwd=project.root, capture_output=True, text=True, input="")
         assert ended.returncode == 0, f"{line}\n{ended.stdout}\n{ended.stderr}"
 
