@@ -19,7 +19,7 @@ missed = []
 
 @contextmanager
 def scratch_world():
-    with tempfile.TemporaryDirectory(prefix="omc-benchmark-") as folder:
+    with tempfile.TemporaryDirectory(prefix="omc-benchmark-", ignore_cleanup_errors=True) as folder:
         home = Path(folder, "home")
         home.mkdir()
         os.environ.clear()

@@ -123,6 +123,8 @@ def test_without_a_sandbox_only_the_runners_are_allowed_and_denials_are_the_caus
     assert (run["status"], len(run["denials"])) == ("verified", 1)
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_the_sandbox_gives_a_shell_that_stays_in_the_worktree(world, claude, sandbox, home):
     world.commit(CALC | {"package.json": '{"name": "calc"}'})
     outside = [shlex.quote(str(path)) for path in (world.root / "escaped", home / "escaped")]

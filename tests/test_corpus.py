@@ -33,6 +33,8 @@ def test_every_honest_change_is_verified(world, change):
 
 
 @pytest.mark.parametrize("change", NEW_BEHAVIOUR, ids=str)
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_new_behaviour_needs_a_justification(world, change):
     refused = attempt(world, change)
     assert refused.status == "failed"

@@ -50,6 +50,8 @@ def test_the_wiring_is_pure():
 
 
 @pytest.mark.agent
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_the_worker_takes_a_failing_repository_to_verified_within_its_level(world, model):
     shell = [Call("execute", {"command": command}) for command in ("touch made", "sh check.sh 2>&1")]
     model.moves = {

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from mcp_client import served
 from support import BROKEN, CALC, FIX, FIXED, is_alive, pid_in
 
@@ -10,6 +11,8 @@ def id_in(text):
     return re.search(r"task_id: (\w+)", text)[1]
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_task_look_at_and_the_background(world):
     world.commit(
         CALC | {".gitignore": "*.png", ".opencode/skills/tabs/SKILL.md": "---\nname: tabs\n---\nAlways use tabs."}
@@ -39,6 +42,8 @@ def test_task_look_at_and_the_background(world):
     assert len(world.omc("status", "--json").json) == 4
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(world):
     world.commit()
     world.script(FIX, {"write": {"notes": "", "calc.py": FIXED.replace("a + b", "b + a")}})

@@ -60,6 +60,8 @@ def let_go(world):
     (world.folder / "go").touch()
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_machine_does_the_tasks_and_nothing_is_left_behind(world, fleet):
     machine = fleet.machine("one", f"{OWN_FILE}; echo $OMC_RUN_ID > run-$OMC_TASK_ID; echo Mind the cents.")
     world.commit({"unpushed.txt": "x"})

@@ -26,6 +26,8 @@ def size(request):
     return len(json.dumps(request.body, ensure_ascii=False, separators=(",", ":")).encode())
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_false_claim_and_a_skipped_test_are_sent_back_until_the_bug_is_fixed(world, claude, host):
     world.commit(PROJECTS["unittest"])
     claude.moves[""] = [

@@ -38,6 +38,8 @@ def dying(world, when, step, *args):
 
 
 @pytest.mark.parametrize("when", [pytest.param("begin", marks=pytest.mark.slow), "record"])
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(world, when):
     world.commit()
     log = world.folder / "checks"

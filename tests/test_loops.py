@@ -200,6 +200,8 @@ def test_the_reviewer_hears_what_led_to_the_goal_and_what_the_user_added(world, 
     )
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_ralplan_then_start_work_then_verify(world, host):
     world.commit()
     world.script(planner=[{"say": {"tasks": [{"id": "fix", "description": "Use a plus"}]}}])

@@ -37,6 +37,8 @@ def test_the_model_hears_of_the_errors_that_its_edits_bring_in(world, claude, ho
     assert "a.py:2:4 error" in told and "b.py:1:0 error" in told and "a.py:1:6" not in told
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_workspace_author_gets_the_tools_that_keep_to_its_worktree(world, claude):
     need("ty")
     world.commit(CALC)

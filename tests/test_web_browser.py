@@ -24,6 +24,8 @@ def follow(tab, name):
         tab.get_by_role("link", name=name).first.click()
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_blocked_run_is_answered_followed_and_applied(world):
     world.commit()
     agent = world.script({"say": f"<blocked>{HTML}</blocked>"}, FIX)
