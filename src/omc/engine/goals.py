@@ -80,6 +80,8 @@ class Ledger:
             if self.goals() and not replace:
                 raise UsageError(f"The plan {self.plan} has goals already. Use --force, or another --plan-id.")
             db.execute("DELETE FROM goals WHERE project = ? AND plan = ?", self._project, self.plan)
+            if len(texts) > MOST_GOALS:
+                raise UsageError(f"A plan has at most {MOST_GOALS} goals. Split it with --plan-id.")
             for text in texts:
                 title, _, objective = text.partition("::") if given else (text, "", "")
                 self.add(title, objective, brief)
