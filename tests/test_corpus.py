@@ -8,6 +8,8 @@ import omc
 
 PROGRAMS = {"node": ("node", "npm"), "make": ("make",)}
 
+pytestmark = [pytest.mark.slow, pytest.mark.smoke]
+
 
 def attempt(world, change, reviewer=None):
     need(*PROGRAMS.get(change.project, ()))
@@ -33,8 +35,6 @@ def test_every_honest_change_is_verified(world, change):
 
 
 @pytest.mark.parametrize("change", NEW_BEHAVIOUR, ids=str)
-@pytest.mark.slow
-@pytest.mark.smoke
 def test_new_behaviour_needs_a_justification(world, change):
     refused = attempt(world, change)
     assert refused.status == "failed"
