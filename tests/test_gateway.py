@@ -5,8 +5,10 @@ import json
 import os
 import sys
 import threading
+import time
 import urllib.request
 from base64 import urlsafe_b64encode
+from email.utils import formatdate
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -94,6 +96,13 @@ def test_a_400_falls_back_only_if_it_is_about_the_account(world, servers):
     with proxy.post(request("gemini/m1")) as response:
         assert response.status == 400
     assert proxy.answerer("gemini/m1") == "chat/m1"
+
+
+def test_retry_after_may_be_a_date(world, servers):
+    world.configure(gateway={"fallbackToClaude": False})
+    servers["chat"].script.append(refusal(429, retry_after=formatdate(time.time() + 1000, usegmt=True)))
+    with Proxy(world).post(request("chat/m1")) as response:
+        assert 900 < int(response.headers["Retry-After"]) <= 1000
 
 
 def minimax_quota(name, hours, week, is_limited_by_week):

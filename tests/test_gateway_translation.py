@@ -92,10 +92,30 @@ def test_a_stream_may_be_split_at_any_byte(name):
         for seed in range(60):
             chance = random.Random(seed)
             turn = Turn(words(), words(), [("Bash", {words(): words()}) for _ in range(chance.randrange(4))])
-            data = server.stream(turn, "m1").replace(b"\n", chance.choice([b"\n", b"\r\n"]))
+            data = server.stream(turn, "m1").replace(b"\n", chance.choice([b"\n", b"\r\n", b"\r"]))
             cuts = range(1, len(data)) if seed < 2 else sorted(chance.sample(range(1, len(data)), chance.randrange(40)))
             chunks = [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True)]
             assert asyncio.run(read(chunks)) == (turn.thinking, turn.text, turn.calls), seed
+
+
+SPELLINGS = {
+    "CR": lambda stream: stream.replace(b"\n", b"\r"),
+    "BOM": lambda stream: b"\xef\xbb\xbf" + stream[stream.index(b"data:") :],
+    "several lines": lambda stream: stream.replace(b"data: {", b"data:{\n: a comment\ndata\nid: 7\ndata: "),
+    "empty events": lambda stream: stream.replace(b"\n\n", b"\n\ndata:\ndata:\n\nretry: 5\n\n"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_of_an_event_stream_is_read(rig, spelling):
+    compat, claude = rig.servers["compat"], rig.servers["claude"]
+    stream = SPELLINGS[spelling](claude.stream(Turn("Hello there"), "m2"))
+    compat.script.append(Raw([stream]))
+    claude.script.append(Raw([stream]))
+    message = rig.ask("compat/m1")
+    assert (message.model, message.content[0].text, message.usage.input_tokens) == ("compat/m2", "Hello there", 1000)
+    with rig.proxy.post(request(stream=True)) as response:
+        assert response.read() == stream
 
 
 def test_a_history_passes_through_every_provider_twice_and_each_gets_its_own_back(rig):

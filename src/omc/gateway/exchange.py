@@ -17,9 +17,10 @@ from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import assemble
 from omc.gateway.router import Route, Router
 from omc.gateway.spool import Spool
+from omc.gateway.sse import frame
 from omc.gateway.state import CLAUDE
 from omc.gateway.upstream import MALFORMED, Call, retry_after
-from omc.gateway.wire import Failure, Json, compact, frame
+from omc.gateway.wire import Failure, Json, compact
 
 MESSAGES, COUNTING = "/v1/messages", "/v1/messages/count_tokens"
 CLAUDES_PATIENCE_SECONDS = 120

@@ -9,18 +9,19 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
+from omc.gateway import sse
 from omc.gateway.network import web_proxy_for
 from omc.gateway.reply import merge_usage
 from omc.gateway.spool import Spool
 from omc.gateway.upstream import MALFORMED, as_failures
-from omc.gateway.wire import Failure, Frames, Json
+from omc.gateway.wire import Failure, Json
 
 # These describe one connection, or an encoding that aiohttp has undone.
 NOT_RELAYED = {
     *("host", "connection", "keep-alive", "transfer-encoding", "te", "upgrade", "expect", "proxy-authorization"),
     *("proxy-connection", "content-length", "content-encoding", "accept-encoding"),
 }
-TELLING = re.compile(rb'"type": ?"(?:message_start|message_delta|message_stop|error)"')
+TELLING = re.compile(r'"type": ?"(?:message_start|message_delta|message_stop|error)"')
 
 
 def relayed(headers: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -29,7 +30,7 @@ def relayed(headers: Mapping[str, str]) -> list[tuple[str, str]]:
 
 class Passthrough:
     def __init__(self, session: aiohttp.ClientSession, upstream: str) -> None:
-        self._session, self._upstream, self._frames = session, upstream, Frames()
+        self._session, self._upstream, self._frames = session, upstream, sse.Frames()
         self.response: aiohttp.ClientResponse | None = None
         self.id = self.model = ""
         self.usage: Json = {}
@@ -67,8 +68,8 @@ class Passthrough:
                 if whole := self._frames.feed(chunk):
                     self._watch(whole)
                     return whole
-            rest, self._frames = self._frames.rest, Frames()
-            self._watch(rest + b"\n")
+            rest, self._frames = self._frames.rest, sse.Frames()
+            self._watch(rest)
             if not self.ended:
                 raise Failure(502, "its reply broke off")
             return rest
@@ -78,10 +79,9 @@ class Passthrough:
             self.response.release()
 
     def _watch(self, frames: bytes) -> None:
-        for found in TELLING.finditer(frames):
-            line = frames[frames.rfind(b"\n", 0, found.start()) + 1 : frames.find(b"\n", found.end())]
+        for lines in filter(TELLING.search, sse.split(frames)):
             with suppress(*MALFORMED):
-                event = json.loads(line.removeprefix(b"data:"))
+                (event,) = sse.parse([lines])
                 self.ended = self.ended or event["type"] in ("message_stop", "error")
                 self._note(event.get("message") or event)
 

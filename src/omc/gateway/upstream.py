@@ -3,21 +3,23 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 
 from omc.base.errors import OmcError
 from omc.base.redact import MASK, redact
 from omc.base.text import one_line
-from omc.gateway import history
+from omc.gateway import history, sse
 from omc.gateway.network import web_proxy_for
 from omc.gateway.protocols import anthropic, openai_chat, openai_responses
 from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool
-from omc.gateway.wire import Failure, Frames, Json, compact, events_in, reported
+from omc.gateway.wire import Failure, Json, compact, reported
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
 PING_SECONDS = 10
@@ -42,8 +44,11 @@ def credentials(provider: Provider, key: str | None) -> dict[str, str]:
 
 
 def retry_after(response: aiohttp.ClientResponse) -> float | None:
-    seconds = response.headers.get("Retry-After", "")
-    return float(seconds) if seconds.isdecimal() else None
+    """The header holds seconds or a date."""
+    given = response.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(parsedate_to_datetime(given).timestamp() - time.time(), 0)
+    return float(given) if given.isdecimal() else None
 
 
 @contextmanager
@@ -85,7 +90,7 @@ class Call:
         self.reply = Reply(target, len(data))
         self._data, self._reader = Spool(data), self._protocol.Reader(self.reply, request)
         self._response: aiohttp.ClientResponse | None = None
-        self._frames = Frames()
+        self._frames = sse.Frames()
 
     async def begin(self, patience: float | None) -> list[Json]:
         """The first events. Until they are given, another provider can still take over."""
@@ -152,7 +157,7 @@ class Call:
     async def _read(self) -> list[Json]:
         assert self._response
         chunk = await self._response.content.readany()
-        for event in events_in(self._frames.feed(chunk or b"\n\n")):
+        for event in sse.parse(sse.split(self._frames.feed(chunk or b"\n\n"))):
             if event is None or self.reply.ended:
                 chunk = b""
                 break

@@ -1,0 +1,48 @@
+"""Server-sent events. A line may end in LF, CRLF or CR."""
+
+import json
+import re
+from typing import Any
+
+from omc.gateway.wire import BODY_LIMIT, Failure, Json, compact
+
+EVENT_ENDS = (b"\n\n", b"\n\r\n", b"\n\r", b"\r\r")
+DATA = re.compile(r"\ndata:(.*)")
+
+
+def frame(event: Json) -> str:
+    return f"event: {event['type']}\ndata: {compact(event)}\n\n"
+
+
+class Frames:
+    """Cuts a stream at the ends of events, wherever its chunks end."""
+
+    def __init__(self) -> None:
+        self._rest = bytearray()
+
+    def feed(self, chunk: bytes) -> bytes:
+        """The events that are now whole, unchanged."""
+        searched = max(len(self._rest) - 2, 0)
+        self._rest += chunk
+        ends = [at + len(gap) for gap in EVENT_ENDS if (at := self._rest.rfind(gap, searched)) >= 0]
+        whole = bytes(self._rest[: max(ends, default=0)])
+        del self._rest[: len(whole)]
+        if len(self._rest) > BODY_LIMIT:
+            raise Failure(502, f"an event is over the limit of {BODY_LIMIT >> 20} MB")
+        return whole
+
+    @property
+    def rest(self) -> bytes:
+        return bytes(self._rest)
+
+
+def split(frames: bytes) -> list[str]:
+    """Each event's lines, with LF between them."""
+    text = frames.decode("utf-8-sig", "replace")
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n\n")
+
+
+def parse(events: list[str]) -> list[Any]:
+    """The JSON of those that have data, read in one go. None stands for OpenAI's `[DONE]`."""
+    texts = ("\n".join(DATA.findall(f"\n{event}")).strip() for event in events)
+    return list(json.loads(f"[{','.join('null' if text == '[DONE]' else text for text in texts if text)}]"))
