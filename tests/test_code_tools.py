@@ -88,7 +88,9 @@ def test_ast_search_and_replace(world):
         assert tools("ast_grep_search", pattern="nothing()", language="js") == "No match."
         before = world.users_view()
         assert "Would make 2 changes in 1 file" in tools("ast_grep_replace", **change, dry_run=True)
-        assert "No match" in tools.error("ast_grep_replace", **change | {"pattern": "nothing()"})
+        assert "No match" in tools.error("ast_grep_replace", **change | {"pattern": "nothing($$$ARGS)"})
+        for wrong in ("log($ARGS)", "log($$$ARG)", "log('$HOME', $$$ARGS)"):
+            assert "the pattern does not set" in tools.error("ast_grep_replace", **change | {"replacement": wrong})
         assert world.users_view() == before
         world.configure(disabledHooks=["diagnostics"])
         assert "inside other matches: 1" in tools("ast_grep_replace", **change)
@@ -160,6 +162,8 @@ def test_a_terminal_drives_a_repl_and_everything_ends_with_the_server(world, end
         tmux(f"new-session -d -s repl '{sys.executable} -S -q'")
         tmux("send-keys -t repl 'import os; 6 * 7, os.path.basename(os.getcwd())' Enter")
         wait_for(lambda: "(42, 'my project')" in tmux("capture-pane -p -t repl"))
+        tmux("send-keys -t repl 'print(6 * 8);' Enter; send-keys -t repl 'print(6 * 9)\\;' \\; send-keys -t repl Enter")
+        wait_for(lambda: "print(6 * 8);\n48\n>>> print(6 * 9);\n54" in tmux("capture-pane -p -t repl"))
         tmux("""new-session -d 'nohup sh -c "echo \\$\\$ > pid; exec sleep 300"'""")
         socket = tmux("display-message -p '#{socket_path}'")
         tools("lsp_symbols", file_path="calc.py")

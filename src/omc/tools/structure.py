@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from omc.tools.sources import Change, Source
 
 MOST_MATCHES = 10_000
 SECONDS = 60
+VARIABLE = re.compile(r"(\${1,3})([A-Z_][A-Z0-9_]*)")
 
 Match = dict[str, Any]
 
@@ -33,6 +35,7 @@ def search(scope: Scope, pattern: str, language: str, where: str) -> str:
 def replace(
     scope: Scope, pattern: str, replacement: str, language: str, where: str, dry_run: bool
 ) -> tuple[str, list[Change]]:
+    _check_variables(pattern, replacement)
     matches = _matches(scope, pattern, language, where, f"--rewrite={replacement}")
     if len(matches) > MOST_MATCHES:
         raise UsageError(f"There are over {MOST_MATCHES:,} matches. Narrow file_path. Nothing was changed.")
@@ -51,6 +54,16 @@ def replace(
     if nested := len(matches) - len(rows):
         heading += f" Left as they are, since they lie inside other matches: {nested}."
     return f"{heading}\n{listing(rows)}", [] if dry_run else changes
+
+
+def _check_variables(pattern: str, replacement: str) -> None:
+    """ast-grep would silently write nothing in the place of one that has no value."""
+    known = {(dollars == "$$$", name) for dollars, name in VARIABLE.findall(pattern) if not name.startswith("_")}
+    for dollars, name in VARIABLE.findall(replacement):
+        if (dollars == "$$$", name) not in known:
+            raise UsageError(
+                f"The replacement has {dollars}{name}, which the pattern does not set. Nothing was changed."
+            )
 
 
 def _rewritten(old: Source, matches: list[Match]) -> Change:

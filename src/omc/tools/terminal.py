@@ -1,6 +1,7 @@
 """tmux on a socket of this process's own, so that the user's sessions are out of reach and ours end with us."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -17,10 +18,7 @@ OUTPUT_LIMIT = 30_000
 def run(scope: Scope, command: str) -> str:
     if not (tmux := scope.program("tmux")):
         raise OmcError("tmux is not installed. Install it with `apt install tmux` or `brew install tmux`.")
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise UsageError(f"tmux_command cannot be split into words: {error}.") from None
+    words = _words(command)
     words = words[words[:1] == ["tmux"] :]
     if not words or words[0].startswith("-"):
         raise UsageError("Begin with a tmux command, such as `new-session -d -s main`. tmux's own options are set.")
@@ -44,3 +42,13 @@ def run(scope: Scope, command: str) -> str:
         has_none = said.startswith(("no server running", "error connecting"))
         raise OmcError("There is no session. Start one with `new-session -d -s main`." if has_none else f"tmux: {said}")
     return f"[cut: {skipped:,} earlier bytes]\n" * bool(skipped) + said or "Done."
+
+
+def _words(command: str) -> list[str]:
+    """tmux would cut the `;` from a quoted `select 1;` and take the next word for a command, so it is escaped."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=";")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        return [re.sub(r"(?<=[^\\]);\Z", r"\\;", word) for word in lexer]
+    except ValueError as error:
+        raise UsageError(f"tmux_command cannot be split into words: {error}.") from None
