@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from mcp_client import served
+from remote_server import PICTURE, Remote
 from support import CHECK, FIX, is_alive, wait_for, write
 
 from omc.base.config.schema import Config
@@ -102,6 +103,51 @@ def test_login_refresh_and_logout(world, home, remote, options):
         assert world.omc("mcp", "oauth", "logout", "notes", "--json")["logged_out"]
         assert world.omc("mcp", "oauth", "status", "notes", "--json")[0]["state"] == "not_authorized"
         assert "needs a login" in tools.error("skill_mcp", mcp_name="notes", tool_name="about")
+
+
+@pytest.fixture
+def notes(world):
+    """The scripted remote server, and `skill_mcp` on it."""
+    with Remote() as server:
+        url = f"{server.url}/mcp"
+        world.configure(mcpServers={"notes": {"url": url}, "keyed": {"url": url, "headers": {"Authorization": "old"}}})
+        with served(world) as tools:
+            yield server, lambda name="notes", **arguments: tools.attempt("skill_mcp", mcp_name=name, **arguments)
+
+
+def test_a_remote_server_with_pages_sessions_and_large_answers(notes):
+    server, use = notes
+    rows = ["tool first", "tool last", "notes://first:", "notes://last:", "notes://last/{day}", "prompt last()"]
+    assert [row for row in rows if row not in use()[1]] == []
+    server.unknown_methods.add("resources/templates/list")
+    assert "prompt last()" in use()[1]
+    assert Path(use(tool_name="picture")[1].partition("saved as ")[2][:-1]).read_bytes() == PICTURE
+    server.sessions.clear()
+    assert use(tool_name="total") == (True, '{"total": 3}')
+    assert use(tool_name="silent") == (True, "Done.")
+    assert use(tool_name="fail") == (False, "fail failed, and gave no reason.")
+
+
+@pytest.mark.slow
+def test_each_refusal_of_a_remote_server_names_its_cure(world, notes):
+    def log_in(*options):
+        return world.omc("mcp", "oauth", "login", "notes", *options, "--json", env={"BROWSER": BROWSER})
+
+    server, use = notes
+    server.needed_scope = "read"
+    assert "401" in use("keyed")[1]
+    assert "--client-id" in log_in("--scopes", "read").err
+    assert log_in("--client-id", "known", "--scopes", "read").code == 0
+    assert use(tool_name="silent") == (True, "Done.")
+    server.needed_scope = "write"
+    assert "`omc mcp oauth login notes --scopes read,write`" in use(tool_name="silent")[1]
+    assert log_in("--scopes", "read,write").code == 0
+    assert log_in().json[0]["scopes"] == ["read", "write"]
+    assert use(tool_name="silent") == (True, "Done.")
+    server.tokens.clear()
+    server.login_is_down = True
+    succeeded, said = use(tool_name="silent")
+    assert not succeeded and "oauth login" not in said
 
 
 def test_setup_mcp(world, host, home):

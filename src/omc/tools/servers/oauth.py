@@ -1,13 +1,16 @@
 """Logins to remote servers. The SDK runs the flow, and keeps and refreshes the tokens, each for its one URL."""
 
 import json
+import shlex
 from typing import Any
 
 from filelock import FileLock
 from mcp.client.oauth import (
+    AuthorizationRequiredError,
     FileOAuthStore,
     OAuthApp,
     OAuthError,
+    PreRegistrationRequiredError,
     RegisteredClient,
     ServerSettings,
     UserAuth,
@@ -34,16 +37,33 @@ def logins() -> dict[str, Login]:
 
 def auth_for(url: str) -> UserAuth | None:
     """It never opens a browser."""
-    return next((_auth(login) for login in logins().values() if login.url == url), None)
+    return _auth(login) if (login := _login_to(url)) else None
+
+
+def cure(name: str, refusal: AuthorizationRequiredError) -> str:
+    """The command. A server that wants more scopes may name only the new ones, so the earlier ones are added."""
+    scopes = []
+    if refusal.challenge and refusal.challenge.insufficient_scope:
+        earlier = logins().get(name)
+        scopes = [*((earlier and earlier.scopes) or ()), *refusal.challenge.scopes]
+    options = ["--scopes", ",".join(dict.fromkeys(scopes))] if scopes else []
+    return shlex.join(["omc", "mcp", "oauth", "login", name, *options])
 
 
 async def log_in(name: str, url: str, client_id: str | None, scopes: list[str] | None) -> None:
+    """What is not given is as in the last login to that URL."""
+    if last := _login_to(url):
+        client_id, scopes = client_id or last.client_id, scopes or last.scopes
     try:
         issuer = (await _auth(Login(url=url)).discover()).authorization_server.issuer if client_id else ""
         login = Login(url=url, scopes=scopes, client_id=client_id, issuer=issuer)
         await authorize_in_browser(_auth(login))
     except ValueError as error:
         raise UsageError(f"Cannot log in to {name}: {error}") from None
+    except PreRegistrationRequiredError as error:
+        raise UsageError(
+            f"{error.issuer} registers no clients by itself. Register one, and give --client-id."
+        ) from None
     except OAuthError as error:
         raise OmcError(f"The login to {name} failed: {error}") from None
     if (earlier := logins().get(name)) and earlier.url != url:
@@ -67,6 +87,10 @@ async def log_out(name: str) -> bool:
         await _auth(login).delete_tokens()
         _keep(name, None)
     return bool(login)
+
+
+def _login_to(url: str) -> Login | None:
+    return next((login for login in logins().values() if login.url == url), None)
 
 
 def _keep(name: str, login: Login | None) -> None:
