@@ -228,6 +228,48 @@ def test_each_server_renames_across_files_and_tells_of_new_errors(world, name):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("name", "odd"), [("typescript", "\u2028"), ("go", "\r"), ("c", "\r")])
+def test_renames_in_a_row_land_where_a_server_counts_lines_in_its_own_way(world, name, odd):
+    program, files, file, _ = OTHERS[name]
+    need(program)
+    files = files | {file: f"/* a{odd}b */\n" + files[file].lstrip("\ufeff")}
+    world.commit(files)
+    origin = next(path for path in files if "shapes." in path)
+    line, text = next(each for each in enumerate(files[origin].splitlines(), 1) if "area" in each[1])
+    with served(world) as tools:
+        for new in ("surface", "extent", "size"):
+            world.write(files)
+            for new_name in (new, f"{new}2"):
+                said = tools("lsp_rename", file_path=origin, line=line, character=text.index("area"), new_name=new_name)
+                assert (world.root / file).read_bytes().decode() == files[file].replace("area", new_name), said
+
+
+@pytest.mark.slow
+def test_the_path_in_an_import_is_no_symbol(world):
+    program, files, file, _ = OTHERS["typescript"]
+    need(program)
+    world.commit(files)
+    with served(world) as tools:
+        assert "no symbol" in tools.error("lsp_rename", file_path=file, line=1, character=26, new_name="forms")
+    assert not world.git("status", "--porcelain")
+
+
+@pytest.mark.slow
+def test_clangd_names_every_kind_of_symbol_and_leaves_no_files(world):
+    need("clangd")
+    world.commit({"a.c": "#include <stddef.h>\nstruct Box { int side; };\n", "b.c": "enum Colour { RED };\n"})
+    (temporary := world.folder / "temporary").mkdir()
+    with served(world, {"TMPDIR": str(temporary)}) as tools:
+        assert tools("lsp_symbols", file_path="a.c").startswith("2:7 struct Box")
+        assert tools("lsp_symbols", file_path="b.c").endswith("member RED")
+        assert list(temporary.rglob("*.pch"))
+        world.configure(serverIdleTimeout=0.1)
+        tools("lsp_symbols", file_path="a.c")
+        wait_for(lambda: not any(name.endswith(".pch") for _, _, names in os.walk(temporary) for name in names), 10)
+    wait_for(lambda: not any(temporary.iterdir()))
+
+
+@pytest.mark.slow
 def test_the_projects_own_typescript_is_not_run_before_trust(world):
     need("typescript-language-server")
     marker = world.folder / "ran"

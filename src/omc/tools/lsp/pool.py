@@ -49,7 +49,7 @@ class Slot:
 
     def _stop(self) -> None:
         if self._session:
-            self._session.wire.close()
+            self._session.stop()
         self._session = None
 
 

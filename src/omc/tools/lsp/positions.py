@@ -4,10 +4,23 @@ import re
 from collections.abc import Mapping
 
 from omc.base.errors import UsageError
+from omc.tools.lsp.table import language_of
 from omc.tools.sources import Source
 
 Position = Mapping[str, int]
 WORD = re.compile(r"[\w$]+")
+LONE_CR = re.compile(r"\r(?!\n)")
+SEPARATOR = re.compile("[\u2028\u2029]")
+
+
+def with_plain_lines(source: Source) -> str:
+    """The text, with every position kept, in a form whose lines all servers count as the protocol does.
+
+    gopls and clangd end no line at a lone CR, and TypeScript ends one at Unicode's separators too.
+    """
+    text = LONE_CR.sub("\n", source.text)
+    is_script = language_of(source.path).startswith(("typescript", "javascript"))
+    return SEPARATOR.sub(" ", text) if is_script else text
 
 
 def line_at(source: Source, index: int) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import tempfile
 import threading
 import time
@@ -12,7 +13,7 @@ from urllib.parse import unquote, urlparse
 
 from omc.base.errors import OmcError
 from omc.tools import lifeline, sources
-from omc.tools.lsp import files
+from omc.tools.lsp import files, positions
 from omc.tools.lsp.table import SCRATCH, Server, language_of, options_for
 from omc.tools.lsp.wire import SECONDS, Ended, Refused, Wire
 from omc.tools.scope import Scope
@@ -22,17 +23,19 @@ KEPT_OPEN = 100
 SETTLING_SECONDS = 0.15
 CREATED, CHANGED, DELETED = 1, 2, 3
 TSSERVER = "typescript.tsserverRequest"
+SYMBOL_KINDS = {"symbolKind": {"valueSet": list(range(1, 27))}}
 CAPABILITIES = {
     "workspace": {
         "configuration": True,
         "workspaceFolders": True,
         "didChangeWatchedFiles": {"dynamicRegistration": True},
+        "symbol": SYMBOL_KINDS,
         "workspaceEdit": {"documentChanges": True},
     },
     "textDocument": {
         "publishDiagnostics": {"versionSupport": True},
         "diagnostic": {},
-        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True, **SYMBOL_KINDS},
         "hover": {"contentFormat": ["markdown", "plaintext"]},
         "rename": {"prepareSupport": True},
     },
@@ -62,8 +65,11 @@ class Session:
         self._stamps = self._look()
         self._folders = [{"uri": root.as_uri(), "name": root.name}]
         unsafe = ("PYTHONPATH", "NODE_PATH", "NODE_OPTIONS") if scope.is_confined else ()
-        env = {**{name: value for name, value in os.environ.items() if name not in unsafe}, **server.env}
-        command = [tempfile.mkdtemp(dir=lifeline.scratch()) if word == SCRATCH else word for word in server.command]
+        inherited = {name: value for name, value in os.environ.items() if name not in unsafe}
+        # A server is stopped by a signal, and would leave its temporary files, such as clangd's compiled headers.
+        self._scratch = tempfile.mkdtemp(dir=lifeline.scratch())
+        env = {**inherited, "TMPDIR": self._scratch, **server.env}
+        command = [self._scratch if word == SCRATCH else word for word in server.command]
         self.wire = Wire(server.name, command, root, env, self._hear)
         opening = {
             "processId": os.getpid(),
@@ -75,10 +81,14 @@ class Session:
         try:
             self.offers: dict[str, Any] = self.wire.request("initialize", opening)["capabilities"]
         except OmcError as error:
-            self.wire.close()
+            self.stop()
             raise OmcError(f"{error} Is it installed? `{server.install}`" if server.install else str(error)) from None
         self.wire.notify("initialized", {})
         self.wire.notify("workspace/didChangeConfiguration", {"settings": {}})
+
+    def stop(self) -> None:
+        self.wire.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     @property
     def paths(self) -> list[Path]:
@@ -113,16 +123,14 @@ class Session:
         with self._news:
             version = self._versions[source.path] = next(self._next_version)
             self._published.clear()  # what is wrong with one file depends on the others
-        name = {"uri": source.path.as_uri(), "version": version}
+        name, text = {"uri": source.path.as_uri(), "version": version}, positions.with_plain_lines(source)
         # A server answers a close with no diagnostics, which only a version tells from those of the file.
         if known and not (anew and self.server.names_versions):
-            self.wire.notify(
-                "textDocument/didChange", {"textDocument": name, "contentChanges": [{"text": source.text}]}
-            )
+            self.wire.notify("textDocument/didChange", {"textDocument": name, "contentChanges": [{"text": text}]})
             return
         if known:
             self.wire.notify("textDocument/didClose", document(source))
-        whole = {**name, "languageId": language_of(source.path), "text": source.text}
+        whole = {**name, "languageId": language_of(source.path), "text": text}
         self.wire.notify("textDocument/didOpen", {"textDocument": whole})
 
     def ask(self, method: str, params: object, tries_left: int = 10) -> Any:

@@ -60,7 +60,12 @@ SERVERS = (
         (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
         "npm install -g typescript-language-server typescript@5",
         ("package.json", "tsconfig.json", "jsconfig.json"),
-        initialization={"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}},
+        initialization={
+            "disableAutomaticTypingAcquisition": True,
+            "tsserver": {"useSyntaxServer": "never"},
+            # Its edits for the path in an import would put the new name in the place of the whole imported file.
+            "preferences": {"allowRenameOfImportPath": False},
+        },
     ),
     Server(
         "gopls",
