@@ -234,14 +234,13 @@ def test_renames_in_a_row_land_where_a_server_counts_lines_in_its_own_way(world,
     need(program)
     files = files | {file: f"/* a{odd}b */\n" + files[file].lstrip("\ufeff")}
     world.commit(files)
+    world.configure(disabledHooks=["diagnostics"])  # which would give the server time to catch up
     origin = next(path for path in files if "shapes." in path)
     line, text = next(each for each in enumerate(files[origin].splitlines(), 1) if "area" in each[1])
     with served(world) as tools:
-        for new in ("surface", "extent", "size"):
-            world.write(files)
-            for new_name in (new, f"{new}2"):
-                said = tools("lsp_rename", file_path=origin, line=line, character=text.index("area"), new_name=new_name)
-                assert (world.root / file).read_bytes().decode() == files[file].replace("area", new_name), said
+        for new_name in (f"surface{number}" for number in range(10)):
+            said = tools("lsp_rename", file_path=origin, line=line, character=text.index("area"), new_name=new_name)
+            assert (world.root / file).read_bytes().decode() == files[file].replace("area", new_name), said
 
 
 @pytest.mark.slow

@@ -104,6 +104,9 @@ class Session:
         if len(events) > KEPT_OPEN:
             raise Ended(f"Too many files are changing for {self.server.name} to follow.")
         changed = [Path(name) for name in events if name.endswith(self.server.extensions)]
+        if any(name.endswith(self.server.headers) for name in events):
+            for path in list(self.opened):
+                self._close(path)
         present = {each.path: each for each in sources.readable(scope, [*list(self.opened)[-KEPT_OPEN:], *changed])}
         for path in self.opened.keys() - present.keys():
             self._close(path)

@@ -28,6 +28,8 @@ class Server:
     says_when_ready: bool = False
     learns_late: bool = False
     """It knows what an opened file holds only once it has answered about it."""
+    headers: tuple[str, ...] = ()
+    """After a change to such a file, it answers from the old one about every file that was open then."""
     names_versions: bool = False
     """Diagnostics that it publishes without a version are not about the text that it was given."""
 
@@ -35,6 +37,7 @@ class Server:
 SCRATCH = "{scratch}"  # in a command, a new folder
 PYTHON = (".py", ".pyi")
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "ty.toml", "pyrightconfig.json")
+HEADERS = (".h", ".hh", ".hpp", ".hxx")
 OFFLINE = {"offline": {"enabled": True}}
 # The first that is installed serves a file. None may reach the network by itself.
 SERVERS = (
@@ -63,7 +66,7 @@ SERVERS = (
         initialization={
             "disableAutomaticTypingAcquisition": True,
             "tsserver": {"useSyntaxServer": "never"},
-            # Its edits for the path in an import would put the new name in the place of the whole imported file.
+            # It would put the bare name in the place of an import's path, and leave the file where it is.
             "preferences": {"allowRenameOfImportPath": False},
         },
     ),
@@ -91,9 +94,10 @@ SERVERS = (
     Server(
         "clangd",
         ("clangd", "--rename-file-limit=0", "--background-index=false"),
-        (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
+        (".c", ".cc", ".cpp", ".cxx", *HEADERS),
         "apt install clangd",
         learns_late=True,
+        headers=HEADERS,
         names_versions=True,
     ),
     Server(
