@@ -123,6 +123,7 @@ def test_tools_stay_inside_the_project_and_say_what_they_do(world):
     ours = {name for name in listed if name.startswith(("lsp_", "ast_", "hashline_"))} | WRITING
     assert {name for name in ours if not listed[name].annotations.read_only_hint} == WRITING
     assert {name for name in ours if listed[name].annotations.destructive_hint} == WRITING
+    assert listed["task"].annotations.destructive_hint, "it applies its change to the user's files"
     with served(world, {"OMC_LEVEL": "read-only"}) as tools:
         assert ours - set(tools.listed()) == WRITING
         assert "no tool named" in tools.error("hashline_edit", file_path="a", edits=append)

@@ -237,6 +237,15 @@ def test_a_full_context_is_told_in_the_words_that_make_claude_code_compact(rig, 
         assert response.status == 400 and "prompt is too long" in json.load(response)["error"]["message"]
 
 
+@pytest.mark.parametrize(
+    ("why", "told"), [(b"reasoning_deadline_exceeded", "max_tokens"), (b"content_filter", "refusal")]
+)
+def test_an_incomplete_response_never_looks_like_a_finished_turn(rig, why, told):
+    server = rig.servers["responses"]
+    server.script.append(Raw([server.stream(Turn("So", cut_off=True), "m1").replace(b"max_output_tokens", why)]))
+    assert rig.ask("responses/m1").stop_reason == told
+
+
 def test_a_call_that_a_full_context_cut_short_is_not_made(rig):
     server = rig.servers["compat"]
     cut = server.stream(Turn("So", calls=[("Bash", '{"command": "rm')], cut_off=True), "m1")

@@ -9,7 +9,7 @@ from omc.mcp.registry import Caller, tool
 Action = Literal["send", "review", "diff", "fork", "approve", "revert", "cancel", "status", "recent_activity"]
 
 
-@tool(reaches_out=True)
+@tool(destructive=True, reaches_out=True)
 async def task(
     caller: Caller,
     prompt: str,

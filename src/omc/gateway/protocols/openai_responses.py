@@ -10,7 +10,6 @@ from omc.gateway.reply import Reply
 from omc.gateway.wire import Json, compact, reported
 
 PATH = "/responses"
-STOP_REASONS = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
 FEWEST_OUTPUT_TOKENS = 16
 
 
@@ -86,7 +85,9 @@ class Reader:
                 if usage := response.get("usage"):
                     counts = usage["input_tokens"], usage["output_tokens"]
                     reply.usage = openai.usage_of(usage, *counts, usage.get("input_tokens_details"))
-                reply.stop_reason = STOP_REASONS.get((response.get("incomplete_details") or {}).get("reason", ""))
+                if event["type"] == "response.incomplete":
+                    is_filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
+                    reply.stop_reason = "refusal" if is_filtered else "max_tokens"
                 self.end()
             case "failed":
                 raise reported(event["response"].get("error") or "the response failed")
