@@ -27,6 +27,8 @@ def providers(world):
         os.environ.update({f"{name.upper()}_KEY": server.key for name, server in servers.items()})
         servers["claude"] = stack.enter_context(Anthropic(LOGIN))
         os.environ.update(ANTHROPIC_BASE_URL=servers["claude"].url, ANTHROPIC_API_KEY=LOGIN)
+        # Listing the models asks Ollama, which must not be the developer's own.
+        os.environ["OLLAMA_HOST"] = stack.enter_context(Compatible("")).url
         yield servers
         assert {name: server.refused for name, server in servers.items() if server.refused} == {}
         for name, server in servers.items():
