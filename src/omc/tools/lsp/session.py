@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlparse
@@ -130,6 +131,9 @@ class Session:
         # A server answers a close with no diagnostics, which only a version tells from those of the file.
         if known and not (anew and self.server.names_versions):
             self.wire.notify("textDocument/didChange", {"textDocument": name, "contentChanges": [{"text": text}]})
+            if self.server.loses_changes:
+                with suppress(Refused):
+                    self.wire.request("textDocument/documentSymbol", document(source))
             return
         if known:
             self.wire.notify("textDocument/didClose", document(source))

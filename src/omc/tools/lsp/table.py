@@ -28,6 +28,8 @@ class Server:
     says_when_ready: bool = False
     learns_late: bool = False
     """It knows what an opened file holds only once it has answered about it."""
+    loses_changes: bool = False
+    """A change that comes while it works on another can undo that work, so it gets them one at a time."""
     headers: tuple[str, ...] = ()
     """After a change to such a file, it answers from the old one about every file that was open then."""
     names_versions: bool = False
@@ -116,6 +118,7 @@ SERVERS = (
         },
         runs_project_code=True,
         says_when_ready=True,
+        loses_changes=True,
     ),
 )
 # Where the protocol's name for a language is not the extension.
