@@ -32,7 +32,8 @@ def store_copies(world, original):
             store.insert(spec.model_copy(update=own), limits, result.model_copy(update=own | {"status": status}))
             db.execute("UPDATE runs SET created = created - ? WHERE id = ?", age, name)
             db.execute(
-                "INSERT INTO steps (run_id, key, result, finished, conversation) SELECT ?1, key, result, finished, "
+                "INSERT INTO steps (run_id, key, result, finished, began, ended, conversation) "
+                "SELECT ?1, key, result, finished, began, ended, "
                 "IIF(key LIKE 'author%', 'talk-' || ?1, NULL) FROM steps WHERE run_id = ?2",
                 *(name, original),
             )

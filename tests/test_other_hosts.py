@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import tomllib
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +51,29 @@ def test_what_the_user_adds_to_codex_after_setup_survives(world, home):
     config.write_text(config.read_text() + "[mine]\na = 1\n")
     world.omc("uninstall", "--host", "codex")
     assert (json.loads(hooks.read_text()), config.read_text()) == ({"hooks": {"Stop": ["mine"]}}, "[mine]\na = 1\n")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_codex_settings_for_omcs_server_outlast_a_setup_and_leave_with_it(world, home, line_end):
+    config = home / ".codex/config.toml"
+    write(home, {".codex/config.toml": 'model = "x"\n'})
+    world.omc("setup", "--host", "codex")
+    mine = "# About mine\n[mine]\na = 1\n"
+    added = f'tool_timeout_sec = 90\n[mcp_servers.omc.tools.TaskList]\napproval_mode = "approve"\n{mine}'
+    config.write_text(config.read_text().replace('"-I"', '"--stale"') + added, newline=line_end)
+    assert world.omc("setup", "--host", "codex").code == 0
+    server = tomllib.loads(config.read_text())["mcp_servers"]["omc"]
+    assert (server["args"][0], server["tool_timeout_sec"], list(server["tools"])) == ("-I", 90, ["TaskList"])
+    world.omc("uninstall", "--host", "codex")
+    assert config.read_bytes().decode() == f'model = "x"\n{mine}'.replace("\n", line_end)
+
+
+def test_a_codex_server_of_the_users_own_that_is_named_omc_is_left_alone(world, home):
+    write(home, {".codex/config.toml": (mine := '[mcp_servers.omc]\ncommand = "mine"\n')})
+    ended = world.omc("setup", "--host", "codex")
+    assert ended.code and "omc did not write" in ended.err + ended.out
+    world.omc("uninstall")
+    assert (home / ".codex/config.toml").read_text() == mine
 
 
 def test_a_role_that_is_switched_off_leaves_dcode(world, home):

@@ -8,17 +8,21 @@ from omc.base.state import state_path
 # Append only: a database that a release wrote must open in every later one.
 MIGRATIONS = (
     """
+    -- `words` is what a search for a run looks in. runs_by_age lets lists leave the rows, which are large, unread.
     CREATE TABLE runs (
         id TEXT PRIMARY KEY, project TEXT NOT NULL, created REAL NOT NULL, status TEXT NOT NULL,
         spec TEXT NOT NULL, limits TEXT NOT NULL, result TEXT NOT NULL,
-        cancel_requested INTEGER NOT NULL DEFAULT 0, parent TEXT);
+        cancel_requested INTEGER NOT NULL DEFAULT 0, parent TEXT,
+        words TEXT NOT NULL DEFAULT '', dismissed INTEGER NOT NULL DEFAULT 0);
     CREATE INDEX runs_by_parent ON runs (parent);
     CREATE INDEX runs_by_project ON runs (project, created);
+    CREATE INDEX runs_by_age ON runs (created, status, dismissed, project, id, words);
     CREATE TABLE steps (
         number INTEGER PRIMARY KEY, run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
-        key TEXT NOT NULL, conversation TEXT, result TEXT, finished INTEGER, seconds REAL NOT NULL DEFAULT 0,
-        cost_usd REAL NOT NULL DEFAULT 0, unpriced INTEGER NOT NULL DEFAULT 0,
-        UNIQUE (run_id, key));
+        key TEXT NOT NULL, task TEXT NOT NULL DEFAULT '', conversation TEXT, began REAL, ended REAL,
+        finished INTEGER, seconds REAL NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0,
+        unpriced INTEGER NOT NULL DEFAULT 0, result TEXT, UNIQUE (run_id, key));
+    CREATE INDEX steps_by_conversation ON steps (conversation);
     CREATE TABLE processes (
         tag TEXT PRIMARY KEY, run_id TEXT NOT NULL, cwd TEXT NOT NULL, started REAL NOT NULL, pid INTEGER);
     CREATE TABLE baselines (key TEXT PRIMARY KEY, created REAL NOT NULL, result TEXT NOT NULL);
@@ -29,10 +33,9 @@ MIGRATIONS = (
     CREATE TABLE goals (
         project TEXT, plan TEXT, number INTEGER, goal TEXT NOT NULL, PRIMARY KEY (project, plan, number));
     CREATE TABLE trust (project TEXT PRIMARY KEY, digest TEXT NOT NULL);
-    """,
-    # A loop is active, asked (it waits for the user's answer), suspended or ended. `briefed` says that the host's
-    # model is at work on a brief, and `untold` that the user has not yet seen `note`.
-    """
+
+    -- A loop is active, asked (it waits for the user's answer), suspended or ended. `briefed` says that the host's
+    -- model is at work on a brief, and `untold` that the user has not yet seen `note`.
     CREATE TABLE loops (
         conversation TEXT PRIMARY KEY, run_id TEXT NOT NULL UNIQUE REFERENCES runs ON DELETE CASCADE,
         state TEXT NOT NULL DEFAULT 'active', host_pid INTEGER, host_started REAL,
@@ -43,17 +46,17 @@ MIGRATIONS = (
         project TEXT, number INTEGER, subject TEXT NOT NULL, description TEXT NOT NULL, status TEXT NOT NULL,
         needs TEXT NOT NULL, conversation TEXT NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (project, number));
     CREATE INDEX tasks_by_conversation ON tasks (conversation);
-    """,
-    """
+    CREATE TABLE titles (conversation TEXT PRIMARY KEY, title TEXT NOT NULL);
+
     CREATE TABLE spending (
         id TEXT PRIMARY KEY, time REAL NOT NULL, source TEXT NOT NULL, provider TEXT NOT NULL, model TEXT NOT NULL,
         project TEXT NOT NULL, conversation TEXT NOT NULL, run_id TEXT NOT NULL, role TEXT NOT NULL, cost_usd REAL,
         input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cache_read_tokens INTEGER NOT NULL,
         cache_write_tokens INTEGER NOT NULL, cache_write_1h_tokens INTEGER NOT NULL);
     CREATE INDEX spending_by_time ON spending (time);
-    """,
-    # A switch's scope is a conversation, a proxy, or `*` for all.
-    """
+    CREATE INDEX spending_of_conversation ON spending (conversation);
+
+    -- A switch's scope is a conversation, a proxy, or `*` for all.
     CREATE TABLE proxies (id TEXT PRIMARY KEY, pid INTEGER NOT NULL, started REAL NOT NULL, project TEXT NOT NULL);
     CREATE TABLE switches (scope TEXT PRIMARY KEY, target TEXT NOT NULL, time REAL NOT NULL);
     CREATE TABLE relayed (
@@ -61,37 +64,14 @@ MIGRATIONS = (
         time REAL NOT NULL, answered TEXT NOT NULL DEFAULT '', note TEXT NOT NULL DEFAULT '',
         noted REAL NOT NULL DEFAULT 0, PRIMARY KEY (proxy, conversation));
     CREATE TABLE balances (provider TEXT PRIMARY KEY, text TEXT NOT NULL, time REAL NOT NULL);
-    CREATE INDEX spending_of_conversation ON spending (conversation);
-    """,
-    """
-    CREATE TABLE titles (conversation TEXT PRIMARY KEY, title TEXT NOT NULL);
-    CREATE INDEX steps_by_conversation ON steps (conversation);
-    """,
-    # A notice is waiting, sent or failed. `source` says whose settings describe its channel.
-    """
+
+    -- A notice is waiting, sent or failed. `source` says whose settings describe its channel.
     CREATE TABLE outbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, channel TEXT NOT NULL, source TEXT NOT NULL, key TEXT,
         content TEXT NOT NULL, created REAL NOT NULL, state TEXT NOT NULL DEFAULT 'waiting',
         due REAL NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0, error TEXT NOT NULL DEFAULT '');
     CREATE INDEX outbox_by_state ON outbox (state, channel, source);
-    CREATE INDEX outbox_by_key ON outbox (key);
-    """,
-    # `words` is what a search for a run looks in. The index lets lists leave the rows, which are large, unread.
-    # A step that was cut short is inserted again, which is ignored but for its clock.
-    """
-    ALTER TABLE runs ADD COLUMN words TEXT NOT NULL DEFAULT '';
-    ALTER TABLE runs ADD COLUMN dismissed INTEGER NOT NULL DEFAULT 0;
-    UPDATE runs SET words = lower(substr(json_extract(result, '$.goal'), 1, 500));
-    CREATE INDEX runs_by_age ON runs (created, status, dismissed, project, id, words);
-    ALTER TABLE steps ADD COLUMN began REAL;
-    ALTER TABLE steps ADD COLUMN ended REAL;
-    CREATE TRIGGER step_begins AFTER INSERT ON steps BEGIN
-        UPDATE steps SET began = (julianday('now') - 2440587.5) * 86400 WHERE number = new.number; END;
-    CREATE TRIGGER step_begins_again BEFORE INSERT ON steps BEGIN
-        UPDATE steps SET began = (julianday('now') - 2440587.5) * 86400, ended = NULL
-        WHERE run_id = new.run_id AND key = new.key; END;
-    CREATE TRIGGER step_ends AFTER UPDATE OF finished ON steps BEGIN
-        UPDATE steps SET ended = (julianday('now') - 2440587.5) * 86400 WHERE number = new.number; END
+    CREATE INDEX outbox_by_key ON outbox (key)
     """,
 )
 BUSY_SECONDS = 30

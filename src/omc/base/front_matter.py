@@ -1,4 +1,5 @@
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -22,6 +23,12 @@ def split(text: str, source: object) -> tuple[Any, str]:
         cause = getattr(error, "problem", None) or error
         raise UsageError(f"{source}{line}: the front matter is not valid YAML: {cause}.") from None
     return fields or {}, text[match.end() :].strip()
+
+
+def with_front_matter(fields: Mapping[str, object], body: str) -> str:
+    """Empty fields are left out."""
+    given = {name: value for name, value in fields.items() if value}
+    return f"---\n{yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)}---\n{body}\n"
 
 
 def load(text: str, loader: Any = SAFE_LOADER) -> Any:

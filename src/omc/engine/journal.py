@@ -1,5 +1,6 @@
 """A run's steps and their results, each under the step's name and a hash of its input. Only its owner may open it."""
 
+import time
 from dataclasses import dataclass
 
 from omc.base import db
@@ -31,9 +32,13 @@ class Journal:
     def result(self, key: str, shape: type[Record]) -> Record:
         return shape.from_json(self._field("result", key))
 
-    def begin(self, key: str) -> int:
+    def begin(self, key: str, task: str = "") -> int:
         """The step's number in the run. It stays the same when an interrupted step is begun again."""
-        db.execute("INSERT OR IGNORE INTO steps (run_id, key) VALUES (?, ?)", self.run_id, key)
+        db.execute(
+            "INSERT INTO steps (run_id, key, task, began) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (run_id, key) DO UPDATE SET began = excluded.began, ended = NULL",
+            *(self.run_id, key, task, time.time()),
+        )
         return self._numbers.setdefault(key, len(self._numbers) + 1)
 
     def conversation(self, key: str) -> str | None:
@@ -50,9 +55,9 @@ class Journal:
         cost = result.cost_usd if isinstance(result, Reply) else 0.0
         place = len(self.finished) + 1 if finished else None
         db.execute(
-            "UPDATE steps SET result = ?, finished = ?, seconds = seconds + ?, cost_usd = cost_usd + ?, "
+            "UPDATE steps SET result = ?, finished = ?, ended = ?, seconds = seconds + ?, cost_usd = cost_usd + ?, "
             "unpriced = unpriced OR ? WHERE run_id = ? AND key = ?",
-            *(result.to_json(exclude_defaults=True) if finished else None, place),
+            *(result.to_json(exclude_defaults=True) if finished else None, place, time.time()),
             *(seconds, cost or 0.0, cost is None, self.run_id, key),
         )
         if place:

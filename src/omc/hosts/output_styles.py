@@ -8,8 +8,8 @@ from omc.base.errors import UsageError, unknown_name
 from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import claude_home
 from omc.hosts.install.claude import ClaudeInstaller
-from omc.hosts.install.claude_plugin import STYLES, with_front_matter
-from omc.hosts.install.ledger import read_strict_settings
+from omc.hosts.install.claude_plugin import STYLES
+from omc.hosts.install.host_settings import read_strict_settings
 
 
 def style_files() -> dict[str, Path]:
@@ -51,5 +51,5 @@ def create_style(name: str) -> Path:
     if file.exists():
         raise UsageError(f"{file} is there already.")
     fields = {"name": name, "description": "My own style", "keep-coding-instructions": True}
-    write_atomically(file, with_front_matter(fields, "Say here how answers should be written."))
+    write_atomically(file, front_matter.with_front_matter(fields, "Say here how answers should be written."))
     return file

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from omc.base import db
@@ -16,12 +15,10 @@ from omc.engine.spec import Spec
 
 MOST_STEPS = 400
 LONGEST_GAP_SECONDS = 30
-BRIEF_BYTES = 200_000
 STAGE_EVENT = re.compile(r"^(\d\d:\d\d:\d\d) stage +(\S+)$", re.M)
-TASK_HEADING = re.compile(r"\n# Your task: (.+)")
 STAGES_OF = {"team": ("execute", "verify"), "split": ("consult",)}
 STEPS = """
-    SELECT row_number() OVER (ORDER BY number) AS place, key, began, ended, finished, conversation, cost_usd,
+    SELECT row_number() OVER (ORDER BY number) AS place, key, task, began, ended, finished, cost_usd,
         json_extract(result, '$.exit_code') OR json_extract(result, '$.failure') NOTNULL AS failed
     FROM steps WHERE run_id = ? ORDER BY number
 """
@@ -87,26 +84,8 @@ def draw(run: RunResult, spec: Spec) -> Timeline | None:
 
 
 def tasks_of_logs(run: RunResult) -> dict[str, str]:
-    """The journal has no step's task, but a conversation's first brief names it."""
-    if not run.tasks:
-        return {}
-    logs, known = _logs(run.id), {task.id for task in run.tasks}
-    rows = db.execute("SELECT conversation, finished FROM steps WHERE run_id = ? ORDER BY number", run.id)
-    by_conversation: dict[str, str] = {}
-    found = {}
-    steps = [(logs[number], *row) for number, row in enumerate(rows, 1) if "-seat-" in logs.get(number, "")]
-    for name, conversation, finished in steps[-MOST_STEPS:]:
-        headings = (_headings if finished else _headings.__wrapped__)(logs_dir(run.id) / name)
-        found[name] = next((task for task in headings if task in known), by_conversation.get(conversation, ""))
-        if conversation:
-            by_conversation[conversation] = found[name]
-    return found
-
-
-@lru_cache(maxsize=10 * MOST_STEPS)
-def _headings(log: Path) -> list[str]:
-    with log.open("rb") as stream:
-        return TASK_HEADING.findall(stream.read(BRIEF_BYTES).decode(errors="replace"))
+    logs, steps = _logs(run.id), db.execute("SELECT task FROM steps WHERE run_id = ? ORDER BY number", run.id)
+    return {logs[number]: task for number, (task,) in enumerate(steps, 1) if task and number in logs}
 
 
 def _logs(run_id: str) -> dict[int, str]:
@@ -115,12 +94,12 @@ def _logs(run_id: str) -> dict[int, str]:
 
 
 def _bars(run: RunResult, spec: Spec) -> Iterator[Bar]:
-    logs, tasks = _logs(run.id), tasks_of_logs(run)
+    logs = _logs(run.id)
     for step in db.execute(STEPS, run.id):
         name, log = step["key"].rpartition(":")[0], logs.get(step["place"], "")
         part = name if name in spec.roles else name.rpartition("-")[0]
         lane = part if part in spec.roles else "merge queue" if name == "merge" else "checks" if log else ""
-        if not (lane and step["began"]):
+        if not lane:
             continue
         is_live = run.status == "running" and not step["ended"]
         last_heard = (logs_dir(run.id) / log).stat().st_mtime if log and not step["ended"] else 0
@@ -128,7 +107,7 @@ def _bars(run: RunResult, spec: Spec) -> Iterator[Bar]:
         state = (
             "running" if is_live else "cancelled" if not step["finished"] else "failed" if step["failed"] else "done"
         )
-        label = tasks.get(log) or (spec.roles[part].name if part in spec.roles else name)
+        label = step["task"] or (spec.roles[part].name if part in spec.roles else name)
         yield Bar(step["place"], lane, label, state, step["began"], ended, log, step["cost_usd"])
 
 

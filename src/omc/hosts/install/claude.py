@@ -16,9 +16,10 @@ from typing import Any
 from omc.base.errors import OmcError
 from omc.base.paths import claude_home
 from omc.crew.workers.claude import ClaudeWorker
-from omc.hosts.install.claude_plugin import LAUNCHER_NAME, plugin_files
-from omc.hosts.install.contract import Finding, launcher_command, settings_of
-from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours, read_strict_settings
+from omc.hosts.install.claude_plugin import plugin_files
+from omc.hosts.install.contract import LAUNCHER_NAME, Finding, launcher_command, settings_of
+from omc.hosts.install.host_settings import read_strict_settings
+from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours
 
 BOOTSTRAP_PLUGIN = "omc@oh-my-crew"
 PLUGIN = "omc@skills-dir"

@@ -1,26 +1,23 @@
 """The Claude Code plugin, generated from the package's roles, skills and styles."""
 
 import json
-from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from omc.base.config.schema import Config
 from omc.base.config.servers import McpServer
+from omc.base.front_matter import with_front_matter
 from omc.crew.roster import Role, Roster
 from omc.crew.routing import assign
 from omc.crew.rules import tools_denied
 from omc.hosts.hooks.routes import claude_hooks
-from omc.hosts.install.contract import launcher_command, launcher_text
+from omc.hosts.install.contract import LAUNCHER_NAME, launcher_command, launcher_text
 from omc.hosts.skill_files import Skill, skills
 
 STYLES = Path(__file__).parents[1] / "styles"
 TOOL_PREFIX = "mcp__plugin_omc_omc__"
 FOR_READERS = ("lsp_find_references", "lsp_symbols", "ast_grep_search")  # each name is in every request, for each role
-LAUNCHER_NAME = "launch.py"
 
 
 def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]:
@@ -44,11 +41,6 @@ def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]
         **{f"skills/{skill.name}/SKILL.md": _skill(skill) for skill in skills(config.disabled_skills)},
         **{f"output-styles/{file.name}": file.read_text(encoding="utf-8") for file in STYLES.glob("*.md")},
     }
-
-
-def with_front_matter(fields: Mapping[str, object], body: str) -> str:
-    given = {name: value for name, value in fields.items() if value}
-    return f"---\n{yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)}---\n{body}\n"
 
 
 def _server(server: McpServer) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class CodexInstaller(common.FolderInstaller):
             "args": arguments,
             "env_vars": ["OMC_STATE_DIR", "OMC_OFF", "OMC_ROLE", "OMC_LEVEL"],
         }
-        self.ledger.set_block(self.home / "config.toml", tomlkit.dumps({"mcp_servers": {"omc": server}}))
+        self.ledger.set_table(self.home / "config.toml", ["mcp_servers", "omc"], server)
         self.add_hooks()
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
+from omc.base.front_matter import with_front_matter
 from omc.crew.roster import Role, Roster
 from omc.hosts.hooks.dialects import in_plain_names
 from omc.hosts.hooks.loop import STOP_TIMEOUT_SECONDS
 from omc.hosts.hooks.routes import USUAL_TIMEOUT_SECONDS
-from omc.hosts.install.claude_plugin import LAUNCHER_NAME, with_front_matter
-from omc.hosts.install.contract import Finding, launcher_command, launcher_text, settings_of
+from omc.hosts.install.contract import LAUNCHER_NAME, Finding, launcher_command, launcher_text, settings_of
 from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours
 from omc.hosts.keywords import COMMANDS
 from omc.hosts.skill_files import Skill, skills

@@ -13,6 +13,7 @@ from omc.base.record import Record
 from omc.crew.roster import Roster, load_roster
 from omc.hosts.install.ledger import Ledger
 
+LAUNCHER_NAME = "launch.py"
 LAUNCHER = '''\
 """Written by `omc setup`. It spares hooks the time that Python takes to find its packages."""
 import sys

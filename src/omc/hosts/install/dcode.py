@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from omc.base.config.schema import Config
+from omc.base.front_matter import with_front_matter
 from omc.base.paths import dcode_home
 from omc.crew.roster import Role, Roster
 from omc.crew.routing import assign
 from omc.hosts.install import common
-from omc.hosts.install.claude_plugin import with_front_matter
 
 
 class DcodeInstaller(common.FolderInstaller):

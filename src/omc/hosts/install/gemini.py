@@ -7,12 +7,12 @@ from pathlib import Path
 import tomlkit
 
 from omc.base.config.schema import Config
+from omc.base.front_matter import with_front_matter
 from omc.base.paths import gemini_home
 from omc.crew.roster import Role, Roster
 from omc.hosts.hooks.dialects import GEMINI_EVENTS, in_plain_names
 from omc.hosts.hooks.session import DELEGATION
 from omc.hosts.install import common
-from omc.hosts.install.claude_plugin import with_front_matter
 
 READING_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
 WEB_TOOLS = ["web_fetch", "google_web_search"]

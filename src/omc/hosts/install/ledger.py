@@ -1,10 +1,8 @@
 """A record of what an installer changed, so that it can be taken back and nothing else with it."""
 
 import hashlib
-import json
 import os
 import shutil
-import tomllib
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +12,10 @@ from pydantic import BaseModel
 
 from omc.base.config import jsonc
 from omc.base.errors import UsageError
-from omc.base.files import read_user_file, write_atomically
+from omc.base.files import write_atomically
 from omc.base.paths import state_dir
+from omc.hosts.install import toml_table
+from omc.hosts.install.host_settings import parsed, read_settings, read_strict_settings, value_at
 
 OWNED_MARK = ".made-by-omc"
 
@@ -35,8 +35,8 @@ class FileEdit(BaseModel):
     original: str | None
     written: str = ""
     keys: list[KeyEdit] = []
-    block: str = ""
-    """Lines that were added to the end of a TOML file."""
+    table: list[str] = []
+    """The path of omc's table in a TOML file."""
 
 
 class Ledger(BaseModel):
@@ -82,23 +82,22 @@ class Ledger(BaseModel):
 
     def set_key(self, file: Path, path: Sequence[str], value: object) -> None:
         """None removes the key. The rest of the file stays as it is, to the byte."""
-        if _get(read_settings(file), path)[0] != value:
+        if value_at(read_settings(file), path)[0] != value:
             self._edit_key(file, path, value, is_item=False)
 
     def set_item(self, file: Path, path: Sequence[str], item: object) -> None:
         """Omc's one item in a list that the user's own may share."""
-        if item not in (_get(read_strict_settings(file), path)[0] or ()):
+        if item not in (value_at(read_strict_settings(file), path)[0] or ()):
             self._edit_key(file, path, item, is_item=True)
 
-    def set_block(self, file: Path, block: str) -> None:
+    def set_table(self, file: Path, path: Sequence[str], values: Mapping[str, object]) -> None:
+        """Keys that the user or the host has added to omc's table stay."""
         text, edit = self._begin(file)
-        before = text.replace(edit.block, "") if edit.block else text
-        edit.block = f"\n# Added by `omc setup`\n{block}"
-        try:
-            tomllib.loads((before + edit.block).removeprefix("\ufeff"))
-        except ValueError as error:
-            raise UsageError(f"{file} was left alone, since omc's table cannot be added to it: {error}.") from None
-        self._write(file, text if edit.block in text else before + edit.block)
+        present = toml_table.read(text, path, file)
+        if present and not (edit.table or toml_table.is_marked(text)):
+            raise UsageError(f"{file} was left alone, since it has a [{'.'.join(path)}] that omc did not write.")
+        edit.table, wanted = list(path), {**present, **values}
+        self._write(file, text if wanted == present else toml_table.with_table(text, path, wanted, file))
 
     def is_in_effect(self) -> bool:
         def holds(file: Path, edit: FileEdit) -> bool:
@@ -106,8 +105,8 @@ class Ledger(BaseModel):
             items = [key for key in edit.keys if key.is_item]
             return (
                 bool(text)
-                and edit.block in text
-                and all(k.ours in (_get(_parsed(text, file), k.path)[0] or ()) for k in items)
+                and (not edit.table or bool(toml_table.read(text, edit.table, file)))
+                and all(k.ours in (value_at(parsed(text, file), k.path)[0] or ()) for k in items)
             )
 
         return all(holds(file, edit) for file, edit in self.files.items())
@@ -121,11 +120,11 @@ class Ledger(BaseModel):
 
     def _edit_key(self, file: Path, path: Sequence[str], ours: object, is_item: bool) -> None:
         text, edit = self._begin(file)
-        before, depth = _get(_parsed(edit.original or "", file), path)
+        before, depth = value_at(parsed(edit.original or "", file), path)
         earlier = [key.ours for key in edit.keys if key.path == list(path)]
         value = ours
         if is_item:
-            value = [*(item for item in _get(_parsed(text, file), path)[0] or () if item not in earlier), ours]
+            value = [*(item for item in value_at(parsed(text, file), path)[0] or () if item not in earlier), ours]
         others = [key for key in edit.keys if key.path != list(path)]
         edit.keys = [*others, KeyEdit(path=list(path), before=before, ours=ours, is_item=is_item, made_from=depth)]
         self._write(file, jsonc.without(text, path) if value is None else jsonc.with_value(text, path, value))
@@ -185,39 +184,10 @@ def contents_of(folder: Path) -> dict[str, str]:
     return {str(file.relative_to(folder)): file.read_text(encoding="utf-8", errors="replace") for file in files}
 
 
-def read_settings(file: Path) -> dict[str, Any]:
-    return _parsed(read_user_file(file), file) if file.exists() else {}
-
-
-def read_strict_settings(file: Path) -> dict[str, Any]:
-    """For a host that takes no comments or trailing commas."""
-    if file.exists() and (text := read_user_file(file)).strip():
-        try:
-            json.loads(text)
-        except ValueError as error:
-            raise UsageError(f"{file} is not valid JSON ({error}). It was left alone; mend it and try again.") from None
-    return read_settings(file)
-
-
-def _parsed(text: str, file: Path) -> dict[str, Any]:
-    settings = jsonc.parse(text.removeprefix("\ufeff"), file)
-    if not isinstance(settings, dict):
-        raise UsageError(f"{file}: the top level should be an object. It was left alone.")
-    return settings
-
-
-def _get(settings: Any, path: Sequence[str]) -> tuple[Any, int]:
-    for depth, key in enumerate(path):
-        if not (isinstance(settings, dict) and key in settings):
-            return None, depth
-        settings = settings[key]
-    return settings, len(path)
-
-
 def _undone(file: Path, text: str, edit: FileEdit) -> str:
     """A key that the user has changed since is theirs, and stays."""
     for key in reversed(edit.keys):
-        present = _get(_parsed(text, file), key.path)[0]
+        present = value_at(parsed(text, file), key.path)[0]
         if key.is_item and isinstance(present, list) and key.ours in present:
             restored = [item for item in present if item != key.ours] or (None if key.before is None else [])
         elif present == key.ours:
@@ -226,9 +196,9 @@ def _undone(file: Path, text: str, edit: FileEdit) -> str:
             continue
         text = jsonc.without(text, key.path) if restored is None else jsonc.with_value(text, key.path, restored)
         for depth in range(len(key.path) - 1, key.made_from, -1):
-            if _get(_parsed(text, file), key.path[:depth])[0] == {}:
+            if value_at(parsed(text, file), key.path[:depth])[0] == {}:
                 text = jsonc.without(text, key.path[:depth])
-    return text.replace(edit.block, "") if edit.block else text
+    return toml_table.without(text, edit.table, file) if edit.table else text
 
 
 def _folder() -> Path:

@@ -1,0 +1,40 @@
+"""Reads a host's own settings file."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from omc.base.config import jsonc
+from omc.base.errors import UsageError
+from omc.base.files import read_user_file
+
+
+def read_settings(file: Path) -> dict[str, Any]:
+    return parsed(read_user_file(file), file) if file.exists() else {}
+
+
+def read_strict_settings(file: Path) -> dict[str, Any]:
+    """For a host that takes no comments or trailing commas."""
+    if file.exists() and (text := read_user_file(file)).strip():
+        try:
+            json.loads(text)
+        except ValueError as error:
+            raise UsageError(f"{file} is not valid JSON ({error}). It was left alone; mend it and try again.") from None
+    return read_settings(file)
+
+
+def parsed(text: str, file: Path) -> dict[str, Any]:
+    settings = jsonc.parse(text.removeprefix("\ufeff"), file)
+    if not isinstance(settings, dict):
+        raise UsageError(f"{file}: the top level should be an object. It was left alone.")
+    return settings
+
+
+def value_at(settings: Any, path: Sequence[str]) -> tuple[Any, int]:
+    """The value or None, and how many of the path's keys are there."""
+    for depth, key in enumerate(path):
+        if not (isinstance(settings, dict) and key in settings):
+            return None, depth
+        settings = settings[key]
+    return settings, len(path)
