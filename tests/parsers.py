@@ -16,7 +16,7 @@ from omc.crew.rules import decide
 from omc.crew.workers.answers import last_json_object
 from omc.crew.workers.turn import classify, end_of_wait
 from omc.engine.asking import blocked_by
-from omc.engine.gate import commands, inline_tests, mixed_files
+from omc.engine.gate import commands, inline_tests, mixed_files, toolchains
 from omc.engine.gate.output import diagnostics, excerpt
 from omc.engine.gate.output.junit import read_report
 from omc.engine.gate.output.runners import read_text
@@ -103,6 +103,7 @@ def note(text):
 
 
 def check_command(text):
+    toolchains.runner_of(text), toolchains.kind_of(text), toolchains.is_known_runner(text)
     list(commands.files_judged_by(text, "")), list(commands.paths_named(text, "")), commands.hides_its_status(text)
 
 
@@ -126,7 +127,10 @@ PARSERS = {
     "front matter": (lambda text: front_matter.split(text, "role"), [NOTE]),
     "note": (note, [NOTE]),
     "shell": (lambda text: decide({"bash": {"rm *": "deny"}}, "Bash", {"command": text}), [SHELL]),
-    "check command": (check_command, [SHELL]),
+    "check command": (
+        check_command,
+        [SHELL, 'X="$(a b)" "$HOME/.local/bin/pytest" -k "a b"', "uv run pytest 'a b' -q"],
+    ),
     "danger scan": (lambda text: list(scan_brief(text)), [f"Do not drop the table. Then run `{SHELL}`, and deploy."]),
     "check output": (output, [file.read_text()[-3000:] for file in sorted(OUTPUTS.glob("*.txt"))]),
     "JUnit": (

@@ -40,6 +40,8 @@ def rust(text):
         ("usage.txt", DOCTEST, "python -m doctest usage.txt", {}),
         ("calc.py", f'"""\n{DOCTEST}"""\n{BROKEN}', "pytest --doctest-modules", {}),
         ("sum", "5\n", "python -c 'import calc; print(calc.add(2, 3))' | diff - sum", {}),
+        ("want", "5\n", "diff <(python -c 'import calc; print(calc.add(2, 3))') want", {}),
+        ("t.py", ASSERTION, "sh check.sh", {"check.sh": 'for n in 1\ndo out="$(true)" python t.py || exit 1\ndone'}),
         rust(RUST + "#[test]\nfn adds() {\n    assert_eq!(add(2, 3), 5);\n}\n"),
         rust("/// ```\n/// assert_eq!(calc::add(2, 3), 5);\n/// ```\n" + RUST),
     ],
@@ -94,6 +96,7 @@ def test_a_pipe_does_not_hide_a_failure(world):
             {"app/spec/a.py": "X = 2"},
         ),
         ({"report.py": "1 / 0"}, "python report.py", {"report.py": "1 / 1"}),
+        ({"sum.py": "print(1)"}, 'test "$(python sum.py)" = 2', {"sum.py": "print(2)"}),
         (
             {"Makefile": "test:\n\tcat main.c | grep two\n", "main.c": ""},
             "",
@@ -105,7 +108,13 @@ def test_a_pipe_does_not_hide_a_failure(world):
             {"calc.py": f'"""\n{DOCTEST}"""\n{FIXED}'},
         ),
     ],
-    ids=["a package named spec", "the script to be fixed", "a new source in a makefile", "code with doctests"],
+    ids=[
+        "a package named spec",
+        "the script to be fixed",
+        "a script whose output is compared",
+        "a new source in a makefile",
+        "code with doctests",
+    ],
 )
 def test_the_product_is_not_taken_for_a_test(world, files, check, change):
     run = attempt(world, files, check, change, goal="Fix the crash in report.py")

@@ -27,3 +27,16 @@ def test_the_installed_package_does_the_main_job(world, source):
     for command in ([programs / "omc", "run", "Fix add", *CHECK], [programs / "oh-my-crew", "demo"]):
         ended = subprocess.run([*command, "--json"], cwd=world.root, capture_output=True, check=True)
         assert json.loads(ended.stdout)["status"] == "verified"
+
+
+def test_update_brings_the_newest_commit_and_renews_the_plugin(world, home):
+    origin, programs = world.folder / "origin", world.folder / "venv/bin"
+    world.git("clone", "-q", str(CHECKOUT), str(origin))
+    venv.create(programs.parent, with_pip=True)
+    subprocess.run([programs / "pip", "install", f"git+{origin.as_uri()}"], check=True, capture_output=True)
+    subprocess.run([programs / "omc", "setup", "--host", "claude"], cwd=world.root, check=True, capture_output=True)
+    with (origin / "src/omc/crew/roles/writer.md").open("a") as role:
+        role.write("A newer line.\n")
+    world.git("commit", "-qam", "Newer", cwd=origin)
+    subprocess.run([programs / "omc", "update"], cwd=world.root, check=True, capture_output=True)
+    assert "A newer line." in (home / ".claude/skills/oh-my-crew/agents/writer.md").read_text()

@@ -4,11 +4,13 @@ import posixpath
 import re
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import tree_sitter_bash
-from tree_sitter import Language, Parser
+from tree_sitter import Language, Node, Parser
 
 # A program that runs the rest of its line, and those of its options that take a value.
 LAUNCHERS = {
@@ -23,26 +25,60 @@ SHELLS = ("sh", "bash", "zsh", "dash")
 DEEPEST, MOST_SECONDS = 8, 1.0
 
 
+class Simple(NamedTuple):
+    words: list[str]
+    """Unquoted, without variables and redirections."""
+    is_piped: bool
+    """Its output goes to another command, through a pipe or a substitution."""
+
+
+def simple_commands(line: str) -> list[Simple]:
+    """As they are written. Raises TimeoutError if the line is too tangled."""
+    return list(_simple_commands(line, time.thread_time() + MOST_SECONDS))
+
+
 def commands(line: str) -> list[list[str]]:
-    """The words of each, unquoted, with the program's folder left out. Raises TimeoutError if it is too tangled."""
+    """Also those that a launcher or a shell is given, and with the program's folder left out. Raises TimeoutError."""
     return list(_commands(line, DEEPEST, time.thread_time() + MOST_SECONDS))
 
 
-def _commands(line: str, depth: int, deadline: float) -> Iterator[list[str]]:
+def inline_script(words: Sequence[str]) -> str | None:
+    """Of a command such as `sh -c SCRIPT`."""
+    given = (script for option, script in pairwise(words) if re.fullmatch(r"-[a-z]*c", option))
+    return next(given, None) if words and posixpath.basename(words[0]) in SHELLS else None
+
+
+def _simple_commands(line: str, deadline: float) -> Iterator[Simple]:
     data = line.encode(errors="replace")
 
     def read(offset: int, _: object) -> bytes:
         return data[offset : offset + 512] if time.thread_time() < deadline else b""
 
     nodes = [Parser(_language()).parse(read).root_node]
-    while nodes and depth:
+    piped: set[int] = set()
+    while nodes:
         if time.thread_time() >= deadline:
             raise TimeoutError("The command is too long or too tangled to read.")
         node = nodes.pop()
         nodes += reversed(node.children)
-        if node.type == "command" and (name := node.child_by_field_name("name")):
+        if node.type == "pipeline":
+            piped.update(_last_command(part).id for part in node.named_children[:-1])
+        elif node.type in ("command_substitution", "process_substitution"):
+            piped.add(_last_command(node).id)
+        elif node.type == "command" and (name := node.child_by_field_name("name")):
             parts = (name, *node.children_by_field_name("argument"))
-            yield from _with_what_it_runs([_word(data[p.start_byte : p.end_byte]) for p in parts], depth, deadline)
+            yield Simple([_word(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
+
+
+def _last_command(node: Node) -> Node:
+    while node.type.endswith(("redirected_statement", "pipeline", "_substitution")) and node.named_children:
+        node = node.child_by_field_name("body") or node.named_children[-1]
+    return node
+
+
+def _commands(line: str, depth: int, deadline: float) -> Iterator[list[str]]:
+    for simple in _simple_commands(line, deadline) if depth else ():
+        yield from _with_what_it_runs(simple.words, depth, deadline)
 
 
 def _with_what_it_runs(words: list[str], depth: int, deadline: float) -> Iterator[list[str]]:
@@ -56,10 +92,10 @@ def _with_what_it_runs(words: list[str], depth: int, deadline: float) -> Iterato
         yield from _with_what_it_runs(rest, depth - 1, deadline)
     elif program == "eval":
         yield from _commands(" ".join(rest), depth - 1, deadline)
-    for position, word in enumerate(rest[:-1], 1):
-        if program in SHELLS and re.fullmatch(r"-[a-z]*c", word):
-            yield from _commands(rest[position], depth - 1, deadline)
-        elif program == "find" and word in ("-exec", "-execdir"):
+    elif script := inline_script(words):
+        yield from _commands(script, depth - 1, deadline)
+    for position, word in enumerate(rest[:-1] if program == "find" else (), 1):
+        if word in ("-exec", "-execdir"):
             yield from _with_what_it_runs(rest[position:], depth - 1, deadline)
 
 

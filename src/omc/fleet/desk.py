@@ -22,7 +22,7 @@ from omc.engine.execution.tasks import LocalTasks
 from omc.engine.execution.turns import Turn
 from omc.engine.result import EventKind
 from omc.engine.runs import store
-from omc.engine.runs.prepare import require_workers
+from omc.engine.runs.casting import require_workers
 from omc.engine.spec import Snapshot, Spec
 from omc.engine.steps import Work
 from omc.fleet import terms, usage

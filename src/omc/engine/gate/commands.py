@@ -6,13 +6,12 @@ import shlex
 from collections.abc import Iterator
 from itertools import pairwise
 
+from omc.base import shell
+
 INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|source|\.")
-SHELL = re.compile(r"(ba|z|da)?sh")
 SETTINGS_OPTIONS = ("-c", "-f", "--config", "--config-file", "--rcfile", "--project", "--require", "--import")
 EXPECTED = re.compile(r"want|expect|golden|answer|reference", re.I)
-WRAPPERS = frozenset(
-    "env time exec timeout command uv poetry run npx if then else do while ! { $(MAKE) $(SHELL)".split()  # noqa: SIM905
-)
+WRAPPERS = ("env", "time", "exec", "timeout", "command", "uv", "poetry", "run", "npx")
 NOT_FOUND = [
     re.compile(pattern, re.M)
     for pattern in (
@@ -40,23 +39,25 @@ def words(command: str) -> list[str]:
         return command.split()
 
 
+def written_commands(command: str) -> list[shell.Simple]:
+    """One that is too tangled to read names no runner and no script."""
+    try:
+        return shell.simple_commands(command)
+    except TimeoutError:
+        return []
+
+
 def simple_commands(command: str, cwd: str) -> Iterator[tuple[list[str], str, bool]]:
     """The words of each, the folder that it runs in, and whether its output is piped on."""
-    simple: list[str] = []
-    for word in [*words(command), ";"]:
-        if not word or word.strip(";&|()\n"):
-            simple.append(word)
-            continue
+    for simple, is_piped in written_commands(command):
         while simple and (simple[0] in WRAPPERS or re.match(r"\w+=|\d", simple[0])):
             simple.pop(0)
-        inline = next((at for at, flag in enumerate(simple[:-1]) if re.fullmatch(r"-[a-z]*c", flag)), 0)
         if simple[:1] == ["cd"] and simple[1:]:
             cwd = _joined(cwd, simple[1])
-        elif inline and SHELL.fullmatch(posixpath.basename(simple[0])):
-            yield from simple_commands(simple[inline + 1], cwd)
+        elif script := shell.inline_script(simple):
+            yield from simple_commands(script, cwd)
         elif simple:
-            yield simple, cwd, word == "|"
-        simple = []
+            yield simple, cwd, is_piped
 
 
 def scripts_run(command: str, cwd: str) -> Iterator[str]:

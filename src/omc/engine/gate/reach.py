@@ -16,6 +16,8 @@ from omc.engine.gate.model import Check, Tree
 TASK_FILES = {"make": "Makefile makefile GNUmakefile *.mk", "just": "justfile Justfile .justfile *.just"}
 CHECK_LIKE_NAME = re.compile(r"test|check|verif|spec|lint|assert|valid|smoke|e2e|accept|sanity|\bci\b|\brun", re.I)
 RULE = re.compile(r"^([^\s#][^\n=]*?):(?!=).*((?:\n[ \t].*|\n(?=\n[ \t]))*)", re.M)
+# Scripts are read line by line, so that a `cd` which cannot be followed spoils one line only.
+BEFORE_A_COMMAND = re.compile(r"^[\s@-]*+(?:(?:then|do|else|elif|[^\s()]+\)) +)*")
 
 
 @dataclass
@@ -70,12 +72,16 @@ def _commands_in(file: str, text: str) -> Iterator[tuple[str, str]]:
         with suppress(ValueError, AttributeError):
             yield from (("test", script) for script in _check_scripts(json.loads(text).get("scripts", {})))
     elif "." not in name.lstrip(".") or file.endswith("sh"):
-        # A variable may stand for an interpreter, or for the script's own folder.
-        text = re.sub(r"\$[({](\w+)[)}]", r"$\1", text)
+        text = _plain_variables(text)
         is_task_file = any(name in names.split() for names in TASK_FILES.values())
         for caller, body in RULE.findall(text) if is_task_file else [(name, text)]:
-            lines = (line.strip().lstrip("@-") for line in body.splitlines()[:2000])
+            lines = (BEFORE_A_COMMAND.sub("", line) for line in body.splitlines()[:2000])
             yield from ((caller, line) for line in lines if not line.startswith("#"))
+
+
+def _plain_variables(text: str) -> str:
+    """A variable may stand for an interpreter, or for the script's own folder."""
+    return re.sub(r"\$[({](\w+)[)}]", r"$\1", text)
 
 
 def _check_scripts(scripts: dict[str, object]) -> list[str]:
@@ -103,5 +109,5 @@ def evaluator_files(root: Path, command: str, cwd: str, depth: int = 4) -> Itera
                 rules = re.findall(r'"([^"]+)": *"(.*)"', text) if file.endswith(".json") else RULE.findall(text)
                 for body in (body for name, body in rules if set(name.split()) & set(simple)):
                     yield from evaluator_files(
-                        root, re.sub(r"(?m)^\s*[@-]+|(?<=\$)[({](\w+)[)}]", "", body), folder, depth - 1
+                        root, re.sub(r"(?m)^\s*[@-]+", "", _plain_variables(body)), folder, depth - 1
                     )

@@ -1,27 +1,101 @@
 """Which role and worker play each part of a run. Flags beat what the config says about a role."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from omc.base.config.schema import Config
-from omc.base.errors import UsageError
+from omc.base.config.schema import CommandWorkerSettings, Config
+from omc.base.errors import OmcError, UsageError
 from omc.crew.roster import ALIASES, Role, Roster
 from omc.crew.routing import assign, in_category
-from omc.crew.workers import NAMES
+from omc.crew.second_vendor import second_vendor
+from omc.crew.workers import NAMES, WORKER_OF_HOST, find_worker
+from omc.engine.plan import Plan
 from omc.engine.team.seats import parse_lineup, seat_name
+from omc.engine.workflows import parts_in
 
+DONE_HERE = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
 ADVISER = Role(
     name="adviser",
     prompt="Answer the question. Read the project where it bears on the answer, and say how sure you are.",
 )
 
 
-def cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[str, Any]) -> dict[str, Role]:
+@dataclass(frozen=True)
+class Company:
+    roles: dict[str, Role]
+    seats: tuple[str, ...]
+    stages: tuple[str, ...]
+    """A team of readers only consults."""
+    config: Config
+    """With the run's worker and reviewer filled in."""
+
+
+def assemble(
+    roster: Roster,
+    config: Config,
+    options: Mapping[str, Any],
+    stages: tuple[str, ...],
+    plan: Plan | None,
+    is_elsewhere: bool,
+    folder: Path,
+) -> Company:
+    host, names_a_worker = options.get("host"), "worker" in config.model_fields_set
+    if host and not names_a_worker:
+        config = config.model_copy(update={"worker": WORKER_OF_HOST.get(host, host)})
+    seats = _seat(roster, config, options["team"], options, "consult" in stages) if options.get("team") else {}
+    if "team" in stages and not all(writers := [_can_write(role, config) for role in seats.values()]):
+        if any(writers):
+            raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
+        stages = ("split", "consult")
+    if is_elsewhere and ("team" not in stages or (plan and not plan.changes_code)):
+        raise UsageError("Only a team that changes code can work on other machines. Run this one here.")
+    if seats and not names_a_worker:  # a team that names its workers needs no other program to plan and review
+        config = config.model_copy(update={"worker": next(iter(seats.values())).worker})
+    parts = [part for part in parts_in(stages) if part != "planner" or not plan]
+    roles, absent = _cast(roster, config, parts, options) | seats, seats if is_elsewhere else {}
+    if not config.reviewer:
+        with_theirs = _knowing([role.worker for role in absent.values()], config)
+        config = config.model_copy(update={"reviewer": second_vendor(roles, with_theirs, folder)})
+    headless = {part: role for part, role in roles.items() if part != "author" or not host}
+    require_workers(headless, config, folder, config.max_cost, absent)
+    return Company(roles, tuple(seats), stages, config)
+
+
+def require_workers(
+    roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None, absent: Collection[str] = ()
+) -> None:
+    """The parts that are `absent` are played on other machines, so their programs need not be on this one."""
+    here = {assign(role, config).worker for part, role in roles.items() if part not in absent}
+    routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in range(1 + 2 * role.writes)]
+    for name in dict.fromkeys(route.worker for route in routes):
+        worker = find_worker(name, _knowing([name], config) if absent else config, folder)
+        models = [model for route in routes if route.worker == name for model in route.models]
+        if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
+            raise UsageError(
+                f"--max-cost cannot be kept: omc knows no price for the worker {name} with {unpriced[0]}. "
+                "Use --max-iterations or --max-time instead."
+            )
+        try:
+            if name in here:
+                find_worker(name, config, folder).require_ready(*models)
+        except OmcError as error:
+            raise type(error)(f"{error} {DONE_HERE}" if absent else str(error)) from None
+
+
+def _knowing(names: Collection[str | None], config: Config) -> Config:
+    """A worker of another machine that is unknown here can only be a command in that machine's config."""
+    commands = {name: CommandWorkerSettings(command=[name]) for name in names if name and name not in NAMES}
+    return config.model_copy(update={"workers": commands | config.workers})
+
+
+def _cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[str, Any]) -> dict[str, Role]:
     roles = {}
     for part in parts:
         if part == "author":
             role = _author(roster, config, options.get("role"), options)
-            if not can_write(role, config):
+            if not _can_write(role, config):
                 raise UsageError(f"The {role.name} is read-only here, so it cannot be the author. Check `permissions`.")
         else:
             role = roster.get(part).model_copy(update={"writes": False})
@@ -30,7 +104,7 @@ def cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[
     return roles
 
 
-def seat(roster: Roster, config: Config, lineup: str, options: Mapping[str, Any], only_reads: bool) -> dict[str, Role]:
+def _seat(roster: Roster, config: Config, lineup: str, options: Mapping[str, Any], only_reads: bool) -> dict[str, Role]:
     roles = {}
     for number, (worker, name) in enumerate(
         parse_lineup(lineup, {*NAMES, *config.workers}, {*roster.roles, *ALIASES}), 1
@@ -43,7 +117,7 @@ def seat(roster: Roster, config: Config, lineup: str, options: Mapping[str, Any]
     return roles
 
 
-def can_write(role: Role, config: Config) -> bool:
+def _can_write(role: Role, config: Config) -> bool:
     return assign(role, config).level != "read-only"
 
 

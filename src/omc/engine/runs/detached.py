@@ -12,7 +12,7 @@ from omc.base import db
 from omc.base.detach import spawn_detached
 from omc.base.errors import OmcError, UsageError
 from omc.base.paths import run_dir
-from omc.base.redact import learn_dotenv
+from omc.base.redact import learn_dotenv, redact
 from omc.engine.result import RunResult
 from omc.engine.runs import launch, store
 from omc.engine.runs.options import Caller
@@ -22,6 +22,7 @@ from omc.engine.spec import Spec
 START_PATIENCE_SECONDS = 60
 WAKE_MARGIN_SECONDS = 2
 POLL_SECONDS = 1
+REFUSED = "\nIt could not be resumed: "
 
 
 def start(prepared: Prepared) -> RunResult:
@@ -69,8 +70,19 @@ def _main(run_id: str) -> None:
             break
         if caller.stop.wait(POLL_SECONDS):
             return
-    with suppress(UsageError):
+    try:
         launch.resume(run_id, orders["answer"], {"cwd": store.stored_result(run_id).workspace}, caller)
+    except OmcError as error:
+        _record_refusal(run_id, error)
+
+
+def _record_refusal(run_id: str, error: OmcError) -> None:
+    """Nobody reads this process's output. A run that has another owner has gone on after all."""
+    with suppress(UsageError), store.owned(run_id, patience=0):
+        if not store.hosts_loop(run_id):
+            run = store.without_owner(store.stored_result(run_id))
+            reason = f"{run.reason.partition(REFUSED)[0]}{REFUSED}{redact(str(error))}"
+            store.save_outcome(store.spec_of(run_id), run.model_copy(update={"reason": reason, "resumes_at": None}))
 
 
 if __name__ == "__main__":

@@ -28,10 +28,11 @@ from omc.engine.journal import Journal
 from omc.engine.result import RunResult
 from omc.engine.runs import store
 from omc.engine.runs.account import first_account
+from omc.engine.runs.casting import require_workers
 from omc.engine.runs.clean import forget
 from omc.engine.runs.driver import Driver
 from omc.engine.runs.options import Caller, ResumeOptions
-from omc.engine.runs.prepare import Prepared, require_workers, settings_for
+from omc.engine.runs.prepare import Prepared, settings_for
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import Ask, Halt, Refused, Said
 

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from omc.base.config.load import Loaded, load
-from omc.base.config.schema import CommandWorkerSettings, Config
-from omc.base.errors import OmcError, UsageError
+from omc.base.config.schema import Config
+from omc.base.errors import UsageError
 from omc.base.files import USER_FILE_LIMIT, read_user_file
 from omc.base.git import CommitTree
 from omc.base.globs import matcher
@@ -21,10 +21,7 @@ from omc.base.project import Place, locate, prepare_history
 from omc.base.redact import learn_dotenv, redact, redact_json
 from omc.base.snapshot import LIST_IGNORED, exact_pattern
 from omc.base.text import plain, some
-from omc.crew.roster import Role, load_roster
-from omc.crew.routing import assign
-from omc.crew.second_vendor import second_vendor
-from omc.crew.workers import NAMES, WORKER_OF_HOST, find_worker
+from omc.crew.roster import load_roster
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
 from omc.engine.gate.model import Check
@@ -44,7 +41,6 @@ ASKS_ONLY = re.compile(
     re.I,
 )
 HAS_A_SECOND_PART = re.compile(r"\b(and|then|to|so)\b|[.,;:?\n] *\w")  # which the planner has to judge
-DONE_HERE = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
 MOST_EXPERIMENTS = 1000
 MOST_IGNORED = 500
 
@@ -133,33 +129,6 @@ def settings_for(options: Mapping[str, Any], place: Place | None = None) -> tupl
     return place, load(place, {to_camel(name): options.get(name) for name in SETTINGS_FROM_OPTIONS})
 
 
-def require_workers(
-    roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None, absent: Collection[str] = ()
-) -> None:
-    """The parts that are `absent` are played on other machines, so their programs need not be on this one."""
-    here = {assign(role, config).worker for part, role in roles.items() if part not in absent}
-    routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in range(1 + 2 * role.writes)]
-    for name in dict.fromkeys(route.worker for route in routes):
-        worker = find_worker(name, _knowing([name], config) if absent else config, folder)
-        models = [model for route in routes if route.worker == name for model in route.models]
-        if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
-            raise UsageError(
-                f"--max-cost cannot be kept: omc knows no price for the worker {name} with {unpriced[0]}. "
-                "Use --max-iterations or --max-time instead."
-            )
-        try:
-            if name in here:
-                find_worker(name, config, folder).require_ready(*models)
-        except OmcError as error:
-            raise type(error)(f"{error} {DONE_HERE}" if absent else str(error)) from None
-
-
-def _knowing(names: Collection[str | None], config: Config) -> Config:
-    """A worker of another machine that is unknown here can only be a command in that machine's config."""
-    commands = {name: CommandWorkerSettings(command=[name]) for name in names if name and name not in NAMES}
-    return config.model_copy(update={"workers": commands | config.workers})
-
-
 def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields: Any) -> Prepared:
     # A pattern on the command line may be meant from the root or from where it was typed.
     given = _texts(options, "protect")
@@ -174,37 +143,11 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     try:
         roster = load_roster(place, config)
         warnings += roster.warnings
-        only_reads = "consult" in fields["stages"]
-        if options.get("host") and "worker" not in config.model_fields_set:
-            config = config.model_copy(update={"worker": WORKER_OF_HOST.get(options["host"], options["host"])})
-        seats = casting.seat(roster, config, options["team"], options, only_reads) if options.get("team") else {}
-        if "team" in fields["stages"] and not all(
-            writers := [casting.can_write(role, config) for role in seats.values()]
-        ):
-            if any(writers):
-                raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
-            fields["stages"] = ("split", "consult")
-        absent = seats if fields.get("elsewhere") else {}
-        if fields.get("elsewhere") and (
-            "team" not in fields["stages"] or (fields["plan"] and not fields["plan"].changes_code)
-        ):
-            raise UsageError("Only a team that changes code can work on other machines. Run this one here.")
-        # A team that names its workers needs no other program for the planner and the reviewer.
-        lead = (
-            next((role.worker for role in seats.values()), None)
-            if "worker" not in loaded.config.model_fields_set
-            else None
-        )
-        config = config.model_copy(update={"worker": lead or config.worker})
-        parts = [part for part in workflows.parts_in(fields["stages"]) if part != "planner" or not fields.get("plan")]
-        roles = casting.cast(roster, config, parts, options) | seats
-        if not config.reviewer:
-            with_theirs = _knowing([role.worker for role in absent.values()], config)
-            config = config.model_copy(update={"reviewer": second_vendor(roles, with_theirs, place.workspace)})
-        headless = {part: role for part, role in roles.items() if part != "author" or not options.get("host")}
-        require_workers(headless, config, place.workspace, config.max_cost, absent)
+        plan, is_elsewhere = fields.get("plan"), bool(fields.get("elsewhere"))
+        company = casting.assemble(roster, config, options, fields["stages"], plan, is_elsewhere, place.workspace)
     except UsageError as error:
         raise UsageError("\n".join([*warnings, str(error)])) from None
+    config, fields["stages"] = company.config, company.stages
     git = prepare_history(place)
     base, uncommitted = workspace.snapshot_workspace(git)
     if name := options.get("start_from"):
@@ -214,7 +157,8 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         base, fields["start"] = (Snapshot(commit=c, tree=git.tree_of(c)) for c in (earlier.base, earlier.commit))
         uncommitted, fields["goal"] = earlier.uncommitted, f"{earlier.goal}\n\nThat is begun. Now: {fields['goal']}"
     tree = CommitTree(git, base.commit)
-    warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted) if not only_reads]
+    if "consult" not in company.stages:
+        warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted)]
     if given and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(given)} matches no file.")
     if dirty := [path for path in submodules(git) if workspace.is_dirty(git.root / path)]:
@@ -227,8 +171,8 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         ignored=tuple(git.names(*LIST_IGNORED)[:MOST_IGNORED]) if fields.get("in_place") else (),
         config=config,
         host=options.get("host"),
-        roles=roles,
-        seats=tuple(seats),
+        roles=company.roles,
+        seats=company.seats,
         parent=options.get("parent") or os.environ.get("OMC_RUN_ID"),
         conversation=options.get("conversation", ""),
         instructions=workspace.instructions_in(tree, place),

@@ -2,8 +2,10 @@
 
 import re
 import shlex
+from itertools import dropwhile
 from typing import NamedTuple
 
+from omc.engine.gate.commands import written_commands
 from omc.engine.gate.model import CheckKind
 
 
@@ -63,16 +65,14 @@ _SAFE_LAUNCHER = re.compile(
     r"((\./)?(\.venv/bin|node_modules/\.bin)/)?(python(3(\.\d+)?)? -m )?"
 )
 _LAUNCHER = re.compile(
-    r"((uv|poetry|pdm|pipenv|hatch) run( --(with|extra|group|python|package) \S+| -\S+)* "
+    r"((uv|poetry|pdm|pipenv|hatch) run( --(with|extra|group|python|package) ('[^']*'|[^\s']+)| -[^\s']+)* "
     rf"|(npx|bunx|uvx|(npm|pnpm|yarn|bundle) exec|pnpm|yarn){_FLAGS} )?"
-    r"('[^']*/python[\d.]*' -m |(\S*/)?python[\d.]*( -[A-Za-z]+)*? -m |\S*/\.?bin/)?"
+    r"('[^']*/python[\d.]*' -m |([^\s']*/)?python[\d.]*( -[A-Za-z]+)*? -m |[^\s']*/\.?bin/)?"
 )
-_PREAMBLE = re.compile(r"(('?\w+=('[^']*'|[^']*'(?= )|\S*)|env|time|exec|timeout \d\S*|!|\{|if|then|else|do) )*")
+_PREAMBLE = re.compile(r"\w+=.*|env|time|exec|timeout|\d[\d.]*[smh]?", re.DOTALL)
 _INTERPRETER = re.compile(r"(.*/)?(python[\d.]*|node|bun|deno|ruby|perl|php|(ba|z|da|k)?sh|env|xargs|sudo|eval)")
-_NOT_PROGRAMS = ("cd", "export", "set", "true", "exit", "echo", "fi", "done", "}", "source", ".")
+_NOT_PROGRAMS = ("cd", "set", "true", "exit", "echo", "source", ".")
 _ONE_PLAIN_COMMAND = re.compile(r"""(?:[\w@%+=:,./*\[\] -]|'[^'\n\r]*'|"[^"$`\\\n\r]*")+""")
-_REDIRECTION_OR_QUOTE = re.compile(r"""('[^']*'|"[^"]*")|\d?&?[<>]+&?\s*[^\s;&|)]+""")
-_SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^;&|()\n'"\\])+""", re.DOTALL)
 
 
 def kind_of(command: str) -> CheckKind:
@@ -132,9 +132,8 @@ def _find(part: str, launchers: re.Pattern[str] = _LAUNCHER) -> tuple[Runner, st
 
 def _parts(command: str) -> list[str]:
     """The simple commands that run a program, without their redirections and variables."""
-    bare = _REDIRECTION_OR_QUOTE.sub(lambda match: match[1] or "", command.replace("\\\n", " "))
-    parts = (part.removeprefix(_matched(_PREAMBLE, part)) for part in map(_normal, _SIMPLE_COMMAND.findall(bare)))
-    return [part for part in parts if part and part.split()[0] not in _NOT_PROGRAMS]
+    parts = (list(dropwhile(_PREAMBLE.fullmatch, simple.words)) for simple in written_commands(command))
+    return [shlex.join(words) for words in parts if words and words[0] not in _NOT_PROGRAMS]
 
 
 def _normal(command: str) -> str:
