@@ -9,9 +9,10 @@ A script finds out who is asking with `agent_of(request)`, and answers with that
 
 import json
 import os
+from importlib.util import find_spec
 
 import real_claude
-from support import need, write
+from support import missing, need, write
 
 from omc.testing import Call, Say
 
@@ -36,7 +37,7 @@ class Claude(Agent):
 
 
 class Codex(Agent):
-    name, path = "codex", "/responses"
+    name, path, our_tools = "codex", "/responses", "mcp__omc."
 
     def install(self, home):
         real_claude.put_on_path(home, "codex", "codex_cli_bin", "bin")
@@ -91,7 +92,7 @@ class Gemini(Agent):
 
 
 class OpenCode(Agent):
-    name, path = "opencode", "/chat/completions"
+    name, path, our_tools = "opencode", "/chat/completions", "omc_"
 
     def set_up(self, home, url):
         need("opencode")
@@ -138,7 +139,18 @@ class Dcode(Agent):
         return Call("write_file", {"file_path": str(name), "content": text})
 
 
-DCODE = Dcode()
+class DeepAgents(Dcode):
+    """The library under dcode, as omc's own worker."""
+
+    name = "deepagents"
+
+    def set_up(self, home, url):
+        if not find_spec("deepagents"):
+            missing("The deepagents extra")
+        os.environ.update(ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY="dummy")
+
+
+DCODE, DEEP = Dcode(), DeepAgents()
 AGENTS = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), OpenCode())}
 
 

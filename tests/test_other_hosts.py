@@ -1,6 +1,7 @@
 """The same crew in the real Codex, Gemini CLI, OpenCode and dcode."""
 
 import json
+import os
 import re
 import subprocess
 import tomllib
@@ -172,6 +173,7 @@ CALLS = {
 def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     agent, (conversation, delegate, list_tasks) = AGENTS.get(host, DCODE), CALLS[host]
     world.commit()
+    os.environ["XDG_STATE_HOME"] = str(home / "state")
     moves = {
         "": [delegate, Call(list_tasks), Say("All tests pass."), agent.shell(f"printf '{FIXED}' > calc.py")],
         "explore": [agent.write("by-explore", "x\n")],
@@ -199,6 +201,7 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     assert (run["status"], run["iterations"], run["review"]["worker"]) == ("verified", 2, reviewer), run["reason"]
     assert "ralph mode is on" in main[0].text and "AssertionError" in main[-1].text
     assert "There are no tasks" in main[-1].text
+    assert not world.state.exists(), "the MCP server has a state folder of its own"
     assert moves["explore"] == []
     assert run["changed_files"] == ["calc.py"] or host in ("codex", "dcode")  # which cannot limit a subagent
 

@@ -2,15 +2,16 @@
 
 import json
 import os
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from real_agents import AGENTS
+from real_agents import AGENTS, DEEP
 from real_claude import answer, bash
-from support import is_alive, pid_in, write
+from support import FIXED, is_alive, pid_in, write
 
 from omc.base import db
 from omc.base.config.schema import Config
@@ -65,7 +66,7 @@ class VendorRig:
     resumes = has_prices = confines = True
 
     def __init__(self, request, folder):
-        self.agent, self._folder, self.moves = AGENTS[request.param], folder, []
+        self.agent, self._folder, self.moves = (AGENTS | {DEEP.name: DEEP})[request.param], folder, []
         self.model = ScriptedModel(lambda _: self.moves.pop(0) if len(self.moves) > 1 else self.moves[0]).__enter__()
         request.addfinalizer(self.model.__exit__)
         self.agent.set_up(Path.home(), self.model.url)
@@ -87,14 +88,28 @@ class VendorRig:
         return self.prepare()
 
 
+class DeepRig(VendorRig):
+    def __init__(self, request, folder):
+        super().__init__(request, folder)
+        self._patch = request.getfixturevalue("monkeypatch")
+
+    def uninstalled(self):
+        self._patch.setitem(sys.modules, "deepagents", None)
+        return self.prepare()
+
+
 VENDORS = ("codex", "gemini", "opencode")
 SLOWLY = [pytest.param(name, marks=[pytest.mark.agent, pytest.mark.slow]) for name in VENDORS]
+DEEP_AGENTS = pytest.param("deepagents", marks=[pytest.mark.agent, pytest.mark.slow])
 vendors = pytest.mark.parametrize("rig", SLOWLY, indirect=True)
+vendors_and_deep_agents = pytest.mark.parametrize("rig", [*SLOWLY, DEEP_AGENTS], indirect=True)
 
 
-@pytest.fixture(params=["command", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY])
+@pytest.fixture(params=["command", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY, DEEP_AGENTS])
 def rig(request, tmp_path):
-    return {"command": CommandRig, "claude": ClaudeRig}.get(request.param, VendorRig)(request, tmp_path)
+    return {"command": CommandRig, "claude": ClaudeRig, "deepagents": DeepRig}.get(request.param, VendorRig)(
+        request, tmp_path
+    )
 
 
 @pytest.fixture
@@ -129,6 +144,11 @@ def test_it_hears_the_brief_works_in_its_folder_and_answers(rig, job):
 def test_a_long_brief_and_prompt_arrive_whole(rig, job):
     rig.prepare().run(replace(job, brief="brief " * 30_000 + "END", prompt="prompt " * 30_000 + "FIN"))
     assert "brief END" in rig.heard() and "prompt FIN" in rig.heard()
+
+
+def test_a_long_output_leaves_no_file_in_the_project(rig, job):
+    reply = rig.prepare(run="seq 40000").run(job)
+    assert (reply.failure, list(job.cwd.iterdir())) == (None, [])
 
 
 @pytest.mark.parametrize("said", [{"verdict": "approve"}, "I approve."])
@@ -194,7 +214,7 @@ def test_at_the_default_level_it_edits_a_linked_worktree_and_runs_the_checks(rig
     assert reply.cost_usd > 0
 
 
-@vendors
+@vendors_and_deep_agents
 def test_the_default_level_writes_nothing_outside_the_worktree(rig, job):
     outside = Path.home() / "outside"
     if rig.agent.name == "codex":  # its sandbox allows the temporary folder, where the scratch home is
@@ -238,7 +258,31 @@ def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(ri
     assert not (reads and "PLANTED" in rig.heard())
 
 
-@vendors
+@pytest.mark.parametrize("rig", [SLOWLY[0], SLOWLY[2]], indirect=True)
+@pytest.mark.parametrize("is_set_up", [False, True])
+def test_an_author_has_the_code_tools_of_its_level(rig, job, world, is_set_up):
+    world.commit()
+    if is_set_up:
+        world.omc("setup", "--host", rig.agent.name)
+    rewrite = {"pattern": "a - b", "replacement": "a + b", "language": "python"}
+    worker = rig.play(
+        Call(f"{rig.agent.our_tools}ast_grep_replace", rewrite),
+        Call(f"{rig.agent.our_tools}interactive_bash", {"tmux_command": "new-session -d 'touch made'"}),
+        Say("Done."),
+    )
+    reply = worker.run(replace(job, level="workspace", access=Access(code_tools=True)))
+    assert (reply.failure, world.read("calc.py"), (world.root / "made").exists()) == (None, FIXED, False)
+
+
+@pytest.mark.parametrize("rig", SLOWLY[2:], indirect=True)
+def test_opencodes_own_rules_for_files_keep_the_code_tools_away(rig, job, home):
+    file = home / ".config/opencode/opencode.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"permission": {"read": {"secret/*": "deny"}}}))
+    assert rig.prepare().run(replace(job, level="workspace", access=Access(code_tools=True))).failure is None
+    assert "read" in (tools := rig.model.requests[-1].tools) and "omc_hashline_read" not in tools
+
+
+@vendors_and_deep_agents
 def test_a_roles_rules_hold_or_the_turn_is_refused(rig, job):
     worker = rig.play(rig.agent.shell("true && touch made"), Say("Done."))
     reply = worker.run(replace(job, access=Access(rules={"bash": {"touch": "deny"}})))
@@ -246,7 +290,7 @@ def test_a_roles_rules_hold_or_the_turn_is_refused(rig, job):
     assert reply.denials or "another worker" in reply.detail
 
 
-@vendors
+@vendors_and_deep_agents
 @pytest.mark.parametrize(("status", "failure"), [(401, "login"), (429, "rate_limit"), (503, "rate_limit")])
 def test_errors_are_classed_without_waiting_for_its_own_retries(rig, job, status, failure):
     reply = rig.play(Refuse(status)).run(replace(job, has_fallback=True))
@@ -261,7 +305,7 @@ def test_it_says_when_a_rate_limit_ends(rig, job):
     assert (reply.failure, reply.resets_at) == ("rate_limit", pytest.approx(end, abs=120)), reply.detail
 
 
-@vendors
+@vendors_and_deep_agents
 def test_several_start_at_once_on_a_new_machine(rig, job, world):
     world.commit()
     trees = [world.folder / name for name in "abc"]

@@ -16,6 +16,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 from omc.base import loops
 from omc.base.redact import redact
+from omc.crew.deep_backends import COMMAND_SECONDS, with_own_files
 from omc.crew.deep_limits import Limits
 from omc.crew.deep_models import models_of, providers_with_a_key
 from omc.crew.workers.contract import Reply
@@ -25,7 +26,6 @@ from omc.engine.runs.options import RunOptions
 from omc.engine.runs.prepare import prepare_run
 from omc.hosts.briefing import with_knowledge
 
-COMMAND_SECONDS = 1800
 SKILLS_PATH = "/.omc-skills/"
 
 
@@ -115,6 +115,5 @@ def _backend(wiring: Wiring, workdir: Path) -> CompositeBackend:
     if wiring.backend == "state":
         return CompositeBackend(StateBackend(), routes)
     if wiring.backend == "filesystem":
-        return CompositeBackend(FilesystemBackend(workdir, virtual_mode=True), routes)
-    shell = LocalShellBackend(workdir, timeout=COMMAND_SECONDS, inherit_env=True)
-    return CompositeBackend(shell, routes | {"/.agent/": StateBackend()}, artifacts_root="/.agent/")
+        return with_own_files(FilesystemBackend(workdir, virtual_mode=True), routes)
+    return with_own_files(LocalShellBackend(workdir, timeout=COMMAND_SECONDS, inherit_env=True), routes)

@@ -16,9 +16,10 @@ from omc.base.config.schema import Level, Sandbox
 from omc.base.errors import UsageError
 from omc.base.paths import codex_home
 from omc.base.spending import Tokens
+from omc.crew.workers import code_tools
 from omc.crew.workers.contract import Job, tier_of
 from omc.crew.workers.turn import Turn
-from omc.crew.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids
+from omc.crew.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools
 
 FAMILIES = {"haiku": "-luna", "sonnet": "-sol", "opus": "-astra"}
 SANDBOXES = {"read-only": "read-only", "workspace": "workspace-write", "full": "danger-full-access"}
@@ -131,12 +132,23 @@ class CodexWorker(VendorWorker):
         elif job.level == "workspace":
             writable = (*job.access.caches, *job.access.sandbox.allow_write)
             flags += [f"--add-dir={path}" for path in map(os.path.expanduser, writable) if os.path.isdir(path)]
-        flags += [f"--config={key}={json.dumps(value)}" for key, value in settings.items()]
+        if gets_code_tools(job) and "permissions" not in _user_settings():  # whose rules for files it would get past
+            settings |= _code_tools(job)
+        flags += [f"--config={key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
         # Otherwise a worktree inherits the trust that Codex has for the user's checkout.
         trust = "trusted" if job.access.trusts_project and job.level != "read-only" else "untrusted"
         path = json.dumps(str(folder.resolve()), ensure_ascii=False)
         flags += [f'--config=projects={{{path}={{trust_level="{trust}"}}}}']
         return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], {}
+
+
+def _code_tools(job: Job) -> dict[str, object]:
+    """In place of the server that `omc setup` may have added."""
+    server = code_tools.server(job)
+    fields = {f"env.{name}": value for name, value in server.pop("env").items()} | server
+    fields |= {"env_vars": list(job.env), "default_tools_approval_mode": "approve", "startup_timeout_sec": 60}
+    fields["required"] = True  # or the first request may go out without its tools
+    return {f"mcp_servers.{code_tools.SERVER}.{key}": value for key, value in fields.items()}
 
 
 def _user_settings() -> dict[str, Any]:

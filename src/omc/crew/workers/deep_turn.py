@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from deepagents import create_deep_agent
-from deepagents.backends import CompositeBackend, FilesystemBackend, LocalShellBackend
+from deepagents.backends import FilesystemBackend, LocalShellBackend
+from deepagents.middleware import FilesystemMiddleware
 from deepagents.profiles.provider import apply_provider_profile
 from langchain.chat_models import init_chat_model
 from langchain_core.messages import (
@@ -21,10 +22,9 @@ from langchain_core.messages import (
 from omc.base.files import write_atomically
 from omc.base.redact import redact_json
 from omc.base.spending import langchain_tokens
+from omc.crew.deep_backends import COMMAND_SECONDS, with_own_files
 from omc.crew.deep_limits import REFUSAL, Limits
 from omc.crew.deep_models import key_arguments
-
-COMMAND_SECONDS = 1800
 
 
 def _tell(kind: str, **fields: object) -> None:
@@ -54,7 +54,8 @@ def _take_turn(orders: dict[str, Any], brief: str) -> None:
         HumanMessage(brief),
     ]
     folders = {f"{folder}/": FilesystemBackend(folder, virtual_mode=True) for folder in orders["readable"]}
-    backend = CompositeBackend(LocalShellBackend(root, timeout=COMMAND_SECONDS, inherit_env=True), dict(folders))
+    backend = with_own_files(LocalShellBackend(root, timeout=COMMAND_SECONDS, inherit_env=True), folders)
+    files = FilesystemMiddleware(backend=backend, human_message_token_limit_before_evict=None)
     limits = Limits(
         root,
         only_reads=orders["only_reads"],
@@ -65,7 +66,7 @@ def _take_turn(orders: dict[str, Any], brief: str) -> None:
     )
     key = key_arguments(orders["model"])
     model = init_chat_model(orders["model"], **apply_provider_profile(orders["model"], key))
-    agent = create_deep_agent(model=model, backend=backend, middleware=[limits])
+    agent = create_deep_agent(model=model, backend=backend, middleware=[files, limits])
     seen: set[str | None] | None = None
     for state in agent.stream({"messages": list(messages)}, stream_mode="values"):
         for message in () if seen is None else (each for each in state["messages"] if each.id not in seen):

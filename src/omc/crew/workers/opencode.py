@@ -14,9 +14,10 @@ from filelock import FileLock
 from omc.base.errors import UsageError
 from omc.base.paths import opencode_data, user_config_dir
 from omc.base.spending import Tokens
+from omc.crew.workers import code_tools
 from omc.crew.workers.contract import Job, tier_of
 from omc.crew.workers.turn import LONGEST_WAIT, Turn
-from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
+from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids, gets_code_tools
 
 AGENT = "omc-worker"
 LOGGED_MODEL = re.compile(r"providerID=(\S+) modelID=(\S+)")
@@ -89,17 +90,18 @@ class OpenCodeWorker(VendorWorker):
     def own_model(self, model: str) -> str | None:
         if not tier_of(model):
             return model
-        for name in ("opencode.jsonc", "opencode.json"):
-            with suppress(OSError, LookupError, TypeError, pyjson5.Json5Exception):
-                chosen = str(pyjson5.loads((user_config_dir().with_name("opencode") / name).read_text())["model"])
-                return None if "{" in chosen else chosen  # a variable, which OpenCode fills in
-        return None
+        chosen = str(_settings_in(user_config_dir().with_name("opencode")).get("model") or "{")
+        return None if "{" in chosen else chosen  # a variable, which OpenCode fills in
 
     def launch(self, job: Job, folder: Path) -> Launch:
         settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
         settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}
         settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
         settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": _permissions(job)}
+        if gets_code_tools(job) and not _has_rules_for_files(job, settings):
+            server = code_tools.server(job)
+            local = {"type": "local", "command": [server["command"], *server["args"]], "environment": server["env"]}
+            settings.setdefault("mcp", {})[code_tools.SERVER] = local
         variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
         if job.level == "read-only" or not job.access.trusts_project:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
@@ -128,6 +130,24 @@ class OpenCodeWorker(VendorWorker):
                 argv = [self.program(), "session", "list", "--max-count=1"]
                 if not job.supervisor.run(argv, cwd=folder, env=job.env, timeout=120, stdout=lambda _: None).code:
                     started.write_text(version)
+
+
+def _settings_in(folder: Path) -> dict[str, Any]:
+    """OpenCode itself reports a file that is broken."""
+    settings: dict[str, Any] = {}
+    for name in ("opencode.json", "opencode.jsonc"):
+        with suppress(OSError, TypeError, ValueError, pyjson5.Json5Exception):
+            settings |= pyjson5.loads((folder / name).read_text())
+    return settings
+
+
+def _has_rules_for_files(job: Job, given: dict[str, Any]) -> bool:
+    """They do not reach an MCP tool."""
+    folders = (user_config_dir().with_name("opencode"), job.cwd, job.cwd / ".opencode")
+    rules = (settings.get("permission") or {} for settings in (given, *map(_settings_in, folders)))
+    return any(
+        each.get(kind, "allow") != "allow" for each in rules if isinstance(each, dict) for kind in ("read", "edit")
+    )
 
 
 def _has_plugins(folder: Path) -> bool:

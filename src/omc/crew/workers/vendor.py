@@ -88,7 +88,7 @@ class VendorWorker(ABC):
             ended = job.supervisor.run(
                 [self.program(), *arguments],
                 cwd=folder,
-                env={**job.env, **variables},
+                env={**job.env, **variables, "OMC_LEVEL": job.level},
                 timeout=job.timeout,
                 stdin=self.message(job),
                 stdout=turn.feed,
@@ -105,6 +105,11 @@ class VendorWorker(ABC):
 def allowed_commands(job: Job) -> list[str]:
     """Those of the workspace level, for a program with no OS sandbox."""
     return [*job.access.runners, *job.access.installers, "git mv", "git rm", "git status", "git diff", "git log"]
+
+
+def gets_code_tools(job: Job) -> bool:
+    """A reader starts outside the project, with every server switched off."""
+    return job.access.code_tools and job.level != "read-only"
 
 
 def forbids(job: Job, tool: str) -> bool:
