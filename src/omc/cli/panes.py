@@ -20,12 +20,16 @@ def show_in_tmux(spec: Spec) -> str:
     opening = (
         ["new-window", "-d", "-n", name] if is_inside else ["new-session", "-d", "-x", "240", "-y", "80", "-s", name]
     )
-    window = _tmux(*opening, "-P", "-F", "#{window_id}", *follow, "run").strip()
+    opened = _tmux(*opening, "-P", "-F", "#{window_id}", *follow, "run")
+    if opened.returncode or not (window := opened.stdout.strip()):
+        raise UsageError(
+            f"tmux could not open a window: {opened.stderr.strip()}. Leave out --tmux, and use `omc logs -f`."
+        )
     for seat in spec.seats:
         _tmux("split-window", "-t", window, *follow, seat)
         _tmux("select-layout", "-t", window, "tiled")
     return f"The workers are in the tmux window {name}." if is_inside else f"Watch with: tmux attach -t {name}"
 
 
-def _tmux(*arguments: str) -> str:
-    return subprocess.run(["tmux", *arguments], capture_output=True, text=True, check=False).stdout
+def _tmux(*arguments: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(["tmux", *arguments], capture_output=True, text=True, check=False)

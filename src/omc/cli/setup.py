@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -36,7 +37,7 @@ def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool)
     """Install omc's roles, modes, skills and tools into every host that is found. It is safe to run again."""
     wanted = hosts or (["claude"] if project else install.found())
     installers = install.installed() if installed else [install.installer(host, scope(project)) for host in wanted]
-    _tell([line for installer in installers for line in installer.install()], as_json)
+    _tell((line for installer in installers for line in installer.install()), as_json)
     warn(unheeded(locate()))
 
 
@@ -111,8 +112,9 @@ def doctor(fix: bool, as_json: bool) -> None:
     sys.exit(not is_sound)
 
 
-def _tell(lines: list[str], as_json: bool) -> None:
+def _tell(lines: Iterable[str], as_json: bool) -> None:
+    """Each as it comes, so that a host which fails does not hide those that were set up."""
     if as_json:
-        print_json({"done": lines})
-    else:
-        say("\n".join(lines))
+        print_json({"done": list(lines)})
+    for line in () if as_json else lines:
+        say(line)

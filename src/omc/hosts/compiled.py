@@ -34,6 +34,10 @@ def settings_for(cwd: str, may_wait: bool = True) -> "dict[str, Any]":
         return compiled
 
 
+def is_switched_off() -> bool:
+    return os.environ.get("OMC_OFF", "") not in ("", "0")
+
+
 def cache_file(folder: str, kind: str) -> str:
     return state_path("compiled", f"{zlib.crc32(os.fsencode(folder)):x}.{kind}")
 

@@ -8,6 +8,13 @@ from omc.base import front_matter
 from omc.hosts.keywords import COMMANDS
 
 FOLDER = Path(__file__).parent / "skills"
+# A mode is code, so its file has no body.
+MODE_BODY = (
+    "The request: $ARGUMENTS\n\n"
+    "omc starts this mode itself, and has added a message that says how it works and what to do now. Follow that. "
+    "If no such message came, the mode did not start: say so, suggest `omc doctor`, and do not act as if anything "
+    "will be checked."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,5 @@ def skills(disabled: list[str]) -> Iterator[Skill]:
         mode = COMMANDS.get(file.stem)
         names = dict.fromkeys([file.stem, *fields.pop("aliases", ()), *(n for n in COMMANDS if COMMANDS[n] == mode)])
         for name in () if file.stem in disabled else (name for name in names if name not in disabled):
-            yield Skill(
-                name=name, body=body, **fields | ({} if name == file.stem else {"shown": False, "is_alias": True})
-            )
+            as_alias = {} if name == file.stem else {"shown": False, "is_alias": True}
+            yield Skill(name=name, body=body or MODE_BODY, **fields | as_alias)

@@ -17,8 +17,9 @@ from pydantic import ValidationError
 from omc.base.errors import OmcError, unknown_name
 from omc.base.text import clip
 from omc.crew.rules import OUR_TOOLS
+from omc.hosts.compiled import is_switched_off
 from omc.hosts.hooks import handle
-from omc.hosts.hooks.event import Event, is_switched_off, log_fault
+from omc.hosts.hooks.event import Event, log_fault
 from omc.hosts.hooks.routes import HOOK_TOOL, event_fields
 from omc.mcp.registry import Caller, Tool, all_tools
 

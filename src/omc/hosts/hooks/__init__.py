@@ -3,7 +3,8 @@
 import os
 from importlib import import_module
 
-from omc.hosts.hooks.event import Answer, Event, is_switched_off, log_fault
+from omc.hosts.compiled import is_switched_off
+from omc.hosts.hooks.event import Answer, Event, log_fault
 
 # For each event: the name by which a handler can be switched off, and where it is.
 HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {

@@ -5,7 +5,7 @@ import time
 from functools import cached_property
 
 from omc.base.paths import state_dir
-from omc.hosts.compiled import settings_for
+from omc.hosts.compiled import is_switched_off, settings_for
 from omc.hosts.marks import Marks
 
 TYPE_CHECKING = False
@@ -68,10 +68,6 @@ class Answer:
 
             specific = {"additionalContext": clip("\n\n".join(self.context), CONTEXT_LIMIT)}
         return reply | ({"hookSpecificOutput": {"hookEventName": event.name, **specific}} if specific else {})
-
-
-def is_switched_off() -> bool:
-    return os.environ.get("OMC_OFF", "") not in ("", "0")
 
 
 def log_fault(where: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from omc.hosts.compiled import settings_for
+from omc.hosts.compiled import is_switched_off, settings_for
 from omc.hosts.hud.view import View
 
 TYPE_CHECKING = False
@@ -39,7 +39,7 @@ def shown(hud: "dict[str, Any]") -> list[str]:
 
 
 def render(fields: "dict[str, Any]") -> str:
-    if os.environ.get("OMC_OFF", "") not in ("", "0"):
+    if is_switched_off():
         return ""
     view = View(fields)
     view.settings = settings_for(view.cwd, may_wait=False)

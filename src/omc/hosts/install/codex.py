@@ -9,10 +9,8 @@ from omc.base.paths import codex_home
 from omc.crew.roster import Role, Roster
 from omc.hosts.install import common
 
-# Codex gives a server hardly any variable unasked. omc's has to find the same folders as its hooks, and start workers.
-PASSED_ON = [
-    *("OMC_STATE_DIR", "OMC_OFF", "OMC_ROLE", "OMC_LEVEL", "VIRTUAL_ENV"),
-    *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME"),
+FOR_WORKERS = [
+    *("OMC_ROLE", "OMC_LEVEL", "VIRTUAL_ENV"),
     *("CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
     *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
@@ -39,7 +37,7 @@ class CodexInstaller(common.FolderInstaller):
         server = {
             "command": program,
             "args": arguments,
-            "env_vars": PASSED_ON,
+            "env_vars": [*common.SERVERS_VARIABLES, *FOR_WORKERS],
         }
         self.ledger.set_table(self.home / "config.toml", ["mcp_servers", "omc"], server)
         self.add_hooks()

@@ -17,6 +17,11 @@ from omc.hosts.keywords import COMMANDS
 from omc.hosts.skill_files import Skill, skills
 
 CLAUDES_ALONE = ("hud",)
+# Some hosts give a server hardly any variable unasked, and omc's has to find the same folders as its hooks.
+SERVERS_VARIABLES = (
+    *("OMC_OFF", "OMC_STATE_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"),
+    *("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "DEEPAGENTS_HOME"),
+)
 LOOP_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 
 

@@ -32,7 +32,9 @@ class DcodeInstaller(common.FolderInstaller):
 
     def edit_settings(self) -> None:
         program, *arguments = self.command("mcp")
-        self.ledger.set_key(self.home / ".mcp.json", ["mcpServers", "omc"], {"command": program, "args": arguments})
+        env = {name: f"${{{name}:-}}" for name in common.SERVERS_VARIABLES}
+        server = {"command": program, "args": arguments, "env": env}
+        self.ledger.set_key(self.home / ".mcp.json", ["mcpServers", "omc"], server)
         self.add_hooks()
 
 
