@@ -139,6 +139,8 @@ def test_search_reads_other_scripts_and_code(world, memory, query, wanted):
         CLEAN.replace(" [proxy, bug fix]", "\n\t- proxy\n\t- bug fix"),
         CLEAN.replace("[proxy, bug fix]", '"#proxy #bug fix"'),
         CLEAN.replace("[proxy, bug fix]", "#proxy #bug fix"),
+        CLEAN.replace(" [proxy, bug fix]", "\n  - #proxy\n  - #bug fix"),
+        CLEAN.replace(" Proxy fix", " >\n  Proxy\n  fix\nsee: a: b"),
         *(
             CLEAN.replace('"2026-01-29T10:00:00.000Z"', date)
             for date in (
@@ -176,11 +178,30 @@ def test_a_note_outlives_its_worktree_and_a_link_leaks_nothing(world, memory):
     ]
 
 
-def test_an_edit_keeps_the_files_other_fields(world, memory):
-    world.write({f"{NOTES}/a.md": CLEAN.replace("title", "owner: ops\ntitle")})
+@pytest.mark.parametrize(
+    "others", ["app.version: 1.10\n# Ask Ann\ncountry: NO\n", "category: bug\nsee: Fix: the proxy\n"]
+)
+def test_an_edit_keeps_the_files_other_fields_as_they_were_typed(world, memory, others):
+    world.write({f"{NOTES}/a.md": CLEAN.replace("tags", f"{others}tags")})
     note = memory.edit("a", content="Wait first.")
     assert (note.title, note.content, note.about()["created"][:10]) == ("Proxy fix", "Wait first.", "2026-01-29")
-    assert "owner: ops" in world.read(f"{NOTES}/a.md")
+    assert others in world.read(f"{NOTES}/a.md") and note.tags == ["proxy", "bug fix"]
+
+
+def test_a_note_that_cannot_be_read_is_named_where_it_is_missed(world, memory):
+    world.write({f"{NOTES}/a.md": "The café".encode("cp1252")})
+    for command in (["show", "a"], ["list"], ["search", "café"]):
+        assert "a.md is not UTF-8" in world.omc("memory", *command).err
+
+
+def test_tidying_loses_no_title(world, memory):
+    pages = {"a": ("Staging password", "Ask Ann"), "b": ("Billing password", "Ask Ann"), "c": ("Ann has moved", "")}
+    world.write({f"{NOTES}/{name}.md": f"---\ntitle: {title}\n---\n{text}" for name, (title, text) in pages.items()})
+    assert tidy.propose(memory, "clear") == []
+    tidy.carry_out(memory, "compact", [tidy.Group(tuple(pages), "Passwords")])
+    (merged,) = memory.notes()
+    assert all(title in merged.content for title, _ in pages.values()) and merged.content.count("Ask Ann") == 1
+    assert f"{NOTES}/a.md" in world.omc("memory", "restore").out
 
 
 def test_tidying_waits_for_a_yes_and_is_undone(world, memory):

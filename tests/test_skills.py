@@ -9,6 +9,7 @@ from support import write
 from omc.base.errors import UsageError
 from omc.base.project import locate
 from omc.knowledge import preferences, skills, trash
+from omc.knowledge.briefing import standing_advice
 from omc.knowledge.triggers import triggered
 
 SKILL = '---\nname: Fix Proxy\ndescription: It crashes\ntriggers: ["proxy", "代理"]\n---\n{}'
@@ -89,3 +90,42 @@ def test_preferences_keep_what_the_user_wrote_around_them(world):
     preferences.add(world.root, "always test", "project")
     assert world.omc("pref", "remove", push.id).out == "Removed: Never push\n"
     assert world.read(".omc/memory/preferences.md") == "My rules:\n\n- Always test\n\nThe end\n"
+
+
+LONG_ERROR = "ERESOLVE unable to resolve dependency tree while looking for the peers of react-dom in this workspace"
+
+
+@pytest.mark.parametrize(
+    ("fields", "prompt"),
+    [
+        ("triggers:\n  - TypeError: x is null", "I get TypeError: x is null"),
+        ("triggers:\n  - fatal: bad object: a, b\n  - other", "git says fatal: bad object: a, b"),
+        (f"triggers: [{LONG_ERROR}]", f"npm: {LONG_ERROR}."),
+        ('triggers: ["[ERROR]"]', "[ERROR] no heap"),
+        ("triggers:\n  - [ERROR]", "[ERROR] no heap"),
+        ('triggers: ["#include"]', "which #include?"),
+        ("triggers: [@types/node, other]", "add @types/node"),
+        ('description: Use when: it hangs\ntriggers: [\n  "EBUSY",\n  "a, b"\n]', "EBUSY again"),
+        ("triggers: [cafe\u0301]", "the café page"),
+        ("triggers: [can\u2019t open]", "it can't open"),
+    ],
+)
+def test_a_trigger_is_the_text_that_was_typed(world, fields, prompt):
+    world.write({".omc/skills/My_Skill.md": f"---\nname: Cure\n{fields}\n---\n{BODY}"})
+    place = locate(world.root)
+    assert BODY in "".join(standing_advice(place, prompt))
+    assert not standing_advice(place, "include an error in b")
+    assert skills.find(place, "My_Skill").name == "Cure"
+
+
+def test_only_the_bullets_that_a_reader_sees_are_rules(world):
+    around = "---\ntags:\n- mine\n---\n* * *\n<!--\n- Use tabs\n-->\n```\n- removed line\n```\n"
+    world.commit({".omc/memory/preferences.md": f"{around}\n\t- Never push\n"})
+    (rule,) = world.omc("pref", "list", "--json").json
+    assert rule["rule"] == "Never push" and world.omc("pref", "remove", rule["id"]).code == 0
+    assert world.read(".omc/memory/preferences.md") == f"{around}\n"
+
+
+def test_the_home_folder_is_no_project(world):
+    for command in ("pref", "memory"):
+        assert "home folder" in world.omc(command, "add", "x", "--scope", "project", cwd=Path.home()).err

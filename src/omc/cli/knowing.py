@@ -6,6 +6,7 @@ from copy import copy
 
 import click
 
+from omc.base.text import some
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.knowledge import documents, trash
 
@@ -64,7 +65,7 @@ def add_restore(group: click.Group, kind: str) -> None:
             print_rows(as_json, kept, "ID WHEN WHAT", rows, "There is nothing to restore.")
         else:
             restored = trash.restore(kind, batch)
-            print_one(as_json, restored, f"Undone: {restored['label']}")
+            print_one(as_json, restored, f"Undone: {restored['label']}\nPut back: {some(restored['paths'], 3)}")
 
 
 def when(stamp: str) -> str:

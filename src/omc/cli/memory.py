@@ -15,6 +15,7 @@ from omc.knowledge.memory.store import Memory
 
 scope_option = click.option("--scope", type=click.Choice(["project", "global", "all"]), help="Which notes.")
 type_option = click.option("--type", "kind", type=click.Choice(["note", "session"]), help="Which kind.")
+days_option = click.option("--days", type=click.IntRange(0, 10**5), help="Leave the summaries of this many days alone.")
 
 
 @click.group()
@@ -60,6 +61,8 @@ def search(
 ) -> None:
     """Find notes, best first."""
     hits = store.recall(" ".join(query), limit, scope, kind)
+    if not hits:
+        store.warnings += store.unreadable().values()
     text = "\n\n".join(f"{hit.note.title}  ({hit.note.id})\n  {hit.snippet}" for hit in hits)
     print_one(as_json, [hit.about() for hit in hits], text or "No note matches.")
 
@@ -74,8 +77,10 @@ def search(
 def listing(store: Memory, scope: str | None, kind: str | None, since: float, limit: int, as_json: bool) -> None:
     """List notes, newest first."""
     notes = [note.about() for note in store.notes(scope, kind, since, limit=limit)]
+    store.warnings += store.unreadable().values()
     rows = [(each["id"], each["scope"], each["created"][:10], each["title"]) for each in notes]
-    print_rows(as_json, notes, "ID SCOPE DATE TITLE", rows, "There are no notes. Save one with `omc memory add`.")
+    if_none = "No note matches." if scope or kind or since else "There are no notes. Save one with `omc memory add`."
+    print_rows(as_json, notes, "ID SCOPE DATE TITLE", rows, if_none)
 
 
 @memory.command()
@@ -121,6 +126,8 @@ def status(store: Memory, embed: bool, as_json: bool) -> None:
     lines.append(f"search: {about['search']}" + (f" ({left} not yet embedded; --embed does them now)" if left else ""))
     print_one(as_json, about, "\n".join(lines))
     store.warnings = about["problems"]
+    if embed and left is None and not store.warnings:
+        store.warnings.append("Nothing was embedded. Set memory.embedding.provider first.")
 
 
 @memory.command()
@@ -157,11 +164,10 @@ def learn(run_id: str | None, yes: bool, as_json: bool) -> None:
 def _add_tidying(action: tidy.Action) -> None:
     @memory.command(action, help=f"{tidy.PURPOSES[action]} Asks first, and can be undone.")
     @scope_option
-    @click.option("--days", type=click.IntRange(0, 10**5), help="Leave the session summaries of this many days alone.")
     @yes_option
     @json_option
     @click.pass_obj
-    def command(store: Memory, scope: str | None, days: int | None, yes: bool, as_json: bool) -> None:
+    def command(store: Memory, scope: str | None, yes: bool, as_json: bool, days: int | None = None) -> None:
         groups = tidy.propose(store, action, scope, days)
         if not as_json:
             say("\n".join(f"{group.title}: {some(group.ids, 30)}" for group in groups) or "There is nothing to tidy.")
@@ -173,6 +179,9 @@ def _add_tidying(action: tidy.Action) -> None:
             print_json({"groups": [{"ids": group.ids, "title": group.title} for group in groups], "restore_id": batch})
         elif batch:
             knowing.print_removed(as_json, "memory", batch)
+
+    if action != "compact":
+        days_option(command)
 
 
 for _action in get_args(tidy.Action):

@@ -20,7 +20,7 @@ def list_skills(as_json: bool) -> None:
     """List the skills in effect here."""
     found, warnings = skills.load(locate())
     warn(warnings)
-    _print_skills(found, as_json, "There are no skills. Save one with /skillify or `omc skill add`.")
+    _print_skills(found, as_json, skills.NONE_YET)
 
 
 @skill.command()
@@ -82,9 +82,11 @@ def pref() -> None:
 @json_option
 def list_rules(as_json: bool) -> None:
     """List the rules in effect here."""
-    rules = preferences.all_of(locate().project)
+    project = locate().project
+    rules = preferences.all_of(project)
     rows = [(each.id, each.scope, each.rule) for each in rules]
-    print_rows(as_json, list(map(vars, rules)), "ID SCOPE RULE", rows, "There are none. Add one with `omc pref add`.")
+    if_none = f"There are none. Add one with `omc pref add`, or as a bullet in {preferences.files(project)['global']}"
+    print_rows(as_json, list(map(vars, rules)), "ID SCOPE RULE", rows, if_none)
 
 
 @pref.command("add")
@@ -92,7 +94,7 @@ def list_rules(as_json: bool) -> None:
 @click.option("--scope", type=click.Choice(["global", "project"]), default="global", help="Where it holds.")
 @json_option
 def add_rule(rule: tuple[str, ...], scope: str, as_json: bool) -> None:
-    """Add a rule, as in: omc pref add never use emoji"""
+    """Add a rule, as in: omc pref add "never use emoji"."""
     saved = preferences.add(locate().project, " ".join(rule), scope)
     print_one(as_json, vars(saved), f"Saved as {saved.id}.")
 

@@ -1,11 +1,13 @@
 """Markdown with front matter, read as people really save it."""
 
 import re
+import textwrap
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 
@@ -15,38 +17,39 @@ from omc.base.text import one_line, plain
 
 # Every value stays the text that was typed, so a title of `No` or `1.10` is not changed.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-FIELD_LINE = re.compile(r"^([\w-]+) *: *(.*(?:\n[ \t]*- .*)*)", re.M)
+NAME = r"""["']?[\w$@][^:\n]{0,80}"""
+FIELD = re.compile(rf"^({NAME}):(.*(?:\n(?!{NAME}:|#).+|\n(?=\n))*)\n?", re.M)
+ITEM = re.compile(r"^[ \t]*- (.*)", re.M)
 HASHED = re.compile(r"(?:^| )#\w")
 SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def split(text: str) -> tuple[dict[str, Any], str]:
-    """The fields, under lower-case names without `_` or `-`, and the body. Broken YAML is read line by line."""
+    """The fields, under lower-case names without `_` or `-`, and the body. A field that is no YAML is its text."""
     if not (match := FRONT_MATTER.match(text)) or len(match[1]) > LONGEST:
         return {}, text.strip()
-    fields = None
-    with suppress(yaml.YAMLError):
-        fields = load(match[1], LOADER)
-    typed = {name: value.strip().strip("\"'") for name, value in FIELD_LINE.findall(match[1])}
-    # To YAML, the rest of `tags: #a #b` or `title: Fix #12` is a comment.
-    hashed = {name: value for name, value in typed.items() if _key(name) in ("tags", "title") and HASHED.search(value)}
-    fields = fields | hashed if isinstance(fields, dict) else typed
+    whole = _loaded(match[1])
+    fields = dict(whole)
+    for field in FIELD.finditer(match[1]):
+        name, typed = _key(field[1]), field[2].strip()
+        # To YAML, the rest of `tags: #a #b` or `title: Fix #12` is a comment.
+        if name in ("tags", "title") and HASHED.search(typed):
+            fields[name] = _unquoted(typed)
+        elif not whole:
+            fields |= _loaded(field[0]) or {name: _unquoted(typed)}
     if not fields and match[1].strip():
         return {}, text.strip()
-    return {_key(name): value for name, value in fields.items()}, text[match.end() :].strip()
+    return fields, text[match.end() :].strip()
 
 
 def joined(fields: Mapping[str, object], body: str, earlier: str = "") -> str:
-    """Fields of the `earlier` text that are not given anew stay as they were."""
-    kept: dict[str, object] = {}
-    if match := FRONT_MATTER.match(earlier):
-        with suppress(yaml.YAMLError, ValueError, TypeError):
-            kept = dict(load(match[1]))
-    replaced = set(map(_key, fields))
-    whole = {name: value for name, value in fields.items() if value}
-    whole |= {name: value for name, value in kept.items() if _key(name) not in replaced}
-    head = yaml.safe_dump(whole, sort_keys=False, allow_unicode=True, width=10_000)
-    return f"---\n{head}---\n\n{body.strip()}\n"
+    """The rest of the `earlier` text's front matter stays as it was typed."""
+    match, replaced = FRONT_MATTER.match(earlier), set(map(_key, fields))
+    typed = textwrap.dedent(match[1]) if match and split(earlier)[0] else ""
+    kept = FIELD.sub(lambda field: "" if _key(field[1]) in replaced else field[0], typed)
+    given = {name: value for name, value in fields.items() if value}
+    head = yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)
+    return f"---\n{head}{kept}---\n\n{body.strip()}\n"
 
 
 def line(value: object, limit: int = 120) -> str:
@@ -54,16 +57,18 @@ def line(value: object, limit: int = 120) -> str:
 
 
 def listed(value: object) -> list[str]:
-    """From a list, or from one string with commas, semicolons or #hashes."""
-    parts = (
-        value
-        if isinstance(value, list)
-        else re.split(r"[,;\uff0c、\n]|\s(?=#)", value)
-        if isinstance(value, str)
-        else ()
-    )
-    items = (line(part, 80).removeprefix("- ").strip("[]\"' ").lstrip("#") for part in parts)
-    return list(dict.fromkeys(filter(None, items)))
+    """From a list, or from one string with dashes, commas or semicolons."""
+    if isinstance(value, str):
+        inside = re.sub(r"(?s)\A\[(.*)\]\Z", r"\1", value.strip())
+        value = [_unquoted(part.strip()) for part in ITEM.findall(value) or re.split("[,;\uff0c、\n]", inside)]
+    items = map(_as_typed, value) if isinstance(value, list) else ()
+    return list(dict.fromkeys(normalize("NFC", item) for item in items if item))
+
+
+def tags(value: object) -> list[str]:
+    """They may be written as #hashes too."""
+    parts = (part for item in listed(value) for part in re.split(" (?=#)", item))
+    return list(dict.fromkeys(filter(None, (line(part.strip("[]\"' ").lstrip("#"), 80) for part in parts))))
 
 
 def moment(value: object) -> float | None:
@@ -105,5 +110,25 @@ def file_name(title: str, limit: int = 60) -> str:
     return name if len(name) <= limit else name[: limit + 1].rpartition("-")[0] or name[:limit]
 
 
+def _loaded(text: str) -> dict[str, Any]:
+    with suppress(yaml.YAMLError):
+        if isinstance(fields := load(text, LOADER), dict):
+            return {_key(name): value for name, value in fields.items()}
+    return {}
+
+
+def _as_typed(item: object) -> str:
+    """To YAML, `TypeError: x` is a mapping and `[ERROR]` a list."""
+    if isinstance(item, dict):
+        item = ", ".join(f"{key}: {line(value, LONGEST)}" for key, value in item.items())
+    elif isinstance(item, list):
+        item = f"[{', '.join(line(inner, LONGEST) for inner in item)}]"
+    return line(item, LONGEST)
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""(?s)\A(["'])(.*)\1\Z""", r"\2", text)
+
+
 def _key(name: object) -> str:
-    return re.sub("[_-]", "", str(name).lower())
+    return re.sub("""[_"' -]""", "", str(name).lower())

@@ -9,14 +9,17 @@ from unicodedata import normalize
 
 from filelock import FileLock
 
-from omc.base.errors import UsageError, unknown_name
+from omc.base.errors import UsageError
 from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import make_project_folder, state_dir
 from omc.base.redact import learn_dotenv, redact
 from omc.base.text import clip, one_line, plain
 from omc.knowledge.folders import leaves, memory_roots
+from omc.knowledge.targets import require_inside, require_scope
 
-BULLET = re.compile(r"^ {0,3}(?:[-*+•]|\d+[.)])[^\S\n]+(\S.*(?:\n[^\S\n]+\S.*)*)\n?", re.M)
+# Front matter, a comment, a block of code and a dividing line.
+NO_RULE = r"(?s:\A---\n[\w-]+:.*?^---$|<!--(?:(?!<!--).)*?-->|^ *```.*?^ *```)|^ *(?:[-*] *){3,}$"
+BULLET = re.compile(rf"{NO_RULE}|^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]+(\S.*(?:\n[^\S\n]+\S.*)*)\n?", re.M)
 RULE_LIMIT = 500
 SCOPE_LIMIT = 3000
 BRIEF_LIMIT = 7500
@@ -35,7 +38,7 @@ def files(project: Path) -> dict[str, Path]:
 
 def all_of(project: Path) -> list[Preference]:
     """The global ones first."""
-    return [_read(scope, found[1]) for scope in files(project) for found in BULLET.finditer(_text(project, scope))]
+    return [_read(scope, rule) for scope in files(project) for rule in BULLET.findall(_text(project, scope)) if rule]
 
 
 def drafted(scope: str, rule: str) -> Preference:
@@ -66,12 +69,11 @@ def as_brief(preferences: list[Preference]) -> str:
 
 
 def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:
-    if scope not in files(project):
-        raise unknown_name("scope", scope, files(project))
+    require_scope(scope, project)
     learn_dotenv(project)
     new, file = drafted(scope, rule), files(project)[scope]
-    if scope == "project" and leaves(file, project):
-        raise UsageError(f"{file} is a link that leads out of the project.")
+    if scope == "project":
+        require_inside(file, project)
     with _lock():
         text, others = _text(project, scope), [each for each in all_of(project) if each.scope == scope and each != old]
         line = "" if new.id in (each.id for each in others) else f"- {new.rule}\n"
@@ -91,7 +93,7 @@ def _find(project: Path, preference_id: str) -> Preference:
 
 
 def _replaced(text: str, old: Preference, line: str) -> str:
-    return BULLET.sub(lambda found: line if _read(old.scope, found[1]).id == old.id else found[0], text)
+    return BULLET.sub(lambda found: line if found[1] and _read(old.scope, found[1]).id == old.id else found[0], text)
 
 
 def _read(scope: str, text: str) -> Preference:

@@ -13,7 +13,9 @@ from omc.base.redact import learn_dotenv, redact
 from omc.base.text import plain, some
 from omc.knowledge import documents, trash, words
 from omc.knowledge.folders import leaves
+from omc.knowledge.targets import require_inside
 
+NONE_YET = "There are no skills. Save one with /skillify or `omc skill add`."
 SHOWN_LIMIT = 3000
 SHORTEST_BODY = 40
 TOO_BROAD = words.COMMON | set(
@@ -70,7 +72,7 @@ def load(place: Place) -> tuple[list[Skill], list[str]]:
 
 def read(file: Path, scope: str = "") -> Skill:
     fields, body = documents.split(redact(plain(read_user_file(file))))
-    name = documents.line(fields.get("name")) or (file.parent.name if file.name == "SKILL.md" else file.stem)
+    name = documents.line(fields.get("name")) or _name_of(file)
     is_hidden = documents.line(fields.get("disablemodelinvocation")).lower() == "true"
     triggers = [] if is_hidden else documents.listed(fields.get("triggers") or fields.get("trigger"))
     return Skill(name, documents.line(fields.get("description"), 300), triggers, scope, str(file), body)
@@ -78,9 +80,10 @@ def read(file: Path, scope: str = "") -> Skill:
 
 def find(place: Place, name: str) -> Skill:
     known = {skill.key: skill for skill in load(place)[0]}
-    if skill := ({Path(each.path).stem: each for each in known.values()} | known).get(documents.file_name(name)):
+    by_file = {documents.file_name(_name_of(Path(each.path))): each for each in known.values()}
+    if skill := (by_file | known).get(documents.file_name(name)):
         return skill
-    raise unknown_name("skill", name, known) if known else UsageError("There are no skills yet.")
+    raise unknown_name("skill", name, known) if known else UsageError(NONE_YET)
 
 
 def search(place: Place, query: str) -> list[Skill]:
@@ -112,8 +115,8 @@ def add(
     name = documents.line(redact(name))
     file = (make_project_folder(place.project) if scope == "project" else Path.home() / ".omc") / "skills"
     file /= f"{documents.file_name(name)}.md"
-    if scope == "project" and leaves(file, place.project):
-        raise UsageError(f"{file} leads out of the project through a link, so omc does not use it.")
+    if scope == "project":
+        require_inside(file, place.project)
     if file.exists() or any(each.key == file.stem and each.scope == scope for each in load(place)[0]):
         raise UsageError(f"There is a skill {name} already. Change it with `omc skill edit {file.stem}`.")
     fields = {"name": name, "description": redact(description), "triggers": list(map(redact, triggers))}
@@ -132,6 +135,10 @@ def as_brief(path: str) -> str:
     skill = read(Path(path))
     rest = "\n[Read the file for the rest.]" * (len(skill.body) > SHOWN_LIMIT)
     return f"A learned skill that may apply: {skill.name} ({path})\n{skill.body[:SHOWN_LIMIT]}{rest}"
+
+
+def _name_of(file: Path) -> str:
+    return file.parent.name if file.name == "SKILL.md" else file.stem
 
 
 def _faults(place: Place, description: str, triggers: Sequence[str], body: str) -> Iterator[str]:

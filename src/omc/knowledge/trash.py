@@ -36,12 +36,13 @@ def contents(kind: str) -> list[dict[str, Any]]:
 def restore(kind: str, batch_id: str | None = None) -> dict[str, Any]:
     """The latest, if none is named. It overwrites nothing, and what was made stays if it has been edited since."""
     if not (batch := next((each for each in contents(kind) if batch_id in (None, each["id"])), None)):
-        raise UsageError(f"There is nothing to restore{f' under {batch_id}' if batch_id else ''}.")
+        hint = f" under {one_line(batch_id, 40)}. `restore --list` gives the ids" if batch_id else ""
+        raise UsageError(f"There is nothing to restore{hint}.")
     folder = state_dir() / "trash" / batch["id"]
     moves = {folder / str(number): Path(path) for number, path in enumerate(batch["paths"])}
     moves = {kept: path for kept, path in moves.items() if os.path.lexists(kept)}
     if taken := [str(path) for path in moves.values() if os.path.lexists(path)]:
-        raise OmcError(f"Nothing was restored, since {some(taken, 3)} is there again. The originals are in {folder}.")
+        raise OmcError(f"Nothing was restored, since {some(taken, 3)} is there again. Move that, and try again.")
     for kept, path in moves.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(kept, path)

@@ -6,11 +6,12 @@ import re
 MOST_AT_ONCE = 3
 MOST_JUDGED = 20
 WORD_CHARACTER = "[0-9a-z_\u00c0-\u052f]"  # of scripts that put spaces between words
+STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 def triggered(task: str, skills: list[dict[str, str]]) -> list[dict[str, str]]:
     """Each skill has a name, a description, and triggers on lines of their own. The best match comes first."""
-    text = " ".join(task[:20_000].casefold().split())
+    text = " ".join(_folded(task[:20_000]).split())
     hits = {skill["name"]: sum(_occurs(each, text) for each in skill["triggers"].splitlines()) for skill in skills}
     ranked = sorted(skills, key=lambda skill: -hits[skill["name"]])[:MOST_JUDGED]
     applies = {name: bool(number) for name, number in hits.items()}
@@ -22,9 +23,13 @@ def triggered(task: str, skills: list[dict[str, str]]) -> list[dict[str, str]]:
     return [skill for skill in ranked if applies[skill["name"]]][:MOST_AT_ONCE]
 
 
+def _folded(text: str) -> str:
+    return text.casefold().translate(STRAIGHT_QUOTES)
+
+
 def _occurs(trigger: str, text: str) -> bool:
     """As a whole word or phrase, or as its plural."""
-    if (trigger := trigger.casefold()) not in text:
+    if (trigger := _folded(trigger)) not in text:
         return False
     before = f"(?<!{WORD_CHARACTER})" if re.match(WORD_CHARACTER, trigger) else ""
     after = f"(?:e?s)?(?!{WORD_CHARACTER})" if re.match(WORD_CHARACTER, trigger[-1]) else ""

@@ -67,6 +67,11 @@ def note_of(row: sqlite3.Row) -> Note:
     )
 
 
+def faults(index: sqlite3.Connection) -> dict[Path, str]:
+    rows = index.execute("SELECT path, fault FROM files WHERE fault NOTNULL")
+    return {Path(os.fsdecode(path)): fault for path, fault in rows}
+
+
 def _sweep_of(index: sqlite3.Connection) -> int:
     return int(index.execute("SELECT sweep FROM totals").fetchone()[0])
 

@@ -52,7 +52,7 @@ def read(path: Path, scope: str, kind: str) -> Note:
         scope=scope,
         type=kind,
         title=documents.line(fields.get("title")) or title_of(body) or plain(path.stem),
-        tags=documents.listed(fields.get("tags")),
+        tags=documents.tags(fields.get("tags")),
         category=documents.line(fields.get("category")).lower(),
         created=next(filter(None, map(documents.moment, filter(None, dates))), path.stat().st_mtime),
         path=str(path),

@@ -18,10 +18,11 @@ from omc.base.paths import make_project_folder, state_dir
 from omc.base.redact import learn_dotenv, redact, redact_json
 from omc.base.text import one_line, plain
 from omc.knowledge import documents, trash, words
-from omc.knowledge.folders import NOTE_FOLDERS, leaves, memory_roots
+from omc.knowledge.folders import NOTE_FOLDERS, memory_roots
 from omc.knowledge.judgment import judge
 from omc.knowledge.memory import index, notes, ranking
 from omc.knowledge.memory.notes import Note
+from omc.knowledge.targets import require_inside, require_scope
 
 NEARLY_THE_SAME = 0.6
 EMBEDDING_SECONDS = 5
@@ -113,7 +114,7 @@ class Memory:
         ]
         names = (f"{name}{f'-{number}' * (number > 1)}.md" for number in count(1))
         file = folder / next(name for name in names if not any(os.path.lexists(other / name) for other in others))
-        fields = {"title": title, "type": kind, "tags": documents.listed(list(tags)), "category": one_line(category)}
+        fields = {"title": title, "type": kind, "tags": documents.tags(list(tags)), "category": one_line(category)}
         dates = {"createdAt": documents.stamp(created), "updatedAt": documents.stamp(time.time())}
         write_atomically(file, documents.joined(redact_json(fields) | dates, content))
         return notes.read(file, scope, kind)
@@ -135,7 +136,7 @@ class Memory:
             earlier = read_user_file(file)
             fields = {
                 "title": one_line(redact(title or note.title), 120),
-                "tags": note.tags if tags is None else documents.listed(redact_json(tags)),
+                "tags": note.tags if tags is None else documents.tags(redact_json(tags)),
                 "createdAt": documents.stamp(note.created),
                 "updatedAt": documents.stamp(time.time()),
             }
@@ -150,6 +151,8 @@ class Memory:
         if len(found) > 1:
             raise UsageError(f"Several notes have that id. Name one by its path: {', '.join(n.path for n in found)}")
         if not found:
+            if fault := next((why for path, why in self.unreadable().items() if note_id in (path.stem, path.name)), ""):
+                raise UsageError(fault)
             kind = "note" if scope == "all" else f"{scope} note"
             raise UsageError(f"There is no {kind} {one_line(note_id)}. `omc memory list` gives their ids.")
         return found[0]
@@ -190,7 +193,7 @@ class Memory:
         """`embed_for` is the time to spend on notes that have no vectors yet."""
         with index.fresh(self.project) as database:
             counts = database.execute("SELECT scope, type, count(*) FROM notes GROUP BY 1, 2").fetchall()
-            faults = [row[0] for row in database.execute("SELECT fault FROM files WHERE fault NOTNULL")]
+            faults = list(index.faults(database).values())
             search: dict[str, Any] = {"search": "keywords"}
             try:
                 if embedder := self._embedder():
@@ -205,6 +208,11 @@ class Memory:
         for scope, kind, number in counts:
             scopes[scope][NOTE_FOLDERS[kind]] = number
         return {"total": sum(row[2] for row in counts), "scopes": scopes, **search, "problems": faults + self.warnings}
+
+    def unreadable(self) -> dict[Path, str]:
+        """Each such file, and why."""
+        with index.fresh(self.project) as database:
+            return index.faults(database)
 
     def among(self, scope: str | None, kind: str | None = None) -> str:
         """As SQL."""
@@ -230,8 +238,7 @@ class Memory:
         if scope == "auto":
             is_project = self._has_git or any((self.project / name).exists() for name in (".omc", ".omc-workspace"))
             return "project" if is_project and "project" in roots else "global"
-        if scope not in roots:
-            raise unknown_name("scope", str(scope), roots)
+        require_scope(str(scope), self.project)
         return str(scope)
 
     def folder(self, scope: str, kind: str) -> Path:
@@ -240,8 +247,7 @@ class Memory:
             raise unknown_name("type", kind, NOTE_FOLDERS)
         folder = Path(memory_roots(str(self.project))[scope], NOTE_FOLDERS[kind])
         if scope == "project":
-            if leaves(folder, self.project):
-                raise UsageError(f"{folder} leads out of the project through a link, so omc does not use it.")
+            require_inside(folder, self.project)
             make_project_folder(self.project)
             if kind == "session" and not folder.exists():
                 write_atomically(

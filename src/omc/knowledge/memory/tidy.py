@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
@@ -45,8 +46,9 @@ def propose(memory: Memory, action: Action, scope: str | None = None, days: int 
     if action == "compact":
         return _related([note for note in notes if note.type == "note"][:MOST_COMPARED])
     if action == "clear":
-        first = {(note.scope, note.digest): note for note in notes}
-        repeats = [note for note in notes if first[note.scope, note.digest] is not note]
+        same = attrgetter("scope", "type", "title", "digest")
+        first = {same(note): note for note in notes}
+        repeats = [note for note in notes if first[same(note)] is not note]
         reasons = {"Exact duplicates": repeats, "Old session summaries": [n for n in sessions if n not in repeats]}
         return [Group(tuple(note.id for note in found), reason) for reason, found in reasons.items() if found]
     period = "%F" if action == "daily" else "%B %Y"
@@ -78,9 +80,10 @@ def _merge(memory: Memory, group: Group, notes: list[Note]) -> Note:
     for note in notes:
         # A block of code is one paragraph, so that none loses a line that another has too.
         paragraphs = re.findall(r"(?s)(?:```.*?```|(?!\n\s*\n).)+", note.content)
-        if new := [text.strip("\n") for text in paragraphs if text.strip() and text.strip() not in seen]:
+        new = [text.strip("\n") for text in paragraphs if text.strip() and text.strip() not in seen]
+        if new or note.title not in seen:
             parts += [f"## {note.title} ({time.strftime('%F', time.localtime(note.created))})", *new]
-        seen.update(map(str.strip, paragraphs))
+        seen.update(map(str.strip, paragraphs), [note.title])
     tags = [tag for note in notes for tag in note.tags if tag != "near-duplicate"]
     last, kind = notes[-1], "session" if any(note.type == "session" for note in notes) else "note"
     content = group.content or "\n\n".join(parts)

@@ -37,7 +37,7 @@ def note(visit: Visit) -> Page:
 
 @action("/memory/add")
 def add(visit: Visit) -> Done:
-    tags = documents.listed(visit["tags"])
+    tags = documents.tags(visit["tags"])
     return Done(str(_memory(visit).remember(visit["content"], visit["title"], tags, scope=visit["scope"] or None)))
 
 
@@ -46,7 +46,7 @@ def save(visit: Visit) -> Done:
     memory = _memory(visit)
     note = _note(memory, visit["key"])
     content = None if visit["content"].strip() == note.content else visit["content"]
-    memory.edit(note.path, content, visit["title"], documents.listed(visit["tags"]), version=visit["version"])
+    memory.edit(note.path, content, visit["title"], documents.tags(visit["tags"]), version=visit["version"])
     return Done("Saved.")
 
 

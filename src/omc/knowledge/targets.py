@@ -1,0 +1,18 @@
+"""Refuses a place to which no note, rule or skill may be written."""
+
+from pathlib import Path
+
+from omc.base.errors import UsageError, unknown_name
+from omc.knowledge.folders import leaves, memory_roots
+
+
+def require_scope(scope: str, project: Path) -> None:
+    if scope not in (scopes := ("project", "global")):
+        raise unknown_name("scope", scope, scopes)
+    if scope not in memory_roots(str(project)):
+        raise UsageError("Your home folder is no project. Go to a project's folder, or choose the global scope.")
+
+
+def require_inside(path: Path, project: Path) -> None:
+    if leaves(path, project):
+        raise UsageError(f"Nothing was saved: {path} leads out of the project through a link. Remove the link first.")
