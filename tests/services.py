@@ -26,8 +26,12 @@ def telegram(path, body, headers):
 
 
 def discord(path, body, headers):
-    """Execute Webhook. A mention pings if it is in the content, and allowed by kind or by id."""
-    assert path.startswith(f"/discord/{HOOK_TOKEN}?") and "wait=true" in path and "urllib" not in headers["User-Agent"]
+    """Execute Webhook. A mention pings if it is in the content, and allowed by kind or by id.
+
+    Only from version 8 is Retry-After in seconds, and an address without a version gets version 6.
+    """
+    assert path.startswith(f"/api/v10/webhooks/1/{HOOK_TOKEN}?") and "wait=true" in path
+    assert re.match(r"DiscordBot \(.+, \d.*\)", headers["User-Agent"])
     assert set(body) <= {"content", "allowed_mentions", "flags"} and 1 <= units(body["content"]) <= 2000
     allowed, text = body["allowed_mentions"], body["content"]
     assert not any(kind in allowed["parse"] and allowed.get(kind) for kind in ("users", "roles"))
@@ -73,7 +77,7 @@ class Services(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def webhook(self, name):
-        return f"{self.url}/{name}/{HOOK_TOKEN}"
+        return f"{self.url}/{'api/webhooks/1' if name == 'discord' else name}/{HOOK_TOKEN}"
 
     def messages(self, name, number):
         wait_for(lambda: self.invalid or len(self.got[name]) >= number)
@@ -84,7 +88,7 @@ class Services(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         services, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        starts = {"/bot": telegram, "/discord": discord, "/slack": slack, "/hooks": openclaw, "/": other}
+        starts = {"/bot": telegram, "/api": discord, "/slack": slack, "/hooks": openclaw, "/": other}
         rules = next(rules for start, rules in starts.items() if self.path.startswith(start))
         name = rules.__name__
         services.attempts[name].append(time.time())

@@ -128,6 +128,14 @@ def test_tags_are_changed_one_by_one_and_bad_input_changes_nothing(world):
     assert "No channel is on" in world.omc("notify", "test").err
 
 
+def test_a_trial_that_fails_says_what_to_do(world, services):
+    with_slack(world, services)
+    services.faults["slack"] = [(404, {}, "no_service")]
+    tried = world.omc("notify", "test")
+    assert tried.code == 1 and "HTTP 404 no_service" in tried.out and "omc config-stop-callback slack" in tried.out
+    assert "omc_config.openclaw.json" in world.omc("notify", "test", "openclaw").err
+
+
 def test_a_dead_endpoint_holds_up_nothing_and_a_killed_sender_loses_nothing(world, host, services):
     with_slack(world, services)
     set_up(world, "discord", "--enable", "--webhook", services.webhook("discord"))

@@ -82,7 +82,7 @@ def test(names: tuple[str, ...], as_json: bool) -> None:
             error = one_line(redact(str(failure)), 300)
         results.append({"channel": name, "sent": not error, "error": error})
         if not as_json:
-            say(f"{name}: {error or 'sent'}")
+            say(f"{name}: {error}\n  {_way_to_mend(name.split()[0])}" if error else f"{name}: sent")
     if as_json:
         print_json(results)
     sys.exit(not all(each["sent"] for each in results))
@@ -222,6 +222,12 @@ def _trials(names: tuple[str, ...]) -> Iterator[tuple[str, Callable[[], None]]]:
         context = {"projectPath": str(project), **forwarding.reply_route()}
         for name, gateway in openclaw.load(forwarding.settings_file()).gateways.items():
             yield f"{forwarding.CHANNEL} {name}", partial(openclaw.send, gateway, "test", TEST_TEXT, context, now)
+
+
+def _way_to_mend(channel: str) -> str:
+    if channel == forwarding.CHANNEL:
+        return f"Check that gateway in {forwarding.settings_file()}"
+    return f"`omc config-stop-callback {channel}` shows its settings, changes them, or with --disable switches it off."
 
 
 def _unsent() -> list[dict[str, Any]]:

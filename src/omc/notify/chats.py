@@ -3,9 +3,11 @@
 import html
 import re
 from collections.abc import Callable
+from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from omc.base.config.notifications import Discord, Slack, Telegram
+from omc.base.state import APP
 from omc.base.text import clip
 from omc.notify import transport
 from omc.notify.notice import Notice
@@ -33,9 +35,14 @@ def discord(settings: Discord, notice: Notice) -> None:
         "roles": re.findall(r"<@&(\d+)>", tags),
     }
     address = urlsplit(str(settings.webhook_url))
-    # Without wait, Discord reports success even for a message that it did not save.
-    confirmed = address._replace(query=f"{address.query}&wait=true".lstrip("&")).geturl()
-    transport.request(confirmed, {"content": content, "allowed_mentions": mentions, "flags": DISCORD_NO_PREVIEWS})
+    address = address._replace(
+        # The address that Discord hands out has no version, and then its Retry-After is in milliseconds.
+        path=address.path.replace("/api/webhooks/", "/api/v10/webhooks/", 1),
+        # Without wait, Discord reports success even for a message that it did not save.
+        query=f"{address.query}&wait=true".lstrip("&"),
+    )
+    message = {"content": content, "allowed_mentions": mentions, "flags": DISCORD_NO_PREVIEWS}
+    transport.request(address.geturl(), message, {"User-Agent": f"DiscordBot ({APP}, {version(APP)})"})
 
 
 def slack(settings: Slack, notice: Notice) -> None:

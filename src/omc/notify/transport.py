@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from omc.base.config.notifications import LOOPBACK
+from omc.base.state import APP
 from omc.notify.notice import Rejected, Undelivered
 
 TIMEOUT_SECONDS = 15
@@ -34,8 +35,7 @@ def request(
     url: str, body: object, headers: Mapping[str, str] = {}, method: str = "POST", timeout: float = TIMEOUT_SECONDS
 ) -> None:
     opener = build_opener(_NoRedirects, ProxyHandler({} if urlsplit(url).hostname in LOOPBACK else None))
-    # Discord turns away urllib's own name.
-    headers = {"Content-Type": "application/json", "User-Agent": "oh-my-crew", **headers}
+    headers = {"Content-Type": "application/json", "User-Agent": APP, **headers}
     try:
         try:
             opener.open(Request(url, json.dumps(body).encode(), headers, method=method), timeout=timeout).close()
