@@ -257,6 +257,9 @@ def test_settings_say_when_they_have_no_effect_and_bad_input_changes_nothing(wor
     assert (
         "your own file" in web.post("/settings/save", scope="project", **secret, **{"version-project": unset}).message
     )
+    section = {"key": "notifications.slack", "value": json.dumps({"webhookUrl": secret["value"]})}
+    assert web.post("/settings/save", scope="project", **section, **{"version-project": unset}).status == 400
+    assert "planted" not in world.read(".omc/config.jsonc")
     assert web.post("/settings/save", **secret, **{"version-user": unset}).status == 200
     assert "planted" not in web.get("/settings").body and (Path.home() / CONFIG).stat().st_mode & 0o077 == 0
     world.write({".omc/config.jsonc": '{"providers": {"p": {"protocol": "anthropic", "baseUrl": "http://localhost"}}}'})

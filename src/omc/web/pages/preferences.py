@@ -1,8 +1,8 @@
-"""The user's rules, and the learned skills."""
+"""The user's always and never rules."""
 
 from urllib.parse import urlencode
 
-from omc.knowledge import preferences, skills, trash
+from omc.knowledge import preferences
 from omc.web.routes import Done, Page, Visit, action, page
 
 
@@ -28,20 +28,3 @@ def save(visit: Visit) -> Done:
 def remove(visit: Visit) -> Done:
     old = preferences.remove(visit.place.project, visit["id"])
     return Done(f"Removed: {old.rule}", undo=f"/memory/preferences/add?{urlencode(vars(old))}")
-
-
-@page("/memory/skills")
-def learned(visit: Visit) -> Page:
-    found, warnings = skills.load(visit.place)
-    return Page("skills", {"skills": found, "warnings": warnings, "removed": trash.contents("skill")})
-
-
-@action("/memory/skills/remove")
-def remove_skill(visit: Visit) -> Done:
-    batch = skills.remove(visit.place, visit["name"])
-    return Done(f"Removed {visit['name']}.", undo=f"/memory/skills/restore?batch={batch}")
-
-
-@action("/memory/skills/restore")
-def restore_skill(visit: Visit) -> Done:
-    return Done(f"Restored {trash.restore('skill', visit['batch'])['label']}.")
