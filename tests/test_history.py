@@ -100,6 +100,17 @@ def test_the_index_follows_the_files_and_holds_no_secret(world, log):
     assert not any(KEY.encode() in file.read_bytes() for file in world.state.rglob("*") if file.is_file())
 
 
+def test_an_empty_answer_says_why(world, log):
+    assert "--all" in world.omc("session", "friction", "report").out
+    log("one.jsonl", user("Go"), reply("a"))
+    log("one/subagents/agent-7.jsonl", reply("b", "Found it."))
+    assert "Found it." in world.omc("session", "show", "one", "--agent", "7").out
+    assert "no subagent 8" in world.omc("session", "show", "one", "--agent", "8").err
+    assert "without --until" in world.omc("usage", "--until", "2020-01-01").out
+    assert "No request belongs to a run" in world.omc("usage", "--by", "run").out
+    assert "no price for nonesuch" in world.omc("usage", "--top-model", "nonesuch").err
+
+
 def test_a_conversation_is_renamed_removed_and_restored(log):
     file, agent = log("one.jsonl", user("Go"), reply("a")), log("one/subagents/agent-1.jsonl", reply("b"))
     before = file.read_bytes()

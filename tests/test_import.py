@@ -163,6 +163,18 @@ def test_notes_skills_plans_and_preferences_are_copied_and_replace_nothing(world
     assert "new" not in {item["status"] for item in imported(world).values()}
 
 
+def test_what_is_unset_misspelt_or_out_of_reach_is_told_truly(world):
+    theirs = {"agents": {"executor": {"model": None}}, "team": {"roleRouting": {"critic": {"provider": "Codex"}}}}
+    folders = {"skillDirs": ["./gone", "~/mine"], "models": {"opus": None}}
+    world.commit({".claude/omc.jsonc": json.dumps(theirs), ".omd/config.json": json.dumps(folders)})
+    write(Path.home(), {"mine/release/SKILL.md": "Run cut.sh"})
+    items = imported(world)
+    assert set(items) == {"team.roleRouting.critic", "skillDirs../gone", "skillDirs.~/mine"}
+    assert "Did you mean codex?" in items["team.roleRouting.critic"]["detail"]
+    assert "no such folder" in items["skillDirs../gone"]["detail"]
+    assert "~/.omc/skills" in items["skillDirs.~/mine"]["detail"]
+
+
 def test_a_project_gains_no_trust_and_a_bad_file_holds_up_no_other(world):
     server = {"lsp": {"odd": {"command": ["./serve"], "extensions": [".odd"], "priority": 1}}}
     world.commit({".opencode/oh-my-opencode.json": json.dumps(server), ".claude/omc.jsonc": '{\n"agents": ]'})

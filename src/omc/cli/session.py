@@ -40,13 +40,7 @@ def listing(project: Path | None, since: float, limit: int, workers: bool, as_js
     rows = [
         (_short(c["id"]), when(c["ended"]), Path(c["project"]).name, str(c["message_count"]), c["title"]) for c in found
     ]
-    print_rows(
-        as_json,
-        found,
-        "ID LAST PROJECT MESSAGES TITLE",
-        rows,
-        "There are none" + " here. --all looks everywhere" * bool(project) + ".",
-    )
+    print_rows(as_json, found, "ID LAST PROJECT MESSAGES TITLE", rows, _not_found("conversation", project))
 
 
 @session.command()
@@ -91,7 +85,7 @@ def search(query: tuple[str, ...], project: Path | None, since: float, limit: in
     lines = (
         f"{_short(h['id'])}  {when(h['time'])}  {h['title']}\n  {h['tool'] or h['role']}: {h['text']}" for h in hits
     )
-    print_one(as_json, hits, "\n\n".join(lines) or f"Nothing matches{' here. --all looks everywhere' * bool(project)}.")
+    print_one(as_json, hits, "\n\n".join(lines) or _not_found("such message", project))
 
 
 @session.command()
@@ -130,7 +124,8 @@ def report(project: Path | None, since: float, limit: int, as_json: bool) -> Non
     found = friction_report(project, since, limit)
     if as_json:
         return print_json(found)
-    totals = found["totals"]
+    if not (totals := found["totals"])["conversations"]:
+        return say(_not_found("conversation", project))
     say(
         ", ".join(count(totals[f"{noun.replace(' ', '_')}s"], noun) for noun in ("conversation", "prompt", "tool call"))
     )
@@ -142,6 +137,10 @@ def report(project: Path | None, since: float, limit: int, as_json: bool) -> Non
     rows = [(_short(each["id"]), *(f"{each[name]:,}" for name in columns)) for each in found["conversations"]]
     say("")
     return print_table(["ID", *(name.replace("_", " ").upper() for name in columns)], rows)
+
+
+def _not_found(what: str, project: Path | None) -> str:
+    return f"No {what} was found{' in this project. --all looks everywhere' * bool(project)}."
 
 
 def _short(conversation: str) -> str:

@@ -34,7 +34,8 @@ def usage(
     if as_json:
         return print_json(found)
     if not found["totals"]["requests"]:
-        return say("No request was found.")
+        filters = [flag for flag, given in {"--since": since, "--until": until, "--project": project}.items() if given]
+        return say("No request was found." + f" Try it without {' or '.join(filters)}." * bool(filters))
     for group in groups or ("day", "model"):
         _print_chart(group, found[f"by_{group}"], whole=bool(since or groups))
     say(f"In all: {count(found['totals']['requests'], 'request')}, {spent(found['totals'])} at list prices.")
@@ -50,6 +51,8 @@ def spent(total: dict[str, Any]) -> str:
 
 
 def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
+    if not totals:
+        return say(f"No request belongs to a {group}.\n")
     shown = totals if whole else totals[-MOST_ROWS:] if group == "day" else totals[:MOST_ROWS]
     by_cost = all(each["cost_usd"] is not None for each in shown)
     sizes = [each["cost_usd"] if by_cost else tokens_of(each) for each in shown]
@@ -59,4 +62,4 @@ def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
         for each, bar in zip(shown, bars, strict=True)
     ]
     print_table((group.upper(), "INPUT", "OUTPUT", "CACHE READ", "WRITE", "COST", "" if by_cost else "TOKENS"), rows)
-    say(f"and {len(totals) - len(shown)} more; --by {group} shows all\n" * (shown != totals))
+    return say(f"and {len(totals) - len(shown)} more; --by {group} shows all\n" * (shown != totals))

@@ -99,8 +99,15 @@ class _Scope:
 
     def _listed_skills(self, file: Path) -> Iterator[Item]:
         folders = read_object(file).get("skillDirs")
-        for folder in folders if isinstance(folders, list) else ():
-            yield from self._skills(self._root / str(folder))
+        for name in map(str, folders if isinstance(folders, list) else ()):
+            if not os.path.isdir(folder := self._root / os.path.expanduser(name)):
+                yield Item(file, f"skillDirs.{name}", "left", "There is no such folder.")
+            elif leaves(folder / "SKILL.md", self._root):
+                yield Item(
+                    file, f"skillDirs.{name}", "left", "It is outside the project. Copy its skills to ~/.omc/skills."
+                )
+            else:
+                yield from self._skills(folder)
 
     def _skills(self, folder: Path) -> Iterator[Item]:
         home = self._root / ".omc/skills"

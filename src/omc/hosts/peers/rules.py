@@ -8,7 +8,7 @@ from typing import Any
 from omc.base.config.notifications import Notifications
 from omc.base.config.schema import Config, Rules
 from omc.base.config.servers import LanguageServer
-from omc.base.errors import UsageError
+from omc.base.errors import UsageError, unknown_name
 from omc.crew.roster import built_in_roster, canonical
 from omc.crew.routing import TIERS
 from omc.crew.workers import NAMES as WORKERS
@@ -138,9 +138,11 @@ def _agent_prompt(_: Config, stars: list[str], prompt: Any) -> Iterator[Setting]
 
 
 def _team_route(config: Config, stars: list[str], given: Any) -> Iterator[Setting]:
-    path, worker = ("agents", role(config, stars[0])), given.get("provider", "claude")
+    path, worker = ("agents", role(config, stars[0])), given.get("provider") or "claude"
+    if worker not in WORKERS:
+        raise unknown_name("worker", worker, WORKERS)
     if worker != "claude":
-        yield Setting((*path, "worker"), one_of(lambda: WORKERS, {})(config, worker))
+        yield Setting((*path, "worker"), worker)
     if (name := given.get("model")) in LEVELS:
         yield Setting((*path, "tier"), LEVELS[name])
     elif name:

@@ -69,11 +69,11 @@ class Drafts:
 
 
 def _matches(value: Any, keys: Keys, patterns: list[Keys]) -> Iterator[tuple[int, Keys, Any]]:
-    """Each part of the settings with the place of its rule, which is past the end if it has none."""
+    """Each part of the settings with the place of its rule, which is past the end if it has none. Null is unset."""
     alive = [each for each in patterns if all(part in ("*", key) for part, key in zip(each, keys, strict=False))]
     goes_deeper = not keys or any(len(each) > len(keys) for each in alive)
     if goes_deeper and isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else ((str(each), each) for each in value):
             yield from _matches(inner, (*keys, key), patterns)
-    else:
+    elif value is not None:
         yield next((patterns.index(each) for each in alive if len(each) == len(keys)), len(patterns)), keys, value

@@ -66,7 +66,11 @@ def read(name: str, offset: int = 0, limit: int = 200, tools: bool = False, agen
     kinds = "kind != 'result'" if tools else "kind IN ('prompt', 'reply')"
     with index.fresh() as history:
         found = _find(history, name)
-        own = f"FROM messages WHERE file IN (SELECT number FROM files WHERE conversation = ? AND agent = ?) AND {kinds}"
+        thread = "SELECT number FROM files WHERE conversation = ? AND agent = ?"
+        if not history.execute(thread, (found["conversation"], agent := plain(agent))).fetchone():
+            hint = f"`omc session show {found['conversation']}` lists them."
+            raise UsageError(f"That conversation has no subagent {one_line(agent, 40)}. {hint}")
+        own = f"FROM messages WHERE file IN ({thread}) AND {kinds}"
         total = history.execute(f"SELECT count(*) {own}", (found["conversation"], agent)).fetchone()[0]
         offset = max(0, total + offset) if offset < 0 else offset
         if at:
@@ -158,7 +162,7 @@ def remove(name: str) -> str:
     transcript = Transcript(os.fsdecode(found["path"]), found["conversation"])
     paths = list(map(Path, reader(found["host"]).belongings(transcript)))
     if time.time() - os.path.getmtime(transcript.path) < IN_USE_SECONDS:
-        raise UsageError("That conversation was written to in the last minute, so it may still be open.")
+        raise UsageError("That conversation was written to in the last minute. Close it, and try again in a minute.")
     return trash.discard("conversation", _about(found)["title"], paths)
 
 
@@ -175,7 +179,7 @@ def _find(history: sqlite3.Connection, name: str) -> sqlite3.Row:
         row["conversation"]: row for row in history.execute(query, (len(name) or -1, name))
     }
     if len(found) > 1 and name not in found:
-        raise UsageError(f"Several conversations begin with {name}: {some(found, 4)}.")
+        raise UsageError(f"Several conversations begin with {name}: {some(found, 4)}. Give more of the id.")
     if not found:
         raise UsageError(f"There is no conversation {one_line(name, 40)}. `omc session list` lists them.")
     return found.get(name) or found.popitem()[1]

@@ -13,6 +13,7 @@ from operator import mul
 from pathlib import Path
 from typing import Any
 
+from omc.base.errors import UsageError
 from omc.base.spending import Tokens, list_price
 from omc.base.text import plain
 from omc.knowledge.history import index
@@ -66,6 +67,8 @@ Row = dict[str, Any]
 
 def report(project: Path | None = None, since: float = 0, until: float = 0, top_model: str | None = None) -> Row:
     """Totals, and the same by day, project, model, role and run. Without a project, for all."""
+    if top_model and not _rates(top_model, 0):
+        raise UsageError(f"omc knows no price for {top_model}. Name a model in full, such as {USUAL_TOP_MODEL}.")
     with index.fresh() as history:
         rows = rows_of(history, since, until)
         rows = [row for row in rows if not project or row["project"] == plain(str(project))]
