@@ -91,6 +91,9 @@ def test_what_cannot_work_is_refused_before_anything_starts(world, serverless):
     assert "git push failed" in refusal("--remote", world.folder / "nowhere.git")
     assert "hunter2" not in (said := refusal("--remote", "https://hunter2@example.invalid/a.git")) and "login" in said
     assert "--heartbeat-timeout should be a time" in refusal("--heartbeat-timeout", "soon")
+    assert "HOST:PORT" in refusal("--fleet", f"http://{serverless.address}")
+    cloning = world.omc("fleet", "worker", "--temporal", serverless.address, "--remote", world.folder / "nowhere.git")
+    assert cloning.code == 2 and "Check --remote" in cloning.err
     world.write({"notes.txt": "private"})
     assert "uncommitted files to the remote: notes.txt" in refusal()
     assert "only for a team with --fleet" in world.omc("team", "2", "Fix it", "--remote", "origin").err

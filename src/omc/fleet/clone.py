@@ -14,7 +14,7 @@ from omc.crew.roster import Roster, load_roster
 from omc.engine.execution.checkout import remove_folder
 from omc.engine.runs import store
 from omc.engine.runs.prepare import settings_for
-from omc.fleet.remote import Remote, find_remote, is_url
+from omc.fleet.remote import WAY_IN, Remote, RemoteError, find_remote, is_url
 
 LOOSE_OBJECTS = 6700  # git's own default
 
@@ -61,7 +61,10 @@ def _own_clone(remote: Remote) -> Path:
     if not folder.exists():
         draft = folder.with_suffix(".new")
         remove_folder(draft)
-        remote.ask("clone", "--quiet", "--recurse-submodules", "--", remote.url, str(draft))
+        try:
+            remote.ask("clone", "--quiet", "--recurse-submodules", "--", remote.url, str(draft))
+        except RemoteError as error:
+            raise UsageError(f"{error}\n{WAY_IN}") from None
         draft.rename(folder)
     return folder
 

@@ -18,6 +18,7 @@ from omc.base.text import one_line
 TIMEOUT_SECONDS = 600
 GRACE_SECONDS = 25
 WITHDRAWN = "it was withdrawn before it could be delivered"
+WAY_IN = "Check --remote, and that git can push there without asking for a login."
 PAUSES = (1, 4, 10)
 USER_INFO = re.compile(r"(?i)(https?://)([^/\s]+)@")
 NETWORK_URL = re.compile(r"(?:\w[\w+.-]*://(?:[^/]*@)?(\[.*?\]|[^/:]+)(?::\d*)?|(?:[^/@]*@)?([^/:]+):(?!//))([^?#]*)")
@@ -59,7 +60,7 @@ class Remote:
         try:
             self.ask("push", "--dry-run", "--quiet", "--", self.name, "HEAD:refs/omc/probe")
         except RemoteError as error:
-            raise UsageError(str(error)) from None
+            raise UsageError(f"{error}\n{WAY_IN}") from None
 
     def refs(self, prefix: str) -> list[str]:
         return self.ask("ls-remote", "--", self.name, f"{prefix}*").split()[1::2]

@@ -48,6 +48,8 @@ class Settings(Record):
 def settings_from(options: Mapping[str, Any]) -> Settings:
     given = {name: options[name] for name in Settings.model_fields if options.get(name) is not None}
     settings = validate(Settings, given, "options", lambda name: f"--{name.replace('_', '-')}")
+    if "://" in (settings.address or ""):
+        raise UsageError("Give Temporal's address as HOST:PORT, without http:// or https://. --tls turns TLS on.")
     # A resume may be typed in another folder.
     files = {name: value.expanduser().absolute() for name, value in settings if isinstance(value, Path)}
     return settings.model_copy(update=files)
