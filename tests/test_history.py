@@ -115,7 +115,7 @@ def test_a_conversation_is_renamed_removed_and_restored(log):
     file, agent = log("one.jsonl", user("Go"), reply("a")), log("one/subagents/agent-1.jsonl", reply("b"))
     before = file.read_bytes()
     assert conversations.rename("one", "Mine")["title"] == "Mine"
-    with pytest.raises(UsageError, match="may still be open"):
+    with pytest.raises(UsageError, match="in the last minute"):
         conversations.remove("one")
     os.utime(file, (1, 1))
     batch = conversations.remove("one")

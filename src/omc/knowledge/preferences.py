@@ -18,7 +18,7 @@ from omc.knowledge.folders import leaves, memory_roots
 from omc.knowledge.targets import require_inside, require_scope
 
 # Front matter, a comment, a block of code and a dividing line.
-NO_RULE = r"(?s:\A---\n[\w-]+:.*?^---$|<!--(?:(?!<!--).)*?-->|^ *```.*?^ *```)|^ *(?:[-*] *){3,}$"
+NO_RULE = r"(?s:\A---\n[\w-]+:.*?^---$|<!--(?:(?!<!--).)*?-->|^```.*?^```)|^ *(?:[-*] *){3,}$"
 BULLET = re.compile(rf"{NO_RULE}|^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]+(\S.*(?:\n[^\S\n]+\S.*)*)\n?", re.M)
 RULE_LIMIT = 500
 SCOPE_LIMIT = 3000
