@@ -4,7 +4,7 @@ import re
 
 import pytest
 from mcp_client import served
-from support import BROKEN, CALC, FIX, FIXED, is_alive, pid_in, wait_for, write
+from support import BROKEN, CALC, FIX, FIXED, is_alive, pid_in, write
 
 
 def id_in(text):
@@ -44,7 +44,7 @@ def test_task_look_at_and_the_background(world):
 
 @pytest.mark.slow
 @pytest.mark.smoke
-def test_an_answer_that_cannot_be_acted_on_leaves_its_reason_with_the_run(world, home):
+def test_an_answer_that_cannot_be_acted_on_is_refused_with_the_cause(world, home):
     world.commit()
     write(home, {"agent": "#!/bin/sh\necho '<blocked>Which way?</blocked>'\n"})
     (home / "agent").chmod(0o755)
@@ -53,10 +53,8 @@ def test_an_answer_that_cannot_be_acted_on_leaves_its_reason_with_the_run(world,
         task = id_in(tools("coworker_task", action="send", target="mine", message="Fix add"))
         assert "status: blocked" in tools("background_output", task_id=task, block=True)
         (home / "agent").unlink()
-        tools("coworker_task", action="send", task_id=task, message="Left")
-        wait_for(lambda: "could not be resumed" in tools("background_output", task_id=task))
-    run = world.omc("show", "--json")
-    assert run["status"] == "blocked" and re.match(r"Which way\?\n.*Install it", run["reason"])
+        assert "Install it" in tools.error("coworker_task", action="send", task_id=task, message="Left")
+        assert "status: blocked" in tools("background_output", task_id=task)
 
 
 def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(world):

@@ -38,7 +38,7 @@ SHAPES = [
         r"eyJ(?<![\w-]eyJ)[\w-]{8,4096}\.eyJ[\w-]{8,}\.[\w-]{8,}",
         r":(?<=\d{8}:)[\w-]{35}(?![\w-])",  # a Telegram bot's token
         r"hooks\.slack\.com/(?:services|triggers|workflows)/[\w/]+",
-        r"discord(?:app)?\.com/api/webhooks/[\w/-]+",
+        r"discord(?:app)?\.com/api/(?:v\d+/)?webhooks/[\w/-]+",
         r"Bearer (?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{20,}",
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n)*(?:-----END [A-Z ]{0,20}KEY-----)?",
     )

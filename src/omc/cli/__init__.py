@@ -37,7 +37,7 @@ COMMANDS = {
         ("web", "web", "Open the dashboard"),
         ("menubar", "menubar", "Show runs and conversations in the tray"),
         ("notify", "notify", "Test notifications, and list those that wait"),
-        ("config-stop-callback", "notify", "Set up Telegram, Discord, Slack or another channel"),
+        ("config-stop-callback", "channels", "Set up Telegram, Discord, Slack or another channel"),
     ),
     "In your agent": (
         ("setup", "setup", "Install roles, modes, tools and the status line"),
@@ -60,7 +60,7 @@ COMMANDS = {
     "Knowledge": (
         ("memory", "memory", "Save, search and tidy notes"),
         ("skill", "skill", "List and change learned skills"),
-        ("pref", "skill", "List and change your always and never rules"),
+        ("pref", "pref", "List and change your always and never rules"),
         ("session", "session", "List, read and search past conversations"),
         ("usage", "usage", "Show where the tokens went"),
     ),
@@ -71,7 +71,7 @@ COMMANDS = {
         ("agents", "agents", "List the roles with their workers and models"),
         ("tmux-config", "terminals", "Write tmux settings that suit agents"),
         ("wezterm-config", "terminals", "Write WezTerm settings that suit agents"),
-        ("completion", "terminals", "Print the script for shell completion"),
+        ("completion", "completion", "Print the script for shell completion"),
     ),
 }
 MODULES = {name: module for rows in COMMANDS.values() for name, module, _ in rows}

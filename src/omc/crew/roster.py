@@ -15,6 +15,7 @@ from omc.base.project import Place
 from omc.base.record import Record
 
 BUILT_IN = Path(__file__).parent / "roles"
+ADVERSARIES = ("critic", "code-reviewer", "security-reviewer")
 ALIASES = {
     "sisyphus": "orchestrator",
     "atlas": "orchestrator",

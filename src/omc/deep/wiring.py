@@ -10,13 +10,12 @@ from omc.base.config.schema import Config
 from omc.base.config.validate import validate
 from omc.base.errors import unknown_name
 from omc.crew.deep_models import models_of
-from omc.crew.roster import Role, built_in_roster
+from omc.crew.roster import ADVERSARIES, Role, built_in_roster
 from omc.crew.routing import assign
 from omc.engine.briefs import WAY_OUT
 from omc.hosts.arming import LOOP
 
 Backend = Literal["composite", "filesystem", "state"]
-ADVERSARIES = ("critic", "code-reviewer", "security-reviewer")
 SKILLS = Path(__file__).parent / "skills"
 
 

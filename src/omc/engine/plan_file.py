@@ -46,6 +46,8 @@ def read_plan(file: Path) -> tuple[str, Plan]:
     summary, tasks = _sections(text) or (text, _list_items(text, file) or [_task("1", text)])
     stated = re.search(r"^## Goal\n+((?:>.*\n?)+)", text, re.M)
     goal = re.sub(r"^> ?", "", stated[1], flags=re.M) if stated else text.strip().lstrip("# ")
+    if not stated and any(form.match(goal) for form in (CHECKBOX, NUMBERED)):  # its first line is the run's title
+        goal = f"Carry out {file.name}\n\n{goal}"
     return goal.strip(), validate(Plan, {"summary": summary.strip(), "tasks": tasks}, str(file))
 
 

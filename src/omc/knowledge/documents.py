@@ -106,7 +106,8 @@ def stamp(seconds: float) -> str:
 
 def file_name(title: str, limit: int = 60) -> str:
     """In any script."""
-    name = re.sub(r"[\W_]+", "-", plain(title).lower()).strip("-") or "note"
+    spelled = re.sub(r"(?<=\b[cf])#", "sharp", re.sub(r"\bc\+\+", "cpp", plain(title).lower()))
+    name = re.sub(r"[\W_]+", "-", spelled).strip("-") or "note"
     return name if len(name) <= limit else name[: limit + 1].rpartition("-")[0] or name[:limit]
 
 

@@ -116,7 +116,7 @@ def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResul
     if result.resumes_at:
         from omc.engine.runs import detached
 
-        detached.resume(result.id, at=result.resumes_at)
+        detached.resume_at(result.id, result.resumes_at)
     return result
 
 

@@ -9,7 +9,7 @@ from omc.base.config.notifications import Notifications
 from omc.base.config.schema import Config, Rules
 from omc.base.config.servers import LanguageServer
 from omc.base.errors import UsageError, unknown_name
-from omc.crew.roster import built_in_roster, canonical
+from omc.crew.roster import ADVERSARIES, built_in_roster, canonical
 from omc.crew.routing import TIERS
 from omc.crew.workers import NAMES as WORKERS
 from omc.engine.workflows import PLANNING_PARTS
@@ -24,7 +24,6 @@ LEVELS = {"LOW": "haiku", "MEDIUM": "sonnet", "HIGH": "opus"}
 HOOKS = {"directory-agents-injector": "agents-md", "ralph-loop": "loop", "think-mode": "hints"}
 SKILLS = {"frontend-ui-ux": "frontend-design"}
 NEEDED_ROLES = {"executor", "code-reviewer", *(part for parts in PLANNING_PARTS.values() for part in parts)}
-ADVERSARIES = ("critic", "code-reviewer", "security-reviewer")
 CHANNEL_KEYS = {
     "telegram": ("botToken", "chatId"),
     "discord": ("webhookUrl",),

@@ -1,23 +1,14 @@
 """The list of runs, and what can be done to one."""
 
-import json
-import tempfile
-import time
-from contextlib import suppress
-
-from omc.base.detach import spawn_detached
-from omc.base.errors import OmcError, UsageError
-from omc.base.paths import run_dir
+from omc.base.errors import OmcError
 from omc.base.text import count
 from omc.engine.execution import inbox
-from omc.engine.runs import manage, overview, store
+from omc.engine.runs import detached, manage, overview, store
 from omc.web.routes import PAGE_SIZE, Done, Page, Visit, action, page
-from omc.web.timeline import events_file
 
 STATUSES = {"": "All"} | {
     name: name.capitalize() for name in ("unfinished", "failed", "unverified", "verified", "done", "cancelled")
 }
-RESUME_PATIENCE_SECONDS = 60
 
 
 @page("/")
@@ -75,26 +66,5 @@ def tell(visit: Visit) -> Done:
 
 @action("/runs/{id}/resume")
 def resume(visit: Visit) -> Done:
-    """Through `omc resume` in a process of its own, so that the run outlives the dashboard and a refusal is seen."""
-    run = store.result_of(visit["id"])
-    if run.status in ("running", "verified", "done"):
-        raise UsageError(f"There is nothing to resume: the run is {run.status}.")
-    events = events_file(run.id)
-    events.parent.mkdir(parents=True, exist_ok=True)
-    events.touch()
-    size, deadline = events.stat().st_size, time.monotonic() + RESUME_PATIENCE_SECONDS
-    with (
-        tempfile.NamedTemporaryFile("r") as told,
-        open(told.name, "w") as out,
-        (run_dir(run.id) / "driver.log").open("a") as log,
-    ):
-        arguments = ("resume", run.id, "--json", f"--answer={inbox.checked(visit['answer'])}")
-        spawn_detached("omc", *arguments, stdout=out.fileno(), stderr=log)
-        said = ""
-        while events.stat().st_size == size:
-            with suppress(ValueError, KeyError):
-                raise UsageError(json.loads(said := said + told.read())["error"])
-            if time.monotonic() > deadline:
-                raise OmcError(f"The run has not gone on yet. See {log.name}.")
-            time.sleep(0.05)
+    detached.resume(visit["id"], visit["answer"])
     return Done("The run goes on.")
