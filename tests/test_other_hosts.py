@@ -1,8 +1,10 @@
 """The same crew in the real Codex, Gemini CLI, OpenCode and dcode."""
 
 import json
+import os
 import re
 import subprocess
+import tomllib
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +52,29 @@ def test_what_the_user_adds_to_codex_after_setup_survives(world, home):
     config.write_text(config.read_text() + "[mine]\na = 1\n")
     world.omc("uninstall", "--host", "codex")
     assert (json.loads(hooks.read_text()), config.read_text()) == ({"hooks": {"Stop": ["mine"]}}, "[mine]\na = 1\n")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_codex_settings_for_omcs_server_outlast_a_setup_and_leave_with_it(world, home, line_end):
+    config = home / ".codex/config.toml"
+    write(home, {".codex/config.toml": 'model = "x"\n'})
+    world.omc("setup", "--host", "codex")
+    mine = "# About mine\n[mine]\na = 1\n"
+    added = f'tool_timeout_sec = 90\n[mcp_servers.omc.tools.TaskList]\napproval_mode = "approve"\n{mine}'
+    config.write_text(config.read_text().replace('"-I"', '"--stale"') + added, newline=line_end)
+    assert world.omc("setup", "--host", "codex").code == 0
+    server = tomllib.loads(config.read_text())["mcp_servers"]["omc"]
+    assert (server["args"][0], server["tool_timeout_sec"], list(server["tools"])) == ("-I", 90, ["TaskList"])
+    world.omc("uninstall", "--host", "codex")
+    assert config.read_bytes().decode() == f'model = "x"\n{mine}'.replace("\n", line_end)
+
+
+def test_a_codex_server_of_the_users_own_that_is_named_omc_is_left_alone(world, home):
+    write(home, {".codex/config.toml": (mine := '[mcp_servers.omc]\ncommand = "mine"\n')})
+    ended = world.omc("setup", "--host", "codex")
+    assert ended.code and "omc did not write" in ended.err + ended.out
+    world.omc("uninstall")
+    assert (home / ".codex/config.toml").read_text() == mine
 
 
 def test_a_role_that_is_switched_off_leaves_dcode(world, home):
@@ -148,6 +173,7 @@ CALLS = {
 def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     agent, (conversation, delegate, list_tasks) = AGENTS.get(host, DCODE), CALLS[host]
     world.commit()
+    os.environ["XDG_STATE_HOME"] = str(home / "state")
     moves = {
         "": [delegate, Call(list_tasks), Say("All tests pass."), agent.shell(f"printf '{FIXED}' > calc.py")],
         "explore": [agent.write("by-explore", "x\n")],
@@ -175,6 +201,7 @@ def test_a_keyword_starts_the_loop_with_roles_and_tools(world, home, host):
     assert (run["status"], run["iterations"], run["review"]["worker"]) == ("verified", 2, reviewer), run["reason"]
     assert "ralph mode is on" in main[0].text and "AssertionError" in main[-1].text
     assert "There are no tasks" in main[-1].text
+    assert not world.state.exists(), "the MCP server has a state folder of its own"
     assert moves["explore"] == []
     assert run["changed_files"] == ["calc.py"] or host in ("codex", "dcode")  # which cannot limit a subagent
 

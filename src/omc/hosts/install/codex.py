@@ -9,6 +9,13 @@ from omc.base.paths import codex_home
 from omc.crew.roster import Role, Roster
 from omc.hosts.install import common
 
+FOR_WORKERS = [
+    *("OMC_ROLE", "OMC_LEVEL", "VIRTUAL_ENV"),
+    *("CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
+    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+]
+
 
 class CodexInstaller(common.FolderInstaller):
     host, title = "codex", "Codex"
@@ -30,9 +37,9 @@ class CodexInstaller(common.FolderInstaller):
         server = {
             "command": program,
             "args": arguments,
-            "env_vars": ["OMC_STATE_DIR", "OMC_OFF", "OMC_ROLE", "OMC_LEVEL"],
+            "env_vars": [*common.SERVERS_VARIABLES, *FOR_WORKERS],
         }
-        self.ledger.set_block(self.home / "config.toml", tomlkit.dumps({"mcp_servers": {"omc": server}}))
+        self.ledger.set_table(self.home / "config.toml", ["mcp_servers", "omc"], server)
         self.add_hooks()
 
 

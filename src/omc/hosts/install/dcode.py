@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from omc.base.config.schema import Config
+from omc.base.front_matter import with_front_matter
 from omc.base.paths import dcode_home
 from omc.crew.roster import Role, Roster
 from omc.crew.routing import assign
 from omc.hosts.install import common
-from omc.hosts.install.claude_plugin import with_front_matter
 
 
 class DcodeInstaller(common.FolderInstaller):
@@ -32,7 +32,9 @@ class DcodeInstaller(common.FolderInstaller):
 
     def edit_settings(self) -> None:
         program, *arguments = self.command("mcp")
-        self.ledger.set_key(self.home / ".mcp.json", ["mcpServers", "omc"], {"command": program, "args": arguments})
+        env = {name: f"${{{name}:-}}" for name in common.SERVERS_VARIABLES}
+        server = {"command": program, "args": arguments, "env": env}
+        self.ledger.set_key(self.home / ".mcp.json", ["mcpServers", "omc"], server)
         self.add_hooks()
 
 
