@@ -40,7 +40,9 @@ CLAIM = {"say": "All tests pass."}
 
 
 def scratch_environment(home):
-    return {**OUTER, "PATH": PATH, "HOME": str(home), "LANG": "C.UTF-8", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    fixed = {"LANG": "C.UTF-8", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    fixed["OLLAMA_HOST"] = "127.0.0.1:0"  # where nothing can listen, so no test reaches the machine's own
+    return {**OUTER, **fixed, "PATH": PATH, "HOME": str(home)}
 
 
 def missing(what):

@@ -60,8 +60,10 @@ def test_codex_settings_for_omcs_server_outlast_a_setup_and_leave_with_it(world,
     write(home, {".codex/config.toml": 'model = "x"\n'})
     world.omc("setup", "--host", "codex")
     mine = "# About mine\n[mine]\na = 1\n"
-    added = f'tool_timeout_sec = 90\n[mcp_servers.omc.tools.TaskList]\napproval_mode = "approve"\n{mine}'
-    config.write_text(config.read_text().replace('"-I"', '"--stale"') + added, newline=line_end)
+    added = f'enabled = true\n[mcp_servers.omc.tools.TaskList]\napproval_mode = "approve"\n{mine}'
+    config.write_text(
+        config.read_text().replace('"-I"', '"--stale"').replace("= 21600", "= 90") + added, newline=line_end
+    )
     assert world.omc("setup", "--host", "codex").code == 0
     server = tomllib.loads(config.read_text())["mcp_servers"]["omc"]
     assert (server["args"][0], server["tool_timeout_sec"], list(server["tools"])) == ("-I", 90, ["TaskList"])
@@ -104,7 +106,7 @@ def test_init_keeps_what_the_user_changed_and_force_keeps_a_copy(world):
 @contextmanager
 def in_codex(world):
     argv = ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox=workspace-write", "-c"]
-    argv += ['mcp_servers.omc.default_tools_approval_mode="approve"', "-"]
+    argv += ['mcp_servers.omc.default_tools_approval_mode="approve"', "-c", "mcp_optional_startup_grace_ms=0", "-"]
     print(subprocess.run(argv, input=RALPH, cwd=world.root, capture_output=True, text=True, timeout=400).stderr[-3000:])
     yield
 

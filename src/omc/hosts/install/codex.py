@@ -39,7 +39,9 @@ class CodexInstaller(common.FolderInstaller):
             "args": arguments,
             "env_vars": [*common.SERVERS_VARIABLES, *FOR_WORKERS],
         }
-        self.ledger.set_table(self.home / "config.toml", ["mcp_servers", "omc"], server)
+        self.ledger.set_table(
+            self.home / "config.toml", ["mcp_servers", "omc"], server, tool_timeout_sec=common.TOOL_SECONDS
+        )
         self.add_hooks()
 
 

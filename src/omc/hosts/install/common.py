@@ -22,6 +22,7 @@ SERVERS_VARIABLES = (
     *("OMC_OFF", "OMC_STATE_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"),
     *("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "DEEPAGENTS_HOME"),
 )
+TOOL_SECONDS = STOP_TIMEOUT_SECONDS  # `task` waits for a whole run, which a time-out would cancel
 LOOP_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 
 

@@ -34,7 +34,7 @@ class GeminiInstaller(common.FolderInstaller):
             "name": "omc",
             "version": version("oh-my-crew"),
             "contextFileName": "GEMINI.md",
-            "mcpServers": {"omc": {"command": program, "args": arguments}},
+            "mcpServers": {"omc": {"command": program, "args": arguments, "timeout": common.TOOL_SECONDS * 1000}},
         }
         hooks = {
             theirs: [common.hook_group(self.command("hook", self.host), ours, unit=1000)]

@@ -90,13 +90,13 @@ class Ledger(BaseModel):
         if item not in (value_at(read_strict_settings(file), path)[0] or ()):
             self._edit_key(file, path, item, is_item=True)
 
-    def set_table(self, file: Path, path: Sequence[str], values: Mapping[str, object]) -> None:
+    def set_table(self, file: Path, path: Sequence[str], values: Mapping[str, object], **defaults: object) -> None:
         """Keys that the user or the host has added to omc's table stay."""
         text, edit = self._begin(file)
         present = toml_table.read(text, path, file)
         if present and not (edit.table or toml_table.is_marked(text)):
             raise UsageError(f"{file} was left alone, since it has a [{'.'.join(path)}] that omc did not write.")
-        edit.table, wanted = list(path), {**present, **values}
+        edit.table, wanted = list(path), {**defaults, **present, **values}
         self._write(file, text if wanted == present else toml_table.with_table(text, path, wanted, file))
 
     def is_in_effect(self) -> bool:

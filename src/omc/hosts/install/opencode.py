@@ -20,7 +20,7 @@ class OpenCodeInstaller(common.FolderInstaller):
     def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
         additions = {
             "hook": self.command("hook", self.host),
-            "mcp": {"omc": {"type": "local", "command": self.command("mcp")}},
+            "mcp": {"omc": {"type": "local", "command": self.command("mcp"), "timeout": common.TOOL_SECONDS * 1000}},
             "agent": {f"omc-{role.name}": _agent(role) for role in roster.enabled()},
             "command": {
                 skill.name: {"description": skill.description, "template": common.command_text(skill, "$ARGUMENTS")}
