@@ -67,9 +67,14 @@ class VendorRig:
 
     def __init__(self, request, folder):
         self.agent, self._folder, self.moves = (AGENTS | {DEEP.name: DEEP})[request.param], folder, []
-        self.model = ScriptedModel(lambda _: self.moves.pop(0) if len(self.moves) > 1 else self.moves[0]).__enter__()
+        self.model = ScriptedModel(self._next).__enter__()
         request.addfinalizer(self.model.__exit__)
         self.agent.set_up(Path.home(), self.model.url)
+
+    def _next(self, request):
+        # Gemini CLI exits without flushing its pipe, which matters only after a model that takes no time.
+        time.sleep(0.5 * ("39999" in request.text))
+        return self.moves.pop(0) if len(self.moves) > 1 else self.moves[0]
 
     def play(self, *moves):
         """The last move is repeated."""
