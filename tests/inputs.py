@@ -52,6 +52,7 @@ INPUTS = {
     "A config file": Input(2000, 1_000_000, "bytes", through_a_file(".omc/config.jsonc", settings, *RUN, "Do it")),
     "A role": Input(3000, 1_000_000, "bytes", through_a_file(".omc/agents/executor.md", prose, *RUN, "Do it")),
     "A plan": Input(10, 2000, "tasks", through_a_file("../plan", plan, "team", "4", *RUN[1:], "--plan", "../plan")),
+    "A check": Input(50, 20_000, "characters", lambda _, size: ("run", "--check", "true " + "x" * (size - 5), "Do it")),
     "A team": Input(4, 64, "workers", lambda _, size: ("team", size, *RUN[1:], "Do it")),
     "An answer or a message": Input(200, 20_000, "characters", answer),
     "A ledger": Input(

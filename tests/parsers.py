@@ -103,6 +103,7 @@ def note(text):
 
 
 def check_command(text):
+    commands.within_limit(text)
     toolchains.runner_of(text), toolchains.kind_of(text), toolchains.is_known_runner(text)
     list(commands.files_judged_by(text, "")), list(commands.paths_named(text, "")), commands.hides_its_status(text)
 

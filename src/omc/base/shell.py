@@ -102,7 +102,7 @@ def _with_what_it_runs(words: list[str], depth: int, deadline: float) -> Iterato
 def _word(written: bytes) -> str:
     text = written.decode(errors="replace")
     try:
-        return " ".join(shlex.split(text))
+        return " ".join(shlex.split(text)) if re.search(r"""['"\\\s]""", text) else text
     except ValueError:
         return text
 

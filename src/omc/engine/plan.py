@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from omc.base.config.section import Text, Texts
 from omc.base.record import Record
+from omc.engine.gate.commands import LONGEST_CHECK
 from omc.engine.gate.model import Check
 from omc.engine.gate.toolchains import kind_of
 
@@ -22,7 +23,9 @@ class Task(Record):
     description: Text
     needs: Texts = Field(default=[], description="Ids of the tasks whose results this one requires.")
     files: Texts = Field(default=[], description="Paths or globs that it will change.")
-    check: str | None = Field(default=None, description="One plain test-runner command that proves it.")
+    check: str | None = Field(
+        default=None, max_length=LONGEST_CHECK, description="One plain test-runner command that proves it."
+    )
 
 
 class Plan(Record):

@@ -20,7 +20,7 @@ SWITCHES = ("no-diagnostics", "allow-failing")
 
 _NAME = "|".join(KEYWORDS)
 _FLAG_NAMES = "|".join((*FLAGS_WITH_VALUES, *SWITCHES))
-_VALUE = r""""[^"]*"|'[^']*'|“[^”]*”|\S+"""
+_VALUE = r""""[^"]*"|'[^']*'|“[^“”]*”|\S+"""
 FLAG = re.compile(rf"(?<!\S)--(?:({'|'.join(FLAGS_WITH_VALUES)})[= ]+({_VALUE})|({'|'.join(SWITCHES)})(?!\S))")
 
 # An order begins with a verb. One that is as often a noun ("autopilot build fails") needs the start of an object.

@@ -4,10 +4,13 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import lru_cache
+from itertools import dropwhile, pairwise
 
 from omc.base import shell
+from omc.base.errors import UsageError
 
+LONGEST_CHECK = 20_000
 INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|source|\.")
 SETTINGS_OPTIONS = ("-c", "-f", "--config", "--config-file", "--rcfile", "--project", "--require", "--import")
 EXPECTED = re.compile(r"want|expect|golden|answer|reference", re.I)
@@ -30,6 +33,12 @@ NOT_FOUND = [
 ]
 
 
+def within_limit(command: str) -> str:
+    if len(command) > LONGEST_CHECK:
+        raise UsageError(f"A check is over the limit of {LONGEST_CHECK:,} characters. Put it in a script.")
+    return command
+
+
 def words(command: str) -> list[str]:
     lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars=";&|<>()\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
@@ -39,6 +48,7 @@ def words(command: str) -> list[str]:
         return command.split()
 
 
+@lru_cache(maxsize=256)
 def written_commands(command: str) -> list[shell.Simple]:
     """One that is too tangled to read names no runner and no script."""
     try:
@@ -49,9 +59,8 @@ def written_commands(command: str) -> list[shell.Simple]:
 
 def simple_commands(command: str, cwd: str) -> Iterator[tuple[list[str], str, bool]]:
     """The words of each, the folder that it runs in, and whether its output is piped on."""
-    for simple, is_piped in written_commands(command):
-        while simple and (simple[0] in WRAPPERS or re.match(r"\w+=|\d", simple[0])):
-            simple.pop(0)
+    for written, is_piped in written_commands(command):
+        simple = list(dropwhile(lambda word: word in WRAPPERS or re.match(r"\w+=|\d", word), written))
         if simple[:1] == ["cd"] and simple[1:]:
             cwd = _joined(cwd, simple[1])
         elif script := shell.inline_script(simple):

@@ -24,6 +24,7 @@ from omc.base.text import plain, some
 from omc.crew.roster import load_roster
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
+from omc.engine.gate.commands import within_limit
 from omc.engine.gate.model import Check
 from omc.engine.gate.reach import evaluator_files
 from omc.engine.gate.toolchains import is_known_runner, kind_of
@@ -73,7 +74,7 @@ def prepare_run(task: str, options: RunOptions, elsewhere: Elsewhere | None = No
     fields: dict[str, Any] = {name: bool(options.get(name)) for name in ("fresh", "in_place", "apply")}
     for name in SPEC_FILE.findall(task[:1000])[:1]:
         task = f"{read_user_file(place.workspace / name)}\n{task.replace(name, '').strip(' @')}"
-    listed = [*acceptance_checks(task), *_texts(options, "more_checks")]
+    listed = list(map(within_limit, [*acceptance_checks(task), *_texts(options, "more_checks")]))
     fields["acceptance"] = [Check(command=c, kind=kind_of(c), origin="plan") for c in listed if is_known_runner(c)]
     loaded.warnings.extend(
         f"The acceptance check `{check}` is not a known test runner. To run it, give it with --check."

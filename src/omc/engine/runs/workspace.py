@@ -11,6 +11,7 @@ from omc.base.project import Place
 from omc.base.redact import redact
 from omc.base.snapshot import snapshot_tree
 from omc.base.text import clip, plain, some
+from omc.engine.gate.commands import within_limit
 from omc.engine.gate.model import Check
 from omc.engine.gate.toolchains import kind_of
 from omc.engine.spec import Snapshot
@@ -74,5 +75,5 @@ def given_checks(given: list[str], config: Config, place: Place, tree: CommitTre
     into_workspace = re.compile(
         rf"""(?<![\w/.-]){re.escape(str(place.workspace))}((?:/[^\s'";&|)]*)?)(?![^\s'";&|)])"""
     )
-    commands = [into_workspace.sub(relative, command) for command in dict.fromkeys(commands)]
+    commands = [into_workspace.sub(relative, within_limit(command)) for command in dict.fromkeys(commands)]
     return tuple(Check(command=command, cwd=cwd, kind=kind_of(command), origin="user") for command in commands)
