@@ -41,6 +41,8 @@ def rust(text):
         ("calc.py", f'"""\n{DOCTEST}"""\n{BROKEN}', "pytest --doctest-modules", {}),
         ("sum", "5\n", "python -c 'import calc; print(calc.add(2, 3))' | diff - sum", {}),
         ("want", "5\n", "diff <(python -c 'import calc; print(calc.add(2, 3))') want", {}),
+        ("want", "5\n", "python -c 'import calc; print(calc.add(2, 3))' > $HOME/out; cmp $HOME/out < want", {}),
+        ("t.py", ASSERTION, "sh check.sh", {"check.sh": 'out="$(python t.py)" || exit 1'}),
         ("t.py", ASSERTION, "sh check.sh", {"check.sh": 'for n in 1\ndo out="$(true)" python t.py || exit 1\ndone'}),
         rust(RUST + "#[test]\nfn adds() {\n    assert_eq!(add(2, 3), 5);\n}\n"),
         rust("/// ```\n/// assert_eq!(calc::add(2, 3), 5);\n/// ```\n" + RUST),

@@ -387,7 +387,7 @@ def test_in_the_workspace_the_users_own_environment_is_used(tmp_path):
         ("lint", ["cd a && CI=1 uv run ruff check 2>&1", "ruff check; .venv/bin/flake8", "python -m ruff check"]),
         ("type", ["mypy", "pnpm exec tsc --noEmit", "/env/bin/python -m pyright", "yarn typecheck"]),
         ("build", ["cargo build --release", "npm run build"]),
-        ("test", ["pytest -k mypy", "ruff check && mypy", "./lint.sh", "", "make lint test", "a\\"]),
+        ("test", ["pytest -k mypy", "ruff check && mypy", "./lint.sh", "", "mypy 'a", "make lint test", "a\\"]),
     ],
 )
 def test_kind_of(kind, commands):

@@ -63,11 +63,19 @@ def _simple_commands(line: str, deadline: float) -> Iterator[Simple]:
         nodes += reversed(node.children)
         if node.type == "pipeline":
             piped.update(_last_command(part).id for part in node.named_children[:-1])
-        elif node.type in ("command_substitution", "process_substitution"):
+        elif node.type in ("command_substitution", "process_substitution") and not _is_assigned(node):
             piped.add(_last_command(node).id)
         elif node.type == "command" and (name := node.child_by_field_name("name")):
             parts = (name, *node.children_by_field_name("argument"))
             yield Simple([_word(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
+
+
+def _is_assigned(substitution: Node) -> bool:
+    """Then its exit status is that of the assignment."""
+    holder = substitution.parent
+    while holder and holder.type in ("string", "concatenation"):
+        holder = holder.parent
+    return holder is not None and holder.type == "variable_assignment"
 
 
 def _last_command(node: Node) -> Node:

@@ -86,6 +86,7 @@ def files_judged_by(command: str, cwd: str) -> Iterator[str]:
         if simple[0] in ("diff", "cmp"):
             operands = [word for word in simple[1:] if not word.startswith("-") and word != "/dev/stdin"]
             found += [word for word in operands if len(operands) == 1 or EXPECTED.search(word)]
+            found += [word for sign, word in pairwise(words(command)) if sign == "<" and EXPECTED.search(word)]
         yield from (_joined(folder, name) for name in found)
 
 

@@ -77,6 +77,10 @@ _ONE_PLAIN_COMMAND = re.compile(r"""(?:[\w@%+=:,./*\[\] -]|'[^'\n\r]*'|"[^"$`\\\
 
 def kind_of(command: str) -> CheckKind:
     """Anything unknown, and any mix, is a test."""
+    try:
+        shlex.split(command)
+    except ValueError:
+        return "test"
     kinds: set[CheckKind] = set()
     for part in _parts(command):
         kinds.add(found[0].kind if (found := _find(part)) else "test")
