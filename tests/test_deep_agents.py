@@ -11,7 +11,7 @@ from real_agents import role_of
 from support import BROKEN, CHECK, FIXED, missing
 
 from omc.deep import build_wiring, create_crew
-from omc.testing import Call, Say, ScriptedModel
+from omc.testing import Call, Refuse, Say, ScriptedModel
 
 APPROVE = Say('{"verdict": "approve"}')
 FIX = [Call("read_file", {"file_path": "/calc.py"}), Call("write_file", {"file_path": "/calc.py", "content": FIXED})]
@@ -63,6 +63,14 @@ def test_the_worker_takes_a_failing_repository_to_verified_within_its_level(worl
     assert (run["denials"], run["cost_usd"] > 0) == (["execute touch made", "execute true"], True)
     assert "All pass." in model.requests[1].text
     assert set(model.requests[-1].tools) == {"ls", "read_file", "glob", "grep"}
+
+
+@pytest.mark.agent
+@pytest.mark.slow
+def test_the_workers_failures_are_classed(world, model):
+    model.moves = {"executor": [Refuse(401)] * 9}
+    run = world.run(*CHECK, "--worker", "deepagents")
+    assert run["status"] == "blocked", run["reason"]
 
 
 @pytest.mark.agent

@@ -57,6 +57,8 @@ def test_an_answer_that_cannot_be_acted_on_is_refused_with_the_cause(world, home
         assert "status: blocked" in tools("background_output", task_id=task)
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(world):
     world.commit()
     world.script(FIX, {"write": {"notes": "", "calc.py": FIXED.replace("a + b", "b + a")}})

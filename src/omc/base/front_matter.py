@@ -26,9 +26,13 @@ def split(text: str, source: object) -> tuple[Any, str]:
 
 
 def with_front_matter(fields: Mapping[str, object], body: str) -> str:
+    return f"---\n{dump(fields)}---\n{body}\n"
+
+
+def dump(fields: Mapping[str, object]) -> str:
     """Empty fields are left out."""
     given = {name: value for name, value in fields.items() if value}
-    return f"---\n{yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)}---\n{body}\n"
+    return yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)
 
 
 def load(text: str, loader: Any = SAFE_LOADER) -> Any:

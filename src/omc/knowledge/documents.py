@@ -12,7 +12,7 @@ from unicodedata import normalize
 import yaml
 
 from omc.base.errors import UsageError
-from omc.base.front_matter import FRONT_MATTER, LONGEST, load
+from omc.base.front_matter import FRONT_MATTER, LONGEST, dump, load
 from omc.base.text import one_line, plain
 
 # Every value stays the text that was typed, so a title of `No` or `1.10` is not changed.
@@ -47,9 +47,7 @@ def joined(fields: Mapping[str, object], body: str, earlier: str = "") -> str:
     match, replaced = FRONT_MATTER.match(earlier), set(map(_key, fields))
     typed = textwrap.dedent(match[1]) if match and split(earlier)[0] else ""
     kept = FIELD.sub(lambda field: "" if _key(field[1]) in replaced else field[0], typed)
-    given = {name: value for name, value in fields.items() if value}
-    head = yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)
-    return f"---\n{head}{kept}---\n\n{body.strip()}\n"
+    return f"---\n{dump(fields)}{kept}---\n\n{body.strip()}\n"
 
 
 def line(value: object, limit: int = 120) -> str:

@@ -4,11 +4,10 @@ import hmac
 import json
 import secrets
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from pathlib import Path
-from typing import Any
 
 from omc.base.config import edit, jsonc
+from omc.base.config.jsonc import value_at
 from omc.base.config.load import merge, project_files, read_layer, user_file
 from omc.base.config.schema import Config
 from omc.base.config.validate import validate
@@ -26,10 +25,6 @@ _SALT = secrets.token_bytes(16)
 
 def files(place: Place) -> dict[str, Path]:
     return {"user": user_file(), "project": project_files(place)[-1]}
-
-
-def value_at(settings: object, path: Sequence[str]) -> Any:
-    return reduce(lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, path, settings)
 
 
 def version(settings: object, path: Sequence[str]) -> str:

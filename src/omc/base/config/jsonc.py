@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import pyjson5
@@ -27,6 +28,10 @@ def parse(text: str, source: object) -> Any:
         line = f", line {text.count(chr(10), 0, int(near[1])) + 1}" if near else ""
         cause = re.sub(r" (starting )?near \d+", "", message).replace("b'", "'")
         raise UsageError(f"{source}{line}: not valid JSON: {cause}.") from None
+
+
+def value_at(settings: object, path: Sequence[str]) -> Any:
+    return reduce(lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, path, settings)
 
 
 def with_value(text: str, path: Sequence[str], value: object) -> str:

@@ -90,8 +90,8 @@ class OpenCodeWorker(VendorWorker):
     def own_model(self, model: str) -> str | None:
         if not tier_of(model):
             return model
-        chosen = str(_settings_in(user_config_dir().with_name("opencode")).get("model") or "{")
-        return None if "{" in chosen else chosen  # a variable, which OpenCode fills in
+        chosen = str(_settings_in(_config_folder()).get("model") or "")
+        return chosen if chosen and "{" not in chosen else None  # braces are a variable, which OpenCode fills in
 
     def launch(self, job: Job, folder: Path) -> Launch:
         settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
@@ -132,6 +132,10 @@ class OpenCodeWorker(VendorWorker):
                     started.write_text(version)
 
 
+def _config_folder() -> Path:
+    return user_config_dir().with_name("opencode")
+
+
 def _settings_in(folder: Path) -> dict[str, Any]:
     """OpenCode itself reports a file that is broken."""
     settings: dict[str, Any] = {}
@@ -143,7 +147,7 @@ def _settings_in(folder: Path) -> dict[str, Any]:
 
 def _has_rules_for_files(job: Job, given: dict[str, Any]) -> bool:
     """They do not reach an MCP tool."""
-    folders = (user_config_dir().with_name("opencode"), job.cwd, job.cwd / ".opencode")
+    folders = (_config_folder(), job.cwd, job.cwd / ".opencode")
     rules = (settings.get("permission") or {} for settings in (given, *map(_settings_in, folders)))
     return any(
         each.get(kind, "allow") != "allow" for each in rules if isinstance(each, dict) for kind in ("read", "edit")

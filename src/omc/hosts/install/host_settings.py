@@ -1,7 +1,6 @@
 """Reads a host's own settings file."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +28,3 @@ def parsed(text: str, file: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise UsageError(f"{file}: the top level should be an object. It was left alone.")
     return settings
-
-
-def value_at(settings: Any, path: Sequence[str]) -> tuple[Any, int]:
-    """The value or None, and how many of the path's keys are there."""
-    for depth, key in enumerate(path):
-        if not (isinstance(settings, dict) and key in settings):
-            return None, depth
-        settings = settings[key]
-    return settings, len(path)

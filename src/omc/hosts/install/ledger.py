@@ -11,11 +11,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from omc.base.config import jsonc
+from omc.base.config.jsonc import value_at
 from omc.base.errors import UsageError
 from omc.base.files import write_atomically
 from omc.base.paths import state_dir
 from omc.hosts.install import toml_table
-from omc.hosts.install.host_settings import parsed, read_settings, read_strict_settings, value_at
+from omc.hosts.install.host_settings import parsed, read_settings, read_strict_settings
 
 OWNED_MARK = ".made-by-omc"
 
@@ -82,12 +83,12 @@ class Ledger(BaseModel):
 
     def set_key(self, file: Path, path: Sequence[str], value: object) -> None:
         """None removes the key. The rest of the file stays as it is, to the byte."""
-        if value_at(read_settings(file), path)[0] != value:
+        if value_at(read_settings(file), path) != value:
             self._edit_key(file, path, value, is_item=False)
 
     def set_item(self, file: Path, path: Sequence[str], item: object) -> None:
         """Omc's one item in a list that the user's own may share."""
-        if item not in (value_at(read_strict_settings(file), path)[0] or ()):
+        if item not in (value_at(read_strict_settings(file), path) or ()):
             self._edit_key(file, path, item, is_item=True)
 
     def set_table(self, file: Path, path: Sequence[str], values: Mapping[str, object], **defaults: object) -> None:
@@ -106,7 +107,7 @@ class Ledger(BaseModel):
             return (
                 bool(text)
                 and (not edit.table or bool(toml_table.read(text, edit.table, file)))
-                and all(k.ours in (value_at(parsed(text, file), k.path)[0] or ()) for k in items)
+                and all(k.ours in (value_at(parsed(text, file), k.path) or ()) for k in items)
             )
 
         return all(holds(file, edit) for file, edit in self.files.items())
@@ -120,11 +121,12 @@ class Ledger(BaseModel):
 
     def _edit_key(self, file: Path, path: Sequence[str], ours: object, is_item: bool) -> None:
         text, edit = self._begin(file)
-        before, depth = value_at(parsed(edit.original or "", file), path)
+        original = parsed(edit.original or "", file)
+        before, depth = value_at(original, path), _keys_present(original, path)
         earlier = [key.ours for key in edit.keys if key.path == list(path)]
         value = ours
         if is_item:
-            value = [*(item for item in value_at(parsed(text, file), path)[0] or () if item not in earlier), ours]
+            value = [*(item for item in value_at(parsed(text, file), path) or () if item not in earlier), ours]
         others = [key for key in edit.keys if key.path != list(path)]
         edit.keys = [*others, KeyEdit(path=list(path), before=before, ours=ours, is_item=is_item, made_from=depth)]
         self._write(file, jsonc.without(text, path) if value is None else jsonc.with_value(text, path, value))
@@ -184,10 +186,18 @@ def contents_of(folder: Path) -> dict[str, str]:
     return {str(file.relative_to(folder)): file.read_text(encoding="utf-8", errors="replace") for file in files}
 
 
+def _keys_present(settings: Any, path: Sequence[str]) -> int:
+    for depth, key in enumerate(path):
+        if not (isinstance(settings, dict) and key in settings):
+            return depth
+        settings = settings[key]
+    return len(path)
+
+
 def _undone(file: Path, text: str, edit: FileEdit) -> str:
     """A key that the user has changed since is theirs, and stays."""
     for key in reversed(edit.keys):
-        present = value_at(parsed(text, file), key.path)[0]
+        present = value_at(parsed(text, file), key.path)
         if key.is_item and isinstance(present, list) and key.ours in present:
             restored = [item for item in present if item != key.ours] or (None if key.before is None else [])
         elif present == key.ours:
@@ -196,9 +206,9 @@ def _undone(file: Path, text: str, edit: FileEdit) -> str:
             continue
         text = jsonc.without(text, key.path) if restored is None else jsonc.with_value(text, key.path, restored)
         for depth in range(len(key.path) - 1, key.made_from, -1):
-            if value_at(parsed(text, file), key.path[:depth])[0] == {}:
+            if value_at(parsed(text, file), key.path[:depth]) == {}:
                 text = jsonc.without(text, key.path[:depth])
-    return toml_table.without(text, edit.table, file) if edit.table else text
+    return toml_table.without(text, edit.table) if edit.table else text
 
 
 def _folder() -> Path:

@@ -8,14 +8,14 @@ from typing import Any
 
 import tomlkit
 
+from omc.base.config.jsonc import value_at
 from omc.base.errors import UsageError
-from omc.hosts.install.host_settings import value_at
 
 MARK = "# Added by `omc setup`"
 
 
 def read(text: str, path: Sequence[str], file: Path) -> dict[str, Any]:
-    table, _ = value_at(_parsed(text, file), path)
+    table = value_at(_parsed(text, file), path)
     return table if isinstance(table, dict) else {}
 
 
@@ -27,12 +27,12 @@ def with_table(text: str, path: Sequence[str], values: Mapping[str, object], fil
     for key in reversed(path):
         values = {key: values}
     added = f"\n{MARK}\n{tomlkit.dumps(values)}"
-    result = without(text, path, file) + (added.replace("\n", "\r\n") if "\r\n" in text else added)
+    result = without(text, path) + (added.replace("\n", "\r\n") if "\r\n" in text else added)
     _parsed(result, file)
     return result
 
 
-def without(text: str, path: Sequence[str], file: Path) -> str:
+def without(text: str, path: Sequence[str]) -> str:
     """With the tables inside it too: a host may refuse to start over what is left of one."""
     header = re.compile(r"\s*\[+\s*" + r"\s*\.\s*".join(rf"""["']?{key}["']?""" for key in path) + r"\s*[].]")
     kept, is_inside = [], False

@@ -8,6 +8,7 @@ from typing import get_args
 
 from omc.base import keys
 from omc.base.config.gateway import WireProtocol
+from omc.base.config.jsonc import value_at
 from omc.base.config.load import Settings, load, read_layer, user_file
 from omc.base.errors import UsageError, unknown_name
 from omc.base.paths import state_dir
@@ -55,7 +56,7 @@ def _providers(visit: Visit) -> Iterator[dict[str, object]]:
             "key": keys.source(name, provider.api_key_env),
             "balance": state.balance_of(name, BALANCE_SECONDS),
             "is_built_in": name in BUILT_IN,
-            "is_own": config_files.value_at(own, _path(name, own)) is not None,
+            "is_own": value_at(own, _path(name, own)) is not None,
             "version": config_files.version(own, _path(name, own)),
         }
 

@@ -8,13 +8,14 @@ from functools import cache
 from typing import Any
 
 from omc.base.config import jsonc
+from omc.base.config.jsonc import value_at
 from omc.base.config.load import load, read_layer
 from omc.base.config.notifications import SECRET_KEYS
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.base.redact import MASK, redact
 from omc.web import config_files
-from omc.web.config_files import KeyPath, value_at, version
+from omc.web.config_files import KeyPath, version
 from omc.web.routes import Done, Page, Visit, action, page
 
 VALUE_LIMIT = 100_000
