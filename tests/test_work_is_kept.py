@@ -28,7 +28,7 @@ def test_uncommitted_files_form_a_base_of_their_own(world):
     assert world.users_view() == before
     assert run["uncommitted"] == ["gone.txt", "hidden.txt", "neu ü.txt", "staged.txt"]
     assert run["changed_files"] == ["calc.py"]
-    assert world.git("rev-parse", f"{run['commit']}~1", f"{run['commit']}~2").split() == [
+    assert world.git("rev-parse", f"{run['commit']}~1", f"{run['commit']}~3").split() == [
         run["base"],
         world.git("rev-parse", "HEAD"),
     ]

@@ -10,7 +10,8 @@ from omc.base.project import locate
 from omc.engine.result import Event, RunResult
 from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
-from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.engine.runs.prepare import prepare_run
+from omc.engine.runs.prepare_verify import prepare_verify
 from omc.fleet.settings import FleetOptions, elsewhere
 from omc.hosts.briefing import with_knowledge
 

@@ -31,7 +31,7 @@ COMMANDS = {
         ("apply", "manage", "Bring a run's change into your working files"),
         ("resume", "run", "Go on with a run that stopped"),
         ("cancel", "manage", "Stop a run, keeping its work"),
-        ("clean", "manage", "Remove the worktrees of runs that have ended"),
+        ("clean", "clean", "Remove the worktrees of runs that have ended"),
     ),
     "Watch and be told": (
         ("web", "web", "Open the dashboard"),

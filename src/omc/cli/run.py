@@ -14,7 +14,8 @@ from omc.cli.progress import following
 from omc.cli.reporting import finish, print_next_steps
 from omc.engine.runs import detached, launch
 from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
-from omc.engine.runs.prepare import Prepared, prepare_run, prepare_verify
+from omc.engine.runs.prepare import Prepared, prepare_run
+from omc.engine.runs.prepare_verify import prepare_verify
 from omc.hosts.briefing import with_knowledge
 
 Command = TypeVar("Command", bound=Callable[..., Any])

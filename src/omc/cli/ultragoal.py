@@ -18,7 +18,8 @@ from omc.engine.goals import Goal, Ledger
 from omc.engine.result import RunResult
 from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
-from omc.engine.runs.prepare import prepare_run, prepare_verify
+from omc.engine.runs.prepare import prepare_run
+from omc.engine.runs.prepare_verify import prepare_verify
 from omc.hosts.briefing import with_knowledge
 
 RESUMABLE = ("paused", "blocked", "interrupted", "cancelled", "verified", "running")

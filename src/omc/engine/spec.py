@@ -50,6 +50,16 @@ class Spec(Record):
     base: Snapshot
     uncommitted: tuple[str, ...] = ()
     """The user's files that the base commit holds beyond their HEAD."""
+    tracked: str | None = None
+    """The commit that the run's branch starts from: the base, without the private files."""
+    private: tuple[str, ...] = ()
+    """Files whose content in the base git would not commit: untracked, skip-worktree, or in a nested repository."""
+    nested: tuple[str, ...] = ()
+    """The folders of nested repositories, each with a final slash."""
+    head: str | None = None
+    """The branch that was checked out at the start, or the commit if there was none."""
+    origin: str | None = None
+    """The first run of the chain that this one goes on from."""
     ignored: tuple[str, ...] = ()
     """What git ignored in the user's own checkout. It stays out of snapshots, whatever becomes of .gitignore."""
     config: Config

@@ -10,7 +10,8 @@ from omc.engine.briefs import WAY_OUT
 from omc.engine.gate.toolchains import is_known_runner
 from omc.engine.runs import hosted
 from omc.engine.runs.options import GateOptions, RunOptions
-from omc.engine.runs.prepare import Prepared, prepare_run, prepare_verify
+from omc.engine.runs.prepare import Prepared, prepare_run
+from omc.engine.runs.prepare_verify import prepare_verify
 from omc.engine.team.seats import LINEUP
 from omc.hosts.briefing import with_knowledge
 from omc.hosts.hooks.event import Answer, Event

@@ -17,7 +17,8 @@ from omc.crew.roster import load_roster
 from omc.engine.execution.bench import logs_dir
 from omc.engine.runs import detached, manage, store
 from omc.engine.runs.options import GateOptions, RunOptions
-from omc.engine.runs.prepare import prepare_question, prepare_run, prepare_verify, settings_for
+from omc.engine.runs.prepare import prepare_question, prepare_run, settings_for
+from omc.engine.runs.prepare_verify import prepare_verify
 from omc.engine.runs.report import markdown
 from omc.hosts.briefing import with_knowledge
 from omc.hosts.marks import Marks

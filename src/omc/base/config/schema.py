@@ -7,6 +7,7 @@ from pydantic import Field
 from omc.base.config.gateway import GatewaySettings, ProviderSettings
 from omc.base.config.memory import MemorySettings
 from omc.base.config.notifications import Notifications
+from omc.base.config.sandbox import Sandbox
 from omc.base.config.section import Duration, Section, Text, Texts
 from omc.base.config.servers import LanguageServer, McpServer
 
@@ -99,15 +100,6 @@ class Autopilot(Section):
     """That team."""
     workflows: dict[str, StageList] = {}
     """Named stage lists, chosen with --workflow."""
-
-
-class Sandbox(Section):
-    enabled: bool = True
-    """Whether the workspace level gives the agent a shell in its OS sandbox, or only a list of commands."""
-    allowed_domains: Texts = []
-    """Hosts that commands in the sandbox may reach."""
-    allow_write: Texts = []
-    """More folders that commands in the sandbox may write."""
 
 
 class Hud(Section):

@@ -13,7 +13,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from omc.base import db
-from omc.base.config.schema import Level, Sandbox
+from omc.base.config.sandbox import Sandbox
+from omc.base.config.schema import Level
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.crew.workers import claude_access, claude_gateway
 from omc.crew.workers.answers import cleaned

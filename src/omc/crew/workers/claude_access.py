@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from omc.base.config.schema import Level, Sandbox
+from omc.base.config.sandbox import Sandbox
+from omc.base.config.schema import Level
 from omc.base.git import Git
 from omc.base.snapshot import is_sandbox_placeholder
 from omc.crew import rules

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from omc.base import db
-from omc.base.config.schema import Level, Sandbox
+from omc.base.config.sandbox import Sandbox
+from omc.base.config.schema import Level
 from omc.base.errors import UsageError
 from omc.base.paths import codex_home
 from omc.base.spending import Tokens

@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar
 
-from omc.base.config.schema import Level, Sandbox
+from omc.base.config.sandbox import Sandbox
+from omc.base.config.schema import Level
 from omc.base.errors import UsageError
 from omc.base.output import Tail
 from omc.base.process import Sink

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from omc.base.config.schema import Config, Effort, Level, Sandbox
+from omc.base.config.sandbox import Sandbox
+from omc.base.config.schema import Config, Effort, Level
 from omc.base.output import Log
 from omc.base.process import Supervisor
 from omc.base.record import Record

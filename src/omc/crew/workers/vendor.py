@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from omc.base.config.schema import Level, Sandbox
+from omc.base.config.sandbox import Sandbox
+from omc.base.config.schema import Level
 from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.paths import state_dir
 from omc.base.spending import Tokens, list_price

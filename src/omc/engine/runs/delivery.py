@@ -22,6 +22,11 @@ def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
     )
 
 
+def delivered_work(bench: Bench, result: RunResult) -> str:
+    """The commit of the run's result that still has the user's private files."""
+    return bench.repository.commit_id(bench.ref("result")) or result.commit or bench.spec.base.commit
+
+
 def _move_branch(bench: Bench, result: RunResult, commit: str) -> str:
     """A branch that the user has moved or checked out is theirs, so the work then gets a new one."""
     git, spec = bench.repository, bench.spec

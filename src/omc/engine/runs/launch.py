@@ -10,44 +10,43 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from omc.base import db, loops
+from omc.base import loops
 from omc.base.config.load import Loaded
 from omc.base.errors import UsageError
 from omc.base.paths import state_dir
 from omc.base.process import stop_orphans
 from omc.base.project import locate
 from omc.base.redact import MASK, redact
-from omc.base.text import count, map_strings, plain
-from omc.crew.routing import assign
-from omc.crew.workers import find_worker
+from omc.base.text import map_strings, plain
 from omc.engine.advance import Replay
 from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.tasks import venue_of
 from omc.engine.journal import Journal
 from omc.engine.result import RunResult
-from omc.engine.runs import store
+from omc.engine.runs import store, upkeep
 from omc.engine.runs.account import first_account
 from omc.engine.runs.casting import require_workers
 from omc.engine.runs.clean import forget
 from omc.engine.runs.driver import Driver
 from omc.engine.runs.options import Caller, ResumeOptions
 from omc.engine.runs.prepare import Prepared, settings_for
+from omc.engine.runs.start_summary import summary_lines
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import Ask, Halt, Refused, Said
 
 
 def start(prepared: Prepared, caller: Caller) -> RunResult:
     spec = prepared.spec
-    stop_abandoned_processes()
     with _alone_in_workspace(spec), store.owned(spec.id), _at_its_venue(spec, caller) as caller:
         store.insert(spec, prepared.limits, first_account(spec))
         driver = Driver(spec, prepared.limits, caller)
         driver.tell("started", f"Run {spec.id} ({spec.workflow})")
         for warning in prepared.warnings:
             driver.tell("warning", warning)
-        for line in _terms(spec):
+        for line in summary_lines(spec):
             driver.tell("info", line)
+        upkeep.tidy_up(driver.bench)
         return _drive(driver, caller)
 
 
@@ -95,13 +94,6 @@ def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> t
     return limits, remarks
 
 
-def stop_abandoned_processes() -> None:
-    for (run_id,) in db.execute("SELECT DISTINCT run_id FROM processes"):
-        if not store.has_owner(run_id):
-            with suppress(UsageError), store.owned(run_id):
-                stop_orphans(run_id)
-
-
 def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResult:
     try:
         if is_resumed:
@@ -118,22 +110,6 @@ def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResul
 
         detached.resume_at(result.id, result.resumes_at)
     return result
-
-
-def _terms(spec: Spec) -> Iterator[str]:
-    if spec.elsewhere:
-        yield f"Permissions: at most {spec.config.permissions}; each machine's own settings can narrow that"
-    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.elsewhere]
-    for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
-        worker = find_worker(name, spec.config, spec.place.workspace)
-        yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
-    if spec.in_place:
-        yield "The agent works in your own checkout."
-    if spec.config.reviewer and "code-reviewer" in spec.roles:
-        yield f"Reviews go to {assign(spec.roles['code-reviewer'], spec.config).worker}; --reviewer changes that."
-    if spec.uncommitted:
-        yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
-    yield from (f"Check: {check.label}" for check in spec.checks or ())
 
 
 @contextmanager

@@ -10,13 +10,11 @@ from omc.base.process import stop_orphans
 from omc.base.project import Place
 from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
-from omc.engine.execution.checkout import worktrees_dir
 from omc.engine.execution.tasks import abandon_tasks
 from omc.engine.execution.work import commit_work, working_tree
 from omc.engine.result import RunResult
 from omc.engine.runs import store
 from omc.engine.runs.apply import apply_work, revert_work
-from omc.engine.runs.clean import Cleaned, clean_up, forget
 from omc.engine.runs.delivery import deliver
 
 CANCEL_PATIENCE_SECONDS = 30
@@ -30,10 +28,6 @@ def the_running_one(place: Place) -> str | None:
     return next(iter(running), None)
 
 
-def has_checkout(run_id: str) -> bool:
-    return any(worktrees_dir().glob(f"{run_id}*"))
-
-
 def cancel(run_id: str) -> RunResult:
     store.request_cancel(run_id)
     loops.update(run_id, state="ended", note="The loop was cancelled.", untold=True, brief=None)
@@ -42,7 +36,7 @@ def cancel(run_id: str) -> RunResult:
         if time.monotonic() > patience:
             raise OmcError(f"The run {run_id} was asked to stop, but has not yet. It may be waiting at its terminal.")
         time.sleep(0.05)
-    with _settled(run_id) as (bench, result):
+    with settled(run_id) as (bench, result):
         if result.status in UNFINISHED:
             result = result.model_copy(
                 update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
@@ -56,14 +50,14 @@ def cancel(run_id: str) -> RunResult:
 def apply(run_id: str) -> RunResult:
     if store.result_of(run_id).status == "running":
         raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
-    with _settled(run_id) as (bench, result):
+    with settled(run_id) as (bench, result):
         result = apply_work(bench, result)
         store.save(result)
         return result
 
 
 def revert(run_id: str) -> RunResult:
-    with _settled(run_id) as (bench, result):
+    with settled(run_id) as (bench, result):
         result = revert_work(bench, result)
         store.save(result)
         return result
@@ -84,20 +78,6 @@ def tell(run_id: str, task: str, text: str) -> None:
     inbox.send(run_id, task, text)
 
 
-def clean(run_id: str, unfinished_too: bool, forget_it: bool) -> Cleaned:
-    status = store.result_of(run_id).status
-    if status == "running" or (status in UNFINISHED and not unfinished_too):
-        cure = "" if status == "running" else " Name it, or use --all, to clean it anyway."
-        return Cleaned(id=run_id, removed=False, reason=f"it is {status}.{cure}")
-    with _settled(run_id) as (bench, result):
-        if forget_it and result.branch and not (bench.spec.place.has_git or result.applied):
-            return Cleaned(id=run_id, removed=False, reason="without git, only `omc apply` can reach its work.")
-        cleaned = clean_up(bench, result)
-        if cleaned.removed and forget_it:
-            forget(bench)
-        return cleaned
-
-
 def diff(run_id: str, *options: str) -> bytes:
     """Of a run that has not ended, the author's files as they are now."""
     bench, result = Bench(store.spec_of(run_id)), store.result_of(run_id)
@@ -109,7 +89,7 @@ def diff(run_id: str, *options: str) -> bytes:
 
 
 @contextmanager
-def _settled(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+def settled(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
     """Owns the run. If its last owner died, this ends what that left running and saves its work."""
     with store.owned(run_id, patience=10):
         stop_orphans(run_id)

@@ -21,7 +21,7 @@ from omc.base.project import Place, locate, prepare_history
 from omc.base.redact import learn_dotenv, redact, redact_json
 from omc.base.snapshot import LIST_IGNORED, exact_pattern
 from omc.base.text import plain, some
-from omc.crew.roster import load_roster
+from omc.crew.roster import Roster, load_roster
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
 from omc.engine.gate.commands import within_limit
@@ -31,9 +31,9 @@ from omc.engine.gate.toolchains import is_known_runner, kind_of
 from omc.engine.interview import acceptance_checks
 from omc.engine.plan import Plan
 from omc.engine.plan_file import read_plan
-from omc.engine.runs import casting, store, workspace
-from omc.engine.runs.options import GateOptions, RunOptions
-from omc.engine.spec import Elsewhere, Limits, Research, Snapshot, Spec
+from omc.engine.runs import casting, continuation, unused_options, workspace
+from omc.engine.runs.options import RunOptions
+from omc.engine.spec import Elsewhere, Limits, Research, Spec
 
 SETTINGS_FROM_OPTIONS = ("worker", "reviewer", "routing", "permissions", "max_iterations", "max_cost", "max_time")
 SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
@@ -92,8 +92,8 @@ def prepare_run(task: str, options: RunOptions, elsewhere: Elsewhere | None = No
         stages = ("split", "consult")
     if workflow == "autoresearch":
         loaded, fields["research"] = _research(place, loaded, options)
-    fields |= {"goal": _goal(task), "workflow": workflow, "stages": stages, "plan": plan, "elsewhere": elsewhere}
-    return _prepare(place, loaded, {**options, "team": lineup}, **fields)
+    fields |= {"goal": checked_goal(task), "workflow": workflow, "stages": stages, "plan": plan, "elsewhere": elsewhere}
+    return prepare_spec(place, loaded, {**options, "team": lineup}, **fields)
 
 
 def prepare_question(question: str, workflow: str, options: RunOptions, **fields: Any) -> Prepared:
@@ -104,24 +104,9 @@ def prepare_question(question: str, workflow: str, options: RunOptions, **fields
     except UsageError:
         (nowhere := state_dir() / "no-project").mkdir(exist_ok=True)
         place = Place(place.project, nowhere, "", has_git=False)
-    return _prepare(place, loaded, options, goal=_goal(question), workflow=workflow, stages=("consult",), **fields)
-
-
-def prepare_verify(base: str | None, goal: str | None, options: GateOptions) -> Prepared:
-    place, loaded = settings_for(options)
-    git = prepare_history(place)
-    start = workspace.merge_base(git, base)
-    subjects = git.maybe("log", "--format=- %s", "--max-count=50", f"{start}..HEAD")
-    told = f" Its commits say:\n\n{subjects}" if subjects else ""
-    text = goal or f"Verify the present change.\n\nNo goal was given, so judge it on its own terms.{told}"
-    prepared = _prepare(place, loaded, options, goal=_goal(text), workflow="verify", stages=("verify",))
-    changes = {
-        "subject": prepared.spec.base,
-        "base": Snapshot(commit=start, tree=git.tree_of(start)),
-        "goal_is_stated": bool(goal),
-        "instructions": workspace.instructions_in(CommitTree(git, start), place),
-    }
-    return replace(prepared, spec=prepared.spec.model_copy(update=changes))
+    return prepare_spec(
+        place, loaded, options, goal=checked_goal(question), workflow=workflow, stages=("consult",), **fields
+    )
 
 
 def settings_for(options: Mapping[str, Any], place: Place | None = None) -> tuple[Place, Loaded]:
@@ -130,7 +115,10 @@ def settings_for(options: Mapping[str, Any], place: Place | None = None) -> tupl
     return place, load(place, {to_camel(name): options.get(name) for name in SETTINGS_FROM_OPTIONS})
 
 
-def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields: Any) -> Prepared:
+def prepare_spec(
+    place: Place, loaded: Loaded, options: Mapping[str, Any], roster: Roster | None = None, **fields: Any
+) -> Prepared:
+    """Snapshots the workspace and assigns the roles. `roster` takes the place of the project's own."""
     # A pattern on the command line may be meant from the root or from where it was typed.
     given = _texts(options, "protect")
     protect = [
@@ -142,21 +130,18 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
     config = loaded.config.model_copy(update={"protect": protect})
     warnings = list(loaded.warnings)
     try:
-        roster = load_roster(place, config)
+        roster = roster or load_roster(place, config)
         warnings += roster.warnings
         plan, is_elsewhere = fields.get("plan"), bool(fields.get("elsewhere"))
         company = casting.assemble(roster, config, options, fields["stages"], plan, is_elsewhere, place.workspace)
     except UsageError as error:
         raise UsageError("\n".join([*warnings, str(error)])) from None
     config, fields["stages"] = company.config, company.stages
+    unused_options.refuse(options, fields["workflow"], company.stages)
     git = prepare_history(place)
-    base, uncommitted = workspace.snapshot_workspace(git)
-    if name := options.get("start_from"):
-        earlier = store.result_of(store.find(place, name))
-        if not (earlier.commit and git.commit_id(earlier.commit)):
-            raise UsageError(f"The run {earlier.id} has no work in this repository to go on from.")
-        base, fields["start"] = (Snapshot(commit=c, tree=git.tree_of(c)) for c in (earlier.base, earlier.commit))
-        uncommitted, fields["goal"] = earlier.uncommitted, f"{earlier.goal}\n\nThat is begun. Now: {fields['goal']}"
+    earlier = continuation.earlier_run(place, options) if options.get("start_from") else None
+    found = continuation.starting_point(earlier) if earlier else workspace.snapshot_workspace(git)
+    base, uncommitted = found.base, found.uncommitted
     tree = CommitTree(git, base.commit)
     if "consult" not in company.stages:
         warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted)]
@@ -168,7 +153,11 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         id=secrets.token_hex(4),
         place=place,
         base=base,
-        uncommitted=uncommitted if place.has_git else (),
+        uncommitted=uncommitted,
+        tracked=found.tracked,
+        private=found.private,
+        nested=found.nested,
+        head=workspace.head_of(git),
         ignored=tuple(git.names(*LIST_IGNORED)[:MOST_IGNORED]) if fields.get("in_place") else (),
         config=config,
         host=options.get("host"),
@@ -182,7 +171,7 @@ def _prepare(place: Place, loaded: Loaded, options: Mapping[str, Any], **fields:
         allow_failing=tuple(_texts(options, "allow_failing")),
         **fields,
     )
-    return Prepared(spec, warnings)
+    return Prepared(continuation.going_on_from(earlier, spec) if earlier else spec, warnings)
 
 
 def _usual_lineup(workflow: str, stages: Sequence[str], config: Config) -> str:
@@ -213,7 +202,7 @@ def _research(place: Place, loaded: Loaded, options: RunOptions) -> tuple[Loaded
     return replace(loaded, config=config.model_copy(update=changes)), terms
 
 
-def _goal(task: str) -> str:
+def checked_goal(task: str) -> str:
     if len(task) > USER_FILE_LIMIT:
         raise UsageError(f"The task is over the limit of {USER_FILE_LIMIT:,} characters.")
     if not (goal := redact(plain(task)).strip()):

@@ -2,14 +2,16 @@
 
 import os
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
-from omc.base.git import CommitTree, Git
+from omc.base.git import CommitTree, Entry, Git
 from omc.base.project import Place
 from omc.base.redact import redact
-from omc.base.snapshot import snapshot_tree
+from omc.base.snapshot import edited_tree, snapshot_tree
 from omc.base.text import clip, plain, some
 from omc.engine.gate.commands import within_limit
 from omc.engine.gate.model import Check
@@ -21,7 +23,19 @@ INSTRUCTIONS_LIMIT = 40_000
 TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
 
 
-def snapshot_workspace(git: Git) -> tuple[Snapshot, tuple[str, ...]]:
+@dataclass(frozen=True)
+class StartingPoint:
+    """The user's checkout as a run found it. `Spec` describes each field."""
+
+    base: Snapshot
+    tracked: str | None
+    uncommitted: tuple[str, ...]
+    private: tuple[str, ...]
+    nested: tuple[str, ...]
+
+
+def snapshot_workspace(git: Git) -> StartingPoint:
+    """Up to two commits on HEAD: the changes to tracked files, and then the private files."""
     if conflicted := {row.split("\t", 1)[1] for row in git.names("ls-files", "-z", "--unmerged")}:
         raise UsageError(
             f"There are unresolved conflicts in {some(sorted(conflicted))}. Resolve and `git add` them first."
@@ -29,9 +43,40 @@ def snapshot_workspace(git: Git) -> tuple[Snapshot, tuple[str, ...]]:
     head = git.commit_id("HEAD")
     tree = snapshot_tree(git, "HEAD" if head else None)
     if head and git.tree_of(head) == tree:
-        return Snapshot(commit=head, tree=tree), ()
-    commit = git.commit(tree, [head], "Uncommitted files at the start of an omc run\n")
-    return Snapshot(commit=commit, tree=tree), tuple(git.changes(head or _empty_tree(git), commit))
+        return StartingPoint(Snapshot(commit=head, tree=tree), head, (), (), ())
+    uncommitted = git.changes(head or _empty_tree(git), tree)
+    is_plain_folder = bool(git.git_dir)
+    hidden = {} if is_plain_folder else _as_git_would_commit(git, uncommitted)
+    tracked_tree = edited_tree(git, tree, hidden) if hidden else tree
+    if head and git.tree_of(head) == tracked_tree:
+        tracked = head
+    else:
+        tracked = git.commit(tracked_tree, [head], "Uncommitted changes at the start of an omc run\n")
+    private = tuple(git.changes(tracked_tree, tree))
+    base = git.commit(tree, [tracked], "Untracked files at the start of an omc run\n") if private else tracked
+    folders = {folder for path in private for folder in Path(path).parents[:-1]}
+    nested = tuple(sorted(f"{folder}/" for folder in folders if os.path.lexists(git.root / folder / ".git")))
+    named = () if is_plain_folder else tuple(uncommitted)
+    return StartingPoint(Snapshot(commit=base, tree=tree), tracked, named, private, nested)
+
+
+def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, Entry | None]:
+    """For each of these files that `git commit --all` would not read, its entry in the index, or None."""
+    hidden: dict[str, Entry | None] = {path: None for path, change in uncommitted.items() if change == "A"}
+    for row in git.names("ls-files", "-z", "-v", "--stage"):
+        about, path = row.split("\t", 1)
+        if path in uncommitted:
+            flag, mode, blob, _ = about.split()
+            if flag == "H":  # neither skip-worktree nor assume-unchanged
+                hidden.pop(path, None)
+            else:
+                hidden[path] = Entry(mode, blob)
+    return hidden
+
+
+def head_of(git: Git) -> str:
+    """The name of the branch that is checked out, or the commit if there is none."""
+    return (git.maybe("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "HEAD")).removeprefix("refs/heads/")
 
 
 def merge_base(git: Git, named: str | None) -> str:

@@ -18,7 +18,7 @@ from temporalio.worker import Worker
 from omc.base.errors import OmcError, UsageError
 from omc.base.text import count
 from omc.crew.workers import NAMES, find_worker
-from omc.engine.runs.launch import stop_abandoned_processes
+from omc.engine.runs.upkeep import stop_abandoned_processes
 from omc.fleet.clone import Clone
 from omc.fleet.desk import Try, clear_desks
 from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Order, Report, task_queue

@@ -1,0 +1,24 @@
+"""What a run tells the user when it starts."""
+
+from collections.abc import Iterator
+
+from omc.base.text import count
+from omc.crew.routing import assign
+from omc.crew.workers import find_worker
+from omc.engine.spec import Spec
+
+
+def summary_lines(spec: Spec) -> Iterator[str]:
+    if spec.elsewhere:
+        yield f"Permissions: at most {spec.config.permissions}; each machine's own settings can narrow that"
+    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.elsewhere]
+    for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
+        worker = find_worker(name, spec.config, spec.place.workspace)
+        yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
+    if spec.in_place:
+        yield "The agent works in your own checkout."
+    if spec.config.reviewer and "code-reviewer" in spec.roles:
+        yield f"Reviews go to {assign(spec.roles['code-reviewer'], spec.config).worker}; --reviewer changes that."
+    if spec.uncommitted:
+        yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
+    yield from (f"Check: {check.label}" for check in spec.checks or ())
