@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from omc.base.secret_variables import PASSWORD_IN_VALUE, is_secret_by_name
 from omc.base.state import state_path
 from omc.base.text import map_strings
 
@@ -45,6 +46,13 @@ SHAPES = [
 ]
 URL_TOKEN = re.compile(r"://[\w-]{20,200}@")  # in the place of a user's name
 URL_PASSWORD = re.compile(r"(://[^\s/:@\"]{1,100}:)[^\s/@\"$]{1,200}@")
+
+
+def is_secret_variable(name: str, value: str) -> bool:
+    """Whether the name is of a kind that holds secrets, or the value holds a password or a recognised key."""
+    if is_secret_by_name(name, value) or PASSWORD_IN_VALUE.search(value):
+        return True
+    return any(shape.search(value) for shape in SHAPES)
 
 
 def _secret_values(variables: Mapping[str, str]) -> set[str]:

@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from omc.base.git import Git
-from omc.base.globs import matcher
 from omc.base.record import Record
 from omc.base.redact import MASK, redact
+from omc.base.secret_files import is_secret_file
 from omc.base.shell import commands
 from omc.base.text import count, one_line, some
 
 Severity = Literal["high", "medium", "low"]
-SECRET_FILES = (
-    ".env .env.* !.env.example !.env.sample !.env.template *.pem *.key *.p12 id_rsa id_ed25519 .netrc credentials.json"
-)
 NEGATION = re.compile(
     r"\b(never|not|no|without|avoid\w*|prevent\w*|forbid\w*|refuses?|instead of)\b|n['\u2019]t\b", re.I
 )
@@ -91,18 +88,18 @@ def scan_workspace(git: Git) -> Iterator[Finding]:
 
 
 def for_a_run(goal: str, uncommitted: Iterable[str]) -> list[Finding]:
-    """A run keeps unsaved work safe by itself, but would put an uncommitted secret in its base commit."""
+    """A run keeps unsaved work safe by itself, but shows its author every file that git does not ignore."""
     return [*scan_brief(goal), *_secret_files(uncommitted)]
 
 
 def _secret_files(paths: Iterable[str]) -> Iterator[Finding]:
-    if secret := list(filter(matcher(SECRET_FILES.split()), paths)):
+    if secret := list(filter(is_secret_file, paths)):
         evidence = f"git does not ignore {some(secret, 4)}"
         yield Finding(
             id="secret-file",
             severity="medium",
             evidence=evidence,
-            advice="Agents can read it, and commits will hold it.",
+            advice="An agent that works here can read it. Add it to .gitignore.",
         )
 
 
