@@ -6,7 +6,6 @@ import signal
 import subprocess
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,12 +14,12 @@ from typing import IO
 
 import psutil
 
-from omc.base import db
+from omc.base import db, lifeline, process_tree
 from omc.base.output import Lines
+from omc.base.process_tree import CLOCK_SLACK_SECONDS, ProcessTree
 
 TICK_SECONDS = 0.05
 GRACE_SECONDS = 3.0
-CLOCK_SLACK_SECONDS = 2.0
 
 Sink = Callable[[bytes], None]
 
@@ -51,25 +50,26 @@ class Supervisor:
         stop_signal: signal.Signals = signal.SIGTERM,
     ) -> Exit:
         """The sinks get whole lines. Without `stderr`, both streams go to `stdout` in the order they were written."""
-        # Children inherit the tag, which finds them again after a setsid, a double fork or our own death.
-        tag = f"OMC_PROCESS_{uuid.uuid4().hex}"
-        started = time.time()
-        db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tag, self.run_id, str(cwd), started)
+        tree = ProcessTree.new()
+        db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tree.tag, self.run_id, str(cwd), tree.started)
         child = None
         try:
+            lifeline.watch(tree)
             with tempfile.TemporaryFile() as given:
                 given.write(stdin.encode(errors="replace"))
                 given.seek(0)
                 child = subprocess.Popen(
                     argv,
                     cwd=cwd,
-                    env={**env, tag: "1", "PWD": str(cwd)},
+                    env={**env, tree.tag: "1", "PWD": str(cwd)},
                     stdin=given,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
                     start_new_session=True,
                 )
-            db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tag)
+            tree = tree._replace(session=child.pid)
+            lifeline.watch(tree)
+            db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tree.tag)
             with _Pipes({child.stdout: stdout, child.stderr: stderr}) as pipes:
                 deadline = time.monotonic() + timeout
                 while not (self.stopping() or should_stop()) and time.monotonic() < deadline:
@@ -77,21 +77,22 @@ class Supervisor:
                         break
                 unfinished = child.poll() is None
                 timed_out = unfinished and (time.monotonic() >= deadline or self.stopping())
-                family = _family(tag, started, child.pid)
+                members = process_tree.members([tree])
                 if unfinished:
                     with suppress(ProcessLookupError):
                         os.killpg(child.pid, stop_signal)
                     pipes.wait_for(child, GRACE_SECONDS)
-                _kill(family, tag, started, child.pid)
+                process_tree.kill([tree], members)
                 code = child.wait()
                 pipes.drain()
         except BaseException:
             if child:
-                _kill([], tag, started, child.pid)
+                process_tree.kill([tree])
                 child.wait()
             raise
         finally:
-            db.execute("DELETE FROM processes WHERE tag = ?", tag)
+            lifeline.release(tree)
+            db.execute("DELETE FROM processes WHERE tag = ?", tree.tag)
         return Exit(code, timed_out)
 
 
@@ -99,20 +100,8 @@ def stop_orphans(run_id: str) -> None:
     """Ends what a dead owner of the run left running. The caller must own the run."""
     for tag, started, pid in db.execute("SELECT tag, started, pid FROM processes WHERE run_id = ?", run_id):
         session = pid if pid and is_same_process(pid, started) else None
-        family = _family(tag, started, session)
-        for member in family:
-            with suppress(psutil.Error):
-                member.terminate()
-        patience = time.monotonic() + GRACE_SECONDS
-        while _family(tag, started, session) and time.monotonic() < patience:
-            time.sleep(TICK_SECONDS)
-        _kill(family, tag, started, session)
+        process_tree.terminate([ProcessTree(tag, started, session)], GRACE_SECONDS)
         db.execute("DELETE FROM processes WHERE tag = ?", tag)
-
-
-def stop_tagged(tag: str, started: float) -> None:
-    """Ends every process since that time that has this variable, and their children."""
-    _kill([], tag, started, None)
 
 
 def is_same_process(pid: int, started: float) -> bool:
@@ -121,28 +110,6 @@ def is_same_process(pid: int, started: float) -> bool:
         return abs(process.create_time() - started) < CLOCK_SLACK_SECONDS and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
-
-
-def _family(tag: str, started: float, session: int | None) -> list[psutil.Process]:
-    members: set[psutil.Process] = set()
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process in members or process.create_time() < started - CLOCK_SLACK_SECONDS:
-                continue
-            if process.status() != psutil.STATUS_ZOMBIE and (os.getsid(pid) == session or tag in process.environ()):
-                members.update([process, *process.children(recursive=True)])
-    return list(members)
-
-
-def _kill(known: list[psutil.Process], tag: str, started: float, session: int | None) -> None:
-    patience = time.monotonic() + GRACE_SECONDS
-    family = known or _family(tag, started, session)
-    while family and time.monotonic() < patience:
-        for member in family:
-            with suppress(psutil.Error):
-                member.kill()
-        family = _family(tag, started, session)
 
 
 class _Pipes:

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlparse
 
+from omc.base import lifeline
 from omc.base.errors import OmcError
-from omc.tools import lifeline, sources
+from omc.tools import sources
 from omc.tools.lsp import files, positions
 from omc.tools.lsp.table import SCRATCH, Server, language_of, options_for
 from omc.tools.lsp.wire import SECONDS, Ended, Refused, Wire
