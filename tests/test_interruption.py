@@ -1,12 +1,17 @@
-"""kill -9, Ctrl-C and `omc cancel`."""
+"""kill -9, Ctrl-C, `omc cancel` and closed pipes."""
 
+import os
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 from corpus import UNITTEST_TESTS
-from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, pid_in, wait_for
+from real_claude import bash
+from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, pid_in, wait_for, write
+
+from omc.base.lifeline import WATCHER
 
 # The owner dies by SIGKILL at its nth step, before the step or just before its result is journalled.
 DIE_AT_STEP = """
@@ -23,12 +28,26 @@ setattr(Journal, name, counted)
 import omc.__main__
 """
 COMPARED = ("status", "reason", "iterations", "changed_files", "review", "test_changes")
+SLEEP = f"sleep 300.{os.getpid()}"
+
+
+def sleepers():
+    return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == SLEEP.split()]
 
 
 def hanging_turn(world):
     pid = world.folder / "pid"
     hang = f"(setsid sh -c 'echo $$ > \"{pid}\"; exec sleep 300' &); sleep 300"
     return pid, {"write": {"early": "x"}, "run": f"test -f '{pid}' || {{ {hang}; }}"}
+
+
+def kill_with_its_watcher(process):
+    """As when the kernel runs out of memory: nobody is left to end the workers."""
+    for other in psutil.process_iter(["cmdline", "environ"]):
+        if WATCHER in (other.info["cmdline"] or ()) and (other.info["environ"] or {}).get("HOME") == os.environ["HOME"]:
+            other.kill()
+    process.kill()
+    process.wait()
 
 
 def dying(world, when, step, *args):
@@ -63,6 +82,60 @@ def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(w
     assert len(agent.briefs("executor")) + len(agent.briefs("code-reviewer")) == times * turns
 
 
+@pytest.mark.parametrize(("during", "kill"), [("turn", os.kill), ("check", os.killpg), ("setup", os.killpg)])
+def test_nothing_outlives_a_killed_omc(world, during, kill):
+    # A plain child, one in a session of its own, one without the environment, and one that ignores SIGTERM.
+    hang = f"(setsid {SLEEP} &); (env -i {SLEEP} &); (trap '' TERM; {SLEEP} &); {SLEEP}"
+    world.commit()
+    world.script({"run": hang})
+    world.configure(setup=[hang] if during == "setup" else None)
+    argv = [sys.executable, "-m", "omc", "run", "Fix add", "--check", hang if during == "check" else CHECK[1]]
+    with subprocess.Popen(argv, cwd=world.root, stderr=subprocess.DEVNULL, start_new_session=True) as process:
+        try:
+            wait_for(lambda: len(sleepers()) == 4)
+        finally:
+            kill(process.pid, signal.SIGKILL)
+    wait_for(lambda: not sleepers(), seconds=10)
+
+
+@pytest.mark.agent
+def test_claude_code_and_its_commands_end_with_a_killed_omc(world, home, claude):
+    world.commit()
+    write(home, {".claude/settings.json": '{"permissions": {"allow": ["Bash"]}}'})
+    claude.moves = {"executor": [bash(f"(setsid {SLEEP} &); {SLEEP}")]}
+    process = world.start("run", "Fix add", *CHECK)
+    wait_for(lambda: len(sleepers()) == 2)
+    started = [*psutil.Process(process.pid).children(recursive=True), *sleepers()]
+    process.kill()
+    wait_for(lambda: not any(is_alive(each.pid) for each in started), seconds=10)
+
+
+@pytest.mark.parametrize(
+    ("command", "closed", "status", "code"),
+    [
+        (["run", "Fix add", *CHECK], ("stdout", "stderr"), "verified", 0),
+        (["run", "Fix add", "--json", *CHECK], ("stdout",), "verified", 0),
+        (["team", "1", "--plan", "plan.md", *CHECK], ("stderr",), "verified", 0),
+        (["resume"], ("stdout", "stderr"), "blocked", 3),
+        (["verify", "--check", "true"], ("stdout", "stderr"), "verified", 0),
+    ],
+)
+def test_a_closed_pipe_ends_the_output_only(world, command, closed, status, code):
+    world.commit()
+    world.write({"plan.md": "- Fix add\n"})
+    world.script({"say": "<blocked>Which way?</blocked>"} if command == ["resume"] else FIX)
+    if command == ["resume"]:
+        world.run(*CHECK)
+    reading, writing = os.pipe()
+    os.close(reading)
+    streams = {name: writing if name in closed else subprocess.PIPE for name in ("stdout", "stderr")}
+    ended = subprocess.run([sys.executable, "-m", "omc", *command], cwd=world.root, **streams)
+    os.close(writing)
+    assert (ended.returncode, world.omc("show", "--json")["status"]) == (code, status)
+    assert b"BrokenPipe" not in (ended.stderr or b"")
+    assert "stdout" in closed or status.encode() in ended.stdout.lower()
+
+
 @pytest.mark.parametrize("during", ["turn", "check"])
 def test_a_resume_stops_the_orphans_first(world, during):
     pid, turn = hanging_turn(world)
@@ -72,8 +145,7 @@ def test_a_resume_stops_the_orphans_first(world, during):
     orphan = pid_in(pid)
     assert world.omc("status", "--json").json[0]["status"] == "running"
     assert "still running" in world.omc("resume").err
-    process.kill()
-    process.wait()
+    kill_with_its_watcher(process)
     assert is_alive(orphan)
     assert world.omc("resume", "--json")["status"] == "verified"
     assert not is_alive(orphan)
@@ -85,8 +157,7 @@ def test_the_next_run_stops_a_dead_runs_orphans(world):
     world.script(turn, FIX)
     process = world.start("run", "Fix add", *CHECK)
     orphan = pid_in(pid)
-    process.kill()
-    process.wait()
+    kill_with_its_watcher(process)
     world.run(*CHECK)
     assert not is_alive(orphan)
 

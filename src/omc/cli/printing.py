@@ -1,10 +1,12 @@
 """What every command prints in the same way."""
 
+import errno
+import io
 import json
 import sqlite3
 import sys
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -14,6 +16,27 @@ from omc.base.redact import redact
 from omc.base.text import one_line, plain
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value on stdout.")
+
+
+class _OutputThatMayClose(io.FileIO):
+    """Discards what is written once the pipe's reader or the terminal is gone."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EIO, errno.ECONNRESET):
+                raise
+            return len(data)
+
+
+def carry_on_without_reader() -> None:
+    """From now on, a closed stdout or stderr ends that output only, and not the command or its exit code."""
+    for name in ("stdout", "stderr"):
+        old = getattr(sys, name)
+        if not isinstance(getattr(old.buffer, "raw", None), _OutputThatMayClose):
+            output = io.BufferedWriter(_OutputThatMayClose(old.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(output, old.encoding, old.errors, line_buffering=True))
 
 
 def print_json(value: object) -> None:

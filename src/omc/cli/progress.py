@@ -12,6 +12,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from omc.base.text import one_line
+from omc.cli.printing import carry_on_without_reader
 from omc.engine.result import Event
 from omc.engine.runs.options import Caller
 from omc.engine.runs.report import dollars, duration
@@ -32,6 +33,7 @@ STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def following(may_ask: bool = True) -> Iterator[Caller]:
     """Ctrl-C cancels the run in good order."""
+    carry_on_without_reader()
     display = Display()
     can_ask = may_ask and sys.stdin.isatty() and sys.stderr.isatty()
     caller = Caller(display.take, display.confirm if can_ask else None)
@@ -92,7 +94,7 @@ class Display:
 
     def _print(self, kind: str, text: str) -> None:
         mark, style = MARKS[kind]
-        with suppress(OSError):  # a closed terminal is no reason to lose the run
+        with suppress(OSError):  # a full disk under a redirected stderr is no reason to lose the run
             self._console.print(Text(mark + text.replace("\n", "\n   "), style=style))
 
     def _status(self) -> RenderableType:

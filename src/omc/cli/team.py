@@ -10,7 +10,7 @@ from omc.base.project import locate
 from omc.cli import manage as manage_commands
 from omc.cli.fleet import fleet_options
 from omc.cli.inspect import run_argument
-from omc.cli.printing import json_option, print_json, print_table, say
+from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
 from omc.cli.progress import following
 from omc.cli.run import (
     apply_option,
@@ -60,6 +60,7 @@ def team() -> None:
 @json_option
 def start(words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, as_json: bool, **options: Any) -> None:
     """Start a team. The word `start` can be left out."""
+    carry_on_without_reader()
     has_lineup = words and (LINEUP.fullmatch(words[0]) or (":" in words[0] and " " not in words[0] and len(words) > 1))
     lineup, task = (words[0], words[1:]) if has_lineup else (None, words)
     given = options | {"workflow": "team", "team": lineup}
