@@ -12,6 +12,8 @@ from omc.engine.plan import own_checks
 from omc.engine.steps import Candidate, Flow, Merge, MoveHead, do
 from omc.engine.team.board import Card
 
+CONFLICT = "it conflicts with landed work"
+
 
 @dataclass
 class Sorted:
@@ -51,9 +53,12 @@ class Queue:
             elif clean:
                 result.later.append(card)
             else:
+                if card.onto != head.commit:
+                    # Other work has landed since, so this conflict is a new one, and the earlier ones no longer count.
+                    card.setbacks = [reason for reason in card.setbacks if not reason.startswith(CONFLICT)]
                 card.feedback = briefs.conflict(attempt.conflicts, str(card.commit))
                 card.commit, card.onto, card.conflicted = attempt.snapshot.commit, head.commit, attempt.conflicts
-                result.sent_back.append((card, f"it conflicts with landed work in {some(attempt.conflicts, 4)}"))
+                result.sent_back.append((card, f"{CONFLICT} in {some(attempt.conflicts, 4)}"))
         if not clean:
             return
         own = [check for card in clean for check in own_checks(card.task)]
