@@ -10,7 +10,7 @@ def has_checkout(run_id: str) -> bool:
     return any(worktrees_dir().glob(f"{run_id}*"))
 
 
-def clean(run_id: str, unfinished_too: bool, forget_it: bool) -> Cleaned:
+def clean(run_id: str, unfinished_too: bool, forget_it: bool, force: bool = False) -> Cleaned:
     status = store.result_of(run_id).status
     if status == "running" or (status in UNFINISHED and not unfinished_too):
         cure = "" if status == "running" else " Name it, or use --all, to clean it anyway."
@@ -18,7 +18,7 @@ def clean(run_id: str, unfinished_too: bool, forget_it: bool) -> Cleaned:
     with settled(run_id) as (bench, result):
         if forget_it and result.branch and not (bench.spec.place.has_git or result.applied):
             return Cleaned(id=run_id, removed=False, reason="without git, only `omc apply` can reach its work.")
-        cleaned = clean_up(bench, result)
+        cleaned = clean_up(bench, result, force)
         if cleaned.removed and forget_it:
             forget(bench)
         return cleaned
