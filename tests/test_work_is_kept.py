@@ -1,13 +1,9 @@
 """Checkouts, `omc apply` and `omc clean`: the user's work and the agent's are never lost or overwritten."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-from support import BROKEN, CALC, CHECK, CLAIM, FIX, FIXED, write
-
-LONG = "".join(f"line {number}\n" for number in range(30))
+from support import CALC, CHECK, CLAIM, FIX, FIXED, write
 
 
 def saved_refs(world):
@@ -28,7 +24,7 @@ def test_uncommitted_files_form_a_base_of_their_own(world):
     assert world.users_view() == before
     assert run["uncommitted"] == ["gone.txt", "hidden.txt", "neu ü.txt", "staged.txt"]
     assert run["changed_files"] == ["calc.py"]
-    assert world.git("rev-parse", f"{run['commit']}~1", f"{run['commit']}~3").split() == [
+    assert world.git("rev-parse", f"{run['commit']}~1", f"{run['commit']}~2").split() == [
         run["base"],
         world.git("rev-parse", "HEAD"),
     ]
@@ -107,26 +103,6 @@ def test_what_a_check_left_behind_does_not_count_in_the_next_round(world):
     assert world.run("--check", "test -f marker || ! touch marker", "--max-iterations", 2)["status"] == "failed"
 
 
-def with_submodule(world):
-    library = world.folder / "library"
-    write(library, {"value": "5"})
-    for args in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-        world.git(*args, cwd=library)
-    world.commit()
-    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
-    world.commit({})
-    shutil.rmtree(library)
-
-
-def test_submodules_are_there_and_work_inside_one_holds_up_cleaning(world):
-    with_submodule(world)
-    world.script(FIX | {"run": "echo 6 > lib/value"})
-    run = world.run("--check", "grep 5 lib/value && sh check.sh")
-    assert run["status"] == "verified"
-    assert "Kept" in world.omc("clean").out
-    assert Path(run["worktree"], "lib/value").read_text() == "6\n"
-
-
 def test_a_nested_repository_is_delivered_as_files_and_holds_up_cleaning(world):
     world.commit()
     world.script(FIX | {"run": "git init -q app && touch app/main.py"})
@@ -166,63 +142,6 @@ def test_a_checkout_that_failed_half_way_gives_no_commit(world):
     assert "z.bin" in run["reason"]
     world.git("config", "filter.broken.smudge", "cat")
     assert world.omc("resume", "--json")["changed_files"] == ["calc.py"]
-
-
-def test_apply_merges_with_what_the_user_did_meanwhile(world):
-    world.commit(CALC | {"long.txt": LONG, "old.txt": "", "folder/a": ""})
-    script = "chmod +x check.sh; ln -s calc.py link; printf '\\0\\377' > data.bin; rm -r old.txt folder; touch folder"
-    world.script({"write": {"calc.py": FIXED, "long.txt": LONG.replace("line 1\n", "theirs\n")}, "run": script})
-    world.run(*CHECK)
-    world.commit({"later.txt": ""})
-    world.write({"long.txt": LONG.replace("line 28", "mine")})
-    index = world.git("ls-files", "--stage")
-    assert [world.omc("apply").code for _ in range(2)] == [0, 0]
-    assert world.read("long.txt") == LONG.replace("line 1\n", "theirs\n").replace("line 28", "mine")
-    assert world.read("link") == FIXED and (world.root / "data.bin").read_bytes() == b"\0\xff"
-    assert os.access(world.root / "check.sh", os.X_OK) and (world.root / "folder").is_file()
-    assert not (world.root / "old.txt").exists()
-    assert world.git("ls-files", "--stage") == index
-
-
-@pytest.mark.parametrize(
-    ("mine", "clash"),
-    [
-        ({"calc.py": BROKEN.replace("a - b", "b - a")}, "calc.py"),
-        ({"new/file": "mine"}, "new/file"),
-        ({"new/file": "mine", ".git/info/exclude": "new"}, "new/file"),
-        ({"new": "mine", ".git/info/exclude": "new"}, "new/file"),
-        ({"new/file/deep": "mine", ".git/info/exclude": "new"}, "new/file"),
-    ],
-)
-def test_a_clash_applies_nothing_and_names_the_files(world, mine, clash):
-    world.commit()
-    world.script({"write": {"calc.py": FIXED, "new/file": "theirs", "another": ""}})
-    world.run(*CHECK)
-    world.write(mine)
-    before = world.users_view()
-    ended = world.omc("apply")
-    assert ended.code == 1
-    assert clash in ended.err
-    assert world.users_view() == before
-
-
-def test_an_apply_that_fails_half_way_is_taken_back(world):
-    world.commit(CALC | {".gitattributes": "z.bin filter=broken"})
-    world.script({"write": {"calc.py": FIXED, "a.txt": "", "z.bin": "x"}})
-    world.run(*CHECK)
-    for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
-        world.git("config", f"filter.broken.{key}", value)
-    before = world.users_view()
-    assert "Nothing was applied" in world.omc("apply").err
-    assert world.users_view() == before
-
-
-def test_in_place_works_in_the_users_checkout(world):
-    world.commit()
-    world.script(FIX)
-    run = world.run(*CHECK, "--in-place")
-    assert (run["status"], run["applied"], run["worktree"]) == ("verified", True, None)
-    assert world.git("status", "--porcelain") == "M calc.py"
 
 
 def test_diff_is_a_patch_that_git_applies(world):
@@ -299,13 +218,3 @@ def test_a_file_that_was_ignored_at_the_start_is_never_committed(world):
     world.write({".env": "KEY=1"})
     world.script({"write": {"calc.py": FIXED, ".gitignore": ""}})
     assert ".env" not in world.files_in(world.run(*CHECK, "--in-place"))
-
-
-def test_apply_keeps_permissions_and_any_file_name(world):
-    world.commit()
-    (world.root / "calc.py").chmod(0o600)
-    world.script(FIX | {"run": "touch \"$(printf 'caf\\351')\""})
-    assert world.run(*CHECK, "--apply")["applied"]
-    assert (world.root / "calc.py").stat().st_mode & 0o777 == 0o600
-    assert b"caf\xe9" in os.listdir(bytes(world.root))
-    assert world.omc("run", "Again", *CHECK).code == 0

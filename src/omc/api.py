@@ -12,10 +12,11 @@ from omc.engine.runs import launch, manage, store
 from omc.engine.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
 from omc.engine.runs.prepare import prepare_run
 from omc.engine.runs.prepare_verify import prepare_verify
+from omc.engine.runs.undo import last_applied
 from omc.fleet.settings import FleetOptions, elsewhere
 from omc.hosts.briefing import with_knowledge
 
-__all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "verify"]
+__all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "undo", "verify"]
 
 Listener = Callable[[Event], None] | None
 
@@ -62,9 +63,18 @@ def resume(run_id: str, answer: str = "", *, on_event: Listener = None, **option
     return launch.resume(run_id, answer, options, Caller(on_event))
 
 
-def apply(run_id: str) -> RunResult:
-    """Brings the run's change into the working files, or raises OmcError and changes nothing."""
-    return manage.apply(store.find(locate(), run_id))
+def apply(run_id: str, *, force: bool = False) -> RunResult:
+    """Brings the run's change into the working files, or raises OmcError and changes nothing.
+
+    A run that is not verified needs `force`.
+    """
+    return manage.apply(store.find(locate(), run_id), force).run
+
+
+def undo(run_id: str | None = None) -> RunResult:
+    """Takes back what the last apply wrote, as `omc undo` does, or raises OmcError and changes nothing."""
+    place = locate()
+    return manage.undo(store.find(place, run_id) if run_id else last_applied(place)).run
 
 
 def _run(task: str, options: Options, caller: Caller) -> RunResult:

@@ -28,6 +28,12 @@ SETTINGS = (
     "submodule.recurse=false",
     "gc.auto=0",
 )
+OWN_IDENTITY = {
+    f"GIT_{who}_{part}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "oh-my-crew"), ("EMAIL", "omc@localhost"))
+}
+FIXED_IDENTITY = OWN_IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
 
 
 class GitError(OmcError):
@@ -59,6 +65,8 @@ class Git:
     git_dir: Path | None = None
     """For a folder whose `.git` is missing, or is not to be relied on."""
     index: Path | None = None
+    workspace: Path | None = None
+    """For one of omc's own checkouts: the user's checkout that it was made from."""
 
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -84,7 +92,7 @@ class Git:
         done = self.attempt(*args, stdin=stdin, env=env)
         if done.returncode:
             cause = redact(done.stderr.decode(errors="replace").strip()[-2000:])
-            raise GitError(f"git {args[0]} failed in {self.root}: {cause}")
+            raise GitError(f"git {next(word for word in args if word[0] != '-')} failed in {self.root}: {cause}")
         return done.stdout
 
     def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
@@ -109,6 +117,17 @@ class Git:
     def common_dir(self) -> Path:
         return Path(self("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
+    @cached_property
+    def lfs_dir(self) -> Path:
+        return self.common_dir / (self.maybe("config", "--path", "lfs.storage") or "lfs")
+
+    def files_with_attribute(self, attribute: str) -> list[str]:
+        """Those in the index. `attribute` is written as in .gitattributes, and `!name` means that it is not set."""
+        return self.names("--no-literal-pathspecs", "ls-files", "-z", f":(attr:{attribute})")
+
+    def empty_tree(self) -> str:
+        return self("mktree")
+
     def commit_id(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
@@ -120,8 +139,20 @@ class Git:
 
     def changes(self, old: str, new: str) -> dict[str, str]:
         """Each changed path, with A, M, D or T."""
-        words = self.names("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new)
+        words = self.names(
+            "diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules=none", old, new
+        )
         return dict(zip(words[1::2], words[::2], strict=True))
+
+    def changed_entries(self, old: str, new: str) -> dict[str, tuple[Entry | None, Entry | None]]:
+        """Each changed path, with its old and its new entry."""
+        words = self.names("diff-tree", "-r", "-z", "--no-renames", "--raw", "--ignore-submodules=none", old, new)
+        changed = {}
+        for about, path in zip(words[::2], words[1::2], strict=True):
+            old_mode, new_mode, old_blob, new_blob, change = about.removeprefix(":").split()
+            before = None if change == "A" else Entry(old_mode, old_blob)
+            changed[path] = before, None if change == "D" else Entry(new_mode, new_blob)
+        return changed
 
     def diff(self, old: str, new: str, *options: str, paths: Iterable[str] = ()) -> str:
         """Plumbing, so that no diff driver or colour setting changes it."""
@@ -135,6 +166,18 @@ class Git:
         tree, *conflicts = filter(None, os.fsdecode(done.stdout).split("\0"))
         return tree, list(dict.fromkeys(conflicts)) or ["the layout of folders"] * done.returncode
 
+    def merge_from(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """Like `merge`, for any three trees or commits, whatever their history."""
+        root = self.fixed_commit(self.tree_of(base), None, "The base of a merge")
+        return self.merge(
+            *(self.fixed_commit(self.tree_of(side), root, "A side of a merge") for side in (ours, theirs))
+        )
+
+    def fixed_commit(self, tree: str, parent: str | None, message: str) -> str:
+        """A commit whose id depends on nothing but the arguments."""
+        links = ["-p", parent] if parent else []
+        return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=f"{message}\n".encode(), env=FIXED_IDENTITY)
+
     def commit(self, tree: str, parents: Iterable[str | None], message: str) -> str:
         links = [word for parent in parents if parent for word in ("-p", parent)]
         return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=message.encode(), env=self._identity)
@@ -143,8 +186,7 @@ class Git:
     def _identity(self) -> dict[str, str]:
         if self.maybe("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
             return {}
-        parts = {"NAME": "oh-my-crew", "EMAIL": "omc@localhost"}
-        return {f"GIT_{who}_{part}": value for who in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
+        return OWN_IDENTITY
 
 
 class CommitTree:

@@ -10,8 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from omc.base.git import Entry, Git
+from omc.base.git import SUBMODULE_MODE, Entry, Git
 from omc.base.paths import state_dir
+from omc.base.submodules import SNAPSHOT_MESSAGE, is_checked_out, real_commit, submodules
+
+SPARE_PREFIX = ".omc-spare-"
+"""Of the files that a transaction keeps beside the user's while it is under way."""
 
 # Left out unless they are committed, since many projects only ignore them on their authors' machines.
 DEBRIS = (
@@ -25,8 +29,18 @@ DEBRIS = (
     "node_modules/",
     ".gradle/",
     ".DS_Store",
+    f"{SPARE_PREFIX}*",
 )
 LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+FETCH_LOCALLY = (
+    "-c",
+    "protocol.file.allow=always",
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+)
 
 
 def exact_pattern(path: str) -> str:
@@ -63,7 +77,9 @@ def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterato
         _clear_skip_bits(scratch)
         changed = scratch.names("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
         scratch.feed("update-index", "--remove", "--replace", "-z", "--stdin", names=dict.fromkeys(changed))
-        scratch.feed("update-index", "--add", "--replace", "-z", "--stdin", names=_untracked(scratch, excluding))
+        scratch.feed(
+            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=_untracked(scratch, excluding)
+        )
         if debris := set(scratch.names("ls-files", "-z", "--cached", "--ignored", excluding)):
             debris -= set(scratch.names("ls-tree", "-r", "-z", "--name-only", since) if since else ())
             scratch.feed("update-index", "--force-remove", "-z", "--stdin", names=debris)
@@ -71,12 +87,36 @@ def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterato
 
 
 def snapshot_tree(git: Git, since: str | None, left_out: Iterable[str] = ()) -> str:
+    """The working files as a tree. Uncommitted work in a submodule becomes a commit in the user's copy of it."""
     with staged(git, since, left_out) as scratch:
+        inner = {path: _snapshot_submodule(git, path) for path in submodules(scratch) if is_checked_out(git, path)}
+        rows = (f"{SUBMODULE_MODE} {commit}\t{path}" for path, commit in inner.items())
+        scratch.feed("update-index", "-z", "--index-info", names=rows)
         return scratch("write-tree")
+
+
+def _snapshot_submodule(outer: Git, path: str) -> str:
+    users_copy = outer.workspace / path if outer.workspace and (outer.workspace / path / ".git").exists() else None
+    git = Git(outer.root / path, workspace=users_copy)
+    commit = head = git("rev-parse", "HEAD")
+    may_differ = submodules(git) or git("status", "--porcelain", "--untracked-files=normal")
+    if may_differ and (tree := snapshot_tree(git, head)) != git.tree_of(head):
+        parent = real_commit(git, head)
+        commit = parent if tree == git.tree_of(parent) else git.fixed_commit(tree, parent, SNAPSHOT_MESSAGE)
+    # The ref keeps the commit from being collected.
+    ref = f"refs/omc/snapshots/{commit}"
+    if users_copy and not Git(users_copy).commit_id(commit):
+        git("update-ref", ref, commit)
+        Git(users_copy)(*FETCH_LOCALLY, str(git.root), f"{ref}:{ref}")
+    elif commit != head and not outer.workspace:
+        git("update-ref", ref, commit)
+    return commit
 
 
 def edited_tree(git: Git, commit: str, edits: Mapping[str, Entry | None]) -> str:
     """The commit's tree with some files replaced, or removed where the entry is None."""
+    if not edits:
+        return git.tree_of(commit)
     absent = Entry("0", "0" * len(commit))
     rows = [f"{(entry or absent).mode} {(entry or absent).blob}\t{path}" for path, entry in edits.items()]
     with scratch_index(git) as scratch:
@@ -88,18 +128,23 @@ def edited_tree(git: Git, commit: str, edits: Mapping[str, Entry | None]) -> str
 def _clear_skip_bits(git: Git) -> None:
     rows = [row for row in git.names("ls-files", "-z", "-v") if row[0] != "H"]
     git.feed("update-index", "--no-assume-unchanged", "-z", "--stdin", names=[r[2:] for r in rows if r[0].islower()])
-    skipped = [row[2:] for row in rows if row[0] in "Ss"]
-    # In a sparse checkout, a skipped file that is not on disk has not been deleted.
-    if skipped and git.maybe("config", "--worktree", "--bool", "core.sparseCheckout") == "true":
-        skipped = [path for path in skipped if os.path.lexists(git.root / path)]
+    # A skipped file that is not on disk, as in a sparse checkout, has not been deleted.
+    skipped = [row[2:] for row in rows if row[0] in "Ss" and os.path.lexists(f"{git.root}/{row[2:]}")]
     git.feed("update-index", "--no-skip-worktree", "-z", "--stdin", names=skipped)
 
 
 def _untracked(git: Git, excluding: str) -> Iterator[str]:
     for path in git.names("ls-files", "-z", "--others", "--exclude-standard", excluding):
         if path.endswith("/"):
+            if _is_linked_worktree(git.root / path):
+                continue
             # A nested repository, of which git would record only the name of a commit that it does not have.
             with scratch_index(Git(git.root / path)) as nested:
                 yield from (path + inner for inner in _untracked(nested, excluding))
         elif not is_sandbox_placeholder(git.root, path):
             yield path
+
+
+def _is_linked_worktree(folder: Path) -> bool:
+    """Such as those that other tools keep in .claude/worktrees. They are copies of a project, no part of it."""
+    return (folder / ".git").is_file() and b"/worktrees/" in (folder / ".git").read_bytes()

@@ -3,6 +3,7 @@
 import os
 
 APP = "oh-my-crew"
+PENDING_WRITES = "pending-writes"
 
 
 def state_path(*names: str) -> str:

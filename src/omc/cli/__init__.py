@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from omc.base.errors import nearest
+from omc.base.state import PENDING_WRITES, state_path
 from omc.cli import signposts
 
 # For each heading: a command, its module, and its line in `omc --help`.
@@ -29,6 +30,7 @@ COMMANDS = {
         ("logs", "inspect", "Print what a run's agents and checks said"),
         ("diff", "inspect", "Print a run's change"),
         ("apply", "manage", "Bring a run's change into your working files"),
+        ("undo", "manage", "Take back what the last apply wrote"),
         ("resume", "run", "Go on with a run that stopped"),
         ("cancel", "manage", "Stop a run, keeping its work"),
         ("clean", "clean", "Remove the worktrees of runs that have ended"),
@@ -112,6 +114,17 @@ class LazyGroup(click.Group):
 @click.version_option(package_name="oh-my-crew", message="%(version)s")
 def omc() -> None:
     """oh-my-crew: coding agents as a team, whose work is checked by code and not taken on trust."""
+    _recover_interrupted_writes()
+
+
+def _recover_interrupted_writes() -> None:
+    """Every command does this, so the usual case must import nothing."""
+    pending = state_path(PENDING_WRITES)
+    if os.path.isdir(pending) and os.listdir(pending):
+        from omc.cli.printing import warn
+        from omc.engine.runs.write_log import recover_all
+
+        warn(recover_all())
 
 
 def main() -> None:

@@ -7,23 +7,47 @@ from omc.base.text import count, some
 from omc.cli.inspect import run_argument
 from omc.cli.printing import json_option, print_json, say, warn
 from omc.engine.runs import manage, store
+from omc.engine.runs.undo import last_applied
+
+
+@click.command()
+@run_argument
+@click.option("--force", is_flag=True, help="Also if the run is not verified.")
+@json_option
+def apply(run_id: str | None, force: bool, as_json: bool) -> None:
+    """Bring the change of RUN (default: the latest) into your working files, wholly or not at all.
+
+    It is merged with what you have changed meanwhile. Nothing is staged or committed, and `omc undo` takes it back.
+    """
+    written = manage.apply(store.find(locate(), run_id), force)
+    run, paths = written.run, written.paths
+    if run.status != "verified":
+        warn([f"This change is not verified: the run is {run.status}."])
+    if as_json:
+        print_json(run)
+    elif paths:
+        say(f"Applied {count(len(paths), 'file')} to {run.workspace}: {some(paths)}")
+    else:
+        say(f"Applied already: {run.workspace} has all of the change.")
 
 
 @click.command()
 @run_argument
 @json_option
-def apply(run_id: str | None, as_json: bool) -> None:
-    """Bring the change of RUN (default: the latest) into your working files, wholly or not at all.
+def undo(run_id: str | None, as_json: bool) -> None:
+    """Take back exactly what the last apply wrote (of RUN, if given), or what an --in-place run changed.
 
-    It is merged with what you have changed meanwhile. Nothing is staged or committed.
+    Your later edits stay. If one of them would be lost, nothing is changed.
     """
-    run = manage.apply(store.find(locate(), run_id))
-    if run.status != "verified":
-        warn([f"This change is not verified: the run is {run.status}."])
+    place = locate()
+    written = manage.undo(store.find(place, run_id) if run_id else last_applied(place))
+    run, paths = written.run, written.paths
     if as_json:
         print_json(run)
+    elif paths:
+        say(f"Undid {run.id} in {count(len(paths), 'file')} of {run.workspace}: {some(paths)}")
     else:
-        say(f"Applied {count(len(run.changed_files), 'file')} to {run.workspace}: {some(run.changed_files)}")
+        say(f"Undid {run.id}. No file had to change.")
 
 
 @click.command()

@@ -44,7 +44,7 @@ def print_next_steps(run: RunResult) -> None:
     if run.branch and run.changed_files:
         steps.append(f"omc diff {run.id}")
         if run.status in ("verified", "unverified") and not run.applied:
-            steps.append(f"omc apply {run.id}")
+            steps.append(f"omc apply {run.id}" if run.status == "verified" else f"omc apply --force {run.id}")
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
         steps.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
     steps += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]

@@ -155,7 +155,7 @@ def _run(ledger: Ledger, goal: Goal, options: dict[str, Any]) -> RunResult:
     with following() as caller:
         if earlier and earlier.workflow != "verify" and earlier.status in RESUMABLE and not has_new_terms:
             run = launch.resume(earlier.id, "", cast(ResumeOptions, options | {"apply": True}), caller)
-            return run if run.applied or run.status != "verified" else manage.apply(run.id)
+            return run if run.applied or run.status != "verified" else manage.apply(run.id).run
         prepared = prepare_run(goal.task, cast(RunOptions, options | {"apply": True}))
         ledger.note(goal.id, "in_progress", run=prepared.spec.id)
         return launch.start(with_knowledge(prepared), caller)

@@ -83,6 +83,8 @@ class RunResult(Record):
     """The commit that the checks and the review speak of."""
     base: str
     uncommitted: tuple[str, ...] = ()
+    not_on_branch: tuple[str, ...] = ()
+    """The user's files that the run saw and its branch leaves out, such as untracked ones."""
     changed_files: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """Files in the worktree that git ignores or the checks make."""

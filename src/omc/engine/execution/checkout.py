@@ -3,17 +3,19 @@
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from filelock import FileLock
 
-from omc.base import db
+from omc.base import db, lfs
 from omc.base.files import write_atomically
-from omc.base.git import SUBMODULE_MODE, Git
+from omc.base.git import Git
 from omc.base.paths import state_dir
 from omc.base.record import Record
 from omc.base.snapshot import exact_pattern
+from omc.base.submodules import submodules as submodules
 
 PORTS = range(20_000, 30_000, 10)
 INCLUDE_FILE = ".worktreeinclude"
@@ -52,7 +54,7 @@ class Checkout:
 
     @property
     def git(self) -> Git:
-        return Git(self.path, self.state.git_dir)
+        return Git(self.path, self.state.git_dir, workspace=self._repository.root)
 
     def ensure(self, commit: str) -> None:
         if self.is_ready:
@@ -64,7 +66,9 @@ class Checkout:
         with _worktree_lock():
             self._repository("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
         git = Git(self.path, Path(Git(self.path)("rev-parse", "--absolute-git-dir")))
+        self._share_encryption_keys(git)
         git("read-tree", "--reset", "-u", commit)
+        lfs.fill_checkout(git)
         _fill_submodules(git, self._repository.root)
         assert git.git_dir
         state = CheckoutState(git_dir=git.git_dir, kept=self._copy_included())
@@ -82,6 +86,7 @@ class Checkout:
     def restore_tracked(self, commit: str) -> None:
         (self.state.git_dir / "index.lock").unlink(missing_ok=True)  # left by a command that was killed
         self.git("checkout", "--quiet", "--force", "--detach", commit)
+        lfs.fill_checkout(self.git)
 
     def remove(self) -> None:
         was_there = self._state_file.exists()
@@ -94,6 +99,12 @@ class Checkout:
         with _worktree_lock():
             if self._repository.root.is_dir():
                 self._repository.attempt("worktree", "remove", "--force", "--force", str(self.path))
+
+    def _share_encryption_keys(self, git: Git) -> None:
+        """git-crypt looks for its keys in each worktree's own git folder."""
+        assert git.git_dir
+        if (keys := self._repository.path("git-crypt")).is_dir():
+            (git.git_dir / "git-crypt").symlink_to(os.path.relpath(keys, git.git_dir))
 
     def _copy_included(self) -> tuple[str, ...]:
         workspace = self._repository.root
@@ -124,12 +135,6 @@ def worktrees_dir() -> Path:
     return state_dir() / "worktrees"
 
 
-def submodules(git: Git) -> dict[str, str]:
-    """Each submodule's path and commit."""
-    rows = git.names("ls-files", "-z", "--stage") if (git.root / ".gitmodules").exists() else []
-    return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith(SUBMODULE_MODE)}
-
-
 def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
@@ -143,13 +148,26 @@ def remove_folder(folder: Path) -> None:
 def _fill_submodules(git: Git, users: Path) -> None:
     """From the user's own copies, which needs no network and no login."""
     for path, commit in submodules(git).items():
-        if (users / path / ".git").exists():
-            if not (git.root / path / ".git").exists():
-                Git(git.root)("clone", "--quiet", "--shared", "--no-checkout", "--", str(users / path), path)
-            inner = Git(git.root / path)
+        if (users / path / ".git").exists() and not (git.root / path).is_symlink():
+            inner = _clone_anew(users / path, git.root / path)
             inner("checkout", "--quiet", "--force", "--detach", commit)
             inner("clean", "--quiet", "-ffdx")
             _fill_submodules(inner, users / path)
+
+
+def _clone_anew(source: Path, folder: Path) -> Git:
+    """Gives the folder a new `.git`, since a check could have put commands into the settings of the old one."""
+    with tempfile.TemporaryDirectory(dir=worktrees_dir()) as scratch:
+        Git(Path(scratch))("clone", "--quiet", "--shared", "--no-checkout", "--", str(source), ".")
+        new, old = Path(scratch, ".git"), folder / ".git"
+        if old.is_symlink() or old.is_file():
+            old.unlink()
+        if (old / "index").is_file():
+            (old / "index").rename(new / "index")  # so that unchanged files are not written again
+        remove_folder(old)
+        folder.mkdir(parents=True, exist_ok=True)
+        new.rename(old)
+    return Git(folder)
 
 
 def _worktree_lock() -> FileLock:

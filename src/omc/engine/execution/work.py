@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from omc.base.git import Git
+from omc.base.redact import redact
 from omc.base.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
 from omc.base.text import one_line
 from omc.engine.execution.bench import Bench
@@ -46,7 +47,7 @@ def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:
     elif repository.tree_of(latest) == tree and repository.is_ancestor(parent, latest):
         commit = latest
     else:
-        subject = one_line(spec.goal.strip().partition("\n")[0].lstrip("# "), 72)
+        subject = one_line(redact(spec.goal).strip().partition("\n")[0].lstrip("# "), 72)
         commit = repository.commit(tree, [parent], f"{subject}\n\nOmc-Run: {spec.id}\n")
     # The reflog keeps each earlier round within reach.
     repository("update-ref", "--create-reflog", bench.ref("latest"), commit)

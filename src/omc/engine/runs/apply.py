@@ -1,95 +1,105 @@
 """Brings a run's change into the user's working files, wholly or not at all."""
 
-import os
-import stat
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
 from omc.base.errors import OmcError
-from omc.base.git import Git, GitError
-from omc.base.snapshot import staged
 from omc.base.text import some
+from omc.base.transaction.plan import Plan
+from omc.base.transaction.writing import NotWritten
 from omc.engine.execution.bench import Bench
 from omc.engine.result import RunResult
+from omc.engine.runs import store, write_log
+from omc.engine.runs.apply_plan import Change, Planner
+from omc.engine.runs.delivery import delivered_work
+from omc.engine.runs.workspace import head_of
+from omc.engine.runs.write_log import Purpose
+
+APPLIED_WITHOUT_FORCE = ("verified",)
 
 
-def apply_work(bench: Bench, result: RunResult) -> RunResult:
-    if not result.commit or bench.spec.subject:
+@dataclass(frozen=True)
+class Written:
+    """What an apply or an undo did."""
+
+    run: RunResult
+    paths: tuple[str, ...]
+    """The files that it wrote or deleted, and the submodules that it moved."""
+
+
+def apply_work(bench: Bench, result: RunResult, force: bool = False) -> Written:
+    """The caller must own the run, and have stored this result."""
+    spec, git = bench.spec, bench.repository
+    if not result.commit or spec.subject:
         raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
-    git = bench.repository
-    # Part of the work may be there already: this run's own, or that of the run which it went on from.
-    earlier = [git.commit_id(bench.ref("applied")), bench.spec.start.commit if bench.spec.start else None]
-    starts = [result.base, *filter(None, earlier)]
-    way_on = f"Commit yours, then `git merge {result.branch}`" if bench.spec.place.has_git else "See `omc diff`"
-    _bring_in(bench, [start for start in starts if start != result.commit] or [result.base], result.commit, way_on)
-    bench.keep("applied", result.commit)
-    return result.model_copy(update={"applied": True, "apply_error": None})
-
-
-def revert_work(bench: Bench, result: RunResult) -> RunResult:
-    if not (result.applied and result.commit):
-        raise OmcError(f"The run {result.id} has not been applied, so there is nothing to take back.")
-    _bring_in(bench, [result.commit], result.base, "Take it back by hand; `omc diff` shows it")
-    bench.repository("update-ref", "-d", bench.ref("applied"))
-    return result.model_copy(update={"applied": False})
-
-
-def _bring_in(bench: Bench, starts: Sequence[str], end: str, way_on: str) -> None:
-    """The change from the first of the starts that merges cleanly."""
-    git, base = bench.repository, bench.spec.base.commit
-    with staged(git, base) as scratch:
-        present = scratch("write-tree")
-        merged, clashes = min((_merge(git, start, present, end) for start in starts), key=lambda found: bool(found[1]))
-        changes = {} if clashes else git.changes(present, merged)
-        if clashes := clashes or [path for path in changes if _is_in_the_way(git.root, path, changes)]:
-            raise OmcError(f"Nothing was applied: your own changes clash with it in {some(clashes, 30)}. {way_on}.")
-        if changes:
-            bench.keep("before-apply", git.commit(present, [base], "Working files before omc apply\n"))
-            _write(scratch, present, merged, changes)
-
-
-def _merge(git: Git, base: str, present: str, work: str) -> tuple[str, list[str]]:
-    sides = [git.commit(tree, [base], "A side of a merge\n") for tree in (present, git.tree_of(work))]
-    return git.merge(*sides)
-
-
-def _is_in_the_way(root: Path, path: str, changes: Mapping[str, str]) -> bool:
-    """Git would overwrite an ignored file without a word."""
-    if changes[path] != "A":
-        return False
-    if (root / path).is_dir() and not (root / path).is_symlink():
-        inside = (file for file in (root / path).rglob("*") if file.is_symlink() or not file.is_dir())
-        return any(changes.get(str(file.relative_to(root))) != "D" for file in inside)
-    non_folders = (p for p in Path(path).parents[:-1] if (root / p).is_symlink() or (root / p).is_file())
-    return os.path.lexists(root / path) or any(changes.get(str(parent)) != "D" for parent in non_folders)
-
-
-def _write(scratch: Git, present: str, merged: str, changes: Mapping[str, str]) -> None:
-    root = scratch.root
-    for path in changes:
-        folder = next(parent for parent in (root / path).parents if parent.is_dir())
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise OmcError(f"Nothing was applied: {folder} cannot be written.")
-    scratch.attempt("update-index", "-q", "--refresh")
-    # A dry run first, so that a file saved a moment ago is refused, and never rolled back.
-    scratch("read-tree", "-m", "-u", "--dry-run", present, merged)
-    rewritten = [root / path for path in changes if changes[path] == "M" and not (root / path).is_symlink()]
-    modes = {file: file.stat().st_mode for file in rewritten if file.is_file()}
+    if result.status not in APPLIED_WITHOUT_FORCE and not force:
+        raise OmcError(
+            f"Nothing was applied: the run {result.id} is {result.status}, not verified. "
+            f"`omc diff {result.id}` shows its change, and `omc apply --force {result.id}` applies it anyway."
+        )
+    require_workspace(bench)
+    way_on = f"Commit yours, then `git merge {result.branch}`" if spec.place.has_git else "See `omc diff`"
     try:
-        scratch("read-tree", "-m", "-u", present, merged)
-    except GitError as error:
-        for path in (path for path, change in changes.items() if change == "A" and not (root / path).is_dir()):
-            (root / path).unlink(missing_ok=True)
-        scratch("read-tree", present)
-        scratch.feed("checkout-index", "--force", "-z", "--stdin", names=[p for p in changes if changes[p] != "A"])
-        raise OmcError(f"Nothing was applied: {error}") from None
-    finally:
-        for file, mode in modes.items():
-            _keep_permissions(file, mode)
+        with write_log.new_transaction(bench) as transaction:
+            work, earlier = _with_later_commits(bench, result), git.commit_id(write_log.applied_ref(bench))
+            planner = Planner(spec.place.workspace, transaction.contents)
+            replaces = earlier or (spec.start.commit if spec.start else None)
+            present = planner.add(git, Change(spec.base.commit, work, replaces))
+            if planner.refusals:
+                raise NotWritten(f"omc cannot apply this change, since {some(planner.refusals, 3)}. {way_on}.")
+            if clashes := planner.clashes or planner.plan.obstacles(spec.place.workspace):
+                raise NotWritten(f"Your own changes clash with it in {some(clashes, 30)}. {way_on}.")
+            paths = paths_of(planner.plan)
+            if paths:
+                bench.keep("before-apply", git.commit(present, [spec.base.commit], "Working files before omc apply\n"))
+            if paths or not result.applied:
+                purpose = Purpose(
+                    kind="apply",
+                    work=work,
+                    earlier_work=earlier,
+                    run_was_applied=result.applied,
+                    undo_commands=tuple(planner.undo_commands),
+                    submodule_heads=planner.submodule_heads,
+                )
+                write_log.write(bench, transaction, planner.plan, purpose)
+    except NotWritten as error:
+        raise OmcError(f"Nothing was applied. {error}") from None
+    return Written(store.stored_result(result.id), paths)
 
 
-def _keep_permissions(file: Path, before: int) -> None:
-    """Git writes a file anew, readable by all. Only whether it can be run is the run's to change."""
-    runnable = file.stat().st_mode & stat.S_IXUSR
-    changed = (before | (before & 0o444) >> 2) if runnable else before & ~0o111
-    file.chmod(stat.S_IMODE(before if runnable == before & stat.S_IXUSR else changed))
+def apply_when_verified(bench: Bench, result: RunResult) -> RunResult:
+    """For `--apply`, which was asked for when another branch may have been checked out. Never raises."""
+    try:
+        if bench.spec.head and (now := head_of(bench.repository)) != bench.spec.head:
+            raise OmcError(
+                f"Nothing was applied: the run started on {bench.spec.head}, and {now} is checked out now. "
+                f"`omc apply {result.id}` applies it wherever you are."
+            )
+        return apply_work(bench, result).run
+    except (OmcError, OSError) as error:
+        return result.model_copy(update={"apply_error": str(error)})
+
+
+def require_workspace(bench: Bench) -> None:
+    if not bench.spec.place.workspace.is_dir():
+        raise OmcError(f"The run {bench.spec.id} began in {bench.spec.place.workspace}, which is gone.")
+
+
+def paths_of(plan: Plan) -> tuple[str, ...]:
+    by_git = {
+        path
+        for command in plan.commands
+        for path in [command.repository + name for name in command.names] or [command.repository.removesuffix("/")]
+    }
+    return tuple(sorted(by_git.union(plan.edits)))
+
+
+def _with_later_commits(bench: Bench, result: RunResult) -> str:
+    """The run's work, with whatever the user has committed on its branch since."""
+    git, work = bench.repository, delivered_work(bench, result)
+    tip = result.branch and git.commit_id(f"refs/heads/{result.branch}")
+    if not (tip and result.commit) or tip == result.commit:
+        return work
+    tree, conflicts = git.merge_from(result.commit, work, tip)
+    if conflicts:
+        raise NotWritten(f"The later commits on {result.branch} clash with your private files in {some(conflicts)}.")
+    return git.fixed_commit(tree, work, f"Later commits on {result.branch}")

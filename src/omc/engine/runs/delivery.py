@@ -1,9 +1,15 @@
 """Puts a run's work on its branch."""
 
-from omc.base.text import slug
+from collections.abc import Iterator
+
+from omc.base.redact import redact
+from omc.base.submodules import moved_submodules
+from omc.base.text import slug, some
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.work import undelivered
 from omc.engine.result import RunResult
+from omc.engine.runs import in_place, write_log
+from omc.engine.runs.branch_history import BranchHistory
 
 
 def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
@@ -14,12 +20,38 @@ def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
     if spec.subject or spec.is_in_users_hands:
         return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
-    if not changed and not result.branch:
-        return result
-    applied = spec.in_place or (result.applied and result.commit == commit)
-    return result.model_copy(
-        update={"branch": _move_branch(bench, result, commit), "commit": commit, "applied": applied}
+    notes = in_place.record_changes(bench, commit) if spec.in_place else []
+    applied = (
+        write_log.has_any(spec.id) if spec.in_place else result.applied and delivered_work(bench, result) == commit
     )
+    if changed or result.branch:
+        history = BranchHistory(git, spec)
+        public = history.public_commit(commit)
+        notes += _notes_on_branch(bench, history.withheld, public)
+        not_on_branch = sorted(set(spec.private).difference(changed) | history.withheld)
+        bench.keep("result", commit)
+        update = {
+            "branch": _move_branch(bench, result, public),
+            "commit": public,
+            "checked_commit": result.checked_commit and history.public_commit(result.checked_commit),
+            "not_on_branch": tuple(not_on_branch),
+        }
+        result = result.model_copy(update=update)
+    return result.model_copy(update={"applied": applied, "notes": tuple(dict.fromkeys([*result.notes, *notes]))})
+
+
+def _notes_on_branch(bench: Bench, withheld: set[str], public: str) -> Iterator[str]:
+    git, spec = bench.repository, bench.spec
+    if withheld:
+        yield (
+            f"The branch lacks the run's change to {some(sorted(withheld))}, which would have published your private "
+            "files. `omc apply` brings it into your files."
+        )
+    if (git.root / ".gitmodules").exists() and (
+        moved := moved_submodules(git, spec.tracked or spec.base.commit, public)
+    ):
+        for path, (_, commit) in moved.items():
+            yield f"The branch puts the submodule {path} at {commit[:10]}. Others need that commit pushed from {path}."
 
 
 def delivered_work(bench: Bench, result: RunResult) -> str:
@@ -30,7 +62,7 @@ def delivered_work(bench: Bench, result: RunResult) -> str:
 def _move_branch(bench: Bench, result: RunResult, commit: str) -> str:
     """A branch that the user has moved or checked out is theirs, so the work then gets a new one."""
     git, spec = bench.repository, bench.spec
-    first = f"omc/{slug(spec.goal)}-{spec.id}"
+    first = f"omc/{slug(redact(spec.goal))}-{spec.id}"
     if git.commit_id("refs/heads/omc"):
         first = first.replace("/", "-")
     name = result.branch or first

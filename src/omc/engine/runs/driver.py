@@ -20,9 +20,9 @@ from omc.engine.execution.tasks import LocalTasks
 from omc.engine.execution.work import commit_work
 from omc.engine.journal import Journal
 from omc.engine.result import Event, EventKind, RunResult
-from omc.engine.runs import store
+from omc.engine.runs import in_place, store
 from omc.engine.runs.account import account
-from omc.engine.runs.apply import apply_work
+from omc.engine.runs.apply import apply_when_verified
 from omc.engine.runs.clean import holds_more_than_commits
 from omc.engine.runs.delivery import deliver
 from omc.engine.runs.options import Caller
@@ -91,6 +91,8 @@ class Driver:
         self.bench.keep("base", spec.base.commit)
         if (given := spec.subject or spec.start) and self.bench.latest_work() == spec.base.commit:
             self.bench.keep("latest", given.commit)
+        if spec.in_place and not spec.is_in_users_hands:
+            in_place.back_up(self.bench)
         while True:
             money_left = store.money_left(spec.id) if self._limits.max_cost or spec.parent else None
             steps = advance(self._replay, self._journal, self._limits, money_left, self._poll(at_once=True))
@@ -169,10 +171,8 @@ class Driver:
             if outcome.status != "interrupted":
                 result = result.model_copy(update={"status": "interrupted", "reason": redact(str(error))})
         if spec.apply and result.status == "verified" and not result.applied:
-            try:
-                result = apply_work(self.bench, result)
-            except OmcError as error:
-                result = result.model_copy(update={"apply_error": str(error)})
+            store.save(result)  # so that a crash during the apply leaves a run that has ended
+            result = apply_when_verified(self.bench, result)
         store.save_outcome(spec, result)
         self._result = result
         self.tell("finished", f"{result.status}: {result.reason}")

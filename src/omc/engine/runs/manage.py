@@ -8,14 +8,16 @@ from omc.base import loops
 from omc.base.errors import OmcError, UsageError, unknown_name
 from omc.base.process import stop_orphans
 from omc.base.project import Place
+from omc.base.submodules import patches_inside
 from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.tasks import abandon_tasks
 from omc.engine.execution.work import commit_work, working_tree
 from omc.engine.result import RunResult
-from omc.engine.runs import store
-from omc.engine.runs.apply import apply_work, revert_work
-from omc.engine.runs.delivery import deliver
+from omc.engine.runs import store, write_log
+from omc.engine.runs.apply import Written, apply_work
+from omc.engine.runs.delivery import deliver, delivered_work
+from omc.engine.runs.undo import undo_work
 
 CANCEL_PATIENCE_SECONDS = 30
 UNFINISHED = ("running", "interrupted", "paused", "blocked")
@@ -47,20 +49,18 @@ def cancel(run_id: str) -> RunResult:
         return result
 
 
-def apply(run_id: str) -> RunResult:
-    if store.result_of(run_id).status == "running":
-        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
-    with settled(run_id) as (bench, result):
-        result = apply_work(bench, result)
-        store.save(result)
-        return result
+def apply(run_id: str, force: bool = False) -> Written:
+    with _ended(run_id) as (bench, result):
+        return apply_work(bench, result, force)
 
 
-def revert(run_id: str) -> RunResult:
-    with settled(run_id) as (bench, result):
-        result = revert_work(bench, result)
-        store.save(result)
-        return result
+def undo(run_id: str) -> Written:
+    with _ended(run_id) as (bench, result):
+        return undo_work(bench, result)
+
+
+def revert(run_id: str) -> Written:
+    return undo(run_id)
 
 
 def tell(run_id: str, task: str, text: str) -> None:
@@ -84,8 +84,19 @@ def diff(run_id: str, *options: str) -> bytes:
     if not bench.repository.root.is_dir():
         raise UsageError(f"The run {run_id} began in {bench.repository.root}, which is gone.")
     is_live = result.status in ("running", "interrupted")
-    work = working_tree(bench) if is_live else result.commit or result.base
-    return bench.repository.raw("diff-tree", "-r", "-M", *options, result.base, work)
+    git, base = bench.repository, bench.spec.base.commit
+    work = working_tree(bench) if is_live else delivered_work(bench, result)
+    inside_submodules = patches_inside(git, base, work, *options) if "--raw" not in options else ()
+    return b"".join([git.raw("diff-tree", "-r", "-M", *options, base, work), *inside_submodules])
+
+
+@contextmanager
+def _ended(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+    if store.result_of(run_id).status == "running":
+        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
+    write_log.recover_all()
+    with settled(run_id) as found:
+        yield found
 
 
 @contextmanager

@@ -72,9 +72,11 @@ def _facts(run: RunResult) -> list[str]:
         facts.append(f"It goes on by itself at {time.strftime('%H:%M on %b %d', time.localtime(run.resumes_at))}")
     if run.left_out:
         facts.append(f"Left out, since git ignores them or the checks make them: {some(map(code_span, run.left_out))}")
-    if run.uncommitted and run.branch:
-        files = some(map(code_span, run.uncommitted), 6)
-        facts.append(f"Its base `{run.base[:10]}` holds files that were not committed: {files}")
+    if run.branch and (tracked := sorted(set(run.uncommitted) - {*run.not_on_branch, *run.changed_files})):
+        facts.append(f"Its base `{run.base[:10]}` holds your uncommitted changes to {some(map(code_span, tracked), 6)}")
+    if run.not_on_branch:
+        files = some(map(code_span, run.not_on_branch), 6)
+        facts.append(f"The checks saw local files that the branch leaves out: {files}")
     return facts
 
 

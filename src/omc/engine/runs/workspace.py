@@ -8,14 +8,16 @@ from pathlib import Path
 
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
-from omc.base.git import CommitTree, Entry, Git
+from omc.base.git import SUBMODULE_MODE, CommitTree, Entry, Git
 from omc.base.project import Place
 from omc.base.redact import redact
 from omc.base.snapshot import edited_tree, snapshot_tree
+from omc.base.submodules import is_checked_out
 from omc.base.text import clip, plain, some
 from omc.engine.gate.commands import within_limit
 from omc.engine.gate.model import Check
 from omc.engine.gate.toolchains import kind_of
+from omc.engine.runs import write_log
 from omc.engine.spec import Snapshot
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
@@ -41,13 +43,14 @@ def snapshot_workspace(git: Git) -> StartingPoint:
             f"There are unresolved conflicts in {some(sorted(conflicted))}. Resolve and `git add` them first."
         )
     head = git.commit_id("HEAD")
-    tree = snapshot_tree(git, "HEAD" if head else None)
+    with write_log.locked(git.root):
+        tree = snapshot_tree(git, "HEAD" if head else None)
     if head and git.tree_of(head) == tree:
         return StartingPoint(Snapshot(commit=head, tree=tree), head, (), (), ())
-    uncommitted = git.changes(head or _empty_tree(git), tree)
+    uncommitted = git.changes(head or git.empty_tree(), tree)
     is_plain_folder = bool(git.git_dir)
     hidden = {} if is_plain_folder else _as_git_would_commit(git, uncommitted)
-    tracked_tree = edited_tree(git, tree, hidden) if hidden else tree
+    tracked_tree = edited_tree(git, tree, hidden)
     if head and git.tree_of(head) == tracked_tree:
         tracked = head
     else:
@@ -71,6 +74,8 @@ def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, 
                 hidden.pop(path, None)
             else:
                 hidden[path] = Entry(mode, blob)
+            if mode == SUBMODULE_MODE and is_checked_out(git, path):
+                hidden[path] = Entry(mode, Git(git.root / path)("rev-parse", "HEAD"))
     return hidden
 
 
@@ -87,11 +92,7 @@ def merge_base(git: Git, named: str | None) -> str:
             return found
     if named:
         raise UsageError(f"--base: {named} shares no history with HEAD.")
-    return git.commit(_empty_tree(git), [], "Nothing\n")
-
-
-def _empty_tree(git: Git) -> str:
-    return git("mktree")
+    return git.commit(git.empty_tree(), [], "Nothing\n")
 
 
 def is_dirty(folder: Path) -> bool:

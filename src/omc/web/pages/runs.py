@@ -41,13 +41,14 @@ def cancel(visit: Visit) -> Done:
 def apply(visit: Visit) -> Done:
     if store.stored_result(visit["id"]).commit != visit["commit"]:
         raise OmcError("Nothing was applied: the run's work has changed since you saw it. Look at it again.")
-    run = manage.apply(visit["id"])
-    return Done(f"Applied {count(len(run.changed_files), 'file')} to {run.workspace}.", undo=f"/runs/{run.id}/revert")
+    written = manage.apply(visit["id"], force=bool(visit["force"]))
+    run = written.run
+    return Done(f"Applied {count(len(written.paths), 'file')} to {run.workspace}.", undo=f"/runs/{run.id}/revert")
 
 
 @action("/runs/{id}/revert")
-def revert(visit: Visit) -> Done:
-    run = manage.revert(store.stored_result(visit["id"]).id)
+def undo(visit: Visit) -> Done:
+    run = manage.undo(store.stored_result(visit["id"]).id).run
     return Done(f"Took the change out of {run.workspace}.")
 
 
