@@ -263,10 +263,13 @@ def test_an_endpoint_adds_meaning_and_its_failure_costs_only_that(world, memory)
 
 def test_an_endpoint_gets_the_stored_key_and_its_refusal_is_told(world, memory):
     world.write({f"{NOTES}/a.md": "Lunch is at noon"})
-    keys.store("openrouter", "from-the-login")
     with Chat("from-the-login") as server:
-        server.answer = lambda seen: refusal(402, f"No credit for {seen.headers['authorization'].split()[1]}.")
+        server.answer = lambda seen: refusal(402, f"No credit for {seen.headers.get('authorization', '')[7:]}.")
         world.configure(memory={"embedding": {"provider": "openrouter", "baseUrl": server.url}})
+        keys.store(keys.Recipient("openrouter", ""), "for-the-official-address")
+        assert found(Memory.at(world.root), "lunch") == ["a"]
+        assert not any("official" in str(seen.headers) for seen in server.seen)
+        keys.store(keys.Recipient("openrouter", "", server.url), "from-the-login")
         assert found(memory := Memory.at(world.root), "lunch") == ["a"]
     assert "402" in memory.warnings[-1] and "No credit for [redacted]." in memory.warnings[-1]
 

@@ -87,12 +87,12 @@ def test_a_preset_that_ends_without_an_answer_has_failed(world, install):
         ({"workers": {"mine": {"command": ["sh"]}}}, {"worker": "mine"}, None),
     ],
 )
-def test_reviews_go_to_a_second_vendor(world, install, settings, options, chosen):
+def test_reviews_go_to_a_second_vendor_that_the_user_agreed_to(world, install, settings, options, chosen):
     for name in ("claude", "codex", "gemini", "cursor-agent"):
         install(name)
     os.environ["GEMINI_API_KEY"] = "dummy"
     world.commit()
-    world.configure(**settings)
+    world.configure(reviewVendors=dict.fromkeys(["claude", "codex", "gemini"], True), **settings)
     assert prepare_run("Fix add", {"cwd": world.root, **options}).spec.config.reviewer == chosen
 
 
@@ -101,6 +101,7 @@ def test_a_vendor_without_a_login_gets_no_reviews(world, install):
     install("gemini")
     install("codex", "#!/bin/sh\nexit 1\n")
     world.commit()
+    world.configure(reviewVendors={"codex": True, "gemini": True})
     assert prepare_run("Fix add", {"cwd": world.root}).spec.config.reviewer is None
 
 
@@ -161,6 +162,7 @@ def test_one_real_program_writes_and_another_reviews(world, home, author, other)
         return moves[len(asked) - 1]
 
     world.commit()
+    world.configure(reviewVendors={other: True})
     with ScriptedModel(script) as model:
         for name in (author, other):
             AGENTS[name].set_up(home, model.url)

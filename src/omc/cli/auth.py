@@ -10,13 +10,8 @@ from omc.base import keys
 from omc.base.errors import UsageError, unknown_name
 from omc.base.files import USER_FILE_LIMIT, decode_user_text
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.crew.deep_models import FAMILIES, STORED_AS
+from omc.crew.deep_models import FAMILIES, STORED_AS, recipient_of
 from omc.gateway.control import catalog_for
-from omc.gateway.providers import Provider
-
-DEEP_AGENTS = {
-    STORED_AS + name: Provider(STORED_AS + name, "", "anthropic", variable) for name, (variable, _) in FAMILIES.items()
-}
 
 subscription_option = click.option("--subscription", is_flag=True, help="For openai: the codex CLI's own login.")
 
@@ -36,7 +31,7 @@ def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: b
     """Ask for a provider's key, or read it from stdin."""
     if subscription or name == "codex":
         _codex(name, "login")
-    provider = _provider(name)
+    provider = _recipient(name)
     if browser and provider.name != "openrouter":
         raise UsageError("Only openrouter has a login in the browser. The others take an API key.")
     if browser or (provider.name == "openrouter" and sys.stdin.isatty() and not by_key):
@@ -44,27 +39,34 @@ def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: b
 
         from omc.gateway.login import openrouter_key
 
-        key = asyncio.run(openrouter_key(provider, _show))
+        key = asyncio.run(openrouter_key(catalog_for().providers[provider.name], _show))
     elif sys.stdin.isatty():
-        key = click.prompt(f"API key of {provider.name}", hide_input=True, err=True)
+        key = click.prompt(f"API key of {provider.name}, for {provider.address}", hide_input=True, err=True)
     else:
         key = decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The key")
     if not key.strip():
         raise UsageError(f"No key was given. Type the API key of {provider.name} in a terminal, or pipe it to stdin.")
-    place = keys.store(provider.name, key.strip())
-    if keys.source(provider.name, provider.api_key_env) == provider.api_key_env:
-        warn([f"{provider.api_key_env} is set, and comes before the stored key."])
-    print_json({"provider": provider.name, "stored_in": place}) if as_json else say(f"Stored the key in {place}.")
+    place = keys.store(provider, key.strip())
+    if keys.source(provider) == provider.variable:
+        warn([f"{provider.variable} is set, and comes before the stored key."])
+    if as_json:
+        print_json({"provider": provider.name, "stored_in": place})
+    else:
+        say(f"Stored the key in {place}. It is sent only to {provider.address}.")
 
 
 @auth.command("list")
+@click.argument("name", metavar="[PROVIDER|MODEL]", required=False)
 @json_option
-def listing(as_json: bool) -> None:
-    """Say where each provider's key comes from. No key is shown."""
-    rows = [
-        {"provider": p.name, "ready": p.is_ready, "key": keys.source(p.name, p.api_key_env), "url": p.base_url}
-        for p in (catalog_for().providers | DEEP_AGENTS).values()
-    ]
+def listing(name: str | None, as_json: bool) -> None:
+    """Say where each provider's key comes from, or that of one provider or model. No key is shown."""
+    known = [*(provider.recipient for provider in catalog_for().providers.values()), *map(recipient_of, FAMILIES)]
+    rows = []
+    for each in [_recipient(name)] if name else known:
+        key, url = keys.source(each), "" if each.address == keys.OFFICIAL else each.address
+        rows.append({"provider": each.name, "ready": bool(key or not each.variable), "key": key, "url": url})
+        if not key and (other := keys.other_address(each)):
+            warn([f"The stored key of {each.name} is for {other}, so it is not sent to {each.address}."])
     cells = [(str(r["provider"]), str(r["key"] or ("not needed" if r["ready"] else "-")), str(r["url"])) for r in rows]
     print_json(rows) if as_json else print_table(("Provider", "Key", "Address"), cells)
 
@@ -78,17 +80,17 @@ def logout(name: str, subscription: bool, as_json: bool) -> None:
     if subscription or name == "codex":
         _codex(name, "logout")
     # The provider may be gone from the settings.
-    removed = keys.remove(name) or keys.remove(_provider(name).name)
+    removed = keys.remove(name) or keys.remove(_recipient(name).name)
     print_json({"removed": removed}) if as_json else say("Removed the key." if removed else "No key was stored.")
 
 
-def _provider(name: str) -> Provider:
-    catalog = catalog_for()
-    if name in DEEP_AGENTS:
-        return DEEP_AGENTS[name]
+def _recipient(name: str) -> keys.Recipient:
+    catalog, of_deep_agents = catalog_for(), {STORED_AS + family: family for family in FAMILIES}
+    if name in of_deep_agents:
+        return recipient_of(of_deep_agents[name])
     if not (target := catalog.find(name)):
-        raise unknown_name("provider", name, [*catalog.providers, *DEEP_AGENTS])
-    return target.provider
+        raise unknown_name("provider", name, [*catalog.providers, *of_deep_agents])
+    return target.provider.recipient
 
 
 def _show(url: str) -> None:

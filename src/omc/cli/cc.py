@@ -50,7 +50,9 @@ def cc(words: tuple[str, ...]) -> None:
     Any other argument, and everything after --, goes to Claude Code.
     """
     arguments, model, switches = _read(list(words))
-    program, place = ClaudeWorker().program(), locate()
+    place = locate()
+    claude = ClaudeWorker(place.workspace)
+    program = claude.program()
     loaded = load(place)
     warn(loaded.warnings)
     catalog = Catalog(loaded.config)
@@ -68,7 +70,7 @@ def cc(words: tuple[str, ...]) -> None:
     wants_balances = "balance" in shown(loaded.config.hud.model_dump())
     options = {"model": target and str(target), "debug": "-d" in switches, "balances": wants_balances}
     child = claude_gateway.ChildProxy(environment, Path.cwd(), **options)
-    flag, variables = child.connect(settings, not target or ClaudeWorker().is_logged_in())
+    flag, variables = child.connect(settings, not target or claude.is_logged_in())
     if "-d" in switches:
         click.echo(f"omc logs each request's route to {state_dir() / 'gateway.log'}", err=True)
     if not target and (everywhere := state.switch_for()[0]) != state.CLAUDE:

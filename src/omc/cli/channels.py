@@ -7,8 +7,9 @@ from typing import Any
 import click
 from pydantic.alias_generators import to_camel
 
+from omc.base import keys
 from omc.base.config import edit
-from omc.base.config.load import channels_file, config_of, user_file
+from omc.base.config.load import TELEGRAM_TOKEN, channels_file, config_of, read_layer, telegram_address, user_file
 from omc.base.config.notifications import SECRET_KEYS, Channel, Chat
 from omc.base.config.schema import Config
 from omc.base.config.validate import validate
@@ -99,6 +100,8 @@ def _store(name: str, changes: dict[str, Any]) -> None:
         edit.set_value(channels_file() if is_secret else user_file(), f"notifications.{name}.{key}", value)
         if is_secret:
             edit.unset_value(user_file(), f"notifications.{name}.{key}")
+    if "botToken" in changes:
+        keys.bind(TELEGRAM_TOKEN, telegram_address(read_layer(user_file())))
 
 
 def state_of(channel: Channel) -> str:

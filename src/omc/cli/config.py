@@ -119,13 +119,13 @@ def schema(as_json: bool) -> None:
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @json_option
 def trust(revoke: bool, yes: bool, as_json: bool) -> None:
-    """Let this project's settings name worker commands and permissions, and let agents load its hooks and servers.
+    """Let this project's settings name commands, vendors and permissions, and let agents load its hooks and servers.
 
     The trust lapses when any of those settings change.
     """
     place = locate()
     settings = project_settings(place)
-    held = {key: json.dumps(value) for key, value in consent.held_back(settings).items()} | consent.host_files(place)
+    held = consent.covered(place, settings)
     if revoke:
         consent.revoke(place)
     else:

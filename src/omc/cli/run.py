@@ -12,10 +12,13 @@ from omc.base.files import USER_FILE_LIMIT, decode_user_text, read_user_file
 from omc.cli.printing import json_option, print_json, warn
 from omc.cli.progress import following
 from omc.cli.reporting import finish, print_next_steps
+from omc.cli.second_vendor import with_agreed_reviewer
 from omc.engine.runs import detached, launch
+from omc.engine.runs.billing import billing_lines
 from omc.engine.runs.options import GateOptions, ResumeOptions, RunOptions
 from omc.engine.runs.prepare import Prepared, prepare_run
 from omc.engine.runs.prepare_verify import prepare_verify
+from omc.engine.runs.start_summary import bills_of
 from omc.hosts.briefing import with_knowledge
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -31,7 +34,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 spending_options = together(
-    click.option("--max-cost", metavar="USD", help="Pause when this much has been spent."),
+    click.option("--max-cost", metavar="USD", help="Pause at this cost, or none (default 25 on an API key)."),
     click.option("--max-time", metavar="TIME", help="Pause after this long, such as 45m."),
 )
 limit_options = together(
@@ -124,12 +127,14 @@ def resume(run_id: str | None, answer: str, as_json: bool, **options: Any) -> No
 
 
 def carry_out(prepared: Prepared, detach: bool, as_json: bool) -> None:
-    prepared = with_knowledge(prepared)
+    prepared = with_knowledge(with_agreed_reviewer(prepared))
     if not detach:
         with following() as caller:
             result = launch.start(prepared, caller)
         finish(result, as_json)
     warn(prepared.warnings)
+    for line in billing_lines(bills_of(prepared.spec), prepared.spec.config.max_cost):
+        click.echo(line, err=True)
     result = detached.start(prepared)
     if as_json:
         print_json(result)

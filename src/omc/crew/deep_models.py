@@ -15,6 +15,17 @@ FAMILIES = {
     "openai": ("OPENAI_API_KEY", ("gpt-5.4-mini", "gpt-5.5", "gpt-5.5")),
     "google_genai": ("GOOGLE_API_KEY", ("gemini-3.5-flash-lite", "gemini-3.5-flash", "gemini-3.5-flash")),
 }
+# The variables by which each provider's client is sent to another address, strongest first.
+ADDRESS_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"),
+    "openai": ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
+    "google_genai": ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"),
+}
+
+
+def recipient_of(provider: str) -> keys.Recipient:
+    address = next(filter(None, map(os.environ.get, ADDRESS_VARIABLES[provider])), keys.OFFICIAL)
+    return keys.Recipient(STORED_AS + provider, FAMILIES[provider][0], address)
 
 
 def models_of(provider: str) -> dict[str, str]:
@@ -28,13 +39,13 @@ def providers_with_a_key(stored_too: bool = False) -> list[str]:
     return [
         provider
         for provider, (variable, _) in FAMILIES.items()
-        if (keys.source(STORED_AS + provider, variable) if stored_too else os.environ.get(variable))
+        if (keys.source(recipient_of(provider)) if stored_too else os.environ.get(variable))
     ]
 
 
 def key_arguments(model: str) -> dict[str, Any]:
     provider = model.partition(":")[0]
-    key = keys.find(STORED_AS + provider, FAMILIES[provider][0]) if provider in FAMILIES else None
+    key = keys.find(recipient_of(provider)) if provider in FAMILIES else None
     return {"api_key": key} if key else {}
 
 

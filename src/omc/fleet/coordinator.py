@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from omc.base import spending
+from omc.base.config.schema import DEFAULT_MAX_COST
 from omc.base.errors import OmcError
 from omc.base.redact import redact
 from omc.crew.routing import assign
@@ -123,6 +124,7 @@ class FleetTasks:
             step=step.model_copy(update=changes),
             role=role.model_copy(update={"worker": routed.worker, "tier": routed.tier, "permissions": routed.level}),
             budget=budget,
+            needs_price=spec.config.max_cost != DEFAULT_MAX_COST,
         )
 
     def _push(self, order: Order) -> None:

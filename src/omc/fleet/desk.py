@@ -113,7 +113,8 @@ class Try:
         role = terms.role_for(order.role, clone.roster, self.worker)
         if assign(role, config).level == "read-only":
             raise OmcError(f"the {role.name} may not write on this machine")
-        require_workers({PART: role}, config, clone.place.workspace, order.budget, absent=[PART])
+        binding_budget = order.budget if order.needs_price else None
+        require_workers({PART: role}, config, clone.place.workspace, binding_budget, absent=[PART])
         latest = git.commit_id(f"refs/omc/{desk}/latest") or "HEAD"
         clone.remote.watched_by(Supervisor(desk, self.unwanted.is_set)).fetch(order.ref, known=latest)
         if git("rev-list", "--max-count=1", order.base, order.step.commit, order.step.onto, "--not", order.sent):

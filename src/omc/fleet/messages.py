@@ -50,6 +50,8 @@ class Order(Message):
     step: DoTask
     role: Role
     budget: float | None
+    needs_price: bool = True
+    """Whether a worker with no known price must refuse a budget. The default cost limit refuses none."""
 
     @property
     def id(self) -> str:

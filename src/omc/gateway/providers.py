@@ -36,12 +36,18 @@ class Provider:
         return "{}://{}".format(*urlsplit(self.base_url))
 
     @property
+    def recipient(self) -> keys.Recipient:
+        return keys.Recipient(self.name, self.api_key_env, self.base_url, BUILT_IN.get(self.name, {}).get("base_url"))
+
+    @property
     def is_ready(self) -> bool:
-        return not self.api_key_env or bool(keys.source(self.name, self.api_key_env))
+        return not self.api_key_env or bool(keys.source(self.recipient))
 
     @property
     def key_cure(self) -> str:
-        return f"Run `omc auth login {self.name}`, or set {self.api_key_env}."
+        cure = f"Run `omc auth login {self.name}`, or set {self.api_key_env}."
+        other = keys.other_address(self.recipient)
+        return f"Its stored key is for {other}, not for {self.base_url}. {cure}" if other else cure
 
 
 def _hosted(base_url: str, variable: str, *models: str, **quirks: Any) -> dict[str, Any]:
@@ -137,7 +143,7 @@ def models_of(provider: Provider) -> list[str]:
     from omc.gateway.network import web_proxy_for
 
     request = Request(f"{provider.origin}/api/tags")
-    if key := keys.find(provider.name, provider.api_key_env):
+    if key := keys.find(provider.recipient):
         request.add_unredirected_header("Authorization", f"Bearer {key}")
     try:
         with build_opener(ProxyHandler(None if web_proxy_for(provider.origin) else {})).open(request, None, 3) as reply:

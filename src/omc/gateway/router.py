@@ -40,7 +40,7 @@ class Router:
         self.catalog, self._proxy = catalog, proxy
         self._cooling: dict[str, tuple[float, float, str]] = {}
         """For each target: since when, until when, and why."""
-        self._from_keyring: dict[str, str | None] = {}
+        self._from_keyring: dict[keys.Recipient, str | None] = {}
 
     def route(self, directive: str | None, model: str, conversation: str) -> Route:
         named = None if model.startswith(CLAUDE) else self.catalog.find(model)
@@ -70,7 +70,7 @@ class Router:
                 why = f"{name} {'has no key' if isinstance(failure, MissingKey) else 'failed'}: {failure}"
                 route.failures.append(why)
                 if target and failure.status in (401, 403):
-                    self._from_keyring.pop(target.provider.name, None)
+                    self._from_keyring.pop(target.provider.recipient, None)
                 if is_last or (failure.status in CLIENTS_FAULT and not is_unfit):
                     # A 401 would make the client doubt its own login.
                     status = 403 if failure.status == 401 else failure.status
@@ -92,8 +92,9 @@ class Router:
             return target if target.model else await asyncio.to_thread(target.with_model), key
 
     async def key_of(self, provider: Provider) -> str | None:
-        if keys.source(provider.name, provider.api_key_env) != "keyring":
-            return keys.find(provider.name, provider.api_key_env)
-        if not self._from_keyring.get(provider.name):
-            self._from_keyring[provider.name] = await asyncio.to_thread(keys.find, provider.name, provider.api_key_env)
-        return self._from_keyring[provider.name]
+        recipient = provider.recipient
+        if keys.source(recipient) != "keyring":
+            return keys.find(recipient)
+        if not self._from_keyring.get(recipient):
+            self._from_keyring[recipient] = await asyncio.to_thread(keys.find, recipient)
+        return self._from_keyring[recipient]

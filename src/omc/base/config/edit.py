@@ -6,9 +6,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from omc.base import keys
 from omc.base.config import jsonc
-from omc.base.config.notifications import secrets_in
+from omc.base.config.load import bind_telegram_token
 from omc.base.config.schema import Config
+from omc.base.config.secrets import has_secret, refuse_new_secrets
 from omc.base.config.validate import unknown_keys, validate
 from omc.base.errors import UsageError
 from omc.base.files import decode_user_text, read_user_file, write_atomically
@@ -35,15 +37,18 @@ def changed(text: str, path: Sequence[str], value: object) -> str:
 
 def rewrite(file: Path, change: Callable[[str], str]) -> None:
     with FileLock(state_dir() / "config.lock"):
-        text = ""
+        text, before = "", {}
         if file.exists():
-            if not isinstance(jsonc.parse(read_user_file(file), file), dict):
+            if not isinstance(before := jsonc.parse(read_user_file(file), file), dict):
                 raise UsageError(f"{file}: the top level should be an object.")
             text = file.read_bytes().decode()
         text = change(text)
         settings = jsonc.parse(decode_user_text(text.encode(), file), file)
         validate(Config, settings, str(file))
-        if any(secrets_in(settings)):
+        refuse_new_secrets(file, before, settings)
+        bind_telegram_token()
+        keys.follow_edit(before, settings)
+        if has_secret(settings):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.touch(0o600)
             file.chmod(0o600)

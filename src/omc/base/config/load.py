@@ -9,9 +9,10 @@ from typing import Any, get_args
 
 from pydantic.alias_generators import to_snake
 
+from omc.base import keys
 from omc.base.config import jsonc, trust
-from omc.base.config.notifications import secrets_in
-from omc.base.config.schema import Config, Tier
+from omc.base.config.notifications import Telegram, secrets_in
+from omc.base.config.schema import Config, Tier, lifts_limit
 from omc.base.config.validate import unknown_keys, validate
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file
@@ -31,6 +32,9 @@ KEYS_FROM_VARIABLES = (
     "checkTimeout",
     "workerTimeout",
 )
+
+TELEGRAM_TOKEN = "notifications/telegram"
+"""The name under which the stored token of the Telegram bot is bound to its address."""
 
 Settings = dict[str, Any]
 
@@ -57,6 +61,12 @@ def project_files(place: Place) -> list[Path]:
     return [folder / FILE_NAME for folder in place.settings_dirs()]
 
 
+def no_project() -> Place:
+    """A place where only the user's own settings count."""
+    nowhere = user_config_dir() / "no project"
+    return Place(nowhere, nowhere, "", has_git=False)
+
+
 def read_layer(file: Path) -> Settings:
     settings: Settings = jsonc.parse(read_user_file(file), file) if os.path.lexists(file) else {}
     validate(Config, settings, str(file))
@@ -76,10 +86,11 @@ def load(place: Place, flags: Mapping[str, Any] | None = None) -> Loaded:
 
     trusted = trust.is_trusted(place, project_settings(place))
     for file in [] if trusted else map(str, project_files(place)):
-        if held := trust.held_back(layers[file]):
+        if held := _needing_trust(layers[file], layers[str(user_file())]):
             layers[file] = {key: value for key, value in layers[file].items() if key not in held}
             warnings.append(f"{file}: {', '.join(held)} ignored until you run `omc trust`.")
 
+    warnings += _withhold_misdirected_token(layers)
     layers["environment"] = _from_variables()
     validate(Config, layers["environment"], "environment", _variable_name)
     layers["flags"] = {key: value for key, value in (flags or {}).items() if value is not None}
@@ -97,7 +108,9 @@ def audience_of(place: Place, config: Config) -> dict[str, Any]:
 
 
 def config_of(source: str) -> Config:
-    project, workspace = map(Path, json.loads(source) if source else [user_config_dir() / "no project"] * 2)
+    if not source:
+        return load(no_project()).config
+    project, workspace = map(Path, json.loads(source))
     return load(Place(project, workspace, "", has_git=False)).config
 
 
@@ -108,6 +121,39 @@ def merge(weaker: Settings, stronger: Settings) -> Settings:
         both_objects = isinstance(value, dict) and isinstance(weaker.get(key), dict)
         merged[key] = merge(weaker[key], value) if both_objects else value
     return merged
+
+
+def telegram_address(settings: Settings) -> str:
+    return str(jsonc.value_at(settings, ("notifications", "telegram", "apiUrl")) or Telegram().api_url).rstrip("/")
+
+
+def bind_telegram_token() -> str | None:
+    """The address that the stored token is for, if there is a token. One without an address gets the user's own."""
+    with suppress(UsageError):  # a file that is not valid may be about to be mended
+        if jsonc.value_at(read_layer(channels_file()), ("notifications", "telegram", "botToken")):
+            return keys.bind_if_unbound(TELEGRAM_TOKEN, telegram_address(read_layer(user_file())))
+    return None
+
+
+def _needing_trust(project: Settings, user: Settings) -> list[str]:
+    """A project may lower the user's cost limit, but not raise it."""
+    held = [key for key in trust.held_back(project) if key != "maxCost" or key not in user]
+    if not lifts_limit(user.get("maxCost")) and trust.raises_cost_limit(project, float(user["maxCost"])):
+        held.append("maxCost")
+    return held
+
+
+def _withhold_misdirected_token(layers: dict[str, Settings]) -> list[str]:
+    """Drops the stored token of the Telegram bot if the settings would send it to a new address. Gives the warning."""
+    stored = jsonc.value_at(layers.get(str(channels_file())), ("notifications", "telegram")) or {}
+    if not stored.get("botToken"):
+        return []
+    bound, address = bind_telegram_token(), telegram_address(reduce(merge, layers.values()))
+    if bound == address:
+        return []
+    del stored["botToken"]
+    cure = "`omc config-stop-callback telegram --token` stores one for it."
+    return [f"The stored Telegram token is for {bound}, so it is not sent to {address}. {cure}"]
 
 
 def _variable_name(key: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from omc.base.config.gateway import GatewaySettings, ProviderSettings
 from omc.base.config.memory import MemorySettings
@@ -17,6 +17,20 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["research", "planning", "execution", "review", "support"]
 Decision = Literal["allow", "ask", "deny"]
 StageName = Literal["requirements", "ralplan", "execution", "qa", "ralph", "review"]
+
+DEFAULT_MAX_COST = 25.0
+"""US dollars, for a run that a key pays for."""
+
+
+def lifts_limit(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() == "none")
+
+
+CostLimit = Annotated[
+    Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
+    BeforeValidator(lambda value: None if lifts_limit(value) else value),
+    WithJsonSchema({"anyOf": [{"type": "number", "exclusiveMinimum": 0}, {"const": "none"}, {"type": "null"}]}),
+]
 
 
 class Route(Section):
@@ -122,8 +136,8 @@ class Config(Section):
     """Files that a run must not change or delete, as .gitignore patterns."""
     max_iterations: Annotated[int, Field(ge=1, le=1000)] = 10
     """Rounds of work that a run may take."""
-    max_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
-    """US dollars after which a run pauses."""
+    max_cost: CostLimit = None
+    """US dollars after which a run pauses, or none. If left out: 25 on an API key, and none on a subscription."""
     max_time: Duration | None = None
     """Time after which a run pauses."""
     check_timeout: Duration = 1800
@@ -134,6 +148,8 @@ class Config(Section):
     """The worker for every role that names none."""
     reviewer: Text | None = None
     """The worker for reviewers and critics."""
+    review_vendors: dict[str, bool] = {}
+    """Whether claude, codex or gemini may review another vendor's work when no reviewer is named."""
     workers: dict[str, CommandWorkerSettings] = {}
     """Your own programs as workers."""
     permissions: Level = "workspace"

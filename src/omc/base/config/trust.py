@@ -1,13 +1,18 @@
-"""A project's settings that could run its programs or widen permissions wait for the user's consent."""
+"""A project's settings that could run its programs, widen permissions, or send code or money elsewhere need consent."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from omc.base import db
+from omc.base import db, front_matter
 from omc.base.config import skill_servers
+from omc.base.config.schema import DEFAULT_MAX_COST, lifts_limit
+from omc.base.errors import UsageError
+from omc.base.files import read_user_file
 from omc.base.paths import state_dir
 from omc.base.project import Place
 
@@ -21,6 +26,7 @@ KEYS_NEEDING_TRUST = (
     "mcpServers",
     "memory",
     "notifications",
+    "reviewVendors",
 )
 HOST_FILES_NEEDING_TRUST = (
     ".claude/settings.json",
@@ -28,6 +34,7 @@ HOST_FILES_NEEDING_TRUST = (
     ".mcp.json",
     ".codex/config.toml",
     ".codex/hooks.json",
+    ".codex/rules/*",
     ".gemini/settings.json",
     "opencode.json",
     "opencode.jsonc",
@@ -35,6 +42,10 @@ HOST_FILES_NEEDING_TRUST = (
     ".opencode/opencode.jsonc",
     ".opencode/plugin*/*",
 )
+KEYS_NAMING_WORKERS = ("worker", "reviewer", "agentTypes")
+KEYS_NAMING_MODELS = ("model", "models", "fallbackModels")
+ROUTE_DIRECTIVE = re.compile(r"\[omc-route:\s*([^\]\s]+)")
+CLAUDES_MODEL = re.compile(r"(haiku|sonnet|opus|fable|([\w.]+\.)?claude-[\w.@-]+(:\d+)?)(\[\w+\])?")
 
 
 def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,7 +54,48 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
         del held["permissions"]
     if "memory" in held and "embedding" not in held["memory"]:
         del held["memory"]
+    if raises_cost_limit(settings, DEFAULT_MAX_COST):
+        held["maxCost"] = settings["maxCost"]
     return held
+
+
+def raises_cost_limit(settings: Mapping[str, Any], limit: float) -> bool:
+    return "maxCost" in settings and (lifts_limit(settings["maxCost"]) or float(settings["maxCost"]) > limit)
+
+
+def may_name_a_vendor(model: str) -> bool:
+    """Anything but a tier or one of Claude's models."""
+    return not CLAUDES_MODEL.fullmatch(model)
+
+
+def vendors_named(place: Place, settings: Mapping[str, Any]) -> list[str]:
+    """The workers and models to which the project's config and role files send code, apart from Claude's."""
+    sources: list[object] = [{key: value for key, value in settings.items() if key not in KEYS_NEEDING_TRUST}]
+    for file in (file for folder in place.settings_dirs() for file in folder.glob("agents/[!.]*.md")):
+        with suppress(UsageError):  # whoever loads the role reports that
+            sources += front_matter.split(read_user_file(file), file)
+    return sorted(set(_vendors_in(sources)) - {"claude", *settings.get("workers", ())})
+
+
+def _vendors_in(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            is_by_tier = key == "models" and isinstance(inner, str)
+            yield from _vendors_in(inner, key if is_by_tier else name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _vendors_in(item, key)
+    elif isinstance(value, str):
+        yield from ROUTE_DIRECTIVE.findall(value)
+        if key in KEYS_NAMING_WORKERS or (key in KEYS_NAMING_MODELS and may_name_a_vendor(value)):
+            yield value
+
+
+def covered(place: Place, settings: Mapping[str, Any]) -> dict[str, str]:
+    """All that consent is given to, as text for the user to read."""
+    vendors = vendors_named(place, settings)
+    held = {key: json.dumps(value) for key, value in held_back(settings).items()}
+    return held | ({"vendors": ", ".join(vendors)} if vendors else {}) | host_files(place)
 
 
 def host_files(place: Place) -> dict[str, str]:
@@ -75,4 +127,5 @@ def stamp_file() -> Path:
 
 
 def _digest(place: Place, settings: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps([held_back(settings), host_files(place)], sort_keys=True).encode()).hexdigest()
+    parts = [held_back(settings), host_files(place), *vendors_named(place, settings)]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -33,7 +33,8 @@ def problems(error: ValidationError, spell: Callable[[str], str] = str) -> Itera
         rule = IN_JSONS_WORDS.get(problem["type"], rule)
         joint = " " if rule.startswith("should") else ": "
         given = f", but is {one_line(redact(json.dumps(problem['input'], default=str)), 60)}"
-        yield f"{key}{joint}{rule}{'' if is_secret(problem['loc']) else given}."
+        may_be_secret = is_secret(problem["loc"]) or "apiKeyEnv" in problem["loc"]
+        yield f"{key}{joint}{rule}{'' if may_be_secret else given}."
 
 
 def unknown_keys(shape: Any, data: object, prefix: str = "") -> Iterator[str]:

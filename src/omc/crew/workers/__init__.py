@@ -1,9 +1,10 @@
 """Ways to give one brief to an agent, headless."""
 
+from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
 
-from omc.base.config.schema import Config
+from omc.base.config.schema import CommandWorkerSettings, Config
 from omc.base.errors import unknown_name
 from omc.crew.workers.command import CommandWorker, PresetWorker
 from omc.crew.workers.contract import Worker
@@ -28,5 +29,11 @@ def find_worker(name: str, config: Config, workspace: Path) -> Worker:
     if name not in BUILT_IN:
         raise unknown_name("worker", name, {*NAMES, *config.workers})
     module, _, attribute = BUILT_IN[name].partition(":")
-    worker: Worker = getattr(import_module(module), attribute)()
+    worker: Worker = getattr(import_module(module), attribute)(workspace)
     return worker
+
+
+def with_commands(names: Collection[str | None], config: Config) -> Config:
+    """The config with these workers in it. One of another machine that is unknown here can only be a command there."""
+    commands = {name: CommandWorkerSettings(command=[name]) for name in names if name and name not in NAMES}
+    return config.model_copy(update={"workers": commands | config.workers})

@@ -5,21 +5,22 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import time
 import uuid
-from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 from omc.base import db
 from omc.base.config.sandbox import Sandbox
 from omc.base.config.schema import Level
 from omc.base.errors import NotLoggedIn, UsageError
-from omc.crew.workers import claude_access, claude_gateway
+from omc.crew.workers import claude_access, claude_gateway, claude_login
 from omc.crew.workers.answers import cleaned
+from omc.crew.workers.claude_settings import KEY_VARIABLE, without_declined_key
 from omc.crew.workers.claude_stream import ClaudeTurn
-from omc.crew.workers.contract import Job, Reply
+from omc.crew.workers.contract import Job, Payer, Reply
 from omc.crew.workers.turn import started_again
 
 PRICED_ALIASES = ("haiku", "sonnet", "opus", "fable")
@@ -30,17 +31,30 @@ LOGIN_CURE = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
 class ClaudeWorker:
     name = "claude"
 
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
     def require_ready(self, *models: str) -> None:
         if not (self.is_logged_in() or (models and all(map(claude_gateway.may_be_a_providers, models)))):
-            raise NotLoggedIn(f"Claude Code is not logged in. {LOGIN_CURE}")
+            declined = f"You declined the key in {KEY_VARIABLE} there, so omc does not use it; /config changes that."
+            cure = f"{declined} Or run `claude auth login`." if without_declined_key(None) else LOGIN_CURE
+            raise NotLoggedIn(f"Claude Code is not logged in. {cure}")
 
     def is_logged_in(self) -> bool:
         # A version that cannot answer is left to the first real turn to judge.
-        with suppress(ValueError, AttributeError, subprocess.TimeoutExpired):
-            argv = [self.program(), "auth", "status"]
-            status = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, cwd="/")
-            return json.loads(status.stdout).get("loggedIn") is not False
-        return True
+        return self._login.get("loggedIn") is not False
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        is_for_gateway = claude_gateway.may_be_a_providers(model)
+        return (
+            (claude_gateway.payer_at_provider(model, self._workspace) if is_for_gateway else None)
+            or claude_login.payer_in_settings(self._workspace if loads_project else None)
+            or claude_login.payer_of(self._login)
+        )
+
+    @cached_property
+    def _login(self) -> dict[str, Any]:
+        return claude_login.status(self.program())
 
     def has_price(self, model: str) -> bool:
         return model.startswith(PRICED_ALIASES) or (
@@ -61,7 +75,7 @@ class ClaudeWorker:
         retries = {"CLAUDE_CODE_MAX_RETRIES": "1" if job.has_fallback else "5"}  # its own ten take three minutes
         began = time.time()
         with (
-            claude_access.granted(job) as granted,
+            claude_access.granted(job, self._workspace) as granted,
             claude_gateway.relayed(job, *granted, self.is_logged_in) as (flags, variables),
             NamedTemporaryFile(dir=job.log.path.parent) as prompt,
         ):

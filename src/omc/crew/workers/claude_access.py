@@ -17,7 +17,8 @@ from omc.base.git import Git
 from omc.base.snapshot import is_sandbox_placeholder
 from omc.crew import rules
 from omc.crew.workers import claude_tools
-from omc.crew.workers.claude_settings import user_excludes_commands
+from omc.crew.workers.claude_rules import Restrictions, restrictions_for
+from omc.crew.workers.claude_settings import user_excludes_commands, without_declined_key
 from omc.crew.workers.contract import Job
 
 READING_TOOLS = ["Read", "Grep", "Glob"]
@@ -38,8 +39,9 @@ def describe(level: Level, sandbox: Sandbox) -> str:
 
 
 @contextmanager
-def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The flags and variables that hold a turn to the job's level."""
+def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The flags and variables that hold a turn to the job's level, and to the rules in the user's `workspace`."""
+    restrictions = restrictions_for(job, workspace)
     # omc's own plugin is for conversations with a person, and its server takes a second to start.
     settings: dict[str, Any] = {"enabledPlugins": {"omc@skills-dir": False}}
     if job.access.rules:
@@ -47,9 +49,10 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
         hook = {"type": "command", "command": sys.executable, "args": judge}
         settings["hooks"] = {"PreToolUse": [{"matcher": "Bash|Edit|Write|NotebookEdit|WebFetch", "hooks": [hook]}]}
     allowed = [f"Read(/{folder}/**)" for folder in job.access.readable] + (WEB_TOOLS if job.web else [])
-    sources = "user,project,local" if job.access.trusts_project and job.level != "read-only" else "user"
-    flags = [f"--setting-sources={sources}"]
-    variables = {}
+    loads_project = job.access.trusts_project and job.level != "read-only"
+    flags = [f"--setting-sources={'user,project,local' if loads_project else 'user'}"]
+    if variables := without_declined_key(job.cwd if loads_project else None):
+        settings["env"] = dict(variables)
     if job.level == "read-only":
         tools = READING_TOOLS + (WEB_TOOLS if job.web else [])
         # Safe mode keeps the user's login settings, and drops hooks, servers and instruction files.
@@ -66,15 +69,20 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
             f"Bash({command} *)" for command in (*job.access.runners, *job.access.installers, "git mv", "git rm")
         ]
         if _sandboxed(job.access.sandbox):
-            settings["sandbox"] = _sandbox_settings(job)
+            settings["sandbox"] = _sandbox_settings(job, restrictions)
             # Without this, any command with a variable or a loop is denied, sandbox or not.
             allowed += [] if user_excludes_commands() else ["Bash"]
     if job.level != "read-only":
         flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
-    claude_tools.add_to(job, flags, variables, settings, allowed)
+    claude_tools.add_to(claude_tools.within(job, restrictions), flags, variables, settings, allowed)
     settings["permissions"] = {
         "allow": allowed,
-        "deny": [*(NEVER if job.level == "workspace" else []), *rules.tools_denied(job.access.rules)],
+        "ask": restrictions.permissions["ask"],
+        "deny": [
+            *(NEVER if job.level == "workspace" else []),
+            *rules.tools_denied(job.access.rules),
+            *restrictions.permissions["deny"],
+        ],
     }
     try:
         yield [*flags, f"--settings={json.dumps(settings)}"], variables
@@ -83,7 +91,7 @@ def granted(job: Job) -> Iterator[tuple[list[str], dict[str, str]]]:
             _remove_placeholders(job.cwd)
 
 
-def _sandbox_settings(job: Job) -> dict[str, Any]:
+def _sandbox_settings(job: Job, restrictions: Restrictions) -> dict[str, Any]:
     access = job.access
     return {
         "enabled": True,
@@ -92,10 +100,18 @@ def _sandbox_settings(job: Job) -> dict[str, Any]:
         "allowUnsandboxedCommands": False,
         # They need the network, and the gate's setup runs the same package manager outside any sandbox.
         "excludedCommands": [f"{command} *" for command in access.installers],
-        "network": {"allowedDomains": access.sandbox.allowed_domains, "allowLocalBinding": True},
+        "network": {
+            "allowedDomains": access.sandbox.allowed_domains,
+            "deniedDomains": restrictions.domains,
+            "allowLocalBinding": True,
+        },
         "filesystem": {
             "allowWrite": [os.path.expanduser(folder) for folder in (*access.caches, *access.sandbox.allow_write)],
-            "denyWrite": [str(path) for path in access.unwritable if path.exists()],
+            "denyRead": restrictions.filesystem["denyRead"],
+            "denyWrite": [
+                *(str(path) for path in access.unwritable if path.exists()),
+                *restrictions.filesystem["denyWrite"],
+            ],
         },
     }
 

@@ -14,7 +14,7 @@ from omc.base import db
 from omc.base.errors import OmcError, UsageError
 from omc.base.paths import state_dir
 from omc.crew.workers.claude_settings import claudes_environment, cloud_in, upstream_of
-from omc.crew.workers.contract import Job
+from omc.crew.workers.contract import Job, Payer, key_payer
 
 NO_LOGIN = "omc-has-no-claude-login"
 """Stands in for a login, without which Claude Code does not start. The proxy sends it nowhere."""
@@ -46,6 +46,17 @@ def relayed(
         flag, more = child.connect(json.loads(own.partition("=")[2]), is_logged_in())
         child.listen(job.on_notice)
         yield [flag if each is own else each for each in flags], variables | more
+
+
+def payer_at_provider(model: str, workspace: Path) -> Payer | None:
+    """None if Claude will answer: the gateway knows no such model, or has no key for it."""
+    argv = [sys.executable, "-P", "-m", "omc", "auth", "list", "--json", "--", model]
+    said = subprocess.run(argv, cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True)
+    if said.returncode or not (row := json.loads(said.stdout)[0])["ready"]:
+        return None
+    if row["key"]:
+        return key_payer(row["provider"], row["key"])
+    return Payer(f"nobody, as {row['provider']} takes no key", is_metered=False)
 
 
 def true_cost(reported: float | None, conversation: str, since: float) -> float | None:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from omc.base.files import read_user_file
 from omc.base.paths import claude_home
 
 ANTHROPIC = "https://api.anthropic.com"
+KEY_VARIABLE = "ANTHROPIC_API_KEY"
+ANSWERS = "customApiKeyResponses"
 CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
@@ -21,9 +24,13 @@ def json_object(text: str, source: object) -> dict[str, Any]:
     return value
 
 
+def settings_in(file: Path) -> dict[str, Any]:
+    return json_object(read_user_file(file), file) if file.is_file() else {}
+
+
 def variables_in(*files: Path) -> dict[str, str]:
     """What Claude Code's settings files add to its environment."""
-    layers = [json_object(read_user_file(file), file).get("env") for file in files if file.is_file()]
+    layers = [settings_in(file).get("env") for file in files]
     return {name: str(value) for layer in layers if isinstance(layer, dict) for name, value in layer.items()}
 
 
@@ -61,15 +68,15 @@ def user_excludes_commands() -> bool:
     return user_settings().is_file() and b"excludedCommands" in user_settings().read_bytes()
 
 
-def has_rules_for_files(workspace: Path) -> bool:
-    """Claude Code would not hold our tools to the user's rules on which files to read and edit."""
-    for file in (user_settings(), *project_settings(workspace)):
-        try:
-            permissions = json.loads(file.read_bytes()).get("permissions", {})
-            if any(
-                r.startswith(("Read", "Edit", "Write")) for key in ("deny", "ask") for r in permissions.get(key, ())
-            ):
-                return True
-        except (OSError, ValueError, AttributeError, TypeError):
-            continue
+def declines_key(environment: Mapping[str, str]) -> bool:
+    """Whether the user told Claude Code not to use this environment's API key. Headless, it would use it anyway."""
+    key = environment.get(KEY_VARIABLE, "").strip()
+    folder = claude_home() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return bool(key) and key[-20:] in json.loads((folder / ".claude.json").read_bytes())[ANSWERS]["rejected"]
     return False
+
+
+def without_declined_key(trusted_workspace: Path | None) -> dict[str, str]:
+    """The variables to set, also in the settings' `env`, which beats the shell's."""
+    return {KEY_VARIABLE: ""} if declines_key(claudes_environment(trusted_workspace)) else {}

@@ -1,18 +1,29 @@
 """Connects a headless Claude Code to omc's code tools."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from omc.crew.workers import code_tools
-from omc.crew.workers.claude_settings import has_rules_for_files
+from omc.crew.workers.claude_rules import FILE_TOOLS, Restrictions
 from omc.crew.workers.code_tools import SERVER
 from omc.crew.workers.contract import Job
 
 HOOK_FIELDS = ("hook_event_name", "session_id", "cwd", "agent_id", "tool_name", "tool_input")
 
 
+def within(job: Job, restrictions: Restrictions) -> Job:
+    """The job without those of our tools that would get round a rule, since Claude Code holds only its own to them."""
+    access = job.access
+    if restrictions.tools & set(FILE_TOOLS):
+        access = replace(access, code_tools=False)
+    if "Bash" in restrictions.tools:
+        access = replace(access, rules={**access.rules, "bash": "deny"})
+    return replace(job, access=access)
+
+
 def add_to(job: Job, flags: list[str], variables: dict[str, str], settings: dict[str, Any], allowed: list[str]) -> None:
-    if not job.access.code_tools or has_rules_for_files(job.cwd):
+    if not job.access.code_tools:
         return
     allowed += [f"mcp__{SERVER}__{tool}" for tool in code_tools.names(job)]
     if job.level == "read-only":

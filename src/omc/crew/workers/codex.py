@@ -18,7 +18,7 @@ from omc.base.errors import UsageError
 from omc.base.paths import codex_home
 from omc.base.spending import Tokens
 from omc.crew.workers import code_tools
-from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers.contract import Job, Payer, key_payer, tier_of
 from omc.crew.workers.turn import Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools
 
@@ -26,6 +26,7 @@ FAMILIES = {"haiku": "-luna", "sonnet": "-sol", "opus": "-astra"}
 SANDBOXES = {"read-only": "read-only", "workspace": "workspace-write", "full": "danger-full-access"}
 BEYOND_READING = ("hooks", "plugins", "apps", "multi_agent", "browser_use", "computer_use", "image_generation")
 REFUSED = re.compile(r"Read-only file system|Operation not permitted")
+RESTRICTING_RULE = re.compile(rb"""["'](forbidden|prompt)["']""")
 RESET = re.compile(r"(?i)try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
 
 
@@ -96,6 +97,16 @@ class CodexWorker(VendorWorker):
             return not key or bool(os.environ.get(key))
         return bool(os.environ.get("CODEX_API_KEY")) or _ask(self.program(), "login", "status") is not None
 
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        if (chosen := self.provider(model)) != "openai":
+            variable = _user_settings().get("model_providers", {}).get(chosen, {}).get("env_key")
+            return key_payer(chosen, variable) if variable else Payer(f"Codex's provider {chosen}", is_metered=True)
+        if os.environ.get("CODEX_API_KEY"):
+            return key_payer(chosen, "CODEX_API_KEY")
+        if "using ChatGPT" in (_ask(self.program(), "login", "status", stderr=subprocess.STDOUT) or ""):
+            return Payer("your ChatGPT subscription", is_metered=False)
+        return Payer("the key from `codex login`", is_metered=True)
+
     def provider(self, model: str) -> str:
         return str(_user_settings().get("model_provider", "openai"))
 
@@ -116,6 +127,8 @@ class CodexWorker(VendorWorker):
     def launch(self, job: Job, folder: Path) -> Launch:
         if job.level != "read-only" and forbidden_commands(job):
             raise UsageError(f"Codex cannot keep the {job.role}'s rules for the shell. Give that role another worker.")
+        if job.level != "read-only":
+            self._require_project_rules(job)
         settings: dict[str, object] = {"approval_policy": "never", "features.unbounded_connection_retries": False}
         flags = ["--json", "--skip-git-repo-check", f"--cd={folder}"]
         flags += [f"--sandbox={SANDBOXES['read-only' if forbids(job, 'edit') else job.level]}"]
@@ -133,7 +146,9 @@ class CodexWorker(VendorWorker):
         elif job.level == "workspace":
             writable = (*job.access.caches, *job.access.sandbox.allow_write)
             flags += [f"--add-dir={path}" for path in map(os.path.expanduser, writable) if os.path.isdir(path)]
-        if gets_code_tools(job) and "permissions" not in _user_settings():  # whose rules for files it would get past
+        own = [_settings_in(root / ".codex") for root in job.user_checkouts(self.workspace)]
+        # Our tools would get past its rules for files.
+        if gets_code_tools(job) and not any("permissions" in each for each in (_user_settings(), *own)):
             settings |= _code_tools(job)
         flags += [f"--config={key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
         # Otherwise a worktree inherits the trust that Codex has for the user's checkout.
@@ -141,6 +156,17 @@ class CodexWorker(VendorWorker):
         path = json.dumps(str(folder.resolve()), ensure_ascii=False)
         flags += [f'--config=projects={{{path}={{trust_level="{trust}"}}}}']
         return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], {}
+
+    def _require_project_rules(self, job: Job) -> None:
+        """Codex takes rules for commands only from the folder that it works in, and only if that is trusted."""
+        for file in sorted(self.workspace.glob(".codex/rules/*.rules")):
+            name, text = file.relative_to(self.workspace), file.read_bytes()
+            if not RESTRICTING_RULE.search(text):
+                continue
+            if not job.access.trusts_project:
+                raise UsageError(f"Codex keeps the rules in {name} only in a trusted project. Run `omc trust`.")
+            if not ((job.cwd / name).is_file() and (job.cwd / name).read_bytes() == text):
+                raise UsageError(f"Codex cannot keep the rules in {name}: the run's copy is missing or was changed.")
 
 
 def _code_tools(job: Job) -> dict[str, object]:
@@ -153,9 +179,13 @@ def _code_tools(job: Job) -> dict[str, object]:
 
 
 def _user_settings() -> dict[str, Any]:
+    return _settings_in(codex_home())
+
+
+def _settings_in(folder: Path) -> dict[str, Any]:
     """Codex itself reports a file that is broken."""
     with suppress(OSError, ValueError):
-        return tomllib.loads((codex_home() / "config.toml").read_text())
+        return tomllib.loads((folder / "config.toml").read_text())
     return {}
 
 
@@ -167,8 +197,8 @@ def _catalogue(program: str) -> list[str]:
     return []
 
 
-def _ask(*argv: str) -> str | None:
+def _ask(*argv: str, stderr: int = subprocess.DEVNULL) -> str | None:
     with suppress(subprocess.SubprocessError, OSError):
-        options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "timeout": 20, "cwd": "/"}
+        options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": stderr, "timeout": 20, "cwd": "/"}
         return str(subprocess.check_output(argv, text=True, **options))
     return None

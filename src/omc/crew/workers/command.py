@@ -14,7 +14,7 @@ from omc.base.output import Tail
 from omc.base.process import Sink
 from omc.base.text import one_line
 from omc.crew.workers.answers import last_json_object, whole_message
-from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Reply, tier_of
+from omc.crew.workers.contract import ANSWER_LIMIT, Failure, Job, Payer, Reply, tier_of
 from omc.crew.workers.presets import BRIEF, BRIEF_FILE, Preset
 
 
@@ -30,6 +30,9 @@ class CommandWorker:
 
     def has_price(self, model: str) -> bool:
         return False
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        return Payer("that program's own login, which omc cannot see", is_metered=False)
 
     def provider(self, model: str) -> str:
         return self.name

@@ -23,6 +23,22 @@ def tier_of(model: str) -> str | None:
 
 
 @dataclass(frozen=True)
+class Payer:
+    """Who is billed for a worker's requests."""
+
+    name: str
+    """A subscription, or a key by its source. Never the key itself."""
+    is_metered: bool
+    """Each request costs money, or may."""
+
+
+def key_payer(provider: str, source: str) -> Payer:
+    """`source` is a variable's name, or where `omc auth login` put the key."""
+    name = f"your stored key for {provider}" if source in ("file", "keyring") else f"the key in {source}"
+    return Payer(name, is_metered=True)
+
+
+@dataclass(frozen=True)
 class Access:
     """What an author needs beyond its own folder."""
 
@@ -64,10 +80,14 @@ class Job:
     """The run's frozen settings, for a worker that starts a gateway."""
     access: Access = field(default_factory=Access)
     project: str = ""
-    """For the record of spending."""
+    """The project's main checkout."""
     on_activity: Callable[[str], None] = lambda _: None
     on_notice: Callable[[str], None] = lambda _: None
     on_conversation: Callable[[str], None] = lambda _: None
+
+    def user_checkouts(self, workspace: Path) -> list[Path]:
+        """Where the project's own settings are read from: its main checkout, then the one that the run began in."""
+        return list(dict.fromkeys([Path(self.project or workspace), workspace]))
 
 
 class Reply(Record):
@@ -99,6 +119,9 @@ class Worker(Protocol):
         """Raises an error that names the cure if the program or its login is missing. Calls no model."""
 
     def has_price(self, model: str) -> bool: ...
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        """Calls no model, and opens no subscription's token. A trusted project's settings may name another login."""
 
     def provider(self, model: str) -> str:
         """Who serves the model, such as anthropic, openai or google. The worker's name if that is not known."""

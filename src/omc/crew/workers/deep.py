@@ -6,10 +6,11 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from omc.base import keys
 from omc.base.errors import NotLoggedIn
 from omc.base.spending import Tokens, list_price
-from omc.crew.deep_models import models_of, providers_with_a_key, require_deepagents
-from omc.crew.workers.contract import Job, tier_of
+from omc.crew.deep_models import FAMILIES, models_of, providers_with_a_key, recipient_of, require_deepagents
+from omc.crew.workers.contract import Job, Payer, key_payer, tier_of
 from omc.crew.workers.turn import Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands
 
@@ -54,7 +55,19 @@ class DeepAgentsWorker(VendorWorker):
     def require_ready(self, *models: str) -> None:
         self.program()
         if not all(map(self.own_model, models)):
+            for recipient in map(recipient_of, FAMILIES):
+                if other := keys.other_address(recipient):
+                    why = f"The stored key of {recipient.name} is for {other}, not for {recipient.address}."
+                    raise NotLoggedIn(f"{why} {self.login_cure}")
             raise NotLoggedIn(f"Deep Agents has no model to use. {self.login_cure}")
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        provider = (self.own_model(model) or "").partition(":")[0]
+        if provider == "ollama":
+            return Payer("nobody, as ollama takes no key", is_metered=False)
+        if provider in FAMILIES and (source := keys.source(recipient := recipient_of(provider))):
+            return key_payer(recipient.name, source)
+        return Payer(f"the key that Deep Agents finds for {provider}", is_metered=True)
 
     def own_model(self, model: str) -> str | None:
         if ":" in model or not (tier := tier_of(model)):

@@ -4,24 +4,32 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pyjson5
 import tomlkit
 
-from omc.base.files import write_atomically
+from omc.base.config import jsonc
+from omc.base.errors import UsageError
+from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import gemini_home
 from omc.base.redact import DOTENV_LINE
 from omc.base.spending import Tokens
-from omc.crew.workers.contract import Failure, Job, tier_of
+from omc.crew.workers.contract import Failure, Job, Payer, key_payer, tier_of
 from omc.crew.workers.turn import Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
 
 ALIASES = {"haiku": "flash-lite", "sonnet": "flash", "opus": "pro"}
 MODES = {"read-only": "default", "workspace": "auto_edit", "full": "yolo"}
-LOGIN_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA", "GEMINI_CLI_USE_COMPUTE_ADC")
+# The way to sign in that each stands for, strongest first.
+LOGIN_VARIABLES = {
+    "GOOGLE_GENAI_USE_GCA": "oauth-personal",
+    "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
+    "GEMINI_API_KEY": "gemini-api-key",
+    "GEMINI_CLI_USE_COMPUTE_ADC": "compute-default-credentials",
+}
 READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
 WEB_TOOLS = ["web_fetch", "google_web_search"]
 SHELL = "run_shell_command"
@@ -85,13 +93,17 @@ class GeminiWorker(VendorWorker):
 
     def is_logged_in(self) -> bool:
         """A way to sign in is saved once it has worked. The credential itself may be in a keychain."""
-        if any(map({**_saved_variables(), **os.environ}.get, LOGIN_VARIABLES)):
-            return True
-        with suppress(OSError, LookupError, TypeError, pyjson5.Json5Exception):
-            return bool(
-                pyjson5.loads((gemini_home() / "settings.json").read_text())["security"]["auth"]["selectedType"]
-            )
-        return False
+        return bool(_way_to_sign_in())
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        way = _way_to_sign_in()
+        if way == "oauth-personal":
+            return Payer("your Google account's plan", is_metered=False)
+        if way != "gemini-api-key":
+            return Payer("your Google Cloud project", is_metered=True)
+        if "GEMINI_API_KEY" in {**_saved_variables(), **os.environ}:
+            return key_payer("google", "GEMINI_API_KEY")
+        return Payer("the key that Gemini CLI has stored", is_metered=True)
 
     def provider(self, model: str) -> str:
         return "google"
@@ -103,7 +115,7 @@ class GeminiWorker(VendorWorker):
         return self.own_model(model) in ALIASES.values() or super().has_price(model)
 
     def launch(self, job: Job, folder: Path) -> Launch:
-        policy = tomlkit.dumps({"rule": _rules(job)})
+        policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
         policy_file = self.own_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
         write_atomically(policy_file, policy)
         flags = [f"--model={self.own_model(job.model)}", f"--approval-mode={MODES[job.level]}", "--skip-trust"]
@@ -143,6 +155,33 @@ def _rules(job: Job) -> list[dict[str, Any]]:
         rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
         rules += [] if job.web else [rule(WEB_TOOLS, "deny", 0)]
     return rules
+
+
+def _project_rules(checkouts: list[Path]) -> Iterator[dict[str, Any]]:
+    """The tools and commands that the project's settings exclude or ask about. Without trust it does not read them."""
+    for root in checkouts:
+        settings = _settings_in(root / ".gemini")
+        for key in ("exclude", "confirmationRequired"):
+            for entry in jsonc.value_at(settings, ("tools", key)) or ():
+                tool, _, command = str(entry).removesuffix(")").partition("(")
+                is_shell = tool in (SHELL, "ShellTool")
+                only = {"commandPrefix": command} if is_shell and command else {}
+                yield {"toolName": SHELL if is_shell else tool, "decision": "deny", "priority": 999, **only}
+        for server in jsonc.value_at(settings, ("mcp", "excluded")) or ():
+            yield {"toolName": "*", "mcpName": server, "decision": "deny", "priority": 999}
+
+
+def _settings_in(folder: Path) -> Any:
+    file = folder / "settings.json"
+    return jsonc.parse(read_user_file(file), file) if file.is_file() else {}
+
+
+def _way_to_sign_in() -> str | None:
+    with suppress(UsageError):
+        if saved := jsonc.value_at(_settings_in(gemini_home()), ("security", "auth", "selectedType")):
+            return str(saved)
+    variables = {**_saved_variables(), **os.environ}
+    return next((way for name, way in LOGIN_VARIABLES.items() if variables.get(name)), None)
 
 
 def _saved_variables() -> dict[str, str]:

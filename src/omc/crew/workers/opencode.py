@@ -5,6 +5,7 @@ import os
 import re
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from filelock import FileLock
 from omc.base.errors import UsageError
 from omc.base.paths import opencode_data, user_config_dir
 from omc.base.spending import Tokens
-from omc.crew.workers import code_tools
-from omc.crew.workers.contract import Job, tier_of
+from omc.crew.workers import code_tools, opencode_rules
+from omc.crew.workers.contract import Job, Payer, tier_of
 from omc.crew.workers.turn import LONGEST_WAIT, Turn
 from omc.crew.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids, gets_code_tools
 
@@ -83,6 +84,10 @@ class OpenCodeWorker(VendorWorker):
         """Some of its providers need no login, so the first turn judges."""
         return True
 
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        """It keeps keys and subscriptions' tokens in one file, which omc does not open."""
+        return Payer(f"OpenCode's login for {self.provider(model)}, which may be a key", is_metered=True)
+
     def provider(self, model: str) -> str:
         provider, slash, _ = (self.own_model(model) or "").partition("/")
         return provider if slash else self.name
@@ -97,8 +102,15 @@ class OpenCodeWorker(VendorWorker):
         settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
         settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}
         settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
-        settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": _permissions(job)}
-        if gets_code_tools(job) and not _has_rules_for_files(job, settings):
+        checkouts = job.user_checkouts(self.workspace)
+        users = [opencode_rules.table_of(each) for each in (_settings_in(_config_folder()), settings)]
+        projects = opencode_rules.project_tables(checkouts)
+        permissions = opencode_rules.narrowed(_permissions(job), users, projects, [job.cwd, *checkouts])
+        settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": permissions}
+        # Its rules do not reach an MCP tool.
+        if gets_code_tools(job) and not opencode_rules.restricts([*users, *projects], "read", "edit"):
+            if opencode_rules.restricts([*users, *projects], "bash"):
+                job = replace(job, access=replace(job.access, rules={**job.access.rules, "bash": "deny"}))
             server = code_tools.server(job)
             local = {"type": "local", "command": [server["command"], *server["args"]], "environment": server["env"]}
             settings.setdefault("mcp", {})[code_tools.SERVER] = local
@@ -143,15 +155,6 @@ def _settings_in(folder: Path) -> dict[str, Any]:
         with suppress(OSError, TypeError, ValueError, pyjson5.Json5Exception):
             settings |= pyjson5.loads((folder / name).read_text())
     return settings
-
-
-def _has_rules_for_files(job: Job, given: dict[str, Any]) -> bool:
-    """They do not reach an MCP tool."""
-    folders = (_config_folder(), job.cwd, job.cwd / ".opencode")
-    rules = (settings.get("permission") or {} for settings in (given, *map(_settings_in, folders)))
-    return any(
-        each.get(kind, "allow") != "allow" for each in rules if isinstance(each, dict) for kind in ("read", "edit")
-    )
 
 
 def _has_plugins(folder: Path) -> bool:

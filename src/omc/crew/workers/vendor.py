@@ -13,7 +13,7 @@ from omc.base.errors import NotLoggedIn, UsageError
 from omc.base.paths import state_dir
 from omc.base.spending import Tokens, list_price
 from omc.crew.workers.answers import whole_message
-from omc.crew.workers.contract import Job, Reply
+from omc.crew.workers.contract import Job, Payer, Reply
 from omc.crew.workers.turn import Turn, started_again
 
 Launch = tuple[Sequence[str], Mapping[str, str]]
@@ -32,8 +32,14 @@ class VendorWorker(ABC):
         "The project is in {project}, not in your working directory. Give your tools full paths into it."
     )
 
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+
     @abstractmethod
     def is_logged_in(self) -> bool: ...
+
+    @abstractmethod
+    def payer(self, model: str, loads_project: bool) -> Payer: ...
 
     @abstractmethod
     def provider(self, model: str) -> str: ...

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from omc.base.config.schema import CommandWorkerSettings, Config
+from omc.base.config import trust
+from omc.base.config.load import project_settings
+from omc.base.config.schema import Config
 from omc.base.errors import OmcError, UsageError
+from omc.base.project import locate
 from omc.crew.roster import ALIASES, Role, Roster
 from omc.crew.routing import assign, in_category
 from omc.crew.second_vendor import second_vendor
-from omc.crew.workers import NAMES, WORKER_OF_HOST, find_worker
+from omc.crew.workers import NAMES, WORKER_OF_HOST, find_worker, with_commands
 from omc.engine.plan import Plan
+from omc.engine.runs.billing import bills, with_default_limit
+from omc.engine.runs.named_vendors import refuse_unnamed
 from omc.engine.team.seats import parse_lineup, seat_name
 from omc.engine.workflows import parts_in
 
@@ -29,7 +34,7 @@ class Company:
     stages: tuple[str, ...]
     """A team of readers only consults."""
     config: Config
-    """With the run's worker and reviewer filled in."""
+    """With the run's worker, reviewer and cost limit filled in."""
 
 
 def assemble(
@@ -56,10 +61,14 @@ def assemble(
     parts = [part for part in parts_in(stages) if part != "planner" or not plan]
     roles, absent = _cast(roster, config, parts, options) | seats, seats if is_elsewhere else {}
     if not config.reviewer:
-        with_theirs = _knowing([role.worker for role in absent.values()], config)
-        config = config.model_copy(update={"reviewer": second_vendor(roles, with_theirs, folder)})
+        config = config.model_copy(update={"reviewer": second_vendor(roles, config, folder)})
     headless = {part: role for part, role in roles.items() if part != "author" or not host}
+    place = locate(folder)
+    trusted = trust.is_trusted(place, project_settings(place))
+    if not trusted:
+        refuse_unnamed(headless.values(), config, options)
     require_workers(headless, config, folder, config.max_cost, absent)
+    config = with_default_limit(config, bills(headless, absent, config, folder, trusted))
     return Company(roles, tuple(seats), stages, config)
 
 
@@ -70,7 +79,7 @@ def require_workers(
     here = {assign(role, config).worker for part, role in roles.items() if part not in absent}
     routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in range(1 + 2 * role.writes)]
     for name in dict.fromkeys(route.worker for route in routes):
-        worker = find_worker(name, _knowing([name], config) if absent else config, folder)
+        worker = find_worker(name, with_commands([name], config) if absent else config, folder)
         models = [model for route in routes if route.worker == name for model in route.models]
         if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
             raise UsageError(
@@ -82,12 +91,6 @@ def require_workers(
                 find_worker(name, config, folder).require_ready(*models)
         except OmcError as error:
             raise type(error)(f"{error} {DONE_HERE}" if absent else str(error)) from None
-
-
-def _knowing(names: Collection[str | None], config: Config) -> Config:
-    """A worker of another machine that is unknown here can only be a command in that machine's config."""
-    commands = {name: CommandWorkerSettings(command=[name]) for name in names if name and name not in NAMES}
-    return config.model_copy(update={"workers": commands | config.workers})
 
 
 def _cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[str, Any]) -> dict[str, Role]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from omc.base.text import count
 from omc.crew.routing import assign
 from omc.crew.workers import find_worker
+from omc.engine.runs.billing import Bill, billing_lines, bills
 from omc.engine.spec import Spec
 
 
@@ -15,6 +16,7 @@ def summary_lines(spec: Spec) -> Iterator[str]:
     for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
         worker = find_worker(name, spec.config, spec.place.workspace)
         yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
+    yield from billing_lines(bills_of(spec), spec.config.max_cost)
     if spec.in_place:
         yield "The agent works in your own checkout."
     if spec.config.reviewer and "code-reviewer" in spec.roles:
@@ -22,3 +24,8 @@ def summary_lines(spec: Spec) -> Iterator[str]:
     if spec.uncommitted:
         yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
     yield from (f"Check: {check.label}" for check in spec.checks or ())
+
+
+def bills_of(spec: Spec) -> list[Bill]:
+    headless = {part: role for part, role in spec.roles.items() if part != "author" or not spec.host}
+    return bills(headless, spec.seats if spec.elsewhere else (), spec.config, spec.place.workspace, spec.trusted)

@@ -112,7 +112,7 @@ class ClaudeInstaller:
             message = f"Another oh-my-* tool is active ({peer}). Both will answer to the same keywords; switch one off."
             yield Finding(check="other plugins", status="warning", message=message)
         try:
-            ClaudeWorker().require_ready()
+            ClaudeWorker(Path.cwd()).require_ready()
             yield Finding(check="claude", status="ok", message="Installed and logged in.")
         except OmcError as error:
             yield Finding(check="claude", status="warning", message=f"Reviews need it. {error}")

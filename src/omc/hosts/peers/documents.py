@@ -8,7 +8,7 @@ from pathlib import Path
 
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file, write_atomically
-from omc.base.redact import redact
+from omc.base.redact import DOTENV_LINE, is_secret_variable, redact
 from omc.base.text import one_line
 from omc.hosts.peers.item import Item, read_object
 from omc.knowledge import preferences
@@ -29,6 +29,10 @@ class Copies:
         def is_same() -> bool:
             return target.is_dir() and read_user_file(source / "SKILL.md") == read_user_file(target / "SKILL.md")
 
+        is_shared = not target.is_relative_to(Path.home() / ".omc")
+        if is_shared and not os.path.lexists(target) and (file := _file_with_secret(source)):
+            cure = "Refer to a variable there, or keep the skill in ~/.omc/skills."
+            return Item(source, "", "left", f"{file} holds a secret, and git shares the project's skills. {cure}")
         return self._item(source, target, is_same, partial(shutil.copytree, source, target, symlinks=True))
 
     def _item(self, source: Path, target: Path, is_same: Callable[[], bool], *actions: Callable[[], object]) -> Item:
@@ -39,6 +43,17 @@ class Copies:
             return Item(source, "", "left", f"Something else is called {target}.")
         self._taken.add(target)
         return Item(source, "", "new", str(target), lambda: [action() for action in actions])
+
+
+def _file_with_secret(folder: Path) -> Path | None:
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and not file.is_symlink():
+            text = file.read_text("utf-8", "replace")
+            variables = DOTENV_LINE.findall(text) if file.name.startswith(".env") else []
+            is_example = file.name.endswith(("example", "sample", "template"))
+            if redact(text) != text or (not is_example and any(is_secret_variable(*pair) for pair in variables)):
+                return file
+    return None
 
 
 def rules_in(source: Path, project: Path, scope: str) -> Iterator[Item]:

@@ -55,7 +55,8 @@ class Embedder:
         self.name = redact(f"{model} at {url}")
         # A provider of the gateway's may be named `custom` too, and its key is not for this endpoint.
         stored_as = "" if settings["provider"] == "custom" else settings["provider"]
-        self._embed = lambda texts: _request(url, keys.find(stored_as, key), model, texts)
+        recipient = keys.Recipient(stored_as, key, url, official_url=ENDPOINTS[settings["provider"]][0])
+        self._embed = lambda texts: _request(url, keys.find(recipient), model, texts)
 
     def catch_up(self, index: sqlite3.Connection, seconds: float) -> int:
         """Embeds notes that are new, the latest first, for about that long. Gives how many are left."""

@@ -53,7 +53,7 @@ def _providers(visit: Visit) -> Iterator[dict[str, object]]:
         yield {
             "provider": provider,
             "in_use": provider in in_use,
-            "key": keys.source(name, provider.api_key_env),
+            "key": keys.source(provider.recipient),
             "balance": state.balance_of(name, BALANCE_SECONDS),
             "is_built_in": name in BUILT_IN,
             "is_own": value_at(own, _path(name, own)) is not None,
@@ -85,6 +85,8 @@ def save(visit: Visit) -> Done:
     changed = {key: value for key, value in given.items() if value != had.get(key) and MASK not in value}
     path = _path(name)
     config_files.change(visit.place, "user", path, visit["version"], {(*path, k): v for k, v in changed.items()})
+    if other := keys.other_address(_catalog(visit).providers[name].recipient):
+        return Done(f"Saved {name}. Its stored key is for {other}: store a key for the new address.")
     return Done(f"Saved {name}.")
 
 
@@ -92,14 +94,16 @@ def save(visit: Visit) -> Done:
 def remove(visit: Visit) -> Done:
     path = _path(name := _provider(visit).name)
     config_files.change(visit.place, "user", path, visit["version"], {path: None})
+    if name not in _catalog(visit).providers:
+        keys.remove(name)
     return Done(f"{name} is as omc has it again." if name in BUILT_IN else f"Removed {name}.")
 
 
 @action("/models/key")
 def store_key(visit: Visit) -> Done:
     provider = _provider(visit)
-    told = f"Stored the key in {keys.store(provider.name, visit['key'].strip())}."
-    is_shadowed = keys.source(provider.name, provider.api_key_env) == provider.api_key_env
+    told = f"Stored the key in {keys.store(provider.recipient, visit['key'].strip())}."
+    is_shadowed = keys.source(provider.recipient) == provider.api_key_env
     return Done(told + f" {provider.api_key_env} is set, and comes before it." * is_shadowed)
 
 

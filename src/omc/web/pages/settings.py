@@ -10,7 +10,6 @@ from typing import Any
 from omc.base.config import jsonc
 from omc.base.config.jsonc import value_at
 from omc.base.config.load import load, read_layer
-from omc.base.config.notifications import SECRET_KEYS
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.base.redact import MASK, redact
@@ -98,8 +97,6 @@ def remove(visit: Visit) -> Done:
 
 def _change(visit: Visit, path: KeyPath, value: object) -> Done:
     scope = visit.choice("scope", ("user", "project"))
-    if scope == "project" and value is not None and _holds_a_secret(path, value):
-        raise UsageError("A project's file is made to be committed. Save a secret in your own file.")
     config_files.change(visit.place, scope, path, visit[f"version-{scope}"], {path: value})
     loaded, file = load(visit.place), str(config_files.files(visit.place)[scope])
     told = f"{'Removed' if value is None else 'Saved'} {'.'.join(path)}."
@@ -109,11 +106,6 @@ def _change(visit: Visit, path: KeyPath, value: object) -> Done:
     elif value is not None and setters[-1] != file:
         told += f" It has no effect here: {setters[-1]} sets it too."
     return Done(told)
-
-
-def _holds_a_secret(path: KeyPath, value: object) -> bool:
-    alone = jsonc.parse(jsonc.with_value("", path, value), ".".join(path))
-    return any(value_at(alone, ("notifications", *keys)) for keys in SECRET_KEYS.items())
 
 
 def _path(visit: Visit) -> KeyPath:
