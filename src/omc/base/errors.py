@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class OmcError(Exception):
@@ -17,6 +17,12 @@ class NotLoggedIn(OmcError):
     """An agent needs a person to log in. Nothing was started."""
 
     exit_code = 3
+
+
+def refuse_unused(user: str, given: Mapping[str, object]) -> None:
+    """Raises if any of these options, by name, has a value. `user` is what would ignore it."""
+    if names := [name for name, value in given.items() if value]:
+        raise UsageError(f"{user} would not use {' or '.join(names)}.")
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

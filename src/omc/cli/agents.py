@@ -1,6 +1,7 @@
 import click
 
 from omc.base.config.schema import Config
+from omc.base.errors import refuse_unused
 from omc.cli.printing import json_option, print_json, print_table, say, warn
 from omc.crew.roster import ALIASES, Role, load_roster
 from omc.crew.routing import assign, categories, in_category
@@ -19,6 +20,7 @@ def agents(name: str | None, routing: str | None, by_category: bool, as_json: bo
     roster = load_roster(place, config)
     warn([*loaded.warnings, *roster.warnings])
     if name:
+        refuse_unused(f"`omc agents {name}`", {"--categories": by_category})
         role = roster.get(name)
         if as_json:
             print_json(_facts(role, config) | {"prompt": role.whole_prompt})

@@ -6,6 +6,7 @@ from copy import copy
 
 import click
 
+from omc.base.errors import refuse_unused
 from omc.base.text import some
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.knowledge import documents, trash
@@ -60,6 +61,7 @@ def add_restore(group: click.Group, kind: str) -> None:
     def restore(batch: str | None, only_list: bool, as_json: bool) -> None:
         """Undo a removal (default: the latest)."""
         if only_list:
+            refuse_unused("--list", {"an ID": batch})
             kept = trash.contents(kind)
             rows = [(each["id"], when(documents.stamp(each["time"])), each["label"]) for each in kept]
             print_rows(as_json, kept, "ID WHEN WHAT", rows, "There is nothing to restore.")

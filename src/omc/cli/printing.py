@@ -15,7 +15,17 @@ from omc.base.paths import state_dir
 from omc.base.redact import redact
 from omc.base.text import one_line, plain
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value on stdout.")
+
+def _also_for_subcommands(context: click.Context, _option: click.Parameter, as_json: bool) -> bool:
+    """So that `omc config --json get KEY` means the same as `omc config get KEY --json`."""
+    if as_json and isinstance(context.command, click.Group):
+        context.default_map = {name: {"as_json": True} for name in context.command.commands}
+    return as_json
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_also_for_subcommands, help="Print one JSON value on stdout."
+)
 
 
 class _OutputThatMayClose(io.FileIO):

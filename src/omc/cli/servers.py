@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from omc.base.errors import UsageError, unknown_name
+from omc.base.errors import UsageError, refuse_unused, unknown_name
 from omc.cli.printing import json_option, print_json, print_table, say, warn
 
 GROUPS = ("docs", "web", "code", "thinking", "playwright", "minimax", "glm")
@@ -31,7 +31,9 @@ def setup_mcp(names: tuple[str, ...], only_list: bool, remove: bool, as_json: bo
     if unknown := [name for name in names if name not in (offer.name for offer in optional.OFFERS)]:
         raise unknown_name("optional server", unknown[0], (offer.name for offer in optional.OFFERS))
     chosen = [offer for offer in optional.OFFERS if offer.name in names or groups[offer.group]]
-    if not only_list:
+    if only_list:
+        refuse_unused("--list", {"--remove": remove})
+    else:
         if not remove and (lacking := next((offer for offer in chosen if offer.lacks_key), None)):
             raise UsageError(f"{lacking.name} needs the variable {lacking.key}. Set it, and try again.")
         for offer in chosen or [offer for offer in optional.OFFERS if remove or not offer.lacks_key]:
@@ -42,6 +44,8 @@ def setup_mcp(names: tuple[str, ...], only_list: bool, remove: bool, as_json: bo
         for installer in installed():
             installer.refresh()
     rows = optional.listed()
+    if only_list and chosen:
+        rows = [row for row in rows if row["name"] in (offer.name for offer in chosen)]
     if as_json:
         print_json(rows)
     else:

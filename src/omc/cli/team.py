@@ -125,6 +125,8 @@ def ask(
     providers: str, words: tuple[str, ...], prompt: str | None, file: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Ask one agent, or several side by side with a synthesis. They can read the project, and change nothing."""
+    if prompt and words:
+        raise UsageError("Give the question as an argument or with --prompt, not both.")
     lineup = ",".join(f"1:{name.strip()}" for name in providers.split(","))
     question = read_task((prompt,) if prompt else words, file, may_be_empty=False)
     prepared = prepare_question(question, "ask", cast(RunOptions, options | {"team": lineup}))

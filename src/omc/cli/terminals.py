@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from omc.base.errors import UsageError
+from omc.base.errors import UsageError, refuse_unused
 from omc.base.files import write_atomically
 from omc.base.paths import user_config_dir
 from omc.cli.printing import say
@@ -39,6 +39,7 @@ def _write(program: str, name: str, show: bool, force: bool) -> Path | None:
     """To the XDG folder if the user's file is there: the program would read that one instead of ours, or after it."""
     text = (FILES / name).read_text()
     if show:
+        refuse_unused("--show", {"--force": force})
         click.echo(text, nl=False)
         return None
     file = user_config_dir().parent / program / name

@@ -1,9 +1,10 @@
 """Starts a mode in a conversation. All that happens before the model's turn is a snapshot."""
 
+import re
 from pathlib import Path
 from typing import Any, cast
 
-from omc.base.errors import UsageError, unknown_name
+from omc.base.errors import UsageError, refuse_unused, unknown_name
 from omc.base.redact import redact
 from omc.base.text import clip, code_span, one_line, some
 from omc.engine.briefs import WAY_OUT
@@ -19,6 +20,11 @@ from omc.hosts.keywords import split_flags
 from omc.hosts.transcript import recent_exchange
 
 ULTRAWORK_ITERATIONS = 50
+# At either end of a task, where a mode's own flags stand.
+_COMMAND_LINE_FLAGS = (
+    "max-cost|max-time|model|role|category|worker|reviewer|routing|permissions|plan|evaluator|from|apply|fresh|detach"
+)
+COMMAND_LINE_FLAG = re.compile(rf"\A(--(?:{_COMMAND_LINE_FLAGS}))[= ]|\s(--(?:{_COMMAND_LINE_FLAGS}))(?:[= ]\S+)?\Z")
 THOROUGHNESS = {
     "quick": "Look only at the code that is plainly involved.",
     "medium": "Read the code involved, its callers and its tests.",
@@ -58,6 +64,10 @@ class Request:
             raise UsageError("A check holds a secret. Put it in an environment variable.")
         self._prepared = with_knowledge(self._prepare())
         self.run_id = self._prepared.spec.id
+        self._refuse_unused_flags()
+        if found := COMMAND_LINE_FLAG.search(self._task):
+            warning = f"{found[1] or found[2]} is a flag of `omc run` only. Here it is read as part of the task."
+            self._prepared.warnings.append(warning)
 
     def arm(self, host_pid: int, answer: Answer) -> None:
         event, spec = self._event, self._prepared.spec
@@ -92,6 +102,15 @@ class Request:
             f"{spec.workflow} is on (run {spec.id}{limit}). `cancelomc` stops it.",
             *self._prepared.warnings,
         ]
+
+    def _refuse_unused_flags(self) -> None:
+        """Those that only a conversation has. Preparing the run has refused the others."""
+        spec = self._prepared.spec
+        unused = ["workflow"] if self._mode == "verify" else ["base"]
+        if "author" not in spec.roles:
+            unused += ["thoroughness", "completion-signal", "no-diagnostics"]
+        given: dict[str, object] = {f"--{name}": self._flags.get(name) for name in unused}
+        refuse_unused(f"The workflow {spec.workflow}", given | {"a line-up": self._lineup and not spec.seats})
 
     def _flag(self, name: str) -> str:
         return self._flags.get(name, [""])[-1]

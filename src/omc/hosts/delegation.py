@@ -8,12 +8,13 @@ from typing import Any, cast
 
 from omc.base import front_matter, loops
 from omc.base.config.skill_servers import project_skills, user_skills
-from omc.base.errors import UsageError, unknown_name
+from omc.base.errors import UsageError, refuse_unused, unknown_name
 from omc.base.files import read_user_file
 from omc.base.paths import run_dir
 from omc.base.project import Place, locate
 from omc.base.text import one_line
 from omc.crew.roster import load_roster
+from omc.crew.routing import assign
 from omc.engine.execution.bench import logs_dir
 from omc.engine.runs import detached, manage, store
 from omc.engine.runs.options import GateOptions, RunOptions
@@ -48,7 +49,8 @@ def hand_over(origin: Origin, prompt: str, skill_names: Sequence[str], choices: 
     if role.writes:
         prepared = with_knowledge(prepare_run(prompt, cast(RunOptions, options)))
     else:
-        prepared = prepare_question(prompt, "task", cast(RunOptions, options | {"team": "1", "role": role.name}))
+        options |= {"team": "1", "role": role.name, "apply": False}  # an answer has nothing to apply
+        prepared = prepare_question(prompt, "task", cast(RunOptions, options))
     roles = {
         part: each.model_copy(update={"prompt_append": f"{each.prompt_append}\n\n{guidance}".strip()})
         if each.name == role.name
@@ -108,13 +110,20 @@ def account_of(run_id: str) -> str:
 def act(origin: Origin, action: str, name: str, message: str, choices: Mapping[str, Any]) -> str:
     if action in ("send", "fork") and not message.strip():
         raise UsageError(f"{action} needs a `message` that says what to do.")
+    if action not in ("send", "fork"):
+        refuse_unused(action, {"`message`": message, **_choices_for_a_new_task(choices)})
     if action == "send" and not name:
         return account_of(hand_over(origin, message, (), choices))
     if action == "status" and not name:
-        runs = map(store.result_of, store.ids(locate(origin.cwd), 20))
+        ids = [run_id for run_id in store.ids(locate(origin.cwd), 20) if _has_worker(run_id, choices.get("worker"))]
+        runs = map(store.result_of, ids)
         return "\n".join(f"{run.id} {run.status}: {one_line(run.goal)}" for run in runs) or "There are no tasks."
     run_id = find(origin, name)
     status = store.result_of(run_id).status
+    starts_a_task = action == "fork" or (action == "send" and status not in ("running", "blocked"))
+    if not starts_a_task:
+        other_worker = {"another `target`": not _has_worker(run_id, choices.get("worker"))}
+        refuse_unused(f"{action}, on the {status} task {run_id},", other_worker | _choices_for_a_new_task(choices))
     if action == "diff":
         return manage.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
     if action == "recent_activity":
@@ -129,13 +138,24 @@ def act(origin: Origin, action: str, name: str, message: str, choices: Mapping[s
     elif action == "send" and status == "blocked":
         detached.resume(run_id, message)
         return f"task_id: {run_id}\nIt goes on with your answer."
-    elif action in ("send", "fork"):
+    elif starts_a_task:
         author = store.spec_of(run_id).roles.get("author")
         worker = choices.get("worker") or (author and author.worker)
         return account_of(hand_over(origin, message, (), {**choices, "worker": worker, "start_from": run_id}))
     elif action != "status":
         {"approve": manage.apply, "revert": manage.revert, "cancel": manage.cancel}[action](run_id)
     return account_of(run_id)
+
+
+def _choices_for_a_new_task(choices: Mapping[str, Any]) -> dict[str, object]:
+    return {"`agent`": choices.get("role"), "`model_id`": choices.get("model")}
+
+
+def _has_worker(run_id: str, worker: str | None) -> bool:
+    if not worker:
+        return True
+    spec = store.spec_of(run_id)
+    return any(assign(role, spec.config).worker == worker for role in spec.roles.values())
 
 
 def _skill_texts(place: Place, names: Sequence[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from omc.base.errors import refuse_unused
 from omc.mcp.registry import Caller, tool
 
 Action = Literal["send", "review", "diff", "fork", "approve", "revert", "cancel", "status", "recent_activity"]
@@ -17,7 +18,7 @@ async def task(
     category: Annotated[str, Field(description="Picks the model: quick, deep, writing, ultrabrain and so on.")] = "",
     load_skills: tuple[str, ...] = (),
     run_in_background: bool = False,
-    description: str = "",
+    description: Annotated[str, Field(description="A label for the reply.")] = "",
 ) -> str:
     """Hand a task to an agent on its own worker and model. A read-only role answers. A role that writes works in a
     worktree under omc's gate, and its change is applied to the files once it is verified."""
@@ -25,7 +26,8 @@ async def task(
 
     options = {"role": subagent_type or None, "category": category or None, "apply": True}
     run_id = await _in_thread(delegation.hand_over, _origin(caller), prompt, load_skills, options)
-    return await (_in_thread(delegation.account_of, run_id) if run_in_background else _when_ended(run_id, cancels=True))
+    said = await (_in_thread(delegation.account_of, run_id) if run_in_background else _when_ended(run_id, cancels=True))
+    return said.replace("\n", f"\ndescription: {description}\n", 1) if description else said
 
 
 @tool(read_only=True)
@@ -69,9 +71,12 @@ async def coworker_task(
     applies a task's change, and revert takes it back. diff, status, recent_activity and cancel do as they say."""
     from omc.hosts import delegation
 
+    if not model_id:
+        refuse_unused("A call without `model_id`", {"`provider_id`": provider_id})
     model = "/".join(filter(None, [provider_id, model_id])) if model_id else None
     options = {"worker": target or None, "role": agent or None, "model": model}
     if action == "review":
+        refuse_unused("review", {"`task_id`": task_id, "`agent`": agent, "`model_id`": model_id})
         return await _when_ended(await _in_thread(delegation.review, _origin(caller), message, target), cancels=True)
     return await _in_thread(delegation.act, _origin(caller), action, task_id, message, options)
 

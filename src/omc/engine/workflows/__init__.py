@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from omc.base.config.schema import Config
-from omc.base.errors import unknown_name
+from omc.base.errors import UsageError, unknown_name
 from omc.engine.course import Course
 from omc.engine.gate.judge import Gate
 from omc.engine.steps import Flow, Outcome
@@ -27,6 +27,10 @@ PLANNING_PARTS = {"requirements": ("analyst",), "ralplan": ("planner", "architec
 
 
 def stages_of(workflow: str, config: Config) -> tuple[str, ...]:
+    if workflow in BUILT_IN and workflow in config.autopilot.workflows:
+        raise UsageError(
+            f"autopilot.workflows.{workflow} has the name of a built-in workflow. Give yours another name."
+        )
     known = {name: tuple(listed.stages) for name, listed in config.autopilot.workflows.items()} | BUILT_IN
     if workflow not in known:
         raise unknown_name("workflow", workflow, known)
