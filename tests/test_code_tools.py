@@ -1,5 +1,6 @@
 """Anchored edits, AST search and terminals, through the official MCP client."""
 
+import json
 import os
 import re
 import signal
@@ -175,3 +176,20 @@ def test_a_terminal_drives_a_repl_and_everything_ends_with_the_server(world, end
         if ending == "killed":
             os.kill(server.pid, signal.SIGKILL)
     wait_for(lambda: not any(map(is_alive, started)) and not os.path.exists(os.path.dirname(socket)))
+
+
+def test_the_tools_keep_claude_codes_rules_for_files(world):
+    rules = {"deny": ["Read(./private/**)", "Read(*.pem)", "Read(!open.pem)"], "ask": ["Edit(/locked.py)"]}
+    local = {"deny": [f"Read(/{world.root}/mine/**)"]}
+    hidden = ["private/a.py", "deep/key.pem", "mine/a.py"]
+    world.commit(dict.fromkeys([*hidden, "open.pem", "locked.py"], "print(1)\n"))
+    world.write({".claude/settings.json": json.dumps({"permissions": rules})})
+    world.write({".claude/settings.local.json": json.dumps({"permissions": local})})
+    (world.root / "link").symlink_to("private/a.py")
+    with served(world) as tools:
+        for name in (*hidden, "link"):
+            assert "A rule in Claude Code's settings" in tools.error("hashline_read", file_path=name)
+        assert "print(1)" in tools("hashline_read", file_path="open.pem")
+        edits = [{"op": "append", "lines": ["print(2)"]}]
+        assert "do not change" in tools.error("hashline_edit", file_path="locked.py", edits=edits)
+    assert world.read("locked.py") == "print(1)\n"

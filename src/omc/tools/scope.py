@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from omc.base.config.load import Loaded, load
 from omc.base.errors import UsageError
 from omc.base.project import Place
+from omc.crew.workers.claude_rules import restricted_files
 
 MOST_LINES = 200
 
@@ -43,6 +44,15 @@ class Scope:
     @property
     def may_run_project_code(self) -> bool:
         return not self.is_confined and self.loaded.trusted
+
+    @cached_property
+    def is_unreadable(self) -> Callable[[Path], bool]:
+        """By Claude Code's rules for files, which it does not apply to MCP tools itself."""
+        return restricted_files("Read", self.root, [self.place.project, self.root])
+
+    @cached_property
+    def is_uneditable(self) -> Callable[[Path], bool]:
+        return restricted_files("Edit", self.root, [self.place.project, self.root])
 
     def inside(self, name: str | Path) -> Path:
         if "\0" in str(name):

@@ -66,6 +66,8 @@ Change = tuple[Source, Source]
 
 def read(scope: Scope, name: str | Path) -> Source:
     path = scope.inside(name)
+    if scope.is_unreadable(path):
+        raise UsageError(f"A rule in Claude Code's settings keeps these tools from reading {scope.shown(path)}.")
     if not path.is_file():
         raise UsageError(f"{scope.shown(path)} is not a file.")
     with ExitStack() as stack:
@@ -88,7 +90,7 @@ def apply(scope: Scope, changes: Sequence[Change]) -> None:
     with _writing, ExitStack() as undo:
         drafts = []
         for old, new in changes:
-            if GUARDED(str(old.path.relative_to(scope.root)).lower()):
+            if GUARDED(str(old.path.relative_to(scope.root)).lower()) or scope.is_uneditable(old.path):
                 raise UsageError(f"These tools do not change {scope.shown(old.path)}. Nothing was changed.")
             drafts.append(_draft(scope, old, new))
             undo.callback(drafts[-1].unlink, missing_ok=True)

@@ -4,7 +4,7 @@ They only narrow what an agent may do, so they need no trust.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -13,6 +13,7 @@ from typing import Any
 
 from omc.base.config.jsonc import value_at
 from omc.base.errors import UsageError
+from omc.base.globs import matcher
 from omc.crew.workers.claude_settings import project_settings, settings_in, user_settings
 from omc.crew.workers.contract import Job
 
@@ -56,6 +57,28 @@ def restrictions_for(job: Job, workspace: Path) -> Restrictions:
         found.tools |= {"Read"} if paths or _texts(users, "sandbox", "filesystem", key) else set()
     found.domains = [name for layer in layers for name in _texts(layer, "sandbox", "network", "deniedDomains")]
     return found
+
+
+def restricted_files(tool: str, root: Path, checkouts: Sequence[Path]) -> Callable[[Path], bool]:
+    """Tells whether a rule denies, or asks about, `Read` or `Edit` of a file in `root`. For omc's own tools."""
+    files = [user_settings(), *(file for checkout in checkouts for file in project_settings(checkout))]
+    roots, matchers = [root, *checkouts], []
+    for file in dict.fromkeys(files):
+        layer = settings_in(file)
+        for decision in DECISIONS:
+            rules = filter(None, map(PATH_RULE.fullmatch, _texts(layer, "permissions", decision)))
+            patterns = [rule[2] for rule in rules if rule[1] == tool]
+            if file == user_settings():  # where one slash stands for that file's own folder
+                patterns = [pattern for pattern in patterns if not re.match("/[^/]", pattern)]
+            matchers.append(matcher([each for pattern in patterns for each in _from_root(pattern, roots)]))
+    return lambda path: any(matches(str(path.relative_to(root))) for matches in matchers)
+
+
+def _from_root(pattern: str, roots: Sequence[Path]) -> list[str]:
+    """As in a .gitignore file at the project's root."""
+    if pattern.startswith(("//", "~/")):
+        return [f"/{inside}" for inside in _parts_inside(pattern.removeprefix("/"), roots)]
+    return [pattern.replace("!./", "!", 1)]
 
 
 def _texts(settings: dict[str, Any], *path: str) -> list[str]:

@@ -126,6 +126,7 @@ def symbols(scope: Scope, name: str, query: str) -> str:
             for each in _search(scope, anchor, query)
         ]
         found = [each for each in found if path_of(each["location"]["uri"]).is_relative_to(scope.root)]
+        found = [each for each in found if not scope.is_unreadable(path_of(each["location"]["uri"]))]
         found.sort(key=lambda each: (each["name"] != query, query.lower() not in each["name"].lower()))
         return listing(_rows(scope, [(each["location"], _label(each)) for each in found]), "No symbol matches.")
 
