@@ -82,6 +82,8 @@ def test_unsetting_a_provider_deletes_its_key_and_no_other(world):
     world.omc("auth", "login", "kimi", stdin=KEY)
     world.configure(providers={"acme": acme(FIRST), "kimi": {"baseUrl": SECOND}})
     world.omc("auth", "login", "acme", stdin=KEY)
+    world.commit({".omc/config.jsonc": json.dumps({"providers": {"acme": acme(FIRST)}})})
+    assert world.omc("config", "unset", "providers").code == 0 and "acme" in stored(world)
     assert world.omc("config", "unset", "providers", "--user").code == 0
     assert stored(world) == {"kimi": KEY}
 

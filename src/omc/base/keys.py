@@ -131,8 +131,10 @@ def follow_edit(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
     changed = [name for name in old | new if old.get(name) != new.get(name)]
     for name in changed:
         if name in _read(KEYS_FILE):
-            bound = bind_if_unbound(name, (old | addresses_in(_users_settings())).get(name, OFFICIAL))
-            if name not in remaining and bound == old[name]:
+            users = _users_settings()
+            bound = bind_if_unbound(name, (old | addresses_in(users)).get(name, OFFICIAL))
+            is_kept_by_user = before != users and addresses_in(users).get(name) == bound
+            if name not in remaining and bound == old[name] and not is_kept_by_user:
                 remove(name)
 
 
