@@ -1,5 +1,6 @@
 """Bounded keeping of what a process prints."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ LOG_HEAD_BYTES = 4_000_000
 LOG_TAIL_BYTES = 1_000_000
 LINE_LIMIT_BYTES = 1_000_000
 SHORTEST_LINE_BYTES = 40
+PRIVATE_KEY_BYTES = 16_000
+UNFINISHED_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\r?\n(?:[A-Za-z0-9+/=]+\r?\n)*\Z")
 
 
 def readable(data: bytes) -> str:
@@ -32,6 +35,8 @@ class Lines:
         """An empty `data` marks the end of the stream."""
         pending = self._rest + data
         end = pending.rfind(b"\n") + 1 if data else len(pending)
+        if data and (key := UNFINISHED_PRIVATE_KEY.search(pending, max(0, end - PRIVATE_KEY_BYTES), end)):
+            end = pending.rfind(b"\n", 0, key.start()) + 1  # its lines are recognised only together
         if len(pending) - end > LINE_LIMIT_BYTES:
             end = len(pending)
         self._rest = pending[end:]

@@ -1,100 +1,156 @@
 """Takes secrets out of text before it is logged, stored or sent."""
 
 import json
+import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from omc.base.dotenv_files import find_dotenv_files, read_dotenv
+from omc.base.key_patterns import common_keys, is_hot_path, keys_by_rule_set
 from omc.base.secret_variables import PASSWORD_IN_VALUE, is_secret_by_name
 from omc.base.state import state_path
 from omc.base.text import map_strings
 
 MASK = "[redacted]"
+PLACEHOLDER = re.compile(r"\[redacted:[0-9a-f]{8}\]")
+"""A mask that stands for one secret of the user's own words. See as_typed.py."""
 KEYS_FILE = "keys.json"
 CHANNELS_FILE = "channels.json"
-SHORTEST_SECRET = 12
-SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK(?:_URL)?)$", re.I)
 DOTENV_LINE = re.compile(r"""^(?:export +)?(\w+) *= *["']?([^\s"']+)""", re.M)
+QUICK_SEARCH_ENTRIES = 1000
 
-# Each shape begins with a literal, which lets the search skip through megabytes of output.
-SHAPES = [
-    re.compile(shape)
-    for shape in (
-        r"sk-(?<![A-Za-z0-9]sk-)(?:ant-[\w-]{12,}|(?=[\w-]{0,80}\d)[\w-]{20,})",
-        r"sk_(?:live|test)_\w{16,}",
-        r"gh[pousr]_[A-Za-z0-9]{30,}",
-        r"github_pat_\w{30,}",
-        r"glpat-[\w-]{20,}",
-        r"xox[abeprs]-[\w-]{10,}",
-        r"xai-[A-Za-z0-9]{30,}",
-        r"AIza[\w-]{35}",
-        r"A[KS]IA[0-9A-Z]{16}\b",
-        r"npm_[A-Za-z0-9]{36}",
-        r"pypi-[\w-]{50,}",
-        r"hf_[A-Za-z0-9]{30,}",
-        r"eyJ(?<![\w-]eyJ)[\w-]{8,4096}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-        r":(?<=\d{8}:)[\w-]{35}(?![\w-])",  # a Telegram bot's token
-        r"hooks\.slack\.com/(?:services|triggers|workflows)/[\w/]+",
-        r"discord(?:app)?\.com/api/(?:v\d+/)?webhooks/[\w/-]+",
-        r"Bearer (?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{20,}",
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n)*(?:-----END [A-Z ]{0,20}KEY-----)?",
-    )
-]
-URL_TOKEN = re.compile(r"://[\w-]{20,200}@")  # in the place of a user's name
-URL_PASSWORD = re.compile(r"(://[^\s/:@\"]{1,100}:)[^\s/@\"$]{1,200}@")
+LONG_SECRET = 12
+"""From this length on, a secret is masked wherever it stands, also inside a word."""
+SHORTEST_WORD, SHORTEST_PLAIN_WORD = 6, 8
+DEFAULT_PASSWORD = re.compile(
+    r"password|postgres(?:ql)?|changeme|changeit|database|localhost|development|production|undefined|disabled|required"
+    r"|minioadmin|rabbitmq|keycloak|username|external|internal|placeholder|12345678\d*",
+    re.I,
+)
+URL_TOKEN = re.compile(r"://([\w-]{20,200})@")  # in the place of a user's name
+URL_PASSWORD = re.compile(
+    r"""://(?:\[redacted[:\w]{0,9}\]|[^\s/:@"\[]{0,100}):"""
+    r"(?![$<{]|%[s(]|\*\*\*|\d+[?#,])"  # neither a template's blank nor a port
+    r"""([^\s/"]{1,200})@"""
+)
+
+_learned: set[str] = set()
+_dotenv_variables: set[tuple[str, str]] = set()
 
 
 def is_secret_variable(name: str, value: str) -> bool:
-    """Whether the name is of a kind that holds secrets, or the value holds a password or a recognised key."""
-    if is_secret_by_name(name, value) or PASSWORD_IN_VALUE.search(value):
-        return True
-    return any(shape.search(value) for shape in SHAPES)
-
-
-def _secret_values(variables: Mapping[str, str]) -> set[str]:
-    return {
-        value
-        for name, value in variables.items()
-        if len(value) >= SHORTEST_SECRET and SECRET_NAME.search(name) and not value.startswith(("/", "~"))
-    }
-
-
-_learned: set[str] = set()
+    """Whether the name is of a kind that holds secrets, or the value holds a password or a common kind of key."""
+    return is_secret_by_name(name, value) or bool(PASSWORD_IN_VALUE.search(value)) or any(common_keys(value))
 
 
 def learn(secret: str) -> str:
-    """Gives it back, so that it can be a setting's validator."""
-    _learned.update(_forms_of(secret))
+    """Masks this from now on. Gives it back, so that it can be a setting's validator."""
+    _learned.update(_with_its_last_part(secret))
     return secret
 
 
-def _forms_of(secret: str) -> set[str]:
-    """A service may echo only the last part of a webhook's address, which is its token."""
-    last = re.split("[/ ]", secret)[-1]
-    return {form for form in (secret, last if re.search(r"\d", last) else "") if len(form) >= SHORTEST_SECRET}
-
-
-def learn_dotenv(folder: Path) -> None:
-    """Treat the secrets in the folder's .env files as those in the environment."""
-    for file in folder.glob(".env*"):
-        if file.is_file() and not file.name.endswith(("example", "sample", "template")):
-            _learned.update(_secret_values(dict(DOTENV_LINE.findall(file.read_text(errors="replace")))))
+def learn_dotenv(folder: Path, everywhere: bool = False) -> None:
+    """Masks the secrets of the project's .env files from now on. By default, only the nearest ones are found."""
+    for file in find_dotenv_files(folder, math.inf if everywhere else QUICK_SEARCH_ENTRIES):
+        _dotenv_variables.update(read_dotenv(file))
 
 
 def redact(text: str) -> str:
-    return _without(_known_secrets(), text)
+    return Masker().redact(text)
 
 
 def redact_json(value: Any) -> Any:
-    return map_strings(value, partial(_without, _known_secrets()))
+    return map_strings(value, Masker().redact)
 
 
-def _known_secrets() -> list[str]:
-    return sorted(_secret_values(os.environ) | _learned | _stored_keys(), key=len, reverse=True)
+def redact_by_form(text: str) -> str:
+    """Masks only what every process would mask alike, whatever its variables and files are."""
+    return _without_common_forms(text, _plain_mask)
+
+
+def _plain_mask(_secret: str) -> str:
+    return MASK
+
+
+class Masker:
+    """Masks the secrets that are known when it is made, and those that it recognises by their form."""
+
+    def __init__(self, mask_for: Callable[[str], str] = _plain_mask, uses_rule_set: bool | None = None) -> None:
+        self._mask_for = mask_for
+        self._uses_rule_set = not is_hot_path() if uses_rule_set is None else uses_rule_set
+        known = {(secret, "") for secret in _learned | _stored_keys()}
+        for name, value in {*os.environ.items(), *_dotenv_variables}:
+            known.update(_secrets_in_variable(name, value))
+        self._known = sorted(known, key=lambda pair: (-len(pair[0]), pair))
+
+    def redact(self, text: str) -> str:
+        return PLACEHOLDER.sub(MASK, self.mask(text))
+
+    def mask(self, text: str) -> str:
+        """Leaves placeholders as they are."""
+        for secret, context in self._known:
+            if secret in text:
+                text = _replace(text, secret, context, self._mask_for(secret))
+        text = _without_common_forms(text, self._mask_for)
+        found = {key.text for key in keys_by_rule_set(text)} if self._uses_rule_set else set()
+        for secret in sorted(found, key=len, reverse=True):
+            if len(secret) >= LONG_SECRET and "[redacted" not in secret:
+                text = text.replace(secret, self._mask_for(secret))
+        return text
+
+
+def _replace(text: str, secret: str, context: str, mask: str) -> str:
+    """`context` is a pattern for what must stand before the secret. With one, the secret must end a word, too."""
+    if not context:
+        return text.replace(secret, mask)
+    return re.sub(rf"({context}){re.escape(secret)}(?!\w)", lambda found: found[1] + mask, text)
+
+
+def _without_common_forms(text: str, mask_for: Callable[[str], str]) -> str:
+    def mask_login(found: re.Match[str]) -> str:
+        if found[1] == MASK or PLACEHOLDER.fullmatch(found[1]):
+            return found[0]
+        return f"{text[found.start() : found.start(1)]}{mask_for(found[1])}@"
+
+    for key in sorted({key.text for key in common_keys(text)}, key=len, reverse=True):
+        text = text.replace(key, mask_for(key))
+    text = URL_PASSWORD.sub(mask_login, text)
+    return URL_TOKEN.sub(mask_login, text)
+
+
+@lru_cache(maxsize=4096)
+def _secrets_in_variable(name: str, value: str) -> tuple[tuple[str, str], ...]:
+    """Each form in which the variable's secret may be printed, with the context that `_replace` needs."""
+    secrets = [value] if is_secret_by_name(name, value) else URL_PASSWORD.findall(value)
+    return tuple(form for secret in secrets for form in _forms_to_mask(name, secret.strip()))
+
+
+def _forms_to_mask(name: str, secret: str) -> Iterator[tuple[str, str]]:
+    """A short secret could be an ordinary word or number, and masking those would garble the output of tests."""
+    from urllib.parse import quote
+
+    if not secret or secret.startswith("${"):
+        return
+    is_plain = secret.isalpha() or secret.isdigit()
+    if DEFAULT_PASSWORD.fullmatch(secret) or len(secret) < (SHORTEST_PLAIN_WORD if is_plain else SHORTEST_WORD):
+        yield secret, rf"{re.escape(name)}[\"']? ?[=:] ?[\"']?"
+    elif len(secret) < LONG_SECRET:
+        yield secret, r"(?<!\w)"
+    else:
+        lines = [line for line in map(str.strip, secret.splitlines()) if len(line) >= LONG_SECRET]
+        escaped = [json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")]
+        yield from ((form, "") for form in (secret, *escaped, *lines) if not form.startswith("-----") or form == secret)
+
+
+def _with_its_last_part(secret: str) -> set[str]:
+    """A service may echo only the last part of a webhook's address, which is its token."""
+    last = re.split("[/ ]", secret)[-1]
+    return {form for form in (secret, last if re.search(r"\d", last) else "") if len(form) >= LONG_SECRET}
 
 
 def _stored_keys() -> set[str]:
@@ -102,7 +158,7 @@ def _stored_keys() -> set[str]:
     found: set[str] = set()
     for name in (KEYS_FILE, CHANNELS_FILE):
         with suppress(OSError, ValueError), open(state_path(name), "rb") as file:
-            found.update(form for secret in _values(json.load(file)) for form in _forms_of(secret))
+            found.update(form for secret in _values(json.load(file)) for form in _with_its_last_part(secret))
     return found
 
 
@@ -110,11 +166,3 @@ def _values(value: object) -> list[str]:
     if isinstance(value, dict | list):
         return [each for inner in (value.values() if isinstance(value, dict) else value) for each in _values(inner)]
     return [value] if isinstance(value, str) else []
-
-
-def _without(secrets: list[str], text: str) -> str:
-    for value in secrets:
-        text = text.replace(value, MASK)
-    for shape in SHAPES:
-        text = shape.sub(MASK, text)
-    return URL_TOKEN.sub(f"://{MASK}@", URL_PASSWORD.sub(rf"\1{MASK}@", text))

@@ -81,8 +81,10 @@ def canonical(name: str) -> str:
     return ALIASES.get(spelled, spelled)
 
 
-def load_roster(place: Place, config: Config) -> Roster:
-    return _roster([parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())], config)
+def load_roster(place: Place, config: Config, substitutes: Mapping[Path, Path] | None = None) -> Roster:
+    """`substitutes` maps a `.omc` folder to the folder that is read in its place."""
+    parents = [(substitutes or {}).get(parent, parent) for parent in (user_config_dir(), *place.settings_dirs())]
+    return _roster([parent / "agents" for parent in parents], config)
 
 
 def built_in_roster(config: Config) -> Roster:

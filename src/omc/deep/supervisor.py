@@ -14,7 +14,7 @@ from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.state import CompiledStateGraph
 
-from omc.base import loops
+from omc.base import as_typed, loops
 from omc.base.redact import redact
 from omc.crew.deep_backends import COMMAND_SECONDS, with_own_files
 from omc.crew.deep_limits import Limits
@@ -45,7 +45,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         request, earlier = state["messages"][-1].text, loops.of_run(state.get("omc_run", {}).get("id", ""))
         if earlier and earlier["state"] == "asked":
             loops.bind(earlier["run_id"], os.getpid())
-            loops.update(earlier["run_id"], state="active", answer=redact(request))
+            loops.update(earlier["run_id"], state="active", answer=as_typed.hide_for_run(earlier["run_id"], request))
             return {}
         prepared = with_knowledge(prepare_run(request, cast(RunOptions, self._options)))
         reviewer = self._reviewer.role.model_copy(update={"model": self._reviewer.model, "worker": "deepagents"})
@@ -61,7 +61,8 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         hosted.drive(run_id)
         loop, update = loops.of_run(run_id), {"omc_run": store.result_of(run_id).model_dump()}
         if loop and loop["state"] == "active" and loop["brief"]:
-            return {**update, "messages": [HumanMessage(loop["brief"])], "jump_to": "model"}
+            brief = as_typed.reveal_for_run(run_id, loop["brief"])
+            return {**update, "messages": [HumanMessage(brief)], "jump_to": "model"}
         return update
 
     async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def ask(course: Course, step: Ask, halts_for: Container[str] = SETBACKS) -> Flow
                 yield from course.halt("failed", f"{who} failed {CRASHES_ALLOWED} times in a row: {reply.detail}")
         elif not reply.data and (question := blocked_by(reply.text)):
             said = yield from course.halt("blocked", question)
-            course.steering += [f"Asked: {question}\nThe user: {said}"] if said else []
+            course.take_answer(question, said)
             answer = briefs.answered(question, said)
         else:
             return reply

@@ -3,12 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from omc.base.redact import MASK, PLACEHOLDER
 from omc.base.text import one_line
 from omc.engine.gate.verdict import Verdict
-from omc.engine.plan import Plan
+from omc.engine.plan import Plan, Task
 from omc.engine.result import EventKind, Experiment, Status, TaskReport, TaskStatus
 from omc.engine.spec import Snapshot, Spec
 from omc.engine.steps import Flow, Halt, do
+
+
+def title_of(task: Task) -> str:
+    return one_line(PLACEHOLDER.sub(MASK, task.description))
 
 
 @dataclass
@@ -33,6 +38,8 @@ class Course:
     notes: list[str] = field(default_factory=list)
     steering: list[str] = field(default_factory=list)
     """What the user has said since the goal."""
+    questions: list[str] = field(default_factory=list)
+    """What agents asked, where the user has answered. These are not the user's words."""
     denials: list[str] = field(default_factory=list)
     news: list[tuple[EventKind, str]] = field(default_factory=list)
     _names: Counter[str] = field(default_factory=Counter)
@@ -51,6 +58,11 @@ class Course:
             self.notes.append(text)
             self.say(kind, text)
 
+    def take_answer(self, question: str, answer: str) -> None:
+        if answer:
+            self.questions.append(question)
+            self.steering.append(f"In answer to question {len(self.questions)}:\n{answer}")
+
     def left_out(self) -> tuple[str, ...]:
         """Files that the checks make are not the author's work, unless someone asked for them."""
         tasks = self.plan.tasks if self.plan and self.made_by_checks else ()
@@ -66,7 +78,7 @@ class Course:
     def adopt(self, plan: Plan) -> None:
         self.plan = plan
         self.tasks = {
-            task.id: TaskReport(id=task.id, status="pending", title=one_line(task.description), needs=tuple(task.needs))
+            task.id: TaskReport(id=task.id, status="pending", title=title_of(task), needs=tuple(task.needs))
             for task in plan.tasks
         }
 

@@ -43,7 +43,12 @@ class Elsewhere(Record):
 class Spec(Record):
     id: str
     goal: str
+    """With a placeholder for each secret, as the plan, the acceptance checks and the instructions are."""
+    secrets: dict[str, str] = {}
+    """What those placeholders stand for, until the run is stored. From then on `as_typed.kept` has them."""
     goal_is_stated: bool = True
+    commit_subjects: str = ""
+    """Of a change that is verified with no goal. They are its author's words."""
     workflow: str
     stages: tuple[str, ...]
     place: Place

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from omc.base.record import Record
-from omc.base.redact import redact
+from omc.base.redact import redact_by_form
 from omc.crew.workers.contract import Reply
 from omc.engine.gate.model import Check, CheckResult, Package, Survey
 from omc.engine.result import Status
@@ -22,7 +22,7 @@ class Step(Record, Generic[R]):
     @property
     def key(self) -> str:
         """A step with the same name and input is not done twice."""
-        given = redact(self.to_json(exclude_defaults=True))
+        given = redact_by_form(self.to_json(exclude_defaults=True))
         return f"{self.name}:{hashlib.sha256(given.encode()).hexdigest()[:16]}"
 
 

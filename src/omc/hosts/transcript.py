@@ -20,7 +20,7 @@ def recent_exchange(transcript: str) -> str:
             lines = file.read(READ_BYTES).splitlines()
     except OSError:
         return ""
-    return redact(plain("\n\n".join(list(_messages(lines))[-MESSAGES:])))
+    return redact("\n\n".join(list(_messages(lines))[-MESSAGES:]))
 
 
 def _messages(lines: list[bytes]) -> Iterator[str]:
@@ -30,4 +30,6 @@ def _messages(lines: list[bytes]) -> Iterator[str]:
             content = entry["message"]["content"]
             text = content if isinstance(content, str) else "\n".join(b["text"] for b in content if b["type"] == "text")
             if text.strip() and not (entry.get("isMeta") or entry.get("isSidechain") or text.startswith("<")):
-                yield f"{entry['type']}: {clip(text, MESSAGE_LIMIT)}"
+                # Indented, so that no line of the model's can pass for a message of the user's.
+                indented = "\n  ".join(clip(plain(text), MESSAGE_LIMIT).splitlines())
+                yield f"{entry['type']}: {indented}"

@@ -1,10 +1,10 @@
 """What the user tells an agent that is at work."""
 
+import os
 import time
 
-from omc.base import db
+from omc.base import as_typed, db
 from omc.base.errors import UsageError
-from omc.base.redact import redact
 from omc.base.text import plain
 
 POLL_SECONDS = 0.3
@@ -17,9 +17,16 @@ def checked(text: str) -> str:
     return plain(text)
 
 
+def refuse_the_runs_own_agents(run_id: str) -> None:
+    """The reviewer reads each message as the user's."""
+    if os.environ.get("OMC_RUN_ID") == run_id:
+        raise UsageError("Only the user can send a message to this run, not its own agents or checks.")
+
+
 def send(run_id: str, task: str, text: str) -> None:
     """Without a task, it is for every author of the run."""
-    said = redact(plain(text)).strip()
+    refuse_the_runs_own_agents(run_id)
+    said = as_typed.hide_for_run(run_id, plain(text).strip())
     db.execute("INSERT INTO messages VALUES (?, ?, ?)", run_id, task, f"(for {task}) {said}" if task else said)
 
 

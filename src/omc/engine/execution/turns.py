@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from omc.base import as_typed
 from omc.base.output import Log
 from omc.base.paths import run_dir
 from omc.base.process import Supervisor
 from omc.base.record import Record
-from omc.base.redact import redact
+from omc.base.redact import Masker, redact
 from omc.crew.fallback import run_with_fallbacks, total_cost
 from omc.crew.routing import Assignment, assign
 from omc.crew.workers import find_worker
@@ -17,11 +18,13 @@ from omc.crew.workers.contract import Access, Job, Reply, Worker
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import Checkout
 from omc.engine.execution.inbox import Inbox
+from omc.engine.execution.readers_view import ReadersView
 from omc.engine.execution.setup import Installer
 from omc.engine.execution.slots import turn_to_work
 from omc.engine.gate.review import Review
 from omc.engine.gate.toolchains import runner_of
 from omc.engine.plan import Plan
+from omc.engine.spec import Spec
 from omc.engine.steps import Ask
 
 SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan}
@@ -45,6 +48,16 @@ class Turn:
     """What the journal has counted for the step already, from the times that it was cut short."""
 
 
+def masked_for_an_author(spec: Spec, brief: str) -> str:
+    """Masks all but the goal and the instructions, which have placeholders already and must not lose anything more."""
+    masker, done, rest = Masker(), "", brief
+    for heading, words in (("# Goal\n\n", spec.goal), ("markdown\n", spec.instructions.rstrip())):
+        before, found, after = rest.partition(heading + words)
+        if words and found:
+            done, rest = done + masker.mask(before) + found, after
+    return done + masker.mask(rest)
+
+
 class TurnRunner:
     def __init__(self, bench: Bench) -> None:
         self._bench, self._spec = bench, bench.spec
@@ -53,9 +66,7 @@ class TurnRunner:
     def run(self, step: Ask, turn: Turn) -> Reply:
         bench = self._bench
         if step.part != "author":
-            checkout = bench.checkout(step.part) if step.part in self._spec.seats else bench.gates
-            checkout.reset(step.commit)
-            return self._run(step, turn, checkout.path, writes=False)
+            return self._read(step, turn)
         if self._spec.in_place:
             return self._run(step, turn, self._spec.place.workspace, writes=True)
         bench.authors.ensure(bench.latest_work())
@@ -65,6 +76,24 @@ class TurnRunner:
         installer = Installer(self._bench, checkout, follows_inputs=bool(step.task))
         self._installers.setdefault(checkout.path, installer).set_up(step.packages, step.commit, turn.number)
         return self._run(step, turn, checkout.path, writes=True)
+
+    def _read(self, step: Ask, turn: Turn) -> Reply:
+        """In a checkout of its own, since the gate's has all that checks need: .env files, and what setup made."""
+        bench = self._bench
+        checkout = bench.checkout(step.part if step.part in self._spec.seats else "reader")
+        commit = ReadersView(bench.repository, self._spec).for_checkout(step.commit)
+        try:
+            checkout.ensure(commit)
+            checkout.update(kept=(), setups={})
+            checkout.reset(commit)
+            return self._run(step, turn, checkout.path, writes=False)
+        finally:
+            checkout.remove()
+
+    def _text_for(self, text: str, writes: bool) -> str:
+        """An author reads the user's words as they were typed."""
+        spec = self._spec
+        return as_typed.reveal_for_run(spec.id, masked_for_an_author(spec, text)) if writes else redact(text)
 
     def _run(self, step: Ask, turn: Turn, cwd: Path, writes: bool) -> Reply:
         bench, config, role = self._bench, self._spec.config, self._spec.roles[step.part]
@@ -82,17 +111,17 @@ class TurnRunner:
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
             if writes or step.task:
-                return self._steered(worker, job, routed, Inbox(self._spec.id, step.task, step.brief))
+                return self._steered(worker, job, routed, Inbox(self._spec.id, step.task, step.brief), writes)
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 
-    def _steered(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox) -> Reply:
+    def _steered(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:
         """A message from the user stops the turn, which then goes on with that message."""
         supervisor = Supervisor(self._spec.id, lambda: self._bench.stopping() or inbox.has_news())
         replies: list[Reply] = []
         while not replies or (inbox.has_news(at_once=True) and not self._bench.stopping()):
             if news := inbox.take():
-                said = f"The user says: {news}"
-                job.log.line(said)
+                job.log.line(f"The user says: {news}")
+                said = self._text_for(f"The user says: {news}", writes)
                 follow_up = said if replies else job.follow_up and f"{job.follow_up}\n\n{said}"
                 job = replace(job, brief=f"{job.brief}\n\n{said}", follow_up=follow_up)
             job = replace(
@@ -107,7 +136,7 @@ class TurnRunner:
         return Job(
             role=role.name,
             prompt=role.whole_prompt,
-            brief=redact(step.brief),
+            brief=self._text_for(step.brief, writes),
             cwd=cwd,
             env={**env, "OMC_ROLE": role.name, **({"OMC_TASK_ID": step.task} if step.task else {})},
             level=routed.level if writes else "read-only",
@@ -116,7 +145,7 @@ class TurnRunner:
             supervisor=bench.supervisor,
             log=log,
             conversation=(turn.cut_short if writes else None) or step.conversation,
-            follow_up=step.follow_up and redact(step.follow_up) if step.conversation else None,
+            follow_up=step.follow_up and self._text_for(step.follow_up, writes) if step.conversation else None,
             schema=SHAPES[step.answer].model_json_schema() if step.answer else None,
             effort=role.reasoning_effort,
             web=role.web,

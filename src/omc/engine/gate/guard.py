@@ -45,6 +45,11 @@ class Concerns:
         for path in self.survey.changes.keys() & {".omc/config.jsonc"}:
             self._blame([path], "it chooses the checks that this change is judged by")
 
+    def add_keys(self) -> None:
+        """It comes first among a file's reasons, of which only a few are shown."""
+        for path, kind in self.survey.added_keys.items():
+            self.reasons.setdefault(path, []).insert(0, f"it adds what looks like a real secret ({kind})")
+
     def add_removed_package(self, check: Check) -> None:
         self._blame([check.cwd], f"this folder was removed, and with it the check {check.command}")
 

@@ -155,11 +155,13 @@ class Gate:
                     concerns.add_lost_tests(now.check, original.result.tally, now.result.tally)
                     concerns.add_failed_originals(original, start)
         concerns.add_unseen_losses(starts)
+        concerns.add_keys()
         if self._spec.subject:
             concerns.add_changed_settings()
         changes = tuple(TestChange(path=path, concern=concern) for path, concern in concerns.by_file().items())
         for change in changes:
-            self._course.say("warning", f"Test guard: {change.path}: {change.concern}")
+            guard = "Secret scan" if change.path in survey.added_keys else "Test guard"
+            self._course.say("warning", f"{guard}: {change.path}: {change.concern}")
         return replace(verdict, test_changes=changes)
 
     def _run_originals(

@@ -121,5 +121,7 @@ class Survey(Record):
     """A runner's file, and a test file that it no longer names."""
     suspicious: dict[str, str] = {}
     """Files of the product, and what each does to tests."""
+    added_keys: dict[str, str] = {}
+    """Files that gain a real-looking key, each with the kind of that key."""
     with_original_tests: str | None = None
     with_original_runners: str | None = None

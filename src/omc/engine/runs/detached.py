@@ -33,7 +33,7 @@ def start(prepared: Prepared) -> RunResult:
 
 
 def resume(run_id: str, answer: str = "") -> None:
-    if (status := store.result_of(run_id).status) in ("running", "verified", "done"):
+    if (status := store.result_of(run_id).status) in ("running", *store.FINAL):
         raise UsageError(f"There is nothing to resume: the run is {status}.")
     _set_going(run_id, {"answer": answer})
 
@@ -79,7 +79,7 @@ def _main(run_id: str, orders: dict[str, Any]) -> None:
     try:
         if "spec" in orders:
             spec = Spec.from_json(orders["spec"])
-            learn_dotenv(spec.place.workspace)
+            learn_dotenv(spec.place.workspace, everywhere=True)
             launch.start(Prepared(spec, orders["warnings"]), caller)
         elif "at" not in orders or _is_still_paused(run_id, orders["at"], caller):
             launch.resume(run_id, orders.get("answer", ""), {"cwd": Path.home()}, caller)

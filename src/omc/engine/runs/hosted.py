@@ -9,9 +9,10 @@ from contextlib import suppress
 from omc.base import db, loops
 from omc.base.errors import UsageError
 from omc.base.process import stop_orphans
-from omc.base.redact import learn_dotenv, redact
+from omc.base.redact import learn_dotenv
 from omc.base.text import one_line, plain
 from omc.crew.workers.contract import Reply
+from omc.engine.execution.turns import masked_for_an_author
 from omc.engine.result import RunResult
 from omc.engine.runs import launch, store
 from omc.engine.runs.account import first_account
@@ -56,7 +57,7 @@ class HostedDriver(Driver):
         with db.transaction():
             loop = loops.of_run(self._spec.id)
             if not (loop and loop["reply"]):
-                loops.update(self._spec.id, brief=redact(step.follow_up or step.brief))
+                loops.update(self._spec.id, brief=masked_for_an_author(self._spec, step.follow_up or step.brief))
                 return RUNNING
             self._journal.begin(key)
             self._journal.record(key, Reply.from_json(loop["reply"]), 0)
@@ -71,7 +72,7 @@ def drive(run_id: str) -> None:
             return
         stop_orphans(run_id)
         spec, limits = store.spec_of(run_id), store.limits_of(run_id)
-        learn_dotenv(spec.place.workspace)
+        learn_dotenv(spec.place.workspace, everywhere=True)
         try:
             _, loaded = settings_for({}, spec.place)
             spec = launch.with_present_settings(spec, loaded, {})

@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from omc.base import loops
+from omc.base import as_typed, loops
 from omc.base.config.load import Loaded
 from omc.base.errors import UsageError
 from omc.base.paths import state_dir
@@ -60,7 +60,8 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
         earlier, spec = store.stored_result(run_id), store.spec_of(run_id)
         if not spec.place.workspace.is_dir():
             raise UsageError(f"The run {run_id} began in {spec.place.workspace}, which is gone.")
-        if earlier.status in ("verified", "done"):
+        if earlier.status in store.FINAL:
+            _refuse_options_for_an_ended_run(earlier, answer, options)
             return earlier
         _, loaded = settings_for(options, spec.place)
         spec = with_present_settings(spec, loaded, options).model_copy(update={"host": None})
@@ -76,6 +77,25 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
             return _drive(driver, caller, is_resumed=True)
 
 
+def _refuse_options_for_an_ended_run(run: RunResult, answer: str, options: ResumeOptions) -> None:
+    given = [
+        name for name, value in options.items() if name != "cwd" and value is not None and value not in (False, (), [])
+    ]
+    flags = ["--answer"] * bool(answer) + [
+        f"--{'check' if name == 'checks' else name.replace('_', '-')}" for name in given
+    ]
+    if not flags:
+        return
+    cures = []
+    if "--apply" in flags:
+        cures.append(
+            f"`omc apply {run.id}` brings its work into your files." if run.branch else "It has no work to apply."
+        )
+    if flags != ["--apply"]:
+        cures.append(f'`omc run{f" --from {run.id}" * bool(run.branch)} "what to do next"` starts a new run.')
+    raise UsageError(f"The run {run.id} is {run.status}, so {', '.join(flags)} would do nothing. {' '.join(cures)}")
+
+
 def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> tuple[Limits, list[str]]:
     """Lifts whatever stopped the run. The caller must own it."""
     journal, replay = Journal(spec.id), Replay(spec)
@@ -88,7 +108,7 @@ def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> t
     if store.stored_result(spec.id).status in {halt.status for halt in halts.values()}:
         for key in halts:
             journal.begin(key)
-            journal.record(key, Said(text=redact(plain(answer)).strip()), 0)
+            journal.record(key, Said(text=as_typed.hide_for_run(spec.id, plain(answer).strip())), 0)
     elif answer:
         inbox.send(spec.id, "", answer)
     return limits, remarks

@@ -5,11 +5,13 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from omc.base import as_typed
 from omc.base.config.load import Loaded, load
 from omc.base.config.schema import Config
 from omc.base.errors import UsageError
@@ -18,9 +20,9 @@ from omc.base.git import CommitTree
 from omc.base.globs import matcher
 from omc.base.paths import state_dir
 from omc.base.project import Place, locate, prepare_history
-from omc.base.redact import learn_dotenv, redact, redact_json
+from omc.base.redact import learn_dotenv, redact
 from omc.base.snapshot import LIST_IGNORED, exact_pattern
-from omc.base.text import plain, some
+from omc.base.text import map_strings, plain, some
 from omc.crew.roster import Roster, load_roster
 from omc.engine import lookout, workflows
 from omc.engine.execution.checkout import submodules
@@ -32,6 +34,7 @@ from omc.engine.interview import acceptance_checks
 from omc.engine.plan import Plan
 from omc.engine.plan_file import read_plan
 from omc.engine.runs import casting, continuation, unused_options, workspace
+from omc.engine.runs.instructions import instructions_in
 from omc.engine.runs.options import RunOptions
 from omc.engine.spec import Elsewhere, Limits, Research, Spec
 
@@ -70,7 +73,7 @@ def prepare_run(task: str, options: RunOptions, elsewhere: Elsewhere | None = No
         if "ralplan" in stages:
             raise UsageError(f"The workflow {workflow} makes its own plan, so it takes no --plan.")
         stated, plan = read_plan(Path(options.get("cwd", "."), plan_file))
-        task, plan = task or stated, Plan.model_validate(redact_json(plan.model_dump()))
+        task = task or stated
     fields: dict[str, Any] = {name: bool(options.get(name)) for name in ("fresh", "in_place", "apply")}
     for name in SPEC_FILE.findall(task[:1000])[:1]:
         task = f"{read_user_file(place.workspace / name)}\n{task.replace(name, '').strip(' @')}"
@@ -111,7 +114,7 @@ def prepare_question(question: str, workflow: str, options: RunOptions, **fields
 
 def settings_for(options: Mapping[str, Any], place: Place | None = None) -> tuple[Place, Loaded]:
     place = place or locate(options.get("cwd", "."))
-    learn_dotenv(place.workspace)
+    learn_dotenv(place.workspace, everywhere=True)
     return place, load(place, {to_camel(name): options.get(name) for name in SETTINGS_FROM_OPTIONS})
 
 
@@ -141,6 +144,8 @@ def prepare_spec(
     git = prepare_history(place)
     earlier = continuation.earlier_run(place, options) if options.get("start_from") else None
     found = continuation.starting_point(earlier) if earlier else workspace.snapshot_workspace(git)
+    hidden = as_typed.kept(earlier.id) if earlier else {}
+    fields |= _with_placeholders(fields, hidden)
     base, uncommitted = found.base, found.uncommitted
     tree = CommitTree(git, base.commit)
     if "consult" not in company.stages:
@@ -165,13 +170,25 @@ def prepare_spec(
         seats=company.seats,
         parent=options.get("parent") or os.environ.get("OMC_RUN_ID"),
         conversation=options.get("conversation", ""),
-        instructions=workspace.instructions_in(tree, place),
+        instructions=instructions_in(tree, place, hidden),
+        secrets=hidden,
         trusted=loaded.trusted,
         checks=workspace.given_checks(_texts(options, "checks"), config, place, tree),
         allow_failing=tuple(_texts(options, "allow_failing")),
         **fields,
     )
     return Prepared(continuation.going_on_from(earlier, spec) if earlier else spec, warnings)
+
+
+def _with_placeholders(fields: Mapping[str, Any], hidden: as_typed.Secrets) -> dict[str, Any]:
+    """The fields that hold the user's own words, with their secrets moved to `hidden`."""
+    hide = partial(as_typed.hide, secrets=hidden)
+    plan, acceptance = fields.get("plan"), fields.get("acceptance", ())
+    return {
+        "goal": hide(fields["goal"]),
+        "plan": plan and Plan.model_validate(map_strings(plan.model_dump(), hide)),
+        "acceptance": [check.model_copy(update={"command": hide(check.command)}) for check in acceptance],
+    }
 
 
 def _usual_lineup(workflow: str, stages: Sequence[str], config: Config) -> str:
@@ -205,7 +222,7 @@ def _research(place: Place, loaded: Loaded, options: RunOptions) -> tuple[Loaded
 def checked_goal(task: str) -> str:
     if len(task) > USER_FILE_LIMIT:
         raise UsageError(f"The task is over the limit of {USER_FILE_LIMIT:,} characters.")
-    if not (goal := redact(plain(task)).strip()):
+    if not (goal := plain(task).strip()):
         raise UsageError('The task is empty. Say what to do, as in: omc run "add a /health endpoint with a test"')
     return goal
 

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from filelock import FileLock, Timeout
 
-from omc.base import db, loops, outbox
+from omc.base import as_typed, db, loops, outbox
 from omc.base.errors import UsageError
 from omc.base.paths import run_dir
 from omc.base.project import Place
@@ -21,6 +21,8 @@ from omc.engine.spec import Limits, Spec
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_PATIENCE_SECONDS = 1.0
 ASKING_SECONDS = 0.02
+FINAL = ("verified", "done")
+"""A run with one of these statuses cannot be resumed."""
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 
 
@@ -47,6 +49,7 @@ def has_owner(run_id: str, patience: float = ASKING_SECONDS) -> bool:
 
 
 def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
+    as_typed.keep(spec.id, spec.secrets)
     db.execute(
         "INSERT INTO runs (id, project, created, status, spec, limits, result, parent, words) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -71,6 +74,8 @@ def save_outcome(spec: Spec, result: RunResult) -> None:
     with db.transaction():
         save(result)
         notices.announce(spec, result)
+    if result.status in FINAL:
+        as_typed.drop(spec.id)
     outbox.wake()
 
 
@@ -163,6 +168,7 @@ def cancel_requested(run_id: str) -> bool:
 
 def _stored(spec: Spec) -> str:
     fields = json.loads(spec.to_json())
+    del fields["secrets"]
     return json.dumps(fields | {name: redact_json(fields[name]) for name in ("config", "checks")})
 
 

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from omc.base.text import one_line, some
 from omc.engine import briefs
 from omc.engine.asking import CRASHES_ALLOWED, ask, blocked_by
-from omc.engine.course import Course
+from omc.engine.course import Course, title_of
 from omc.engine.gate.judge import Gate
 from omc.engine.gate.verdict import STALLED_AFTER
 from omc.engine.plan import Plan, own_checks
@@ -44,7 +44,7 @@ class Crew:
             are_questions = all(task.status == "blocked" for task in stuck)
             reason = f"{landed} of {len(course.tasks)} tasks landed. {told}"
             answer = yield from course.halt("blocked" if are_questions else "failed", reason)
-            course.steering += [f"On this: {told}\nThe user: {answer}"] if answer else []
+            course.take_answer(told, answer)
             for card in self._given_up:
                 card.setbacks, card.unanswered, card.conversation = [], 0, None
                 self._board.put_back(card)
@@ -173,7 +173,7 @@ class Crew:
         self._course.tasks[card.task.id] = TaskReport(
             id=card.task.id,
             status=status,
-            title=one_line(card.task.description),
+            title=title_of(card.task),
             needs=tuple(card.task.needs),
             worker=role.worker if role else None,
             reason=one_line(reason, 1000),

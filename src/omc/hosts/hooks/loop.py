@@ -50,7 +50,7 @@ def rejoin(event: Event, answer: Answer) -> None:
     if (loop := loops.find(event.conversation)) and loop["state"] != "ended":
         loops.bind(loop["run_id"], host_pid())
         if loop["state"] == "active":
-            answer.context.append(event.marks.get("opening"))
+            answer.context.append(as_typed(loop["run_id"], event.marks.get("opening")))
         if event.text("source") != "compact":
             answer.messages.append(
                 loop["note"] if loop["state"] != "active" else "The loop goes on. `cancelomc` stops it."
@@ -65,6 +65,15 @@ def leave(event: Event, _: Answer) -> None:
 def note_tool_call(event: Event, _: Answer) -> None:
     """The host counts only blocks with no tool call between them."""
     event.marks.set("blocks", "")
+
+
+def as_typed(run_id: str, brief: str) -> str:
+    """A brief for the host's model, with the secrets that the user typed put back."""
+    if "[redacted:" not in brief:
+        return brief
+    from omc.base.as_typed import reveal_for_run
+
+    return reveal_for_run(run_id, brief)
 
 
 def start_driver(run_id: str) -> int:
@@ -109,7 +118,7 @@ def _go_on(event: Event, loop: sqlite3.Row, answer: Answer) -> None:
         return _suspend(loop, f"after {blocks + 1} turns {turns}, the host would overrule omc")
     event.marks.set("blocks", str(blocks + 1))
     loops.update(run_id, briefed=True)
-    return answer.context.append(now["brief"])
+    return answer.context.append(as_typed(run_id, now["brief"]))
 
 
 def _reply(event: Event) -> str:

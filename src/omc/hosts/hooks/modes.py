@@ -11,7 +11,7 @@ from omc.base.paths import claude_home
 from omc.hosts import keywords
 from omc.hosts.hooks.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
-from omc.hosts.hooks.loop import host_pid, start_driver, tell_verdict
+from omc.hosts.hooks.loop import as_typed, host_pid, start_driver, tell_verdict
 
 HINTS = {
     "deepsearch": "Search the codebase thoroughly before you answer. Send several omc:explore agents at once, each on "
@@ -27,7 +27,9 @@ WAIT = "omc has its next step to do first. End your turn now, with one short lin
 def take_prompt(event: Event, answer: Answer) -> None:
     prompt, loop = event.text("prompt"), loops.find(event.conversation)
     if NOT_THE_USERS.match(prompt) or (
-        loop and loop["brief"] and prompt.lstrip().startswith(in_plain_names(loop["brief"][:200]))
+        loop
+        and loop["brief"]
+        and prompt.lstrip().startswith(in_plain_names(loop["brief"][:200].partition("[redacted:")[0]))
     ):
         return  # a background agent's result, or our own words, which some hosts pass on as a prompt
     live = loop if loop and loop["state"] != "ended" else None
@@ -105,18 +107,21 @@ def _start(event: Event, replaced: sqlite3.Row | None, mode: str, rest: str, ans
     except OmcError as error:
         answer.refusal = f"{mode} did not start. {error}"
         return
+    answer.context[:] = [as_typed(request.run_id, text) for text in answer.context]
     os.close(start_driver(request.run_id))
 
 
 def _resume(event: Event, loop: sqlite3.Row, reply: str, answer: Answer) -> None:
-    from omc.base.redact import redact
+    from omc.base.as_typed import hide_for_run
 
     loops.bind(loop["run_id"], host_pid())
     if loop["state"] != "active":
-        loops.update(loop["run_id"], state="active", answer=loop["answer"] or redact(reply), untold=False)
+        said = loop["answer"] or hide_for_run(loop["run_id"], reply)
+        loops.update(loop["run_id"], state="active", answer=said, untold=False)
         os.close(start_driver(loop["run_id"]))
     answer.messages.append("The loop goes on. `cancelomc` stops it.")
-    answer.context.append(f"{event.marks.get('opening')}\n\nGo on from where you stopped." if loop["briefed"] else WAIT)
+    opening = as_typed(loop["run_id"], event.marks.get("opening"))
+    answer.context.append(f"{opening}\n\nGo on from where you stopped." if loop["briefed"] else WAIT)
 
 
 def _cancel(loop: sqlite3.Row) -> str:
