@@ -10,7 +10,7 @@ import sys
 import pytest
 from support import write
 
-from omc.base import as_typed, key_patterns
+from omc.base import as_typed, key_rules
 from omc.base import redact as masking
 from omc.base.output import Lines
 from omc.base.redact import MASK, learn_dotenv, redact
@@ -71,7 +71,7 @@ def test_keys_are_masked_by_the_rule_set():
 
 
 def test_ordinary_output_is_left_alone_without_loading_the_rule_set(monkeypatch):
-    monkeypatch.setattr(key_patterns, "_scanner", None)
+    monkeypatch.setattr(key_rules, "_scanner", None)
     text = (
         f"commit {noise(40, '0123456789abcdef')} sk-learn-pipeline-version-2 <Mock at 0x7f3a2c1d9e50>\n"
         "FAILED tests/test_auth.py::TestOAuth2Token::test_password_reset - token = parse_authorization_header(x)\n"

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.base.dotenv_files import find_dotenv_files, read_dotenv
-from omc.base.key_patterns import common_keys, is_hot_path, keys_by_rule_set
+from omc.base.key_patterns import common_keys
 from omc.base.secret_variables import PASSWORD_IN_VALUE, is_secret_by_name
 from omc.base.state import state_path
 from omc.base.text import map_strings
@@ -82,7 +83,8 @@ class Masker:
 
     def __init__(self, mask_for: Callable[[str], str] = _plain_mask, uses_rule_set: bool | None = None) -> None:
         self._mask_for = mask_for
-        self._uses_rule_set = not is_hot_path() if uses_rule_set is None else uses_rule_set
+        # Hooks and the status line, which alone start with `python -S`, have no time to load the rule set.
+        self._uses_rule_set = not sys.flags.no_site if uses_rule_set is None else uses_rule_set
         known = {(secret, "") for secret in _learned | _stored_keys()}
         for name, value in {*os.environ.items(), *_dotenv_variables}:
             known.update(_secrets_in_variable(name, value))
@@ -97,8 +99,12 @@ class Masker:
             if secret in text:
                 text = _replace(text, secret, context, self._mask_for(secret))
         text = _without_common_forms(text, self._mask_for)
-        found = {key.text for key in keys_by_rule_set(text)} if self._uses_rule_set else set()
-        for secret in sorted(found, key=len, reverse=True):
+        return self._without_rarer_forms(text) if self._uses_rule_set else text
+
+    def _without_rarer_forms(self, text: str) -> str:
+        from omc.base.key_rules import keys_by_rule_set
+
+        for secret in sorted({key.text for key in keys_by_rule_set(text)}, key=len, reverse=True):
             if len(secret) >= LONG_SECRET and "[redacted" not in secret:
                 text = text.replace(secret, self._mask_for(secret))
         return text

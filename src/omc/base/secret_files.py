@@ -2,34 +2,33 @@
 
 import re
 
-TEMPLATE = re.compile(r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)(?:$|[._-])")
-SOURCE_CODE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cc|cpp|cs|php|exs?|md|rst|html)$")
-DOTENV = re.compile(r"\.env(?:[._-].*|rc)?|.+\.env|\.dev\.vars(?:\..+)?|\.flaskenv")
+# Not compiled here, since hooks import this module and seldom need it.
+TEMPLATE = r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)(?:$|[._-])"
+SOURCE_CODE = r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cc|cpp|cs|php|exs?|md|rst|html)$"
+DOTENV = r"\.env(?:[._-].*|rc)?|.+\.env|\.dev\.vars(?:\..+)?|\.flaskenv"
 SETTINGS_SUFFIX = r"(?:\.(?:json|ya?ml|toml|ini|cfg|conf|txt|csv|xml|properties))"
-SECRET_NAME = re.compile(
-    "|".join(
-        (
-            r".+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|ovpn|tfvars|tfstate|tfstate\.backup|secrets?)",
-            r"id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)?(?:\.(?:bak|old))?",
-            r"[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|my\.cnf|s3cfg|boto|dockercfg|vault-token|vault[_-]?pass.*)",
-            r"kubeconfig(?:\..+)?|.+\.kubeconfig|auth\.json|\.?tokens?(?:\.txt)?|token\.(?:json|pickle)",
-            rf"(?:.*[._-])?(?:credentials?|creds|secrets?|passwords?|api[_-]?keys?|private[_-]?key){SETTINGS_SUFFIX}?",
-            rf"(?:.*[._-])?(?:credentials?|creds|secrets?)[._-].+{SETTINGS_SUFFIX}",
-            r".*(?:service[_-]?account|adminsdk).*\.json|.*[._-]key\.json|key\.json",
-        )
+SECRET_NAME = "|".join(
+    (
+        r".+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|ovpn|tfvars|tfstate|tfstate\.backup|secrets?)",
+        r"id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)?(?:\.(?:bak|old))?",
+        r"[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|my\.cnf|s3cfg|boto|dockercfg|vault-token|vault[_-]?pass.*)",
+        r"kubeconfig(?:\..+)?|.+\.kubeconfig|auth\.json|\.?tokens?(?:\.txt)?|token\.(?:json|pickle)",
+        rf"(?:.*[._-])?(?:credentials?|creds|secrets?|passwords?|api[_-]?keys?|private[_-]?key){SETTINGS_SUFFIX}?",
+        rf"(?:.*[._-])?(?:credentials?|creds|secrets?)[._-].+{SETTINGS_SUFFIX}",
+        r".*(?:service[_-]?account|adminsdk).*\.json|.*[._-]key\.json|key\.json",
     )
 )
-SECRET_FOLDER = re.compile(r"(?:^|/)(?:\.ssh|\.aws|\.gnupg|\.kube|\.?secrets)/|(?:^|/)\.docker/config\.json$")
+SECRET_FOLDER = r"(?:^|/)(?:\.ssh|\.aws|\.gnupg|\.kube|\.?secrets)/|(?:^|/)\.docker/config\.json$"
 
 
 def is_secret_file(path: str) -> bool:
     """`path` uses forward slashes. Examples, public keys and source code such as credentials.py do not count."""
     name = path.rpartition("/")[2].lower()
-    if TEMPLATE.search(name) or SOURCE_CODE.search(name) or name.endswith((".pub", ".gitkeep", ".gitignore")):
+    if re.search(TEMPLATE, name) or re.search(SOURCE_CODE, name) or name.endswith((".pub", ".gitkeep", ".gitignore")):
         return False
-    return bool(DOTENV.fullmatch(name) or SECRET_NAME.fullmatch(name) or SECRET_FOLDER.search(path))
+    return bool(re.fullmatch(DOTENV, name) or re.fullmatch(SECRET_NAME, name) or re.search(SECRET_FOLDER, path))
 
 
 def is_dotenv_file(path: str) -> bool:
     """A file of variables such as .env, .env.local or prod.env, but not an example of one."""
-    return bool(DOTENV.fullmatch(path.rpartition("/")[2].lower())) and is_secret_file(path)
+    return bool(re.fullmatch(DOTENV, path.rpartition("/")[2].lower())) and is_secret_file(path)

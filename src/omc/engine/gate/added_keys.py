@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from omc.base.git import Git
-from omc.base.key_patterns import Key, common_keys, keys_by_rule_set
+from omc.base.key_patterns import Key, common_keys
+from omc.base.key_rules import keys_by_rule_set
 
 PLACEHOLDER_KEY = re.compile(
     r"example|sample|placeholder|dummy|fake|your|redacted|change_?me|not.?a?.?real|[_-]test[_-]key|([^-\s])\1{6}|x{5}",
