@@ -144,3 +144,18 @@ def test_the_worktree_of_a_deleted_repository_is_removed_only_by_force(world):
     assert "git no longer knows" in world.omc("clean", run["id"], cwd=world.folder).out
     assert str(worktree) in world.omc("clean", "--force", run["id"], cwd=world.folder).out
     assert not worktree.exists()
+
+
+def test_edits_in_a_submodule_are_saved_and_its_ignored_files_keep_the_worktree(world):
+    library = world.folder / "library"
+    write(library, {"value": "5", ".gitignore": "*.db\n"})
+    for args in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        world.git(*args, cwd=library)
+    world.commit()
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
+    _, worktree = run_leaving(world, "echo 6 > lib/value; echo rows > lib/local.db")
+    assert "lib/local.db" in world.omc("clean").out
+    (worktree / "lib/local.db").rename(worktree / "lib/by hand")
+    (ref,) = world.omc("clean", "--json").json[0]["saved"]
+    assert not worktree.exists()
+    assert world.git("show", f"{world.git('rev-parse', f'{ref}:lib')}:by hand", cwd=world.root / "lib") == "rows"

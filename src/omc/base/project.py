@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.base.errors import UsageError
+from omc.base import identity
+from omc.base.errors import OmcError, UsageError
 from omc.base.git import Git, GitError, require_git
 from omc.base.paths import state_dir
 from omc.base.snapshot import DEBRIS
@@ -22,6 +25,8 @@ class Place:
     start: str
     """The folder that omc was started in, from the workspace's root."""
     has_git: bool
+    moved_from: Path | None = None
+    """For a stored run whose workspace has moved: where it began. Its journal was written with that path."""
 
     def git(self) -> Git:
         if self.has_git:
@@ -39,9 +44,16 @@ def locate(folder: str | os.PathLike[str] = ".") -> Place:
     if not cwd.is_dir():
         raise UsageError(f"{cwd} is not a folder.")
     require_git()
-    marked = next((root for root in (cwd, *cwd.parents) if (root / WORKSPACE_MARKER).is_file()), None)
+    marked = _marked_folder(cwd)
     if found := _enclosing_checkout(cwd):
-        workspace, main = found
+        workspace, git_dir, common_dir = found
+        main = _main_folder(workspace, git_dir, common_dir)
+        # A repository that is read-only here still opens, and a move is then taken up by a later command.
+        with suppress(OSError, OmcError, sqlite3.Error):
+            if not workspace.is_relative_to(state_dir()):
+                identity.follow_repository(identity.Location(common_dir, main, _marked_folder(main) or main))
+                if git_dir != common_dir:
+                    identity.follow_worktree(identity.Location(git_dir, workspace, marked or main))
     else:
         roots = (root for root in (cwd, *cwd.parents) if (root / ".omc").is_dir() and not _too_wide(root))
         workspace = main = next(roots, cwd)
@@ -61,12 +73,23 @@ def prepare_history(place: Place) -> Git:
     return git
 
 
-def _enclosing_checkout(cwd: Path) -> tuple[Path, Path] | None:
+def _marked_folder(start: Path) -> Path | None:
+    return next((root for root in (start, *start.parents) if (root / WORKSPACE_MARKER).is_file()), None)
+
+
+def _main_folder(workspace: Path, git_dir: Path, common_dir: Path) -> Path:
+    """The one folder that stands for a repository and all of its worktrees. A bare one stands for itself."""
+    if common_dir.name == ".git" or identity.git_dir_of(common_dir.parent) == common_dir:
+        return common_dir.parent
+    return workspace if git_dir == common_dir else identity.main_checkout(common_dir) or common_dir
+
+
+def _enclosing_checkout(cwd: Path) -> tuple[Path, Path, Path] | None:
+    """Its root, its git folder, and the git folder that it shares with the other worktrees."""
     git = Git(cwd)
     try:
-        top, common = map(
-            Path, git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").split("\n")
-        )
+        paths = git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+        top, git_dir, common_dir = map(Path, paths.split("\n"))
     except GitError as error:
         if "not a git repository (or any" in str(error):
             return None
@@ -74,7 +97,7 @@ def _enclosing_checkout(cwd: Path) -> tuple[Path, Path] | None:
     # A new folder is no part of a home folder's dotfiles, or of a repository that ignores it.
     if top != cwd and (_too_wide(top) or _is_ignored(git)) and not git.names("ls-files", "-z"):
         return None
-    return top, common.parent if common.name == ".git" else top
+    return top, git_dir, common_dir
 
 
 def _is_ignored(git: Git) -> bool:

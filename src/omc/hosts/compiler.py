@@ -7,6 +7,7 @@ from typing import Any
 from omc.base.config import schema, trust
 from omc.base.config.load import audience_of, channels_file, load, project_files, user_file
 from omc.base.errors import OmcError
+from omc.base.identity import TOKEN_FILE
 from omc.base.paths import user_config_dir
 from omc.base.project import Place, locate
 from omc.crew.roster import ALIASES, load_roster
@@ -36,7 +37,7 @@ def compile_settings(cwd: str) -> dict[str, Any]:
     folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
     watched = [user_file(), *project_files(place), *folders, *(file for each in folders for file in each.glob("*.md"))]
     knowledge, sources = _knowledge(place, warnings)
-    watched += [channels_file(), trust.stamp_file()]
+    watched += [channels_file(), trust.stamp_file(), place.workspace / ".git" / TOKEN_FILE]
     enabled = [name for name, role in roles.items() if not role.disabled]
     return {
         **knowledge,
@@ -58,7 +59,7 @@ def _knowledge(place: Place, warnings: list[str]) -> tuple[dict[str, Any], dict[
     """Triggers and preferences, and the stamps of their files, which are taken first so that no edit is missed."""
     folders = list(skills.folders(place))
     inside = [path for folder in folders for path in (*folder.glob("*/"), *skills.files_in(folder))]
-    sources = stamps([str(path) for path in (*folders, *inside, *preferences.files(place.project).values())])
+    sources = stamps([str(path) for path in (*folders, *inside, *preferences.all_files(place.project))])
     found, faults = skills.load(place)
     warnings += faults
     try:

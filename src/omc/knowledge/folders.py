@@ -11,11 +11,27 @@ def memory_roots(project: str) -> dict[str, str]:
     return {"global": own} if os.path.realpath(own) == os.path.realpath(shared) else {"project": shared, "global": own}
 
 
+def project_folders(project: str) -> list[str]:
+    """The folders whose `.omc/memory` is the project's. Only the first is written to.
+
+    A bare repository has no checkout of its own, so its committed notes are in its worktrees.
+    """
+    if os.path.isdir(os.path.join(project, ".git")):
+        return [project]
+    from omc.base.worktrees import linked_worktrees, named_git_dir
+
+    git_dir = named_git_dir(project) or project
+    return list(dict.fromkeys([project, git_dir, *linked_worktrees(git_dir)]))
+
+
+def readable_roots(project: str) -> list[tuple[str, str]]:
+    """Each memory folder, after its scope."""
+    return list(dict.fromkeys(root for folder in project_folders(project) for root in memory_roots(folder).items()))
+
+
 def note_folders(project: str) -> list[tuple[str, str]]:
     """Each that exists, after its scope."""
-    folders = [
-        (scope, f"{root}/{name}") for scope, root in memory_roots(project).items() for name in NOTE_FOLDERS.values()
-    ]
+    folders = [(scope, f"{root}/{name}") for scope, root in readable_roots(project) for name in NOTE_FOLDERS.values()]
     return [(scope, folder) for scope, folder in folders if os.path.isdir(folder)]
 
 

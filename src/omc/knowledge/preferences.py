@@ -12,10 +12,10 @@ from filelock import FileLock
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import make_project_folder, state_dir
-from omc.base.redact import learn_dotenv, redact
+from omc.base.redact import redact
 from omc.base.text import clip, one_line, plain
-from omc.knowledge.folders import leaves, memory_roots
-from omc.knowledge.targets import require_inside, require_scope
+from omc.knowledge.folders import leaves, memory_roots, project_folders
+from omc.knowledge.targets import learn_projects_secrets, require_inside, require_scope
 
 # Front matter, a comment, a block of code and a dividing line.
 NO_RULE = r"(?s:\A---\n[\w-]+:.*?^---$|<!--(?:(?!<!--).)*?-->|^```.*?^```)|^ *(?:[-*] *){3,}$"
@@ -36,9 +36,15 @@ def files(project: Path) -> dict[str, Path]:
     return {scope: Path(root, "preferences.md") for scope, root in reversed(memory_roots(str(project)).items())}
 
 
+def all_files(project: Path) -> list[Path]:
+    """Every file that rules are read from."""
+    return [files(folder)[scope] for scope in files(project) for folder in _folders_with(project, scope)]
+
+
 def all_of(project: Path) -> list[Preference]:
     """The global ones first."""
-    return [_read(scope, rule) for scope in files(project) for rule in BULLET.findall(_text(project, scope)) if rule]
+    texts = [(scope, _text(folder, scope)) for scope in files(project) for folder in _folders_with(project, scope)]
+    return list(dict.fromkeys(_read(scope, rule) for scope, text in texts for rule in BULLET.findall(text) if rule))
 
 
 def drafted(scope: str, rule: str) -> Preference:
@@ -59,7 +65,7 @@ def edit(project: Path, preference_id: str, rule: str) -> Preference:
 def remove(project: Path, preference_id: str) -> Preference:
     old = _find(project, preference_id)
     with _lock():
-        write_atomically(files(project)[old.scope], _replaced(_text(project, old.scope), old, ""))
+        _replace_everywhere(project, old, "")
     return old
 
 
@@ -70,7 +76,7 @@ def as_brief(preferences: list[Preference]) -> str:
 
 def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:
     require_scope(scope, project)
-    learn_dotenv(project)
+    learn_projects_secrets(project)
     new, file = drafted(scope, rule), files(project)[scope]
     if scope == "project":
         require_inside(file, project)
@@ -82,7 +88,10 @@ def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Pre
         if scope == "project":
             make_project_folder(project)
         start = text.removesuffix("\n") or "# Preferences\n"
-        write_atomically(file, _replaced(text, old, line) if old else f"{start}\n{line}")
+        if old:
+            _replace_everywhere(project, old, line)
+        else:
+            write_atomically(file, f"{start}\n{line}")
     return new
 
 
@@ -90,6 +99,18 @@ def _find(project: Path, preference_id: str) -> Preference:
     if found := next((each for each in all_of(project) if each.id == preference_id), None):
         return found
     raise UsageError(f"There is no preference {one_line(preference_id, 40)}. `omc pref list` gives their ids.")
+
+
+def _folders_with(project: Path, scope: str) -> list[Path]:
+    folders = map(Path, project_folders(str(project))) if scope == "project" else [project]
+    return [folder for folder in folders if scope in files(folder)]
+
+
+def _replace_everywhere(project: Path, old: Preference, line: str) -> None:
+    for folder in _folders_with(project, old.scope):
+        text = _text(folder, old.scope)
+        if (changed := _replaced(text, old, line)) != text:
+            write_atomically(files(folder)[old.scope], changed)
 
 
 def _replaced(text: str, old: Preference, line: str) -> str:

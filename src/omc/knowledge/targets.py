@@ -1,9 +1,15 @@
-"""Refuses a place to which no note, rule or skill may be written."""
+"""Guards the writing of notes, rules and skills: where they may go, and which secrets are kept out of them."""
 
 from pathlib import Path
 
 from omc.base.errors import UsageError, unknown_name
-from omc.knowledge.folders import leaves, memory_roots
+from omc.base.redact import learn_dotenv
+from omc.knowledge.folders import leaves, memory_roots, project_folders
+
+
+def learn_projects_secrets(project: Path) -> None:
+    for folder in project_folders(str(project)):
+        learn_dotenv(Path(folder))
 
 
 def require_scope(scope: str, project: Path) -> None:

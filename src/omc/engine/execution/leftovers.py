@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from omc.base.git import SUBMODULE_MODE, Entry, Git
-from omc.base.snapshot import edited_tree, is_sandbox_placeholder, scratch_index, snapshot_tree
+from omc.base.git import Entry, Git
+from omc.base.snapshot import edited_tree, is_sandbox_placeholder, scratch_index
+from omc.base.submodules import is_checked_out, submodules
 from omc.engine.execution.checkout import Checkout
 
 CACHES = frozenset(
@@ -100,14 +101,13 @@ class _Scan:
         with scratch_index(git) as scratch:
             scratch("read-tree", commit)
             untracked = scratch.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
-            rows = scratch.names("ls-files", "-z", "--stage") if (git.root / ".gitmodules").exists() else []
+            links = submodules(scratch)
         for path in untracked:
             self._visit(prefix + path.removesuffix("/"))
-        for path in (row.split("\t", 1)[1] for row in rows if row.startswith(SUBMODULE_MODE)):
-            if (git.root / path / ".git").exists():
+        for path, link in links.items():
+            if is_checked_out(git, path):
                 self.submodules.append(f"{prefix}{path}/")
-                inner = Git(git.root / path)
-                self.repository(inner, snapshot_tree(inner, "HEAD"), f"{prefix}{path}/")
+                self.repository(Git(git.root / path), link, f"{prefix}{path}/")
 
     def _visit(self, path: str) -> None:
         full = self._checkout.path / path

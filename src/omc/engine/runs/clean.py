@@ -8,13 +8,14 @@ from pathlib import Path
 import psutil
 
 from omc.base.errors import OmcError
-from omc.base.git import CommitTree, Git
+from omc.base.git import Git
 from omc.base.paths import run_dir
 from omc.base.record import Record
 from omc.base.snapshot import DEBRIS, snapshot_tree
+from omc.base.submodules import is_checked_out, submodules
 from omc.base.text import some
 from omc.engine.execution.bench import Bench
-from omc.engine.execution.checkout import Checkout, remove_folder, submodules
+from omc.engine.execution.checkout import Checkout, remove_folder
 from omc.engine.execution.leftovers import Leftovers, commit_with, find_leftovers
 from omc.engine.execution.tasks import abandon_tasks
 from omc.engine.execution.work import commit_work
@@ -136,7 +137,7 @@ def _contents(bench: Bench, checkout: Checkout) -> _Contents:
         tree = snapshot_tree(checkout.git, head, checkout.state.kept)
         work = head if head and tree == git.tree_of(head) else git.commit(tree, [head], "Saved by omc\n")
     leftovers = find_leftovers(checkout, work, workspace)
-    repositories = _repositories_with_work(checkout.git, work, workspace, checkout.state.kept)
+    repositories = _repositories_with_work(checkout.git, workspace, checkout.state.kept)
     return _Contents(checkout, work, leftovers, [*repositories, *leftovers.unsavable])
 
 
@@ -179,18 +180,15 @@ def _used_by_a_process(folders: list[Path]) -> Path | None:
     return None
 
 
-def _repositories_with_work(git: Git, work: str, users: Path, made_by_setup: tuple[str, ...] = ()) -> Iterator[str]:
-    """Nested repositories, and submodules with commits or edits that the user's own copy does not have."""
+def _repositories_with_work(git: Git, users: Path, made_by_setup: tuple[str, ...] = ()) -> Iterator[str]:
+    """Nested repositories, and submodules with commits that the user's copy lacks. A snapshot puts edits there."""
     others = git.names("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
     yield from (path for path in others if path.endswith("/") and not path.startswith(made_by_setup))
     for path in submodules(git):
-        if not (git.root / path / ".git").exists():
-            continue
-        inner, users_copy = Git(git.root / path), Git(users / path)
-        link = CommitTree(git, work).entry(path)
-        tips = inner("rev-parse", "HEAD", "--branches").split()
-        is_known = link and (users / path / ".git").exists() and all(map(users_copy.commit_id, [link.blob, *tips]))
-        files = snapshot_tree(inner, "HEAD")
-        if not (link and is_known) or files != users_copy.tree_of(link.blob) or inner.commit_id("refs/stash"):
-            yield path
-        yield from (f"{path}/{nested}" for nested in _repositories_with_work(inner, files, users / path))
+        if is_checked_out(git, path):
+            inner = Git(git.root / path)
+            tips = inner("rev-parse", "HEAD", "--branches").split()
+            is_known = is_checked_out(Git(users), path) and all(map(Git(users / path).commit_id, tips))
+            if not is_known or inner.commit_id("refs/stash"):
+                yield path
+            yield from (f"{path}/{nested}" for nested in _repositories_with_work(inner, users / path))

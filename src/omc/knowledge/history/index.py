@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from omc.base import db
+from omc.base import db, relocation
 from omc.base.errors import OmcError
 from omc.base.redact import learn_dotenv, redact_json
 from omc.base.state import state_path
@@ -67,8 +67,20 @@ def fresh(only: str | None = None) -> Iterator[sqlite3.Connection]:
             with derived.writing(index):
                 _drop_messages(index, row["number"])
                 index.execute("DELETE FROM files WHERE number = ?", (row["number"],))
+        _follow_moves(index)
         index.execute("ATTACH ? AS omc", (state_path("omc.db"),))
         yield index
+
+
+def _follow_moves(index: sqlite3.Connection) -> None:
+    """A transcript names the folder that its project had at the time."""
+    for old, new, time in relocation.moves():
+        earlier = "WHERE project = ? AND coalesce(started, 0) < ?"
+        if index.execute(f"SELECT 1 FROM files {earlier}", (plain(old), time)).fetchone():
+            with derived.writing(index):
+                values = plain(new), plain(old), time
+                index.execute(f"UPDATE files SET project = ? {earlier}", values)
+                index.execute("UPDATE requests SET project = ? WHERE project = ? AND time < ?", values)
 
 
 def _read_on(index: sqlite3.Connection, host: str, transcript: Transcript, file: BinaryIO, stamp: int) -> None:
@@ -146,7 +158,8 @@ def _project_at(cwd: str) -> str:
     try:
         return str(locate(cwd).project)
     except (OmcError, OSError, ValueError):
-        return cwd.partition("/.claude/worktrees/")[0]
+        moved = (move.old for move in relocation.moves() if Path(cwd).is_relative_to(move.old))
+        return max(moved, key=len, default=cwd.partition("/.claude/worktrees/")[0])
 
 
 def _learn_secrets(project: str) -> None:

@@ -1,5 +1,6 @@
 """One project's notes, and the user's own, in SQLite. It is brought up to date before every use."""
 
+import filecmp
 import json
 import os
 import sqlite3
@@ -11,12 +12,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from omc.base.errors import UsageError
-from omc.base.redact import learn_dotenv
 from omc.knowledge import derived, words
 from omc.knowledge.folders import leaves, note_folders
 from omc.knowledge.memory import notes
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.watch import Watch
+from omc.knowledge.targets import learn_projects_secrets
 
 # `terms` has a line for the title, tags and date, and then one for each passage of the content.
 SCHEMA = f"""
@@ -54,7 +55,7 @@ def fresh(project: Path) -> Iterator[sqlite3.Connection]:
                     watch.close()
                 is_large = index.execute("SELECT notes FROM totals").fetchone()[0] >= WATCHED_FROM
                 watch = Watch() if is_large else None
-                _update(index, project, _sweep(project, folders, watch))
+                _update(index, project, _sweep(folders, watch))
             if watch:
                 _watches[project] = watch, (folders, _sweep_of(index))
         yield index
@@ -76,9 +77,11 @@ def _sweep_of(index: sqlite3.Connection) -> int:
     return int(index.execute("SELECT sweep FROM totals").fetchone()[0])
 
 
-def _sweep(project: Path, folders: list[tuple[str, str]], watch: Watch | None) -> Found:
+def _sweep(folders: list[tuple[str, str]], watch: Watch | None) -> Found:
     found: Found = {}
+    first_of_name: dict[tuple[str, str, bytes], bytes] = {}
     for scope, top in folders:
+        project = Path(top).parents[2]
         kind = "session" if top.endswith("sessions") else "note"
         waiting = [] if scope == "project" and leaves(top, project) else [os.fsencode(top)]
         for folder in waiting:
@@ -97,6 +100,10 @@ def _sweep(project: Path, folders: list[tuple[str, str]], watch: Watch | None) -
                         if watch:
                             watch.add([target])
                     with suppress(FileNotFoundError):
+                        # Several worktrees can hold the same committed note.
+                        first = first_of_name.setdefault((scope, kind, entry.path[len(os.fsencode(top)) :]), entry.path)
+                        if first != entry.path and filecmp.cmp(first, entry.path, shallow=False):
+                            continue
                         about = entry.stat()
                         found[entry.path] = about.st_ctime_ns + about.st_size + about.st_ino % 2**32, scope, kind
     return found
@@ -106,7 +113,7 @@ def _update(index: sqlite3.Connection, project: Path, found: Found) -> None:
     sweep = zlib.crc32(b"".join(found)) + sum(stamp for stamp, _, _ in found.values()) % 2**62
     if sweep == _sweep_of(index):
         return
-    learn_dotenv(project)
+    learn_projects_secrets(project)
     with derived.writing(index):
         known = dict(map(tuple, index.execute("SELECT path, stamp FROM files")))
         changed = [path for path, (stamp, _, _) in found.items() if known.get(path) != stamp]

@@ -15,14 +15,14 @@ from filelock import FileLock
 from omc.base.errors import OmcError, UsageError, unknown_name
 from omc.base.files import USER_FILE_LIMIT, read_user_file, write_atomically
 from omc.base.paths import make_project_folder, state_dir
-from omc.base.redact import learn_dotenv, redact, redact_json
+from omc.base.redact import redact, redact_json
 from omc.base.text import one_line, plain
 from omc.knowledge import documents, trash, words
-from omc.knowledge.folders import NOTE_FOLDERS, memory_roots
+from omc.knowledge.folders import NOTE_FOLDERS, memory_roots, readable_roots
 from omc.knowledge.judgment import judge
 from omc.knowledge.memory import index, notes, ranking
 from omc.knowledge.memory.notes import Note
-from omc.knowledge.targets import require_inside, require_scope
+from omc.knowledge.targets import learn_projects_secrets, require_inside, require_scope
 
 NEARLY_THE_SAME = 0.6
 EMBEDDING_SECONDS = 5
@@ -109,9 +109,7 @@ class Memory:
         title = one_line(redact(title), 120) or notes.title_of(content)
         folder = self.folder(scope, kind)
         name = f"{time.strftime('%F', time.localtime(created))}-{documents.file_name(title, 30)}"
-        others = [
-            Path(root, each) for root in memory_roots(str(self.project)).values() for each in NOTE_FOLDERS.values()
-        ]
+        others = [Path(root, each) for _, root in readable_roots(str(self.project)) for each in NOTE_FOLDERS.values()]
         names = (f"{name}{f'-{number}' * (number > 1)}.md" for number in count(1))
         file = folder / next(name for name in names if not any(os.path.lexists(other / name) for other in others))
         fields = {"title": title, "type": kind, "tags": documents.tags(list(tags)), "category": one_line(category)}
@@ -230,7 +228,7 @@ class Memory:
     def _clean(self, content: str) -> str:
         if not 0 < len(content.strip().encode(errors="replace")) <= CONTENT_LIMIT or not plain(content).strip():
             raise UsageError(f"A note needs some text, of up to {CONTENT_LIMIT:,} bytes.")
-        learn_dotenv(self.project)
+        learn_projects_secrets(self.project)
         return redact(plain(content)).strip()
 
     def _write_scope(self, scope: str | None) -> str:
