@@ -8,8 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from omc.base.git import Entry, Git
-from omc.base.snapshot import edited_tree, is_sandbox_placeholder, scratch_index
+from omc.base.snapshot import LIST_IGNORED, edited_tree, is_sandbox_placeholder, scratch_index, snapshot_tree
 from omc.base.submodules import is_checked_out, submodules
+from omc.base.text import some
+from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import Checkout
 
 CACHES = frozenset(
@@ -63,6 +65,23 @@ def find_leftovers(checkout: Checkout, commit: str, workspace: Path) -> Leftover
         found.unsavable += sorted(own, key=own.__getitem__, reverse=True)
     found.to_save += [path for path in scan.built if path not in in_submodules]
     return found
+
+
+def save_before_reuse(bench: Bench, checkout: Checkout) -> None:
+    """Before a checkout is reset for its next task, saves the ignored files there, and names any that it cannot."""
+    if not checkout.is_ready:
+        return
+    git, kept = checkout.git, checkout.state.kept
+    if all(path in kept or Path(path).name in CACHES for path in git.names(*LIST_IGNORED)):
+        return
+    work = git.commit(snapshot_tree(git, "HEAD", kept), [git.commit_id("HEAD")], "Saved by omc\n")
+    found = find_leftovers(checkout, work, bench.spec.place.workspace)
+    if to_save := [path for path in found.to_save if not path.startswith(kept)]:
+        commit = commit_with(git, work, to_save)
+        bench.keep(name := f"saved-{commit[:8]}", commit)
+        bench.tell("info", f"Saved {some(to_save)} from {checkout.path.name} as {bench.ref(name)}")
+    if dropped := [path for path in (*found.unsavable, *found.build_output) if not path.startswith(kept)]:
+        bench.tell("warning", f"Dropped from {checkout.path.name}, which the next task needs: {some(dropped, 20)}")
 
 
 def commit_with(git: Git, commit: str, paths: list[str]) -> str:
