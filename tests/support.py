@@ -142,6 +142,8 @@ class World:
     def script(self, *author, reviewer=None, **roles):
         script = {"executor": author, **({"code-reviewer": reviewer} if reviewer else {}), **roles}
         self.agent = ScriptedAgent(self.folder / "agent", script)
+        # Many tests have a check leave a note beside the project. `configure(sandbox={})` gives the true default.
+        self.settings.setdefault("sandbox", {"allowWrite": [str(self.folder)]})
         self.configure(worker="scripted", workers={"scripted": {"command": self.agent.command}})
         return self.agent
 

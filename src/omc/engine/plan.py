@@ -5,9 +5,9 @@ import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from omc.base.config.section import Text, Texts
+from omc.base.config.section import Text, Texts, without_nul
 from omc.base.record import Record
 from omc.engine.gate.commands import LONGEST_CHECK
 from omc.engine.gate.model import Check
@@ -23,8 +23,8 @@ class Task(Record):
     description: Text
     needs: Texts = Field(default=[], description="Ids of the tasks whose results this one requires.")
     files: Texts = Field(default=[], description="Paths or globs that it will change.")
-    check: str | None = Field(
-        default=None, max_length=LONGEST_CHECK, description="One plain test-runner command that proves it."
+    check: Annotated[str, Field(max_length=LONGEST_CHECK), AfterValidator(without_nul)] | None = Field(
+        default=None, description="One plain test-runner command that proves it."
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
@@ -18,13 +18,20 @@ def _seconds(value: object) -> object:
     return sum(float(number) * SECONDS_IN[unit or "s"] for number, unit in re.findall(r"([\d.]+)([smh]?)", text))
 
 
+def without_nul(text: str) -> str:
+    """No command, path or variable can hold that character."""
+    if "\0" in text:
+        raise ValueError("should not hold a NUL character")
+    return text
+
+
 Duration = Annotated[
     float,
     Field(gt=0, allow_inf_nan=False),
     BeforeValidator(_seconds),
     WithJsonSchema({"type": ["number", "string"], "examples": [90, "30m"]}),
 ]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(without_nul)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 

@@ -1,19 +1,19 @@
 """What the steps of one run share: its repository, checkouts, processes and logs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from omc import sandbox
 from omc.base import git
 from omc.base.git import Git
 from omc.base.output import Log
 from omc.base.paths import run_dir
-from omc.base.process import Exit, Sink, Supervisor
+from omc.base.process import Supervisor
 from omc.base.text import slug
 from omc.engine.execution.checkout import Checkout, first_port
 from omc.engine.gate import toolchains
-from omc.engine.gate.commands import hides_its_status
 from omc.engine.gate.model import Package
 from omc.engine.result import EventKind
 from omc.engine.spec import Spec
@@ -24,6 +24,7 @@ class Bench:
     spec: Spec
     listener: Callable[[EventKind, str, str], None] = lambda _kind, _text, _task: None
     stopping: Callable[[], bool] = lambda: False
+    _has_named_sandbox: bool = field(default=False, init=False)
 
     @cached_property
     def repository(self) -> Git:
@@ -42,6 +43,13 @@ class Bench:
 
     def tell(self, kind: EventKind, text: str, task: str = "") -> None:
         self.listener(kind, text, task)
+
+    def name_sandbox(self) -> None:
+        """Says which sandbox checks and setup get, the first time that it is called."""
+        if not self._has_named_sandbox:
+            self._has_named_sandbox = True
+            text, is_lacking = sandbox.describe(self.spec.config.sandbox)
+            self.tell("warning" if is_lacking else "info", text)
 
     @property
     def supervisor(self) -> Supervisor:
@@ -70,14 +78,6 @@ class Bench:
 
     def plain_environment(self) -> dict[str, str]:
         return {**git.environment(), "OMC_RUN_ID": self.spec.id}
-
-    def shell(self, command: str, cwd: Path, env: Mapping[str, str], output: Sink, errors: Sink | None = None) -> Exit:
-        """CI=true keeps runners out of their watch modes."""
-        argv = ["bash", *(["-o", "pipefail"] if hides_its_status(command) else []), "-c", command]
-        timeout = self.spec.config.check_timeout
-        return self.supervisor.run(
-            argv, cwd=cwd, env={**env, "CI": "true"}, timeout=timeout, stdout=output, stderr=errors
-        )
 
 
 def logs_dir(run_id: str) -> Path:

@@ -1,18 +1,27 @@
 """Runs one check in the gate's checkout, and reads its result."""
 
+import hashlib
 import tempfile
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from omc import sandbox
 from omc.base import db
+from omc.base.config.sandbox import Sandbox
 from omc.base.git import Git
 from omc.base.output import Tail
 from omc.base.paths import run_dir
 from omc.base.redact import redact_json
 from omc.base.snapshot import DEBRIS, LIST_IGNORED
 from omc.engine.execution.bench import Bench
+from omc.engine.execution.checkout import Checkout
+from omc.engine.execution.project_command import ProjectCommand, remove_unused_private_folders
+from omc.engine.execution.sandbox_trouble import look_for_sandbox_trouble
 from omc.engine.execution.setup import Installer
 from omc.engine.execution.work import working_tree
+from omc.engine.gate.assess import failures
 from omc.engine.gate.commands import not_found
 from omc.engine.gate.model import CheckResult
 from omc.engine.gate.output import Reports, diagnostics, excerpt
@@ -23,27 +32,66 @@ BASELINE_KEPT_SECONDS = 24 * 3600
 MOST_PROBLEMS = 20_000
 MOST_CREATED_FILES = 200
 RUNNERS_MAY_LOAD = (".py", ".pth", ".ini", ".toml", ".cfg", "js", ".ts", "rc", ".sh", ".mk", "akefile", ".go", ".rs")
-OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
+OCCASIONS = {
+    "original": " with the original tests put back",
+    "recheck": " again, in case it is flaky",
+    "trial": " again, to see whether the sandbox makes it fail",
+}
 
 
 class CheckRunner:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        self._installer = Installer(bench, bench.gates, follows_inputs=True)
+    def __init__(self, bench: Bench, checkout: Checkout | None = None) -> None:
+        self._bench, self._checkout = bench, checkout or bench.gates
+        self._installer = Installer(bench, self._checkout, follows_inputs=True)
+        self._batch: list[RunCheck] = []
+        self._not_run: list[RunCheck] = []
+        """The checks of the batch whose results came from the cache."""
 
     def run(self, step: RunCheck, number: int) -> CheckResult:
-        fresh_since = time.time() - BASELINE_KEPT_SECONDS
-        for row in db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", step.cache_as, fresh_since):
-            if Path((cached := CheckResult.from_json(row["result"])).log).exists():
-                return cached
+        self._bench.name_sandbox()
+        if self._batch and self._batch[0].batch != step.batch:
+            self._batch, self._not_run = [], []
+        self._batch.append(step)
+        if cached := self._cached_baseline(step):
+            self._not_run.append(step)
+            return cached
+        while self._not_run:  # this check may need what they build
+            self._prepare_and_run(self._not_run.pop(0).model_copy(update={"name": "before baseline"}), number)
         result = self._run_in_workspace(step, number) or self._prepare_and_run(step, number)
         result = CheckResult.model_validate(redact_json(result.model_dump()))
-        if step.cache_as and not (
-            result.timed_out or result.not_found or result.setup_failed or self._bench.stopping()
-        ):
-            db.execute("DELETE FROM baselines WHERE created < ?", fresh_since)
-            db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", step.cache_as, time.time(), result.to_json())
+        if step.cache_as and not self._bench.stopping():
+            if _is_clean_pass(result):
+                db.execute("DELETE FROM baselines WHERE created < ?", time.time() - BASELINE_KEPT_SECONDS)
+                db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), result.to_json())
+            else:
+                look_for_sandbox_trouble(self._bench, step, result, partial(self._run_batch_again, number))
         return result
+
+    def _cached_baseline(self, step: RunCheck) -> CheckResult | None:
+        """Only passes are kept: a failure may have a cause outside the code, which the user has since mended."""
+        if not step.cache_as:
+            return None
+        fresh_since = time.time() - BASELINE_KEPT_SECONDS
+        rows = db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", self._key(step), fresh_since)
+        results = (CheckResult.from_json(row["result"]) for row in rows)
+        return next((result for result in results if Path(result.log).exists()), None)
+
+    def _key(self, step: RunCheck) -> str:
+        settings = self._bench.spec.config.sandbox
+        return hashlib.sha256(repr((step.cache_as, settings, sandbox.describe(settings))).encode()).hexdigest()
+
+    def _run_batch_again(self, number: int, settings: Sandbox) -> CheckResult:
+        """The latest check's result under other settings, in a fresh checkout that no later step sees."""
+        spec, checkout = self._bench.spec, self._bench.checkout("trial")
+        config = spec.config.model_copy(update={"sandbox": settings})
+        silent = replace(self._bench, spec=spec.model_copy(update={"config": config}), listener=lambda *_: None)
+        runner = CheckRunner(silent, checkout)
+        self._bench.tell("step", f"Running {self._batch[-1].check.label}{OCCASIONS['trial']}")
+        try:
+            return [runner._prepare_and_run(s.model_copy(update={"name": "trial"}), number) for s in self._batch][-1]
+        finally:
+            checkout.remove()
+            remove_unused_private_folders()
 
     def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
         """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
@@ -52,6 +100,8 @@ class CheckRunner:
             bench.spec.is_in_users_hands and step.name in ("check", "recheck") and (workspace / step.check.cwd).is_dir()
         ):
             return None
+        if bench.spec.config.sandbox.enabled and Path.home().resolve().is_relative_to(workspace):
+            return None  # a check may write its checkout, and this one holds the home folder
         tree = bench.repository.tree_of(step.commit)
         ignored = bench.repository.names(*LIST_IGNORED)
         hidden = [path for path in ignored if path.endswith(RUNNERS_MAY_LOAD) and path not in bench.spec.ignored]
@@ -62,7 +112,7 @@ class CheckRunner:
         return result if working_tree(bench, step.left_out) == tree else None
 
     def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:
-        checkout = self._bench.gates
+        checkout = self._checkout
         if checkout.is_ready and checkout.state.batch == step.batch:
             checkout.restore_tracked(step.commit)
         else:
@@ -81,6 +131,9 @@ class CheckRunner:
         with tempfile.TemporaryDirectory(dir=run_dir(bench.spec.id)) as scratch:
             reports = Reports(Path(scratch), root / check.cwd)
             env = reports.environment(bench.environment(step.packages, root, check.cwd))
+            command = ProjectCommand(
+                bench, check.command, root, check.cwd, step.packages, env, writable=[Path(scratch)]
+            )
             with bench.log(number, f"{step.name} {check.kind}") as log:
                 log.restart()
 
@@ -89,9 +142,7 @@ class CheckRunner:
                     reports.collect()
 
                 # An evaluator's number is on stdout, whatever it warns of afterwards.
-                ended = bench.shell(
-                    check.command, root / check.cwd, env, take, warnings.add if step.name == "measure" else None
-                )
+                ended = command.run(take, warnings.add if step.name == "measure" else None)
                 log.write(warnings.text().encode() if ended.code else b"")
             output = log.path.read_text(encoding="utf-8")
             tally = reports.tally(output, cut=log.cut) if check.kind == "test" else None
@@ -106,6 +157,10 @@ class CheckRunner:
             excerpt=excerpt(shown),
             log=str(log.path),
         )
+
+
+def _is_clean_pass(result: CheckResult) -> bool:
+    return not (result.exit_code or result.setup_failed or failures(result.tally))
 
 
 def _created(git: Git) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from omc.base.output import Tail
 from omc.base.redact import redact
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import Checkout
+from omc.engine.execution.project_command import ProjectCommand
 from omc.engine.gate.model import Package, Setup
 from omc.engine.gate.output import excerpt
 
@@ -41,6 +42,7 @@ class Installer:
 
     def _run(self, setup: Setup, packages: Sequence[Package], name: str, digest: str, number: int) -> None:
         checkout, git = self.checkout, self.checkout.git
+        self.bench.name_sandbox()
         self.bench.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
         others, changed = ("ls-files", "-z", "--others", "--directory"), ("ls-files", "-z", "--modified")
         there_before, changed_before = set(git.names(*others)), set(git.names(*changed))
@@ -54,7 +56,8 @@ class Installer:
                 tail.add(block)
 
             env = self.bench.environment(packages, checkout.path, setup.cwd)
-            ended = self.bench.shell(setup.command, checkout.path / setup.cwd, env, take)
+            command = ProjectCommand(self.bench, setup.command, checkout.path, setup.cwd, packages, env, installs=True)
+            ended = command.run(take)
         git.feed("checkout-index", "--force", "-z", "--stdin", names=set(git.names(*changed)) - changed_before)
         made = [path for path in git.names(*others) if path not in there_before and "__pycache__" not in path]
         checkout.update(kept=tuple(dict.fromkeys([*checkout.state.kept, *made])))

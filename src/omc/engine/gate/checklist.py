@@ -5,11 +5,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Literal
 
 from omc.base.text import code_span, some
 from omc.engine.course import Course
+from omc.engine.gate.allowed_failures import allowed_failures
 from omc.engine.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
 from omc.engine.gate.commands import paths_named
 from omc.engine.gate.model import Check, CheckResult, Package, Setup, Survey
@@ -155,7 +155,7 @@ class Checklist:
                 self._course.note(f"{code_span(check.label)} is left out: {describe(result)}.")
                 continue
             self.starts[check] = self._tolerant(result)
-            self._excuse(name for name in failures(result.tally) if self._is_allowed_to_fail(name))
+            self._excuse(allowed_failures(self._spec.allow_failing, check, result.tally))
             self._tell_start(check, self.starts[check])
 
     def _ask_about_failures(self) -> Flow[None]:
@@ -201,9 +201,6 @@ class Checklist:
                 "If git ignores the file, list it in .worktreeinclude. If the task is to create it, say so in the task."
             )
 
-    def _is_allowed_to_fail(self, test: str) -> bool:
-        return any(_names(pattern, test) for pattern in self._spec.allow_failing)
-
     def _excuse(self, tests: Iterable[str]) -> None:
         if new := [name for name in tests if name not in self.excused]:
             self.excused.update(new)
@@ -227,8 +224,3 @@ def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) ->
 def _checks_of(packages: Iterable[Package]) -> list[Check]:
     """Builds come first, since tests may run what they make."""
     return sorted((check for package in packages for check in package.checks), key=lambda check: check.kind != "build")
-
-
-def _names(pattern: str, test: str) -> bool:
-    """By a glob, or by any whole parts of its id, such as the file or the function."""
-    return fnmatchcase(test, pattern) or bool(re.search(rf"(^|[:./ ]){re.escape(pattern)}($|[:./\[])", test))

@@ -9,6 +9,7 @@ from itertools import dropwhile, pairwise
 
 from omc.base import shell
 from omc.base.errors import UsageError
+from omc.base.text import one_line
 
 LONGEST_CHECK = 20_000
 INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|source|\.")
@@ -36,6 +37,8 @@ NOT_FOUND = [
 def within_limit(command: str) -> str:
     if len(command) > LONGEST_CHECK:
         raise UsageError(f"A check is over the limit of {LONGEST_CHECK:,} characters. Put it in a script.")
+    if "\0" in command:
+        raise UsageError(f"The command {one_line(command, 60)!r} holds a NUL character, which no shell can run.")
     return command
 
 

@@ -1,0 +1,48 @@
+"""The backend that mounts its own view of the files, with a private /tmp and home in their usual places."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from omc.sandbox import landlock
+from omc.sandbox.policy import Access, Policy
+from omc.sandbox.private_folders import stand_ins
+
+# A user namespace closes /proc/PID/environ of all processes outside. Process ids stay the machine's own.
+ISOLATION = ("--unshare-user", "--cap-drop", "ALL")
+# If SIGTERM ended bubblewrap, a command that is being stopped would be killed with no time to clean up.
+IGNORING_SIGTERM = ("/bin/sh", "-c", 'trap "" TERM; exec "$@"', "sh")
+
+
+def command(program: str, policy: Policy, argv: Sequence[str]) -> list[str]:
+    return [*IGNORING_SIGTERM, program, *ISOLATION, *_mounts(policy), "--", *landlock.LAUNCH, "--", *argv]
+
+
+def _mounts(policy: Policy) -> Iterator[str]:
+    private, emptied = stand_ins(policy), []
+    for path, access in policy.in_order():
+        above = policy.access(path.parent) if path != path.parent else None
+        if path in private:
+            yield from ("--bind", str(private[path]), str(path))
+        elif access is Access.HIDDEN and path.is_dir():
+            if above is not Access.HIDDEN:
+                yield from ("--tmpfs", str(path))
+                emptied.append(path)
+        elif access is Access.HIDDEN:
+            if above in (Access.READ, Access.WRITE):
+                yield from ("--dev-bind", "/dev/null", str(path))
+        elif access is not above:
+            yield from ("--bind-try" if access is Access.WRITE else "--ro-bind-try", str(path), str(path))
+        if path == Path("/"):
+            yield from _devices_and_processes()
+    for path in emptied:
+        yield from ("--remount-ro", str(path))
+
+
+def _devices_and_processes() -> Iterator[str]:
+    yield from ("--dev", "/dev")
+    for device in landlock.devices(landlock.ACCELERATORS):
+        yield from ("--dev-bind-try", device, device)
+    # A browser's own sandbox writes to /proc/self.
+    yield from ("--bind", "/proc", "/proc")
+    for settings in ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"):
+        yield from ("--ro-bind-try", settings, settings)

@@ -1,0 +1,236 @@
+"""Decides what a sandboxed command may read and write. The backends only enforce it."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from omc.base.secret_files import is_secret_file
+from omc.base.secret_variables import has_secret_name
+from omc.sandbox import home, programs, registries
+from omc.sandbox.home import entries_of, is_within, real
+from omc.sandbox.request import Request
+
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp")
+DATABASE_SOCKET = re.compile(r"\.s\.PGSQL\.\d+|(mysql|mariadb|redis|mongodb|memcached).*\.sock")
+# In the user's own checkout, these name programs that git, omc or an agent would later run outside the sandbox.
+SETTINGS_IN_CHECKOUT = (".git", ".omc", ".claude", ".codex", ".gemini", ".opencode", ".mcp.json", ".husky/_")
+CERTIFICATE_SUFFIXES = (".pem", ".crt")
+
+
+class Access(Enum):
+    HIDDEN = "hidden"
+    READ = "read"
+    WRITE = "write"
+    TEMPORARY = "temporary"
+    """A folder such as /tmp. The command gets one of its own in that place, if the backend can do that."""
+
+
+@dataclass
+class Policy:
+    home: Path
+    private: Path
+    rules: dict[Path, Access] = field(default_factory=lambda: {Path("/"): Access.READ})
+    """By real path. A rule covers all below it, but for what a deeper rule covers."""
+    links: dict[str, Path] = field(default_factory=dict)
+    """Names in the private home, and the user's files that they stand for."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """Names in the private home, and their text."""
+
+    @property
+    def private_home(self) -> Path:
+        return self.private / "home"
+
+    @property
+    def private_temporary(self) -> Path:
+        return self.private / "tmp"
+
+    def access(self, path: Path) -> Access:
+        return next(self.rules[place] for place in (path, *path.parents) if place in self.rules)
+
+    def is_visible(self, path: Path) -> bool:
+        return self.access(path) in (Access.READ, Access.WRITE)
+
+    def in_order(self) -> list[tuple[Path, Access]]:
+        """Each rule before those that lie below it."""
+        return sorted(self.rules.items(), key=lambda rule: rule[0].parts)
+
+
+def policy_for(request: Request) -> Policy:
+    return _Builder(request).build()
+
+
+class _Builder:
+    def __init__(self, request: Request) -> None:
+        self._request, self._checkout = request, real(request.checkout)
+        self._policy = Policy(real(Path.home()), real(request.private))
+        self._homes, self._credentials = home.home_folders(), home.credential_folders()
+        self._shown: set[Path] = set()
+
+    def build(self) -> Policy:
+        """Later steps overrule earlier ones."""
+        self._hide_personal_folders()
+        self._show_project()
+        self._show_programs()
+        self._show_settings_files()
+        self._open_caches()
+        self._show_temporary_surroundings()
+        self._open_checkout()
+        self._apply_settings()
+        return self._policy
+
+    def _hide_personal_folders(self) -> None:
+        rules, env = self._policy.rules, self._request.env
+        for folder in map(real, filter(os.path.isdir, TEMPORARY_FOLDERS)):
+            rules[folder] = Access.TEMPORARY
+        moved = [name for name in home.MOVED_BY if name.startswith("XDG_") or name in ("CARGO_HOME", "NETRC")]
+        named = [*moved, *home.CREDENTIAL_VARIABLES, *filter(_names_a_secret_file, env)]
+        elsewhere = [real(path) for name in named for path in programs.absolute_paths(env.get(name, ""))]
+        elsewhere += [real(home.location(name, env)) for name in registries.SETTINGS_FILES]
+        elsewhere += [real(home.location(name, env)) for name in (*registries.CREDENTIAL_FILES, ".gitconfig")]
+        elsewhere += [real(f"/run/user/{os.getuid()}"), *home.link_targets(env)]
+        for path in (*self._homes, *self._credentials, *elsewhere):
+            is_too_wide = home.is_system_path(path) or rules.get(path) is Access.TEMPORARY
+            if not is_too_wide and os.path.exists(path):
+                rules[path] = Access.HIDDEN
+
+    def _show_project(self) -> None:
+        request = self._request
+        # Tools and packages that a fresh checkout borrows are in the user's own.
+        self._show(request.workspace)
+        borrowed = home.text_of(request.git_dir / "objects/info/alternates").splitlines()
+        for folder in borrowed:
+            self._show(request.git_dir / "objects" / folder)
+        self._policy.rules[real(request.git_dir)] = Access.READ
+
+    def _show_programs(self) -> None:
+        for name, path in self._existing(home.TOOLCHAINS):
+            self._show(path, name)
+        for other_home in set(self._homes) - {self._policy.home}:
+            for name in home.TOOLCHAINS:
+                self._show(other_home / name.removesuffix("/*"))
+        # An agent can write the checkout, so no link that lies there is followed. The user's own has its venv.
+        env, is_users = self._request.env, self._request.checkout == self._request.workspace
+        trusted = {name: _without_folder(value, self._request.checkout) for name, value in env.items()}
+        needed = list(programs.needed_by(env if is_users else trusted))
+        for python in programs.absolute_paths(env.get("OMC_PYTHON", "")):
+            needed += programs.for_folder_of_programs(python.parent)
+        for path in self._request.readable:
+            needed += programs.for_folder_of_programs(path.parent) if path.parent.name == "bin" else [path]
+        for path in dict.fromkeys(needed):
+            self._show(path)
+
+    def _show_settings_files(self) -> None:
+        for name, text in registries.settings_files(self._request):
+            path = home.location(name, self._request.env)
+            if text is not None:
+                self._policy.copies[name] = text
+            elif os.path.exists(path) and not home.is_system_path(real(path)):
+                self._grant(path, Access.READ, name)
+            elif os.path.isfile(path):
+                self._policy.links[name] = real(path)
+
+    def _open_caches(self) -> None:
+        env = self._request.env
+        for toolchain in self._request.toolchains:
+            for name in home.CACHES.get(toolchain, ()):
+                with suppress(OSError):
+                    home.location(name, env).mkdir(parents=True, exist_ok=True)
+        names = [name for names in home.CACHES.values() for name in names]
+        for name, path in self._existing([*names, *home.OTHER_CACHES]):
+            # A cache that holds a program of the user's, as uv's does under `uvx omc`, is not shared.
+            cache = real(path)
+            if not any(is_within(kept, cache) for kept in (*self._shown, *self._homes, *self._credentials)):
+                self._grant(path, Access.WRITE, name)
+
+    def _show_temporary_surroundings(self) -> None:
+        """A project under /tmp can read what lies beside it, as it could anywhere else."""
+        rules = self._policy.rules
+        for folder in [path for path, access in rules.items() if access is Access.TEMPORARY]:
+            for path in self._shown:
+                if folder in path.parents:
+                    rules.setdefault(folder / path.relative_to(folder).parts[0], Access.READ)
+            for entry in entries_of(folder):
+                if DATABASE_SOCKET.fullmatch(entry.name) and not entry.is_symlink() and Path(entry.path).is_socket():
+                    rules[Path(entry.path)] = Access.READ
+
+    def _open_checkout(self) -> None:
+        rules = self._policy.rules
+        for path in (self._checkout, self._policy.private_home, *map(real, self._request.writable)):
+            rules[path] = Access.WRITE
+        names = SETTINGS_IN_CHECKOUT if self._request.checkout == self._request.workspace else (".git",)
+        for path in (self._checkout / name for name in names):
+            if path.exists() and real(path) == path:
+                rules[path] = Access.READ
+
+    def _apply_settings(self) -> None:
+        settings, env = self._request.settings, self._request.env
+        passed = [value for name, value in env.items() if any(fnmatchcase(name, glob) for glob in settings.pass_env)]
+        named = [path for value in passed for path in programs.absolute_paths(value) if not os.path.isdir(path)]
+        for path in (*named, *map(self._from_setting, settings.allow_read)):
+            if os.path.exists(path) and self._policy.access(real(path)) is not Access.WRITE:
+                self._grant(path, Access.READ)
+        for path in map(self._from_setting, settings.allow_write):
+            with suppress(OSError):
+                if not path.exists():
+                    path.mkdir(parents=True)
+                self._grant(path, Access.WRITE)
+
+    def _from_setting(self, text: str) -> Path:
+        return self._request.workspace / os.path.expanduser(text)
+
+    def _existing(self, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
+        for name in names:
+            folder = name.removesuffix("/*")
+            path = home.location(folder, self._request.env)
+            if folder != name:
+                inner = (entry for entry in entries_of(path) if not entry.name.startswith("."))
+                yield from ((f"{folder}/{entry.name}", Path(entry.path)) for entry in inner)
+            elif os.path.exists(path):
+                yield name, path
+
+    def _show(self, path: Path, name: str = "") -> None:
+        """Makes it readable, unless that would open a home folder or credentials. Key files at its top stay hidden."""
+        if not os.path.exists(path):
+            return
+        target, rules = real(path), self._policy.rules
+        if is_within(target, self._checkout) or rules.get(target) is Access.TEMPORARY:
+            return
+        if any(is_within(folder, target) for folder in self._homes):
+            return
+        if target != real(self._request.workspace) and any(is_within(target, each) for each in self._credentials):
+            return
+        self._link(path, target, name)
+        if target in self._shown or home.is_system_path(target):
+            return
+        self._shown.add(target)
+        rules[target] = Access.READ
+        for entry in entries_of(target) if target.name not in ("bin", "shims", "site-packages") else ():
+            is_key_file = entry.is_file(follow_symlinks=False) and is_secret_file(entry.name)
+            if is_key_file and not entry.name.endswith(CERTIFICATE_SUFFIXES):
+                rules[Path(entry.path)] = Access.HIDDEN
+
+    def _grant(self, path: Path, access: Access, name: str = "") -> None:
+        target = real(path)
+        self._policy.rules[target] = access
+        self._link(path, target, name)
+
+    def _link(self, path: Path, target: Path, name: str) -> None:
+        if name:
+            self._policy.links[name] = target
+        for folder in (Path.home(), self._policy.home):
+            if is_within(path, folder) and ".." not in path.parts:
+                self._policy.links.setdefault(str(path.relative_to(folder)), target)
+
+
+def _names_a_secret_file(variable: str) -> bool:
+    """Such as GOOGLE_APPLICATION_CREDENTIALS or DB_PASSWORD_FILE."""
+    return has_secret_name(variable.removesuffix("_FILE").removesuffix("_PATH"))
+
+
+def _without_folder(value: str, folder: Path) -> str:
+    return os.pathsep.join(entry for entry in value.split(os.pathsep) if not f"{entry}/".startswith(f"{folder}/"))

@@ -1,0 +1,98 @@
+"""The home and temporary folders that a sandboxed command gets in place of the user's.
+
+An earlier command could write them, so nothing here follows a link that it finds in them.
+"""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from omc.sandbox import registries
+from omc.sandbox.home import entries_of, is_within
+from omc.sandbox.policy import Access, Policy
+
+
+def prepare(policy: Policy, mounts_folders: bool) -> None:
+    policy.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in ("tmp", "home/.cache", "home/.config"):
+        _make_folders(policy.private, Path(folder))
+    _remove_credentials(policy)
+    links = policy.links
+    if "." in links:  # the settings open the whole home folder
+        links = {entry.name: Path(entry.path) for entry in entries_of(policy.home)}
+    linked: list[Path] = []
+    for name, target in sorted((Path(name), target) for name, target in links.items()):
+        is_mounted = mounts_folders and target == policy.home / name
+        if not is_mounted and not any(is_within(name, above) for above in linked):
+            _cleared(policy.private_home, name).symlink_to(target)
+            linked.append(name)
+    for file, text in policy.copies.items():
+        if not any(is_within(Path(file), above) for above in linked):
+            _cleared(policy.private_home, Path(file)).write_text(text, encoding="utf-8")
+    if mounts_folders:
+        _clear_mount_points(policy)
+
+
+def stand_ins(policy: Policy) -> dict[Path, Path]:
+    """For a backend that mounts: each of the user's folders, and the private folder that takes its place."""
+    folders = {path: policy.private_temporary for path, access in policy.rules.items() if access is Access.TEMPORARY}
+    return folders | ({policy.home: policy.private_home} if policy.rules.get(policy.home) is Access.HIDDEN else {})
+
+
+def remove(path: Path) -> None:
+    """Also where a tool has taken away the right to write, as Go does."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(stat.S_IRWXU)
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(stat.S_IRWXU)
+    shutil.rmtree(path)
+
+
+def _remove_credentials(policy: Policy) -> None:
+    """What an earlier setup command was given."""
+    for name in (*registries.SETTINGS_FILES, *registries.CREDENTIAL_FILES):
+        path = policy.private_home / name
+        if os.path.lexists(path) and os.path.realpath(path.parent) == str(path.parent):
+            is_left_by_a_mount = path.is_file() and not path.stat().st_size
+            if path.is_symlink() or is_left_by_a_mount or name.startswith(".cargo/"):
+                remove(path)
+
+
+def _clear_mount_points(policy: Policy) -> None:
+    """A mount on a link would land wherever the link points."""
+    for replaced, private in stand_ins(policy).items():
+        for path in policy.rules:
+            if path != replaced and is_within(path, replaced) and _is_mounted_in(policy, path, replaced):
+                name = path.relative_to(replaced)
+                if path.is_dir():
+                    _make_folders(private, name)
+                else:
+                    _cleared(private, name)
+
+
+def _is_mounted_in(policy: Policy, path: Path, replaced: Path) -> bool:
+    """Whether its mount point lies in the private folder itself, and not in a folder that is mounted there."""
+    between = [folder for folder in path.parents if folder != replaced and is_within(folder, replaced)]
+    if any(policy.rules.get(folder) in (Access.READ, Access.WRITE) for folder in between):
+        return False
+    return policy.rules[path] is not Access.HIDDEN or policy.rules[replaced] is Access.TEMPORARY
+
+
+def _cleared(root: Path, name: Path) -> Path:
+    """The path, with real folders above it and nothing at it."""
+    _make_folders(root, name.parent)
+    remove(root / name)
+    return root / name
+
+
+def _make_folders(root: Path, name: Path) -> None:
+    for part in name.parts:
+        root /= part
+        if root.is_symlink() or not root.is_dir():
+            root.unlink(missing_ok=True)
+            root.mkdir()

@@ -1,0 +1,98 @@
+"""Finds the files that the user's programs need, so that those in a hidden folder still run."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import omc
+from omc.sandbox.home import entries_of, home_folders, is_system_path, real, text_of
+
+# Variables that list code, toolchains or certificates.
+CODE_VARIABLE = re.compile(
+    r"(PYTHON|MYPY|NODE_|CLASS|GEM_|C|CPLUS_INCLUDE_|C_INCLUDE_|(DY)?LD_LIBRARY_|LIBRARY_|PKG_CONFIG_|CMAKE_PREFIX_)PATH"
+    r"|(JAVA|JDK|MAVEN|M2|GRADLE|ANDROID|RUSTUP|GEM|VOLTA|CUDA)_HOME|(PYENV|RBENV|DOTNET|ANDROID_SDK|GO)_?ROOT"
+    r"|(NVM|SDKMAN|FNM|ASDF|ASDF_DATA|MISE_DATA|UV_PYTHON_INSTALL|UV_TOOL)_DIR|(CONDA|MAMBA_ROOT)_PREFIX|PERL5LIB"
+    r"|PLAYWRIGHT_BROWSERS_PATH|PIP_(CONSTRAINT|FIND_LINKS|CERT)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|GIT_SSL_CAINFO|CARGO_HTTP_CAINFO|(?i:npm_config_(cafile|globalconfig))"
+)
+LIBRARY_FOLDERS = ("lib", "lib64", "libexec", "conda-meta")
+
+
+def needed_by(env: Mapping[str, str]) -> Iterator[Path]:
+    """For the programs on PATH, the code that variables name, and omc itself, which some setups run."""
+    yield from (Path(omc.__file__).parent, Path(sys.base_prefix))
+    for folder in dict.fromkeys([Path(sys.executable).parent, *absolute_paths(env.get("PATH", ""))]):
+        yield from for_folder_of_programs(folder)
+    for name, value in env.items():
+        if CODE_VARIABLE.fullmatch(name):
+            yield from absolute_paths(value)
+    for venv in absolute_paths(env.get("VIRTUAL_ENV", "")):
+        yield from for_folder_of_programs(venv / "bin")
+    for site in Path.home().glob(".local/lib/python*/site-packages"):
+        yield from _editable_installs(site)
+
+
+def for_folder_of_programs(folder: Path) -> Iterator[Path]:
+    if is_system_path(real(folder)):
+        return
+    yield from _installation(folder)
+    for entry in entries_of(folder):
+        if entry.is_symlink():
+            yield from _link_targets(Path(entry.path))
+
+
+def absolute_paths(value: str) -> list[Path]:
+    return [Path(os.path.normpath(entry)) for entry in value.split(os.pathsep) if os.path.isabs(entry)]
+
+
+def _link_targets(link: Path) -> Iterator[Path]:
+    """Installers such as pipx and npm put links on PATH, and the programs elsewhere."""
+    next_step = Path(os.path.normpath(link.parent / os.readlink(link)))
+    for program in dict.fromkeys([next_step, real(link)]):
+        if program.parent == link.parent or not os.access(program, os.X_OK) or not program.is_file():
+            continue
+        if modules := [folder for folder in program.parents if folder.name == "node_modules"]:
+            yield modules[-1]
+        elif program.parent.name == "bin":
+            yield from _installation(program.parent)
+        else:
+            yield program
+
+
+def _installation(programs: Path) -> Iterator[Path]:
+    """The folder above `bin` is included only if it looks installed: ~/.fly, or a project, holds credentials."""
+    yield programs
+    prefix = programs.parent
+    if prefix.name == "node_modules":
+        yield prefix
+    elif os.path.isfile(prefix / "pyvenv.cfg"):
+        yield from _virtual_environment(prefix)
+    elif programs.name == "bin":
+        libraries = [prefix / name for name in LIBRARY_FOLDERS if os.path.isdir(prefix / name)]
+        holds_more = prefix.name == ".local" or os.path.lexists(prefix / ".git") or real(prefix) in home_folders()
+        yield from [prefix] if libraries and not holds_more else libraries
+
+
+def _virtual_environment(venv: Path) -> Iterator[Path]:
+    yield venv
+    yield from (folder.parent for folder in _interpreter_folders(venv) if any(folder.parent.glob("lib/p*[0-9]/os.py")))
+    for site in venv.glob("lib/*/site-packages"):
+        yield from _editable_installs(site)
+
+
+def _interpreter_folders(venv: Path) -> list[Path]:
+    stated = re.findall(r"^home *= *(/.*)", text_of(venv / "pyvenv.cfg"), re.M)
+    return [*map(Path, stated), real(venv / "bin/python").parent]
+
+
+def _editable_installs(site: Path) -> Iterator[Path]:
+    """Only folders that hold Python code count, since a check in the user's checkout can write these files."""
+    for entry in entries_of(site):
+        if entry.name.endswith(".pth") or entry.name.startswith("__editable__"):
+            text = text_of(Path(entry.path))
+            named = re.findall(r"^/.*", text, re.M) + re.findall(r"""["'](/[^"'\n]+)["']""", text)
+            for folder in map(Path, named):
+                if os.path.isdir(folder) and (any(folder.glob("*.py")) or any(folder.glob("*/__init__.py"))):
+                    yield folder

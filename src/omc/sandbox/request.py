@@ -1,0 +1,30 @@
+"""What the sandbox is told about a command."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.base.config.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Request:
+    settings: Sandbox
+    env: Mapping[str, str]
+    """The environment that the command would get without a sandbox."""
+    checkout: Path
+    """The folder that it works in, and may write."""
+    workspace: Path
+    """The user's own checkout, which may be the same folder."""
+    git_dir: Path
+    """The repository that the checkouts share."""
+    private: Path
+    """Where its own home and temporary folders are kept."""
+    toolchains: Set[str] = frozenset()
+    """The project's package managers, such as `npm`."""
+    installs: bool = False
+    """Whether it is a setup command, which gets the credentials for package registries."""
+    project_registry_settings: str = ""
+    """The text of files such as .npmrc as the user wrote them, never as an agent left them."""
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()

@@ -1,0 +1,93 @@
+"""Guesses which settings a command that fails in the sandbox may lack, from its output and its source."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from omc.base.config.sandbox import Sandbox
+from omc.base.paths import state_dir
+from omc.sandbox import backends, variables
+from omc.sandbox.home import is_system_path, is_within, real
+from omc.sandbox.policy import Access, Policy, policy_for
+from omc.sandbox.request import Request
+
+REFUSAL = re.compile(
+    r"Read-only file system|Permission denied|Operation not permitted|Invalid cross-device link|EROFS|EACCES|EPERM"
+    r"|no new privileges|readonly database",
+    re.I,
+)
+NAME = r"[\w.@+-]+(?:/[\w.@+-]+)*"
+QUOTE = "'\"`\u2018\u2019"
+# A path with spaces is recognised in quotes, or between colons as a shell prints it.
+ABSOLUTE_PATH = re.compile(
+    rf"(?<=[{QUOTE}])/[^{QUOTE}]{{1,300}}(?=[{QUOTE}])|(?:(?<=: )|(?<=create ))/[^:]{{1,300}}(?=: )"
+    rf"|(?<![\w.~}}/])/{NAME}"
+)
+# Such as ~/.npmrc, "$HOME"/.npmrc, Path.home() / ".npmrc" and join(os.homedir(), ".npmrc").
+PATH_IN_HOME = re.compile(
+    rf"""(?:~|\$HOME"?|\$\{{HOME\}}"?)/({NAME})|(?:home(?:dir)?\(\)|HOME["'\])]*) *[/,+] *["']/?({NAME})"""
+)
+WORDS_FOR_HOME = ("~/", "HOME", "home()", "homedir()")
+
+
+class Allowance(NamedTuple):
+    setting: Literal["pass_env", "allow_read", "allow_write"]
+    value: str
+
+
+def search_words(request: Request) -> list[str]:
+    """The lines of source that hold one of these are worth giving to `suspects`."""
+    return [*variables.withheld(request), *WORDS_FOR_HOME, f"{Path.home()}/"]
+
+
+def suspects(request: Request, output: str, source: str) -> list[Allowance]:
+    """Those that the output points to come first."""
+    found = []
+    policy = policy_for(request) if backends.available() else None
+    for text in (output, source):
+        named = set(re.findall(r"\w+", text))
+        found += [Allowance("pass_env", name) for name in variables.withheld(request) if name in named]
+        if policy:
+            found += _paths(policy, request, text)
+    return list(dict.fromkeys(found))
+
+
+def widened(settings: Sandbox, allowances: Iterable[Allowance]) -> Sandbox:
+    for setting, value in allowances:
+        settings = settings.model_copy(update={setting: [*getattr(settings, setting), value]})
+    return settings
+
+
+def as_setting(settings: Sandbox) -> str:
+    return f'"sandbox": {json.dumps(settings.model_dump(exclude_defaults=True), ensure_ascii=False)}'
+
+
+def _paths(policy: Policy, request: Request, text: str) -> Iterator[Allowance]:
+    own = [state_dir(), real(request.checkout)]
+    for line in dict.fromkeys(text.replace(str(policy.private_home), "~").splitlines()):
+        named = [Path.home() / (first or second) for first, second in PATH_IN_HOME.findall(line)]
+        named += map(Path, ABSOLUTE_PATH.findall(line))
+        for path in named:
+            target = real(path)
+            if is_system_path(target) or any(is_within(target, folder) for folder in own):
+                continue
+            if os.path.exists(target) and _is_out_of_sight(policy, target):
+                yield Allowance("allow_read", _short(path))
+            is_in_private_home = is_within(target, policy.home) and not policy.is_visible(target)
+            if REFUSAL.search(line) and policy.access(target) is not Access.WRITE and not is_in_private_home:
+                folder = next(place for place in (target, *target.parents) if os.path.isdir(place))
+                if not is_system_path(folder) and os.access(folder, os.W_OK):
+                    yield Allowance("allow_write", _short(folder))
+
+
+def _is_out_of_sight(policy: Policy, path: Path) -> bool:
+    if policy.is_visible(path) or any(place != path and is_within(place, path) for place in policy.rules):
+        return False  # a folder above others, such as the home folder itself, is too wide a guess
+    return policy.rules.get(path) is not Access.TEMPORARY
+
+
+def _short(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home())}" if Path.home() in path.parents else str(path)

@@ -1,0 +1,46 @@
+"""Decides which variables a sandboxed command sees."""
+
+import os
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+
+from omc.base.redact import is_secret_variable
+from omc.sandbox import registries
+from omc.sandbox.home import CREDENTIAL_VARIABLES, MOVED_BY, location
+from omc.sandbox.policy import Policy
+from omc.sandbox.request import Request
+
+
+def withheld(request: Request) -> Iterator[str]:
+    needed = registries.needed_variables(request)
+    for name, value in request.env.items():
+        is_passed = name in needed or any(fnmatchcase(name, glob) for glob in request.settings.pass_env)
+        if not is_passed and (name in CREDENTIAL_VARIABLES or is_secret_variable(name, value)):
+            yield name
+
+
+def without_secrets(request: Request) -> dict[str, str]:
+    env = dict(request.env)
+    for name in withheld(request):
+        del env[name]
+        if (stand_in := registries.stand_in(name, request)) is not None:
+            env[name] = stand_in
+        if name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")):  # git stops if one of these is missing
+            env[name] = "omc.withheld"
+    return env
+
+
+def with_temporary_folder(env: Mapping[str, str], folder: str) -> dict[str, str]:
+    return {**env, "TMPDIR": folder, **{name: folder for name in ("TMP", "TEMP") if name in env}}
+
+
+def with_private_home(env: Mapping[str, str], policy: Policy, mounts_folders: bool) -> dict[str, str]:
+    """That folder has everything under its usual name, so the variables that move things are dropped."""
+    result = {name: value for name, value in env.items() if name not in MOVED_BY}
+    if not mounts_folders:
+        result["HOME"] = str(policy.private_home)
+    # cargo builds everything again when its home has another path, which in the user's checkout costs them too.
+    has_copies = any(name.startswith(".cargo/") for name in policy.copies)
+    if not (mounts_folders or has_copies) and os.path.isdir(cargo := location(".cargo", env)):
+        result["CARGO_HOME"] = str(cargo)
+    return result
