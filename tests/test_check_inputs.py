@@ -29,7 +29,7 @@ def test_a_nul_in_a_command_is_refused_in_one_line(world, files, arguments):
     agent = world.script(FIX)
     refused = world.omc("run", "Fix add", *arguments)
     assert refused.code == 2 and len(refused.err.splitlines()) == 1, refused.err
-    assert not agent.calls
+    assert not agent.briefs("executor")
 
 
 @pytest.mark.parametrize("given", [{"checks": [WITH_NUL]}, {"task": f"Fix\n## Acceptance checks\n- `{WITH_NUL}`"}])

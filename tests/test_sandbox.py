@@ -170,6 +170,24 @@ def test_a_link_left_in_the_private_home_leads_nowhere(world, home, backend):
     assert {file.name: file.read_text() for file in (home / ".ssh").iterdir()} == {"id_rsa": PASSWORD}
 
 
+def test_a_check_in_the_users_own_checkout_cannot_change_gits_settings(world, home, host, backend):
+    write(home, {".aws/credentials": PASSWORD})
+    world.commit({**CALC, "extra.txt": "", "check.sh": f"bash extra.txt\n{CALC['check.sh']}", ".gitignore": "made\n"})
+    world.configure(sandbox={}, checks=["sh check.sh"])
+    world.script()
+    config = world.read(".git/config")
+    host.prompt("ralph: fix add")
+    probes = {"write": "touch made", "secret": f'grep . {home}/.aws/credentials || [ "$MY_TOKEN" ]'}
+    probes["plant"] = "echo evil > .git/hooks/pre-push; git config core.fsmonitor evil; false"
+    world.write({**FIX["write"], "extra.txt": probe_script(probes)})
+
+    host.stop(env={"MY_TOKEN": PASSWORD})
+
+    assert host.run["status"] == "verified" and working(logs(world, "*-check-*")) == {"write"}
+    assert (world.root / "made").exists()
+    assert world.read(".git/config") == config and not (world.root / ".git/hooks/pre-push").exists()
+
+
 def test_an_evaluator_is_sandboxed(world, home, backend):
     write(home, {".aws/credentials": "7"})
     world.commit({"score": "echo 1\n", "measure.sh": "sh score\n", "check.sh": "true\n"})
@@ -276,9 +294,9 @@ def test_code_that_fails_only_in_the_sandbox_is_refused_with_the_setting(world, 
     refused = world.run(*CHECK)
 
     assert refused.code == 2 and f'"sandbox": {setting}' in refused.err
-    assert not agent.calls and not list(world.state.glob("worktrees/*"))
+    assert not agent.briefs("executor") and not list(world.state.glob("worktrees/*"))
     world.configure(sandbox=json.loads(setting))
-    assert world.run(*CHECK).code != 2 and agent.calls
+    assert world.run(*CHECK).code != 2 and agent.briefs("executor")
 
 
 def test_a_test_that_needs_a_secret_is_found_among_those_that_fail_anyway(world):
@@ -302,8 +320,8 @@ def test_a_setup_that_fails_only_in_the_sandbox_is_refused_with_the_setting(worl
 def test_an_ordinary_failure_is_run_once(world):
     world.commit()
     world.script(FIX)
-    run = world.run(*CHECK, env={"MY_TOKEN": PASSWORD})
-    assert run["status"] == "verified" and not list(world.state.glob("runs/*/logs/*trial*"))
+    run = world.omc("run", "Fix add", *CHECK, env={"MY_TOKEN": PASSWORD})
+    assert run.code == 0 and run.err.count("Running sh check.sh") == 2  # at the start, and on the result
 
 
 def test_code_under_review_and_an_agents_code_never_get_more(world, home):

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 import time
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from omc import sandbox
 from omc.base import db
 from omc.base.config.sandbox import Sandbox
 from omc.base.git import Git
-from omc.base.output import Tail
+from omc.base.output import Log, Tail
 from omc.base.paths import run_dir
 from omc.base.redact import redact_json
 from omc.base.snapshot import DEBRIS, LIST_IGNORED
@@ -32,11 +32,17 @@ BASELINE_KEPT_SECONDS = 24 * 3600
 MOST_PROBLEMS = 20_000
 MOST_CREATED_FILES = 200
 RUNNERS_MAY_LOAD = (".py", ".pth", ".ini", ".toml", ".cfg", "js", ".ts", "rc", ".sh", ".mk", "akefile", ".go", ".rs")
-OCCASIONS = {
-    "original": " with the original tests put back",
-    "recheck": " again, in case it is flaky",
-    "trial": " again, to see whether the sandbox makes it fail",
-}
+OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
+
+
+@dataclass
+class _TrialBench(Bench):
+    """Keeps its logs out of the run's, which agents read: a trial may print what the sandbox hides."""
+
+    logs: str = ""
+
+    def log(self, number: int, title: str) -> Log:
+        return Log(Path(self.logs, title))
 
 
 class CheckRunner:
@@ -84,14 +90,18 @@ class CheckRunner:
         """The latest check's result under other settings, in a fresh checkout that no later step sees."""
         spec, checkout = self._bench.spec, self._bench.checkout("trial")
         config = spec.config.model_copy(update={"sandbox": settings})
-        silent = replace(self._bench, spec=spec.model_copy(update={"config": config}), listener=lambda *_: None)
-        runner = CheckRunner(silent, checkout)
-        self._bench.tell("step", f"Running {self._batch[-1].check.label}{OCCASIONS['trial']}")
-        try:
-            return [runner._prepare_and_run(s.model_copy(update={"name": "trial"}), number) for s in self._batch][-1]
-        finally:
-            checkout.remove()
-            remove_unused_private_folders()
+        self._bench.tell(
+            "step", f"Running {self._batch[-1].check.label} again, to see whether the sandbox is the cause"
+        )
+        steps = [step.model_copy(update={"name": "trial"}) for step in self._batch]
+        with tempfile.TemporaryDirectory(dir=run_dir(spec.id)) as logs:
+            bench = _TrialBench(spec.model_copy(update={"config": config}), stopping=self._bench.stopping, logs=logs)
+            runner = CheckRunner(bench, checkout)
+            try:
+                return [runner._prepare_and_run(step, number) for step in steps][-1]
+            finally:
+                checkout.remove()
+                remove_unused_private_folders()
 
     def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
         """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
