@@ -5,6 +5,7 @@ import pwd
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from omc.base import paths
@@ -88,11 +89,23 @@ SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/dev", "/p
 
 def location(name: str, env: Mapping[str, str]) -> Path:
     """Where the user has what is usually at `name` in the home folder."""
-    for variable, usual in MOVED_BY.items():
-        moved = env.get(variable, "").partition(os.pathsep)[0]
-        if os.path.isabs(moved) and f"{name}/".startswith(f"{usual}/"):
-            return Path(moved + name.removeprefix(usual))
-    return Path.home() / name
+    for variable, rest in _movers(name):
+        if os.path.isabs(moved := env.get(variable, "").partition(os.pathsep)[0]):
+            return Path(moved + rest)
+    return _in_home(os.path.expanduser("~"), name)
+
+
+@cache
+def _movers(name: str) -> list[tuple[str, str]]:
+    """The variables that can move it, each with the part of the name that follows their value."""
+    fitting = {variable: usual for variable, usual in MOVED_BY.items() if f"{name}/".startswith(f"{usual}/")}
+    return [(variable, name.removeprefix(usual)) for variable, usual in fitting.items()]
+
+
+@cache
+def _in_home(home: str, name: str) -> Path:
+    """Cached, since making some hundred paths would be much of the time that the sandbox adds to a check."""
+    return Path(home, name)
 
 
 def home_folders() -> list[Path]:
@@ -119,7 +132,7 @@ def link_targets(env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def is_system_path(path: Path) -> bool:
-    return path == path.parent or any(f"{path}/".startswith(f"{folder}/") for folder in SYSTEM_FOLDERS)
+    return len(path.parts) < 2 or f"/{path.parts[1]}" in SYSTEM_FOLDERS
 
 
 def entries_of(folder: Path) -> list[os.DirEntry[str]]:
@@ -142,6 +155,6 @@ def is_within(path: Path, folder: Path) -> bool:
 def text_of(file: Path) -> str:
     """Empty if there is no such file, or it cannot be read."""
     try:
-        return file.read_text("utf-8", "replace") if file.is_file() else ""
+        return file.read_text("utf-8", "replace") if os.path.isfile(file) else ""
     except OSError:
         return ""

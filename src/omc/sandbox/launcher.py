@@ -5,7 +5,7 @@ It runs before every check, so it imports next to nothing.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`, which doubles the time to start
-import os
+import posix as os  # likewise
 import sys
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
@@ -18,6 +18,7 @@ EXECUTE, WRITE_FILE, READ_FILE, LIST_FOLDER = 1, 2, 4, 8
 MAKE_DEVICE = 1 << 6 | 1 << 11
 MOVE_BETWEEN_FOLDERS, TRUNCATE, CONTROL_DEVICE, CONNECT_TO_SOCKET = 1 << 13, 1 << 14, 1 << 15, 1 << 16
 RIGHTS_ON_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | CONNECT_TO_SOCKET
+FILE_TYPE, FOLDER = 0o170000, 0o040000
 FIRST_RIGHTS = (1 << 13) - 1
 RIGHTS_SINCE = {2: MOVE_BETWEEN_FOLDERS, 3: TRUNCATE, 9: CONNECT_TO_SOCKET}
 
@@ -50,7 +51,7 @@ def restrict(handled: int, rules: list[tuple[int, str]]) -> None:
             opened = os.open(path, os.O_PATH | os.O_NOFOLLOW)
         except OSError:
             continue  # gone since it was listed
-        allowed = rights & handled & (-1 if os.path.isdir(path) else RIGHTS_ON_FILES)
+        allowed = rights & handled & (-1 if os.fstat(opened).st_mode & FILE_TYPE == FOLDER else RIGHTS_ON_FILES)
         if allowed:
             rule = allowed.to_bytes(8, sys.byteorder) + opened.to_bytes(4, sys.byteorder)
             checked(libc.syscall(ADD_RULE, ruleset, RULE_FOR_PATH, rule, 0))

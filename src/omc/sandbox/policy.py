@@ -50,7 +50,9 @@ class Policy:
         return self.private / "tmp"
 
     def access(self, path: Path) -> Access:
-        return next(self.rules[place] for place in (path, *path.parents) if place in self.rules)
+        while path not in self.rules:
+            path = path.parent
+        return self.rules[path]
 
     def is_visible(self, path: Path) -> bool:
         return self.access(path) in (Access.READ, Access.WRITE)
@@ -69,6 +71,7 @@ class _Builder:
         self._request, self._checkout = request, real(request.checkout)
         self._policy = Policy(real(Path.home()), real(request.private))
         self._homes, self._credentials = home.home_folders(), home.credential_folders()
+        self._spellings_of_home = {Path.home(), self._policy.home}
         self._shown: set[Path] = set()
 
     def build(self) -> Policy:
@@ -90,8 +93,8 @@ class _Builder:
         moved = [name for name in home.MOVED_BY if name.startswith("XDG_") or name in ("CARGO_HOME", "NETRC")]
         named = [*moved, *home.CREDENTIAL_VARIABLES, *filter(_names_a_secret_file, env)]
         elsewhere = [real(path) for name in named for path in programs.absolute_paths(env.get(name, ""))]
-        elsewhere += [real(home.location(name, env)) for name in registries.SETTINGS_FILES]
-        elsewhere += [real(home.location(name, env)) for name in (*registries.CREDENTIAL_FILES, ".gitconfig")]
+        settings = (*registries.SETTINGS_FILES, *registries.CREDENTIAL_FILES, ".gitconfig")
+        elsewhere += [real(path) for _, path in self._existing(settings)]
         elsewhere += [real(f"/run/user/{os.getuid()}"), *home.link_targets(env)]
         for path in (*self._homes, *self._credentials, *elsewhere):
             is_too_wide = home.is_system_path(path) or rules.get(path) is Access.TEMPORARY
@@ -112,7 +115,8 @@ class _Builder:
             self._show(path, name)
         for other_home in set(self._homes) - {self._policy.home}:
             for name in home.TOOLCHAINS:
-                self._show(other_home / name.removesuffix("/*"))
+                if os.path.exists(path := f"{other_home}/{name.removesuffix('/*')}"):
+                    self._show(Path(path))
         # An agent can write the checkout, so no link that lies there is followed. The user's own has its venv.
         env, is_users = self._request.env, self._request.checkout == self._request.workspace
         trusted = {name: _without_folder(value, self._request.checkout) for name, value in env.items()}
@@ -141,10 +145,11 @@ class _Builder:
                 with suppress(OSError):
                     home.location(name, env).mkdir(parents=True, exist_ok=True)
         names = [name for names in home.CACHES.values() for name in names]
+        protected = [f"{path}/" for path in (*self._shown, *self._homes, *self._credentials)]
         for name, path in self._existing([*names, *home.OTHER_CACHES]):
             # A cache that holds a program of the user's, as uv's does under `uvx omc`, is not shared.
-            cache = real(path)
-            if not any(is_within(kept, cache) for kept in (*self._shown, *self._homes, *self._credentials)):
+            cache = f"{real(path)}/"
+            if not any(kept.startswith(cache) for kept in protected):
                 self._grant(path, Access.WRITE, name)
 
     def _show_temporary_surroundings(self) -> None:
@@ -152,7 +157,7 @@ class _Builder:
         rules = self._policy.rules
         for folder in [path for path, access in rules.items() if access is Access.TEMPORARY]:
             for path in self._shown:
-                if folder in path.parents:
+                if is_within(path, folder):
                     rules.setdefault(folder / path.relative_to(folder).parts[0], Access.READ)
             for entry in entries_of(folder):
                 if DATABASE_SOCKET.fullmatch(entry.name) and not entry.is_symlink() and Path(entry.path).is_socket():
@@ -222,7 +227,7 @@ class _Builder:
     def _link(self, path: Path, target: Path, name: str) -> None:
         if name:
             self._policy.links[name] = target
-        for folder in (Path.home(), self._policy.home):
+        for folder in self._spellings_of_home:
             if is_within(path, folder) and ".." not in path.parts:
                 self._policy.links.setdefault(str(path.relative_to(folder)), target)
 

@@ -21,14 +21,14 @@ def prepare(policy: Policy, mounts_folders: bool) -> None:
     links = policy.links
     if "." in links:  # the settings open the whole home folder
         links = {entry.name: Path(entry.path) for entry in entries_of(policy.home)}
-    linked: list[Path] = []
+    linked: tuple[str, ...] = ()
     for name, target in sorted((Path(name), target) for name, target in links.items()):
         is_mounted = mounts_folders and target == policy.home / name
-        if not is_mounted and not any(is_within(name, above) for above in linked):
+        if not is_mounted and not f"{name}/".startswith(linked):
             _cleared(policy.private_home, name).symlink_to(target)
-            linked.append(name)
+            linked += (f"{name}/",)
     for file, text in policy.copies.items():
-        if not any(is_within(Path(file), above) for above in linked):
+        if not f"{file}/".startswith(linked):
             _cleared(policy.private_home, Path(file)).write_text(text, encoding="utf-8")
     if mounts_folders:
         _clear_mount_points(policy)
@@ -42,7 +42,7 @@ def stand_ins(policy: Policy) -> dict[Path, Path]:
 
 def remove(path: Path) -> None:
     """Also where a tool has taken away the right to write, as Go does."""
-    if path.is_symlink() or not path.is_dir():
+    if os.path.islink(path) or not os.path.isdir(path):
         path.unlink(missing_ok=True)
         return
     path.chmod(stat.S_IRWXU)
@@ -55,9 +55,9 @@ def remove(path: Path) -> None:
 
 def _remove_credentials(policy: Policy) -> None:
     """What an earlier setup command was given."""
+    home = policy.private_home
     for name in (*registries.SETTINGS_FILES, *registries.CREDENTIAL_FILES):
-        path = policy.private_home / name
-        if os.path.lexists(path) and os.path.realpath(path.parent) == str(path.parent):
+        if os.path.lexists(f"{home}/{name}") and os.path.realpath((path := home / name).parent) == str(path.parent):
             is_left_by_a_mount = path.is_file() and not path.stat().st_size
             if path.is_symlink() or is_left_by_a_mount or name.startswith(".cargo/"):
                 remove(path)
@@ -77,8 +77,7 @@ def _clear_mount_points(policy: Policy) -> None:
 
 def _is_mounted_in(policy: Policy, path: Path, replaced: Path) -> bool:
     """Whether its mount point lies in the private folder itself, and not in a folder that is mounted there."""
-    between = [folder for folder in path.parents if folder != replaced and is_within(folder, replaced)]
-    if any(policy.rules.get(folder) in (Access.READ, Access.WRITE) for folder in between):
+    if policy.is_visible(path.parent):
         return False
     return policy.rules[path] is not Access.HIDDEN or policy.rules[replaced] is Access.TEMPORARY
 
@@ -91,8 +90,9 @@ def _cleared(root: Path, name: Path) -> Path:
 
 
 def _make_folders(root: Path, name: Path) -> None:
+    folder = str(root)
     for part in name.parts:
-        root /= part
-        if root.is_symlink() or not root.is_dir():
-            root.unlink(missing_ok=True)
-            root.mkdir()
+        folder += f"/{part}"
+        if os.path.islink(folder) or not os.path.isdir(folder):
+            Path(folder).unlink(missing_ok=True)
+            os.mkdir(folder)

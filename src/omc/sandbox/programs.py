@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import omc
@@ -35,30 +36,35 @@ def needed_by(env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def for_folder_of_programs(folder: Path) -> Iterator[Path]:
-    if is_system_path(real(folder)):
-        return
-    yield from _installation(folder)
-    for entry in entries_of(folder):
-        if entry.is_symlink():
-            yield from _link_targets(Path(entry.path))
+    if os.path.isdir(folder) and not is_system_path(real(folder)):
+        yield from _installation(folder)
+        for program in _linked_programs(folder, folder.stat().st_mtime_ns):
+            yield from _around_program(program)
 
 
 def absolute_paths(value: str) -> list[Path]:
     return [Path(os.path.normpath(entry)) for entry in value.split(os.pathsep) if os.path.isabs(entry)]
 
 
-def _link_targets(link: Path) -> Iterator[Path]:
-    """Installers such as pipx and npm put links on PATH, and the programs elsewhere."""
-    next_step = Path(os.path.normpath(link.parent / os.readlink(link)))
-    for program in dict.fromkeys([next_step, real(link)]):
-        if program.parent == link.parent or not os.access(program, os.X_OK) or not program.is_file():
-            continue
-        if modules := [folder for folder in program.parents if folder.name == "node_modules"]:
-            yield modules[-1]
-        elif program.parent.name == "bin":
-            yield from _installation(program.parent)
-        else:
-            yield program
+@lru_cache(maxsize=256)
+def _linked_programs(folder: Path, _changed_at: int) -> list[Path]:
+    """Installers such as pipx and npm put links on PATH, and the programs elsewhere. One for each `bin` folder."""
+    found: dict[Path, Path] = {}
+    for link in (entry.path for entry in entries_of(folder) if entry.is_symlink()):
+        for program in (Path(os.path.normpath(folder / os.readlink(link))), real(link)):
+            is_elsewhere = program.parent != folder and not is_system_path(real(program.parent))
+            if is_elsewhere and os.access(program, os.X_OK) and program.is_file():
+                found[program.parent if program.parent.name == "bin" else program] = program
+    return list(found.values())
+
+
+def _around_program(program: Path) -> Iterator[Path]:
+    if "node_modules" in program.parts:
+        yield Path(*program.parts[: program.parts.index("node_modules") + 1])
+    elif program.parent.name == "bin":
+        yield from _installation(program.parent)
+    else:
+        yield program
 
 
 def _installation(programs: Path) -> Iterator[Path]:
@@ -77,7 +83,9 @@ def _installation(programs: Path) -> Iterator[Path]:
 
 def _virtual_environment(venv: Path) -> Iterator[Path]:
     yield venv
-    yield from (folder.parent for folder in _interpreter_folders(venv) if any(folder.parent.glob("lib/p*[0-9]/os.py")))
+    for prefix in {folder.parent for folder in _interpreter_folders(venv)}:
+        if any(os.path.isfile(f"{entry.path}/os.py") for entry in entries_of(prefix / "lib") if entry.is_dir()):
+            yield from _installation(prefix / "bin")
     for site in venv.glob("lib/*/site-packages"):
         yield from _editable_installs(site)
 

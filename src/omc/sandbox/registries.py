@@ -1,6 +1,7 @@
 """The settings of package managers and git. Setup gets them with their credentials, and checks without."""
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Iterator, Mapping
@@ -116,6 +117,8 @@ def _without_credentials(text: str) -> str:
 
 def _git_settings(request: Request) -> str:
     """The user's global settings as one file, since the files that they include are hidden."""
+    if not any(os.path.exists(location(name, request.env)) for name in (".gitconfig", ".config/git/config")):
+        return ""
     listing = ["git", "config", "--global", "--includes", "--list", "--null"]
     listed = subprocess.run(listing, cwd=request.workspace, capture_output=True, check=False).stdout
     lines = []

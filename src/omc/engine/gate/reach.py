@@ -10,7 +10,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from omc.engine.gate.commands import INTERPRETER, files_judged_by, paths_named, scripts_run, simple_commands, words
+from omc.engine.gate.commands import (
+    INTERPRETER,
+    files_judged_by,
+    paths_named,
+    scripts_run,
+    simple_commands,
+    within_limit,
+    words,
+)
 from omc.engine.gate.model import Check, Tree
 
 TASK_FILES = {"make": "Makefile makefile GNUmakefile *.mk", "just": "justfile Justfile .justfile *.just"}
@@ -93,7 +101,7 @@ def _check_scripts(scripts: dict[str, object]) -> list[str]:
 
 def evaluator_files(root: Path, command: str, cwd: str, depth: int = 4) -> Iterator[str]:
     """Every script that the command runs, however it is launched, and the task files through which it does."""
-    for simple, folder, _ in simple_commands(command, cwd) if depth else ():
+    for simple, folder, _ in simple_commands(within_limit(command), cwd) if depth else ():
         launched = [word for before, word in zip(["", *simple], simple, strict=False) if "/" in word and not before]
         for position, word in enumerate(simple):
             if INTERPRETER.fullmatch(posixpath.basename(word)) or word.startswith("$"):
