@@ -195,10 +195,10 @@ def test_a_flaky_test_is_run_again_and_reported(world):
     assert run["checks"][0]["flaky"] == ["tests/test_flaky.py::test_flaky"]
 
 
-def test_the_baseline_is_cached_by_tree_and_command(world):
+def test_a_passing_baseline_is_cached_by_tree_and_command(world):
     world.commit()
     world.script(FIX)
-    check = ("--check", f"grep return calc.py >> '{world.folder}/seen'; sh check.sh")
+    check = ("--check", f"grep return calc.py >> '{world.folder}/seen'")
     assert [world.run(*check)["status"] for _ in range(2)] == ["verified"] * 2
     assert (world.folder / "seen").read_text().count("a - b") == 1
 

@@ -115,8 +115,8 @@ class _Builder:
             self._show(path, name)
         for other_home in set(self._homes) - {self._policy.home}:
             for name in home.TOOLCHAINS:
-                if os.path.exists(path := f"{other_home}/{name.removesuffix('/*')}"):
-                    self._show(Path(path))
+                if os.path.exists(toolchain := f"{other_home}/{name.removesuffix('/*')}"):
+                    self._show(Path(toolchain))
         # An agent can write the checkout, so no link that lies there is followed. The user's own has its venv.
         env, is_users = self._request.env, self._request.checkout == self._request.workspace
         trusted = {name: _without_folder(value, self._request.checkout) for name, value in env.items()}
@@ -142,8 +142,8 @@ class _Builder:
         env = self._request.env
         for toolchain in self._request.toolchains:
             for name in home.CACHES.get(toolchain, ()):
-                with suppress(OSError):
-                    home.location(name, env).mkdir(parents=True, exist_ok=True)
+                with suppress(OSError):  # with no folder above it, the private home takes the downloads
+                    home.location(name, env).mkdir(exist_ok=True)
         names = [name for names in home.CACHES.values() for name in names]
         protected = [f"{path}/" for path in (*self._shown, *self._homes, *self._credentials)]
         for name, path in self._existing([*names, *home.OTHER_CACHES]):

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
-import omc
 from omc.sandbox.home import entries_of, home_folders, is_system_path, real, text_of
 
 # Variables that list code, toolchains or certificates.
@@ -23,7 +22,7 @@ LIBRARY_FOLDERS = ("lib", "lib64", "libexec", "conda-meta")
 
 def needed_by(env: Mapping[str, str]) -> Iterator[Path]:
     """For the programs on PATH, the code that variables name, and omc itself, which some setups run."""
-    yield from (Path(omc.__file__).parent, Path(sys.base_prefix))
+    yield from (Path(__file__).parents[1], Path(sys.base_prefix))
     for folder in dict.fromkeys([Path(sys.executable).parent, *absolute_paths(env.get("PATH", ""))]):
         yield from for_folder_of_programs(folder)
     for name, value in env.items():
