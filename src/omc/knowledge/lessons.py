@@ -43,7 +43,7 @@ def lesson_of(run_id: str) -> Lesson | None:
         else:
             pending += _objections(step, given)
     # Between the steps of a plan, checks may fail without the work being refused.
-    diff = refused and result["iterations"] > 1 and _diff(spec["place"], refused, result["checked_commit"])
+    diff = refused and result["iterations"] > 1 and _diff(spec["place"], refused, snapshot["commit"])
     if not diff:
         return None
     passed = ", ".join(
