@@ -25,7 +25,7 @@ def test_the_present_database_has_a_sample():
     assert (STORED / str(len(db.MIGRATIONS))).is_dir()
 
 
-@pytest.mark.parametrize("version", sorted(folder.name for folder in STORED.iterdir()))
+@pytest.mark.parametrize("version", sorted(folder.name for folder in STORED.glob("[0-9]*")))
 def test_what_was_stored_still_opens(world, home, version):
     def here(name):
         text = (STORED / version / name).read_text()

@@ -91,6 +91,8 @@ class Contents:
                 return self.add_bytes(os.readlink(bytes(source)), "link", 0)
             if not stat.S_ISREG(mode):
                 return None
+            if (found := version_of(source)) and self.file(found).exists():
+                return found
             shutil.copyfile(source, draft)
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -105,7 +107,10 @@ class Contents:
         assert found
         if found.kind == "link":
             return self.add_bytes(os.readlink(bytes(source)), "link", 0)
-        source.replace(self.file(found))
+        if self.file(found).exists():
+            source.unlink()
+        else:
+            source.rename(self.file(found))
         return found if mode is None else Version("file", found.digest, mode)
 
     def add_bytes(self, data: bytes, kind: Literal["file", "link"], mode: int) -> Version:
@@ -116,7 +121,7 @@ class Contents:
         return version
 
     def write_out(self, version: Version, target: Path) -> None:
-        """Makes a new file or link, and returns when its content is on the disk."""
+        """Makes a new file or link."""
         if version.kind == "link":
             os.symlink(self.file(version).read_bytes(), target)
             return
@@ -124,7 +129,6 @@ class Contents:
             shutil.copyfileobj(source, stream, 1 << 20)
             stream.flush()
             os.fchmod(stream.fileno(), version.mode)
-            os.fsync(stream.fileno())
 
     def merge(self, base: Version | None, mine: Version | None, theirs: Version | None) -> Version | None:
         """The user's version `mine`, with the change from `base` to `theirs`. Raises Clash."""

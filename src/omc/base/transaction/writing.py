@@ -8,6 +8,7 @@ how far a transaction got: one that still holds the new content has not been swa
 import os
 import signal
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -33,6 +34,7 @@ Phase = Literal["staging", "swapping", "written", "rolling-back"]
 PHASES: tuple[Phase, ...] = ("staging", "swapping", "written", "rolling-back")
 STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 ROLLBACK_TRIES = 20
+FLUSHES_AT_ONCE = 32
 
 
 class Journal(Record):
@@ -142,6 +144,10 @@ class Transaction:
                 with suppress(OSError):  # only root may give a file away
                     old = (self.root / path).lstat()
                     os.lchown(self._spare(path), old.st_uid, old.st_gid)
+        files = [path for path, edit in self._in_order() if edit.after and edit.after.kind == "file"]
+        # A power cut must not leave an empty file. The disk serves many such requests with one write.
+        with ThreadPoolExecutor(FLUSHES_AT_ONCE) as pool:
+            list(pool.map(_flush, map(self._spare, files)))
 
     def _swap_all(self) -> None:
         for path, edit in self._in_order():
@@ -268,14 +274,17 @@ class Transaction:
 
 
 def write_journal(folder: Path, journal: Journal) -> None:
-    with (folder / "journal.json").open("w") as stream:
-        stream.write(journal.to_json())
-        stream.flush()
-        os.fsync(stream.fileno())
+    (folder / "journal.json").write_text(journal.to_json())
+    _flush(folder / "journal.json")
 
 
 def read_journal(folder: Path) -> Journal:
     return Journal.from_json((folder / "journal.json").read_bytes())
+
+
+def _flush(file: Path) -> None:
+    with file.open("rb") as stream:
+        os.fsync(stream.fileno())
 
 
 def _heed_signals() -> None:

@@ -52,15 +52,14 @@ class Planner:
         on_disk = [path for path, (entry, _) in changed.items() if entry and path not in not_checked_out]
         old = checked_out(git, present, on_disk, self.contents)
         new = checked_out(git, merged, [path for path, (_, entry) in changed.items() if entry], self.contents)
-        unfiltered: dict[str, Entry | None] = {}
+        unfiltered: dict[str, Version] = {}
         for path, (old_entry, new_entry) in changed.items():
             mine, expected = self.contents.copy_in_from(self.root, prefix + path), old.get(path)
-            if mine and expected and old_entry:
+            if mine and expected:
                 if is_same_content(mine, expected, self.contents):
                     expected = mine
                 else:
-                    blob = git("hash-object", "-w", "--no-filters", str(self.contents.file(mine)))
-                    unfiltered[path] = Entry(old_entry.mode, blob)
+                    unfiltered[path] = mine
             self._add_file(prefix + path, expected, mine, new.get(path), _becomes_executable(old_entry, new_entry))
         if hidden := tuple(sorted(not_checked_out.intersection(changed))):
             # Outside a sparse checkout, git sees no change to a file until this bit is cleared.
@@ -68,7 +67,17 @@ class Planner:
                 GitCommand(prefix, ("update-index", "--no-skip-worktree", "-z", "--stdin"), hidden)
             )
             self.undo_commands.append(GitCommand(prefix, ("update-index", "--skip-worktree", "-z", "--stdin"), hidden))
-        return edited_tree(git, present, unfiltered)
+        return self._with_raw_bytes(git, present, unfiltered)
+
+    def _with_raw_bytes(self, git: Git, tree: str, files: dict[str, Version]) -> str:
+        """The tree with these files exactly as they are, past every filter."""
+        if not files:
+            return tree
+        sources = b"".join(bytes(self.contents.file(version)) + b"\n" for version in files.values())
+        blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=sources).split()
+        entries = CommitTree(git, tree).entries(files)
+        raw = {path: Entry(entries[path].mode, blob) for path, blob in zip(files, blobs, strict=True)}
+        return edited_tree(git, tree, raw)
 
     def _add_file(
         self, path: str, old: Version | None, mine: Version | None, new: Version | None, executable: bool | None
