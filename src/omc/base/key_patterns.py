@@ -38,6 +38,10 @@ COMMON_KEYS = [
         ("bearer-token", r"Bearer (?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{20,}"),
         (
             "private-key",
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n)++-----END [A-Z ]{0,20}KEY-----",
+        ),
+        (
+            "private-key",
             # Between its lines may stand a diff's signs, a string's quotes and escapes, or a runner's margin.
             r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
             r"(?:(?:[\s\"',+-]|\\[rn]|E ){0,80}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S{1,80}))++"
