@@ -210,18 +210,18 @@ def test_a_time_out_lets_the_check_clean_up_and_ends_its_children(world, backend
 
 
 class Registry(BaseHTTPRequestHandler):
-    """Has one wheel, for those who know the password."""
+    """Has one package for pip and one for npm, for those who know the password."""
 
-    wheel = b""
+    files = {}
 
     def do_GET(self):
         login = base64.b64encode(f"ann:{PASSWORD}".encode()).decode()
-        is_known = self.headers["Authorization"] == f"Basic {login}"
-        body = self.wheel if self.path.endswith(".whl") else b'<a href="/inhouse-1-py3-none-any.whl">inhouse</a>'
-        self.send_response(200 if is_known else 401)
+        is_known = self.headers["Authorization"] in (f"Basic {login}", f"Bearer {PASSWORD}")
+        body = self.files.get(self.path) if is_known else None
+        self.send_response(200 if body else 404 if is_known else 401)
         self.send_header("Content-Type", "text/html")
         self.end_headers()
-        self.wfile.write(body if is_known else b"")
+        self.wfile.write(body or b"")
 
     def log_message(self, *_):
         pass
@@ -234,8 +234,17 @@ def registry(tmp_path):
     write(tmp_path / "wheel", {"inhouse.py": "", **{f"inhouse-1.dist-info/{name}": t for name, t in info.items()}})
     packing = [sys.executable, "-m", "zipfile", "-c", "../wheel.zip", "inhouse.py", "inhouse-1.dist-info"]
     subprocess.run(packing, cwd=tmp_path / "wheel", check=True)
-    Registry.wheel = (tmp_path / "wheel.zip").read_bytes()
+    manifest = {"name": "inhouse", "version": "1.0.0"}
+    write(tmp_path / "package", {"package.json": json.dumps(manifest), "index.js": ""})
+    subprocess.run(["tar", "czf", "package.tgz", "package"], cwd=tmp_path, check=True)
     with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
+        manifest["dist"] = {"tarball": f"http://127.0.0.1:{server.server_port}/inhouse.tgz"}
+        Registry.files = {
+            "/simple/inhouse/": b'<a href="/inhouse-1-py3-none-any.whl">inhouse</a>',
+            "/inhouse-1-py3-none-any.whl": (tmp_path / "wheel.zip").read_bytes(),
+            "/inhouse": json.dumps({"name": "inhouse", "versions": {"1.0.0": manifest}}).encode(),
+            "/inhouse.tgz": (tmp_path / "package.tgz").read_bytes(),
+        }
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()
@@ -255,6 +264,15 @@ def test_pip_installs_from_a_private_registry_and_the_check_has_no_password(worl
     probes = {"installed": "python -c 'import inhouse'"}
     probes["password"] = f"(env; cat ~/.netrc ~/.config/pip/pip.conf {home}/.netrc) | grep {PASSWORD}"
     assert probe(world, probes, files={"requirements.txt": "inhouse\n"}) == {"installed"}
+
+
+@pytest.mark.slow
+def test_npm_installs_from_a_private_registry_and_the_check_has_no_token(world, backend, registry):
+    need("npm")
+    files = {"package.json": json.dumps({"dependencies": {"inhouse": "1.0.0"}, "scripts": {"use": "node -r inhouse"}})}
+    files[".npmrc"] = f"registry=http://{registry}/\n//{registry}/:_authToken=${{NPM_TOKEN}}\n"
+    probes = {"installed": "npm run use", "token": f"env | grep {PASSWORD}"}
+    assert probe(world, probes, files=files, env={"NPM_TOKEN": PASSWORD}) == {"installed"}
 
 
 def test_setup_gets_the_registrys_credentials_and_no_others(world, home, backend):

@@ -132,7 +132,8 @@ def link_targets(env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def is_system_path(path: Path) -> bool:
-    return len(path.parts) < 2 or f"/{path.parts[1]}" in SYSTEM_FOLDERS
+    """Whether it belongs to the operating system, and so is never hidden. /usr/home does not."""
+    return len(path.parts) < 2 or (f"/{path.parts[1]}" in SYSTEM_FOLDERS and "home" not in path.parts)
 
 
 def entries_of(folder: Path) -> list[os.DirEntry[str]]:

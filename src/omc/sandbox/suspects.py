@@ -16,7 +16,7 @@ from omc.sandbox.request import Request
 
 REFUSAL = re.compile(
     r"Read-only file system|Permission denied|Operation not permitted|Invalid cross-device link|EROFS|EACCES|EPERM"
-    r"|no new privileges|readonly database",
+    r"|no new privileges|readonly database|\bbwrap: |the sandbox could not start",
     re.I,
 )
 NAME = r"[\w.@+-]+(?:/[\w.@+-]+)*"
