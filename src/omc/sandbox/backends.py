@@ -37,7 +37,8 @@ def _installed(search_path: str | None) -> Iterator[Backend]:
         yield Backend("sandbox-exec", seatbelt.command)
     if sys.platform == "linux":
         if program := shutil.which("bwrap", path=search_path):
-            yield Backend("bubblewrap", partial(bubblewrap.command, program), mounts_folders=True)
+            for restoring in bubblewrap.RESTORING_SIGTERM:
+                yield Backend("bubblewrap", partial(bubblewrap.command, program, restoring), mounts_folders=True)
         if launcher.landlock_version() > 0:
             yield Backend("Landlock", landlock.command, protects_inside_writable=False)
 

@@ -11,10 +11,12 @@ from omc.sandbox.private_folders import stand_ins
 ISOLATION = ("--unshare-user", "--cap-drop", "ALL")
 # If SIGTERM ended bubblewrap, a command that is being stopped would be killed with no time to clean up.
 IGNORING_SIGTERM = ("/bin/sh", "-c", 'trap "" TERM; exec "$@"', "sh")
+# Either undoes that for the command. The first is 10 ms quicker, and needs GNU coreutils 8.31.
+RESTORING_SIGTERM = (("/usr/bin/env", "--default-signal=TERM"), (*landlock.LAUNCH, "--"))
 
 
-def command(program: str, policy: Policy, argv: Sequence[str]) -> list[str]:
-    return [*IGNORING_SIGTERM, program, *ISOLATION, *_mounts(policy), "--", *landlock.LAUNCH, "--", *argv]
+def command(program: str, restoring_sigterm: Sequence[str], policy: Policy, argv: Sequence[str]) -> list[str]:
+    return [*IGNORING_SIGTERM, program, *ISOLATION, *_mounts(policy), "--", *restoring_sigterm, *argv]
 
 
 def _mounts(policy: Policy) -> Iterator[str]:

@@ -5,7 +5,7 @@ It runs before every check, so it imports next to nothing.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`, which doubles the time to start
-import posix as os  # likewise
+import posix as os  # `os` is slow to import too
 import sys
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
