@@ -133,6 +133,14 @@ def test_toolchains_in_the_home_folder_and_local_services_work(world, home, back
         assert probe(world, {**probes, "beside the code": f"grep . {home}/code/lib/.env"}) == set(probes)
 
 
+def test_the_overlay_venv_finds_the_packages_of_a_venv_in_the_home_folder(world, home, backend):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "envs/app"], check=True)
+    next(home.glob("envs/app/lib/*/site-packages")).joinpath("installed.py").touch()
+    (world.root / ".venv").symlink_to(home / "envs/app")
+    files = {"requirements.txt": "", ".gitignore": ".venv\n"}
+    assert probe(world, {"import": "python -c 'import installed'"}, files=files) == {"import"}
+
+
 def test_settings_pass_variables_and_paths_through(world, home, backend):
     write(home, {"data/a": "x", ".aws/credentials": "x"})
     settings = {"passEnv": ["APP_*"], "allowRead": ["~/data"], "allowWrite": ["~/out"]}
@@ -393,6 +401,16 @@ def test_landlock_opens_tmp_only_if_nothing_to_protect_lies_in_it():
     assert landlock.can_share(policy, Path("/tmp"))
     rules[Path("/tmp/project")] = Access.READ
     assert not landlock.can_share(policy, Path("/tmp"))
+
+
+def test_of_the_links_in_the_users_checkout_only_one_to_a_venv_is_followed(world, home):
+    write(home, {"envs/app/pyvenv.cfg": "", ".config/gh/hosts.yml": PASSWORD})
+    (world.root / ".venv").symlink_to(home / "envs/app")
+    (world.root / "bin").symlink_to(home / ".config/gh")
+    put_on_path(world.root / "bin")
+    os.environ["VIRTUAL_ENV"] = str(world.root / ".venv")
+    policy = policy_for(request_for(world, home))
+    assert policy.is_visible(home / "envs/app/lib") and not policy.is_visible(home / ".config/gh/hosts.yml")
 
 
 def test_a_cache_that_holds_a_program_on_path_is_not_writable(world, home):

@@ -117,12 +117,17 @@ class _Builder:
             for name in home.TOOLCHAINS:
                 if os.path.exists(toolchain := f"{other_home}/{name.removesuffix('/*')}"):
                     self._show(Path(toolchain))
-        # An agent can write the checkout, so no link that lies there is followed. The user's own has its venv.
-        env, is_users = self._request.env, self._request.checkout == self._request.workspace
-        trusted = {name: _without_folder(value, self._request.checkout) for name, value in env.items()}
-        needed = list(programs.needed_by(env if is_users else trusted))
+        # An agent may have written either checkout, so of the links in them only one to a venv is followed.
+        env, checkouts = self._request.env, (self._request.checkout, self._request.workspace)
+        needed = list(programs.needed_by({name: _without_folders(value, checkouts) for name, value in env.items()}))
         for python in programs.absolute_paths(env.get("OMC_PYTHON", "")):
-            needed += programs.for_folder_of_programs(python.parent)
+            if _without_folders(str(python), checkouts):
+                needed += programs.for_folder_of_programs(python.parent)
+            else:
+                needed += programs.for_virtual_environment(python.parent.parent)
+        if self._request.checkout == self._request.workspace:
+            for venv in programs.absolute_paths(env.get("VIRTUAL_ENV", "")):
+                needed += programs.for_virtual_environment(venv)
         for path in self._request.readable:
             needed += programs.for_folder_of_programs(path.parent) if path.parent.name == "bin" else [path]
         for path in dict.fromkeys(needed):
@@ -237,5 +242,7 @@ def _names_a_secret_file(variable: str) -> bool:
     return has_secret_name(variable.removesuffix("_FILE").removesuffix("_PATH"))
 
 
-def _without_folder(value: str, folder: Path) -> str:
-    return os.pathsep.join(entry for entry in value.split(os.pathsep) if not f"{entry}/".startswith(f"{folder}/"))
+def _without_folders(value: str, folders: Iterable[Path]) -> str:
+    """A list such as PATH, without the entries in those folders."""
+    prefixes = tuple(f"{folder}/" for folder in folders)
+    return os.pathsep.join(entry for entry in value.split(os.pathsep) if not f"{entry}/".startswith(prefixes))

@@ -73,14 +73,17 @@ def _installation(programs: Path) -> Iterator[Path]:
     if prefix.name == "node_modules":
         yield prefix
     elif os.path.isfile(prefix / "pyvenv.cfg"):
-        yield from _virtual_environment(prefix)
+        yield from for_virtual_environment(prefix)
     elif programs.name == "bin":
         libraries = [prefix / name for name in LIBRARY_FOLDERS if os.path.isdir(prefix / name)]
         holds_more = prefix.name == ".local" or os.path.lexists(prefix / ".git") or real(prefix) in home_folders()
         yield from [prefix] if libraries and not holds_more else libraries
 
 
-def _virtual_environment(venv: Path) -> Iterator[Path]:
+def for_virtual_environment(venv: Path) -> Iterator[Path]:
+    """The venv, its interpreter, and the sources of its editable installs."""
+    if not os.path.isfile(venv / "pyvenv.cfg"):
+        return
     yield venv
     for prefix in {folder.parent for folder in _interpreter_folders(venv)}:
         if any(os.path.isfile(f"{entry.path}/os.py") for entry in entries_of(prefix / "lib") if entry.is_dir()):

@@ -19,7 +19,7 @@ def allowed_failures(patterns: Sequence[str], check: Check, tally: Tally | None)
 
     def is_allowed(test: str) -> bool:
         file = files.get(test, "")
-        return any(_names(spelling, test) or (file and _names(spelling, file)) for spelling in spellings)
+        return any(_names(spelling, test) or _names_file(spelling, file) for spelling in spellings)
 
     return list(filter(is_allowed, failures(tally)))
 
@@ -40,6 +40,10 @@ def _spellings(pattern: str, check: Check) -> Iterator[str]:
         yield match[1].replace("/", ".")
     if match := RUST_FILE.fullmatch(path):
         yield match[1].replace("/", "::")
+
+
+def _names_file(pattern: str, file: str) -> bool:
+    return bool(file) and (fnmatchcase(file, pattern) or f"/{pattern}/" in f"/{file}/")
 
 
 def _names(pattern: str, test: str) -> bool:
