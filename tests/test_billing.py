@@ -60,6 +60,15 @@ def test_a_run_says_who_is_billed_and_has_a_limit_on_a_key(world, logins, variab
     assert run.limits.max_cost == limit and said in lines and "dummy" not in lines
 
 
+@pytest.mark.parametrize(("flags", "said"), [((), "pauses at $25"), (("--max-cost", "none"), "Cost limit: none")])
+def test_a_run_that_is_resumed_on_a_key_gets_the_limit_unless_that_was_lifted(world, logins, flags, said):
+    world.script({"say": "<blocked>Which?</blocked>"}, {"say": "<blocked>And then?</blocked>"})
+    assert world.run("--reviewer", "claude", *flags, *CHECK)["status"] == "blocked"
+    os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    resumed = world.omc("resume", "--answer", "That one")
+    assert "the key in ANTHROPIC_API_KEY" in resumed.err and said in resumed.err
+
+
 def test_a_question_has_the_default_limit_too(world, logins):
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
     assert prepare_question("Why?", "ask", {"cwd": world.root, "team": "1:claude"}).limits.max_cost == 25

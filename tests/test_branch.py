@@ -134,6 +134,7 @@ def test_a_change_to_a_submodule_is_checked_applied_and_undone(world, change):
     run = world.run("--check", "grep 6 lib/value && sh check.sh")
     assert (run["status"], run["changed_files"]) == ("verified", ["calc.py", "lib"])
     assert "+++ b/lib/value" in world.omc("diff").out
+    assert "+++ b/lib/value" in world.agent.briefs("code-reviewer")[0]
     assert world.omc("apply").code == 0
     assert world.read("lib/value") == "6"
     assert world.git("-C", "lib", "log", "-1", "--format=%s") == {"bump": "6", "edit": "5", "own commit": "Six"}[change]

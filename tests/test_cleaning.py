@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import CALC, CHECK, FIX, FIXED, write
+from support import CALC, CHECK, FIX, FIXED, wait_for, write
 
 from omc import api
 from omc.base import db
@@ -159,3 +159,17 @@ def test_edits_in_a_submodule_are_saved_and_its_ignored_files_keep_the_worktree(
     (ref,) = world.omc("clean", "--json").json[0]["saved"]
     assert not worktree.exists()
     assert world.git("show", f"{world.git('rev-parse', f'{ref}:lib')}:by hand", cwd=world.root / "lib") == "rows"
+
+
+def test_a_tasks_ignored_files_are_saved_before_the_next_task_gets_its_checkout(world):
+    world.commit(IGNORING | {"plan.md": "## Task a\nFix add.\n\n## Task b\nThink.\n- needs: a\n"})
+    world.script(FIX, a=[FIX | {"run": "mkdir out; echo notes > out/a"}])
+    assert "Saved out/a" in world.omc("team", "1", "--plan", "plan.md", *CHECK).err
+    assert saved(world, "out/a") == b"notes\n"
+
+
+def test_a_run_in_a_conversation_cleans_too(world, host):
+    _, worktree = run_leaving(world, "true", "--apply")
+    host.prompt("ralph: fix add --check true")
+    wait_for(lambda: not worktree.exists())
+    host.prompt("cancelomc")

@@ -190,6 +190,7 @@ def test_the_tools_keep_claude_codes_rules_for_files(world):
         for name in (*hidden, "link"):
             assert "A rule in Claude Code's settings" in tools.error("hashline_read", file_path=name)
         assert "print(1)" in tools("hashline_read", file_path="open.pem")
+        assert tools("ast_grep_search", pattern="print($A)", language="python") == "locked.py:1:0 print(1)"
         edits = [{"op": "append", "lines": ["print(2)"]}]
         assert "do not change" in tools.error("hashline_edit", file_path="locked.py", edits=edits)
     assert world.read("locked.py") == "print(1)\n"

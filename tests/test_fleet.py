@@ -569,3 +569,14 @@ async def main():
 
 asyncio.run(main())
 """
+
+
+@slow
+def test_an_author_on_another_machine_reads_the_task_as_typed(world, fleet):
+    typed = "Use postgres://app:" + "pw-in-task@localhost/dev"
+    machine = fleet.machine("one", fleet.script())
+    run = fleet.run("1:w", [task("a", description=typed)])
+    assert run["status"] == "verified", run.err
+    assert typed in fleet.agent.briefs("a")[0]
+    files = [file for folder in (machine.state, world.state) for file in folder.rglob("*") if file.is_file()]
+    assert [file for file in files if b"pw-in-task" in file.read_bytes()] == []

@@ -105,7 +105,7 @@ def test_each_service_gets_a_valid_request_in_which_only_the_tags_ping(world, se
     wait_for(lambda: not senders())
     line = json.loads((Path.home() / f"told/{run['id']}.json").read_text())
     assert (line["event"], line["run_id"]) == ("blocked", run["id"]) and "@everyone x@here" in line["text"]
-    assert holders_of(KEY, Path.home()) == {}
+    assert holders_of(KEY, Path.home()) == {"typed-secrets.jsonl": 0o600}  # for the resume
     assert holders_of(BOT_TOKEN, Path.home()) == holders_of(HOOK_TOKEN, Path.home()) == {"channels.json": 0o600}
     assert HOOK_TOKEN not in world.omc("config").out + world.omc("config-stop-callback", "slack", "--json").out
 

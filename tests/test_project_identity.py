@@ -65,7 +65,6 @@ def test_everything_follows_a_moved_repository(world, as_stored):
     assert TaskList(str(world.root), "talk").get("1").subject == "Write docs"
     assert world.omc("usage", "--project", ".", "--json")["totals"]["requests"] == 1
     assert "by hand" in world.git("status", "--short", cwd=run["worktree"])
-    world.omc("resume")
     assert world.omc("resume", "--json")["changed_files"] == ["by hand", "calc.py", "early"]
     assert (world.omc("apply").code, world.read("calc.py")) == (0, FIXED)
     assert world.omc("clean", "--json").json[0]["removed"]
@@ -94,7 +93,6 @@ def test_a_worktree_with_a_submodule_is_repaired(world):
     world.script(BLOCKED, FIX)
     world.run(*CHECK)
     move(world)
-    world.omc("resume")
     assert world.omc("resume", "--json")["status"] == "verified"
     assert world.omc("clean", "--json").json[0]["removed"]
 

@@ -24,6 +24,8 @@ def project(world):
         (("run", "--plan", "plan.md", "--evaluator", "echo 1", "--max-time", "1m"), "--evaluator"),
         (("run", "Go", "--workflow", "ralph", "--evaluator", "echo 1", "--max-time", "1m"), "--evaluator"),
         (("run", "Go", "--minimize"), "--minimize"),
+        (("run", "Go", "--maximize"), "--maximize"),
+        (("ultragoal", "complete-goals", "--by-hand", *CHECK), "--check"),
         (("run", "--workflow", "ralph", "--plan", "plan.md"), "--plan"),
         (("run", "Go", "--from", ""), "--from"),
         (("run", "Go", "--workflow", "ultrawork"), "autopilot.workflows.ultrawork"),
@@ -47,6 +49,12 @@ def test_the_command_line_refuses_it_and_starts_nothing(world, command, named):
     ended = world.omc(*command)
     assert ended.code == 2 and named in ended.err
     assert not list(world.state.glob("runs/*"))
+
+
+def test_a_resume_refuses_it(world):
+    world.script(FIX, analyst=[{"say": "<blocked>For whom?</blocked>"}])
+    assert world.run("--workflow", "spec")["status"] == "blocked"
+    assert "would not use --apply" in world.omc("resume", "--apply").err
 
 
 def test_json_before_a_subcommand_counts(world):

@@ -22,7 +22,6 @@ PLACEHOLDER = re.compile(r"\[redacted:[0-9a-f]{8}\]")
 """A mask that stands for one secret of the user's own words. See as_typed.py."""
 KEYS_FILE = "keys.json"
 CHANNELS_FILE = "channels.json"
-DOTENV_LINE = re.compile(r"""^(?:export +)?(\w+) *= *["']?([^\s"']+)""", re.M)
 QUICK_SEARCH_ENTRIES = 1000
 
 LONG_SECRET = 12

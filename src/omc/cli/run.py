@@ -7,9 +7,9 @@ from typing import Any, TypeVar, cast
 
 import click
 
-from omc.base.errors import UsageError
+from omc.base.errors import UsageError, refuse_unused
 from omc.base.files import USER_FILE_LIMIT, decode_user_text, read_user_file
-from omc.cli.printing import json_option, print_json, warn
+from omc.cli.printing import carry_on_without_reader, json_option, print_json, warn
 from omc.cli.progress import following
 from omc.cli.reporting import finish, print_next_steps
 from omc.cli.second_vendor import with_agreed_reviewer
@@ -80,7 +80,7 @@ apply_option = click.option("--apply", is_flag=True, help="Once verified, bring 
 @click.option("--fresh", is_flag=True, help="Start each round in a new conversation.")
 @click.option("--in-place", is_flag=True, help="Work in your own checkout instead of a worktree.")
 @click.option("--evaluator", metavar="CMD", help="For autoresearch: prints the number to improve.")
-@click.option("--minimize/--maximize", default=False, help="Which way is better (default: higher).")
+@click.option("--minimize/--maximize", default=None, help="Which way is better (default: higher).")
 @click.option("--from", "start_from", metavar="RUN", help="Go on from that run's files.")
 @apply_option
 @detach_option
@@ -90,6 +90,8 @@ def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, *
 
     TASK may also come from --file or stdin. Your checkout stays untouched until `omc apply`.
     """
+    if not options["evaluator"]:
+        refuse_unused("A run without --evaluator", {"--maximize": options["minimize"] is False})
     names = options["allow_failing"]
     if not (task or file or options["plan"]) and names and " " in names[-1].strip():
         task, options["allow_failing"] = (names[-1],), (*names[:-1], "*")  # in `--allow-failing "the task"`
@@ -127,6 +129,7 @@ def resume(run_id: str | None, answer: str, as_json: bool, **options: Any) -> No
 
 
 def carry_out(prepared: Prepared, detach: bool, as_json: bool) -> None:
+    carry_on_without_reader()
     prepared = with_knowledge(with_agreed_reviewer(prepared))
     if not detach:
         with following() as caller:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import click
 
-from omc.base.errors import UsageError
+from omc.base.errors import UsageError, refuse_unused
 from omc.base.project import locate
 from omc.base.text import progress_bar, slug
 from omc.cli.printing import json_option, print_json, print_table, say
@@ -52,6 +52,10 @@ def create_goals(
     as_json: bool,
 ) -> None:
     """Make a plan of goals."""
+    if plan_id:
+        refuse_unused("--plan-id", {"--auto-plan-id": auto_plan_id})
+    if from_stdin:
+        refuse_unused("--from-stdin", {"--brief": brief})
     text = read_task(("-",) if from_stdin else (brief,) if brief else (), brief_file, may_be_empty=True)
     made_up = f"{slug(text or ''.join(given), 20)}-{secrets.token_hex(2)}" if auto_plan_id else goals.DEFAULT_PLAN
     ledger = Ledger(locate(), plan_id or made_up)
@@ -83,6 +87,8 @@ def complete_goals(
     goal_id: str | None, retry_failed: bool, by_hand: bool, plan_id: str | None, as_json: bool, **options: Any
 ) -> None:
     """Take each open goal through a run, in order, and apply it once it is verified. Stops at the first that is not."""
+    if by_hand:
+        refuse_unused("--by-hand", _as_flags(options))
     ledger, code = Ledger(locate(), plan_id), 0
     for goal in [ledger.get(goal_id)] if goal_id else ledger.existing():
         if goal.status == "complete":
@@ -123,6 +129,7 @@ def checkpoint(
         ledger.record_run(goal.id, run, remark)
         code = run.exit_code
     else:
+        refuse_unused(f"--status {wanted}", _as_flags(options))
         ledger.note(goal.id, wanted, remark)
     _print(ledger, as_json)
     sys.exit(code)
@@ -159,6 +166,10 @@ def _run(ledger: Ledger, goal: Goal, options: dict[str, Any]) -> RunResult:
         prepared = prepare_run(goal.task, cast(RunOptions, options | {"apply": True}))
         ledger.note(goal.id, "in_progress", run=prepared.spec.id)
         return launch.start(with_knowledge(prepared), caller)
+
+
+def _as_flags(options: dict[str, Any]) -> dict[str, Any]:
+    return {f"--{name.replace('_', '-').replace('checks', 'check')}": value for name, value in options.items()}
 
 
 def _print(ledger: Ledger, as_json: bool) -> None:

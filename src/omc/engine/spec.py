@@ -72,6 +72,8 @@ class Spec(Record):
     """By the part that they play: `author`, or the name of a built-in role."""
     instructions: str = ""
     trusted: bool = False
+    lifts_cost_limit: bool = False
+    """The user asked for no cost limit, so a resume on an API key sets none either."""
     checks: tuple[Check, ...] | None = None
     """None has them detected."""
     allow_failing: tuple[str, ...] = ()

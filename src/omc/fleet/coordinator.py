@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from omc.base import spending
+from omc.base import as_typed, spending
 from omc.base.config.schema import DEFAULT_MAX_COST
 from omc.base.errors import OmcError
 from omc.base.redact import redact
@@ -14,12 +14,13 @@ from omc.crew.routing import assign
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.inbox import Inbox
 from omc.engine.execution.tasks import task_ref
-from omc.engine.execution.turns import Turn
+from omc.engine.execution.turns import Turn, masked_for_an_author
 from omc.engine.steps import DoTask, Work
 from omc.fleet import tries as records
 from omc.fleet.messages import MOST_BYTES, Order, task_queue
 from omc.fleet.relay import Relay
 from omc.fleet.remote import Remote, Withdrawn, with_grace
+from omc.fleet.sealing import seal
 from omc.fleet.temporal.dispatch import PATIENCE_SECONDS, Dispatcher
 from omc.fleet.tries import Tries
 
@@ -105,11 +106,15 @@ class FleetTasks:
         follow_up = (
             (news or step.follow_up) if earlier else step.follow_up and f"{step.follow_up}\n\n{steering}".strip()
         )
+        without_login = self._remote.without_login
+        brief = without_login(masked_for_an_author(spec, f"{step.brief}\n\n{steering}".strip()))
+        typed = {name: secret for name, secret in as_typed.kept(spec.id).items() if name in brief}
+        sealed, sent = seal(typed, git, sent) if typed else ("", sent)
         changes = {
             "commit": commit,
-            "brief": self._remote.without_login(redact(f"{step.brief}\n\n{steering}".strip())),
+            "brief": brief,
             "conversation": earlier.conversation if earlier else step.conversation,
-            "follow_up": follow_up and self._remote.without_login(redact(follow_up)),
+            "follow_up": follow_up and without_login(masked_for_an_author(spec, follow_up)),
             "timeout": spec.config.worker_timeout,
             "packages": (),
             "checks": tuple(check for check in step.checks if redact(check.command) == check.command),
@@ -118,6 +123,7 @@ class FleetTasks:
             run=spec.id,
             number=f"{turn.number}-{tries.ended + 1}",
             sent=sent,
+            sealed=sealed,
             base=spec.base.commit,
             start=spec.place.start,
             package_folders=tuple(package.cwd for package in step.packages),

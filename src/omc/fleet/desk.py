@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
+from omc.base import as_typed
 from omc.base.errors import OmcError, UsageError
 from omc.base.files import write_atomically
 from omc.base.output import Log
@@ -29,6 +30,7 @@ from omc.fleet import terms, usage
 from omc.fleet.clone import Clone
 from omc.fleet.messages import Order, Progress, Report
 from omc.fleet.remote import WITHDRAWN
+from omc.fleet.sealing import unseal
 
 PART = "work"
 LOG_IN_HEARTBEAT = 20_000
@@ -139,7 +141,11 @@ class Try:
         turn = Turn(
             f"{order.run} {order.number}", 1, order.budget, on_conversation=partial(setattr, self, "_conversation")
         )
-        return LocalTasks(bench).run(step, turn)
+        as_typed.keep(desk, unseal(order.sealed, git, order.sent) if order.sealed else {})
+        try:
+            return LocalTasks(bench).run(step, turn)
+        finally:
+            as_typed.drop(desk)
 
     def _hear(self, kind: EventKind, text: str, _task: str) -> None:
         if kind == "activity":
@@ -155,6 +161,7 @@ def clear_desks(clone: Clone) -> None:
         desk = state.stem.removesuffix(f"-{PART}")
         with suppress(UsageError), store.owned(desk, patience=0):
             stop_orphans(desk)
+            as_typed.drop(desk)
             Checkout(git, state.stem).remove()
             git("update-ref", "-d", f"refs/omc/{desk}/latest")
 

@@ -8,8 +8,9 @@ from pydantic import StringConstraints
 
 from omc.base.config.schema import Level
 from omc.base.record import Record
-from omc.base.redact import redact_json
+from omc.base.redact import Masker
 from omc.base.spending import Spend
+from omc.base.text import map_strings
 from omc.crew.roster import Role
 from omc.engine.result import EventKind
 from omc.engine.steps import DoTask, Work
@@ -30,7 +31,7 @@ def task_queue(repository: str, worker: str) -> str:
 
 class Message(Record):
     def packed(self) -> bytes:
-        return zlib.compress(json.dumps(redact_json(self.model_dump())).encode())
+        return zlib.compress(json.dumps(map_strings(self.model_dump(), Masker().mask)).encode())
 
     @classmethod
     def unpacked(cls, data: bytes) -> Self:
@@ -44,6 +45,8 @@ class Order(Message):
     number: Word
     sent: Commit
     """What the order's ref holds until the machine moves it to its work. It reaches each commit of the step."""
+    sealed: str = ""
+    """The secrets behind the brief's placeholders, encrypted. See sealing.py."""
     base: Commit
     start: str
     package_folders: tuple[str, ...]

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any, cast
 
 from omc.base.errors import UsageError, refuse_unused, unknown_name
-from omc.base.redact import redact
+from omc.base.redact import Masker, redact
 from omc.base.text import clip, code_span, one_line, some
 from omc.engine.briefs import WAY_OUT
 from omc.engine.gate.toolchains import is_known_runner
 from omc.engine.runs import hosted
+from omc.engine.runs.billing import billing_lines
 from omc.engine.runs.options import GateOptions, RunOptions
 from omc.engine.runs.prepare import Prepared, prepare_run
 from omc.engine.runs.prepare_verify import prepare_verify
+from omc.engine.runs.start_summary import bills_of
 from omc.engine.team.seats import LINEUP
 from omc.hosts.briefing import with_knowledge
 from omc.hosts.hooks.event import Answer, Event
@@ -88,7 +90,7 @@ class Request:
         opening = "\n\n".join(filter(None, standing))
         marks = {"opening": opening, "signal": signal, "no diagnostics": self._flag("no-diagnostics"), "steering": ""}
         for key, value in marks.items():
-            event.marks.set(key, redact(value))
+            event.marks.set(key, Masker().mask(value))
         answer.context.append(opening)
         if works_at_once and spec.knowledge:
             answer.context.append(spec.knowledge)
@@ -100,6 +102,7 @@ class Request:
         limit = f", up to {spec.config.max_iterations} rounds" if "author" in spec.roles else ""
         answer.messages += [
             f"{spec.workflow} is on (run {spec.id}{limit}). `cancelomc` stops it.",
+            *billing_lines(bills_of(spec), spec.config.max_cost),
             *self._prepared.warnings,
         ]
 

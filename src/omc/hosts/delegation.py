@@ -143,7 +143,7 @@ def act(origin: Origin, action: str, name: str, message: str, choices: Mapping[s
         worker = choices.get("worker") or (author and author.worker)
         return account_of(hand_over(origin, message, (), {**choices, "worker": worker, "start_from": run_id}))
     elif action != "status":
-        {"approve": manage.apply, "revert": manage.revert, "cancel": manage.cancel}[action](run_id)
+        {"approve": manage.apply, "revert": manage.undo, "cancel": manage.cancel}[action](run_id)
     return account_of(run_id)
 
 

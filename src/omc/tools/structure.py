@@ -111,6 +111,8 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
         for line in process.stdout or ():
             with suppress(ValueError):  # the last line of a search that was stopped
                 match = json.loads(line)
+                if scope.is_unreadable(Path(match["file"])):
+                    continue
                 if not is_wanted or is_wanted(os.path.relpath(match["file"], scope.cwd)):
                     match["range"]["start"]["column"] -= match["lines"].startswith(sources.BOM)
                     matches.append(match | {"lines": "", "metaVariables": ""})

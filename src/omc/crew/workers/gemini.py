@@ -12,10 +12,10 @@ from typing import Any
 import tomlkit
 
 from omc.base.config import jsonc
+from omc.base.dotenv_files import read_dotenv
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file, write_atomically
 from omc.base.paths import gemini_home
-from omc.base.redact import DOTENV_LINE
 from omc.base.spending import Tokens
 from omc.crew.workers.contract import Failure, Job, Payer, key_payer, tier_of
 from omc.crew.workers.turn import Turn
@@ -187,5 +187,5 @@ def _way_to_sign_in() -> str | None:
 def _saved_variables() -> dict[str, str]:
     """The user's own .env. Gemini CLI reads only the nearest one, and not this one in a folder without trust."""
     file = next(filter(Path.is_file, [gemini_home() / ".env", gemini_home().with_name(".env")]), None)
-    saved = DOTENV_LINE.findall(file.read_text(errors="replace")) if file else []
+    saved = read_dotenv(file) if file else []
     return {name: value for name, value in saved if re.match(r"GEMINI_|GOOGLE_|(?i:\w+_proxy)", name)}

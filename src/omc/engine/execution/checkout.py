@@ -15,7 +15,7 @@ from omc.base.git import Git
 from omc.base.paths import state_dir
 from omc.base.record import Record
 from omc.base.snapshot import exact_pattern
-from omc.base.submodules import submodules as submodules
+from omc.base.submodules import submodules
 
 PORTS = range(20_000, 30_000, 10)
 INCLUDE_FILE = ".worktreeinclude"

@@ -10,6 +10,7 @@ from omc.base.git import CommitTree, Git
 from omc.base.paths import make_project_folder, run_dir
 from omc.base.record import Record
 from omc.base.redact import redact
+from omc.base.submodules import patches_inside
 from omc.base.text import clip, plain, slug
 from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
@@ -119,7 +120,9 @@ class Executor:
         old, new = self._view.for_diff(step.old), self._view.for_diff(step.new)
         remarks = [] if step.paths else self._view.remarks(step.old, step.new)
         preface = clip("".join(f"Note from omc: {remark}\n" for remark in remarks), FILE_DIFF_SHOWN)
-        whole = redact(plain(preface + git.diff(old, new, "--patch", paths=step.paths)))
+        in_submodules = b"" if step.paths else b"".join(patches_inside(self._bench.repository, old, new, "--patch"))
+        patch = git.diff(old, new, "--patch", paths=step.paths) + in_submodules.decode(errors="replace")
+        whole = redact(plain(preface + patch))
         if len(whole) <= DIFF_SHOWN:
             return whole
         write_atomically(file, whole)

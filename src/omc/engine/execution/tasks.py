@@ -9,6 +9,7 @@ from typing import Protocol, cast
 from omc.base.snapshot import snapshot_tree
 from omc.base.text import slug
 from omc.engine.execution.bench import Bench
+from omc.engine.execution.leftovers import save_before_reuse
 from omc.engine.execution.turns import Turn, TurnRunner
 from omc.engine.spec import Spec
 from omc.engine.steps import DoTask, Work
@@ -51,6 +52,7 @@ class LocalTasks:
         bench, checkout = self._bench, self._bench.checkout(step.part)
         # A step that was cut short finds its files as it left them.
         if not (checkout.is_ready and checkout.state.batch == turn.key):
+            save_before_reuse(bench, checkout)
             checkout.reset(step.commit, [path for package in step.packages for path in package.keeps])
             checkout.update(batch=turn.key)
         reply = self._turns.run_in(checkout, step, turn)

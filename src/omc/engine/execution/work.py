@@ -8,6 +8,7 @@ from omc.base.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tre
 from omc.base.text import one_line
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.checkout import Checkout
+from omc.engine.gate.added_keys import commits_add_a_key
 from omc.engine.spec import Snapshot
 
 
@@ -42,9 +43,12 @@ def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:
     git = authors_git(bench)
     head = git and git.commit_id("HEAD")
     parent = head if head and repository.is_ancestor(spec.base.commit, head) else spec.base.commit
+    # A key would stay in the branch's history, even if a later commit took it out.
+    has_a_key = parent != spec.base.commit and commits_add_a_key(repository, spec.base.commit, parent)
+    parent = spec.base.commit if has_a_key else parent
     if repository.tree_of(parent) == tree:
         commit = parent
-    elif repository.tree_of(latest) == tree and repository.is_ancestor(parent, latest):
+    elif repository.tree_of(latest) == tree and repository.commit_id(f"{latest}^") == parent:
         commit = latest
     else:
         subject = one_line(redact(spec.goal).strip().partition("\n")[0].lstrip("# "), 72)

@@ -28,6 +28,12 @@ def added_keys(git: Git, old: str, new: str, shared: str) -> dict[str, str]:
     return found
 
 
+def commits_add_a_key(git: Git, base: str, head: str) -> bool:
+    """Whether any one of the commits since `base` does."""
+    commits = git("rev-list", "--min-parents=1", f"{base}..{head}").split()
+    return any(added_keys(git, f"{commit}^", commit, base) for commit in commits)
+
+
 def _real_looking_keys(text: str) -> Iterator[Key]:
     common = list(common_keys(text))
     yield from filter(_looks_real, common)

@@ -126,7 +126,8 @@ class Checklist:
             name = "baseline"  # which has been run already
         is_baseline = name == "baseline" and not epoch
         results = []
-        given = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
+        workspace = self._spec.place.moved_from or self._spec.place.workspace
+        given = hashlib.sha256(repr((str(workspace), base.tree, packages)).encode())
         for check in checks:
             given.update(repr(check).encode())
             step = RunCheck(

@@ -74,6 +74,7 @@ def _clean_up(bench: Bench, result: RunResult, force: bool, edited_after: float 
         return Cleaned(id=result.id, removed=False, reason=reason + way_out)
 
     bench.gates.remove()
+    bench.checkout("reader").remove()
     try:
         abandon_tasks(bench)
     except OmcError as error:

@@ -13,8 +13,9 @@ from omc.base.redact import learn_dotenv
 from omc.base.text import one_line, plain
 from omc.crew.workers.contract import Reply
 from omc.engine.execution.turns import masked_for_an_author
+from omc.engine.journal import Journal
 from omc.engine.result import RunResult
-from omc.engine.runs import launch, store
+from omc.engine.runs import launch, store, upkeep
 from omc.engine.runs.account import first_account
 from omc.engine.runs.driver import RUNNING, Driver
 from omc.engine.runs.options import Caller
@@ -81,6 +82,8 @@ def drive(run_id: str) -> None:
                     limits = launch.reopen(spec, loaded, loop["answer"], {})[0]
                     loops.update(run_id, answer=None)
             driver = HostedDriver(spec, limits)
+            if not Journal(run_id).finished:
+                upkeep.tidy_up(driver.bench)
             driver.skip_old_news()
             result = driver.drive()
         except (Refused, UsageError) as error:

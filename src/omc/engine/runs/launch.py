@@ -24,14 +24,15 @@ from omc.engine.execution.bench import Bench
 from omc.engine.execution.tasks import venue_of
 from omc.engine.journal import Journal
 from omc.engine.result import RunResult
-from omc.engine.runs import store, upkeep
+from omc.engine.runs import store, unused_options, upkeep
 from omc.engine.runs.account import first_account
+from omc.engine.runs.billing import billing_lines, with_default_limit
 from omc.engine.runs.casting import require_workers
 from omc.engine.runs.clean import forget
 from omc.engine.runs.driver import Driver
 from omc.engine.runs.options import Caller, ResumeOptions
 from omc.engine.runs.prepare import Prepared, settings_for
-from omc.engine.runs.start_summary import summary_lines
+from omc.engine.runs.start_summary import bills_of, summary_lines
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import Ask, Halt, Refused, Said
 
@@ -63,6 +64,7 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
         if earlier.status in store.FINAL:
             _refuse_options_for_an_ended_run(earlier, answer, options)
             return earlier
+        unused_options.refuse_for_resume(options, spec)
         _, loaded = settings_for(options, spec.place)
         spec = with_present_settings(spec, loaded, options).model_copy(update={"host": None})
         max_cost = loaded.config.max_cost if options.get("max_cost") else None
@@ -72,7 +74,7 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
             limits, remarks = reopen(spec, loaded, answer, options)
             driver = Driver(spec, limits, caller)
             driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
-            for remark in remarks:
+            for remark in (*billing_lines(bills_of(spec), limits.max_cost), *remarks):
                 driver.tell("info", remark)
             return _drive(driver, caller, is_resumed=True)
 
@@ -102,6 +104,14 @@ def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> t
     with suppress(Refused):
         replay.catch_up(journal)
     limits, remarks = _raised_limits(store.limits_of(spec.id), spec, loaded, options, journal, replay)
+    if options.get("max_cost"):
+        spec = spec.model_copy(update={"lifts_cost_limit": not limits.max_cost})
+    elif not (limits.max_cost or spec.lifts_cost_limit):
+        # It began on a subscription, and a key may pay from now on.
+        granted = with_default_limit(loaded.config, bills_of(spec)).max_cost
+        if granted:
+            limits = limits.model_copy(update={"max_cost": journal.spent.known_cost + granted})
+            spec = spec.model_copy(update={"config": spec.config.model_copy(update={"max_cost": granted})})
     store.reopen(spec, limits)
     # A halt that its owner did not live to report is reported first.
     halts = {key: step for key, step in replay.pending.items() if isinstance(step, Halt)}

@@ -59,10 +59,6 @@ def undo(run_id: str) -> Written:
         return undo_work(bench, result)
 
 
-def revert(run_id: str) -> Written:
-    return undo(run_id)
-
-
 def tell(run_id: str, task: str, text: str) -> None:
     """An author that is at work is stopped, and goes on with the message. One that starts later finds it."""
     result = store.result_of(run_id)

@@ -25,7 +25,6 @@ from omc.base.snapshot import LIST_IGNORED, exact_pattern
 from omc.base.text import map_strings, plain, some
 from omc.crew.roster import Roster, load_roster
 from omc.engine import lookout, workflows
-from omc.engine.execution.checkout import submodules
 from omc.engine.gate.commands import within_limit
 from omc.engine.gate.model import Check
 from omc.engine.gate.reach import evaluator_files
@@ -152,8 +151,6 @@ def prepare_spec(
         warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted)]
     if given and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(given)} matches no file.")
-    if dirty := [path for path in submodules(git) if workspace.is_dirty(git.root / path)]:
-        warnings.append(f"The run does not see the uncommitted changes inside the submodule {some(dirty)}.")
     spec = Spec(
         id=secrets.token_hex(4),
         place=place,
@@ -173,6 +170,7 @@ def prepare_spec(
         instructions=instructions_in(tree, place, hidden),
         secrets=hidden,
         trusted=loaded.trusted,
+        lifts_cost_limit="max_cost" in config.model_fields_set and config.max_cost is None,
         checks=workspace.given_checks(_texts(options, "checks"), config, place, tree),
         allow_failing=tuple(_texts(options, "allow_failing")),
         **fields,

@@ -10,18 +10,15 @@ from omc.base.config.schema import Config
 from omc.base.errors import UsageError
 from omc.base.git import SUBMODULE_MODE, CommitTree, Entry, Git
 from omc.base.project import Place
-from omc.base.redact import redact
 from omc.base.snapshot import edited_tree, snapshot_tree
 from omc.base.submodules import is_checked_out
-from omc.base.text import clip, plain, some
+from omc.base.text import some
 from omc.engine.gate.commands import within_limit
 from omc.engine.gate.model import Check
 from omc.engine.gate.toolchains import kind_of
 from omc.engine.runs import write_log
 from omc.engine.spec import Snapshot
 
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
-INSTRUCTIONS_LIMIT = 40_000
 TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
 
 
@@ -93,17 +90,6 @@ def merge_base(git: Git, named: str | None) -> str:
     if named:
         raise UsageError(f"--base: {named} shares no history with HEAD.")
     return git.commit(git.empty_tree(), [], "Nothing\n")
-
-
-def is_dirty(folder: Path) -> bool:
-    return (folder / ".git").exists() and bool(Git(folder)("status", "--porcelain"))
-
-
-def instructions_in(tree: CommitTree, place: Place) -> str:
-    start = Path(place.start)
-    paths = [str(folder / name) for folder in [*reversed(start.parents), start] for name in INSTRUCTION_FILES]
-    texts = dict.fromkeys(text for path in paths if (text := tree.read(path).strip()) and text not in INSTRUCTION_FILES)
-    return clip(redact(plain("\n\n".join(texts))), INSTRUCTIONS_LIMIT)
 
 
 def given_checks(given: list[str], config: Config, place: Place, tree: CommitTree) -> tuple[Check, ...] | None:

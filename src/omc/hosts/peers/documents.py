@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from omc.base.dotenv_files import read_dotenv
 from omc.base.errors import UsageError
 from omc.base.files import read_user_file, write_atomically
-from omc.base.redact import DOTENV_LINE, is_secret_variable, redact
+from omc.base.redact import is_secret_variable, redact
+from omc.base.secret_files import is_dotenv_file
 from omc.base.text import one_line
 from omc.hosts.peers.item import Item, read_object
 from omc.knowledge import preferences
@@ -49,9 +51,8 @@ def _file_with_secret(folder: Path) -> Path | None:
     for file in sorted(folder.rglob("*")):
         if file.is_file() and not file.is_symlink():
             text = file.read_text("utf-8", "replace")
-            variables = DOTENV_LINE.findall(text) if file.name.startswith(".env") else []
-            is_example = file.name.endswith(("example", "sample", "template"))
-            if redact(text) != text or (not is_example and any(is_secret_variable(*pair) for pair in variables)):
+            variables = read_dotenv(file) if is_dotenv_file(file.name) else []
+            if redact(text) != text or any(is_secret_variable(*pair) for pair in variables):
                 return file
     return None
 
