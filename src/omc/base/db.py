@@ -73,6 +73,14 @@ MIGRATIONS = (
     CREATE INDEX outbox_by_state ON outbox (state, channel, source);
     CREATE INDEX outbox_by_key ON outbox (key)
     """,
+    """
+    -- A step's key was its name and a hash of 16 digits. It becomes its name and its place among those so named.
+    ALTER TABLE steps ADD COLUMN subject TEXT;
+    UPDATE steps SET key = numbered.key FROM (
+        SELECT number, name || ':' || row_number() OVER (PARTITION BY run_id, name ORDER BY number) AS key
+        FROM (SELECT number, run_id, substr(key, 1, length(key) - 17) AS name FROM steps)
+    ) AS numbered WHERE steps.number = numbered.number
+    """,
 )
 BUSY_SECONDS = 30
 

@@ -25,8 +25,6 @@ class Place:
     start: str
     """The folder that omc was started in, from the workspace's root."""
     has_git: bool
-    moved_from: Path | None = None
-    """For a stored run whose workspace has moved: where it began. Its journal was written with that path."""
 
     def git(self) -> Git:
         if self.has_git:

@@ -68,11 +68,6 @@ def redact_json(value: Any) -> Any:
     return map_strings(value, Masker().redact)
 
 
-def redact_by_form(text: str) -> str:
-    """Masks only what every process would mask alike, whatever its variables and files are."""
-    return _without_common_forms(text, _plain_mask)
-
-
 def _plain_mask(_secret: str) -> str:
     return MASK
 

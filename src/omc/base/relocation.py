@@ -50,8 +50,6 @@ def move_run(run: StoredRun, project: Path, workspace: Path) -> None:
     with db.transaction():
         for row in db.execute("SELECT spec, result FROM runs WHERE id = ?", run.id):
             spec, result = json.loads(row["spec"]), json.loads(row["result"])
-            if workspace != run.workspace and not spec["place"].get("moved_from"):
-                spec["place"]["moved_from"] = str(run.workspace)
             spec["place"] |= {"project": str(project), "workspace": str(workspace)}
             for name in filter(result.get, PATHS_IN_A_RESULT):
                 result[name] = str(moved(Path(result[name]), run.workspace, workspace))

@@ -1,11 +1,16 @@
-"""A run's steps and their results, each under the step's name and a hash of its input. Only its owner may open it."""
+"""A run's steps and their results, each under the key that the replay gave it. Only the run's owner may open it."""
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from omc.base import db
 from omc.base.record import Record
 from omc.crew.workers.contract import Reply
+from omc.engine.steps import Ask, Step
+
+SET_ASIDE = "~"
+"""In the key of a step that no replay uses any more. Its time, cost and log still belong to the run."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,11 @@ class Spent:
 class Journal:
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
-        rows = db.execute("SELECT key, finished FROM steps WHERE run_id = ? ORDER BY number", run_id)
+        rows = db.execute("SELECT key, subject, finished FROM steps WHERE run_id = ? ORDER BY number", run_id)
         self._numbers = {row["key"]: number for number, row in enumerate(rows, 1)}
+        rows = [row for row in rows if SET_ASIDE not in row["key"]]
+        self.subjects: dict[str, str | None] = {row["key"]: row["subject"] for row in rows}
+        """Of each step that was begun. None if it was begun before subjects were stored."""
         self.finished: dict[str, int] = {row["key"]: row["finished"] for row in rows if row["finished"]}
         """The order in which steps ended, which a replay of parallel steps has to follow."""
         totals = "SELECT total(seconds), total(cost_usd), total(unpriced) > 0 FROM steps WHERE run_id = ?"
@@ -32,13 +40,14 @@ class Journal:
     def result(self, key: str, shape: type[Record]) -> Record:
         return shape.from_json(self._field("result", key))
 
-    def begin(self, key: str, task: str = "") -> int:
+    def begin(self, key: str, step: Step[Any]) -> int:
         """The step's number in the run. It stays the same when an interrupted step is begun again."""
         db.execute(
-            "INSERT INTO steps (run_id, key, task, began) VALUES (?, ?, ?, ?) "
+            "INSERT INTO steps (run_id, key, subject, task, began) VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (run_id, key) DO UPDATE SET began = excluded.began, ended = NULL",
-            *(self.run_id, key, task, time.time()),
+            *(self.run_id, key, step.subject, step.task if isinstance(step, Ask) else "", time.time()),
         )
+        self.subjects[key] = step.subject
         return self._numbers.setdefault(key, len(self._numbers) + 1)
 
     def conversation(self, key: str) -> str | None:
@@ -67,3 +76,15 @@ class Journal:
 
     def _field(self, name: str, key: str) -> str:
         return str(db.execute(f"SELECT {name} FROM steps WHERE run_id = ? AND key = ?", self.run_id, key)[0][0] or "")
+
+
+def results_of(run_id: str, name: str) -> list[str]:
+    """The results, as JSON, of the finished steps that are named `name-N`, oldest first."""
+    query = "SELECT result FROM steps WHERE run_id = ? AND key GLOB ? AND finished ORDER BY number"
+    return [row["result"] for row in db.execute(query, run_id, f"{name}-[0-9]*:*")]
+
+
+def set_aside(run_id: str) -> None:
+    """Empties the journal for the purposes of a replay."""
+    rename = "UPDATE steps SET key = key || ? || number WHERE run_id = ? AND NOT instr(key, ?)"
+    db.execute(rename, SET_ASIDE, run_id, SET_ASIDE)

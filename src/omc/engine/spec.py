@@ -40,6 +40,18 @@ class Elsewhere(Record):
     """That module's own. They are stored, so they hold no secret."""
 
 
+class Restart(Record):
+    """What a run had finished when its journal could not be replayed, and its workflow was started again."""
+
+    note: str
+    requirements: str = ""
+    plan: Plan | None = None
+    """As the planner gave it."""
+    landed: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    """What the user said when the run had stopped."""
+
+
 class Spec(Record):
     id: str
     goal: str
@@ -84,10 +96,13 @@ class Spec(Record):
     """Checks that the goal itself lists."""
     host: str | None = None
     """The host whose own model is the author."""
+    began_in_host: bool = False
+    """It had a host, and has been resumed without it."""
     background: str = ""
     """What was said in the host's conversation before the run."""
     start: Snapshot | None = None
-    """Another run's work, to go on from."""
+    """Work to go on from: another run's, or its own after a restart."""
+    restart: Restart | None = None
     seats: tuple[str, ...] = ()
     """The parts that a team's workers play."""
     elsewhere: Elsewhere | None = None
@@ -108,3 +123,7 @@ class Spec(Record):
     def is_in_users_hands(self) -> bool:
         """The work is in the checkout of a host's conversation, and stays there."""
         return bool(self.host and (self.in_place or self.subject))
+
+    @property
+    def landed_before_restart(self) -> tuple[str, ...]:
+        return self.restart.landed if self.restart else ()

@@ -1,11 +1,10 @@
 """What a workflow can ask for. A workflow is a generator: it yields steps, and is sent their results."""
 
-import hashlib
+import zlib
 from collections.abc import Generator
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from omc.base.record import Record
-from omc.base.redact import redact_by_form
 from omc.crew.workers.contract import Reply
 from omc.engine.gate.model import Check, CheckResult, Package, Survey
 from omc.engine.result import Status
@@ -20,16 +19,19 @@ class Step(Record, Generic[R]):
     name: str
 
     @property
-    def key(self) -> str:
-        """A step with the same name and input is not done twice."""
-        given = redact_by_form(self.to_json(exclude_defaults=True))
-        return f"{self.name}:{hashlib.sha256(given.encode()).hexdigest()[:16]}"
+    def subject(self) -> str:
+        """What it works on, such as a commit. A replay takes a stored result only for the same subject.
+
+        It must hold no prose, and nothing else that another release or another environment could spell differently.
+        """
+        return ""
 
 
 Pending = dict[str, Step[Any]]
-"""Steps by their keys. A flow that yields several is sent the key and the result of the first to end."""
+"""Steps by their keys in the journal."""
 
-Flow = Generator[Step[Any] | Pending, Any, T]
+Flow = Generator[Step[Any] | tuple[Step[Any], ...], Any, T]
+"""A flow that yields several steps at once is sent the first of them to end, with its result."""
 
 
 def do(step: Step[R]) -> Flow[R]:
@@ -58,6 +60,10 @@ class TakeSurvey(Step[Survey]):
     planned: tuple[str, ...] = ()
     """Folders that the plan means to change."""
 
+    @property
+    def subject(self) -> str:
+        return f"{self.since or ''}..{self.commit}"
+
 
 class RunCheck(Step[CheckResult]):
     gives = CheckResult
@@ -69,12 +75,22 @@ class RunCheck(Step[CheckResult]):
     cache_as: str | None = None
     left_out: tuple[str, ...] = ()
 
+    @property
+    def subject(self) -> str:
+        # Too few bits to tell anything of a secret in the command.
+        command = zlib.crc32(self.check.label.encode(errors="replace")) & 0xFFFF
+        return f"{self.commit} {command:04x}"
+
 
 class ShowDiff(Step[Said]):
     gives = Said
     old: str
     new: str
     paths: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return f"{self.old}..{self.new}"
 
 
 class Ask(Step[Reply]):
@@ -92,6 +108,10 @@ class Ask(Step[Reply]):
     tiers_up: int = 0
     task: str = ""
     timeout: float | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"{self.commit} {self.task}".strip()
 
 
 class Work(Reply):
@@ -128,6 +148,10 @@ class Merge(Step[Merged]):
     head: str
     candidates: tuple[Candidate, ...]
 
+    @property
+    def subject(self) -> str:
+        return " ".join([self.head, *(candidate.commit for candidate in self.candidates)])
+
 
 class MoveHead(Step[Snapshot]):
     """Makes the snapshot the run's work."""
@@ -136,6 +160,10 @@ class MoveHead(Step[Snapshot]):
     snapshot: Snapshot
     tasks: tuple[str, ...] = ()
     """Those whose work it holds, and which so need no ref of their own any more."""
+
+    @property
+    def subject(self) -> str:
+        return self.snapshot.commit
 
 
 class Clock(Record):

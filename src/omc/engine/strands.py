@@ -10,7 +10,7 @@ Tag = TypeVar("Tag")
 
 class Strands(Generic[Tag]):
     def __init__(self) -> None:
-        self._waiting: dict[str, tuple[Step[Any], Tag, Flow[Any]]] = {}
+        self._waiting: dict[int, tuple[Step[Any], Tag, Flow[Any]]] = {}
         self._ended: deque[tuple[Tag, Any]] = deque()
 
     def __bool__(self) -> bool:
@@ -22,8 +22,8 @@ class Strands(Generic[Tag]):
     def next_to_end(self) -> Flow[tuple[Tag, Any]]:
         """Its tag, and what it returned."""
         while not self._ended:
-            key, result = yield {key: step for key, (step, _, _) in self._waiting.items()}
-            _, tag, flow = self._waiting.pop(key)
+            ended, result = yield tuple(step for step, _, _ in self._waiting.values())
+            _, tag, flow = self._waiting.pop(id(ended))
             self._send(tag, flow, result)
         return self._ended.popleft()
 
@@ -33,5 +33,5 @@ class Strands(Generic[Tag]):
         except StopIteration as end:
             self._ended.append((tag, end.value))
         else:
-            assert isinstance(step, Step) and step.key not in self._waiting
-            self._waiting[step.key] = step, tag, flow
+            assert isinstance(step, Step)
+            self._waiting[id(step)] = step, tag, flow

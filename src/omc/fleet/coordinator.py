@@ -130,7 +130,7 @@ class FleetTasks:
             step=step.model_copy(update=changes),
             role=role.model_copy(update={"worker": routed.worker, "tier": routed.tier, "permissions": routed.level}),
             budget=budget,
-            needs_price=spec.config.max_cost != DEFAULT_MAX_COST,
+            needs_price=spec.config.max_cost not in (None, DEFAULT_MAX_COST),
         )
 
     def _push(self, order: Order) -> None:

@@ -58,7 +58,7 @@ class Executor:
 
     def begin(self, key: str, step: Step[Any], budget: float | None) -> Callable[[], tuple[Record, bool]]:
         """Journals the start. The rest may be done in another thread, and gives the result and whether it is whole."""
-        number = self._journal.begin(key, step.task if isinstance(step, Ask) else "")
+        number = self._journal.begin(key, step)
         remember = partial(self._journal.set_conversation, key)
         turn = Turn(key, number, budget, self._journal.conversation(key), remember, self._journal.paid(key))
         return lambda: (self._result_of(step, turn), not self._bench.stopping())

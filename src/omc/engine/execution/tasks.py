@@ -51,7 +51,7 @@ class LocalTasks:
     def run(self, step: DoTask, turn: Turn) -> Work:
         bench, checkout = self._bench, self._bench.checkout(step.part)
         # A step that was cut short finds its files as it left them.
-        if not (checkout.is_ready and checkout.state.batch == turn.key):
+        if not (checkout.is_ready and checkout.state.batch.partition(":")[0] == step.name):
             save_before_reuse(bench, checkout)
             checkout.reset(step.commit, [path for package in step.packages for path in package.keeps])
             checkout.update(batch=turn.key)

@@ -26,6 +26,7 @@ NO_CHECK = "No check was found. The run can be verified only if it adds tests, o
 class Checklist:
     def __init__(self, course: Course) -> None:
         self._course, self._spec = course, course.spec
+        self._began_in_host = bool(self._spec.host) or self._spec.began_in_host
         self.checks = [*(self._spec.checks or ()), *self._spec.acceptance]
         self.packages: tuple[Package, ...] = ()
         self.starts: dict[Check, CheckResult] = {}
@@ -39,7 +40,7 @@ class Checklist:
         if not self.checks and not self._spec.subject:
             self._course.say("warning", NO_CHECK)
         # A host's model is at work already, and in the user's own checkout the checks may well run.
-        if not (self._spec.subject or self._spec.host):
+        if not (self._spec.subject or self._began_in_host):
             for check, start in self.starts.items():
                 if not survey.is_empty and check.origin != "plan":
                     self._refuse_if_unusable(check, start)
@@ -122,12 +123,11 @@ class Checklist:
         self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
     ) -> Flow[list[CheckResult]]:
         epoch, base = self._course.epoch, self._spec.base
-        if name == "check" and commit == base.commit and not self._spec.host:
+        if name == "check" and commit == base.commit and not self._began_in_host:
             name = "baseline"  # which has been run already
         is_baseline = name == "baseline" and not epoch
         results = []
-        workspace = self._spec.place.moved_from or self._spec.place.workspace
-        given = hashlib.sha256(repr((str(workspace), base.tree, packages)).encode())
+        given = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
         for check in checks:
             given.update(repr(check).encode())
             step = RunCheck(
@@ -136,7 +136,7 @@ class Checklist:
                 packages=packages,
                 check=check,
                 batch=f"{name} {epoch} {commit}",
-                left_out=self._course.left_out() if self._spec.host else (),
+                left_out=self._course.left_out() if self._began_in_host else (),
                 cache_as=given.hexdigest() if is_baseline else None,
             )
             results.append((yield from do(step)))

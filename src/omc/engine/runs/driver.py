@@ -13,12 +13,14 @@ from omc.base.output import Log
 from omc.base.record import Record
 from omc.base.redact import redact
 from omc.base.text import plain
-from omc.engine.advance import Replay, advance
+from omc.engine.advance import advance
+from omc.engine.course import Course
 from omc.engine.execution.bench import Bench, logs_dir
 from omc.engine.execution.executor import Executor
 from omc.engine.execution.tasks import LocalTasks
 from omc.engine.execution.work import commit_work
 from omc.engine.journal import Journal
+from omc.engine.replay import Replay
 from omc.engine.result import Event, EventKind, RunResult
 from omc.engine.runs import in_place, store
 from omc.engine.runs.account import account
@@ -28,6 +30,7 @@ from omc.engine.runs.delivery import deliver
 from omc.engine.runs.options import Caller
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import Ask, Confirm, Outcome, Pending
+from omc.engine.workflows import conduct
 
 POLL_SECONDS = 0.1
 SAVE_SECONDS = 0.25
@@ -39,7 +42,8 @@ class Driver:
     def __init__(self, spec: Spec, limits: Limits, caller: Caller) -> None:
         self._spec, self._limits, self._caller = spec, limits, caller
         self.bench = Bench(spec, self.tell, self._stopping)
-        self._journal, self._replay = Journal(spec.id), Replay(spec)
+        self._journal, self._course = Journal(spec.id), Course(spec, spec.start or spec.base)
+        self._replay = Replay(conduct(self._course))
         self._result = store.stored_result(spec.id)
         self._executor = Executor(self.bench, self._journal, caller.confirm, (caller.tasks or LocalTasks)(self.bench))
         self._pool = ThreadPoolExecutor(len(spec.seats) + 1)
@@ -69,7 +73,7 @@ class Driver:
 
     def skip_old_news(self) -> None:
         self._replay.catch_up(self._journal)
-        self._replay.course.news.clear()
+        self._course.news.clear()
 
     def tell(self, kind: EventKind, text: str, task: str = "") -> None:
         if kind == "activity":
@@ -87,7 +91,7 @@ class Driver:
                 self._caller.on_event(Event.model_validate(fields | state))
 
     def _loop(self) -> Outcome:
-        spec, course = self._spec, self._replay.course
+        spec, course = self._spec, self._course
         self.bench.keep("base", spec.base.commit)
         if (given := spec.subject or spec.start) and self.bench.latest_work() == spec.base.commit:
             self.bench.keep("latest", given.commit)
@@ -95,7 +99,7 @@ class Driver:
             in_place.back_up(self.bench)
         while True:
             money_left = store.money_left(spec.id) if self._limits.max_cost or spec.parent else None
-            steps = advance(self._replay, self._journal, self._limits, money_left, self._poll(at_once=True))
+            steps = advance(self._replay, course, self._journal, self._limits, money_left, self._poll(at_once=True))
             self._publish(steps if isinstance(steps, dict) else {})
             while course.news:
                 self.tell(*course.news.pop(0))
@@ -144,7 +148,7 @@ class Driver:
         self._pool.shutdown()
 
     def _publish(self, steps: Pending) -> None:
-        course = self._replay.course
+        course = self._course
         self._iteration = (
             max((step.iteration for step in steps.values() if isinstance(step, Ask)), default=0) or course.iteration
         )
@@ -153,12 +157,12 @@ class Driver:
             self._save()
 
     def _save(self) -> None:
-        self._result = account(self._result, self._replay.course, self._journal.spent, RUNNING, self._iteration)
+        self._result = account(self._result, self._course, self._journal.spent, RUNNING, self._iteration)
         store.save(self._result)
         self._saved = time.monotonic()
 
     def _end(self, outcome: Outcome) -> RunResult:
-        spec, course = self._spec, self._replay.course
+        spec, course = self._spec, self._course
         result = account(self._result, course, self._journal.spent, outcome, self._result.iterations)
         try:
             result = deliver(self.bench, result, self._final_commit(outcome))
@@ -180,7 +184,7 @@ class Driver:
 
     def _final_commit(self, outcome: Outcome) -> str:
         """After a pass, exactly what was judged. Otherwise all that the author has written by now."""
-        course = self._replay.course
+        course = self._course
         if self._spec.subject or outcome is self._replay.outcome:
             return (self._spec.subject or course.snapshot).commit
         return commit_work(self.bench, course.left_out()).commit

@@ -13,7 +13,6 @@ from omc.base.redact import learn_dotenv
 from omc.base.text import one_line, plain
 from omc.crew.workers.contract import Reply
 from omc.engine.execution.turns import masked_for_an_author
-from omc.engine.journal import Journal
 from omc.engine.result import RunResult
 from omc.engine.runs import launch, store, upkeep
 from omc.engine.runs.account import first_account
@@ -21,6 +20,7 @@ from omc.engine.runs.driver import RUNNING, Driver
 from omc.engine.runs.options import Caller
 from omc.engine.runs.prepare import Prepared, settings_for
 from omc.engine.runs.report import markdown
+from omc.engine.runs.restart import replay_or_restart
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import Ask, Outcome, Pending, Refused
 
@@ -60,7 +60,7 @@ class HostedDriver(Driver):
             if not (loop and loop["reply"]):
                 loops.update(self._spec.id, brief=masked_for_an_author(self._spec, step.follow_up or step.brief))
                 return RUNNING
-            self._journal.begin(key)
+            self._journal.begin(key, step)
             self._journal.record(key, Reply.from_json(loop["reply"]), 0)
             loops.update(self._spec.id, reply=None, brief=None)
         return None
@@ -76,13 +76,16 @@ def drive(run_id: str) -> None:
         learn_dotenv(spec.place.workspace, everywhere=True)
         try:
             _, loaded = settings_for({}, spec.place)
-            spec = launch.with_present_settings(spec, loaded, {})
+            replayed = replay_or_restart(launch.with_present_settings(spec, loaded, {}))
+            spec = replayed.course.spec
+            if replayed.warning and spec.start:
+                loops.update(run_id, reply=None)  # the work that it speaks of is in the snapshot
             if loop["answer"] is not None:
                 with db.transaction():
-                    limits = launch.reopen(spec, loaded, loop["answer"], {})[0]
+                    limits = launch.reopen(replayed, loaded, loop["answer"], {})[0]
                     loops.update(run_id, answer=None)
             driver = HostedDriver(spec, limits)
-            if not Journal(run_id).finished:
+            if not replayed.journal.finished:
                 upkeep.tidy_up(driver.bench)
             driver.skip_old_news()
             result = driver.drive()

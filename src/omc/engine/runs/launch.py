@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -18,11 +18,9 @@ from omc.base.process import stop_orphans
 from omc.base.project import locate
 from omc.base.redact import MASK, redact
 from omc.base.text import map_strings, plain
-from omc.engine.advance import Replay
 from omc.engine.execution import inbox
 from omc.engine.execution.bench import Bench
 from omc.engine.execution.tasks import venue_of
-from omc.engine.journal import Journal
 from omc.engine.result import RunResult
 from omc.engine.runs import store, unused_options, upkeep
 from omc.engine.runs.account import first_account
@@ -32,6 +30,7 @@ from omc.engine.runs.clean import forget
 from omc.engine.runs.driver import Driver
 from omc.engine.runs.options import Caller, ResumeOptions
 from omc.engine.runs.prepare import Prepared, settings_for
+from omc.engine.runs.restart import Replayed, replay_or_restart
 from omc.engine.runs.start_summary import bills_of, summary_lines
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import Ask, Halt, Refused, Said
@@ -66,14 +65,19 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
             return earlier
         unused_options.refuse_for_resume(options, spec)
         _, loaded = settings_for(options, spec.place)
-        spec = with_present_settings(spec, loaded, options).model_copy(update={"host": None})
+        left_its_host = {"host": None, "began_in_host": spec.began_in_host or bool(spec.host)}
+        spec = with_present_settings(spec, loaded, options).model_copy(update=left_its_host)
         max_cost = loaded.config.max_cost if options.get("max_cost") else None
         require_workers(spec.roles, spec.config, spec.place.workspace, max_cost, spec.seats if spec.elsewhere else ())
         with _alone_in_workspace(spec), _at_its_venue(spec, caller) as caller:
             loops.update(run_id, state="ended")
-            limits, remarks = reopen(spec, loaded, answer, options)
+            replayed = replay_or_restart(spec)
+            spec = replayed.course.spec
+            limits, remarks = reopen(replayed, loaded, answer, options)
             driver = Driver(spec, limits, caller)
             driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
+            if replayed.warning:
+                driver.tell("warning", replayed.warning)
             for remark in (*billing_lines(bills_of(spec), limits.max_cost), *remarks):
                 driver.tell("info", remark)
             return _drive(driver, caller, is_resumed=True)
@@ -98,12 +102,10 @@ def _refuse_options_for_an_ended_run(run: RunResult, answer: str, options: Resum
     raise UsageError(f"The run {run.id} is {run.status}, so {', '.join(flags)} would do nothing. {' '.join(cures)}")
 
 
-def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> tuple[Limits, list[str]]:
+def reopen(replayed: Replayed, loaded: Loaded, answer: str, options: ResumeOptions) -> tuple[Limits, list[str]]:
     """Lifts whatever stopped the run. The caller must own it."""
-    journal, replay = Journal(spec.id), Replay(spec)
-    with suppress(Refused):
-        replay.catch_up(journal)
-    limits, remarks = _raised_limits(store.limits_of(spec.id), spec, loaded, options, journal, replay)
+    spec, journal = replayed.course.spec, replayed.journal
+    limits, remarks = _raised_limits(store.limits_of(spec.id), loaded, options, replayed)
     if options.get("max_cost"):
         spec = spec.model_copy(update={"lifts_cost_limit": not limits.max_cost})
     elif not (limits.max_cost or spec.lifts_cost_limit):
@@ -114,10 +116,10 @@ def reopen(spec: Spec, loaded: Loaded, answer: str, options: ResumeOptions) -> t
             spec = spec.model_copy(update={"config": spec.config.model_copy(update={"max_cost": granted})})
     store.reopen(spec, limits)
     # A halt that its owner did not live to report is reported first.
-    halts = {key: step for key, step in replay.pending.items() if isinstance(step, Halt)}
+    halts = {key: step for key, step in replayed.pending.items() if isinstance(step, Halt)}
     if store.stored_result(spec.id).status in {halt.status for halt in halts.values()}:
-        for key in halts:
-            journal.begin(key)
+        for key, halt in halts.items():
+            journal.begin(key, halt)
             journal.record(key, Said(text=as_typed.hide_for_run(spec.id, plain(answer).strip())), 0)
     elif answer:
         inbox.send(spec.id, "", answer)
@@ -184,11 +186,11 @@ def with_present_settings(spec: Spec, loaded: Loaded, options: ResumeOptions) ->
 
 
 def _raised_limits(
-    limits: Limits, spec: Spec, loaded: Loaded, options: ResumeOptions, journal: Journal, replay: Replay
+    limits: Limits, loaded: Loaded, options: ResumeOptions, replayed: Replayed
 ) -> tuple[Limits, list[str]]:
     """A limit that was reached, and for which no new one is given, grants the same again."""
-    spent, step = journal.spent, next(iter(replay.pending.values()), None)
-    rounds = step.iteration - 1 if isinstance(step, Ask) else replay.course.iteration * isinstance(step, Halt)
+    spec, spent, step = replayed.course.spec, replayed.journal.spent, next(iter(replayed.pending.values()), None)
+    rounds = step.iteration - 1 if isinstance(step, Ask) else replayed.course.iteration * isinstance(step, Halt)
     used = {"max_iterations": rounds, "max_cost": spent.known_cost, "max_time": spent.seconds}
     raised: dict[str, Any] = {}
     remarks = []

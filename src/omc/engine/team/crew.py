@@ -33,6 +33,11 @@ class Crew:
         self._given_up: list[Card] = []
         for card in self._board.cards.values():
             self._report(card, "pending")
+            if iteration == 1 and card.task.id in course.spec.landed_before_restart:
+                self._board.take(card)
+                self._board.land(card)
+                self._queue.landed_checks |= dict.fromkeys(own_checks(card.task))
+                self._report(card, "landed")
         yield from self._work_off()
         while self._given_up:
             waiting = [card for card in self._board.cards.values() if self._board.missing(card)]

@@ -49,7 +49,11 @@ def parts_in(stages: Sequence[str]) -> list[str]:
 
 
 def conduct(course: Course) -> Flow[Outcome]:
-    gate = Gate(course)
+    gate, restart = Gate(course), course.spec.restart
+    if restart:
+        course.notes.append(restart.note)
+        course.steering += restart.answers
+        course.requirements = restart.requirements
     if course.spec.subject:
         return (yield from verify(course, gate, course.spec.subject))
     if course.spec.research:
@@ -60,6 +64,9 @@ def conduct(course: Course) -> Flow[Outcome]:
         return (yield from (split_and_consult if "split" in course.spec.stages else consult)(course))
     if course.spec.plan:
         course.adopt(course.spec.plan)
+    elif restart and restart.plan:
+        course.adopt(planning.with_safe_checks(course, restart.plan))
+    finished = {"requirements": bool(course.requirements), "ralplan": bool(course.plan)} if restart else {}
     builder = Builder(course, gate)
     builds = "author" in course.spec.roles
     if builds:
@@ -74,8 +81,9 @@ def conduct(course: Course) -> Flow[Outcome]:
         "review": builder.pass_gate,
     }
     for stage in course.spec.stages:
-        course.enter(stage)
-        yield from stages[stage]()
+        if not (builds and finished.get(stage)):
+            course.enter(stage)
+            yield from stages[stage]()
     if not builds:
         return Outcome(status="done", reason=f"Written to {course.plan_file}")
     return (yield from builder.finish())

@@ -22,7 +22,8 @@ MOST_LATE_CHANGES = 3
 class Builder:
     def __init__(self, course: Course, gate: Gate) -> None:
         self._course, self._gate = course, gate
-        self._round = 0
+        # After a restart, the work that is there is judged before the author is asked for more.
+        self._round = 1 if course.spec.restart and course.spec.start else 0
         self._conversation: str | None = None
         self._tiers_up = 0
         self._mishap = self._unfinished = ""
@@ -30,7 +31,8 @@ class Builder:
     def carry_out_plan(self) -> Flow[None]:
         course = self._course
         if not course.plan:
-            yield from self._turn(None)
+            if not self._round:
+                yield from self._turn(None)
         elif course.spec.seats:
             self._round = 1
             yield from Crew(course, self._gate).carry_out(course.plan, self._round)
@@ -42,8 +44,9 @@ class Builder:
             own += own_checks(task)
             self._gate.checklist.gain(own)
             self._conversation = None
-            yield from self._turn(task)
-            yield from self._until(partial(self._gate.check_step, own=own), task)
+            if task.id not in course.spec.landed_before_restart:
+                yield from self._turn(task)
+                yield from self._until(partial(self._gate.check_step, own=own), task)
             course.mark(task.id, "landed")
 
     def pass_checks(self) -> Flow[Verdict]:

@@ -20,8 +20,10 @@ def work_as_team(course: Course, gate: Gate) -> Flow[Outcome]:
     yield from gate.checklist.begin()
     if not (plan := course.spec.plan):
         course.enter("plan")
-        brief = briefs.team_planning(course, gate.checklist.checks)
-        proposed, _ = yield from ask_for(course, Plan, "planner", brief, course.snapshot.commit)
+        proposed = course.spec.restart.plan if course.spec.restart else None
+        if not proposed:
+            brief = briefs.team_planning(course, gate.checklist.checks)
+            proposed, _ = yield from ask_for(course, Plan, "planner", brief, course.snapshot.commit)
         plan = with_safe_checks(course, proposed.without_duplicates())
     course.adopt(plan)
     if not plan.changes_code:
