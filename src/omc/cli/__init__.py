@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from omc.base.errors import nearest
-from omc.base.state import PENDING_WRITES, state_path
+from omc.base.state import PENDING_WRITES, state_folder
 from omc.cli import signposts
 
 # For each heading: a command, its module, and its line in `omc --help`.
@@ -119,7 +119,7 @@ def omc() -> None:
 
 def _recover_interrupted_writes() -> None:
     """Every command does this, so the usual case must import nothing."""
-    pending = state_path(PENDING_WRITES)
+    pending = os.path.join(state_folder(), PENDING_WRITES)
     if os.path.isdir(pending) and os.listdir(pending):
         from omc.cli.printing import warn
         from omc.engine.runs.write_log import recover_all

@@ -155,7 +155,7 @@ class Config(Section):
     permissions: Level = "workspace"
     """What authors may do."""
     sandbox: Sandbox = Sandbox()
-    """The OS sandbox of the workspace level."""
+    """The OS sandbox of checks, setup and the workspace level."""
     concurrency: Concurrency = Concurrency()
     """How many agents may work at once."""
     auto_resume: bool = True

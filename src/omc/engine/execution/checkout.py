@@ -91,6 +91,8 @@ class Checkout:
     def remove(self) -> None:
         was_there = self._state_file.exists()
         self._state_file.unlink(missing_ok=True)
+        for private_folder in (state_dir() / "sandbox").glob(f"{self.path.name}@*"):
+            remove_folder(private_folder)
         db.execute("DELETE FROM ports WHERE checkout = ?", self.path.name)
         if not self.path.exists() and not was_there:
             return

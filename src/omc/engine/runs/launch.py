@@ -180,6 +180,7 @@ def with_present_settings(spec: Spec, loaded: Loaded, options: ResumeOptions) ->
         raise UsageError(f"The check `{masked[0]}` held a secret, which omc did not store. Give it again with --check.")
     if strange := [command for command in options.get("checks", ()) if command not in known]:
         raise UsageError(f"`{redact(strange[0])}` is not one of this run's checks, which are fixed when it starts.")
+    fields["config"]["sandbox"] = loaded.config.sandbox.model_dump()  # the user may have let more through meanwhile
     if options.get("permissions"):
         fields["config"]["permissions"] = loaded.config.permissions
     return Spec.model_validate(fields | {"apply": spec.apply or options.get("apply", False)})
