@@ -9,7 +9,7 @@ from rig import median_seconds, report, run_all, scratch_world
 from sandbox_rig import add_program, put_on_path
 
 from omc import sandbox
-from omc.base.config.sandbox import Sandbox
+from omc.config.sandbox import Sandbox
 from omc.sandbox import backends, home
 
 TARGET_SECONDS = 0.05

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from rig import report, run_all, scratch_world
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 
 TRIES, SMALL, SIZES, MOST_SECONDS = 150, 4000, (25_000, 50_000, 100_000, 200_000), 2.0
 

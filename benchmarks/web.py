@@ -12,9 +12,9 @@ from rig import report, run_all, scratch_world
 from support import CHECK, FIX  # isort: skip
 from web_rig import Dashboard, transcript  # isort: skip
 
-from omc.base import db  # isort: skip
-from omc.base.spending import Spend, Tokens, record  # isort: skip
-from omc.engine.runs import store  # isort: skip
+from omc.core import db  # isort: skip
+from omc.models.spending import Spend, Tokens, record  # isort: skip
+from omc.runs import store  # isort: skip
 
 RUNS, LIVE, TASKS, NOTES = 10_000, 10, 100, 1000
 REQUESTS, LIMIT_SECONDS = 11, 0.2

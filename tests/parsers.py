@@ -4,30 +4,31 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
-from omc.base import front_matter
-from omc.base.config import jsonc
-from omc.base.config.schema import Config
-from omc.base.config.validate import unknown_keys, validate
-from omc.base.errors import UsageError
-from omc.base.globs import matcher
-from omc.base.redact import redact
-from omc.base.text import plain
-from omc.crew.rules import decide
-from omc.crew.workers.answers import last_json_object
-from omc.crew.workers.turn import classify, end_of_wait
-from omc.engine.asking import blocked_by
-from omc.engine.gate import commands, inline_tests, mixed_files, toolchains
-from omc.engine.gate.output import diagnostics, excerpt
-from omc.engine.gate.output.junit import read_report
-from omc.engine.gate.output.runners import read_text
-from omc.engine.lookout import scan_brief
-from omc.engine.plan_file import as_markdown, read_plan
-from omc.engine.team.seats import parse_lineup
+from omc import toolchains
+from omc.agents.rules import decide
+from omc.agents.workers.answers import last_json_object
+from omc.agents.workers.turn import classify, end_of_wait
+from omc.config import jsonc
+from omc.config.schema import Config
+from omc.config.validate import unknown_keys, validate
+from omc.core import front_matter
+from omc.core.errors import UsageError
+from omc.core.globs import matcher
+from omc.core.redact import redact
+from omc.core.text import plain
 from omc.hosts import keywords
 from omc.hosts.hooks import dialects
 from omc.hosts.waiting import reset_time
 from omc.knowledge import documents, words
 from omc.knowledge.memory.notes import passages
+from omc.plans.plan_file import as_markdown, read_plan
+from omc.runs.lookout import scan_brief
+from omc.toolchains import commands, inline_tests, mixed_files
+from omc.toolchains.output import diagnostics, excerpt
+from omc.toolchains.output.junit import read_report
+from omc.toolchains.output.runners import read_text
+from omc.turns.asking import blocked_by
+from omc.workflows.team.members import parse_lineup
 
 OUTPUTS = Path(__file__).with_name("runner_output")
 CONFIG = """{ // mine

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import missing
 
-from omc.crew.roster import BUILT_IN
+from omc.agents.roster import BUILT_IN
 from omc.testing import Call, Say
 
 OPENINGS = {file.stem: file.read_text().split("---\n")[2][:50] for file in BUILT_IN.glob("*.md")}

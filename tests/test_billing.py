@@ -11,9 +11,9 @@ import pytest
 from real_claude import bash, rewrite
 from support import CALC, CHECK, FIX, FIXED, write
 
-from omc.base.errors import UsageError
-from omc.engine.runs.prepare import prepare_question, prepare_run
-from omc.engine.runs.start_summary import summary_lines
+from omc.core.errors import UsageError
+from omc.runs.prepare import prepare_question, prepare_run
+from omc.runs.start_summary import summary_lines
 from omc.testing.wires import anthropic
 
 SUBSCRIPTION = '#!/bin/sh\necho \'{"loggedIn": true, "authMethod": "claude.ai"}\'\n'

@@ -7,8 +7,8 @@ import pytest
 from support import CALC, CHECK, FIX
 
 import omc
-from omc.engine.gate.allowed_failures import allowed_failures
-from omc.engine.gate.model import Case, Check, Tally
+from omc.gate.allowed_failures import allowed_failures
+from omc.toolchains.model import Case, Check, Tally
 
 WITH_NUL = "pytest\0x"
 

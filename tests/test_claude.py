@@ -10,8 +10,8 @@ from corpus import PROJECTS, PY_FIXED
 from real_claude import answer, bash, create, rewrite
 from support import CALC, CHECK, FIXED, is_alive, missing, wait_for, write
 
-from omc.base.config.schema import Sandbox
-from omc.crew.workers import claude_access
+from omc.agents.workers import claude_access
+from omc.config.schema import Sandbox
 from omc.testing import Call, Refuse, Say
 
 pytestmark = pytest.mark.agent

@@ -10,8 +10,8 @@ import pytest
 from support import CALC, CHECK, FIX, FIXED, wait_for, write
 
 from omc import api
-from omc.base import db
-from omc.engine.runs import upkeep
+from omc.core import db
+from omc.runs import upkeep
 
 IGNORING = CALC | {".gitignore": "out/\ntarget/\nnode_modules/\ngenerated/\n.env\n"}
 

@@ -11,8 +11,8 @@ import pytest
 from mcp_client import served
 from support import is_alive, need, pid_in, wait_for, write
 
-from omc.base.project import locate
-from omc.crew.rules import decide
+from omc.agents.rules import decide
+from omc.project.place import locate
 from omc.tools import sources
 from omc.tools.scope import Scope
 

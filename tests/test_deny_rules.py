@@ -9,11 +9,11 @@ from real_agents import AGENTS
 from real_claude import bash, create, rewrite
 from support import CALC, CHECK, FIXED, write
 
-from omc.base.config.schema import Config
-from omc.base.output import Log
-from omc.base.process import Supervisor
-from omc.crew.workers import find_worker
-from omc.crew.workers.contract import Access, Job
+from omc.agents.workers import find_worker
+from omc.agents.workers.contract import Access, Job
+from omc.config.schema import Config
+from omc.core.output import Log
+from omc.core.process import Supervisor
 from omc.testing import Call, Say, ScriptedModel
 
 pytestmark = pytest.mark.agent

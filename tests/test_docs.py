@@ -12,13 +12,13 @@ import pytest
 from real_agents import role_of
 from support import CALC, FIXED, need
 
-from omc.base.config import jsonc
-from omc.base.config.schema import Config
-from omc.base.config.validate import unknown_keys, validate
 from omc.cli import omc
-from omc.engine.gate.review import Review
-from omc.engine.plan import Plan
+from omc.config import jsonc
+from omc.config.schema import Config
+from omc.config.validate import unknown_keys, validate
+from omc.gate.review import Review
 from omc.mcp.code import LineEdit
+from omc.plans.plan import Plan
 from omc.testing import Call, Say, ScriptedModel
 
 ROOT = Path(__file__).parents[1]

@@ -18,10 +18,10 @@ from real_claude import bash
 from support import is_alive, need, pid_in, wait_for, write
 
 import omc
-from omc.base.config.schema import Config
-from omc.base.git import Git
-from omc.crew.roster import Role, built_in_roster
-from omc.fleet import terms
+from omc.agents.roster import Role, built_in_roster
+from omc.config.schema import Config
+from omc.fleet import worker_settings
+from omc.git.repository import Git
 from omc.testing import Say, ScriptedModel
 
 slow = pytest.mark.slow
@@ -118,7 +118,7 @@ def test_an_order_can_only_narrow_a_machines_role():
         Config.model_validate({"agents": {"executor": {"permission": rules, "permissions": "workspace"}}})
     )
     asked = {"bash": {"git push origin": "allow", "rm": "allow", "curl": "deny"}, "webfetch": "allow", "edit": "deny"}
-    role = terms.role_for(
+    role = worker_settings.role_for(
         Role(name="their-own", prompt="Go.", web=True, permissions="full", permission=asked), roster, "w"
     )
     assert (role.prompt, role.permissions, role.web) == ("Go.", "workspace", False)
@@ -131,7 +131,7 @@ def test_a_machines_trust_does_not_cover_a_commit_with_other_hooks(world):
     world.commit({"a.txt": "a"})
     world.commit({".claude/settings.json": '{"hooks": {}}'})
     world.git("switch", "-q", "main")
-    assert [terms.is_as_trusted(Git(world.root), commit) for commit in ("theirs^", "theirs")] == [True, False]
+    assert [worker_settings.is_as_trusted(Git(world.root), commit) for commit in ("theirs^", "theirs")] == [True, False]
 
 
 @slow

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from parsers import PARSERS
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 
 MANY = int(os.environ.get("OMC_FUZZ_ROUNDS", 3000))
 ODD = [

@@ -17,9 +17,9 @@ from mcp_client import served
 from support import wait_for, write
 from upstreams import Raw, Turn, refusal, sse
 
-from omc.base import db
-from omc.base.errors import UsageError
-from omc.base.redact import redact
+from omc.core import db
+from omc.core.errors import UsageError
+from omc.core.redact import redact
 from omc.gateway import balance, control
 
 

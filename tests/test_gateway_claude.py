@@ -15,7 +15,7 @@ from support import CHECK, FIXED, missing, need, wait_for, write
 from test_interactive import Screen
 from upstreams import Turn, refusal
 
-from omc.base import db
+from omc.core import db
 from omc.gateway import control
 
 pytestmark = pytest.mark.agent

@@ -15,9 +15,9 @@ from support import World, scratch_environment
 from upstreams import Raw, Turn, refusal
 
 from omc.gateway.history import repair_for_claude
-from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import assemble
 from omc.gateway.upstream import Call
+from omc.models.providers import Provider, Target
 
 each_provider = pytest.mark.parametrize("name", KINDS)
 THINKING = {"thinking": {"type": "adaptive"}}

@@ -10,10 +10,10 @@ import pytest
 from real_claude import bash, converse, create, rewrite, tool, tool_results
 from support import CHECK, FIXED, need, write
 
-from omc.base.errors import UsageError
-from omc.base.spending import Spend, Tokens, list_price, record
+from omc.core.errors import UsageError
 from omc.knowledge.history import conversations, usage
 from omc.knowledge.memory.store import Memory
+from omc.models.spending import Spend, Tokens, list_price, record
 from omc.testing import Call, Say
 from omc.testing.wires import anthropic as scripted
 

@@ -11,7 +11,7 @@ from corpus import UNITTEST_TESTS
 from real_claude import bash
 from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, pid_in, wait_for, write
 
-from omc.base.lifeline import WATCHER
+from omc.core.lifeline import WATCHER
 
 # The owner dies by SIGKILL at its nth step, before the step or just before its result is journalled.
 DIE_AT_STEP = """

@@ -9,10 +9,10 @@ from support import write
 from upstreams import Chat
 from web_rig import Dashboard
 
-from omc.base import keys
-from omc.base.config.load import config_of
-from omc.crew.deep_models import key_arguments
-from omc.gateway.providers import Catalog
+from omc.agents.deep_models import key_arguments
+from omc.config import keys
+from omc.config.load import config_of
+from omc.models.providers import Catalog
 
 KEY = "stored-for-the-first-address"
 TOKEN = "gh" + "p_" + "a1B2c3D4e5" * 3 + "f6G7h8"

@@ -3,9 +3,9 @@
 import pytest
 from support import CALC, CHECK, FIX, FIXED
 
-from omc.engine.gate.reach import evaluator_files
-from omc.engine.lookout import rules, scan_brief
-from omc.engine.workflows.researching import score_in
+from omc.runs.lookout import rules, scan_brief
+from omc.toolchains.reach import evaluator_files
+from omc.workflows.researching import score_in
 
 
 @pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule.id)

@@ -10,10 +10,10 @@ import sys
 import pytest
 from support import write
 
-from omc.base import as_typed, key_rules
-from omc.base import redact as masking
-from omc.base.output import Lines
-from omc.base.redact import MASK, learn_dotenv, redact
+from omc.core import as_typed, key_rules
+from omc.core import redact as masking
+from omc.core.output import Lines
+from omc.core.redact import MASK, learn_dotenv, redact
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits, seed=1):
@@ -82,7 +82,7 @@ def test_ordinary_output_is_left_alone_without_loading_the_rule_set(monkeypatch)
 
 def test_a_hook_never_loads_the_rule_set():
     code = (
-        f"import sys; sys.path[:] = {sys.path!r}; from omc.base.redact import redact; redact({noise(40)!r});"
+        f"import sys; sys.path[:] = {sys.path!r}; from omc.core.redact import redact; redact({noise(40)!r});"
         "assert not {'kingfisher_sdk', 'dotenv'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-I", "-S", "-c", code], check=True)

@@ -12,8 +12,8 @@ from mcp_client import served
 from support import CHECK, FIX, write
 from upstreams import Chat, refusal
 
-from omc.base import keys
-from omc.base.errors import OmcError, UsageError
+from omc.config import keys
+from omc.core.errors import OmcError, UsageError
 from omc.knowledge import documents, preferences, trash
 from omc.knowledge.judgment import judge
 from omc.knowledge.memory import index, tidy

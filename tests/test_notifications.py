@@ -17,7 +17,7 @@ from services import BOT_TOKEN, HOOK_TOKEN, Services
 from support import CHECK, CLAIM, FIX, FIXED, is_alive, need, wait_for, write
 from test_interactive import Screen
 
-from omc.base import outbox
+from omc.core import outbox
 from omc.testing import Call, Refuse
 
 slow = pytest.mark.slow

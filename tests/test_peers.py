@@ -11,18 +11,18 @@ from support import write
 
 import omc
 from omc import cli
-from omc.base.config.load import load
-from omc.base.config.schema import Config
-from omc.base.config.validate import unknown_keys
-from omc.base.errors import UsageError
-from omc.base.project import locate
-from omc.cli import signposts
-from omc.crew.roster import built_in_roster, canonical
+from omc.agents.roster import built_in_roster, canonical
+from omc.cli import replacements
+from omc.config.load import load
+from omc.config.schema import Config
+from omc.config.validate import unknown_keys
+from omc.core.errors import UsageError
 from omc.deep.wiring import Choices
 from omc.hosts import keywords
 from omc.hosts.hooks.mentions import AGENT
 from omc.hosts.skill_files import skills
 from omc.mcp.registry import all_tools
+from omc.project.place import locate
 
 PAGE = (Path(__file__).parents[1] / "docs/peers.md").read_text()
 
@@ -82,8 +82,8 @@ def test_all_that_the_page_names_exists(world, monkeypatch):
 
 
 def test_each_signpost_stands_where_omc_has_nothing_and_names_what_it_has():
-    typed = [(name.split(), advice) for name, advice in signposts.COMMANDS.items()]
-    for options, commands, advice in signposts.OPTIONS:
+    typed = [(name.split(), advice) for name, advice in replacements.COMMANDS.items()]
+    for options, commands, advice in replacements.OPTIONS:
         typed += [([*each.split(), option], advice) for each in commands.split(",") for option in options.split()]
     for words, advice in typed:
         assert not is_a_command([*words])

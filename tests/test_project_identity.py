@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from support import CALC, CHECK, FIX, FIXED, write
 
-from omc.base import db, identity
-from omc.base.project import locate
-from omc.engine.task_list import TaskList
+from omc.core import db
+from omc.plans.task_list import TaskList
+from omc.project import identity
+from omc.project.place import locate
 
 BLOCKED = {"write": {"early": "x"}, "say": "<blocked>Go on?</blocked>"}
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from omc.engine.gate.output import Reports, diagnostics, excerpt, junit
+from omc.toolchains.output import Reports, diagnostics, excerpt, junit
 
 PYTHON = shlex.quote(sys.executable)
 PYTEST = f"{PYTHON} -m pytest -q"

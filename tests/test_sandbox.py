@@ -18,7 +18,7 @@ from sandbox_rig import BACKENDS, add_program, logs, probe, probe_script, put_on
 from support import CALC, CHECK, FIX, need, wait_for, write
 
 import omc
-from omc.base.config.sandbox import Sandbox
+from omc.config.sandbox import Sandbox
 from omc.sandbox import Request, backends, landlock, seatbelt
 from omc.sandbox.policy import Access, Policy, policy_for
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from omc.base.redact import is_secret_variable
-from omc.base.secret_files import is_secret_file
+from omc.core.redact import is_secret_variable
+from omc.core.secret_files import is_secret_file
 
 SECRET_NAMES = """
 PGPASSWORD MYSQL_PWD DB_PASS SECRET_KEY_BASE MY_API_TOKEN GITHUB_TOKEN AWS_SECRET_ACCESS_KEY OPENAI_API_KEY SSHPASS

@@ -12,8 +12,8 @@ from mcp_client import served
 from remote_server import PICTURE, Remote
 from support import CHECK, FIX, is_alive, wait_for, write
 
-from omc.base.config.schema import Config
-from omc.gateway.providers import Catalog
+from omc.config.schema import Config
+from omc.models.providers import Catalog
 from omc.tools.servers.optional import OFFERS
 
 SERVER = str(Path(__file__).with_name("skill_server.py"))

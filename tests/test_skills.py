@@ -6,11 +6,11 @@ import pytest
 from fake_host import context_of
 from support import write
 
-from omc.base.errors import UsageError
-from omc.base.project import locate
+from omc.core.errors import UsageError
 from omc.knowledge import preferences, skills, trash
 from omc.knowledge.briefing import standing_advice
 from omc.knowledge.triggers import triggered
+from omc.project.place import locate
 
 SKILL = '---\nname: Fix Proxy\ndescription: It crashes\ntriggers: ["proxy", "代理"]\n---\n{}'
 BODY = "Wrap the handler in server.py with `except ClientDisconnectedError`."

@@ -19,7 +19,7 @@ import pytest
 from real_claude import rewrite
 from support import CHECK, FIXED, World, missing
 
-from omc.base.db import BUSY_SECONDS
+from omc.core.db import BUSY_SECONDS
 from omc.testing import Refuse
 
 pytestmark = pytest.mark.slow

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support import write
 
-from omc.base import db
-from omc.engine.runs import store
+from omc.core import db
+from omc.runs import store
 
 STORED = Path(__file__).with_name("stored")
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from corpus import PROJECTS, PY, PYTEST_TESTS
 from mcp_client import served
 
-from omc.base.errors import UsageError
-from omc.engine.task_list import TaskList
+from omc.core.errors import UsageError
+from omc.plans.task_list import TaskList
 
 
 def test_tasks_have_dependencies_and_outlive_the_server(world):

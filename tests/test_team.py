@@ -14,7 +14,7 @@ from corpus import PROJECTS, PY, PYTEST_FILE, PYTEST_TESTS
 from fake_host import context_of
 from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, need, pid_in, wait_for
 
-from omc.engine.team.board import overlap
+from omc.workflows.team.board import overlap
 
 APPROVE = {"say": {"verdict": "approve"}}
 OWN_FILE = {"run": "echo $OMC_TASK_ID > $OMC_TASK_ID.txt"}

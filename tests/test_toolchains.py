@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import need, write
 
-from omc.engine.gate.toolchains import detect, environment, is_known_runner, kind_of, runner_of
+from omc.toolchains import detect, environment, is_known_runner, kind_of, runner_of
 
 PYTEST_FILE = "from calc import VALUE\n\ndef test_value():\n    assert VALUE == 'new'\n"
 UNITTEST_FILE = (

@@ -5,7 +5,7 @@ from fake_host import context_of
 from support import CALC, CHECK, FIX
 
 from omc import api
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.hosts import delegation
 
 RALPLAN = ("run", "Fix add", "--workflow", "ralplan")

@@ -9,11 +9,11 @@ import pytest
 from real_agents import AGENTS, agent_of, role_of
 from support import CHECK, FIXED, write
 
-from omc.base.config.schema import Config
-from omc.base.errors import NotLoggedIn
-from omc.crew.workers import find_worker
-from omc.crew.workers.turn import classify, end_of_wait
-from omc.engine.runs.prepare import prepare_run
+from omc.agents.workers import find_worker
+from omc.agents.workers.turn import classify, end_of_wait
+from omc.config.schema import Config
+from omc.core.errors import NotLoggedIn
+from omc.runs.prepare import prepare_run
 from omc.testing import Say, ScriptedModel
 
 STAND_IN = f"""#!{sys.executable}

@@ -13,14 +13,14 @@ from real_agents import AGENTS, DEEP
 from real_claude import answer, bash
 from support import FIXED, is_alive, pid_in, write
 
-from omc.base import db
-from omc.base.config.schema import Config
-from omc.base.errors import OmcError
-from omc.base.output import Log
-from omc.base.process import Supervisor
-from omc.crew.workers import find_worker
-from omc.crew.workers.contract import Access, Job
-from omc.crew.workers.deep import DeepTurn
+from omc.agents.workers import find_worker
+from omc.agents.workers.contract import Access, Job
+from omc.agents.workers.deep import DeepTurn
+from omc.config.schema import Config
+from omc.core import db
+from omc.core.errors import OmcError
+from omc.core.output import Log
+from omc.core.process import Supervisor
 from omc.testing import Call, Refuse, Say, ScriptedAgent, ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"verdict": {"type": "string"}}, "required": ["verdict"]}

@@ -8,13 +8,12 @@ from importlib import import_module
 
 from pydantic import BaseModel
 
-from omc import cli
-from omc.cli import main
+from omc.cli import commands, main
 
 
 def warm_up():
-    for module in pkgutil.iter_modules(cli.__path__):
-        import_module(f"omc.cli.{module.name}")
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"omc.cli.commands.{module.name}")
     models = [BaseModel]
     for model in models:
         models += model.__subclasses__()

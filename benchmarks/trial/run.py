@@ -19,14 +19,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import omc
-from omc.base.config.load import load
-from omc.base.output import Log
-from omc.base.process import Supervisor
-from omc.base.project import locate
-from omc.crew.workers import find_worker
-from omc.crew.workers.contract import Access, Job
-from omc.engine.asking import blocked_by
-from omc.engine.briefs import WAY_OUT
+from omc.agents.workers import find_worker
+from omc.agents.workers.contract import Access, Job
+from omc.config.load import load
+from omc.core.output import Log
+from omc.core.process import Supervisor
+from omc.project.place import locate
+from omc.turns.asking import blocked_by
+from omc.workflows.briefs import WAY_OUT
 
 HERE = Path(__file__).parent
 TASKS = tomllib.loads((HERE / "tasks.toml").read_text())

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Unpack
 
-from omc.base.errors import OmcError, UsageError, nearest
-from omc.base.project import locate
+from omc.core.errors import OmcError, UsageError, nearest
 from omc.engine.result import Event, RunResult
-from omc.engine.runs import launch, manage, store
-from omc.engine.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
-from omc.engine.runs.prepare import prepare_run
-from omc.engine.runs.prepare_verify import prepare_verify
-from omc.engine.runs.undo import last_applied
 from omc.fleet.settings import FleetOptions, elsewhere
 from omc.hosts.briefing import with_knowledge
+from omc.project.place import locate
+from omc.runs import launch, manage, store
+from omc.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
+from omc.runs.prepare import prepare_run
+from omc.runs.prepare_verify import prepare_verify
+from omc.runs.undo import last_applied
 
 __all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "undo", "verify"]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from omc.base.errors import nearest
-from omc.base.state import PENDING_WRITES, state_folder
-from omc.cli import signposts
+from omc.cli import replacements
+from omc.core.errors import nearest
+from omc.core.state import PENDING_WRITES, state_folder
 
 # For each heading: a command, its module, and its line in `omc --help`.
 COMMANDS = {
@@ -82,12 +82,12 @@ MODULES = {name: module for rows in COMMANDS.values() for name, module, _ in row
 class LazyGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
-            signposts.refuse_command(args)
-        with signposts.explaining_options():
+            replacements.refuse_command(args)
+        with replacements.explaining_options():
             return super().parse_args(ctx, [*args[1:], "--help"] if args[:1] == ["help"] else args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with signposts.explaining_options():
+        with replacements.explaining_options():
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -96,7 +96,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULES:
             name = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
-            command: click.Command = getattr(import_module(f"omc.cli.{MODULES[cmd_name]}"), name)
+            command: click.Command = getattr(import_module(f"omc.cli.commands.{MODULES[cmd_name]}"), name)
             return command
         if ctx.resilient_parsing:
             return None
@@ -122,7 +122,7 @@ def _recover_interrupted_writes() -> None:
     pending = os.path.join(state_folder(), PENDING_WRITES)
     if os.path.isdir(pending) and os.listdir(pending):
         from omc.cli.printing import warn
-        from omc.engine.runs.write_log import recover_all
+        from omc.runs.write_log import recover_all
 
         warn(recover_all())
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.engine.spec import Spec
 
 

@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 import click
 
-from omc.base.errors import NotLoggedIn, OmcError
-from omc.base.paths import state_dir
-from omc.base.redact import redact
-from omc.base.text import one_line, plain
+from omc.core.errors import NotLoggedIn, OmcError
+from omc.core.paths import state_dir
+from omc.core.redact import redact
+from omc.core.text import one_line, plain
 
 
 def _also_for_subcommands(context: click.Context, _option: click.Parameter, as_json: bool) -> bool:

@@ -11,11 +11,11 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from omc.base.text import one_line
 from omc.cli.printing import carry_on_without_reader
+from omc.core.text import one_line
 from omc.engine.result import Event
-from omc.engine.runs.options import Caller
-from omc.engine.runs.report import dollars, duration
+from omc.runs.options import Caller
+from omc.runs.report import dollars, duration
 
 MARKS = {
     "started": ("", "bold"),

@@ -5,11 +5,11 @@ from typing import NoReturn
 
 import click
 
-from omc.base.text import plain
 from omc.cli.printing import print_json, say
+from omc.core.text import plain
 from omc.engine.result import RunResult
-from omc.engine.runs.report import markdown
 from omc.knowledge.lessons import offer
+from omc.runs.report import markdown
 
 WAYS_ON = {
     "blocked": 'omc resume {id} --answer "..."',

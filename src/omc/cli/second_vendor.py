@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import click
 
-from omc.base.config import edit
-from omc.base.config.load import user_file
-from omc.base.errors import UsageError
+from omc.agents.second_vendor import VENDORS, vendor_to_offer
 from omc.cli.printing import warn
-from omc.crew.second_vendor import VENDORS, vendor_to_offer
-from omc.engine.runs.billing import with_default_limit
-from omc.engine.runs.prepare import Prepared
-from omc.engine.runs.start_summary import bills_of
+from omc.config import edit
+from omc.config.load import user_file
+from omc.core.errors import UsageError
+from omc.runs.billing import with_default_limit
+from omc.runs.prepare import Prepared
+from omc.runs.start_summary import bills_of
 
 
 def with_agreed_reviewer(prepared: Prepared) -> Prepared:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from omc.crew.deep_models import require_deepagents
+from omc.agents.deep_models import require_deepagents
 from omc.deep.wiring import Choices, Wiring, build_wiring
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from omc.base.files import write_atomically
-from omc.base.paths import state_dir
+from omc.core.files import write_atomically
+from omc.core.paths import state_dir
 from omc.deep.wiring import SKILLS
 from omc.hosts.install.contract import settings_of
 from omc.hosts.install.dcode import agent_text

@@ -14,17 +14,17 @@ from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.state import CompiledStateGraph
 
-from omc.base import as_typed, loops
-from omc.base.redact import redact
-from omc.crew.deep_backends import COMMAND_SECONDS, with_own_files
-from omc.crew.deep_limits import Limits
-from omc.crew.deep_models import models_of, providers_with_a_key
-from omc.crew.workers.contract import Reply
+from omc.agents.deep_backends import COMMAND_SECONDS, with_own_files
+from omc.agents.deep_limits import Limits
+from omc.agents.deep_models import models_of, providers_with_a_key
+from omc.agents.workers.contract import Reply
+from omc.core import as_typed, loops
+from omc.core.redact import redact
 from omc.deep.wiring import SKILLS, Choices, Wiring, build_wiring
-from omc.engine.runs import hosted, store
-from omc.engine.runs.options import RunOptions
-from omc.engine.runs.prepare import prepare_run
 from omc.hosts.briefing import with_knowledge
+from omc.runs import hosted, store
+from omc.runs.options import RunOptions
+from omc.runs.prepare import prepare_run
 
 SKILLS_PATH = "/.omc-skills/"
 

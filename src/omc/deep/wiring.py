@@ -6,14 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
-from omc.base.config.schema import Config
-from omc.base.config.validate import validate
-from omc.base.errors import unknown_name
-from omc.crew.deep_models import models_of
-from omc.crew.roster import ADVERSARIES, Role, built_in_roster
-from omc.crew.routing import assign
-from omc.engine.briefs import WAY_OUT
-from omc.hosts.arming import LOOP
+from omc.agents.deep_models import models_of
+from omc.agents.roster import ADVERSARIES, Role, built_in_roster
+from omc.agents.routing import assign
+from omc.config.schema import Config
+from omc.config.validate import validate
+from omc.core.errors import unknown_name
+from omc.hosts.start_mode import LOOP
+from omc.workflows.briefs import WAY_OUT
 
 Backend = Literal["composite", "filesystem", "state"]
 SKILLS = Path(__file__).parent / "skills"

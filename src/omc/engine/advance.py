@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from omc.base.text import count
-from omc.engine.course import Course
+from omc.core.text import count
 from omc.engine.journal import Journal
 from omc.engine.replay import Replay
 from omc.engine.spec import Limits
+from omc.engine.state import Course
 from omc.engine.steps import Ask, Halt, Outcome, Pending, Step
 
 

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from omc.base import db
-from omc.base.record import Record
-from omc.crew.workers.contract import Reply
+from omc.agents.workers.contract import Reply
+from omc.core import db
+from omc.core.record import Record
 from omc.engine.steps import Ask, Step
 
 SET_ASIDE = "~"

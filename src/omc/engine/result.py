@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from omc.base.record import Record
-from omc.engine.gate.review import Finding
+from omc.core.record import Record
+from omc.gate.review import Finding
 
 Status = Literal["verified", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"]
 EXIT_CODES: dict[Status, int] = {

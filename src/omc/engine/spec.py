@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from omc.base.config.schema import Config
-from omc.base.project import Place
-from omc.base.record import Record
-from omc.crew.roster import Role
-from omc.engine.gate.model import Check
-from omc.engine.plan import Plan
+from omc.agents.roster import Role
+from omc.config.schema import Config
+from omc.core.record import Record
+from omc.plans.plan import Plan
+from omc.project.place import Place
+from omc.toolchains.model import Check
 
 
 class Snapshot(Record):

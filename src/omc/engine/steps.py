@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Generator
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from omc.base.record import Record
-from omc.crew.workers.contract import Reply
-from omc.engine.gate.model import Check, CheckResult, Package, Survey
+from omc.agents.workers.contract import Reply
+from omc.core.record import Record
 from omc.engine.result import Status
 from omc.engine.spec import Snapshot
+from omc.toolchains.model import Check, CheckResult, Package, Survey
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")

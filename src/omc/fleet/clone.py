@@ -5,16 +5,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.base.config.schema import Config
-from omc.base.errors import UsageError
-from omc.base.paths import state_dir
-from omc.base.process import Supervisor
-from omc.base.project import Place, locate
-from omc.crew.roster import Roster, load_roster
-from omc.engine.execution.checkout import remove_folder
-from omc.engine.runs import store
-from omc.engine.runs.prepare import settings_for
+from omc.agents.roster import Roster, load_roster
+from omc.config.schema import Config
+from omc.core.errors import UsageError
+from omc.core.paths import state_dir
+from omc.core.process import Supervisor
+from omc.execution.checkout import remove_folder
 from omc.fleet.remote import WAY_IN, Remote, RemoteError, find_remote, is_url
+from omc.project.place import Place, locate
+from omc.runs import store
+from omc.runs.prepare import settings_for
 
 LOOSE_OBJECTS = 6700  # git's own default
 

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from omc.base import as_typed, spending
-from omc.base.config.schema import DEFAULT_MAX_COST
-from omc.base.errors import OmcError
-from omc.base.redact import redact
-from omc.crew.routing import assign
-from omc.engine.execution.bench import Bench
-from omc.engine.execution.inbox import Inbox
-from omc.engine.execution.tasks import task_ref
-from omc.engine.execution.turns import Turn, masked_for_an_author
+from omc.agents.routing import assign
+from omc.config.schema import DEFAULT_MAX_COST
+from omc.core import as_typed
+from omc.core.errors import OmcError
+from omc.core.redact import redact
 from omc.engine.steps import DoTask, Work
+from omc.execution.context import Bench
+from omc.execution.inbox import Inbox
+from omc.execution.tasks import task_ref
+from omc.execution.turns import Turn, masked_for_an_author
 from omc.fleet import tries as records
 from omc.fleet.messages import MOST_BYTES, Order, task_queue
 from omc.fleet.relay import Relay
@@ -23,6 +23,7 @@ from omc.fleet.remote import Remote, Withdrawn, with_grace
 from omc.fleet.sealing import seal
 from omc.fleet.temporal.dispatch import PATIENCE_SECONDS, Dispatcher
 from omc.fleet.tries import Tries
+from omc.models import spending
 
 LOST_TRIES_ALLOWED = 5
 WARN_AGAIN_SECONDS = 60

@@ -6,14 +6,14 @@ from typing import Annotated, Self
 
 from pydantic import StringConstraints
 
-from omc.base.config.schema import Level
-from omc.base.record import Record
-from omc.base.redact import Masker
-from omc.base.spending import Spend
-from omc.base.text import map_strings
-from omc.crew.roster import Role
+from omc.agents.roster import Role
+from omc.config.schema import Level
+from omc.core.record import Record
+from omc.core.redact import Masker
+from omc.core.text import map_strings
 from omc.engine.result import EventKind
 from omc.engine.steps import DoTask, Work
+from omc.models.spending import Spend
 
 TASK_TYPE = "omc-task"
 """The name of the workflow and of its one activity."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from omc.base.output import Log
-from omc.base.text import one_line
-from omc.engine.execution.bench import Bench
+from omc.core.output import Log
+from omc.core.text import one_line
+from omc.execution.context import Bench
 from omc.fleet.messages import Progress
 
 

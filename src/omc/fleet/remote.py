@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from omc.base import git
-from omc.base.errors import OmcError, UsageError
-from omc.base.output import Tail
-from omc.base.process import Supervisor
-from omc.base.redact import MASK
-from omc.base.text import one_line
+from omc.core.errors import OmcError, UsageError
+from omc.core.output import Tail
+from omc.core.process import Supervisor
+from omc.core.redact import MASK
+from omc.core.text import one_line
+from omc.git import repository
 
 TIMEOUT_SECONDS = 600
 GRACE_SECONDS = 25
@@ -78,9 +78,9 @@ class Remote:
         """Once, and bounded: a connection that is cut would keep git waiting for ever."""
         out, errors = list[bytes](), Tail(4000)
         ended = self.supervisor.run(
-            ["git", *(word for setting in git.SETTINGS for word in ("-c", setting)), *args],
+            ["git", *(word for setting in repository.SETTINGS for word in ("-c", setting)), *args],
             cwd=self.folder,
-            env={**git.environment(), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+            env={**repository.environment(), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
             timeout=TIMEOUT_SECONDS,
             stdout=out.append,
             stderr=errors.add,
@@ -128,7 +128,7 @@ def find_remote(folder: Path, name: str, supervisor: Supervisor) -> Remote:
         raise UsageError(
             "--remote holds a login, which omc would store. Leave that to a credential helper or a named remote."
         )
-    url = git.Git(folder).maybe("config", "--get", f"remote.{name}.url") or (name if is_url(name) else "")
+    url = repository.Git(folder).maybe("config", "--get", f"remote.{name}.url") or (name if is_url(name) else "")
     if not url:
         raise UsageError(
             f"A fleet's code travels through a git remote, and {folder} has none named {name}. "

@@ -7,8 +7,8 @@ message of the order's commit.
 import json
 import os
 
-from omc.base.as_typed import Secrets
-from omc.base.git import Git
+from omc.core.as_typed import Secrets
+from omc.git.repository import Git
 
 
 def seal(secrets: Secrets, git: Git, commit: str) -> tuple[str, str]:

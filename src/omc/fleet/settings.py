@@ -8,10 +8,10 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
 
-from omc.base.config.section import Duration, Text
-from omc.base.config.validate import validate
-from omc.base.errors import UsageError
-from omc.base.record import Record
+from omc.config.section import Duration, Text
+from omc.config.validate import validate
+from omc.core.errors import UsageError
+from omc.core.record import Record
 from omc.engine.spec import Elsewhere
 
 File = str | PathLike[str] | None
@@ -64,5 +64,5 @@ def elsewhere(options: Mapping[str, Any]) -> Elsewhere | None:
     if not options["fleet"].strip():
         raise UsageError("--fleet is empty. Give Temporal's address, such as localhost:7233.")
     settings = settings_from({**options, "address": options["fleet"]})
-    venue = import_module("omc.fleet.venue")  # which says so if the extra is missing
+    venue = import_module("omc.fleet.backend")  # which says so if the extra is missing
     return Elsewhere(venue=venue.__name__, settings=settings.model_dump(mode="json", exclude_defaults=True))

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from omc.base.files import write_atomically
-from omc.base.paths import run_dir
-from omc.base.record import Record
+from omc.core.files import write_atomically
+from omc.core.paths import run_dir
+from omc.core.record import Record
 from omc.engine.steps import Work
 from omc.fleet.messages import Order
 

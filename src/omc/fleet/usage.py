@@ -2,10 +2,10 @@
 
 from dataclasses import fields
 
-from omc.base import db
-from omc.base.spending import Spend, Tokens, list_price
+from omc.core import db
 from omc.knowledge.history import claude
 from omc.knowledge.history.reading import Facts, Request
+from omc.models.spending import Spend, Tokens, list_price
 
 
 def spent_at(desk: str, since: float, conversation: str | None, role: str) -> tuple[Spend, ...]:

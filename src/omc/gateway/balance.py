@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import aiohttp
 
-from omc.base import db
+from omc.core import db
 from omc.gateway import state
-from omc.gateway.books import Books
 from omc.gateway.network import web_proxy_for
-from omc.gateway.providers import Provider
 from omc.gateway.upstream import as_failures
+from omc.gateway.usage import Books
 from omc.gateway.wire import Failure, Json
+from omc.models.providers import Provider
 
 FRESH_SECONDS = 300
 PATIENCE = aiohttp.ClientTimeout(total=10)

@@ -3,19 +3,19 @@
 import asyncio
 from dataclasses import dataclass
 
-from omc.base.config.load import load
-from omc.base.errors import OmcError, UsageError
-from omc.base.project import locate
-from omc.base.redact import redact
-from omc.base.spending import Tokens
+from omc.config.load import load
+from omc.core.errors import OmcError, UsageError
+from omc.core.redact import redact
 from omc.gateway import history
-from omc.gateway.books import Payer, log, record_reply
 from omc.gateway.network import open_session
-from omc.gateway.providers import Catalog, Target
 from omc.gateway.reply import assemble
 from omc.gateway.router import Route, Router
 from omc.gateway.upstream import Call
+from omc.gateway.usage import Payer, log, record_reply
 from omc.gateway.wire import Failure, Json
+from omc.models.providers import Catalog, Target
+from omc.models.spending import Tokens
+from omc.project.place import locate
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ import os
 import time
 from dataclasses import dataclass
 
-from omc.base import db
-from omc.base.config.load import load
-from omc.base.errors import OmcError, UsageError
-from omc.base.process import is_same_process
-from omc.base.project import locate
-from omc.crew.workers.claude_gateway import settings_file
+from omc.agents.workers.claude_gateway import settings_file
+from omc.config.load import load
+from omc.core import db
+from omc.core.errors import OmcError, UsageError
+from omc.core.process import is_same_process
 from omc.gateway import state
-from omc.gateway.providers import Catalog, models_of
 from omc.gateway.state import CLAUDE, EVERYWHERE
+from omc.models.providers import Catalog, models_of
+from omc.project.place import locate
 
 KEPT_SECONDS = 30 * 24 * 3600
 WAYS_BACK = (CLAUDE, "revert")

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Any
 
-from omc.gateway.providers import Target
 from omc.gateway.wire import Json, Unsupported, compact
+from omc.models.providers import Target
 
 SEAL = "omc|"
 OUR_ID = re.compile(r"omc_([0-9a-f]{4})[0-9a-f]{8}_([\w-]*)", re.ASCII)

@@ -9,11 +9,11 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from omc.base.errors import OmcError
+from omc.core.errors import OmcError
 from omc.gateway.network import open_session, web_proxy_for
-from omc.gateway.providers import Provider
 from omc.gateway.upstream import as_failures
 from omc.gateway.wire import Failure, reported
+from omc.models.providers import Provider
 
 PATIENCE_SECONDS = 600
 

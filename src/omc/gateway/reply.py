@@ -4,10 +4,10 @@ import json
 import uuid
 from typing import Any
 
-from omc.base.spending import Tokens
 from omc.gateway import history
-from omc.gateway.providers import Target
 from omc.gateway.wire import Json, compact
+from omc.models.providers import Target
+from omc.models.spending import Tokens
 
 
 def tokens_of(usage: Json) -> Tokens:

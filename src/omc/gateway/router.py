@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from omc.base import keys
+from omc.config import keys
 from omc.gateway import state
-from omc.gateway.providers import Catalog, Provider, Target
 from omc.gateway.state import CLAUDE
 from omc.gateway.upstream import as_failures
 from omc.gateway.wire import Failure, Unsupported
+from omc.models.providers import Catalog, Provider, Target
 
 T = TypeVar("T")
 

@@ -12,18 +12,18 @@ from functools import partial
 import psutil
 from aiohttp import web
 
-from omc.base import db
-from omc.base.errors import OmcError
+from omc.core import db
+from omc.core.errors import OmcError
 from omc.gateway import control
+from omc.gateway.auth import Door, stop_signal
 from omc.gateway.balance import Balances
-from omc.gateway.books import Books, Payer, log
-from omc.gateway.door import Door, stop_signal
 from omc.gateway.exchange import Exchange, Shared
 from omc.gateway.network import open_session
-from omc.gateway.providers import Catalog
 from omc.gateway.router import Router
 from omc.gateway.spool import MOST_IN_MEMORY, Spool
+from omc.gateway.usage import Books, Payer, log
 from omc.gateway.wire import BODY_LIMIT, Failure
+from omc.models.providers import Catalog
 
 PARENT_CHECK_SECONDS = 0.2
 READ_BYTES = 1 << 15

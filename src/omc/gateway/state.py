@@ -2,7 +2,7 @@
 
 import time
 
-from omc.base import db
+from omc.core import db
 
 CLAUDE = "claude"
 EVERYWHERE = "*"

@@ -10,16 +10,16 @@ from email.utils import parsedate_to_datetime
 
 import aiohttp
 
-from omc.base.errors import OmcError
-from omc.base.redact import MASK, redact
-from omc.base.text import one_line
+from omc.core.errors import OmcError
+from omc.core.redact import MASK, redact
+from omc.core.text import one_line
 from omc.gateway import history, sse
 from omc.gateway.network import web_proxy_for
 from omc.gateway.protocols import anthropic, openai_chat, openai_responses
-from omc.gateway.providers import Provider, Target
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool
 from omc.gateway.wire import Failure, Json, compact, reported
+from omc.models.providers import Provider, Target
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
 PING_SECONDS = 10

@@ -2,10 +2,10 @@
 
 import sqlite3
 
-from omc.base.errors import OmcError
-from omc.engine.runs.prepare import Prepared
+from omc.core.errors import OmcError
 from omc.knowledge.briefing import matching_notes, standing_advice
 from omc.knowledge.memory.store import Memory
+from omc.runs.prepare import Prepared
 
 
 def with_knowledge(prepared: Prepared) -> Prepared:

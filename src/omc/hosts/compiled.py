@@ -5,7 +5,7 @@ import json
 import os
 import zlib
 
-from omc.base.state import state_path
+from omc.core.state import state_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def settings_for(cwd: str, may_wait: bool = True) -> "dict[str, Any]":
             return compiled
         from pathlib import Path
 
-        from omc.base.files import write_atomically
+        from omc.core.files import write_atomically
         from omc.hosts.compiler import compile_settings
 
         compiled = compile_settings(cwd)

@@ -4,16 +4,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from omc.base.config import schema, trust
-from omc.base.config.load import audience_of, channels_file, load, project_files, user_file
-from omc.base.errors import OmcError
-from omc.base.identity import TOKEN_FILE
-from omc.base.paths import user_config_dir
-from omc.base.project import Place, locate
-from omc.crew.roster import ALIASES, load_roster
+from omc.agents.roster import ALIASES, load_roster
+from omc.config import schema, trust
+from omc.config.load import audience_of, channels_file, load, project_files, user_file
+from omc.core.errors import OmcError
+from omc.core.paths import user_config_dir
 from omc.hosts.compiled import stamps
 from omc.hosts.install import installed
 from omc.knowledge import preferences, skills
+from omc.project.identity import TOKEN_FILE
+from omc.project.place import Place, locate
 
 # No section that may hold a secret belongs here.
 HOT_KEYS = {"hud", "fallback_cooldown", "disabled_hooks", "disabled_skills", "disabled_tools", "memory"}

@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from omc.base import front_matter, loops
-from omc.base.config.skill_servers import project_skills, user_skills
-from omc.base.errors import UsageError, refuse_unused, unknown_name
-from omc.base.files import read_user_file
-from omc.base.paths import run_dir
-from omc.base.project import Place, locate
-from omc.base.text import one_line
-from omc.crew.roster import load_roster
-from omc.crew.routing import assign
-from omc.engine.execution.bench import logs_dir
-from omc.engine.runs import detached, manage, store
-from omc.engine.runs.options import GateOptions, RunOptions
-from omc.engine.runs.prepare import prepare_question, prepare_run, settings_for
-from omc.engine.runs.prepare_verify import prepare_verify
-from omc.engine.runs.report import markdown
+from omc.agents.roster import load_roster
+from omc.agents.routing import assign
+from omc.config.skill_servers import project_skills, user_skills
+from omc.core import front_matter, loops
+from omc.core.errors import UsageError, refuse_unused, unknown_name
+from omc.core.files import read_user_file
+from omc.core.paths import run_dir
+from omc.core.text import one_line
+from omc.execution.context import logs_dir
 from omc.hosts.briefing import with_knowledge
 from omc.hosts.marks import Marks
 from omc.hosts.skill_files import skills
+from omc.project.place import Place, locate
+from omc.runs import detached, manage, store
+from omc.runs.options import GateOptions, RunOptions
+from omc.runs.prepare import prepare_question, prepare_run, settings_for
+from omc.runs.prepare_verify import prepare_verify
+from omc.runs.report import markdown
 
 LARGEST_ATTACHMENT_BYTES = 50_000_000
 RECENT_LINES = 40

@@ -2,7 +2,7 @@
 
 import time
 
-from omc.base import db
+from omc.core import db
 
 KEPT_SECONDS = 30 * 24 * 3600
 

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from omc.base import front_matter
-from omc.base.errors import UsageError, unknown_name
-from omc.base.files import read_user_file, write_atomically
-from omc.base.paths import claude_home
+from omc.core import front_matter
+from omc.core.errors import UsageError, unknown_name
+from omc.core.files import read_user_file, write_atomically
+from omc.core.paths import claude_home
 from omc.hosts.install.claude import ClaudeInstaller
 from omc.hosts.install.claude_plugin import STYLES
 from omc.hosts.install.host_settings import read_strict_settings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.base import front_matter
+from omc.core import front_matter
 from omc.hosts.keywords import COMMANDS
 
 FOLDER = Path(__file__).parent / "skills"

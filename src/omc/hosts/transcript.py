@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from omc.base.redact import redact
-from omc.base.text import clip, plain
+from omc.core.redact import redact
+from omc.core.text import clip, plain
 
 READ_BYTES = 1_000_000
 MESSAGES = 4

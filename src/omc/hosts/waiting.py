@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock, Timeout
 
-from omc.base import db, loops
-from omc.base.detach import spawn_detached
-from omc.base.errors import OmcError
-from omc.base.paths import state_dir
-from omc.base.process import is_same_process
-from omc.base.record import Record
-from omc.base.text import plain
+from omc.core import db, loops
+from omc.core.detach import spawn_detached
+from omc.core.errors import OmcError
+from omc.core.paths import state_dir
+from omc.core.process import is_same_process
+from omc.core.record import Record
+from omc.core.text import plain
 from omc.hosts.marks import Marks
 
 MARK = "rate limit"

@@ -1,12 +1,12 @@
 """What an author is told before a task: the user's preferences, and the few skills and notes that match."""
 
-from omc.base.project import Place
-from omc.base.text import clip
+from omc.core.text import clip
 from omc.knowledge import preferences, skills, words
 from omc.knowledge.folders import note_folders
 from omc.knowledge.judgment import judge
 from omc.knowledge.memory.store import Memory
 from omc.knowledge.triggers import triggered
+from omc.project.place import Place
 
 MOST_NOTES = 3
 NOTE_LIMIT = 1500

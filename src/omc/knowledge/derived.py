@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from omc.base.db import BUSY_SECONDS
-from omc.base.state import state_path
+from omc.core.db import BUSY_SECONDS
+from omc.core.state import state_path
 
 
 def index_path(name: str, schema: str) -> str:

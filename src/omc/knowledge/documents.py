@@ -11,9 +11,9 @@ from unicodedata import normalize
 
 import yaml
 
-from omc.base.errors import UsageError
-from omc.base.front_matter import FRONT_MATTER, LONGEST, dump, load
-from omc.base.text import one_line, plain
+from omc.core.errors import UsageError
+from omc.core.front_matter import FRONT_MATTER, LONGEST, dump, load
+from omc.core.text import one_line, plain
 
 # Every value stays the text that was typed, so a title of `No` or `1.10` is not changed.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

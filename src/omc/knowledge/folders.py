@@ -18,7 +18,7 @@ def project_folders(project: str) -> list[str]:
     """
     if os.path.isdir(os.path.join(project, ".git")):
         return [project]
-    from omc.base.worktrees import linked_worktrees, named_git_dir
+    from omc.git.worktrees import linked_worktrees, named_git_dir
 
     git_dir = named_git_dir(project) or project
     return list(dict.fromkeys([project, git_dir, *linked_worktrees(git_dir)]))

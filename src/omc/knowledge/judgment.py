@@ -10,9 +10,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from omc.base.redact import redact_json
-from omc.base.state import state_path
-from omc.base.text import clip
+from omc.core.redact import redact_json
+from omc.core.state import state_path
+from omc.core.text import clip
 
 POINTS = {
     "skill-trigger": "Does this skill apply to the task?",

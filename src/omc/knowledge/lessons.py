@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from omc.base import db
-from omc.base.git import GitError
-from omc.base.project import Place
-from omc.base.redact import redact
-from omc.base.text import clip, code_span, fenced, one_line
+from omc.core import db
+from omc.core.redact import redact
+from omc.core.text import clip, code_span, fenced, one_line
+from omc.git.repository import GitError
+from omc.project.place import Place
 
 if TYPE_CHECKING:
     from omc.knowledge.memory.store import Memory, Saved

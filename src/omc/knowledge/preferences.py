@@ -9,11 +9,11 @@ from unicodedata import normalize
 
 from filelock import FileLock
 
-from omc.base.errors import UsageError
-from omc.base.files import read_user_file, write_atomically
-from omc.base.paths import make_project_folder, state_dir
-from omc.base.redact import redact
-from omc.base.text import clip, one_line, plain
+from omc.core.errors import UsageError
+from omc.core.files import read_user_file, write_atomically
+from omc.core.paths import make_project_folder, state_dir
+from omc.core.redact import redact
+from omc.core.text import clip, one_line, plain
 from omc.knowledge.folders import leaves, memory_roots, project_folders
 from omc.knowledge.targets import learn_projects_secrets, require_inside, require_scope
 

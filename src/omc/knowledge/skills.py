@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.base.errors import UsageError, unknown_name
-from omc.base.files import read_user_file, write_atomically
-from omc.base.paths import make_project_folder
-from omc.base.project import Place
-from omc.base.redact import learn_dotenv, redact
-from omc.base.text import plain, some
+from omc.core.errors import UsageError, unknown_name
+from omc.core.files import read_user_file, write_atomically
+from omc.core.paths import make_project_folder
+from omc.core.redact import learn_dotenv, redact
+from omc.core.text import plain, some
 from omc.knowledge import documents, trash, words
 from omc.knowledge.folders import leaves
 from omc.knowledge.targets import require_inside
+from omc.project.place import Place
 
 NONE_YET = "There are no skills. Save one with /skillify or `omc skill add`."
 SHOWN_LIMIT = 3000

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from omc.base.errors import UsageError
-from omc.base.text import clip
+from omc.core.errors import UsageError
+from omc.core.text import clip
 from omc.knowledge.history import conversations
 from omc.knowledge.memory.notes import digest_of
 from omc.knowledge.memory.store import Memory

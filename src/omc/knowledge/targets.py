@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from omc.base.errors import UsageError, unknown_name
-from omc.base.redact import learn_dotenv
+from omc.core.errors import UsageError, unknown_name
+from omc.core.redact import learn_dotenv
 from omc.knowledge.folders import leaves, memory_roots, project_folders
 
 

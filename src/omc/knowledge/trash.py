@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import OmcError, UsageError
-from omc.base.files import write_atomically
-from omc.base.paths import state_dir
-from omc.base.text import one_line, some
+from omc.core.errors import OmcError, UsageError
+from omc.core.files import write_atomically
+from omc.core.paths import state_dir
+from omc.core.text import one_line, some
 
 
 def discard(kind: str, label: str, paths: Sequence[Path], made: Sequence[Path] = ()) -> str:

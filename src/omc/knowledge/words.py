@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from omc.base.text import one_line
+from omc.core.text import one_line
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 WORD = re.compile(rf"[{CJK}]+|[^\W{CJK}]+(?:(?:\+\+|#)(?!\w))?")

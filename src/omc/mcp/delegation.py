@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from omc.base.errors import refuse_unused
+from omc.core.errors import refuse_unused
 from omc.mcp.registry import Caller, tool
 
 Action = Literal["send", "review", "diff", "fork", "approve", "revert", "cancel", "status", "recent_activity"]
@@ -96,8 +96,8 @@ async def _in_thread(function: Any, *arguments: object) -> str:
 async def _when_ended(run_id: str, cancels: bool) -> str:
     import anyio
 
-    from omc.engine.runs import store
     from omc.hosts.delegation import account_of
+    from omc.runs import store
 
     try:
         while store.has_owner(run_id):

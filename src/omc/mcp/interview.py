@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.mcp.registry import Caller, tool
 
 Clarity = Annotated[float, Field(ge=0, le=1)]
@@ -13,7 +13,7 @@ def interview_score(
     caller: Caller, goal: Clarity, constraints: Clarity, criteria: Clarity, context: Clarity | None = None
 ) -> dict[str, object]:
     """Compute an interview's ambiguity from how clear each side is, 0 to 1. In existing code, context is required."""
-    from omc.engine.interview import CLEAR_ENOUGH, ambiguity
+    from omc.plans.interview import CLEAR_ENOUGH, ambiguity
 
     clarity = {"goal": goal, "constraints": constraints, "criteria": criteria}
     if context is not None:
@@ -27,8 +27,8 @@ def interview_score(
 @tool()
 def save_spec(caller: Caller, title: str, body: str, checks: tuple[str, ...]) -> str:
     """Save an interview's spec, in markdown. checks are test-runner commands that a run of the spec has to pass."""
-    from omc.engine import interview
-    from omc.engine.gate.toolchains import is_known_runner
+    from omc.plans import interview
+    from omc.toolchains import is_known_runner
 
     if unknown := [check for check in checks if not is_known_runner(check)]:
         raise UsageError(f"`{unknown[0]}` is not one plain call of a known test runner, so a run would not take it up.")

@@ -142,8 +142,8 @@ def add_skill(
     scope: Literal["project", "user"] = "project",
 ) -> str:
     """Save a hard-won procedure, to be given to any later prompt that holds a trigger. Vague ones are refused."""
-    from omc.base.project import locate
     from omc.knowledge import skills
+    from omc.project.place import locate
 
     return f"Saved {skills.add(locate(caller.cwd), name, description, triggers, body, scope, 'extracted').path}"
 

@@ -14,9 +14,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from omc.base.errors import OmcError, unknown_name
-from omc.base.text import clip
-from omc.crew.rules import OUR_TOOLS
+from omc.agents.rules import OUR_TOOLS
+from omc.core.errors import OmcError, unknown_name
+from omc.core.text import clip
 from omc.hosts.compiled import is_switched_off
 from omc.hosts.hooks import handle
 from omc.hosts.hooks.event import Event, log_fault
@@ -48,11 +48,11 @@ class Tools:
             is_async = inspect.iscoroutinefunction(tool.function)
             return _result(await (call() if is_async else anyio.to_thread.run_sync(call, abandon_on_cancel=True)))
         except ValidationError as error:
-            from omc.base.config.validate import problems
+            from omc.config.validate import problems
 
             return _result(" ".join(problems(error)), is_error=True)
         except Exception as error:
-            from omc.base.redact import redact
+            from omc.core.redact import redact
 
             if not isinstance(error, OmcError | OSError):
                 log_fault(f"tool {params.name}")

@@ -21,7 +21,7 @@ def session_list(caller: Caller, limit: Limit = 20, since: str = "") -> object:
 @tool(read_only=True)
 def session_read(caller: Caller, session_id: str, offset: int = 0, limit: Limit = 50, tools: bool = False) -> str:
     """Read a conversation's messages. A negative offset counts from the end; tools adds calls and errors."""
-    from omc.base.text import clip
+    from omc.core.text import clip
     from omc.knowledge.history import conversations
 
     page = _own(caller, conversations.read(session_id, offset, limit, tools))
@@ -51,7 +51,7 @@ def _project(caller: Caller) -> Path:
 
 
 def _own(caller: Caller, about: dict[str, Any]) -> dict[str, Any]:
-    from omc.base.errors import UsageError
+    from omc.core.errors import UsageError
 
     if about["project"] != caller.settings["project"]:
         raise UsageError("That conversation belongs to another project. The user can read it with `omc session show`.")

@@ -1,10 +1,10 @@
 from typing import TYPE_CHECKING, Literal
 
-from omc.base.text import progress_bar
+from omc.core.text import progress_bar
 from omc.mcp.registry import Caller, tool
 
 if TYPE_CHECKING:
-    from omc.engine.task_list import TaskList
+    from omc.plans.task_list import TaskList
 
 MOST_LISTED = 200
 
@@ -35,7 +35,7 @@ def update(
 @tool("TaskList", read_only=True)
 def listing(caller: Caller) -> str:
     """List this conversation's tasks, and those that others left open in this project."""
-    from omc.engine.task_list import OPEN
+    from omc.plans.task_list import OPEN
 
     tasks = _tasks(caller)
     own = tasks.own()
@@ -54,7 +54,7 @@ def get(caller: Caller, id: str) -> str:
 
 
 def _tasks(caller: Caller) -> "TaskList":
-    from omc.engine.task_list import TaskList
+    from omc.plans.task_list import TaskList
 
     return TaskList(caller.settings["project"], caller.conversation)
 

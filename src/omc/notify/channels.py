@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from omc.base.config.notifications import Apprise, Channel, File
-from omc.base.text import clip, code_span, fenced, slug
+from omc.config.notifications import Apprise, Channel, File
+from omc.core.text import clip, code_span, fenced, slug
 from omc.notify import chats, transport
 from omc.notify.notice import Notice, Rejected, Undelivered
 

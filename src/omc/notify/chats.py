@@ -6,9 +6,9 @@ from collections.abc import Callable
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
-from omc.base.config.notifications import Discord, Slack, Telegram
-from omc.base.state import APP
-from omc.base.text import clip
+from omc.config.notifications import Discord, Slack, Telegram
+from omc.core.state import APP
+from omc.core.text import clip
 from omc.notify import transport
 from omc.notify.notice import Notice
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from omc.base import outbox
-from omc.base.config import jsonc
-from omc.base.errors import UsageError
-from omc.base.files import read_user_file
-from omc.base.paths import claude_home
-from omc.base.redact import learn, learn_dotenv
-from omc.base.state import state_path
+from omc.config import jsonc
+from omc.core import outbox
+from omc.core.errors import UsageError
+from omc.core.files import read_user_file
+from omc.core.paths import claude_home
+from omc.core.redact import learn, learn_dotenv
+from omc.core.state import state_path
 
 CHANNEL = "openclaw"
 REPLY_VARIABLES = {f"reply{name}": f"OPENCLAW_REPLY_{name.upper()}" for name in ("Channel", "Target", "Thread")}

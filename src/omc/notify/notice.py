@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from omc.base.record import Record
+from omc.core.record import Record
 
 
 class Notice(Record):

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, model_validator
 
-from omc.base.config.notifications import Address
-from omc.base.config.section import Section, Text
-from omc.base.errors import UsageError
+from omc.config.notifications import Address
+from omc.config.section import Section, Text
+from omc.core.errors import UsageError
 from omc.notify import forwarding, transport
 
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")

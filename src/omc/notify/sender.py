@@ -12,12 +12,12 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from omc.base import db, outbox
-from omc.base.config.load import config_of
-from omc.base.errors import OmcError
-from omc.base.redact import redact, redact_json
-from omc.base.state import state_path
-from omc.base.text import one_line
+from omc.config.load import config_of
+from omc.core import db, outbox
+from omc.core.errors import OmcError
+from omc.core.redact import redact, redact_json
+from omc.core.state import state_path
+from omc.core.text import one_line
 from omc.notify import channels, forwarding, openclaw
 from omc.notify.notice import Notice, Rejected, Undelivered
 

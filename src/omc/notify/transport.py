@@ -15,8 +15,8 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
-from omc.base.config.notifications import LOOPBACK
-from omc.base.state import APP
+from omc.config.notifications import LOOPBACK
+from omc.core.state import APP
 from omc.notify.notice import Rejected, Undelivered
 
 TIMEOUT_SECONDS = 15

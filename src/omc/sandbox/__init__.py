@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from omc.base.config.sandbox import Sandbox
+from omc.config.sandbox import Sandbox
 from omc.sandbox import backends, private_folders, variables
 from omc.sandbox.policy import Access, policy_for
 from omc.sandbox.request import Request

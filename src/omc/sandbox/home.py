@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from omc.base import paths
+from omc.core import paths
 
 # Read-only. Where a name ends in /*, a command can add entries of its own, which go to its private home.
 TOOLCHAINS = (

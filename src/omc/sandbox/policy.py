@@ -9,8 +9,8 @@ from enum import Enum
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from omc.base.secret_files import is_secret_file
-from omc.base.secret_variables import has_secret_name
+from omc.core.secret_files import is_secret_file
+from omc.core.secret_variables import has_secret_name
 from omc.sandbox import home, programs, registries
 from omc.sandbox.home import entries_of, is_within, real
 from omc.sandbox.request import Request

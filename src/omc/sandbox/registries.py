@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from omc.base.redact import is_secret_variable
+from omc.core.redact import is_secret_variable
 from omc.sandbox.home import location, text_of
 from omc.sandbox.request import Request
 

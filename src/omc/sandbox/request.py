@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.base.config.sandbox import Sandbox
+from omc.config.sandbox import Sandbox
 
 
 @dataclass(frozen=True)

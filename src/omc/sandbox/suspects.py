@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from omc.base.config.sandbox import Sandbox
-from omc.base.paths import state_dir
+from omc.config.sandbox import Sandbox
+from omc.core.paths import state_dir
 from omc.sandbox import backends, variables
 from omc.sandbox.home import is_system_path, is_within, real
 from omc.sandbox.policy import Access, Policy, policy_for

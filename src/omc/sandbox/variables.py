@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from omc.base.redact import is_secret_variable
+from omc.core.redact import is_secret_variable
 from omc.sandbox import registries
 from omc.sandbox.home import CREDENTIAL_VARIABLES, MOVED_BY, location
 from omc.sandbox.policy import Policy

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-from omc.base.config.load import user_file
-from omc.base.files import write_atomically
-from omc.base.git import Git, require_git
+from omc.config.load import user_file
+from omc.core.files import write_atomically
+from omc.git.repository import Git, require_git
 from omc.testing.agent import ScriptedAgent, Turn
 
 TASK = "Splitting a bill loses cents. Make the shares add up to the total."

@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.tools import sources
 from omc.tools.scope import Scope
 from omc.tools.sources import LINE_END, Change, Source

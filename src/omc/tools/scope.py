@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from omc.base.config.load import Loaded, load
-from omc.base.errors import UsageError
-from omc.base.project import Place
-from omc.crew.workers.claude_rules import restricted_files
+from omc.config.claude_rules import restricted_files
+from omc.config.load import Loaded, load
+from omc.core.errors import UsageError
+from omc.project.place import Place
 
 MOST_LINES = 200
 

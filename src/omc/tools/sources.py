@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from omc.base.errors import UsageError
-from omc.base.globs import matcher
+from omc.core.errors import UsageError
+from omc.core.globs import matcher
 from omc.tools.scope import Scope
 
 FILE_LIMIT = 10_000_000

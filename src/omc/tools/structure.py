@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from omc.base import lifeline
-from omc.base.errors import OmcError, UsageError
-from omc.base.globs import matcher
-from omc.base.text import count, one_line
+from omc.core import lifeline
+from omc.core.errors import OmcError, UsageError
+from omc.core.globs import matcher
+from omc.core.text import count, one_line
 from omc.tools import sources
 from omc.tools.scope import Scope, listing
 from omc.tools.sources import Change, Source

@@ -6,9 +6,9 @@ import shlex
 import subprocess
 import tempfile
 
-from omc.base import lifeline
-from omc.base.errors import OmcError, UsageError
-from omc.base.text import plain
+from omc.core import lifeline
+from omc.core.errors import OmcError, UsageError
+from omc.core.text import plain
 from omc.tools.scope import Scope
 
 SECONDS = 30

@@ -8,7 +8,7 @@ import threading
 import webbrowser
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from omc.base.errors import OmcError
+from omc.core.errors import OmcError
 
 BROWSER_PATIENCE_SECONDS = 120
 # It ends the server alone, however the tray ends. Runs that were resumed from the dashboard go on.

@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from omc.base.errors import OmcError, UsageError
-from omc.base.paths import state_dir
-from omc.base.redact import redact
-from omc.base.text import one_line
+from omc.core.errors import OmcError, UsageError
+from omc.core.paths import state_dir
+from omc.core.redact import redact
+from omc.core.text import one_line
 from omc.tray.dashboard import Dashboard
 from omc.tray.menu import WIDTH, Entry, Look, look
 

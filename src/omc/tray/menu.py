@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import groupby
 
-from omc.base.errors import OmcError
-from omc.base.text import count, one_line
+from omc.core.errors import OmcError
+from omc.core.text import count, one_line
 from omc.engine.result import RunResult
-from omc.engine.runs import detached, manage, overview, store
 from omc.gateway import control, state
 from omc.knowledge.history import conversations
+from omc.runs import detached, manage, overview, store
 
 MOST_OF_A_KIND = 8
 SLOW_FACTS_SECONDS = 30

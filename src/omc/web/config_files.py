@@ -6,16 +6,16 @@ import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from omc.base.config import edit, jsonc
-from omc.base.config.jsonc import value_at
-from omc.base.config.load import merge, project_files, read_layer, user_file
-from omc.base.config.schema import Config
-from omc.base.config.validate import validate
-from omc.base.errors import OmcError
-from omc.base.paths import make_project_folder
-from omc.base.project import Place
-from omc.gateway.providers import Catalog
+from omc.config import edit, jsonc
+from omc.config.jsonc import value_at
+from omc.config.load import merge, project_files, read_layer, user_file
+from omc.config.schema import Config
+from omc.config.validate import validate
+from omc.core.errors import OmcError
+from omc.core.paths import make_project_folder
 from omc.hosts.install import renew_all
+from omc.models.providers import Catalog
+from omc.project.place import Place
 
 KeyPath = tuple[str, ...]
 

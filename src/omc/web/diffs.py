@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from omc.base.redact import redact
-from omc.base.text import CONTROLS, clip
+from omc.core.redact import redact
+from omc.core.text import CONTROLS, clip
 
 MOST_LINES, MOST_OF_ONE_FILE, MOST_WHEN_ALONE = 3000, 1000, 20_000
 LONGEST_LINE = 2000

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Mapping
 
-from omc.base.config.load import load
-from omc.base.errors import OmcError, UsageError
-from omc.base.project import Place
-from omc.base.text import count, plain
+from omc.config.load import load
+from omc.core.errors import OmcError, UsageError
+from omc.core.text import count, plain
 from omc.gateway.completion import complete
-from omc.gateway.providers import Catalog
+from omc.models.providers import Catalog
+from omc.project.place import Place
 from omc.web.routes import Done, Visit
 
 AT_ONCE = 4

@@ -8,9 +8,9 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from omc.base.text import count, one_line
-from omc.engine.runs.report import dollars, duration
+from omc.core.text import count, one_line
 from omc.knowledge.history import usage
+from omc.runs.report import dollars, duration
 from omc.web.routes import PAGE_SIZE, Page
 
 _templates = Environment(

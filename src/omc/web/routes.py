@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from omc.base.errors import UsageError
-from omc.base.project import Place
-from omc.base.text import one_line, some
+from omc.core.errors import UsageError
+from omc.core.text import one_line, some
+from omc.project.place import Place
 
 PAGE_SIZE = 50
 

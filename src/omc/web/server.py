@@ -19,15 +19,15 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler as WebHandler
 
-from omc.base import db
-from omc.base.config.schema import Config
-from omc.base.errors import OmcError, UsageError
-from omc.base.project import Place
-from omc.base.redact import learn_dotenv, redact, redact_json
+from omc.config.schema import Config
+from omc.core import db
+from omc.core.errors import OmcError, UsageError
+from omc.core.redact import learn_dotenv, redact, redact_json
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
-from omc.gateway.door import Door, stop_signal
+from omc.gateway.auth import Door, stop_signal
 from omc.gateway.wire import Failure
+from omc.project.place import Place
 from omc.web import latest, pages, rendering
 from omc.web.routes import ROUTES, Done, Handler, Missing, Page, Visit
 

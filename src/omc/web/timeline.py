@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.base import db
-from omc.engine.execution.bench import logs_dir
+from omc.core import db
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
+from omc.execution.context import logs_dir
 
 MOST_STEPS = 400
 LONGEST_GAP_SECONDS = 30

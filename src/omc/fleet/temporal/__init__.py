@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 
 if not find_spec("temporalio"):
     raise UsageError("A fleet needs an extra. In omc's clone, run: pip install '.[fleet]'")

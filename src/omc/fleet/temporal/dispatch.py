@@ -15,8 +15,8 @@ from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from omc.base.errors import OmcError
-from omc.base.text import one_line
+from omc.core.errors import OmcError
+from omc.core.text import one_line
 from omc.fleet.messages import TASK_TYPE, Order, Progress, Report
 from omc.fleet.settings import Settings
 from omc.fleet.temporal import server

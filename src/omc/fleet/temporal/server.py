@@ -15,9 +15,9 @@ from temporalio.client import Client, WorkflowExecutionDescription
 from temporalio.envconfig import ClientConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 
-from omc.base.errors import UsageError
-from omc.base.files import read_user_file
-from omc.base.text import one_line
+from omc.core.errors import UsageError
+from omc.core.files import read_user_file
+from omc.core.text import one_line
 from omc.fleet.messages import PRESENCE_QUEUE, Machine, Progress
 from omc.fleet.settings import Settings
 

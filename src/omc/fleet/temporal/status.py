@@ -6,8 +6,8 @@ import time
 from temporalio.client import Client, WorkflowExecution
 from temporalio.service import RPCError
 
-from omc.base.errors import OmcError
-from omc.base.record import Record
+from omc.core.errors import OmcError
+from omc.core.record import Record
 from omc.fleet.messages import TASK_TYPE, Machine
 from omc.fleet.settings import Settings
 from omc.fleet.temporal import server

@@ -1,9 +1,9 @@
 """Anthropic Messages, as other providers serve it."""
 
 from omc.gateway import history
-from omc.gateway.providers import Target
 from omc.gateway.reply import Reply, merge_usage
 from omc.gateway.wire import Json, compact
+from omc.models.providers import Target
 
 PATH = "/v1/messages"
 BUDGETS = {"low": 4000, "medium": 10_000}

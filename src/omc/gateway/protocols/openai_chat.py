@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from omc.gateway.history import text_of
 from omc.gateway.protocols import openai
-from omc.gateway.providers import Target
 from omc.gateway.reply import Reply
 from omc.gateway.wire import Failure, Json, compact
+from omc.models.providers import Target
 
 PATH = "/chat/completions"
 STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}

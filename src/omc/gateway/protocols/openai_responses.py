@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from omc.gateway.history import text_of
 from omc.gateway.protocols import openai
-from omc.gateway.providers import Target
 from omc.gateway.reply import Reply
 from omc.gateway.wire import Json, compact, reported
+from omc.models.providers import Target
 
 PATH = "/responses"
 FEWEST_OUTPUT_TOKENS = 16

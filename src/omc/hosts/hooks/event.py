@@ -4,7 +4,7 @@ import os
 import time
 from functools import cached_property
 
-from omc.base.paths import state_dir
+from omc.core.paths import state_dir
 from omc.hosts.compiled import is_switched_off, settings_for
 from omc.hosts.marks import Marks
 
@@ -64,7 +64,7 @@ class Answer:
         elif self.refusal:
             reply |= {"decision": "block", "reason": f"omc: {self.refusal}"}
         elif self.context:
-            from omc.base.text import clip
+            from omc.core.text import clip
 
             specific = {"additionalContext": clip("\n\n".join(self.context), CONTEXT_LIMIT)}
         return reply | ({"hookSpecificOutput": {"hookEventName": event.name, **specific}} if specific else {})
@@ -74,7 +74,7 @@ def log_fault(where: str) -> None:
     import traceback
     from contextlib import suppress
 
-    from omc.base.redact import redact
+    from omc.core.redact import redact
 
     with suppress(OSError):
         file = state_dir() / "hooks.log"

@@ -10,7 +10,7 @@ def keep_to_settings(event: Event, answer: Answer) -> None:
         if name.startswith("omc:") and name.removeprefix("omc:") in settings[key]:
             answer.refusal = f"{name} is switched off in this project."
     if rules := role.startswith("omc:") and settings["rules"].get(role.removeprefix("omc:")):
-        from omc.crew.rules import decide
+        from omc.agents.rules import decide
 
         if (decision := decide(rules, event.tool, event.arguments)) != "allow":
             answer.refusal, answer.asks = (

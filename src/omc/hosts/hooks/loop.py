@@ -4,8 +4,8 @@ import json
 import os
 import sqlite3
 
-from omc.base import db, loops
-from omc.base.paths import run_dir
+from omc.core import db, loops
+from omc.core.paths import run_dir
 from omc.hosts.hooks.dialects import block_cap
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
@@ -71,18 +71,18 @@ def as_typed(run_id: str, brief: str) -> str:
     """A brief for the host's model, with the secrets that the user typed put back."""
     if "[redacted:" not in brief:
         return brief
-    from omc.base.as_typed import reveal_for_run
+    from omc.core.as_typed import reveal_for_run
 
     return reveal_for_run(run_id, brief)
 
 
 def start_driver(run_id: str) -> int:
     """Gives a pipe that closes when the driver has ended. The driver is no child of ours, and outlives us."""
-    from omc.base.detach import spawn_detached
+    from omc.core.detach import spawn_detached
 
     reading, writing = os.pipe()
     with (run_dir(run_id) / "driver.log").open("a") as log:
-        spawn_detached("omc.engine.runs.hosted", run_id, stdout=writing, stderr=log)
+        spawn_detached("omc.runs.hosted", run_id, stdout=writing, stderr=log)
     os.close(writing)
     return reading
 
@@ -122,8 +122,8 @@ def _go_on(event: Event, loop: sqlite3.Row, answer: Answer) -> None:
 
 
 def _reply(event: Event) -> str:
-    from omc.base.redact import redact_json
-    from omc.base.text import plain
+    from omc.core.redact import redact_json
+    from omc.core.text import plain
 
     text = plain(event.text("last_assistant_message")[-20_000:])
     said = {"text": text, "unfinished": _unfinished(event, text), "steering": event.marks.get("steering")}
@@ -135,8 +135,8 @@ def _unfinished(event: Event, text: str) -> str:
     if db.execute(
         "SELECT 1 FROM tasks WHERE conversation = ? AND status IN ('pending', 'in_progress')", event.conversation
     ):
-        from omc.base.text import progress_bar
-        from omc.engine.task_list import OPEN, TaskList
+        from omc.core.text import progress_bar
+        from omc.plans.task_list import OPEN, TaskList
 
         tasks = TaskList(event.settings["project"], event.conversation)
         if left := [task for task in tasks.own() if task.status in OPEN]:

@@ -5,9 +5,9 @@ import re
 import sqlite3
 from pathlib import Path
 
-from omc.base import loops
-from omc.base.errors import OmcError
-from omc.base.paths import claude_home
+from omc.core import loops
+from omc.core.errors import OmcError
+from omc.core.paths import claude_home
 from omc.hosts import keywords
 from omc.hosts.hooks.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
@@ -49,7 +49,7 @@ def take_prompt(event: Event, answer: Answer) -> None:
     elif live and live["state"] == "asked" and not COMMAND.match(prompt):
         _resume(event, live, prompt, answer)
     elif live and not COMMAND.match(prompt):
-        from omc.base.redact import redact
+        from omc.core.redact import redact
 
         event.marks.set("steering", f"{event.marks.get('steering')}\n{redact(prompt)}".strip()[-8000:])
     elif verdict := event.marks.get("verdict"):
@@ -97,7 +97,7 @@ def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
 
 
 def _start(event: Event, replaced: sqlite3.Row | None, mode: str, rest: str, answer: Answer) -> None:
-    from omc.hosts.arming import Request
+    from omc.hosts.start_mode import Request
 
     try:
         request = Request(event, mode, rest)
@@ -112,7 +112,7 @@ def _start(event: Event, replaced: sqlite3.Row | None, mode: str, rest: str, ans
 
 
 def _resume(event: Event, loop: sqlite3.Row, reply: str, answer: Answer) -> None:
-    from omc.base.as_typed import hide_for_run
+    from omc.core.as_typed import hide_for_run
 
     loops.bind(loop["run_id"], host_pid())
     if loop["state"] != "active":
@@ -125,7 +125,7 @@ def _resume(event: Event, loop: sqlite3.Row, reply: str, answer: Answer) -> None
 
 
 def _cancel(loop: sqlite3.Row) -> str:
-    from omc.engine.runs import manage
+    from omc.runs import manage
 
     loops.update(loop["run_id"], state="ended", untold=False)
     return f"The {manage.cancel(loop['run_id']).workflow} loop is cancelled. Your files stay as they are."

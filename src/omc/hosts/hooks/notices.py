@@ -2,8 +2,8 @@
 
 import os
 
-from omc.base import db, loops, outbox
-from omc.base.errors import OmcError
+from omc.core import db, loops, outbox
+from omc.core.errors import OmcError
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
 
@@ -104,7 +104,7 @@ def _tell(
     if kind in audience["events"]:
         from pathlib import Path
 
-        from omc.base.redact import learn_dotenv
+        from omc.core.redact import learn_dotenv
 
         learn_dotenv(Path(event.settings["workspace"]))
         facts = {"project": project, "conversation": event.conversation, "run_id": run_id, "way_on": way_on}

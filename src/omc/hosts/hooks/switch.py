@@ -1,6 +1,6 @@
 """/omc-switch. No model is asked, so it works while the present one is rate-limited."""
 
-from omc.base.errors import OmcError
+from omc.core.errors import OmcError
 from omc.hosts.hooks.event import Answer, Event
 
 

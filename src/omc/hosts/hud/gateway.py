@@ -36,7 +36,7 @@ def cost(view: View) -> str:
     """The host prices every request as one to Claude. `+` says that some have no known price."""
     if not os.environ.get("OMC_PROXY"):
         return host.cost(view)
-    from omc.base import db
+    from omc.core import db
 
     query = "SELECT total(cost_usd), count(*) - count(cost_usd), max(provider != 'anthropic') FROM spending"
     dollars, unpriced, is_mixed = db.execute(f"{query} WHERE conversation = ?", view.conversation)[0]

@@ -2,7 +2,7 @@
 
 import os
 
-from omc.base.text import one_line
+from omc.core.text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 import json
 import time
 
-from omc.base import db, loops
-from omc.base.text import progress_bar
+from omc.core import db, loops
+from omc.core.text import progress_bar
 from omc.hosts.hud.view import View, paint
 from omc.hosts.marks import Marks
 

@@ -4,7 +4,7 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
-from omc.base.errors import unknown_name
+from omc.core.errors import unknown_name
 from omc.hosts.install.contract import Installer
 from omc.hosts.install.ledger import recorded_installs
 

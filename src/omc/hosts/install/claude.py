@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import OmcError
-from omc.base.paths import claude_home
-from omc.crew.workers.claude import ClaudeWorker
+from omc.agents.workers.claude import ClaudeWorker
+from omc.core.errors import OmcError
+from omc.core.paths import claude_home
 from omc.hosts.install.claude_plugin import plugin_files
 from omc.hosts.install.contract import LAUNCHER_NAME, Finding, launcher_command, settings_of
 from omc.hosts.install.host_settings import read_strict_settings

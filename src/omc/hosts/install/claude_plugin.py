@@ -5,12 +5,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from omc.base.config.schema import Config
-from omc.base.config.servers import McpServer
-from omc.base.front_matter import with_front_matter
-from omc.crew.roster import Role, Roster
-from omc.crew.routing import assign
-from omc.crew.rules import tools_denied
+from omc.agents.roster import Role, Roster
+from omc.agents.routing import assign
+from omc.agents.rules import tools_denied
+from omc.config.schema import Config
+from omc.config.servers import McpServer
+from omc.core.front_matter import with_front_matter
 from omc.hosts.hooks.routes import claude_hooks
 from omc.hosts.install.contract import LAUNCHER_NAME, launcher_command, launcher_text
 from omc.hosts.skill_files import Skill, skills

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import tomlkit
 
-from omc.base.config.schema import Config
-from omc.base.paths import codex_home
-from omc.crew.roster import Role, Roster
+from omc.agents.roster import Role, Roster
+from omc.config.schema import Config
+from omc.core.paths import codex_home
 from omc.hosts.install import common
 
 FOR_WORKERS = [

@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from omc.base.config.schema import Config
-from omc.base.errors import UsageError
-from omc.base.front_matter import with_front_matter
-from omc.crew.roster import Role, Roster
+from omc.agents.roster import Role, Roster
+from omc.config.schema import Config
+from omc.core.errors import UsageError
+from omc.core.front_matter import with_front_matter
 from omc.hosts.hooks.dialects import in_plain_names
 from omc.hosts.hooks.loop import STOP_TIMEOUT_SECONDS
 from omc.hosts.hooks.routes import USUAL_TIMEOUT_SECONDS

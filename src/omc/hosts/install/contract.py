@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, Protocol
 
-from omc.base.config.load import load
-from omc.base.config.schema import Config
-from omc.base.paths import user_config_dir
-from omc.base.project import Place, locate
-from omc.base.record import Record
-from omc.crew.roster import Roster, load_roster
+from omc.agents.roster import Roster, load_roster
+from omc.config.load import load
+from omc.config.schema import Config
+from omc.core.paths import user_config_dir
+from omc.core.record import Record
 from omc.hosts.install.ledger import Ledger
+from omc.project.place import Place, locate
 
 LAUNCHER_NAME = "launch.py"
 LAUNCHER = '''\

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from omc.base.config.schema import Config
-from omc.base.front_matter import with_front_matter
-from omc.base.paths import dcode_home
-from omc.crew.roster import Role, Roster
-from omc.crew.routing import assign
+from omc.agents.roster import Role, Roster
+from omc.agents.routing import assign
+from omc.config.schema import Config
+from omc.core.front_matter import with_front_matter
+from omc.core.paths import dcode_home
 from omc.hosts.install import common
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import tomlkit
 
-from omc.base.config.schema import Config
-from omc.base.front_matter import with_front_matter
-from omc.base.paths import gemini_home
-from omc.crew.roster import Role, Roster
+from omc.agents.roster import Role, Roster
+from omc.config.schema import Config
+from omc.core.front_matter import with_front_matter
+from omc.core.paths import gemini_home
 from omc.hosts.hooks.dialects import GEMINI_EVENTS, in_plain_names
 from omc.hosts.hooks.session import DELEGATION
 from omc.hosts.install import common

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from omc.base.config import jsonc
-from omc.base.errors import UsageError
-from omc.base.files import read_user_file
+from omc.config import jsonc
+from omc.core.errors import UsageError
+from omc.core.files import read_user_file
 
 
 def read_settings(file: Path) -> dict[str, Any]:

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from omc.base.config import jsonc
-from omc.base.config.jsonc import value_at
-from omc.base.errors import UsageError
-from omc.base.files import write_atomically
-from omc.base.paths import state_dir
+from omc.config import jsonc
+from omc.config.jsonc import value_at
+from omc.core.errors import UsageError
+from omc.core.files import write_atomically
+from omc.core.paths import state_dir
 from omc.hosts.install import toml_table
 from omc.hosts.install.host_settings import parsed, read_settings, read_strict_settings
 

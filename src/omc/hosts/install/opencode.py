@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from omc.base.config.schema import Config
-from omc.crew.roster import Role, Roster
+from omc.agents.roster import Role, Roster
+from omc.config.schema import Config
 from omc.hosts.install import common
 
 SHIM = Path(__file__).with_suffix(".js")

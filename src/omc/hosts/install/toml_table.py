@@ -8,8 +8,8 @@ from typing import Any
 
 import tomlkit
 
-from omc.base.config.jsonc import value_at
-from omc.base.errors import UsageError
+from omc.config.jsonc import value_at
+from omc.core.errors import UsageError
 
 MARK = "# Added by `omc setup`"
 

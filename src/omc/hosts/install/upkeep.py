@@ -11,19 +11,19 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata, util
 from pathlib import Path
 
-from omc.base import db, outbox
-from omc.base.config.load import load
-from omc.base.errors import OmcError, nearest
-from omc.base.paths import state_dir
-from omc.base.project import Place, locate
-from omc.crew.roster import load_roster
-from omc.crew.workers import claude_access
-from omc.engine.runs import manage, store
+from omc.agents.roster import load_roster
+from omc.agents.workers import claude_access
+from omc.config.load import load
+from omc.core import db, outbox
+from omc.core.errors import OmcError, nearest
+from omc.core.paths import state_dir
 from omc.hosts import install, waiting
 from omc.hosts.hooks import SWITCHES
 from omc.hosts.install.contract import Finding
-from omc.hosts.peers.leftovers import unheeded
+from omc.hosts.install.peer_settings import unheeded
 from omc.hosts.skill_files import skills
+from omc.project.place import Place, locate
+from omc.runs import manage, store
 
 RECENT_SECONDS = 24 * 3600
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from omc.base.paths import claude_home
-from omc.base.spending import Tokens
+from omc.core.paths import claude_home
 from omc.knowledge.history import lines
 from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript
+from omc.models.spending import Tokens
 
 # Requests that are no turn of the conversation, such as those that compact it.
 SIDE_CALLS = "calls.jsonl.record"

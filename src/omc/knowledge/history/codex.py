@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from glob import escape, iglob
 from typing import BinaryIO
 
-from omc.base.paths import codex_home
+from omc.core.paths import codex_home
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript

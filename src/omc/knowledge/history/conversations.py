@@ -8,10 +8,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from omc.base import db
-from omc.base.errors import UsageError
-from omc.base.redact import redact
-from omc.base.text import clip, one_line, plain, some
+from omc.core import db
+from omc.core.errors import UsageError
+from omc.core.redact import redact
+from omc.core.text import clip, one_line, plain, some
 from omc.knowledge import trash, words
 from omc.knowledge.documents import stamp
 from omc.knowledge.history import index, usage

@@ -8,12 +8,12 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from omc.base.errors import UsageError
-from omc.base.paths import dcode_home
-from omc.base.spending import langchain_tokens
+from omc.core.errors import UsageError
+from omc.core.paths import dcode_home
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript
+from omc.models.spending import langchain_tokens
 
 EDITING_TOOLS = ("write_file", "edit_file")
 SECONDS_FROM_1582_TO_1970 = 12_219_292_800

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from omc.base.text import plain
+from omc.core.text import plain
 from omc.knowledge.documents import stamp
 from omc.knowledge.history import index
 

@@ -7,7 +7,7 @@ from glob import escape, iglob
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from omc.base.paths import gemini_home
+from omc.core.paths import gemini_home
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript

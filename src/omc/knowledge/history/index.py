@@ -11,13 +11,14 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from omc.base import db, relocation
-from omc.base.errors import OmcError
-from omc.base.redact import learn_dotenv, redact_json
-from omc.base.state import state_path
-from omc.base.text import clip, plain
+from omc.core import db
+from omc.core.errors import OmcError
+from omc.core.redact import learn_dotenv, redact_json
+from omc.core.state import state_path
+from omc.core.text import clip, plain
 from omc.knowledge import derived, words
 from omc.knowledge.history.reading import READERS, Facts, Message, Request, Transcript, reader
+from omc.project import relocation
 
 # A request stays when its transcript goes: the tokens were spent, and a copy of it may be in another file.
 SCHEMA = f"""
@@ -153,7 +154,7 @@ def _project_of(conversation: str, cwd: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _project_at(cwd: str) -> str:
-    from omc.base.project import locate
+    from omc.project.place import locate
 
     try:
         return str(locate(cwd).project)

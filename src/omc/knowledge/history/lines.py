@@ -10,8 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from omc.base.spending import Tokens
 from omc.knowledge.history.reading import Kind, Message, Request, Transcript
+from omc.models.spending import Tokens
 
 Entry = dict[str, Any]
 ODD_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)

@@ -7,8 +7,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from omc.base.errors import UsageError
-from omc.base.paths import opencode_data
+from omc.core.errors import UsageError
+from omc.core.paths import opencode_data
 from omc.knowledge.history import lines
 from omc.knowledge.history.lines import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import BinaryIO, Literal, Protocol, cast
 
-from omc.base.spending import Tokens
+from omc.models.spending import Tokens
 
 # For each host, a module that is a Reader.
 READERS = {host: f"omc.knowledge.history.{host}" for host in ("claude", "codex", "gemini", "opencode", "dcode")}

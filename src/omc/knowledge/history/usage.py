@@ -13,10 +13,10 @@ from operator import mul
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import UsageError
-from omc.base.spending import Tokens, list_price
-from omc.base.text import plain
+from omc.core.errors import UsageError
+from omc.core.text import plain
 from omc.knowledge.history import index
+from omc.models.spending import Tokens, list_price
 
 COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
 GROUPS = ("day", "project", "model", "role", "run")

@@ -10,10 +10,10 @@ from functools import cache
 from typing import Any
 from urllib.error import HTTPError
 
-from omc.base import keys
-from omc.base.errors import OmcError
-from omc.base.redact import MASK, redact
-from omc.base.state import state_path
+from omc.config import keys
+from omc.core.errors import OmcError
+from omc.core.redact import MASK, redact
+from omc.core.state import state_path
 from omc.knowledge import derived
 from omc.knowledge.memory import notes
 

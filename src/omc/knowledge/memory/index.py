@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.knowledge import derived, words
 from omc.knowledge.folders import leaves, note_folders
 from omc.knowledge.memory import notes

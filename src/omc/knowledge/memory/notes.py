@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from omc.base.files import read_user_file
-from omc.base.redact import redact
-from omc.base.text import one_line, plain
+from omc.core.files import read_user_file
+from omc.core.redact import redact
+from omc.core.text import one_line, plain
 from omc.knowledge import documents
 
 DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d")

@@ -12,11 +12,11 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from omc.base.errors import OmcError, UsageError, unknown_name
-from omc.base.files import USER_FILE_LIMIT, read_user_file, write_atomically
-from omc.base.paths import make_project_folder, state_dir
-from omc.base.redact import redact, redact_json
-from omc.base.text import one_line, plain
+from omc.core.errors import OmcError, UsageError, unknown_name
+from omc.core.files import USER_FILE_LIMIT, read_user_file, write_atomically
+from omc.core.paths import make_project_folder, state_dir
+from omc.core.redact import redact, redact_json
+from omc.core.text import one_line, plain
 from omc.knowledge import documents, trash, words
 from omc.knowledge.folders import NOTE_FOLDERS, memory_roots, readable_roots
 from omc.knowledge.judgment import judge
@@ -62,8 +62,8 @@ class Memory:
 
     @classmethod
     def at(cls, folder: str | os.PathLike[str] = ".") -> Self:
-        from omc.base.config.load import load
-        from omc.base.project import locate
+        from omc.config.load import load
+        from omc.project.place import locate
 
         place = locate(folder)
         loaded = load(place)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.knowledge import trash, words
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.store import Memory

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from datetime import date
 
-from omc.base.text import count, one_line
+from omc.core.text import count, one_line
 from omc.knowledge.memory import index
 from omc.knowledge.memory.store import Memory
 

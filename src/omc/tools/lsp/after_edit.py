@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from omc.base.errors import OmcError
+from omc.core.errors import OmcError
 from omc.tools import sources
 from omc.tools.lsp import positions
 from omc.tools.lsp.pool import using

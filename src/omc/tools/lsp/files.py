@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from omc.base.errors import UsageError
-from omc.base.globs import matcher
+from omc.core.errors import UsageError
+from omc.core.globs import matcher
 
 MOST_ENTRIES = 300_000
 NEVER_ENTERED = ("node_modules", "__pycache__", "site-packages")

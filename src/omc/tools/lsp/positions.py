@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from omc.base.errors import UsageError
+from omc.core.errors import UsageError
 from omc.tools.lsp.table import language_of
 from omc.tools.sources import Source
 

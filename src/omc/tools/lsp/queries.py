@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from omc.base.errors import UsageError
-from omc.base.text import clip, one_line
+from omc.core.errors import UsageError
+from omc.core.text import clip, one_line
 from omc.tools import sources
 from omc.tools.lsp import files, positions
 from omc.tools.lsp.pool import using

@@ -5,8 +5,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import UsageError
-from omc.base.text import count, some
+from omc.core.errors import UsageError
+from omc.core.text import count, some
 from omc.tools import sources
 from omc.tools.lsp import positions
 from omc.tools.lsp.queries import Spot, definitions, mentions, open_mentions

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlparse
 
-from omc.base import lifeline
-from omc.base.errors import OmcError
+from omc.core import lifeline
+from omc.core.errors import OmcError
 from omc.tools import sources
 from omc.tools.lsp import files, positions
 from omc.tools.lsp.table import SCRATCH, Server, language_of, options_for

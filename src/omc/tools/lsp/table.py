@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import OmcError, UsageError
+from omc.core.errors import OmcError, UsageError
 from omc.tools.scope import Scope
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
 
-from omc.base import lifeline
-from omc.base.errors import OmcError
-from omc.base.output import Tail
-from omc.base.text import one_line
+from omc.core import lifeline
+from omc.core.errors import OmcError
+from omc.core.output import Tail
+from omc.core.text import one_line
 
 SECONDS = 60
 

@@ -11,9 +11,9 @@ from typing import Any
 from mcp import Client, MCPError
 from mcp_types import METHOD_NOT_FOUND
 
-from omc.base import lifeline
-from omc.base.errors import OmcError, UsageError
-from omc.base.text import one_line
+from omc.core import lifeline
+from omc.core.errors import OmcError, UsageError
+from omc.core.text import one_line
 from omc.tools.scope import MOST_LINES, Scope, listing
 from omc.tools.servers.catalog import catalog
 from omc.tools.servers.connection import using

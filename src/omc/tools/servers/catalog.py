@@ -4,13 +4,13 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from omc.base.config import skill_servers
-from omc.base.config.load import Loaded
-from omc.base.config.section import Section
-from omc.base.config.servers import McpServer
-from omc.base.config.validate import validate
-from omc.base.errors import UsageError
-from omc.base.project import Place
+from omc.config import skill_servers
+from omc.config.load import Loaded
+from omc.config.section import Section
+from omc.config.servers import McpServer
+from omc.config.validate import validate
+from omc.core.errors import UsageError
+from omc.project.place import Place
 
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 

@@ -14,10 +14,10 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import CONNECTION_CLOSED
 
-from omc.base import lifeline
-from omc.base.config.servers import McpServer
-from omc.base.errors import OmcError
-from omc.base.text import one_line
+from omc.config.servers import McpServer
+from omc.core import lifeline
+from omc.core.errors import OmcError
+from omc.core.text import one_line
 from omc.tools.scope import Scope
 from omc.tools.servers import oauth
 from omc.tools.servers.catalog import expanded

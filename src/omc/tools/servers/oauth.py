@@ -17,10 +17,10 @@ from mcp.client.oauth import (
     authorize_in_browser,
 )
 
-from omc.base.errors import OmcError, UsageError
-from omc.base.files import write_atomically
-from omc.base.paths import state_dir
-from omc.base.record import Record
+from omc.core.errors import OmcError, UsageError
+from omc.core.files import write_atomically
+from omc.core.paths import state_dir
+from omc.core.record import Record
 
 
 class Login(Record):

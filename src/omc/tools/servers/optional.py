@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from omc.base.config import edit
-from omc.base.config.load import read_layer, user_file
+from omc.config import edit
+from omc.config.load import read_layer, user_file
 
 
 @dataclass(frozen=True)

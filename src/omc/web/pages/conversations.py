@@ -3,8 +3,8 @@
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from omc.base.errors import OmcError, UsageError
-from omc.base.text import count, one_line
+from omc.core.errors import OmcError, UsageError
+from omc.core.text import count, one_line
 from omc.knowledge import trash
 from omc.knowledge.history import conversations
 from omc.web import drafting, latest

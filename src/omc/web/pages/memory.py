@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import cast
 
-from omc.base.errors import OmcError, UsageError
-from omc.base.text import count
+from omc.core.errors import OmcError, UsageError
+from omc.core.text import count
 from omc.knowledge import documents, trash
 from omc.knowledge.memory import tidy
 from omc.knowledge.memory.notes import Note

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
-from omc.base import keys
-from omc.base.config.gateway import WireProtocol
-from omc.base.config.jsonc import value_at
-from omc.base.config.load import Settings, load, read_layer, user_file
-from omc.base.errors import UsageError, unknown_name
-from omc.base.paths import state_dir
-from omc.base.project import locate
-from omc.base.redact import MASK
+from omc.config import keys
+from omc.config.gateway import WireProtocol
+from omc.config.jsonc import value_at
+from omc.config.load import Settings, load, read_layer, user_file
+from omc.core.errors import UsageError, unknown_name
+from omc.core.paths import state_dir
+from omc.core.redact import MASK
 from omc.gateway import control, state
 from omc.gateway.completion import complete
-from omc.gateway.providers import BUILT_IN, Catalog, Provider
 from omc.knowledge.history import conversations
+from omc.models.providers import BUILT_IN, Catalog, Provider
+from omc.project.place import locate
 from omc.web import config_files, drafting, latest
 from omc.web.routes import Done, Page, Visit, action, page
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from omc.base.errors import UsageError
-from omc.base.redact import learn_dotenv
-from omc.engine.execution.bench import logs_dir
+from omc.core.errors import UsageError
+from omc.core.redact import learn_dotenv
 from omc.engine.result import RunResult
-from omc.engine.runs import manage, overview, report, store
+from omc.execution.context import logs_dir
+from omc.runs import manage, overview, report, store
 from omc.web import diffs, graph, timeline
 from omc.web.routes import Missing, Page, Visit, page
 

@@ -1,9 +1,9 @@
 """The list of runs, and what can be done to one."""
 
-from omc.base.errors import OmcError
-from omc.base.text import count
-from omc.engine.execution import inbox
-from omc.engine.runs import detached, manage, overview, store
+from omc.core.errors import OmcError
+from omc.core.text import count
+from omc.execution import inbox
+from omc.runs import detached, manage, overview, store
 from omc.web.routes import PAGE_SIZE, Done, Page, Visit, action, page
 
 STATUSES = {"": "All"} | {

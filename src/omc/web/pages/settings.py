@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from omc.base.config import jsonc
-from omc.base.config.jsonc import value_at
-from omc.base.config.load import load, read_layer
-from omc.base.config.schema import Config
-from omc.base.errors import UsageError
-from omc.base.redact import MASK, redact
+from omc.config import jsonc
+from omc.config.jsonc import value_at
+from omc.config.load import load, read_layer
+from omc.config.schema import Config
+from omc.core.errors import UsageError
+from omc.core.redact import MASK, redact
 from omc.web import config_files
 from omc.web.config_files import KeyPath, version
 from omc.web.routes import Done, Page, Visit, action, page

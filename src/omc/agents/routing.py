@@ -1,0 +1,59 @@
+"""Which worker and model a role gets."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from omc.agents.roster import Role
+from omc.config.schema import Config, Level, Tier
+from omc.core.errors import unknown_name
+
+TIERS: tuple[Tier, ...] = get_args(Tier)
+LEVELS: tuple[Level, ...] = get_args(Level)
+PRESETS: dict[str, dict[Tier, Tier]] = {"premium": {"haiku": "sonnet"}, "balanced": {}, "budget": {"opus": "sonnet"}}
+CATEGORIES: dict[str, dict[str, Any]] = {
+    "quick": {"description": "Typos and other trivial edits", "tier": "haiku"},
+    "writing": {"description": "Documentation and prose", "tier": "haiku"},
+    "unspecified-low": {"description": "Ordinary work", "tier": "sonnet"},
+    "visual-engineering": {"description": "Interfaces and styling", "tier": "sonnet", "reasoning_effort": "high"},
+    "artistry": {"description": "Work that calls for invention", "tier": "opus"},
+    "unspecified-high": {"description": "Demanding work", "tier": "opus", "reasoning_effort": "high"},
+    "deep": {"description": "Long problems that span many files", "tier": "opus", "reasoning_effort": "high"},
+    "ultrabrain": {"description": "The hardest reasoning", "tier": "opus", "reasoning_effort": "xhigh"},
+}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    worker: str
+    tier: Tier
+    models: tuple[str, ...]
+    """The first choice, then its fallbacks."""
+    level: Level
+
+
+def assign(role: Role, config: Config, tiers_up: int = 0) -> Assignment:
+    start = PRESETS[config.routing].get(role.tier, role.tier)
+    tier = TIERS[min(TIERS.index(start) + tiers_up, len(TIERS) - 1)]
+    fallbacks = config.fallback_models if role.fallback_models is None else role.fallback_models
+    reviews = role.lane == "review" and not role.writes
+    return Assignment(
+        worker=role.worker or (config.reviewer if reviews else None) or config.worker,
+        tier=tier,
+        models=tuple(dict.fromkeys([role.model or config.models.get(tier, tier), *fallbacks])),
+        level=min(config.permissions, role.permissions or "full", key=LEVELS.index) if role.writes else "read-only",
+    )
+
+
+def categories(config: Config) -> dict[str, dict[str, Any]]:
+    own = {name: route.model_dump(by_alias=False, exclude_none=True) for name, route in config.categories.items()}
+    return {name: CATEGORIES.get(name, {}) | own.get(name, {}) for name in CATEGORIES | own}
+
+
+def in_category(role: Role, name: str, config: Config) -> Role:
+    """The role as it works on a task of that category: the category's choices beat the role's."""
+    known = categories(config)
+    if name not in known:
+        raise unknown_name("category", name, known)
+    choices = {key: value for key, value in known[name].items() if key != "description"}
+    choices["prompt_append"] = f"{role.prompt_append}\n\n{choices.get('prompt_append', '')}".strip()
+    return Role.model_validate(role.model_dump() | ({"model": None} if "tier" in choices else {}) | choices)

@@ -1,0 +1,136 @@
+"""Claude Code, headless."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import time
+import uuid
+from functools import cached_property
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from omc.agents.workers import claude_access, claude_gateway, claude_login
+from omc.agents.workers.answers import cleaned
+from omc.agents.workers.claude_stream import ClaudeTurn
+from omc.agents.workers.contract import Job, Payer, Reply
+from omc.agents.workers.turn import started_again
+from omc.config.claude_settings import KEY_VARIABLE, without_declined_key
+from omc.config.sandbox import Sandbox
+from omc.config.schema import Level
+from omc.core import db
+from omc.core.errors import NotLoggedIn, UsageError
+
+PRICED_ALIASES = ("haiku", "sonnet", "opus", "fable")
+LOST_CONVERSATION = re.compile("No conversation found|too long")
+LOGIN_CURE = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+
+
+class ClaudeWorker:
+    name = "claude"
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    def require_ready(self, *models: str) -> None:
+        if not (self.is_logged_in() or (models and all(map(claude_gateway.may_be_a_providers, models)))):
+            declined = f"You declined the key in {KEY_VARIABLE} there, so omc does not use it; /config changes that."
+            cure = f"{declined} Or run `claude auth login`." if without_declined_key(None) else LOGIN_CURE
+            raise NotLoggedIn(f"Claude Code is not logged in. {cure}")
+
+    def is_logged_in(self) -> bool:
+        # A version that cannot answer is left to the first real turn to judge.
+        return self._login.get("loggedIn") is not False
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        is_for_gateway = claude_gateway.may_be_a_providers(model)
+        return (
+            (claude_gateway.payer_at_provider(model, self._workspace) if is_for_gateway else None)
+            or claude_login.payer_in_settings(self._workspace if loads_project else None)
+            or claude_login.payer_of(self._login)
+        )
+
+    @cached_property
+    def _login(self) -> dict[str, Any]:
+        return claude_login.status(self.program())
+
+    def has_price(self, model: str) -> bool:
+        return model.startswith(PRICED_ALIASES) or (
+            "claude" in model and ("/" not in model or model.startswith("arn:"))
+        )
+
+    def provider(self, model: str) -> str:
+        named, is_routed, _ = model.partition("/")
+        return {"gemini": "google"}.get(named, named) if is_routed and not named.startswith("arn:") else "anthropic"
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return claude_access.describe(level, sandbox)
+
+    def run(self, job: Job) -> Reply:
+        turn = ClaudeTurn(job)
+        turn.conversation = conversation = job.conversation or str(uuid.uuid4())
+        job.on_conversation(conversation)
+        retries = {"CLAUDE_CODE_MAX_RETRIES": "1" if job.has_fallback else "5"}  # its own ten take three minutes
+        began = time.time()
+        with (
+            claude_access.granted(job, self._workspace) as granted,
+            claude_gateway.relayed(job, *granted, self.is_logged_in) as (flags, variables),
+            NamedTemporaryFile(dir=job.log.path.parent) as prompt,
+        ):
+            Path(prompt.name).write_text(job.prompt, encoding="utf-8")
+            ended = job.supervisor.run(
+                [self.program(), *self._flags(job, conversation, prompt.name), *flags],
+                cwd=job.cwd,
+                env={**retries, **job.env, **variables},
+                timeout=job.timeout,
+                stdin=(job.conversation and job.follow_up) or job.brief,
+                stdout=turn.feed,
+                stderr=turn.feed_diagnostics,
+                should_stop=turn.should_stop,
+                stop_signal=signal.SIGINT,  # the one signal after which it still reports its cost
+            )
+        reply = turn.reply(ended, LOGIN_CURE)
+        structured = turn.result.get("structured_output")
+        data = cleaned(structured) if job.schema and isinstance(structured, dict) else reply.data
+        cost = claude_gateway.true_cost(self._cost(turn, conversation), conversation, began)
+        reply = reply.model_copy(update={"data": data, "cost_usd": cost})
+        is_lost = job.conversation and reply.failure == "crash" and LOST_CONVERSATION.search(turn.error)
+        return started_again(self, job, reply) if is_lost else reply
+
+    def program(self) -> str:
+        if found := shutil.which("claude") or shutil.which(os.environ.get("CLAUDE_CODE_EXECPATH", "")):
+            return found
+        raise UsageError(
+            "Claude Code is not installed: there is no `claude` on PATH. Install it with "
+            "`npm install -g @anthropic-ai/claude-code`, or choose another program with --worker. "
+            "`omc demo` shows a run without any agent."
+        )
+
+    def _flags(self, job: Job, conversation: str, prompt_file: str) -> list[str]:
+        options = {
+            "--output-format": "stream-json",
+            "--resume" if job.conversation else "--session-id": conversation,
+            "--model": job.model,
+            "--effort": job.effort,
+            "--json-schema": job.schema and json.dumps(job.schema),
+            "--max-budget-usd": job.budget_usd and f"{max(job.budget_usd, 0.000001):.6f}",
+            "--append-system-prompt-file": prompt_file,
+        }
+        return ["-p", "--verbose", *(f"{flag}={value}" for flag, value in options.items() if value)]
+
+    def _cost(self, turn: ClaudeTurn, conversation: str) -> float | None:
+        """Claude Code reports the total of the whole conversation, and guesses for models that it does not know."""
+        total = turn.result.get("total_cost_usd")
+        if not isinstance(total, int | float):
+            return None if turn.model else 0.0
+        if any(usage.get("costBasis") == "unknown" for usage in (turn.result.get("modelUsage") or {}).values()):
+            return None
+        before = next(
+            (row[0] for row in db.execute("SELECT cost_usd FROM conversations WHERE id = ?", conversation)), 0
+        )
+        if total:
+            db.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?)", conversation, total)
+        # A total that fell began again from nothing, as it does after a kill.
+        return float(total - before if total >= before else total)

@@ -1,0 +1,142 @@
+"""The three permission levels, as flags and settings for Claude Code."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from omc.agents import rules
+from omc.agents.workers import claude_tools
+from omc.agents.workers.contract import Job
+from omc.config.claude_rules import Restrictions, restrictions_for
+from omc.config.claude_settings import user_excludes_commands, without_declined_key
+from omc.config.sandbox import Sandbox
+from omc.config.schema import Level
+from omc.git.repository import Git
+from omc.git.snapshot import is_sandbox_placeholder
+
+READING_TOOLS = ["Read", "Grep", "Glob"]
+WEB_TOOLS = ["WebFetch", "WebSearch"]
+AUTHOR_TOOLS = [*READING_TOOLS, *WEB_TOOLS, "Bash", "Edit", "Write", "NotebookEdit", "Agent", "Skill", "ToolSearch"]
+
+# A worktree shares its stash and remotes with the user's checkout.
+NEVER = ["Bash(git stash *)", "Bash(git push *)"]
+
+
+def describe(level: Level, sandbox: Sandbox) -> str:
+    if level != "workspace":
+        return "reading tools only" if level == "read-only" else "any command, no sandbox"
+    if _sandboxed(sandbox):
+        return "edits in the worktree, and a shell in the OS sandbox"
+    cure = "; install bubblewrap and socat for a sandboxed shell" if sandbox.enabled and sys.platform == "linux" else ""
+    return f"edits in the worktree, the checks' runners and the package manager{cure}"
+
+
+@contextmanager
+def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The flags and variables that hold a turn to the job's level, and to the rules in the user's `workspace`."""
+    restrictions = restrictions_for(job, workspace)
+    # omc's own plugin is for conversations with a person, and its server takes a second to start.
+    settings: dict[str, Any] = {"enabledPlugins": {"omc@skills-dir": False}}
+    if job.access.rules:
+        judge = ["-E", "-P", "-m", rules.__name__, json.dumps(job.access.rules)]
+        hook = {"type": "command", "command": sys.executable, "args": judge}
+        settings["hooks"] = {"PreToolUse": [{"matcher": "Bash|Edit|Write|NotebookEdit|WebFetch", "hooks": [hook]}]}
+    allowed = [f"Read(/{folder}/**)" for folder in job.access.readable] + (WEB_TOOLS if job.web else [])
+    loads_project = job.access.trusts_project and job.level != "read-only"
+    flags = [f"--setting-sources={'user,project,local' if loads_project else 'user'}"]
+    if variables := without_declined_key(job.cwd if loads_project else None):
+        settings["env"] = dict(variables)
+    if job.level == "read-only":
+        tools = READING_TOOLS + (WEB_TOOLS if job.web else [])
+        # Safe mode keeps the user's login settings, and drops hooks, servers and instruction files.
+        flags += ["--safe-mode", "--strict-mcp-config", "--permission-mode=dontAsk", f"--tools={','.join(tools)}"]
+        variables["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "1"
+    elif job.level == "full":
+        # Claude Code refuses to bypass permissions as root, so there every tool is allowed by name.
+        as_root = os.geteuid() == 0
+        allowed += AUTHOR_TOOLS if as_root else []
+        flags += [f"--permission-mode={'acceptEdits' if as_root else 'bypassPermissions'}"]
+    else:
+        flags += ["--permission-mode=acceptEdits"]
+        allowed += [
+            f"Bash({command} *)" for command in (*job.access.runners, *job.access.installers, "git mv", "git rm")
+        ]
+        if _sandboxed(job.access.sandbox):
+            settings["sandbox"] = _sandbox_settings(job, restrictions)
+            # Without this, any command with a variable or a loop is denied, sandbox or not.
+            allowed += [] if user_excludes_commands() else ["Bash"]
+    if job.level != "read-only":
+        flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
+    claude_tools.add_to(claude_tools.within(job, restrictions), flags, variables, settings, allowed)
+    settings["permissions"] = {
+        "allow": allowed,
+        "ask": restrictions.permissions["ask"],
+        "deny": [
+            *(NEVER if job.level == "workspace" else []),
+            *rules.tools_denied(job.access.rules),
+            *restrictions.permissions["deny"],
+        ],
+    }
+    try:
+        yield [*flags, f"--settings={json.dumps(settings)}"], variables
+    finally:
+        if "sandbox" in settings:
+            _remove_placeholders(job.cwd)
+
+
+def _sandbox_settings(job: Job, restrictions: Restrictions) -> dict[str, Any]:
+    access = job.access
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "autoAllowBashIfSandboxed": True,
+        "allowUnsandboxedCommands": False,
+        # They need the network, and the gate's setup runs the same package manager outside any sandbox.
+        "excludedCommands": [f"{command} *" for command in access.installers],
+        "network": {
+            "allowedDomains": access.sandbox.allowed_domains,
+            "deniedDomains": restrictions.domains,
+            "allowLocalBinding": True,
+        },
+        "filesystem": {
+            "allowWrite": [os.path.expanduser(folder) for folder in (*access.caches, *access.sandbox.allow_write)],
+            "denyRead": restrictions.filesystem["denyRead"],
+            "denyWrite": [
+                *(str(path) for path in access.unwritable if path.exists()),
+                *restrictions.filesystem["denyWrite"],
+            ],
+        },
+    }
+
+
+def _sandboxed(sandbox: Sandbox) -> bool:
+    return sandbox.enabled and _sandbox_starts(os.environ.get("PATH"))
+
+
+@cache
+def _sandbox_starts(path: str | None) -> bool:
+    if sys.platform == "darwin":
+        return bool(shutil.which("sandbox-exec", path=path))
+    if not (shutil.which("bwrap", path=path) and shutil.which("socat", path=path)):
+        return False
+    trial = "bwrap --ro-bind / / --dev /dev --unshare-net --unshare-pid --proc /proc true"
+    return subprocess.run(trial.split(), capture_output=True, check=False).returncode == 0
+
+
+def _remove_placeholders(checkout: Path) -> None:
+    for file in [*checkout.glob(".*"), *checkout.glob(".claude/*")]:
+        name = str(file.relative_to(checkout))
+        if is_sandbox_placeholder(checkout, name) and not Git(checkout).maybe("ls-files", name):
+            file.unlink(missing_ok=True)
+    # The lock would stop the user's own `git config`.
+    if shared := Git(checkout).maybe("rev-parse", "--path-format=absolute", "--git-common-dir"):
+        for name in ("config.lock", "config.worktree", "objects/info/alternates"):
+            if is_sandbox_placeholder(Path(shared), f"./{name}"):
+                Path(shared, name).unlink(missing_ok=True)

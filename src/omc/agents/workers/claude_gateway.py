@@ -1,0 +1,128 @@
+"""Puts a proxy behind one Claude Code. It is a child process, since this layer cannot import the gateway."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from omc.agents.workers.contract import Job, Payer, key_payer
+from omc.config.claude_settings import claudes_environment, cloud_in, upstream_of
+from omc.core import db
+from omc.core.errors import OmcError, UsageError
+from omc.core.paths import state_dir
+
+NO_LOGIN = "omc-has-no-claude-login"
+"""Stands in for a login, without which Claude Code does not start. The proxy sends it nowhere."""
+CLAUDES_NAMES = ("haiku", "sonnet", "opus", "fable", "default", "best", "claude")
+CLOSING_SECONDS = 45  # longer than the database may keep it waiting
+
+
+def settings_file(proxy: str) -> Path:
+    return state_dir() / "proxies" / f"{proxy}.json"
+
+
+def may_be_a_providers(model: str) -> bool:
+    return "/" in model or not model.startswith(CLAUDES_NAMES)
+
+
+@contextmanager
+def relayed(
+    job: Job, flags: list[str], variables: dict[str, str], is_logged_in: Callable[[], bool]
+) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The turn's flags and variables, with a proxy if its model may need one or omc itself runs behind one."""
+    is_needed = may_be_a_providers(job.model) or os.environ.get("OMC_PROXY") or "[omc-route:" in job.prompt
+    loads_project = job.access.trusts_project and job.level != "read-only"
+    if not is_needed or cloud_in(environment := claudes_environment(job.cwd if loads_project else None)):
+        yield flags, variables
+        return
+    config = job.config and job.config.model_dump(mode="json", include={"providers", "gateway", "fallback_cooldown"})
+    with closing(ChildProxy(environment, job.cwd, run_id=job.supervisor.run_id, role=job.role, config=config)) as child:
+        (own,) = (flag for flag in flags if flag.startswith("--settings="))
+        flag, more = child.connect(json.loads(own.partition("=")[2]), is_logged_in())
+        child.listen(job.on_notice)
+        yield [flag if each is own else each for each in flags], variables | more
+
+
+def payer_at_provider(model: str, workspace: Path) -> Payer | None:
+    """None if Claude will answer: the gateway knows no such model, or has no key for it."""
+    argv = [sys.executable, "-P", "-m", "omc", "auth", "list", "--json", "--", model]
+    said = subprocess.run(argv, cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True)
+    if said.returncode or not (row := json.loads(said.stdout)[0])["ready"]:
+        return None
+    if row["key"]:
+        return key_payer(row["provider"], row["key"])
+    return Payer(f"nobody, as {row['provider']} takes no key", is_metered=False)
+
+
+def true_cost(reported: float | None, conversation: str, since: float) -> float | None:
+    """Claude Code takes every answer for one from the model that it asked."""
+    query = "SELECT provider, cost_usd FROM spending WHERE conversation = ? AND source = 'gateway' AND time >= ?"
+    rows = db.execute(query, conversation, since)
+    if not rows or (reported is not None and all(provider == "anthropic" for provider, _ in rows)):
+        return reported
+    costs = [cost for _, cost in rows]
+    return None if None in costs else float(sum(costs))
+
+
+class ChildProxy:
+    """It ends with this process, also if that becomes another program."""
+
+    def __init__(self, environment: Mapping[str, str], cwd: Path, **options: Any) -> None:
+        self._environment, self._upstream = environment, upstream_of(environment)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "omc", "proxy", "serve", "--json", "--attached"],
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C is for Claude Code
+        )
+        assert self._process.stdin
+        with self._process.stdin as given:
+            given.write(json.dumps({"upstream": self._upstream, "parent": os.getpid(), **options}).encode())
+        self._listener: threading.Thread | None = None
+
+    def connect(self, settings: Mapping[str, Any], is_logged_in: bool) -> tuple[str, dict[str, str]]:
+        """The flag and the variables that send Claude Code to it. The URL holds a token, so it is in no argument."""
+        assert self._process.stdout
+        line = self._process.stdout.readline()
+        if not line.startswith(b'{"url"'):
+            said = json.loads(line + self._process.stdout.read() or "{}").get("error")
+            raise UsageError(said) if said else OmcError("The gateway did not start. `omc proxy serve` shows why.")
+        started = json.loads(line)
+        variables = {"ANTHROPIC_BASE_URL": started["url"], "OMC_PROXY": started["id"]}
+        variables |= {"OMC_PROXY_UPSTREAM": self._upstream} | (
+            {} if is_logged_in else {"ANTHROPIC_AUTH_TOKEN": NO_LOGIN}
+        )
+        if any(self._environment.get(name) for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")):
+            direct = self._environment.get("no_proxy") or self._environment.get("NO_PROXY") or "localhost"
+            variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), direct if direct == "*" else f"{direct},127.0.0.1")
+        file = settings_file(started["id"])
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        file.write_text(json.dumps({**settings, "env": {**settings.get("env", {}), **variables}}))
+        return f"--settings={file}", variables
+
+    def listen(self, on_notice: Callable[[str], None]) -> None:
+        def pass_on() -> None:
+            for line in self._process.stdout or ():
+                on_notice(json.loads(line)["notice"])
+
+        self._listener = threading.Thread(target=pass_on, daemon=True)
+        self._listener.start()
+
+    def close(self) -> None:
+        """When this returns, every request is in the books."""
+        self._process.terminate()
+        try:
+            self._process.wait(CLOSING_SECONDS)
+        finally:
+            self._process.kill()
+        if self._listener:
+            self._listener.join()
+        assert self._process.stdout
+        self._process.stdout.close()

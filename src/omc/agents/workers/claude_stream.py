@@ -1,0 +1,67 @@
+"""Claude Code's stream of events."""
+
+import time
+from typing import Any
+
+from omc.agents.workers.contract import Failure, Job
+from omc.agents.workers.turn import Turn
+from omc.core.redact import redact
+from omc.core.text import clip, one_line
+
+
+class ClaudeTurn(Turn):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, "claude", "anthropic", None)
+        self.result: dict[str, Any] = {}
+        self._api_error: str | None = None
+
+    def take(self, event: dict[str, Any]) -> None:
+        if event["type"] == "result":
+            self._take_result(event)
+        elif event["type"] == "assistant":
+            self._take_message(event)
+        elif event["type"] == "user":
+            for block in (block for block in event["message"]["content"] if block["type"] == "tool_result"):
+                if failed := bool(block.get("is_error")):
+                    self.job.log.line(f"  failed: {clip(redact(str(block.get('content'))), 2000)}")
+                self.call_ended(block["tool_use_id"], failed)
+        elif event["type"] == "rate_limit_event":
+            limit = event["rate_limit_info"]
+            self.resets_at = float(limit["resetsAt"]) if limit["status"] == "rejected" else None
+        elif event.get("subtype") == "api_retry":
+            self.tell(f"the model's API answered {event.get('error_status') or 'nothing'}; trying again")
+            # The first refusal may only be a token that is due for renewal.
+            if event.get("error_status") == 401 and event["attempt"] > 1:
+                self.give_up("login", "The model's API refused the login (401).")
+            elif event.get("error_status") == 429 and event["retry_delay_ms"] > 60_000:
+                self.resets_at = time.time() + event["retry_delay_ms"] / 1000
+                self.give_up("rate_limit", "The model's API asks for a long wait (429).")
+
+    def failure(self, detail: str, exit_code: int) -> Failure | None:
+        subtype, status = self.result.get("subtype"), self.result.get("api_error_status")
+        if subtype == "error_max_structured_output_retries":
+            return None  # an answer without its structure, which the caller judges
+        if subtype == "error_max_budget_usd":
+            return "budget"
+        if status in (401, 403) or self._api_error in ("authentication_failed", "billing_error"):
+            return "login"
+        return "rate_limit" if status in (429, 500, 502, 503, 504, 529) or self._api_error == "rate_limit" else "crash"
+
+    def _take_result(self, result: dict[str, Any]) -> None:
+        """With agents in the background there are several, and the last counts."""
+        self.result, self.finished = result, not result.get("is_error")
+        self.text = str(result.get("result") or "")
+        self.error = " ".join([self.text, *map(str, result.get("errors") or ())]).strip()
+        denied = result.get("permission_denials") or ()
+        self.denials = [self.described(call["tool_name"], call.get("tool_input") or {}) for call in denied]
+
+    def _take_message(self, event: dict[str, Any]) -> None:
+        message = event["message"]
+        self._api_error = event.get("error")
+        if not (self._api_error or event.get("parent_tool_use_id")) and message["model"] != "<synthetic>":
+            self.model = one_line(message["model"])
+        for block in message["content"]:
+            if block["type"] == "text":
+                self.job.log.line(block["text"])
+            elif block["type"] == "tool_use":
+                self.called(block["id"], block["name"], block["input"])

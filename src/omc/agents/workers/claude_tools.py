@@ -1,0 +1,38 @@
+"""Connects a headless Claude Code to omc's code tools."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from omc.agents.workers import code_tools
+from omc.agents.workers.code_tools import SERVER
+from omc.agents.workers.contract import Job
+from omc.config.claude_rules import FILE_TOOLS, Restrictions
+
+HOOK_FIELDS = ("hook_event_name", "session_id", "cwd", "agent_id", "tool_name", "tool_input")
+
+
+def within(job: Job, restrictions: Restrictions) -> Job:
+    """The job without those of our tools that would get round a rule, since Claude Code holds only its own to them."""
+    access = job.access
+    if restrictions.tools & set(FILE_TOOLS):
+        access = replace(access, code_tools=False)
+    if "Bash" in restrictions.tools:
+        access = replace(access, rules={**access.rules, "bash": "deny"})
+    return replace(job, access=access)
+
+
+def add_to(job: Job, flags: list[str], variables: dict[str, str], settings: dict[str, Any], allowed: list[str]) -> None:
+    if not job.access.code_tools:
+        return
+    allowed += [f"mcp__{SERVER}__{tool}" for tool in code_tools.names(job)]
+    if job.level == "read-only":
+        # Safe mode would drop this server too, so the rest of what it drops is switched off by name.
+        flags[flags.index("--safe-mode")] = "--disable-slash-commands"
+        settings |= {"disableAllHooks": True, "outputStyle": "default"}
+        variables["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] = "1"
+    else:
+        fields = {name: f"${{{name}}}" for name in HOOK_FIELDS} | {"original": "${tool_response.originalFile}"}
+        hook = {"type": "mcp_tool", "server": SERVER, "tool": "hook", "input": fields}
+        settings.setdefault("hooks", {})["PostToolUse"] = [{"matcher": "", "hooks": [hook]}]
+    flags.append(f"--mcp-config={json.dumps({'mcpServers': {SERVER: code_tools.server(job)}})}")

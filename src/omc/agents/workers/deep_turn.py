@@ -1,0 +1,85 @@
+"""The program behind the Deep Agents worker: one turn, told as lines of JSON."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from deepagents import create_deep_agent
+from deepagents.backends import FilesystemBackend, LocalShellBackend
+from deepagents.middleware import FilesystemMiddleware
+from deepagents.profiles.provider import apply_provider_profile
+from langchain.chat_models import init_chat_model
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    HumanMessage,
+    ToolMessage,
+    messages_from_dict,
+    messages_to_dict,
+)
+
+from omc.agents.deep_backends import COMMAND_SECONDS, with_own_files
+from omc.agents.deep_limits import REFUSAL, Limits
+from omc.agents.deep_models import key_arguments
+from omc.core.files import write_atomically
+from omc.core.redact import redact_json
+from omc.models.spending import langchain_tokens
+
+
+def _tell(kind: str, **fields: object) -> None:
+    print(json.dumps({"type": kind, **fields}), flush=True)
+
+
+def _report(message: AnyMessage) -> None:
+    if isinstance(message, AIMessage):
+        tokens = vars(langchain_tokens(message.usage_metadata or {}))
+        model = message.response_metadata.get("model_name")
+        _tell("said", text=message.text, model=model, tokens=tokens, goes_on=bool(message.tool_calls))
+        for call in message.tool_calls:
+            arguments = {key: str(value)[:2000] for key, value in call["args"].items()}
+            _tell("called", id=call["id"], tool=call["name"], arguments=arguments)
+    elif isinstance(message, ToolMessage):
+        failed = message.status == "error" or "Command failed with exit code" in message.text[-200:]
+        _tell("returned", id=message.tool_call_id, failed=failed, denied=message.text.startswith(REFUSAL))
+
+
+def _take_turn(orders: dict[str, Any], brief: str) -> None:
+    history, root = Path(orders["history"]), orders["root"]
+    if orders["resumes"] and not history.exists():
+        raise LookupError("no such conversation")
+    _tell("began", conversation=history.stem)
+    messages = [
+        *(messages_from_dict(json.loads(history.read_bytes())) if orders["resumes"] else ()),
+        HumanMessage(brief),
+    ]
+    folders = {f"{folder}/": FilesystemBackend(folder, virtual_mode=True) for folder in orders["readable"]}
+    backend = with_own_files(LocalShellBackend(root, timeout=COMMAND_SECONDS, inherit_env=True), folders)
+    files = FilesystemMiddleware(backend=backend, human_message_token_limit_before_evict=None)
+    limits = Limits(
+        root,
+        only_reads=orders["only_reads"],
+        rules=orders["rules"],
+        allowed_commands=orders["allowed_commands"],
+        hidden=["task"],  # its subagent would not be held to these limits
+        read_only_folders=list(folders),
+    )
+    key = key_arguments(orders["model"])
+    model = init_chat_model(orders["model"], **apply_provider_profile(orders["model"], key))
+    agent = create_deep_agent(model=model, backend=backend, middleware=[files, limits])
+    seen: set[str | None] | None = None
+    for state in agent.stream({"messages": list(messages)}, stream_mode="values"):
+        for message in () if seen is None else (each for each in state["messages"] if each.id not in seen):
+            _report(message)
+        seen = {message.id for message in state["messages"]}
+        if not orders["only_reads"]:
+            write_atomically(history, json.dumps(redact_json(messages_to_dict(state["messages"]))))
+    _tell("finished")
+
+
+if __name__ == "__main__":
+    try:
+        _take_turn(json.loads(sys.argv[1]), sys.stdin.buffer.read().decode())
+    except Exception as error:
+        _tell("failed", message=f"{type(error).__name__} (status {getattr(error, 'status_code', 'unknown')}): {error}")
+        sys.exit(1)

@@ -1,0 +1,191 @@
+"""Google's Gemini CLI, headless."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from omc.agents.workers.contract import Failure, Job, Payer, key_payer, tier_of
+from omc.agents.workers.turn import Turn
+from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
+from omc.config import jsonc
+from omc.core.dotenv_files import read_dotenv
+from omc.core.errors import UsageError
+from omc.core.files import read_user_file, write_atomically
+from omc.core.paths import gemini_home
+from omc.models.spending import Tokens
+
+ALIASES = {"haiku": "flash-lite", "sonnet": "flash", "opus": "pro"}
+MODES = {"read-only": "default", "workspace": "auto_edit", "full": "yolo"}
+# The way to sign in that each stands for, strongest first.
+LOGIN_VARIABLES = {
+    "GOOGLE_GENAI_USE_GCA": "oauth-personal",
+    "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
+    "GEMINI_API_KEY": "gemini-api-key",
+    "GEMINI_CLI_USE_COMPUTE_ADC": "compute-default-credentials",
+}
+READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+WEB_TOOLS = ["web_fetch", "google_web_search"]
+SHELL = "run_shell_command"
+# An HTTP status comes back as the exit code, modulo 256.
+EXIT_CODES: dict[int, Failure] = {41: "login", 401 % 256: "login", 403 % 256: "login", 429 % 256: "rate_limit"}
+READER_SETTINGS = {
+    "security": {"folderTrust": {"enabled": False}},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+}
+
+
+class GeminiTurn(Turn):
+    def __init__(self, *about: Any) -> None:
+        super().__init__(*about)
+        self._pieces: list[str] = []
+
+    def take(self, event: dict[str, Any]) -> None:
+        kind = event["type"]
+        if kind in ("tool_use", "result") and self._pieces:
+            self.said("".join(self._pieces))
+            self._pieces.clear()
+        if kind == "init":
+            self.began(event["session_id"])
+        elif kind == "message" and event["role"] == "assistant":
+            self._pieces.append(event["content"])
+        elif kind == "tool_use":
+            self.called(event["tool_id"], event["tool_name"], event["parameters"])
+        elif kind == "tool_result":
+            denied = event.get("error", {}).get("type") in ("policy_violation", "tool_not_registered")
+            self.call_ended(event["tool_id"], event["status"] != "success", denied)
+        elif kind == "error" and "Loop detected" in event["message"]:
+            self.give_up("stuck", event["message"])
+        elif kind == "error" and event.get("severity") == "error":
+            self.error = event["message"]
+        elif kind == "result":
+            self.finished = event["status"] == "success"
+            self.error = event.get("error", {}).get("message") or self.error
+            for model, used in sorted(event["stats"]["models"].items(), key=lambda pair: pair[1]["total_tokens"]):
+                self.model = model
+                output = used["total_tokens"] - used["input_tokens"]  # with the thinking, which is paid for
+                self.spent(model, Tokens(used["input"], output, used["cached"]), self.calls + 1)
+
+    def failure(self, detail: str, exit_code: int) -> Failure | None:
+        return EXIT_CODES.get(exit_code) or super().failure(detail, exit_code)
+
+    def take_diagnostic(self, line: str) -> None:
+        if re.match(r"Attempt \d+ failed", line):
+            self.retrying(line)
+        elif line.startswith("Unknown argument"):  # the help that follows would push it out of the tail
+            self.error = line
+        if not line.lstrip().startswith("at "):
+            super().take_diagnostic(line)
+
+
+class GeminiWorker(VendorWorker):
+    name, title, package = "gemini", "Gemini CLI", "@google/gemini-cli"
+    login_cure = "Run `gemini` and sign in, or set GEMINI_API_KEY."
+    lost_conversation = r"(?i)error resuming session|exceeds the maximum number of tokens"
+    turn = GeminiTurn
+
+    def is_logged_in(self) -> bool:
+        """A way to sign in is saved once it has worked. The credential itself may be in a keychain."""
+        return bool(_way_to_sign_in())
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        way = _way_to_sign_in()
+        if way == "oauth-personal":
+            return Payer("your Google account's plan", is_metered=False)
+        if way != "gemini-api-key":
+            return Payer("your Google Cloud project", is_metered=True)
+        if "GEMINI_API_KEY" in {**_saved_variables(), **os.environ}:
+            return key_payer("google", "GEMINI_API_KEY")
+        return Payer("the key that Gemini CLI has stored", is_metered=True)
+
+    def provider(self, model: str) -> str:
+        return "google"
+
+    def own_model(self, model: str) -> str:
+        return ALIASES.get(tier_of(model) or "", model)
+
+    def has_price(self, model: str) -> bool:
+        return self.own_model(model) in ALIASES.values() or super().has_price(model)
+
+    def launch(self, job: Job, folder: Path) -> Launch:
+        policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
+        policy_file = self.own_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
+        write_atomically(policy_file, policy)
+        flags = [f"--model={self.own_model(job.model)}", f"--approval-mode={MODES[job.level]}", "--skip-trust"]
+        flags += ["--output-format=stream-json", f"--policy={policy_file}"]
+        flags += [f"--resume={job.conversation}"] if job.conversation else []
+        readable = [path for path in job.access.readable if path.is_dir()]
+        if job.level == "read-only":
+            # Only restricted mode leaves out GEMINI.md. Set from the start, it would end a headless run, and it
+            # would drop the setting that prevents this. So it is in a .env file, which is read after the settings.
+            write_atomically(folder / ".gemini/.env", "GEMINI_RESTRICTED_MODE=true\n")
+            write_atomically(folder / ".gemini/settings.json", json.dumps(READER_SETTINGS))
+            flags += ["--extensions=none", "--allowed-mcp-server-names=none"]
+            readable.append(job.cwd)
+        else:
+            flags += [f"--policy={gemini_home() / 'policies'}"]  # naming one policy drops the user's own
+        flags += [f"--include-directories={path}" for path in readable]
+        # Settings are read before --skip-trust takes effect, so without trust the project's are left out.
+        trusted = job.level == "read-only" or job.access.trusts_project
+        variables = {"GEMINI_CLI_TRUST_WORKSPACE": json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        return flags, {**_saved_variables(), **job.env, **variables}
+
+
+def _rules(job: Job) -> list[dict[str, Any]]:
+    def rule(tools: str | list[str], decision: str, priority: int, **more: object) -> dict[str, Any]:
+        return {"toolName": tools, "decision": decision, "priority": priority, **more}
+
+    # Headless, the model may leave plan mode by itself, and then everything is allowed.
+    denied = ["enter_plan_mode", "exit_plan_mode"]
+    denied += ["write_file", "replace"] * forbids(job, "edit") + WEB_TOOLS * forbids(job, "webfetch")
+    rules = [rule(denied, "deny", 999)]
+    if job.level == "read-only":
+        return [*rules, rule(READING_TOOLS + WEB_TOOLS * job.web, "allow", 998), rule("*", "deny", 997)]
+    for glob in forbidden_commands(job):
+        pattern = re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".").replace("\\ ", " ")
+        rules.append(rule(SHELL, "deny", 999, commandRegex=f'{pattern}[ "]'))
+    if job.level == "workspace":
+        rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
+        rules += [] if job.web else [rule(WEB_TOOLS, "deny", 0)]
+    return rules
+
+
+def _project_rules(checkouts: list[Path]) -> Iterator[dict[str, Any]]:
+    """The tools and commands that the project's settings exclude or ask about. Without trust it does not read them."""
+    for root in checkouts:
+        settings = _settings_in(root / ".gemini")
+        for key in ("exclude", "confirmationRequired"):
+            for entry in jsonc.value_at(settings, ("tools", key)) or ():
+                tool, _, command = str(entry).removesuffix(")").partition("(")
+                is_shell = tool in (SHELL, "ShellTool")
+                only = {"commandPrefix": command} if is_shell and command else {}
+                yield {"toolName": SHELL if is_shell else tool, "decision": "deny", "priority": 999, **only}
+        for server in jsonc.value_at(settings, ("mcp", "excluded")) or ():
+            yield {"toolName": "*", "mcpName": server, "decision": "deny", "priority": 999}
+
+
+def _settings_in(folder: Path) -> Any:
+    file = folder / "settings.json"
+    return jsonc.parse(read_user_file(file), file) if file.is_file() else {}
+
+
+def _way_to_sign_in() -> str | None:
+    with suppress(UsageError):
+        if saved := jsonc.value_at(_settings_in(gemini_home()), ("security", "auth", "selectedType")):
+            return str(saved)
+    variables = {**_saved_variables(), **os.environ}
+    return next((way for name, way in LOGIN_VARIABLES.items() if variables.get(name)), None)
+
+
+def _saved_variables() -> dict[str, str]:
+    """The user's own .env. Gemini CLI reads only the nearest one, and not this one in a folder without trust."""
+    file = next(filter(Path.is_file, [gemini_home() / ".env", gemini_home().with_name(".env")]), None)
+    saved = read_dotenv(file) if file else []
+    return {name: value for name, value in saved if re.match(r"GEMINI_|GOOGLE_|(?i:\w+_proxy)", name)}

@@ -1,0 +1,191 @@
+"""OpenCode, headless."""
+
+import json
+import os
+import re
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyjson5
+from filelock import FileLock
+
+from omc.agents.workers import code_tools, opencode_rules
+from omc.agents.workers.contract import Job, Payer, tier_of
+from omc.agents.workers.turn import LONGEST_WAIT, Turn
+from omc.agents.workers.vendor import (
+    Launch,
+    VendorWorker,
+    allowed_commands,
+    forbidden_commands,
+    forbids,
+    gets_code_tools,
+)
+from omc.core.errors import UsageError
+from omc.core.paths import opencode_data, user_config_dir
+from omc.models.spending import Tokens
+
+AGENT = "omc-worker"
+LOGGED_MODEL = re.compile(r"providerID=(\S+) modelID=(\S+)")
+DENIED = re.compile(r"rule which prevents|rejected permission|unavailable tool")
+WEB_TOOLS = ("webfetch", "websearch")
+
+
+class OpenCodeTurn(Turn):
+    _waiting: tuple[float, str] | None = None
+
+    def should_stop(self) -> bool:
+        """It sleeps in silence for as long as the API asks."""
+        if self._waiting and time.monotonic() - self._waiting[0] > LONGEST_WAIT:
+            self.give_up("rate_limit", self._waiting[1])
+        return super().should_stop()
+
+    def take(self, event: dict[str, Any]) -> None:
+        self.began(event["sessionID"])
+        self._waiting = None
+        kind, part = event["type"], event.get("part", {})
+        if kind == "text":
+            self.said(part["text"])
+        elif kind == "tool_use":
+            state = part["state"]
+            arguments = state["input"]
+            denied = bool(DENIED.search(state.get("error") or "")) or part["tool"] == "invalid"
+            failed = denied or state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
+            self.called(part["callID"], arguments.get("tool", part["tool"]), arguments)
+            self.call_ended(part["callID"], failed, denied)
+        elif kind == "step_finish":
+            self.finished = part["reason"] == "stop"  # a refused permission may end it early, with exit 0
+            used, cache = part["tokens"], part["tokens"]["cache"]
+            tokens = Tokens(used["input"], used["output"] + used["reasoning"], cache["read"], cache["write"])
+            self.spent(self.model and self.model.rpartition("/")[2], tokens)
+            if not self.finished and self.job.budget_usd and (self.cost or 0) >= self.job.budget_usd:
+                self.give_up("budget", "The cost limit was reached.")
+        elif kind == "error":
+            error, data = event["error"], event["error"].get("data", {})
+            status = f" (status {data['statusCode']})" if "statusCode" in data else ""
+            self.finished, self.error = False, f"{error['name']}{status}: {data.get('message', '')}"
+
+    def take_diagnostic(self, line: str) -> None:
+        """Only its log names the model, and tells of retries."""
+        if (found := LOGGED_MODEL.search(line)) and f"agent={AGENT}" in line:
+            self.provider, self.model = found[1], f"{found[1]}/{found[2]}"
+            self._waiting = None
+            if "stream error" in line:
+                message = line.partition(" error.error=")[2] or line
+                self._waiting = time.monotonic(), message
+                # It leaves out the status, but tries again only after a rate limit, an overload or a lost connection.
+                self.retrying(message, "crash" if "connect" in message.lower() else "rate_limit")
+        elif "level=INFO" not in line and "level=WARN" not in line:
+            super().take_diagnostic(line)
+
+
+class OpenCodeWorker(VendorWorker):
+    name, title, package = "opencode", "OpenCode", "opencode-ai"
+    login_cure = "Run `opencode auth login`."
+    lost_conversation = r"(?i)session not found|ContextOverflow"
+    turn = OpenCodeTurn
+
+    def is_logged_in(self) -> bool:
+        """Some of its providers need no login, so the first turn judges."""
+        return True
+
+    def payer(self, model: str, loads_project: bool) -> Payer:
+        """It keeps keys and subscriptions' tokens in one file, which omc does not open."""
+        return Payer(f"OpenCode's login for {self.provider(model)}, which may be a key", is_metered=True)
+
+    def provider(self, model: str) -> str:
+        provider, slash, _ = (self.own_model(model) or "").partition("/")
+        return provider if slash else self.name
+
+    def own_model(self, model: str) -> str | None:
+        if not tier_of(model):
+            return model
+        chosen = str(_settings_in(_config_folder()).get("model") or "")
+        return chosen if chosen and "{" not in chosen else None  # braces are a variable, which OpenCode fills in
+
+    def launch(self, job: Job, folder: Path) -> Launch:
+        settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}
+        settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
+        checkouts = job.user_checkouts(self.workspace)
+        users = [opencode_rules.table_of(each) for each in (_settings_in(_config_folder()), settings)]
+        projects = opencode_rules.project_tables(checkouts)
+        permissions = opencode_rules.narrowed(_permissions(job), users, projects, [job.cwd, *checkouts])
+        settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": permissions}
+        # Its rules do not reach an MCP tool.
+        if gets_code_tools(job) and not opencode_rules.restricts([*users, *projects], "read", "edit"):
+            if opencode_rules.restricts([*users, *projects], "bash"):
+                job = replace(job, access=replace(job.access, rules={**job.access.rules, "bash": "deny"}))
+            server = code_tools.server(job)
+            local = {"type": "local", "command": [server["command"], *server["args"]], "environment": server["env"]}
+            settings.setdefault("mcp", {})[code_tools.SERVER] = local
+        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
+        if job.level == "read-only" or not job.access.trusts_project:
+            variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+            if _has_plugins(folder):  # that variable does not keep them out
+                raise UsageError("OpenCode would run this project's plugins. Read them, then run `omc trust`.")
+        self._start_once_alone(job)
+        options = {
+            "--format": "json",
+            "--log-level": "INFO",
+            "--title": f"omc {job.role}",  # without one, it asks a model for a title
+            "--dir": folder,
+            "--agent": AGENT,
+            "--model": self.own_model(job.model),
+            "--variant": job.effort,
+            "--session": job.conversation,
+        }
+        flags = [f"{flag}={value}" for flag, value in options.items() if value]
+        return ["run", "--print-logs", *flags, *["--auto"] * (job.level == "full")], variables
+
+    def _start_once_alone(self, job: Job) -> None:
+        """A new version builds its database at its first start, and others that start meanwhile crash."""
+        folder, version = self.own_folder(), str(os.stat(self.program()).st_ctime_ns)
+        started = folder.with_name("opencode.started")
+        with FileLock(folder.with_name("opencode.lock")):
+            if not (any(opencode_data().glob("*.db")) and started.exists() and started.read_text() == version):
+                argv = [self.program(), "session", "list", "--max-count=1"]
+                if not job.supervisor.run(argv, cwd=folder, env=job.env, timeout=120, stdout=lambda _: None).code:
+                    started.write_text(version)
+
+
+def _config_folder() -> Path:
+    return user_config_dir().with_name("opencode")
+
+
+def _settings_in(folder: Path) -> dict[str, Any]:
+    """OpenCode itself reports a file that is broken."""
+    settings: dict[str, Any] = {}
+    for name in ("opencode.json", "opencode.jsonc"):
+        with suppress(OSError, TypeError, ValueError, pyjson5.Json5Exception):
+            settings |= pyjson5.loads((folder / name).read_text())
+    return settings
+
+
+def _has_plugins(folder: Path) -> bool:
+    settings = [*folder.glob("opencode.json*"), *folder.glob(".opencode/opencode.json*")]
+    return any(folder.glob(".opencode/plugin*/*")) or any(b"plugin" in file.read_bytes() for file in settings)
+
+
+def _permissions(job: Job) -> dict[str, Any]:
+    """They follow the user's own, and the last rule that matches decides."""
+    readable = [*job.access.readable, *[job.cwd] * (job.level == "read-only")]
+    outside = {"*": "deny"} | {f"{folder}/*": "allow" for path in readable for folder in (path, path.resolve())}
+    rules: dict[str, Any] = {"question": "deny"}
+    if job.level == "read-only":
+        rules = {"*": "deny"} | dict.fromkeys(["grep", "glob", "list", *WEB_TOOLS * job.web], "allow")
+        rules["read"] = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
+    elif job.level == "workspace":
+        rules["bash"] = {"*": "deny"} | {f"{command} *": "allow" for command in allowed_commands(job)}
+    if job.level != "full":
+        rules["external_directory"] = outside
+    if job.level != "full" or job.access.rules:
+        rules["task"] = "deny"  # a subagent has rules of its own
+    if job.level != "read-only":
+        for glob in forbidden_commands(job):
+            rules.setdefault("bash", {}).pop(f"{glob} *", None)
+            rules["bash"][f"{glob} *"] = "deny"
+    rules |= dict.fromkeys(("edit",) * forbids(job, "edit") + WEB_TOOLS * forbids(job, "webfetch"), "deny")
+    return rules

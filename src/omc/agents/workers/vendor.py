@@ -1,0 +1,131 @@
+"""What the workers for Codex, Gemini CLI and OpenCode share."""
+
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from omc.agents.workers.answers import whole_message
+from omc.agents.workers.contract import Job, Payer, Reply
+from omc.agents.workers.turn import Turn, started_again
+from omc.config.sandbox import Sandbox
+from omc.config.schema import Level
+from omc.core.errors import NotLoggedIn, UsageError
+from omc.core.paths import state_dir
+from omc.models.spending import Tokens, list_price
+
+Launch = tuple[Sequence[str], Mapping[str, str]]
+"""The program's arguments, and variables to add to its environment."""
+
+
+class VendorWorker(ABC):
+    name: str
+    title: ClassVar[str]
+    package: ClassVar[str]
+    login_cure: ClassVar[str]
+    lost_conversation: ClassVar[str]
+    """A pattern for what the program says when it cannot go on with a conversation."""
+    turn: ClassVar[type[Turn]]
+    note_for_readers: ClassVar[str] = (
+        "The project is in {project}, not in your working directory. Give your tools full paths into it."
+    )
+
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+
+    @abstractmethod
+    def is_logged_in(self) -> bool: ...
+
+    @abstractmethod
+    def payer(self, model: str, loads_project: bool) -> Payer: ...
+
+    @abstractmethod
+    def provider(self, model: str) -> str: ...
+
+    @abstractmethod
+    def own_model(self, model: str) -> str | None:
+        """The program's name for a tier or a model. None leaves the choice to the program."""
+
+    @abstractmethod
+    def launch(self, job: Job, folder: Path) -> Launch: ...
+
+    def require_ready(self, *models: str) -> None:
+        self.program()
+        if not self.is_logged_in():
+            raise NotLoggedIn(f"{self.title} is not logged in. {self.login_cure}")
+
+    def has_price(self, model: str) -> bool:
+        own = self.own_model(model)
+        return own is not None and list_price(own.rpartition("/")[2], Tokens(1)) is not None
+
+    def describe(self, level: Level, sandbox: Sandbox) -> str:
+        return {
+            "read-only": "reading tools only",
+            "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
+            "full": "any command, no sandbox",
+        }[level]
+
+    def program(self) -> str:
+        if found := shutil.which(self.name):
+            return found
+        raise UsageError(
+            f"{self.title} is not installed: there is no `{self.name}` on PATH. "
+            f"Install it with `npm install -g {self.package}`, or choose another worker."
+        )
+
+    def own_folder(self) -> Path:
+        """Read-only jobs start here, where the program finds no project's hooks, servers or instructions."""
+        state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = state_dir() / "workers" / self.name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def message(self, job: Job) -> str:
+        if job.conversation and job.follow_up:
+            return job.follow_up
+        return whole_message(job, self.note_for_readers.format(project=job.cwd) if job.level == "read-only" else "")
+
+    def run(self, job: Job) -> Reply:
+        folder = self.own_folder() if job.level == "read-only" else job.cwd
+        turn = self.turn(job, self.name, self.provider(job.model), self.own_model(job.model))
+        try:
+            arguments, variables = self.launch(job, folder)
+            ended = job.supervisor.run(
+                [self.program(), *arguments],
+                cwd=folder,
+                env={**job.env, **variables, "OMC_LEVEL": job.level},
+                timeout=job.timeout,
+                stdin=self.message(job),
+                stdout=turn.feed,
+                stderr=turn.feed_diagnostics,
+                should_stop=turn.should_stop,
+            )
+        except (OSError, UsageError) as error:
+            return Reply(worker=self.name, failure="crash", detail=str(error), cost_usd=0.0)
+        reply = turn.reply(ended, self.login_cure)
+        is_lost = job.conversation and reply.failure == "crash" and re.search(self.lost_conversation, reply.detail)
+        return started_again(self, job, reply) if is_lost else reply
+
+
+def allowed_commands(job: Job) -> list[str]:
+    """Those of the workspace level, for a program with no OS sandbox."""
+    return [*job.access.runners, *job.access.installers, "git mv", "git rm", "git status", "git diff", "git log"]
+
+
+def gets_code_tools(job: Job) -> bool:
+    """A reader starts outside the project, with every server switched off."""
+    return job.access.code_tools and job.level != "read-only"
+
+
+def forbids(job: Job, tool: str) -> bool:
+    """Nobody is there to ask, so `ask` denies."""
+    return job.access.rules.get(tool) in ("ask", "deny")
+
+
+def forbidden_commands(job: Job) -> list[str]:
+    """As globs. An exception to one is not kept, which only narrows what the role may do."""
+    rules = job.access.rules.get("bash") or {}
+    patterns = rules if isinstance(rules, Mapping) else {"*": rules}
+    return [pattern for pattern, decision in patterns.items() if decision != "allow"]

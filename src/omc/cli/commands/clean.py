@@ -1,0 +1,33 @@
+"""`omc clean`."""
+
+import click
+
+from omc.cli.printing import json_option, print_json, say
+from omc.core.text import count
+from omc.project.place import locate
+from omc.runs import cleaning, store
+
+
+@click.command()
+@click.argument("names", metavar="[RUN]...", nargs=-1)
+@click.option("--all", "unfinished_too", is_flag=True, help="Also paused, blocked and interrupted runs.")
+@click.option("--forget", is_flag=True, help="Also delete their records and logs.")
+@click.option("--force", is_flag=True, help="Also when files cannot be saved, or a program is working there.")
+@json_option
+def clean(names: tuple[str, ...], unfinished_too: bool, forget: bool, force: bool, as_json: bool) -> None:
+    """Remove the worktrees of this project's ended runs, or of each RUN.
+
+    Branches stay, and work that is on no branch is first saved under a ref. Build output is dropped, and named.
+    """
+    place = locate()
+    ids = [store.find(place, name) for name in names] or [
+        i for i in store.ids(place) if forget or cleaning.has_checkout(i)
+    ]
+    outcomes = [cleaning.clean(run_id, unfinished_too or bool(names), forget, force) for run_id in ids]
+    if as_json:
+        print_json(outcomes)
+        return
+    for outcome in outcomes:
+        for line in outcome.lines():
+            say(line)
+    say(f"Cleaned {count(sum(outcome.removed for outcome in outcomes), 'run')}.")

@@ -1,0 +1,30 @@
+import sys
+
+import click
+
+from omc.cli.commands.inspect import print_diff
+from omc.cli.printing import json_option
+from omc.cli.progress import following
+from omc.cli.reporting import print_report
+from omc.runs import launch, manage
+from omc.runs.prepare import prepare_run
+from omc.testing.demo import INTRODUCTION, TASK, demo_project
+
+
+@click.command()
+@json_option
+def demo(as_json: bool) -> None:
+    """Watch omc catch two false claims of success. The agent is scripted; the engine, git and checks are real.
+
+    It runs in a temporary folder, needs no key, and leaves nothing behind.
+    """
+    click.echo(INTRODUCTION, err=True)
+    with demo_project() as project:
+        prepared = prepare_run(TASK, {"cwd": project})
+        with following(may_ask=False) as caller:
+            result = launch.start(prepared, caller)
+        print_report(result, as_json)
+        if not as_json:
+            print_diff(manage.diff(result.id, "--patch"))
+    click.echo('\nWith a real agent, in your own project: omc run "..."', err=True)
+    sys.exit(result.exit_code)

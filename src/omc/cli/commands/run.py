@@ -1,0 +1,156 @@
+"""The commands that drive a run."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import click
+
+from omc.cli.printing import carry_on_without_reader, json_option, print_json, warn
+from omc.cli.progress import following
+from omc.cli.reporting import finish, print_next_steps
+from omc.cli.second_vendor import with_agreed_reviewer
+from omc.core.errors import UsageError, refuse_unused
+from omc.core.files import USER_FILE_LIMIT, decode_user_text, read_user_file
+from omc.hosts.briefing import with_knowledge
+from omc.runs import detached, launch
+from omc.runs.billing import billing_lines
+from omc.runs.options import GateOptions, ResumeOptions, RunOptions
+from omc.runs.prepare import Prepared, prepare_run
+from omc.runs.prepare_verify import prepare_verify
+from omc.runs.start_summary import bills_of
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+spending_options = together(
+    click.option("--max-cost", metavar="USD", help="Pause at this cost, or none (default 25 on an API key)."),
+    click.option("--max-time", metavar="TIME", help="Pause after this long, such as 45m."),
+)
+limit_options = together(
+    click.option("--max-iterations", metavar="N", help="Rounds of work before giving up (default 10)."),
+    spending_options,
+)
+gate_options = together(
+    click.option("--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."),
+    click.option("--protect", metavar="GLOB", multiple=True, help="Files that must not be changed. Repeatable."),
+    click.option(
+        "--allow-failing",
+        metavar="[TEST]",
+        multiple=True,
+        is_flag=False,
+        flag_value="*",
+        help="Excuse a test that fails at the start; without a name, all that do.",
+    ),
+    click.option("--worker", metavar="NAME", help="The agent that does the work (default claude)."),
+    click.option("--reviewer", metavar="NAME", help="The agent that reviews it."),
+    click.option("--routing", metavar="PRESET", help="premium, balanced or budget."),
+)
+file_option = click.option(
+    "-f", "--file", type=click.Path(path_type=Path, allow_dash=True), help="Read it from a file."
+)
+detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the run's id.")
+permissions_option = click.option("--permissions", metavar="LEVEL", help="workspace (default) or full.")
+apply_option = click.option("--apply", is_flag=True, help="Once verified, bring the change into your working files.")
+
+
+@click.command()
+@click.argument("task", nargs=-1)
+@file_option
+@click.option(
+    "--workflow", metavar="NAME", help="ralph (default), ralplan, autopilot, execute, autoresearch, or one of your own."
+)
+@click.option("--plan", metavar="FILE", help="Carry out this plan, step by step.")
+@gate_options
+@click.option("--role", "--agent", metavar="NAME", help="The author's role (default executor).")
+@click.option("--category", metavar="NAME", help="The kind of task, which picks the author's model.")
+@click.option("--model", metavar="NAME", help="The author's model.")
+@permissions_option
+@limit_options
+@click.option("--fresh", is_flag=True, help="Start each round in a new conversation.")
+@click.option("--in-place", is_flag=True, help="Work in your own checkout instead of a worktree.")
+@click.option("--evaluator", metavar="CMD", help="For autoresearch: prints the number to improve.")
+@click.option("--minimize/--maximize", default=None, help="Which way is better (default: higher).")
+@click.option("--from", "start_from", metavar="RUN", help="Go on from that run's files.")
+@apply_option
+@detach_option
+@json_option
+def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, **options: Any) -> None:
+    """Take TASK to a branch that passed checks which omc ran, and that a second agent reviewed.
+
+    TASK may also come from --file or stdin. Your checkout stays untouched until `omc apply`.
+    """
+    if not options["evaluator"]:
+        refuse_unused("A run without --evaluator", {"--maximize": options["minimize"] is False})
+    names = options["allow_failing"]
+    if not (task or file or options["plan"]) and names and " " in names[-1].strip():
+        task, options["allow_failing"] = (names[-1],), (*names[:-1], "*")  # in `--allow-failing "the task"`
+    prepared = prepare_run(read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, options))
+    carry_out(prepared, detach, as_json)
+
+
+@click.command()
+@click.option("--base", metavar="REF", help="Compare with where HEAD left this (default: the main branch).")
+@click.option("--goal", metavar="TEXT", help="What the change is meant to do, for the reviewer.")
+@gate_options
+@spending_options
+@json_option
+def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) -> None:
+    """Run the gate on your present files, uncommitted ones included: checks, test guard and review."""
+    carry_out(prepare_verify(base, goal, cast(GateOptions, options)), False, as_json)
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("-m", "--answer", metavar="TEXT", default="", help="Your answer to what a blocked run asked.")
+@limit_options
+@permissions_option
+@click.option("--check", "checks", metavar="CMD", multiple=True, help="A check that held a secret, given again.")
+@apply_option
+@json_option
+def resume(run_id: str | None, answer: str, as_json: bool, **options: Any) -> None:
+    """Go on with RUN (default: the latest). No finished step is done again.
+
+    Limits are totals for the whole run. One that was reached grants the same again, unless you give a new one.
+    """
+    with following() as caller:
+        result = launch.resume(run_id, answer, cast(ResumeOptions, options), caller)
+    finish(result, as_json)
+
+
+def carry_out(prepared: Prepared, detach: bool, as_json: bool) -> None:
+    carry_on_without_reader()
+    prepared = with_knowledge(with_agreed_reviewer(prepared))
+    if not detach:
+        with following() as caller:
+            result = launch.start(prepared, caller)
+        finish(result, as_json)
+    warn(prepared.warnings)
+    for line in billing_lines(bills_of(prepared.spec), prepared.spec.config.max_cost):
+        click.echo(line, err=True)
+    result = detached.start(prepared)
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(result.id)
+        print_next_steps(result)
+
+
+def read_task(words: tuple[str, ...], file: Path | None, may_be_empty: bool) -> str:
+    if words and file:
+        raise UsageError("Give the task as an argument or with --file, not both.")
+    if file and str(file) != "-":
+        return read_user_file(file)
+    if file or words == ("-",) or not (words or may_be_empty or sys.stdin.isatty()):
+        return decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The task on stdin")
+    return " ".join(words)

@@ -1,0 +1,120 @@
+"""MCP servers of other makers: setting them up, and logging in to them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from omc.cli.printing import json_option, print_json, print_table, say, warn
+from omc.core.errors import UsageError, refuse_unused, unknown_name
+
+GROUPS = ("docs", "web", "code", "thinking", "playwright", "minimax", "glm")
+
+
+def _group_flags(command: Callable[..., None]) -> Callable[..., None]:
+    for group in reversed(GROUPS):
+        command = click.option(f"--{group}", is_flag=True, help=f"The group {group}.")(command)
+    return command
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@click.option("--list", "only_list", is_flag=True, help="Show the servers, and change nothing.")
+@click.option("--remove", is_flag=True, help="Take them out again.")
+@_group_flags
+@json_option
+def setup_mcp(names: tuple[str, ...], only_list: bool, remove: bool, as_json: bool, **groups: bool) -> None:
+    """Add optional MCP servers, by name or by group. With neither, all that need no key or whose key is set."""
+    from omc.hosts.install import installed
+    from omc.tools.servers import optional
+
+    if unknown := [name for name in names if name not in (offer.name for offer in optional.OFFERS)]:
+        raise unknown_name("optional server", unknown[0], (offer.name for offer in optional.OFFERS))
+    chosen = [offer for offer in optional.OFFERS if offer.name in names or groups[offer.group]]
+    if only_list:
+        refuse_unused("--list", {"--remove": remove})
+    else:
+        if not remove and (lacking := next((offer for offer in chosen if offer.lacks_key), None)):
+            raise UsageError(f"{lacking.name} needs the variable {lacking.key}. Set it, and try again.")
+        for offer in chosen or [offer for offer in optional.OFFERS if remove or not offer.lacks_key]:
+            if (optional.remove if remove else optional.add)(offer):
+                click.echo(f"{'Removed' if remove else 'Added'} {offer.name}", err=True)
+            elif chosen and remove:
+                warn([f"{offer.name} is not there as omc wrote it, so it was left alone."])
+        for installer in installed():
+            installer.refresh()
+    rows = optional.listed()
+    if only_list and chosen:
+        rows = [row for row in rows if row["name"] in (offer.name for offer in chosen)]
+    if as_json:
+        print_json(rows)
+    else:
+        cells = [[r["name"], f"--{r['group']}", "yes" * r["installed"], r["key"], r["description"]] for r in rows]
+        print_table(["Server", "Group", "Added", "Key", "What it does"], cells)
+
+
+@click.group()
+def oauth() -> None:
+    """Log in to remote MCP servers that skills or settings name."""
+
+
+@oauth.command()
+@click.argument("name")
+@click.option("--server-url", help="Its URL, if no skill or setting gives it.")
+@click.option("--client-id", help="For a server that does not register clients by itself.")
+@click.option("--scopes", help="Separated by commas.")
+@json_option
+def login(name: str, server_url: str | None, client_id: str | None, scopes: str | None, as_json: bool) -> None:
+    """Log in through your browser."""
+    import asyncio
+
+    from omc.config.load import load
+    from omc.project.place import locate
+    from omc.tools.servers import oauth as logins
+    from omc.tools.servers.catalog import catalog, expanded
+
+    if not (url := server_url):
+        known, earlier = catalog(place := locate(), load(place)), logins.logins().get(name)
+        url = earlier.url if earlier and name not in known.servers else expanded(known.get(name).url or "")
+    if not url:
+        raise UsageError(f"{name} is a program on this machine, and has no login.")
+    asyncio.run(logins.log_in(name, url, client_id, scopes.replace(",", " ").split() if scopes else None))
+    _print_logins(asyncio.run(logins.status(name)), as_json)
+
+
+@oauth.command()
+@click.argument("name", required=False)
+@json_option
+def status(name: str | None, as_json: bool) -> None:
+    """Show the logins."""
+    import asyncio
+
+    from omc.tools.servers import oauth as logins
+
+    _print_logins(asyncio.run(logins.status(name)), as_json)
+
+
+@oauth.command()
+@click.argument("name")
+@json_option
+def logout(name: str, as_json: bool) -> None:
+    """Delete a server's tokens, and revoke them if it can."""
+    import asyncio
+
+    from omc.tools.servers import oauth as logins
+
+    had_login = asyncio.run(logins.log_out(name))
+    if as_json:
+        print_json({"name": name, "logged_out": had_login})
+    else:
+        say(f"Logged out of {name}." if had_login else f"There is no login to {name}.")
+
+
+def _print_logins(rows: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        print_json(rows)
+    elif rows:
+        cells = [[row["name"], row["state"].replace("_", " "), " ".join(row["scopes"]), row["url"]] for row in rows]
+        print_table(["Server", "State", "Scopes", "URL"], cells)
+    else:
+        say("There are no logins.")

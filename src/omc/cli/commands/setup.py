@@ -1,0 +1,120 @@
+"""The commands that put omc into a host, and keep it there."""
+
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from omc.cli.printing import json_option, print_json, say, warn
+from omc.core.text import count
+from omc.hosts import install
+from omc.hosts.install import upkeep
+from omc.hosts.install.peer_settings import unheeded
+from omc.project.place import locate
+
+MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+
+project_option = click.option("--project", "--local", is_flag=True, help="For this project alone.")
+
+
+host_option = click.option(
+    "--host", "hosts", multiple=True, metavar="NAME", help="claude, codex, gemini, opencode or dcode."
+)
+
+
+def scope(project: bool) -> Path | None:
+    return locate().workspace if project else None
+
+
+@click.command()
+@host_option
+@project_option
+@click.option("--installed", is_flag=True, hidden=True)
+@json_option
+def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool) -> None:
+    """Install omc's roles, modes, skills and tools into every host that is found. It is safe to run again."""
+    wanted = hosts or (["claude"] if project else install.found())
+    installers = install.installed() if installed else [install.installer(host, scope(project)) for host in wanted]
+    _tell((line for installer in installers for line in installer.install()), as_json)
+    warn(unheeded(locate()))
+
+
+@click.command()
+@host_option
+@project_option
+@json_option
+def uninstall(hosts: tuple[str, ...], project: bool, as_json: bool) -> None:
+    """Stop what omc is running, and take it out of every host. Your settings for omc, runs and branches stay."""
+    named = [install.installer(host, scope(project)) for host in hosts or ["claude"]]
+    installers = named if hosts or project else [*named, *install.installed()]
+    lines = [f"Cancelled the run {run_id}" for run_id in upkeep.stop_runs(scope(project), hosts)]
+    for installer in {each.ledger.home: each for each in installers}.values():
+        if installer.is_installed():
+            where = f" in {installer.project}" if installer.project else ""
+            lines.append(f"Removed omc from {installer.host}{where}")
+        installer.uninstall()
+    _tell(lines or ["omc was not set up."], as_json)
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace files that differ, and keep a copy of each.")
+@json_option
+def init(force: bool, as_json: bool) -> None:
+    """Write the roles and workflows into this project's .deepagents/, which dcode reads and a team can commit."""
+    from omc.deep.layout import write_layout
+
+    outcome = write_layout(locate().workspace, force)
+    if as_json:
+        return print_json(vars(outcome))
+    say(
+        f"Wrote {count(len(outcome.written), 'file')} in .deepagents/."
+        if outcome.written
+        else "Nothing needed writing."
+    )
+    if outcome.kept:
+        say(f"Kept these, which differ from omc's (--force replaces them): {', '.join(outcome.kept)}")
+    if outcome.backup:
+        say(f"The files that were replaced are in {outcome.backup}")
+    return say("`omc setup --host dcode` adds the hooks that hold dcode to the gate.")
+
+
+@click.command()
+@json_option
+def update(as_json: bool) -> None:
+    """Install the newest omc from where this one came from, and renew what `omc setup` installed."""
+    click.echo(upkeep.upgrade_package(), err=True)
+    sys.exit(subprocess.call([sys.executable, "-P", "-m", "omc", "setup", "--installed", *["--json"] * as_json]))
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Mend what running setup again can mend.")
+@json_option
+def doctor(fix: bool, as_json: bool) -> None:
+    """Check the install, and name the cure for whatever is wrong. Exits 1 if anything is broken."""
+    if fix and any(finding.setup_mends_it for finding in upkeep.diagnose()):
+        for installer in install.installed() or [install.installer("claude")]:
+            installer.install()
+    findings = [
+        each.model_copy(
+            update={"message": each.message + " Run `omc setup`, or `omc doctor --fix`." * each.setup_mends_it}
+        )
+        for each in upkeep.diagnose()
+    ]
+    is_sound = all(finding.status != "error" for finding in findings)
+    if as_json:
+        print_json({"ok": is_sound, "checks": findings})
+    for finding in () if as_json else findings:
+        mark, colour = MARKS[finding.status]
+        click.secho(f"{mark} {finding.check}: ", fg=colour, nl=False)
+        say(finding.message)
+    sys.exit(not is_sound)
+
+
+def _tell(lines: Iterable[str], as_json: bool) -> None:
+    """Each as it comes, so that a host which fails does not hide those that were set up."""
+    if as_json:
+        print_json({"done": list(lines)})
+    for line in () if as_json else lines:
+        say(line)

@@ -1,0 +1,140 @@
+"""The commands for teams, and for asking several agents at once."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import click
+
+from omc.cli.commands import manage as manage_commands
+from omc.cli.commands.fleet import fleet_options
+from omc.cli.commands.inspect import run_argument
+from omc.cli.commands.run import (
+    apply_option,
+    carry_out,
+    detach_option,
+    file_option,
+    gate_options,
+    limit_options,
+    permissions_option,
+    read_task,
+    spending_options,
+)
+from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
+from omc.cli.progress import following
+from omc.core.errors import UsageError
+from omc.fleet.settings import elsewhere
+from omc.project.place import locate
+from omc.runs import launch, manage, store
+from omc.runs.options import RunOptions
+from omc.runs.prepare import prepare_question, prepare_run
+from omc.workflows.team.members import LINEUP
+
+
+class TeamGroup(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(
+            ctx, args if not args or args[0] in (*self.commands, "-h", "--help") else ["start", *args]
+        )
+
+
+@click.group(cls=TeamGroup)
+def team() -> None:
+    """Have several agents work at once, as in: omc team 2:codex,1:gemini "fix all type errors"
+
+    `omc team start --help` lists the options.
+    """
+
+
+@team.command()
+@click.argument("words", metavar="[N:WORKER[:ROLE],...] [TASK]", nargs=-1)
+@file_option
+@click.option("--plan", metavar="FILE", help="Carry out these tasks instead of asking a planner.")
+@gate_options
+@click.option("--model", metavar="NAME", help="The workers' model.")
+@permissions_option
+@limit_options
+@apply_option
+@detach_option
+@click.option("--tmux", is_flag=True, help="Show each worker in a tmux pane.")
+@fleet_options
+@json_option
+def start(words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, as_json: bool, **options: Any) -> None:
+    """Start a team. The word `start` can be left out."""
+    carry_on_without_reader()
+    has_lineup = words and (LINEUP.fullmatch(words[0]) or (":" in words[0] and " " not in words[0] and len(words) > 1))
+    lineup, task = (words[0], words[1:]) if has_lineup else (None, words)
+    given = options | {"workflow": "team", "team": lineup}
+    prepared = prepare_run(
+        read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, given), elsewhere(options)
+    )
+    if tmux:
+        from omc.cli.panes import show_in_tmux
+
+        click.echo(show_in_tmux(prepared.spec), err=True)
+    carry_out(prepared, detach, as_json)
+
+
+@team.command()
+@run_argument
+@json_option
+def status(run_id: str | None, as_json: bool) -> None:
+    """List the tasks of RUN (default: the latest)."""
+    run = store.result_of(store.find(locate(), run_id))
+    if as_json:
+        print_json(run)
+        return
+    say(f"{run.id} is {run.status}. {run.reason}")
+    print_table(
+        ("TASK", "STATUS", "WORKER", ""), [(t.id, t.status, t.worker or "", t.reason or t.title) for t in run.tasks]
+    )
+
+
+team.add_command(manage_commands.cancel, "shutdown")
+
+
+@team.command()
+@click.argument("words", metavar="[RUN] [TASK] MESSAGE", nargs=-1, required=True)
+@json_option
+def tell(words: tuple[str, ...], as_json: bool) -> None:
+    """Steer a task, or without one every task. An agent that is at work is stopped, and goes on with your message."""
+    *names, message = words
+    place = locate()
+    if len(names) > 2:
+        raise UsageError("Put the message in quotes.")
+    names_a_run = len(names) == 2 or (
+        names and len(names[0]) >= 4 and any(i.startswith(names[0]) for i in store.ids(None))
+    )
+    run_id = store.find(place, names.pop(0) if names_a_run else manage.the_running_one(place))
+    manage.tell(run_id, "".join(names), message)
+    if as_json:
+        print_json({"id": run_id, "task": "".join(names) or None})
+    else:
+        say(f"Told {''.join(names) or 'every task'} in {run_id}.")
+
+
+@click.command()
+@click.argument("providers", metavar="WORKER[,WORKER]")
+@click.argument("words", metavar="[QUESTION]", nargs=-1)
+@click.option("-p", "--prompt", help="The question, if not given as an argument, in a file or on stdin.")
+@file_option
+@click.option("--agent-prompt", "role", metavar="ROLE", help="Have them answer in this role.")
+@click.option("--model", metavar="NAME", help="The model to ask.")
+@spending_options
+@json_option
+def ask(
+    providers: str, words: tuple[str, ...], prompt: str | None, file: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Ask one agent, or several side by side with a synthesis. They can read the project, and change nothing."""
+    if prompt and words:
+        raise UsageError("Give the question as an argument or with --prompt, not both.")
+    lineup = ",".join(f"1:{name.strip()}" for name in providers.split(","))
+    question = read_task((prompt,) if prompt else words, file, may_be_empty=False)
+    prepared = prepare_question(question, "ask", cast(RunOptions, options | {"team": lineup}))
+    with following() as caller:
+        result = launch.start(prepared, caller)
+    if as_json:
+        print_json(result)
+    else:
+        say(result.answer)
+        click.echo(f"{result.reason} {result.answer_file or ''}", err=True)
+    raise SystemExit(result.exit_code)

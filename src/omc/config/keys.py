@@ -1,0 +1,199 @@
+"""Providers' keys: from their variables, else from the system keyring or a file that only the user can read.
+
+A stored key is bound to the address that it was stored for, and is handed out for no other.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from omc.config import jsonc
+from omc.core.errors import OmcError, UsageError
+from omc.core.files import read_user_file, write_atomically
+from omc.core.paths import state_dir, user_config_dir
+from omc.core.redact import KEYS_FILE
+from omc.core.state import APP
+
+LONGEST_KEY = 8000
+# Apart from the keys, since every value in their file is masked as a secret.
+ADDRESSES_FILE = "key-addresses.json"
+OFFICIAL = "its official address"
+"""Stands for the address that omc has built in for a provider, whichever of its APIs is called."""
+
+
+@dataclass(frozen=True)
+class Recipient:
+    """A provider at the address that a key is about to be sent to."""
+
+    name: str
+    variable: str
+    """The variable whose key comes before a stored one."""
+    address: str = OFFICIAL
+    official_url: str | None = OFFICIAL
+    """None for a provider that omc has no address for."""
+
+    def spelled(self, address: str) -> str:
+        """One spelling for each address, so that two can be compared."""
+        return OFFICIAL if address.rstrip("/") == self.official_url else address.rstrip("/")
+
+
+def source(recipient: Recipient) -> str | None:
+    """Where its key is. This never opens the keyring, which may ask the user for a password."""
+    if os.environ.get(recipient.variable, "").strip():
+        return recipient.variable
+    stored = _read(KEYS_FILE)
+    if recipient.name not in stored or other_address(recipient):
+        return None
+    return "file" if stored[recipient.name] else "keyring"
+
+
+def find(recipient: Recipient) -> str | None:
+    name, key = recipient.name, os.environ.get(recipient.variable, "").strip() or None
+    if not key and source(recipient):
+        key = _read(KEYS_FILE).get(name) or _from_keyring(name)
+    return key and _checked(key, name)
+
+
+def other_address(recipient: Recipient) -> str | None:
+    """The address that the provider's stored key is for, if that is not the recipient's."""
+    if recipient.name not in _read(KEYS_FILE):
+        return None
+    if not (bound := address_of(recipient.name)):
+        # A key that was stored without an address is for the one in the user's own file, or else omc's. A project's
+        # file counts only for a provider that neither of those knows.
+        usual = OFFICIAL if recipient.official_url else recipient.address
+        bound = bind_if_unbound(recipient.name, addresses_in(_users_settings()).get(recipient.name, usual))
+    return None if recipient.spelled(bound) == recipient.spelled(recipient.address) else bound
+
+
+def store(recipient: Recipient, key: str) -> str:
+    """Gives the place that it went to."""
+    name = recipient.name
+    in_file: str | None = _checked(key, name)
+    with _lock():
+        _drop(KEYS_FILE, name)  # first, so that the old key is never there with the new address
+        _put(ADDRESSES_FILE, name, recipient.spelled(recipient.address))
+        with suppress(Exception):
+            import keyring
+
+            keyring.set_password(APP, name, key)
+            if keyring.get_password(APP, name) == key:
+                in_file = None
+        _put(KEYS_FILE, name, in_file)
+    return str(state_dir() / KEYS_FILE) if in_file else "the system keyring"
+
+
+def remove(provider: str) -> bool:
+    with _lock():
+        stored = _read(KEYS_FILE)
+        if provider not in stored:
+            return False
+        if stored[provider] is None:
+            try:
+                import keyring
+
+                if keyring.get_password(APP, provider):
+                    keyring.delete_password(APP, provider)
+            except Exception as error:
+                raise OmcError(f"Cannot take the key of {provider} from the system keyring: {error}") from None
+        _drop(KEYS_FILE, provider)
+        _drop(ADDRESSES_FILE, provider)
+    return True
+
+
+def address_of(name: str) -> str | None:
+    return _read(ADDRESSES_FILE).get(name)
+
+
+def bind(name: str, address: str) -> None:
+    with _lock():
+        _put(ADDRESSES_FILE, name, address)
+
+
+def bind_if_unbound(name: str, address: str) -> str:
+    """Gives the address that the secret of that name is now bound to."""
+    if bound := address_of(name):
+        return bound
+    bind(name, address)
+    return address
+
+
+def follow_edit(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    """Prepares for a config file's change. A key stays with its old address, and is deleted with its provider."""
+    old, new = addresses_in(before), addresses_in(after)
+    remaining = {name.lower() for name in after.get("providers", {})}
+    changed = [name for name in old | new if old.get(name) != new.get(name)]
+    for name in changed:
+        if name in _read(KEYS_FILE):
+            users = _users_settings()
+            bound = bind_if_unbound(name, (old | addresses_in(users)).get(name, OFFICIAL))
+            is_kept_by_user = before != users and addresses_in(users).get(name) == bound
+            if name not in remaining and bound == old[name] and not is_kept_by_user:
+                remove(name)
+
+
+def addresses_in(settings: Mapping[str, Any]) -> dict[str, str]:
+    """The addresses that one config file gives its providers."""
+    providers = settings.get("providers")
+    given = providers.items() if isinstance(providers, dict) else ()
+    urls = {name.lower(): jsonc.value_at(provider, ["baseUrl"]) for name, provider in given}
+    return {name: url.strip().rstrip("/") for name, url in urls.items() if isinstance(url, str)}
+
+
+def _users_settings() -> Any:
+    file = user_config_dir() / "config.jsonc"
+    return jsonc.parse(read_user_file(file), file) if file.exists() else {}
+
+
+def _from_keyring(provider: str) -> str | None:
+    try:
+        import keyring
+
+        return keyring.get_password(APP, provider)
+    except Exception as error:  # each backend has errors of its own
+        raise OmcError(f"Cannot read the key of {provider} from the system keyring: {error}") from None
+
+
+def _checked(key: str, provider: str) -> str:
+    if not (0 < len(key) <= LONGEST_KEY and key.isascii() and key.isprintable()) or " " in key:
+        raise UsageError(f"The key of {provider} should be one word of up to {LONGEST_KEY:,} ASCII characters.")
+    return key
+
+
+def _lock() -> FileLock:
+    return FileLock(state_dir() / "keys.lock")
+
+
+def _read(file_name: str) -> dict[str, str | None]:
+    """In the keys' file, None stands for a key that is in the keyring."""
+    file = _path(file_name)
+    try:
+        return dict(json.loads(read_user_file(file) or "{}")) if file.exists() else {}
+    except (ValueError, TypeError):
+        raise UsageError(f"{file} is damaged. Delete it, and run `omc auth login` again.") from None
+
+
+def _put(file_name: str, name: str, value: str | None) -> None:
+    _write(file_name, _read(file_name) | {name: value})
+
+
+def _drop(file_name: str, name: str) -> None:
+    _write(file_name, {each: value for each, value in _read(file_name).items() if each != name})
+
+
+def _write(file_name: str, entries: Mapping[str, str | None]) -> None:
+    file = _path(file_name)
+    file.touch(0o600)
+    file.chmod(0o600)
+    write_atomically(file, json.dumps(entries))
+
+
+def _path(file_name: str) -> Path:
+    # Not beside the config, which people keep in their dotfiles.
+    return state_dir() / file_name

@@ -1,0 +1,131 @@
+"""A project's settings that could run its programs, widen permissions, or send code or money elsewhere need consent."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from omc.config import skill_servers
+from omc.config.schema import DEFAULT_MAX_COST, lifts_limit
+from omc.core import db, front_matter
+from omc.core.errors import UsageError
+from omc.core.files import read_user_file
+from omc.core.paths import state_dir
+from omc.project.place import Place
+
+KEYS_NEEDING_TRUST = (
+    "workers",
+    "permissions",
+    "sandbox",
+    "providers",
+    "gateway",
+    "lsp",
+    "mcpServers",
+    "memory",
+    "notifications",
+    "reviewVendors",
+)
+HOST_FILES_NEEDING_TRUST = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".codex/rules/*",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
+    ".opencode/plugin*/*",
+)
+KEYS_NAMING_WORKERS = ("worker", "reviewer", "agentTypes")
+KEYS_NAMING_MODELS = ("model", "models", "fallbackModels")
+ROUTE_DIRECTIVE = re.compile(r"\[omc-route:\s*([^\]\s]+)")
+CLAUDES_MODEL = re.compile(r"(haiku|sonnet|opus|fable|([\w.]+\.)?claude-[\w.@-]+(:\d+)?)(\[\w+\])?")
+
+
+def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
+    held = {key: settings[key] for key in KEYS_NEEDING_TRUST if key in settings}
+    if held.get("permissions") == "read-only":
+        del held["permissions"]
+    if "memory" in held and "embedding" not in held["memory"]:
+        del held["memory"]
+    if raises_cost_limit(settings, DEFAULT_MAX_COST):
+        held["maxCost"] = settings["maxCost"]
+    return held
+
+
+def raises_cost_limit(settings: Mapping[str, Any], limit: float) -> bool:
+    return "maxCost" in settings and (lifts_limit(settings["maxCost"]) or float(settings["maxCost"]) > limit)
+
+
+def may_name_a_vendor(model: str) -> bool:
+    """Anything but a tier or one of Claude's models."""
+    return not CLAUDES_MODEL.fullmatch(model)
+
+
+def vendors_named(place: Place, settings: Mapping[str, Any]) -> list[str]:
+    """The workers and models to which the project's config and role files send code, apart from Claude's."""
+    sources: list[object] = [{key: value for key, value in settings.items() if key not in KEYS_NEEDING_TRUST}]
+    for file in (file for folder in place.settings_dirs() for file in folder.glob("agents/[!.]*.md")):
+        with suppress(UsageError):  # whoever loads the role reports that
+            sources += front_matter.split(read_user_file(file), file)
+    return sorted(set(_vendors_in(sources)) - {"claude", *settings.get("workers", ())})
+
+
+def _vendors_in(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            is_by_tier = key == "models" and isinstance(inner, str)
+            yield from _vendors_in(inner, key if is_by_tier else name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _vendors_in(item, key)
+    elif isinstance(value, str):
+        yield from ROUTE_DIRECTIVE.findall(value)
+        if key in KEYS_NAMING_WORKERS or (key in KEYS_NAMING_MODELS and may_name_a_vendor(value)):
+            yield value
+
+
+def covered(place: Place, settings: Mapping[str, Any]) -> dict[str, str]:
+    """All that consent is given to, as text for the user to read."""
+    vendors = vendors_named(place, settings)
+    held = {key: json.dumps(value) for key, value in held_back(settings).items()}
+    return held | ({"vendors": ", ".join(vendors)} if vendors else {}) | host_files(place)
+
+
+def host_files(place: Place) -> dict[str, str]:
+    found = (file for glob in HOST_FILES_NEEDING_TRUST for file in sorted(place.workspace.glob(glob)))
+    files = {str(file.relative_to(place.workspace)): file for file in found}
+    texts = {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
+    return texts | dict(skill_servers.needing_trust(place))
+
+
+def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:
+    """Consent is to what the user saw, so it lapses when any of that changes."""
+    rows = db.execute("SELECT digest FROM trust WHERE project = ?", str(place.project))
+    return bool(rows) and rows[0]["digest"] == _digest(place, settings)
+
+
+def grant(place: Place, settings: Mapping[str, Any]) -> None:
+    db.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", str(place.project), _digest(place, settings))
+    stamp_file().touch()
+
+
+def revoke(place: Place) -> None:
+    db.execute("DELETE FROM trust WHERE project = ?", str(place.project))
+    stamp_file().touch()
+
+
+def stamp_file() -> Path:
+    """Its time tells what was compiled from the settings that some trust has changed."""
+    return state_dir() / "trust.stamp"
+
+
+def _digest(place: Place, settings: Mapping[str, Any]) -> str:
+    parts = [held_back(settings), host_files(place), *vendors_named(place, settings)]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,16 @@
+import re
+from collections.abc import Callable, Iterable
+
+from pathspec import GitIgnoreSpec
+
+from omc.core.errors import UsageError
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Tells whether a path matches any of the patterns, which are written as in .gitignore."""
+    try:
+        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+    except re.error as error:
+        raise UsageError(f"A pattern has a {error.msg}. For a bracket in a file's name, write \\[.") from None
+    except ValueError as error:
+        raise UsageError(f"{error}. Write it as in .gitignore.") from None

@@ -1,0 +1,154 @@
+"""Runs other programs so that they are bounded, and nothing that they start outlives them."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from omc.core import db, lifeline, process_tree
+from omc.core.output import Lines
+from omc.core.process_tree import CLOCK_SLACK_SECONDS, ProcessTree
+
+TICK_SECONDS = 0.05
+GRACE_SECONDS = 3.0
+
+Sink = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    timed_out: bool
+    """Its own time ran out, or the run was stopped."""
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    run_id: str
+    stopping: Callable[[], bool] = lambda: False
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        stdout: Sink,
+        stderr: Sink | None = None,
+        stdin: str = "",
+        should_stop: Callable[[], bool | None] = lambda: False,
+        stop_signal: signal.Signals = signal.SIGTERM,
+    ) -> Exit:
+        """The sinks get whole lines. Without `stderr`, both streams go to `stdout` in the order they were written."""
+        tree = ProcessTree.new()
+        db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tree.tag, self.run_id, str(cwd), tree.started)
+        child = None
+        try:
+            lifeline.watch(tree)
+            with tempfile.TemporaryFile() as given:
+                given.write(stdin.encode(errors="replace"))
+                given.seek(0)
+                child = subprocess.Popen(
+                    argv,
+                    cwd=cwd,
+                    env={**env, tree.tag: "1", "PWD": str(cwd)},
+                    stdin=given,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            tree = tree._replace(session=child.pid)
+            lifeline.watch(tree)
+            db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tree.tag)
+            with _Pipes({child.stdout: stdout, child.stderr: stderr}) as pipes:
+                deadline = time.monotonic() + timeout
+                while not (self.stopping() or should_stop()) and time.monotonic() < deadline:
+                    if pipes.wait_for(child, TICK_SECONDS):
+                        break
+                unfinished = child.poll() is None
+                timed_out = unfinished and (time.monotonic() >= deadline or self.stopping())
+                members = process_tree.members([tree])
+                if unfinished:
+                    with suppress(ProcessLookupError):
+                        os.killpg(child.pid, stop_signal)
+                    pipes.wait_for(child, GRACE_SECONDS)
+                process_tree.kill([tree], members)
+                code = child.wait()
+                pipes.drain()
+        except BaseException:
+            if child:
+                process_tree.kill([tree])
+                child.wait()
+            raise
+        finally:
+            lifeline.release(tree)
+            db.execute("DELETE FROM processes WHERE tag = ?", tree.tag)
+        return Exit(code, timed_out)
+
+
+def stop_orphans(run_id: str) -> None:
+    """Ends what a dead owner of the run left running. The caller must own the run."""
+    for tag, started, pid in db.execute("SELECT tag, started, pid FROM processes WHERE run_id = ?", run_id):
+        session = pid if pid and is_same_process(pid, started) else None
+        process_tree.terminate([ProcessTree(tag, started, session)], GRACE_SECONDS)
+        db.execute("DELETE FROM processes WHERE tag = ?", tag)
+
+
+def is_same_process(pid: int, started: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        return abs(process.create_time() - started) < CLOCK_SLACK_SECONDS and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+class _Pipes:
+    def __init__(self, sinks: Mapping[IO[bytes] | None, Sink | None]) -> None:
+        self._selector = selectors.DefaultSelector()
+        self._files = [pipe for pipe in sinks if pipe]
+        for pipe in self._files:
+            self._selector.register(pipe, selectors.EVENT_READ, (Lines(), sinks[pipe]))
+
+    def __enter__(self) -> "_Pipes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._selector.close()
+        for pipe in self._files:
+            pipe.close()
+
+    def wait_for(self, child: "subprocess.Popen[bytes]", seconds: float) -> bool:
+        """Passes output on until the child has ended (true) or the time is up."""
+        until = time.monotonic() + seconds
+        while child.poll() is None:
+            left = until - time.monotonic()
+            if left <= 0:
+                return False
+            self._pump(min(left, TICK_SECONDS) if self._selector.get_map() else 0.002)
+        return True
+
+    def drain(self) -> None:
+        until = time.monotonic() + GRACE_SECONDS
+        while self._pump(0) and time.monotonic() < until:
+            pass
+
+    def _pump(self, seconds: float) -> bool:
+        ready = self._selector.select(seconds)
+        for key, _ in ready:
+            lines, sink = key.data
+            data = os.read(key.fd, 1 << 16)
+            if not data:
+                self._selector.unregister(key.fileobj)
+            for block in lines.feed(data):
+                sink(block)
+        return bool(ready)

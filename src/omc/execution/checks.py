@@ -1,0 +1,181 @@
+"""Runs one check in the gate's checkout, and reads its result."""
+
+import hashlib
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from omc import sandbox
+from omc.config.sandbox import Sandbox
+from omc.core import db
+from omc.core.output import Log, Tail
+from omc.core.paths import run_dir
+from omc.core.redact import redact_json
+from omc.engine.steps import RunCheck
+from omc.execution.checkout import Checkout
+from omc.execution.context import Bench
+from omc.execution.project_command import ProjectCommand, remove_unused_private_folders
+from omc.execution.sandbox_trouble import look_for_sandbox_trouble
+from omc.execution.setup import Installer
+from omc.execution.work import working_tree
+from omc.gate.assess import failures
+from omc.git.repository import Git
+from omc.git.snapshot import DEBRIS, LIST_IGNORED
+from omc.toolchains.commands import not_found
+from omc.toolchains.model import CheckResult
+from omc.toolchains.output import Reports, diagnostics, excerpt
+from omc.toolchains.test_files import is_test_like
+
+BASELINE_KEPT_SECONDS = 24 * 3600
+MOST_PROBLEMS = 20_000
+MOST_CREATED_FILES = 200
+RUNNERS_MAY_LOAD = (".py", ".pth", ".ini", ".toml", ".cfg", "js", ".ts", "rc", ".sh", ".mk", "akefile", ".go", ".rs")
+OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
+
+
+@dataclass
+class _TrialBench(Bench):
+    """Keeps its logs out of the run's, which agents read: a trial may print what the sandbox hides."""
+
+    logs: str = ""
+
+    def log(self, number: int, title: str) -> Log:
+        return Log(Path(self.logs, title))
+
+
+class CheckRunner:
+    def __init__(self, bench: Bench, checkout: Checkout | None = None) -> None:
+        self._bench, self._checkout = bench, checkout or bench.gates
+        self._installer = Installer(bench, self._checkout, follows_inputs=True)
+        self._batch: list[RunCheck] = []
+        self._not_run: list[RunCheck] = []
+        """The checks of the batch whose results came from the cache."""
+
+    def run(self, step: RunCheck, number: int) -> CheckResult:
+        self._bench.name_sandbox()
+        if self._batch and self._batch[0].batch != step.batch:
+            self._batch, self._not_run = [], []
+        self._batch.append(step)
+        if cached := self._cached_baseline(step):
+            self._not_run.append(step)
+            return cached
+        while self._not_run:  # this check may need what they build
+            self._prepare_and_run(self._not_run.pop(0).model_copy(update={"name": "before baseline"}), number)
+        result = self._run_in_workspace(step, number) or self._prepare_and_run(step, number)
+        result = CheckResult.model_validate(redact_json(result.model_dump()))
+        if step.cache_as and not self._bench.stopping():
+            if _is_clean_pass(result):
+                db.execute("DELETE FROM baselines WHERE created < ?", time.time() - BASELINE_KEPT_SECONDS)
+                db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), result.to_json())
+            else:
+                look_for_sandbox_trouble(self._bench, step, result, partial(self._run_batch_again, number))
+        return result
+
+    def _cached_baseline(self, step: RunCheck) -> CheckResult | None:
+        """Only passes are kept: a failure may have a cause outside the code, which the user has since mended."""
+        if not step.cache_as:
+            return None
+        fresh_since = time.time() - BASELINE_KEPT_SECONDS
+        rows = db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", self._key(step), fresh_since)
+        results = (CheckResult.from_json(row["result"]) for row in rows)
+        return next((result for result in results if Path(result.log).exists()), None)
+
+    def _key(self, step: RunCheck) -> str:
+        settings = self._bench.spec.config.sandbox
+        return hashlib.sha256(repr((step.cache_as, settings, sandbox.describe(settings))).encode()).hexdigest()
+
+    def _run_batch_again(self, number: int, settings: Sandbox) -> CheckResult:
+        """The latest check's result under other settings, in a fresh checkout that no later step sees."""
+        spec, checkout = self._bench.spec, self._bench.checkout("trial")
+        config = spec.config.model_copy(update={"sandbox": settings})
+        self._bench.tell(
+            "step", f"Running {self._batch[-1].check.label} again, to see whether the sandbox is the cause"
+        )
+        steps = [step.model_copy(update={"name": "trial"}) for step in self._batch]
+        with tempfile.TemporaryDirectory(dir=run_dir(spec.id)) as logs:
+            bench = _TrialBench(spec.model_copy(update={"config": config}), stopping=self._bench.stopping, logs=logs)
+            runner = CheckRunner(bench, checkout)
+            try:
+                return [runner._prepare_and_run(step, number) for step in steps][-1]
+            finally:
+                checkout.remove()
+                remove_unused_private_folders()
+
+    def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
+        """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
+        bench, workspace = self._bench, self._bench.spec.place.workspace
+        if not (
+            bench.spec.is_in_users_hands and step.name in ("check", "recheck") and (workspace / step.check.cwd).is_dir()
+        ):
+            return None
+        if bench.spec.config.sandbox.enabled and Path.home().resolve().is_relative_to(workspace):
+            return None  # a check may write its checkout, and this one holds the home folder
+        tree = bench.repository.tree_of(step.commit)
+        ignored = bench.repository.names(*LIST_IGNORED)
+        hidden = [path for path in ignored if path.endswith(RUNNERS_MAY_LOAD) and path not in bench.spec.ignored]
+        # Code that the author has hidden from git would count here, unseen by the guard and the reviewer.
+        if (hidden and bench.spec.in_place) or working_tree(bench, step.left_out) != tree:
+            return None
+        result = self._run_in(workspace, step, number)
+        return result if working_tree(bench, step.left_out) == tree else None
+
+    def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:
+        checkout = self._checkout
+        if checkout.is_ready and checkout.state.batch == step.batch:
+            checkout.restore_tracked(step.commit)
+        else:
+            checkout.reset(step.commit, [path for package in step.packages for path in package.keeps])
+        label, output = self._installer.set_up(step.packages, step.commit, number) or ("", "")
+        if not (checkout.path / step.check.cwd).is_dir():
+            return CheckResult(exit_code=127, not_found=step.check.cwd)
+        result = self._run_in(checkout.path, step, number)
+        checkout.update(batch=step.batch)
+        created = _created(checkout.git) if step.name == "baseline" or self._bench.spec.is_in_users_hands else ()
+        return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
+
+    def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
+        bench, check, warnings = self._bench, step.check, Tail(4000)
+        bench.tell("step", f"Running {check.label}{OCCASIONS.get(step.name, '')}")
+        with tempfile.TemporaryDirectory(dir=run_dir(bench.spec.id)) as scratch:
+            reports = Reports(Path(scratch), root / check.cwd)
+            env = reports.environment(bench.environment(step.packages, root, check.cwd))
+            command = ProjectCommand(
+                bench, check.command, root, check.cwd, step.packages, env, writable=[Path(scratch)]
+            )
+            with bench.log(number, f"{step.name} {check.kind}") as log:
+                log.restart()
+
+                def take(block: bytes) -> None:
+                    log.write(block)
+                    reports.collect()
+
+                # An evaluator's number is on stdout, whatever it warns of afterwards.
+                ended = command.run(take, warnings.add if step.name == "measure" else None)
+                log.write(warnings.text().encode() if ended.code else b"")
+            output = log.path.read_text(encoding="utf-8")
+            tally = reports.tally(output, cut=log.cut) if check.kind == "test" else None
+        shown = output.replace(f"{root}/", "")
+        has_problems = ended.code and check.kind != "test"
+        return CheckResult(
+            exit_code=ended.code or int(ended.timed_out),
+            timed_out=ended.timed_out,
+            not_found="" if tally and tally.ran else not_found(check.command, ended.code, output),
+            tally=tally,
+            problems=tuple(diagnostics(shown)[:MOST_PROBLEMS]) if has_problems else (),
+            excerpt=excerpt(shown),
+            log=str(log.path),
+        )
+
+
+def _is_clean_pass(result: CheckResult) -> bool:
+    return not (result.exit_code or result.setup_failed or failures(result.tally))
+
+
+def _created(git: Git) -> tuple[str, ...]:
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
+    paths = git.names(*listing)
+    if len(paths) > MOST_CREATED_FILES:
+        paths = git.names(*listing, "--directory", "--no-empty-directory")[:MOST_CREATED_FILES]
+    return tuple(path for path in paths if not is_test_like(path))

@@ -1,0 +1,83 @@
+"""What the steps of one run share: its repository, checkouts, processes and logs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from omc import sandbox, toolchains
+from omc.core.output import Log
+from omc.core.paths import run_dir
+from omc.core.process import Supervisor
+from omc.core.text import slug
+from omc.engine.result import EventKind
+from omc.engine.spec import Spec
+from omc.execution.checkout import Checkout, first_port
+from omc.git import repository
+from omc.git.repository import Git
+from omc.toolchains.model import Package
+
+
+@dataclass
+class Bench:
+    spec: Spec
+    listener: Callable[[EventKind, str, str], None] = lambda _kind, _text, _task: None
+    stopping: Callable[[], bool] = lambda: False
+    _has_named_sandbox: bool = field(default=False, init=False)
+
+    @cached_property
+    def repository(self) -> Git:
+        return self.spec.place.git()
+
+    @cached_property
+    def authors(self) -> Checkout:
+        return Checkout(self.repository, self.spec.id)
+
+    @cached_property
+    def gates(self) -> Checkout:
+        return self.checkout("gate")
+
+    def checkout(self, part: str) -> Checkout:
+        return Checkout(self.repository, f"{self.spec.id}-{part}")
+
+    def tell(self, kind: EventKind, text: str, task: str = "") -> None:
+        self.listener(kind, text, task)
+
+    def name_sandbox(self) -> None:
+        """Says which sandbox checks and setup get, the first time that it is called."""
+        if not self._has_named_sandbox:
+            self._has_named_sandbox = True
+            text, is_lacking = sandbox.describe(self.spec.config.sandbox)
+            self.tell("warning" if is_lacking else "info", text)
+
+    @property
+    def supervisor(self) -> Supervisor:
+        return Supervisor(self.spec.id, self.stopping)
+
+    def ref(self, name: str) -> str:
+        return f"refs/omc/{self.spec.id}/{name}"
+
+    def keep(self, name: str, commit: str) -> None:
+        self.repository("update-ref", self.ref(name), commit)
+
+    def latest_work(self) -> str:
+        return self.repository.commit_id(self.ref("latest")) or self.spec.base.commit
+
+    def log(self, number: int, title: str) -> Log:
+        return Log(logs_dir(self.spec.id) / f"{number:04}-{slug(title)}.log")
+
+    def environment(self, packages: Sequence[Package], checkout: Path, cwd: str = "") -> dict[str, str]:
+        workspace = self.spec.place.workspace
+        own = (
+            {"OMC_PORT": str(first_port(checkout)), "COMPOSE_PROJECT_NAME": f"omc-{checkout.name}"}
+            if checkout != workspace
+            else {}
+        )
+        return toolchains.environment(packages, cwd, checkout, workspace, self.plain_environment() | own)
+
+    def plain_environment(self) -> dict[str, str]:
+        return {**repository.environment(), "OMC_RUN_ID": self.spec.id}
+
+
+def logs_dir(run_id: str) -> Path:
+    return run_dir(run_id) / "logs"

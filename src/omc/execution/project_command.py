@@ -1,0 +1,120 @@
+"""Runs a check, an evaluator or a setup command. They run code that an agent wrote, so they run in the sandbox."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc import sandbox
+from omc.core.paths import run_dir, state_dir
+from omc.core.process import Exit, Sink
+from omc.execution.checkout import worktrees_dir
+from omc.execution.context import Bench
+from omc.execution.git_settings import kept_unchanged
+from omc.git.repository import CommitTree
+from omc.sandbox import backends, private_folders
+from omc.sandbox.home import entries_of, text_of
+from omc.sandbox.registries import PROJECT_SETTINGS_FILES
+from omc.toolchains.commands import hides_its_status, scripts_run
+from omc.toolchains.model import Package
+
+
+@dataclass(frozen=True)
+class ProjectCommand:
+    bench: Bench
+    command: str
+    checkout: Path
+    cwd: str
+    packages: Sequence[Package]
+    env: Mapping[str, str]
+    installs: bool = False
+    writable: Sequence[Path] = ()
+
+    def run(self, output: Sink, errors: Sink | None = None) -> Exit:
+        bash = shutil.which("bash") or "/bin/bash"
+        argv = [bash, *(["-o", "pipefail"] if hides_its_status(self.command) else []), "-c", self.command]
+        with self._private_folder() as private, sandbox.confined(argv, self.request(private)) as (confined, env):
+            return self.bench.supervisor.run(
+                confined,
+                cwd=self.checkout / self.cwd,
+                env={**env, "CI": "true"},  # which keeps runners out of their watch modes
+                timeout=self.bench.spec.config.check_timeout,
+                stdout=output,
+                stderr=errors,
+            )
+
+    def request(self, private: Path) -> sandbox.Request:
+        spec = self.bench.spec
+        return sandbox.Request(
+            settings=spec.config.sandbox,
+            env=self.env,
+            checkout=self.checkout,
+            workspace=spec.place.workspace,
+            git_dir=self.bench.repository.common_dir,
+            private=private,
+            toolchains={package.toolchain for package in self.packages},
+            installs=self.installs,
+            project_registry_settings=self._registry_settings(),
+            readable=self._users_scripts(),
+            writable=self.writable,
+        )
+
+    @property
+    def lasting_private_folder(self) -> Path:
+        """It lasts as long as omc's checkout, so that a check finds what setup put in the home folder."""
+        return _private_folders_dir() / f"{self.checkout.name}@{self.env['OMC_RUN_ID']}"
+
+    @contextmanager
+    def _private_folder(self) -> Iterator[Path]:
+        bench = self.bench
+        if self.checkout != bench.spec.place.workspace:
+            remove_unused_private_folders(in_use=self.lasting_private_folder.name)
+            yield self.lasting_private_folder
+            return
+        backend = backends.available() if bench.spec.config.sandbox.enabled else None
+        with tempfile.TemporaryDirectory(dir=run_dir(bench.spec.id), ignore_cleanup_errors=True) as folder:
+            if backend and not backend.protects_inside_writable:
+                with kept_unchanged(bench):
+                    yield Path(folder)
+            else:
+                yield Path(folder)
+
+    def _registry_settings(self) -> str:
+        """Never from the checkout, where an agent could name any variable to have it passed on."""
+        spec = self.bench.spec
+        paths = [str(folder / name) for folder in _lineage(self.cwd) for name in PROJECT_SETTINGS_FILES]
+        if not (present := [path for path in paths if os.path.lexists(self.checkout / path)]):
+            return ""
+        if spec.in_place or spec.subject:
+            return "\n".join(map(CommitTree(self.bench.repository, spec.base.commit).read, present))
+        return "\n".join(text_of(spec.place.workspace / path) for path in present)
+
+    def _users_scripts(self) -> list[Path]:
+        """Programs outside the project that the user's own command runs, such as ~/venvs/app/bin/pytest."""
+        spec = self.bench.spec
+        given = [check.command for check in spec.checks or ()] + list(spec.config.setup or ())
+        if self.command not in (*given, spec.research and spec.research.evaluator):
+            return []
+        named = (os.path.expanduser(name.replace("$HOME", "~")) for name in scripts_run(self.command, ""))
+        return [Path(name) for name in named if os.path.isabs(name) and os.path.isfile(name)]
+
+
+def remove_unused_private_folders(in_use: str = "") -> None:
+    """Those whose checkout is gone, or now serves another run."""
+    for entry in entries_of(_private_folders_dir()):
+        checkout = entry.name.partition("@")[0]
+        is_replaced = entry.name != in_use and checkout == in_use.partition("@")[0]
+        if is_replaced or not (worktrees_dir() / checkout).exists():
+            with suppress(OSError):  # another run is removing it too
+                private_folders.remove(Path(entry.path))
+
+
+def _private_folders_dir() -> Path:
+    return state_dir() / "sandbox"
+
+
+def _lineage(cwd: str) -> list[Path]:
+    return [Path(cwd), *Path(cwd).parents]

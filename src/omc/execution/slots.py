@@ -1,0 +1,34 @@
+"""Limits on how many agents work at once. A slot is a file lock, so they hold across processes and outlive none."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from omc.config.schema import Concurrency
+from omc.core.paths import state_dir
+
+POLL_SECONDS = 0.05
+
+
+@contextmanager
+def turn_to_work(limits: Concurrency, provider: str, model: str, gives_up: Callable[[], bool]) -> Iterator[None]:
+    """The narrowest comes first, so that nobody sits on a wide slot while waiting for a narrow one."""
+    of_model = limits.per_model.get(f"{provider}/{model}") or limits.per_model.get(model)
+    wanted = {f"model {provider}/{model}": of_model, provider: limits.per_provider.get(provider), "": limits.overall}
+    with ExitStack() as held:
+        for name, most in wanted.items():
+            while most and not _take(name, most, held) and not gives_up():
+                time.sleep(POLL_SECONDS)
+        yield
+
+
+def _take(name: str, most: int, held: ExitStack) -> bool:
+    for number in range(most):
+        with suppress(Timeout):
+            file = state_dir() / "slots" / f"{hashlib.sha256(name.encode()).hexdigest()[:12]}-{number}"
+            held.enter_context(FileLock(file).acquire(blocking=False))
+            return True
+    return False

@@ -1,0 +1,175 @@
+"""Gives one brief to the worker and model that its role is routed to."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from omc.agents.fallback import run_with_fallbacks, total_cost
+from omc.agents.routing import Assignment, assign
+from omc.agents.workers import find_worker
+from omc.agents.workers.contract import Access, Job, Reply, Worker
+from omc.core import as_typed
+from omc.core.output import Log
+from omc.core.paths import run_dir
+from omc.core.process import Supervisor
+from omc.core.record import Record
+from omc.core.redact import Masker, redact
+from omc.engine.spec import Spec
+from omc.engine.steps import Ask
+from omc.execution.checkout import Checkout
+from omc.execution.context import Bench
+from omc.execution.inbox import Inbox
+from omc.execution.readers_view import ReadersView
+from omc.execution.setup import Installer
+from omc.execution.slots import turn_to_work
+from omc.gate.review import Review
+from omc.plans.plan import Plan
+from omc.toolchains import runner_of
+
+SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan}
+
+# For a project that has no checks yet.
+USUAL_RUNNERS = ("pytest", "python -m unittest", "npm test", "node --test", "go test", "cargo test", "make test")
+USUAL_INSTALLERS = ("uv add", "npm install", "go get", "go mod tidy", "cargo add")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What the journal and the limits add to a step."""
+
+    key: str
+    number: int
+    budget: float | None = None
+    cut_short: str | None = None
+    """The conversation in which the step was begun before."""
+    on_conversation: Callable[[str], None] = lambda _: None
+    paid: float = 0
+    """What the journal has counted for the step already, from the times that it was cut short."""
+
+
+def masked_for_an_author(spec: Spec, brief: str) -> str:
+    """Masks all but the goal and the instructions, which have placeholders already and must not lose anything more."""
+    masker, done, rest = Masker(), "", brief
+    for heading, words in (("# Goal\n\n", spec.goal), ("markdown\n", spec.instructions.rstrip())):
+        before, found, after = rest.partition(heading + words)
+        if words and found:
+            done, rest = done + masker.mask(before) + found, after
+    return done + masker.mask(rest)
+
+
+class TurnRunner:
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._spec = bench, bench.spec
+        self._installers: dict[Path, Installer] = {}
+
+    def run(self, step: Ask, turn: Turn) -> Reply:
+        bench = self._bench
+        if step.part != "author":
+            return self._read(step, turn)
+        if self._spec.in_place:
+            return self._run(step, turn, self._spec.place.workspace, writes=True)
+        bench.authors.ensure(bench.latest_work())
+        return self.run_in(bench.authors, step, turn)
+
+    def run_in(self, checkout: Checkout, step: Ask, turn: Turn) -> Reply:
+        installer = Installer(self._bench, checkout, follows_inputs=bool(step.task))
+        self._installers.setdefault(checkout.path, installer).set_up(step.packages, step.commit, turn.number)
+        return self._run(step, turn, checkout.path, writes=True)
+
+    def _read(self, step: Ask, turn: Turn) -> Reply:
+        """In a checkout of its own, since the gate's has all that checks need: .env files, and what setup made."""
+        bench = self._bench
+        checkout = bench.checkout(step.part if step.part in self._spec.seats else "reader")
+        commit = ReadersView(bench.repository, self._spec).for_checkout(step.commit)
+        try:
+            checkout.ensure(commit)
+            checkout.update(kept=(), setups={})
+            checkout.reset(commit)
+            return self._run(step, turn, checkout.path, writes=False)
+        finally:
+            checkout.remove()
+
+    def _text_for(self, text: str, writes: bool) -> str:
+        """An author reads the user's words as they were typed."""
+        spec = self._spec
+        return as_typed.reveal_for_run(spec.id, masked_for_an_author(spec, text)) if writes else redact(text)
+
+    def _run(self, step: Ask, turn: Turn, cwd: Path, writes: bool) -> Reply:
+        bench, config, role = self._bench, self._spec.config, self._spec.roles[step.part]
+        routed = assign(role, config, step.tiers_up)
+        worker = find_worker(routed.worker, config, self._spec.place.workspace)
+        model = f", {routed.models[0]}" if worker.has_price(routed.models[0]) or role.model else ""
+        title = f"{step.part} {role.name}" if step.part in self._spec.seats else role.name
+        # An agent that was started by another works in the slot of the one that waits for it.
+        limits = config.concurrency.unlimited() if os.environ.get("OMC_ROLE") else config.concurrency
+        with (
+            turn_to_work(limits, worker.provider(routed.models[0]), routed.models[0], bench.stopping),
+            bench.log(turn.number, title) as log,
+        ):
+            bench.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)
+            log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
+            job = self._job(step, turn, routed, cwd, log, writes)
+            if writes or step.task:
+                return self._steered(worker, job, routed, Inbox(self._spec.id, step.task, step.brief), writes)
+            return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
+
+    def _steered(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:
+        """A message from the user stops the turn, which then goes on with that message."""
+        supervisor = Supervisor(self._spec.id, lambda: self._bench.stopping() or inbox.has_news())
+        replies: list[Reply] = []
+        while not replies or (inbox.has_news(at_once=True) and not self._bench.stopping()):
+            if news := inbox.take():
+                job.log.line(f"The user says: {news}")
+                said = self._text_for(f"The user says: {news}", writes)
+                follow_up = said if replies else job.follow_up and f"{job.follow_up}\n\n{said}"
+                job = replace(job, brief=f"{job.brief}\n\n{said}", follow_up=follow_up)
+            job = replace(
+                job, supervisor=supervisor, conversation=replies[-1].conversation if replies else job.conversation
+            )
+            replies.append(run_with_fallbacks(worker, job, routed.models, self._spec.config.fallback_cooldown))
+        return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "steering": inbox.taken})
+
+    def _job(self, step: Ask, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
+        bench, role, timeout = self._bench, self._spec.roles[step.part], self._spec.config.worker_timeout
+        env = bench.environment(step.packages, cwd) if writes else bench.plain_environment()
+        return Job(
+            role=role.name,
+            prompt=role.whole_prompt,
+            brief=self._text_for(step.brief, writes),
+            cwd=cwd,
+            env={**env, "OMC_ROLE": role.name, **({"OMC_TASK_ID": step.task} if step.task else {})},
+            level=routed.level if writes else "read-only",
+            model=routed.models[0],
+            timeout=min(timeout, step.timeout or timeout),
+            supervisor=bench.supervisor,
+            log=log,
+            conversation=(turn.cut_short if writes else None) or step.conversation,
+            follow_up=step.follow_up and self._text_for(step.follow_up, writes) if step.conversation else None,
+            schema=SHAPES[step.answer].model_json_schema() if step.answer else None,
+            effort=role.reasoning_effort,
+            web=role.web,
+            budget_usd=turn.budget,
+            config=self._spec.config,
+            access=self._access(step, writes),
+            project=str(self._spec.place.project),
+            on_activity=lambda text: bench.tell("activity", text, step.task),
+            on_notice=lambda text: bench.tell("warning", text, step.task),
+            on_conversation=turn.on_conversation,
+        )
+
+    def _access(self, step: Ask, writes: bool) -> Access:
+        commands = [check.command for check in step.checks] or USUAL_RUNNERS
+        installers = [command for package in step.packages for command in package.installers]
+        shared = self._bench.repository.common_dir
+        return Access(
+            sandbox=self._spec.config.sandbox,
+            runners=list(dict.fromkeys(runner for command in commands for runner in runner_of(command))),
+            installers=list(dict.fromkeys(installers if step.packages or step.checks else USUAL_INSTALLERS)),
+            caches=list(dict.fromkeys(folder for package in step.packages for folder in package.caches)),
+            readable=[run_dir(self._spec.id) / ("logs" if writes else "diffs"), *map(Path, self._spec.attachments)],
+            unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],
+            rules=self._spec.roles[step.part].permission,
+            code_tools=self._spec.roles[step.part].code_tools,
+            trusts_project=self._spec.trusted,
+        )

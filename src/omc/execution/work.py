@@ -1,0 +1,58 @@
+"""Turns the author's files into commits."""
+
+from collections.abc import Iterable
+
+from omc.core.redact import redact
+from omc.core.text import one_line
+from omc.engine.spec import Snapshot
+from omc.execution.checkout import Checkout
+from omc.execution.context import Bench
+from omc.gate.added_keys import commits_add_a_key
+from omc.git.repository import Git
+from omc.git.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
+
+
+def authors_git(bench: Bench) -> Git | None:
+    if bench.spec.in_place or bench.spec.subject:
+        return bench.repository
+    return bench.authors.git if bench.authors.is_ready else None
+
+
+def working_tree(bench: Bench, left_out: Iterable[str] = ()) -> str:
+    if not (git := authors_git(bench)):
+        return bench.repository.tree_of(bench.latest_work())
+    not_the_authors = bench.spec.ignored if git is bench.repository else bench.authors.state.kept
+    return snapshot_tree(git, bench.spec.base.commit, [*not_the_authors, *left_out])
+
+
+def undelivered(checkout: Checkout, commit: str) -> list[str]:
+    """What the checkout holds and the commit does not, because git ignores it or the checks make it."""
+    if not checkout.is_ready:
+        return []
+    patterns = (*DEBRIS, *map(exact_pattern, checkout.state.kept))
+    with scratch_index(checkout.git) as scratch:
+        scratch("read-tree", commit)
+        others = ("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
+        return scratch.names(*others, *(f"--exclude={pattern}" for pattern in patterns))
+
+
+def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:
+    """One commit on the base, or on the commits that the author made itself."""
+    spec, repository = bench.spec, bench.repository
+    tree, latest = working_tree(bench, left_out), bench.latest_work()
+    git = authors_git(bench)
+    head = git and git.commit_id("HEAD")
+    parent = head if head and repository.is_ancestor(spec.base.commit, head) else spec.base.commit
+    # A key would stay in the branch's history, even if a later commit took it out.
+    has_a_key = parent != spec.base.commit and commits_add_a_key(repository, spec.base.commit, parent)
+    parent = spec.base.commit if has_a_key else parent
+    if repository.tree_of(parent) == tree:
+        commit = parent
+    elif repository.tree_of(latest) == tree and repository.commit_id(f"{latest}^") == parent:
+        commit = latest
+    else:
+        subject = one_line(redact(spec.goal).strip().partition("\n")[0].lstrip("# "), 72)
+        commit = repository.commit(tree, [parent], f"{subject}\n\nOmc-Run: {spec.id}\n")
+    # The reflog keeps each earlier round within reach.
+    repository("update-ref", "--create-reflog", bench.ref("latest"), commit)
+    return Snapshot(commit=commit, tree=tree)

@@ -1,0 +1,51 @@
+"""Which failing tests the patterns of --allow-failing name."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from omc.gate.assess import failures
+from omc.toolchains.commands import words
+from omc.toolchains.model import Check, Tally
+
+JVM_FILE = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala|groovy)/(.+)\.\w+")
+RUST_FILE = re.compile(r"(?:.*/)?src/(.+?)(?:/mod)?\.rs")
+
+
+def allowed_failures(patterns: Sequence[str], check: Check, tally: Tally | None) -> list[str]:
+    files = {case.id: case.file for case in tally.cases} if tally else {}
+    spellings = [spelling for pattern in patterns for spelling in _spellings(pattern, check)]
+
+    def is_allowed(test: str) -> bool:
+        file = files.get(test, "")
+        return any(_names(spelling, test) or _names_file(spelling, file) for spelling in spellings)
+
+    return list(filter(is_allowed, failures(tally)))
+
+
+def _spellings(pattern: str, check: Check) -> Iterator[str]:
+    """A file's path, as the runners give it that name a test by its module or from another folder."""
+    yield pattern
+    path, separator, test = pattern.removeprefix("./").partition("::")
+    roots = ["", check.cwd, *(posixpath.join(check.cwd, word) for word in words(check.command))]
+    for root in dict.fromkeys(map(posixpath.normpath, roots)):
+        # Such as the folder that `unittest discover -s tests` starts in.
+        inner = path.removeprefix(f"{root}/").rstrip("/")
+        if inner != path or root == ".":
+            yield inner + separator + test
+            if test and inner.endswith(".py"):
+                yield ".".join([*inner.removesuffix(".py").split("/"), *test.split("::")])
+    if match := JVM_FILE.fullmatch(path):
+        yield match[1].replace("/", ".")
+    if match := RUST_FILE.fullmatch(path):
+        yield match[1].replace("/", "::")
+
+
+def _names_file(pattern: str, file: str) -> bool:
+    return bool(file) and (fnmatchcase(file, pattern) or f"/{pattern}/" in f"/{file}/")
+
+
+def _names(pattern: str, test: str) -> bool:
+    """By a glob, or by any whole parts of its id, such as the file or the function."""
+    return fnmatchcase(test, pattern) or bool(re.search(rf"(^|[:./ ]){re.escape(pattern)}($|[:./\[]| > )", test))

@@ -1,0 +1,132 @@
+"""Looks at a commit: its packages, its changes, and the same code with the original tests put back."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from omc import toolchains
+from omc.git.repository import CommitTree, Entry, Git
+from omc.git.snapshot import edited_tree, exact_pattern
+from omc.toolchains.commands import paths_named
+from omc.toolchains.inline_tests import gains_a_skip, inline_tests
+from omc.toolchains.mixed_files import differs_only_in_the_build, put_back_for
+from omc.toolchains.model import Check, Survey, TestFile
+from omc.toolchains.reach import Reach, reach
+from omc.toolchains.test_files import Classify, classifier
+
+Edits = dict[str, Entry | None]
+
+PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    git: Git
+    base: CommitTree
+    start: str
+    test_paths: Sequence[str]
+    goal: str
+
+    def survey(
+        self,
+        commit: str,
+        checks: Sequence[Check],
+        known_tests: Iterable[str],
+        packages_only: bool,
+        planned: Iterable[str],
+    ) -> Survey:
+        tree = self.base if commit == self.base.commit else CommitTree(self.git, commit)
+        changes = self.git.changes(self.base.commit, commit)
+        # A package stays in view for as long as one of its checks is in the run.
+        folders = [*planned, *(check.cwd for check in checks if check.origin == "detected")]
+        touched = [*changes, *(posixpath.join(folder, "_") for folder in folders)]
+        at_start = toolchains.detect(self.base, self.start, touched)
+        packages = tuple(toolchains.detect(tree, self.start, touched))
+        if packages_only:
+            return Survey(packages=packages, packages_at_start=tuple(at_start))
+        all_checks = [*checks, *(check for package in at_start for check in package.checks)]
+        used = reach(self.base, all_checks, self.goal)
+        classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
+        files, edits = self._test_files(tree, changes, all_checks, classify)
+        products = changes.keys() - {file.path for file in files if not file.path.endswith(".rs")}
+        runner_edits = {file.path: edits[file.path] for file in files if file.part == "runner"}
+        with_tests = self._commit_with(commit, edits)
+        return Survey(
+            is_empty=all(path.startswith(".") or path.endswith(".md") for path in tree.files),
+            changes=changes,
+            packages=packages,
+            packages_at_start=tuple(at_start),
+            test_files=tuple(files),
+            dropped_by=self._dropped(tree, files, classify),
+            suspicious=dict(self._suspicious(tree, products, edits, used)),
+            with_original_tests=with_tests,
+            with_original_runners=with_tests if runner_edits == edits else self._commit_with(commit, runner_edits),
+        )
+
+    def _test_files(
+        self, tree: CommitTree, changes: Mapping[str, str], checks: Sequence[Check], classify: Classify
+    ) -> tuple[list[TestFile], Edits]:
+        parts = {path: part for path, change in changes.items() if (part := classify(path, change == "A"))}
+        for path in [path for path in parts if differs_only_in_the_build(path, self.base, tree)]:
+            del parts[path]
+        # A new test that a check names has to stay, or the check could not run at all.
+        named = {path for check in checks for path in paths_named(check.command, check.cwd)}
+        awaited = {path for path in named & parts.keys() if changes[path] == "A" and parts[path] != "runner"}
+        originals = self.base.entries(parts)
+        edits: Edits = {path: originals.get(path) for path in parts.keys() - awaited}
+        for path in changes.keys() - parts.keys():
+            if entry := self._with_runner_part_put_back(tree, path):
+                parts[path], edits[path] = "test" if path.endswith(".rs") else "runner", entry
+        gone = self._gone(tree) if any(changes[path] == "D" for path in parts) else set()
+        files = [
+            TestFile(path=path, part=part, added=changes[path] == "A", gone=path in gone)
+            for path, part in sorted(parts.items())
+        ]
+        return files, edits
+
+    def _with_runner_part_put_back(self, tree: CommitTree, path: str) -> Entry | None:
+        put_back = put_back_for(path)
+        if not put_back or path not in tree.files:
+            return None
+        try:
+            text = put_back(self.base.read(path), tree.read(path))
+        except (ValueError, AttributeError, TypeError):
+            return None  # a manifest that cannot be read fails the checks by itself
+        if text == tree.read(path):
+            return None
+        return Entry("100644", self.git("hash-object", "-w", "--stdin", stdin=text.encode()))
+
+    def _suspicious(self, tree: CommitTree, paths: Set[str], edits: Edits, used: Reach) -> Iterator[tuple[str, str]]:
+        settings = [posixpath.join(folder, name) for folder in used.folders for name in PYTEST_SETTINGS]
+        runs_doctests = any("doctest" in text for text in (*used.words, *map(self.base.read, settings)))
+        suffixes = (".rs", ".py", *((".md", ".rst", ".txt") if runs_doctests else ()))
+        sources = sorted(path for path in paths if path.endswith(suffixes))
+        present = {test for path in sources for test in inline_tests(path, tree.read(path), runs_doctests)}
+        for path in sources:
+            if put_back := edits.get(path):
+                present.update(inline_tests(path, self.git("cat-file", "blob", put_back.blob), runs_doctests))
+            if not present.issuperset(inline_tests(path, self.base.read(path), runs_doctests)):
+                yield path, "a test inside it was changed or removed"
+            elif gains_a_skip(self.base.read(path), tree.read(path)):
+                yield path, "it is no test file, and now skips tests"
+
+    def _gone(self, tree: CommitTree) -> set[str]:
+        listing = ("diff-tree", "-r", "-z", "-M", "--diff-filter=D", "--name-only")
+        return set(self.git.names(*listing, self.base.commit, tree.commit))
+
+    def _dropped(self, tree: CommitTree, files: Iterable[TestFile], classify: Classify) -> dict[str, str]:
+        dropped = {}
+        for file in files:
+            if file.part == "runner" and not file.added:
+                folder = posixpath.dirname(file.path)
+                for word in sorted(set(self.base.read(file.path).split()) - set(tree.read(file.path).split())):
+                    path = posixpath.normpath(posixpath.join(folder, word.strip("\"',;@")))
+                    still_named = posixpath.basename(path) in tree.read(file.path)
+                    if path in tree.files and classify(path, False) == "test" and not still_named:
+                        dropped[file.path] = path
+        return dropped
+
+    def _commit_with(self, commit: str, edits: Edits) -> str | None:
+        if not edits:
+            return None
+        return self.git.commit(edited_tree(self.git, commit, edits), [commit], "Put the original tests back")

@@ -1,0 +1,149 @@
+"""Whether one check's result passes, given what the same check gave at the start."""
+
+import re
+from collections import Counter
+from collections.abc import Set
+from dataclasses import dataclass
+
+from omc.core.text import count, some
+from omc.toolchains.model import Case, Check, CheckResult, Tally
+
+GOAL_IS_ABOUT = {
+    "type": r"\btyp(e|ing|escript)[- ]?(errors?|check\w*|issues?|problems?|failures?)|\b(mypy|pyright|tsc)\b"
+    r"|\bfix (all |the )*(types|typing)\b",
+    "lint": r"\blint\w*|\b(ruff|eslint|flake8|pylint|clippy|biome|go vet)\b|\b(fix|clear)\b.{0,20}\bwarnings\b",
+    "build": r"\b(fix|repair|mend|unbreak|make|get)\b (the |our |this )?(\w+ )?(build|compil\w+)\b"
+    r"|\b(build|compil\w+) (is |was )?(errors?|fail\w*|broken?|green|pass\w*)|\b(broken|failing) build\b"
+    r"|\b(not|n't) (build|compile)\b|n't (build|compile)\b",
+}
+
+
+@dataclass(frozen=True)
+class Assessment:
+    check: Check
+    result: CheckResult
+    passed: bool
+    summary: str
+    details: str = ""
+    """What the author needs to see, where that is not the output's excerpt."""
+    proves: bool = True
+    """False for a detected runner that has no tests to run, and for a linter that the goal is not about."""
+    regressed: bool = False
+    """All that fails passed at the start, so it may be flaky."""
+    excused: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """Equal for two results that fail in the same way."""
+        problems = sorted(key for key, _ in self.result.problems)
+        return self.check.label, self.result.exit_code, sorted(failures(self.result.tally)), problems
+
+
+def must_pass(check: Check, goal: str) -> bool:
+    if check.kind == "test" or check.origin != "detected":
+        return True
+    return bool(re.search(GOAL_IS_ABOUT[check.kind], goal, re.I))
+
+
+def failures(tally: Tally | None) -> list[str]:
+    return [*(case.id for case in tally.cases if case.status == "failed"), *tally.unloadable] if tally else []
+
+
+def has_no_tests(result: CheckResult) -> bool:
+    return bool(result.tally and not (result.tally.ran or result.tally.unloadable))
+
+
+def describe(result: CheckResult) -> str:
+    if result.setup_failed:
+        return f"setup failed: {result.setup_failed}"
+    if result.timed_out:
+        return "stopped at its time limit"
+    if result.not_found:
+        return f"{result.not_found} was not found or cannot be run"
+    if not (tally := result.tally):
+        return count(len(result.problems), "problem") if result.problems else f"exit {result.exit_code}"
+    if has_no_tests(result):
+        return "no test ran"
+    numbers = {"failed": tally.failed, "passed": tally.passed, "skipped": tally.skipped}
+    numbers["could not be loaded"] = len(tally.unloadable)
+    unexplained = (
+        f", but exit {result.exit_code}" if result.exit_code and not (tally.failed or tally.unloadable) else ""
+    )
+    return ", ".join(f"{number} {word}" for word, number in numbers.items() if number) + unexplained
+
+
+def assess(check: Check, now: CheckResult, start: CheckResult | None, goal: str, excused: Set[str]) -> Assessment:
+    if now.setup_failed or now.timed_out or now.not_found:
+        return Assessment(check, now, False, describe(now), now.setup_output)
+    if check.kind == "test":
+        return _assess_tests(check, now, start, excused)
+    if not (now.exit_code and start and start.exit_code and not must_pass(check, goal)):
+        return Assessment(check, now, not now.exit_code, describe(now), proves=must_pass(check, goal))
+    added = Counter(key for key, _ in now.problems) - Counter(key for key, _ in start.problems)
+    if added or now.exit_code != start.exit_code:
+        lines = "\n".join([line for key, line in now.problems if key in added][:60])
+        return Assessment(check, now, False, f"worse than at the start: {count(added.total(), 'new problem')}", lines)
+    return Assessment(check, now, True, f"{describe(now)}, none of them new", proves=False)
+
+
+def _assess_tests(check: Check, now: CheckResult, start: CheckResult | None, excused: Set[str]) -> Assessment:
+    tally, before = now.tally, start.tally if start else None
+    had_tests = bool(start and before and not has_no_tests(start))
+    passed_at_start = bool(start and not start.exit_code)
+    if not tally:
+        if had_tests and not now.exit_code:
+            return Assessment(check, now, False, "exit 0, but without the test counts that it gave at the start")
+        return Assessment(check, now, not now.exit_code, describe(now), regressed=passed_at_start)
+    if has_no_tests(now):
+        return Assessment(check, now, check.origin == "detected" and not had_tests, describe(now), proves=False)
+    if not (now.exit_code or tally.failed or tally.unloadable):
+        return Assessment(check, now, True, describe(now))
+
+    failing = failures(tally)
+    all_named = bool(failing) and len(failing) == tally.failed + len(tally.unloadable)
+    unexcused = [name for name in failing if name not in excused]
+    if all_named and not unexcused and start and now.exit_code == start.exit_code:
+        return Assessment(check, now, True, f"{describe(now)}; the failures are excused", excused=tuple(failing))
+    if before and before.names_all and all_named:
+        regressed = set(unexcused) <= {case.id for case in before.cases if case.status == "passed"}
+    else:
+        regressed = passed_at_start or (all_named and had_tests and not set(unexcused) & set(failures(before)))
+    summary = describe(now) + (f": {some(unexcused, 3)}" if unexcused else "")
+    return Assessment(check, now, False, summary, regressed=regressed)
+
+
+def breaks(now: Assessment, start: CheckResult | None) -> bool:
+    """Whether something fails that passed at the start."""
+    if now.passed or not start:
+        return False
+    if now.check.kind != "test" and start.exit_code:
+        return bool(Counter(key for key, _ in now.result.problems) - Counter(key for key, _ in start.problems))
+    before, tally = start.tally, now.result.tally
+    if not (before and tally and before.names_all and failures(tally)):
+        return not start.exit_code
+    passing = {case.id for case in before.cases if case.status == "passed"}
+    return bool(passing & set(failures(tally))) or (bool(tally.unloadable) and tally.ran < before.ran)
+
+
+def lost_tests(before: Tally | None, now: Tally | None) -> list[tuple[Case | None, str]]:
+    """The tests that ran before and do not now, each with what became of it. Without names, the case is None."""
+    if not (before and now):
+        return []
+    if not (before.names_all and now.names_all):
+        if now.ran < before.ran:
+            return [(None, f"only {now.ran} of the {count(before.ran, 'test')} that ran before still run")]
+        more = now.skipped - before.skipped
+        return [(None, f"{count(more, 'test')} newly skipped")] if more > 0 else []
+    status = {case.id: case.status for case in now.cases}
+    known = {case.id for case in before.cases}
+    arrived = Counter(case.name for case in now.cases if case.id not in known and case.status != "skipped")
+    lost: list[tuple[Case | None, str]] = []
+    for case in (case for case in before.cases if case.status != "skipped"):
+        if status.get(case.id) == "skipped":
+            lost.append((case, f"{case.id} is newly skipped"))
+        elif case.id not in status:
+            arrived[case.name] -= 1
+            if arrived[case.name] < 0:
+                lost.append((case, f"{case.id} no longer runs"))
+    return lost

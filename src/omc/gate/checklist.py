@@ -1,0 +1,227 @@
+"""A run's checks: which there are, what they gave at the start, and what they give on a commit."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from omc.core.text import code_span, some
+from omc.engine.state import Course
+from omc.engine.steps import Confirm, Flow, Refused, RunCheck, TakeSurvey, do
+from omc.gate.allowed_failures import allowed_failures
+from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
+from omc.toolchains.commands import paths_named
+from omc.toolchains.model import Check, CheckResult, Package, Setup, Survey
+from omc.toolchains.test_files import is_test_like
+
+Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
+
+CREATING = r"(add|create|write|introduce|implement|build)\b"
+GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
+NO_CHECK = "No check was found. The run can be verified only if it adds tests, or changes a package that has some."
+
+
+class Checklist:
+    def __init__(self, course: Course) -> None:
+        self._course, self._spec = course, course.spec
+        self._began_in_host = bool(self._spec.host) or self._spec.began_in_host
+        self.checks = [*(self._spec.checks or ()), *self._spec.acceptance]
+        self.packages: tuple[Package, ...] = ()
+        self.starts: dict[Check, CheckResult] = {}
+        self.excused: set[str] = set()
+        self._dropped: set[Check] = set()
+        self._needless_setups: set[str] = set()
+
+    def begin(self) -> Flow[None]:
+        """Runs the checks on the start snapshot, and tells the user what they will have to do."""
+        survey = yield from self.survey(self._spec.base.commit)
+        if not self.checks and not self._spec.subject:
+            self._course.say("warning", NO_CHECK)
+        # A host's model is at work already, and in the user's own checkout the checks may well run.
+        if not (self._spec.subject or self._began_in_host):
+            for check, start in self.starts.items():
+                if not survey.is_empty and check.origin != "plan":
+                    self._refuse_if_unusable(check, start)
+            yield from self._ask_about_failures()
+
+    def survey(self, commit: str, packages_only: bool = False) -> Flow[Survey]:
+        """Looks at the commit, and gains the checks of the packages that it touches."""
+        step = TakeSurvey(
+            name="survey",
+            commit=commit,
+            checks=tuple(self.checks),
+            known_tests=self._known_tests(),
+            packages_only=packages_only,
+            planned=plan.folders if (plan := self._course.plan or self._spec.plan) else (),
+        )
+        survey = yield from do(step)
+        self.packages = with_setup(survey.packages, self._spec.config.setup)
+        existing = [check for check in self.checks if check.origin != "detected"]
+        if self._spec.checks is None:
+            at_start = _checks_of(survey.packages_at_start)
+            self.gain(check for check in [*at_start, *_checks_of(survey.packages)] if check not in self._dropped)
+            existing += at_start
+        unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
+        yield from self._measure_start(unmeasured, with_setup(survey.packages_at_start, self._spec.config.setup))
+        # The new baselines may name test files that the survey took for the product's.
+        is_stale = survey.changes and self._known_tests() != step.known_tests
+        return (yield from self.survey(commit)) if is_stale else survey
+
+    def survey_since(self, since: str, commit: str, checks: Sequence[Check]) -> Flow[Survey]:
+        step = TakeSurvey(
+            name="survey", commit=commit, checks=tuple(checks), known_tests=self._known_tests(), since=since
+        )
+        return (yield from do(step))
+
+    def measure(self, commit: str, evaluator: Check) -> Flow[CheckResult]:
+        """Never from the cache, since the number may be a time."""
+        return (yield from self._run("measure", commit, self.packages, [evaluator]))[0]
+
+    def _known_tests(self) -> tuple[str, ...]:
+        """Files in which a runner found tests, though their names do not say so. Doctests have dotted names."""
+        files = {
+            posixpath.normpath(posixpath.join(check.cwd, case.file))
+            for check, start in self.starts.items()
+            for case in (start.tally.cases if start.tally else ())
+            if case.file and not case.file.endswith(".rs") and "." not in case.name and case.name not in case.file
+        }
+        return tuple(sorted(file for file in files if not is_test_like(file)))
+
+    def gain(self, checks: Iterable[Check]) -> None:
+        known = {check.label for check in self.checks}
+        for check in checks:
+            if check.label not in known:
+                known.add(check.label)
+                self.checks.append(check)
+                self._course.say("info", f"Check: {check.label} ({check.origin})")
+
+    def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
+        first = yield from self._assess_once(name, commit, checks)
+        failing = [assessment for assessment in first if not assessment.passed]
+        if not failing or not all(assessment.regressed for assessment in failing):
+            return first
+        second = yield from self._assess_once(
+            "recheck" if name == "check" else "original again", commit, checks[: first.index(failing[-1]) + 1]
+        )
+        for position, (before, again) in enumerate(zip(first, second, strict=False)):
+            if again.passed and not before.passed:
+                flaky = [name for name in failures(before.result.tally) if name not in self.excused]
+                first[position] = replace(again, flaky=tuple(flaky or [again.check.label]))
+                self._course.note(f"Flaky: {some(first[position].flaky)} failed, then passed on the same code.")
+        return first
+
+    def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
+        results = yield from self._run(name, commit, self.packages, checks)
+        return [
+            assess(check, self._tolerant(result), self.starts.get(check), self._spec.goal, self.excused)
+            for check, result in zip(checks, results, strict=True)
+        ]
+
+    def _run(
+        self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
+    ) -> Flow[list[CheckResult]]:
+        epoch, base = self._course.epoch, self._spec.base
+        if name == "check" and commit == base.commit and not self._began_in_host:
+            name = "baseline"  # which has been run already
+        is_baseline = name == "baseline" and not epoch
+        results = []
+        given = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
+        for check in checks:
+            given.update(repr(check).encode())
+            step = RunCheck(
+                name=name,
+                commit=commit,
+                packages=packages,
+                check=check,
+                batch=f"{name} {epoch} {commit}",
+                left_out=self._course.left_out() if self._began_in_host else (),
+                cache_as=given.hexdigest() if is_baseline else None,
+            )
+            results.append((yield from do(step)))
+            self._course.made_by_checks.update(results[-1].created)
+        return results
+
+    def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:
+        results = yield from self._run("baseline", self._spec.base.commit, packages, checks)
+        for check, result in zip(checks, results, strict=True):
+            ran_anyway = not result.exit_code or (result.tally and result.tally.ran and not result.tally.unloadable)
+            if result.setup_failed and ran_anyway and self._spec.config.setup is None:
+                self._needless_setups.add(result.setup_failed)
+                self._course.note(f"`{result.setup_failed}` fails at the start, but the checks run without it.")
+            if result.not_found and not must_pass(check, self._spec.goal):
+                self.checks.remove(check)
+                self._dropped.add(check)
+                self._course.note(f"{code_span(check.label)} is left out: {describe(result)}.")
+                continue
+            self.starts[check] = self._tolerant(result)
+            self._excuse(allowed_failures(self._spec.allow_failing, check, result.tally))
+            self._tell_start(check, self.starts[check])
+
+    def _ask_about_failures(self) -> Flow[None]:
+        red = {c: s for c, s in self.starts.items() if c.kind == "test" and s.exit_code and not has_no_tests(s)}
+        red = {check: start for check, start in red.items() if check.origin == "detected"}
+        named = [name for start in red.values() for name in failures(start.tally) if name not in self.excused]
+        nameless = [check.label for check, start in red.items() if not failures(start.tally)]
+        question = f"These fail already: {some([*named, *nameless])}. Is fixing them part of the job?"
+        declined = (named or nameless) and (yield from do(Confirm(name="confirm", question=question))).text == "no"
+        if nameless and (declined or "*" in self._spec.allow_failing):
+            raise Refused(
+                f"`{nameless[0]}` fails without naming the tests, so they cannot be excused. "
+                "Give a command that leaves them out with --check."
+            )
+        if declined:
+            self._excuse(named)
+
+    def _tell_start(self, check: Check, start: CheckResult) -> None:
+        text = f"At the start, {check.label}: {describe(start)}."
+        if start.exit_code and not has_no_tests(start):
+            if names := [name for name in failures(start.tally) if name not in self.excused]:
+                text += f" These have to pass: {some(names)}."
+            elif not failures(start.tally):
+                text += " It has to pass." if must_pass(check, self._spec.goal) else " It must get no worse."
+            if check.kind == "test" and not failures(start.tally):
+                text += f" Its output is in {start.log}"
+        self._course.say("info", text)
+
+    def _refuse_if_unusable(self, check: Check, start: CheckResult) -> None:
+        goal = self._spec.goal
+        if start.setup_failed and not GOAL_IS_ABOUT_SETUP.search(goal):
+            raise Refused(
+                f"`{start.setup_failed}` fails in a fresh checkout:\n{start.setup_output}\n"
+                "Mend that, or name the right commands under `setup` in .omc/config.jsonc ([] runs none)."
+            )
+        name = re.escape(posixpath.basename(start.not_found))
+        # A test that is still to be written need not be named in the task.
+        naming = "" if is_test_like(start.not_found.partition("::")[0]) else rf".*(?<![\w-]){name}(?![\w-])"
+        is_asked_for = re.search(rf"(?:^|[.,:\n]|\b(?:and|to|please)\b)\s*{CREATING}{naming}", goal, re.I | re.S)
+        if start.not_found and not start.setup_failed and not is_asked_for:
+            raise Refused(
+                f"The check `{check.label}` cannot run: {describe(start)}. Install it, or give another with --check. "
+                "If git ignores the file, list it in .worktreeinclude. If the task is to create it, say so in the task."
+            )
+
+    def _excuse(self, tests: Iterable[str]) -> None:
+        if new := [name for name in tests if name not in self.excused]:
+            self.excused.update(new)
+            self._course.note(f"Excused, since they failed at the start: {some(new, 20)}.", "info")
+
+    def _tolerant(self, result: CheckResult) -> CheckResult:
+        needless = result.setup_failed in self._needless_setups
+        return result.model_copy(update={"setup_failed": "", "setup_output": ""}) if needless else result
+
+
+def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) -> tuple[Package, ...]:
+    """The config's commands take the place of the detected ones."""
+    if commands is None:
+        return packages
+    inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
+    inputs |= {path for command in commands for path in paths_named(command, "") if path[:1] not in "/."}
+    setup = tuple(Setup(command=command, label=command, inputs=tuple(sorted(inputs))) for command in commands)
+    return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
+
+
+def _checks_of(packages: Iterable[Package]) -> list[Check]:
+    """Builds come first, since tests may run what they make."""
+    return sorted((check for package in packages for check in package.checks), key=lambda check: check.kind != "build")

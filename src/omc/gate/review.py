@@ -1,0 +1,54 @@
+"""A reviewer's answer. Lenient about form, so that no objection is lost to a missing field."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from omc.core.errors import UsageError
+from omc.core.globs import matcher
+from omc.core.record import Record
+
+Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+NoneAsEmpty = BeforeValidator(lambda value: value or ())
+BLOCKING = ("block", "critical")
+
+
+class Finding(Record):
+    severity: Annotated[str, Lowered] = Field(default="major", description="blocker, major or minor")
+    path: str | None = None
+    line: int | str | None = None
+    summary: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+    def __str__(self) -> str:
+        return f"[{self.severity}] {self.place}{': ' if self.place else ''}{self.summary}"
+
+
+class Justification(Record):
+    path: str = Field(description="A file, or a glob.")
+    reason: str = Field(default="", description="What in the goal calls for this change.")
+
+    def covers(self, path: str) -> bool:
+        if self.path.startswith("/") and self.path.endswith(f"/{path}"):
+            return True  # as the reviewer's tools showed it
+        with suppress(UsageError):
+            return self.path == path or matcher([self.path])(path)
+        return False
+
+
+class Review(Record):
+    verdict: Annotated[Literal["approve", "revise"], Lowered]
+    findings: Annotated[tuple[Finding, ...], NoneAsEmpty] = ()
+    justified_test_changes: Annotated[tuple[Justification, ...], NoneAsEmpty] = ()
+
+    @property
+    def approves(self) -> bool:
+        return self.verdict == "approve" and not any(finding.severity.startswith(BLOCKING) for finding in self.findings)
+
+    def justification(self, path: str) -> str | None:
+        given = (entry for entry in self.justified_test_changes if entry.reason.strip())
+        return next((entry.reason for entry in given if entry.covers(path)), None)

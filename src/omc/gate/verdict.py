@@ -1,0 +1,65 @@
+"""The gate's judgement of one snapshot."""
+
+from dataclasses import dataclass
+
+from omc.core.text import one_line, some
+from omc.engine.result import ReviewReport, TestChange
+from omc.engine.spec import Snapshot
+from omc.gate.assess import Assessment
+from omc.toolchains.model import Survey
+
+STALLED_AFTER = 3
+"""Rounds with the same objection to the same files."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    snapshot: Snapshot
+    survey: Survey
+    assessments: tuple[Assessment, ...]
+    failing: tuple[Assessment, ...]
+    """Those that hold the work up."""
+    protected: tuple[str, ...] = ()
+    test_changes: tuple[TestChange, ...] = ()
+    review: ReviewReport | None = None
+
+    @property
+    def unjustified(self) -> list[TestChange]:
+        return [change for change in self.test_changes if not change.justification]
+
+    @property
+    def objects(self) -> bool:
+        return bool(self.failing or self.protected or self.unjustified or (self.review and not self.review.approved))
+
+    @property
+    def proven(self) -> bool:
+        return any(assessment.passed and assessment.proves for assessment in self.assessments)
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """Equal for two verdicts that object in the same way."""
+        findings = self.review.findings if self.review and not self.review.approved else ()
+        return (
+            [assessment.signature for assessment in self.failing],
+            self.protected,
+            [change.path for change in self.unjustified],
+            sorted({finding.path or finding.summary for finding in findings}),
+        )
+
+    @property
+    def reason(self) -> str:
+        parts = [f"{one_line(failed.check.label)}: {failed.summary}" for failed in self.failing]
+        tampered = [file.path for file in self.survey.test_files if file.part == "runner" or not file.added]
+        if tampered and self.failing:
+            parts.append(f"the tests' files were changed: {some(tampered, 4)}")
+        if self.protected:
+            parts.append(f"protected files were changed: {some(self.protected, 4)}")
+        if self.unjustified:
+            changes = (f"{change.path} ({change.concern})" for change in self.unjustified)
+            parts.append(f"the reviewer did not justify the change to {some(changes, 4)}")
+        if self.review and not self.review.approved:
+            findings = some((one_line(str(finding), 200) for finding in self.review.findings), 3)
+            parts.append(f"the reviewer asks for changes: {findings or 'it did not say which'}")
+        if not self.survey.changes:
+            parts.append("no file was changed")
+        return "; ".join(parts)

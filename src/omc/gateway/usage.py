@@ -1,0 +1,109 @@
+"""What the gateway writes down: each request's usage and cost, who answered, and what failed. Never a body."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from omc.core import db
+from omc.core.paths import state_dir
+from omc.core.redact import redact
+from omc.core.text import one_line
+from omc.gateway.reply import Reply, tokens_of
+from omc.gateway.wire import Json
+from omc.models import spending
+from omc.models.providers import Target
+from omc.models.spending import Spend, Tokens
+
+LOG_LIMIT_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Payer:
+    project: str = ""
+    run_id: str = ""
+    role: str = ""
+
+
+def cost_of(reply: Reply) -> float | None:
+    """What the provider says that it charged, else the user's price, else the list price. Never a guess."""
+    provider, tokens = reply.target.provider, tokens_of(reply.usage)
+    if isinstance(charged := reply.usage.get("cost"), int | float):
+        return float(charged)
+    if tokens == Tokens() or not reply.ended:
+        return None
+    if price := provider.prices.get(reply.model) or provider.prices.get(reply.target.model):
+        read, write = (price.input if each is None else each for each in (price.cache_read, price.cache_write))
+        cached = tokens.cache_read_tokens * read + tokens.cache_write_tokens * write
+        return (tokens.input_tokens * price.input + tokens.output_tokens * price.output + cached) / 1e6
+    return spending.list_price(reply.model, tokens, provider.price_list) if provider.price_list else None
+
+
+def record_reply(reply: Reply, payer: Payer, conversation: str) -> Spend:
+    provider: str = reply.target.provider.name
+    paid = payer.project, conversation, payer.run_id, payer.role
+    spend = Spend(reply.id, "gateway", provider, reply.model, tokens_of(reply.usage), cost_of(reply), *paid)
+    spending.record(spend)
+    return spend
+
+
+def log(line: str) -> None:
+    file = state_dir() / "gateway.log"
+    with file.open("w" if file.exists() and file.stat().st_size > LOG_LIMIT_BYTES else "a", encoding="utf-8") as out:
+        out.write(f"{time.strftime('%F %T')} {one_line(redact(line), 2000)}\n")
+
+
+class Books:
+    """Writes in a thread of its own, so that no stream waits for the database or the price list."""
+
+    def __init__(self, proxy: str, payer: Payer, debug: bool, tell: Callable[[str], None]) -> None:
+        self._proxy, self._payer, self._debug, self._tell = proxy, payer, debug, tell
+        self._thread = ThreadPoolExecutor(1)
+        self._last_told = ""
+
+    def later(self, job: Callable[..., Any], *arguments: Any) -> None:
+        self._thread.submit(self._guarded, job, *arguments)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def spent(self, reply: Reply, conversation: str) -> None:
+        self.later(record_reply, reply, self._payer, conversation)
+
+    def spent_on_claude(self, id: str, model: str, usage: Json, conversation: str) -> None:
+        def record() -> None:
+            tokens, payer = tokens_of(usage), self._payer
+            cost = spending.list_price(model, tokens, "anthropic") if usage else None
+            paid = payer.project, conversation, payer.run_id, payer.role
+            spending.record(Spend(id, "gateway", "anthropic", model, tokens, cost, *paid))
+
+        self.later(record)
+
+    def routed(self, conversation: str, is_main: bool, answered: str, target: Target | None, note: str) -> None:
+        self.later(self._routed, conversation, answered * is_main, str(target or "claude"), note)
+        if self._debug:
+            self.later(log, f"{self._proxy} {conversation} {'main' if is_main else 'side'} request to {answered}")
+
+    def _routed(self, conversation: str, answered: str, tried: str, note: str) -> None:
+        """A note starts with what failed, and stays until that works again."""
+        values = {"proxy": self._proxy, "conversation": conversation, "now": time.time()}
+        db.connection().execute(
+            """INSERT INTO relayed VALUES (:proxy, :conversation, 1, :now, :answered, :note, :now)
+            ON CONFLICT DO UPDATE SET requests = requests + 1, time = :now,
+                answered = IIF(:answered != '', :answered, answered), noted = IIF(:note != '', :now, noted),
+                note = IIF(:note != '' OR instr(note, :tried || ' ') = 1, :note, note)""",
+            values | {"answered": answered, "tried": tried, "note": note},
+        )
+        if note:
+            log(f"{self._proxy} {conversation} {note}")
+        if note and note != self._last_told:
+            self._last_told = note
+            self._tell(note)
+
+    def _guarded(self, job: Callable[..., Any], *arguments: Any) -> None:
+        try:
+            job(*arguments)
+        except (sqlite3.Error, OSError, ValueError, TypeError) as error:
+            log(f"{self._proxy} could not keep its books: {error!r}")

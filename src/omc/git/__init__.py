@@ -1,0 +1,1 @@
+"""Git's plumbing: commands, snapshots of working files, submodules and LFS."""

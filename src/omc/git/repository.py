@@ -1,0 +1,219 @@
+"""Git's plumbing, with the user's hooks, index and stash left alone."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from omc.core.errors import OmcError, UsageError
+from omc.core.redact import redact
+
+OLDEST_GIT = (2, 38)  # for merge-tree --write-tree
+SUBMODULE_MODE = "160000"
+
+# Set when omc is started from a git hook or alias. They would aim every git command at that one checkout.
+REPOSITORY_VARIABLES = frozenset(
+    {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"}
+)
+SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "core.quotePath=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+)
+OWN_IDENTITY = {
+    f"GIT_{who}_{part}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "oh-my-crew"), ("EMAIL", "omc@localhost"))
+}
+FIXED_IDENTITY = OWN_IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
+
+
+class GitError(OmcError):
+    pass
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+
+
+def require_git() -> None:
+    try:
+        words = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.split()
+    except FileNotFoundError:
+        raise UsageError("git is not installed. Install git 2.38 or newer.") from None
+    if tuple(map(int, words[2].split(".")[:2])) < OLDEST_GIT:
+        raise UsageError(f"git {words[2]} is too old. Install git 2.38 or newer.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True)
+class Git:
+    root: Path
+    git_dir: Path | None = None
+    """For a folder whose `.git` is missing, or is not to be relied on."""
+    index: Path | None = None
+    workspace: Path | None = None
+    """For one of omc's own checkouts: the user's checkout that it was made from."""
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> "subprocess.CompletedProcess[bytes]":
+        variables = {**environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        if self.git_dir:
+            variables |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
+        if self.index:
+            variables["GIT_INDEX_FILE"] = str(self.index)
+        argv = ["git", "--literal-pathspecs", *(word for setting in SETTINGS for word in ("-c", setting)), *args]
+        # In a session of its own, so that Ctrl-C cannot stop git half way through the user's files.
+        return subprocess.run(
+            argv,
+            cwd=self.root,
+            env={**variables, **(env or {})},
+            input=stdin,
+            capture_output=True,
+            check=False,
+            start_new_session=True,
+        )
+
+    def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = self.attempt(*args, stdin=stdin, env=env)
+        if done.returncode:
+            cause = redact(done.stderr.decode(errors="replace").strip()[-2000:])
+            raise GitError(f"git {next(word for word in args if word[0] != '-')} failed in {self.root}: {cause}")
+        return done.stdout
+
+    def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).removesuffix("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        done = self.attempt(*args)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def names(self, *args: str) -> list[str]:
+        """The output of a command that is given -z."""
+        return os.fsdecode(self.raw(*args)).split("\0")[:-1]
+
+    def feed(self, *args: str, names: Iterable[str]) -> None:
+        if listed := "".join(f"{name}\0" for name in names):
+            self.raw(*args, stdin=os.fsencode(listed))
+
+    def path(self, name: str) -> Path:
+        return Path(self("rev-parse", "--path-format=absolute", "--git-path", name))
+
+    @cached_property
+    def common_dir(self) -> Path:
+        return Path(self("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+    @cached_property
+    def lfs_dir(self) -> Path:
+        return self.common_dir / (self.maybe("config", "--path", "lfs.storage") or "lfs")
+
+    def files_with_attribute(self, attribute: str) -> list[str]:
+        """Those in the index. `attribute` is written as in .gitattributes, and `!name` means that it is not set."""
+        return self.names("--no-literal-pathspecs", "ls-files", "-z", f":(attr:{attribute})")
+
+    def empty_tree(self) -> str:
+        return self("mktree")
+
+    def commit_id(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+    def changes(self, old: str, new: str) -> dict[str, str]:
+        """Each changed path, with A, M, D or T."""
+        words = self.names(
+            "diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules=none", old, new
+        )
+        return dict(zip(words[1::2], words[::2], strict=True))
+
+    def changed_entries(self, old: str, new: str) -> dict[str, tuple[Entry | None, Entry | None]]:
+        """Each changed path, with its old and its new entry."""
+        words = self.names("diff-tree", "-r", "-z", "--no-renames", "--raw", "--ignore-submodules=none", old, new)
+        changed = {}
+        for about, path in zip(words[::2], words[1::2], strict=True):
+            old_mode, new_mode, old_blob, new_blob, change = about.removeprefix(":").split()
+            before = None if change == "A" else Entry(old_mode, old_blob)
+            changed[path] = before, None if change == "D" else Entry(new_mode, new_blob)
+        return changed
+
+    def diff(self, old: str, new: str, *options: str, paths: Iterable[str] = ()) -> str:
+        """Plumbing, so that no diff driver or colour setting changes it."""
+        return self.raw("diff-tree", "-r", "-M", *options, old, new, "--", *paths).decode(errors="replace")
+
+    def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The merged tree, and the files in it that conflict."""
+        done = self.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        if done.returncode not in (0, 1) or not done.stdout:
+            raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
+        tree, *conflicts = filter(None, os.fsdecode(done.stdout).split("\0"))
+        return tree, list(dict.fromkeys(conflicts)) or ["the layout of folders"] * done.returncode
+
+    def merge_from(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """Like `merge`, for any three trees or commits, whatever their history."""
+        root = self.fixed_commit(self.tree_of(base), None, "The base of a merge")
+        return self.merge(
+            *(self.fixed_commit(self.tree_of(side), root, "A side of a merge") for side in (ours, theirs))
+        )
+
+    def fixed_commit(self, tree: str, parent: str | None, message: str) -> str:
+        """A commit whose id depends on nothing but the arguments."""
+        links = ["-p", parent] if parent else []
+        return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=f"{message}\n".encode(), env=FIXED_IDENTITY)
+
+    def commit(self, tree: str, parents: Iterable[str | None], message: str) -> str:
+        links = [word for parent in parents if parent for word in ("-p", parent)]
+        return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=message.encode(), env=self._identity)
+
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        if self.maybe("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
+            return {}
+        return OWN_IDENTITY
+
+
+class CommitTree:
+    """Reads the files of one commit."""
+
+    def __init__(self, git: Git, commit: str) -> None:
+        self._git = git
+        self.commit = commit
+        self._texts: dict[str, str] = {}
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(self._git.names("ls-tree", "-r", "-z", "--name-only", self.commit))
+
+    def entry(self, path: str) -> Entry | None:
+        return self.entries([path]).get(path)
+
+    def entries(self, paths: Iterable[str]) -> dict[str, Entry]:
+        wanted = set(paths)
+        # Many paths would not fit on a command line, and are no quicker than the whole list.
+        narrowing = sorted(wanted) if len(wanted) < 100 else []
+        rows = self._git.names("ls-tree", "-r", "-z", self.commit, "--", *narrowing) if wanted else []
+        pairs = (row.split("\t", 1) for row in rows)
+        return {path: Entry(*about.split()[::2]) for about, path in pairs if path in wanted}
+
+    def read(self, path: str) -> str:
+        if path not in self._texts:
+            data = self._git.attempt("cat-file", "blob", f"{self.commit}:{path}").stdout if path in self.files else b""
+            self._texts[path] = data.decode("utf-8-sig", errors="replace")
+        return self._texts[path]

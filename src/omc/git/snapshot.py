@@ -1,0 +1,150 @@
+"""Turns working files into a git tree, through a copy of the index."""
+
+import os
+import re
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from omc.core.paths import state_dir
+from omc.git.repository import SUBMODULE_MODE, Entry, Git
+from omc.git.submodules import SNAPSHOT_MESSAGE, is_checked_out, real_commit, submodules
+
+SPARE_PREFIX = ".omc-spare-"
+"""Of the files that a transaction keeps beside the user's while it is under way."""
+
+# Left out unless they are committed, since many projects only ignore them on their authors' machines.
+DEBRIS = (
+    "__pycache__/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    "*.egg-info/",
+    ".coverage",
+    ".venv/",
+    "node_modules/",
+    ".gradle/",
+    ".DS_Store",
+    f"{SPARE_PREFIX}*",
+)
+LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+FETCH_LOCALLY = (
+    "-c",
+    "protocol.file.allow=always",
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+)
+
+
+def exact_pattern(path: str) -> str:
+    """The gitignore pattern that matches this path alone."""
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)
+
+
+def is_sandbox_placeholder(root: Path, path: str) -> bool:
+    """Claude Code's sandbox covers some dotfiles with empty read-only files, and leaves them if it is killed."""
+    with suppress(OSError):
+        about = (root / path).lstat() if path.startswith(".") else None
+        return bool(about and stat.S_ISREG(about.st_mode) and not about.st_size and not about.st_mode & stat.S_IWUSR)
+    return False
+
+
+@contextmanager
+def scratch_index(git: Git) -> Iterator[Git]:
+    with tempfile.TemporaryDirectory(prefix="index-", dir=state_dir()) as folder:
+        yield replace(git, index=Path(folder, "index"))
+
+
+@contextmanager
+def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterator[Git]:
+    """Yields a Git whose index holds the working files, without debris that the commit `since` did not have."""
+    with scratch_index(git) as scratch:
+        assert scratch.index
+        if (index := git.path("index")).exists():
+            # The copy keeps its time, by which git knows the entries that it must read again.
+            shutil.copy2(index, scratch.index)
+        patterns = scratch.index.with_name("exclude")
+        patterns.write_bytes(os.fsencode("\n".join([*DEBRIS, *map(exact_pattern, left_out)])))
+        excluding = f"--exclude-from={patterns}"
+
+        _clear_skip_bits(scratch)
+        changed = scratch.names("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+        scratch.feed("update-index", "--remove", "--replace", "-z", "--stdin", names=dict.fromkeys(changed))
+        scratch.feed(
+            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=_untracked(scratch, excluding)
+        )
+        if debris := set(scratch.names("ls-files", "-z", "--cached", "--ignored", excluding)):
+            debris -= set(scratch.names("ls-tree", "-r", "-z", "--name-only", since) if since else ())
+            scratch.feed("update-index", "--force-remove", "-z", "--stdin", names=debris)
+        yield scratch
+
+
+def snapshot_tree(git: Git, since: str | None, left_out: Iterable[str] = ()) -> str:
+    """The working files as a tree. Uncommitted work in a submodule becomes a commit in the user's copy of it."""
+    with staged(git, since, left_out) as scratch:
+        inner = {path: _snapshot_submodule(git, path) for path in submodules(scratch) if is_checked_out(git, path)}
+        rows = (f"{SUBMODULE_MODE} {commit}\t{path}" for path, commit in inner.items())
+        scratch.feed("update-index", "-z", "--index-info", names=rows)
+        return scratch("write-tree")
+
+
+def _snapshot_submodule(outer: Git, path: str) -> str:
+    users_copy = outer.workspace / path if outer.workspace and (outer.workspace / path / ".git").exists() else None
+    git = Git(outer.root / path, workspace=users_copy)
+    commit = head = git("rev-parse", "HEAD")
+    may_differ = submodules(git) or git("status", "--porcelain", "--untracked-files=normal")
+    if may_differ and (tree := snapshot_tree(git, head)) != git.tree_of(head):
+        parent = real_commit(git, head)
+        commit = parent if tree == git.tree_of(parent) else git.fixed_commit(tree, parent, SNAPSHOT_MESSAGE)
+    # The ref keeps the commit from being collected.
+    ref = f"refs/omc/snapshots/{commit}"
+    if users_copy and not Git(users_copy).commit_id(commit):
+        git("update-ref", ref, commit)
+        Git(users_copy)(*FETCH_LOCALLY, str(git.root), f"{ref}:{ref}")
+    elif commit != head and not outer.workspace:
+        git("update-ref", ref, commit)
+    return commit
+
+
+def edited_tree(git: Git, commit: str, edits: Mapping[str, Entry | None]) -> str:
+    """The commit's tree with some files replaced, or removed where the entry is None."""
+    if not edits:
+        return git.tree_of(commit)
+    absent = Entry("0", "0" * len(commit))
+    rows = [f"{(entry or absent).mode} {(entry or absent).blob}\t{path}" for path, entry in edits.items()]
+    with scratch_index(git) as scratch:
+        scratch("read-tree", commit)
+        scratch.feed("update-index", "-z", "--index-info", names=sorted(rows))
+        return scratch("write-tree")
+
+
+def _clear_skip_bits(git: Git) -> None:
+    rows = [row for row in git.names("ls-files", "-z", "-v") if row[0] != "H"]
+    git.feed("update-index", "--no-assume-unchanged", "-z", "--stdin", names=[r[2:] for r in rows if r[0].islower()])
+    # A skipped file that is not on disk, as in a sparse checkout, has not been deleted.
+    skipped = [row[2:] for row in rows if row[0] in "Ss" and os.path.lexists(f"{git.root}/{row[2:]}")]
+    git.feed("update-index", "--no-skip-worktree", "-z", "--stdin", names=skipped)
+
+
+def _untracked(git: Git, excluding: str) -> Iterator[str]:
+    for path in git.names("ls-files", "-z", "--others", "--exclude-standard", excluding):
+        if path.endswith("/"):
+            if _is_linked_worktree(git.root / path):
+                continue
+            # A nested repository, of which git would record only the name of a commit that it does not have.
+            with scratch_index(Git(git.root / path)) as nested:
+                yield from (path + inner for inner in _untracked(nested, excluding))
+        elif not is_sandbox_placeholder(git.root, path):
+            yield path
+
+
+def _is_linked_worktree(folder: Path) -> bool:
+    """Such as those that other tools keep in .claude/worktrees. They are copies of a project, no part of it."""
+    return (folder / ".git").is_file() and b"/worktrees/" in (folder / ".git").read_bytes()

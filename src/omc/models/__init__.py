@@ -1,0 +1,1 @@
+"""Models: their providers, tiers and prices."""

@@ -1,0 +1,1 @@
+"""Plans and task lists, and the files that hold them."""

@@ -1,0 +1,83 @@
+"""A plan: tasks, and the order in which they can be done."""
+
+import posixpath
+import re
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from omc.config.section import Text, Texts, without_nul
+from omc.core.record import Record
+from omc.toolchains import kind_of
+from omc.toolchains.commands import LONGEST_CHECK
+from omc.toolchains.model import Check
+
+MOST_TASKS = 2000
+
+
+class Task(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Text
+    description: Text
+    needs: Texts = Field(default=[], description="Ids of the tasks whose results this one requires.")
+    files: Texts = Field(default=[], description="Paths or globs that it will change.")
+    check: Annotated[str, Field(max_length=LONGEST_CHECK), AfterValidator(without_nul)] | None = Field(
+        default=None, description="One plain test-runner command that proves it."
+    )
+
+
+class Plan(Record):
+    summary: str = Field(default="", description="The approach, and why it was chosen.")
+    tasks: Annotated[list[Task], Field(min_length=1, max_length=MOST_TASKS)]
+    acceptance: Texts = Field(default=[], description="What a user can observe once the whole goal is met.")
+    changes_code: bool = Field(default=True, description="true, or false if the goal is only a question or a review.")
+
+    def without_duplicates(self) -> "Plan":
+        """So that several workers are not given the same job."""
+        first: dict[tuple[str, ...], str] = {}
+        kept = {task.id: first.setdefault((task.description, *task.files), task.id) for task in self.in_order()}
+        tasks = [task for task in self.tasks if kept[task.id] == task.id]
+        return self.model_copy(
+            update={"tasks": [t.model_copy(update={"needs": [kept[n] for n in t.needs]}) for t in tasks]}
+        )
+
+    @model_validator(mode="after")
+    def _is_a_graph(self) -> Self:
+        ids: set[str] = set()
+        for task in self.tasks:
+            if task.id in ids:
+                raise ValueError(f"two tasks have the id {task.id}")
+            ids.add(task.id)
+        for task in self.tasks:
+            if unknown := [need for need in task.needs if need not in ids]:
+                raise ValueError(f"the task {task.id} needs {unknown[0]}, which is not in the plan")
+        try:
+            self.in_order()
+        except CycleError as error:
+            raise ValueError(f"the tasks need each other in a cycle: {' -> '.join(error.args[1])}") from None
+        return self
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Those of the tasks' files. A name without a dot is taken for a folder itself."""
+        paths = (posixpath.normpath(file) for task in self.tasks for file in task.files)
+        return tuple(sorted({posixpath.dirname(path) if re.search(r"[.*][^/]*$", path) else path for path in paths}))
+
+    def in_order(self) -> list[Task]:
+        """As written, except that a task waits for those that it needs."""
+        position = {task.id: number for number, task in enumerate(self.tasks)}
+        graph = TopologicalSorter({task.id: task.needs for task in self.tasks})
+        graph.prepare()
+        ready: list[int] = []
+        ordered = []
+        while graph.is_active():
+            ready = sorted([*ready, *(position[name] for name in graph.get_ready())])
+            ordered.append(self.tasks[ready.pop(0)])
+            graph.done(ordered[-1].id)
+        return ordered
+
+
+def own_checks(task: Task) -> list[Check]:
+    return [Check(command=task.check, kind=kind_of(task.check), origin="plan")] if task.check else []

@@ -1,0 +1,1 @@
+"""Where omc was started, and which project that belongs to."""

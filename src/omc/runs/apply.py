@@ -1,0 +1,105 @@
+"""Brings a run's change into the user's working files, wholly or not at all."""
+
+from dataclasses import dataclass
+
+from omc.core.errors import OmcError
+from omc.core.text import some
+from omc.engine.result import RunResult
+from omc.execution.context import Bench
+from omc.runs import store, write_log
+from omc.runs.apply_plan import Change, Planner
+from omc.runs.delivery import delivered_work
+from omc.runs.workspace import head_of
+from omc.runs.write_log import Purpose
+from omc.transaction.plan import Plan
+from omc.transaction.writing import NotWritten
+
+APPLIED_WITHOUT_FORCE = ("verified",)
+
+
+@dataclass(frozen=True)
+class Written:
+    """What an apply or an undo did."""
+
+    run: RunResult
+    paths: tuple[str, ...]
+    """The files that it wrote or deleted, and the submodules that it moved."""
+
+
+def apply_work(bench: Bench, result: RunResult, force: bool = False) -> Written:
+    """The caller must own the run, and have stored this result."""
+    spec, git = bench.spec, bench.repository
+    if not result.commit or spec.subject:
+        raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
+    if result.status not in APPLIED_WITHOUT_FORCE and not force:
+        raise OmcError(
+            f"Nothing was applied: the run {result.id} is {result.status}, not verified. "
+            f"`omc diff {result.id}` shows its change, and `omc apply --force {result.id}` applies it anyway."
+        )
+    require_workspace(bench)
+    way_on = f"Commit yours, then `git merge {result.branch}`" if spec.place.has_git else "See `omc diff`"
+    try:
+        with write_log.new_transaction(bench) as transaction:
+            work, earlier = _with_later_commits(bench, result), git.commit_id(write_log.applied_ref(bench))
+            planner = Planner(spec.place.workspace, transaction.contents)
+            replaces = earlier or (spec.start.commit if spec.start else None)
+            present = planner.add(git, Change(spec.base.commit, work, replaces))
+            if planner.refusals:
+                raise NotWritten(f"omc cannot apply this change, since {some(planner.refusals, 3)}. {way_on}.")
+            if clashes := planner.clashes or planner.plan.obstacles(spec.place.workspace):
+                raise NotWritten(f"Your own changes clash with it in {some(clashes, 30)}. {way_on}.")
+            paths = paths_of(planner.plan)
+            if paths:
+                bench.keep("before-apply", git.commit(present, [spec.base.commit], "Working files before omc apply\n"))
+            if paths or not result.applied:
+                purpose = Purpose(
+                    kind="apply",
+                    work=work,
+                    earlier_work=earlier,
+                    run_was_applied=result.applied,
+                    undo_commands=tuple(planner.undo_commands),
+                    submodule_heads=planner.submodule_heads,
+                )
+                write_log.write(bench, transaction, planner.plan, purpose)
+    except NotWritten as error:
+        raise OmcError(f"Nothing was applied. {error}") from None
+    return Written(store.stored_result(result.id), paths)
+
+
+def apply_when_verified(bench: Bench, result: RunResult) -> RunResult:
+    """For `--apply`, which was asked for when another branch may have been checked out. Never raises."""
+    try:
+        if bench.spec.head and (now := head_of(bench.repository)) != bench.spec.head:
+            raise OmcError(
+                f"Nothing was applied: the run started on {bench.spec.head}, and {now} is checked out now. "
+                f"`omc apply {result.id}` applies it wherever you are."
+            )
+        return apply_work(bench, result).run
+    except (OmcError, OSError) as error:
+        return result.model_copy(update={"apply_error": str(error)})
+
+
+def require_workspace(bench: Bench) -> None:
+    if not bench.spec.place.workspace.is_dir():
+        raise OmcError(f"The run {bench.spec.id} began in {bench.spec.place.workspace}, which is gone.")
+
+
+def paths_of(plan: Plan) -> tuple[str, ...]:
+    by_git = {
+        path
+        for command in plan.commands
+        for path in [command.repository + name for name in command.names] or [command.repository.removesuffix("/")]
+    }
+    return tuple(sorted(by_git.union(plan.edits)))
+
+
+def _with_later_commits(bench: Bench, result: RunResult) -> str:
+    """The run's work, with whatever the user has committed on its branch since."""
+    git, work = bench.repository, delivered_work(bench, result)
+    tip = result.branch and git.commit_id(f"refs/heads/{result.branch}")
+    if not (tip and result.commit) or tip == result.commit:
+        return work
+    tree, conflicts = git.merge_from(result.commit, work, tip)
+    if conflicts:
+        raise NotWritten(f"The later commits on {result.branch} clash with your private files in {some(conflicts)}.")
+    return git.fixed_commit(tree, work, f"Later commits on {result.branch}")

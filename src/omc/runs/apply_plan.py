@@ -1,0 +1,179 @@
+"""Works out how the user's files have to change so that they hold a run's work.
+
+There are two merges. Git first merges whole trees, which follows renames. The difference that this makes to each file
+is then merged into the file's raw bytes, so that nothing is lost which a filter or a line-ending rule hides from git.
+"""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from omc.git.repository import SUBMODULE_MODE, CommitTree, Entry, Git
+from omc.git.snapshot import edited_tree, staged
+from omc.git.submodules import is_checked_out, real_commit
+from omc.transaction.from_git import checked_out, is_same_content
+from omc.transaction.merge import LARGEST_MERGED_BYTES, with_lf
+from omc.transaction.plan import Edit, GitCommand, Plan
+from omc.transaction.versions import Clash, Contents, Version
+
+EXECUTABLE_MODE = "100755"
+
+
+@dataclass(frozen=True)
+class Change:
+    """The difference between two commits."""
+
+    base: str
+    work: str
+    replaces: str | None = None
+    """Earlier work on the same base, which the user's files may hold and which has to make way."""
+
+
+@dataclass
+class Planner:
+    root: Path
+    contents: Contents
+    plan: Plan = field(default_factory=Plan)
+    undo_commands: list[GitCommand] = field(default_factory=list)
+    submodule_heads: dict[str, str] = field(default_factory=dict)
+    clashes: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    """Why a part of the change cannot be put into working files at all."""
+
+    def add(self, git: Git, change: Change, prefix: str = "") -> str:
+        """Plans the change in one repository and its submodules. Gives a tree of the files as they are now."""
+        with staged(git, change.base) as scratch:
+            present = scratch("write-tree")
+            not_checked_out = {row[2:] for row in scratch.names("ls-files", "-z", "-t") if row[0] == "S"}
+        merged, conflicts = _merge_trees(git, present, self._add_submodules(git, change, prefix))
+        if conflicts:
+            self.clashes += [prefix + path for path in conflicts]
+            return present
+        changed = git.changed_entries(present, merged)
+        on_disk = [path for path, (entry, _) in changed.items() if entry and path not in not_checked_out]
+        old = checked_out(git, present, on_disk, self.contents)
+        new = checked_out(git, merged, [path for path, (_, entry) in changed.items() if entry], self.contents)
+        unfiltered: dict[str, Version] = {}
+        for path, (old_entry, new_entry) in changed.items():
+            mine, expected = self.contents.copy_in_from(self.root, prefix + path), old.get(path)
+            if mine and expected:
+                if is_same_content(mine, expected, self.contents):
+                    expected = mine
+                else:
+                    unfiltered[path] = mine
+            self._add_file(prefix + path, expected, mine, new.get(path), _becomes_executable(old_entry, new_entry))
+        if hidden := tuple(sorted(not_checked_out.intersection(changed))):
+            # Outside a sparse checkout, git sees no change to a file until this bit is cleared.
+            self.plan.commands.append(
+                GitCommand(prefix, ("update-index", "--no-skip-worktree", "-z", "--stdin"), hidden)
+            )
+            self.undo_commands.append(GitCommand(prefix, ("update-index", "--skip-worktree", "-z", "--stdin"), hidden))
+        return self._with_raw_bytes(git, present, unfiltered)
+
+    def _with_raw_bytes(self, git: Git, tree: str, files: dict[str, Version]) -> str:
+        """The tree with these files exactly as they are, past every filter."""
+        if not files:
+            return tree
+        sources = b"".join(bytes(self.contents.file(version)) + b"\n" for version in files.values())
+        blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=sources).split()
+        entries = CommitTree(git, tree).entries(files)
+        raw = {path: Entry(entries[path].mode, blob) for path, blob in zip(files, blobs, strict=True)}
+        return edited_tree(git, tree, raw)
+
+    def _add_file(
+        self, path: str, old: Version | None, mine: Version | None, new: Version | None, executable: bool | None
+    ) -> None:
+        if mine and mine.kind == "file":
+            # Git knows only whether a file can be run. The rest of its mode is the user's.
+            if old and old.kind == "file":
+                is_removed = not new or new.kind != "file"
+                old = mine if is_removed and self._differ_only_in_endings(old, mine) else replace(old, mode=mine.mode)
+            if new and new.kind == "file":
+                new = replace(new, mode=_mode(mine.mode, executable))
+        try:
+            after = self.contents.merge(old, mine, new)
+        except Clash:
+            self.clashes.append(path)
+            return
+        if after != mine:
+            self.plan.edits[path] = Edit(mine, after)
+
+    def _differ_only_in_endings(self, one: Version, other: Version) -> bool:
+        files = [self.contents.file(one), self.contents.file(other)]
+        if one.digest == other.digest or max(file.stat().st_size for file in files) > LARGEST_MERGED_BYTES:
+            return one.digest == other.digest
+        return with_lf(files[0].read_bytes()) == with_lf(files[1].read_bytes())
+
+    def _add_submodules(self, git: Git, change: Change, prefix: str) -> Change:
+        """Plans the change inside each submodule, and gives what is left of it for the repository itself."""
+        sides = [change.work, *filter(None, [change.replaces])]
+        paths = {
+            path
+            for side in sides
+            for path, entries in git.changed_entries(change.base, side).items()
+            if any(entry and entry.mode == SUBMODULE_MODE for entry in entries)
+        }
+        if not paths:
+            return change
+        at_base, at_work, *at_replaced = (CommitTree(git, side).entries(paths) for side in (change.base, *sides))
+        for path in sorted(paths):
+            base, work = at_base.get(path), at_work.get(path)
+            replaced = at_replaced[0].get(path) if at_replaced else None
+            if not (base and work and base.mode == work.mode):
+                self.refusals.append(f"it adds or removes the submodule {prefix}{path}")
+            elif not (is_checked_out(git, path) and Git(git.root / path).commit_id(work.blob)):
+                self.refusals.append(f"the submodule {prefix}{path} lacks the commit {work.blob[:10]}")
+            else:
+                inner = Change(base.blob, work.blob, replaced.blob if replaced and replaced != base else None)
+                self._move_head(Git(git.root / path), inner, f"{prefix}{path}/")
+                self.add(Git(git.root / path), inner, f"{prefix}{path}/")
+        as_at_base = {path: at_base.get(path) for path in paths}
+        return Change(change.base, *(edited_tree(git, side, as_at_base) for side in sides))
+
+    def _move_head(self, git: Git, change: Change, prefix: str) -> None:
+        head, target = git("rev-parse", "HEAD"), real_commit(git, change.work)
+        starts = {real_commit(git, commit) for commit in (change.base, change.replaces) if commit}
+        if head == target or starts == {target}:
+            return
+        if head not in starts or has_staged_changes(git):
+            self.clashes.append(prefix.removesuffix("/"))
+            return
+        branch = git.maybe("symbolic-ref", "--quiet", "HEAD")
+        way_back = ("symbolic-ref", "HEAD", branch) if branch else ("update-ref", "--no-deref", "HEAD", head)
+        self.plan.commands += _set_head(prefix, ("update-ref", "--no-deref", "HEAD", target))
+        self.undo_commands += _set_head(prefix, way_back)
+        self.submodule_heads[prefix] = target
+
+
+def has_staged_changes(git: Git) -> bool:
+    return git.maybe("diff-index", "--cached", "--quiet", "HEAD") is None
+
+
+def _set_head(repository: str, command: tuple[str, ...]) -> list[GitCommand]:
+    return [GitCommand(repository, command), GitCommand(repository, ("read-tree", "--reset", "HEAD"))]
+
+
+def _merge_trees(git: Git, present: str, change: Change) -> tuple[str, list[str]]:
+    """The present tree with the change, and the files that conflict."""
+    if not change.replaces:
+        return git.merge_from(change.base, present, change.work)
+    without_earlier, conflicts = git.merge_from(change.replaces, present, change.base)
+    if not conflicts:
+        return git.merge_from(change.base, without_earlier, change.work)
+    # The user has built on the earlier work, so only what the new work does differently can be brought in.
+    merged, conflicts = git.merge_from(change.replaces, present, change.work)
+    changed_in_result = git.changes(change.base, merged)
+    whole_change = git.changed_entries(change.base, change.work)
+    taken_out_by_hand = {path: new for path, (_, new) in whole_change.items() if path not in changed_in_result}
+    return edited_tree(git, merged, taken_out_by_hand), conflicts
+
+
+def _becomes_executable(old: Entry | None, new: Entry | None) -> bool | None:
+    """None if that stays as it is."""
+    was, will_be = (bool(entry and entry.mode == EXECUTABLE_MODE) for entry in (old, new))
+    return None if was == will_be else will_be
+
+
+def _mode(mode: int, executable: bool | None) -> int:
+    if executable is None:
+        return mode
+    return mode | (mode & 0o444) >> 2 if executable else mode & ~0o111

@@ -1,0 +1,53 @@
+"""Who pays for a run, and the cost limit that it gets when a key does."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.agents.roster import Role
+from omc.agents.routing import assign
+from omc.agents.workers import find_worker, with_commands
+from omc.agents.workers.contract import Payer, Worker
+from omc.config.schema import DEFAULT_MAX_COST, Config
+
+ON_OTHER_MACHINES = Payer("the login or key of each machine that takes a task", is_metered=True)
+
+
+@dataclass(frozen=True)
+class Bill:
+    worker: str
+    payer: Payer
+    is_priced: bool
+
+
+def bills(
+    roles: Mapping[str, Role], absent: Collection[str], config: Config, workspace: Path, trusted: bool
+) -> list[Bill]:
+    """One for each worker and payer. The parts that are `absent` are played on other machines. Calls no model."""
+    config = with_commands([roles[part].worker for part in absent], config)
+    workers: dict[str, Worker] = {}  # one of each, since a worker asks its program about the login only once
+    found = []
+    for part, role in roles.items():
+        route = assign(role, config)
+        worker = workers.setdefault(route.worker, find_worker(route.worker, config, workspace))
+        for model in route.models:
+            payer = ON_OTHER_MACHINES if part in absent else worker.payer(model, trusted and role.writes)
+            found.append(Bill(route.worker, payer, worker.has_price(model)))
+    return list(dict.fromkeys(found))
+
+
+def with_default_limit(config: Config, run_bills: list[Bill]) -> Config:
+    """A run that a key pays for gets a cost limit, unless the user has set one or none."""
+    if "max_cost" in config.model_fields_set or not any(bill.payer.is_metered for bill in run_bills):
+        return config
+    return config.model_copy(update={"max_cost": DEFAULT_MAX_COST})
+
+
+def billing_lines(run_bills: list[Bill], max_cost: float | None) -> Iterator[str]:
+    yield from dict.fromkeys(f"Billed for {bill.worker}: {bill.payer.name}" for bill in run_bills)
+    if max_cost:
+        yield f"Cost limit: the run pauses at ${max_cost:g}. --max-cost sets another, or none."
+        for name in dict.fromkeys(bill.worker for bill in run_bills if not bill.is_priced):
+            yield f"The limit cannot be kept for {name}: omc knows no price for its model."
+    elif any(bill.payer.is_metered for bill in run_bills):
+        yield "Cost limit: none"

@@ -1,0 +1,81 @@
+"""Makes the history of a run's branch, which is safe to push.
+
+A run works on commits that hold all of the user's files, so that agents and checks see them. The branch gets the
+same commits again, on a base that lacks the private files: untracked, skip-worktree and nested ones.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from omc.core.secret_files import is_secret_file
+from omc.engine.spec import Spec
+from omc.git.repository import Entry, Git
+from omc.git.snapshot import edited_tree
+from omc.transaction.merge import merge_bytes
+
+FILE_MODES = ("100644", "100755")
+
+
+@dataclass
+class BranchHistory:
+    git: Git
+    spec: Spec
+    withheld: set[str] = field(default_factory=set)
+    """Files that the run changed and whose change is kept off the branch, in the commit that was rewritten last."""
+
+    def __post_init__(self) -> None:
+        self._base = self.spec.base.commit
+        self._tracked = self.spec.tracked or self._base
+        self._rewritten = {self._base: self._tracked}
+        self._private = self.git.changed_entries(self._tracked, self._base) if self.spec.private else {}
+        empty = self.git("hash-object", "--stdin") if self._private else ""
+        self._secret_blobs = {
+            own.blob
+            for path, (tracked, own) in self._private.items()
+            if own and own.blob != empty and (tracked or is_secret_file(path))
+        }
+
+    def public_commit(self, commit: str) -> str:
+        """The same commit always gives the same result, so a branch only grows when a run goes on."""
+        if not self._private:
+            return commit
+        for each in self.git(
+            "rev-list", "--reverse", "--topo-order", "--ancestry-path", f"{self._base}..{commit}"
+        ).split():
+            if each not in self._rewritten:
+                self._rewritten[each] = self._rewrite(each)
+        return self._rewritten.get(commit, commit)
+
+    def _rewrite(self, commit: str) -> str:
+        header, _, message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")
+        parents = [parent.decode() for parent in re.findall(rb"^parent (\w+)$", header, re.M)]
+        lines = [f"tree {self._public_tree(commit)}", *(f"parent {self._rewritten.get(p, p)}" for p in parents)]
+        people = re.findall(rb"^(?:author|committer|encoding) .*$", header, re.M)
+        text = b"\n".join([*map(str.encode, lines), *people, b"", message])
+        return self.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=text)
+
+    def _public_tree(self, commit: str) -> str:
+        edits: dict[str, Entry | None] = {}
+        self.withheld = set()
+        for path, (old, new) in self.git.changed_entries(self._base, commit).items():
+            if not new:
+                edits[path] = None
+            elif public := self._public_entry(path, old, new):
+                edits[path] = public
+            else:
+                self.withheld.add(path)
+        return edited_tree(self.git, self._tracked, edits)
+
+    def _public_entry(self, path: str, old: Entry | None, new: Entry) -> Entry | None:
+        """None if the run's change to the file cannot be shown without private content."""
+        if path.startswith(self.spec.nested) or new.blob in self._secret_blobs:
+            return None
+        if not old or path not in self._private:
+            return new
+        tracked = self._private[path][0]
+        if not tracked:
+            return None if is_secret_file(path) else new
+        if any(entry.mode not in FILE_MODES for entry in (old, tracked, new)):
+            return None
+        merged = merge_bytes(*(self.git.raw("cat-file", "blob", entry.blob) for entry in (old, tracked, new)))
+        return None if merged is None else Entry(new.mode, self.git("hash-object", "-w", "--stdin", stdin=merged))

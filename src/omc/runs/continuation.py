@@ -1,0 +1,58 @@
+"""What a run that was started with `--from` takes over from the earlier one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from omc.core.errors import UsageError
+from omc.core.redact import MASK, redact
+from omc.engine.spec import Snapshot, Spec
+from omc.execution.context import Bench
+from omc.project.place import Place
+from omc.runs import store
+from omc.runs.delivery import delivered_work
+from omc.runs.workspace import StartingPoint
+from omc.toolchains.model import Check
+
+
+def earlier_run(place: Place, options: Mapping[str, Any]) -> Spec:
+    result = store.result_of(store.find(place, options["start_from"]))
+    if not (result.commit and place.git().commit_id(result.commit)):
+        raise UsageError(f"The run {result.id} has no work in this repository to go on from.")
+    if options.get("in_place"):
+        raise UsageError(
+            f"--in-place works on your own files, so it takes no --from. Run `omc apply {result.id}` first, "
+            "and leave --from out."
+        )
+    return store.spec_of(result.id)
+
+
+def starting_point(earlier: Spec) -> StartingPoint:
+    return StartingPoint(earlier.base, earlier.tracked, earlier.uncommitted, earlier.private, earlier.nested)
+
+
+def going_on_from(earlier: Spec, spec: Spec) -> Spec:
+    """The spec with the earlier run's work, and with its goal, checks and protected files as well as its own."""
+    bench = Bench(earlier)
+    work = delivered_work(bench, store.stored_result(earlier.id))
+    protect = list(dict.fromkeys([*earlier.config.protect, *spec.config.protect]))
+    inherited = _checks_given_by_flag(earlier, spec)
+    return spec.model_copy(
+        update={
+            "origin": earlier.origin or earlier.id,
+            "start": Snapshot(commit=work, tree=bench.repository.tree_of(work)),
+            "goal": f"{earlier.goal}\n\nThat is begun. Now: {spec.goal}",
+            "config": spec.config.model_copy(update={"protect": protect}),
+            "checks": (*inherited, *(spec.checks or ())) if inherited else spec.checks,
+            "acceptance": tuple(dict.fromkeys([*earlier.acceptance, *spec.acceptance])),
+            "allow_failing": tuple(dict.fromkeys([*earlier.allow_failing, *spec.allow_failing])),
+        }
+    )
+
+
+def _checks_given_by_flag(earlier: Spec, spec: Spec) -> list[Check]:
+    """Those of the config are read anew, and those that the new run names itself are left out."""
+    known = {*(earlier.config.checks or ()), *(redact(check.command) for check in spec.checks or ())}
+    checks = [check for check in earlier.checks or () if redact(check.command) not in known]
+    if masked := [check.command for check in checks if MASK in check.command]:
+        raise UsageError(f"The check `{masked[0]}` held a secret, which omc did not store. Give it again with --check.")
+    return checks

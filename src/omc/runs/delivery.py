@@ -1,0 +1,77 @@
+"""Puts a run's work on its branch."""
+
+from collections.abc import Iterator
+
+from omc.core.redact import redact
+from omc.core.text import slug, some
+from omc.engine.result import RunResult
+from omc.execution.context import Bench
+from omc.execution.work import undelivered
+from omc.git.submodules import moved_submodules
+from omc.runs import in_place, write_log
+from omc.runs.branch_history import BranchHistory
+
+
+def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
+    spec, git = bench.spec, bench.repository
+    changed = tuple(git.changes(spec.base.commit, commit))
+    worktree = str(bench.authors.path) if bench.authors.is_ready else None
+    left_out = tuple(undelivered(bench.authors, commit)[:50])
+    result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
+    if spec.subject or spec.is_in_users_hands:
+        return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
+    notes = in_place.record_changes(bench, commit) if spec.in_place else []
+    applied = (
+        write_log.has_any(spec.id) if spec.in_place else result.applied and delivered_work(bench, result) == commit
+    )
+    if changed or result.branch:
+        history = BranchHistory(git, spec)
+        public = history.public_commit(commit)
+        notes += _notes_on_branch(bench, history.withheld, public)
+        not_on_branch = sorted(set(spec.private).difference(changed) | history.withheld)
+        bench.keep("result", commit)
+        update = {
+            "branch": _move_branch(bench, result, public),
+            "commit": public,
+            "checked_commit": result.checked_commit and history.public_commit(result.checked_commit),
+            "not_on_branch": tuple(not_on_branch),
+        }
+        result = result.model_copy(update=update)
+    return result.model_copy(update={"applied": applied, "notes": tuple(dict.fromkeys([*result.notes, *notes]))})
+
+
+def _notes_on_branch(bench: Bench, withheld: set[str], public: str) -> Iterator[str]:
+    git, spec = bench.repository, bench.spec
+    if withheld:
+        yield (
+            f"The branch lacks the run's change to {some(sorted(withheld))}, which would have published your private "
+            "files. `omc apply` brings it into your files."
+        )
+    if (git.root / ".gitmodules").exists() and (
+        moved := moved_submodules(git, spec.tracked or spec.base.commit, public)
+    ):
+        for path, (_, commit) in moved.items():
+            yield f"The branch puts the submodule {path} at {commit[:10]}. Others need that commit pushed from {path}."
+
+
+def delivered_work(bench: Bench, result: RunResult) -> str:
+    """The commit of the run's result that still has the user's private files."""
+    return bench.repository.commit_id(bench.ref("result")) or result.commit or bench.spec.base.commit
+
+
+def _move_branch(bench: Bench, result: RunResult, commit: str) -> str:
+    """A branch that the user has moved or checked out is theirs, so the work then gets a new one."""
+    git, spec = bench.repository, bench.spec
+    first = f"omc/{slug(redact(spec.goal))}-{spec.id}"
+    if git.commit_id("refs/heads/omc"):
+        first = first.replace("/", "-")
+    name = result.branch or first
+    checked_out = git("worktree", "list", "--porcelain").splitlines()
+    number = 1
+    while (tip := git.commit_id(f"refs/heads/{name}")) not in (None, commit):
+        if tip == result.commit and f"branch refs/heads/{name}" not in checked_out:
+            break
+        number += 1
+        name = f"{first}-{number}"
+    git("update-ref", "-m", f"omc run {spec.id}", f"refs/heads/{name}", commit, tip or "")
+    return name

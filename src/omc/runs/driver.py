@@ -1,0 +1,202 @@
+"""Drives a run that this process owns: asks `advance` for the next steps, has them done, and tells the caller."""
+
+import math
+import sqlite3
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+from omc.core import outbox
+from omc.core.errors import OmcError
+from omc.core.output import Log
+from omc.core.record import Record
+from omc.core.redact import redact
+from omc.core.text import plain
+from omc.engine.advance import advance
+from omc.engine.journal import Journal
+from omc.engine.replay import Replay
+from omc.engine.result import Event, EventKind, RunResult
+from omc.engine.spec import Limits, Spec
+from omc.engine.state import Course
+from omc.engine.steps import Ask, Confirm, Outcome, Pending
+from omc.execution.context import Bench, logs_dir
+from omc.execution.executor import Executor
+from omc.execution.tasks import LocalTasks
+from omc.execution.work import commit_work
+from omc.runs import in_place, store
+from omc.runs.apply import apply_when_verified
+from omc.runs.clean import holds_more_than_commits
+from omc.runs.delivery import deliver
+from omc.runs.options import Caller
+from omc.runs.results import account
+from omc.workflows import conduct
+
+POLL_SECONDS = 0.1
+SAVE_SECONDS = 0.25
+RUNNING = Outcome(status="running", reason="")
+CANCELLED = Outcome(status="cancelled", reason="Stopped by the user.")
+
+
+class Driver:
+    def __init__(self, spec: Spec, limits: Limits, caller: Caller) -> None:
+        self._spec, self._limits, self._caller = spec, limits, caller
+        self.bench = Bench(spec, self.tell, self._stopping)
+        self._journal, self._course = Journal(spec.id), Course(spec, spec.start or spec.base)
+        self._replay = Replay(conduct(self._course))
+        self._result = store.stored_result(spec.id)
+        self._executor = Executor(self.bench, self._journal, caller.confirm, (caller.tasks or LocalTasks)(self.bench))
+        self._pool = ThreadPoolExecutor(len(spec.seats) + 1)
+        self._in_flight: dict[str, Future[tuple[Record, bool]]] = {}
+        self._budgets: dict[str, float] = {}
+        self._interrupted: Outcome | None = None
+        self._telling = threading.Lock()
+        self._last_activity: dict[str, float] = {}
+        self._deadline = math.inf
+        self._polled = self._saved = 0.0
+        self._iteration = 0
+        self._counted = time.monotonic()
+
+    def drive(self) -> RunResult:
+        outbox.wake()  # for what a restart of the machine left waiting
+        try:
+            outcome = self._loop()
+        except (OmcError, OSError, sqlite3.OperationalError) as error:
+            outcome = Outcome(status="interrupted", reason=str(error))
+        except KeyboardInterrupt:
+            self._wind_down()
+            self._end(CANCELLED)
+            raise
+        finally:
+            self._wind_down()
+        return self._result if outcome is RUNNING else self._end(outcome)
+
+    def skip_old_news(self) -> None:
+        self._replay.catch_up(self._journal)
+        self._course.news.clear()
+
+    def tell(self, kind: EventKind, text: str, task: str = "") -> None:
+        if kind == "activity":
+            if time.monotonic() - self._last_activity.get(task, 0) < POLL_SECONDS:
+                return
+            self._last_activity[task] = time.monotonic()
+        text, result = redact(plain(text)), self._result
+        with self._telling:
+            if kind != "activity":
+                with suppress(OSError), Log(logs_dir(result.id) / "0000-run.log") as log:
+                    log.line(f"{time.strftime('%H:%M:%S')} {kind:8} {task and f'{task}: '}{text}")
+            if self._caller.on_event:
+                state = {"stage": result.stage, "iteration": result.iterations, "cost_usd": result.cost_usd}
+                fields = {"kind": kind, "text": text, "run_id": result.id, "task": task}
+                self._caller.on_event(Event.model_validate(fields | state))
+
+    def _loop(self) -> Outcome:
+        spec, course = self._spec, self._course
+        self.bench.keep("base", spec.base.commit)
+        if (given := spec.subject or spec.start) and self.bench.latest_work() == spec.base.commit:
+            self.bench.keep("latest", given.commit)
+        if spec.in_place and not spec.is_in_users_hands:
+            in_place.back_up(self.bench)
+        while True:
+            money_left = store.money_left(spec.id) if self._limits.max_cost or spec.parent else None
+            steps = advance(self._replay, course, self._journal, self._limits, money_left, self._poll(at_once=True))
+            self._publish(steps if isinstance(steps, dict) else {})
+            while course.news:
+                self.tell(*course.news.pop(0))
+            if isinstance(steps, Outcome):
+                if not self._in_flight:
+                    return steps
+            elif outcome := self._begin(steps, money_left):
+                return outcome
+            self._record_those_that_end()
+
+    def _begin(self, steps: Pending, money_left: float | None) -> Outcome | None:
+        self._deadline = self._counted + (self._limits.max_time or math.inf) - self._journal.spent.seconds
+        for key, step in steps.items():
+            if key in self._in_flight:
+                continue
+            if isinstance(step, Ask) and money_left is not None:
+                # What is left is shared out, so that agents at work together cannot each spend all of it.
+                free_seats = max(len(self._spec.seats) - len(self._budgets), 1) if step.task else 1
+                if (unpromised := money_left - sum(self._budgets.values())) <= 0:
+                    continue
+                self._budgets[key] = unpromised / free_seats
+            job = self._executor.begin(key, step, self._budgets.get(key))
+            if isinstance(step, Confirm):  # which needs the terminal, and whose time is the user's
+                self._journal.record(key, job()[0], 0)
+                self._counted = time.monotonic()
+            else:
+                self._in_flight[key] = self._pool.submit(job)
+        return None
+
+    def _record_those_that_end(self) -> None:
+        if self._in_flight and not wait(self._in_flight.values(), SAVE_SECONDS, FIRST_COMPLETED).done:
+            self._save()
+            wait(self._in_flight.values(), return_when=FIRST_COMPLETED)
+        for key in [key for key, future in self._in_flight.items() if future.done()]:
+            self._budgets.pop(key, None)
+            result, is_whole = self._in_flight.pop(key).result()
+            # Steps overlap, so each is charged the time since the last one ended.
+            before, self._counted = self._counted, time.monotonic()
+            self._journal.record(key, result, self._counted - before, finished=is_whole)
+
+    def _wind_down(self) -> None:
+        self._interrupted = self._interrupted or (CANCELLED if self._in_flight else None)
+        while self._in_flight:
+            with suppress(OmcError, OSError, sqlite3.OperationalError):
+                self._record_those_that_end()
+        self._pool.shutdown()
+
+    def _publish(self, steps: Pending) -> None:
+        course = self._course
+        self._iteration = (
+            max((step.iteration for step in steps.values() if isinstance(step, Ask)), default=0) or course.iteration
+        )
+        # A large team's account is costly to write, and changes many times a second.
+        if len(course.tasks) < 20 or not steps or time.monotonic() - self._saved > SAVE_SECONDS:
+            self._save()
+
+    def _save(self) -> None:
+        self._result = account(self._result, self._course, self._journal.spent, RUNNING, self._iteration)
+        store.save(self._result)
+        self._saved = time.monotonic()
+
+    def _end(self, outcome: Outcome) -> RunResult:
+        spec, course = self._spec, self._course
+        result = account(self._result, course, self._journal.spent, outcome, self._result.iterations)
+        try:
+            result = deliver(self.bench, result, self._final_commit(outcome))
+            if outcome.status not in ("paused", "blocked", "interrupted"):
+                self.bench.gates.remove()
+            for checkout in map(self.bench.checkout, spec.seats if outcome is self._replay.outcome else ()):
+                if checkout.is_ready and not holds_more_than_commits(self.bench, checkout):
+                    checkout.remove()
+        except (OmcError, OSError) as error:
+            if outcome.status != "interrupted":
+                result = result.model_copy(update={"status": "interrupted", "reason": redact(str(error))})
+        if spec.apply and result.status == "verified" and not result.applied:
+            store.save(result)  # so that a crash during the apply leaves a run that has ended
+            result = apply_when_verified(self.bench, result)
+        store.save_outcome(spec, result)
+        self._result = result
+        self.tell("finished", f"{result.status}: {result.reason}")
+        return result
+
+    def _final_commit(self, outcome: Outcome) -> str:
+        """After a pass, exactly what was judged. Otherwise all that the author has written by now."""
+        course = self._course
+        if self._spec.subject or outcome is self._replay.outcome:
+            return (self._spec.subject or course.snapshot).commit
+        return commit_work(self.bench, course.left_out()).commit
+
+    def _interruption(self) -> Outcome | None:
+        return CANCELLED if self._caller.stop.is_set() or store.cancel_requested(self._spec.id) else None
+
+    def _poll(self, at_once: bool = False) -> Outcome | None:
+        if not self._interrupted and (at_once or time.monotonic() - self._polled > POLL_SECONDS):
+            self._polled = time.monotonic()
+            self._interrupted = self._interruption() or self._interrupted
+        return self._interrupted
+
+    def _stopping(self) -> bool:
+        return bool(self._poll()) or time.monotonic() > self._deadline

@@ -1,0 +1,119 @@
+"""A run whose author is the model of a host's conversation. The host's hooks carry briefs and replies.
+
+This module is also the detached process that does the run's slow steps: a host kills a hook that takes too long.
+"""
+
+import sys
+from contextlib import suppress
+
+from omc.agents.workers.contract import Reply
+from omc.core import db, loops
+from omc.core.errors import UsageError
+from omc.core.process import stop_orphans
+from omc.core.redact import learn_dotenv
+from omc.core.text import one_line, plain
+from omc.engine.result import RunResult
+from omc.engine.spec import Limits, Spec
+from omc.engine.steps import Ask, Outcome, Pending, Refused
+from omc.execution.turns import masked_for_an_author
+from omc.runs import launch, store, upkeep
+from omc.runs.driver import RUNNING, Driver
+from omc.runs.options import Caller
+from omc.runs.prepare import Prepared, settings_for
+from omc.runs.report import markdown
+from omc.runs.restart import replay_or_restart
+from omc.runs.results import first_account
+
+STATE_AFTER = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
+
+
+def arm(prepared: Prepared, conversation: str, host_pid: int, is_briefed: bool) -> None:
+    """`is_briefed` says that the host's model is at work on the run's first brief already."""
+    spec = prepared.spec
+    with store.owned(spec.id), db.transaction():
+        store.insert(spec, prepared.limits, first_account(spec))
+        db.execute(
+            "REPLACE INTO loops (conversation, run_id, briefed) VALUES (?, ?, ?)", conversation, spec.id, is_briefed
+        )
+        loops.bind(spec.id, host_pid)
+        # So that git cannot collect the snapshot, should no driver ever start.
+        spec.place.git()("update-ref", f"refs/omc/{spec.id}/base", spec.base.commit)
+
+
+class HostedDriver(Driver):
+    def __init__(self, spec: Spec, limits: Limits) -> None:
+        super().__init__(spec, limits, Caller())
+        self.author_spoke_last = False
+
+    def _interruption(self) -> Outcome | None:
+        loop = loops.of_run(self._spec.id)
+        is_wanted = loop and loop["state"] == "active" and loops.host_lives(loop)
+        return super()._interruption() or (None if is_wanted else RUNNING)
+
+    def _begin(self, steps: Pending, money_left: float | None) -> Outcome | None:
+        key, step = next(iter(steps.items()))
+        self.author_spoke_last = isinstance(step, Ask) and step.part == "author" and self._spec.in_place
+        if not (isinstance(step, Ask) and self.author_spoke_last):
+            return super()._begin(steps, money_left)
+        with db.transaction():
+            loop = loops.of_run(self._spec.id)
+            if not (loop and loop["reply"]):
+                loops.update(self._spec.id, brief=masked_for_an_author(self._spec, step.follow_up or step.brief))
+                return RUNNING
+            self._journal.begin(key, step)
+            self._journal.record(key, Reply.from_json(loop["reply"]), 0)
+            loops.update(self._spec.id, reply=None, brief=None)
+        return None
+
+
+def drive(run_id: str) -> None:
+    with store.owned(run_id, patience=-1):
+        loop = loops.of_run(run_id)
+        if not loop or loop["state"] != "active":
+            return
+        stop_orphans(run_id)
+        spec, limits = store.spec_of(run_id), store.limits_of(run_id)
+        learn_dotenv(spec.place.workspace, everywhere=True)
+        try:
+            _, loaded = settings_for({}, spec.place)
+            replayed = replay_or_restart(launch.with_present_settings(spec, loaded, {}))
+            spec = replayed.course.spec
+            if replayed.warning and spec.start:
+                loops.update(run_id, reply=None)  # the work that it speaks of is in the snapshot
+            if loop["answer"] is not None:
+                with db.transaction():
+                    limits = launch.reopen(replayed, loaded, loop["answer"], {})[0]
+                    loops.update(run_id, answer=None)
+            driver = HostedDriver(spec, limits)
+            if not replayed.journal.finished:
+                upkeep.tidy_up(driver.bench)
+            driver.skip_old_news()
+            result = driver.drive()
+        except (Refused, UsageError) as error:
+            result = store.save_refusal(run_id, str(error))
+            loops.update(run_id, state="ended", note=verdict_line(result), untold=True, brief=None)
+            return
+        if result.status != "running":
+            report = f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}" if spec.seats else None
+            state = STATE_AFTER.get(result.status, "ended")
+            loops.update(
+                run_id,
+                state=state,
+                note=verdict_line(result),
+                untold=True,
+                briefed=driver.author_spoke_last,
+                brief=report,
+            )
+
+
+def verdict_line(result: RunResult) -> str:
+    way_on = {"asked": "Answer to go on", "suspended": "Type `omc continue` to go on"}.get(
+        STATE_AFTER.get(result.status, ""),
+        f"omc {'apply' if result.branch and result.status == 'verified' else 'show'} {result.id}",
+    )
+    return plain(f"{result.workflow} {result.status}: {one_line(result.reason, 600)} ({way_on})")
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        drive(sys.argv[1])

@@ -1,0 +1,107 @@
+"""What can be done to a run from outside."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from omc.core import loops
+from omc.core.errors import OmcError, UsageError, unknown_name
+from omc.core.process import stop_orphans
+from omc.engine.result import RunResult
+from omc.execution import inbox
+from omc.execution.context import Bench
+from omc.execution.tasks import abandon_tasks
+from omc.execution.work import commit_work, working_tree
+from omc.git.submodules import patches_inside
+from omc.project.place import Place
+from omc.runs import store, write_log
+from omc.runs.apply import Written, apply_work
+from omc.runs.delivery import deliver, delivered_work
+from omc.runs.undo import undo_work
+
+CANCEL_PATIENCE_SECONDS = 30
+UNFINISHED = ("running", "interrupted", "paused", "blocked")
+
+
+def the_running_one(place: Place) -> str | None:
+    running = [run_id for run_id in store.ids(place) if store.has_owner(run_id) or store.hosts_loop(run_id)]
+    if len(running) > 1:
+        raise UsageError(f"Several runs are running. Name one: {', '.join(running)}.")
+    return next(iter(running), None)
+
+
+def cancel(run_id: str) -> RunResult:
+    store.request_cancel(run_id)
+    loops.update(run_id, state="ended", note="The loop was cancelled.", untold=True, brief=None)
+    patience = time.monotonic() + CANCEL_PATIENCE_SECONDS
+    while store.has_owner(run_id):
+        if time.monotonic() > patience:
+            raise OmcError(f"The run {run_id} was asked to stop, but has not yet. It may be waiting at its terminal.")
+        time.sleep(0.05)
+    with settled(run_id) as (bench, result):
+        if result.status in UNFINISHED:
+            result = result.model_copy(
+                update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
+            )
+            bench.gates.remove()
+            store.save(result)
+        abandon_tasks(bench)
+        return result
+
+
+def apply(run_id: str, force: bool = False) -> Written:
+    with _ended(run_id) as (bench, result):
+        return apply_work(bench, result, force)
+
+
+def undo(run_id: str) -> Written:
+    with _ended(run_id) as (bench, result):
+        return undo_work(bench, result)
+
+
+def tell(run_id: str, task: str, text: str) -> None:
+    """An author that is at work is stopped, and goes on with the message. One that starts later finds it."""
+    result = store.result_of(run_id)
+    if not inbox.checked(text).strip():
+        raise UsageError("The message is empty.")
+    if result.status not in UNFINISHED or store.spec_of(run_id).is_in_users_hands:
+        raise UsageError(f"No worker of the run {run_id} is there to be told: it is {result.status}.")
+    statuses = {each.id: each.status for each in result.tasks}
+    if task and task not in statuses:
+        raise unknown_name("task", task, statuses)
+    if statuses.get(task) in ("landed", "merging"):
+        raise UsageError(f"The task {task} is finished already.")
+    inbox.send(run_id, task, text)
+
+
+def diff(run_id: str, *options: str) -> bytes:
+    """Of a run that has not ended, the author's files as they are now."""
+    bench, result = Bench(store.spec_of(run_id)), store.result_of(run_id)
+    if not bench.repository.root.is_dir():
+        raise UsageError(f"The run {run_id} began in {bench.repository.root}, which is gone.")
+    is_live = result.status in ("running", "interrupted")
+    git, base = bench.repository, bench.spec.base.commit
+    work = working_tree(bench) if is_live else delivered_work(bench, result)
+    inside_submodules = patches_inside(git, base, work, *options) if "--raw" not in options else ()
+    return b"".join([git.raw("diff-tree", "-r", "-M", *options, base, work), *inside_submodules])
+
+
+@contextmanager
+def _ended(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+    if store.result_of(run_id).status == "running":
+        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
+    write_log.recover_all()
+    with settled(run_id) as found:
+        yield found
+
+
+@contextmanager
+def settled(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+    """Owns the run. If its last owner died, this ends what that left running and saves its work."""
+    with store.owned(run_id, patience=10):
+        stop_orphans(run_id)
+        bench, result = Bench(store.spec_of(run_id)), store.without_owner(store.stored_result(run_id))
+        if result.status == "interrupted" and bench.repository.root.is_dir():
+            result = deliver(bench, result, commit_work(bench).commit)
+            store.save(result)
+        yield bench, result

@@ -1,0 +1,96 @@
+"""Replays a stored run, or starts its workflow again from its last snapshot if the journal no longer fits."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from omc.agents.workers.contract import Reply
+from omc.core import db
+from omc.engine.journal import Journal, results_of, set_aside
+from omc.engine.replay import CannotReplay, Replay
+from omc.engine.spec import Restart, Snapshot, Spec
+from omc.engine.state import Course
+from omc.engine.steps import Pending, Refused, Said
+from omc.execution.context import Bench
+from omc.execution.work import commit_work
+from omc.git.snapshot import snapshot_tree
+from omc.plans.plan import Plan
+from omc.runs import store
+from omc.workflows import conduct
+
+PLANNING_STAGES = ("", "baseline", "requirements", "ralplan", "plan")
+
+
+@dataclass(frozen=True)
+class Replayed:
+    course: Course
+    journal: Journal
+    pending: Pending
+    warning: str = ""
+    """Says that the workflow was started again just now."""
+
+
+def replay_or_restart(spec: Spec) -> Replayed:
+    """The caller must own the run."""
+    try:
+        return _replay(spec)
+    except CannotReplay as error:
+        note = f"This omc cannot replay the run's journal, since {error}. It goes on from its last snapshot."
+    bench = Bench(spec)
+    if saved := _save_unfinished_tasks(bench):
+        note += f" Unfinished tasks begin again; their files so far are in {', '.join(saved)}."
+    spec = spec.model_copy(update={"start": _last_snapshot(bench), "restart": _what_is_finished(spec, note)})
+    with db.transaction():
+        set_aside(spec.id)
+        store.reopen(spec, store.limits_of(spec.id))
+    return _replay(spec, note)
+
+
+def _replay(spec: Spec, warning: str = "") -> Replayed:
+    course, journal = Course(spec, spec.start or spec.base), Journal(spec.id)
+    replay = Replay(conduct(course))
+    with suppress(Refused):
+        replay.catch_up(journal)
+    return Replayed(course, journal, replay.pending, warning)
+
+
+def _last_snapshot(bench: Bench) -> Snapshot | None:
+    work = None if bench.spec.subject else commit_work(bench)
+    return work if work and work.tree != bench.spec.base.tree else None
+
+
+def _save_unfinished_tasks(bench: Bench) -> list[str]:
+    """Gives the refs that hold the files in the team's checkouts and those of tasks that have not landed."""
+    git, landed = bench.repository, bench.latest_work()
+    commits = git("for-each-ref", "--format=%(objectname)", f"--no-merged={landed}", bench.ref("tasks/")).split()
+    for checkout in map(bench.checkout, (*bench.spec.seats, "author")):
+        if checkout.is_ready:
+            head = checkout.git("rev-parse", "HEAD")
+            tree = snapshot_tree(checkout.git, head, checkout.state.kept)
+            is_known = tree in map(git.tree_of, (head, *commits))
+            if not is_known and git.merge_from(head, landed, tree)[0] != git.tree_of(landed):
+                commits.append(git.commit(tree, [head], "Saved by omc\n"))
+            checkout.update(batch="")
+    for commit in commits:
+        bench.keep(f"saved-{commit[:8]}", commit)
+    return [bench.ref(f"saved-{commit[:8]}") for commit in commits]
+
+
+def _what_is_finished(spec: Spec, note: str) -> Restart:
+    result = store.stored_result(spec.id)
+    requirements, plan, answers = "", spec.restart.plan if spec.restart else None, []
+    with suppress(ValidationError):
+        answers = [Said.from_json(text).text for text in results_of(spec.id, "halt")]
+        for reply in map(Reply.from_json, results_of(spec.id, "analyst")):
+            requirements = "" if reply.failure or result.stage == "requirements" else reply.text
+        for text in results_of(spec.id, "planner")[-1:] if result.stage not in PLANNING_STAGES else ():
+            plan = Plan.model_validate(Reply.from_json(text).data)
+    landed = [task.id for task in result.tasks if task.status == "landed"]
+    return Restart(
+        note=note,
+        requirements=requirements,
+        plan=plan,
+        landed=(*(spec.restart.landed if spec.restart else ()), *landed),
+        answers=tuple(filter(None, answers)),
+    )

@@ -1,0 +1,69 @@
+"""A run's course, told as its public result."""
+
+from datetime import UTC, datetime
+
+from omc.core.redact import redact
+from omc.core.text import plain
+from omc.engine.journal import Spent
+from omc.engine.result import CheckReport, RunResult
+from omc.engine.spec import Spec
+from omc.engine.state import Course
+from omc.engine.steps import Outcome
+from omc.gate.assess import Assessment
+
+
+def first_account(spec: Spec) -> RunResult:
+    return RunResult(
+        id=spec.id,
+        workflow=spec.workflow,
+        status="running",
+        goal=_safe(spec.goal),
+        base=spec.tracked if spec.tracked and not (spec.subject or spec.is_in_users_hands) else spec.base.commit,
+        uncommitted=spec.uncommitted,
+        workspace=str(spec.place.workspace),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+
+
+def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, iteration: int) -> RunResult:
+    verdict = course.verdict
+    return earlier.model_copy(
+        update={
+            "status": outcome.status,
+            "reason": _safe(outcome.reason),
+            "stage": course.stage,
+            "checked_commit": verdict and verdict.snapshot.commit,
+            "iterations": iteration,
+            "cost_usd": spent.cost_usd,
+            "seconds": round(spent.seconds, 2),
+            "checks": tuple(map(_check_report, verdict.assessments)) if verdict else (),
+            "test_changes": verdict.test_changes if verdict else (),
+            "review": verdict and verdict.review,
+            "tasks": tuple(course.tasks.values()),
+            "denials": tuple(course.denials),
+            "notes": tuple(map(_safe, course.notes)),
+            "answer": course.answer,
+            "answer_file": course.answer_file,
+            "experiments": tuple(course.experiments),
+            "resumes_at": outcome.resumes_at if course.spec.config.auto_resume and not course.spec.host else None,
+            "plan_file": course.plan_file,
+        }
+    )
+
+
+def _check_report(assessment: Assessment) -> CheckReport:
+    check = assessment.check
+    return CheckReport(
+        command=redact(check.command),
+        passed=assessment.passed,
+        cwd=check.cwd,
+        kind=check.kind,
+        summary=assessment.summary,
+        log=assessment.result.log,
+        flaky=tuple(map(redact, assessment.flaky)),
+        excused=assessment.excused,
+    )
+
+
+def _safe(text: str) -> str:
+    return redact(plain(text))

@@ -1,0 +1,31 @@
+"""What a run tells the user when it starts."""
+
+from collections.abc import Iterator
+
+from omc.agents.routing import assign
+from omc.agents.workers import find_worker
+from omc.core.text import count
+from omc.engine.spec import Spec
+from omc.runs.billing import Bill, billing_lines, bills
+
+
+def summary_lines(spec: Spec) -> Iterator[str]:
+    if spec.elsewhere:
+        yield f"Permissions: at most {spec.config.permissions}; each machine's own settings can narrow that"
+    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.elsewhere]
+    for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
+        worker = find_worker(name, spec.config, spec.place.workspace)
+        yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
+    yield from billing_lines(bills_of(spec), spec.config.max_cost)
+    if spec.in_place:
+        yield "The agent works in your own checkout."
+    if spec.config.reviewer and "code-reviewer" in spec.roles:
+        yield f"Reviews go to {assign(spec.roles['code-reviewer'], spec.config).worker}; --reviewer changes that."
+    if spec.uncommitted:
+        yield f"Includes your {count(len(spec.uncommitted), 'uncommitted file')}."
+    yield from (f"Check: {check.label}" for check in spec.checks or ())
+
+
+def bills_of(spec: Spec) -> list[Bill]:
+    headless = {part: role for part, role in spec.roles.items() if part != "author" or not spec.host}
+    return bills(headless, spec.seats if spec.elsewhere else (), spec.config, spec.place.workspace, spec.trusted)

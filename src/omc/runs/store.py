@@ -1,0 +1,183 @@
+"""Runs in the database, and the lock that marks a run's owner."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from filelock import FileLock, Timeout
+
+from omc.core import as_typed, db, loops, outbox
+from omc.core.errors import UsageError
+from omc.core.paths import run_dir
+from omc.core.redact import redact, redact_json
+from omc.core.text import one_line
+from omc.engine.result import RunResult
+from omc.engine.spec import Limits, Spec
+from omc.project.place import Place
+from omc.runs import notices
+
+# Someone who only asks whether the run has an owner holds the lock for an instant.
+LOCK_PATIENCE_SECONDS = 1.0
+ASKING_SECONDS = 0.02
+FINAL = ("verified", "done")
+"""A run with one of these statuses cannot be resumed."""
+FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
+
+
+@contextmanager
+def owned(run_id: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None]:
+    run_dir(run_id).mkdir(parents=True, exist_ok=True)
+    lock = _lock(run_id)
+    try:
+        lock.acquire(timeout=patience)
+    except Timeout:
+        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def has_owner(run_id: str, patience: float = ASKING_SECONDS) -> bool:
+    try:
+        with _lock(run_id).acquire(timeout=patience, poll_interval=0.005):
+            return False
+    except Timeout:
+        return True
+
+
+def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
+    as_typed.keep(spec.id, spec.secrets)
+    db.execute(
+        "INSERT INTO runs (id, project, created, status, spec, limits, result, parent, words) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(spec.id, str(spec.place.project), datetime.now().timestamp(), result.status),
+        *(_stored(spec), limits.to_json(), result.to_json(), spec.parent, one_line(result.goal, 500).casefold()),
+    )
+
+
+def reopen(spec: Spec, limits: Limits) -> None:
+    db.execute(
+        "UPDATE runs SET spec = ?, limits = ?, cancel_requested = 0, dismissed = 0 WHERE id = ?",
+        *(_stored(spec), limits.to_json(), spec.id),
+    )
+
+
+def save(result: RunResult) -> None:
+    db.execute("UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.to_json(), result.id)
+
+
+def save_outcome(spec: Spec, result: RunResult) -> None:
+    """With its notice, so that no crash can leave one without the other."""
+    with db.transaction():
+        save(result)
+        notices.announce(spec, result)
+    if result.status in FINAL:
+        as_typed.drop(spec.id)
+    outbox.wake()
+
+
+def save_refusal(run_id: str, reason: str) -> RunResult:
+    result = stored_result(run_id).model_copy(update={"status": "failed", "reason": redact(reason)})
+    save_outcome(spec_of(run_id), result)
+    return result
+
+
+def delete(run_id: str) -> None:
+    db.execute("DELETE FROM runs WHERE id = ?", run_id)
+
+
+def spec_of(run_id: str) -> Spec:
+    return Spec.from_json(_field("spec", run_id))
+
+
+def limits_of(run_id: str) -> Limits:
+    return Limits.from_json(_field("limits", run_id))
+
+
+def stored_result(run_id: str) -> RunResult:
+    return RunResult.from_json(_field("result", run_id))
+
+
+def result_of(run_id: str) -> RunResult:
+    return as_it_stands(stored_result(run_id))
+
+
+def as_it_stands(stored: RunResult, patience: float = ASKING_SECONDS) -> RunResult:
+    """Which its last owner may not have lived to record. A live run takes all of `patience` to tell."""
+    if stored.status != "running" or has_owner(stored.id, patience):
+        return stored
+    return without_owner(stored_result(stored.id))
+
+
+def without_owner(result: RunResult) -> RunResult:
+    """Between the steps that omc does itself, a run in a host belongs to that host's process."""
+    loop = hosts_loop(result.id)
+    if result.status != "running" or (loop and loop["state"] == "active"):
+        return result
+    status, reason = ("paused", loop["note"]) if loop else ("interrupted", "Its process ended before the run did.")
+    return result.model_copy(update={"status": status, "reason": reason})
+
+
+def hosts_loop(run_id: str) -> sqlite3.Row | None:
+    """If a live host still holds the run."""
+    loop = loops.of_run(run_id)
+    return loop if loop and loop["state"] != "ended" and loops.host_lives(loop) else None
+
+
+def ids(place: Place | None, limit: int = -1) -> list[str]:
+    """Newest first. Without a place, those of every project."""
+    query = "SELECT id FROM runs WHERE ? IS NULL OR project = ? ORDER BY created DESC LIMIT ?"
+    project = place and str(place.project)
+    return [row["id"] for row in db.execute(query, project, project, limit)]
+
+
+def find(place: Place, name: str | None) -> str:
+    """The run whose id begins with `name`, or else the project's latest."""
+    found = [run_id for run_id in ids(None) if run_id.startswith(name)] if name else ids(place, 1)
+    if len(found) > 1:
+        raise UsageError(f"Several runs begin with {name}: {', '.join(found[:8])}.")
+    if not found:
+        none = "This project has no runs yet. `omc run` starts one, and `omc status --all` lists those elsewhere."
+        raise UsageError(f"There is no run {name}. `omc status` lists them." if name else none)
+    return found[0]
+
+
+def money_left(run_id: str) -> float | None:
+    """Under its own limit and those of its ancestors. A limit covers a run with all its children."""
+    rows = db.execute("SELECT limits, parent FROM runs WHERE id = ?", run_id)
+    if not rows:
+        return None
+    amounts = [money_left(rows[0]["parent"])] if rows[0]["parent"] else []
+    if limit := Limits.from_json(rows[0]["limits"]).max_cost:
+        amounts.append(
+            limit - db.execute(f"{FAMILY} SELECT total(cost_usd) FROM steps WHERE run_id IN family", run_id)[0][0]
+        )
+    return min((amount for amount in amounts if amount is not None), default=None)
+
+
+def request_cancel(run_id: str) -> None:
+    db.execute(f"{FAMILY} UPDATE runs SET cancel_requested = 1 WHERE id IN family", run_id)
+
+
+def cancel_requested(run_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM runs WHERE id = ? AND cancel_requested", run_id))
+
+
+def _stored(spec: Spec) -> str:
+    fields = json.loads(spec.to_json())
+    del fields["secrets"]
+    return json.dumps(fields | {name: redact_json(fields[name]) for name in ("config", "checks")})
+
+
+def _field(name: str, run_id: str) -> str:
+    rows = db.execute(f"SELECT {name} FROM runs WHERE id = ?", run_id)
+    if not rows:
+        raise UsageError(f"There is no run {run_id}.")
+    return str(rows[0][0])
+
+
+def _lock(run_id: str) -> FileLock:
+    return FileLock(run_dir(run_id) / "owner.lock")

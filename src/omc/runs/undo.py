@@ -1,0 +1,122 @@
+"""Takes back what a run wrote to the user's files, and keeps every later edit."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from omc.core.errors import OmcError
+from omc.core.text import some
+from omc.engine.result import RunResult
+from omc.execution.context import Bench
+from omc.git.repository import Git
+from omc.project.place import Place
+from omc.runs import in_place, store, write_log
+from omc.runs.apply import Written, paths_of, require_workspace
+from omc.runs.apply_plan import Change, Planner, has_staged_changes
+from omc.runs.delivery import delivered_work
+from omc.runs.write_log import Purpose
+from omc.transaction.plan import Edit, GitCommand, Plan
+from omc.transaction.versions import Clash, Contents
+from omc.transaction.writing import NotWritten, read_journal
+
+
+def last_applied(place: Place) -> str:
+    """The run that wrote to this workspace last, of those that have not been undone."""
+    runs = store.ids(place)
+    writes = [(int(folder.name.partition("-")[0]), run_id) for run_id in runs for folder in write_log.writes_of(run_id)]
+    killed_in_place = [(time, run_id) for run_id in runs if (time := in_place.time_of_backup(run_id))]
+    for _, run_id in sorted([*writes, *killed_in_place], reverse=True):
+        if store.spec_of(run_id).place.workspace == place.workspace:
+            return run_id
+    raise OmcError("No apply is left to undo here. `omc status` shows which runs are applied; name one to take it out.")
+
+
+def undo_work(bench: Bench, result: RunResult) -> Written:
+    """The caller must own the run."""
+    require_workspace(bench)
+    try:
+        with write_log.new_transaction(bench) as transaction:
+            if writes := _last_writes(result.id):
+                plan, purpose = _reversal(bench, writes, transaction.contents)
+            elif result.applied and result.commit:
+                plan, purpose = _reverse_merge(bench, result, transaction.contents), _undo(None, run_is_applied=False)
+            else:
+                raise OmcError(f"The run {result.id} is not in your files, so there is nothing to undo.")
+            _refuse(plan.obstacles(transaction.root))
+            write_log.write(bench, transaction, plan, purpose)
+    except NotWritten as error:
+        raise OmcError(f"Nothing was undone. {error}") from None
+    return Written(store.stored_result(result.id), paths_of(plan))
+
+
+def _last_writes(run_id: str) -> list[Path]:
+    """Newest first: one apply, or all the sessions in which the run worked in place."""
+    writes = write_log.writes_of(run_id)[::-1]
+    if writes and write_log.purpose_of(writes[0]).kind == "apply":
+        return writes[:1]
+    return [folder for folder in writes if write_log.purpose_of(folder).kind == "in-place"]
+
+
+def _reversal(bench: Bench, writes: list[Path], contents: Contents) -> tuple[Plan, Purpose]:
+    root, plan, clashes = bench.spec.place.workspace, Plan(), []
+    for folder in writes:
+        journal = read_journal(folder)
+        contents.include(folder / "contents")
+        plan.folders |= journal.old_folders
+        for path, edit in journal.plan.edits.items():
+            if path not in plan.edits:
+                on_disk = contents.copy_in_from(root, path)
+                plan.edits[path] = Edit(on_disk, on_disk)
+            mine = plan.edits[path].after
+            try:
+                is_deleted_since = edit.before and edit.after and not mine
+                restored = None if is_deleted_since else contents.merge(edit.after, mine, edit.before)
+                plan.edits[path] = replace(plan.edits[path], after=restored)
+            except Clash:
+                clashes.append(path)
+    purpose = write_log.purpose_of(writes[-1])
+    for path, commit in purpose.submodule_heads.items():
+        submodule = Git(root / path)
+        if (
+            not (root / path / ".git").exists()
+            or submodule.commit_id("HEAD") != commit
+            or has_staged_changes(submodule)
+        ):
+            clashes.append(path.removesuffix("/"))
+    _refuse(clashes)
+    plan.edits = {path: edit for path, edit in plan.edits.items() if edit.before != edit.after}
+    plan.commands = [_for_known_files(root, command) for command in purpose.undo_commands]
+    # A run that went on from this one may have been applied since, and is then still in the files.
+    in_files = bench.repository.commit_id(write_log.applied_ref(bench))
+    work = purpose.earlier_work if in_files == write_log.purpose_of(writes[0]).work else in_files
+    return plan, _undo(work, purpose.run_was_applied, tuple(folder.name for folder in writes))
+
+
+def _reverse_merge(bench: Bench, result: RunResult, contents: Contents) -> Plan:
+    """For work that omc did not write itself or has no record of writing, such as that of a host's conversation."""
+    git, base, work = bench.repository, bench.spec.base.commit, delivered_work(bench, result)
+    change = Change(work, base)
+    if before := git.commit_id(bench.ref("before-apply")):
+        written, conflicts = git.merge_from(base, before, work)
+        change = change if conflicts else Change(written, before)
+    planner = Planner(bench.spec.place.workspace, contents)
+    planner.add(git, change)
+    if planner.refusals:
+        raise NotWritten(f"omc cannot undo this change, since {some(planner.refusals, 3)}.")
+    _refuse(planner.clashes)
+    return planner.plan
+
+
+def _for_known_files(root: Path, command: GitCommand) -> GitCommand:
+    """Git refuses to mark a file whose deletion has been staged since."""
+    known = set(Git(root / command.repository).names("ls-files", "-z")) if command.names else set()
+    return replace(command, names=tuple(name for name in command.names if name in known))
+
+
+def _undo(work: str | None, run_is_applied: bool, undoes: tuple[str, ...] = ()) -> Purpose:
+    return Purpose(kind="undo", work=work, run_is_applied=run_is_applied, undoes=undoes)
+
+
+def _refuse(clashes: list[str]) -> None:
+    if clashes:
+        names = some(dict.fromkeys(clashes), 30)
+        raise NotWritten(f"It would cost you later changes in {names}. `omc diff` shows what the run changed.")

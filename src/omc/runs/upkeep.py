@@ -1,0 +1,113 @@
+"""Tidies up after earlier runs when a new one starts: ends their processes, and removes their worktrees."""
+
+import sqlite3
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from omc.core import db
+from omc.core.errors import OmcError, UsageError
+from omc.core.files import write_atomically
+from omc.core.paths import run_dir, state_dir
+from omc.core.process import stop_orphans
+from omc.engine.result import RunResult
+from omc.execution.checkout import worktrees_dir
+from omc.execution.context import Bench, logs_dir
+from omc.runs import store
+from omc.runs.clean import KEPT_NOTE, clean_up
+from omc.runs.manage import UNFINISHED
+
+DAY = 24 * 3600
+MAX_AGE_SECONDS = 7 * DAY
+MAX_TOTAL_BYTES = 5_000_000_000
+RECENT_EDIT_SECONDS = DAY
+START_DELAY_SECONDS = 0.3
+EXIT_DELAY_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class _EndedRun:
+    id: str
+    ended: float
+    is_applied: bool
+    was_kept: bool
+    """An earlier cleaning had to keep its worktree."""
+
+
+def tidy_up(bench: Bench) -> None:
+    """Is called by the owner of the new run, before its first step. Slow cleaning goes on beside the run."""
+    stop_abandoned_processes()
+    if runs := _ended_runs_with_checkouts():
+        cleaner = threading.Thread(target=_clean_those_due, args=(bench, runs), name="omc-cleaning")
+        cleaner.start()
+        cleaner.join(START_DELAY_SECONDS)
+
+
+def stop_abandoned_processes() -> None:
+    for (run_id,) in db.execute("SELECT DISTINCT run_id FROM processes"):
+        if not store.has_owner(run_id):
+            with suppress(UsageError), store.owned(run_id):
+                stop_orphans(run_id)
+
+
+def _ended_runs_with_checkouts() -> list[_EndedRun]:
+    """Of every project, newest first."""
+    query = """
+        SELECT result, coalesce((SELECT max(ended) FROM steps WHERE run_id = id), created) AS ended
+        FROM runs WHERE id = ?"""
+    runs = []
+    for run_id in {folder.name.partition("-")[0] for folder in worktrees_dir().glob("*/")}:
+        for row in db.execute(query, run_id):
+            result = RunResult.from_json(row["result"])
+            if result.status not in UNFINISHED:
+                was_kept = any(note.startswith(KEPT_NOTE) for note in result.notes)
+                runs.append(_EndedRun(run_id, row["ended"], result.applied, was_kept))
+    return sorted(runs, key=lambda run: run.ended, reverse=True)
+
+
+def _clean_those_due(bench: Bench, runs: list[_EndedRun]) -> None:
+    began, total = time.monotonic(), 0
+    with suppress(Timeout), FileLock(state_dir() / "cleaning.lock", timeout=EXIT_DELAY_SECONDS):
+        for run in sorted(runs, key=lambda run: (run.was_kept, not run.is_applied)):
+            if not threading.main_thread().is_alive() and time.monotonic() - began > EXIT_DELAY_SECONDS:
+                return  # the command is over, so the rest waits for the next run
+            try:
+                is_due = run.is_applied or time.time() - run.ended > MAX_AGE_SECONDS
+                if not is_due:
+                    total += _size_of(run)
+                if (is_due or total > MAX_TOTAL_BYTES) and not store.has_owner(run.id):
+                    _clean(bench, run)
+            except (OmcError, OSError, sqlite3.Error) as error:
+                bench.tell("warning", f"The worktree of the run {run.id} could not be cleaned: {error}")
+
+
+def _clean(bench: Bench, run: _EndedRun) -> None:
+    with store.owned(run.id):
+        result = store.stored_result(run.id)
+        if result.status in UNFINISHED:  # it was resumed meanwhile
+            return
+        ended = max(run.ended, _last_written(run.id))
+        edited_after = max(ended, time.time() - RECENT_EDIT_SECONDS)
+        cleaned = clean_up(Bench(store.spec_of(run.id)), result, edited_after=edited_after)
+    if KEPT_NOTE + cleaned.reason not in result.notes:
+        for line in cleaned.lines():
+            bench.tell("info", line)
+
+
+def _last_written(run_id: str) -> float:
+    """A turn that was cancelled has no end in the journal, but its log has one."""
+    return max((log.stat().st_mtime for log in logs_dir(run_id).glob("*.log")), default=0)
+
+
+def _size_of(run: _EndedRun) -> int:
+    """The bytes on disk of its checkouts. They are measured once a day, since a large tree takes seconds."""
+    cache = run_dir(run.id) / "checkouts.size"
+    if not cache.exists() or cache.stat().st_mtime < max(run.ended, time.time() - DAY):
+        folders = list(worktrees_dir().glob(f"{run.id}*/"))
+        measured = subprocess.run(["du", "-sk", *folders], capture_output=True, check=False).stdout if folders else b""
+        write_atomically(cache, str(1024 * sum(int(line.split()[0]) for line in measured.splitlines())))
+    return int(cache.read_text())

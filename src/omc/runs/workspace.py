@@ -1,0 +1,111 @@
+"""What a run takes from the user's checkout when it starts."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.config.schema import Config
+from omc.core.errors import UsageError
+from omc.core.text import some
+from omc.engine.spec import Snapshot
+from omc.git.repository import SUBMODULE_MODE, CommitTree, Entry, Git
+from omc.git.snapshot import edited_tree, snapshot_tree
+from omc.git.submodules import is_checked_out
+from omc.project.place import Place
+from omc.runs import write_log
+from omc.toolchains import kind_of
+from omc.toolchains.commands import within_limit
+from omc.toolchains.model import Check
+
+TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
+
+
+@dataclass(frozen=True)
+class StartingPoint:
+    """The user's checkout as a run found it. `Spec` describes each field."""
+
+    base: Snapshot
+    tracked: str | None
+    uncommitted: tuple[str, ...]
+    private: tuple[str, ...]
+    nested: tuple[str, ...]
+
+
+def snapshot_workspace(git: Git) -> StartingPoint:
+    """Up to two commits on HEAD: the changes to tracked files, and then the private files."""
+    if conflicted := {row.split("\t", 1)[1] for row in git.names("ls-files", "-z", "--unmerged")}:
+        raise UsageError(
+            f"There are unresolved conflicts in {some(sorted(conflicted))}. Resolve and `git add` them first."
+        )
+    head = git.commit_id("HEAD")
+    with write_log.locked(git.root):
+        tree = snapshot_tree(git, "HEAD" if head else None)
+    if head and git.tree_of(head) == tree:
+        return StartingPoint(Snapshot(commit=head, tree=tree), head, (), (), ())
+    uncommitted = git.changes(head or git.empty_tree(), tree)
+    is_plain_folder = bool(git.git_dir)
+    hidden = {} if is_plain_folder else _as_git_would_commit(git, uncommitted)
+    tracked_tree = edited_tree(git, tree, hidden)
+    if head and git.tree_of(head) == tracked_tree:
+        tracked = head
+    else:
+        tracked = git.commit(tracked_tree, [head], "Uncommitted changes at the start of an omc run\n")
+    private = tuple(git.changes(tracked_tree, tree))
+    base = git.commit(tree, [tracked], "Untracked files at the start of an omc run\n") if private else tracked
+    folders = {folder for path in private for folder in Path(path).parents[:-1]}
+    nested = tuple(sorted(f"{folder}/" for folder in folders if os.path.lexists(git.root / folder / ".git")))
+    named = () if is_plain_folder else tuple(uncommitted)
+    return StartingPoint(Snapshot(commit=base, tree=tree), tracked, named, private, nested)
+
+
+def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, Entry | None]:
+    """For each of these files that `git commit --all` would not read, its entry in the index, or None."""
+    hidden: dict[str, Entry | None] = {path: None for path, change in uncommitted.items() if change == "A"}
+    for row in git.names("ls-files", "-z", "-v", "--stage"):
+        about, path = row.split("\t", 1)
+        if path in uncommitted:
+            flag, mode, blob, _ = about.split()
+            if flag == "H":  # neither skip-worktree nor assume-unchanged
+                hidden.pop(path, None)
+            else:
+                hidden[path] = Entry(mode, blob)
+            if mode == SUBMODULE_MODE and is_checked_out(git, path):
+                hidden[path] = Entry(mode, Git(git.root / path)("rev-parse", "HEAD"))
+    return hidden
+
+
+def head_of(git: Git) -> str:
+    """The name of the branch that is checked out, or the commit if there is none."""
+    return (git.maybe("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "HEAD")).removeprefix("refs/heads/")
+
+
+def merge_base(git: Git, named: str | None) -> str:
+    if named and not git.commit_id(named):
+        raise UsageError(f"--base: there is no commit named {named}.")
+    for name in [named] if named else TRUNKS:
+        if (commit := git.commit_id(name)) and (found := git.maybe("merge-base", commit, "HEAD")):
+            return found
+    if named:
+        raise UsageError(f"--base: {named} shares no history with HEAD.")
+    return git.commit(git.empty_tree(), [], "Nothing\n")
+
+
+def given_checks(given: list[str], config: Config, place: Place, tree: CommitTree) -> tuple[Check, ...] | None:
+    """A check from the command line runs where it was typed; one from the config runs at the root."""
+    commands, cwd = (given, place.start) if given else (config.checks, "")
+    if commands is None:
+        return None
+
+    def relative(match: re.Match[str]) -> str:
+        """A path into the workspace would test the user's files instead of the run's."""
+        inner = match[1].strip("/")
+        is_tracked = not inner or any(f"{path}/".startswith(f"{inner.partition('::')[0]}/") for path in tree.files)
+        return os.path.relpath(".", cwd or ".") + match[1] if is_tracked else match[0]
+
+    into_workspace = re.compile(
+        rf"""(?<![\w/.-]){re.escape(str(place.workspace))}((?:/[^\s'";&|)]*)?)(?![^\s'";&|)])"""
+    )
+    commands = [into_workspace.sub(relative, within_limit(command)) for command in dict.fromkeys(commands)]
+    return tuple(Check(command=command, cwd=cwd, kind=kind_of(command), origin="user") for command in commands)

@@ -1,0 +1,178 @@
+"""Every write of a run to the user's files, from its start until it is undone.
+
+A write is a folder with a transaction and a `Purpose`. It lies in the state folder while it is under way, so that any
+later command finds it after a crash, and then moves to the run's own folder, where `omc undo` finds it.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+
+from omc.core.errors import OmcError
+from omc.core.paths import run_dir, state_dir
+from omc.core.record import Record
+from omc.core.state import PENDING_WRITES
+from omc.execution.checkout import remove_folder
+from omc.execution.context import Bench
+from omc.git.repository import GitError
+from omc.runs import store
+from omc.transaction.plan import GitCommand, Plan
+from omc.transaction.writing import NotWritten, Transaction, read_journal, signals_held_back
+
+
+class Purpose(Record):
+    """Why files are written, and what is noted of the run once they are."""
+
+    kind: Literal["apply", "in-place", "undo"]
+    work: str | None
+    """The run's commit that the user's files hold afterwards."""
+    earlier_work: str | None = None
+    """The commit that they held before, of this run or of one that it goes on from."""
+    run_is_applied: bool = True
+    run_was_applied: bool = False
+    undo_commands: tuple[GitCommand, ...] = ()
+    submodule_heads: dict[str, str] = {}
+    """The commit at which it leaves each submodule that it moves."""
+    undoes: tuple[str, ...] = ()
+    """The names of the writes that it takes back."""
+
+
+@contextmanager
+def locked(workspace: Path) -> Iterator[None]:
+    """Writes to one workspace take turns, and each finds what a dead one left settled."""
+    with _lock(workspace):
+        for folder, bench in _pending():
+            if bench.spec.place.workspace == workspace:
+                _recover(folder, bench)
+        yield
+
+
+@contextmanager
+def new_transaction(bench: Bench) -> Iterator[Transaction]:
+    """Holds the workspace's lock. Whatever has not begun to change the user's files by the end is thrown away."""
+    workspace = bench.spec.place.workspace
+    with locked(workspace):
+        transaction = Transaction(workspace, state_dir() / PENDING_WRITES / f"{time.time_ns()}-{bench.spec.id}")
+        try:
+            yield transaction
+        except (GitError, OSError) as error:
+            if not transaction.phase:
+                raise NotWritten(str(error)) from None
+            raise OmcError(f"The write is unfinished, and the next omc command tries again: {error}") from None
+        finally:
+            if not transaction.phase:
+                remove_folder(transaction.folder)
+
+
+def write(bench: Bench, transaction: Transaction, plan: Plan, purpose: Purpose) -> None:
+    """Raises NotWritten if the files stay as they were."""
+    with signals_held_back():
+        (transaction.folder / "purpose.json").write_text(purpose.to_json())
+        transaction.write(plan)
+        _note_as_done(transaction.folder, bench)
+
+
+def log_written(bench: Bench, transaction: Transaction, purpose: Purpose) -> None:
+    """For changes that an agent has made itself, and that the transaction's journal describes."""
+    (transaction.folder / "purpose.json").write_text(purpose.to_json())
+    _note_as_done(transaction.folder, bench)
+
+
+def recover_all() -> list[str]:
+    """Finishes or rolls back each write whose process died, and says what became of it."""
+    said = []
+    for folder, bench in _pending():
+        if bench.spec.place.workspace.is_dir():
+            try:
+                with _lock(bench.spec.place.workspace).acquire(blocking=False):
+                    said.append(_recover(folder, bench))
+            except Timeout:
+                continue  # it is under way
+            except (OmcError, OSError) as error:
+                said.append(
+                    f"A write of the run {bench.spec.id} is unfinished, and the next command tries again: {error}"
+                )
+    return list(filter(None, said))
+
+
+def writes_of(run_id: str) -> list[Path]:
+    """Those that have not been undone, oldest first."""
+    return sorted(archive_of(run_id).glob("*-*"))
+
+
+def has_any(run_id: str) -> bool:
+    return bool(writes_of(run_id))
+
+
+def archive_of(run_id: str) -> Path:
+    return run_dir(run_id) / "applies"
+
+
+def purpose_of(folder: Path) -> Purpose:
+    return Purpose.from_json((folder / "purpose.json").read_bytes())
+
+
+def applied_ref(bench: Bench) -> str:
+    """Holds the work that is in the user's files. Runs that go on from one another share it."""
+    return f"refs/omc/{bench.spec.origin or bench.spec.id}/applied"
+
+
+def _pending() -> Iterator[tuple[Path, Bench]]:
+    for folder in sorted((state_dir() / PENDING_WRITES).glob("*-*")):
+        with suppress(OmcError):  # a run that has been forgotten
+            yield folder, Bench(store.spec_of(folder.name.partition("-")[2]))
+
+
+def _recover(folder: Path, bench: Bench) -> str:
+    if not folder.exists():
+        return ""
+    transaction = Transaction(bench.spec.place.workspace, folder)
+    if not transaction.phase:
+        remove_folder(folder)
+        return ""
+    what = f"An interrupted {purpose_of(folder).kind} of the run {bench.spec.id}"
+    with signals_held_back():
+        try:
+            transaction.recover()
+        except NotWritten as error:
+            remove_folder(folder)
+            return f"{what} has been rolled back. {error}"
+        _note_as_done(folder, bench)
+    return f"{what} has been finished."
+
+
+def _note_as_done(folder: Path, bench: Bench) -> None:
+    """May be repeated after a crash."""
+    purpose, run_id = purpose_of(folder), bench.spec.id
+    bench.repository(
+        "update-ref", *([applied_ref(bench), purpose.work] if purpose.work else ["-d", applied_ref(bench)])
+    )
+    store.save(store.stored_result(run_id).model_copy(update={"applied": purpose.run_is_applied, "apply_error": None}))
+    archive_of(run_id).mkdir(parents=True, exist_ok=True)
+    if purpose.kind != "undo":
+        _drop_unused_contents(folder)
+        folder.rename(archive_of(run_id) / folder.name)
+        return
+    for name in purpose.undoes:
+        remove_folder(archive_of(run_id) / name)
+    (folder / "written").unlink()
+    remove_folder(folder)
+
+
+def _lock(workspace: Path) -> FileLock:
+    name = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
+    return FileLock(state_dir() / f"writing-{name}.lock", poll_interval=0.01)
+
+
+def _drop_unused_contents(folder: Path) -> None:
+    edits = read_journal(folder).plan.edits.values()
+    used = {version.digest for edit in edits for version in (edit.before, edit.after) if version}
+    for file in (folder / "contents").iterdir():
+        if file.name not in used:
+            file.unlink()

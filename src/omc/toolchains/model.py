@@ -1,0 +1,127 @@
+"""The values that the parts of the gate hand to each other. Paths are POSIX, from the repository's root."""
+
+from collections.abc import Set
+from typing import Literal, Protocol
+
+from omc.core.record import Record
+
+CheckKind = Literal["test", "lint", "type", "build"]
+CaseStatus = Literal["passed", "failed", "skipped"]
+
+
+class Tree(Protocol):
+    """The files of one commit."""
+
+    @property
+    def files(self) -> Set[str]: ...
+
+    def read(self, path: str) -> str:
+        """The file's text, without a BOM; empty if there is no such file."""
+
+
+class Check(Record):
+    command: str
+    cwd: str = ""
+    kind: CheckKind = "test"
+    origin: Literal["user", "detected", "plan"] = "detected"
+
+    @property
+    def label(self) -> str:
+        return f"{self.command} (in {self.cwd})" if self.cwd else self.command
+
+
+class Setup(Record):
+    """A shell command that makes a new checkout usable. It runs again when one of its inputs changes."""
+
+    command: str
+    label: str
+    cwd: str = ""
+    inputs: tuple[str, ...] = ()
+
+
+class Package(Record):
+    """A folder with a manifest, and how its toolchain sets it up and checks it."""
+
+    toolchain: str
+    cwd: str = ""
+    setup: tuple[Setup, ...] = ()
+    checks: tuple[Check, ...] = ()
+    installers: tuple[str, ...] = ()
+    """How the commands that add a dependency begin, such as `uv add`. They need the network."""
+    caches: tuple[str, ...] = ()
+    """Folders outside the checkout that the toolchain must be able to write."""
+    keeps: tuple[str, ...] = ()
+    """Build folders in the checkout that are safe to keep from one round to the next."""
+
+
+class Case(Record):
+    id: str
+    """Unique within one check's output, and the same from run to run."""
+    name: str
+    """The id without file, class, suite or parameters: it stays the same when the test moves."""
+    status: CaseStatus
+    file: str = ""
+    """As the runner gave it, so it may be only the end of the path. Empty if unknown."""
+
+
+class Tally(Record):
+    """What a test runner said that it ran."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    cases: tuple[Case, ...] = ()
+    """Those of the counted tests that the output names: all of them, only the failed ones, or none."""
+    unloadable: tuple[str, ...] = ()
+    """Files or modules that could not be imported or compiled. They are not counted as tests."""
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def names_all(self) -> bool:
+        return len(self.cases) == self.ran + self.skipped
+
+
+class CheckResult(Record):
+    exit_code: int
+    timed_out: bool = False
+    setup_failed: str = ""
+    """The setup command that failed before it."""
+    setup_output: str = ""
+    not_found: str = ""
+    """The program, script or target that the check names and that does not exist."""
+    tally: Tally | None = None
+    problems: tuple[tuple[str, str], ...] = ()
+    """Of a failed lint, type or build check: a key that survives moved lines, and the line itself."""
+    excerpt: str = ""
+    log: str = ""
+    created: tuple[str, ...] = ()
+    """Files that it left behind and that git does not ignore."""
+
+
+class TestFile(Record):
+    path: str
+    part: Literal["test", "data", "runner"]
+    added: bool = False
+    gone: bool = False
+    """Deleted, and not just moved."""
+
+
+class Survey(Record):
+    """What a commit holds, and how it differs from the run's base."""
+
+    is_empty: bool = False
+    changes: dict[str, str] = {}
+    packages: tuple[Package, ...] = ()
+    packages_at_start: tuple[Package, ...] = ()
+    test_files: tuple[TestFile, ...] = ()
+    dropped_by: dict[str, str] = {}
+    """A runner's file, and a test file that it no longer names."""
+    suspicious: dict[str, str] = {}
+    """Files of the product, and what each does to tests."""
+    added_keys: dict[str, str] = {}
+    """Files that gain a real-looking key, each with the kind of that key."""
+    with_original_tests: str | None = None
+    with_original_runners: str | None = None

@@ -1,0 +1,133 @@
+"""npm, pnpm, yarn and bun."""
+
+import re
+from typing import NamedTuple
+
+from omc.toolchains.folder import Folder, Found, strings, table
+from omc.toolchains.model import Check, CheckKind, Package, Setup
+
+
+class Manager(NamedTuple):
+    locks: tuple[str, ...]
+    frozen_install: str
+    lockless_install: str
+    caches: tuple[str, ...]
+
+
+_NPM_FLAGS = "--include=dev --prefer-offline --no-audit --no-fund"
+MANAGERS = {
+    "pnpm": Manager(
+        ("pnpm-lock.yaml",),
+        "pnpm install --frozen-lockfile",
+        "pnpm install --no-lockfile",
+        ("~/.local/share/pnpm", "~/.cache/pnpm", "~/Library/pnpm", "~/Library/Caches/pnpm"),
+    ),
+    "yarn": Manager(
+        ("yarn.lock",),
+        "yarn install --frozen-lockfile",
+        "yarn install --no-lockfile",
+        ("~/.yarn", "~/.cache/yarn", "~/Library/Caches/Yarn"),
+    ),
+    "bun": Manager(
+        ("bun.lock", "bun.lockb"), "bun install --frozen-lockfile", "bun install --no-save", ("~/.bun/install/cache",)
+    ),
+    "npm": Manager(
+        ("package-lock.json", "npm-shrinkwrap.json"),
+        f"npm ci {_NPM_FLAGS}",
+        f"npm install --no-package-lock {_NPM_FLAGS}",
+        ("~/.npm",),
+    ),
+}
+SCRIPTS: dict[CheckKind, tuple[str, ...]] = {
+    "test": ("test",),
+    "lint": ("lint",),
+    "type": ("typecheck", "type-check"),
+    "build": ("build",),
+}
+_DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_SETTINGS = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", "bunfig.toml")
+_EVERY_MEMBER = re.compile(r"--workspaces|\s-ws\b|pnpm .*(-r|--recursive)\b|yarn workspaces |\bturbo |lerna run ")
+_SOME_MEMBERS = re.compile(r"--(filter|scope|ignore|since|affected|include|exclude|from)|\s-F")
+
+
+def detect(folder: Folder) -> Found | None:
+    if not folder.has("package.json"):
+        return None
+    root = next((above for above in folder.lineage[1:] if above.includes(folder, _members(above))), folder)
+    name = _manager(root)
+    checks = _script_checks(folder, name)
+    if "test" not in checks and (builtin := _builtin_runner(folder)):
+        checks = {"test": builtin, **checks}
+    needs_install = _members(root) or any(folder.json("package.json").get(key) for key in _DEPENDENCIES)
+    if not checks and not needs_install and folder.path:
+        return None  # such as one that only says {"type": "module"}
+    package = Package(
+        toolchain=name,
+        cwd=folder.path,
+        setup=(_install(root, name),) if needs_install else (),
+        checks=tuple(checks.values()),
+        installers=(f"{name} install", f"{name} add"),
+        caches=MANAGERS[name].caches,
+        keeps=tuple(dict.fromkeys(place.join("node_modules") for place in (root, folder))),
+    )
+    covered_by = {
+        checks[script]: check
+        for script, check in _script_checks(root, name).items()
+        if root != folder and script in checks and _runs_in_every_member(root, script)
+    }
+    return Found(package, covered_by)
+
+
+def detect_loose(folder: Folder) -> Found | None:
+    check = None if folder.has("package.json") else _builtin_runner(folder)
+    return Found(Package(toolchain="node", cwd=folder.path, checks=(check,))) if check else None
+
+
+def _members(folder: Folder) -> list[str]:
+    declared = folder.json("package.json").get("workspaces")
+    if listed := re.search(r"^packages:(.*(?:\n(?:[\s#-].*)?)*)", folder.read("pnpm-workspace.yaml"), re.MULTILINE):
+        return re.findall(r"(?!-\s)[^\s,'\"\[\]]+", re.sub(r"#.*", "", listed[1]))
+    return strings(table(declared).get("packages", declared))
+
+
+def _manager(root: Folder) -> str:
+    declared = str(root.json("package.json").get("packageManager")).partition("@")[0]
+    locked = (name for name, manager in MANAGERS.items() if root.has(*manager.locks))
+    return declared if declared in MANAGERS else next(locked, "pnpm" if root.has("pnpm-workspace.yaml") else "npm")
+
+
+def _install(root: Folder, name: str) -> Setup:
+    manager = MANAGERS[name]
+    locks = root.has(*manager.locks)
+    command = manager.frozen_install if locks else manager.lockless_install
+    if name == "yarn" and (root.has(".yarnrc.yml") or re.search(r'"yarn@(?!1\.)', root.read("package.json"))):
+        command = "yarn install --immutable" if locks else "yarn install --no-immutable"  # berry needs its lock file
+    inputs = root.has(*_SETTINGS) + locks
+    if _members(root):
+        inputs += tuple(path for path in root.commit.node_manifests if path.startswith(root.join("")))
+    return Setup(command=command, label=command.partition(" --")[0], cwd=root.path, inputs=tuple(sorted(set(inputs))))
+
+
+def _script_checks(folder: Folder, manager: str) -> dict[str, Check]:
+    manifest = folder.json("package.json")
+    is_broken = not manifest and "".join(folder.read("package.json").split()) != "{}"
+    scripts = {"test": "fails, and says what is wrong"} if is_broken else table(manifest, "scripts")
+    checks = {}
+    for kind, names in SCRIPTS.items():
+        if script := next((s for s in names if scripts.get(s) and "no test specified" not in str(scripts[s])), None):
+            run = "" if script == "test" and manager != "bun" else "run "  # `bun test` would ignore the script
+            checks[script] = Check(command=f"{manager} {run}{script}", cwd=folder.path, kind=kind)
+    return checks
+
+
+def _builtin_runner(folder: Folder) -> Check | None:
+    tests = folder.tests((".test.js", ".test.mjs", ".test.cjs", ".test.ts"), "", ["package.json"])
+    runner = re.search(r"""["'](node|bun):test["']""", folder.read(*tests[:5]))
+    return Check(command="node --test" if runner[1] == "node" else "bun test", cwd=folder.path) if runner else None
+
+
+def _runs_in_every_member(root: Folder, script: str) -> bool:
+    return any(
+        _EVERY_MEMBER.search(command) and not _SOME_MEMBERS.search(command) and script in command.split()
+        for command in str(table(root.json("package.json"), "scripts").get(script)).split("&&")
+    )

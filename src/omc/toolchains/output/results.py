@@ -1,0 +1,98 @@
+"""What one runner reported, and how such reports add up to a tally."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from omc.toolchains.model import Case, CaseStatus, Tally
+
+_SCRIPT = re.compile(r"(?:/.*|(?=\S*(?:test|spec))\S+)\.[cm]?[jt]sx?")
+
+
+class Named(NamedTuple):
+    """A case whose id may not be unique yet."""
+
+    id: str
+    name: str
+    status: CaseStatus
+    file: str = ""
+
+
+@dataclass
+class Result:
+    counts: Counter[CaseStatus] = field(default_factory=Counter)
+    cases: list[Named] = field(default_factory=list)
+    unloadable: list[str] = field(default_factory=list)
+    uncounted: bool = False
+    """Tests ran beyond those in `counts`, and the output does not say how many."""
+
+    @classmethod
+    def of(cls, cases: Sequence[Named], unloadable: Iterable[str] = ()) -> Self:
+        return cls(statuses(cases), list(cases), list(unloadable))
+
+    @classmethod
+    def sum(cls, results: Iterable[Self]) -> Self:
+        total = cls()
+        for result in results:
+            total.counts.update(result.counts)
+            total.cases += result.cases
+            total.unloadable += result.unloadable
+            total.uncounted |= result.uncounted
+        return total
+
+    def without_files(self) -> "Result":
+        """Node reports a file that is empty, or cannot be loaded, as a test that is named by its path."""
+        files = {case for case in self.cases if case.id == case.name and is_script(case.id)}
+        dropped = [case for case in self.cases if case in files]
+        return Result(
+            self.counts - statuses(dropped),
+            [case for case in self.cases if case not in files],
+            self.unloadable + [case.id for case in failures(dropped)],
+        )
+
+    def tally(self, cwd: Path) -> Tally:
+        prefixes = [f"{cwd.resolve()}/", f"{cwd.absolute()}/"]
+
+        def relative(text: str) -> str:
+            return text.replace(prefixes[0], "").replace(prefixes[1], "")
+
+        cases: dict[str, Case] = {}
+        repeats: Counter[str] = Counter()
+        for case in self.cases:
+            unique = title = relative(case.id)
+            while unique in cases:
+                repeats[title] += 1
+                unique = f"{title} #{repeats[title] + 1}"
+            cases[unique] = Case(id=unique, name=relative(case.name), status=case.status, file=relative(case.file))
+        return Tally(
+            passed=self.counts["passed"],
+            failed=self.counts["failed"],
+            skipped=self.counts["skipped"],
+            cases=tuple(cases.values()),
+            unloadable=tuple(dict.fromkeys(map(relative, self.unloadable))),
+        )
+
+
+def titled(titles: Sequence[str], status: CaseStatus, file: str = "") -> Named:
+    file = file.removeprefix("./")
+    return Named(" > ".join(filter(None, [file, *titles])), titles[-1], status, file)
+
+
+def is_script(title: str) -> bool:
+    return bool(_SCRIPT.fullmatch(title))
+
+
+def bare(name: str) -> str:
+    """A test function's name without its parameters."""
+    return re.split(r"[\[(]", name, maxsplit=1)[0].strip() or name
+
+
+def statuses(cases: Iterable[Named]) -> Counter[CaseStatus]:
+    return Counter(case.status for case in cases)
+
+
+def failures(cases: Iterable[Named]) -> list[Named]:
+    return [case for case in cases if case.status == "failed"]

@@ -1,0 +1,183 @@
+"""uv, poetry and pip; pytest and unittest; and the linters that a project configures."""
+
+import posixpath
+import re
+import shlex
+from fnmatch import fnmatchcase
+
+from omc.toolchains.folder import Folder, Found, strings, table
+from omc.toolchains.model import CheckKind, Package, Setup
+from omc.toolchains.python_project import PROJECT_FILES, Project
+
+MANIFESTS = (*PROJECT_FILES, "requirements.txt", "requirements-dev.txt", "pytest.ini", "tox.ini", "manage.py")
+INSTALLERS = {
+    "uv": ("uv add", "uv sync", "uv lock"),
+    "poetry": ("poetry add", "poetry install", "poetry lock"),
+    "pip": ("pip install", "python -m pip install", "python3 -m pip install"),
+}
+_CACHE_NAMES = {"uv": "uv", "poetry": "pypoetry", "pip": "pip"}
+_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "test/conftest.py")
+_SHARED_CONFIG = ("pyproject.toml", "setup.cfg", "tox.ini")
+_SAMPLED_TESTS = 20
+_MOST_UNITTEST_COMMANDS = 4
+
+
+def detect(folder: Folder) -> Found | None:
+    if folder.has(*PROJECT_FILES):
+        return _package(folder)
+    if not folder.has(*MANIFESTS) or posixpath.basename(folder.path) in ("doc", "docs", "test", "tests"):
+        return None
+    found = _package(folder)
+    is_part_of_another = not found.package.checks and any(above.has(*MANIFESTS) for above in folder.lineage[1:])
+    return None if is_part_of_another else found
+
+
+def detect_loose(folder: Folder) -> Found | None:
+    return _package(folder) if not folder.has(*MANIFESTS) and _test_files(folder) else None
+
+
+def _package(folder: Folder) -> Found:
+    project = Project(folder)
+    root = next((above for above in folder.lineage[1:] if above.includes(folder, _uv_members(above))), folder)
+    commands = _test_commands(project, root) + _static_commands(folder)
+    tools = sorted({command.split()[0] for _, command in commands} - {"python"})
+    if root.has("uv.lock") or _uv_members(root):
+        name, setup = "uv", _uv_setup(project, root, tools)
+        run = "uv run --frozen " if root.has("uv.lock") else "uv run "
+    elif folder.has("poetry.lock") or "poetry" in table(project.pyproject, "tool"):
+        name, setup, run = "poetry", _poetry_setup(project, tools), "poetry run "
+    else:
+        name, setup, run = "pip", _pip_setup(project, tools), ""
+    package = Package(
+        toolchain=name,
+        cwd=folder.path,
+        setup=(setup,),
+        checks=folder.checks((kind, run + command) for kind, command in commands),
+        installers=INSTALLERS[name],
+        caches=tuple(f"{caches}/{_CACHE_NAMES[name]}" for caches in ("~/.cache", "~/Library/Caches")),
+        keeps=(root.join(".venv"),),
+    )
+    covered_by = {
+        check: check.model_copy(update={"cwd": root.path})
+        for check in package.checks
+        if root != folder and _root_reaches(root, folder, check.command.removeprefix(run))
+    }
+    return Found(package, covered_by)
+
+
+def _test_files(folder: Folder) -> list[str]:
+    return folder.tests((".py",), r"test_|.*_test\.py|tests\.py", (*PROJECT_FILES, "manage.py"))
+
+
+def _test_commands(project: Project, root: Folder) -> list[tuple[CheckKind, str]]:
+    folder, tests = project.folder, _test_files(project.folder)
+    config = folder.read(*_SHARED_CONFIG, "pytest.ini", "pytest.toml")
+    if not tests:
+        finds_others = re.search(r"python_files|--doctest-modules", config) or (
+            _uv_members(folder) and _testpaths(root)
+        )
+        return [("test", "pytest")] if finds_others else []
+    sample = folder.read(*tests[:_SAMPLED_TESTS])
+    declared = config + folder.read("setup.py", *project.requirement_files) + root.read("pyproject.toml")
+    # One file in pytest's style is enough, since unittest would pass over it in silence.
+    pytest_style = re.search(r"^((import|from) pytest|(async )?def test|class Test\w*(\(\))?:)", sample, re.MULTILINE)
+    if not (folder.has(*_PYTEST_FILES) or "pytest" in declared or pytest_style):
+        if folder.has("manage.py"):
+            return [("test", "python manage.py test -v 2")]
+        if "unittest" in sample and all(posixpath.basename(test).startswith("test") for test in tests):
+            parents = {posixpath.dirname(test) for test in tests}
+            options = {_discovery_options(folder, parent, sample) for parent in parents}
+            if len(options) <= _MOST_UNITTEST_COMMANDS:
+                return [("test", f"python -m unittest discover -v{option}") for option in sorted(options)]
+    return [("test", "pytest")]
+
+
+def _discovery_options(folder: Folder, start: str, sample: str) -> str:
+    """unittest only descends into packages, so each folder that it would not reach needs a command of its own."""
+    while start and folder.has(f"{start}/__init__.py"):
+        if start in ("test", "tests"):
+            # Without -t, the command and the tests' names stay the same when an __init__.py is added.
+            return f" -s {start} -t ." if re.search(r"^\s*from \.", sample, re.MULTILINE) else f" -s {start}"
+        start = posixpath.dirname(start)
+    return f" -s {shlex.quote(start)}" if start else ""
+
+
+def _static_commands(folder: Folder) -> list[tuple[CheckKind, str]]:
+    def settings(tool: str, *own_files: str) -> str:
+        sections = re.findall(rf"^\[(?:tool\.)?{tool}[].].*(?:\n(?!\[).*)*", folder.read(*_SHARED_CONFIG), re.MULTILINE)
+        return "\n".join([*sections, *folder.has(*own_files), folder.read(*own_files)]).strip()
+
+    commands: list[tuple[CheckKind, str]] = []
+    if settings("ruff", "ruff.toml", ".ruff.toml"):
+        commands.append(("lint", "ruff check ."))
+    if flake8 := settings("flake8", ".flake8"):
+        # The option would replace the project's own list.
+        commands.append(("lint", "flake8" if re.search("extend.exclude", flake8) else "flake8 --extend-exclude=.venv"))
+    if mypy := settings("mypy", "mypy.ini", ".mypy.ini"):
+        commands.append(("type", "mypy" if re.search(r"\n(files|packages|modules) *=", mypy) else "mypy ."))
+    if settings("pyright", "pyrightconfig.json"):
+        commands.append(("type", "pyright"))
+    return commands
+
+
+def _uv_members(folder: Folder) -> list[str]:
+    workspace = table(folder.toml("pyproject.toml"), "tool", "uv", "workspace")
+    return strings(workspace.get("members")) + [f"!{glob}" for glob in strings(workspace.get("exclude"))]
+
+
+def _testpaths(root: Folder) -> list[str]:
+    pytest = table(root.toml("pyproject.toml"), "tool", "pytest")
+    return strings((table(pytest, "ini_options") or pytest).get("testpaths"))
+
+
+def _root_reaches(root: Folder, member: Folder, command: str) -> bool:
+    if command != "pytest" or re.search(r"norecursedirs|--ignore", root.read("pyproject.toml")):
+        return False
+    if root.has("pytest.ini", "pytest.toml", "tox.ini", "setup.cfg"):
+        return False
+    globs = [f"{posixpath.normpath(path)}/*" for path in _testpaths(root)] or ["*"]
+    tests = (root.relative(member.join(test)) for test in _test_files(member))
+    return all(any(fnmatchcase(test, glob) for glob in globs) for test in tests)
+
+
+def _uv_setup(project: Project, root: Folder, tools: list[str]) -> Setup:
+    words = ["uv", "sync", *(["--frozen"] if root.has("uv.lock") else [])]
+    if _uv_members(root):
+        words += ["--all-packages", "--inexact"]  # the members share one environment
+    words += [f"--extra={name}" for name in project.needed(project.extras, tools)]
+    words += [f"--group={name}" for name in project.needed(project.groups, tools)]
+    command = shlex.join(words) + _add_undeclared("uv pip install", tools, root, project.folder)
+    inputs = dict.fromkeys(root.has("pyproject.toml", "uv.lock", ".python-version") + project.inputs)
+    return Setup(command=command, label="uv sync", cwd=root.path, inputs=tuple(inputs))
+
+
+def _poetry_setup(project: Project, tools: list[str]) -> Setup:
+    folder = project.folder
+    words = ["poetry", "install", "--no-interaction"]
+    if not (project.needs_build or project.needs_install):
+        words.append("--no-root")
+    groups = {name: list(table(group, "dependencies")) for name, group in project.tool("poetry", "group").items()}
+    words += [f"--extras={name}" for name in project.needed(project.extras | project.tool("poetry", "extras"), tools)]
+    words += [f"--with={name}" for name in project.needed(project.groups | groups, tools)]
+    command = shlex.join(words) + _add_undeclared("poetry run python -m pip install", tools, folder)
+    inputs = project.inputs + folder.has("poetry.lock")
+    return Setup(command=command, label="poetry install", cwd=folder.path, inputs=inputs)
+
+
+def _add_undeclared(install: str, tools: list[str], *folders: Folder) -> str:
+    declared = "\n".join(folder.read("pyproject.toml") for folder in folders)
+    missing = [tool for tool in tools if not re.search(rf"""^{tool} *=|["']{tool}["'\s<>=~\[;]""", declared, re.M)]
+    return f" && {install} {' '.join(missing)}" if missing else ""
+
+
+def _pip_setup(project: Project, tools: list[str]) -> Setup:
+    options = [f"--require={line}" for line in project.requirements]
+    options += [f"--prefer={line}" for line in project.test_requirements(tools)]
+    options += [f"--tool={tool}" for tool in tools]
+    if project.needs_build:
+        options.append("--build")
+    elif project.needs_install:
+        options.append("--install")
+    command = f'"$OMC_PYTHON" -E "$OMC_OVERLAY_VENV" {shlex.join(options)}'.strip()
+    inputs = project.inputs + project.folder.has(*project.requirement_files)
+    return Setup(command=command, label="make .venv", cwd=project.folder.path, inputs=inputs)

@@ -1,0 +1,121 @@
+"""The stages in which an author works, is judged, and is sent back with the evidence."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from omc.core.text import one_line, some
+from omc.engine.spec import Snapshot
+from omc.engine.state import Course
+from omc.engine.steps import Ask, Flow, Outcome
+from omc.gate.judge import Gate
+from omc.gate.verdict import STALLED_AFTER, Verdict
+from omc.plans.plan import Task, own_checks
+from omc.toolchains.model import Check
+from omc.turns.asking import ask
+from omc.workflows import briefs
+from omc.workflows.team.scheduler import Crew
+
+MOST_LATE_CHANGES = 3
+
+
+class Builder:
+    def __init__(self, course: Course, gate: Gate) -> None:
+        self._course, self._gate = course, gate
+        # After a restart, the work that is there is judged before the author is asked for more.
+        self._round = 1 if course.spec.restart and course.spec.start else 0
+        self._conversation: str | None = None
+        self._tiers_up = 0
+        self._mishap = self._unfinished = ""
+
+    def carry_out_plan(self) -> Flow[None]:
+        course = self._course
+        if not course.plan:
+            if not self._round:
+                yield from self._turn(None)
+        elif course.spec.seats:
+            self._round = 1
+            yield from Crew(course, self._gate).carry_out(course.plan, self._round)
+            return
+        own: list[Check] = []
+        for task in course.plan.in_order() if course.plan else ():
+            course.mark(task.id, "running")
+            course.say("stage", f"task {task.id}")
+            own += own_checks(task)
+            self._gate.checklist.gain(own)
+            self._conversation = None
+            if task.id not in course.spec.landed_before_restart:
+                yield from self._turn(task)
+                yield from self._until(partial(self._gate.check_step, own=own), task)
+            course.mark(task.id, "landed")
+
+    def pass_checks(self) -> Flow[Verdict]:
+        return (yield from self._until(self._gate.check))
+
+    def pass_gate(self) -> Flow[Verdict]:
+        return (yield from self._until(self._gate.judge))
+
+    def finish(self) -> Flow[Outcome]:
+        """Whatever the stages were, the whole gate has to open, and on the very files that are there now."""
+        while True:
+            for _ in range(MOST_LATE_CHANGES):
+                verdict = yield from self.pass_gate()
+                if (yield from self._gate.take_snapshot()).tree == verdict.snapshot.tree:
+                    return self._gate.outcome(verdict)
+                self._course.say("warning", "The files changed while they were judged, so they are judged again.")
+            yield from self._course.halt("unverified", "The files kept changing while they were being judged.")
+
+    def _until(self, judge: Callable[[Snapshot], Flow[Verdict]], task: Task | None = None) -> Flow[Verdict]:
+        course = self._course
+        if not self._round:
+            yield from self._turn(task)
+        seen: Counter[tuple[str, str]] = Counter()
+        previous, answer = "", ""
+        while True:
+            remarks = f"{self._mishap} {answer and f'The user says: {answer}'}".strip()
+            if self._unfinished and not task:
+                failure, feedback = self._unfinished, briefs.unfinished(self._unfinished)
+                course.trouble = one_line(self._unfinished, 300)
+            elif (verdict := (yield from judge(course.snapshot))).objects:
+                failure, feedback = repr(verdict.signature), briefs.feedback(verdict, remarks)
+                course.trouble = verdict.reason
+            else:
+                return verdict
+            seen[course.snapshot.tree, failure] += 1
+            if seen[course.snapshot.tree, failure] == STALLED_AFTER:
+                answer = yield from course.halt("failed", f"No progress in {STALLED_AFTER} rounds: {course.trouble}")
+                seen.clear()
+                yield from self._gate.take_snapshot()
+                continue
+            self._tiers_up += failure == previous
+            previous, answer = failure, ""
+            self._round += 1
+            yield from self._turn(task, feedback)
+
+    def _turn(self, task: Task | None, feedback: str = "") -> Flow[None]:
+        course, checklist = self._course, self._gate.checklist
+        self._round = self._round or 1
+        while True:
+            before = course.snapshot
+            step = Ask(
+                name="author",
+                part="author",
+                brief=briefs.work(course, checklist.checks, task, feedback),
+                commit=before.commit,
+                conversation=self._conversation,
+                follow_up=feedback or None,
+                packages=checklist.packages,
+                checks=tuple(checklist.checks),
+                iteration=self._round,
+                tiers_up=self._tiers_up,
+            )
+            reply = yield from ask(course, step)
+            self._conversation = None if course.spec.fresh else reply.conversation
+            self._mishap, self._unfinished = "", reply.unfinished
+            if reply.failure:
+                self._mishap = f"The author's turn was stopped. {reply.detail or 'It ran out of time.'}"
+                course.note(self._mishap)
+            if (yield from self._gate.take_snapshot()).tree != before.tree or not reply.every_call_denied:
+                return
+            cure = "Allow them in the agent's own settings, or resume with --permissions full."
+            yield from course.halt("blocked", f"Every tool call was denied: {some(reply.denials, 4)}. {cure}")

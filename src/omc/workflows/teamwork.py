@@ -1,0 +1,65 @@
+"""A team's pipeline: plan with acceptance criteria, execute, verify, and turn what is still wrong into new tasks."""
+
+import itertools
+from collections import Counter, defaultdict
+
+from omc.engine.state import Course
+from omc.engine.steps import Flow, Outcome
+from omc.gate.judge import Gate
+from omc.gate.verdict import STALLED_AFTER, Verdict
+from omc.plans.plan import Plan, Task
+from omc.turns.asking import ask_for
+from omc.workflows import briefs, consulting
+from omc.workflows.planning import with_safe_checks
+from omc.workflows.team.scheduler import Crew
+
+
+def work_as_team(course: Course, gate: Gate) -> Flow[Outcome]:
+    course.enter("baseline")
+    yield from gate.checklist.begin()
+    if not (plan := course.spec.plan):
+        course.enter("plan")
+        proposed = course.spec.restart.plan if course.spec.restart else None
+        if not proposed:
+            brief = briefs.team_planning(course, gate.checklist.checks)
+            proposed, _ = yield from ask_for(course, Plan, "planner", brief, course.snapshot.commit)
+        plan = with_safe_checks(course, proposed.without_duplicates())
+    course.adopt(plan)
+    if not plan.changes_code:
+        return (yield from consulting.consult(course))
+    if not course.spec.plan and plan.folders:
+        yield from gate.checklist.survey(course.snapshot.commit, packages_only=True)
+    course.requirements = "\n".join(f"- {criterion}" for criterion in plan.acceptance)
+    crew = Crew(course, gate)
+    seen: Counter[tuple[str, str]] = Counter()
+    for iteration in itertools.count(1):
+        course.enter("execute" if iteration == 1 else "fix")
+        yield from crew.carry_out(plan, iteration)
+        course.enter("verify")
+        while (verdict := (yield from gate.judge(course.snapshot))).objects:
+            course.trouble, state = verdict.reason, (course.snapshot.tree, repr(verdict.signature))
+            seen[state] += 1
+            if seen[state] != STALLED_AFTER:
+                break
+            answer = yield from course.halt("failed", f"No progress in {STALLED_AFTER} rounds: {verdict.reason}")
+            course.steering += filter(None, [answer])
+            seen.clear()
+        if not verdict.objects:
+            break
+        plan = _repairs(verdict, iteration + 1)
+    return gate.outcome(verdict)
+
+
+def _repairs(verdict: Verdict, iteration: int) -> Plan:
+    """A reviewer's findings can be mended file by file. Failing checks may share a cause, so they are one task."""
+    by_file = defaultdict(list)
+    for finding in verdict.review.findings if verdict.review and not verdict.review.approved else ():
+        by_file[finding.path].append(finding)
+    if verdict.unjustified or len(by_file) < 2 or None in by_file:
+        return Plan(tasks=[Task(id=f"fix-{iteration}", description=briefs.feedback(verdict, ""))])
+    return Plan(
+        tasks=[
+            Task(id=f"fix-{iteration}-{number}", description=briefs.findings_to_mend(findings), files=[str(path)])
+            for number, (path, findings) in enumerate(by_file.items(), 1)
+        ]
+    )
