@@ -26,7 +26,7 @@ from omc.core.output import Log
 from omc.core.process import Supervisor
 from omc.project.place import locate
 from omc.turns.asking import blocked_by
-from omc.workflows.briefs import WAY_OUT
+from omc.turns.brief_parts import WAY_OUT
 
 HERE = Path(__file__).parent
 TASKS = tomllib.loads((HERE / "tasks.toml").read_text())

@@ -6,8 +6,8 @@ from typing import Any, get_args
 from omc.agents.roster import Role
 from omc.config.schema import Config, Level, Tier
 from omc.core.errors import unknown_name
+from omc.models.tiers import TIERS
 
-TIERS: tuple[Tier, ...] = get_args(Tier)
 LEVELS: tuple[Level, ...] = get_args(Level)
 PRESETS: dict[str, dict[Tier, Tier]] = {"premium": {"haiku": "sonnet"}, "balanced": {}, "budget": {"opus": "sonnet"}}
 CATEGORIES: dict[str, dict[str, Any]] = {

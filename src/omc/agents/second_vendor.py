@@ -7,9 +7,9 @@ from pathlib import Path
 from omc.agents.roster import Role
 from omc.agents.routing import assign
 from omc.agents.workers import find_worker, with_commands
-from omc.agents.workers.contract import tier_of
 from omc.config.schema import DEFAULT_MAX_COST, Config
 from omc.core.errors import OmcError
+from omc.models.tiers import tier_of
 
 VENDORS = {"claude": "Anthropic", "codex": "OpenAI", "gemini": "Google"}
 

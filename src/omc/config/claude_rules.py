@@ -11,7 +11,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from omc.agents.workers.contract import Job
 from omc.config.claude_settings import project_settings, settings_in, user_settings
 from omc.config.jsonc import value_at
 from omc.core.errors import UsageError
@@ -34,15 +33,14 @@ class Restrictions:
     """The tools that some rule is about, the user's own rules included."""
 
 
-def restrictions_for(job: Job, workspace: Path) -> Restrictions:
-    """They are read from the user's checkout, where an author in a worktree cannot change them."""
-    originals = job.user_checkouts(workspace)
+def restrictions_for(cwd: Path, originals: Sequence[Path], writes: bool) -> Restrictions:
+    """For an agent in `cwd`. They are read from `originals`, the user's checkouts, where an author in a worktree cannot change them."""
     layers = [settings_in(file) for root in originals for file in project_settings(root)]
-    if job.level != "read-only" and job.cwd not in originals:
+    if writes and cwd not in originals:
         # The commit at hand may be newer than the checkout. It comes first, so that its exceptions lift nothing.
         with suppress(UsageError):
-            layers.insert(0, settings_in(project_settings(job.cwd)[0]))
-    found, roots, users = Restrictions(), list(dict.fromkeys([job.cwd, *originals])), settings_in(user_settings())
+            layers.insert(0, settings_in(project_settings(cwd)[0]))
+    found, roots, users = Restrictions(), list(dict.fromkeys([cwd, *originals])), settings_in(user_settings())
     for decision in DECISIONS:
         own = _texts(users, "permissions", decision)
         given = [rule for layer in layers for rule in _texts(layer, "permissions", decision)]

@@ -12,8 +12,8 @@ from omc.agents.routing import assign
 from omc.config.schema import Config
 from omc.config.validate import validate
 from omc.core.errors import unknown_name
-from omc.hosts.start_mode import LOOP
-from omc.workflows.briefs import WAY_OUT
+from omc.hosts.hooks.start_mode import LOOP
+from omc.turns.brief_parts import WAY_OUT
 
 Backend = Literal["composite", "filesystem", "state"]
 SKILLS = Path(__file__).parent / "skills"

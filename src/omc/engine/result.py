@@ -1,9 +1,10 @@
 """A run as users see it. The fields are a public contract."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
 
 from omc.core.record import Record
-from omc.gate.review import Finding
 
 Status = Literal["verified", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"]
 EXIT_CODES: dict[Status, int] = {
@@ -17,6 +18,21 @@ EXIT_CODES: dict[Status, int] = {
     "paused": 5,
     "cancelled": 130,
 }
+Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class Finding(Record):
+    severity: Annotated[str, Lowered] = Field(default="major", description="blocker, major or minor")
+    path: str | None = None
+    line: int | str | None = None
+    summary: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+    def __str__(self) -> str:
+        return f"[{self.severity}] {self.place}{': ' if self.place else ''}{self.summary}"
 
 
 class CheckReport(Record):
@@ -43,6 +59,15 @@ class ReviewReport(Record):
     worker: str
     model: str | None = None
     findings: tuple[Finding, ...] = ()
+
+
+class Evidence(Record):
+    """What the gate found on one commit."""
+
+    commit: str
+    checks: tuple[CheckReport, ...]
+    test_changes: tuple[TestChange, ...]
+    review: ReviewReport | None
 
 
 TaskStatus = Literal["pending", "running", "merging", "landed", "done", "failed", "blocked", "skipped"]

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from omc.core.redact import MASK, PLACEHOLDER
 from omc.core.text import one_line
-from omc.engine.result import EventKind, Experiment, Status, TaskReport, TaskStatus
+from omc.engine.result import EventKind, Evidence, Experiment, Status, TaskReport, TaskStatus
 from omc.engine.spec import Snapshot, Spec
 from omc.engine.steps import Flow, Halt, do
-from omc.gate.verdict import Verdict
 from omc.plans.plan import Plan, Task
 
 
@@ -31,7 +30,7 @@ class Course:
     answer_file: str | None = None
     experiments: list[Experiment] = field(default_factory=list)
     tasks: dict[str, TaskReport] = field(default_factory=dict)
-    verdict: Verdict | None = None
+    evidence: Evidence | None = None
     trouble: str = ""
     """Why another round is needed."""
     made_by_checks: set[str] = field(default_factory=set)

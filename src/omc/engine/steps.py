@@ -1,6 +1,5 @@
 """What a workflow can ask for. A workflow is a generator: it yields steps, and is sent their results."""
 
-import zlib
 from collections.abc import Generator
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
@@ -8,7 +7,7 @@ from omc.agents.workers.contract import Reply
 from omc.core.record import Record
 from omc.engine.result import Status
 from omc.engine.spec import Snapshot
-from omc.toolchains.model import Check, CheckResult, Package, Survey
+from omc.toolchains.model import Check, Package
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -49,50 +48,6 @@ class TakeSnapshot(Step[Snapshot]):
     """Files that checks make, which are not the author's work."""
 
 
-class TakeSurvey(Step[Survey]):
-    gives = Survey
-    commit: str
-    checks: tuple[Check, ...] = ()
-    known_tests: tuple[str, ...] = ()
-    since: str | None = None
-    """The commit to compare with, if not the run's base."""
-    packages_only: bool = False
-    planned: tuple[str, ...] = ()
-    """Folders that the plan means to change."""
-
-    @property
-    def subject(self) -> str:
-        return f"{self.since or ''}..{self.commit}"
-
-
-class RunCheck(Step[CheckResult]):
-    gives = CheckResult
-    commit: str
-    packages: tuple[Package, ...]
-    check: Check
-    batch: str
-    """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
-    cache_as: str | None = None
-    left_out: tuple[str, ...] = ()
-
-    @property
-    def subject(self) -> str:
-        # Too few bits to tell anything of a secret in the command.
-        command = zlib.crc32(self.check.label.encode(errors="replace")) & 0xFFFF
-        return f"{self.commit} {command:04x}"
-
-
-class ShowDiff(Step[Said]):
-    gives = Said
-    old: str
-    new: str
-    paths: tuple[str, ...] = ()
-
-    @property
-    def subject(self) -> str:
-        return f"{self.old}..{self.new}"
-
-
 class Ask(Step[Reply]):
     gives: ClassVar[type[Reply]] = Reply
     part: str
@@ -125,32 +80,6 @@ class DoTask(Ask):
     gives = Work
     onto: str
     left_out: tuple[str, ...] = ()
-
-
-class Candidate(Record):
-    commit: str
-    subject: str
-    conflicted: tuple[str, ...] = ()
-    """Files that held conflict markers when its author got them."""
-
-
-class Attempt(Record):
-    snapshot: Snapshot
-    conflicts: tuple[str, ...] = ()
-
-
-class Merged(Record):
-    attempts: tuple[Attempt, ...]
-
-
-class Merge(Step[Merged]):
-    gives = Merged
-    head: str
-    candidates: tuple[Candidate, ...]
-
-    @property
-    def subject(self) -> str:
-        return " ".join([self.head, *(candidate.commit for candidate in self.candidates)])
 
 
 class MoveHead(Step[Snapshot]):

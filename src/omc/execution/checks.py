@@ -13,7 +13,6 @@ from omc.core import db
 from omc.core.output import Log, Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact_json
-from omc.engine.steps import RunCheck
 from omc.execution.checkout import Checkout
 from omc.execution.context import Bench
 from omc.execution.project_command import ProjectCommand, remove_unused_private_folders
@@ -21,6 +20,7 @@ from omc.execution.sandbox_trouble import look_for_sandbox_trouble
 from omc.execution.setup import Installer
 from omc.execution.work import working_tree
 from omc.gate.assess import failures
+from omc.gate.steps import RunCheck
 from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED
 from omc.toolchains.commands import not_found

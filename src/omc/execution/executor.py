@@ -16,17 +16,13 @@ from omc.engine.steps import (
     Clock,
     Confirm,
     DoTask,
-    Merge,
     MoveHead,
     ReadClock,
     ReadInbox,
-    RunCheck,
     Said,
     SaveDocument,
-    ShowDiff,
     Step,
     TakeSnapshot,
-    TakeSurvey,
 )
 from omc.execution import inbox
 from omc.execution.checks import CheckRunner
@@ -37,10 +33,12 @@ from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
 from omc.gate.added_keys import added_keys
+from omc.gate.analysis import Survey
 from omc.gate.analyzer import Surveyor
+from omc.gate.steps import RunCheck, ShowDiff, TakeSurvey
 from omc.git.repository import CommitTree, Git
 from omc.git.submodules import patches_inside
-from omc.toolchains.model import Survey
+from omc.workflows.team.steps import Merge
 
 DIFF_SHOWN = 120_000
 FILE_DIFF_SHOWN = 30_000

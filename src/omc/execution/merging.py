@@ -1,8 +1,8 @@
 """Merges tasks' commits onto the queue's head, without a checkout."""
 
 from omc.engine.spec import Snapshot
-from omc.engine.steps import Attempt, Merge, Merged
 from omc.git.repository import Git
+from omc.workflows.team.steps import Attempt, Merge, Merged
 
 
 def merge_batch(git: Git, step: Merge, run_id: str) -> Merged:

@@ -8,11 +8,12 @@ from omc.config.load import user_file
 from omc.config.sandbox import Sandbox
 from omc.core import db
 from omc.core.text import clip
-from omc.engine.steps import Refused, RunCheck
+from omc.engine.steps import Refused
 from omc.execution.context import Bench
 from omc.execution.project_command import ProjectCommand
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.assess import failures
+from omc.gate.steps import RunCheck
 from omc.sandbox import suspects
 from omc.sandbox.home import text_of
 from omc.sandbox.suspects import Allowance

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from omc import toolchains
+from omc.gate.analysis import Survey, TestFile
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, exact_pattern
 from omc.toolchains.commands import paths_named
 from omc.toolchains.inline_tests import gains_a_skip, inline_tests
 from omc.toolchains.mixed_files import differs_only_in_the_build, put_back_for
-from omc.toolchains.model import Check, Survey, TestFile
+from omc.toolchains.model import Check
 from omc.toolchains.reach import Reach, reach
 from omc.toolchains.test_files import Classify, classifier
 

@@ -9,11 +9,13 @@ from typing import Literal
 
 from omc.core.text import code_span, some
 from omc.engine.state import Course
-from omc.engine.steps import Confirm, Flow, Refused, RunCheck, TakeSurvey, do
+from omc.engine.steps import Confirm, Flow, Refused, do
 from omc.gate.allowed_failures import allowed_failures
+from omc.gate.analysis import Survey
 from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
+from omc.gate.steps import RunCheck, TakeSurvey
 from omc.toolchains.commands import paths_named
-from omc.toolchains.model import Check, CheckResult, Package, Setup, Survey
+from omc.toolchains.model import Check, CheckResult, Package, Setup
 from omc.toolchains.test_files import is_test_like
 
 Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from omc.core.text import some
+from omc.gate.analysis import Survey
 from omc.gate.assess import Assessment, lost_tests
-from omc.toolchains.model import Check, CheckResult, Survey, Tally
+from omc.toolchains.model import Check, CheckResult, Tally
 
 
 @dataclass

@@ -8,16 +8,18 @@ from omc.core.text import count
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.spec import Snapshot
 from omc.engine.state import Course
-from omc.engine.steps import Flow, Outcome, ReadInbox, ShowDiff, TakeSnapshot, do
+from omc.engine.steps import Flow, Outcome, ReadInbox, TakeSnapshot, do
+from omc.gate import briefs
+from omc.gate.analysis import Survey
 from omc.gate.assess import Assessment, breaks, has_no_tests
 from omc.gate.checklist import Checklist
 from omc.gate.guard import Concerns
 from omc.gate.review import Review
+from omc.gate.steps import ShowDiff
 from omc.gate.verdict import Verdict
 from omc.toolchains.commands import paths_named
-from omc.toolchains.model import Check, CheckResult, Survey
+from omc.toolchains.model import Check, CheckResult
 from omc.turns.asking import ask_for
-from omc.workflows import briefs
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,7 @@ class Gate:
             for assessment in assessments:
                 said = f"{assessment.check.label}: {assessment.summary}"
                 self._course.say("passed" if assessment.passed else "failed", said)
-        self._course.verdict = self._checked[self._evidence_key(snapshot)]
-        return self._course.verdict
+        return self._reported(self._checked[self._evidence_key(snapshot)])
 
     def check_step(self, snapshot: Snapshot, own: Sequence[Check]) -> Flow[Verdict]:
         """Half way through a plan, only the steps' own checks and what passed at the start have to pass."""
@@ -82,9 +83,9 @@ class Gate:
             return verdict
         key = self._evidence_key(snapshot)
         if key not in self._reviewed:
-            self._course.verdict = yield from self._guard(verdict, self.checklist.starts)
-            self._reviewed[key] = yield from self._review(self._course.verdict, self._spec.base)
-        self._course.verdict = verdict = self._reviewed[key]
+            guarded = self._reported((yield from self._guard(verdict, self.checklist.starts)))
+            self._reviewed[key] = yield from self._review(guarded, self._spec.base)
+        verdict = self._reported(self._reviewed[key])
         # What the user said after the author's last turn is for the reviewer to weigh.
         told = (yield from do(ReadInbox(name=self._course.name("inbox")))).text
         heard = "\n".join(self._course.steering).splitlines()
@@ -133,6 +134,10 @@ class Gate:
             )
         checks = count(len(verdict.assessments), "check")
         return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
+
+    def _reported(self, verdict: Verdict) -> Verdict:
+        self._course.evidence = verdict.evidence()
+        return verdict
 
     def _protected(self, survey: Survey) -> tuple[str, ...]:
         is_protected = matcher(self._spec.config.protect)

@@ -8,24 +8,10 @@ from pydantic import BeforeValidator, Field
 from omc.core.errors import UsageError
 from omc.core.globs import matcher
 from omc.core.record import Record
+from omc.engine.result import Finding, Lowered
 
-Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 NoneAsEmpty = BeforeValidator(lambda value: value or ())
 BLOCKING = ("block", "critical")
-
-
-class Finding(Record):
-    severity: Annotated[str, Lowered] = Field(default="major", description="blocker, major or minor")
-    path: str | None = None
-    line: int | str | None = None
-    summary: str = ""
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
-
-    def __str__(self) -> str:
-        return f"[{self.severity}] {self.place}{': ' if self.place else ''}{self.summary}"
 
 
 class Justification(Record):

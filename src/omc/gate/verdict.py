@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from omc.core.text import one_line, some
-from omc.engine.result import ReviewReport, TestChange
+from omc.engine.result import CheckReport, Evidence, ReviewReport, TestChange
 from omc.engine.spec import Snapshot
+from omc.gate.analysis import Survey
 from omc.gate.assess import Assessment
-from omc.toolchains.model import Survey
 
 STALLED_AFTER = 3
 """Rounds with the same objection to the same files."""
@@ -22,6 +22,11 @@ class Verdict:
     protected: tuple[str, ...] = ()
     test_changes: tuple[TestChange, ...] = ()
     review: ReviewReport | None = None
+
+    def evidence(self) -> Evidence:
+        """The verdict as the run's report shows it."""
+        checks = tuple(map(_check_report, self.assessments))
+        return Evidence(commit=self.snapshot.commit, checks=checks, test_changes=self.test_changes, review=self.review)
 
     @property
     def unjustified(self) -> list[TestChange]:
@@ -63,3 +68,17 @@ class Verdict:
         if not self.survey.changes:
             parts.append("no file was changed")
         return "; ".join(parts)
+
+
+def _check_report(assessment: Assessment) -> CheckReport:
+    check = assessment.check
+    return CheckReport(
+        command=check.command,
+        passed=assessment.passed,
+        cwd=check.cwd,
+        kind=check.kind,
+        summary=assessment.summary,
+        log=assessment.result.log,
+        flaky=assessment.flaky,
+        excused=assessment.excused,
+    )

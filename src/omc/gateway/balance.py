@@ -8,8 +8,8 @@ from contextlib import suppress
 import aiohttp
 
 from omc.core import db
+from omc.core.network import web_proxy_for
 from omc.gateway import state
-from omc.gateway.network import web_proxy_for
 from omc.gateway.upstream import as_failures
 from omc.gateway.usage import Books
 from omc.gateway.wire import Failure, Json

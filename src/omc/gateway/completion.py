@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from omc.config.load import load
 from omc.core.errors import OmcError, UsageError
+from omc.core.network import open_session
 from omc.core.redact import redact
 from omc.gateway import history
-from omc.gateway.network import open_session
 from omc.gateway.reply import assemble
 from omc.gateway.router import Route, Router
 from omc.gateway.upstream import Call

@@ -4,13 +4,14 @@ import os
 import time
 from dataclasses import dataclass
 
-from omc.agents.workers.claude_gateway import settings_file
 from omc.config.load import load
 from omc.core import db
 from omc.core.errors import OmcError, UsageError
 from omc.core.process import is_same_process
 from omc.gateway import state
-from omc.gateway.state import CLAUDE, EVERYWHERE
+from omc.gateway.client_settings import settings_file
+from omc.gateway.state import EVERYWHERE
+from omc.models import CLAUDE
 from omc.models.providers import Catalog, models_of
 from omc.project.place import locate
 

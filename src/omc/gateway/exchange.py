@@ -8,18 +8,18 @@ from dataclasses import dataclass
 import aiohttp
 from aiohttp import web
 
-from omc.agents.workers.claude_gateway import NO_LOGIN
 from omc.config.claude_settings import ANTHROPIC
 from omc.gateway import history
+from omc.gateway.client_settings import NO_LOGIN
 from omc.gateway.passthrough import Passthrough, relayed
 from omc.gateway.reply import assemble
 from omc.gateway.router import Route, Router
 from omc.gateway.spool import Spool
 from omc.gateway.sse import frame
-from omc.gateway.state import CLAUDE
 from omc.gateway.upstream import MALFORMED, Call, retry_after
 from omc.gateway.usage import Books
 from omc.gateway.wire import Failure, Json, compact
+from omc.models import CLAUDE
 from omc.models.providers import Provider, Target
 
 MESSAGES, COUNTING = "/v1/messages", "/v1/messages/count_tokens"

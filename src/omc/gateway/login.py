@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from omc.core.errors import OmcError
-from omc.gateway.network import open_session, web_proxy_for
+from omc.core.network import open_session, web_proxy_for
 from omc.gateway.upstream import as_failures
 from omc.gateway.wire import Failure, reported
 from omc.models.providers import Provider

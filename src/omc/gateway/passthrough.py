@@ -9,8 +9,8 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
+from omc.core.network import web_proxy_for
 from omc.gateway import sse
-from omc.gateway.network import web_proxy_for
 from omc.gateway.reply import merge_usage
 from omc.gateway.spool import Spool
 from omc.gateway.upstream import MALFORMED, as_failures

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from omc.config import keys
 from omc.gateway import state
-from omc.gateway.state import CLAUDE
 from omc.gateway.upstream import as_failures
 from omc.gateway.wire import Failure, Unsupported
+from omc.models import CLAUDE
 from omc.models.providers import Catalog, Provider, Target
 
 T = TypeVar("T")

@@ -14,11 +14,11 @@ from aiohttp import web
 
 from omc.core import db
 from omc.core.errors import OmcError
+from omc.core.network import open_session
 from omc.gateway import control
 from omc.gateway.auth import Door, stop_signal
 from omc.gateway.balance import Balances
 from omc.gateway.exchange import Exchange, Shared
-from omc.gateway.network import open_session
 from omc.gateway.router import Router
 from omc.gateway.spool import MOST_IN_MEMORY, Spool
 from omc.gateway.usage import Books, Payer, log

@@ -3,8 +3,8 @@
 import time
 
 from omc.core import db
+from omc.models import CLAUDE
 
-CLAUDE = "claude"
 EVERYWHERE = "*"
 NOTE_SECONDS = 600
 

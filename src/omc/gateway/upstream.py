@@ -11,10 +11,10 @@ from email.utils import parsedate_to_datetime
 import aiohttp
 
 from omc.core.errors import OmcError
+from omc.core.network import web_proxy_for
 from omc.core.redact import MASK, redact
 from omc.core.text import one_line
 from omc.gateway import history, sse
-from omc.gateway.network import web_proxy_for
 from omc.gateway.protocols import anthropic, openai_chat, openai_responses
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool

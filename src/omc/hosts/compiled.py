@@ -6,6 +6,7 @@ import os
 import zlib
 
 from omc.core.state import state_path
+from omc.hosts.stamps import stamps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,19 +41,6 @@ def is_switched_off() -> bool:
 
 def cache_file(folder: str, kind: str) -> str:
     return state_path("compiled", f"{zlib.crc32(os.fsencode(folder)):x}.{kind}")
-
-
-def stamps(paths: "dict[str, int] | list[str]") -> dict[str, int]:
-    """Of a `.git`, only whether it is there."""
-    return {path: _stamp(path) for path in paths}
-
-
-def _stamp(path: str) -> int:
-    try:
-        about = os.stat(path)
-    except OSError:
-        return 0
-    return 1 if path.endswith("/.git") else about.st_mtime_ns + about.st_size
 
 
 def _read(file: str, cwd: str) -> "dict[str, Any]":

@@ -9,8 +9,8 @@ from omc.config import schema, trust
 from omc.config.load import audience_of, channels_file, load, project_files, user_file
 from omc.core.errors import OmcError
 from omc.core.paths import user_config_dir
-from omc.hosts.compiled import stamps
 from omc.hosts.install import installed
+from omc.hosts.stamps import stamps
 from omc.knowledge import preferences, skills
 from omc.project.identity import TOKEN_FILE
 from omc.project.place import Place, locate

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from omc.agents.roster import ADVERSARIES, built_in_roster, canonical
-from omc.agents.routing import TIERS
 from omc.agents.workers import NAMES as WORKERS
 from omc.config.notifications import Notifications
 from omc.config.schema import Config, Rules
@@ -16,6 +15,7 @@ from omc.hosts.hooks import SWITCHES
 from omc.hosts.hud import SEGMENT_ALIASES, SEGMENTS
 from omc.hosts.skill_files import skills
 from omc.models.providers import BUILT_IN, Catalog
+from omc.models.tiers import TIERS
 from omc.workflows import PLANNING_PARTS
 
 PROVIDERS = {"google": "gemini", "kimi-for-coding": "kimi", "zai-coding-plan": "zai", "zhipuai": "zhipu"}

@@ -2,6 +2,7 @@ import os
 from typing import Any
 
 from omc.mcp.registry import Caller, tool
+from omc.models import CLAUDE
 
 
 @tool(reaches_out=True)
@@ -28,7 +29,7 @@ def switch_status(caller: Caller) -> dict[str, Any]:
 
     proxy = os.environ.get("OMC_PROXY", "")
     answered, note = state.last_seen(proxy, caller.conversation)
-    route = state.switch_for(caller.conversation, proxy)[0] if proxy else state.CLAUDE
+    route = state.switch_for(caller.conversation, proxy)[0] if proxy else CLAUDE
     models = control.choices(control.catalog_for(caller.cwd))
     return {"proxy": proxy or None, "route": route, "answered": answered, "note": note, "models": models}
 

@@ -1,1 +1,4 @@
 """Models: their providers, tiers and prices."""
+
+CLAUDE = "claude"
+"""The provider that Claude Code would call without omc."""

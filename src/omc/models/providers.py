@@ -10,7 +10,7 @@ from omc.config import keys
 from omc.config.gateway import Price, WireProtocol
 from omc.config.schema import Config
 from omc.core.errors import OmcError, UsageError, unknown_name
-from omc.gateway.state import CLAUDE
+from omc.models import CLAUDE
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def models_of(provider: Provider) -> list[str]:
         return provider.models
     from urllib.request import ProxyHandler, Request, build_opener
 
-    from omc.gateway.network import web_proxy_for
+    from omc.core.network import web_proxy_for
 
     request = Request(f"{provider.origin}/api/tags")
     if key := keys.find(provider.recipient):

@@ -24,7 +24,7 @@ from omc.execution import inbox
 from omc.execution.context import Bench
 from omc.execution.tasks import venue_of
 from omc.project.place import locate
-from omc.runs import store, unused_options, upkeep
+from omc.runs import detached, store, unused_options, upkeep
 from omc.runs.assign_roles import require_workers
 from omc.runs.billing import billing_lines, with_default_limit
 from omc.runs.clean import forget
@@ -138,8 +138,6 @@ def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResul
         forget(driver.bench)
         raise UsageError(redact(str(refusal))) from None
     if result.resumes_at:
-        from omc.runs import detached
-
         detached.resume_at(result.id, result.resumes_at)
     return result
 

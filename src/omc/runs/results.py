@@ -9,7 +9,6 @@ from omc.engine.result import CheckReport, RunResult
 from omc.engine.spec import Spec
 from omc.engine.state import Course
 from omc.engine.steps import Outcome
-from omc.gate.assess import Assessment
 
 
 def first_account(spec: Spec) -> RunResult:
@@ -26,19 +25,19 @@ def first_account(spec: Spec) -> RunResult:
 
 
 def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, iteration: int) -> RunResult:
-    verdict = course.verdict
+    evidence = course.evidence
     return earlier.model_copy(
         update={
             "status": outcome.status,
             "reason": _safe(outcome.reason),
             "stage": course.stage,
-            "checked_commit": verdict and verdict.snapshot.commit,
+            "checked_commit": evidence and evidence.commit,
             "iterations": iteration,
             "cost_usd": spent.cost_usd,
             "seconds": round(spent.seconds, 2),
-            "checks": tuple(map(_check_report, verdict.assessments)) if verdict else (),
-            "test_changes": verdict.test_changes if verdict else (),
-            "review": verdict and verdict.review,
+            "checks": tuple(map(_masked, evidence.checks)) if evidence else (),
+            "test_changes": evidence.test_changes if evidence else (),
+            "review": evidence and evidence.review,
             "tasks": tuple(course.tasks.values()),
             "denials": tuple(course.denials),
             "notes": tuple(map(_safe, course.notes)),
@@ -51,18 +50,8 @@ def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, 
     )
 
 
-def _check_report(assessment: Assessment) -> CheckReport:
-    check = assessment.check
-    return CheckReport(
-        command=redact(check.command),
-        passed=assessment.passed,
-        cwd=check.cwd,
-        kind=check.kind,
-        summary=assessment.summary,
-        log=assessment.result.log,
-        flaky=tuple(map(redact, assessment.flaky)),
-        excused=assessment.excused,
-    )
+def _masked(check: CheckReport) -> CheckReport:
+    return check.model_copy(update={"command": redact(check.command), "flaky": tuple(map(redact, check.flaky))})
 
 
 def _safe(text: str) -> str:

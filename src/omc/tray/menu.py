@@ -11,8 +11,9 @@ from itertools import groupby
 from omc.core.errors import OmcError
 from omc.core.text import count, one_line
 from omc.engine.result import RunResult
-from omc.gateway import control, state
+from omc.gateway import control
 from omc.knowledge.history import conversations
+from omc.models import CLAUDE
 from omc.runs import detached, manage, overview, store
 
 MOST_OF_A_KIND = 8
@@ -97,7 +98,7 @@ def _switch(scope: str, proxy: control.Proxy, route: str, period: int) -> tuple[
         Entry(provider, inside=tuple(choice(name.partition("/")[2], name) for name in names))
         for provider, names in groupby(models, lambda name: name.partition("/")[0])
     ]
-    return (choice("Claude", state.CLAUDE), *(providers or [Entry("Add a key with omc auth login")]))
+    return (choice("Claude", CLAUDE), *(providers or [Entry("Add a key with omc auth login")]))
 
 
 @lru_cache

@@ -13,8 +13,8 @@ from omc.core.text import one_line
 from omc.engine.result import Status
 from omc.engine.state import Course
 from omc.engine.steps import Ask, Flow, Work, do
-from omc.gate.review import Review
-from omc.workflows import briefs
+from omc.plans.plan import Plan
+from omc.turns import brief_parts
 
 CRASHES_ALLOWED = 3
 RESETS_AWAITED = 12
@@ -56,7 +56,7 @@ def ask(course: Course, step: Ask, halts_for: Container[str] = SETBACKS) -> Flow
         elif not reply.data and (question := blocked_by(reply.text)):
             said = yield from course.halt("blocked", question)
             course.take_answer(question, said)
-            answer = briefs.answered(question, said)
+            answer = brief_parts.answered(question, said)
         else:
             return reply
         step = step.model_copy(
@@ -73,7 +73,7 @@ def ask_for(
     course: Course, shape: type[Answer], part: str, brief: str, commit: str, iteration: int = 0
 ) -> Flow[tuple[Answer, Reply]]:
     """A structured answer. It is asked for twice; after that the run halts, since silence is no approval."""
-    kind: Literal["review", "plan"] = "review" if shape is Review else "plan"
+    kind: Literal["review", "plan"] = "plan" if shape is Plan else "review"
     step = first = Ask(name=part, part=part, brief=brief, commit=commit, answer=kind, iteration=iteration)
     while True:
         reply = yield from ask(course, step, set(SETBACKS) - {"crash"} if kind == "review" else SETBACKS)
@@ -82,7 +82,7 @@ def ask_for(
             return answer, reply
         if step is first:
             course.say("warning", f"The {part} gave no usable {kind} ({fault}); asking once more.")
-            step = first.model_copy(update={"brief": f"{brief}\n\n{briefs.try_again(fault)}"})
+            step = first.model_copy(update={"brief": f"{brief}\n\n{brief_parts.try_again(fault)}"})
         else:
             missing = "no verdict" if kind == "review" else "no usable plan"
             status: Status = "unverified" if part == "code-reviewer" else "failed"
@@ -102,5 +102,5 @@ def structured(shape: type[Answer], reply: Reply) -> tuple[Answer | None, str]:
 
 def blocked_by(text: str) -> str:
     said = ["".join(match).strip() or "The agent gave no reason." for match in BLOCKED.findall(text)]
-    echoes = (briefs.BLOCKED_PLACEHOLDER, *briefs.BLOCKED_PLACEHOLDER.split(" or "))
+    echoes = (brief_parts.BLOCKED_PLACEHOLDER, *brief_parts.BLOCKED_PLACEHOLDER.split(" or "))
     return next((reason[:4000] for reason in reversed(said) if reason.lower() not in echoes), "")

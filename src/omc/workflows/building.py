@@ -8,10 +8,12 @@ from omc.core.text import one_line, some
 from omc.engine.spec import Snapshot
 from omc.engine.state import Course
 from omc.engine.steps import Ask, Flow, Outcome
+from omc.gate.briefs import feedback_on
 from omc.gate.judge import Gate
 from omc.gate.verdict import STALLED_AFTER, Verdict
 from omc.plans.plan import Task, own_checks
 from omc.toolchains.model import Check
+from omc.turns import brief_parts
 from omc.turns.asking import ask
 from omc.workflows import briefs
 from omc.workflows.team.scheduler import Crew
@@ -74,10 +76,10 @@ class Builder:
         while True:
             remarks = f"{self._mishap} {answer and f'The user says: {answer}'}".strip()
             if self._unfinished and not task:
-                failure, feedback = self._unfinished, briefs.unfinished(self._unfinished)
+                failure, feedback = self._unfinished, brief_parts.unfinished(self._unfinished)
                 course.trouble = one_line(self._unfinished, 300)
             elif (verdict := (yield from judge(course.snapshot))).objects:
-                failure, feedback = repr(verdict.signature), briefs.feedback(verdict, remarks)
+                failure, feedback = repr(verdict.signature), feedback_on(verdict, remarks)
                 course.trouble = verdict.reason
             else:
                 return verdict

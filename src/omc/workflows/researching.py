@@ -51,7 +51,7 @@ def research(course: Course, gate: Gate, terms: Research) -> Flow[Outcome]:
         yield from _log(
             course, first, Experiment(idea=one_line(work.text, 300), score=score, kept=not why_not, reason=why_not)
         )
-    course.verdict = verdict
+    course.evidence = verdict.evidence() if verdict else None
     if not verdict:
         return Outcome(status="failed", reason=f"None of {len(course.experiments)} experiments improved on {first:g}.")
     kept = f"{sum(experiment.kept for experiment in course.experiments)} of {len(course.experiments)} experiments"

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 from omc.engine.state import Course
 from omc.engine.steps import Flow, Outcome
+from omc.gate.briefs import feedback_on
 from omc.gate.judge import Gate
 from omc.gate.verdict import STALLED_AFTER, Verdict
 from omc.plans.plan import Plan, Task
@@ -56,7 +57,7 @@ def _repairs(verdict: Verdict, iteration: int) -> Plan:
     for finding in verdict.review.findings if verdict.review and not verdict.review.approved else ():
         by_file[finding.path].append(finding)
     if verdict.unjustified or len(by_file) < 2 or None in by_file:
-        return Plan(tasks=[Task(id=f"fix-{iteration}", description=briefs.feedback(verdict, ""))])
+        return Plan(tasks=[Task(id=f"fix-{iteration}", description=feedback_on(verdict, ""))])
     return Plan(
         tasks=[
             Task(id=f"fix-{iteration}-{number}", description=briefs.findings_to_mend(findings), files=[str(path)])

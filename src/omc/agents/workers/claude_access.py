@@ -41,7 +41,7 @@ def describe(level: Level, sandbox: Sandbox) -> str:
 @contextmanager
 def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, str]]]:
     """The flags and variables that hold a turn to the job's level, and to the rules in the user's `workspace`."""
-    restrictions = restrictions_for(job, workspace)
+    restrictions = restrictions_for(job.cwd, job.user_checkouts(workspace), job.level != "read-only")
     # omc's own plugin is for conversations with a person, and its server takes a second to start.
     settings: dict[str, Any] = {"enabledPlugins": {"omc@skills-dir": False}}
     if job.access.rules:

@@ -1,4 +1,4 @@
-"""Puts a proxy behind one Claude Code. It is a child process, since this layer cannot import the gateway."""
+"""Puts a proxy behind one Claude Code. It is a child process, so that the gateway is imported only where it is used."""
 
 import json
 import os
@@ -14,16 +14,10 @@ from omc.agents.workers.contract import Job, Payer, key_payer
 from omc.config.claude_settings import claudes_environment, cloud_in, upstream_of
 from omc.core import db
 from omc.core.errors import OmcError, UsageError
-from omc.core.paths import state_dir
+from omc.gateway.client_settings import NO_LOGIN, settings_file
 
-NO_LOGIN = "omc-has-no-claude-login"
-"""Stands in for a login, without which Claude Code does not start. The proxy sends it nowhere."""
 CLAUDES_NAMES = ("haiku", "sonnet", "opus", "fable", "default", "best", "claude")
 CLOSING_SECONDS = 45  # longer than the database may keep it waiting
-
-
-def settings_file(proxy: str) -> Path:
-    return state_dir() / "proxies" / f"{proxy}.json"
 
 
 def may_be_a_providers(model: str) -> bool:

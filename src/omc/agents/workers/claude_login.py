@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from omc.agents.workers.claude_gateway import NO_LOGIN
 from omc.agents.workers.contract import Payer, key_payer
 from omc.config.claude_settings import (
     KEY_VARIABLE,
@@ -18,6 +17,7 @@ from omc.config.claude_settings import (
     user_settings,
     without_declined_key,
 )
+from omc.gateway.client_settings import NO_LOGIN
 
 
 def status(program: str) -> dict[str, Any]:

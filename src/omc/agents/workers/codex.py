@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents.workers import code_tools
-from omc.agents.workers.contract import Job, Payer, key_payer, tier_of
+from omc.agents.workers.contract import Job, Payer, key_payer
 from omc.agents.workers.turn import Turn
 from omc.agents.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools
 from omc.config.sandbox import Sandbox
@@ -21,6 +21,7 @@ from omc.core import db
 from omc.core.errors import UsageError
 from omc.core.paths import codex_home
 from omc.models.spending import Tokens
+from omc.models.tiers import tier_of
 
 FAMILIES = {"haiku": "-luna", "sonnet": "-sol", "opus": "-astra"}
 SANDBOXES = {"read-only": "read-only", "workspace": "workspace-write", "full": "danger-full-access"}

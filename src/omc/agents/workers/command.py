@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from omc.agents.workers.answers import last_json_object, whole_message
-from omc.agents.workers.contract import ANSWER_LIMIT, Failure, Job, Payer, Reply, tier_of
+from omc.agents.workers.contract import ANSWER_LIMIT, Failure, Job, Payer, Reply
 from omc.agents.workers.presets import BRIEF, BRIEF_FILE, Preset
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
@@ -16,6 +16,7 @@ from omc.core.errors import UsageError
 from omc.core.output import Tail
 from omc.core.process import Sink
 from omc.core.text import one_line
+from omc.models.tiers import tier_of
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """What every worker is given, and what it must give back."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +13,6 @@ from omc.core.record import Record
 
 Failure = Literal["login", "rate_limit", "budget", "timeout", "stuck", "crash"]
 ANSWER_LIMIT = 200_000
-
-
-def tier_of(model: str) -> str | None:
-    """The tier that a tier's or a Claude model's name stands for with another vendor."""
-    found = re.match(r"(?:claude[\w.-]*?)?(haiku|sonnet|opus|fable)", model)
-    return found[1].replace("fable", "opus") if found else None
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents.deep_models import FAMILIES, models_of, providers_with_a_key, recipient_of, require_deepagents
-from omc.agents.workers.contract import Job, Payer, key_payer, tier_of
+from omc.agents.workers.contract import Job, Payer, key_payer
 from omc.agents.workers.turn import Turn
 from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands
 from omc.config import keys
 from omc.core.errors import NotLoggedIn
 from omc.models.spending import Tokens, list_price
+from omc.models.tiers import tier_of
 
 
 class DeepTurn(Turn):

@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 
-from omc.agents.workers.contract import Failure, Job, Payer, key_payer, tier_of
+from omc.agents.workers.contract import Failure, Job, Payer, key_payer
 from omc.agents.workers.turn import Turn
 from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
 from omc.config import jsonc
@@ -20,6 +20,7 @@ from omc.core.errors import UsageError
 from omc.core.files import read_user_file, write_atomically
 from omc.core.paths import gemini_home
 from omc.models.spending import Tokens
+from omc.models.tiers import tier_of
 
 ALIASES = {"haiku": "flash-lite", "sonnet": "flash", "opus": "pro"}
 MODES = {"read-only": "default", "workspace": "auto_edit", "full": "yolo"}

@@ -13,7 +13,7 @@ import pyjson5
 from filelock import FileLock
 
 from omc.agents.workers import code_tools, opencode_rules
-from omc.agents.workers.contract import Job, Payer, tier_of
+from omc.agents.workers.contract import Job, Payer
 from omc.agents.workers.turn import LONGEST_WAIT, Turn
 from omc.agents.workers.vendor import (
     Launch,
@@ -26,6 +26,7 @@ from omc.agents.workers.vendor import (
 from omc.core.errors import UsageError
 from omc.core.paths import opencode_data, user_config_dir
 from omc.models.spending import Tokens
+from omc.models.tiers import tier_of
 
 AGENT = "omc-worker"
 LOGGED_MODEL = re.compile(r"providerID=(\S+) modelID=(\S+)")

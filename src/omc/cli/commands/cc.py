@@ -17,6 +17,7 @@ from omc.core.files import read_user_file
 from omc.core.paths import claude_home, state_dir
 from omc.gateway import state
 from omc.hosts.hud import shown
+from omc.models import CLAUDE
 from omc.models.providers import Catalog
 from omc.project.place import locate
 
@@ -74,7 +75,7 @@ def cc(words: tuple[str, ...]) -> None:
     flag, variables = child.connect(settings, not target or claude.is_logged_in())
     if "-d" in switches:
         click.echo(f"omc logs each request's route to {state_dir() / 'gateway.log'}", err=True)
-    if not target and (everywhere := state.switch_for()[0]) != state.CLAUDE:
+    if not target and (everywhere := state.switch_for()[0]) != CLAUDE:
         warn([f"The global switch sends this conversation to {everywhere}. `omc proxy revert --global` ends it."])
     agents = _provider_agents(catalog, place.workspace) | _take_json(arguments, "--agents")
     ours = ["remote-control"] if "-rc" in switches else [flag, *[f"--agents={json.dumps(agents)}"] * bool(agents)]

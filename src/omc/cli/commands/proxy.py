@@ -19,7 +19,8 @@ from omc.core import db
 from omc.core.errors import OmcError
 from omc.core.text import count
 from omc.gateway import control, state
-from omc.hosts.compiled import stamps
+from omc.hosts.stamps import stamps
+from omc.models import CLAUDE
 from omc.models.providers import Catalog
 from omc.project.place import Place, locate
 
@@ -97,7 +98,7 @@ def status(as_json: bool) -> None:
     live, everywhere = control.proxies(), state.switch_for()[0]
     if as_json:
         return print_json({"global": everywhere, "proxies": [asdict(each) for each in live]})
-    if everywhere != state.CLAUDE:
+    if everywhere != CLAUDE:
         say(f"The global switch is on {everywhere}. `omc proxy revert --global` ends it.")
     if not live:
         return say("No proxy is running. `omc cc` starts Claude Code with one.")
@@ -157,7 +158,7 @@ def switch(context: click.Context, words: tuple[str, ...], everywhere: bool, as_
 @click.pass_context
 def revert(context: click.Context, conversation: str | None, everywhere: bool, as_json: bool) -> None:
     """Switch a conversation back to Claude."""
-    words = (*filter(None, [conversation]), state.CLAUDE)
+    words = (*filter(None, [conversation]), CLAUDE)
     context.invoke(switch, words=words, everywhere=everywhere, as_json=as_json)
 
 

@@ -11,7 +11,8 @@ from omc.cli.printing import json_option, print_json, say, warn
 from omc.core.text import count
 from omc.hosts import install
 from omc.hosts.install import upkeep
-from omc.hosts.install.peer_settings import unheeded
+from omc.hosts.install.contract import Finding
+from omc.importer.unheeded import unheeded
 from omc.project.place import locate
 
 MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -102,6 +103,7 @@ def doctor(fix: bool, as_json: bool) -> None:
         )
         for each in upkeep.diagnose()
     ]
+    findings += [Finding(check="other tools", status="warning", message=line) for line in unheeded(locate())]
     is_sound = all(finding.status != "error" for finding in findings)
     if as_json:
         print_json({"ok": is_sound, "checks": findings})

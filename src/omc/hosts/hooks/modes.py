@@ -97,7 +97,7 @@ def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
 
 
 def _start(event: Event, replaced: sqlite3.Row | None, mode: str, rest: str, answer: Answer) -> None:
-    from omc.hosts.start_mode import Request
+    from omc.hosts.hooks.start_mode import Request
 
     try:
         request = Request(event, mode, rest)

@@ -4,6 +4,7 @@ import os
 
 from omc.hosts.hud import host
 from omc.hosts.hud.view import View, paint
+from omc.models import CLAUDE
 
 BALANCE_SECONDS = 3600
 
@@ -20,7 +21,7 @@ def route(view: View) -> str:
             f"{failed} → {instead.removesuffix(' answers')}" if note.endswith(" answers") else failed, "red", 80
         )
     target, _ = state.switch_for(view.conversation, proxy)
-    return "" if target == state.CLAUDE else paint(f"→ {target}", "yellow")
+    return "" if target == CLAUDE else paint(f"→ {target}", "yellow")
 
 
 def balance(view: View) -> str:

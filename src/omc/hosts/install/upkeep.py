@@ -20,7 +20,6 @@ from omc.core.paths import state_dir
 from omc.hosts import install, waiting
 from omc.hosts.hooks import SWITCHES
 from omc.hosts.install.contract import Finding
-from omc.hosts.install.peer_settings import unheeded
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
 from omc.runs import manage, store
@@ -91,7 +90,6 @@ def _diagnose_settings(place: Place) -> Iterator[Finding]:
                 f"{key}: there is no {name}." + (f" Did you mean {guess}?" if (guess := nearest(name, known)) else "")
             )
     yield from (Finding(check="settings", status="warning", message=warning) for warning in warnings)
-    yield from (Finding(check="other tools", status="warning", message=line) for line in unheeded(place))
     level = claude_access.describe(config.permissions, config.sandbox)
     yield Finding(check="omc run", status="ok", message=f"Agents get {level}.")
 

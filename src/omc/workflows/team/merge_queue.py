@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 
 from omc.core.text import one_line, some
 from omc.engine.state import Course
-from omc.engine.steps import Candidate, Flow, Merge, MoveHead, do
+from omc.engine.steps import Flow, MoveHead, do
+from omc.gate.briefs import feedback_on
 from omc.gate.judge import Gate, Landing
 from omc.plans.plan import own_checks
 from omc.toolchains.model import Check, CheckResult
 from omc.workflows import briefs
 from omc.workflows.team.board import Card
+from omc.workflows.team.steps import Candidate, Merge
 
 CONFLICT = "it conflicts with landed work"
 
@@ -73,7 +75,7 @@ class Queue:
                 tests = _tests_of(self._at_head.get(check))
                 if not (tests and any(tests <= suite for suite in suites)):
                     self._kept_up[check] = None
-            course.verdict = verdict
+            course.evidence = verdict.evidence()
             course.snapshot = yield from do(
                 MoveHead(name="land", snapshot=tip, tasks=tuple(card.task.id for card in clean))
             )
@@ -84,7 +86,7 @@ class Queue:
         else:
             (card,) = clean
             card.commit, card.onto, card.conflicted = tip.commit, head.commit, ()
-            card.feedback = briefs.feedback(verdict, "Your files now hold the work that has landed meanwhile, too.")
+            card.feedback = feedback_on(verdict, "Your files now hold the work that has landed meanwhile, too.")
             result.sent_back.append((card, verdict.reason))
 
 

@@ -10,6 +10,7 @@ from omc.engine.steps import DoTask, Flow, Work
 from omc.gate.judge import Gate
 from omc.gate.verdict import STALLED_AFTER
 from omc.plans.plan import Plan, own_checks
+from omc.turns import brief_parts
 from omc.turns.asking import CRASHES_ALLOWED, ask, blocked_by
 from omc.workflows import briefs
 from omc.workflows.team.board import Board, Card
@@ -139,7 +140,9 @@ class Crew:
         elif work.every_call_denied and is_untouched:
             self._give_up(card, "blocked", f"every tool call was denied: {some(work.denials, 4)}")
         elif is_untouched and card.task.files and not (card.task.check or card.feedback):
-            card.feedback = briefs.unfinished("No file has been changed. Do the task, or say why it needs no change.")
+            card.feedback = brief_parts.unfinished(
+                "No file has been changed. Do the task, or say why it needs no change."
+            )
             self._send_back(card, "it changed none of its files", is_hopeless=False)
         else:
             self._report(card, "merging")

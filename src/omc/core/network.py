@@ -1,4 +1,4 @@
-"""How the gateway reaches other hosts."""
+"""How omc reaches other hosts."""
 
 from functools import cache
 from typing import TYPE_CHECKING

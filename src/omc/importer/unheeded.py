@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from omc.agents.routing import TIERS
 from omc.core.errors import OmcError
 from omc.importer import survey
+from omc.models.tiers import TIERS
 from omc.project.place import Place
 
 VARIABLES = {

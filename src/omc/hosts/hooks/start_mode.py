@@ -18,7 +18,7 @@ from omc.runs.prepare import Prepared, prepare_run
 from omc.runs.prepare_verify import prepare_verify
 from omc.runs.start_summary import bills_of
 from omc.toolchains import is_known_runner
-from omc.workflows.briefs import WAY_OUT
+from omc.turns.brief_parts import WAY_OUT
 from omc.workflows.team.members import LINEUP
 
 ULTRAWORK_ITERATIONS = 50

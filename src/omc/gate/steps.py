@@ -1,0 +1,51 @@
+"""The steps that only the gate asks for."""
+
+import zlib
+
+from omc.engine.steps import Said, Step
+from omc.gate.analysis import Survey
+from omc.toolchains.model import Check, CheckResult, Package
+
+
+class TakeSurvey(Step[Survey]):
+    gives = Survey
+    commit: str
+    checks: tuple[Check, ...] = ()
+    known_tests: tuple[str, ...] = ()
+    since: str | None = None
+    """The commit to compare with, if not the run's base."""
+    packages_only: bool = False
+    planned: tuple[str, ...] = ()
+    """Folders that the plan means to change."""
+
+    @property
+    def subject(self) -> str:
+        return f"{self.since or ''}..{self.commit}"
+
+
+class RunCheck(Step[CheckResult]):
+    gives = CheckResult
+    commit: str
+    packages: tuple[Package, ...]
+    check: Check
+    batch: str
+    """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
+    cache_as: str | None = None
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        # Too few bits to tell anything of a secret in the command.
+        command = zlib.crc32(self.check.label.encode(errors="replace")) & 0xFFFF
+        return f"{self.commit} {command:04x}"
+
+
+class ShowDiff(Step[Said]):
+    gives = Said
+    old: str
+    new: str
+    paths: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return f"{self.old}..{self.new}"

@@ -1,0 +1,16 @@
+"""Tells cheaply whether files have changed."""
+
+import os
+
+
+def stamps(paths: "dict[str, int] | list[str]") -> dict[str, int]:
+    """Of a `.git`, only whether it is there."""
+    return {path: _stamp(path) for path in paths}
+
+
+def _stamp(path: str) -> int:
+    try:
+        about = os.stat(path)
+    except OSError:
+        return 0
+    return 1 if path.endswith("/.git") else about.st_mtime_ns + about.st_size
