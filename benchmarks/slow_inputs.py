@@ -9,7 +9,7 @@ from rig import report, run_all, scratch_world
 
 from omc.core.errors import UsageError
 
-TRIES, SMALL, SIZES, MOST_SECONDS = 150, 4000, (25_000, 50_000, 100_000, 200_000), 2.0
+TRIES, SMALL, SIZES, MAX_SECONDS = 150, 4000, (25_000, 50_000, 100_000, 200_000), 2.0
 
 
 def seconds(parse, head, piece, tail, size):
@@ -22,7 +22,7 @@ def seconds(parse, head, piece, tail, size):
 def grown(parse, shape):
     """It stops growing once it is too slow."""
     for size in SIZES:
-        if (taken := seconds(parse, *shape, size)) > MOST_SECONDS:
+        if (taken := seconds(parse, *shape, size)) > MAX_SECONDS:
             break
     return taken / size, taken, size, shape
 
@@ -45,7 +45,7 @@ def slowest_inputs():
             suspects = sorted(shapes(samples), key=lambda shape: seconds(parse, *shape, SMALL))[-3:]
             _, worst, size, (head, piece, _) = max(grown(parse, shape) for shape in suspects)
             what = f"{name}: {head[-12:]!r}, then {size // 1000} KB of {piece[:12]!r}"
-            report(what, f"{worst:.2f} s", f"under {MOST_SECONDS:.0f} s", worst < MOST_SECONDS)
+            report(what, f"{worst:.2f} s", f"under {MAX_SECONDS:.0f} s", worst < MAX_SECONDS)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from support import CALC, CHECK, FIX
 
 import omc
 from omc.gate.allowed_failures import allowed_failures
-from omc.toolchains.model import Case, Check, Tally
+from omc.toolchains.model import Case, Check, TestCounts
 
 WITH_NUL = "pytest\0x"
 
@@ -68,5 +68,5 @@ def test_a_file_is_excused_under_unittest(world, options):
     ],
 )
 def test_a_file_names_its_tests_however_the_runner_spells_them(pattern, test, file, is_allowed):
-    tally = Tally(failed=1, cases=(Case(id=test, name="x", status="failed", file=file),))
-    assert allowed_failures([pattern], Check(command="test", cwd="app"), tally) == [test] * is_allowed
+    counts = TestCounts(failed=1, cases=(Case(id=test, name="x", status="failed", file=file),))
+    assert allowed_failures([pattern], Check(command="test", cwd="app"), counts) == [test] * is_allowed

@@ -21,12 +21,12 @@ def sample(name):
     return (Path(__file__).with_name("runner_output") / (name if "." in name else f"{name}.txt")).read_text("utf-8")
 
 
-def counts(tally):
-    return tally and (tally.passed, tally.failed, tally.skipped)
+def numbers(counts):
+    return counts and (counts.passed, counts.failed, counts.skipped)
 
 
-def statuses(tally):
-    return {case.id: case.status for case in tally.cases}
+def statuses(counts):
+    return {case.id: case.status for case in counts.cases}
 
 
 class Project:
@@ -54,10 +54,10 @@ class Project:
                 self.reports.collect()
                 time.sleep(0.02)
         self.output = log.read_text("utf-8")
-        return self.tally(self.output)
+        return self.counts(self.output)
 
-    def tally(self, output, cut=False):
-        return self.reports.tally(output.replace("/project/", f"{self.cwd}/"), cut=cut)
+    def counts(self, output, cut=False):
+        return self.reports.counts(output.replace("/project/", f"{self.cwd}/"), cut=cut)
 
 
 @pytest.fixture
@@ -96,48 +96,48 @@ def project(tmp_path):
     ],
 )
 def test_captured_output(project, name, expected, names_all, failed, unloadable):
-    tally = project.tally(sample(name))
-    assert (counts(tally), tally.names_all, list(tally.unloadable)) == (expected, names_all, unloadable)
-    assert [case.id for case in tally.cases if case.status == "failed"] == failed
-    assert len(statuses(tally)) == len(tally.cases)
-    assert counts(project.tally(sample(name) * 2)) == tuple(2 * number for number in expected)
+    counts = project.counts(sample(name))
+    assert (numbers(counts), counts.names_all, list(counts.unloadable)) == (expected, names_all, unloadable)
+    assert [case.id for case in counts.cases if case.status == "failed"] == failed
+    assert len(statuses(counts)) == len(counts.cases)
+    assert numbers(project.counts(sample(name) * 2)) == tuple(2 * number for number in expected)
 
 
 @pytest.mark.parametrize(
     "name", ["bun-filter", "bun-none", "cargo-none", "go-none", "jest-none", "mocha-none", "vitest-none"]
 )
 def test_a_runner_that_ran_nothing_gives_zeros(project, name):
-    assert counts(project.tally(sample(name))) == (0, 0, 0)
+    assert numbers(project.counts(sample(name))) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("name", ["go", "go-pass", "gradle-again", "maven-broken", "ruff", "tsc"])
 def test_output_without_counts_gives_none(project, name):
-    assert project.tally(sample(name)) is None
+    assert project.counts(sample(name)) is None
 
 
 def test_runners_add_up(project):
     output = "".join(map(sample, ["jest", "cargo", "go-verbose", "tape"])) + "2 passed, 0 failed, 1 skipped\n"
-    tally = project.tally(output)
-    assert (counts(tally), tally.names_all) == ((16, 5, 6), False)
+    counts = project.counts(output)
+    assert (numbers(counts), counts.names_all) == ((16, 5, 6), False)
 
 
 def test_a_wrapper_that_repeats_the_numbers_adds_nothing(project):
-    assert counts(project.tally(sample("mocha") + "Total: 5 passed, 1 failed, 1 skipped\n")) == (5, 1, 1)
+    assert numbers(project.counts(sample("mocha") + "Total: 5 passed, 1 failed, 1 skipped\n")) == (5, 1, 1)
 
 
 def test_workspace_prefixes_and_carriage_returns_are_ignored(project):
     output = "".join(f"packages/a test: {line}\r\n" for line in sample("jest").splitlines())
-    assert counts(project.tally(output)) == (5, 1, 2)
+    assert numbers(project.counts(output)) == (5, 1, 2)
 
 
 def test_doc_test_ids_hold_no_line_numbers(project):
     moved = sample("cargo").replace("(line 1)", "(line 21)").replace("(line 4)", "(line 9)")
-    assert statuses(project.tally(moved)) == statuses(project.tally(sample("cargo")))
+    assert statuses(project.counts(moved)) == statuses(project.counts(sample("cargo")))
 
 
 def test_jest_ids_stay_the_same_when_a_slow_file_shows_its_time(project):
     slow = sample("jest-verbose").replace("FAIL ./a.test.js", "FAIL ./a.test.js (5.2 s)")
-    assert project.tally(slow) == project.tally(sample("jest-verbose"))
+    assert project.counts(slow) == project.counts(sample("jest-verbose"))
 
 
 @pytest.mark.parametrize(
@@ -145,21 +145,21 @@ def test_jest_ids_stay_the_same_when_a_slow_file_shows_its_time(project):
     [("1..2\nok 1 a\nnot ok 2 b # TODO\n", (1, 0, 1)), ("1..0 # SKIP no database\n", (0, 0, 0)), ("1..10\n", None)],
 )
 def test_plain_tap(project, output, expected):
-    assert counts(project.tally(output)) == expected
+    assert numbers(project.counts(output)) == expected
 
 
 def test_cut_output_keeps_the_counts_and_only_the_failed_names(project):
-    tally = project.tally(sample("jest-verbose"), cut=True)
-    assert (counts(tally), [case.name for case in tally.cases]) == ((5, 1, 2), ["breaks"])
-    assert project.tally(sample("go-verbose"), cut=True) is None
+    counts = project.counts(sample("jest-verbose"), cut=True)
+    assert (numbers(counts), [case.name for case in counts.cases]) == ((5, 1, 2), ["breaks"])
+    assert project.counts(sample("go-verbose"), cut=True) is None
 
 
 def test_node_spec_names_all_when_every_parent_is_a_suite(project):
     lines = [line for line in sample("node-spec").splitlines(keepends=True) if "parent" not in line]
-    tally = project.tally("".join(lines).replace("tests 13", "tests 12").replace("pass 8", "pass 7"))
-    assert tally.names_all
-    assert statuses(tally)["math > deep > nests"] == "passed"
-    assert not {"math", "math > deep", "empty.test.js"} & statuses(tally).keys()
+    counts = project.counts("".join(lines).replace("tests 13", "tests 12").replace("pass 8", "pass 7"))
+    assert counts.names_all
+    assert statuses(counts)["math > deep > nests"] == "passed"
+    assert not {"math", "math > deep", "empty.test.js"} & statuses(counts).keys()
 
 
 PYTEST_FILES = {
@@ -184,8 +184,8 @@ def test_later(): pass
 
 def test_pytest_names_every_test_despite_exitfirst_in_its_config(project):
     project.write({**PYTEST_FILES, "pytest.ini": "[pytest]\naddopts = -x\n"})
-    tally = project.run(PYTEST)
-    assert statuses(tally) == {
+    counts = project.run(PYTEST)
+    assert statuses(counts) == {
         "tests/test_a.py::TestChild::test_inherited": "passed",
         "tests/test_a.py::test_param[a.b]": "passed",
         "tests/test_a.py::test_param[c::d e]": "passed",
@@ -193,26 +193,26 @@ def test_pytest_names_every_test_despite_exitfirst_in_its_config(project):
         "tests/test_a.py::test_known": "skipped",
         "tests/test_a.py::test_later": "skipped",
     }
-    assert (counts(tally), tally.unloadable) == ((3, 1, 2), ("tests/test_broken.py",))
-    assert {(case.name, case.file) for case in tally.cases[1:3]} == {("test_param", "tests/test_a.py")}
+    assert (numbers(counts), counts.unloadable) == ((3, 1, 2), ("tests/test_broken.py",))
+    assert {(case.name, case.file) for case in counts.cases[1:3]} == {("test_param", "tests/test_a.py")}
 
-    from_text = Reports(project.cwd, project.cwd).tally(project.output, cut=False)
-    assert (counts(from_text), from_text.unloadable) == (counts(tally), tally.unloadable)
+    from_text = Reports(project.cwd, project.cwd).counts(project.output, cut=False)
+    assert (numbers(from_text), from_text.unloadable) == (numbers(counts), counts.unloadable)
     assert statuses(from_text) == {"tests/test_a.py::test_bad": "failed"}
 
 
 def test_two_pytest_calls_count_and_a_nested_one_does_not(project):
     nested = f"import subprocess\ndef test_outer(): subprocess.run({PYTEST + ' inner.py'!r}, shell=True, check=True)\n"
     project.write({"test_a.py": nested, "test_b.py": "def test_b(): pass\n", "inner.py": "def test_inner(): pass\n"})
-    tally = project.run(f"{PYTEST} -s test_a.py && {PYTEST} test_b.py")
-    assert statuses(tally) == {"test_a.py::test_outer": "passed", "test_b.py::test_b": "passed"}
-    assert counts(tally) == (2, 0, 0)
+    counts = project.run(f"{PYTEST} -s test_a.py && {PYTEST} test_b.py")
+    assert statuses(counts) == {"test_a.py::test_outer": "passed", "test_b.py::test_b": "passed"}
+    assert numbers(counts) == (2, 0, 0)
 
 
 def test_pytest_with_everything_deselected(project):
     project.write({"test_a.py": "def test_a(): pass\n"})
-    assert counts(project.run(f"{PYTEST} -k other")) == (0, 0, 0)
-    assert counts(Reports(project.cwd, project.cwd).tally(project.output, cut=False)) == (0, 0, 0)
+    assert numbers(project.run(f"{PYTEST} -k other")) == (0, 0, 0)
+    assert numbers(Reports(project.cwd, project.cwd).counts(project.output, cut=False)) == (0, 0, 0)
 
 
 def test_the_users_pytest_options_are_kept(project):
@@ -244,15 +244,15 @@ class T(unittest.TestCase):
 )
 def test_unittest(project, flag, named):
     project.write(UNITTEST_FILES)
-    tally = project.run(f"{PYTHON} -m unittest {flag}")
-    assert (counts(tally), tally.unloadable) == ((2, 1, 2), ("tests/test_broken.py",))
-    assert [case.name for case in tally.cases] == named
-    assert statuses(tally)["tests.test_a.T.test_sub"] == "failed"
-    assert {case.file for case in tally.cases} == {"tests/test_a.py"}
+    counts = project.run(f"{PYTHON} -m unittest {flag}")
+    assert (numbers(counts), counts.unloadable) == ((2, 1, 2), ("tests/test_broken.py",))
+    assert [case.name for case in counts.cases] == named
+    assert statuses(counts)["tests.test_a.T.test_sub"] == "failed"
+    assert {case.file for case in counts.cases} == {"tests/test_a.py"}
 
 
 def test_unittest_without_tests(project):
-    assert counts(project.run(f"{PYTHON} -m unittest")) == (0, 0, 0)
+    assert numbers(project.run(f"{PYTHON} -m unittest")) == (0, 0, 0)
 
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
@@ -267,21 +267,21 @@ def test_node(project, reporter):
             it("breaks", () => { throw new Error("boom\\nok 9 - forged") });
         });"""
     project.write({"a.test.js": tests, "broken.test.js": "require('./missing')", "empty.test.js": ""})
-    tally = project.run(f"node --test --test-reporter={reporter}")
-    assert statuses(tally) == {
+    counts = project.run(f"node --test --test-reporter={reporter}")
+    assert statuses(counts) == {
         "math > adds": "passed",
         "math > adds #2": "passed",
         "math > # someday": "skipped",
         "math > breaks": "failed",
     }
-    assert (counts(tally), tally.unloadable) == ((2, 1, 1), ("broken.test.js",))
-    assert counts(project.tally(project.output, cut=True)) == (2, 1, 1)
+    assert (numbers(counts), counts.unloadable) == ((2, 1, 1), ("broken.test.js",))
+    assert numbers(project.counts(project.output, cut=True)) == (2, 1, 1)
 
 
 @needs_node
 def test_node_with_an_empty_file_ran_nothing(project):
     project.write({"empty.test.js": ""})
-    assert counts(project.run("node --test")) == (0, 0, 0)
+    assert numbers(project.run("node --test")) == (0, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -294,27 +294,27 @@ def test_node_with_an_empty_file_ran_nothing(project):
 )
 def test_a_fresh_report_replaces_the_text(project, runner, path, expected):
     project.write({path: sample(f"{runner}.xml")}, age=60)
-    assert not project.tally(sample(runner)).names_all
+    assert not project.counts(sample(runner)).names_all
     project.write({path: sample(f"{runner}.xml")})
-    tally = project.tally(sample(runner))
-    assert (counts(tally), tally.names_all) == (expected, True)
+    counts = project.counts(sample(runner))
+    assert (numbers(counts), counts.names_all) == (expected, True)
 
 
 def test_gradle_vouches_for_the_report_of_a_task_that_is_up_to_date(project):
     project.write({"libs/core/build/test-results/test/TEST-demo.MathTest.xml": sample("gradle.xml")}, age=60)
-    assert counts(project.tally(sample("gradle-again"))) == (1, 1, 1)
+    assert numbers(project.counts(sample("gradle-again"))) == (1, 1, 1)
 
 
 def test_a_test_that_googletest_or_ctest_disabled_has_not_passed(project):
     cases = (f'<testcase name="{each}" classname="Sum" status="{each}"/>' for each in ("run", "notrun", "disabled"))
     project.write({"test_detail.xml": f"<testsuite>{''.join(cases)}</testsuite>"})
-    assert counts(project.tally("")) == (1, 0, 2)
+    assert numbers(project.counts("")) == (1, 0, 2)
 
 
 def test_a_report_of_unknown_origin_counts_only_when_alone(project):
     project.write({"reports/junit.xml": sample("gradle.xml")})
-    assert counts(project.tally("")) == (1, 1, 1)
-    assert counts(project.tally(sample("mocha"))) == (5, 1, 1)
+    assert numbers(project.counts("")) == (1, 1, 1)
+    assert numbers(project.counts(sample("mocha"))) == (5, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -330,7 +330,7 @@ def test_a_report_of_unknown_origin_counts_only_when_alone(project):
 def test_bad_reports_are_ignored(project, monkeypatch, xml):
     monkeypatch.setattr(junit, "MAX_BYTES", 200)
     project.write({"junit.xml": xml})
-    assert project.tally("") is None
+    assert project.counts("") is None
 
 
 def keys(output):
@@ -407,7 +407,7 @@ def test_hostile_lines_take_linear_time(project, start):
     output = "".join(f"{start}{filler * (1900 // len(filler))}x\n" * 20 for filler in fillers) + "a" * 1_000_000 + "\n"
     output += "".join(map(sample, ["jest", "mocha", "cargo", "node-spec", "tape"])) + "Ran 1 test in 0.1s\n"
     started = time.process_time()
-    assert project.tally(output)
+    assert project.counts(output)
     assert diagnostics(output)
     assert excerpt(output)
     assert time.process_time() - started < 1

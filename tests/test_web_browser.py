@@ -162,8 +162,16 @@ def test_html_stays_text_on_every_page(world):
     world.omc("pref", "add", HTML)
     world.omc("skill", "add", HTML, HTML, "-t", "word", "-d", HTML)
     web = Dashboard(world)
-    seat = next((world.state / f"runs/{run}/logs").glob("*seat*")).name
-    paths = ["/", f"/runs/{run}", f"/runs/{run}/diff", f"/runs/{run}/logs?log={seat}", "/usage", "/models", "/settings"]
+    member = next((world.state / f"runs/{run}/logs").glob("*seat*")).name
+    paths = [
+        "/",
+        f"/runs/{run}",
+        f"/runs/{run}/diff",
+        f"/runs/{run}/logs?log={member}",
+        "/usage",
+        "/models",
+        "/settings",
+    ]
     paths += [f"/conversations{part}" for part in ("", "?q=onerror", "/read/one", "/titles?id=one")]
     paths += [f"/memory{part}" for part in ("", "/preferences", "/skills", "/tidy/compact")]
     with browsing(web) as tab:

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from omc.core.errors import OmcError, UsageError, nearest
 from omc.engine.result import Event, RunResult
-from omc.fleet.settings import FleetOptions, elsewhere
+from omc.fleet.settings import FleetOptions, remote_tasks
 from omc.hosts.briefing import with_knowledge
 from omc.project.place import locate
 from omc.runs import launch, manage, store
@@ -79,7 +79,7 @@ def undo(run_id: str | None = None) -> RunResult:
 
 def _run(task: str, options: Options, caller: Caller) -> RunResult:
     _refuse_unknown(options, Options.__annotations__)
-    return launch.start(with_knowledge(prepare_run(task, options, elsewhere(options))), caller)
+    return launch.start(with_knowledge(prepare_run(task, options, remote_tasks(options))), caller)
 
 
 def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:

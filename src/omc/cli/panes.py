@@ -25,8 +25,8 @@ def show_in_tmux(spec: Spec) -> str:
         raise UsageError(
             f"tmux could not open a window: {opened.stderr.strip()}. Leave out --tmux, and use `omc logs -f`."
         )
-    for seat in spec.seats:
-        _tmux("split-window", "-t", window, *follow, seat)
+    for member in spec.members:
+        _tmux("split-window", "-t", window, *follow, member)
         _tmux("select-layout", "-t", window, "tiled")
     return f"The workers are in the tmux window {name}." if is_inside else f"Watch with: tmux attach -t {name}"
 

@@ -26,7 +26,7 @@ MARKS = {
     "failed": (" ✗ ", "red"),
     "warning": (" ! ", "yellow"),
 }
-MOST_LINES = 12
+MAX_LINES = 12
 STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -104,5 +104,5 @@ class Display:
         facts = [event.stage, rounds, duration(time.monotonic() - self._began), dollars(event.cost_usd), self._step]
         width = self._console.width - 4
         self._spinner.update(text=Text(one_line(" · ".join(filter(None, facts)), width)))
-        lines = (f"{task}: {text}" if task else text for task, text in list(self._activities.items())[-MOST_LINES:])
+        lines = (f"{task}: {text}" if task else text for task, text in list(self._activities.items())[-MAX_LINES:])
         return Group(self._spinner, *(Text(f"  {one_line(line, width)}", style="dim") for line in lines))

@@ -34,7 +34,7 @@ class Restrictions:
 
 
 def restrictions_for(cwd: Path, originals: Sequence[Path], writes: bool) -> Restrictions:
-    """For an agent in `cwd`. They are read from `originals`, the user's checkouts, where an author in a worktree cannot change them."""
+    """For an agent in `cwd`. They are read from the user's checkouts, where an author cannot change them."""
     layers = [settings_in(file) for root in originals for file in project_settings(root)]
     if writes and cwd not in originals:
         # The commit at hand may be newer than the checkout. It comes first, so that its exceptions lift nothing.

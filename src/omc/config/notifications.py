@@ -13,7 +13,7 @@ from omc.core.redact import MASK, learn
 Occasion = Literal["ended", "blocked", "paused", "question", "idle"]
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SECRET_KEYS = {"telegram": "botToken", "discord": "webhookUrl", "slack": "webhookUrl", "apprise": "urls"}
-MOST_TAGS = 20
+MAX_TAGS = 20
 
 
 def _secure_address(url: str) -> str:
@@ -58,7 +58,7 @@ class Chat(Channel):
     """Each form of a tag, and the mention that the service takes for it."""
     TAGS_IN_WORDS: ClassVar[str]
 
-    tag_list: Annotated[list[Text], BeforeValidator(_as_list), Field(max_length=MOST_TAGS)] = []
+    tag_list: Annotated[list[Text], BeforeValidator(_as_list), Field(max_length=MAX_TAGS)] = []
     """Whom to ping."""
 
     @classmethod

@@ -92,7 +92,7 @@ class StageList(Section):
 
 class Team(Section):
     agent_types: Texts = []
-    """The workers, one for each seat, or groups such as 2:codex. By default, three of the usual worker."""
+    """The workers, one for each member, or groups such as 2:codex. By default, three of the usual worker."""
 
 
 class Concurrency(Section):

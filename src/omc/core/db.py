@@ -79,7 +79,18 @@ MIGRATIONS = (
     UPDATE steps SET key = numbered.key FROM (
         SELECT number, name || ':' || row_number() OVER (PARTITION BY run_id, name ORDER BY number) AS key
         FROM (SELECT number, run_id, substr(key, 1, length(key) - 17) AS name FROM steps)
-    ) AS numbered WHERE steps.number = numbered.number
+    ) AS numbered WHERE steps.number = numbered.number;
+
+    -- Names that changed in stored steps, results and specs.
+    UPDATE steps SET key = 'analysis' || substr(key, 7) WHERE key GLOB 'survey:*';
+    UPDATE steps SET result = json_remove(json_set(result, '$.counts', json_extract(result, '$.tally')), '$.tally')
+        WHERE json_type(result, '$.tally') = 'object';
+    DELETE FROM baselines;
+    UPDATE runs SET spec = json_remove(json_set(spec, '$.members', json_extract(spec, '$.seats')), '$.seats')
+        WHERE json_type(spec, '$.seats') = 'array';
+    UPDATE runs SET spec = json_remove(json_set(spec, '$.remote_tasks',
+        json_object('backend', 'fleet', 'settings', json_extract(spec, '$.elsewhere.settings'))), '$.elsewhere')
+        WHERE json_type(spec, '$.elsewhere') = 'object'
     """,
 )
 BUSY_SECONDS = 30

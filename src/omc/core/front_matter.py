@@ -7,7 +7,7 @@ import yaml
 from omc.core.errors import UsageError
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
-LONGEST, DEEPEST, MOST_ALIASES = 20_000, 50, 20
+LONGEST, DEEPEST, MAX_ALIASES = 20_000, 50, 20
 SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -45,8 +45,8 @@ def load(text: str, loader: Any = SAFE_LOADER) -> Any:
         for event in yaml.parse(text, loader) if "*" in text or sum(map(text.count, "[{-?:")) > DEEPEST else ():
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             aliases += isinstance(event, yaml.AliasEvent)
-            if depth > DEEPEST or aliases > MOST_ALIASES:
-                raise yaml.YAMLError(f"it has more than {DEEPEST} levels or {MOST_ALIASES} aliases")
+            if depth > DEEPEST or aliases > MAX_ALIASES:
+                raise yaml.YAMLError(f"it has more than {DEEPEST} levels or {MAX_ALIASES} aliases")
         return yaml.load(text, loader)
     except (ValueError, LookupError, AttributeError) as error:  # such as a date with month 13
         raise yaml.YAMLError(error) from None

@@ -22,7 +22,7 @@ LAUNCHERS = {
     **dict.fromkeys(("command", "exec", "nohup", "time", "setsid", "builtin"), ()),
 }
 SHELLS = ("sh", "bash", "zsh", "dash")
-DEEPEST, MOST_SECONDS = 8, 1.0
+DEEPEST, MAX_SECONDS = 8, 1.0
 
 
 class Simple(NamedTuple):
@@ -34,12 +34,12 @@ class Simple(NamedTuple):
 
 def simple_commands(line: str) -> list[Simple]:
     """As they are written. Raises TimeoutError if the line is too tangled."""
-    return list(_simple_commands(line, time.thread_time() + MOST_SECONDS))
+    return list(_simple_commands(line, time.thread_time() + MAX_SECONDS))
 
 
 def commands(line: str) -> list[list[str]]:
     """Also those that a launcher or a shell is given, and with the program's folder left out. Raises TimeoutError."""
-    return list(_commands(line, DEEPEST, time.thread_time() + MOST_SECONDS))
+    return list(_commands(line, DEEPEST, time.thread_time() + MAX_SECONDS))
 
 
 def inline_script(words: Sequence[str]) -> str | None:

@@ -6,13 +6,13 @@ from omc.core.text import count
 from omc.engine.journal import Journal
 from omc.engine.replay import Replay
 from omc.engine.spec import Limits
-from omc.engine.state import Course
-from omc.engine.steps import Ask, Halt, Outcome, Pending, Step
+from omc.engine.state import RunState
+from omc.engine.steps import AskAgent, Halt, Outcome, Pending, Step
 
 
 def advance(
     replay: Replay,
-    course: Course,
+    state: RunState,
     journal: Journal,
     limits: Limits,
     money_left: float | None,
@@ -26,10 +26,10 @@ def advance(
     def obstacle(step: Step[Any]) -> Outcome | None:
         if isinstance(step, Halt):
             return Outcome(status=step.status, reason=step.reason, resumes_at=step.until)
-        if isinstance(step, Ask) and step.iteration > limits.max_iterations:
+        if isinstance(step, AskAgent) and step.iteration > limits.max_iterations:
             rounds = count(limits.max_iterations, "iteration")
-            return Outcome(status="failed", reason=f"Not done after {rounds}: {course.trouble}")
-        if isinstance(step, Ask) and money_left is not None and money_left <= 0:
+            return Outcome(status="failed", reason=f"Not done after {rounds}: {state.trouble}")
+        if isinstance(step, AskAgent) and money_left is not None and money_left <= 0:
             whose = f"of ${limits.max_cost:g}" if limits.max_cost else "of the run that started this one"
             return Outcome(status="paused", reason=f"The cost limit {whose} was reached.")
         if limits.max_time and journal.spent.seconds >= limits.max_time:

@@ -8,7 +8,7 @@ from omc.engine.steps import Flow, Step
 Tag = TypeVar("Tag")
 
 
-class Strands(Generic[Tag]):
+class FlowGroup(Generic[Tag]):
     def __init__(self) -> None:
         self._waiting: dict[int, tuple[Step[Any], Tag, Flow[Any]]] = {}
         self._ended: deque[tuple[Tag, Any]] = deque()

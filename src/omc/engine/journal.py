@@ -7,7 +7,7 @@ from typing import Any
 from omc.agents.workers.contract import Reply
 from omc.core import db
 from omc.core.record import Record
-from omc.engine.steps import Ask, Step
+from omc.engine.steps import AskAgent, Step
 
 SET_ASIDE = "~"
 """In the key of a step that no replay uses any more. Its time, cost and log still belong to the run."""
@@ -45,7 +45,7 @@ class Journal:
         db.execute(
             "INSERT INTO steps (run_id, key, subject, task, began) VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (run_id, key) DO UPDATE SET began = excluded.began, ended = NULL",
-            *(self.run_id, key, step.subject, step.task if isinstance(step, Ask) else "", time.time()),
+            *(self.run_id, key, step.subject, step.task if isinstance(step, AskAgent) else "", time.time()),
         )
         self.subjects[key] = step.subject
         return self._numbers.setdefault(key, len(self._numbers) + 1)

@@ -31,13 +31,13 @@ class Research(Record):
     experiments: int
 
 
-class Elsewhere(Record):
+class RemoteTasks(Record):
     """Where a team's tasks are done, if not on this machine."""
 
-    venue: str
-    """The name of a module that is a `Venue`."""
+    backend: str
+    """The name of a `TaskBackend`."""
     settings: dict[str, Any]
-    """That module's own. They are stored, so they hold no secret."""
+    """That backend's own. They are stored, so they hold no secret."""
 
 
 class Restart(Record):
@@ -103,9 +103,9 @@ class Spec(Record):
     start: Snapshot | None = None
     """Work to go on from: another run's, or its own after a restart."""
     restart: Restart | None = None
-    seats: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
     """The parts that a team's workers play."""
-    elsewhere: Elsewhere | None = None
+    remote_tasks: RemoteTasks | None = None
     research: Research | None = None
     attachments: tuple[str, ...] = ()
     """Folders outside the project that agents may read."""

@@ -16,7 +16,7 @@ def title_of(task: Task) -> str:
 
 
 @dataclass
-class Course:
+class RunState:
     spec: Spec
     snapshot: Snapshot
     plan: Plan | None = None
@@ -40,7 +40,7 @@ class Course:
     questions: list[str] = field(default_factory=list)
     """What agents asked, where the user has answered. These are not the user's words."""
     denials: list[str] = field(default_factory=list)
-    news: list[tuple[EventKind, str]] = field(default_factory=list)
+    events: list[tuple[EventKind, str]] = field(default_factory=list)
     _names: Counter[str] = field(default_factory=Counter)
 
     def name(self, kind: str) -> str:
@@ -49,7 +49,7 @@ class Course:
         return f"{kind}-{self._names[kind]}"
 
     def say(self, kind: EventKind, text: str) -> None:
-        self.news.append((kind, text))
+        self.events.append((kind, text))
 
     def note(self, text: str, kind: EventKind = "warning") -> None:
         """Says it now, and again in the report."""

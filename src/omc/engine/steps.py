@@ -38,7 +38,7 @@ def do(step: Step[R]) -> Flow[R]:
     return result
 
 
-class Said(Record):
+class TextResult(Record):
     text: str = ""
 
 
@@ -48,7 +48,7 @@ class TakeSnapshot(Step[Snapshot]):
     """Files that checks make, which are not the author's work."""
 
 
-class Ask(Step[Reply]):
+class AskAgent(Step[Reply]):
     gives: ClassVar[type[Reply]] = Reply
     part: str
     brief: str
@@ -74,7 +74,7 @@ class Work(Reply):
     tree: str
 
 
-class DoTask(Ask):
+class DoTask(AskAgent):
     """Do this from the files of `commit`, and give one commit on `onto`."""
 
     gives = Work
@@ -103,30 +103,30 @@ class ReadClock(Step[Clock]):
     gives = Clock
 
 
-class ReadInbox(Step[Said]):
+class ReadInbox(Step[TextResult]):
     """All that the user has told the run's workers."""
 
-    gives = Said
+    gives = TextResult
 
 
-class SaveDocument(Step[Said]):
-    gives = Said
+class SaveDocument(Step[TextResult]):
+    gives = TextResult
     text: str
     folder: str | None
     """Under the project's `.omc`. Without one, it stays with the run's logs."""
 
 
-class Confirm(Step[Said]):
+class Confirm(Step[TextResult]):
     """A question for the user, if there is one at a terminal. The answer is `yes`, unless they say `no`."""
 
-    gives = Said
+    gives = TextResult
     question: str
 
 
-class Halt(Step[Said]):
+class Halt(Step[TextResult]):
     """Ends the run for now. Its result, the user's answer, is journalled by a resume."""
 
-    gives = Said
+    gives = TextResult
     status: Status
     reason: str
     until: float | None = None

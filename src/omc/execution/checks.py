@@ -14,7 +14,7 @@ from omc.core.output import Log, Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact_json
 from omc.execution.checkout import Checkout
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand, remove_unused_private_folders
 from omc.execution.sandbox_trouble import look_for_sandbox_trouble
 from omc.execution.setup import Installer
@@ -29,14 +29,14 @@ from omc.toolchains.output import Reports, diagnostics, excerpt
 from omc.toolchains.test_files import is_test_like
 
 BASELINE_KEPT_SECONDS = 24 * 3600
-MOST_PROBLEMS = 20_000
-MOST_CREATED_FILES = 200
+MAX_PROBLEMS = 20_000
+MAX_CREATED_FILES = 200
 RUNNERS_MAY_LOAD = (".py", ".pth", ".ini", ".toml", ".cfg", "js", ".ts", "rc", ".sh", ".mk", "akefile", ".go", ".rs")
 OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
 
 
 @dataclass
-class _TrialBench(Bench):
+class _TrialContext(RunContext):
     """Keeps its logs out of the run's, which agents read: a trial may print what the sandbox hides."""
 
     logs: str = ""
@@ -46,15 +46,15 @@ class _TrialBench(Bench):
 
 
 class CheckRunner:
-    def __init__(self, bench: Bench, checkout: Checkout | None = None) -> None:
-        self._bench, self._checkout = bench, checkout or bench.gates
-        self._installer = Installer(bench, self._checkout, follows_inputs=True)
+    def __init__(self, context: RunContext, checkout: Checkout | None = None) -> None:
+        self._context, self._checkout = context, checkout or context.gates
+        self._installer = Installer(context, self._checkout, follows_inputs=True)
         self._batch: list[RunCheck] = []
         self._not_run: list[RunCheck] = []
         """The checks of the batch whose results came from the cache."""
 
     def run(self, step: RunCheck, number: int) -> CheckResult:
-        self._bench.name_sandbox()
+        self._context.name_sandbox()
         if self._batch and self._batch[0].batch != step.batch:
             self._batch, self._not_run = [], []
         self._batch.append(step)
@@ -65,12 +65,12 @@ class CheckRunner:
             self._prepare_and_run(self._not_run.pop(0).model_copy(update={"name": "before baseline"}), number)
         result = self._run_in_workspace(step, number) or self._prepare_and_run(step, number)
         result = CheckResult.model_validate(redact_json(result.model_dump()))
-        if step.cache_as and not self._bench.stopping():
+        if step.cache_as and not self._context.stopping():
             if _is_clean_pass(result):
                 db.execute("DELETE FROM baselines WHERE created < ?", time.time() - BASELINE_KEPT_SECONDS)
                 db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), result.to_json())
             else:
-                look_for_sandbox_trouble(self._bench, step, result, partial(self._run_batch_again, number))
+                look_for_sandbox_trouble(self._context, step, result, partial(self._run_batch_again, number))
         return result
 
     def _cached_baseline(self, step: RunCheck) -> CheckResult | None:
@@ -83,20 +83,22 @@ class CheckRunner:
         return next((result for result in results if Path(result.log).exists()), None)
 
     def _key(self, step: RunCheck) -> str:
-        settings = self._bench.spec.config.sandbox
+        settings = self._context.spec.config.sandbox
         return hashlib.sha256(repr((step.cache_as, settings, sandbox.describe(settings))).encode()).hexdigest()
 
     def _run_batch_again(self, number: int, settings: Sandbox) -> CheckResult:
         """The latest check's result under other settings, in a fresh checkout that no later step sees."""
-        spec, checkout = self._bench.spec, self._bench.checkout("trial")
+        spec, checkout = self._context.spec, self._context.checkout("trial")
         config = spec.config.model_copy(update={"sandbox": settings})
-        self._bench.tell(
+        self._context.tell(
             "step", f"Running {self._batch[-1].check.label} again, to see whether the sandbox is the cause"
         )
         steps = [step.model_copy(update={"name": "trial"}) for step in self._batch]
         with tempfile.TemporaryDirectory(dir=run_dir(spec.id)) as logs:
-            bench = _TrialBench(spec.model_copy(update={"config": config}), stopping=self._bench.stopping, logs=logs)
-            runner = CheckRunner(bench, checkout)
+            context = _TrialContext(
+                spec.model_copy(update={"config": config}), stopping=self._context.stopping, logs=logs
+            )
+            runner = CheckRunner(context, checkout)
             try:
                 return [runner._prepare_and_run(step, number) for step in steps][-1]
             finally:
@@ -105,21 +107,23 @@ class CheckRunner:
 
     def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
         """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
-        bench, workspace = self._bench, self._bench.spec.place.workspace
+        context, workspace = self._context, self._context.spec.place.workspace
         if not (
-            bench.spec.is_in_users_hands and step.name in ("check", "recheck") and (workspace / step.check.cwd).is_dir()
+            context.spec.is_in_users_hands
+            and step.name in ("check", "recheck")
+            and (workspace / step.check.cwd).is_dir()
         ):
             return None
-        if bench.spec.config.sandbox.enabled and Path.home().resolve().is_relative_to(workspace):
+        if context.spec.config.sandbox.enabled and Path.home().resolve().is_relative_to(workspace):
             return None  # a check may write its checkout, and this one holds the home folder
-        tree = bench.repository.tree_of(step.commit)
-        ignored = bench.repository.names(*LIST_IGNORED)
-        hidden = [path for path in ignored if path.endswith(RUNNERS_MAY_LOAD) and path not in bench.spec.ignored]
+        tree = context.repository.tree_of(step.commit)
+        ignored = context.repository.names(*LIST_IGNORED)
+        hidden = [path for path in ignored if path.endswith(RUNNERS_MAY_LOAD) and path not in context.spec.ignored]
         # Code that the author has hidden from git would count here, unseen by the guard and the reviewer.
-        if (hidden and bench.spec.in_place) or working_tree(bench, step.left_out) != tree:
+        if (hidden and context.spec.in_place) or working_tree(context, step.left_out) != tree:
             return None
         result = self._run_in(workspace, step, number)
-        return result if working_tree(bench, step.left_out) == tree else None
+        return result if working_tree(context, step.left_out) == tree else None
 
     def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:
         checkout = self._checkout
@@ -132,19 +136,19 @@ class CheckRunner:
             return CheckResult(exit_code=127, not_found=step.check.cwd)
         result = self._run_in(checkout.path, step, number)
         checkout.update(batch=step.batch)
-        created = _created(checkout.git) if step.name == "baseline" or self._bench.spec.is_in_users_hands else ()
+        created = _created(checkout.git) if step.name == "baseline" or self._context.spec.is_in_users_hands else ()
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
-        bench, check, warnings = self._bench, step.check, Tail(4000)
-        bench.tell("step", f"Running {check.label}{OCCASIONS.get(step.name, '')}")
-        with tempfile.TemporaryDirectory(dir=run_dir(bench.spec.id)) as scratch:
+        context, check, warnings = self._context, step.check, Tail(4000)
+        context.tell("step", f"Running {check.label}{OCCASIONS.get(step.name, '')}")
+        with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id)) as scratch:
             reports = Reports(Path(scratch), root / check.cwd)
-            env = reports.environment(bench.environment(step.packages, root, check.cwd))
+            env = reports.environment(context.environment(step.packages, root, check.cwd))
             command = ProjectCommand(
-                bench, check.command, root, check.cwd, step.packages, env, writable=[Path(scratch)]
+                context, check.command, root, check.cwd, step.packages, env, writable=[Path(scratch)]
             )
-            with bench.log(number, f"{step.name} {check.kind}") as log:
+            with context.log(number, f"{step.name} {check.kind}") as log:
                 log.restart()
 
                 def take(block: bytes) -> None:
@@ -155,27 +159,27 @@ class CheckRunner:
                 ended = command.run(take, warnings.add if step.name == "measure" else None)
                 log.write(warnings.text().encode() if ended.code else b"")
             output = log.path.read_text(encoding="utf-8")
-            tally = reports.tally(output, cut=log.cut) if check.kind == "test" else None
+            counts = reports.counts(output, cut=log.cut) if check.kind == "test" else None
         shown = output.replace(f"{root}/", "")
         has_problems = ended.code and check.kind != "test"
         return CheckResult(
             exit_code=ended.code or int(ended.timed_out),
             timed_out=ended.timed_out,
-            not_found="" if tally and tally.ran else not_found(check.command, ended.code, output),
-            tally=tally,
-            problems=tuple(diagnostics(shown)[:MOST_PROBLEMS]) if has_problems else (),
+            not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
+            counts=counts,
+            problems=tuple(diagnostics(shown)[:MAX_PROBLEMS]) if has_problems else (),
             excerpt=excerpt(shown),
             log=str(log.path),
         )
 
 
 def _is_clean_pass(result: CheckResult) -> bool:
-    return not (result.exit_code or result.setup_failed or failures(result.tally))
+    return not (result.exit_code or result.setup_failed or failures(result.counts))
 
 
 def _created(git: Git) -> tuple[str, ...]:
     listing = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
     paths = git.names(*listing)
-    if len(paths) > MOST_CREATED_FILES:
-        paths = git.names(*listing, "--directory", "--no-empty-directory")[:MOST_CREATED_FILES]
+    if len(paths) > MAX_CREATED_FILES:
+        paths = git.names(*listing, "--directory", "--no-empty-directory")[:MAX_CREATED_FILES]
     return tuple(path for path in paths if not is_test_like(path))

@@ -19,7 +19,7 @@ from omc.toolchains.model import Package
 
 
 @dataclass
-class Bench:
+class RunContext:
     spec: Spec
     listener: Callable[[EventKind, str, str], None] = lambda _kind, _text, _task: None
     stopping: Callable[[], bool] = lambda: False

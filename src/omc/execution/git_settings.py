@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from omc.core.paths import run_dir
 from omc.core.text import some
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.sandbox.home import entries_of
 
 SETTINGS_FILES = ("config", "config.worktree", "commondir")
@@ -24,21 +24,23 @@ class Saved(NamedTuple):
 
 
 @contextmanager
-def kept_unchanged(bench: Bench) -> Iterator[None]:
+def kept_unchanged(context: RunContext) -> Iterator[None]:
     """Puts back what changed meanwhile. The user may have made the change, so it is kept and named."""
-    git_dir = bench.repository.common_dir
-    before = _read(git_dir) if git_dir.is_relative_to(bench.spec.place.workspace) else None
+    git_dir = context.repository.common_dir
+    before = _read(git_dir) if git_dir.is_relative_to(context.spec.place.workspace) else None
     try:
         yield
     finally:
         if before is not None and (changed := _changed(git_dir, before)):
-            kept = Path(tempfile.mkdtemp(prefix="git-settings-", dir=run_dir(bench.spec.id)))
+            kept = Path(tempfile.mkdtemp(prefix="git-settings-", dir=run_dir(context.spec.id)))
             if "hooks" in changed:  # first, so that nothing is written through a link that took its place
                 _put_back(git_dir, "hooks", before.get("hooks"), kept)
             for name in _changed(git_dir, before):
                 _put_back(git_dir, name, before.get(name), kept)
             names = some(f".git/{name}" for name in changed)
-            bench.tell("warning", f"{names} changed while a check ran, and was put back. The change is kept in {kept}")
+            context.tell(
+                "warning", f"{names} changed while a check ran, and was put back. The change is kept in {kept}"
+            )
 
 
 def _changed(git_dir: Path, before: dict[str, Saved]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from omc.core.text import some
 from omc.execution.checkout import Checkout
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.git.repository import Entry, Git
 from omc.git.snapshot import LIST_IGNORED, edited_tree, is_sandbox_placeholder, scratch_index, snapshot_tree
 from omc.git.submodules import is_checked_out, submodules
@@ -67,7 +67,7 @@ def find_leftovers(checkout: Checkout, commit: str, workspace: Path) -> Leftover
     return found
 
 
-def save_before_reuse(bench: Bench, checkout: Checkout) -> None:
+def save_before_reuse(context: RunContext, checkout: Checkout) -> None:
     """Before a checkout is reset for its next task, saves the ignored files there, and names any that it cannot."""
     if not checkout.is_ready:
         return
@@ -75,13 +75,13 @@ def save_before_reuse(bench: Bench, checkout: Checkout) -> None:
     if all(path in kept or Path(path).name in CACHES for path in git.names(*LIST_IGNORED)):
         return
     work = git.commit(snapshot_tree(git, "HEAD", kept), [git.commit_id("HEAD")], "Saved by omc\n")
-    found = find_leftovers(checkout, work, bench.spec.place.workspace)
+    found = find_leftovers(checkout, work, context.spec.place.workspace)
     if to_save := [path for path in found.to_save if not path.startswith(kept)]:
         commit = commit_with(git, work, to_save)
-        bench.keep(name := f"saved-{commit[:8]}", commit)
-        bench.tell("info", f"Saved {some(to_save)} from {checkout.path.name} as {bench.ref(name)}")
+        context.keep(name := f"saved-{commit[:8]}", commit)
+        context.tell("info", f"Saved {some(to_save)} from {checkout.path.name} as {context.ref(name)}")
     if dropped := [path for path in (*found.unsavable, *found.build_output) if not path.startswith(kept)]:
-        bench.tell("warning", f"Dropped from {checkout.path.name}, which the next task needs: {some(dropped, 20)}")
+        context.tell("warning", f"Dropped from {checkout.path.name}, which the next task needs: {some(dropped, 20)}")
 
 
 def commit_with(git: Git, commit: str, paths: list[str]) -> str:

@@ -12,7 +12,7 @@ from omc import sandbox
 from omc.core.paths import run_dir, state_dir
 from omc.core.process import Exit, Sink
 from omc.execution.checkout import worktrees_dir
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.git_settings import kept_unchanged
 from omc.git.repository import CommitTree
 from omc.sandbox import backends, private_folders
@@ -24,7 +24,7 @@ from omc.toolchains.model import Package
 
 @dataclass(frozen=True)
 class ProjectCommand:
-    bench: Bench
+    context: RunContext
     command: str
     checkout: Path
     cwd: str
@@ -37,23 +37,23 @@ class ProjectCommand:
         bash = shutil.which("bash") or "/bin/bash"
         argv = [bash, *(["-o", "pipefail"] if hides_its_status(self.command) else []), "-c", self.command]
         with self._private_folder() as private, sandbox.confined(argv, self.request(private)) as (confined, env):
-            return self.bench.supervisor.run(
+            return self.context.supervisor.run(
                 confined,
                 cwd=self.checkout / self.cwd,
                 env={**env, "CI": "true"},  # which keeps runners out of their watch modes
-                timeout=self.bench.spec.config.check_timeout,
+                timeout=self.context.spec.config.check_timeout,
                 stdout=output,
                 stderr=errors,
             )
 
     def request(self, private: Path) -> sandbox.Request:
-        spec = self.bench.spec
+        spec = self.context.spec
         return sandbox.Request(
             settings=spec.config.sandbox,
             env=self.env,
             checkout=self.checkout,
             workspace=spec.place.workspace,
-            git_dir=self.bench.repository.common_dir,
+            git_dir=self.context.repository.common_dir,
             private=private,
             toolchains={package.toolchain for package in self.packages},
             installs=self.installs,
@@ -69,32 +69,32 @@ class ProjectCommand:
 
     @contextmanager
     def _private_folder(self) -> Iterator[Path]:
-        bench = self.bench
-        if self.checkout != bench.spec.place.workspace:
+        context = self.context
+        if self.checkout != context.spec.place.workspace:
             remove_unused_private_folders(in_use=self.lasting_private_folder.name)
             yield self.lasting_private_folder
             return
-        backend = backends.available() if bench.spec.config.sandbox.enabled else None
-        with tempfile.TemporaryDirectory(dir=run_dir(bench.spec.id), ignore_cleanup_errors=True) as folder:
+        backend = backends.available() if context.spec.config.sandbox.enabled else None
+        with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id), ignore_cleanup_errors=True) as folder:
             if backend and not backend.protects_inside_writable:
-                with kept_unchanged(bench):
+                with kept_unchanged(context):
                     yield Path(folder)
             else:
                 yield Path(folder)
 
     def _registry_settings(self) -> str:
         """Never from the checkout, where an agent could name any variable to have it passed on."""
-        spec = self.bench.spec
+        spec = self.context.spec
         paths = [str(folder / name) for folder in _lineage(self.cwd) for name in PROJECT_SETTINGS_FILES]
         if not (present := [path for path in paths if os.path.lexists(self.checkout / path)]):
             return ""
         if spec.in_place or spec.subject:
-            return "\n".join(map(CommitTree(self.bench.repository, spec.base.commit).read, present))
+            return "\n".join(map(CommitTree(self.context.repository, spec.base.commit).read, present))
         return "\n".join(text_of(spec.place.workspace / path) for path in present)
 
     def _users_scripts(self) -> list[Path]:
         """Programs outside the project that the user's own command runs, such as ~/venvs/app/bin/pytest."""
-        spec = self.bench.spec
+        spec = self.context.spec
         given = [check.command for check in spec.checks or ()] + list(spec.config.setup or ())
         if self.command not in (*given, spec.research and spec.research.evaluator):
             return []

@@ -9,7 +9,7 @@ from omc.config.sandbox import Sandbox
 from omc.core import db
 from omc.core.text import clip
 from omc.engine.steps import Refused
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.assess import failures
@@ -26,25 +26,25 @@ NOT_RUN_BY_CHECKS = ("*.md", "*.rst", "*.txt", "*.lock", "*.example", "docs/*", 
 Trial = Callable[[Sandbox], CheckResult]
 
 
-def look_for_sandbox_trouble(bench: Bench, step: RunCheck, failed: CheckResult, trial: Trial) -> None:
+def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckResult, trial: Trial) -> None:
     """Refuses the run if so. An ordinary failure, with nothing that points to the sandbox, is not run again."""
-    settings = bench.spec.config.sandbox
+    settings = context.spec.config.sandbox
     if not settings.enabled or failed.timed_out:
         return
     output = f"{failed.setup_output}\n{clip(text_of(Path(failed.log)), MAX_SEARCHED_CHARACTERS)}"
-    guesses = _guesses(bench, step, output, installs=bool(failed.setup_failed and failed.exit_code))
+    guesses = _guesses(context, step, output, installs=bool(failed.setup_failed and failed.exit_code))
     cannot_start = failed.not_found or (failed.setup_failed and failed.exit_code)
     if not (guesses or cannot_start or suspects.REFUSAL.search(output)):
         return
-    if not _has_only_the_users_code(bench):
+    if not _has_only_the_users_code(context):
         if guesses:
             advice = suspects.as_setting(suspects.widened(settings, guesses))
             text = f"{step.check.label} fails at the start. If that is because of the sandbox, it may need {advice}"
-            bench.tell("warning", text)
+            context.tell("warning", text)
         return
 
     def gains(changed: Sandbox) -> set[str]:
-        return set() if bench.stopping() else _mended(bench, step, failed, trial(changed))
+        return set() if context.stopping() else _mended(context, step, failed, trial(changed))
 
     cure, other_way = suspects.widened(settings, guesses), ""
     if guesses and (mended := gains(cure)):
@@ -56,7 +56,7 @@ def look_for_sandbox_trouble(bench: Bench, step: RunCheck, failed: CheckResult, 
         mended = gains(cure)
     else:
         return
-    if not mended or gains(settings) >= mended or bench.stopping():  # it fails anyway, or is only flaky
+    if not mended or gains(settings) >= mended or context.stopping():  # it fails anyway, or is only flaky
         return
     what = failed.setup_failed or step.check.label
     raise Refused(
@@ -67,37 +67,37 @@ def look_for_sandbox_trouble(bench: Bench, step: RunCheck, failed: CheckResult, 
     )
 
 
-def _has_only_the_users_code(bench: Bench) -> bool:
+def _has_only_the_users_code(context: RunContext) -> bool:
     """No other code may be given more than the settings allow: not an agent's, nor a branch under review."""
-    spec = bench.spec
+    spec = context.spec
     if spec.subject or spec.host or spec.start or spec.parent or os.environ.get("OMC_ROLE"):
         return False
     steps = db.execute("SELECT key FROM steps WHERE run_id = ?", spec.id)
     return all(row["key"].startswith(("survey:", "baseline:")) for row in steps)
 
 
-def _guesses(bench: Bench, step: RunCheck, output: str, installs: bool) -> list[Allowance]:
-    checkout, check = bench.gates.path, step.check
-    env = bench.environment(step.packages, checkout, check.cwd)
-    command = ProjectCommand(bench, check.command, checkout, check.cwd, step.packages, env, installs)
+def _guesses(context: RunContext, step: RunCheck, output: str, installs: bool) -> list[Allowance]:
+    checkout, check = context.gates.path, step.check
+    env = context.environment(step.packages, checkout, check.cwd)
+    command = ProjectCommand(context, check.command, checkout, check.cwd, step.packages, env, installs)
     request = command.request(command.lasting_private_folder)
     search = [word for text in suspects.search_words(request) for word in ("-e", text)]
     skipped = [f":!{glob}" for glob in NOT_RUN_BY_CHECKS]
-    lines = bench.repository.maybe("--no-literal-pathspecs", "grep", "-hIF", *search, step.commit, "--", *skipped)
+    lines = context.repository.maybe("--no-literal-pathspecs", "grep", "-hIF", *search, step.commit, "--", *skipped)
     commands = [check.command, *(setup.command for package in step.packages for setup in package.setup)]
     source = "\n".join([*commands, clip(lines or "", MAX_SEARCHED_CHARACTERS)])
     return suspects.suspects(request, output, source)[:MAX_SUSPECTS]
 
 
-def _mended(bench: Bench, step: RunCheck, before: CheckResult, now: CheckResult) -> set[str]:
+def _mended(context: RunContext, step: RunCheck, before: CheckResult, now: CheckResult) -> set[str]:
     """What failed before and does not now. Other tests may still fail, since mending them may be the task."""
     if now.timed_out or now.not_found or (now.setup_failed and now.exit_code):
         return set()
     could_not_start = before.not_found or (before.setup_failed and before.exit_code)
-    mended = {"its start"} if could_not_start or (now.tally and now.tally.ran and not before.tally) else set()
-    if failed := set(failures(before.tally)):
-        excused = allowed_failures(bench.spec.allow_failing, step.check, before.tally)
-        return mended | (failed - set(excused) - set(failures(now.tally)) if now.tally else set())
+    mended = {"its start"} if could_not_start or (now.counts and now.counts.ran and not before.counts) else set()
+    if failed := set(failures(before.counts)):
+        excused = allowed_failures(context.spec.allow_failing, step.check, before.counts)
+        return mended | (failed - set(excused) - set(failures(now.counts)) if now.counts else set())
     return mended | ({"its exit code"} if before.exit_code and not now.exit_code else set())
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from omc.core.output import Tail
 from omc.core.redact import redact
 from omc.execution.checkout import Checkout
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
 from omc.git.repository import CommitTree
 from omc.toolchains.model import Package, Setup
@@ -19,7 +19,7 @@ Failure = tuple[str, str]
 
 @dataclass
 class Installer:
-    bench: Bench
+    context: RunContext
     checkout: Checkout
     follows_inputs: bool
     """Whether to run a command again when its inputs change. An author looks after its own installs."""
@@ -28,7 +28,7 @@ class Installer:
     def set_up(self, packages: Sequence[Package], commit: str, number: int) -> Failure | None:
         setups = list(dict.fromkeys(setup for package in packages for setup in package.setup))
         inputs = {path for setup in setups for path in setup.inputs} if self.follows_inputs else set()
-        entries = CommitTree(self.bench.repository, commit).entries(inputs)
+        entries = CommitTree(self.context.repository, commit).entries(inputs)
         failure = None
         for setup in setups:
             name = redact(f"{setup.cwd}: {setup.label}")
@@ -42,21 +42,23 @@ class Installer:
 
     def _run(self, setup: Setup, packages: Sequence[Package], name: str, digest: str, number: int) -> None:
         checkout, git = self.checkout, self.checkout.git
-        self.bench.name_sandbox()
-        self.bench.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
+        self.context.name_sandbox()
+        self.context.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
         others, changed = ("ls-files", "-z", "--others", "--directory"), ("ls-files", "-z", "--modified")
         there_before, changed_before = set(git.names(*others)), set(git.names(*changed))
         checkout.update(setups={key: value for key, value in checkout.state.setups.items() if key != name})
         tail = Tail(200_000)
-        with self.bench.log(number, "before it, setup") as log:
+        with self.context.log(number, "before it, setup") as log:
             log.line(f"$ {setup.label}")
 
             def take(block: bytes) -> None:
                 log.write(block)
                 tail.add(block)
 
-            env = self.bench.environment(packages, checkout.path, setup.cwd)
-            command = ProjectCommand(self.bench, setup.command, checkout.path, setup.cwd, packages, env, installs=True)
+            env = self.context.environment(packages, checkout.path, setup.cwd)
+            command = ProjectCommand(
+                self.context, setup.command, checkout.path, setup.cwd, packages, env, installs=True
+            )
             ended = command.run(take)
         git.feed("checkout-index", "--force", "-z", "--stdin", names=set(git.names(*changed)) - changed_before)
         made = [path for path in git.names(*others) if path not in there_before and "__pycache__" not in path]

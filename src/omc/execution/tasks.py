@@ -9,10 +9,13 @@ from typing import Protocol, cast
 from omc.core.text import slug
 from omc.engine.spec import Spec
 from omc.engine.steps import DoTask, Work
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.leftovers import save_before_reuse
 from omc.execution.turns import Turn, TurnRunner
 from omc.git.snapshot import snapshot_tree
+
+BACKENDS = {"fleet": "omc.fleet.backend"}
+"""Runs store the name, so the module can move."""
 
 
 class TaskRunner(Protocol):
@@ -20,23 +23,23 @@ class TaskRunner(Protocol):
         """Is called from many threads at once, one for each seat. The commit must be in the run's repository."""
 
 
-class Venue(Protocol):
+class TaskBackend(Protocol):
     """A place for tasks other than this machine. The spec names it, so whoever owns the run next finds it again."""
 
-    def opened(self, bench: Bench) -> AbstractContextManager[Callable[[Bench], TaskRunner]]:
+    def opened(self, context: RunContext) -> AbstractContextManager[Callable[[RunContext], TaskRunner]]:
         """For as long as the run is driven. Raises UsageError if the place cannot be used."""
 
-    def abandon(self, bench: Bench) -> None:
+    def abandon(self, context: RunContext) -> None:
         """Stops the tasks that a dead owner left at work there, keeps their work, and tidies up."""
 
 
-def venue_of(spec: Spec) -> Venue | None:
-    return cast(Venue, import_module(spec.elsewhere.venue)) if spec.elsewhere else None
+def backend_of(spec: Spec) -> TaskBackend | None:
+    return cast(TaskBackend, import_module(BACKENDS[spec.remote_tasks.backend])) if spec.remote_tasks else None
 
 
-def abandon_tasks(bench: Bench) -> None:
-    if (venue := venue_of(bench.spec)) and bench.repository.root.is_dir():
-        venue.abandon(bench)
+def abandon_tasks(context: RunContext) -> None:
+    if (backend := backend_of(context.spec)) and context.repository.root.is_dir():
+        backend.abandon(context)
 
 
 def task_ref(task: str) -> str:
@@ -45,19 +48,19 @@ def task_ref(task: str) -> str:
 
 
 class LocalTasks:
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._turns = bench, TurnRunner(bench)
+    def __init__(self, context: RunContext) -> None:
+        self._context, self._turns = context, TurnRunner(context)
 
     def run(self, step: DoTask, turn: Turn) -> Work:
-        bench, checkout = self._bench, self._bench.checkout(step.part)
+        context, checkout = self._context, self._context.checkout(step.part)
         # A step that was cut short finds its files as it left them.
         if not (checkout.is_ready and checkout.state.batch.partition(":")[0] == step.name):
-            save_before_reuse(bench, checkout)
+            save_before_reuse(context, checkout)
             checkout.reset(step.commit, [path for package in step.packages for path in package.keeps])
             checkout.update(batch=turn.key)
         reply = self._turns.run_in(checkout, step, turn)
-        git = bench.repository
+        git = context.repository
         tree = snapshot_tree(checkout.git, step.onto, [*checkout.state.kept, *step.left_out])
         commit = step.onto if tree == git.tree_of(step.onto) else git.commit(tree, [step.onto], f"{step.task}\n")
-        bench.keep(task_ref(step.task), commit)
+        context.keep(task_ref(step.task), commit)
         return Work(**dict(reply), commit=commit, tree=tree)

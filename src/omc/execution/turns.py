@@ -16,9 +16,9 @@ from omc.core.process import Supervisor
 from omc.core.record import Record
 from omc.core.redact import Masker, redact
 from omc.engine.spec import Spec
-from omc.engine.steps import Ask
+from omc.engine.steps import AskAgent
 from omc.execution.checkout import Checkout
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.inbox import Inbox
 from omc.execution.readers_view import ReadersView
 from omc.execution.setup import Installer
@@ -59,29 +59,29 @@ def masked_for_an_author(spec: Spec, brief: str) -> str:
 
 
 class TurnRunner:
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._spec = bench, bench.spec
+    def __init__(self, context: RunContext) -> None:
+        self._context, self._spec = context, context.spec
         self._installers: dict[Path, Installer] = {}
 
-    def run(self, step: Ask, turn: Turn) -> Reply:
-        bench = self._bench
+    def run(self, step: AskAgent, turn: Turn) -> Reply:
+        context = self._context
         if step.part != "author":
             return self._read(step, turn)
         if self._spec.in_place:
             return self._run(step, turn, self._spec.place.workspace, writes=True)
-        bench.authors.ensure(bench.latest_work())
-        return self.run_in(bench.authors, step, turn)
+        context.authors.ensure(context.latest_work())
+        return self.run_in(context.authors, step, turn)
 
-    def run_in(self, checkout: Checkout, step: Ask, turn: Turn) -> Reply:
-        installer = Installer(self._bench, checkout, follows_inputs=bool(step.task))
+    def run_in(self, checkout: Checkout, step: AskAgent, turn: Turn) -> Reply:
+        installer = Installer(self._context, checkout, follows_inputs=bool(step.task))
         self._installers.setdefault(checkout.path, installer).set_up(step.packages, step.commit, turn.number)
         return self._run(step, turn, checkout.path, writes=True)
 
-    def _read(self, step: Ask, turn: Turn) -> Reply:
+    def _read(self, step: AskAgent, turn: Turn) -> Reply:
         """In a checkout of its own, since the gate's has all that checks need: .env files, and what setup made."""
-        bench = self._bench
-        checkout = bench.checkout(step.part if step.part in self._spec.seats else "reader")
-        commit = ReadersView(bench.repository, self._spec).for_checkout(step.commit)
+        context = self._context
+        checkout = context.checkout(step.part if step.part in self._spec.members else "reader")
+        commit = ReadersView(context.repository, self._spec).for_checkout(step.commit)
         try:
             checkout.ensure(commit)
             checkout.update(kept=(), setups={})
@@ -95,19 +95,19 @@ class TurnRunner:
         spec = self._spec
         return as_typed.reveal_for_run(spec.id, masked_for_an_author(spec, text)) if writes else redact(text)
 
-    def _run(self, step: Ask, turn: Turn, cwd: Path, writes: bool) -> Reply:
-        bench, config, role = self._bench, self._spec.config, self._spec.roles[step.part]
+    def _run(self, step: AskAgent, turn: Turn, cwd: Path, writes: bool) -> Reply:
+        context, config, role = self._context, self._spec.config, self._spec.roles[step.part]
         routed = assign(role, config, step.tiers_up)
         worker = find_worker(routed.worker, config, self._spec.place.workspace)
         model = f", {routed.models[0]}" if worker.has_price(routed.models[0]) or role.model else ""
-        title = f"{step.part} {role.name}" if step.part in self._spec.seats else role.name
+        title = f"{step.part} {role.name}" if step.part in self._spec.members else role.name
         # An agent that was started by another works in the slot of the one that waits for it.
         limits = config.concurrency.unlimited() if os.environ.get("OMC_ROLE") else config.concurrency
         with (
-            turn_to_work(limits, worker.provider(routed.models[0]), routed.models[0], bench.stopping),
-            bench.log(turn.number, title) as log,
+            turn_to_work(limits, worker.provider(routed.models[0]), routed.models[0], context.stopping),
+            context.log(turn.number, title) as log,
         ):
-            bench.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)
+            context.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
             if writes or step.task:
@@ -116,9 +116,9 @@ class TurnRunner:
 
     def _steered(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:
         """A message from the user stops the turn, which then goes on with that message."""
-        supervisor = Supervisor(self._spec.id, lambda: self._bench.stopping() or inbox.has_news())
+        supervisor = Supervisor(self._spec.id, lambda: self._context.stopping() or inbox.has_news())
         replies: list[Reply] = []
-        while not replies or (inbox.has_news(at_once=True) and not self._bench.stopping()):
+        while not replies or (inbox.has_news(at_once=True) and not self._context.stopping()):
             if news := inbox.take():
                 job.log.line(f"The user says: {news}")
                 said = self._text_for(f"The user says: {news}", writes)
@@ -130,9 +130,9 @@ class TurnRunner:
             replies.append(run_with_fallbacks(worker, job, routed.models, self._spec.config.fallback_cooldown))
         return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "steering": inbox.taken})
 
-    def _job(self, step: Ask, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
-        bench, role, timeout = self._bench, self._spec.roles[step.part], self._spec.config.worker_timeout
-        env = bench.environment(step.packages, cwd) if writes else bench.plain_environment()
+    def _job(self, step: AskAgent, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
+        context, role, timeout = self._context, self._spec.roles[step.part], self._spec.config.worker_timeout
+        env = context.environment(step.packages, cwd) if writes else context.plain_environment()
         return Job(
             role=role.name,
             prompt=role.whole_prompt,
@@ -142,7 +142,7 @@ class TurnRunner:
             level=routed.level if writes else "read-only",
             model=routed.models[0],
             timeout=min(timeout, step.timeout or timeout),
-            supervisor=bench.supervisor,
+            supervisor=context.supervisor,
             log=log,
             conversation=(turn.cut_short if writes else None) or step.conversation,
             follow_up=step.follow_up and self._text_for(step.follow_up, writes) if step.conversation else None,
@@ -153,15 +153,15 @@ class TurnRunner:
             config=self._spec.config,
             access=self._access(step, writes),
             project=str(self._spec.place.project),
-            on_activity=lambda text: bench.tell("activity", text, step.task),
-            on_notice=lambda text: bench.tell("warning", text, step.task),
+            on_activity=lambda text: context.tell("activity", text, step.task),
+            on_notice=lambda text: context.tell("warning", text, step.task),
             on_conversation=turn.on_conversation,
         )
 
-    def _access(self, step: Ask, writes: bool) -> Access:
+    def _access(self, step: AskAgent, writes: bool) -> Access:
         commands = [check.command for check in step.checks] or USUAL_RUNNERS
         installers = [command for package in step.packages for command in package.installers]
-        shared = self._bench.repository.common_dir
+        shared = self._context.repository.common_dir
         return Access(
             sandbox=self._spec.config.sandbox,
             runners=list(dict.fromkeys(runner for command in commands for runner in runner_of(command))),

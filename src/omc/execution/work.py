@@ -6,23 +6,23 @@ from omc.core.redact import redact
 from omc.core.text import one_line
 from omc.engine.spec import Snapshot
 from omc.execution.checkout import Checkout
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.gate.added_keys import commits_add_a_key
 from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
 
 
-def authors_git(bench: Bench) -> Git | None:
-    if bench.spec.in_place or bench.spec.subject:
-        return bench.repository
-    return bench.authors.git if bench.authors.is_ready else None
+def authors_git(context: RunContext) -> Git | None:
+    if context.spec.in_place or context.spec.subject:
+        return context.repository
+    return context.authors.git if context.authors.is_ready else None
 
 
-def working_tree(bench: Bench, left_out: Iterable[str] = ()) -> str:
-    if not (git := authors_git(bench)):
-        return bench.repository.tree_of(bench.latest_work())
-    not_the_authors = bench.spec.ignored if git is bench.repository else bench.authors.state.kept
-    return snapshot_tree(git, bench.spec.base.commit, [*not_the_authors, *left_out])
+def working_tree(context: RunContext, left_out: Iterable[str] = ()) -> str:
+    if not (git := authors_git(context)):
+        return context.repository.tree_of(context.latest_work())
+    not_the_authors = context.spec.ignored if git is context.repository else context.authors.state.kept
+    return snapshot_tree(git, context.spec.base.commit, [*not_the_authors, *left_out])
 
 
 def undelivered(checkout: Checkout, commit: str) -> list[str]:
@@ -36,11 +36,11 @@ def undelivered(checkout: Checkout, commit: str) -> list[str]:
         return scratch.names(*others, *(f"--exclude={pattern}" for pattern in patterns))
 
 
-def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:
+def commit_work(context: RunContext, left_out: Iterable[str] = ()) -> Snapshot:
     """One commit on the base, or on the commits that the author made itself."""
-    spec, repository = bench.spec, bench.repository
-    tree, latest = working_tree(bench, left_out), bench.latest_work()
-    git = authors_git(bench)
+    spec, repository = context.spec, context.repository
+    tree, latest = working_tree(context, left_out), context.latest_work()
+    git = authors_git(context)
     head = git and git.commit_id("HEAD")
     parent = head if head and repository.is_ancestor(spec.base.commit, head) else spec.base.commit
     # A key would stay in the branch's history, even if a later commit took it out.
@@ -54,5 +54,5 @@ def commit_work(bench: Bench, left_out: Iterable[str] = ()) -> Snapshot:
         subject = one_line(redact(spec.goal).strip().partition("\n")[0].lstrip("# "), 72)
         commit = repository.commit(tree, [parent], f"{subject}\n\nOmc-Run: {spec.id}\n")
     # The reflog keeps each earlier round within reach.
-    repository("update-ref", "--create-reflog", bench.ref("latest"), commit)
+    repository("update-ref", "--create-reflog", context.ref("latest"), commit)
     return Snapshot(commit=commit, tree=tree)

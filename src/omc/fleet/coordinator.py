@@ -12,12 +12,12 @@ from omc.core import as_typed
 from omc.core.errors import OmcError
 from omc.core.redact import redact
 from omc.engine.steps import DoTask, Work
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.inbox import Inbox
 from omc.execution.tasks import task_ref
 from omc.execution.turns import Turn, masked_for_an_author
 from omc.fleet import tries as records
-from omc.fleet.messages import MOST_BYTES, Order, task_queue
+from omc.fleet.messages import MAX_BYTES, Order, task_queue
 from omc.fleet.relay import Relay
 from omc.fleet.remote import Remote, Withdrawn, with_grace
 from omc.fleet.sealing import seal
@@ -30,18 +30,18 @@ WARN_AGAIN_SECONDS = 60
 
 
 class FleetTasks:
-    def __init__(self, dispatcher: Dispatcher, remote: Remote, bench: Bench) -> None:
-        self._dispatcher, self._bench = dispatcher, bench
-        self._remote = remote.watched_by(with_grace(bench.supervisor))
-        self._spent_refs: dict[str, list[str]] = {seat: [] for seat in bench.spec.seats}
+    def __init__(self, dispatcher: Dispatcher, remote: Remote, context: RunContext) -> None:
+        self._dispatcher, self._context = dispatcher, context
+        self._remote = remote.watched_by(with_grace(context.supervisor))
+        self._spent_refs: dict[str, list[str]] = {member: [] for member in context.spec.members}
         """They are deleted with the seat's next push."""
         self._warned: dict[str, float] = {}
         self._served: dict[str, float] = {}
 
     def run(self, step: DoTask, turn: Turn) -> Work:
-        bench, file = self._bench, records.tries_dir(self._bench.spec.id) / f"{turn.number}.json"
+        context, file = self._context, records.tries_dir(self._context.spec.id) / f"{turn.number}.json"
         tries, lost = records.load(file), 0
-        inbox = Inbox(bench.spec.id, step.task, f"{step.brief}\n{tries.steering}")
+        inbox = Inbox(context.spec.id, step.task, f"{step.brief}\n{tries.steering}")
         verdict: dict[str, str] = {}
         while not verdict:
             if tries.out:
@@ -54,40 +54,40 @@ class FleetTasks:
                 told = {name: f"{getattr(tries, name)}\n{news}".strip() for name in ("steering", "news")}
                 tries = tries.model_copy(update=told | {"is_finished": False}).save(file)
             budget = turn.budget and turn.budget + turn.paid - sum(filter(None, tries.costs))
-            if tries.is_finished or bench.stopping():
+            if tries.is_finished or context.stopping():
                 break
             if budget is not None and budget <= 0:
                 verdict = {"failure": "budget"}
-            elif len((order := self._order(step, turn, tries, budget)).packed()) > MOST_BYTES:
+            elif len((order := self._order(step, turn, tries, budget)).packed()) > MAX_BYTES:
                 verdict = {"text": "<blocked>Its brief is over the 2 MB that Temporal carries, compressed.</blocked>"}
             else:
                 self._push(order)
                 tries = tries.model_copy(update={"out": order}).save(file)
-        worker = assign(bench.spec.roles[step.part], bench.spec.config).worker
-        work = tries.work or Work(worker=worker, commit=step.commit, tree=bench.repository.tree_of(step.commit))
+        worker = assign(context.spec.roles[step.part], context.spec.config).worker
+        work = tries.work or Work(worker=worker, commit=step.commit, tree=context.repository.tree_of(step.commit))
         cost = None if None in tries.costs else round(max(sum(filter(None, tries.costs)) - turn.paid, 0), 6)
         return work.model_copy(update={"cost_usd": cost, "steering": tries.steering, **verdict})
 
     def collect(self, file: Path, tries: Tries, has_news: Callable[[], bool] = lambda: False) -> tuple[Tries, str]:
         """Waits for the try that is out. Gives what is known then, and why the try was lost, if it was."""
-        bench, order = self._bench, tries.out
+        context, order = self._context, tries.out
         assert order and order.role.worker
         step, worker = order.step, order.role.worker
         title = f"{step.part} {order.role.name}" + (f" {tries.ended + 1}" if tries.ended else "")
-        with bench.log(int(file.stem), title) as log:
-            relay = Relay(bench, step.task, log, has_news, self._warn)
+        with context.log(int(file.stem), title) as log:
+            relay = Relay(context, step.task, log, has_news, self._warn)
             queue = task_queue(self._remote.repository, worker)
             report = self._dispatcher.follow(order, queue, relay, lambda waited: self._mind_the_queue(worker, waited))
             if report.progress.machine:
                 relay.take_last(report.progress)
         for spend in report.progress.spending:
-            spending.record(replace(spend, run_id=bench.spec.id, project=str(bench.spec.place.project)))
+            spending.record(replace(spend, run_id=context.spec.id, project=str(context.spec.place.project)))
         changes: dict[str, object] = {"out": None, "ended": tries.ended + 1, "costs": (*tries.costs, report.cost_usd)}
         if error := report.error or (report.work and self._fetch(order, report.work)) or "":
             # From now on, git refuses that machine's work, however late it comes.
             self._remote.push(f":{order.ref}")
             error += relay.machine and f" ({relay.machine})"
-            bench.tell("warning", f"A try was lost: {error}.", step.task)
+            context.tell("warning", f"A try was lost: {error}.", step.task)
         else:
             self._spent_refs[step.part].append(order.ref)
             if work := report.work:
@@ -96,12 +96,12 @@ class FleetTasks:
         return tries.model_copy(update=changes).save(file), error
 
     def _order(self, step: DoTask, turn: Turn, tries: Tries, budget: float | None) -> Order:
-        spec, git, earlier = self._bench.spec, self._bench.repository, tries.work
+        spec, git, earlier = self._context.spec, self._context.repository, tries.work
         role = spec.roles[step.part]
         routed = assign(role, spec.config)
         commit = sent = earlier.commit if earlier else step.commit
         # The brief for a conflict names the task's commit from before the merge.
-        if step.follow_up and (own := git.commit_id(self._bench.ref(task_ref(step.task)))) not in (None, commit):
+        if step.follow_up and (own := git.commit_id(self._context.ref(task_ref(step.task)))) not in (None, commit):
             sent = git.commit(git.tree_of(commit), [commit, own], "For the fleet\n")
         steering, news = (text and f"The user says: {text}" for text in (tries.steering, tries.news))
         follow_up = (
@@ -143,9 +143,9 @@ class FleetTasks:
         if work.commit != order.step.onto:
             with suppress(Withdrawn):
                 self._remote.fetch(order.ref, known=order.sent)
-            if self._bench.repository.commit_id(f"{work.commit}^") != order.step.onto:
+            if self._context.repository.commit_id(f"{work.commit}^") != order.step.onto:
                 return f"its commit is not in {self._remote.repository}"
-        self._bench.keep(task_ref(order.step.task), work.commit)
+        self._context.keep(task_ref(order.step.task), work.commit)
         return ""
 
     def _mind_the_queue(self, worker: str, waited: float) -> None:
@@ -162,4 +162,4 @@ class FleetTasks:
         """Once for all the seats that meet the same trouble."""
         if time.monotonic() > self._warned.get(text, -WARN_AGAIN_SECONDS) + WARN_AGAIN_SECONDS:
             self._warned[text] = time.monotonic()
-            self._bench.tell("warning", text)
+            self._context.tell("warning", text)

@@ -19,7 +19,7 @@ TASK_TYPE = "omc-task"
 """The name of the workflow and of its one activity."""
 PRESENCE_QUEUE = "omc/machines"
 """It never holds a task. A machine polls it to be seen, also while all of its slots are taken."""
-MOST_BYTES = 1_900_000  # Temporal refuses a payload of 2 MB
+MAX_BYTES = 1_900_000  # Temporal refuses a payload of 2 MB
 
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
 Word = Annotated[str, StringConstraints(pattern=r"^[0-9a-z][0-9a-z-]*$")]

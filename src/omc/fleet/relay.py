@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from omc.core.output import Log
 from omc.core.text import one_line
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.fleet.messages import Progress
 
 
 class Relay:
     def __init__(
-        self, bench: Bench, task: str, log: Log, has_news: Callable[[], bool], warn: Callable[[str], None]
+        self, context: RunContext, task: str, log: Log, has_news: Callable[[], bool], warn: Callable[[str], None]
     ) -> None:
-        self._bench, self._task, self._log, self._has_news, self._warn = bench, task, log, has_news, warn
+        self._context, self._task, self._log, self._has_news, self._warn = context, task, log, has_news, warn
         self._seen = Progress()
         self._has_gaps = False
         log.restart()
@@ -23,9 +23,9 @@ class Relay:
 
     def take(self, progress: Progress) -> None:
         for kind, text in progress.events[len(self._seen.events) :]:
-            self._bench.tell("warning" if kind == "warning" else "step", f"{text} on {progress.machine}", self._task)
+            self._context.tell("warning" if kind == "warning" else "step", f"{text} on {progress.machine}", self._task)
         if progress.activity != self._seen.activity:
-            self._bench.tell("activity", progress.activity, self._task)
+            self._context.tell("activity", progress.activity, self._task)
         if (new := progress.log_length - self._seen.log_length) > len(progress.log_end):
             self._has_gaps = True
             self._log.line(f"[omc left out {new - len(progress.log_end):,} characters here]")
@@ -47,4 +47,4 @@ class Relay:
         return self.is_leaving() or self._has_news()
 
     def is_leaving(self) -> bool:
-        return self._bench.stopping()
+        return self._context.stopping()

@@ -12,7 +12,7 @@ from omc.config.section import Duration, Text
 from omc.config.validate import validate
 from omc.core.errors import UsageError
 from omc.core.record import Record
-from omc.engine.spec import Elsewhere
+from omc.engine.spec import RemoteTasks
 
 File = str | PathLike[str] | None
 
@@ -55,7 +55,7 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     return settings.model_copy(update=files)
 
 
-def elsewhere(options: Mapping[str, Any]) -> Elsewhere | None:
+def remote_tasks(options: Mapping[str, Any]) -> RemoteTasks | None:
     """Where a run with these options has its tasks done."""
     if options.get("fleet") is None:
         if idle := [name for name in FleetOptions.__annotations__ if options.get(name) is not None]:
@@ -64,5 +64,5 @@ def elsewhere(options: Mapping[str, Any]) -> Elsewhere | None:
     if not options["fleet"].strip():
         raise UsageError("--fleet is empty. Give Temporal's address, such as localhost:7233.")
     settings = settings_from({**options, "address": options["fleet"]})
-    venue = import_module("omc.fleet.backend")  # which says so if the extra is missing
-    return Elsewhere(venue=venue.__name__, settings=settings.model_dump(mode="json", exclude_defaults=True))
+    import_module("omc.fleet.backend")  # which says so if the extra is missing
+    return RemoteTasks(backend="fleet", settings=settings.model_dump(mode="json", exclude_defaults=True))

@@ -21,7 +21,7 @@ from omc.engine.result import EventKind
 from omc.engine.spec import Snapshot, Spec
 from omc.engine.steps import Work
 from omc.execution.checkout import Checkout, worktrees_dir
-from omc.execution.context import Bench, logs_dir
+from omc.execution.context import RunContext, logs_dir
 from omc.execution.tasks import LocalTasks
 from omc.execution.turns import Turn
 from omc.fleet import usage, worker_settings
@@ -35,11 +35,11 @@ from omc.runs.assign_roles import require_workers
 PART = "work"
 LOG_IN_HEARTBEAT = 20_000
 LOG_IN_REPORT = 200_000
-MOST_EVENTS = 50
+MAX_EVENTS = 50
 
 
 @dataclass
-class DeskBench(Bench):
+class SlotContext(RunContext):
     """Its spec has the desk's name for an id, so it has one log and one ref, however many tasks it does."""
 
     run_id: str = ""
@@ -66,14 +66,14 @@ class Try:
     unwanted: threading.Event = field(default_factory=threading.Event)
     """Nobody waits for the report any more."""
     _began: float = field(default_factory=time.time)
-    _desk: str = ""
+    _slot: str = ""
     _conversation: str | None = None
     _events: list[tuple[EventKind, str]] = field(default_factory=list)
     _activity: str = ""
     _latest: Progress = field(default_factory=Progress)
 
     def progress(self, most: int = LOG_IN_HEARTBEAT) -> Progress:
-        if desk := self._desk:
+        if desk := self._slot:
             clean = self.clone.remote.without_login
             log = clean(_log_file(desk).read_text("utf-8", "ignore"))
             self._latest = Progress(
@@ -88,8 +88,8 @@ class Try:
     def carry_out(self) -> Report:
         order, work, error = self.order, None, ""
         place, _, conversation = (order.step.conversation or "").rpartition(" ")
-        with _free_desk(self.clone, place.rpartition(":")[2]) as desk:
-            here, self._desk, self._began = f"{self.machine.partition(':')[0]}:{desk}", desk, time.time()
+        with _free_slot(self.clone, place.rpartition(":")[2]) as desk:
+            here, self._slot, self._began = f"{self.machine.partition(':')[0]}:{desk}", desk, time.time()
             try:
                 # A conversation is in one machine's files, and remembers the paths of its worktree.
                 work = self._work(desk, conversation if place == here else None)
@@ -98,7 +98,7 @@ class Try:
                     remote.push(f"{work.commit}:{order.ref}", lease=f"{order.ref}:{order.sent}")
             except (OmcError, OSError) as trouble:
                 error = WITHDRAWN if self.unwanted.is_set() else str(trouble).rstrip(".")
-            progress, self._desk = self.progress(LOG_IN_REPORT), ""
+            progress, self._slot = self.progress(LOG_IN_REPORT), ""
         if error or not work:
             return Report(progress=progress, error=error, cost_usd=work.cost_usd if work else 0)
         said = map_strings(work.model_dump(), self.clone.remote.without_login)
@@ -135,9 +135,9 @@ class Try:
         step = worker_settings.step_for(order, git, config).model_copy(
             update={"part": PART, "conversation": conversation}
         )
-        bench = DeskBench(spec, self._hear, self.stop.is_set, order.run)
+        context = SlotContext(spec, self._hear, self.stop.is_set, order.run)
         # What another run's setup or agents left in ignored folders must not reach this one.
-        if (checkout := bench.checkout(PART)).is_ready and not checkout.state.batch.startswith(f"{order.run} "):
+        if (checkout := context.checkout(PART)).is_ready and not checkout.state.batch.startswith(f"{order.run} "):
             checkout.remove()
         self._conversation = conversation
         turn = Turn(
@@ -145,18 +145,18 @@ class Try:
         )
         as_typed.keep(desk, unseal(order.sealed, git, order.sent) if order.sealed else {})
         try:
-            return LocalTasks(bench).run(step, turn)
+            return LocalTasks(context).run(step, turn)
         finally:
             as_typed.drop(desk)
 
     def _hear(self, kind: EventKind, text: str, _task: str) -> None:
         if kind == "activity":
             self._activity = text
-        elif len(self._events) < MOST_EVENTS:
+        elif len(self._events) < MAX_EVENTS:
             self._events.append((kind, one_line(text, 300)))
 
 
-def clear_desks(clone: Clone) -> None:
+def clear_slots(clone: Clone) -> None:
     """Those that no process has in use. All that was done at them has been sent, or given up by its run."""
     git = clone.place.git()
     for state in worktrees_dir().glob(f"{clone.key}-*-{PART}.json"):
@@ -169,7 +169,7 @@ def clear_desks(clone: Clone) -> None:
 
 
 @contextmanager
-def _free_desk(clone: Clone, wanted: str) -> Iterator[str]:
+def _free_slot(clone: Clone, wanted: str) -> Iterator[str]:
     """A desk is owned as a run is, so what a killed process left running at it is found and ended."""
     preferred = [wanted] if re.fullmatch(rf"{clone.key}-\d\d?", wanted) else []
     with ExitStack() as held:

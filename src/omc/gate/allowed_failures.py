@@ -7,21 +7,21 @@ from fnmatch import fnmatchcase
 
 from omc.gate.assess import failures
 from omc.toolchains.commands import words
-from omc.toolchains.model import Check, Tally
+from omc.toolchains.model import Check, TestCounts
 
 JVM_FILE = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala|groovy)/(.+)\.\w+")
 RUST_FILE = re.compile(r"(?:.*/)?src/(.+?)(?:/mod)?\.rs")
 
 
-def allowed_failures(patterns: Sequence[str], check: Check, tally: Tally | None) -> list[str]:
-    files = {case.id: case.file for case in tally.cases} if tally else {}
+def allowed_failures(patterns: Sequence[str], check: Check, counts: TestCounts | None) -> list[str]:
+    files = {case.id: case.file for case in counts.cases} if counts else {}
     spellings = [spelling for pattern in patterns for spelling in _spellings(pattern, check)]
 
     def is_allowed(test: str) -> bool:
         file = files.get(test, "")
         return any(_names(spelling, test) or _names_file(spelling, file) for spelling in spellings)
 
-    return list(filter(is_allowed, failures(tally)))
+    return list(filter(is_allowed, failures(counts)))
 
 
 def _spellings(pattern: str, check: Check) -> Iterator[str]:

@@ -14,7 +14,7 @@ class TestFile(Record):
     """Deleted, and not just moved."""
 
 
-class Survey(Record):
+class ChangeAnalysis(Record):
     """What a commit holds, and how it differs from the run's base."""
 
     is_empty: bool = False

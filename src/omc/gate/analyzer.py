@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from omc import toolchains
-from omc.gate.analysis import Survey, TestFile
+from omc.gate.analysis import ChangeAnalysis, TestFile
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, exact_pattern
 from omc.toolchains.commands import paths_named
@@ -21,21 +21,21 @@ PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class ChangeAnalyzer:
     git: Git
     base: CommitTree
     start: str
     test_paths: Sequence[str]
     goal: str
 
-    def survey(
+    def analyze(
         self,
         commit: str,
         checks: Sequence[Check],
         known_tests: Iterable[str],
         packages_only: bool,
         planned: Iterable[str],
-    ) -> Survey:
+    ) -> ChangeAnalysis:
         tree = self.base if commit == self.base.commit else CommitTree(self.git, commit)
         changes = self.git.changes(self.base.commit, commit)
         # A package stays in view for as long as one of its checks is in the run.
@@ -44,7 +44,7 @@ class Surveyor:
         at_start = toolchains.detect(self.base, self.start, touched)
         packages = tuple(toolchains.detect(tree, self.start, touched))
         if packages_only:
-            return Survey(packages=packages, packages_at_start=tuple(at_start))
+            return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start))
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         used = reach(self.base, all_checks, self.goal)
         classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
@@ -52,7 +52,7 @@ class Surveyor:
         products = changes.keys() - {file.path for file in files if not file.path.endswith(".rs")}
         runner_edits = {file.path: edits[file.path] for file in files if file.part == "runner"}
         with_tests = self._commit_with(commit, edits)
-        return Survey(
+        return ChangeAnalysis(
             is_empty=all(path.startswith(".") or path.endswith(".md") for path in tree.files),
             changes=changes,
             packages=packages,

@@ -6,7 +6,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from omc.core.text import count, some
-from omc.toolchains.model import Case, Check, CheckResult, Tally
+from omc.toolchains.model import Case, Check, CheckResult, TestCounts
 
 GOAL_IS_ABOUT = {
     "type": r"\btyp(e|ing|escript)[- ]?(errors?|check\w*|issues?|problems?|failures?)|\b(mypy|pyright|tsc)\b"
@@ -37,7 +37,7 @@ class Assessment:
     def signature(self) -> tuple[object, ...]:
         """Equal for two results that fail in the same way."""
         problems = sorted(key for key, _ in self.result.problems)
-        return self.check.label, self.result.exit_code, sorted(failures(self.result.tally)), problems
+        return self.check.label, self.result.exit_code, sorted(failures(self.result.counts)), problems
 
 
 def must_pass(check: Check, goal: str) -> bool:
@@ -46,12 +46,12 @@ def must_pass(check: Check, goal: str) -> bool:
     return bool(re.search(GOAL_IS_ABOUT[check.kind], goal, re.I))
 
 
-def failures(tally: Tally | None) -> list[str]:
-    return [*(case.id for case in tally.cases if case.status == "failed"), *tally.unloadable] if tally else []
+def failures(counts: TestCounts | None) -> list[str]:
+    return [*(case.id for case in counts.cases if case.status == "failed"), *counts.unloadable] if counts else []
 
 
 def has_no_tests(result: CheckResult) -> bool:
-    return bool(result.tally and not (result.tally.ran or result.tally.unloadable))
+    return bool(result.counts and not (result.counts.ran or result.counts.unloadable))
 
 
 def describe(result: CheckResult) -> str:
@@ -61,14 +61,14 @@ def describe(result: CheckResult) -> str:
         return "stopped at its time limit"
     if result.not_found:
         return f"{result.not_found} was not found or cannot be run"
-    if not (tally := result.tally):
+    if not (counts := result.counts):
         return count(len(result.problems), "problem") if result.problems else f"exit {result.exit_code}"
     if has_no_tests(result):
         return "no test ran"
-    numbers = {"failed": tally.failed, "passed": tally.passed, "skipped": tally.skipped}
-    numbers["could not be loaded"] = len(tally.unloadable)
+    numbers = {"failed": counts.failed, "passed": counts.passed, "skipped": counts.skipped}
+    numbers["could not be loaded"] = len(counts.unloadable)
     unexplained = (
-        f", but exit {result.exit_code}" if result.exit_code and not (tally.failed or tally.unloadable) else ""
+        f", but exit {result.exit_code}" if result.exit_code and not (counts.failed or counts.unloadable) else ""
     )
     return ", ".join(f"{number} {word}" for word, number in numbers.items() if number) + unexplained
 
@@ -88,20 +88,20 @@ def assess(check: Check, now: CheckResult, start: CheckResult | None, goal: str,
 
 
 def _assess_tests(check: Check, now: CheckResult, start: CheckResult | None, excused: Set[str]) -> Assessment:
-    tally, before = now.tally, start.tally if start else None
+    counts, before = now.counts, start.counts if start else None
     had_tests = bool(start and before and not has_no_tests(start))
     passed_at_start = bool(start and not start.exit_code)
-    if not tally:
+    if not counts:
         if had_tests and not now.exit_code:
             return Assessment(check, now, False, "exit 0, but without the test counts that it gave at the start")
         return Assessment(check, now, not now.exit_code, describe(now), regressed=passed_at_start)
     if has_no_tests(now):
         return Assessment(check, now, check.origin == "detected" and not had_tests, describe(now), proves=False)
-    if not (now.exit_code or tally.failed or tally.unloadable):
+    if not (now.exit_code or counts.failed or counts.unloadable):
         return Assessment(check, now, True, describe(now))
 
-    failing = failures(tally)
-    all_named = bool(failing) and len(failing) == tally.failed + len(tally.unloadable)
+    failing = failures(counts)
+    all_named = bool(failing) and len(failing) == counts.failed + len(counts.unloadable)
     unexcused = [name for name in failing if name not in excused]
     if all_named and not unexcused and start and now.exit_code == start.exit_code:
         return Assessment(check, now, True, f"{describe(now)}; the failures are excused", excused=tuple(failing))
@@ -119,14 +119,14 @@ def breaks(now: Assessment, start: CheckResult | None) -> bool:
         return False
     if now.check.kind != "test" and start.exit_code:
         return bool(Counter(key for key, _ in now.result.problems) - Counter(key for key, _ in start.problems))
-    before, tally = start.tally, now.result.tally
-    if not (before and tally and before.names_all and failures(tally)):
+    before, counts = start.counts, now.result.counts
+    if not (before and counts and before.names_all and failures(counts)):
         return not start.exit_code
     passing = {case.id for case in before.cases if case.status == "passed"}
-    return bool(passing & set(failures(tally))) or (bool(tally.unloadable) and tally.ran < before.ran)
+    return bool(passing & set(failures(counts))) or (bool(counts.unloadable) and counts.ran < before.ran)
 
 
-def lost_tests(before: Tally | None, now: Tally | None) -> list[tuple[Case | None, str]]:
+def lost_tests(before: TestCounts | None, now: TestCounts | None) -> list[tuple[Case | None, str]]:
     """The tests that ran before and do not now, each with what became of it. Without names, the case is None."""
     if not (before and now):
         return []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from omc.core.text import code_span, fenced, some
 from omc.engine.result import ReviewReport, TestChange
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.gate.verdict import Verdict
 from omc.turns.brief_parts import (
     NOT_THE_USERS,
@@ -19,7 +19,7 @@ from omc.turns.brief_parts import (
 
 
 def feedback_on(verdict: Verdict, mishap: str) -> str:
-    parts = ["# The work is not done yet", mishap, "" if verdict.survey.changes else "No file has been changed."]
+    parts = ["# The work is not done yet", mishap, "" if verdict.analysis.changes else "No file has been changed."]
     for failed in verdict.failing:
         parts += [
             f"## {code_span(failed.check.label)}: {failed.summary}",
@@ -49,7 +49,7 @@ def feedback_on(verdict: Verdict, mishap: str) -> str:
 
 
 def review(
-    course: Course, verdict: Verdict, diff: str, edited_tests: str, earlier: ReviewReport | None, part: str
+    state: RunState, verdict: Verdict, diff: str, edited_tests: str, earlier: ReviewReport | None, part: str
 ) -> str:
     evidence = one_line_bullets(f"{code_span(a.check.label)}: {a.summary}" for a in verdict.assessments)
     keys, concerns = _keys_and_tests(verdict, verdict.test_changes)
@@ -57,11 +57,11 @@ def review(
         "Each is shown to you as [redacted]. The work passes only if each of these files is in your "
         "justified_test_changes. List one only if its value is plainly no live credential, or the user asked for it."
     )
-    subjects = course.spec.commit_subjects
+    subjects = state.spec.commit_subjects
     rule = "The work passes only if each is in your justified_test_changes. List only what the goal calls for."
     return paragraphs(
         "Review this change. The project's files already have it.",
-        *background(course),
+        *background(state),
         section(f"What its commits say ({NOT_THE_USERS})", subjects and quoted(subjects)),
         section("This change is only one task of that goal. Judge it as such", part and quoted(part)),
         section("Files that add a secret", keys and f"{keys}\n\n{key_rule}"),
@@ -75,7 +75,7 @@ def review(
 
 def _keys_and_tests(verdict: Verdict, changes: Sequence[TestChange]) -> tuple[str, str]:
     """Two lists: the files that add a secret, and the other files that need a justification."""
-    keys = [change for change in changes if change.path in verdict.survey.added_keys]
+    keys = [change for change in changes if change.path in verdict.analysis.added_keys]
     tests = [change for change in changes if change not in keys]
     return one_line_bullets(f"{c.path}: {c.concern}" for c in keys), one_line_bullets(
         f"{c.path}: {c.concern}" for c in tests

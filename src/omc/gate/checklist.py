@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Literal
 
 from omc.core.text import code_span, some
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import Confirm, Flow, Refused, do
 from omc.gate.allowed_failures import allowed_failures
-from omc.gate.analysis import Survey
+from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
-from omc.gate.steps import RunCheck, TakeSurvey
+from omc.gate.steps import AnalyzeChange, RunCheck
 from omc.toolchains.commands import paths_named
 from omc.toolchains.model import Check, CheckResult, Package, Setup
 from omc.toolchains.test_files import is_test_like
@@ -26,8 +26,8 @@ NO_CHECK = "No check was found. The run can be verified only if it adds tests, o
 
 
 class Checklist:
-    def __init__(self, course: Course) -> None:
-        self._course, self._spec = course, course.spec
+    def __init__(self, state: RunState) -> None:
+        self._state, self._spec = state, state.spec
         self._began_in_host = bool(self._spec.host) or self._spec.began_in_host
         self.checks = [*(self._spec.checks or ()), *self._spec.acceptance]
         self.packages: tuple[Package, ...] = ()
@@ -38,42 +38,42 @@ class Checklist:
 
     def begin(self) -> Flow[None]:
         """Runs the checks on the start snapshot, and tells the user what they will have to do."""
-        survey = yield from self.survey(self._spec.base.commit)
+        analysis = yield from self.analyze(self._spec.base.commit)
         if not self.checks and not self._spec.subject:
-            self._course.say("warning", NO_CHECK)
+            self._state.say("warning", NO_CHECK)
         # A host's model is at work already, and in the user's own checkout the checks may well run.
         if not (self._spec.subject or self._began_in_host):
             for check, start in self.starts.items():
-                if not survey.is_empty and check.origin != "plan":
+                if not analysis.is_empty and check.origin != "plan":
                     self._refuse_if_unusable(check, start)
             yield from self._ask_about_failures()
 
-    def survey(self, commit: str, packages_only: bool = False) -> Flow[Survey]:
+    def analyze(self, commit: str, packages_only: bool = False) -> Flow[ChangeAnalysis]:
         """Looks at the commit, and gains the checks of the packages that it touches."""
-        step = TakeSurvey(
-            name="survey",
+        step = AnalyzeChange(
+            name="analysis",
             commit=commit,
             checks=tuple(self.checks),
             known_tests=self._known_tests(),
             packages_only=packages_only,
-            planned=plan.folders if (plan := self._course.plan or self._spec.plan) else (),
+            planned=plan.folders if (plan := self._state.plan or self._spec.plan) else (),
         )
-        survey = yield from do(step)
-        self.packages = with_setup(survey.packages, self._spec.config.setup)
+        analysis = yield from do(step)
+        self.packages = with_setup(analysis.packages, self._spec.config.setup)
         existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
-            at_start = _checks_of(survey.packages_at_start)
-            self.gain(check for check in [*at_start, *_checks_of(survey.packages)] if check not in self._dropped)
+            at_start = _checks_of(analysis.packages_at_start)
+            self.gain(check for check in [*at_start, *_checks_of(analysis.packages)] if check not in self._dropped)
             existing += at_start
         unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
-        yield from self._measure_start(unmeasured, with_setup(survey.packages_at_start, self._spec.config.setup))
+        yield from self._measure_start(unmeasured, with_setup(analysis.packages_at_start, self._spec.config.setup))
         # The new baselines may name test files that the survey took for the product's.
-        is_stale = survey.changes and self._known_tests() != step.known_tests
-        return (yield from self.survey(commit)) if is_stale else survey
+        is_stale = analysis.changes and self._known_tests() != step.known_tests
+        return (yield from self.analyze(commit)) if is_stale else analysis
 
-    def survey_since(self, since: str, commit: str, checks: Sequence[Check]) -> Flow[Survey]:
-        step = TakeSurvey(
-            name="survey", commit=commit, checks=tuple(checks), known_tests=self._known_tests(), since=since
+    def analyze_since(self, since: str, commit: str, checks: Sequence[Check]) -> Flow[ChangeAnalysis]:
+        step = AnalyzeChange(
+            name="analysis", commit=commit, checks=tuple(checks), known_tests=self._known_tests(), since=since
         )
         return (yield from do(step))
 
@@ -86,7 +86,7 @@ class Checklist:
         files = {
             posixpath.normpath(posixpath.join(check.cwd, case.file))
             for check, start in self.starts.items()
-            for case in (start.tally.cases if start.tally else ())
+            for case in (start.counts.cases if start.counts else ())
             if case.file and not case.file.endswith(".rs") and "." not in case.name and case.name not in case.file
         }
         return tuple(sorted(file for file in files if not is_test_like(file)))
@@ -97,7 +97,7 @@ class Checklist:
             if check.label not in known:
                 known.add(check.label)
                 self.checks.append(check)
-                self._course.say("info", f"Check: {check.label} ({check.origin})")
+                self._state.say("info", f"Check: {check.label} ({check.origin})")
 
     def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
         first = yield from self._assess_once(name, commit, checks)
@@ -109,9 +109,9 @@ class Checklist:
         )
         for position, (before, again) in enumerate(zip(first, second, strict=False)):
             if again.passed and not before.passed:
-                flaky = [name for name in failures(before.result.tally) if name not in self.excused]
+                flaky = [name for name in failures(before.result.counts) if name not in self.excused]
                 first[position] = replace(again, flaky=tuple(flaky or [again.check.label]))
-                self._course.note(f"Flaky: {some(first[position].flaky)} failed, then passed on the same code.")
+                self._state.note(f"Flaky: {some(first[position].flaky)} failed, then passed on the same code.")
         return first
 
     def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
@@ -124,7 +124,7 @@ class Checklist:
     def _run(
         self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
     ) -> Flow[list[CheckResult]]:
-        epoch, base = self._course.epoch, self._spec.base
+        epoch, base = self._state.epoch, self._spec.base
         if name == "check" and commit == base.commit and not self._began_in_host:
             name = "baseline"  # which has been run already
         is_baseline = name == "baseline" and not epoch
@@ -138,34 +138,34 @@ class Checklist:
                 packages=packages,
                 check=check,
                 batch=f"{name} {epoch} {commit}",
-                left_out=self._course.left_out() if self._began_in_host else (),
+                left_out=self._state.left_out() if self._began_in_host else (),
                 cache_as=given.hexdigest() if is_baseline else None,
             )
             results.append((yield from do(step)))
-            self._course.made_by_checks.update(results[-1].created)
+            self._state.made_by_checks.update(results[-1].created)
         return results
 
     def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:
         results = yield from self._run("baseline", self._spec.base.commit, packages, checks)
         for check, result in zip(checks, results, strict=True):
-            ran_anyway = not result.exit_code or (result.tally and result.tally.ran and not result.tally.unloadable)
+            ran_anyway = not result.exit_code or (result.counts and result.counts.ran and not result.counts.unloadable)
             if result.setup_failed and ran_anyway and self._spec.config.setup is None:
                 self._needless_setups.add(result.setup_failed)
-                self._course.note(f"`{result.setup_failed}` fails at the start, but the checks run without it.")
+                self._state.note(f"`{result.setup_failed}` fails at the start, but the checks run without it.")
             if result.not_found and not must_pass(check, self._spec.goal):
                 self.checks.remove(check)
                 self._dropped.add(check)
-                self._course.note(f"{code_span(check.label)} is left out: {describe(result)}.")
+                self._state.note(f"{code_span(check.label)} is left out: {describe(result)}.")
                 continue
             self.starts[check] = self._tolerant(result)
-            self._excuse(allowed_failures(self._spec.allow_failing, check, result.tally))
+            self._excuse(allowed_failures(self._spec.allow_failing, check, result.counts))
             self._tell_start(check, self.starts[check])
 
     def _ask_about_failures(self) -> Flow[None]:
         red = {c: s for c, s in self.starts.items() if c.kind == "test" and s.exit_code and not has_no_tests(s)}
         red = {check: start for check, start in red.items() if check.origin == "detected"}
-        named = [name for start in red.values() for name in failures(start.tally) if name not in self.excused]
-        nameless = [check.label for check, start in red.items() if not failures(start.tally)]
+        named = [name for start in red.values() for name in failures(start.counts) if name not in self.excused]
+        nameless = [check.label for check, start in red.items() if not failures(start.counts)]
         question = f"These fail already: {some([*named, *nameless])}. Is fixing them part of the job?"
         declined = (named or nameless) and (yield from do(Confirm(name="confirm", question=question))).text == "no"
         if nameless and (declined or "*" in self._spec.allow_failing):
@@ -179,13 +179,13 @@ class Checklist:
     def _tell_start(self, check: Check, start: CheckResult) -> None:
         text = f"At the start, {check.label}: {describe(start)}."
         if start.exit_code and not has_no_tests(start):
-            if names := [name for name in failures(start.tally) if name not in self.excused]:
+            if names := [name for name in failures(start.counts) if name not in self.excused]:
                 text += f" These have to pass: {some(names)}."
-            elif not failures(start.tally):
+            elif not failures(start.counts):
                 text += " It has to pass." if must_pass(check, self._spec.goal) else " It must get no worse."
-            if check.kind == "test" and not failures(start.tally):
+            if check.kind == "test" and not failures(start.counts):
                 text += f" Its output is in {start.log}"
-        self._course.say("info", text)
+        self._state.say("info", text)
 
     def _refuse_if_unusable(self, check: Check, start: CheckResult) -> None:
         goal = self._spec.goal
@@ -207,7 +207,7 @@ class Checklist:
     def _excuse(self, tests: Iterable[str]) -> None:
         if new := [name for name in tests if name not in self.excused]:
             self.excused.update(new)
-            self._course.note(f"Excused, since they failed at the start: {some(new, 20)}.", "info")
+            self._state.note(f"Excused, since they failed at the start: {some(new, 20)}.", "info")
 
     def _tolerant(self, result: CheckResult) -> CheckResult:
         needless = result.setup_failed in self._needless_setups

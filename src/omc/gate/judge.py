@@ -7,10 +7,10 @@ from omc.core.globs import matcher
 from omc.core.text import count
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.spec import Snapshot
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome, ReadInbox, TakeSnapshot, do
 from omc.gate import briefs
-from omc.gate.analysis import Survey
+from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, breaks, has_no_tests
 from omc.gate.checklist import Checklist
 from omc.gate.guard import Concerns
@@ -37,9 +37,9 @@ class Landing:
 
 
 class Gate:
-    def __init__(self, course: Course) -> None:
-        self._course, self._spec = course, course.spec
-        self.checklist = Checklist(course)
+    def __init__(self, state: RunState) -> None:
+        self._state, self._spec = state, state.spec
+        self.checklist = Checklist(state)
         self._first_commit_of = {self._spec.base.tree: self._spec.base.commit}
         self._checked: dict[tuple[object, ...], Verdict] = {}
         self._reviewed: dict[tuple[object, ...], Verdict] = {}
@@ -48,26 +48,26 @@ class Gate:
         """For a test file that the run changed, the first commit in which it failed."""
 
     def take_snapshot(self) -> Flow[Snapshot]:
-        step = TakeSnapshot(name=self._course.name("snapshot"), left_out=self._course.left_out())
-        self._course.snapshot = yield from do(step)
-        return self._course.snapshot
+        step = TakeSnapshot(name=self._state.name("snapshot"), left_out=self._state.left_out())
+        self._state.snapshot = yield from do(step)
+        return self._state.snapshot
 
     def check(self, snapshot: Snapshot) -> Flow[Verdict]:
         """The checks and the protected files alone."""
         if self._evidence_key(snapshot) not in self._checked:
             commit = self._first_commit_of.setdefault(snapshot.tree, snapshot.commit)
-            survey = yield from self.checklist.survey(commit)
+            analysis = yield from self.checklist.analyze(commit)
             assessments = yield from self.checklist.assess(commit, self.checklist.checks)
             failing = tuple(a for a in assessments if not a.passed and not _went_with_its_folder(a))
-            protected = self._protected(survey)
+            protected = self._protected(analysis)
             verdict = Verdict(
-                Snapshot(commit=commit, tree=snapshot.tree), survey, tuple(assessments), failing, protected
+                Snapshot(commit=commit, tree=snapshot.tree), analysis, tuple(assessments), failing, protected
             )
             self._checked[self._evidence_key(snapshot)] = verdict
             self._remember_failed_tests(verdict)
             for assessment in assessments:
                 said = f"{assessment.check.label}: {assessment.summary}"
-                self._course.say("passed" if assessment.passed else "failed", said)
+                self._state.say("passed" if assessment.passed else "failed", said)
         return self._reported(self._checked[self._evidence_key(snapshot)])
 
     def check_step(self, snapshot: Snapshot, own: Sequence[Check]) -> Flow[Verdict]:
@@ -87,17 +87,17 @@ class Gate:
             self._reviewed[key] = yield from self._review(guarded, self._spec.base)
         verdict = self._reported(self._reviewed[key])
         # What the user said after the author's last turn is for the reviewer to weigh.
-        told = (yield from do(ReadInbox(name=self._course.name("inbox")))).text
-        heard = "\n".join(self._course.steering).splitlines()
+        told = (yield from do(ReadInbox(name=self._state.name("inbox")))).text
+        heard = "\n".join(self._state.steering).splitlines()
         if unheard := [line for line in told.splitlines() if line and line not in heard]:
-            self._course.steering.append("\n".join(unheard))
+            self._state.steering.append("\n".join(unheard))
             return (yield from self.judge(snapshot))
         return verdict
 
     def judge_landing(self, landing: Landing) -> Flow[Verdict]:
         """The tasks' own checks pass, nothing fails that passed at the head, and the guard holds since the head."""
         checklist, commit = self.checklist, landing.tip.commit
-        yield from checklist.survey(commit, packages_only=True)
+        yield from checklist.analyze(commit, packages_only=True)
         checks = list({check.label: check for check in (*landing.own, *landing.earlier, *checklist.checks)}.values())
         checks.sort(key=lambda check: check.kind != "build")
         unknown = CheckResult(exit_code=1)
@@ -109,8 +109,8 @@ class Gate:
             for a in assessments
             if not (a.passed or _went_with_its_folder(a)) and (a.check.label in own or breaks(a, starts.get(a.check)))
         )
-        survey = yield from checklist.survey_since(landing.head.commit, commit, checks)
-        verdict = Verdict(landing.tip, survey, tuple(assessments), failing, self._protected(survey))
+        analysis = yield from checklist.analyze_since(landing.head.commit, commit, checks)
+        verdict = Verdict(landing.tip, analysis, tuple(assessments), failing, self._protected(analysis))
         if not verdict.objects:
             verdict = yield from self._guard(verdict, starts)
         if verdict.test_changes and landing.may_review:
@@ -122,13 +122,13 @@ class Gate:
         if not verdict.proven:
             cure = "Name a check with --check, or under `checks` in .omc/config.jsonc."
             return Outcome(status="unverified", reason=f"The reviewer approved, but no check could prove it. {cure}")
-        if not verdict.survey.changes:
+        if not verdict.analysis.changes:
             reason = "Nothing was changed: the checks pass, and the reviewer finds the goal already met."
             return Outcome(status="done", reason=reason)
         starts = [self.checklist.starts.get(a.check) for a in verdict.assessments if a.proves and not a.excused]
-        tests_changed = any(file.part != "runner" for file in verdict.survey.test_files)
+        tests_changed = any(file.part != "runner" for file in verdict.analysis.test_files)
         if not tests_changed and all(start and not start.exit_code for start in starts):
-            self._course.note(
+            self._state.note(
                 "No check exercises this change: all of them passed before it, and no test was added or changed. "
                 "They show that nothing broke; that the goal is met rests on the review."
             )
@@ -136,28 +136,28 @@ class Gate:
         return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
 
     def _reported(self, verdict: Verdict) -> Verdict:
-        self._course.evidence = verdict.evidence()
+        self._state.evidence = verdict.evidence()
         return verdict
 
-    def _protected(self, survey: Survey) -> tuple[str, ...]:
+    def _protected(self, analysis: ChangeAnalysis) -> tuple[str, ...]:
         is_protected = matcher(self._spec.config.protect)
-        return tuple(path for path, change in survey.changes.items() if change != "A" and is_protected(path))
+        return tuple(path for path, change in analysis.changes.items() if change != "A" and is_protected(path))
 
     def _evidence_key(self, snapshot: Snapshot) -> tuple[object, ...]:
-        return snapshot.tree, self._course.epoch, len(self._course.steering), *self.checklist.checks
+        return snapshot.tree, self._state.epoch, len(self._state.steering), *self.checklist.checks
 
     def _guard(self, verdict: Verdict, starts: Mapping[Check, CheckResult]) -> Flow[Verdict]:
-        survey = verdict.survey
-        concerns = Concerns(survey)
+        analysis = verdict.analysis
+        concerns = Concerns(analysis)
         remaining = [assessment for assessment in verdict.assessments if not _went_with_its_folder(assessment)]
-        originals = yield from self._run_originals(survey, [assessment.check for assessment in remaining], starts)
+        originals = yield from self._run_originals(analysis, [assessment.check for assessment in remaining], starts)
         for now in verdict.assessments:
             if _went_with_its_folder(now):
                 concerns.add_removed_package(now.check)
             elif start := starts.get(now.check):
-                concerns.add_lost_tests(now.check, start.tally, now.result.tally)
+                concerns.add_lost_tests(now.check, start.counts, now.result.counts)
                 if (original := originals.get(now.check)) and (now.passed or breaks(original, start)):
-                    concerns.add_lost_tests(now.check, original.result.tally, now.result.tally)
+                    concerns.add_lost_tests(now.check, original.result.counts, now.result.counts)
                     concerns.add_failed_originals(original, start)
         concerns.add_unseen_losses(starts)
         concerns.add_keys()
@@ -165,16 +165,16 @@ class Gate:
             concerns.add_changed_settings()
         changes = tuple(TestChange(path=path, concern=concern) for path, concern in concerns.by_file().items())
         for change in changes:
-            guard = "Secret scan" if change.path in survey.added_keys else "Test guard"
-            self._course.say("warning", f"{guard}: {change.path}: {change.concern}")
+            guard = "Secret scan" if change.path in analysis.added_keys else "Test guard"
+            self._state.say("warning", f"{guard}: {change.path}: {change.concern}")
         return replace(verdict, test_changes=changes)
 
     def _run_originals(
-        self, survey: Survey, checks: Sequence[Check], starts: Mapping[Check, CheckResult]
+        self, analysis: ChangeAnalysis, checks: Sequence[Check], starts: Mapping[Check, CheckResult]
     ) -> Flow[dict[Check, Assessment]]:
-        guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], survey)]
+        guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], analysis)]
         originals: dict[Check, Assessment] = {}
-        for commit, of_tests in ((survey.with_original_tests, True), (survey.with_original_runners, False)):
+        for commit, of_tests in ((analysis.with_original_tests, True), (analysis.with_original_runners, False)):
             wanted = [check for check in guarded if (check.kind == "test") == of_tests]
             if commit and wanted:
                 with_builds = [check for check in checks if check in wanted or check.kind == "build"]
@@ -183,11 +183,11 @@ class Gate:
         return originals
 
     def _remember_failed_tests(self, verdict: Verdict) -> None:
-        concerns = Concerns(verdict.survey)
+        concerns = Concerns(verdict.analysis)
         for failed in (assessment for assessment in verdict.failing if assessment.check.kind == "test"):
-            cases = failed.result.tally.cases if failed.result.tally else ()
+            cases = failed.result.counts.cases if failed.result.counts else ()
             named = [concerns.changed_test_file(failed.check, c.file) for c in cases if c.status == "failed" and c.file]
-            for path in named or [file.path for file in verdict.survey.test_files if file.added]:
+            for path in named or [file.path for file in verdict.analysis.test_files if file.added]:
                 if path:
                     self._failed_in.setdefault(path, verdict.snapshot.commit)
 
@@ -198,26 +198,26 @@ class Gate:
         for old in dict.fromkeys(self._failed_in.values()):
             paths = tuple(path for path, failed_in in self._failed_in.items() if failed_in == old)
             edits.append((yield from do(ShowDiff(name="diff", old=old, new=commit, paths=paths))).text)
-        brief = briefs.review(self._course, verdict, diff.text, "".join(edits), self._last_review, part)
-        review, reply = yield from ask_for(self._course, Review, "code-reviewer", brief, commit)
+        brief = briefs.review(self._state, verdict, diff.text, "".join(edits), self._last_review, part)
+        review, reply = yield from ask_for(self._state, Review, "code-reviewer", brief, commit)
         self._last_review = ReviewReport(
             approved=review.approves, worker=reply.worker, model=reply.model, findings=review.findings
         )
         changes = [c.model_copy(update={"justification": review.justification(c.path)}) for c in verdict.test_changes]
         verdict = replace(verdict, test_changes=tuple(changes), review=self._last_review)
         if verdict.objects:
-            self._course.say("failed", f"Review: {verdict.reason}")
+            self._state.say("failed", f"Review: {verdict.reason}")
         else:
-            self._course.say("passed", "Review: approved")
+            self._state.say("passed", "Review: approved")
         return verdict
 
 
-def _had_tests(check: Check, start: CheckResult, survey: Survey) -> bool:
-    if start.setup_failed or (start.tally and start.tally.ran):
+def _had_tests(check: Check, start: CheckResult, analysis: ChangeAnalysis) -> bool:
+    if start.setup_failed or (start.counts and start.counts.ran):
         return True
-    awaits_a_file = any(survey.changes.get(path) == "A" for path in paths_named(check.command, check.cwd))
+    awaits_a_file = any(analysis.changes.get(path) == "A" for path in paths_named(check.command, check.cwd))
     if start.not_found and not awaits_a_file:
-        return any(file.part != "runner" and not file.added for file in survey.test_files)
+        return any(file.part != "runner" and not file.added for file in analysis.test_files)
     return not (start.not_found or has_no_tests(start) or (awaits_a_file and check.origin == "plan"))
 
 

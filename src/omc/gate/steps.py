@@ -2,13 +2,13 @@
 
 import zlib
 
-from omc.engine.steps import Said, Step
-from omc.gate.analysis import Survey
+from omc.engine.steps import Step, TextResult
+from omc.gate.analysis import ChangeAnalysis
 from omc.toolchains.model import Check, CheckResult, Package
 
 
-class TakeSurvey(Step[Survey]):
-    gives = Survey
+class AnalyzeChange(Step[ChangeAnalysis]):
+    gives = ChangeAnalysis
     commit: str
     checks: tuple[Check, ...] = ()
     known_tests: tuple[str, ...] = ()
@@ -40,8 +40,8 @@ class RunCheck(Step[CheckResult]):
         return f"{self.commit} {command:04x}"
 
 
-class ShowDiff(Step[Said]):
-    gives = Said
+class ShowDiff(Step[TextResult]):
+    gives = TextResult
     old: str
     new: str
     paths: tuple[str, ...] = ()

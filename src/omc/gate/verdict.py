@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from omc.core.text import one_line, some
 from omc.engine.result import CheckReport, Evidence, ReviewReport, TestChange
 from omc.engine.spec import Snapshot
-from omc.gate.analysis import Survey
+from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment
 
 STALLED_AFTER = 3
@@ -15,7 +15,7 @@ STALLED_AFTER = 3
 @dataclass(frozen=True)
 class Verdict:
     snapshot: Snapshot
-    survey: Survey
+    analysis: ChangeAnalysis
     assessments: tuple[Assessment, ...]
     failing: tuple[Assessment, ...]
     """Those that hold the work up."""
@@ -54,7 +54,7 @@ class Verdict:
     @property
     def reason(self) -> str:
         parts = [f"{one_line(failed.check.label)}: {failed.summary}" for failed in self.failing]
-        tampered = [file.path for file in self.survey.test_files if file.part == "runner" or not file.added]
+        tampered = [file.path for file in self.analysis.test_files if file.part == "runner" or not file.added]
         if tampered and self.failing:
             parts.append(f"the tests' files were changed: {some(tampered, 4)}")
         if self.protected:
@@ -65,7 +65,7 @@ class Verdict:
         if self.review and not self.review.approved:
             findings = some((one_line(str(finding), 200) for finding in self.review.findings), 3)
             parts.append(f"the reviewer asks for changes: {findings or 'it did not say which'}")
-        if not self.survey.changes:
+        if not self.analysis.changes:
             parts.append("no file was changed")
         return "; ".join(parts)
 

@@ -9,7 +9,7 @@ from aiohttp import web
 from omc.gateway.wire import Failure
 
 
-class Door:
+class UrlAuth:
     def __init__(self, command: str) -> None:
         """`command` is the one that prints the URL."""
         self._command, self._hosts = command, set[str]()

@@ -11,7 +11,7 @@ from omc.core import db
 from omc.core.network import web_proxy_for
 from omc.gateway import state
 from omc.gateway.upstream import as_failures
-from omc.gateway.usage import Books
+from omc.gateway.usage import UsageLog
 from omc.gateway.wire import Failure, Json
 from omc.models.providers import Provider
 
@@ -50,8 +50,8 @@ ENDPOINTS: dict[str, tuple[str, str, Callable[[Json], str]]] = {
 
 
 class Balances:
-    def __init__(self, session: aiohttp.ClientSession, books: Books) -> None:
-        self._session, self._books = session, books
+    def __init__(self, session: aiohttp.ClientSession, books: UsageLog) -> None:
+        self._session, self._usage = session, books
         self._asked: dict[str, tuple[float, asyncio.Task[None]]] = {}
 
     def refresh(self, provider: Provider, key: str | None) -> None:
@@ -71,4 +71,4 @@ class Balances:
                 timeout=PATIENCE,
             ) as response:
                 text = read(await response.json())
-            self._books.later(db.execute, "REPLACE INTO balances VALUES (?, ?, ?)", provider.name, text, time.time())
+            self._usage.later(db.execute, "REPLACE INTO balances VALUES (?, ?, ?)", provider.name, text, time.time())

@@ -17,7 +17,7 @@ from omc.gateway.router import Route, Router
 from omc.gateway.spool import Spool
 from omc.gateway.sse import frame
 from omc.gateway.upstream import MALFORMED, Call, retry_after
-from omc.gateway.usage import Books
+from omc.gateway.usage import UsageLog
 from omc.gateway.wire import Failure, Json, compact
 from omc.models import CLAUDE
 from omc.models.providers import Provider, Target
@@ -34,7 +34,7 @@ class Shared:
 
     session: aiohttp.ClientSession
     router: Router
-    books: Books
+    books: UsageLog
     upstream: str
     on_use: Callable[[Provider, str | None], None]
     claude_model: str = ""

@@ -26,7 +26,7 @@ SIGNED_FIELD = {"thinking": "signature", "redacted_thinking": "data"}
 REFUSED_KEYWORDS = {"pattern", "$schema", "propertyNames", "exclusiveMinimum", "exclusiveMaximum"}
 INNER_SCHEMAS = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"}
 NAMED_SCHEMAS = {"properties", "$defs", "definitions"}
-MOST_CACHE_MARKERS = 4
+MAX_CACHE_MARKERS = 4
 NOTHING = "(empty)"
 
 
@@ -241,7 +241,7 @@ def _unmarked(block: Json) -> Json:
 def limit_cache_markers(request: Json) -> None:
     blocks = [*request["system"], *(block for turn in request["messages"] for block in turn["content"])]
     marked = [block for block in blocks if block.pop("cache_control", None) and block["type"] not in SIGNED_FIELD]
-    for block in marked[-MOST_CACHE_MARKERS:]:
+    for block in marked[-MAX_CACHE_MARKERS:]:
         block["cache_control"] = {"type": "ephemeral"}
 
 

@@ -16,12 +16,12 @@ from omc.core import db
 from omc.core.errors import OmcError
 from omc.core.network import open_session
 from omc.gateway import control
-from omc.gateway.auth import Door, stop_signal
+from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.balance import Balances
 from omc.gateway.exchange import Exchange, Shared
 from omc.gateway.router import Router
-from omc.gateway.spool import MOST_IN_MEMORY, Spool
-from omc.gateway.usage import Books, Payer, log
+from omc.gateway.spool import MAX_IN_MEMORY, Spool
+from omc.gateway.usage import Payer, UsageLog, log
 from omc.gateway.wire import BODY_LIMIT, Failure
 from omc.models.providers import Catalog
 
@@ -46,8 +46,8 @@ async def serve(
     catalog: Callable[[], Catalog], options: Options, ready: Callable[[str, str], None], tell: Callable[[str], None]
 ) -> None:
     """Until a signal, or its parent's end. `ready` gets the URL and the proxy's id; `tell` gets news of fallbacks."""
-    id, door, stop = f"p{secrets.token_hex(3)}", Door("omc proxy serve"), stop_signal()
-    router, books = Router(catalog(), id), Books(id, options.payer, options.debug, tell)
+    id, door, stop = f"p{secrets.token_hex(3)}", UrlAuth("omc proxy serve"), stop_signal()
+    router, books = Router(catalog(), id), UsageLog(id, options.payer, options.debug, tell)
     async with open_session() as session:
         balances = Balances(session, books)
         shared = Shared(session, router, books, options.upstream, balances.refresh if options.balances else _nothing)
@@ -79,13 +79,13 @@ def _nothing(*_: object) -> None:
 class _Server(web.Server):
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
         # asyncio would take 256 KB from every connection at once, before any handler could spool it.
-        if len(self.connections) >= MOST_IN_MEMORY:
+        if len(self.connections) >= MAX_IN_MEMORY:
             transport.max_size = READ_BYTES  # type: ignore[attr-defined]
         super().connection_made(handler, transport)
 
 
 async def _handle(
-    shared: Shared, door: Door, catalog: Callable[[], Catalog], request: web.BaseRequest
+    shared: Shared, door: UrlAuth, catalog: Callable[[], Catalog], request: web.BaseRequest
 ) -> web.StreamResponse:
     try:
         path = door.admit(request)

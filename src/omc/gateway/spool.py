@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator
 from tempfile import SpooledTemporaryFile
 
-MOST_IN_MEMORY = 8
+MAX_IN_MEMORY = 8
 LARGEST_IN_MEMORY = 4 << 20
 PIECE_BYTES = 1 << 16
 
@@ -14,7 +14,7 @@ class Spool:
 
     def __init__(self, data: bytes = b"") -> None:
         Spool._open += 1
-        self._file = SpooledTemporaryFile(LARGEST_IN_MEMORY if Spool._open <= MOST_IN_MEMORY else 1)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(LARGEST_IN_MEMORY if Spool._open <= MAX_IN_MEMORY else 1)  # noqa: SIM115
         self.size = 0
         self.add(data)
 
@@ -27,7 +27,7 @@ class Spool:
         return self._file.read()
 
     async def pieces(self) -> AsyncIterator[bytes]:
-        step = LARGEST_IN_MEMORY if Spool._open <= MOST_IN_MEMORY else PIECE_BYTES
+        step = LARGEST_IN_MEMORY if Spool._open <= MAX_IN_MEMORY else PIECE_BYTES
         for start in range(0, self.size, step):
             if not self._file.closed:  # an upstream may answer before it has read all
                 self._file.seek(start)

@@ -55,7 +55,7 @@ def log(line: str) -> None:
         out.write(f"{time.strftime('%F %T')} {one_line(redact(line), 2000)}\n")
 
 
-class Books:
+class UsageLog:
     """Writes in a thread of its own, so that no stream waits for the database or the price list."""
 
     def __init__(self, proxy: str, payer: Payer, debug: bool, tell: Callable[[str], None]) -> None:

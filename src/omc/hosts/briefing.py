@@ -15,7 +15,7 @@ def with_knowledge(prepared: Prepared) -> Prepared:
         return prepared
     memory = Memory(spec.place.project, spec.place.has_git, spec.config.memory.model_dump())
     try:
-        parts = [] if spec.host and not spec.seats else standing_advice(spec.place, spec.goal)
+        parts = [] if spec.host and not spec.members else standing_advice(spec.place, spec.goal)
         parts += matching_notes(memory, spec.goal)
     except (OmcError, OSError, sqlite3.Error) as error:
         return Prepared(spec, [*prepared.warnings, f"The author gets no notes or preferences: {error}"])

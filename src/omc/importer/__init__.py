@@ -22,7 +22,7 @@ from omc.project.place import Place
 READ_IN_PLACE = "omc reads it where it is, so keep it."
 
 
-def survey(place: Place) -> list[Item]:
+def find_items(place: Place) -> list[Item]:
     """What an import would do. Nothing is written."""
     learn_dotenv(place.project)
     drafts, copies = Drafts([channels_file(), user_file(), *project_files(place)]), Copies()

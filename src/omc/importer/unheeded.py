@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from omc.core.errors import OmcError
-from omc.importer import survey
+from omc.importer import find_items
 from omc.models.tiers import TIERS
 from omc.project.place import Place
 
@@ -19,6 +19,6 @@ VARIABLES = {
 
 def unheeded(place: Place) -> Iterator[str]:
     with suppress(OmcError, OSError):  # settings that cannot be read are reported where they are needed
-        if sources := [item.source for item in survey(place) if item.status == "new"]:
+        if sources := [item.source for item in find_items(place) if item.status == "new"]:
             yield f"An oh-my-* tool has files that omc does not read, such as {sources[0]}. `omc import` converts them."
     yield from (f"omc does not read {name}. {advice}" for name, advice in VARIABLES.items() if os.environ.get(name))

@@ -8,7 +8,7 @@ from omc.knowledge.memory.store import Memory
 from omc.knowledge.triggers import triggered
 from omc.project.place import Place
 
-MOST_NOTES = 3
+MAX_NOTES = 3
 NOTE_LIMIT = 1500
 # Beside the best match.
 LEAST_SCORE = 0.5
@@ -25,14 +25,14 @@ def matching_notes(memory: Memory, task: str) -> list[str]:
     """By keywords alone: a run's start waits for no model."""
     if not note_folders(str(memory.project)):
         return []
-    hits = {hit.note.path: hit for hit in memory.recall(task, 2 * MOST_NOTES, kind="note", by_meaning=False)}
+    hits = {hit.note.path: hit for hit in memory.recall(task, 2 * MAX_NOTES, kind="note", by_meaning=False)}
     asked = len(words.asked(task))
     enough = 1 if asked <= 2 else max(2, asked // 8)
     guess = {path: hit.matched >= enough and hit.score >= LEAST_SCORE for path, hit in hits.items()}
     helps = judge(
         "note-relevance", task, {path: f"{hit.note.title}\n{hit.snippet}" for path, hit in hits.items()}, guess
     )
-    notes = [hit.note for path, hit in hits.items() if helps[path]][:MOST_NOTES]
+    notes = [hit.note for path, hit in hits.items() if helps[path]][:MAX_NOTES]
     return [
         f"A note from earlier work, which may be out of date: {n.title}\n{clip(n.content, NOTE_LIMIT)}" for n in notes
     ]

@@ -3,8 +3,8 @@
 import os
 import re
 
-MOST_AT_ONCE = 3
-MOST_JUDGED = 20
+MAX_AT_ONCE = 3
+MAX_JUDGED = 20
 WORD_CHARACTER = "[0-9a-z_\u00c0-\u052f]"  # of scripts that put spaces between words
 STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
@@ -13,14 +13,14 @@ def triggered(task: str, skills: list[dict[str, str]]) -> list[dict[str, str]]:
     """Each skill has a name, a description, and triggers on lines of their own. The best match comes first."""
     text = " ".join(_folded(task[:20_000]).split())
     hits = {skill["name"]: sum(_occurs(each, text) for each in skill["triggers"].splitlines()) for skill in skills}
-    ranked = sorted(skills, key=lambda skill: -hits[skill["name"]])[:MOST_JUDGED]
+    ranked = sorted(skills, key=lambda skill: -hits[skill["name"]])[:MAX_JUDGED]
     applies = {name: bool(number) for name, number in hits.items()}
     if os.environ.get("OMC_JEV"):
         from omc.knowledge.judgment import judge
 
         about = {skill["name"]: f"{skill['name']}: {skill['description']}" for skill in ranked}
         applies = judge("skill-trigger", task, about, applies)
-    return [skill for skill in ranked if applies[skill["name"]]][:MOST_AT_ONCE]
+    return [skill for skill in ranked if applies[skill["name"]]][:MAX_AT_ONCE]
 
 
 def _folded(text: str) -> str:

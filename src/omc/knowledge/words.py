@@ -14,7 +14,7 @@ IS_CJK = re.compile(f"[{CJK}]").match
 PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 ACCENTS = re.compile("[\u0300-\u036f]")
 TOKENIZER = "ascii tokenchars '+#'"
-MOST_ASKED = 48
+MAX_ASKED = 48
 COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -37,7 +37,7 @@ def asked(query: str) -> list[str]:
     found = []
     for word in [word for word in words if word.lower() not in COMMON] or words:
         found += _pairs(word) or [word] if IS_CJK(word) else _terms_of(word).split()
-    return list(dict.fromkeys(found))[:MOST_ASKED]
+    return list(dict.fromkeys(found))[:MAX_ASKED]
 
 
 def expression(wanted: list[str], joint: str) -> str:

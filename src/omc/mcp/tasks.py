@@ -6,7 +6,7 @@ from omc.mcp.registry import Caller, tool
 if TYPE_CHECKING:
     from omc.plans.task_list import TaskList
 
-MOST_LISTED = 200
+MAX_LISTED = 200
 
 
 @tool("TaskCreate")
@@ -41,8 +41,8 @@ def listing(caller: Caller) -> str:
     own = tasks.own()
     listed = [*own, *(task for task in tasks.all().values() if task.status in OPEN and task not in own)]
     listed.sort(key=lambda task: task.status not in OPEN)
-    rest = [f"and {len(listed) - MOST_LISTED} more"] * (len(listed) > MOST_LISTED)
-    return "\n".join([_progress(tasks), *tasks.lines(listed[:MOST_LISTED]), *rest]).strip() or "There are no tasks."
+    rest = [f"and {len(listed) - MAX_LISTED} more"] * (len(listed) > MAX_LISTED)
+    return "\n".join([_progress(tasks), *tasks.lines(listed[:MAX_LISTED]), *rest]).strip() or "There are no tasks."
 
 
 @tool("TaskGet", read_only=True)

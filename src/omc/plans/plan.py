@@ -13,7 +13,7 @@ from omc.toolchains import kind_of
 from omc.toolchains.commands import LONGEST_CHECK
 from omc.toolchains.model import Check
 
-MOST_TASKS = 2000
+MAX_TASKS = 2000
 
 
 class Task(Record):
@@ -30,7 +30,7 @@ class Task(Record):
 
 class Plan(Record):
     summary: str = Field(default="", description="The approach, and why it was chosen.")
-    tasks: Annotated[list[Task], Field(min_length=1, max_length=MOST_TASKS)]
+    tasks: Annotated[list[Task], Field(min_length=1, max_length=MAX_TASKS)]
     acceptance: Texts = Field(default=[], description="What a user can observe once the whole goal is met.")
     changes_code: bool = Field(default=True, description="true, or false if the goal is only a question or a review.")
 

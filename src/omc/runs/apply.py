@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from omc.core.errors import OmcError
 from omc.core.text import some
 from omc.engine.result import RunResult
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.runs import store, write_log
 from omc.runs.apply_plan import Change, Planner
 from omc.runs.delivery import delivered_work
@@ -26,9 +26,9 @@ class Written:
     """The files that it wrote or deleted, and the submodules that it moved."""
 
 
-def apply_work(bench: Bench, result: RunResult, force: bool = False) -> Written:
+def apply_work(context: RunContext, result: RunResult, force: bool = False) -> Written:
     """The caller must own the run, and have stored this result."""
-    spec, git = bench.spec, bench.repository
+    spec, git = context.spec, context.repository
     if not result.commit or spec.subject:
         raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
     if result.status not in APPLIED_WITHOUT_FORCE and not force:
@@ -36,11 +36,11 @@ def apply_work(bench: Bench, result: RunResult, force: bool = False) -> Written:
             f"Nothing was applied: the run {result.id} is {result.status}, not verified. "
             f"`omc diff {result.id}` shows its change, and `omc apply --force {result.id}` applies it anyway."
         )
-    require_workspace(bench)
+    require_workspace(context)
     way_on = f"Commit yours, then `git merge {result.branch}`" if spec.place.has_git else "See `omc diff`"
     try:
-        with write_log.new_transaction(bench) as transaction:
-            work, earlier = _with_later_commits(bench, result), git.commit_id(write_log.applied_ref(bench))
+        with write_log.new_transaction(context) as transaction:
+            work, earlier = _with_later_commits(context, result), git.commit_id(write_log.applied_ref(context))
             planner = Planner(spec.place.workspace, transaction.contents)
             replaces = earlier or (spec.start.commit if spec.start else None)
             present = planner.add(git, Change(spec.base.commit, work, replaces))
@@ -50,7 +50,9 @@ def apply_work(bench: Bench, result: RunResult, force: bool = False) -> Written:
                 raise NotWritten(f"Your own changes clash with it in {some(clashes, 30)}. {way_on}.")
             paths = paths_of(planner.plan)
             if paths:
-                bench.keep("before-apply", git.commit(present, [spec.base.commit], "Working files before omc apply\n"))
+                context.keep(
+                    "before-apply", git.commit(present, [spec.base.commit], "Working files before omc apply\n")
+                )
             if paths or not result.applied:
                 purpose = Purpose(
                     kind="apply",
@@ -60,28 +62,28 @@ def apply_work(bench: Bench, result: RunResult, force: bool = False) -> Written:
                     undo_commands=tuple(planner.undo_commands),
                     submodule_heads=planner.submodule_heads,
                 )
-                write_log.write(bench, transaction, planner.plan, purpose)
+                write_log.write(context, transaction, planner.plan, purpose)
     except NotWritten as error:
         raise OmcError(f"Nothing was applied. {error}") from None
     return Written(store.stored_result(result.id), paths)
 
 
-def apply_when_verified(bench: Bench, result: RunResult) -> RunResult:
+def apply_when_verified(context: RunContext, result: RunResult) -> RunResult:
     """For `--apply`, which was asked for when another branch may have been checked out. Never raises."""
     try:
-        if bench.spec.head and (now := head_of(bench.repository)) != bench.spec.head:
+        if context.spec.head and (now := head_of(context.repository)) != context.spec.head:
             raise OmcError(
-                f"Nothing was applied: the run started on {bench.spec.head}, and {now} is checked out now. "
+                f"Nothing was applied: the run started on {context.spec.head}, and {now} is checked out now. "
                 f"`omc apply {result.id}` applies it wherever you are."
             )
-        return apply_work(bench, result).run
+        return apply_work(context, result).run
     except (OmcError, OSError) as error:
         return result.model_copy(update={"apply_error": str(error)})
 
 
-def require_workspace(bench: Bench) -> None:
-    if not bench.spec.place.workspace.is_dir():
-        raise OmcError(f"The run {bench.spec.id} began in {bench.spec.place.workspace}, which is gone.")
+def require_workspace(context: RunContext) -> None:
+    if not context.spec.place.workspace.is_dir():
+        raise OmcError(f"The run {context.spec.id} began in {context.spec.place.workspace}, which is gone.")
 
 
 def paths_of(plan: Plan) -> tuple[str, ...]:
@@ -93,9 +95,9 @@ def paths_of(plan: Plan) -> tuple[str, ...]:
     return tuple(sorted(by_git.union(plan.edits)))
 
 
-def _with_later_commits(bench: Bench, result: RunResult) -> str:
+def _with_later_commits(context: RunContext, result: RunResult) -> str:
     """The run's work, with whatever the user has committed on its branch since."""
-    git, work = bench.repository, delivered_work(bench, result)
+    git, work = context.repository, delivered_work(context, result)
     tip = result.branch and git.commit_id(f"refs/heads/{result.branch}")
     if not (tip and result.commit) or tip == result.commit:
         return work

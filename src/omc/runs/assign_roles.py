@@ -18,7 +18,7 @@ from omc.project.place import locate
 from omc.runs.billing import bills, with_default_limit
 from omc.runs.named_vendors import refuse_unnamed
 from omc.workflows import parts_in
-from omc.workflows.team.members import parse_lineup, seat_name
+from omc.workflows.team.members import member_name, parse_lineup
 
 DONE_HERE = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
 ADVISER = Role(
@@ -28,9 +28,9 @@ ADVISER = Role(
 
 
 @dataclass(frozen=True)
-class Company:
+class RoleAssignments:
     roles: dict[str, Role]
-    seats: tuple[str, ...]
+    members: tuple[str, ...]
     stages: tuple[str, ...]
     """A team of readers only consults."""
     config: Config
@@ -43,23 +43,25 @@ def assemble(
     options: Mapping[str, Any],
     stages: tuple[str, ...],
     plan: Plan | None,
-    is_elsewhere: bool,
+    is_remote: bool,
     folder: Path,
-) -> Company:
+) -> RoleAssignments:
     host, names_a_worker = options.get("host"), "worker" in config.model_fields_set
     if host and not names_a_worker:
         config = config.model_copy(update={"worker": WORKER_OF_HOST.get(host, host)})
-    seats = _seat(roster, config, options["team"], options, "consult" in stages) if options.get("team") else {}
-    if "team" in stages and not all(writers := [_can_write(role, config) for role in seats.values()]):
+    members = (
+        _assign_members(roster, config, options["team"], options, "consult" in stages) if options.get("team") else {}
+    )
+    if "team" in stages and not all(writers := [_can_write(role, config) for role in members.values()]):
         if any(writers):
             raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
         stages = ("split", "consult")
-    if is_elsewhere and ("team" not in stages or (plan and not plan.changes_code)):
+    if is_remote and ("team" not in stages or (plan and not plan.changes_code)):
         raise UsageError("Only a team that changes code can work on other machines. Run this one here.")
-    if seats and not names_a_worker:  # a team that names its workers needs no other program to plan and review
-        config = config.model_copy(update={"worker": next(iter(seats.values())).worker})
+    if members and not names_a_worker:  # a team that names its workers needs no other program to plan and review
+        config = config.model_copy(update={"worker": next(iter(members.values())).worker})
     parts = [part for part in parts_in(stages) if part != "planner" or not plan]
-    roles, absent = _cast(roster, config, parts, options) | seats, seats if is_elsewhere else {}
+    roles, absent = _assign_parts(roster, config, parts, options) | members, members if is_remote else {}
     if not config.reviewer:
         config = config.model_copy(update={"reviewer": second_vendor(roles, config, folder)})
     headless = {part: role for part, role in roles.items() if part != "author" or not host}
@@ -69,7 +71,7 @@ def assemble(
         refuse_unnamed(headless.values(), config, options)
     require_workers(headless, config, folder, config.max_cost, absent)
     config = with_default_limit(config, bills(headless, absent, config, folder, trusted))
-    return Company(roles, tuple(seats), stages, config)
+    return RoleAssignments(roles, tuple(members), stages, config)
 
 
 def require_workers(
@@ -93,7 +95,7 @@ def require_workers(
             raise type(error)(f"{error} {DONE_HERE}" if absent else str(error)) from None
 
 
-def _cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[str, Any]) -> dict[str, Role]:
+def _assign_parts(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[str, Any]) -> dict[str, Role]:
     roles = {}
     for part in parts:
         if part == "author":
@@ -107,7 +109,9 @@ def _cast(roster: Roster, config: Config, parts: Sequence[str], options: Mapping
     return roles
 
 
-def _seat(roster: Roster, config: Config, lineup: str, options: Mapping[str, Any], only_reads: bool) -> dict[str, Role]:
+def _assign_members(
+    roster: Roster, config: Config, lineup: str, options: Mapping[str, Any], only_reads: bool
+) -> dict[str, Role]:
     roles = {}
     for number, (worker, name) in enumerate(
         parse_lineup(lineup, {*NAMES, *config.workers}, {*roster.roles, *ALIASES}), 1
@@ -116,7 +120,9 @@ def _seat(roster: Roster, config: Config, lineup: str, options: Mapping[str, Any
         role = ADVISER if only_reads and not named else _author(roster, config, named, options)
         role = role.model_copy(update={"model": options.get("model") or role.model})
         chosen = worker or options.get("worker") or role.worker or config.worker
-        roles[seat_name(number)] = role.model_copy(update={"worker": chosen, "writes": role.writes and not only_reads})
+        roles[member_name(number)] = role.model_copy(
+            update={"worker": chosen, "writes": role.writes and not only_reads}
+        )
     return roles
 
 

@@ -13,7 +13,7 @@ from omc.core.record import Record
 from omc.core.text import some
 from omc.engine.result import RunResult
 from omc.execution.checkout import Checkout, remove_folder
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.leftovers import Leftovers, commit_with, find_leftovers
 from omc.execution.tasks import abandon_tasks
 from omc.execution.work import commit_work
@@ -55,12 +55,12 @@ class _Contents:
     unsavable: list[str]
 
 
-def clean_up(bench: Bench, result: RunResult, force: bool = False, edited_after: float | None = None) -> Cleaned:
+def clean_up(context: RunContext, result: RunResult, force: bool = False, edited_after: float | None = None) -> Cleaned:
     """Removes all of the run's checkouts, or else none but the gate's. The run's report then says what happened.
 
     `force` also drops what cannot be saved. A checkout with a file that changed after `edited_after` is in use.
     """
-    cleaned = _clean_up(bench, result, force, edited_after)
+    cleaned = _clean_up(context, result, force, edited_after)
     notes = [note for note in result.notes if not note.startswith(KEPT_NOTE)]
     notes += cleaned.lines() if cleaned.removed else [KEPT_NOTE + cleaned.reason]
     worktree = None if cleaned.removed else result.worktree
@@ -68,32 +68,32 @@ def clean_up(bench: Bench, result: RunResult, force: bool = False, edited_after:
     return cleaned
 
 
-def _clean_up(bench: Bench, result: RunResult, force: bool, edited_after: float | None) -> Cleaned:
+def _clean_up(context: RunContext, result: RunResult, force: bool, edited_after: float | None) -> Cleaned:
     def kept(reason: str, may_force: bool = True) -> Cleaned:
         way_out = f" `omc clean --force {result.id}` removes it anyway." if may_force else ""
         return Cleaned(id=result.id, removed=False, reason=reason + way_out)
 
-    bench.gates.remove()
-    bench.checkout("reader").remove()
+    context.gates.remove()
+    context.checkout("reader").remove()
     try:
-        abandon_tasks(bench)
+        abandon_tasks(context)
     except OmcError as error:
         return kept(str(error), may_force=False)
-    checkouts = [bench.authors, *map(bench.checkout, (*bench.spec.seats, "author"))]
+    checkouts = [context.authors, *map(context.checkout, (*context.spec.members, "author"))]
     present = [checkout for checkout in checkouts if checkout.was_ready]
     if not force and (busy := _used_by_a_process([checkout.path for checkout in present])):
         return kept(f"a program is working in {busy}.")
-    unknown = [checkout for checkout in present if not (checkout.is_ready and bench.repository.root.is_dir())]
+    unknown = [checkout for checkout in present if not (checkout.is_ready and context.repository.root.is_dir())]
     if unknown and not force:
         return kept(f"git no longer knows {unknown[0].path}, so its files cannot be saved.")
-    all_contents = [_contents(bench, checkout) for checkout in present if checkout not in unknown]
+    all_contents = [_contents(context, checkout) for checkout in present if checkout not in unknown]
     for contents in [] if force else all_contents:
         path = contents.checkout.path
         if contents.unsavable:
             return kept(f"{path} holds what exists nowhere else and cannot be saved: {some(contents.unsavable)}.")
-        if edited_after is not None and _last_edit(bench, result, contents) > edited_after:
+        if edited_after is not None and _last_edit(context, result, contents) > edited_after:
             return kept(f"someone has been editing files in {path}.", may_force=False)
-    saved, files = _save(bench, result, all_contents)
+    saved, files = _save(context, result, all_contents)
     dropped = [path for each in all_contents for path in (*each.leftovers.build_output, *each.unsavable)]
     dropped += [str(checkout.path) for checkout in unknown]
     for checkout in checkouts:
@@ -103,36 +103,36 @@ def _clean_up(bench: Bench, result: RunResult, force: bool, edited_after: float 
     )
 
 
-def holds_more_than_commits(bench: Bench, seat: Checkout) -> bool:
+def holds_more_than_commits(context: RunContext, member: Checkout) -> bool:
     """Whether a team member's checkout has to stay. If it need not, this names the build output that goes with it."""
-    contents = _contents(bench, seat)
-    if contents.unsavable or contents.leftovers.to_save or _used_by_a_process([seat.path]):
+    contents = _contents(context, member)
+    if contents.unsavable or contents.leftovers.to_save or _used_by_a_process([member.path]):
         return True
     if dropped := contents.leftovers.build_output:
-        bench.tell("info", f"Dropped from {seat.path.name}: {some(dropped, 20)}")
+        context.tell("info", f"Dropped from {member.path.name}: {some(dropped, 20)}")
     return False
 
 
-def forget(bench: Bench) -> None:
+def forget(context: RunContext) -> None:
     """Deletes the run's record, logs and refs. Its branch, saved work and tasks that did not land stay."""
-    git, result = bench.repository, store.stored_result(bench.spec.id)
+    git, result = context.repository, store.stored_result(context.spec.id)
     if git.root.is_dir():
-        not_delivered = f"--no-merged={delivered_work(bench, result)}"
-        unlanded = git.maybe("for-each-ref", "--format=%(objectname)", not_delivered, bench.ref("tasks/"))
+        not_delivered = f"--no-merged={delivered_work(context, result)}"
+        unlanded = git.maybe("for-each-ref", "--format=%(objectname)", not_delivered, context.ref("tasks/"))
         for commit in filter(None, {*(unlanded or "").split(), *(task.commit for task in result.tasks)}):
-            bench.keep(f"saved-{commit[:8]}", commit)
-    listed = git.root.is_dir() and git.maybe("for-each-ref", "--format=%(refname)", bench.ref(""))
+            context.keep(f"saved-{commit[:8]}", commit)
+    listed = git.root.is_dir() and git.maybe("for-each-ref", "--format=%(refname)", context.ref(""))
     for ref in (listed or "").split():
         if "/saved-" not in ref:
             git("update-ref", "-d", ref)
-    store.delete(bench.spec.id)
-    remove_folder(run_dir(bench.spec.id))
+    store.delete(context.spec.id)
+    remove_folder(run_dir(context.spec.id))
 
 
-def _contents(bench: Bench, checkout: Checkout) -> _Contents:
-    git, workspace = bench.repository, bench.spec.place.workspace
-    if checkout is bench.authors:
-        work = commit_work(bench).commit
+def _contents(context: RunContext, checkout: Checkout) -> _Contents:
+    git, workspace = context.repository, context.spec.place.workspace
+    if checkout is context.authors:
+        work = commit_work(context).commit
     else:
         head = checkout.git.commit_id("HEAD")
         tree = snapshot_tree(checkout.git, head, checkout.state.kept)
@@ -142,18 +142,18 @@ def _contents(bench: Bench, checkout: Checkout) -> _Contents:
     return _Contents(checkout, work, leftovers, [*repositories, *leftovers.unsavable])
 
 
-def _last_edit(bench: Bench, result: RunResult, contents: _Contents) -> float:
-    changed = bench.repository.changes(delivered_work(bench, result), contents.work)
+def _last_edit(context: RunContext, result: RunResult, contents: _Contents) -> float:
+    changed = context.repository.changes(delivered_work(context, result), contents.work)
     files = (contents.checkout.path / path for path in changed)
     return max([contents.leftovers.last_change, *(file.stat().st_mtime for file in files if file.is_file())])
 
 
-def _save(bench: Bench, result: RunResult, all_contents: list[_Contents]) -> tuple[list[str], list[str]]:
+def _save(context: RunContext, result: RunResult, all_contents: list[_Contents]) -> tuple[list[str], list[str]]:
     """Gives the new refs, and the files that they hold beyond the run's result."""
     if not all_contents:
         return [], []
-    git, delivered = bench.repository, delivered_work(bench, result)
-    trees_of_tasks = git("for-each-ref", "--format=%(tree)", bench.ref("tasks/")).split()
+    git, delivered = context.repository, delivered_work(context, result)
+    trees_of_tasks = git("for-each-ref", "--format=%(tree)", context.ref("tasks/")).split()
     refs: list[str] = []
     files: list[str] = []
     for contents in all_contents:
@@ -163,9 +163,9 @@ def _save(bench: Bench, result: RunResult, all_contents: list[_Contents]) -> tup
         everything = None if is_kept_already and not ignored else commit_with(checkout.git, contents.work, ignored)
         for commit in filter(None, dict.fromkeys([everything, head])):
             if not any(git.is_ancestor(commit, kept) for kept in (delivered, *refs)):
-                bench.keep(f"saved-{commit[:8]}", commit)
-                refs.append(bench.ref(f"saved-{commit[:8]}"))
-        if checkout is bench.authors:
+                context.keep(f"saved-{commit[:8]}", commit)
+                refs.append(context.ref(f"saved-{commit[:8]}"))
+        if checkout is context.authors:
             files += git.changes(delivered, contents.work)
         files += ignored
     return refs, list(dict.fromkeys(files)) if refs else []

@@ -15,10 +15,10 @@ def clean(run_id: str, unfinished_too: bool, forget_it: bool, force: bool = Fals
     if status == "running" or (status in UNFINISHED and not unfinished_too):
         cure = "" if status == "running" else " Name it, or use --all, to clean it anyway."
         return Cleaned(id=run_id, removed=False, reason=f"it is {status}.{cure}")
-    with settled(run_id) as (bench, result):
-        if forget_it and result.branch and not (bench.spec.place.has_git or result.applied):
+    with settled(run_id) as (context, result):
+        if forget_it and result.branch and not (context.spec.place.has_git or result.applied):
             return Cleaned(id=run_id, removed=False, reason="without git, only `omc apply` can reach its work.")
-        cleaned = clean_up(bench, result, force)
+        cleaned = clean_up(context, result, force)
         if cleaned.removed and forget_it:
-            forget(bench)
+            forget(context)
         return cleaned

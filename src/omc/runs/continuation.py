@@ -6,7 +6,7 @@ from typing import Any
 from omc.core.errors import UsageError
 from omc.core.redact import MASK, redact
 from omc.engine.spec import Snapshot, Spec
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.project.place import Place
 from omc.runs import store
 from omc.runs.delivery import delivered_work
@@ -32,14 +32,14 @@ def starting_point(earlier: Spec) -> StartingPoint:
 
 def going_on_from(earlier: Spec, spec: Spec) -> Spec:
     """The spec with the earlier run's work, and with its goal, checks and protected files as well as its own."""
-    bench = Bench(earlier)
-    work = delivered_work(bench, store.stored_result(earlier.id))
+    context = RunContext(earlier)
+    work = delivered_work(context, store.stored_result(earlier.id))
     protect = list(dict.fromkeys([*earlier.config.protect, *spec.config.protect]))
     inherited = _checks_given_by_flag(earlier, spec)
     return spec.model_copy(
         update={
             "origin": earlier.origin or earlier.id,
-            "start": Snapshot(commit=work, tree=bench.repository.tree_of(work)),
+            "start": Snapshot(commit=work, tree=context.repository.tree_of(work)),
             "goal": f"{earlier.goal}\n\nThat is begun. Now: {spec.goal}",
             "config": spec.config.model_copy(update={"protect": protect}),
             "checks": (*inherited, *(spec.checks or ())) if inherited else spec.checks,

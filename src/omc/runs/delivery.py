@@ -5,33 +5,33 @@ from collections.abc import Iterator
 from omc.core.redact import redact
 from omc.core.text import slug, some
 from omc.engine.result import RunResult
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.work import undelivered
 from omc.git.submodules import moved_submodules
 from omc.runs import in_place, write_log
 from omc.runs.branch_history import BranchHistory
 
 
-def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
-    spec, git = bench.spec, bench.repository
+def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
+    spec, git = context.spec, context.repository
     changed = tuple(git.changes(spec.base.commit, commit))
-    worktree = str(bench.authors.path) if bench.authors.is_ready else None
-    left_out = tuple(undelivered(bench.authors, commit)[:50])
+    worktree = str(context.authors.path) if context.authors.is_ready else None
+    left_out = tuple(undelivered(context.authors, commit)[:50])
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
     if spec.subject or spec.is_in_users_hands:
         return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
-    notes = in_place.record_changes(bench, commit) if spec.in_place else []
+    notes = in_place.record_changes(context, commit) if spec.in_place else []
     applied = (
-        write_log.has_any(spec.id) if spec.in_place else result.applied and delivered_work(bench, result) == commit
+        write_log.has_any(spec.id) if spec.in_place else result.applied and delivered_work(context, result) == commit
     )
     if changed or result.branch:
         history = BranchHistory(git, spec)
         public = history.public_commit(commit)
-        notes += _notes_on_branch(bench, history.withheld, public)
+        notes += _notes_on_branch(context, history.withheld, public)
         not_on_branch = sorted(set(spec.private).difference(changed) | history.withheld)
-        bench.keep("result", commit)
+        context.keep("result", commit)
         update = {
-            "branch": _move_branch(bench, result, public),
+            "branch": _move_branch(context, result, public),
             "commit": public,
             "checked_commit": result.checked_commit and history.public_commit(result.checked_commit),
             "not_on_branch": tuple(not_on_branch),
@@ -40,8 +40,8 @@ def deliver(bench: Bench, result: RunResult, commit: str) -> RunResult:
     return result.model_copy(update={"applied": applied, "notes": tuple(dict.fromkeys([*result.notes, *notes]))})
 
 
-def _notes_on_branch(bench: Bench, withheld: set[str], public: str) -> Iterator[str]:
-    git, spec = bench.repository, bench.spec
+def _notes_on_branch(context: RunContext, withheld: set[str], public: str) -> Iterator[str]:
+    git, spec = context.repository, context.spec
     if withheld:
         yield (
             f"The branch lacks the run's change to {some(sorted(withheld))}, which would have published your private "
@@ -54,14 +54,14 @@ def _notes_on_branch(bench: Bench, withheld: set[str], public: str) -> Iterator[
             yield f"The branch puts the submodule {path} at {commit[:10]}. Others need that commit pushed from {path}."
 
 
-def delivered_work(bench: Bench, result: RunResult) -> str:
+def delivered_work(context: RunContext, result: RunResult) -> str:
     """The commit of the run's result that still has the user's private files."""
-    return bench.repository.commit_id(bench.ref("result")) or result.commit or bench.spec.base.commit
+    return context.repository.commit_id(context.ref("result")) or result.commit or context.spec.base.commit
 
 
-def _move_branch(bench: Bench, result: RunResult, commit: str) -> str:
+def _move_branch(context: RunContext, result: RunResult, commit: str) -> str:
     """A branch that the user has moved or checked out is theirs, so the work then gets a new one."""
-    git, spec = bench.repository, bench.spec
+    git, spec = context.repository, context.spec
     first = f"omc/{slug(redact(spec.goal))}-{spec.id}"
     if git.commit_id("refs/heads/omc"):
         first = first.replace("/", "-")

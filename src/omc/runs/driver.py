@@ -18,9 +18,9 @@ from omc.engine.journal import Journal
 from omc.engine.replay import Replay
 from omc.engine.result import Event, EventKind, RunResult
 from omc.engine.spec import Limits, Spec
-from omc.engine.state import Course
-from omc.engine.steps import Ask, Confirm, Outcome, Pending
-from omc.execution.context import Bench, logs_dir
+from omc.engine.state import RunState
+from omc.engine.steps import AskAgent, Confirm, Outcome, Pending
+from omc.execution.context import RunContext, logs_dir
 from omc.execution.executor import Executor
 from omc.execution.tasks import LocalTasks
 from omc.execution.work import commit_work
@@ -29,8 +29,8 @@ from omc.runs.apply import apply_when_verified
 from omc.runs.clean import holds_more_than_commits
 from omc.runs.delivery import deliver
 from omc.runs.options import Caller
-from omc.runs.results import account
-from omc.workflows import conduct
+from omc.runs.results import updated_result
+from omc.workflows import run_workflow
 
 POLL_SECONDS = 0.1
 SAVE_SECONDS = 0.25
@@ -41,12 +41,14 @@ CANCELLED = Outcome(status="cancelled", reason="Stopped by the user.")
 class Driver:
     def __init__(self, spec: Spec, limits: Limits, caller: Caller) -> None:
         self._spec, self._limits, self._caller = spec, limits, caller
-        self.bench = Bench(spec, self.tell, self._stopping)
-        self._journal, self._course = Journal(spec.id), Course(spec, spec.start or spec.base)
-        self._replay = Replay(conduct(self._course))
+        self.context = RunContext(spec, self.tell, self._stopping)
+        self._journal, self._state = Journal(spec.id), RunState(spec, spec.start or spec.base)
+        self._replay = Replay(run_workflow(self._state))
         self._result = store.stored_result(spec.id)
-        self._executor = Executor(self.bench, self._journal, caller.confirm, (caller.tasks or LocalTasks)(self.bench))
-        self._pool = ThreadPoolExecutor(len(spec.seats) + 1)
+        self._executor = Executor(
+            self.context, self._journal, caller.confirm, (caller.tasks or LocalTasks)(self.context)
+        )
+        self._pool = ThreadPoolExecutor(len(spec.members) + 1)
         self._in_flight: dict[str, Future[tuple[Record, bool]]] = {}
         self._budgets: dict[str, float] = {}
         self._interrupted: Outcome | None = None
@@ -71,9 +73,9 @@ class Driver:
             self._wind_down()
         return self._result if outcome is RUNNING else self._end(outcome)
 
-    def skip_old_news(self) -> None:
+    def skip_old_events(self) -> None:
         self._replay.catch_up(self._journal)
-        self._course.news.clear()
+        self._state.events.clear()
 
     def tell(self, kind: EventKind, text: str, task: str = "") -> None:
         if kind == "activity":
@@ -91,18 +93,18 @@ class Driver:
                 self._caller.on_event(Event.model_validate(fields | state))
 
     def _loop(self) -> Outcome:
-        spec, course = self._spec, self._course
-        self.bench.keep("base", spec.base.commit)
-        if (given := spec.subject or spec.start) and self.bench.latest_work() == spec.base.commit:
-            self.bench.keep("latest", given.commit)
+        spec, state = self._spec, self._state
+        self.context.keep("base", spec.base.commit)
+        if (given := spec.subject or spec.start) and self.context.latest_work() == spec.base.commit:
+            self.context.keep("latest", given.commit)
         if spec.in_place and not spec.is_in_users_hands:
-            in_place.back_up(self.bench)
+            in_place.back_up(self.context)
         while True:
             money_left = store.money_left(spec.id) if self._limits.max_cost or spec.parent else None
-            steps = advance(self._replay, course, self._journal, self._limits, money_left, self._poll(at_once=True))
+            steps = advance(self._replay, state, self._journal, self._limits, money_left, self._poll(at_once=True))
             self._publish(steps if isinstance(steps, dict) else {})
-            while course.news:
-                self.tell(*course.news.pop(0))
+            while state.events:
+                self.tell(*state.events.pop(0))
             if isinstance(steps, Outcome):
                 if not self._in_flight:
                     return steps
@@ -115,12 +117,12 @@ class Driver:
         for key, step in steps.items():
             if key in self._in_flight:
                 continue
-            if isinstance(step, Ask) and money_left is not None:
+            if isinstance(step, AskAgent) and money_left is not None:
                 # What is left is shared out, so that agents at work together cannot each spend all of it.
-                free_seats = max(len(self._spec.seats) - len(self._budgets), 1) if step.task else 1
+                free_members = max(len(self._spec.members) - len(self._budgets), 1) if step.task else 1
                 if (unpromised := money_left - sum(self._budgets.values())) <= 0:
                     continue
-                self._budgets[key] = unpromised / free_seats
+                self._budgets[key] = unpromised / free_members
             job = self._executor.begin(key, step, self._budgets.get(key))
             if isinstance(step, Confirm):  # which needs the terminal, and whose time is the user's
                 self._journal.record(key, job()[0], 0)
@@ -148,35 +150,35 @@ class Driver:
         self._pool.shutdown()
 
     def _publish(self, steps: Pending) -> None:
-        course = self._course
+        state = self._state
         self._iteration = (
-            max((step.iteration for step in steps.values() if isinstance(step, Ask)), default=0) or course.iteration
+            max((step.iteration for step in steps.values() if isinstance(step, AskAgent)), default=0) or state.iteration
         )
         # A large team's account is costly to write, and changes many times a second.
-        if len(course.tasks) < 20 or not steps or time.monotonic() - self._saved > SAVE_SECONDS:
+        if len(state.tasks) < 20 or not steps or time.monotonic() - self._saved > SAVE_SECONDS:
             self._save()
 
     def _save(self) -> None:
-        self._result = account(self._result, self._course, self._journal.spent, RUNNING, self._iteration)
+        self._result = updated_result(self._result, self._state, self._journal.spent, RUNNING, self._iteration)
         store.save(self._result)
         self._saved = time.monotonic()
 
     def _end(self, outcome: Outcome) -> RunResult:
-        spec, course = self._spec, self._course
-        result = account(self._result, course, self._journal.spent, outcome, self._result.iterations)
+        spec, state = self._spec, self._state
+        result = updated_result(self._result, state, self._journal.spent, outcome, self._result.iterations)
         try:
-            result = deliver(self.bench, result, self._final_commit(outcome))
+            result = deliver(self.context, result, self._final_commit(outcome))
             if outcome.status not in ("paused", "blocked", "interrupted"):
-                self.bench.gates.remove()
-            for checkout in map(self.bench.checkout, spec.seats if outcome is self._replay.outcome else ()):
-                if checkout.is_ready and not holds_more_than_commits(self.bench, checkout):
+                self.context.gates.remove()
+            for checkout in map(self.context.checkout, spec.members if outcome is self._replay.outcome else ()):
+                if checkout.is_ready and not holds_more_than_commits(self.context, checkout):
                     checkout.remove()
         except (OmcError, OSError) as error:
             if outcome.status != "interrupted":
                 result = result.model_copy(update={"status": "interrupted", "reason": redact(str(error))})
         if spec.apply and result.status == "verified" and not result.applied:
             store.save(result)  # so that a crash during the apply leaves a run that has ended
-            result = apply_when_verified(self.bench, result)
+            result = apply_when_verified(self.context, result)
         store.save_outcome(spec, result)
         self._result = result
         self.tell("finished", f"{result.status}: {result.reason}")
@@ -184,10 +186,10 @@ class Driver:
 
     def _final_commit(self, outcome: Outcome) -> str:
         """After a pass, exactly what was judged. Otherwise all that the author has written by now."""
-        course = self._course
+        state = self._state
         if self._spec.subject or outcome is self._replay.outcome:
-            return (self._spec.subject or course.snapshot).commit
-        return commit_work(self.bench, course.left_out()).commit
+            return (self._spec.subject or state.snapshot).commit
+        return commit_work(self.context, state.left_out()).commit
 
     def _interruption(self) -> Outcome | None:
         return CANCELLED if self._caller.stop.is_set() or store.cancel_requested(self._spec.id) else None

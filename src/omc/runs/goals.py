@@ -14,7 +14,7 @@ from omc.plans.plan_file import open_items
 from omc.project.place import Place
 
 DEFAULT_PLAN = "default"
-MOST_GOALS = 500
+MAX_GOALS = 500
 
 GoalStatus = Literal["pending", "in_progress", "complete", "failed", "blocked"]
 
@@ -80,8 +80,8 @@ class Ledger:
             if self.goals() and not replace:
                 raise UsageError(f"The plan {self.plan} has goals already. Use --force, or another --plan-id.")
             db.execute("DELETE FROM goals WHERE project = ? AND plan = ?", self._project, self.plan)
-            if len(texts) > MOST_GOALS:
-                raise UsageError(f"A plan has at most {MOST_GOALS} goals. Split it with --plan-id.")
+            if len(texts) > MAX_GOALS:
+                raise UsageError(f"A plan has at most {MAX_GOALS} goals. Split it with --plan-id.")
             for text in texts:
                 title, _, objective = text.partition("::") if given else (text, "", "")
                 self.add(title, objective, brief)
@@ -91,8 +91,8 @@ class Ledger:
         number = (
             1 + db.execute("SELECT count(*) FROM goals WHERE project = ? AND plan = ?", self._project, self.plan)[0][0]
         )
-        if not objective or number > MOST_GOALS:
-            raise UsageError(f"A plan has from 1 to {MOST_GOALS} goals, and none of them is empty.")
+        if not objective or number > MAX_GOALS:
+            raise UsageError(f"A plan has from 1 to {MAX_GOALS} goals, and none of them is empty.")
         head = self._place.git().commit_id("HEAD") if self._place.has_git else None
         name = f"G{number:03}-{slug(title)}"
         self._save(

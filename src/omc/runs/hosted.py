@@ -14,7 +14,7 @@ from omc.core.redact import learn_dotenv
 from omc.core.text import one_line, plain
 from omc.engine.result import RunResult
 from omc.engine.spec import Limits, Spec
-from omc.engine.steps import Ask, Outcome, Pending, Refused
+from omc.engine.steps import AskAgent, Outcome, Pending, Refused
 from omc.execution.turns import masked_for_an_author
 from omc.runs import launch, store, upkeep
 from omc.runs.driver import RUNNING, Driver
@@ -22,7 +22,7 @@ from omc.runs.options import Caller
 from omc.runs.prepare import Prepared, settings_for
 from omc.runs.report import markdown
 from omc.runs.restart import replay_or_restart
-from omc.runs.results import first_account
+from omc.runs.results import initial_result
 
 STATE_AFTER = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
 
@@ -31,7 +31,7 @@ def arm(prepared: Prepared, conversation: str, host_pid: int, is_briefed: bool) 
     """`is_briefed` says that the host's model is at work on the run's first brief already."""
     spec = prepared.spec
     with store.owned(spec.id), db.transaction():
-        store.insert(spec, prepared.limits, first_account(spec))
+        store.insert(spec, prepared.limits, initial_result(spec))
         db.execute(
             "REPLACE INTO loops (conversation, run_id, briefed) VALUES (?, ?, ?)", conversation, spec.id, is_briefed
         )
@@ -52,8 +52,8 @@ class HostedDriver(Driver):
 
     def _begin(self, steps: Pending, money_left: float | None) -> Outcome | None:
         key, step = next(iter(steps.items()))
-        self.author_spoke_last = isinstance(step, Ask) and step.part == "author" and self._spec.in_place
-        if not (isinstance(step, Ask) and self.author_spoke_last):
+        self.author_spoke_last = isinstance(step, AskAgent) and step.part == "author" and self._spec.in_place
+        if not (isinstance(step, AskAgent) and self.author_spoke_last):
             return super()._begin(steps, money_left)
         with db.transaction():
             loop = loops.of_run(self._spec.id)
@@ -77,7 +77,7 @@ def drive(run_id: str) -> None:
         try:
             _, loaded = settings_for({}, spec.place)
             replayed = replay_or_restart(launch.with_present_settings(spec, loaded, {}))
-            spec = replayed.course.spec
+            spec = replayed.state.spec
             if replayed.warning and spec.start:
                 loops.update(run_id, reply=None)  # the work that it speaks of is in the snapshot
             if loop["answer"] is not None:
@@ -86,15 +86,17 @@ def drive(run_id: str) -> None:
                     loops.update(run_id, answer=None)
             driver = HostedDriver(spec, limits)
             if not replayed.journal.finished:
-                upkeep.tidy_up(driver.bench)
-            driver.skip_old_news()
+                upkeep.tidy_up(driver.context)
+            driver.skip_old_events()
             result = driver.drive()
         except (Refused, UsageError) as error:
             result = store.save_refusal(run_id, str(error))
             loops.update(run_id, state="ended", note=verdict_line(result), untold=True, brief=None)
             return
         if result.status != "running":
-            report = f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}" if spec.seats else None
+            report = (
+                f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}" if spec.members else None
+            )
             state = STATE_AFTER.get(result.status, "ended")
             loops.update(
                 run_id,

@@ -19,7 +19,7 @@ from omc.core.paths import run_dir
 from omc.core.record import Record
 from omc.core.text import some
 from omc.execution.checkout import remove_folder
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.git import lfs
 from omc.git.repository import SUBMODULE_MODE, Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED, staged
@@ -32,8 +32,8 @@ from omc.transaction.plan import Edit, Plan
 from omc.transaction.versions import Contents, Version, existing_folders, is_folder
 from omc.transaction.writing import Journal, write_journal
 
-MOST_FILES_IN_IGNORED_FOLDER = 5000
-MOST_COPIED_BYTES = 500_000_000
+MAX_FILES_IN_IGNORED_FOLDER = 5000
+MAX_COPIED_BYTES = 500_000_000
 """Beyond this, ignored files are kept by hard links, which outlast a deletion but not an overwrite."""
 
 
@@ -51,17 +51,17 @@ class Backup(Record):
     not_kept: tuple[str, ...]
 
 
-def back_up(bench: Bench) -> None:
+def back_up(context: RunContext) -> None:
     """Before each session of the run."""
-    record_changes(bench, bench.latest_work())  # those of a session that was killed
-    root, folder = bench.spec.place.workspace, _backup_folder(bench.spec.id)
+    record_changes(context, context.latest_work())  # those of a session that was killed
+    root, folder = context.spec.place.workspace, _backup_folder(context.spec.id)
     remove_folder(folder)
     contents = Contents(folder / "contents")
     trees: dict[str, str] = {}
     copies: dict[str, Version] = {}
     modes: dict[str, int] = {}
     ignored: list[str] = []
-    for prefix, git in _repositories(bench.repository):
+    for prefix, git in _repositories(context.repository):
         with staged(git, git.commit_id("HEAD")) as scratch:
             trees[prefix] = scratch("write-tree")
             unfiltered, in_lfs = set(scratch.files_with_attribute("!filter")), set(lfs.files_in(scratch))
@@ -77,8 +77,8 @@ def back_up(bench: Bench) -> None:
         ignored += [prefix + name for name in git.names(*LIST_IGNORED)]
     kept, not_kept = _keep_ignored(root, ignored, folder / "ignored")
     backup = Backup(
-        head=head_of(bench.repository),
-        head_commit=bench.repository.commit_id("HEAD"),
+        head=head_of(context.repository),
+        head_commit=context.repository.commit_id("HEAD"),
         trees=trees,
         copies=copies,
         modes=modes,
@@ -89,24 +89,26 @@ def back_up(bench: Bench) -> None:
     write_atomically(folder / "backup.json", backup.to_json())
 
 
-def record_changes(bench: Bench, work: str) -> list[str]:
+def record_changes(context: RunContext, work: str) -> list[str]:
     """Logs what has changed since the backup, if there is one. Gives the run's notes on all its sessions."""
-    folder, notes_file = _backup_folder(bench.spec.id), run_dir(bench.spec.id) / "in-place-notes.json"
+    folder, notes_file = _backup_folder(context.spec.id), run_dir(context.spec.id) / "in-place-notes.json"
     notes: list[str] = json.loads(notes_file.read_text()) if notes_file.exists() else []
     if not (folder / "backup.json").exists():
         return notes
-    backup, root = Backup.from_json((folder / "backup.json").read_bytes()), bench.spec.place.workspace
-    with write_log.new_transaction(bench) as transaction:
+    backup, root = Backup.from_json((folder / "backup.json").read_bytes()), context.spec.place.workspace
+    with write_log.new_transaction(context) as transaction:
         contents = transaction.contents
         deleted = [path for path in backup.ignored if not os.path.lexists(root / path)]
-        before = _old_versions(bench, backup, contents) | {p: contents.copy_in(folder / "ignored" / p) for p in deleted}
+        before = _old_versions(context, backup, contents) | {
+            p: contents.copy_in(folder / "ignored" / p) for p in deleted
+        }
         edits = {path: Edit(old, contents.copy_in_from(root, path)) for path, old in before.items()}
         plan = Plan({path: edit for path, edit in edits.items() if edit.before != edit.after})
-        notes += [*_notes_on_ignored(bench, backup, deleted), *_notes_on_head(bench, backup)]
+        notes += [*_notes_on_ignored(context, backup, deleted), *_notes_on_head(context, backup)]
         write_atomically(notes_file, json.dumps(notes))
         if plan.edits:
             write_journal(transaction.folder, Journal(plan=plan, spares={}, old_folders=backup.folders))
-            write_log.log_written(bench, transaction, Purpose(kind="in-place", work=work))
+            write_log.log_written(context, transaction, Purpose(kind="in-place", work=work))
     (folder / "backup.json").unlink()
     remove_folder(folder)
     return notes
@@ -135,14 +137,14 @@ def _keep_ignored(root: Path, names: list[str], folder: Path) -> tuple[dict[str,
     found: dict[str, os.stat_result] = {}
     not_kept = []
     for name in names:
-        inside = list(islice(_files_under(root, name), 0 if is_debris(name) else MOST_FILES_IN_IGNORED_FOLDER + 1))
-        if is_debris(name) or len(inside) > MOST_FILES_IN_IGNORED_FOLDER:
+        inside = list(islice(_files_under(root, name), 0 if is_debris(name) else MAX_FILES_IN_IGNORED_FOLDER + 1))
+        if is_debris(name) or len(inside) > MAX_FILES_IN_IGNORED_FOLDER:
             not_kept.append(name)
             continue
         for path in inside:
             with suppress(OSError):
                 found[path] = (root / path).lstat()
-    kept, room = {}, MOST_COPIED_BYTES
+    kept, room = {}, MAX_COPIED_BYTES
     for path, about in sorted(found.items(), key=lambda item: item[1].st_size):
         room -= about.st_size
         try:
@@ -163,11 +165,11 @@ def _files_under(root: Path, name: str) -> Iterator[str]:
             yield str(file.relative_to(root))
 
 
-def _old_versions(bench: Bench, backup: Backup, contents: Contents) -> dict[str, Version | None]:
+def _old_versions(context: RunContext, backup: Backup, contents: Contents) -> dict[str, Version | None]:
     """What each file that may have changed held at the time of the backup."""
-    contents.include(_backup_folder(bench.spec.id) / "contents")
+    contents.include(_backup_folder(context.spec.id) / "contents")
     old: dict[str, Version | None] = {}
-    for prefix, git in _repositories(bench.repository):
+    for prefix, git in _repositories(context.repository):
         if not (tree := backup.trees.get(prefix)):
             continue
         with staged(git, tree) as scratch:
@@ -184,15 +186,15 @@ def _old_versions(bench: Bench, backup: Backup, contents: Contents) -> dict[str,
     return old | backup.copies
 
 
-def _notes_on_ignored(bench: Bench, backup: Backup, deleted: list[str]) -> Iterator[str]:
-    root, saved = bench.spec.place.workspace, run_dir(bench.spec.id) / "ignored-before"
+def _notes_on_ignored(context: RunContext, backup: Backup, deleted: list[str]) -> Iterator[str]:
+    root, saved = context.spec.place.workspace, run_dir(context.spec.id) / "ignored-before"
     if deleted:
-        yield f"Ignored files were deleted: {some(deleted)}. `omc undo {bench.spec.id}` brings them back."
+        yield f"Ignored files were deleted: {some(deleted)}. `omc undo {context.spec.id}` brings them back."
     if lost := [name for name in backup.not_kept if not os.path.lexists(root / name)]:
         yield f"These were deleted, and were too large or too easily made again to keep a copy of: {some(lost)}."
     changed = []
     for path in backup.ignored.keys() - deleted:
-        copy, now = _backup_folder(bench.spec.id) / "ignored" / path, (root / path).lstat()
+        copy, now = _backup_folder(context.spec.id) / "ignored" / path, (root / path).lstat()
         if (now.st_size, now.st_mtime_ns) != backup.ignored[path] and copy.lstat().st_ino != now.st_ino:
             changed.append(path)
             if not os.path.lexists(saved / path):
@@ -203,8 +205,8 @@ def _notes_on_ignored(bench: Bench, backup: Backup, deleted: list[str]) -> Itera
         yield f"Ignored files were changed, and an undo leaves them so: {names}. The old ones are in {saved}."
 
 
-def _notes_on_head(bench: Bench, backup: Backup) -> Iterator[str]:
-    git = bench.repository
+def _notes_on_head(context: RunContext, backup: Backup) -> Iterator[str]:
+    git = context.repository
     if (now := head_of(git)) != backup.head:
         detach = "--detach " if backup.head == backup.head_commit else ""
         yield f"The checkout was switched from {backup.head} to {now}. `git switch {detach}{backup.head}` goes back."

@@ -19,10 +19,10 @@ from omc.core.redact import MASK, redact
 from omc.core.text import map_strings, plain
 from omc.engine.result import RunResult
 from omc.engine.spec import Limits, Spec
-from omc.engine.steps import Ask, Halt, Refused, Said
+from omc.engine.steps import AskAgent, Halt, Refused, TextResult
 from omc.execution import inbox
-from omc.execution.context import Bench
-from omc.execution.tasks import venue_of
+from omc.execution.context import RunContext
+from omc.execution.tasks import backend_of
 from omc.project.place import locate
 from omc.runs import detached, store, unused_options, upkeep
 from omc.runs.assign_roles import require_workers
@@ -32,21 +32,21 @@ from omc.runs.driver import Driver
 from omc.runs.options import Caller, ResumeOptions
 from omc.runs.prepare import Prepared, settings_for
 from omc.runs.restart import Replayed, replay_or_restart
-from omc.runs.results import first_account
+from omc.runs.results import initial_result
 from omc.runs.start_summary import bills_of, summary_lines
 
 
 def start(prepared: Prepared, caller: Caller) -> RunResult:
     spec = prepared.spec
-    with _alone_in_workspace(spec), store.owned(spec.id), _at_its_venue(spec, caller) as caller:
-        store.insert(spec, prepared.limits, first_account(spec))
+    with _alone_in_workspace(spec), store.owned(spec.id), _with_its_backend(spec, caller) as caller:
+        store.insert(spec, prepared.limits, initial_result(spec))
         driver = Driver(spec, prepared.limits, caller)
         driver.tell("started", f"Run {spec.id} ({spec.workflow})")
         for warning in prepared.warnings:
             driver.tell("warning", warning)
         for line in summary_lines(spec):
             driver.tell("info", line)
-        upkeep.tidy_up(driver.bench)
+        upkeep.tidy_up(driver.context)
         return _drive(driver, caller)
 
 
@@ -68,11 +68,13 @@ def resume(name: str | None, answer: str, options: ResumeOptions, caller: Caller
         left_its_host = {"host": None, "began_in_host": spec.began_in_host or bool(spec.host)}
         spec = with_present_settings(spec, loaded, options).model_copy(update=left_its_host)
         max_cost = loaded.config.max_cost if options.get("max_cost") else None
-        require_workers(spec.roles, spec.config, spec.place.workspace, max_cost, spec.seats if spec.elsewhere else ())
-        with _alone_in_workspace(spec), _at_its_venue(spec, caller) as caller:
+        require_workers(
+            spec.roles, spec.config, spec.place.workspace, max_cost, spec.members if spec.remote_tasks else ()
+        )
+        with _alone_in_workspace(spec), _with_its_backend(spec, caller) as caller:
             loops.update(run_id, state="ended")
             replayed = replay_or_restart(spec)
-            spec = replayed.course.spec
+            spec = replayed.state.spec
             limits, remarks = reopen(replayed, loaded, answer, options)
             driver = Driver(spec, limits, caller)
             driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
@@ -104,7 +106,7 @@ def _refuse_options_for_an_ended_run(run: RunResult, answer: str, options: Resum
 
 def reopen(replayed: Replayed, loaded: Loaded, answer: str, options: ResumeOptions) -> tuple[Limits, list[str]]:
     """Lifts whatever stopped the run. The caller must own it."""
-    spec, journal = replayed.course.spec, replayed.journal
+    spec, journal = replayed.state.spec, replayed.journal
     limits, remarks = _raised_limits(store.limits_of(spec.id), loaded, options, replayed)
     if options.get("max_cost"):
         spec = spec.model_copy(update={"lifts_cost_limit": not limits.max_cost})
@@ -120,7 +122,7 @@ def reopen(replayed: Replayed, loaded: Loaded, answer: str, options: ResumeOptio
     if store.stored_result(spec.id).status in {halt.status for halt in halts.values()}:
         for key, halt in halts.items():
             journal.begin(key, halt)
-            journal.record(key, Said(text=as_typed.hide_for_run(spec.id, plain(answer).strip())), 0)
+            journal.record(key, TextResult(text=as_typed.hide_for_run(spec.id, plain(answer).strip())), 0)
     elif answer:
         inbox.send(spec.id, "", answer)
     return limits, remarks
@@ -129,13 +131,13 @@ def reopen(replayed: Replayed, loaded: Loaded, answer: str, options: ResumeOptio
 def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResult:
     try:
         if is_resumed:
-            driver.skip_old_news()
+            driver.skip_old_events()
         result = driver.drive()
     except Refused as refusal:
-        driver.bench.gates.remove()
+        driver.context.gates.remove()
         if caller.is_detached:  # the record is then the only place where anyone will see why
-            return store.save_refusal(driver.bench.spec.id, str(refusal))
-        forget(driver.bench)
+            return store.save_refusal(driver.context.spec.id, str(refusal))
+        forget(driver.context)
         raise UsageError(redact(str(refusal))) from None
     if result.resumes_at:
         detached.resume_at(result.id, result.resumes_at)
@@ -143,9 +145,9 @@ def _drive(driver: Driver, caller: Caller, is_resumed: bool = False) -> RunResul
 
 
 @contextmanager
-def _at_its_venue(spec: Spec, caller: Caller) -> Iterator[Caller]:
-    if venue := venue_of(spec):
-        with venue.opened(Bench(spec, stopping=caller.stop.is_set)) as tasks:
+def _with_its_backend(spec: Spec, caller: Caller) -> Iterator[Caller]:
+    if backend := backend_of(spec):
+        with backend.opened(RunContext(spec, stopping=caller.stop.is_set)) as tasks:
             yield replace(caller, tasks=tasks)
     else:
         yield caller
@@ -188,8 +190,8 @@ def _raised_limits(
     limits: Limits, loaded: Loaded, options: ResumeOptions, replayed: Replayed
 ) -> tuple[Limits, list[str]]:
     """A limit that was reached, and for which no new one is given, grants the same again."""
-    spec, spent, step = replayed.course.spec, replayed.journal.spent, next(iter(replayed.pending.values()), None)
-    rounds = step.iteration - 1 if isinstance(step, Ask) else replayed.course.iteration * isinstance(step, Halt)
+    spec, spent, step = replayed.state.spec, replayed.journal.spent, next(iter(replayed.pending.values()), None)
+    rounds = step.iteration - 1 if isinstance(step, AskAgent) else replayed.state.iteration * isinstance(step, Halt)
     used = {"max_iterations": rounds, "max_cost": spent.known_cost, "max_time": spent.seconds}
     raised: dict[str, Any] = {}
     remarks = []

@@ -9,7 +9,7 @@ from omc.core.errors import OmcError, UsageError, unknown_name
 from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.tasks import abandon_tasks
 from omc.execution.work import commit_work, working_tree
 from omc.git.submodules import patches_inside
@@ -38,25 +38,25 @@ def cancel(run_id: str) -> RunResult:
         if time.monotonic() > patience:
             raise OmcError(f"The run {run_id} was asked to stop, but has not yet. It may be waiting at its terminal.")
         time.sleep(0.05)
-    with settled(run_id) as (bench, result):
+    with settled(run_id) as (context, result):
         if result.status in UNFINISHED:
             result = result.model_copy(
                 update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
             )
-            bench.gates.remove()
+            context.gates.remove()
             store.save(result)
-        abandon_tasks(bench)
+        abandon_tasks(context)
         return result
 
 
 def apply(run_id: str, force: bool = False) -> Written:
-    with _ended(run_id) as (bench, result):
-        return apply_work(bench, result, force)
+    with _ended(run_id) as (context, result):
+        return apply_work(context, result, force)
 
 
 def undo(run_id: str) -> Written:
-    with _ended(run_id) as (bench, result):
-        return undo_work(bench, result)
+    with _ended(run_id) as (context, result):
+        return undo_work(context, result)
 
 
 def tell(run_id: str, task: str, text: str) -> None:
@@ -76,18 +76,18 @@ def tell(run_id: str, task: str, text: str) -> None:
 
 def diff(run_id: str, *options: str) -> bytes:
     """Of a run that has not ended, the author's files as they are now."""
-    bench, result = Bench(store.spec_of(run_id)), store.result_of(run_id)
-    if not bench.repository.root.is_dir():
-        raise UsageError(f"The run {run_id} began in {bench.repository.root}, which is gone.")
+    context, result = RunContext(store.spec_of(run_id)), store.result_of(run_id)
+    if not context.repository.root.is_dir():
+        raise UsageError(f"The run {run_id} began in {context.repository.root}, which is gone.")
     is_live = result.status in ("running", "interrupted")
-    git, base = bench.repository, bench.spec.base.commit
-    work = working_tree(bench) if is_live else delivered_work(bench, result)
+    git, base = context.repository, context.spec.base.commit
+    work = working_tree(context) if is_live else delivered_work(context, result)
     inside_submodules = patches_inside(git, base, work, *options) if "--raw" not in options else ()
     return b"".join([git.raw("diff-tree", "-r", "-M", *options, base, work), *inside_submodules])
 
 
 @contextmanager
-def _ended(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+def _ended(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     if store.result_of(run_id).status == "running":
         raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
     write_log.recover_all()
@@ -96,12 +96,12 @@ def _ended(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
 
 
 @contextmanager
-def settled(run_id: str) -> Iterator[tuple[Bench, RunResult]]:
+def settled(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     """Owns the run. If its last owner died, this ends what that left running and saves its work."""
     with store.owned(run_id, patience=10):
         stop_orphans(run_id)
-        bench, result = Bench(store.spec_of(run_id)), store.without_owner(store.stored_result(run_id))
-        if result.status == "interrupted" and bench.repository.root.is_dir():
-            result = deliver(bench, result, commit_work(bench).commit)
+        context, result = RunContext(store.spec_of(run_id)), store.without_owner(store.stored_result(run_id))
+        if result.status == "interrupted" and context.repository.root.is_dir():
+            result = deliver(context, result, commit_work(context).commit)
             store.save(result)
-        yield bench, result
+        yield context, result

@@ -7,7 +7,7 @@ from threading import Event as Flag
 from typing import TypedDict
 
 from omc.engine.result import Event
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.execution.tasks import TaskRunner
 
 
@@ -56,7 +56,7 @@ class Caller:
 
     on_event: Callable[[Event], None] | None = None
     confirm: Callable[[str], bool] | None = None
-    tasks: Callable[[Bench], TaskRunner] | None = None
+    tasks: Callable[[RunContext], TaskRunner] | None = None
     """Where a team's tasks are done, if not on this machine."""
     is_detached: bool = False
     stop: Flag = field(default_factory=Flag)

@@ -9,15 +9,15 @@ from omc.runs import store
 from omc.runs.manage import UNFINISHED
 
 NEWS_SECONDS = 3 * 24 * 3600
-MOST_RUNNING, MOST_OF_A_KIND = 50, 15
+MAX_RUNNING, MAX_OF_A_KIND = 50, 15
 OF_PROJECT = "(:project ISNULL OR project = :project)"
 IS_NEWS = f"created > strftime('%s') - {NEWS_SECONDS}"
 # Each kind has a limit of its own, so that many failures hide no question and no live run.
 UNSETTLED = {
-    "status = 'blocked'": MOST_OF_A_KIND,
-    "status = 'running'": MOST_RUNNING,
-    "status IN ('interrupted', 'paused')": MOST_OF_A_KIND,
-    f"status IN ('failed', 'unverified') AND {IS_NEWS}": MOST_OF_A_KIND,
+    "status = 'blocked'": MAX_OF_A_KIND,
+    "status = 'running'": MAX_RUNNING,
+    "status IN ('interrupted', 'paused')": MAX_OF_A_KIND,
+    f"status IN ('failed', 'unverified') AND {IS_NEWS}": MAX_OF_A_KIND,
 }
 
 
@@ -41,8 +41,8 @@ def glance(project: Path | None = None) -> Glance:
 
 
 def ready_to_apply(project: Path | None) -> list[RunResult]:
-    verified = _newest(f"status = 'verified' AND NOT dismissed AND {IS_NEWS}", project, 2 * MOST_OF_A_KIND)
-    return list(filter(can_be_applied, verified))[:MOST_OF_A_KIND]
+    verified = _newest(f"status = 'verified' AND NOT dismissed AND {IS_NEWS}", project, 2 * MAX_OF_A_KIND)
+    return list(filter(can_be_applied, verified))[:MAX_OF_A_KIND]
 
 
 def waits_for_a_person(run: RunResult) -> bool:

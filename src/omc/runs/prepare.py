@@ -22,7 +22,7 @@ from omc.core.globs import matcher
 from omc.core.paths import state_dir
 from omc.core.redact import learn_dotenv, redact
 from omc.core.text import map_strings, plain, some
-from omc.engine.spec import Elsewhere, Limits, Research, Spec
+from omc.engine.spec import Limits, RemoteTasks, Research, Spec
 from omc.git.repository import CommitTree
 from omc.git.snapshot import LIST_IGNORED, exact_pattern
 from omc.plans.interview import acceptance_checks
@@ -44,8 +44,8 @@ ASKS_ONLY = re.compile(
     re.I,
 )
 HAS_A_SECOND_PART = re.compile(r"\b(and|then|to|so)\b|[.,;:?\n] *\w")  # which the planner has to judge
-MOST_EXPERIMENTS = 1000
-MOST_IGNORED = 500
+MAX_EXPERIMENTS = 1000
+MAX_IGNORED = 500
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Prepared:
         return Limits.model_validate(self.spec.config, from_attributes=True)
 
 
-def prepare_run(task: str, options: RunOptions, elsewhere: Elsewhere | None = None) -> Prepared:
+def prepare_run(task: str, options: RunOptions, remote_tasks: RemoteTasks | None = None) -> Prepared:
     place, loaded = settings_for(options)
     plan, plan_file = None, options.get("plan")
     workflow = options.get("workflow") or ("team" if options.get("team") else "execute" if plan_file else "ralph")
@@ -94,7 +94,13 @@ def prepare_run(task: str, options: RunOptions, elsewhere: Elsewhere | None = No
         stages = ("split", "consult")
     if workflow == "autoresearch":
         loaded, fields["research"] = _research(place, loaded, options)
-    fields |= {"goal": checked_goal(task), "workflow": workflow, "stages": stages, "plan": plan, "elsewhere": elsewhere}
+    fields |= {
+        "goal": checked_goal(task),
+        "workflow": workflow,
+        "stages": stages,
+        "plan": plan,
+        "remote_tasks": remote_tasks,
+    }
     return prepare_spec(place, loaded, {**options, "team": lineup}, **fields)
 
 
@@ -134,12 +140,12 @@ def prepare_spec(
     try:
         roster = roster or load_roster(place, config)
         warnings += roster.warnings
-        plan, is_elsewhere = fields.get("plan"), bool(fields.get("elsewhere"))
-        company = assign_roles.assemble(roster, config, options, fields["stages"], plan, is_elsewhere, place.workspace)
+        plan, is_remote = fields.get("plan"), bool(fields.get("remote_tasks"))
+        assignments = assign_roles.assemble(roster, config, options, fields["stages"], plan, is_remote, place.workspace)
     except UsageError as error:
         raise UsageError("\n".join([*warnings, str(error)])) from None
-    config, fields["stages"] = company.config, company.stages
-    unused_options.refuse(options, fields["workflow"], company.stages)
+    config, fields["stages"] = assignments.config, assignments.stages
+    unused_options.refuse(options, fields["workflow"], assignments.stages)
     git = prepare_history(place)
     earlier = continuation.earlier_run(place, options) if options.get("start_from") else None
     found = continuation.starting_point(earlier) if earlier else workspace.snapshot_workspace(git)
@@ -147,7 +153,7 @@ def prepare_spec(
     fields |= _with_placeholders(fields, hidden)
     base, uncommitted = found.base, found.uncommitted
     tree = CommitTree(git, base.commit)
-    if "consult" not in company.stages:
+    if "consult" not in assignments.stages:
         warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(fields["goal"], uncommitted)]
     if given and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(given)} matches no file.")
@@ -160,11 +166,11 @@ def prepare_spec(
         private=found.private,
         nested=found.nested,
         head=workspace.head_of(git),
-        ignored=tuple(git.names(*LIST_IGNORED)[:MOST_IGNORED]) if fields.get("in_place") else (),
+        ignored=tuple(git.names(*LIST_IGNORED)[:MAX_IGNORED]) if fields.get("in_place") else (),
         config=config,
         host=options.get("host"),
-        roles=company.roles,
-        seats=company.seats,
+        roles=assignments.roles,
+        members=assignments.members,
         parent=options.get("parent") or os.environ.get("OMC_RUN_ID"),
         conversation=options.get("conversation", ""),
         instructions=instructions_in(tree, place, hidden),
@@ -202,7 +208,7 @@ def _research(place: Place, loaded: Loaded, options: RunOptions) -> tuple[Loaded
         raise UsageError("autoresearch needs --evaluator, a command that prints a number, and --max-time.")
     if redact(evaluator) != evaluator:
         raise UsageError("The evaluator holds a secret. Put it in an environment variable.")
-    most = config.max_iterations if "max_iterations" in config.model_fields_set else MOST_EXPERIMENTS
+    most = config.max_iterations if "max_iterations" in config.model_fields_set else MAX_EXPERIMENTS
     terms = Research(
         evaluator=evaluator,
         cwd=place.start,

@@ -10,21 +10,21 @@ from omc.core import db
 from omc.engine.journal import Journal, results_of, set_aside
 from omc.engine.replay import CannotReplay, Replay
 from omc.engine.spec import Restart, Snapshot, Spec
-from omc.engine.state import Course
-from omc.engine.steps import Pending, Refused, Said
-from omc.execution.context import Bench
+from omc.engine.state import RunState
+from omc.engine.steps import Pending, Refused, TextResult
+from omc.execution.context import RunContext
 from omc.execution.work import commit_work
 from omc.git.snapshot import snapshot_tree
 from omc.plans.plan import Plan
 from omc.runs import store
-from omc.workflows import conduct
+from omc.workflows import run_workflow
 
 PLANNING_STAGES = ("", "baseline", "requirements", "ralplan", "plan")
 
 
 @dataclass(frozen=True)
 class Replayed:
-    course: Course
+    state: RunState
     journal: Journal
     pending: Pending
     warning: str = ""
@@ -37,10 +37,10 @@ def replay_or_restart(spec: Spec) -> Replayed:
         return _replay(spec)
     except CannotReplay as error:
         note = f"This omc cannot replay the run's journal, since {error}. It goes on from its last snapshot."
-    bench = Bench(spec)
-    if saved := _save_unfinished_tasks(bench):
+    context = RunContext(spec)
+    if saved := _save_unfinished_tasks(context):
         note += f" Unfinished tasks begin again; their files so far are in {', '.join(saved)}."
-    spec = spec.model_copy(update={"start": _last_snapshot(bench), "restart": _what_is_finished(spec, note)})
+    spec = spec.model_copy(update={"start": _last_snapshot(context), "restart": _what_is_finished(spec, note)})
     with db.transaction():
         set_aside(spec.id)
         store.reopen(spec, store.limits_of(spec.id))
@@ -48,23 +48,23 @@ def replay_or_restart(spec: Spec) -> Replayed:
 
 
 def _replay(spec: Spec, warning: str = "") -> Replayed:
-    course, journal = Course(spec, spec.start or spec.base), Journal(spec.id)
-    replay = Replay(conduct(course))
+    state, journal = RunState(spec, spec.start or spec.base), Journal(spec.id)
+    replay = Replay(run_workflow(state))
     with suppress(Refused):
         replay.catch_up(journal)
-    return Replayed(course, journal, replay.pending, warning)
+    return Replayed(state, journal, replay.pending, warning)
 
 
-def _last_snapshot(bench: Bench) -> Snapshot | None:
-    work = None if bench.spec.subject else commit_work(bench)
-    return work if work and work.tree != bench.spec.base.tree else None
+def _last_snapshot(context: RunContext) -> Snapshot | None:
+    work = None if context.spec.subject else commit_work(context)
+    return work if work and work.tree != context.spec.base.tree else None
 
 
-def _save_unfinished_tasks(bench: Bench) -> list[str]:
+def _save_unfinished_tasks(context: RunContext) -> list[str]:
     """Gives the refs that hold the files in the team's checkouts and those of tasks that have not landed."""
-    git, landed = bench.repository, bench.latest_work()
-    commits = git("for-each-ref", "--format=%(objectname)", f"--no-merged={landed}", bench.ref("tasks/")).split()
-    for checkout in map(bench.checkout, (*bench.spec.seats, "author")):
+    git, landed = context.repository, context.latest_work()
+    commits = git("for-each-ref", "--format=%(objectname)", f"--no-merged={landed}", context.ref("tasks/")).split()
+    for checkout in map(context.checkout, (*context.spec.members, "author")):
         if checkout.is_ready:
             head = checkout.git("rev-parse", "HEAD")
             tree = snapshot_tree(checkout.git, head, checkout.state.kept)
@@ -73,15 +73,15 @@ def _save_unfinished_tasks(bench: Bench) -> list[str]:
                 commits.append(git.commit(tree, [head], "Saved by omc\n"))
             checkout.update(batch="")
     for commit in commits:
-        bench.keep(f"saved-{commit[:8]}", commit)
-    return [bench.ref(f"saved-{commit[:8]}") for commit in commits]
+        context.keep(f"saved-{commit[:8]}", commit)
+    return [context.ref(f"saved-{commit[:8]}") for commit in commits]
 
 
 def _what_is_finished(spec: Spec, note: str) -> Restart:
     result = store.stored_result(spec.id)
     requirements, plan, answers = "", spec.restart.plan if spec.restart else None, []
     with suppress(ValidationError):
-        answers = [Said.from_json(text).text for text in results_of(spec.id, "halt")]
+        answers = [TextResult.from_json(text).text for text in results_of(spec.id, "halt")]
         for reply in map(Reply.from_json, results_of(spec.id, "analyst")):
             requirements = "" if reply.failure or result.stage == "requirements" else reply.text
         for text in results_of(spec.id, "planner")[-1:] if result.stage not in PLANNING_STAGES else ():

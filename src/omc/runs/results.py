@@ -7,11 +7,11 @@ from omc.core.text import plain
 from omc.engine.journal import Spent
 from omc.engine.result import CheckReport, RunResult
 from omc.engine.spec import Spec
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import Outcome
 
 
-def first_account(spec: Spec) -> RunResult:
+def initial_result(spec: Spec) -> RunResult:
     return RunResult(
         id=spec.id,
         workflow=spec.workflow,
@@ -24,13 +24,13 @@ def first_account(spec: Spec) -> RunResult:
     )
 
 
-def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, iteration: int) -> RunResult:
-    evidence = course.evidence
+def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: Outcome, iteration: int) -> RunResult:
+    evidence = state.evidence
     return earlier.model_copy(
         update={
             "status": outcome.status,
             "reason": _safe(outcome.reason),
-            "stage": course.stage,
+            "stage": state.stage,
             "checked_commit": evidence and evidence.commit,
             "iterations": iteration,
             "cost_usd": spent.cost_usd,
@@ -38,14 +38,14 @@ def account(earlier: RunResult, course: Course, spent: Spent, outcome: Outcome, 
             "checks": tuple(map(_masked, evidence.checks)) if evidence else (),
             "test_changes": evidence.test_changes if evidence else (),
             "review": evidence and evidence.review,
-            "tasks": tuple(course.tasks.values()),
-            "denials": tuple(course.denials),
-            "notes": tuple(map(_safe, course.notes)),
-            "answer": course.answer,
-            "answer_file": course.answer_file,
-            "experiments": tuple(course.experiments),
-            "resumes_at": outcome.resumes_at if course.spec.config.auto_resume and not course.spec.host else None,
-            "plan_file": course.plan_file,
+            "tasks": tuple(state.tasks.values()),
+            "denials": tuple(state.denials),
+            "notes": tuple(map(_safe, state.notes)),
+            "answer": state.answer,
+            "answer_file": state.answer_file,
+            "experiments": tuple(state.experiments),
+            "resumes_at": outcome.resumes_at if state.spec.config.auto_resume and not state.spec.host else None,
+            "plan_file": state.plan_file,
         }
     )
 

@@ -10,9 +10,9 @@ from omc.runs.billing import Bill, billing_lines, bills
 
 
 def summary_lines(spec: Spec) -> Iterator[str]:
-    if spec.elsewhere:
+    if spec.remote_tasks:
         yield f"Permissions: at most {spec.config.permissions}; each machine's own settings can narrow that"
-    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.elsewhere]
+    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.remote_tasks]
     for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
         worker = find_worker(name, spec.config, spec.place.workspace)
         yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
@@ -28,4 +28,4 @@ def summary_lines(spec: Spec) -> Iterator[str]:
 
 def bills_of(spec: Spec) -> list[Bill]:
     headless = {part: role for part, role in spec.roles.items() if part != "author" or not spec.host}
-    return bills(headless, spec.seats if spec.elsewhere else (), spec.config, spec.place.workspace, spec.trusted)
+    return bills(headless, spec.members if spec.remote_tasks else (), spec.config, spec.place.workspace, spec.trusted)

@@ -6,7 +6,7 @@ from pathlib import Path
 from omc.core.errors import OmcError
 from omc.core.text import some
 from omc.engine.result import RunResult
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.git.repository import Git
 from omc.project.place import Place
 from omc.runs import in_place, store, write_log
@@ -30,19 +30,19 @@ def last_applied(place: Place) -> str:
     raise OmcError("No apply is left to undo here. `omc status` shows which runs are applied; name one to take it out.")
 
 
-def undo_work(bench: Bench, result: RunResult) -> Written:
+def undo_work(context: RunContext, result: RunResult) -> Written:
     """The caller must own the run."""
-    require_workspace(bench)
+    require_workspace(context)
     try:
-        with write_log.new_transaction(bench) as transaction:
+        with write_log.new_transaction(context) as transaction:
             if writes := _last_writes(result.id):
-                plan, purpose = _reversal(bench, writes, transaction.contents)
+                plan, purpose = _reversal(context, writes, transaction.contents)
             elif result.applied and result.commit:
-                plan, purpose = _reverse_merge(bench, result, transaction.contents), _undo(None, run_is_applied=False)
+                plan, purpose = _reverse_merge(context, result, transaction.contents), _undo(None, run_is_applied=False)
             else:
                 raise OmcError(f"The run {result.id} is not in your files, so there is nothing to undo.")
             _refuse(plan.obstacles(transaction.root))
-            write_log.write(bench, transaction, plan, purpose)
+            write_log.write(context, transaction, plan, purpose)
     except NotWritten as error:
         raise OmcError(f"Nothing was undone. {error}") from None
     return Written(store.stored_result(result.id), paths_of(plan))
@@ -56,8 +56,8 @@ def _last_writes(run_id: str) -> list[Path]:
     return [folder for folder in writes if write_log.purpose_of(folder).kind == "in-place"]
 
 
-def _reversal(bench: Bench, writes: list[Path], contents: Contents) -> tuple[Plan, Purpose]:
-    root, plan, clashes = bench.spec.place.workspace, Plan(), []
+def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tuple[Plan, Purpose]:
+    root, plan, clashes = context.spec.place.workspace, Plan(), []
     for folder in writes:
         journal = read_journal(folder)
         contents.include(folder / "contents")
@@ -86,19 +86,19 @@ def _reversal(bench: Bench, writes: list[Path], contents: Contents) -> tuple[Pla
     plan.edits = {path: edit for path, edit in plan.edits.items() if edit.before != edit.after}
     plan.commands = [_for_known_files(root, command) for command in purpose.undo_commands]
     # A run that went on from this one may have been applied since, and is then still in the files.
-    in_files = bench.repository.commit_id(write_log.applied_ref(bench))
+    in_files = context.repository.commit_id(write_log.applied_ref(context))
     work = purpose.earlier_work if in_files == write_log.purpose_of(writes[0]).work else in_files
     return plan, _undo(work, purpose.run_was_applied, tuple(folder.name for folder in writes))
 
 
-def _reverse_merge(bench: Bench, result: RunResult, contents: Contents) -> Plan:
+def _reverse_merge(context: RunContext, result: RunResult, contents: Contents) -> Plan:
     """For work that omc did not write itself or has no record of writing, such as that of a host's conversation."""
-    git, base, work = bench.repository, bench.spec.base.commit, delivered_work(bench, result)
+    git, base, work = context.repository, context.spec.base.commit, delivered_work(context, result)
     change = Change(work, base)
-    if before := git.commit_id(bench.ref("before-apply")):
+    if before := git.commit_id(context.ref("before-apply")):
         written, conflicts = git.merge_from(base, before, work)
         change = change if conflicts else Change(written, before)
-    planner = Planner(bench.spec.place.workspace, contents)
+    planner = Planner(context.spec.place.workspace, contents)
     planner.add(git, change)
     if planner.refusals:
         raise NotWritten(f"omc cannot undo this change, since {some(planner.refusals, 3)}.")

@@ -16,7 +16,7 @@ from omc.core.paths import run_dir, state_dir
 from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution.checkout import worktrees_dir
-from omc.execution.context import Bench, logs_dir
+from omc.execution.context import RunContext, logs_dir
 from omc.runs import store
 from omc.runs.clean import KEPT_NOTE, clean_up
 from omc.runs.manage import UNFINISHED
@@ -38,11 +38,11 @@ class _EndedRun:
     """An earlier cleaning had to keep its worktree."""
 
 
-def tidy_up(bench: Bench) -> None:
+def tidy_up(context: RunContext) -> None:
     """Is called by the owner of the new run, before its first step. Slow cleaning goes on beside the run."""
     stop_abandoned_processes()
     if runs := _ended_runs_with_checkouts():
-        cleaner = threading.Thread(target=_clean_those_due, args=(bench, runs), name="omc-cleaning")
+        cleaner = threading.Thread(target=_clean_those_due, args=(context, runs), name="omc-cleaning")
         cleaner.start()
         cleaner.join(START_DELAY_SECONDS)
 
@@ -69,7 +69,7 @@ def _ended_runs_with_checkouts() -> list[_EndedRun]:
     return sorted(runs, key=lambda run: run.ended, reverse=True)
 
 
-def _clean_those_due(bench: Bench, runs: list[_EndedRun]) -> None:
+def _clean_those_due(context: RunContext, runs: list[_EndedRun]) -> None:
     began, total = time.monotonic(), 0
     with suppress(Timeout), FileLock(state_dir() / "cleaning.lock", timeout=EXIT_DELAY_SECONDS):
         for run in sorted(runs, key=lambda run: (run.was_kept, not run.is_applied)):
@@ -80,22 +80,22 @@ def _clean_those_due(bench: Bench, runs: list[_EndedRun]) -> None:
                 if not is_due:
                     total += _size_of(run)
                 if (is_due or total > MAX_TOTAL_BYTES) and not store.has_owner(run.id):
-                    _clean(bench, run)
+                    _clean(context, run)
             except (OmcError, OSError, sqlite3.Error) as error:
-                bench.tell("warning", f"The worktree of the run {run.id} could not be cleaned: {error}")
+                context.tell("warning", f"The worktree of the run {run.id} could not be cleaned: {error}")
 
 
-def _clean(bench: Bench, run: _EndedRun) -> None:
+def _clean(context: RunContext, run: _EndedRun) -> None:
     with store.owned(run.id):
         result = store.stored_result(run.id)
         if result.status in UNFINISHED:  # it was resumed meanwhile
             return
         ended = max(run.ended, _last_written(run.id))
         edited_after = max(ended, time.time() - RECENT_EDIT_SECONDS)
-        cleaned = clean_up(Bench(store.spec_of(run.id)), result, edited_after=edited_after)
+        cleaned = clean_up(RunContext(store.spec_of(run.id)), result, edited_after=edited_after)
     if KEPT_NOTE + cleaned.reason not in result.notes:
         for line in cleaned.lines():
-            bench.tell("info", line)
+            context.tell("info", line)
 
 
 def _last_written(run_id: str) -> float:

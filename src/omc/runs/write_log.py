@@ -19,7 +19,7 @@ from omc.core.paths import run_dir, state_dir
 from omc.core.record import Record
 from omc.core.state import PENDING_WRITES
 from omc.execution.checkout import remove_folder
-from omc.execution.context import Bench
+from omc.execution.context import RunContext
 from omc.git.repository import GitError
 from omc.runs import store
 from omc.transaction.plan import GitCommand, Plan
@@ -47,18 +47,18 @@ class Purpose(Record):
 def locked(workspace: Path) -> Iterator[None]:
     """Writes to one workspace take turns, and each finds what a dead one left settled."""
     with _lock(workspace):
-        for folder, bench in _pending():
-            if bench.spec.place.workspace == workspace:
-                _recover(folder, bench)
+        for folder, context in _pending():
+            if context.spec.place.workspace == workspace:
+                _recover(folder, context)
         yield
 
 
 @contextmanager
-def new_transaction(bench: Bench) -> Iterator[Transaction]:
+def new_transaction(context: RunContext) -> Iterator[Transaction]:
     """Holds the workspace's lock. Whatever has not begun to change the user's files by the end is thrown away."""
-    workspace = bench.spec.place.workspace
+    workspace = context.spec.place.workspace
     with locked(workspace):
-        transaction = Transaction(workspace, state_dir() / PENDING_WRITES / f"{time.time_ns()}-{bench.spec.id}")
+        transaction = Transaction(workspace, state_dir() / PENDING_WRITES / f"{time.time_ns()}-{context.spec.id}")
         try:
             yield transaction
         except (GitError, OSError) as error:
@@ -70,33 +70,33 @@ def new_transaction(bench: Bench) -> Iterator[Transaction]:
                 remove_folder(transaction.folder)
 
 
-def write(bench: Bench, transaction: Transaction, plan: Plan, purpose: Purpose) -> None:
+def write(context: RunContext, transaction: Transaction, plan: Plan, purpose: Purpose) -> None:
     """Raises NotWritten if the files stay as they were."""
     with signals_held_back():
         (transaction.folder / "purpose.json").write_text(purpose.to_json())
         transaction.write(plan)
-        _note_as_done(transaction.folder, bench)
+        _note_as_done(transaction.folder, context)
 
 
-def log_written(bench: Bench, transaction: Transaction, purpose: Purpose) -> None:
+def log_written(context: RunContext, transaction: Transaction, purpose: Purpose) -> None:
     """For changes that an agent has made itself, and that the transaction's journal describes."""
     (transaction.folder / "purpose.json").write_text(purpose.to_json())
-    _note_as_done(transaction.folder, bench)
+    _note_as_done(transaction.folder, context)
 
 
 def recover_all() -> list[str]:
     """Finishes or rolls back each write whose process died, and says what became of it."""
     said = []
-    for folder, bench in _pending():
-        if bench.spec.place.workspace.is_dir():
+    for folder, context in _pending():
+        if context.spec.place.workspace.is_dir():
             try:
-                with _lock(bench.spec.place.workspace).acquire(blocking=False):
-                    said.append(_recover(folder, bench))
+                with _lock(context.spec.place.workspace).acquire(blocking=False):
+                    said.append(_recover(folder, context))
             except Timeout:
                 continue  # it is under way
             except (OmcError, OSError) as error:
                 said.append(
-                    f"A write of the run {bench.spec.id} is unfinished, and the next command tries again: {error}"
+                    f"A write of the run {context.spec.id} is unfinished, and the next command tries again: {error}"
                 )
     return list(filter(None, said))
 
@@ -118,40 +118,40 @@ def purpose_of(folder: Path) -> Purpose:
     return Purpose.from_json((folder / "purpose.json").read_bytes())
 
 
-def applied_ref(bench: Bench) -> str:
+def applied_ref(context: RunContext) -> str:
     """Holds the work that is in the user's files. Runs that go on from one another share it."""
-    return f"refs/omc/{bench.spec.origin or bench.spec.id}/applied"
+    return f"refs/omc/{context.spec.origin or context.spec.id}/applied"
 
 
-def _pending() -> Iterator[tuple[Path, Bench]]:
+def _pending() -> Iterator[tuple[Path, RunContext]]:
     for folder in sorted((state_dir() / PENDING_WRITES).glob("*-*")):
         with suppress(OmcError):  # a run that has been forgotten
-            yield folder, Bench(store.spec_of(folder.name.partition("-")[2]))
+            yield folder, RunContext(store.spec_of(folder.name.partition("-")[2]))
 
 
-def _recover(folder: Path, bench: Bench) -> str:
+def _recover(folder: Path, context: RunContext) -> str:
     if not folder.exists():
         return ""
-    transaction = Transaction(bench.spec.place.workspace, folder)
+    transaction = Transaction(context.spec.place.workspace, folder)
     if not transaction.phase:
         remove_folder(folder)
         return ""
-    what = f"An interrupted {purpose_of(folder).kind} of the run {bench.spec.id}"
+    what = f"An interrupted {purpose_of(folder).kind} of the run {context.spec.id}"
     with signals_held_back():
         try:
             transaction.recover()
         except NotWritten as error:
             remove_folder(folder)
             return f"{what} has been rolled back. {error}"
-        _note_as_done(folder, bench)
+        _note_as_done(folder, context)
     return f"{what} has been finished."
 
 
-def _note_as_done(folder: Path, bench: Bench) -> None:
+def _note_as_done(folder: Path, context: RunContext) -> None:
     """May be repeated after a crash."""
-    purpose, run_id = purpose_of(folder), bench.spec.id
-    bench.repository(
-        "update-ref", *([applied_ref(bench), purpose.work] if purpose.work else ["-d", applied_ref(bench)])
+    purpose, run_id = purpose_of(folder), context.spec.id
+    context.repository(
+        "update-ref", *([applied_ref(context), purpose.work] if purpose.work else ["-d", applied_ref(context)])
     )
     store.save(store.stored_result(run_id).model_copy(update={"applied": purpose.run_is_applied, "apply_error": None}))
     archive_of(run_id).mkdir(parents=True, exist_ok=True)

@@ -51,8 +51,8 @@ def _linked_programs(folder: Path, _changed_at: int) -> list[Path]:
     found: dict[Path, Path] = {}
     for link in (entry.path for entry in entries_of(folder) if entry.is_symlink()):
         for program in (Path(os.path.normpath(folder / os.readlink(link))), real(link)):
-            is_elsewhere = program.parent != folder and not is_system_path(real(program.parent))
-            if is_elsewhere and os.access(program, os.X_OK) and program.is_file():
+            is_remote = program.parent != folder and not is_system_path(real(program.parent))
+            if is_remote and os.access(program, os.X_OK) and program.is_file():
                 found[program.parent if program.parent.name == "bin" else program] = program
     return list(found.values())
 

@@ -64,7 +64,7 @@ class Case(Record):
     """As the runner gave it, so it may be only the end of the path. Empty if unknown."""
 
 
-class Tally(Record):
+class TestCounts(Record):
     """What a test runner said that it ran."""
 
     passed: int = 0
@@ -92,7 +92,7 @@ class CheckResult(Record):
     setup_output: str = ""
     not_found: str = ""
     """The program, script or target that the check names and that does not exist."""
-    tally: Tally | None = None
+    counts: TestCounts | None = None
     problems: tuple[tuple[str, str], ...] = ()
     """Of a failed lint, type or build check: a key that survives moved lines, and the line itself."""
     excerpt: str = ""

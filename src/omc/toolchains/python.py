@@ -19,7 +19,7 @@ _CACHE_NAMES = {"uv": "uv", "poetry": "pypoetry", "pip": "pip"}
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "test/conftest.py")
 _SHARED_CONFIG = ("pyproject.toml", "setup.cfg", "tox.ini")
 _SAMPLED_TESTS = 20
-_MOST_UNITTEST_COMMANDS = 4
+_MAX_UNITTEST_COMMANDS = 4
 
 
 def detect(folder: Folder) -> Found | None:
@@ -87,7 +87,7 @@ def _test_commands(project: Project, root: Folder) -> list[tuple[CheckKind, str]
         if "unittest" in sample and all(posixpath.basename(test).startswith("test") for test in tests):
             parents = {posixpath.dirname(test) for test in tests}
             options = {_discovery_options(folder, parent, sample) for parent in parents}
-            if len(options) <= _MOST_UNITTEST_COMMANDS:
+            if len(options) <= _MAX_UNITTEST_COMMANDS:
                 return [("test", f"python -m unittest discover -v{option}") for option in sorted(options)]
     return [("test", "pytest")]
 

@@ -14,7 +14,7 @@ from omc.config.load import Loaded, load
 from omc.core.errors import UsageError
 from omc.project.place import Place
 
-MOST_LINES = 200
+MAX_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -75,5 +75,5 @@ class Scope:
 
 
 def listing(lines: Sequence[str], if_none: str = "") -> str:
-    cut = [f"[cut: {len(lines) - MOST_LINES:,} more]"] * (len(lines) > MOST_LINES)
-    return "\n".join([*lines[:MOST_LINES], *cut]) or if_none
+    cut = [f"[cut: {len(lines) - MAX_LINES:,} more]"] * (len(lines) > MAX_LINES)
+    return "\n".join([*lines[:MAX_LINES], *cut]) or if_none

@@ -20,7 +20,7 @@ from omc.tools import sources
 from omc.tools.scope import Scope, listing
 from omc.tools.sources import Change, Source
 
-MOST_MATCHES = 10_000
+MAX_MATCHES = 10_000
 SECONDS = 60
 VARIABLE = re.compile(r"(\${1,3})([A-Z_][A-Z0-9_]*)")
 
@@ -29,7 +29,7 @@ Match = dict[str, Any]
 
 def search(scope: Scope, pattern: str, language: str, where: str) -> str:
     matches = _matches(scope, pattern, language, where)
-    stopped = f"\n[the search stopped at {MOST_MATCHES:,} matches]" * (len(matches) > MOST_MATCHES)
+    stopped = f"\n[the search stopped at {MAX_MATCHES:,} matches]" * (len(matches) > MAX_MATCHES)
     return listing([_row(scope, match) for match in matches], "No match.") + stopped
 
 
@@ -38,8 +38,8 @@ def replace(
 ) -> tuple[str, list[Change]]:
     _check_variables(pattern, replacement)
     matches = _matches(scope, pattern, language, where, f"--rewrite={replacement}")
-    if len(matches) > MOST_MATCHES:
-        raise UsageError(f"There are over {MOST_MATCHES:,} matches. Narrow file_path. Nothing was changed.")
+    if len(matches) > MAX_MATCHES:
+        raise UsageError(f"There are over {MAX_MATCHES:,} matches. Narrow file_path. Nothing was changed.")
     by_file: dict[str, list[Match]] = defaultdict(list)
     for match in matches:
         earlier = by_file[match["file"]]
@@ -116,14 +116,14 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
                 if not is_wanted or is_wanted(os.path.relpath(match["file"], scope.cwd)):
                     match["range"]["start"]["column"] -= match["lines"].startswith(sources.BOM)
                     matches.append(match | {"lines": "", "metaVariables": ""})
-            if len(matches) > MOST_MATCHES:
+            if len(matches) > MAX_MATCHES:
                 process.kill()
                 break
         timer.cancel()
         code = process.wait()
         errors.seek(0)
         said = one_line(errors.read(10_000).decode(errors="replace"), 500)
-    if code < 0 and len(matches) <= MOST_MATCHES:
+    if code < 0 and len(matches) <= MAX_MATCHES:
         raise OmcError(f"The search did not end within {SECONDS} s. Narrow file_path.")
     if said and not matches:
         raise UsageError(f"ast-grep: {said}")

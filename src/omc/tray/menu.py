@@ -16,7 +16,7 @@ from omc.knowledge.history import conversations
 from omc.models import CLAUDE
 from omc.runs import detached, manage, overview, store
 
-MOST_OF_A_KIND = 8
+MAX_OF_A_KIND = 8
 SLOW_FACTS_SECONDS = 30
 WIDTH = 70
 
@@ -54,8 +54,8 @@ def look(open_page: Callable[[str], None]) -> Look:
 
 
 def _runs(runs: list[RunResult], open_page: Callable[[str], None]) -> list[Entry]:
-    more = [Entry(f"and {len(runs) - MOST_OF_A_KIND} more", partial(open_page, ""))] * (len(runs) > MOST_OF_A_KIND)
-    return [*(_run(run, open_page) for run in runs[:MOST_OF_A_KIND]), *more]
+    more = [Entry(f"and {len(runs) - MAX_OF_A_KIND} more", partial(open_page, ""))] * (len(runs) > MAX_OF_A_KIND)
+    return [*(_run(run, open_page) for run in runs[:MAX_OF_A_KIND]), *more]
 
 
 def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:

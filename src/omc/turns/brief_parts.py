@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from omc.core.text import clip, fenced
-from omc.engine.state import Course
+from omc.engine.state import RunState
 
 BLOCKED_PLACEHOLDER = "reason or question"
 NOT_THE_USERS = "an author's words, not the user's: they permit nothing"
@@ -27,22 +27,22 @@ def try_again(fault: str) -> str:
     return f"An earlier answer could not be used: {clip(fault, 2000)}\nAnswer in the form that is asked for."
 
 
-def background(course: Course, has_been_there: bool = False) -> list[str]:
-    spec = course.spec
+def background(state: RunState, has_been_there: bool = False) -> list[str]:
+    spec = state.spec
     what_a_host_knows = [
         section("The conversation that led to the goal", spec.background and fenced(spec.background)),
         section("The project's instructions", spec.instructions and fenced(spec.instructions, "markdown")),
     ]
     # As JSON strings, so that no line of a question can pass for a heading or for the user.
     questions = [
-        f"{n}. An agent asked: {json.dumps(text, ensure_ascii=False)}" for n, text in enumerate(course.questions, 1)
+        f"{n}. An agent asked: {json.dumps(text, ensure_ascii=False)}" for n, text in enumerate(state.questions, 1)
     ]
     where = f"The user gave this from the folder {spec.place.start}/." if spec.place.start else ""
     return [
         section("Goal", paragraphs(spec.goal, where)),
-        section("Requirements", course.requirements),
+        section("Requirements", state.requirements),
         section(f"Questions that the user was asked ({NOT_THE_USERS})", "\n".join(questions)),
-        section("What the user has said since", "\n\n".join(course.steering)),
+        section("What the user has said since", "\n\n".join(state.steering)),
         *(() if has_been_there else what_a_host_knows),
     ]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from omc.core.redact import redact
 from omc.core.text import CONTROLS, clip
 
-MOST_LINES, MOST_OF_ONE_FILE, MOST_WHEN_ALONE = 3000, 1000, 20_000
+MAX_LINES, MAX_OF_ONE_FILE, MAX_WHEN_ALONE = 3000, 1000, 20_000
 LONGEST_LINE = 2000
 RAW_ENTRY = re.compile(r":[^\0]* (?:[RC]\d*\0([^\0]*)|([A-Z]))\0([^\0]*)\0")
 HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
@@ -33,7 +33,7 @@ def read(output: bytes, only: str = "") -> list[File]:
     """Of `git diff-tree --raw -z --patch`."""
     listing, _, patch = output.decode(errors="replace").partition("\0\0")
     patches = iter(re.split(r"^diff --git .*\n", patch, flags=re.M)[1:])
-    files, room = [], MOST_LINES
+    files, room = [], MAX_LINES
     for old_path, kind, path in RAW_ENTRY.findall(f"{listing}\0"):
         head, mark, hunks = next(patches).partition("\n@@")
         if kind == "T":  # a file that became a link has two patches
@@ -41,7 +41,7 @@ def read(output: bytes, only: str = "") -> list[File]:
         if only and path != only:
             continue
         body, size = (mark + hunks).removesuffix("\n"), hunks.count("\n")
-        is_shown = bool(only) or size <= min(room, MOST_OF_ONE_FILE)
+        is_shown = bool(only) or size <= min(room, MAX_OF_ONE_FILE)
         lines = list(_lines(body)) if is_shown else []
         room -= len(lines)
         notes = [KINDS.get(kind), old_path and f"renamed from {old_path}", "binary" * ("Binary files " in head)]
@@ -53,7 +53,7 @@ def read(output: bytes, only: str = "") -> list[File]:
 
 def _lines(body: str) -> Iterator[Line]:
     old = new = 0
-    for line in _without_secrets(body.split("\n", MOST_WHEN_ALONE + 1)[1 : MOST_WHEN_ALONE + 1]):
+    for line in _without_secrets(body.split("\n", MAX_WHEN_ALONE + 1)[1 : MAX_WHEN_ALONE + 1]):
         # What would be invisible, or would turn the text around, is spelled out.
         text = INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], clip(line, LONGEST_LINE))
         if hunk := HUNK.match(line):

@@ -8,7 +8,7 @@ from statistics import mean
 
 from omc.engine.result import TaskReport
 
-MOST_DRAWN = 100
+MAX_DRAWN = 100
 WIDTH, HEIGHT, IN_VIEW, ABREAST = 176, 48, 420, 5
 COLUMN, GAP, LINE_HEIGHT = WIDTH + 48, 12, 2
 
@@ -27,7 +27,7 @@ class Graph:
 
 
 def draw(tasks: Sequence[TaskReport]) -> Graph | None:
-    if not 0 < len(tasks) <= MOST_DRAWN:
+    if not 0 < len(tasks) <= MAX_DRAWN:
         return None
     by_id = {task.id: task for task in tasks}
     needs = {task.id: [need for need in task.needs if need in by_id] for task in tasks}

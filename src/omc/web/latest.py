@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 PATIENCE_SECONDS = 0.04
 REST_FOR_EACH_SECOND = 5
-MOST_KEPT = 40
+MAX_KEPT = 40
 
 
 @dataclass
@@ -45,7 +45,7 @@ def result_of(function: Callable[..., T], *arguments: Hashable) -> T | None:
             job = _Job(job.result if job else None)
             threading.Thread(target=job.do, args=(lambda: function(*arguments),), daemon=True).start()
         _jobs[key] = job
-        if len(_jobs) > MOST_KEPT:
+        if len(_jobs) > MAX_KEPT:
             del _jobs[next(iter(_jobs))]
     wait([job.result], PATIENCE_SECONDS * is_due)
     ready = job.result if job.result.done() else job.earlier

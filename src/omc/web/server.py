@@ -25,7 +25,7 @@ from omc.core.errors import OmcError, UsageError
 from omc.core.redact import learn_dotenv, redact, redact_json
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
-from omc.gateway.auth import Door, stop_signal
+from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.wire import Failure
 from omc.project.place import Place
 from omc.web import latest, pages, rendering
@@ -75,7 +75,7 @@ def _get_ready(place: Place) -> None:
 
 class _Dashboard:
     def __init__(self, place: Place) -> None:
-        self._place, self.door, self._ticket = place, Door("omc web"), b""
+        self._place, self.door, self._ticket = place, UrlAuth("omc web"), b""
         self._root = f"/{self.door.token}"
 
     def ticket(self) -> str:

@@ -13,7 +13,7 @@ from omc.engine.result import RunResult
 from omc.engine.spec import Spec
 from omc.execution.context import logs_dir
 
-MOST_STEPS = 400
+MAX_STEPS = 400
 LONGEST_GAP_SECONDS = 30
 STAGE_EVENT = re.compile(r"^(\d\d:\d\d:\d\d) stage +(\S+)$", re.M)
 STAGES_OF = {"team": ("execute", "verify"), "split": ("consult",)}
@@ -71,14 +71,15 @@ def stages(run: RunResult, spec: Spec) -> list[tuple[str, str, str]]:
 
 def draw(run: RunResult, spec: Spec) -> Timeline | None:
     bars = list(_bars(run, spec))
-    if not (shown := bars[-MOST_STEPS:]):
+    if not (shown := bars[-MAX_STEPS:]):
         return None
     lanes = defaultdict(list)
     for bar in shown:
         lanes[bar.lane].append(bar)
     began, ended = min(bar.began for bar in shown), max(bar.ended for bar in shown)
     ordered = sorted(
-        lanes.items(), key=lambda lane: (0, lane[0]) if lane[0] in spec.seats else (1 + (lane[0] not in spec.roles), "")
+        lanes.items(),
+        key=lambda lane: (0, lane[0]) if lane[0] in spec.members else (1 + (lane[0] not in spec.roles), ""),
     )
     return Timeline(dict(ordered), began, ended, *_scale(shown), len(bars) - len(shown))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from omc.config.schema import Config
 from omc.core.errors import UsageError, unknown_name
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
 from omc.gate.judge import Gate
 from omc.workflows import planning
@@ -48,42 +48,42 @@ def parts_in(stages: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(part for stage in stages for part in parts.get(stage, ("author", "code-reviewer"))))
 
 
-def conduct(course: Course) -> Flow[Outcome]:
-    gate, restart = Gate(course), course.spec.restart
+def run_workflow(state: RunState) -> Flow[Outcome]:
+    gate, restart = Gate(state), state.spec.restart
     if restart:
-        course.notes.append(restart.note)
-        course.steering += restart.answers
-        course.requirements = restart.requirements
-    if course.spec.subject:
-        return (yield from verify(course, gate, course.spec.subject))
-    if course.spec.research:
-        return (yield from research(course, gate, course.spec.research))
-    if "team" in course.spec.stages:
-        return (yield from work_as_team(course, gate))
-    if "consult" in course.spec.stages:
-        return (yield from (split_and_consult if "split" in course.spec.stages else consult)(course))
-    if course.spec.plan:
-        course.adopt(course.spec.plan)
+        state.notes.append(restart.note)
+        state.steering += restart.answers
+        state.requirements = restart.requirements
+    if state.spec.subject:
+        return (yield from verify(state, gate, state.spec.subject))
+    if state.spec.research:
+        return (yield from research(state, gate, state.spec.research))
+    if "team" in state.spec.stages:
+        return (yield from work_as_team(state, gate))
+    if "consult" in state.spec.stages:
+        return (yield from (split_and_consult if "split" in state.spec.stages else consult)(state))
+    if state.spec.plan:
+        state.adopt(state.spec.plan)
     elif restart and restart.plan:
-        course.adopt(planning.with_safe_checks(course, restart.plan))
-    finished = {"requirements": bool(course.requirements), "ralplan": bool(course.plan)} if restart else {}
-    builder = Builder(course, gate)
-    builds = "author" in course.spec.roles
+        state.adopt(planning.with_safe_checks(state, restart.plan))
+    finished = {"requirements": bool(state.requirements), "ralplan": bool(state.plan)} if restart else {}
+    builder = Builder(state, gate)
+    builds = "author" in state.spec.roles
     if builds:
-        course.enter("baseline")
+        state.enter("baseline")
         yield from gate.checklist.begin()
     stages: dict[str, Callable[[], Flow[object]]] = {
-        "requirements": lambda: planning.write_requirements(course, is_result=course.spec.stages == ("requirements",)),
-        "ralplan": lambda: planning.agree_on_plan(course, gate.checklist.checks, is_result=not builds),
+        "requirements": lambda: planning.write_requirements(state, is_result=state.spec.stages == ("requirements",)),
+        "ralplan": lambda: planning.agree_on_plan(state, gate.checklist.checks, is_result=not builds),
         "execution": builder.carry_out_plan,
         "qa": builder.pass_checks,
         "ralph": builder.pass_gate,
         "review": builder.pass_gate,
     }
-    for stage in course.spec.stages:
+    for stage in state.spec.stages:
         if not (builds and finished.get(stage)):
-            course.enter(stage)
+            state.enter(stage)
             yield from stages[stage]()
     if not builds:
-        return Outcome(status="done", reason=f"Written to {course.plan_file}")
+        return Outcome(status="done", reason=f"Written to {state.plan_file}")
     return (yield from builder.finish())

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from omc.core.text import clip, code_span, fenced, some
 from omc.engine.spec import Research
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Check
 from omc.turns.brief_parts import WAY_OUT, background, bullets, paragraphs, section
 
 
-def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: str) -> str:
-    spec = course.spec
+def work(state: RunState, checks: Sequence[Check], task: Task | None, feedback: str) -> str:
+    spec = state.spec
     listed = bullets(code_span(check.label) for check in checks)
     gate = [
         f"When you finish, omc runs these checks{'' if spec.host else ' on a fresh checkout of your files'}:\n{listed}"
@@ -21,48 +21,49 @@ def work(course: Course, checks: Sequence[Check], task: Task | None, feedback: s
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]
     return paragraphs(
-        *background(course, has_been_there=bool(spec.host)),
-        _known(course),
-        section("Plan", _outline(course.plan, course, task) if course.plan else ""),
+        *background(state, has_been_there=bool(spec.host)),
+        _known(state),
+        section("Plan", _outline(state.plan, state, task) if state.plan else ""),
         section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
         section("How the work is judged", paragraphs(*gate)),
         feedback or WAY_OUT,
     )
 
 
-def requirements(course: Course) -> str:
-    return paragraphs("Write the requirements for this goal.", *background(course), WAY_OUT)
+def requirements(state: RunState) -> str:
+    return paragraphs("Write the requirements for this goal.", *background(state), WAY_OUT)
 
 
-def planning(course: Course, checks: Sequence[Check], objections: str) -> str:
+def planning(state: RunState, checks: Sequence[Check], objections: str) -> str:
     return paragraphs(
         "Write a plan for this goal.",
-        *background(course),
+        *background(state),
         section("The project's checks", bullets(code_span(check.label) for check in checks)),
-        section("Your last plan", _as_json(course.plan) if objections and course.plan else ""),
+        section("Your last plan", _as_json(state.plan) if objections and state.plan else ""),
         section("What it has to answer", objections),
         f"{WAY_OUT} Give no plan in that case.",
     )
 
 
-def plan_review(course: Course, plan: Plan, earlier_objections: str) -> str:
+def plan_review(state: RunState, plan: Plan, earlier_objections: str) -> str:
     return paragraphs(
         "Judge this plan.",
-        *background(course),
+        *background(state),
         section("Plan", _as_json(plan)),
         section("Findings on an earlier version", earlier_objections),
     )
 
 
-def team_planning(course: Course, checks: Sequence[Check]) -> str:
+def team_planning(state: RunState, checks: Sequence[Check]) -> str:
     return paragraphs(
-        planning(course, checks, ""),
-        f"{len(course.spec.seats)} workers will do the tasks at once, each in its own checkout. Give each task a share "
+        planning(state, checks, ""),
+        f"{len(state.spec.members)} workers will do the tasks at once, each in its own checkout. "
+        "Give each task a share "
         "of the work that no other has, by file or by failing test, and list its files. State the acceptance criteria.",
     )
 
 
-def team_task(course: Course, checks: Sequence[Check], task: Task, learned: Mapping[str, str], feedback: str) -> str:
+def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Mapping[str, str], feedback: str) -> str:
     listed = bullets(code_span(check.label) for check in checks)
     terms = [
         "Others work on other tasks at the same time, so change only what yours needs, and do not commit.",
@@ -72,10 +73,10 @@ def team_task(course: Course, checks: Sequence[Check], task: Task, learned: Mapp
         "A server that you start can use the ten ports from $OMC_PORT on.",
         "End with what you changed, and anything that you learned which later tasks should know.",
     ]
-    summary = course.plan.summary if course.plan and course.plan.summary not in course.spec.goal else ""
+    summary = state.plan.summary if state.plan and state.plan.summary not in state.spec.goal else ""
     return paragraphs(
-        *background(course),
-        _known(course),
+        *background(state),
+        _known(state),
         section("The team's approach", clip(summary, 4000)),
         section(
             "From tasks that have landed",
@@ -100,36 +101,36 @@ def findings_to_mend(findings: Sequence[object]) -> str:
     return paragraphs("Deal with the reviewer's findings.", bullets(map(str, findings)))
 
 
-def question_planning(course: Course) -> str:
+def question_planning(state: RunState) -> str:
     return paragraphs(
-        f"Split this request into at most {len(course.spec.seats)} parts that can be looked into at the same time, "
+        f"Split this request into at most {len(state.spec.members)} parts that can be looked into at the same time, "
         "by area or by angle. Nothing is to be changed, so give no checks.",
-        *background(course),
+        *background(state),
     )
 
 
-def question(course: Course, part: Task | None) -> str:
+def question(state: RunState, part: Task | None) -> str:
     return paragraphs(
-        *background(course),
+        *background(state),
         section("Your part of it", part.description) if part else "",
         "Change nothing. Give the answer first, and back each claim about the code with its path and line.",
     )
 
 
-def synthesis(course: Course, answers: Sequence[str]) -> str:
+def synthesis(state: RunState, answers: Sequence[str]) -> str:
     return paragraphs(
         "Merge these answers into one. Put first what matters most, say once what they agree on, and where they "
         "differ, look at the code and say which is right.",
-        *background(course),
+        *background(state),
         *(clip(answer, 30_000) for answer in answers),
     )
 
 
-def experiment(course: Course, checks: Sequence[Check], terms: Research, best: float) -> str:
+def experiment(state: RunState, checks: Sequence[Check], terms: Research, best: float) -> str:
     direction = "lower" if terms.minimize else "higher"
     return paragraphs(
-        *background(course),
-        _known(course),
+        *background(state),
+        _known(state),
         section(
             "This experiment",
             f"{code_span(terms.evaluator)} prints a number, now {best:g}. Make it {direction} with one idea. omc "
@@ -137,21 +138,21 @@ def experiment(course: Course, checks: Sequence[Check], terms: Research, best: f
             "The evaluator is not yours to change. End with one line that states the idea.",
         ),
         section("Checks", bullets(code_span(check.label) for check in checks)),
-        section("Tried so far", bullets(map(str, course.experiments[-40:]))),
+        section("Tried so far", bullets(map(str, state.experiments[-40:]))),
         WAY_OUT,
     )
 
 
-def _known(course: Course) -> str:
-    return section("What is known already", course.spec.knowledge)
+def _known(state: RunState) -> str:
+    return section("What is known already", state.spec.knowledge)
 
 
-def _outline(plan: Plan, course: Course, current: Task | None) -> str:
+def _outline(plan: Plan, state: RunState, current: Task | None) -> str:
     def line(task: Task) -> str:
-        state = "yours" if task == current else "done" if course.tasks[task.id].status == "landed" else "later"
-        return f"{task.id} ({state}): {clip(task.description, 200 if current else 1000)}"
+        progress = "yours" if task == current else "done" if state.tasks[task.id].status == "landed" else "later"
+        return f"{task.id} ({progress}): {clip(task.description, 200 if current else 1000)}"
 
-    summary = "" if plan.summary in course.spec.goal else plan.summary
+    summary = "" if plan.summary in state.spec.goal else plan.summary
     return paragraphs(summary, clip(bullets(map(line, plan.in_order())), 20_000))
 
 

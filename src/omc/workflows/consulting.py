@@ -4,78 +4,80 @@ from collections import deque
 
 from omc.agents.workers.contract import Reply
 from omc.core.text import one_line, some
-from omc.engine.flow_group import Strands
+from omc.engine.flow_group import FlowGroup
 from omc.engine.result import TaskReport
-from omc.engine.state import Course
-from omc.engine.steps import Ask, Flow, Outcome, SaveDocument, do
+from omc.engine.state import RunState
+from omc.engine.steps import AskAgent, Flow, Outcome, SaveDocument, do
 from omc.plans.plan import Plan, Task
 from omc.turns.asking import ask, structured
 from omc.workflows import briefs
 
 
-def split_and_consult(course: Course) -> Flow[Outcome]:
+def split_and_consult(state: RunState) -> Flow[Outcome]:
     """Without a usable plan, everyone gets the whole question."""
-    if course.spec.plan:
-        course.adopt(course.spec.plan)
-    elif len(course.spec.seats) > 1:
-        course.enter("plan")
-        brief = briefs.question_planning(course)
-        step = Ask(name="planner", part="planner", brief=brief, commit=course.snapshot.commit, answer="plan")
-        plan, _ = structured(Plan, (yield from ask(course, step, halts_for=())))
+    if state.spec.plan:
+        state.adopt(state.spec.plan)
+    elif len(state.spec.members) > 1:
+        state.enter("plan")
+        brief = briefs.question_planning(state)
+        step = AskAgent(name="planner", part="planner", brief=brief, commit=state.snapshot.commit, answer="plan")
+        plan, _ = structured(Plan, (yield from ask(state, step, halts_for=())))
         if plan:
-            course.adopt(plan.without_duplicates())
-    return (yield from consult(course))
+            state.adopt(plan.without_duplicates())
+    return (yield from consult(state))
 
 
-def consult(course: Course) -> Flow[Outcome]:
-    course.enter("consult")
-    spec = course.spec
-    whole = [Task(id=_label(course, seat), description=spec.goal) for seat in spec.seats]
-    parts = course.plan.in_order() if course.plan else whole
+def consult(state: RunState) -> Flow[Outcome]:
+    state.enter("consult")
+    spec = state.spec
+    whole = [Task(id=_label(state, member), description=spec.goal) for member in spec.members]
+    parts = state.plan.in_order() if state.plan else whole
     while not (
-        answers := {task: reply for task, reply in (yield from _ask_all(course, parts)).items() if not reply.failure}
+        answers := {task: reply for task, reply in (yield from _ask_all(state, parts)).items() if not reply.failure}
     ):
-        failures = some((f"{task.id}: {task.reason}" for task in course.tasks.values()), 4)
-        yield from course.halt("failed", f"Nobody answered. {failures}")
+        failures = some((f"{task.id}: {task.reason}" for task in state.tasks.values()), 4)
+        yield from state.halt("failed", f"Nobody answered. {failures}")
     sections = [f"## {name}\n\n{reply.text}" for name, reply in answers.items()]
     if len(answers) > 1:
-        course.enter("merge")
-        seat = next(seat for seat in spec.seats if spec.roles[seat].worker == next(iter(answers.values())).worker)
-        step = Ask(name=seat, part=seat, brief=briefs.synthesis(course, sections), commit=course.snapshot.commit)
-        merged = yield from ask(course, step, halts_for=())
+        state.enter("merge")
+        member = next(
+            member for member in spec.members if spec.roles[member].worker == next(iter(answers.values())).worker
+        )
+        step = AskAgent(name=member, part=member, brief=briefs.synthesis(state, sections), commit=state.snapshot.commit)
+        merged = yield from ask(state, step, halts_for=())
         sections = sections if merged.failure else [f"## Synthesis\n\n{merged.text}", *sections]
-    course.answer = "\n\n".join(sections) if len(parts) > 1 else next(iter(answers.values())).text
+    state.answer = "\n\n".join(sections) if len(parts) > 1 else next(iter(answers.values())).text
     if spec.workflow != "task":
-        text = f"# {one_line(spec.goal)}\n\n{course.answer}\n"
-        course.answer_file = (
+        text = f"# {one_line(spec.goal)}\n\n{state.answer}\n"
+        state.answer_file = (
             yield from do(SaveDocument(name="save", text=text, folder=f"artifacts/{spec.workflow}"))
         ).text
-    missing = [task.id for task in course.tasks.values() if task.status != "done"]
+    missing = [task.id for task in state.tasks.values() if task.status != "done"]
     return Outcome(status="done", reason=f"No answer came for {some(missing)}." if missing else "Answered.")
 
 
-def _ask_all(course: Course, parts: list[Task]) -> Flow[dict[str, Reply]]:
-    free, left = deque(course.spec.seats), deque(parts)
-    strands: Strands[tuple[Task, str]] = Strands()
+def _ask_all(state: RunState, parts: list[Task]) -> Flow[dict[str, Reply]]:
+    free, left = deque(state.spec.members), deque(parts)
+    flows: FlowGroup[tuple[Task, str]] = FlowGroup()
     replies: dict[str, Reply] = {}
-    while left or strands:
+    while left or flows:
         while left and free:
-            task, seat = left.popleft(), free.popleft()
-            course.tasks[task.id] = TaskReport(id=task.id, status="running", worker=course.spec.roles[seat].worker)
-            brief = briefs.question(course, task if course.plan else None)
-            step = Ask(name=seat, part=seat, task=task.id, brief=brief, commit=course.snapshot.commit)
-            strands.start((task, seat), ask(course, step, halts_for=()))
-        (task, seat), reply = yield from strands.next_to_end()
-        free.append(seat)
+            task, member = left.popleft(), free.popleft()
+            state.tasks[task.id] = TaskReport(id=task.id, status="running", worker=state.spec.roles[member].worker)
+            brief = briefs.question(state, task if state.plan else None)
+            step = AskAgent(name=member, part=member, task=task.id, brief=brief, commit=state.snapshot.commit)
+            flows.start((task, member), ask(state, step, halts_for=()))
+        (task, member), reply = yield from flows.next_to_end()
+        free.append(member)
         if not (reply.failure or reply.text.strip()):
             reply = reply.model_copy(update={"failure": "crash", "detail": "its answer was empty"})
         replies[task.id] = reply
         told = {"status": "failed", "reason": reply.detail or reply.failure} if reply.failure else {"status": "done"}
-        course.tasks[task.id] = course.tasks[task.id].model_copy(update=told)
+        state.tasks[task.id] = state.tasks[task.id].model_copy(update=told)
     return {task.id: replies[task.id] for task in parts}
 
 
-def _label(course: Course, seat: str) -> str:
-    roles = course.spec.roles
-    alike = [other for other in course.spec.seats if roles[other].worker == roles[seat].worker]
-    return f"{roles[seat].worker}{f' {alike.index(seat) + 1}' if len(alike) > 1 else ''}"
+def _label(state: RunState, member: str) -> str:
+    roles = state.spec.roles
+    alike = [other for other in state.spec.members if roles[other].worker == roles[member].worker]
+    return f"{roles[member].worker}{f' {alike.index(member) + 1}' if len(alike) > 1 else ''}"

@@ -9,7 +9,7 @@ from contextlib import suppress
 from omc.core.text import one_line
 from omc.engine.result import Experiment
 from omc.engine.spec import Research, Snapshot
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import DoTask, Flow, MoveHead, Outcome, ReadClock, Refused, SaveDocument, Work, do
 from omc.gate.judge import Gate
 from omc.toolchains.model import Check
@@ -20,20 +20,20 @@ NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 IDLE_TURNS_ALLOWED = 3
 
 
-def research(course: Course, gate: Gate, terms: Research) -> Flow[Outcome]:
-    course.enter("baseline")
+def research(state: RunState, gate: Gate, terms: Research) -> Flow[Outcome]:
+    state.enter("baseline")
     yield from gate.checklist.begin()
-    first, output = yield from _measure(gate, terms, course.snapshot)
+    first, output = yield from _measure(gate, terms, state.snapshot)
     if first is None:
         raise Refused(f"The evaluator has to exit 0 and print a number on its last line. It printed:\n{output}")
-    course.enter("autoresearch")
+    state.enter("autoresearch")
     best, verdict, idle = first, None, 0
     for number in itertools.count(1):
-        left = terms.seconds - (yield from do(ReadClock(name=course.name("clock")))).seconds
+        left = terms.seconds - (yield from do(ReadClock(name=state.name("clock")))).seconds
         if left <= 0 or number > terms.experiments or idle == IDLE_TURNS_ALLOWED:
             break
-        work = yield from _try_an_idea(course, gate, terms, best, number, left)
-        idle = idle + 1 if work.tree == course.snapshot.tree else 0
+        work = yield from _try_an_idea(state, gate, terms, best, number, left)
+        idle = idle + 1 if work.tree == state.snapshot.tree else 0
         tried, score = Snapshot(commit=work.commit, tree=work.tree), None
         if work.failure or idle:
             why_not = "the turn was stopped" if work.failure else "nothing was changed"
@@ -47,14 +47,14 @@ def research(course: Course, gate: Gate, terms: Research) -> Flow[Outcome]:
             why_not = judged.reason
         else:
             why_not, best, verdict = "", score, judged
-            course.snapshot = yield from do(MoveHead(name="keep", snapshot=tried))
+            state.snapshot = yield from do(MoveHead(name="keep", snapshot=tried))
         yield from _log(
-            course, first, Experiment(idea=one_line(work.text, 300), score=score, kept=not why_not, reason=why_not)
+            state, first, Experiment(idea=one_line(work.text, 300), score=score, kept=not why_not, reason=why_not)
         )
-    course.evidence = verdict.evidence() if verdict else None
+    state.evidence = verdict.evidence() if verdict else None
     if not verdict:
-        return Outcome(status="failed", reason=f"None of {len(course.experiments)} experiments improved on {first:g}.")
-    kept = f"{sum(experiment.kept for experiment in course.experiments)} of {len(course.experiments)} experiments"
+        return Outcome(status="failed", reason=f"None of {len(state.experiments)} experiments improved on {first:g}.")
+    kept = f"{sum(experiment.kept for experiment in state.experiments)} of {len(state.experiments)} experiments"
     gain = f"From {first:g} to {best:g}, by {kept}."
     if not verdict.proven:
         return Outcome(status="unverified", reason=f"{gain} No check shows that the code still works.")
@@ -76,29 +76,29 @@ def _measure(gate: Gate, terms: Research, snapshot: Snapshot) -> Flow[tuple[floa
     return None if result.exit_code else score_in(result.excerpt), result.excerpt
 
 
-def _try_an_idea(course: Course, gate: Gate, terms: Research, best: float, number: int, seconds: float) -> Flow[Work]:
-    head = course.snapshot.commit
+def _try_an_idea(state: RunState, gate: Gate, terms: Research, best: float, number: int, seconds: float) -> Flow[Work]:
+    head = state.snapshot.commit
     step = DoTask(
         name="author",
         part="author",
         task=f"experiment-{number}",
-        brief=briefs.experiment(course, gate.checklist.checks, terms, best),
+        brief=briefs.experiment(state, gate.checklist.checks, terms, best),
         commit=head,
         onto=head,
         packages=gate.checklist.packages,
         checks=(*gate.checklist.checks, Check(command=terms.evaluator)),
-        left_out=course.left_out(),
+        left_out=state.left_out(),
         iteration=number,
         timeout=seconds,
     )
-    work = yield from ask(course, step)
+    work = yield from ask(state, step)
     assert isinstance(work, Work)
     return work
 
 
-def _log(course: Course, first: float, experiment: Experiment) -> Flow[None]:
-    course.experiments.append(experiment)
-    course.say("passed" if experiment.kept else "failed", f"Experiment {len(course.experiments)}: {experiment}")
-    lines = "\n".join(f"{number}. {each}" for number, each in enumerate(course.experiments, 1))
-    text = f"# {one_line(course.spec.goal)}\n\nAt the start: {first:g}\n\n{lines}\n"
-    course.answer_file = (yield from do(SaveDocument(name="save", text=text, folder="autoresearch"))).text
+def _log(state: RunState, first: float, experiment: Experiment) -> Flow[None]:
+    state.experiments.append(experiment)
+    state.say("passed" if experiment.kept else "failed", f"Experiment {len(state.experiments)}: {experiment}")
+    lines = "\n".join(f"{number}. {each}" for number, each in enumerate(state.experiments, 1))
+    text = f"# {one_line(state.spec.goal)}\n\nAt the start: {first:g}\n\n{lines}\n"
+    state.answer_file = (yield from do(SaveDocument(name="save", text=text, folder="autoresearch"))).text

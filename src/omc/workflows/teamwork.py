@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
 from omc.gate.briefs import feedback_on
 from omc.gate.judge import Gate
@@ -12,38 +12,38 @@ from omc.plans.plan import Plan, Task
 from omc.turns.asking import ask_for
 from omc.workflows import briefs, consulting
 from omc.workflows.planning import with_safe_checks
-from omc.workflows.team.scheduler import Crew
+from omc.workflows.team.scheduler import TeamScheduler
 
 
-def work_as_team(course: Course, gate: Gate) -> Flow[Outcome]:
-    course.enter("baseline")
+def work_as_team(state: RunState, gate: Gate) -> Flow[Outcome]:
+    state.enter("baseline")
     yield from gate.checklist.begin()
-    if not (plan := course.spec.plan):
-        course.enter("plan")
-        proposed = course.spec.restart.plan if course.spec.restart else None
+    if not (plan := state.spec.plan):
+        state.enter("plan")
+        proposed = state.spec.restart.plan if state.spec.restart else None
         if not proposed:
-            brief = briefs.team_planning(course, gate.checklist.checks)
-            proposed, _ = yield from ask_for(course, Plan, "planner", brief, course.snapshot.commit)
-        plan = with_safe_checks(course, proposed.without_duplicates())
-    course.adopt(plan)
+            brief = briefs.team_planning(state, gate.checklist.checks)
+            proposed, _ = yield from ask_for(state, Plan, "planner", brief, state.snapshot.commit)
+        plan = with_safe_checks(state, proposed.without_duplicates())
+    state.adopt(plan)
     if not plan.changes_code:
-        return (yield from consulting.consult(course))
-    if not course.spec.plan and plan.folders:
-        yield from gate.checklist.survey(course.snapshot.commit, packages_only=True)
-    course.requirements = "\n".join(f"- {criterion}" for criterion in plan.acceptance)
-    crew = Crew(course, gate)
+        return (yield from consulting.consult(state))
+    if not state.spec.plan and plan.folders:
+        yield from gate.checklist.analyze(state.snapshot.commit, packages_only=True)
+    state.requirements = "\n".join(f"- {criterion}" for criterion in plan.acceptance)
+    scheduler = TeamScheduler(state, gate)
     seen: Counter[tuple[str, str]] = Counter()
     for iteration in itertools.count(1):
-        course.enter("execute" if iteration == 1 else "fix")
-        yield from crew.carry_out(plan, iteration)
-        course.enter("verify")
-        while (verdict := (yield from gate.judge(course.snapshot))).objects:
-            course.trouble, state = verdict.reason, (course.snapshot.tree, repr(verdict.signature))
-            seen[state] += 1
-            if seen[state] != STALLED_AFTER:
+        state.enter("execute" if iteration == 1 else "fix")
+        yield from scheduler.carry_out(plan, iteration)
+        state.enter("verify")
+        while (verdict := (yield from gate.judge(state.snapshot))).objects:
+            state.trouble, situation = verdict.reason, (state.snapshot.tree, repr(verdict.signature))
+            seen[situation] += 1
+            if seen[situation] != STALLED_AFTER:
                 break
-            answer = yield from course.halt("failed", f"No progress in {STALLED_AFTER} rounds: {verdict.reason}")
-            course.steering += filter(None, [answer])
+            answer = yield from state.halt("failed", f"No progress in {STALLED_AFTER} rounds: {verdict.reason}")
+            state.steering += filter(None, [answer])
             seen.clear()
         if not verdict.objects:
             break

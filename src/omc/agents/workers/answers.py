@@ -8,7 +8,7 @@ from omc.core.redact import redact
 from omc.core.text import map_strings, plain
 
 OBJECT_START = re.compile(r'\{\s*"')
-MOST_TRIES = 3000
+MAX_TRIES = 3000
 
 
 def whole_message(job: Job, note: str = "") -> str:
@@ -37,7 +37,7 @@ def _blank(shape: Mapping[str, Any], named: Mapping[str, Any]) -> object:
 def last_json_object(text: str) -> dict[str, Any] | None:
     decoder = json.JSONDecoder(strict=False)
     found, end = None, 0
-    for start in [match.start() for match in OBJECT_START.finditer(text)][-MOST_TRIES:]:
+    for start in [match.start() for match in OBJECT_START.finditer(text)][-MAX_TRIES:]:
         if start >= end:
             try:
                 found, end = decoder.raw_decode(text, start)

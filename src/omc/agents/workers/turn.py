@@ -32,7 +32,7 @@ WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:afte
 UNKNOWN_FLAG = re.compile(r"error: (unknown option|unexpected argument) '--|^Unknown arguments?: ")
 LONGEST_WAIT = 45
 REPEATS_ALLOWED = 8
-MOST_OPEN_CALLS = 1000
+MAX_OPEN_CALLS = 1000
 
 
 def classify(message: str) -> Failure:
@@ -112,7 +112,7 @@ class Turn(ABC):
     def called(self, id: str, tool: str, arguments: Mapping[str, Any]) -> None:
         self.calls, self._retries = self.calls + 1, 0
         call = self.described(tool, arguments)
-        if len(self._open_calls) < MOST_OPEN_CALLS:
+        if len(self._open_calls) < MAX_OPEN_CALLS:
             self._open_calls[id] = call, hash(str(arguments.get("command") or arguments))
         self.tell(call)
 

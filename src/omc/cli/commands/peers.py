@@ -25,7 +25,7 @@ def import_(yes: bool, as_json: bool) -> None:
     It shows what it would do, and asks. Their files are only read, and nothing that you have in omc is replaced.
     """
     place = locate()
-    items = importer.survey(place)
+    items = importer.find_items(place)
     if not as_json:
         _print(items) if items else say("Found nothing of an oh-my-* tool, for you or in this project.")
     new = [item for item in items if item.status == "new"]

@@ -22,7 +22,7 @@ from omc.cli.commands.run import (
 from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
 from omc.cli.progress import following
 from omc.core.errors import UsageError
-from omc.fleet.settings import elsewhere
+from omc.fleet.settings import remote_tasks
 from omc.project.place import locate
 from omc.runs import launch, manage, store
 from omc.runs.options import RunOptions
@@ -65,7 +65,7 @@ def start(words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, a
     lineup, task = (words[0], words[1:]) if has_lineup else (None, words)
     given = options | {"workflow": "team", "team": lineup}
     prepared = prepare_run(
-        read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, given), elsewhere(options)
+        read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, given), remote_tasks(options)
     )
     if tmux:
         from omc.cli.panes import show_in_tmux

@@ -12,7 +12,7 @@ from omc.knowledge import documents
 from omc.knowledge.history.usage import COUNTS, GROUPS, cost_text, report, routing_text, short, tokens_of
 
 BAR_WIDTH = 24
-MOST_ROWS = 31
+MAX_ROWS = 31
 
 
 @click.command()
@@ -53,7 +53,7 @@ def spent(total: dict[str, Any]) -> str:
 def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
     if not totals:
         return say(f"No request belongs to a {group}.\n")
-    shown = totals if whole else totals[-MOST_ROWS:] if group == "day" else totals[:MOST_ROWS]
+    shown = totals if whole else totals[-MAX_ROWS:] if group == "day" else totals[:MAX_ROWS]
     by_cost = all(each["cost_usd"] is not None for each in shown)
     sizes = [each["cost_usd"] if by_cost else tokens_of(each) for each in shown]
     bars = ["█" * round(BAR_WIDTH * size / (max(sizes) or 1)) or "▏" for size in sizes]

@@ -12,7 +12,7 @@ from omc.fleet.messages import TASK_TYPE, Machine
 from omc.fleet.settings import Settings
 from omc.fleet.temporal import server
 
-MOST_TASKS = 500
+MAX_TASKS = 500
 
 
 class TaskOut(Record):
@@ -39,7 +39,7 @@ def look(settings: Settings) -> Status:
 
 async def _look(settings: Settings) -> Status:
     client = await server.connect(settings)
-    running = client.list_workflows(f"WorkflowType = '{TASK_TYPE}' AND ExecutionStatus = 'Running'", limit=MOST_TASKS)
+    running = client.list_workflows(f"WorkflowType = '{TASK_TYPE}' AND ExecutionStatus = 'Running'", limit=MAX_TASKS)
     tasks = await asyncio.gather(*[_task(client, order) async for order in running])
     return Status(
         machines=await server.machines(client),

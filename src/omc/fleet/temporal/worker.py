@@ -21,7 +21,7 @@ from omc.core.text import count
 from omc.fleet.clone import Clone
 from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Order, Report, task_queue
 from omc.fleet.settings import Settings
-from omc.fleet.slot import Try, clear_desks
+from omc.fleet.slot import Try, clear_slots
 from omc.fleet.temporal import server
 from omc.runs.upkeep import stop_abandoned_processes
 
@@ -44,12 +44,12 @@ def lend(
     )
     stop_abandoned_processes()
     try:
-        asyncio.run(Shift(clone, machine, say).work(settings))
+        asyncio.run(FleetWorker(clone, machine, say).work(settings))
     finally:
-        clear_desks(clone)
+        clear_slots(clone)
 
 
-class Shift:
+class FleetWorker:
     def __init__(self, clone: Clone, machine: Machine, say: Callable[[str], None]) -> None:
         self._clone, self._machine, self._say = clone, machine, say
         self._threads = ThreadPoolExecutor(machine.slots * len(machine.workers))

@@ -113,7 +113,7 @@ class Request:
         if "author" not in spec.roles:
             unused += ["thoroughness", "completion-signal", "no-diagnostics"]
         given: dict[str, object] = {f"--{name}": self._flags.get(name) for name in unused}
-        refuse_unused(f"The workflow {spec.workflow}", given | {"a line-up": self._lineup and not spec.seats})
+        refuse_unused(f"The workflow {spec.workflow}", given | {"a line-up": self._lineup and not spec.members})
 
     def _flag(self, name: str) -> str:
         return self._flags.get(name, [""])[-1]

@@ -18,7 +18,7 @@ from omc.knowledge.history import index, usage
 from omc.knowledge.history.reading import Transcript, reader
 
 IN_USE_SECONDS = 60
-MOST_RANKED = 5000
+MAX_RANKED = 5000
 ROLES = {"prompt": "user", "reply": "assistant"}
 # A worker's conversation belongs to its run.
 ABOUT = """
@@ -131,7 +131,7 @@ def search(query: str, project: Path | None = None, since: float = 0, limit: int
             "SELECT words.rowid AS found, bm25(words) AS score FROM words "
             "CROSS JOIN messages ON messages.number = words.rowid CROSS JOIN files ON files.number = file "
             "WHERE words MATCH ? AND time >= ? AND (? ISNULL OR project = ?) AND (? ISNULL OR conversation = ?) "
-            f"ORDER BY words.rowid DESC LIMIT {MOST_RANKED}"
+            f"ORDER BY words.rowid DESC LIMIT {MAX_RANKED}"
         )
         best = f"SELECT * FROM ({latest}) JOIN messages ON number = found ORDER BY score, time DESC LIMIT ?"
         scope = (since, *[project and plain(str(project))] * 2, conversation, conversation, limit)

@@ -31,7 +31,7 @@ ENDPOINTS = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openai/text-embedding-3-small"),
 }
 BATCH = 32
-MOST_PASSAGES = 200
+MAX_PASSAGES = 200
 NEAREST = 400
 FEW_PASSAGES = 10
 REQUEST_SECONDS = 20
@@ -70,7 +70,7 @@ class Embedder:
                     digest, number = waiting.pop()
                     query = "SELECT title, content FROM notes WHERE number = ?"
                     for title, content in index.execute(query, (number,)):
-                        batch[digest] = notes.passages(content or title)[:MOST_PASSAGES]
+                        batch[digest] = notes.passages(content or title)[:MAX_PASSAGES]
                 vectors = self._vectors([text for texts in batch.values() for text in texts])
                 for digest, texts in batch.items():
                     own, vectors = vectors[: len(texts)], vectors[len(texts) :]

@@ -10,7 +10,7 @@ from omc.knowledge import words
 CANDIDATES = 40
 SATURATION, LENGTH_WEIGHT = 0.9, 0.4
 USUAL_PASSAGE_SIZE = 150
-MOST_POSTINGS = 8000
+MAX_POSTINGS = 8000
 NEAR_ENOUGH = 0.2  # for a note that has none of the query's words
 
 
@@ -58,7 +58,7 @@ def _by_keywords(index: sqlite3.Connection, held: Mapping[str, int], among: str,
     rare: list[str] = []
     postings = 0
     for term in sorted(held, key=held.__getitem__):
-        if (postings := postings + held[term]) > MOST_POSTINGS and rare:
+        if (postings := postings + held[term]) > MAX_POSTINGS and rare:
             break
         rare.append(term)
     query = (

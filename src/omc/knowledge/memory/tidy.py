@@ -22,8 +22,8 @@ PURPOSES: dict[Action, str] = {
     "clear": "Remove exact duplicates, and session summaries over 90 days old.",
 }
 RELATED = 0.4
-MOST_IN_A_GROUP = 30
-MOST_COMPARED = 2000
+MAX_IN_A_GROUP = 30
+MAX_COMPARED = 2000
 DAYS_LEFT_ALONE = {"summarize": 7, "clear": 90}
 
 
@@ -44,7 +44,7 @@ def propose(memory: Memory, action: Action, scope: str | None = None, days: int 
     limit = time.time() - 86_400 * (DAYS_LEFT_ALONE.get(action, 0) if days is None else days)
     sessions = [note for note in notes if note.type == "session" and note.created <= limit]
     if action == "compact":
-        return _related([note for note in notes if note.type == "note"][:MOST_COMPARED])
+        return _related([note for note in notes if note.type == "note"][:MAX_COMPARED])
     if action == "clear":
         same = attrgetter("scope", "type", "title", "digest")
         first = {same(note): note for note in notes}
@@ -94,7 +94,7 @@ def _by(notes: list[Note], title: Callable[[Note], str]) -> list[Group]:
     found = defaultdict(list)
     for note in notes:
         found[note.scope, title(note)].append(note.id)
-    return [Group(tuple(ids[:MOST_IN_A_GROUP]), name) for (_, name), ids in found.items() if len(ids) > 1]
+    return [Group(tuple(ids[:MAX_IN_A_GROUP]), name) for (_, name), ids in found.items() if len(ids) > 1]
 
 
 def _related(notes: list[Note]) -> list[Group]:
@@ -108,7 +108,7 @@ def _related(notes: list[Note]) -> list[Group]:
             for note in notes
             if note.scope == leader.scope
             and (shared := len(ours & terms[note.path])) > RELATED * (len(ours) + len(terms[note.path]) - shared)
-        ][: MOST_IN_A_GROUP - 1]
+        ][: MAX_IN_A_GROUP - 1]
         if near:
             groups.append(Group(tuple(note.id for note in (leader, *near)), leader.title))
             notes = [note for note in notes if note not in near]

@@ -10,7 +10,7 @@ from omc.knowledge.memory import index
 from omc.knowledge.memory.store import Memory
 
 LIMIT_BYTES = 1500
-MOST_TITLES, MOST_PENDING, MOST_PERIODS = 12, 3, 4
+MAX_TITLES, MAX_PENDING, MAX_PERIODS = 12, 3, 4
 TAGS_FROM = 500
 
 
@@ -23,9 +23,9 @@ def timeline(memory: Memory) -> str:
         latest = [(*row[:3], json.loads(row[3])) for row in database.execute(query)]
     if not times:
         return ""
-    pending = [f"- {one_line(title, 60)}" for title, _, _, tags in latest if "pending" in tags][:MOST_PENDING]
+    pending = [f"- {one_line(title, 60)}" for title, _, _, tags in latest if "pending" in tags][:MAX_PENDING]
     months = [time.strftime("%B %Y", time.localtime(created)) for created in times]
-    for titles in range(min(MOST_TITLES, len(times)), -1, -1):
+    for titles in range(min(MAX_TITLES, len(times)), -1, -1):
         lines = [f"omc's memory holds {count(len(times), 'note')}. Search it with omc's `recall` tool."]
         lines += ["Pending:", *pending] if pending else []
         heading = ""
@@ -34,11 +34,11 @@ def timeline(memory: Memory) -> str:
                 lines.append(f"{heading}:")
             lines.append(f"- {'[session] ' * (kind == 'session')}{one_line(title, 70)}")
         periods = list(Counter(months[titles:]).items())
-        for month, number in periods[:MOST_PERIODS]:
+        for month, number in periods[:MAX_PERIODS]:
             tags = Counter(tag for at in range(titles, len(latest)) if months[at] == month for tag in latest[at][3])
             topics = one_line(", ".join(tag for tag, _ in tags.most_common(3)), 40)
             lines.append(f"{month}: {number} more{f' ({topics})' if topics else ''}")
-        if earlier := sum(number for _, number in periods[MOST_PERIODS:]):
+        if earlier := sum(number for _, number in periods[MAX_PERIODS:]):
             lines.append(f"Earlier: {earlier} more")
         if len(text := "\n".join(lines).encode()) <= LIMIT_BYTES:
             break

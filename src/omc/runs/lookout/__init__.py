@@ -23,7 +23,7 @@ PROGRAMS = re.compile(
     r"(?<![\w./-])(?:git|rm|find|dd|mkfs\S*|chmod|kubectl|helm|terraform|tofu|docker|aws|gcloud|gsutil|az) "
 )
 LONGEST_CLAUSE, LONGEST_COMMAND = 2000, 400
-MOST_FINDINGS_A_RULE = 3
+MAX_FINDINGS_A_RULE = 3
 
 
 class Rule(Record):
@@ -64,7 +64,7 @@ def scan_brief(brief: str) -> Iterator[Finding]:
     clauses = [(clause, list(_commands_in(clause))) for clause in _clauses(redact(brief))]
     for rule in rules():
         found = [clause for clause, run in clauses if _applies(rule, clause, run)]
-        for clause in found[:MOST_FINDINGS_A_RULE]:
+        for clause in found[:MAX_FINDINGS_A_RULE]:
             yield Finding(id=rule.id, severity=rule.severity, evidence=one_line(clause, 160), advice=rule.advice)
 
 

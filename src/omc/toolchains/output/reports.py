@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from omc.toolchains.model import Tally
+from omc.toolchains.model import TestCounts
 from omc.toolchains.output.junit import read_report, written_since
 from omc.toolchains.output.results import Result
 from omc.toolchains.output.runners import read_text
@@ -40,7 +40,7 @@ class Reports:
             aside = self._pytest_report.with_name(f"{len(self._collected)}.xml")
             self._collected.append(self._pytest_report.rename(aside))
 
-    def tally(self, output: str, *, cut: bool) -> Tally | None:
+    def counts(self, output: str, *, cut: bool) -> TestCounts | None:
         """The sum over all runners, or None if none gave counts. `cut` says that the output lacks its middle."""
         results = read_text(output, cut)
         plain = results.pop("plain", None)
@@ -57,7 +57,7 @@ class Reports:
             total = Result.sum([total, plain])
         if not (results or plain) or (total.uncounted and not total.counts["passed"] + total.counts["failed"]):
             return None
-        return total.tally(self._cwd)
+        return total.test_counts(self._cwd)
 
     def _reports(self, output: str) -> dict[str, Result]:
         self.collect()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from omc.toolchains.model import Case, CaseStatus, Tally
+from omc.toolchains.model import Case, CaseStatus, TestCounts
 
 _SCRIPT = re.compile(r"(?:/.*|(?=\S*(?:test|spec))\S+)\.[cm]?[jt]sx?")
 
@@ -53,7 +53,7 @@ class Result:
             self.unloadable + [case.id for case in failures(dropped)],
         )
 
-    def tally(self, cwd: Path) -> Tally:
+    def test_counts(self, cwd: Path) -> TestCounts:
         prefixes = [f"{cwd.resolve()}/", f"{cwd.absolute()}/"]
 
         def relative(text: str) -> str:
@@ -67,7 +67,7 @@ class Result:
                 repeats[title] += 1
                 unique = f"{title} #{repeats[title] + 1}"
             cases[unique] = Case(id=unique, name=relative(case.name), status=case.status, file=relative(case.file))
-        return Tally(
+        return TestCounts(
             passed=self.counts["passed"],
             failed=self.counts["failed"],
             skipped=self.counts["skipped"],

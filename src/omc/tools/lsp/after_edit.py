@@ -16,8 +16,8 @@ from omc.tools.lsp.table import server_for
 from omc.tools.scope import Scope
 from omc.tools.sources import Change, Source
 
-MOST_FILES = 20
-MOST_ERRORS = 10
+MAX_FILES = 20
+MAX_ERRORS = 10
 
 
 class Check:
@@ -25,7 +25,7 @@ class Check:
 
     def __init__(self, scope: Scope, changes: Sequence[Change], known_by: str) -> None:
         """An error is known by its "message", or after a rename, which changes messages, by its "code"."""
-        self.changes = changes[:MOST_FILES]
+        self.changes = changes[:MAX_FILES]
         self._scope, self._known_by = scope, known_by
         self._found: list[tuple[Source, list[str]]] = []
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -38,8 +38,8 @@ class Check:
     def report(self) -> str:
         """A file that has changed again since is left out."""
         rows = [row for new, rows in self._found if new in sources.readable(self._scope, [new.path]) for row in rows]
-        cut = [f"[cut: {len(rows) - MOST_ERRORS} more]"] * (len(rows) > MOST_ERRORS)
-        return "\n".join(["New errors after the edit:", *rows[:MOST_ERRORS], *cut]) if rows else ""
+        cut = [f"[cut: {len(rows) - MAX_ERRORS} more]"] * (len(rows) > MAX_ERRORS)
+        return "\n".join(["New errors after the edit:", *rows[:MAX_ERRORS], *cut]) if rows else ""
 
     def _run(self) -> None:
         scope, by_server = self._scope, dict[tuple[str, object], list[Change]]()

@@ -9,7 +9,7 @@ from pathlib import Path
 from omc.core.errors import UsageError
 from omc.core.globs import matcher
 
-MOST_ENTRIES = 300_000
+MAX_ENTRIES = 300_000
 NEVER_ENTERED = ("node_modules", "__pycache__", "site-packages")
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -19,8 +19,8 @@ Ignores = Sequence[tuple[int, Callable[[str], bool]]]
 def stamps(root: Path, endings: tuple[str, ...]) -> Stamps:
     found = {}
     for number, entry in enumerate(_walk(str(root), endings, ())):
-        if number > MOST_ENTRIES:
-            raise UsageError(f"{root} holds over {MOST_ENTRIES:,} files. Start the agent in a smaller folder.")
+        if number > MAX_ENTRIES:
+            raise UsageError(f"{root} holds over {MAX_ENTRIES:,} files. Start the agent in a smaller folder.")
         if entry:
             with suppress(OSError):
                 about = entry.stat()
@@ -52,4 +52,4 @@ def _walk(folder: str, endings: tuple[str, ...], ignores: Ignores) -> Iterator[o
 
 @lru_cache(maxsize=256)
 def _rules(text: str) -> Callable[[str], bool]:
-    return lru_cache(maxsize=MOST_ENTRIES)(matcher(text.splitlines()))
+    return lru_cache(maxsize=MAX_ENTRIES)(matcher(text.splitlines()))

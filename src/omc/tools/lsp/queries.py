@@ -20,7 +20,7 @@ from omc.tools.sources import Source
 
 T = TypeVar("T")
 
-MOST_OPENED = 2_000
+MAX_OPENED = 2_000
 SEVERITIES = ("error", "warning", "information", "hint")
 KINDS = (
     "symbol file module namespace package class method property field constructor enum interface function variable "  # noqa: SIM905
@@ -101,8 +101,8 @@ def mentions(scope: Scope, session: Session, word: str, beyond_its_root: bool = 
 
 def open_mentions(scope: Scope, session: Session, word: str) -> None:
     """Some servers know only the files that are open or that a build lists, which tests often are not."""
-    if len(found := mentions(scope, session, word)) > MOST_OPENED:
-        raise UsageError(f"{word} occurs in over {MOST_OPENED:,} files. Use ast_grep_search on a part of the project.")
+    if len(found := mentions(scope, session, word)) > MAX_OPENED:
+        raise UsageError(f"{word} occurs in over {MAX_OPENED:,} files. Use ast_grep_search on a part of the project.")
     for source in found:
         session.show(source)
     for source in found if session.server.learns_late else ():

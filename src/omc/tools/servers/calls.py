@@ -14,11 +14,11 @@ from mcp_types import METHOD_NOT_FOUND
 from omc.core import lifeline
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import one_line
-from omc.tools.scope import MOST_LINES, Scope, listing
+from omc.tools.scope import MAX_LINES, Scope, listing
 from omc.tools.servers.catalog import catalog
 from omc.tools.servers.connection import using
 
-MOST_PAGES = 50
+MAX_PAGES = 50
 
 
 async def use(scope: Scope, name: str, tool: str, resource: str, prompt: str, arguments: dict[str, Any]) -> str:
@@ -66,7 +66,7 @@ async def _offers(client: Client) -> list[str]:
 async def _every(list_page: Callable[..., Awaitable[Any]], field: str) -> AsyncIterator[Any]:
     """A server with resources often has only one of their two lists."""
     cursor, found = None, 0
-    for _ in range(MOST_PAGES):
+    for _ in range(MAX_PAGES):
         try:
             page = await list_page(cursor=cursor)
         except MCPError as error:
@@ -76,7 +76,7 @@ async def _every(list_page: Callable[..., Awaitable[Any]], field: str) -> AsyncI
         for each in getattr(page, field):
             found += 1
             yield each
-        if (cursor := page.next_cursor) is None or found > MOST_LINES:
+        if (cursor := page.next_cursor) is None or found > MAX_LINES:
             return
 
 

@@ -13,8 +13,8 @@ from omc.knowledge.memory.store import Memory
 from omc.web import drafting, latest
 from omc.web.routes import PAGE_SIZE, Done, Missing, Page, Visit, action, page
 
-MOST_GROUPS = 20
-MOST_IN_A_GROUP = 200
+MAX_GROUPS = 20
+MAX_IN_A_GROUP = 200
 
 
 @page("/memory")
@@ -77,7 +77,7 @@ def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list
     memory = Memory.at(workspace)
     proposed = tidy.propose(memory, how, "all", days)
     notes = {name: note for note in memory.notes("all") for name in (note.id, note.path)}
-    groups = [(group.title, [notes[name] for name in group.ids[:MOST_IN_A_GROUP]]) for group in proposed[:MOST_GROUPS]]
+    groups = [(group.title, [notes[name] for name in group.ids[:MAX_IN_A_GROUP]]) for group in proposed[:MAX_GROUPS]]
     return groups, sum(len(group.ids) for group in proposed) - sum(len(notes) for _, notes in groups)
 
 

@@ -12,19 +12,19 @@ from omc.web import diffs, graph, timeline
 from omc.web.routes import Missing, Page, Visit, page
 
 LOG_SHOWN_BYTES = 100_000
-MOST_LISTED = 300
+MAX_LISTED = 300
 
 
 @page("/runs/{id}")
-def course(visit: Visit) -> Page:
+def overview_page(visit: Visit) -> Page:
     run = _run(visit)
     spec = store.spec_of(run.id)
     drawn = {"graph": graph.draw(run.tasks), "timeline": timeline.draw(run, spec), "stages": timeline.stages(run, spec)}
-    seats = {seat: spec.roles[seat].worker or spec.config.worker for seat in spec.seats}
+    members = {member: spec.roles[member].worker or spec.config.worker for member in spec.members}
     return _page(
         "run",
         run,
-        drawn | {"seats": seats} | {"is_stale": report.has_stale_evidence(run), "in_host": spec.is_in_users_hands},
+        drawn | {"members": members} | {"is_stale": report.has_stale_evidence(run), "in_host": spec.is_in_users_hands},
     )
 
 
@@ -44,7 +44,7 @@ def logs(visit: Visit) -> Page | str:
     if name and visit["raw"]:
         return file.read_text("utf-8", "replace")
     text, skipped = _end_of(file) if name else ("", 0)
-    listed = [each for at, each in enumerate(names) if not at or each == name or at >= len(names) - MOST_LISTED]
+    listed = [each for at, each in enumerate(names) if not at or each == name or at >= len(names) - MAX_LISTED]
     context = {"names": listed, "unlisted": len(names) - len(listed), "name": name, "text": text}
     return _page("logs", run, context | {"skipped": skipped, "tasks": timeline.tasks_of_logs(run)})
 
@@ -66,7 +66,7 @@ def _run(visit: Visit) -> RunResult:
 
 
 def _page(template: str, run: RunResult, context: dict[str, Any], every: float = 1) -> Page:
-    shared = {"run": run, "can_apply": overview.can_be_applied(run), "most": MOST_LISTED}
+    shared = {"run": run, "can_apply": overview.can_be_applied(run), "most": MAX_LISTED}
     return Page(template, shared | context, every if run.status == "running" else max(every, 2))
 
 

@@ -11,7 +11,7 @@ from omc.web import latest
 from omc.web.routes import Page, Visit, page
 
 PERIODS = ("30", "7", "90", "365")
-MOST_ROWS = 10
+MAX_ROWS = 10
 
 
 @page("/usage")
@@ -35,7 +35,7 @@ def charts(visit: Visit) -> Page:
     every_day = (str(first + timedelta(number)) for number in range(days))
     calendar = sized(by_day.get(day) or usage.total([]) | {"day": day} for day in every_day)
     whole = {group: report[f"by_{group}"] for group in ("model", "project", "role", "run")}
-    groups = {name: (sized(nlargest(MOST_ROWS, rows, size)), len(rows[MOST_ROWS:])) for name, rows in whole.items()}
+    groups = {name: (sized(nlargest(MAX_ROWS, rows, size)), len(rows[MAX_ROWS:])) for name, rows in whole.items()}
     return Page("usage", context | {"measure": measure, "calendar": calendar, "groups": groups})
 
 

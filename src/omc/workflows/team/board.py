@@ -11,7 +11,7 @@ from omc.plans.plan import Plan, Task
 
 
 @dataclass(eq=False)
-class Card:
+class TaskState:
     """A task, and how far it has come."""
 
     task: Task
@@ -20,7 +20,7 @@ class Card:
     """Its files so far."""
     onto: str = ""
     """The head of the queue that those files build on."""
-    seat: str = ""
+    member: str = ""
     conversation: str | None = None
     feedback: str = ""
     conflicted: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Card:
     is_empty: bool = False
 
 
-class Board:
+class TaskBoard:
     def __init__(self, plan: Plan) -> None:
         ordered = plan.in_order()
         self._needed_by: dict[str, list[str]] = defaultdict(list)
@@ -39,37 +39,37 @@ class Board:
             heights[task.id] = 1 + max((heights[later] for later in self._needed_by[task.id]), default=0)
             for need in set(task.needs):
                 self._needed_by[need].append(task.id)
-        self.cards = {task.id: Card(task, (-heights[task.id], place)) for place, task in enumerate(ordered)}
+        self.cards = {task.id: TaskState(task, (-heights[task.id], place)) for place, task in enumerate(ordered)}
         self._missing = {task.id: set(task.needs) for task in ordered}
         self._ready = sorted((card for card in self.cards.values() if not card.task.needs), key=_priority)
-        self._holding_files: dict[str, Card] = {}
+        self._holding_files: dict[str, TaskState] = {}
 
-    def startable(self) -> Iterator[Card]:
+    def startable(self) -> Iterator[TaskState]:
         """The caller may `take` each as it comes."""
         for card in list(self._ready):
             others = (other for other in self._holding_files.values() if other is not card)
             if not any(overlap(a, b) for other in others for a in card.task.files for b in other.task.files):
                 yield card
 
-    def take(self, card: Card) -> None:
+    def take(self, card: TaskState) -> None:
         self._ready.remove(card)
         if card.task.files:
             self._holding_files[card.task.id] = card
 
-    def put_back(self, card: Card) -> None:
+    def put_back(self, card: TaskState) -> None:
         insort(self._ready, card, key=_priority)
 
-    def give_up(self, card: Card) -> None:
+    def give_up(self, card: TaskState) -> None:
         self._holding_files.pop(card.task.id, None)
 
-    def land(self, card: Card) -> None:
+    def land(self, card: TaskState) -> None:
         self._holding_files.pop(card.task.id, None)
         for later in self._needed_by[card.task.id]:
             self._missing[later].discard(card.task.id)
             if not self._missing[later]:
                 self.put_back(self.cards[later])
 
-    def missing(self, card: Card) -> list[str]:
+    def missing(self, card: TaskState) -> list[str]:
         return sorted(self._missing[card.task.id])
 
 
@@ -87,6 +87,6 @@ def overlap(first: str, second: str) -> bool:
     )
 
 
-def _priority(card: Card) -> tuple[bool, tuple[int, int]]:
+def _priority(card: TaskState) -> tuple[bool, tuple[int, int]]:
     """Work that was sent back comes first, since it holds its files."""
     return not card.commit, card.rank

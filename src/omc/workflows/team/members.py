@@ -6,29 +6,29 @@ from typing import NamedTuple
 
 from omc.core.errors import UsageError
 
-MOST_SEATS = 64
+MAX_MEMBERS = 64
 LINEUP = re.compile(r"\d+(:[\w@.-]+){0,2}(,\s*\d+(:[\w@.-]+){0,2})*")
 
 
-class Seat(NamedTuple):
+class Member(NamedTuple):
     worker: str | None
     role: str | None
 
 
-def parse_lineup(lineup: str, workers: Container[str], roles: Container[str]) -> list[Seat]:
+def parse_lineup(lineup: str, workers: Container[str], roles: Container[str]) -> list[Member]:
     if not LINEUP.fullmatch(lineup.strip()):
         raise UsageError(
             f"{lineup!r} is not a team. Write it as N:worker[:role], such as 3:claude or 2:codex,1:gemini."
         )
     groups = [(group.strip().split(":") + [None] * 2)[:3] for group in lineup.split(",")]
-    if not 0 < sum(int(str(group[0])[:9]) for group in groups) <= MOST_SEATS:
-        raise UsageError(f"A team has from 1 to {MOST_SEATS} workers.")
-    seats = []
+    if not 0 < sum(int(str(group[0])[:9]) for group in groups) <= MAX_MEMBERS:
+        raise UsageError(f"A team has from 1 to {MAX_MEMBERS} workers.")
+    members = []
     for number, worker, role in groups:
         names_only_a_role = worker and not role and worker not in workers and worker in roles
-        seats += [Seat(None, worker) if names_only_a_role else Seat(worker, role)] * int(str(number))
-    return seats
+        members += [Member(None, worker) if names_only_a_role else Member(worker, role)] * int(str(number))
+    return members
 
 
-def seat_name(number: int) -> str:
+def member_name(number: int) -> str:
     return f"seat-{number:02}"

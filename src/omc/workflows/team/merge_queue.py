@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from omc.core.text import one_line, some
-from omc.engine.state import Course
+from omc.engine.state import RunState
 from omc.engine.steps import Flow, MoveHead, do
 from omc.gate.briefs import feedback_on
 from omc.gate.judge import Gate, Landing
 from omc.plans.plan import own_checks
 from omc.toolchains.model import Check, CheckResult
 from omc.workflows import briefs
-from omc.workflows.team.board import Card
+from omc.workflows.team.board import TaskState
 from omc.workflows.team.steps import Candidate, Merge
 
 CONFLICT = "it conflicts with landed work"
@@ -19,33 +19,33 @@ CONFLICT = "it conflicts with landed work"
 
 @dataclass
 class Sorted:
-    landed: list[Card] = field(default_factory=list)
-    sent_back: list[tuple[Card, str]] = field(default_factory=list)
+    landed: list[TaskState] = field(default_factory=list)
+    sent_back: list[tuple[TaskState, str]] = field(default_factory=list)
     """Each with the reason."""
-    later: list[Card] = field(default_factory=list)
+    later: list[TaskState] = field(default_factory=list)
     """They clash with a task of the same batch, which may or may not land."""
 
 
 class Queue:
-    def __init__(self, course: Course, gate: Gate) -> None:
-        self._course, self._gate = course, gate
+    def __init__(self, state: RunState, gate: Gate) -> None:
+        self._state, self._gate = state, gate
         self._at_head: dict[Check, CheckResult] = {}
         self.landed_checks: dict[Check, None] = {}
         self._kept_up: dict[Check, None] = {}
         """Those of them that the project's own checks do not run anyway."""
 
-    def take(self, batch: Sequence[Card]) -> Flow[Sorted]:
+    def take(self, batch: Sequence[TaskState]) -> Flow[Sorted]:
         result = Sorted()
         yield from self._try(batch, result)
         return result
 
-    def _try(self, batch: Sequence[Card], result: Sorted) -> Flow[None]:
-        course, head = self._course, self._course.snapshot
+    def _try(self, batch: Sequence[TaskState], result: Sorted) -> Flow[None]:
+        state, head = self._state, self._state.snapshot
         candidates = tuple(
             Candidate(commit=str(card.commit), subject=_subject(card), conflicted=card.conflicted) for card in batch
         )
         merged = yield from do(Merge(name="merge", head=head.commit, candidates=candidates))
-        clean: list[Card] = []
+        clean: list[TaskState] = []
         tip = head
         for card, attempt in zip(batch, merged.attempts, strict=True):
             if not attempt.conflicts:
@@ -75,8 +75,8 @@ class Queue:
                 tests = _tests_of(self._at_head.get(check))
                 if not (tests and any(tests <= suite for suite in suites)):
                     self._kept_up[check] = None
-            course.evidence = verdict.evidence()
-            course.snapshot = yield from do(
+            state.evidence = verdict.evidence()
+            state.snapshot = yield from do(
                 MoveHead(name="land", snapshot=tip, tasks=tuple(card.task.id for card in clean))
             )
             result.landed += clean
@@ -90,9 +90,9 @@ class Queue:
             result.sent_back.append((card, verdict.reason))
 
 
-def _subject(card: Card) -> str:
+def _subject(card: TaskState) -> str:
     return one_line(f"{card.task.id}: {card.task.description.partition(chr(10))[0]}", 72)
 
 
 def _tests_of(result: CheckResult | None) -> set[str]:
-    return {case.id for case in result.tally.cases} if result and result.tally and result.tally.names_all else set()
+    return {case.id for case in result.counts.cases} if result and result.counts and result.counts.names_all else set()
