@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import psutil
 from rig import many_files, report, run_all, scratch_world
 
-from fleet_rig import Fleet, task, temporal_server  # isort: skip
+from fleet_rig import Fleet, temporal_server  # isort: skip
+from team_rig import task
 
 MACHINES, SLOTS = 4, 4
 

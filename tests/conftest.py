@@ -5,14 +5,14 @@ from unittest import mock
 import pytest
 from fake_host import Host
 from real_claude import Play, install_claude
-from support import World, scratch_environment
+from support import LIB, World, scratch_environment
 
 from omc.testing import ScriptedModel
 
 
 @pytest.fixture(scope="session", autouse=True)
 def warm_start(tmp_path_factory):
-    env = scratch_environment(tmp_path_factory.mktemp("home")) | {"PYTHONPATH": os.path.dirname(__file__)}
+    env = scratch_environment(tmp_path_factory.mktemp("home")) | {"PYTHONPATH": str(LIB)}
     with mock.patch.dict(os.environ, env, clear=True):
         forkserver.ensure_running()
 
