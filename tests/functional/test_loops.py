@@ -9,7 +9,7 @@ from fake_host import context_of
 from support import CALC, FIX, FIXED, is_alive, pid_in, wait_for
 
 RALPH = "ralph: fix add --check 'sh check.sh'"
-HOT_PATH_MAY_IMPORT = ("omc.core", "omc.hosts", "omc.knowledge")
+HOT_PATH_MAY_IMPORT = ("omc.core", "omc.hosts", "omc.knowledge", "omc.models")
 SLOW_MODULES = {"typing", "dataclasses", "subprocess", "site", "pydantic", "psutil", "click", "rich", "yaml"}
 
 
