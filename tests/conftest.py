@@ -1,4 +1,5 @@
 import os
+import signal
 from multiprocessing import forkserver
 from unittest import mock
 
@@ -12,6 +13,8 @@ from omc.testing import ScriptedModel
 
 @pytest.fixture(scope="session", autouse=True)
 def warm_start(tmp_path_factory):
+    # A suite that was started in the background ignores Ctrl-C, and so would each omc that a test sends it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     env = scratch_environment(tmp_path_factory.mktemp("home")) | {"PYTHONPATH": str(LIB)}
     with mock.patch.dict(os.environ, env, clear=True):
         forkserver.ensure_running()

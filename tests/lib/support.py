@@ -44,6 +44,7 @@ CLAIM = {"say": "All tests pass."}
 def scratch_environment(home):
     fixed = {"LANG": "C.UTF-8", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     fixed["OLLAMA_HOST"] = "127.0.0.1:0"  # where nothing can listen, so no test reaches the machine's own
+    fixed["KF_RULE_CACHE_DIR"] = str(Path(home).parent / "secret-rules")  # they take seconds to compile
     return {**OUTER, **fixed, "PATH": PATH, "HOME": str(home)}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from omc.transaction.versions import Version, is_folder, parents_of
+from omc.transaction.versions import Version, is_folder, name_on_disk, parents_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,6 @@ def _in_the_way(root: Path, path: str) -> Iterator[str]:
     for step in (*parents_of(path), path):
         if not is_folder(root / step):
             if os.path.lexists(root / step):
-                yield step
+                yield name_on_disk(root, step)
             return
     yield from (str(inner.relative_to(root)) for inner in (root / path).rglob("*") if not is_folder(inner))

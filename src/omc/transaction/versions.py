@@ -51,8 +51,18 @@ def parents_of(path: str) -> list[str]:
 
 
 def is_reachable(root: Path, path: str) -> bool:
-    """Whether only real folders lead to the path. Through a link, it would name a file that lies elsewhere."""
-    return all(is_folder(root / parent) for parent in parents_of(path))
+    """Whether the path names only itself. It may name another file through a link, or where case is ignored."""
+    return all(is_folder(root / parent) for parent in parents_of(path)) and name_on_disk(root, path) == path
+
+
+def name_on_disk(root: Path, path: str) -> str:
+    """The path with its last part spelled as its folder lists it, which differs only where case is ignored."""
+    folder, separator, name = path.rpartition("/")
+    if name.swapcase() == name or not os.path.lexists(root / folder / name.swapcase()):
+        return path
+    listed = os.listdir(root / folder)
+    alike = [name] if name in listed else [other for other in listed if other.lower() == name.lower()]
+    return f"{folder}{separator}{alike[0]}" if alike and os.path.lexists(root / path) else path
 
 
 def existing_folders(root: Path, paths: Iterable[str]) -> dict[str, int]:

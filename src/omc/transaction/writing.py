@@ -7,13 +7,16 @@ how far a transaction got: one that still holds the new content has not been swa
 
 import os
 import signal
+import stat
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from omc.core.errors import OmcError
+from omc.core.files import write_atomically
 from omc.core.record import Record
 from omc.git.repository import Git
 from omc.git.snapshot import SPARE_PREFIX
@@ -81,6 +84,7 @@ class Transaction:
         (self.folder / "staging").touch()
         try:
             self._stage()
+            self._accept_real_modes()
             self._enter("swapping")
             self._swap_all()
         except (OSError, NotWritten) as error:
@@ -148,6 +152,19 @@ class Transaction:
         # A power cut must not leave an empty file. The disk serves many such requests with one write.
         with ThreadPoolExecutor(FLUSHES_AT_ONCE) as pool:
             list(pool.map(_flush, map(self._spare, files)))
+
+    def _accept_real_modes(self) -> None:
+        """Some file systems, such as those of Windows drives, give every file the same mode."""
+        edits, planned = self._journal.plan.edits, dict(self._journal.plan.edits)
+        for path, edit in planned.items():
+            if edit.after and edit.after.kind == "file":
+                after = replace(edit.after, mode=stat.S_IMODE(self._spare(path).stat().st_mode))
+                edits[path] = Edit(edit.before, after)
+                if after == edit.before:
+                    self._spare(path).unlink()
+                    del edits[path]
+        if edits != planned:
+            write_journal(self.folder, self._journal)
 
     def _swap_all(self) -> None:
         for path, edit in self._in_order():
@@ -274,7 +291,7 @@ class Transaction:
 
 
 def write_journal(folder: Path, journal: Journal) -> None:
-    (folder / "journal.json").write_text(journal.to_json())
+    write_atomically(folder / "journal.json", journal.to_json())
     _flush(folder / "journal.json")
 
 
