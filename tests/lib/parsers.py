@@ -18,8 +18,7 @@ from omc.core.errors import UsageError
 from omc.core.globs import matcher
 from omc.core.redact import redact
 from omc.core.text import plain
-from omc.hosts import keywords
-from omc.hosts.hooks import dialects
+from omc.hosts import dialects, keywords
 from omc.hosts.waiting import reset_time
 from omc.knowledge import documents, words
 from omc.knowledge.memory.notes import passages

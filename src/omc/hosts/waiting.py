@@ -106,7 +106,7 @@ def _go_on(conversation: Limited) -> None:
     if EMPTY_PROMPT.search(plain(HINT.sub("", tmux("capture-pane", "-p", "-e")))):
         loop = loops.find(conversation.conversation)
         Marks(conversation.conversation).set(MARK, "")
-        tmux("send-keys", "-l", "omc continue" if loop and loop["state"] == "suspended" else "continue")
+        tmux("send-keys", "-l", "omc continue" if loop and loop.state == "suspended" else "continue")
         time.sleep(POLL_SECONDS)
         tmux("send-keys", "Enter")
 

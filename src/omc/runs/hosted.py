@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from omc.agents.workers.contract import Reply
-from omc.core import db, loops
+from omc.core import db, debug, loops
 from omc.core.errors import UsageError
 from omc.core.process import stop_orphans
 from omc.core.redact import learn_dotenv
@@ -24,30 +24,32 @@ from omc.runs.report import markdown
 from omc.runs.restart import replay_or_restart
 from omc.runs.results import initial_result
 
-STATE_AFTER = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
+STATE_AFTER: "dict[str, loops.State]" = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
 
 
 def arm(prepared: Prepared, conversation: str, host_pid: int, is_briefed: bool) -> None:
-    """`is_briefed` says that the host's model is at work on the run's first brief already."""
+    """Stores a new run and ties it to a conversation, without doing any step.
+
+    `is_briefed` says that the host's model is already working on the run's first brief.
+    """
     spec = prepared.spec
     with store.owned(spec.id), db.transaction():
         store.insert(spec, prepared.limits, initial_result(spec))
-        db.execute(
-            "REPLACE INTO loops (conversation, run_id, briefed) VALUES (?, ?, ?)", conversation, spec.id, is_briefed
-        )
-        loops.bind(spec.id, host_pid)
+        loops.create(conversation, spec.id, host_pid, is_briefed)
         # So that git cannot collect the snapshot, should no driver ever start.
         spec.place.git()("update-ref", f"refs/omc/{spec.id}/base", spec.base.commit)
 
 
 class HostedDriver(Driver):
+    """A driver that leaves the author's turns to the host's model, and returns whenever it needs one."""
+
     def __init__(self, spec: Spec, limits: Limits) -> None:
         super().__init__(spec, limits, Caller())
         self.author_spoke_last = False
 
     def _interruption(self) -> Outcome | None:
         loop = loops.of_run(self._spec.id)
-        is_wanted = loop and loop["state"] == "active" and loops.host_lives(loop)
+        is_wanted = loop and loop.is_active and loops.host_lives(loop)
         return super()._interruption() or (None if is_wanted else RUNNING)
 
     def _begin(self, steps: Pending, money_left: float | None) -> Outcome | None:
@@ -57,19 +59,20 @@ class HostedDriver(Driver):
             return super()._begin(steps, money_left)
         with db.transaction():
             loop = loops.of_run(self._spec.id)
-            if not (loop and loop["reply"]):
+            if not (loop and loop.reply):
                 loops.update(self._spec.id, brief=masked_for_an_author(self._spec, step.follow_up or step.brief))
                 return RUNNING
             self._journal.begin(key, step)
-            self._journal.record(key, Reply.from_json(loop["reply"]), 0)
+            self._journal.record(key, Reply.from_json(loop.reply), 0)
             loops.update(self._spec.id, reply=None, brief=None)
         return None
 
 
 def drive(run_id: str) -> None:
+    """Does the run's steps until it needs the host's model, pauses or ends, and stores that in its session."""
     with store.owned(run_id, patience=-1):
         loop = loops.of_run(run_id)
-        if not loop or loop["state"] != "active":
+        if not loop or not loop.is_active:
             return
         stop_orphans(run_id)
         spec, limits = store.spec_of(run_id), store.limits_of(run_id)
@@ -80,9 +83,9 @@ def drive(run_id: str) -> None:
             spec = replayed.state.spec
             if replayed.warning and spec.start:
                 loops.update(run_id, reply=None)  # the work that it speaks of is in the snapshot
-            if loop["answer"] is not None:
+            if loop.answer is not None:
                 with db.transaction():
-                    limits = launch.reopen(replayed, loaded, loop["answer"], {})[0]
+                    limits = launch.reopen(replayed, loaded, loop.answer, {})[0]
                     loops.update(run_id, answer=None)
             driver = HostedDriver(spec, limits)
             if not replayed.journal.finished:
@@ -94,10 +97,11 @@ def drive(run_id: str) -> None:
             loops.update(run_id, state="ended", note=verdict_line(result), untold=True, brief=None)
             return
         if result.status != "running":
-            report = (
-                f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}" if spec.members else None
-            )
+            report = None
+            if spec.members:
+                report = f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}"
             state = STATE_AFTER.get(result.status, "ended")
+            debug.log("host", f"run {run_id} is {result.status}, so its loop is {state}")
             loops.update(
                 run_id,
                 state=state,
@@ -109,11 +113,17 @@ def drive(run_id: str) -> None:
 
 
 def verdict_line(result: RunResult) -> str:
-    way_on = {"asked": "Answer to go on", "suspended": "Type `omc continue` to go on"}.get(
-        STATE_AFTER.get(result.status, ""),
-        f"omc {'apply' if result.branch and result.status == 'verified' else 'show'} {result.id}",
-    )
-    return plain(f"{result.workflow} {result.status}: {one_line(result.reason, 600)} ({way_on})")
+    """One line for the user: the run's status, the reason for it, and what to do next."""
+    state = STATE_AFTER.get(result.status)
+    if state == "asked":
+        next_step = "Answer to go on"
+    elif state == "suspended":
+        next_step = "Type `omc continue` to go on"
+    elif result.branch and result.status == "verified":
+        next_step = f"omc apply {result.id}"
+    else:
+        next_step = f"omc show {result.id}"
+    return plain(f"{result.workflow} {result.status}: {one_line(result.reason, 600)} ({next_step})")
 
 
 if __name__ == "__main__":

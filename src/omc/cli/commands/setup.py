@@ -9,8 +9,7 @@ import click
 
 from omc.cli.printing import json_option, print_json, say, warn
 from omc.core.text import count
-from omc.hosts import install
-from omc.hosts.install import upkeep
+from omc.hosts import install, maintenance
 from omc.hosts.install.contract import Finding
 from omc.importer.unheeded import unheeded
 from omc.project.place import locate
@@ -50,7 +49,7 @@ def uninstall(hosts: tuple[str, ...], project: bool, as_json: bool) -> None:
     """Stop what omc is running, and take it out of every host. Your settings for omc, runs and branches stay."""
     named = [install.installer(host, scope(project)) for host in hosts or ["claude"]]
     installers = named if hosts or project else [*named, *install.installed()]
-    lines = [f"Cancelled the run {run_id}" for run_id in upkeep.stop_runs(scope(project), hosts)]
+    lines = [f"Cancelled the run {run_id}" for run_id in maintenance.stop_runs(scope(project), hosts)]
     for installer in {each.ledger.home: each for each in installers}.values():
         if installer.is_installed():
             where = f" in {installer.project}" if installer.project else ""
@@ -85,7 +84,7 @@ def init(force: bool, as_json: bool) -> None:
 @json_option
 def update(as_json: bool) -> None:
     """Install the newest omc from where this one came from, and renew what `omc setup` installed."""
-    click.echo(upkeep.upgrade_package(), err=True)
+    click.echo(maintenance.upgrade_package(), err=True)
     sys.exit(subprocess.call([sys.executable, "-P", "-m", "omc", "setup", "--installed", *["--json"] * as_json]))
 
 
@@ -94,14 +93,14 @@ def update(as_json: bool) -> None:
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
     """Check the install, and name the cure for whatever is wrong. Exits 1 if anything is broken."""
-    if fix and any(finding.setup_mends_it for finding in upkeep.diagnose()):
+    if fix and any(finding.setup_mends_it for finding in maintenance.diagnose()):
         for installer in install.installed() or [install.installer("claude")]:
             installer.install()
     findings = [
         each.model_copy(
             update={"message": each.message + " Run `omc setup`, or `omc doctor --fix`." * each.setup_mends_it}
         )
-        for each in upkeep.diagnose()
+        for each in maintenance.diagnose()
     ]
     findings += [Finding(check="other tools", status="warning", message=line) for line in unheeded(locate())]
     is_sound = all(finding.status != "error" for finding in findings)

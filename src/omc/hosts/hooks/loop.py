@@ -1,25 +1,25 @@
-"""Holds a conversation to its run: hands the model's reply to the run's driver, and the next brief to the model."""
+"""Handlers that keep a conversation on its run: the model's reply goes to the driver, and the next brief comes back."""
 
 import json
 import os
-import sqlite3
 
-from omc.core import db, loops
+from omc.core import db, debug, loops
 from omc.core.paths import run_dir
-from omc.hosts.hooks.dialects import block_cap
+from omc.hosts.dialects import block_cap
+from omc.hosts.events import STOP_TIMEOUT_SECONDS
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
 
-STOP_TIMEOUT_SECONDS = 6 * 3600
 SHELLS = ("sh", "bash", "dash", "zsh")
 
 
 def hold(event: Event, answer: Answer) -> None:
+    """When the model stops, runs the loop's next steps, and sends the model back to work unless the run is over."""
     loop = loops.find(event.conversation)
-    if loop and loop["state"] == "active" and not agents_at_work(event):
-        event.held_run = loop["run_id"]
+    if loop and loop.is_active and not agents_at_work(event):
+        event.held_run = loop.run_id
         try:
-            _go_on(event, loop, answer)
+            _advance(event, loop, answer)
         except BaseException:
             _suspend(loop, "omc's stop hook was cut short, so nothing is verified")
             raise
@@ -27,43 +27,46 @@ def hold(event: Event, answer: Answer) -> None:
 
 
 def tell_verdict(event: Event, answer: Answer) -> None:
-    if (loop := loops.find(event.conversation)) and loop["untold"]:
-        db.execute("UPDATE loops SET untold = 0 WHERE run_id = ?", loop["run_id"])
-        event.marks.set("verdict", loop["note"])
-        answer.messages.append(loop["note"])
-        if event.name == "Stop" and loop["brief"] and loop["state"] == "ended":
-            answer.context.append(loop["brief"])
-        if loop["state"] == "ended":
-            from omc.knowledge.lessons import offer
+    """Shows the user, once, why the loop paused or ended."""
+    loop = loops.find(event.conversation)
+    if not (loop and loop.untold):
+        return
+    loops.mark_note_shown(loop.run_id)
+    event.marks.set("verdict", loop.note)
+    answer.messages.append(loop.note)
+    if loop.has_ended:
+        from omc.knowledge.lessons import offer
 
-            answer.messages += [f"`{command}` saves what fixed it." for command in offer(loop["run_id"])]
+        if event.name == "Stop" and loop.brief:
+            answer.context.append(loop.brief)
+        answer.messages += [f"`{command}` saves what fixed it." for command in offer(loop.run_id)]
 
 
 def suspend(event: Event, answer: Answer) -> None:
-    if (loop := loops.find(event.conversation)) and loop["state"] == "active":
+    """Pauses the loop after an API failure or an interrupt."""
+    if (loop := loops.find(event.conversation)) and loop.is_active:
         why = f"the model's API failed ({event.text('error')})" if event.name == "StopFailure" else "you interrupted it"
         _suspend(loop, why)
 
 
 def rejoin(event: Event, answer: Answer) -> None:
-    """After a compaction or a `--resume`."""
-    if (loop := loops.find(event.conversation)) and loop["state"] != "ended":
-        loops.bind(loop["run_id"], host_pid())
-        if loop["state"] == "active":
-            answer.context.append(as_typed(loop["run_id"], event.marks.get("opening")))
+    """Picks up an unfinished loop after a compaction or a `--resume`, and repeats its instructions to the model."""
+    if loop := loops.find_unfinished(event.conversation):
+        loops.bind(loop.run_id, host_pid())
+        if loop.is_active:
+            answer.context.append(as_typed(loop.run_id, event.marks.get("opening")))
         if event.text("source") != "compact":
-            answer.messages.append(
-                loop["note"] if loop["state"] != "active" else "The loop goes on. `cancelomc` stops it."
-            )
+            answer.messages.append("The loop goes on. `cancelomc` stops it." if loop.is_active else loop.note)
 
 
 def leave(event: Event, _: Answer) -> None:
+    """Records that no host has the conversation open any more."""
     if loop := loops.find(event.conversation):
-        loops.update(loop["run_id"], host_pid=None)
+        loops.update(loop.run_id, host_pid=None)
 
 
 def note_tool_call(event: Event, _: Answer) -> None:
-    """The host counts only blocks with no tool call between them."""
+    """Resets the count of blocked stops, as the host resets its own after a tool call."""
     event.marks.set("blocks", "")
 
 
@@ -77,7 +80,7 @@ def as_typed(run_id: str, brief: str) -> str:
 
 
 def start_driver(run_id: str) -> int:
-    """Gives a pipe that closes when the driver has ended. The driver is no child of ours, and outlives us."""
+    """Starts the run's driver as a detached process, and returns a pipe that closes when it has ended."""
     from omc.core.detach import spawn_detached
 
     reading, writing = os.pipe()
@@ -88,6 +91,7 @@ def start_driver(run_id: str) -> int:
 
 
 def host_pid() -> int:
+    """The id of the host's process: the ancestor that CLAUDE_PID names, else the nearest one that is not a shell."""
     import psutil
 
     ancestors = [process for process in psutil.Process().parents() if process.name() not in SHELLS]
@@ -95,33 +99,40 @@ def host_pid() -> int:
     return named[0] if named else ancestors[0].pid
 
 
-def _go_on(event: Event, loop: sqlite3.Row, answer: Answer) -> None:
+def _advance(event: Event, loop: loops.HostSession, answer: Answer) -> None:
+    """Passes the model's reply to the driver, waits for the driver, and gives the model the next brief if any."""
     import select
     import signal
 
-    run_id = loop["run_id"]
+    run_id = loop.run_id
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Esc kills a hook that is waiting
     loops.bind(run_id, host_pid())
-    if loop["briefed"]:
+    if loop.briefed:
         loops.update(run_id, reply=_reply(event), briefed=False, brief=None)
         event.marks.set("steering", "")
-    if not select.select([start_driver(run_id)], [], [], STOP_TIMEOUT_SECONDS - 60)[0]:
-        return _suspend(loop, "the gate took too long")
-    now = loops.of_run(run_id)
-    if not now or now["state"] != "active":
-        return None
-    if not now["brief"]:
-        return _suspend(loop, f"its driver failed; see {run_dir(run_id) / 'driver.log'}")
+    driver_ended, _, _ = select.select([start_driver(run_id)], [], [], STOP_TIMEOUT_SECONDS - 60)
+    if not driver_ended:
+        _suspend(loop, "the gate took too long")
+        return
+    updated = loops.of_run(run_id)
+    if not (updated and updated.is_active):
+        return
+    if not updated.brief:
+        _suspend(loop, f"its driver failed; see {run_dir(run_id) / 'driver.log'}")
+        return
     blocks = int(event.marks.get("blocks") or 0) if event.fields.get("stop_hook_active") else 0
-    if (cap := block_cap(event.host)) and blocks >= max(cap - 1, 1):
+    cap = block_cap(event.host)
+    if cap and blocks >= max(cap - 1, 1):
         turns = "with no tool call" if event.host == "claude" else "from one prompt"
-        return _suspend(loop, f"after {blocks + 1} turns {turns}, the host would overrule omc")
+        _suspend(loop, f"after {blocks + 1} turns {turns}, the host would overrule omc")
+        return
     event.marks.set("blocks", str(blocks + 1))
     loops.update(run_id, briefed=True)
-    return answer.context.append(as_typed(run_id, now["brief"]))
+    answer.context.append(as_typed(run_id, updated.brief))
 
 
 def _reply(event: Event) -> str:
+    """The model's last message as the JSON of a worker's `Reply`, with secrets masked."""
     from omc.core.redact import redact_json
     from omc.core.text import plain
 
@@ -131,7 +142,7 @@ def _reply(event: Event) -> str:
 
 
 def _unfinished(event: Event, text: str) -> str:
-    """Why the gate need not be asked yet."""
+    """Why the work is plainly not done (open tasks, no completion phrase), so the gate need not run yet."""
     if db.execute(
         "SELECT 1 FROM tasks WHERE conversation = ? AND status IN ('pending', 'in_progress')", event.conversation
     ):
@@ -143,12 +154,13 @@ def _unfinished(event: Event, text: str) -> str:
             bar = progress_bar(len(tasks.own()) - len(left), len(tasks.own()))
             return "\n".join([f"Tasks are still open: {bar}", *tasks.lines(left[:30])])
     signal = event.marks.get("signal")
-    # It is asked for once. After that the gate decides, as it would have anyway.
+    # The phrase is asked for once. After that the gate decides, as it would have anyway.
     is_missing = signal and signal.lower() not in text.lower() and not event.marks.get("asked for signal")
     event.marks.set("asked for signal", "1" if is_missing else "")
     return f"The completion phrase was not given. When all is done, say: {signal}" if is_missing else ""
 
 
-def _suspend(loop: sqlite3.Row, why: str) -> None:
+def _suspend(loop: loops.HostSession, why: str) -> None:
+    debug.log("host", f"pausing run {loop.run_id}: {why}")
     note = f"The loop is paused: {why}. Type `omc continue` to go on, or `cancelomc`."
-    loops.update(loop["run_id"], state="suspended", note=note, untold=True)
+    loops.update(loop.run_id, state="suspended", note=note, untold=True)

@@ -1,15 +1,14 @@
-"""What a prompt, or a skill that the model calls, does to the conversation's loop."""
+"""Handlers that start, resume, steer or cancel a conversation's loop, from a prompt or a skill that the model calls."""
 
 import os
 import re
-import sqlite3
 from pathlib import Path
 
-from omc.core import loops
+from omc.core import debug, loops
 from omc.core.errors import OmcError
 from omc.core.paths import claude_home
 from omc.hosts import keywords
-from omc.hosts.hooks.dialects import in_plain_names
+from omc.hosts.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.loop import as_typed, host_pid, start_driver, tell_verdict
 
@@ -25,30 +24,30 @@ WAIT = "omc has its next step to do first. End your turn now, with one short lin
 
 
 def take_prompt(event: Event, answer: Answer) -> None:
-    prompt, loop = event.text("prompt"), loops.find(event.conversation)
-    if NOT_THE_USERS.match(prompt) or (
-        loop
-        and loop["brief"]
-        and prompt.lstrip().startswith(in_plain_names(loop["brief"][:200].partition("[redacted:")[0]))
-    ):
-        return  # a background agent's result, or our own words, which some hosts pass on as a prompt
-    live = loop if loop and loop["state"] != "ended" else None
+    """Acts on a prompt: a mode's keyword, a cancel, the answer to the run's question, or a remark for the run."""
+    prompt = event.text("prompt")
+    latest = loops.find(event.conversation)
+    if NOT_THE_USERS.match(prompt) or _is_our_brief(prompt, latest):
+        return
+    loop = latest if latest and not latest.has_ended else None
+    is_command = COMMAND.match(prompt)
     mode, rest = _asked_for(event, prompt) or ("", "")
-    if not mode:
+    if mode:
+        debug.log("host", f"the prompt asks for {mode}")
+    else:
         tell_verdict(event, answer)
-        if not live and not COMMAND.match(prompt) and (found := keywords.AT_AN_END.search(prompt.strip())):
-            word = found[1] or found[2]
-            if _asked_for(event, f"{word}: TASK"):
-                answer.messages.append(f"{word} was read as a mention, and started nothing. `{word}: TASK` starts it.")
+        if not loop and not is_command:
+            _point_out_unused_keyword(event, prompt, answer)
+    is_bare_keyword = mode not in ("", "verify") and not rest.strip()
     if mode == "cancel":
-        answer.refusal = _cancel(live) if live else "No loop is running in this conversation."
-    elif live and (mode == "resume" or (mode not in ("", "verify") and not rest.strip())):
-        _resume(event, live, "", answer)
+        answer.refusal = _cancel(loop) if loop else "No loop is running in this conversation."
+    elif loop and (mode == "resume" or is_bare_keyword):
+        _resume(event, loop, "", answer)
     elif mode and mode != "resume":
-        _start(event, live, mode, rest, answer)
-    elif live and live["state"] == "asked" and not COMMAND.match(prompt):
-        _resume(event, live, prompt, answer)
-    elif live and not COMMAND.match(prompt):
+        _start(event, loop, mode, rest, answer)
+    elif loop and loop.state == "asked" and not is_command:
+        _resume(event, loop, prompt, answer)
+    elif loop and not is_command:
         from omc.core.redact import redact
 
         event.marks.set("steering", f"{event.marks.get('steering')}\n{redact(prompt)}".strip()[-8000:])
@@ -58,13 +57,12 @@ def take_prompt(event: Event, answer: Answer) -> None:
 
 
 def take_skill(event: Event, answer: Answer) -> None:
-    """By now the call has been through the host's permission prompt."""
+    """Starts the mode of a skill that the model has called. The call has passed the host's permission prompt by now."""
     name = str(event.arguments.get("skill", "")) if event.tool == "Skill" else ""
     mode, rest = _asked_for(event, f"/{name} {event.arguments.get('args') or ''}") or ("", "")
     if mode in ("", "cancel"):
         return
-    loop = loops.find(event.conversation)
-    if event.text("agent_id") or (loop and loop["state"] != "ended"):
+    if event.text("agent_id") or loops.find_unfinished(event.conversation):
         # A new loop would take a new baseline, and with it whatever the old one was holding the model to.
         answer.context.append("No loop was started: this conversation has one already, or you are a subagent.")
         return
@@ -80,13 +78,26 @@ def give_hint(event: Event, answer: Answer) -> None:
         answer.messages.append(f"{found[1].lower()} applies to this prompt.")
 
 
+def _is_our_brief(prompt: str, loop: loops.HostSession | None) -> bool:
+    """Whether the prompt is omc's own brief, which some hosts pass on as if the user had typed it."""
+    if not (loop and loop.brief):
+        return False
+    start_of_brief = loop.brief[:200].partition("[redacted:")[0]
+    return prompt.lstrip().startswith(in_plain_names(start_of_brief))
+
+
+def _point_out_unused_keyword(event: Event, prompt: str, answer: Answer) -> None:
+    if found := keywords.AT_AN_END.search(prompt.strip()):
+        word = found[1] or found[2]
+        if _asked_for(event, f"{word}: TASK"):
+            answer.messages.append(f"{word} was read as a mention, and started nothing. `{word}: TASK` starts it.")
+
+
 def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
+    """The mode that the prompt asks for and the rest of the prompt, unless that mode is switched off."""
     if command := re.match(r"\s*/([\w-]+)(?!\S)", prompt):
         # The host gives a bare name to the user's own skill or command.
-        homes = [
-            claude_home(),
-            Path(event.settings["workspace"], ".claude"),
-        ]
+        homes = [claude_home(), Path(event.settings["workspace"], ".claude")]
         names = (f"skills/{command[1]}/SKILL.md", f"commands/{command[1]}.md")
         if event.host == "claude" and any(Path(home, name).exists() for home in homes for name in names):
             return None
@@ -96,7 +107,7 @@ def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
     return asked if asked and asked[0] not in disabled else None
 
 
-def _start(event: Event, replaced: sqlite3.Row | None, mode: str, rest: str, answer: Answer) -> None:
+def _start(event: Event, replaced: loops.HostSession | None, mode: str, rest: str, answer: Answer) -> None:
     from omc.hosts.hooks.start_mode import Request
 
     try:
@@ -111,21 +122,21 @@ def _start(event: Event, replaced: sqlite3.Row | None, mode: str, rest: str, ans
     os.close(start_driver(request.run_id))
 
 
-def _resume(event: Event, loop: sqlite3.Row, reply: str, answer: Answer) -> None:
+def _resume(event: Event, loop: loops.HostSession, reply: str, answer: Answer) -> None:
     from omc.core.as_typed import hide_for_run
 
-    loops.bind(loop["run_id"], host_pid())
-    if loop["state"] != "active":
-        said = loop["answer"] or hide_for_run(loop["run_id"], reply)
-        loops.update(loop["run_id"], state="active", answer=said, untold=False)
-        os.close(start_driver(loop["run_id"]))
+    loops.bind(loop.run_id, host_pid())
+    if not loop.is_active:
+        said = loop.answer or hide_for_run(loop.run_id, reply)
+        loops.update(loop.run_id, state="active", answer=said, untold=False)
+        os.close(start_driver(loop.run_id))
     answer.messages.append("The loop goes on. `cancelomc` stops it.")
-    opening = as_typed(loop["run_id"], event.marks.get("opening"))
-    answer.context.append(f"{opening}\n\nGo on from where you stopped." if loop["briefed"] else WAIT)
+    opening = as_typed(loop.run_id, event.marks.get("opening"))
+    answer.context.append(f"{opening}\n\nGo on from where you stopped." if loop.briefed else WAIT)
 
 
-def _cancel(loop: sqlite3.Row) -> str:
+def _cancel(loop: loops.HostSession) -> str:
     from omc.runs import manage
 
-    loops.update(loop["run_id"], state="ended", untold=False)
-    return f"The {manage.cancel(loop['run_id']).workflow} loop is cancelled. Your files stay as they are."
+    loops.update(loop.run_id, state="ended", untold=False)
+    return f"The {manage.cancel(loop.run_id).workflow} loop is cancelled. Your files stay as they are."

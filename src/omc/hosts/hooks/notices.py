@@ -20,6 +20,7 @@ OPENCLAW_EVENTS = {
 
 
 def look_at_outbox(event: Event, answer: Answer) -> None:
+    """Starts sending any notices that wait, and tells the user if some have failed."""
     outbox.wake()
     if outbox.count("failed") and event.text("source") != "compact":
         answer.messages.append("Some notices could not be sent. `omc notify` says why.")
@@ -28,7 +29,7 @@ def look_at_outbox(event: Event, answer: Answer) -> None:
 def tell_of_question(event: Event, _: Answer) -> None:
     if event.tool == QUESTION_TOOL:
         event.marks.set("asking", "1")
-        _tell(event, "question", "A question", _questions(event), key=event.text("tool_use_id") or None)
+        _notify(event, "question", "A question", _questions(event), key=event.text("tool_use_id") or None)
 
 
 def forget_question(event: Event, _: Answer) -> None:
@@ -37,38 +38,36 @@ def forget_question(event: Event, _: Answer) -> None:
 
 
 def tell_of_prompt(event: Event, _: Answer) -> None:
-    """The host reports a question's dialog as a permission prompt too."""
+    """Notifies of a permission prompt. The host reports a question's dialog as one too, which is skipped here."""
     if not event.marks.get("asking"):
-        _tell(event, "question", "The agent waits for you", event.text("message"))
+        _notify(event, "question", "The agent waits for you", event.text("message"))
 
 
 def tell_of_stop(event: Event, answer: Answer) -> None:
-    """A run's driver tells of its own outcome. Left to this hook are the pauses that the driver knows nothing of."""
+    """Notifies that the agent is idle, or that a hook paused the loop. A run's driver announces its own outcome."""
     if not event.settings["audience"]["events"]:
         return
     if event.held_run:
-        paused = (
-            "SELECT note FROM loops, runs WHERE run_id = id AND id = ? AND state = 'suspended' AND status = 'running'"
-        )
-        for (note,) in db.execute(paused, event.held_run):
-            _tell(event, "paused", "A loop is paused", note, run_id=event.held_run)
-    elif _is_at_rest(event, answer) and not event.fields.get("stop_hook_active"):
-        _tell(event, "idle", "The agent has finished", event.text("last_assistant_message"))
+        loop = loops.of_run(event.held_run)
+        is_running = db.execute("SELECT 1 FROM runs WHERE id = ? AND status = 'running'", event.held_run)
+        if loop and loop.state == "suspended" and is_running:
+            _notify(event, "paused", "A loop is paused", loop.note, run_id=loop.run_id)
+    elif _is_idle(event, answer) and not event.fields.get("stop_hook_active"):
+        _notify(event, "idle", "The agent has finished", event.text("last_assistant_message"))
 
 
 def tell_of_failure(event: Event, _: Answer) -> None:
-    if (loop := loops.find(event.conversation)) and loop["state"] == "active":
+    if (loop := loops.find(event.conversation)) and loop.is_active:
         text = f"The model's API failed ({event.text('error')}).\n{event.text('last_assistant_message')}"
-        key = f"{loop['run_id']} {event.text('error')}"
-        _tell(
-            event, "paused", "A loop is paused", text, key, loop["run_id"], "Type `omc continue` in the conversation."
-        )
+        key = f"{loop.run_id} {event.text('error')}"
+        _notify(event, "paused", "A loop is paused", text, key, loop.run_id, "Type `omc continue` in the conversation.")
 
 
 def forward(event: Event, answer: Answer) -> None:
+    """Queues the event for the user's OpenClaw gateway, if OMC_OPENCLAW is 1."""
     if os.environ.get("OMC_OPENCLAW") != "1" or event.text("source") == "compact":
         return
-    if event.name == "Stop" and not _is_at_rest(event, answer):
+    if event.name == "Stop" and not _is_idle(event, answer):
         return
     from omc.hosts.hooks.modes import NOT_THE_USERS
     from omc.notify import forwarding
@@ -86,7 +85,7 @@ def forward(event: Event, answer: Answer) -> None:
             answer.messages.append(f"Nothing is forwarded to OpenClaw. {error}")
 
 
-def _is_at_rest(event: Event, answer: Answer) -> bool:
+def _is_idle(event: Event, answer: Answer) -> bool:
     return not (answer.context or agents_at_work(event))
 
 
@@ -97,7 +96,7 @@ def _questions(event: Event) -> str:
     return "\n".join(lines)
 
 
-def _tell(
+def _notify(
     event: Event, kind: str, title: str, text: str, key: str | None = None, run_id: str = "", way_on: str = ""
 ) -> None:
     audience, project = event.settings["audience"], event.settings["project"]

@@ -1,17 +1,12 @@
-"""The start of a conversation, and the agents at work in it."""
+"""Handlers for the start of a conversation, and for keeping track of its running subagents."""
 
+from omc.hosts.events import DELEGATION_ADVICE
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.marks import forget_old_conversations
 
-DELEGATION = (
-    "First tell what the user wants: an answer (read, change nothing), a plan, or a change. Do small things yourself. "
-    "Hand wide searches, independent parts and second opinions to the omc: agent that fits, several at once if they "
-    "are independent, each with the goal, the files and how to check the result. Agents come with a fitting model; "
-    "pass haiku for mechanical work, and opus after a failed attempt."
-)
-
 
 def begin(event: Event, answer: Answer) -> None:
+    """Resets the conversation's marks and shows config warnings. After a compaction, lets context be given again."""
     if event.text("source") == "compact":
         event.marks.clear("told ")
         return
@@ -22,7 +17,7 @@ def begin(event: Event, answer: Answer) -> None:
 
 def explain_delegation(event: Event, answer: Answer) -> None:
     if event.marks.first_time("delegation"):
-        answer.context.append(DELEGATION)
+        answer.context.append(DELEGATION_ADVICE)
 
 
 def add_agent(event: Event, _: Answer) -> None:
@@ -34,13 +29,13 @@ def remove_agent(event: Event, _: Answer) -> None:
 
 
 def count_agents(event: Event, _: Answer) -> None:
-    """An agent that was killed never says that it stopped."""
+    """Forgets all subagents once the host reports none, because one that was killed sends no SubagentStop."""
     if not agents_at_work(event):
         event.marks.clear("agent ")
 
 
 def agents_at_work(event: Event) -> bool:
-    """A shell left in the background, such as a dev server, may never end, so nothing waits for it."""
+    """Whether a background agent is running. Background shells do not count, since a dev server may never end."""
     tasks = event.fields.get("background_tasks") or ()
     return any(
         task.get("status") in ("running", "pending") and task.get("type") not in ("shell", "bash", "monitor")

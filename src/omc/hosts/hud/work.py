@@ -1,4 +1,4 @@
-"""Segments from what omc knows of the conversation."""
+"""Status line segments for the conversation's loop, subagents and tasks."""
 
 import json
 import time
@@ -10,24 +10,30 @@ from omc.hosts.marks import Marks
 
 
 def mode(view: View) -> str:
-    if not (loop := loops.find(view.conversation)):
+    """The loop's workflow, round and latest check, or its verdict until the next prompt."""
+    loop = loops.find(view.conversation)
+    if not loop:
         return ""
-    stored, limits = db.execute("SELECT result, limits FROM runs WHERE id = ?", loop["run_id"])[0]
+    stored, limits = db.execute("SELECT result, limits FROM runs WHERE id = ?", loop.run_id)[0]
     run = json.loads(stored)
-    if loop["state"] == "ended":
+    workflow = run["workflow"]
+    if loop.has_ended:
         colour = {"verified": "green", "done": "green", "failed": "red"}.get(run["status"], "yellow")
-        return paint(f"{run['workflow']} {run['status']}", colour) if Marks(view.conversation).get("verdict") else ""
-    if loop["state"] != "active":
-        return paint(f"{run['workflow']} {'needs your answer' if loop['state'] == 'asked' else 'paused'}", "yellow")
-    stage = run["stage"] if run["stage"] not in ("ralph", run["workflow"]) else ""
+        return paint(f"{workflow} {run['status']}", colour) if Marks(view.conversation).get("verdict") else ""
+    if loop.state == "asked":
+        return paint(f"{workflow} needs your answer", "yellow")
+    if loop.state == "suspended":
+        return paint(f"{workflow} paused", "yellow")
+    stage = run["stage"] if run["stage"] not in ("ralph", workflow) else ""
     rounds = f"{run['iterations']}/{json.loads(limits)['max_iterations']}" if run["iterations"] else ""
-    doing = "checking" if run["iterations"] and not loop["briefed"] and not stage else stage
-    text = paint(" ".join(filter(None, [run["workflow"], rounds, doing])), "cyan")
+    doing = "checking" if run["iterations"] and not loop.briefed and not stage else stage
+    text = paint(" ".join(filter(None, [workflow, rounds, doing])), "cyan")
     if not run["checks"]:
         return text
-    last = next((check for check in run["checks"] if not check["passed"]), run["checks"][0])
-    summary = last["summary"].partition(":")[0]
-    return f"{text} {paint(f'✓ {summary}', 'green', 28) if last['passed'] else paint(f'✗ {summary}', 'red', 28)}"
+    shown = next((check for check in run["checks"] if not check["passed"]), run["checks"][0])
+    mark, colour = ("✓", "green") if shown["passed"] else ("✗", "red")
+    summary = shown["summary"].partition(":")[0]
+    return f"{text} {paint(f'{mark} {summary}', colour, 28)}"
 
 
 def agents(view: View) -> str:
@@ -35,16 +41,20 @@ def agents(view: View) -> str:
     running = marks.starting_with("agent ")
     for value, since in marks.starting_with("delegated "):
         run_id, role = value.split()
-        running += [(role, since)] * len(db.execute("SELECT 1 FROM runs WHERE id = ? AND status = 'running'", run_id))
+        if db.execute("SELECT 1 FROM runs WHERE id = ? AND status = 'running'", run_id):
+            running.append((role, since))
     listed = ", ".join(f"{name} {time.time() - since:.0f}s" for name, since in running[:2])
     return paint(listed + (f" +{len(running) - 2}" if len(running) > 2 else ""), "yellow")
 
 
 def tasks(view: View) -> str:
+    """A progress bar for the conversation's task list or its run's tasks, whichever has more."""
     query = "SELECT total(status = 'completed'), count(*) FROM tasks WHERE conversation = ? AND status != 'deleted'"
     done, total = db.execute(query, view.conversation)[0]
-    if (loop := loops.find(view.conversation)) and loop["state"] != "ended":
+    if loop := loops.find_unfinished(view.conversation):
         landed = "total(json_extract(value, '$.status') = 'landed')"
         query = f"SELECT {landed}, count(*) FROM runs, json_each(result, '$.tasks') WHERE runs.id = ?"
-        done, total = max((done, total), tuple(db.execute(query, loop["run_id"])[0]), key=lambda counts: counts[1])
+        done_in_run, total_in_run = db.execute(query, loop.run_id)[0]
+        if total_in_run > total:
+            done, total = done_in_run, total_in_run
     return paint(progress_bar(int(done), total), "green") if done < total and view.conversation else ""

@@ -11,16 +11,23 @@ from omc.agents.rules import tools_denied
 from omc.config.schema import Config
 from omc.config.servers import McpServer
 from omc.core.front_matter import with_front_matter
-from omc.hosts.hooks.routes import claude_hooks
+from omc.hosts import events
 from omc.hosts.install.contract import LAUNCHER_NAME, launcher_command, launcher_text
 from omc.hosts.skill_files import Skill, skills
 
 STYLES = Path(__file__).parents[1] / "styles"
+SERVER = "plugin:omc:omc"
+MATCHERS = {"Notification": "permission_prompt|elicitation_dialog"}
 TOOL_PREFIX = "mcp__plugin_omc_omc__"
-FOR_READERS = ("lsp_find_references", "lsp_symbols", "ast_grep_search")  # each name is in every request, for each role
+READ_ONLY_TOOLS = (
+    "lsp_find_references",
+    "lsp_symbols",
+    "ast_grep_search",
+)  # each name is in every request, for each role
 
 
 def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]:
+    """The text of each file of the plugin, by its path inside `folder`."""
     launcher = folder / LAUNCHER_NAME
     program, *arguments = launcher_command(launcher, "mcp")
     servers = {"omc": {"command": program, "args": arguments}}
@@ -36,11 +43,33 @@ def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]
         LAUNCHER_NAME: launcher_text(),
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2),
         ".mcp.json": json.dumps({"mcpServers": servers}, indent=2),
-        "hooks/hooks.json": json.dumps(claude_hooks(launcher_command(launcher, "hook")), indent=2),
+        "hooks/hooks.json": json.dumps(_hooks(launcher_command(launcher, "hook")), indent=2),
         **{f"agents/{role.name}.md": _agent(role, config) for role in roster.enabled()},
         **{f"skills/{skill.name}/SKILL.md": _skill(skill) for skill in skills(config.disabled_skills)},
         **{f"output-styles/{file.name}": file.read_text(encoding="utf-8") for file in STYLES.glob("*.md")},
     }
+
+
+def _hooks(command: list[str]) -> dict[str, Any]:
+    """The contents of hooks.json."""
+    groups = {
+        event: [{"matcher": MATCHERS.get(event, ""), "hooks": [_hook(event, command)]}]
+        for event in events.CLAUDE_EVENTS
+    }
+    return {"hooks": groups}
+
+
+def _hook(event: str, command: list[str]) -> dict[str, Any]:
+    """How one event reaches omc: as a call to its MCP server, or by running `command`."""
+    hook: dict[str, Any] = {"type": "command", "command": command[0], "args": command[1:]}
+    if event in events.SERVER_EVENT_FIELDS:
+        fields = {name: "${" + name + "}" for name in (*events.COMMON_FIELDS, *events.SERVER_EVENT_FIELDS[event])}
+        if event == "PostToolUse":
+            fields["original"] = "${tool_response.originalFile}"
+        hook = {"type": "mcp_tool", "server": SERVER, "tool": events.HOOK_TOOL, "input": fields}
+    if event == "Stop":
+        return hook | {"timeout": events.STOP_TIMEOUT_SECONDS, "statusMessage": "omc is checking the work"}
+    return hook | {"timeout": events.DEFAULT_TIMEOUT_SECONDS}
 
 
 def _server(server: McpServer) -> dict[str, Any]:
@@ -48,10 +77,17 @@ def _server(server: McpServer) -> dict[str, Any]:
 
 
 def _agent(role: Role, config: Config) -> str:
-    """A read-only role gets a list of what it has: a list of what it lacks would miss the user's own servers."""
+    """A role as a subagent file.
+
+    A read-only role lists the tools that it may use, since a list of forbidden ones would miss the user's own servers.
+    """
     denied = tools_denied(role.permission)
-    reading = [tool for tool in ("Read", "Grep", "Glob", *["WebFetch", "WebSearch"] * role.web) if tool not in denied]
-    reading += [TOOL_PREFIX + name for name in FOR_READERS if role.code_tools]
+    reading = ["Read", "Grep", "Glob"]
+    if role.web:
+        reading += ["WebFetch", "WebSearch"]
+    reading = [tool for tool in reading if tool not in denied]
+    if role.code_tools:
+        reading += [TOOL_PREFIX + name for name in READ_ONLY_TOOLS]
     only_reads = not role.writes or role.permissions == "read-only"
     fields = {
         "name": role.name,
@@ -64,7 +100,10 @@ def _agent(role: Role, config: Config) -> str:
 
 
 def _skill(skill: Skill) -> str:
-    """Claude Code asks the user before the model may call a skill that has allowed-tools, as each loop's skill has."""
+    """A skill as a SKILL.md.
+
+    Claude Code asks the user before the model may call a skill that has allowed-tools, as each loop's skill has.
+    """
     fields = {
         "name": skill.name,
         "description": skill.description,

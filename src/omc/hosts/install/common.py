@@ -8,9 +8,8 @@ from omc.agents.roster import Role, Roster
 from omc.config.schema import Config
 from omc.core.errors import UsageError
 from omc.core.front_matter import with_front_matter
-from omc.hosts.hooks.dialects import in_plain_names
-from omc.hosts.hooks.loop import STOP_TIMEOUT_SECONDS
-from omc.hosts.hooks.routes import USUAL_TIMEOUT_SECONDS
+from omc.hosts.dialects import in_plain_names
+from omc.hosts.events import DEFAULT_TIMEOUT_SECONDS, STOP_TIMEOUT_SECONDS
 from omc.hosts.install.contract import LAUNCHER_NAME, Finding, launcher_command, launcher_text, settings_of
 from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours
 from omc.hosts.keywords import COMMANDS
@@ -125,5 +124,5 @@ def command_text(skill: Skill, arguments: str) -> str:
 
 
 def hook_group(command: list[str], event: str, unit: int = 1) -> dict[str, object]:
-    seconds = {"Stop": STOP_TIMEOUT_SECONDS, "SessionEnd": 3}.get(event, USUAL_TIMEOUT_SECONDS)  # Codex warns above 3
+    seconds = {"Stop": STOP_TIMEOUT_SECONDS, "SessionEnd": 3}.get(event, DEFAULT_TIMEOUT_SECONDS)  # Codex warns above 3
     return {"hooks": [{"type": "command", "command": shlex.join(command), "timeout": seconds * unit}]}

@@ -10,8 +10,8 @@ from omc.agents.roster import Role, Roster
 from omc.config.schema import Config
 from omc.core.front_matter import with_front_matter
 from omc.core.paths import gemini_home
-from omc.hosts.hooks.dialects import GEMINI_EVENTS, in_plain_names
-from omc.hosts.hooks.session import DELEGATION
+from omc.hosts.dialects import GEMINI_EVENTS, in_plain_names
+from omc.hosts.events import DELEGATION_ADVICE
 from omc.hosts.install import common
 
 READING_TOOLS = ["read_file", "list_directory", "glob", "grep_search"]
@@ -42,7 +42,7 @@ class GeminiInstaller(common.FolderInstaller):
         }
         files = {
             "gemini-extension.json": json.dumps(manifest, indent=2),
-            "GEMINI.md": "" if "delegation" in config.disabled_hooks else in_plain_names(DELEGATION),
+            "GEMINI.md": "" if "delegation" in config.disabled_hooks else in_plain_names(DELEGATION_ADVICE),
             "hooks/hooks.json": json.dumps({"hooks": hooks}, indent=2),
             **{f"agents/omc-{role.name}.md": _agent(role) for role in roster.enabled()},
             **{

@@ -14,7 +14,7 @@ from pathlib import Path
 from omc.agents.roster import load_roster
 from omc.agents.workers import claude_access
 from omc.config.load import load
-from omc.core import db, outbox
+from omc.core import db, loops, outbox
 from omc.core.errors import OmcError, nearest
 from omc.core.paths import state_dir
 from omc.hosts import install, waiting
@@ -68,10 +68,10 @@ def upgrade_package() -> str:
 
 
 def stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
-    """If hosts are named, only their loops."""
-    looping = "SELECT run_id FROM loops WHERE state != 'ended'"
-    candidates = f"SELECT id FROM runs WHERE status IN ('running', 'paused') OR id IN ({looping})"
-    ids = set(store.ids(locate(project) if project else None)) & {row["id"] for row in db.execute(candidates)}
+    """Cancels unfinished runs, and returns their ids. A project or a list of hosts narrows which."""
+    rows = db.execute("SELECT id FROM runs WHERE status IN ('running', 'paused')")
+    unfinished = {row["id"] for row in rows} | loops.unfinished_run_ids()
+    ids = unfinished.intersection(store.ids(locate(project) if project else None))
     if not (project or hosts):
         waiting.stop()
         outbox.clear()

@@ -1,0 +1,41 @@
+"""The hook events that omc registers with hosts. The installers write these, and `omc.hosts.hooks` answers them."""
+
+CLAUDE_EVENTS = (
+    "SessionStart",
+    "PreCompact",
+    "PostCompact",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "Stop",
+    "StopFailure",
+    "Notification",
+    "Interrupt",
+    "SubagentStart",
+    "SubagentStop",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+)
+STOP_TIMEOUT_SECONDS = 6 * 3600
+DEFAULT_TIMEOUT_SECONDS = 120
+
+# Claude Code sends its frequent events to omc's MCP server, which is running anyway, to spare a process for each.
+HOOK_TOOL = "hook"  # not listed, so the model can neither see nor call it
+COMMON_FIELDS = ("hook_event_name", "session_id", "cwd", "transcript_path", "agent_id", "agent_type")
+TOOL_FIELDS = ("tool_name", "tool_input", "tool_use_id")
+SERVER_EVENT_FIELDS = {
+    "PreToolUse": TOOL_FIELDS,
+    "PostToolUse": TOOL_FIELDS,
+    "PostToolUseFailure": (*TOOL_FIELDS, "error", "is_interrupt"),
+    "Notification": ("notification_type", "message"),
+    "SubagentStart": (),
+    "SubagentStop": (),
+}
+
+# Given to the model at the start of a conversation: by a hook, or as a context file in a host without that event.
+DELEGATION_ADVICE = (
+    "First tell what the user wants: an answer (read, change nothing), a plan, or a change. Do small things yourself. "
+    "Hand wide searches, independent parts and second opinions to the omc: agent that fits, several at once if they "
+    "are independent, each with the goal, the files and how to check the result. Agents come with a fitting model; "
+    "pass haiku for mechanical work, and opus after a failed attempt."
+)
