@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from agent_programs import AGENTS, DEEP
+from example_agent import EXAMPLE_PLUGIN, put_example_agent_on_path
 from real_claude import answer, bash
 from support import FIXED, is_alive, pid_in, write
 
@@ -41,6 +43,21 @@ class CommandRig:
 
     def uninstalled(self):
         return find_worker("mine", Config(workers={"mine": {"command": ["no-such-agent"]}}), self._folder)
+
+
+class ExampleRig(CommandRig):
+    """The worker of the example package."""
+
+    def prepare(self, run=None, say="Done.", fails=False):
+        super().prepare(run, say, fails)
+        put_example_agent_on_path(self._folder, self._agent)
+        return self._worker()
+
+    def uninstalled(self):
+        return self._worker()
+
+    def _worker(self):
+        return runpy.run_path(EXAMPLE_PLUGIN / "omc_example/worker.py")["ExampleWorker"](self._folder)
 
 
 class ClaudeRig:
@@ -110,11 +127,10 @@ vendors = pytest.mark.parametrize("rig", SLOWLY, indirect=True)
 vendors_and_deep_agents = pytest.mark.parametrize("rig", [*SLOWLY, DEEP_AGENTS], indirect=True)
 
 
-@pytest.fixture(params=["command", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY, DEEP_AGENTS])
+@pytest.fixture(params=["command", "example", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY, DEEP_AGENTS])
 def rig(request, tmp_path):
-    return {"command": CommandRig, "claude": ClaudeRig, "deepagents": DeepRig}.get(request.param, VendorRig)(
-        request, tmp_path
-    )
+    rigs = {"command": CommandRig, "example": ExampleRig, "claude": ClaudeRig, "deepagents": DeepRig}
+    return rigs.get(request.param, VendorRig)(request, tmp_path)
 
 
 @pytest.fixture
