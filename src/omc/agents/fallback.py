@@ -5,31 +5,41 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from omc.agents.workers.contract import Job, Reply, Worker
-from omc.core import db
+from omc.core import db, debug
 
 
 def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown: float) -> Reply:
-    """Cooldowns are kept in the database, so that other runs pass over the model too."""
+    """Runs the job with each model in turn, until one is not rate-limited.
+
+    A limited model is skipped for `cooldown` seconds. That is kept in the database, so other runs skip it too.
+    """
     rows = db.execute("SELECT model FROM cooldowns WHERE worker = ? AND until > ?", worker.name, time.time())
-    cooling = {row["model"] for row in rows}
-    queue = [model for model in models if model not in cooling] or list(models)
+    cooling_down = {row["model"] for row in rows}
+    queue = [model for model in models if model not in cooling_down] or list(models)
+    for model in models:
+        if model not in queue:
+            debug.log("routing", f"{job.role}: skipping {model}, which was rate-limited a short while ago")
     replies: list[Reply] = []
     for model in queue:
         if model != models[0]:
             job.on_notice(f"{models[0]} is not available just now; using {model}")
+        debug.log("routing", f"{job.role}: worker {worker.name}, model {model}, level {job.level}")
         reply = worker.run(replace(job, model=model, has_fallback=model != queue[-1]))
         replies.append(reply)
         if reply.failure != "rate_limit":
             break
+        debug.log("routing", f"{job.role}: {model} is rate-limited, and is skipped for {cooldown:.0f} s")
         db.execute("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", worker.name, model, time.time() + cooldown)
         if reply.conversation:
             job = replace(job, conversation=reply.conversation)
-    # A limit whose end nobody states is tried again after the cooldown.
-    resets = [each.resets_at or time.time() + cooldown for each in replies if reply.failure == "rate_limit"]
-    return reply.model_copy(update={"cost_usd": total_cost(replies), "resets_at": min(resets, default=None)})
+    resets_at = None
+    if reply.failure == "rate_limit":
+        # If the provider does not say when its limit ends, it is tried again after the cooldown.
+        resets_at = min(each.resets_at or time.time() + cooldown for each in replies)
+    return reply.model_copy(update={"cost_usd": total_cost(replies), "resets_at": resets_at})
 
 
 def total_cost(replies: Iterable[Reply]) -> float | None:
-    """None if any part has no known price."""
+    """Adds up the replies' costs. Returns None if any of them is not known."""
     costs = [reply.cost_usd for reply in replies]
     return None if None in costs else round(sum(filter(None, costs)), 6)

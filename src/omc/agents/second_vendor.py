@@ -1,13 +1,13 @@
-"""A model is kinder to its own family's work, so reviews go to another vendor if the user has agreed to that."""
+"""Chooses a reviewer from another vendor, if the user has agreed: a model is kinder to its own family's work."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from omc.agents.roster import Role
 from omc.agents.routing import assign
 from omc.agents.workers import find_worker, with_commands
 from omc.config.schema import DEFAULT_MAX_COST, Config
+from omc.core import debug
 from omc.core.errors import OmcError
 from omc.models.tiers import tier_of
 
@@ -15,17 +15,20 @@ VENDORS = {"claude": "Anthropic", "codex": "OpenAI", "gemini": "Google"}
 
 
 def second_vendor(roles: Mapping[str, Role], config: Config, workspace: Path) -> str | None:
-    """One that the user has agreed to. None leaves reviews with the run's worker."""
-    return _first_fit([name for name in VENDORS if config.review_vendors.get(name)], roles, config, workspace)
+    """Returns a worker that the user has agreed to for reviews, or None to leave them with the run's own worker."""
+    return _first_suitable([name for name in VENDORS if config.review_vendors.get(name)], roles, config, workspace)
 
 
 def vendor_to_offer(roles: Mapping[str, Role], config: Config, workspace: Path) -> str | None:
-    """One that could review, and that the user has not been asked about."""
-    return _first_fit([name for name in VENDORS if name not in config.review_vendors], roles, config, workspace)
+    """Returns a worker that could review, and that the user has not yet been asked about."""
+    return _first_suitable([name for name in VENDORS if name not in config.review_vendors], roles, config, workspace)
 
 
-def _first_fit(names: list[str], roles: Mapping[str, Role], config: Config, workspace: Path) -> str | None:
-    """The first that is logged in and from another vendor than every author. Calls no model."""
+def _first_suitable(names: list[str], roles: Mapping[str, Role], config: Config, workspace: Path) -> str | None:
+    """Returns the first of these workers that is logged in and has another provider than every author.
+
+    Calls no model.
+    """
     config = with_commands([role.worker for role in roles.values()], config)
     reviewers = [role for role in roles.values() if role.lane == "review" and not (role.writes or role.worker)]
     routes = [assign(role, config) for role in reviewers]
@@ -39,9 +42,14 @@ def _first_fit(names: list[str], roles: Mapping[str, Role], config: Config, work
     needs_prices = config.max_cost not in (None, DEFAULT_MAX_COST)
     for name in names:
         worker = find_worker(name, config, workspace)
-        if name not in config.workers and worker.provider(models[0]) not in providers:
-            with suppress(OmcError):
-                worker.require_ready()
-                if not needs_prices or all(map(worker.has_price, models)):
-                    return name
+        if name in config.workers or worker.provider(models[0]) in providers:
+            continue
+        try:
+            worker.require_ready()
+            if not needs_prices or all(map(worker.has_price, models)):
+                debug.log("routing", f"{name} can review as a second vendor")
+                return name
+            debug.log("routing", f"{name} cannot review: the cost limit needs a price, and it has none")
+        except OmcError as error:
+            debug.log("routing", f"{name} cannot review: {error}")
     return None

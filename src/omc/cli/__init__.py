@@ -3,12 +3,14 @@
 import os
 import sys
 from importlib import import_module
+from itertools import takewhile
 from keyword import iskeyword
 from typing import Any
 
 import click
 
 from omc.cli import replacements
+from omc.core import debug
 from omc.core.errors import nearest
 from omc.core.state import PENDING_WRITES, state_folder
 
@@ -77,14 +79,21 @@ COMMANDS = {
     ),
 }
 MODULES = {name: module for rows in COMMANDS.values() for name, module, _ in rows}
+VERBOSE_FLAGS = ("-v", "--verbose")
 
 
 class LazyGroup(click.Group):
+    """The `omc` command group. It imports a command's module only when that command is used."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        flags = list(takewhile(VERBOSE_FLAGS.__contains__, args))
+        command = args[len(flags) :]
         if not ctx.resilient_parsing:
-            replacements.refuse_command(args)
+            replacements.refuse_command(command)
+        if command[:1] == ["help"]:
+            command = [*command[1:], "--help"]
         with replacements.explaining_options():
-            return super().parse_args(ctx, [*args[1:], "--help"] if args[:1] == ["help"] else args)
+            return super().parse_args(ctx, [*flags, *command])
 
     def invoke(self, ctx: click.Context) -> Any:
         with replacements.explaining_options():
@@ -95,7 +104,7 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULES:
-            name = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
+            name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name.replace("-", "_")
             command: click.Command = getattr(import_module(f"omc.cli.commands.{MODULES[cmd_name]}"), name)
             return command
         if ctx.resilient_parsing:
@@ -112,13 +121,16 @@ class LazyGroup(click.Group):
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="oh-my-crew", message="%(version)s")
-def omc() -> None:
+@click.option(*VERBOSE_FLAGS, is_flag=True, help="Log each command and decision on stderr.")
+def omc(verbose: bool) -> None:
     """oh-my-crew: coding agents as a team, whose work is checked by code and not taken on trust."""
+    if verbose:
+        debug.switch_on()
     _recover_interrupted_writes()
 
 
 def _recover_interrupted_writes() -> None:
-    """Every command does this, so the usual case must import nothing."""
+    """Recovers from an apply or undo that was killed. Every command calls this, so the usual case imports nothing."""
     pending = os.path.join(state_folder(), PENDING_WRITES)
     if os.path.isdir(pending) and os.listdir(pending):
         from omc.cli.printing import warn

@@ -13,6 +13,7 @@ from omc.config import jsonc, keys, trust
 from omc.config.notifications import Telegram, secrets_in
 from omc.config.schema import Config, Tier, lifts_limit
 from omc.config.validate import unknown_keys, validate
+from omc.core import debug
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
 from omc.core.paths import state_dir, user_config_dir
@@ -94,7 +95,20 @@ def load(place: Place, flags: Mapping[str, Any] | None = None) -> Loaded:
     validate(Config, layers["environment"], "environment", _variable_name)
     layers["flags"] = {key: value for key, value in (flags or {}).items() if value is not None}
     validate(Config, layers["flags"], "options", lambda key: "--" + to_snake(key).replace("_", "-"))
+    _log_sources(layers, trusted)
     return Loaded(Config.model_validate(reduce(merge, layers.values())), layers, warnings, trusted)
+
+
+def _log_sources(layers: Mapping[str, Settings], trusted: bool) -> None:
+    """Logs which keys each source sets. Their values are left out, since any of them may be a secret."""
+    if not debug.is_on():
+        return
+    for source, settings in layers.items():
+        if os.path.isabs(source) and not os.path.exists(source):
+            debug.log("config", f"{source} does not exist")
+        else:
+            debug.log("config", f"{source} sets {', '.join(settings) or 'nothing'}")
+    debug.log("config", "the project is trusted" if trusted else "the project is not trusted")
 
 
 def audience_of(place: Place, config: Config) -> dict[str, Any]:

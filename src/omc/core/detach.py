@@ -3,10 +3,13 @@ import sys
 import tempfile
 from typing import IO
 
+from omc.core import programs
+
 
 def spawn_detached(module: str, *arguments: str, stdin: str = "", stdout: int, stderr: IO[str]) -> None:
     """One of omc's modules, as a process that is nobody's child: a host kills a hook's children with the hook."""
     argv = [sys.executable, "-E", "-P", "-m", module, *arguments]
+    programs.log_start(argv)
     with tempfile.TemporaryFile("w+") as given:
         given.write(stdin)
         given.seek(0)

@@ -14,7 +14,7 @@ from typing import IO
 
 import psutil
 
-from omc.core import db, lifeline, process_tree
+from omc.core import db, debug, lifeline, process_tree, programs
 from omc.core.output import Lines
 from omc.core.process_tree import CLOCK_SLACK_SECONDS, ProcessTree
 
@@ -52,7 +52,10 @@ class Supervisor:
         """The sinks get whole lines. Without `stderr`, both streams go to `stdout` in the order they were written."""
         tree = ProcessTree.new()
         db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tree.tag, self.run_id, str(cwd), tree.started)
+        # The debug log is omc's own. A check or an agent must behave the same with it and without it.
+        variables = {name: value for name, value in env.items() if name != debug.VARIABLE}
         child = None
+        started = programs.log_start(argv)
         try:
             lifeline.watch(tree)
             with tempfile.TemporaryFile() as given:
@@ -61,7 +64,7 @@ class Supervisor:
                 child = subprocess.Popen(
                     argv,
                     cwd=cwd,
-                    env={**env, tree.tag: "1", "PWD": str(cwd)},
+                    env={**variables, tree.tag: "1", "PWD": str(cwd)},
                     stdin=given,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
@@ -85,7 +88,8 @@ class Supervisor:
                 process_tree.kill([tree], members)
                 code = child.wait()
                 pipes.drain()
-        except BaseException:
+        except BaseException as error:
+            programs.log_end(argv, type(error).__name__, started)
             if child:
                 process_tree.kill([tree])
                 child.wait()
@@ -93,6 +97,7 @@ class Supervisor:
         finally:
             lifeline.release(tree)
             db.execute("DELETE FROM processes WHERE tag = ?", tree.tag)
+        programs.log_end(argv, f"stopped, exit {code}" if unfinished else f"exit {code}", started)
         return Exit(code, timed_out)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from omc.core import programs
 from omc.core.errors import OmcError, UsageError
 from omc.core.redact import redact
 
@@ -46,7 +47,7 @@ def environment() -> dict[str, str]:
 
 def require_git() -> None:
     try:
-        words = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.split()
+        words = programs.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.split()
     except FileNotFoundError:
         raise UsageError("git is not installed. Install git 2.38 or newer.") from None
     if tuple(map(int, words[2].split(".")[:2])) < OLDEST_GIT:
@@ -78,7 +79,7 @@ class Git:
             variables["GIT_INDEX_FILE"] = str(self.index)
         argv = ["git", "--literal-pathspecs", *(word for setting in SETTINGS for word in ("-c", setting)), *args]
         # In a session of its own, so that Ctrl-C cannot stop git half way through the user's files.
-        return subprocess.run(
+        return programs.run(
             argv,
             cwd=self.root,
             env={**variables, **(env or {})},

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from omc.core import lifeline
+from omc.core import lifeline, programs
 from omc.core.errors import OmcError, UsageError
 from omc.core.globs import matcher
 from omc.core.text import count, one_line
@@ -95,6 +95,7 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
         target, is_wanted = scope.cwd, matcher([glob])
     argv = [program, "run", f"--pattern={pattern}", f"--lang={language}", "--json=stream", *options, str(target)]
     matches: list[Match] = []
+    started = programs.log_start(argv)
     # Started away from the project, it reads no sgconfig.yml, which can name libraries to load.
     with (
         tempfile.TemporaryFile() as errors,
@@ -121,6 +122,7 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
                 break
         timer.cancel()
         code = process.wait()
+        programs.log_end(argv, f"exit {code}", started)
         errors.seek(0)
         said = one_line(errors.read(10_000).decode(errors="replace"), 500)
     if code < 0 and len(matches) <= MAX_MATCHES:

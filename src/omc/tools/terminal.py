@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import tempfile
 
-from omc.core import lifeline
+from omc.core import lifeline, programs
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import plain
 from omc.tools.scope import Scope
@@ -25,7 +25,7 @@ def run(scope: Scope, command: str) -> str:
     variables = {name: value for name, value in os.environ.items() if name not in ("TMUX", "TMUX_PANE")}
     with tempfile.TemporaryFile() as output:
         try:
-            ended = subprocess.run(
+            ended = programs.run(
                 [tmux, "-u", "-S", str(lifeline.scratch() / "tmux"), "-f", os.devnull, *words],
                 cwd=scope.cwd,
                 env=variables | lifeline.tag() | {"PWD": str(scope.cwd)},

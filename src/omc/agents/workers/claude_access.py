@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from omc.config.claude_rules import Restrictions, restrictions_for
 from omc.config.claude_settings import user_excludes_commands, without_declined_key
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
+from omc.core import programs
 from omc.git.repository import Git
 from omc.git.snapshot import is_sandbox_placeholder
 
@@ -127,7 +127,7 @@ def _sandbox_starts(path: str | None) -> bool:
     if not (shutil.which("bwrap", path=path) and shutil.which("socat", path=path)):
         return False
     trial = "bwrap --ro-bind / / --dev /dev --unshare-net --unshare-pid --proc /proc true"
-    return subprocess.run(trial.split(), capture_output=True, check=False).returncode == 0
+    return programs.run(trial.split(), capture_output=True, check=False).returncode == 0
 
 
 def _remove_placeholders(checkout: Path) -> None:

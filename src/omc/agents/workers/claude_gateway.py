@@ -12,7 +12,7 @@ from typing import Any
 
 from omc.agents.workers.contract import Job, Payer, key_payer
 from omc.config.claude_settings import claudes_environment, cloud_in, upstream_of
-from omc.core import db
+from omc.core import db, programs
 from omc.core.errors import OmcError, UsageError
 from omc.gateway.client_settings import NO_LOGIN, settings_file
 
@@ -45,7 +45,7 @@ def relayed(
 def payer_at_provider(model: str, workspace: Path) -> Payer | None:
     """None if Claude will answer: the gateway knows no such model, or has no key for it."""
     argv = [sys.executable, "-P", "-m", "omc", "auth", "list", "--json", "--", model]
-    said = subprocess.run(argv, cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True)
+    said = programs.run(argv, cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True)
     if said.returncode or not (row := json.loads(said.stdout)[0])["ready"]:
         return None
     if row["key"]:
@@ -68,8 +68,10 @@ class ChildProxy:
 
     def __init__(self, environment: Mapping[str, str], cwd: Path, **options: Any) -> None:
         self._environment, self._upstream = environment, upstream_of(environment)
+        self._argv = [sys.executable, "-P", "-m", "omc", "proxy", "serve", "--json", "--attached"]
+        self._started = programs.log_start(self._argv)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "omc", "proxy", "serve", "--json", "--attached"],
+            self._argv,
             cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -116,6 +118,7 @@ class ChildProxy:
             self._process.wait(CLOSING_SECONDS)
         finally:
             self._process.kill()
+        programs.log_end(self._argv, f"exit {self._process.returncode}", self._started)
         if self._listener:
             self._listener.join()
         assert self._process.stdout

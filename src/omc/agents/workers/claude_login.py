@@ -17,6 +17,7 @@ from omc.config.claude_settings import (
     user_settings,
     without_declined_key,
 )
+from omc.core import programs
 from omc.gateway.client_settings import NO_LOGIN
 
 
@@ -26,7 +27,7 @@ def status(program: str) -> dict[str, Any]:
     flags = [f"--settings={json.dumps({'env': variables})}"] if variables else []
     with suppress(ValueError, TypeError, subprocess.TimeoutExpired):
         argv, env = [program, *flags, "auth", "status"], {**os.environ, **variables}
-        said = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, cwd="/", env=env)
+        said = programs.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, cwd="/", env=env)
         return dict(json.loads(said.stdout))
     return {}
 

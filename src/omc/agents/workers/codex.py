@@ -17,7 +17,7 @@ from omc.agents.workers.turn import Turn
 from omc.agents.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
-from omc.core import db
+from omc.core import db, programs
 from omc.core.errors import UsageError
 from omc.core.paths import codex_home
 from omc.models.spending import Tokens
@@ -199,7 +199,10 @@ def _catalogue(program: str) -> list[str]:
 
 
 def _ask(*argv: str, stderr: int = subprocess.DEVNULL) -> str | None:
+    """Runs a quick Codex command and returns its output, or None if it fails."""
     with suppress(subprocess.SubprocessError, OSError):
-        options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": stderr, "timeout": 20, "cwd": "/"}
-        return str(subprocess.check_output(argv, text=True, **options))
+        done = programs.run(
+            argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr, text=True, timeout=20, cwd="/"
+        )
+        return None if done.returncode else done.stdout
     return None

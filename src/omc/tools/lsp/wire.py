@@ -13,7 +13,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
 
-from omc.core import lifeline
+from omc.core import lifeline, programs
 from omc.core.errors import OmcError
 from omc.core.output import Tail
 from omc.core.text import one_line
@@ -40,6 +40,7 @@ class Wire:
         self._ids, self._waiting = itertools.count(1), dict[int, Future[Any]]()
         self._outgoing: SimpleQueue[bytes] = SimpleQueue()  # so a server that stops reading blocks no caller
         self.is_open = True
+        self._command, self._started = command, programs.log_start(command)
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
             command,
@@ -105,7 +106,8 @@ class Wire:
         finally:
             self.close()
             self._outgoing.put(b"")
-            self._process.wait()
+            code = self._process.wait()
+            programs.log_end(self._command, f"exit {code}", self._started)
             self._listener.join(1)
             for answer in list(self._waiting.values()):
                 if not answer.done():

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp_types import CONNECTION_CLOSED
 
 from omc.config.servers import McpServer
-from omc.core import lifeline
+from omc.core import lifeline, programs
 from omc.core.errors import OmcError
 from omc.core.text import one_line
 from omc.tools.scope import Scope
@@ -107,6 +107,7 @@ async def _connected(server: McpServer, cwd: Path, errors: Any) -> AsyncIterator
         else:
             # The SDK adds a few harmless variables, such as PATH and HOME, and none of the user's keys.
             env = {name: expanded(value) for name, value in server.env.items()} | lifeline.tag()
+            programs.log_start([server.command or "", *server.args])  # before ${NAME} is replaced, perhaps by a key
             command, *args = map(expanded, [server.command or "", *server.args])
             transport = stdio_client(StdioServerParameters(command=command, args=args, env=env, cwd=cwd), errors)
         yield await stack.enter_async_context(Client(transport, read_timeout_seconds=CALL_SECONDS))
