@@ -111,7 +111,7 @@ class Job:
     """Call it with the conversation's id as soon as that is known, so that an interrupted turn can be resumed."""
 
     def user_checkouts(self, workspace: Path) -> list[Path]:
-        """The folders to read the project's own settings from: its main checkout, then the one that the run began in."""
+        """Where to read the project's own settings: its main checkout, then the one that the run began in."""
         return list(dict.fromkeys([Path(self.project or workspace), workspace]))
 
 
