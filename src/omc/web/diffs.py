@@ -1,21 +1,26 @@
-"""Reads git's patch into files and numbered lines."""
+"""Turns git's patch into the files and numbered lines that the Diff page shows."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from unidiff.constants import DEV_NULL, RE_HUNK_HEADER
+from unidiff.patch import PatchSet
 
 from omc.core.redact import redact
 from omc.core.text import CONTROLS, clip
 
-MAX_LINES, MAX_OF_ONE_FILE, MAX_WHEN_ALONE = 3000, 1000, 20_000
+MAX_LINES = 3000
+MAX_OF_ONE_FILE = 1000
+MAX_WHEN_ALONE = 20_000
 LONGEST_LINE = 2000
-RAW_ENTRY = re.compile(r":[^\0]* (?:[RC]\d*\0([^\0]*)|([A-Z]))\0([^\0]*)\0")
-HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+FILE_START = re.compile(r"^(?=diff --git )", re.M)
+RENAME = re.compile(r"^rename from (.*)\nrename to (.*)", re.M)
 INVISIBLE = re.compile(CONTROLS)
-KINDS = {"A": "added", "D": "deleted", "T": "type changed"}
+CSS_CLASSES = {"+": "add", "-": "cut", " ": ""}
 
 Line = tuple[str, int | str, int | str, str]
-"""Its kind, its old and new number, and its text."""
+"""A line's CSS class, its old and new number (empty where it has none), and its text."""
 
 
 @dataclass(frozen=True)
@@ -26,50 +31,114 @@ class File:
     removed: int
     lines: list[Line]
     hidden: int
-    """Lines that are not shown."""
+    """How many lines are not shown."""
 
 
-def read(output: bytes, only: str = "") -> list[File]:
-    """Of `git diff-tree --raw -z --patch`."""
-    listing, _, patch = output.decode(errors="replace").partition("\0\0")
-    patches = iter(re.split(r"^diff --git .*\n", patch, flags=re.M)[1:])
-    files, room = [], MAX_LINES
-    for old_path, kind, path in RAW_ENTRY.findall(f"{listing}\0"):
-        head, mark, hunks = next(patches).partition("\n@@")
-        if kind == "T":  # a file that became a link has two patches
-            hunks += "".join(next(patches).partition("@@")[1:])
-        if only and path != only:
+@dataclass(frozen=True)
+class _FilePatch:
+    path: str
+    notes: list[str]
+    hunks: str
+    """Unparsed, since those of a large file are only counted. Each line comes after a newline."""
+
+
+def read(patch: bytes, only: str = "") -> list[File]:
+    """The files of a `git diff-tree --patch`, or the one whose path is `only`. Long ones come without their lines."""
+    if patch.startswith(b":"):  # skip the listing of --raw -z
+        patch = patch.partition(b"\0\0")[2]
+    files = []
+    room = MAX_LINES
+    for file in _file_patches(patch.decode(errors="replace")):
+        if only and file.path != only:
             continue
-        body, size = (mark + hunks).removesuffix("\n"), hunks.count("\n")
+        size = file.hunks.count("\n")
         is_shown = bool(only) or size <= min(room, MAX_OF_ONE_FILE)
-        lines = list(_lines(body)) if is_shown else []
+        lines = list(_numbered_lines(file.hunks)) if size and is_shown else []
         room -= len(lines)
-        notes = [KINDS.get(kind), old_path and f"renamed from {old_path}", "binary" * ("Binary files " in head)]
-        notes += re.findall(r"new mode \d+", head)
-        counts = (body.count("\n+"), body.count("\n-"))
-        files.append(File(path, ", ".join(filter(None, notes)), *counts, lines, size - len(lines)))
+        added, removed = file.hunks.count("\n+"), file.hunks.count("\n-")
+        files.append(File(file.path, ", ".join(file.notes), added, removed, lines, size - len(lines)))
     return files
 
 
-def _lines(body: str) -> Iterator[Line]:
-    old = new = 0
-    for line in _without_secrets(body.split("\n", MAX_WHEN_ALONE + 1)[1 : MAX_WHEN_ALONE + 1]):
-        # What would be invisible, or would turn the text around, is spelled out.
-        text = INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], clip(line, LONGEST_LINE))
-        if hunk := HUNK.match(line):
-            old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
-        if (sign := line[:1]) not in ("+", "-", " "):
-            yield "hunk", "", "", text
-            continue
-        old, new = old + (sign != "+"), new + (sign != "-")
-        yield {"+": "add", "-": "cut", " ": ""}[sign], old if sign != "+" else "", new if sign != "-" else "", text
+def _file_patches(patch: str) -> list[_FilePatch]:
+    files: list[_FilePatch] = []
+    for section in FILE_START.split(patch)[1:]:
+        head, hunk_start, hunks = section.removesuffix("\n").partition("\n@@")
+        header = head.partition("\n--- ")[0]
+        old_path, path = _paths(header)
+        file = _FilePatch(path, _notes(header, old_path, path), hunk_start + hunks)
+        if files and files[-1].path == path and "deleted" in files[-1].notes:
+            # git shows a file that became a link as a deletion and then an addition.
+            old = files.pop()
+            file = replace(file, notes=["type changed", *old.notes[1:]], hunks=old.hunks + file.hunks)
+        files.append(file)
+    return files
+
+
+def _notes(header: str, old_path: str, path: str) -> list[str]:
+    """What happened to a file besides changes to its lines."""
+    file = PatchSet(f"{header}\n")[0]
+    notes = []
+    if file.source_file == DEV_NULL:
+        notes.append("added")
+    elif file.target_file == DEV_NULL:
+        notes.append("deleted")
+    elif old_path != path:
+        notes.append(f"renamed from {old_path}")
+    if file.is_binary_file:
+        notes.append("binary")
+    if file.source_mode and file.target_mode and file.source_mode != file.target_mode:
+        notes.append(f"new mode {file.target_mode}")
+    return notes
+
+
+def _paths(header: str) -> tuple[str, str]:
+    """A file's old and new path. unidiff leaves them quoted, and splits them wrongly if one contains ` b/`."""
+    both = _unquoted(header.partition("\n")[0].removeprefix("diff --git "))
+    # The rename lines lack a submodule's folder, so they only tell how much longer the old path is.
+    rename = RENAME.search(header)
+    longer_by = len(_unquoted(rename[1])) - len(_unquoted(rename[2])) if rename else 0
+    middle = (len(both) + longer_by) // 2
+    return both[:middle].removeprefix("a/"), both[middle:].removeprefix(" b/")
+
+
+def _unquoted(text: str) -> str:
+    """Undoes the C-style quoting that git gives to unusual file names."""
+    without_quotes = re.sub(r'(\\.)|"', r"\1", text)
+    return without_quotes.encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
+
+
+def _numbered_lines(hunks: str) -> Iterator[Line]:
+    texts = hunks.split("\n", MAX_WHEN_ALONE + 1)[1 : MAX_WHEN_ALONE + 1]
+    source = ["--- old", "+++ new", *_with_last_hunk_recounted(texts)]
+    parsed = {line.diff_line_no: line for hunk in PatchSet(f"{text}\n" for text in source)[0] for line in hunk}
+    for position, text in enumerate(_without_secrets(texts), start=3):
+        # Characters that would be invisible, or would reverse the text's direction, are spelled out.
+        shown = INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], clip(text, LONGEST_LINE))
+        line = parsed.get(position)
+        if line and line.line_type in CSS_CLASSES:
+            yield CSS_CLASSES[line.line_type], line.source_line_no or "", line.target_line_no or "", shown
+        else:
+            yield "hunk", "", "", shown
+
+
+def _with_last_hunk_recounted(lines: list[str]) -> list[str]:
+    """Makes the last hunk's header match its lines, since unidiff refuses a hunk that was cut short."""
+    start = max(position for position, line in enumerate(lines) if line.startswith("@@"))
+    header = RE_HUNK_HEADER.match(lines[start])
+    assert header
+    body = lines[start + 1 :]
+    old_length = sum(not line.startswith(("+", "\\")) for line in body)
+    new_length = sum(not line.startswith(("-", "\\")) for line in body)
+    return [*lines[:start], f"@@ -{header[1]},{old_length} +{header[3]},{new_length} @@", *body]
 
 
 def _without_secrets(lines: list[str]) -> list[str]:
-    """A private key spans lines, whose signs and numbers have to stay."""
-    is_in_key, kept = False, []
+    """Masks secrets line by line, so that the lines of a private key keep their signs and numbers."""
+    is_in_key = False
+    kept = []
     for line in lines:
         is_in_key = is_in_key and bool(re.fullmatch(r".\s*[\w+/=]+\s*", line))
         kept.append(f"{line[0]}[redacted]" if is_in_key else line)
         is_in_key = is_in_key or "PRIVATE KEY-----" in line
-    return redact("\0\n".join(kept)).split("\0\n") if kept else []
+    return redact("\0\n".join(kept)).split("\0\n")
