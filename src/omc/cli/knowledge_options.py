@@ -1,4 +1,4 @@
-"""What the commands for memory, skills and history share."""
+"""Options and output helpers shared by the commands for memory, skills, preferences and history."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -22,10 +22,15 @@ since_option = click.option(
 
 
 def print_one(as_json: bool, value: object, text: str) -> None:
-    print_json(value) if as_json else say(text)
+    """Prints `value` as JSON, or else `text`."""
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
 
 
 def print_rows(as_json: bool, value: object, headings: str, rows: Sequence[Sequence[str]], if_none: str) -> None:
+    """Prints `value` as JSON, or else a table, or `if_none` when the table would be empty."""
     if as_json or not rows:
         print_one(as_json, value, if_none)
     else:
@@ -33,14 +38,17 @@ def print_rows(as_json: bool, value: object, headings: str, rows: Sequence[Seque
 
 
 def is_confirmed(question: str, yes: bool, as_json: bool) -> bool:
-    if yes or (sys.stdin.isatty() and not as_json):
-        return yes or click.confirm(question, err=True)
+    """True if --yes was given or the user agrees in a terminal. Without either, says that --yes is needed."""
+    if yes:
+        return True
+    if sys.stdin.isatty() and not as_json:
+        return click.confirm(question, err=True)
     click.echo("Nothing was changed. Add --yes to do it.", err=True)
     return False
 
 
 def given_text(parts: Iterable[str]) -> str:
-    """The arguments, or else stdin."""
+    """The arguments joined into one text, or stdin if there are none or the only one is `-`."""
     from omc.core.files import USER_FILE_LIMIT, decode_user_text
 
     text = " ".join(parts)
@@ -54,6 +62,8 @@ def print_removed(as_json: bool, command: str, batch: str) -> None:
 
 
 def add_restore(group: click.Group, kind: str) -> None:
+    """Adds the `restore` subcommand, which takes items of this kind out of the trash."""
+
     @group.command()
     @click.argument("batch", metavar="[ID]", required=False)
     @click.option("--list", "only_list", is_flag=True, help="List what can be restored.")
@@ -71,11 +81,12 @@ def add_restore(group: click.Group, kind: str) -> None:
 
 
 def when(stamp: str) -> str:
+    """An ISO timestamp, shortened to the minute for display."""
     return stamp[:16].replace("T", " ")
 
 
 def hidden_copy(command: click.Command) -> click.Command:
-    """For another spelling of its name."""
+    """A copy of a command that --help does not list, for use as an alias."""
     other = copy(command)
     other.hidden = True
     return other

@@ -1,4 +1,4 @@
-"""What every command prints in the same way."""
+"""Output helpers that all commands share: JSON, text, tables, warnings and errors."""
 
 import errno
 import io
@@ -10,22 +10,26 @@ from typing import Any, NoReturn
 
 import click
 
-from omc.core.errors import NotLoggedIn, OmcError
+from omc.core.errors import NotLoggedIn, OmcError, UsageError
 from omc.core.paths import state_dir
 from omc.core.redact import redact
 from omc.core.text import one_line, plain
 
-
-def _also_for_subcommands(context: click.Context, _option: click.Parameter, as_json: bool) -> bool:
-    """So that `omc config --json get KEY` means the same as `omc config get KEY --json`."""
-    if as_json and isinstance(context.command, click.Group):
-        context.default_map = {name: {"as_json": True} for name in context.command.commands}
-    return as_json
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value on stdout.")
 
 
-json_option = click.option(
-    "--json", "as_json", is_flag=True, callback=_also_for_subcommands, help="Print one JSON value on stdout."
-)
+class GroupWithJson(click.Group):
+    """A group whose own --json also counts for its subcommand, as in `omc config --json get KEY`."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and ctx.params.get("as_json") and not ctx.resilient_parsing:
+            if not any(parameter.name == "as_json" for parameter in command.params):
+                raise UsageError(f"`{ctx.command_path} {name}` would not use --json.")
+            rest = ["--json", *rest]
+        return name, command, rest
 
 
 class _OutputThatMayClose(io.FileIO):
@@ -54,16 +58,18 @@ def print_json(value: object) -> None:
 
 
 def say(text: str) -> None:
+    """Prints text on stdout, without control characters."""
     click.echo(plain(text))
 
 
 def warn(lines: Iterable[str]) -> None:
+    """Prints each line on stderr as a warning."""
     for line in lines:
         click.echo(f"{click.style('warning:', fg='yellow')} {plain(line)}", err=True)
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """In a terminal, the last column is cut to fit."""
+    """Prints aligned columns. In a terminal, the last column is cut to fit."""
     from shutil import get_terminal_size
 
     cells = [[one_line(cell, 200) for cell in row] for row in (headings, *rows)]
@@ -75,7 +81,7 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def fail(error: Exception) -> NoReturn:
-    """An error of omc's own making keeps its traceback."""
+    """Prints an expected error and exits. Any other error is a bug in omc, and is raised again with its traceback."""
     if not isinstance(error, OmcError | OSError | sqlite3.DatabaseError):
         raise error
     where = f"{state_dir() / 'omc.db'}: " if isinstance(error, sqlite3.Error) else ""

@@ -1,4 +1,4 @@
-"""Follows a run on stderr: a live line in a terminal, plain lines elsewhere."""
+"""Shows a run's progress on stderr: a live status in a terminal, plain lines elsewhere."""
 
 import signal
 import sys
@@ -32,7 +32,7 @@ STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @contextmanager
 def following(may_ask: bool = True) -> Iterator[Caller]:
-    """Ctrl-C cancels the run in good order."""
+    """Gives a Caller that displays a run's events. Inside the block, Ctrl-C cancels the run cleanly."""
     carry_on_without_reader()
     display = Display()
     can_ask = may_ask and sys.stdin.isatty() and sys.stderr.isatty()
@@ -40,7 +40,7 @@ def following(may_ask: bool = True) -> Iterator[Caller]:
     handlers = {
         number: signal.signal(number, lambda *_: caller.stop.set())
         for number in STOPPING_SIGNALS
-        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT  # nohup means what it says
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT  # respect nohup
     }
     try:
         with display.live:
@@ -51,6 +51,8 @@ def following(may_ask: bool = True) -> Iterator[Caller]:
 
 
 class Display:
+    """Prints each event of a run, and keeps a spinner with the current activities below them."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._latest: Event | None = None

@@ -40,6 +40,7 @@ OPTIONS = (
 
 
 def refuse_command(arguments: list[str]) -> None:
+    """Raises, with advice, if the arguments start with a command that only other tools have."""
     for name, advice in COMMANDS.items():
         if arguments[: len(name.split())] == name.split():
             raise UsageError(f"There is no `omc {name}`. {advice}")
@@ -47,6 +48,7 @@ def refuse_command(arguments: list[str]) -> None:
 
 @contextmanager
 def explaining_options() -> Iterator[None]:
+    """Adds advice to click's "no such option" error, for options that only other tools have."""
     try:
         yield
     except click.NoSuchOption as error:

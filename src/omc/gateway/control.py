@@ -109,6 +109,12 @@ def switch(scope: str, model: str, catalog: Catalog, proxy: str = "") -> str:
     return f"Switched to {target}, which has no key and is passed over until it has. {target.provider.key_cure}"
 
 
+def switch_by_prefix(prefix: str | None, model: str) -> tuple[str, str]:
+    """Switches the conversation or proxy that `find_scope` finds. Returns its whole id and a message for the user."""
+    scope, proxy = find_scope(prefix)
+    return scope, switch(scope, model, catalog_for(proxy.project), proxy.id)
+
+
 def revert(scope: str, proxy: str = "") -> str:
     db.execute("DELETE FROM switches WHERE scope = ?", scope)
     _clear_notes(scope)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from omc.core import db
+from omc.core.errors import UsageError
 from omc.core.redact import redact
 from omc.core.text import clip, code_span, fenced, one_line
 from omc.git.repository import GitError
@@ -59,6 +60,12 @@ def lesson_of(run_id: str) -> Lesson | None:
         f"Evidence: in run {run_id}, {passed} passed on {result['checked_commit'][:10]}.",
     ]
     return Lesson(redact(f"Lesson: {one_line(result['goal'], 80)}"), redact("\n\n".join(filter(None, parts))))
+
+
+def require_lesson(run_id: str) -> Lesson:
+    if not (lesson := lesson_of(run_id)):
+        raise UsageError(f"The run {run_id} has no lesson: only one that was refused and then verified has.")
+    return lesson
 
 
 def offer(run_id: str) -> list[str]:

@@ -53,8 +53,7 @@ def recall(
 @tool(read_only=True)
 def get_memory(caller: Caller, id: str) -> dict[str, Any]:
     """Read one note."""
-    note = _memory(caller).get(id)
-    return note.about() | {"content": note.content}
+    return _memory(caller).get(id).with_content()
 
 
 @tool(destructive=True)
@@ -103,7 +102,7 @@ def compact_memories(
     from omc.knowledge.memory import tidy
 
     if mode == "analyze":
-        return {"groups": [{"ids": g.ids, "title": g.title} for g in tidy.propose(_memory(caller), action, scope)]}
+        return {"groups": [group.about() for group in tidy.propose(_memory(caller), action, scope)]}
     batch = tidy.carry_out(_memory(caller), action, [tidy.Group(**dict(group)) for group in groups])
     return f"Done. `omc memory restore {batch}` brings the originals back."
 

@@ -17,8 +17,13 @@ DESKTOP_LIMIT = 400
 APPLE_SCRIPT = "on run said\ndisplay notification (item 2 of said) with title (item 1 of said)\nend run"
 
 
+def channel_of(destination: str) -> str:
+    """The channel's name. A channel with several destinations adds a second word to tell them apart."""
+    return destination.split()[0]
+
+
 def send(destination: str, settings: Channel, notice: Notice) -> None:
-    SENDERS[destination.split()[0]](settings, notice)
+    SENDERS[channel_of(destination)](settings, notice)
 
 
 def _file(settings: File, notice: Notice) -> None:

@@ -11,13 +11,12 @@ from omc.config.jsonc import value_at
 from omc.config.load import merge, project_files, read_layer, user_file
 from omc.config.schema import Config
 from omc.config.validate import validate
+from omc.config.values import KeyPath
 from omc.core.errors import OmcError
 from omc.core.paths import make_project_folder
 from omc.hosts.install import renew_all
 from omc.models.providers import Catalog
 from omc.project.place import Place
-
-KeyPath = tuple[str, ...]
 
 # A version goes to the browser, so a secret must not be guessable from it.
 _SALT = secrets.token_bytes(16)

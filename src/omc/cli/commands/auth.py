@@ -1,15 +1,12 @@
-"""The providers' keys."""
+"""`omc auth`: stores, lists and removes the providers' API keys."""
 
-import shutil
-import subprocess
 import sys
 
 import click
 
-from omc.agents.deep_models import FAMILIES, STORED_AS, recipient_of
+from omc.agents import provider_keys
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.config import keys
-from omc.core.errors import UsageError, unknown_name
+from omc.core.errors import UsageError, refuse_unused
 from omc.core.files import USER_FILE_LIMIT, decode_user_text
 from omc.gateway.control import catalog_for
 
@@ -30,8 +27,11 @@ def auth() -> None:
 def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: bool) -> None:
     """Ask for a provider's key, or read it from stdin."""
     if subscription or name == "codex":
-        _codex(name, "login")
-    provider = _recipient(name)
+        refuse_unused("A login by --subscription", {"--key": by_key, "--browser": browser, "--json": as_json})
+        sys.exit(provider_keys.run_codex_auth(name, "login"))
+    if browser:
+        refuse_unused("--browser", {"--key": by_key})
+    provider = provider_keys.find(name)
     if browser and provider.name != "openrouter":
         raise UsageError("Only openrouter has a login in the browser. The others take an API key.")
     if browser or (provider.name == "openrouter" and sys.stdin.isatty() and not by_key):
@@ -39,15 +39,15 @@ def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: b
 
         from omc.gateway.login import openrouter_key
 
-        key = asyncio.run(openrouter_key(catalog_for().providers[provider.name], _show))
+        key = asyncio.run(openrouter_key(catalog_for().providers[provider.name], _open_login_page))
     elif sys.stdin.isatty():
         key = click.prompt(f"API key of {provider.name}, for {provider.address}", hide_input=True, err=True)
     else:
         key = decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The key")
     if not key.strip():
         raise UsageError(f"No key was given. Type the API key of {provider.name} in a terminal, or pipe it to stdin.")
-    place = keys.store(provider, key.strip())
-    if keys.source(provider) == provider.variable:
+    place, is_overridden = provider_keys.store(provider, key)
+    if is_overridden:
         warn([f"{provider.variable} is set, and comes before the stored key."])
     if as_json:
         print_json({"provider": provider.name, "stored_in": place})
@@ -60,15 +60,16 @@ def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: b
 @json_option
 def listing(name: str | None, as_json: bool) -> None:
     """Say where each provider's key comes from, or that of one provider or model. No key is shown."""
-    known = [*(provider.recipient for provider in catalog_for().providers.values()), *map(recipient_of, FAMILIES)]
+    statuses, warnings = provider_keys.statuses(name)
+    warn(warnings)
+    if as_json:
+        print_json([vars(status) for status in statuses])
+        return
     rows = []
-    for each in [_recipient(name)] if name else known:
-        key, url = keys.source(each), "" if each.address == keys.OFFICIAL else each.address
-        rows.append({"provider": each.name, "ready": bool(key or not each.variable), "key": key, "url": url})
-        if not key and (other := keys.other_address(each)):
-            warn([f"The stored key of {each.name} is for {other}, so it is not sent to {each.address}."])
-    cells = [(str(r["provider"]), str(r["key"] or ("not needed" if r["ready"] else "-")), str(r["url"])) for r in rows]
-    print_json(rows) if as_json else print_table(("Provider", "Key", "Address"), cells)
+    for status in statuses:
+        without_key = "not needed" if status.ready else "-"
+        rows.append((status.provider, status.key or without_key, status.url))
+    print_table(("Provider", "Key", "Address"), rows)
 
 
 @auth.command()
@@ -78,31 +79,16 @@ def listing(name: str | None, as_json: bool) -> None:
 def logout(name: str, subscription: bool, as_json: bool) -> None:
     """Remove a provider's stored key."""
     if subscription or name == "codex":
-        _codex(name, "logout")
-    # The provider may be gone from the settings.
-    removed = keys.remove(name) or keys.remove(_recipient(name).name)
-    print_json({"removed": removed}) if as_json else say("Removed the key." if removed else "No key was stored.")
+        refuse_unused("A logout by --subscription", {"--json": as_json})
+        sys.exit(provider_keys.run_codex_auth(name, "logout"))
+    removed = provider_keys.remove(name)
+    if as_json:
+        print_json({"removed": removed})
+    else:
+        say("Removed the key." if removed else "No key was stored.")
 
 
-def _recipient(name: str) -> keys.Recipient:
-    catalog, of_deep_agents = catalog_for(), {STORED_AS + family: family for family in FAMILIES}
-    if name in of_deep_agents:
-        return recipient_of(of_deep_agents[name])
-    if not (target := catalog.find(name)):
-        raise unknown_name("provider", name, [*catalog.providers, *of_deep_agents])
-    return target.provider.recipient
-
-
-def _show(url: str) -> None:
+def _open_login_page(url: str) -> None:
     click.echo(f"Allow omc at {url}", err=True)
     if sys.stderr.isatty():
         click.launch(url)
-
-
-def _codex(name: str, verb: str) -> None:
-    """A subscription is for OpenAI's own program. It serves the codex worker, and never the gateway."""
-    if name not in ("openai", "codex"):
-        raise UsageError("--subscription is for openai. The other providers take an API key.")
-    if not (program := shutil.which("codex")):
-        raise UsageError("A subscription needs the codex CLI. Install it with `npm install -g @openai/codex`.")
-    sys.exit(subprocess.call([program, verb], stdout=sys.stderr))

@@ -1,31 +1,14 @@
-"""Sets up a channel for notices."""
+"""`omc config-stop-callback`: sets up a notification channel."""
 
-import os
 import sys
 from typing import Any
 
 import click
-from pydantic.alias_generators import to_camel
 
 from omc.cli.printing import json_option, print_json, say, warn
-from omc.config import edit, keys
-from omc.config.load import TELEGRAM_TOKEN, channels_file, config_of, read_layer, telegram_address, user_file
-from omc.config.notifications import SECRET_KEYS, Channel, Chat
-from omc.config.schema import Config
-from omc.config.validate import validate
+from omc.config.notifications import Chat
 from omc.core.errors import UsageError
-from omc.notify import channels
-
-FLAGS = {
-    "bot_token": "--token",
-    "chat_id": "--chat",
-    "api_url": "--api-url",
-    "webhook_url": "--webhook",
-    "urls": "--url",
-    "path": "--path",
-    "format": "--format",
-    "tag_list": "--tag-list",
-}
+from omc.notify import channel_settings, channels
 
 
 @click.command("config-stop-callback")
@@ -51,59 +34,38 @@ def config_stop_callback(
 
     A secret that is left out is asked for in a terminal, which keeps it out of the shell's history.
     """
-    before = config_of("").notifications.channels()[name]
+    before = channel_settings.current(name)
     changes = {key: value for key, value in given.items() if value not in (None, ())}
     if isinstance(before, Chat) and ("tag_list" in changes or add_tag or remove_tag or clear_tags):
-        listed = changes["tag_list"].split(",") if "tag_list" in changes else [] if clear_tags else before.tag_list
-        unwanted = _mentions(before, remove_tag)
-        changes["tag_list"] = [tag for tag in _mentions(before, (*listed, *add_tag)) if tag not in unwanted]
+        tags = [] if clear_tags else before.tag_list
+        if "tag_list" in changes:
+            tags = changes["tag_list"].split(",")
+        changes["tag_list"] = channel_settings.edited_tags(before, [*tags, *add_tag], remove_tag)
     elif changes.pop("tag_list", None) or add_tag or remove_tag:
         warn([f"{name} takes no tags."])
-    if strange := [key for key in changes if key not in type(before).model_fields]:
-        raise UsageError(f"{FLAGS[strange[0]]} is not for {name}.")
-    missing = [key for key in before.missing if key not in changes]
-    for key in missing if changes.get("enabled") else ():
-        if not sys.stdin.isatty():
-            raise UsageError(f"{name} needs {' and '.join(FLAGS[each] for each in missing)}.")
-        changes[key] = click.prompt(FLAGS[key][2:], hide_input=to_camel(key) == SECRET_KEYS.get(name), err=True)
-    if "path" in changes and not changes["path"].startswith("~"):
-        changes["path"] = os.path.abspath(changes["path"])
-    if before.missing and not missing:
-        changes.setdefault("enabled", True)
-    _store(name, {to_camel(key): value for key, value in changes.items()})
+    channel_settings.refuse_unknown(name, before, changes)
+    if changes.get("enabled"):
+        changes |= _ask_for(name, [key for key in before.missing if key not in changes])
+    channel_settings.save(name, before, changes)
 
-    after = config_of("").notifications.channels()[name]
+    after = channel_settings.current(name)
+    state = channel_settings.state_of(after)
     if as_json:
-        return print_json(after)
-    say(f"{name}: {state_of(after)}")
+        print_json(after)
+        return
+    say(f"{name}: {state}")
     for key, value in after.model_dump(exclude_defaults=True, exclude={"enabled"}).items():
         say(f"  {key}: {', '.join(value) if isinstance(value, list) else value}")
-    return say(f"Try it with: omc notify test {name}") if changes and state_of(after) == "on" else None
+    if changes and state == "on":
+        say(f"Try it with: omc notify test {name}")
 
 
-def _mentions(chat: Chat, tags: tuple[str, ...]) -> list[str]:
-    found = []
-    for tag in filter(None, map(str.strip, tags)):
-        try:
-            found.append(chat.mention(tag))
-        except ValueError:
-            raise UsageError(f"{tag!r} would ping nobody. A tag here is {chat.TAGS_IN_WORDS}.") from None
-    return list(dict.fromkeys(found))
-
-
-def _store(name: str, changes: dict[str, Any]) -> None:
-    flags = {f"notifications.{name}.{to_camel(key)}": flag for key, flag in FLAGS.items()}
-    validate(Config, {"notifications": {name: changes}}, name, lambda key: flags.get(key, key))
-    for key, value in changes.items():
-        is_secret = key == SECRET_KEYS.get(name)
-        edit.set_value(channels_file() if is_secret else user_file(), f"notifications.{name}.{key}", value)
-        if is_secret:
-            edit.unset_value(user_file(), f"notifications.{name}.{key}")
-    if "botToken" in changes:
-        keys.bind(TELEGRAM_TOKEN, telegram_address(read_layer(user_file())))
-
-
-def state_of(channel: Channel) -> str:
-    if channel.enabled and channel.missing:
-        return f"needs {' and '.join(FLAGS[key] for key in channel.missing)}"
-    return "on" if channel.enabled else "off"
+def _ask_for(name: str, missing: list[str]) -> dict[str, str]:
+    """Prompts for the settings that the channel lacks. Without a terminal, raises and names their flags."""
+    if missing and not sys.stdin.isatty():
+        raise UsageError(f"{name} needs {channel_settings.flags_for(missing)}.")
+    answers = {}
+    for key in missing:
+        label = channel_settings.FLAGS[key].removeprefix("--")
+        answers[key] = click.prompt(label, hide_input=channel_settings.is_secret(name, key), err=True)
+    return answers

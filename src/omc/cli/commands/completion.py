@@ -1,6 +1,5 @@
-"""Completion for the user's shell."""
+"""`omc completion`: prints the shell's completion script, and answers that script's queries."""
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +8,11 @@ import click
 from click.shell_completion import ShellComplete
 
 from omc.cli import COMMANDS, omc
-from omc.cli.commands.terminals import FILES
 from omc.cli.printing import say
-from omc.core import db
 from omc.core.errors import UsageError
 from omc.core.text import one_line
 
+SCRIPTS = Path(__file__).with_name("completion_scripts")
 SHELLS = ("bash", "zsh", "fish")
 RUNS_OFFERED = 20
 
@@ -35,24 +33,20 @@ def completion(words: tuple[str, ...], after: bool) -> None:
         return
     if (shell := " ".join(words) or Path(os.environ.get("SHELL", "")).name) not in SHELLS:
         raise UsageError(f"Name one of these shells: {', '.join(SHELLS)}.")
-    click.echo((FILES / f"completion.{shell}").read_text(), nl=False)
+    click.echo((SCRIPTS / f"completion.{shell}").read_text(), nl=False)
 
 
-def _completions(before: list[str], begun: str) -> Iterator[tuple[str, str]]:
-    """Nothing means that the shell offers files."""
-    if not before and not begun.startswith("-"):  # click would import every command to describe it
-        yield from ((name, about) for rows in COMMANDS.values() for name, _, about in rows if name.startswith(begun))
+def _completions(before: list[str], prefix: str) -> Iterator[tuple[str, str]]:
+    """The candidates for the word being typed, each with a description. With none, the shell offers files."""
+    if not before and not prefix.startswith("-"):  # click would import every command to describe it
+        for commands in COMMANDS.values():
+            yield from ((name, summary) for name, _, summary in commands if name.startswith(prefix))
         return
-    found = ShellComplete(omc, {}, "omc", "").get_completions(before, begun)
+    found = ShellComplete(omc, {}, "omc", "").get_completions(before, prefix)
     yield from ((each.value, each.help or "") for each in found if each.type == "plain")
     command = omc.get_command(click.Context(omc, resilient_parsing=True), "".join(before[:1]))
     if command and not found and any(each.name == "run_id" for each in command.params):
-        yield from _runs(begun)
+        from omc.project.place import locate
+        from omc.runs import recent
 
-
-def _runs(begun: str) -> Iterator[tuple[str, str]]:
-    from omc.project.place import locate
-
-    latest = "SELECT id, result FROM runs WHERE project = ? AND instr(id, ?) = 1 ORDER BY created DESC LIMIT ?"
-    for run_id, stored in db.execute(latest, str(locate().project), begun, RUNS_OFFERED):
-        yield run_id, "{status}: {goal}".format_map(json.loads(stored))
+        yield from recent.starting_with(locate().project, prefix, RUNS_OFFERED)

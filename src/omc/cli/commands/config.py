@@ -1,19 +1,16 @@
-"""The commands for settings."""
+"""`omc config` and `omc trust`."""
 
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
-from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.config import edit, jsonc
+from omc.cli.printing import GroupWithJson, json_option, print_json, print_table, say, warn
+from omc.config import edit, values
 from omc.config import trust as consent
 from omc.config.load import load, project_files, project_settings, user_file
 from omc.config.schema import Config
-from omc.core.errors import UsageError, unknown_name
 from omc.core.paths import make_project_folder
 from omc.core.redact import redact, redact_json
 from omc.hosts.install import renew_all
@@ -22,7 +19,7 @@ from omc.project.place import locate
 user_option = click.option("--user", "--global", is_flag=True, help="Your own file instead of the project's.")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=GroupWithJson, invoke_without_command=True)
 @json_option
 @click.pass_context
 def config(context: click.Context, as_json: bool) -> None:
@@ -41,11 +38,9 @@ def show(as_json: bool) -> None:
     if as_json:
         print_json(settings)
         return
-    sources = {key: source for source, layer in loaded.layers.items() for key, _ in _leaves(layer)}
     rows = [
-        (key, json.dumps(value, ensure_ascii=False), sources.get(key, "default"))
-        for key, value in _leaves(settings)
-        if value is not None or "." not in key
+        (key, json.dumps(value, ensure_ascii=False), source)
+        for key, value, source in values.with_sources(settings, loaded.layers)
     ]
     print_table(("KEY", "VALUE", "FROM"), rows)
 
@@ -57,13 +52,7 @@ def get(key: str, as_json: bool) -> None:
     """Print the value of KEY, such as agents.executor.model."""
     loaded = load(locate())
     warn(loaded.warnings)
-    value = redact_json(loaded.config.model_dump(mode="json"))
-    for part in key.split("."):
-        if not isinstance(value, dict) or not value:
-            raise UsageError(f"{key} is not set.")
-        if part not in value:
-            raise unknown_name("setting", part, value)
-        value = value[part]
+    value = values.look_up(redact_json(loaded.config.model_dump(mode="json")), key)
     if isinstance(value, str) and not as_json:
         say(value)
     else:
@@ -76,12 +65,7 @@ def get(key: str, as_json: bool) -> None:
 @user_option
 def set_(key: str, value: str, user: bool) -> None:
     """Set KEY to VALUE, which is JSON or plain text. The file keeps its comments."""
-    try:
-        parsed = jsonc.parse(value, key) if value.strip() else value
-    except UsageError:
-        if value.lstrip().startswith(("{", '["')):
-            raise
-        parsed = value
+    parsed = values.parse(value, key)
     file = _file(user)
     edit.set_value(file, key, parsed)
     if not user:
@@ -125,28 +109,20 @@ def trust(revoke: bool, yes: bool, as_json: bool) -> None:
     """
     place = locate()
     settings = project_settings(place)
-    held = consent.covered(place, settings)
+    covered = consent.covered(place, settings)
     if revoke:
         consent.revoke(place)
     else:
-        for name, text in held.items():
+        for name, text in covered.items():
             warn([f"This covers {name}: {redact(text.strip())}"])
-        if held and not yes and sys.stdin.isatty():
+        if covered and not yes and sys.stdin.isatty():
             click.confirm("Trust these settings?", abort=True, err=True)
         consent.grant(place, settings)
     if as_json:
-        print_json({"project": str(place.project), "trusted": not revoke, "covers": list(held)})
+        print_json({"project": str(place.project), "trusted": not revoke, "covers": list(covered)})
     else:
         say(f"{place.project} is {'no longer ' if revoke else ''}trusted.")
 
 
 def _file(user: bool) -> Path:
     return user_file() if user else project_files(locate())[-1]
-
-
-def _leaves(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for key, value in settings.items():
-        if isinstance(value, dict) and value:
-            yield from _leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

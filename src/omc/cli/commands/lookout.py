@@ -1,3 +1,5 @@
+"""`omc lookout`: scans a task and the workspace for danger."""
+
 import sys
 from pathlib import Path
 
@@ -26,7 +28,9 @@ def scan(brief: str | None, strict: bool, as_json: bool) -> None:
     file = Path(brief[1:]) if brief and brief.startswith("@") and " " not in brief else None
     text = read_task(() if file or not brief else (brief,), file, may_be_empty=True)
     place = locate()
-    findings = [*scan_brief(text), *(scan_workspace(place.git()) if place.has_git else ())]
+    findings = list(scan_brief(text))
+    if place.has_git:
+        findings += scan_workspace(place.git())
     findings.sort(key=lambda finding: ("high", "medium", "low").index(finding.severity))
     is_risky = any(finding.severity == "high" for finding in findings)
     if as_json:

@@ -1,4 +1,4 @@
-"""`omc memory`."""
+"""`omc memory`: saves, searches and tidies notes."""
 
 import math
 from typing import get_args
@@ -8,7 +8,6 @@ import click
 from omc.cli import knowledge_options
 from omc.cli.knowledge_options import limit_option, print_one, print_rows, since_option, yes_option
 from omc.cli.printing import json_option, print_json, say, warn
-from omc.core.errors import UsageError
 from omc.core.text import count, some
 from omc.knowledge.memory import tidy
 from omc.knowledge.memory.store import Memory
@@ -45,8 +44,7 @@ def add(
 ) -> None:
     """Save TEXT, or stdin, as a note."""
     saved = store.remember(knowledge_options.given_text(text), title, ",".join(tags).split(","), category, scope=scope)
-    about = saved.note.about() | {"is_new": saved.is_new, "similar": [note.id for note in saved.similar]}
-    print_one(as_json, about, str(saved))
+    print_one(as_json, saved.about(), str(saved))
 
 
 @memory.command()
@@ -90,7 +88,7 @@ def listing(store: Memory, scope: str | None, kind: str | None, since: float, li
 def show(store: Memory, note_id: str, as_json: bool) -> None:
     """Print a note."""
     note = store.get(note_id)
-    print_one(as_json, note.about() | {"content": note.content}, f"{note.title}\n{note.path}\n\n{note.content}")
+    print_one(as_json, note.with_content(), f"{note.title}\n{note.path}\n\n{note.content}")
 
 
 @memory.command()
@@ -147,13 +145,12 @@ def timeline(store: Memory, as_json: bool) -> None:
 @json_option
 def learn(run_id: str | None, yes: bool, as_json: bool) -> None:
     """Save what fixed RUN (default: the latest), if it failed and then passed."""
-    from omc.knowledge.lessons import lesson_of
+    from omc.knowledge.lessons import require_lesson
     from omc.project.place import locate
     from omc.runs import store
 
     run_id = store.find(locate(), run_id)
-    if not (lesson := lesson_of(run_id)):
-        raise UsageError(f"The run {run_id} has no lesson: only one that was refused and then verified has.")
+    lesson = require_lesson(run_id)
     if not as_json:
         say(f"{lesson.title}\n\n{lesson.content}\n")
     is_wanted = knowledge_options.is_confirmed("Save it?", yes, as_json)
@@ -161,7 +158,7 @@ def learn(run_id: str | None, yes: bool, as_json: bool) -> None:
     print_one(as_json, vars(lesson) | {"id": saved and saved.note.id}, str(saved or ""))
 
 
-def _add_tidying(action: tidy.Action) -> None:
+def _add_tidy_command(action: tidy.Action) -> None:
     @memory.command(action, help=f"{tidy.PURPOSES[action]} Asks first, and can be undone.")
     @scope_option
     @yes_option
@@ -171,12 +168,11 @@ def _add_tidying(action: tidy.Action) -> None:
         groups = tidy.propose(store, action, scope, days)
         if not as_json:
             say("\n".join(f"{group.title}: {some(group.ids, 30)}" for group in groups) or "There is nothing to tidy.")
-        is_wanted = groups and knowledge_options.is_confirmed(
-            "Remove these?" if action == "clear" else "Merge these?", yes, as_json
-        )
+        question = "Remove these?" if action == "clear" else "Merge these?"
+        is_wanted = groups and knowledge_options.is_confirmed(question, yes, as_json)
         batch = tidy.carry_out(store, action, groups) if is_wanted else None
         if as_json:
-            print_json({"groups": [{"ids": group.ids, "title": group.title} for group in groups], "restore_id": batch})
+            print_json({"groups": [group.about() for group in groups], "restore_id": batch})
         elif batch:
             knowledge_options.print_removed(as_json, "memory", batch)
 
@@ -185,7 +181,7 @@ def _add_tidying(action: tidy.Action) -> None:
 
 
 for _action in get_args(tidy.Action):
-    _add_tidying(_action)
+    _add_tidy_command(_action)
 knowledge_options.add_restore(memory, "memory")
 for _alias, _name in {"remember": "add", "recall": "search", "forget": "delete", "summary": "summarize"}.items():
     memory.add_command(knowledge_options.hidden_copy(memory.commands[_name]), _alias)

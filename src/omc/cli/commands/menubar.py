@@ -1,3 +1,5 @@
+"""`omc menubar`: shows runs and conversations in the system tray."""
+
 import click
 
 from omc.cli.printing import warn

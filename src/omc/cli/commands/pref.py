@@ -1,4 +1,4 @@
-"""`omc pref`."""
+"""`omc pref`: lists, adds and removes the user's always and never rules."""
 
 import click
 

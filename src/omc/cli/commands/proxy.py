@@ -1,33 +1,24 @@
-"""The gateway's own commands."""
+"""`omc proxy`: serves the gateway, lists its conversations, and switches their models."""
 
 import json
-import os
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
 
 import click
 
-from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.config.claude_settings import shells_environment, upstream_of
-from omc.config.load import load, project_files, user_file
-from omc.config.schema import Config
-from omc.core import db
-from omc.core.errors import OmcError
+from omc.cli.printing import GroupWithJson, json_option, print_json, print_table, say, warn
+from omc.config.load import load
 from omc.core.text import count
 from omc.gateway import control, state
-from omc.hosts.stamps import stamps
 from omc.models import CLAUDE
-from omc.models.providers import Catalog
-from omc.project.place import Place, locate
+from omc.project.place import locate
 
 global_option = click.option("--global", "everywhere", is_flag=True, help="For every conversation with no switch.")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=GroupWithJson, invoke_without_command=True)
 @json_option
 @click.pass_context
 def proxy(context: click.Context, as_json: bool) -> None:
@@ -46,56 +37,34 @@ def serve(port: int, model: str | None, debug: bool, attached: bool, as_json: bo
     """Serve on loopback until stopped. The URL that it prints is the client's ANTHROPIC_BASE_URL."""
     import asyncio
 
-    from omc.gateway import server
-    from omc.gateway.usage import Payer
+    from omc.gateway import launch, server
+    from omc.hosts.live_catalog import LiveCatalog
 
-    # A process of omc's that starts a proxy hands it options, and a run its frozen settings.
-    given: dict[str, Any] = {"port": port, "model": model, "debug": debug} | (json.load(sys.stdin) if attached else {})
     place = locate()
-    run_id, role, config = given.pop("run_id", ""), given.pop("role", ""), given.pop("config", None)
-    runs = db.execute("SELECT project FROM runs WHERE id = ?", run_id)
-    payer = Payer(runs[0][0] if runs else str(place.project), run_id, role)
-    frozen = config and Catalog(Config.model_validate(config))
-    if role:  # a worker under `omc cc -p` follows it, since there may be no Claude to review with
-        given["model"] = state.switch_for(os.environ.get("OMC_PROXY", ""))[0]
-    elif model:
-        given["model"] = str(Catalog(load(place).config).get(model).with_model())
+    options, frozen_catalog = launch.configure(place, port, model, debug, json.load(sys.stdin) if attached else None)
     if not attached:
         warn(load(place).warnings)
-        given["upstream"] = upstream_of(shells_environment())
 
     def ready(url: str, id: str) -> None:
         click.echo(json.dumps({"url": url, "id": id}) if as_json else f"export ANTHROPIC_BASE_URL={url} OMC_PROXY={id}")
 
     def tell(note: str) -> None:
         with suppress(OSError):
-            click.echo(json.dumps({"notice": note})) if role else warn([note])
+            if options.payer.role:  # the run that started this proxy reads its stdout
+                click.echo(json.dumps({"notice": note}))
+            else:
+                warn([note])
 
-    options = server.Options(payer=payer, **given)
-    asyncio.run(server.serve((lambda: frozen) if frozen else _following_the_settings(place), options, ready, tell))
-
-
-def _following_the_settings(place: Place) -> Callable[[], Catalog]:
-    """A provider that is added in mid-conversation can be switched to. A file that is half edited changes nothing."""
-    files = [str(file) for file in (user_file(), *project_files(place))]
-    seen, catalog = stamps(files), Catalog(load(place).config)
-
-    def current() -> Catalog:
-        nonlocal seen, catalog
-        if seen != (now := stamps(files)):
-            seen = now
-            with suppress(OmcError):
-                catalog = Catalog(load(place).config)
-        return catalog
-
-    return current
+    catalog = (lambda: frozen_catalog) if frozen_catalog else LiveCatalog(place).current
+    asyncio.run(server.serve(catalog, options, ready, tell))
 
 
 @proxy.command()
 @json_option
 def status(as_json: bool) -> None:
     """List the live proxies."""
-    live, everywhere = control.proxies(), state.switch_for()[0]
+    live = control.proxies()
+    everywhere = state.switch_for()[0]
     if as_json:
         return print_json({"global": everywhere, "proxies": [asdict(each) for each in live]})
     if everywhere != CLAUDE:
@@ -135,7 +104,7 @@ def sessions(as_json: bool) -> None:
 @click.pass_context
 def switch(context: click.Context, words: tuple[str, ...], everywhere: bool, as_json: bool) -> None:
     """Switch a conversation's model. The start of either name will do. With neither, list both."""
-    if len(words) > 2 - everywhere:
+    if len(words) > (1 if everywhere else 2):
         raise click.UsageError("Give a model, after a conversation or with --global.")
     if not words:
         choices = control.choices(control.catalog_for())
@@ -145,9 +114,12 @@ def switch(context: click.Context, words: tuple[str, ...], everywhere: bool, as_
         say("" if choices else "No provider has a key. Run `omc auth login PROVIDER`.")
         rows = [(model, " ".join(aliases)) for model, aliases in choices.items()]
         return print_table(("Model", "Aliases"), rows) if rows else None
-    scope, owner = (state.EVERYWHERE, None) if everywhere else control.find_scope(words[0] if words[1:] else None)
-    catalog = control.catalog_for(owner.project if owner else ".")
-    done = control.switch(scope, words[-1], catalog, owner.id if owner else "")
+    model = words[-1]
+    if everywhere:
+        scope = state.EVERYWHERE
+        done = control.switch(scope, model, control.catalog_for())
+    else:
+        scope, done = control.switch_by_prefix(words[0] if len(words) == 2 else None, model)
     return print_json({"scope": scope, "route": state.switch_for(scope)[0], "message": done}) if as_json else say(done)
 
 
@@ -158,10 +130,12 @@ def switch(context: click.Context, words: tuple[str, ...], everywhere: bool, as_
 @click.pass_context
 def revert(context: click.Context, conversation: str | None, everywhere: bool, as_json: bool) -> None:
     """Switch a conversation back to Claude."""
-    words = (*filter(None, [conversation]), CLAUDE)
+    words = (conversation, CLAUDE) if conversation else (CLAUDE,)
     context.invoke(switch, words=words, everywhere=everywhere, as_json=as_json)
 
 
 def _since(moment: float) -> str:
     minutes, seconds = divmod(int(max(time.time() - moment, 0)), 60)
-    return f"{minutes // 60}h{minutes % 60:02}m" if minutes >= 60 else f"{minutes}m" if minutes else f"{seconds}s"
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes}m" if minutes else f"{seconds}s"

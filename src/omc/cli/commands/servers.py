@@ -1,4 +1,4 @@
-"""MCP servers of other makers: setting them up, and logging in to them."""
+"""`omc setup-mcp` and `omc mcp oauth`: adds third-party MCP servers, and logs in to them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.core.errors import UsageError, refuse_unused, unknown_name
+from omc.core.errors import refuse_unused
 
 GROUPS = ("docs", "web", "code", "thinking", "playwright", "minimax", "glm")
 
@@ -26,21 +26,21 @@ def _group_flags(command: Callable[..., None]) -> Callable[..., None]:
 def setup_mcp(names: tuple[str, ...], only_list: bool, remove: bool, as_json: bool, **groups: bool) -> None:
     """Add optional MCP servers, by name or by group. With neither, all that need no key or whose key is set."""
     from omc.hosts.install import installed
-    from omc.tools.servers import optional
+    from omc.tools.servers import optional, selection
 
-    if unknown := [name for name in names if name not in (offer.name for offer in optional.OFFERS)]:
-        raise unknown_name("optional server", unknown[0], (offer.name for offer in optional.OFFERS))
-    chosen = [offer for offer in optional.OFFERS if offer.name in names or groups[offer.group]]
+    chosen = selection.choose(names, [group for group, is_given in groups.items() if is_given])
     if only_list:
         refuse_unused("--list", {"--remove": remove})
     else:
-        if not remove and (lacking := next((offer for offer in chosen if offer.lacks_key), None)):
-            raise UsageError(f"{lacking.name} needs the variable {lacking.key}. Set it, and try again.")
-        for offer in chosen or [offer for offer in optional.OFFERS if remove or not offer.lacks_key]:
-            if (optional.remove if remove else optional.add)(offer):
-                click.echo(f"{'Removed' if remove else 'Added'} {offer.name}", err=True)
-            elif chosen and remove:
-                warn([f"{offer.name} is not there as omc wrote it, so it was left alone."])
+        if remove:
+            for name, is_removed in selection.remove(chosen):
+                if is_removed:
+                    click.echo(f"Removed {name}", err=True)
+                elif chosen:
+                    warn([f"{name} is not there as omc wrote it, so it was left alone."])
+        else:
+            for name in selection.add(chosen):
+                click.echo(f"Added {name}", err=True)
         for installer in installed():
             installer.refresh()
     rows = optional.listed()
@@ -49,7 +49,9 @@ def setup_mcp(names: tuple[str, ...], only_list: bool, remove: bool, as_json: bo
     if as_json:
         print_json(rows)
     else:
-        cells = [[r["name"], f"--{r['group']}", "yes" * r["installed"], r["key"], r["description"]] for r in rows]
+        cells = [
+            [r["name"], f"--{r['group']}", "yes" if r["installed"] else "", r["key"], r["description"]] for r in rows
+        ]
         print_table(["Server", "Group", "Added", "Key", "What it does"], cells)
 
 
@@ -68,16 +70,11 @@ def login(name: str, server_url: str | None, client_id: str | None, scopes: str 
     """Log in through your browser."""
     import asyncio
 
-    from omc.config.load import load
     from omc.project.place import locate
     from omc.tools.servers import oauth as logins
-    from omc.tools.servers.catalog import catalog, expanded
+    from omc.tools.servers.login_url import login_url
 
-    if not (url := server_url):
-        known, earlier = catalog(place := locate(), load(place)), logins.logins().get(name)
-        url = earlier.url if earlier and name not in known.servers else expanded(known.get(name).url or "")
-    if not url:
-        raise UsageError(f"{name} is a program on this machine, and has no login.")
+    url = server_url or login_url(locate(), name)
     asyncio.run(logins.log_in(name, url, client_id, scopes.replace(",", " ").split() if scopes else None))
     _print_logins(asyncio.run(logins.status(name)), as_json)
 

@@ -1,17 +1,18 @@
-"""`omc session`."""
+"""`omc session`: lists, shows, searches, renames and removes past conversations."""
 
 from pathlib import Path
 
 import click
 
 from omc.cli import knowledge_options
-from omc.cli.commands.usage import spent
 from omc.cli.knowledge_options import limit_option, print_one, print_rows, since_option, when
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.core.text import count, some
 from omc.knowledge.history import conversations
+from omc.knowledge.history.conversations import short_id
 from omc.knowledge.history.friction import ADVICE
 from omc.knowledge.history.friction import report as friction_report
+from omc.knowledge.history.usage import spent_text
 from omc.project.place import locate
 
 project_option = click.option(
@@ -38,7 +39,8 @@ def listing(project: Path | None, since: float, limit: int, workers: bool, as_js
     """List this project's conversations, latest first."""
     found = conversations.listing(project, since, limit, workers)
     rows = [
-        (_short(c["id"]), when(c["ended"]), Path(c["project"]).name, str(c["message_count"]), c["title"]) for c in found
+        (short_id(c["id"]), when(c["ended"]), Path(c["project"]).name, str(c["message_count"]), c["title"])
+        for c in found
     ]
     print_rows(as_json, found, "ID LAST PROJECT MESSAGES TITLE", rows, _not_found("conversation", project))
 
@@ -56,17 +58,23 @@ def show(name: str, messages: bool, tools: bool, agent: str, as_json: bool) -> N
         text = "\n\n".join(f"[{when(m['time'])}] {m['tool'] or m['role']}: {m['text']}" for m in page["messages"])
         return print_one(as_json, page, text)
     about = conversations.info(name)
-    head = (
-        f"{about['title']}\n{about['id']}, {when(about['started'])} to {when(about['ended'])}, {spent(about['usage'])}"
-    )
+    period = f"{when(about['started'])} to {when(about['ended'])}"
+    head = f"{about['title']}\n{about['id']}, {period}, {spent_text(about['usage'])}"
     used = some(f"{tool} {number}" for tool, number in about["tools"].items())
-    print_one(
-        as_json, about, "\n\n".join(filter(None, [head, conversations.summary(about), used and f"Tools: {used}"]))
-    )
+    sections = [head, conversations.summary(about), f"Tools: {used}" if used else ""]
+    print_one(as_json, about, "\n\n".join(filter(None, sections)))
     if about["agents"] and not as_json:
         say("")
         rows = [
-            (a["started"][11:19], f"{a['seconds']:.0f}s", a["role"], a["id"], str(a["tool_calls"]), spent(a), a["task"])
+            (
+                a["started"][11:19],
+                f"{a['seconds']:.0f}s",
+                a["role"],
+                a["id"],
+                str(a["tool_calls"]),
+                spent_text(a),
+                a["task"],
+            )
             for a in about["agents"]
         ]
         print_table(("START", "TOOK", "AGENT", "ID", "CALLS", "SPENT", "TASK"), rows)
@@ -83,7 +91,7 @@ def search(query: tuple[str, ...], project: Path | None, since: float, limit: in
     """Find what was said or run, best first."""
     hits = conversations.search(" ".join(query), project, since, limit)
     lines = (
-        f"{_short(h['id'])}  {when(h['time'])}  {h['title']}\n  {h['tool'] or h['role']}: {h['text']}" for h in hits
+        f"{short_id(h['id'])}  {when(h['time'])}  {h['title']}\n  {h['tool'] or h['role']}: {h['text']}" for h in hits
     )
     print_one(as_json, hits, "\n\n".join(lines) or _not_found("such message", project))
 
@@ -124,25 +132,20 @@ def report(project: Path | None, since: float, limit: int, as_json: bool) -> Non
     found = friction_report(project, since, limit)
     if as_json:
         return print_json(found)
-    if not (totals := found["totals"])["conversations"]:
+    totals = found["totals"]
+    if not totals["conversations"]:
         return say(_not_found("conversation", project))
-    say(
-        ", ".join(count(totals[f"{noun.replace(' ', '_')}s"], noun) for noun in ("conversation", "prompt", "tool call"))
-    )
+    nouns = {"conversations": "conversation", "prompts": "prompt", "tool_calls": "tool call"}
+    say(", ".join(count(totals[key], noun) for key, noun in nouns.items()))
     for signal, advice in found["advice"].items():
         say(f"{totals[signal]:>6}  {signal.replace('_', ' '):<15} {advice}")
     if not found["advice"]:
         return say("No friction was found.")
     columns = [*(signal for signal in ADVICE if totals[signal]), "peak_context_tokens"]
-    rows = [(_short(each["id"]), *(f"{each[name]:,}" for name in columns)) for each in found["conversations"]]
+    rows = [(short_id(each["id"]), *(f"{each[name]:,}" for name in columns)) for each in found["conversations"]]
     say("")
     return print_table(["ID", *(name.replace("_", " ").upper() for name in columns)], rows)
 
 
 def _not_found(what: str, project: Path | None) -> str:
-    return f"No {what} was found{' in this project. --all looks everywhere' * bool(project)}."
-
-
-def _short(conversation: str) -> str:
-    """Codex's and OpenCode's ids begin with the time, so their first letters are often shared."""
-    return conversation[: 8 if conversation[14:15] == "4" and "_" not in conversation else 16]
+    return f"No {what} was found in this project. --all looks everywhere." if project else f"No {what} was found."

@@ -1,4 +1,4 @@
-"""`omc skill`."""
+"""`omc skill`: lists, searches and changes learned skills."""
 
 import click
 

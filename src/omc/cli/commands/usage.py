@@ -1,4 +1,4 @@
-"""`omc usage`."""
+"""`omc usage`: shows tokens and costs as charts."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from omc.cli.knowledge_options import since_option
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.core.text import count, some
 from omc.knowledge import documents
-from omc.knowledge.history.usage import COUNTS, GROUPS, cost_text, report, routing_text, short, tokens_of
+from omc.knowledge.history.usage import COUNTS, GROUPS, cost_text, report, routing_text, short, spent_text, tokens_of
 
 BAR_WIDTH = 24
 MAX_ROWS = 31
@@ -35,10 +35,11 @@ def usage(
         return print_json(found)
     if not found["totals"]["requests"]:
         filters = [flag for flag, given in {"--since": since, "--until": until, "--project": project}.items() if given]
-        return say("No request was found." + f" Try it without {' or '.join(filters)}." * bool(filters))
+        advice = f" Try it without {' or '.join(filters)}." if filters else ""
+        return say(f"No request was found.{advice}")
     for group in groups or ("day", "model"):
-        _print_chart(group, found[f"by_{group}"], whole=bool(since or groups))
-    say(f"In all: {count(found['totals']['requests'], 'request')}, {spent(found['totals'])} at list prices.")
+        _print_chart(group, found[f"by_{group}"], show_all=bool(since or groups))
+    say(f"In all: {count(found['totals']['requests'], 'request')}, {spent_text(found['totals'])} at list prices.")
     if found["unpriced_models"]:
         say(f"The cost leaves out what has no known price: {some(found['unpriced_models'])}.")
     if found["routing"]:
@@ -46,14 +47,12 @@ def usage(
     return None
 
 
-def spent(total: dict[str, Any]) -> str:
-    return f"{short(tokens_of(total))} tokens, {cost_text(total)}"
-
-
-def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
+def _print_chart(group: str, totals: list[dict[str, Any]], show_all: bool) -> None:
     if not totals:
         return say(f"No request belongs to a {group}.\n")
-    shown = totals if whole else totals[-MAX_ROWS:] if group == "day" else totals[:MAX_ROWS]
+    shown = totals
+    if not show_all:
+        shown = totals[-MAX_ROWS:] if group == "day" else totals[:MAX_ROWS]
     by_cost = all(each["cost_usd"] is not None for each in shown)
     sizes = [each["cost_usd"] if by_cost else tokens_of(each) for each in shown]
     bars = ["█" * round(BAR_WIDTH * size / (max(sizes) or 1)) or "▏" for size in sizes]
@@ -62,4 +61,4 @@ def _print_chart(group: str, totals: list[dict[str, Any]], whole: bool) -> None:
         for each, bar in zip(shown, bars, strict=True)
     ]
     print_table((group.upper(), "INPUT", "OUTPUT", "CACHE READ", "WRITE", "COST", "" if by_cost else "TOKENS"), rows)
-    return say(f"and {len(totals) - len(shown)} more; --by {group} shows all\n" * (shown != totals))
+    return say(f"and {len(totals) - len(shown)} more; --by {group} shows all\n" if shown != totals else "")

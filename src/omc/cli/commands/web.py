@@ -1,4 +1,4 @@
-"""`omc web`."""
+"""`omc web`: serves the dashboard."""
 
 import json
 

@@ -170,6 +170,15 @@ def restore(trash_id: str | None = None) -> Json:
     return trash.restore("conversation", trash_id)
 
 
+def short_id(conversation: str) -> str:
+    """The start of an id, long enough to tell it from others.
+
+    A random UUID needs 8 characters. Codex's and OpenCode's ids begin with the time, so they need more.
+    """
+    is_random_uuid = conversation[14:15] == "4" and "_" not in conversation
+    return conversation[: 8 if is_random_uuid else 16]
+
+
 def _find(history: sqlite3.Connection, name: str) -> sqlite3.Row:
     """By the start of its id. One in which nothing was said needs all of it."""
     name = plain(name)

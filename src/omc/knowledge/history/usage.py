@@ -116,6 +116,10 @@ def cost_text(total: Row) -> str:
     )
 
 
+def spent_text(total: Row) -> str:
+    return f"{short(tokens_of(total))} tokens, {cost_text(total)}"
+
+
 def routing_text(routing: Row) -> str:
     saved = routing["estimated_saving_usd"]
     outcome = f"saved about ${saved:,.2f}" if saved >= 0 else f"cost about ${-saved:,.2f} more"

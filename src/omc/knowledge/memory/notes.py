@@ -42,6 +42,10 @@ class Note:
         fields = {name: value for name, value in vars(self).items() if name != "content"}
         return fields | {"created": documents.stamp(self.created)}
 
+    def with_content(self) -> dict[str, Any]:
+        """The whole note as JSON."""
+        return self.about() | {"content": self.content}
+
 
 def read(path: Path, scope: str, kind: str) -> Note:
     fields, body = documents.split(redact(plain(read_user_file(path))))

@@ -47,6 +47,9 @@ class Saved:
     """False if the same text was there already."""
     similar: tuple[Note, ...] = ()
 
+    def about(self) -> dict[str, Any]:
+        return self.note.about() | {"is_new": self.is_new, "similar": [note.id for note in self.similar]}
+
     def __str__(self) -> str:
         if not self.is_new:
             return f"Not saved again: {self.note.id} says the same."

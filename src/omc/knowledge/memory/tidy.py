@@ -36,6 +36,10 @@ class Group:
     content: str = ""
     """The new note's text. If left out, it is all of theirs, with no paragraph twice."""
 
+    def about(self) -> dict[str, object]:
+        """The proposal as JSON."""
+        return {"ids": self.ids, "title": self.title}
+
 
 def propose(memory: Memory, action: Action, scope: str | None = None, days: int | None = None) -> list[Group]:
     """`summarize` and `clear` leave the session summaries of the last `days` alone."""

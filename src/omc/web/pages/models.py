@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
+from omc.agents import provider_keys
 from omc.config import keys
 from omc.config.gateway import WireProtocol
 from omc.config.jsonc import value_at
@@ -65,8 +66,8 @@ def _providers(visit: Visit) -> Iterator[dict[str, object]]:
 def switch(visit: Visit) -> Done:
     if visit["scope"] == state.EVERYWHERE:
         return Done(control.switch(state.EVERYWHERE, visit["model"], _catalog(visit)))
-    scope, proxy = control.find_scope(visit["scope"])
-    return Done(control.switch(scope, visit["model"], control.catalog_for(proxy.project), proxy.id))
+    _, message = control.switch_by_prefix(visit["scope"], visit["model"])
+    return Done(message)
 
 
 @action("/models/provider")
@@ -102,9 +103,9 @@ def remove(visit: Visit) -> Done:
 @action("/models/key")
 def store_key(visit: Visit) -> Done:
     provider = _provider(visit)
-    told = f"Stored the key in {keys.store(provider.recipient, visit['key'].strip())}."
-    is_shadowed = keys.source(provider.recipient) == provider.api_key_env
-    return Done(told + f" {provider.api_key_env} is set, and comes before it." * is_shadowed)
+    place, is_overridden = provider_keys.store(provider.recipient, visit["key"])
+    warning = f" {provider.api_key_env} is set, and comes before it." if is_overridden else ""
+    return Done(f"Stored the key in {place}.{warning}")
 
 
 @action("/models/key/remove")

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from omc.config import jsonc
+from omc.config import values
 from omc.config.jsonc import value_at
 from omc.config.load import load, read_layer
 from omc.config.schema import Config
+from omc.config.values import KeyPath
 from omc.core.errors import UsageError
 from omc.core.redact import MASK, redact
 from omc.web import config_files
-from omc.web.config_files import KeyPath, version
+from omc.web.config_files import version
 from omc.web.routes import Done, Page, Visit, action, page
 
 VALUE_LIMIT = 100_000
@@ -58,7 +59,7 @@ def listing(visit: Visit) -> Page:
     written = {scope: read_layer(file) for scope, file in files.items()}
     names = {str(file): scope for scope, file in files.items()}
     words, groups = visit["q"].casefold().split(), dict[str, list[Setting]]()
-    for path, value in _leaves(loaded.config.model_dump(mode="json")):
+    for path, value in _listed_settings(loaded.config.model_dump(mode="json")):
         sources = [names.get(name, name) for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
         text = json.dumps(value, ensure_ascii=False)
         looks_secret = (
@@ -121,20 +122,14 @@ def _parsed(text: str, kind: str, key: str) -> object:
         return text.strip()
     if kind == "lines" and not re.match(r'\s*\[\s*("|\]\s*$)', text):
         return [line.strip() for line in text.split("\n") if line.strip()]
-    try:
-        return jsonc.parse(text, key)
-    except UsageError:
-        if text.lstrip().startswith(("{", "[")):
-            raise
-        return text.strip()
+    return values.parse(text.strip(), key, json_starts=("{", "["))
 
 
-def _leaves(settings: Schema, above: KeyPath = ()) -> Iterator[tuple[KeyPath, object]]:
-    for key, value in settings.items():
-        if isinstance(value, dict) and value:
-            yield from _leaves(value, (*above, key))
-        elif value is not None or not above or "$ref" in _schema()["properties"][above[0]]:  # not each role's every key
-            yield (*above, key), value
+def _listed_settings(settings: Schema) -> Iterator[tuple[KeyPath, object]]:
+    """The settings to list. Unset keys are left out of tables such as `agents`, where each role has all of them."""
+    for path, value in values.leaves(settings):
+        if value is not None or len(path) == 1 or "$ref" in _schema()["properties"][path[0]]:
+            yield path, value
 
 
 def _form_of(path: KeyPath, value: object) -> tuple[str, str, list[str]]:
