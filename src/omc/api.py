@@ -1,19 +1,21 @@
-"""The Python front door. Bad input raises UsageError; a run that does not succeed is a result like any other."""
+"""The Python API. Bad input raises UsageError; a run that does not succeed is a result like any other."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Unpack
+from os import PathLike
+from typing import TypedDict, Unpack
 
 from omc.core.errors import OmcError, UsageError, nearest
 from omc.engine.result import Event, RunResult
-from omc.fleet.settings import FleetOptions, remote_tasks
-from omc.hosts.briefing import with_knowledge
+from omc.fleet.settings import FleetOptions, split_fleet_options
 from omc.project.place import locate
-from omc.runs import launch, manage, store
-from omc.runs.options import Caller, GateOptions, ResumeOptions, RunOptions
-from omc.runs.prepare import prepare_run
-from omc.runs.prepare_verify import prepare_verify
+from omc.runs import manage, store
+from omc.runs.options import Caller
+from omc.runs.prepare import prepare
+from omc.runs.request import ResumeRequest, RunRequest
+from omc.runs.resume import resume_run
+from omc.runs.start import start_run
 from omc.runs.undo import last_applied
 
 __all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "undo", "verify"]
@@ -21,8 +23,43 @@ __all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "r
 Listener = Callable[[Event], None] | None
 
 
-class Options(RunOptions, FleetOptions):
-    pass
+class CommonOptions(TypedDict, total=False):
+    """The keywords that `run`, `verify` and `resume` all take. Each is the request's field of that name."""
+
+    cwd: str | PathLike[str]
+    checks: Sequence[str]
+    max_iterations: int | str | None
+    max_cost: float | str | None
+    max_time: float | str | None
+
+
+class VerifyOptions(CommonOptions, total=False):
+    protect: Sequence[str]
+    allow_failing: Sequence[str]
+    worker: str | None
+    reviewer: str | None
+    routing: str | None
+
+
+class Options(VerifyOptions, FleetOptions, total=False):
+    workflow: str | None
+    plan: str | PathLike[str] | None
+    role: str | None
+    category: str | None
+    model: str | None
+    permissions: str | None
+    team: str | None
+    evaluator: str | None
+    minimize: bool
+    start_from: str | None
+    fresh: bool
+    in_place: bool
+    apply: bool
+
+
+class ResumeOptions(CommonOptions, total=False):
+    permissions: str | None
+    apply: bool
 
 
 def run(task: str = "", *, on_event: Listener = None, **options: Unpack[Options]) -> RunResult:
@@ -50,17 +87,17 @@ async def run_async(task: str = "", *, on_event: Listener = None, **options: Unp
 
 
 def verify(
-    *, base: str | None = None, goal: str | None = None, on_event: Listener = None, **options: Unpack[GateOptions]
+    *, base: str | None = None, goal: str | None = None, on_event: Listener = None, **options: Unpack[VerifyOptions]
 ) -> RunResult:
     """Runs the gate on the present checkout, as `omc verify` does."""
-    _refuse_unknown(options, GateOptions.__annotations__)
-    return launch.start(prepare_verify(base, goal, options), Caller(on_event))
+    _refuse_unknown(options, VerifyOptions.__annotations__)
+    return start_run(prepare(RunRequest(kind="verify", task=goal or "", base=base, **options)), Caller(on_event))
 
 
 def resume(run_id: str, answer: str = "", *, on_event: Listener = None, **options: Unpack[ResumeOptions]) -> RunResult:
     """Goes on with a run, as `omc resume` does."""
     _refuse_unknown(options, ResumeOptions.__annotations__)
-    return launch.resume(run_id, answer, options, Caller(on_event))
+    return resume_run(ResumeRequest(run_id=run_id, answer=answer, **options), Caller(on_event))
 
 
 def apply(run_id: str, *, force: bool = False) -> RunResult:
@@ -79,7 +116,8 @@ def undo(run_id: str | None = None) -> RunResult:
 
 def _run(task: str, options: Options, caller: Caller) -> RunResult:
     _refuse_unknown(options, Options.__annotations__)
-    return launch.start(with_knowledge(prepare_run(task, options, remote_tasks(options))), caller)
+    remote_tasks, other_options = split_fleet_options(options)
+    return start_run(prepare(RunRequest(task=task, remote_tasks=remote_tasks, **other_options)), caller)
 
 
 def _refuse_unknown(options: Mapping[str, object], known: Mapping[str, object]) -> None:

@@ -12,7 +12,8 @@ from real_claude import bash, rewrite
 from support import CALC, CHECK, FIX, FIXED, write
 
 from omc.core.errors import UsageError
-from omc.runs.prepare import prepare_question, prepare_run
+from omc.runs.prepare import prepare
+from omc.runs.request import RunRequest
 from omc.runs.start_summary import summary_lines
 from omc.testing.wires import anthropic
 
@@ -31,7 +32,7 @@ def logins(world, home):
 
 
 def prepared(world, **options):
-    return prepare_run("Fix add", {"cwd": world.root, **options})
+    return prepare(RunRequest(task="Fix add", cwd=world.root, **options))
 
 
 def in_project(world, **settings):
@@ -71,7 +72,7 @@ def test_a_run_that_is_resumed_on_a_key_gets_the_limit_unless_that_was_lifted(wo
 
 def test_a_question_has_the_default_limit_too(world, logins):
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
-    assert prepare_question("Why?", "ask", {"cwd": world.root, "team": "1:claude"}).limits.max_cost == 25
+    assert prepared(world, kind="question", team="1:claude").limits.max_cost == 25
 
 
 @pytest.mark.parametrize(

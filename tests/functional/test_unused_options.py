@@ -1,5 +1,8 @@
 """An option is used, or refused by name."""
 
+import json
+from dataclasses import replace
+
 import pytest
 from fake_host import context_of
 from support import CALC, CHECK, FIX
@@ -7,13 +10,16 @@ from support import CALC, CHECK, FIX
 from omc import api
 from omc.core.errors import UsageError
 from omc.hosts import delegation
+from omc.runs.request import RunRequest
 
 RALPLAN = ("run", "Fix add", "--workflow", "ralplan")
+QUESTION_PLAN = {"changes_code": False, "tasks": [{"id": "look", "description": "Explain add"}]}
+ASKING_TEAM = ("team", "2", "--plan", "question.json")
 
 
 @pytest.fixture(autouse=True)
 def project(world):
-    world.commit(CALC | {"plan.md": "- Fix add\n"})
+    world.commit(CALC | {"plan.md": "- Fix add\n", "question.json": json.dumps(QUESTION_PLAN)})
     world.script(FIX)
     world.configure(autopilot={"workflows": {"spec": {"stages": ["requirements"]}, "ultrawork": {"stages": ["qa"]}}})
 
@@ -38,7 +44,11 @@ def project(world):
         (("run", "Go", "--workflow", "spec", "--max-iterations", "2"), "--max-iterations"),
         (("team", "2:architect", "Look", *CHECK), "--check"),
         (("team", "2", "review the code", "--apply"), "--apply"),
-        (("team", "2", "Go", "--remote", "origin"), "--remote"),
+        (("team", "2", "Go", "--remote", "request"), "--remote"),
+        ((*ASKING_TEAM, *CHECK), "`changes_code: false` would not use --check"),
+        ((*ASKING_TEAM, "--apply"), "`changes_code: false` would not use --apply"),
+        ((*ASKING_TEAM, "--protect", "calc.py"), "--protect"),
+        ((*ASKING_TEAM, "--reviewer", "scripted"), "--reviewer"),
         (("ask", "scripted", "Why?", "--prompt", "How?"), "--prompt"),
         (("agents", "executor", "--categories"), "--categories"),
         (("setup-mcp", "--list", "--remove"), "--remove"),
@@ -49,6 +59,19 @@ def test_the_command_line_refuses_it_and_starts_nothing(world, command, named):
     ended = world.omc(*command)
     assert ended.code == 2 and named in ended.err
     assert not list(world.state.glob("runs/*"))
+
+
+def test_a_plan_that_changes_no_code_is_answered_despite_the_projects_checks(world):
+    world.script({"say": "It subtracts."})
+    world.configure(checks=["sh check.sh"])
+    run = world.omc(*ASKING_TEAM, "--json")
+    assert (run["status"], run["answer"], run["notes"]) == ("done", "It subtracts.", [])
+
+
+def test_the_report_says_so_if_the_planner_makes_it_unused(world):
+    world.script({"say": "It subtracts."}, planner=[{"say": json.dumps(QUESTION_PLAN)}])
+    run = world.omc("team", "2", "Tell me about add", *CHECK, "--apply", "--json")
+    assert run["status"] == "done" and "no change was checked or applied" in run["notes"][-1]
 
 
 def test_a_resume_refuses_it(world):
@@ -83,12 +106,12 @@ def test_a_conversation_refuses_it(host):
 
 
 def test_a_tool_refuses_it(world):
-    run_id, origin = world.run(*CHECK)["id"], delegation.Origin(str(world.root), "one")
+    run_id, request = world.run(*CHECK)["id"], RunRequest(cwd=world.root, conversation="one")
     for message, choices, named in [
         ("Hi", {}, "message"),
         ("", {"model": "m"}, "model_id"),
         ("", {"worker": "codex"}, "target"),
     ]:
         with pytest.raises(UsageError, match=named):
-            delegation.act(origin, "diff", run_id, message, choices)
-    assert "a + b" in delegation.act(origin, "diff", run_id, "", {"worker": "scripted"})
+            delegation.act(replace(request, task=message, **choices), "diff", run_id)
+    assert "a + b" in delegation.act(replace(request, worker="scripted"), "diff", run_id)

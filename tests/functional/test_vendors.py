@@ -13,7 +13,8 @@ from omc.agents.workers import find_worker
 from omc.agents.workers.turn import classify, end_of_wait
 from omc.config.schema import Config
 from omc.core.errors import NotLoggedIn
-from omc.runs.prepare import prepare_run
+from omc.runs.prepare import prepare
+from omc.runs.request import RunRequest
 from omc.testing import Say, ScriptedModel
 
 STAND_IN = f"""#!{sys.executable}
@@ -93,7 +94,7 @@ def test_reviews_go_to_a_second_vendor_that_the_user_agreed_to(world, install, s
     os.environ["GEMINI_API_KEY"] = "dummy"
     world.commit()
     world.configure(reviewVendors=dict.fromkeys(["claude", "codex", "gemini"], True), **settings)
-    assert prepare_run("Fix add", {"cwd": world.root, **options}).spec.config.reviewer == chosen
+    assert prepare(RunRequest(task="Fix add", cwd=world.root, **options)).spec.config.reviewer == chosen
 
 
 def test_a_vendor_without_a_login_gets_no_reviews(world, install):
@@ -102,7 +103,7 @@ def test_a_vendor_without_a_login_gets_no_reviews(world, install):
     install("codex", "#!/bin/sh\nexit 1\n")
     world.commit()
     world.configure(reviewVendors={"codex": True, "gemini": True})
-    assert prepare_run("Fix add", {"cwd": world.root}).spec.config.reviewer is None
+    assert prepare(RunRequest(task="Fix add", cwd=world.root)).spec.config.reviewer is None
 
 
 @pytest.mark.agent

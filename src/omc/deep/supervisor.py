@@ -1,11 +1,11 @@
-"""Builds the supervisor, and holds it to the gate as a host's stop hook would."""
+"""Builds the Deep Agents supervisor, and holds it to the gate as a host's stop hook would."""
 
 import asyncio
 import os
 import uuid
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NotRequired, cast
+from typing import Any, NotRequired
 
 from deepagents import create_deep_agent
 from deepagents.backends import CompositeBackend, FilesystemBackend, LocalShellBackend, StateBackend
@@ -21,10 +21,9 @@ from omc.agents.workers.contract import Reply
 from omc.core import as_typed, loops
 from omc.core.redact import redact
 from omc.deep.wiring import SKILLS, Choices, Wiring, build_wiring
-from omc.hosts.briefing import with_knowledge
 from omc.runs import hosted, store
-from omc.runs.options import RunOptions
-from omc.runs.prepare import prepare_run
+from omc.runs.prepare import prepare
+from omc.runs.request import RunRequest
 
 SKILLS_PATH = "/.omc-skills/"
 
@@ -34,20 +33,29 @@ class GatedState(AgentState[Any]):
 
 
 class Gate(AgentMiddleware[Any, Any, Any]):
+    """Starts a run for each request, and sends the supervisor back to work until the run's gate passes."""
+
     state_schema = GatedState
 
     def __init__(self, workdir: Path, wiring: Wiring, choices: Choices) -> None:
         self._reviewer = wiring.subagents["code-reviewer"]
-        self._options = {key: choices.get(key) for key in ("checks", "max_iterations")}
-        self._options |= {"cwd": workdir, "host": "deepagents", "reviewer": "deepagents", "in_place": True}
+        self._request = RunRequest(
+            cwd=workdir,
+            host="deepagents",
+            reviewer="deepagents",
+            in_place=True,
+            checks=choices.get("checks", ()),
+            max_iterations=choices.get("max_iterations"),
+        )
 
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
-        request, earlier = state["messages"][-1].text, loops.of_run(state.get("omc_run", {}).get("id", ""))
+        message = state["messages"][-1].text
+        earlier = loops.of_run(state.get("omc_run", {}).get("id", ""))
         if earlier and earlier["state"] == "asked":
             loops.bind(earlier["run_id"], os.getpid())
-            loops.update(earlier["run_id"], state="active", answer=as_typed.hide_for_run(earlier["run_id"], request))
+            loops.update(earlier["run_id"], state="active", answer=as_typed.hide_for_run(earlier["run_id"], message))
             return {}
-        prepared = with_knowledge(prepare_run(request, cast(RunOptions, self._options)))
+        prepared = prepare(replace(self._request, task=message))
         reviewer = self._reviewer.role.model_copy(update={"model": self._reviewer.model, "worker": "deepagents"})
         spec = prepared.spec.model_copy(update={"roles": prepared.spec.roles | {"code-reviewer": reviewer}})
         hosted.arm(replace(prepared, spec=spec), uuid.uuid4().hex, os.getpid(), is_briefed=True)
@@ -59,7 +67,8 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         loops.bind(run_id, os.getpid())  # an approval may have been given in another process
         loops.update(run_id, reply=Reply(worker="deepagents", text=redact(state["messages"][-1].text)).to_json())
         hosted.drive(run_id)
-        loop, update = loops.of_run(run_id), {"omc_run": store.result_of(run_id).model_dump()}
+        loop = loops.of_run(run_id)
+        update = {"omc_run": store.result_of(run_id).model_dump()}
         if loop and loop["state"] == "active" and loop["brief"]:
             brief = as_typed.reveal_for_run(run_id, loop["brief"])
             return {**update, "messages": [HumanMessage(brief)], "jump_to": "model"}
@@ -75,7 +84,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
 
 def build_supervisor(choices: Choices, checkpointer: Any) -> CompiledStateGraph[Any, Any, Any, Any]:
     workdir = Path(choices.get("workdir", ".")).resolve()
-    wiring = build_wiring(**_with_the_keys_at_hand(choices))
+    wiring = build_wiring(**_with_default_models(choices))
 
     def limits(only_reads: bool, rules: dict[str, Any]) -> Limits:
         return Limits(str(workdir), only_reads=only_reads, rules=rules, read_only_folders=[SKILLS_PATH.rstrip("/")])
@@ -103,7 +112,8 @@ def build_supervisor(choices: Choices, checkpointer: Any) -> CompiledStateGraph[
     )
 
 
-def _with_the_keys_at_hand(choices: Choices) -> Choices:
+def _with_default_models(choices: Choices) -> Choices:
+    """Fills in the models from the first provider that has a key, and the adversarial model from a second one."""
     keyed = providers_with_a_key()
     models = {**(models_of(keyed[0]) if keyed else {}), **choices.get("models", {})}
     others = [provider for provider in keyed if not models.get("sonnet", "").startswith(f"{provider}:")]

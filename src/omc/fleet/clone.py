@@ -1,4 +1,4 @@
-"""The one repository that a machine has agreed to work on, and its settings there."""
+"""The one repository that a fleet worker works on, with this machine's settings and roles for it."""
 
 import hashlib
 import os
@@ -30,15 +30,16 @@ class Clone:
 
     @property
     def key(self) -> str:
+        """A stable name for this clone, for use in the names of locks and folders."""
         return _key(os.fspath(self.place.workspace))
 
     def collect_garbage(self) -> None:
-        """No ref holds a finished task's objects, and omc's own git commands never collect them."""
+        """Lets git delete unused objects. No ref holds a finished task's, and omc's git commands never collect them."""
         self.place.git().attempt("-c", f"gc.auto={LOOSE_OBJECTS}", "gc", "--auto", "--quiet")
 
 
 def open_clone(remote_name: str, permissions: str | None) -> Clone:
-    """The checkout that this process is in, or for a URL, a clone in the state folder."""
+    """Opens the checkout that this process is in. If `remote_name` is a URL, opens a clone in the state folder."""
     starting = Supervisor("fleet-start")
     with store.owned(starting.run_id, patience=-1):
         if is_url(remote_name):
@@ -57,6 +58,7 @@ def open_clone(remote_name: str, permissions: str | None) -> Clone:
 
 
 def _own_clone(remote: Remote) -> Path:
+    """Returns the folder of omc's own clone of the remote, and clones it on first use."""
     folder = state_dir() / "clones" / _key(remote.repository)
     if not folder.exists():
         draft = folder.with_suffix(".new")

@@ -1,4 +1,4 @@
-"""What the user says about a fleet."""
+"""The options that say how to reach a fleet, and their validation."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -18,6 +18,8 @@ File = str | PathLike[str] | None
 
 
 class FleetOptions(TypedDict, total=False):
+    """The fleet's keywords of `omc.run`, and options of `omc team`."""
+
     fleet: str | None
     remote: str | None
     heartbeat_timeout: float | str | None
@@ -31,7 +33,7 @@ class FleetOptions(TypedDict, total=False):
 
 
 class Settings(Record):
-    """Of Temporal's, what is None comes from its own variables and config file."""
+    """How to reach a fleet. A Temporal setting that is None comes from Temporal's own variables and config file."""
 
     address: Text | None = None
     namespace: Text | None = None
@@ -55,14 +57,19 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     return settings.model_copy(update=files)
 
 
-def remote_tasks(options: Mapping[str, Any]) -> RemoteTasks | None:
-    """Where a run with these options has its tasks done."""
+def split_fleet_options(options: Mapping[str, Any]) -> tuple[RemoteTasks | None, dict[str, Any]]:
+    """Takes the `FleetOptions` out of a run's keywords. Returns where they have its tasks done, and the other ones."""
+    others = {name: value for name, value in options.items() if name not in FleetOptions.__annotations__}
+    return _remote_tasks(options), others
+
+
+def _remote_tasks(options: Mapping[str, Any]) -> RemoteTasks | None:
     if options.get("fleet") is None:
-        if idle := [name for name in FleetOptions.__annotations__ if options.get(name) is not None]:
-            raise UsageError(f"--{idle[0].replace('_', '-')} is only for a team with --fleet ADDRESS.")
+        if unused := [name for name in FleetOptions.__annotations__ if options.get(name) is not None]:
+            raise UsageError(f"--{unused[0].replace('_', '-')} is only for a team with --fleet ADDRESS.")
         return None
     if not options["fleet"].strip():
         raise UsageError("--fleet is empty. Give Temporal's address, such as localhost:7233.")
     settings = settings_from({**options, "address": options["fleet"]})
-    import_module("omc.fleet.backend")  # which says so if the extra is missing
+    import_module("omc.fleet.backend")  # raises with the install command if the extra is missing
     return RemoteTasks(backend="fleet", settings=settings.model_dump(mode="json", exclude_defaults=True))

@@ -1,11 +1,19 @@
-"""Tools that hand work to another agent. Each such task is a run, which `omc status` lists like any other."""
+"""Tools that hand work to another agent. Each such task is a run, which `omc status` lists like any other.
 
-from typing import Annotated, Any, Literal
+The code for runs is imported inside each tool, so that the server starts quickly.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from omc.core.errors import refuse_unused
 from omc.mcp.registry import Caller, tool
+
+if TYPE_CHECKING:
+    from omc.runs.request import RunRequest
 
 Action = Literal["send", "review", "diff", "fork", "approve", "revert", "cancel", "status", "recent_activity"]
 
@@ -24,10 +32,13 @@ async def task(
     worktree under omc's gate, and its change is applied to the files once it is verified."""
     from omc.hosts import delegation
 
-    options = {"role": subagent_type or None, "category": category or None, "apply": True}
-    run_id = await _in_thread(delegation.hand_over, _origin(caller), prompt, load_skills, options)
-    said = await (_in_thread(delegation.account_of, run_id) if run_in_background else _when_ended(run_id, cancels=True))
-    return said.replace("\n", f"\ndescription: {description}\n", 1) if description else said
+    request = replace(_request(caller, prompt), role=subagent_type or None, category=category or None, apply=True)
+    run_id = await _in_thread(delegation.start_task, request, load_skills)
+    if run_in_background:
+        reply = await _in_thread(delegation.describe, run_id)
+    else:
+        reply = await _when_ended(run_id, cancels=True)
+    return reply.replace("\n", f"\ndescription: {description}\n", 1) if description else reply
 
 
 @tool(read_only=True)
@@ -35,8 +46,8 @@ async def background_output(caller: Caller, task_id: str, block: bool = False) -
     """How a task stands, with its result if it has ended. `block` waits for that."""
     from omc.hosts import delegation
 
-    run_id = await _in_thread(delegation.find, _origin(caller), task_id)
-    return await (_when_ended(run_id, cancels=False) if block else _in_thread(delegation.account_of, run_id))
+    run_id = await _in_thread(delegation.find, _request(caller), task_id)
+    return await (_when_ended(run_id, cancels=False) if block else _in_thread(delegation.describe, run_id))
 
 
 @tool()
@@ -44,7 +55,7 @@ def background_cancel(caller: Caller, task_id: str) -> str:
     """Stop a task. Its work so far is kept on its branch."""
     from omc.hosts import delegation
 
-    return delegation.act(_origin(caller), "cancel", task_id, "", {})
+    return delegation.act(_request(caller), "cancel", task_id)
 
 
 @tool(read_only=True, reaches_out=True)
@@ -52,7 +63,8 @@ async def look_at(caller: Caller, file_path: str, prompt: str) -> str:
     """Have another agent answer a question about an image or PDF in the project, to spare your context."""
     from omc.hosts import delegation
 
-    return await _when_ended(await _in_thread(delegation.look_at, _origin(caller), file_path, prompt), cancels=True)
+    run_id = await _in_thread(delegation.look_at, _request(caller, prompt), file_path)
+    return await _when_ended(run_id, cancels=True)
 
 
 @tool(destructive=True, reaches_out=True)
@@ -73,30 +85,33 @@ async def coworker_task(
 
     if not model_id:
         refuse_unused("A call without `model_id`", {"`provider_id`": provider_id})
-    model = "/".join(filter(None, [provider_id, model_id])) if model_id else None
-    options = {"worker": target or None, "role": agent or None, "model": model}
+    request = _request(caller, message)
     if action == "review":
         refuse_unused("review", {"`task_id`": task_id, "`agent`": agent, "`model_id`": model_id})
-        return await _when_ended(await _in_thread(delegation.review, _origin(caller), message, target), cancels=True)
-    return await _in_thread(delegation.act, _origin(caller), action, task_id, message, options)
+        run_id = await _in_thread(delegation.review, replace(request, reviewer=target or None))
+        return await _when_ended(run_id, cancels=True)
+    model = f"{provider_id}/{model_id}" if provider_id else model_id
+    request = replace(request, worker=target or None, role=agent or None, model=model or None)
+    return await _in_thread(delegation.act, request, action, task_id)
 
 
-def _origin(caller: Caller) -> Any:
-    from omc.hosts.delegation import Origin
+def _request(caller: Caller, task: str = "") -> "RunRequest":
+    from omc.runs.request import RunRequest
 
-    return Origin(caller.cwd, caller.conversation)
+    return RunRequest(task=task, cwd=caller.cwd, conversation=caller.conversation)
 
 
-async def _in_thread(function: Any, *arguments: object) -> str:
+async def _in_thread(function: Callable[..., str], *arguments: object) -> str:
     from anyio import to_thread
 
-    return str(await to_thread.run_sync(function, *arguments))
+    return await to_thread.run_sync(function, *arguments)
 
 
 async def _when_ended(run_id: str, cancels: bool) -> str:
+    """Waits for the run to stop, and describes it. With `cancels`, cancelling the tool call cancels the run."""
     import anyio
 
-    from omc.hosts.delegation import account_of
+    from omc.hosts.delegation import describe
     from omc.runs import store
 
     try:
@@ -106,4 +121,4 @@ async def _when_ended(run_id: str, cancels: bool) -> str:
         if cancels:
             store.request_cancel(run_id)
         raise
-    return await _in_thread(account_of, run_id)
+    return await _in_thread(describe, run_id)

@@ -1,9 +1,11 @@
-"""Which role and worker play each part of a run. Flags beat what the config says about a role."""
+"""Decides which role and worker play each part of a run. The request's options win over the config.
+
+A part is a place in a workflow: `author`, a built-in role such as `planner`, or a team member such as `seat-01`.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from omc.agents.roster import ALIASES, Role, Roster
 from omc.agents.routing import assign, in_category
@@ -12,15 +14,17 @@ from omc.agents.workers import NAMES, WORKER_OF_HOST, find_worker, with_commands
 from omc.config import trust
 from omc.config.load import project_settings
 from omc.config.schema import Config
+from omc.core import debug
 from omc.core.errors import OmcError, UsageError
-from omc.plans.plan import Plan
 from omc.project.place import locate
-from omc.runs.billing import bills, with_default_limit
-from omc.runs.named_vendors import refuse_unnamed
+from omc.runs.billing import bills, headless_roles, with_default_limit
+from omc.runs.job import READ_ONLY_TEAM_STAGES, Job
+from omc.runs.named_vendors import refuse_unnamed, tier_steps
+from omc.runs.request import RunRequest
 from omc.workflows import parts_in
 from omc.workflows.team.members import member_name, parse_lineup
 
-DONE_HERE = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
+FLEET_HINT = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
 ADVISER = Role(
     name="adviser",
     prompt="Answer the question. Read the project where it bears on the answer, and say how sure you are.",
@@ -30,56 +34,54 @@ ADVISER = Role(
 @dataclass(frozen=True)
 class RoleAssignments:
     roles: dict[str, Role]
+    """The role of each part."""
     members: tuple[str, ...]
     stages: tuple[str, ...]
-    """A team of readers only consults."""
+    """The job's stages, unless the team's roles are read-only and so can only answer a question."""
     config: Config
-    """With the run's worker, reviewer and cost limit filled in."""
+    """The settings, with the run's worker, reviewer and cost limit filled in."""
 
 
-def assemble(
-    roster: Roster,
-    config: Config,
-    options: Mapping[str, Any],
-    stages: tuple[str, ...],
-    plan: Plan | None,
-    is_remote: bool,
-    folder: Path,
-) -> RoleAssignments:
-    host, names_a_worker = options.get("host"), "worker" in config.model_fields_set
-    if host and not names_a_worker:
-        config = config.model_copy(update={"worker": WORKER_OF_HOST.get(host, host)})
-    members = (
-        _assign_members(roster, config, options["team"], options, "consult" in stages) if options.get("team") else {}
-    )
-    if "team" in stages and not all(writers := [_can_write(role, config) for role in members.values()]):
-        if any(writers):
-            raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
-        stages = ("split", "consult")
-    if is_remote and ("team" not in stages or (plan and not plan.changes_code)):
+def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, folder: Path) -> RoleAssignments:
+    """Gives every part a role and a worker. Raises if a worker is not ready, or is one that the user did not name."""
+    worker_was_chosen = "worker" in config.model_fields_set
+    if request.host and not worker_was_chosen:
+        config = config.model_copy(update={"worker": WORKER_OF_HOST.get(request.host, request.host)})
+    members = _assign_members(request, job, roster, config) if job.lineup else {}
+    stages = _stages_for(members, job, config)
+    if request.remote_tasks and ("team" not in stages or (job.plan and not job.plan.changes_code)):
         raise UsageError("Only a team that changes code can work on other machines. Run this one here.")
-    if members and not names_a_worker:  # a team that names its workers needs no other program to plan and review
+    if members and not worker_was_chosen:  # a team that names its workers needs no other program to plan and review
         config = config.model_copy(update={"worker": next(iter(members.values())).worker})
-    parts = [part for part in parts_in(stages) if part != "planner" or not plan]
-    roles, absent = _assign_parts(roster, config, parts, options) | members, members if is_remote else {}
+    parts = [part for part in parts_in(stages) if part != "planner" or not job.plan]
+    roles = _assign_parts(request, parts, roster, config) | members
     if not config.reviewer:
         config = config.model_copy(update={"reviewer": second_vendor(roles, config, folder)})
-    headless = {part: role for part, role in roles.items() if part != "author" or not host}
+    if debug.is_on():
+        for part, role in roles.items():
+            route = assign(role, config)
+            debug.log("roles", f"{part}: {role.name} on {route.worker}, {route.models[0]}, {route.level}")
+
+    headless = headless_roles(roles, request.host)
+    remote_parts = tuple(members) if request.remote_tasks else ()
     place = locate(folder)
     trusted = trust.is_trusted(place, project_settings(place))
     if not trusted:
-        refuse_unnamed(headless.values(), config, options)
-    require_workers(headless, config, folder, config.max_cost, absent)
-    config = with_default_limit(config, bills(headless, absent, config, folder, trusted))
+        refuse_unnamed(headless.values(), config, request)
+    require_workers(headless, config, folder, config.max_cost, remote_parts)
+    config = with_default_limit(config, bills(headless, remote_parts, config, folder, trusted))
     return RoleAssignments(roles, tuple(members), stages, config)
 
 
 def require_workers(
     roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None, absent: Collection[str] = ()
 ) -> None:
-    """The parts that are `absent` are played on other machines, so their programs need not be on this one."""
-    here = {assign(role, config).worker for part, role in roles.items() if part not in absent}
-    routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in range(1 + 2 * role.writes)]
+    """Raises unless each role's worker is ready, and has the prices that `max_cost` needs.
+
+    The `absent` parts are played on other machines, so their programs need not be on this one.
+    """
+    local_workers = {assign(role, config).worker for part, role in roles.items() if part not in absent}
+    routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in tier_steps(role)]
     for name in dict.fromkeys(route.worker for route in routes):
         worker = find_worker(name, with_commands([name], config) if absent else config, folder)
         models = [model for route in routes if route.worker == name for model in route.models]
@@ -89,40 +91,51 @@ def require_workers(
                 "Use --max-iterations or --max-time instead."
             )
         try:
-            if name in here:
+            if name in local_workers:
                 find_worker(name, config, folder).require_ready(*models)
         except OmcError as error:
-            raise type(error)(f"{error} {DONE_HERE}" if absent else str(error)) from None
+            raise type(error)(f"{error} {FLEET_HINT}" if absent else str(error)) from None
 
 
-def _assign_parts(roster: Roster, config: Config, parts: Sequence[str], options: Mapping[str, Any]) -> dict[str, Role]:
+def _stages_for(members: Mapping[str, Role], job: Job, config: Config) -> tuple[str, ...]:
+    if "team" not in job.stages:
+        return job.stages
+    can_write = [_can_write(role, config) for role in members.values()]
+    if all(can_write):
+        return job.stages
+    if any(can_write):
+        raise UsageError("A team's roles either all write or all only read. The review is done anyway.")
+    return READ_ONLY_TEAM_STAGES
+
+
+def _assign_parts(request: RunRequest, parts: Sequence[str], roster: Roster, config: Config) -> dict[str, Role]:
     roles = {}
     for part in parts:
         if part == "author":
-            role = _author(roster, config, options.get("role"), options)
+            role = _author(request.role, request, roster, config)
             if not _can_write(role, config):
                 raise UsageError(f"The {role.name} is read-only here, so it cannot be the author. Check `permissions`.")
         else:
             role = roster.get(part).model_copy(update={"writes": False})
-        flag = options.get("reviewer" if role.lane == "review" and not role.writes else "worker")
-        roles[part] = role.model_copy(update={"worker": flag or role.worker})
+        is_reviewer = role.lane == "review" and not role.writes
+        requested_worker = request.reviewer if is_reviewer else request.worker
+        roles[part] = role.model_copy(update={"worker": requested_worker or role.worker})
     return roles
 
 
-def _assign_members(
-    roster: Roster, config: Config, lineup: str, options: Mapping[str, Any], only_reads: bool
-) -> dict[str, Role]:
+def _assign_members(request: RunRequest, job: Job, roster: Roster, config: Config) -> dict[str, Role]:
+    only_reads = "consult" in job.stages
+    lineup = parse_lineup(job.lineup, {*NAMES, *config.workers}, {*roster.roles, *ALIASES})
     roles = {}
-    for number, (worker, name) in enumerate(
-        parse_lineup(lineup, {*NAMES, *config.workers}, {*roster.roles, *ALIASES}), 1
-    ):
-        named = name or options.get("role")
-        role = ADVISER if only_reads and not named else _author(roster, config, named, options)
-        role = role.model_copy(update={"model": options.get("model") or role.model})
-        chosen = worker or options.get("worker") or role.worker or config.worker
-        roles[member_name(number)] = role.model_copy(
-            update={"worker": chosen, "writes": role.writes and not only_reads}
-        )
+    for number, member in enumerate(lineup, 1):
+        role_name = member.role or request.role
+        role = ADVISER if only_reads and not role_name else _author(role_name, request, roster, config)
+        changes = {
+            "model": request.model or role.model,
+            "worker": member.worker or request.worker or role.worker or config.worker,
+            "writes": role.writes and not only_reads,
+        }
+        roles[member_name(number)] = role.model_copy(update=changes)
     return roles
 
 
@@ -130,7 +143,8 @@ def _can_write(role: Role, config: Config) -> bool:
     return assign(role, config).level != "read-only"
 
 
-def _author(roster: Roster, config: Config, name: str | None, options: Mapping[str, Any]) -> Role:
+def _author(name: str | None, request: RunRequest, roster: Roster, config: Config) -> Role:
     role = roster.get(name or "executor")
-    role = in_category(role, options["category"], config) if options.get("category") else role
-    return role.model_copy(update={"model": options.get("model") or role.model})
+    if request.category:
+        role = in_category(role, request.category, config)
+    return role.model_copy(update={"model": request.model or role.model})

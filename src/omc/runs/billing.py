@@ -15,23 +15,30 @@ ON_OTHER_MACHINES = Payer("the login or key of each machine that takes a task", 
 
 @dataclass(frozen=True)
 class Bill:
+    """Who pays for a worker, and whether omc knows the price of its model."""
+
     worker: str
     payer: Payer
     is_priced: bool
 
 
+def headless_roles(roles: Mapping[str, Role], host: str | None) -> dict[str, Role]:
+    """Returns the roles that omc starts a worker for. In a host, the conversation itself is the author."""
+    return {part: role for part, role in roles.items() if part != "author" or not host}
+
+
 def bills(
-    roles: Mapping[str, Role], absent: Collection[str], config: Config, workspace: Path, trusted: bool
+    roles: Mapping[str, Role], remote_parts: Collection[str], config: Config, workspace: Path, trusted: bool
 ) -> list[Bill]:
-    """One for each worker and payer. The parts that are `absent` are played on other machines. Calls no model."""
-    config = with_commands([roles[part].worker for part in absent], config)
+    """Returns one bill for each worker and payer. `remote_parts` are played on other machines. Calls no model."""
+    config = with_commands([roles[part].worker for part in remote_parts], config)
     workers: dict[str, Worker] = {}  # one of each, since a worker asks its program about the login only once
     found = []
     for part, role in roles.items():
         route = assign(role, config)
         worker = workers.setdefault(route.worker, find_worker(route.worker, config, workspace))
         for model in route.models:
-            payer = ON_OTHER_MACHINES if part in absent else worker.payer(model, trusted and role.writes)
+            payer = ON_OTHER_MACHINES if part in remote_parts else worker.payer(model, trusted and role.writes)
             found.append(Bill(route.worker, payer, worker.has_price(model)))
     return list(dict.fromkeys(found))
 
@@ -44,6 +51,7 @@ def with_default_limit(config: Config, run_bills: list[Bill]) -> Config:
 
 
 def billing_lines(run_bills: list[Bill], max_cost: float | None) -> Iterator[str]:
+    """Yields the lines that tell the user who pays, and what the cost limit is."""
     yield from dict.fromkeys(f"Billed for {bill.worker}: {bill.payer.name}" for bill in run_bills)
     if max_cost:
         yield f"Cost limit: the run pauses at ${max_cost:g}. --max-cost sets another, or none."

@@ -1,7 +1,6 @@
 """What a run that was started with `--from` takes over from the earlier one."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from omc.core.errors import UsageError
 from omc.core.redact import MASK, redact
@@ -10,15 +9,17 @@ from omc.execution.context import RunContext
 from omc.project.place import Place
 from omc.runs import store
 from omc.runs.delivery import delivered_work
+from omc.runs.request import RunRequest
 from omc.runs.workspace import StartingPoint
 from omc.toolchains.model import Check
 
 
-def earlier_run(place: Place, options: Mapping[str, Any]) -> Spec:
-    result = store.result_of(store.find(place, options["start_from"]))
+def earlier_run(place: Place, request: RunRequest) -> Spec:
+    """Returns the spec of the run that `--from` names. Raises if its work cannot be continued."""
+    result = store.result_of(store.find(place, request.start_from))
     if not (result.commit and place.git().commit_id(result.commit)):
         raise UsageError(f"The run {result.id} has no work in this repository to go on from.")
-    if options.get("in_place"):
+    if request.in_place:
         raise UsageError(
             f"--in-place works on your own files, so it takes no --from. Run `omc apply {result.id}` first, "
             "and leave --from out."
@@ -30,8 +31,8 @@ def starting_point(earlier: Spec) -> StartingPoint:
     return StartingPoint(earlier.base, earlier.tracked, earlier.uncommitted, earlier.private, earlier.nested)
 
 
-def going_on_from(earlier: Spec, spec: Spec) -> Spec:
-    """The spec with the earlier run's work, and with its goal, checks and protected files as well as its own."""
+def inherit(earlier: Spec, spec: Spec) -> Spec:
+    """Returns the spec with the earlier run's work, goal, checks and protected files added to its own."""
     context = RunContext(earlier)
     work = delivered_work(context, store.stored_result(earlier.id))
     protect = list(dict.fromkeys([*earlier.config.protect, *spec.config.protect]))
@@ -50,9 +51,17 @@ def going_on_from(earlier: Spec, spec: Spec) -> Spec:
 
 
 def _checks_given_by_flag(earlier: Spec, spec: Spec) -> list[Check]:
-    """Those of the config are read anew, and those that the new run names itself are left out."""
+    """Returns the earlier run's `--check`s that the new run lacks. Checks from the config are read anew."""
     known = {*(earlier.config.checks or ()), *(redact(check.command) for check in spec.checks or ())}
     checks = [check for check in earlier.checks or () if redact(check.command) not in known]
-    if masked := [check.command for check in checks if MASK in check.command]:
-        raise UsageError(f"The check `{masked[0]}` held a secret, which omc did not store. Give it again with --check.")
+    refuse_masked_checks(check.command for check in checks)
     return checks
+
+
+def refuse_masked_checks(commands: Iterable[str]) -> None:
+    """Raises if a stored check cannot be run again, because a secret in it was masked."""
+    for command in commands:
+        if MASK in command:
+            raise UsageError(
+                f"The check `{command}` held a secret, which omc did not store. Give it again with --check."
+            )

@@ -7,45 +7,49 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from omc.core.errors import OmcError, UsageError
 from omc.core.paths import run_dir
 from omc.core.redact import learn_dotenv, redact
 from omc.engine.spec import Spec
-from omc.runs import launch, store
+from omc.runs import store
+from omc.runs.detached import DriverInput
 from omc.runs.options import Caller
 from omc.runs.prepare import Prepared
+from omc.runs.request import ResumeRequest
+from omc.runs.resume import resume_run
+from omc.runs.start import start_run
 
 WAKE_MARGIN_SECONDS = 2
 POLL_SECONDS = 1
 
 
-def _tell(refusal: str = "") -> None:
-    """Whoever waits reads this one line, and goes."""
+def _report_to_parent(refusal: str = "") -> None:
+    """Writes the one line that the parent waits for. It then stops reading, so stdout goes to the log from here on."""
     with suppress(BrokenPipeError):
         os.write(1, f"{json.dumps(refusal)}\n".encode())
     os.dup2(2, 1)
 
 
-def _main(run_id: str, orders: dict[str, Any]) -> None:
-    caller = Caller(lambda event: _tell() if event.kind == "started" else None, is_detached=True)
+def _main(run_id: str, given: DriverInput) -> None:
+    caller = Caller(lambda event: _report_to_parent() if event.kind == "started" else None, is_detached=True)
     signal.signal(signal.SIGTERM, lambda *_: caller.stop.set())
     try:
-        if "spec" in orders:
-            spec = Spec.from_json(orders["spec"])
+        if given.spec:
+            spec = Spec.from_json(given.spec)
             learn_dotenv(spec.place.workspace, everywhere=True)
-            launch.start(Prepared(spec, orders["warnings"]), caller)
-        elif "at" not in orders or _is_still_paused(run_id, orders["at"], caller):
-            launch.resume(run_id, orders.get("answer", ""), {"cwd": Path.home()}, caller)
+            start_run(Prepared(spec, given.warnings), caller)
+        elif given.at is None or _wait_while_paused(run_id, given.at, caller):
+            resume_run(ResumeRequest(run_id=run_id, answer=given.answer, cwd=Path.home()), caller)
     except OmcError as error:
-        if "at" in orders:
+        if given.at is not None:
             _record_refusal(run_id, error)
         else:
-            _tell(redact(str(error)))
+            _report_to_parent(redact(str(error)))
 
 
-def _is_still_paused(run_id: str, until: float, caller: Caller) -> bool:
+def _wait_while_paused(run_id: str, until: float, caller: Caller) -> bool:
+    """Waits until that time. Returns False at once if the run is resumed, cancelled or deleted meanwhile."""
     while run_dir(run_id).exists():
         run = store.stored_result(run_id)
         if (run.status, run.resumes_at) != ("paused", until):
@@ -58,7 +62,7 @@ def _is_still_paused(run_id: str, until: float, caller: Caller) -> bool:
 
 
 def _record_refusal(run_id: str, error: OmcError) -> None:
-    """Nobody is waiting to be told. A run that has another owner has gone on after all."""
+    """Stores why a timed resume failed, since nobody is waiting. A run that has another owner has gone on after all."""
     with suppress(UsageError), store.owned(run_id, patience=0):
         run = store.stored_result(run_id)
         reason = f"{run.reason}\nIt could not go on by itself: {redact(str(error))}"
@@ -66,4 +70,4 @@ def _record_refusal(run_id: str, error: OmcError) -> None:
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1], json.load(sys.stdin))
+    _main(sys.argv[1], DriverInput(**json.load(sys.stdin)))

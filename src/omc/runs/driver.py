@@ -26,9 +26,9 @@ from omc.execution.tasks import LocalTasks
 from omc.execution.work import commit_work
 from omc.runs import in_place, store
 from omc.runs.apply import apply_when_verified
-from omc.runs.clean import holds_more_than_commits
 from omc.runs.delivery import deliver
 from omc.runs.options import Caller
+from omc.runs.remove_checkouts import holds_more_than_commits
 from omc.runs.results import updated_result
 from omc.workflows import run_workflow
 

@@ -1,6 +1,7 @@
 """ultragoal: a ledger of goals that spans many runs. A goal is complete only on the gate's evidence."""
 
 import re
+import secrets
 from collections.abc import Sequence
 from typing import Literal
 
@@ -124,5 +125,10 @@ class Ledger:
         return goal
 
 
+def new_plan_id(brief: str) -> str:
+    return f"{slug(brief, 20)}-{secrets.token_hex(2)}"
+
+
 def plans(place: Place) -> list[str]:
+    """Returns the ids of the project's plans."""
     return [row["plan"] for row in db.execute("SELECT DISTINCT plan FROM goals WHERE project = ?", str(place.project))]

@@ -1,7 +1,7 @@
 """What can be done to a run from outside."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from omc.core import loops
@@ -23,7 +23,7 @@ CANCEL_PATIENCE_SECONDS = 30
 UNFINISHED = ("running", "interrupted", "paused", "blocked")
 
 
-def the_running_one(place: Place) -> str | None:
+def running_run_id(place: Place) -> str | None:
     running = [run_id for run_id in store.ids(place) if store.has_owner(run_id) or store.hosts_loop(run_id)]
     if len(running) > 1:
         raise UsageError(f"Several runs are running. Name one: {', '.join(running)}.")
@@ -38,7 +38,7 @@ def cancel(run_id: str) -> RunResult:
         if time.monotonic() > patience:
             raise OmcError(f"The run {run_id} was asked to stop, but has not yet. It may be waiting at its terminal.")
         time.sleep(0.05)
-    with settled(run_id) as (context, result):
+    with take_over(run_id) as (context, result):
         if result.status in UNFINISHED:
             result = result.model_copy(
                 update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
@@ -74,6 +74,19 @@ def tell(run_id: str, task: str, text: str) -> None:
     inbox.send(run_id, task, text)
 
 
+def find_addressee(place: Place, names: Sequence[str]) -> tuple[str, str]:
+    """Reads the `[RUN] [TASK]` of `omc team tell`, and returns the run's id and the task, which may be empty.
+
+    A single name is a run if it has four characters or more and a run's id begins with it.
+    """
+    if len(names) == 2:
+        return store.find(place, names[0]), names[1]
+    name = names[0] if names else ""
+    if len(name) >= 4 and any(run_id.startswith(name) for run_id in store.ids(None)):
+        return store.find(place, name), ""
+    return store.find(place, running_run_id(place)), name
+
+
 def diff(run_id: str, *options: str) -> bytes:
     """Of a run that has not ended, the author's files as they are now."""
     context, result = RunContext(store.spec_of(run_id)), store.result_of(run_id)
@@ -91,12 +104,12 @@ def _ended(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     if store.result_of(run_id).status == "running":
         raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
     write_log.recover_all()
-    with settled(run_id) as found:
+    with take_over(run_id) as found:
         yield found
 
 
 @contextmanager
-def settled(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
+def take_over(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     """Owns the run. If its last owner died, this ends what that left running and saves its work."""
     with store.owned(run_id, patience=10):
         stop_orphans(run_id)

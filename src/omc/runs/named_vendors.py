@@ -1,7 +1,6 @@
 """Code goes only to vendors that the user named. A project's own files name one only after `omc trust`."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from omc.agents.roster import Role, load_roster
 from omc.agents.routing import assign
@@ -10,16 +9,17 @@ from omc.config.load import load, no_project
 from omc.config.schema import Config
 from omc.config.trust import ROUTE_DIRECTIVE, may_name_a_vendor
 from omc.core.errors import UsageError
+from omc.runs.request import RunRequest
 
 WORKERS_OF_MANY_VENDORS = ("claude", "opencode", "deepagents")
 """With these, the model's name decides where a request goes."""
 
 
-def refuse_unnamed(roles: Iterable[Role], config: Config, options: Mapping[str, Any]) -> None:
-    """For a project without trust."""
+def refuse_unnamed(roles: Iterable[Role], config: Config, request: RunRequest) -> None:
+    """Raises if an untrusted project's settings would send code to a worker or model that the user has not named."""
     own = load(no_project()).config
-    named = set(_named_in(own)) | set(_named_by_flags(options, config))
-    chose_another = options.get("host") or options.get("worker")
+    named = {*_named_in(own), *_named_by(request)}
+    chose_another = request.host or request.worker
     if "worker" in own.model_fields_set or not chose_another:
         named.add(own.worker)
     for role in roles:
@@ -31,9 +31,14 @@ def refuse_unnamed(roles: Iterable[Role], config: Config, options: Mapping[str, 
                 )
 
 
+def tier_steps(role: Role) -> range:
+    """Returns each number of tiers by which the role's model may be raised. Only an author's is, by up to two."""
+    return range(3 if role.writes else 1)
+
+
 def _destinations(role: Role, config: Config) -> Iterator[str]:
-    """The role's worker, and those of its models that may be another vendor's."""
-    for tiers_up in range(1 + 2 * role.writes):
+    """Yields the role's worker, and those of its models that may be another vendor's."""
+    for tiers_up in tier_steps(role):
         route = assign(role, config, tiers_up)
         yield route.worker
         if route.worker in WORKERS_OF_MANY_VENDORS and route.worker not in config.workers:
@@ -41,7 +46,7 @@ def _destinations(role: Role, config: Config) -> Iterator[str]:
 
 
 def _named_in(own: Config) -> Iterator[str | None]:
-    """By the user's own config, variables and role files."""
+    """Yields the workers and models that the user's own config, variables and role files name."""
     yield from (own.reviewer, *own.workers, *own.models.values(), *own.fallback_models)
     yield from (name for name, is_agreed in own.review_vendors.items() if is_agreed)
     yield from _words_of(",".join(own.autopilot.team.agent_types))
@@ -52,13 +57,11 @@ def _named_in(own: Config) -> Iterator[str | None]:
         yield from (category.worker, category.model, *(category.fallback_models or ()))
 
 
-def _named_by_flags(options: Mapping[str, Any], config: Config) -> Iterator[str | None]:
-    yield from map(options.get, ("worker", "reviewer", "model"))
-    yield WORKER_OF_HOST.get(host := options.get("host") or "", host)
-    # A lineup that was not typed is the one from the settings.
-    usual = ",".join(name if name[0].isdigit() else f"1:{name}" for name in config.autopilot.team.agent_types)
-    if options.get("team") != usual:
-        yield from _words_of(options.get("team") or "")
+def _named_by(request: RunRequest) -> Iterator[str | None]:
+    yield from (request.worker, request.reviewer, request.model)
+    if request.host:
+        yield WORKER_OF_HOST.get(request.host, request.host)
+    yield from _words_of(request.team or "")
 
 
 def _words_of(lineup: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""A run's course, told as its public result."""
+"""Builds a run's public `RunResult` from its spec and state."""
 
 from datetime import UTC, datetime
 
@@ -40,7 +40,7 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "review": evidence and evidence.review,
             "tasks": tuple(state.tasks.values()),
             "denials": tuple(state.denials),
-            "notes": tuple(map(_safe, state.notes)),
+            "notes": tuple(map(_safe, [*state.notes, *_notes_on_unused_options(state)])),
             "answer": state.answer,
             "answer_file": state.answer_file,
             "experiments": tuple(state.experiments),
@@ -48,6 +48,15 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "plan_file": state.plan_file,
         }
     )
+
+
+def _notes_on_unused_options(state: RunState) -> list[str]:
+    """A team's planner may find that the goal is only a question. That is known too late to refuse any option."""
+    spec = state.spec
+    only_answers = "team" in spec.stages and state.plan and not state.plan.changes_code
+    if only_answers and not spec.plan and (spec.checks or spec.apply):
+        return ["The planner found that the goal changes no code, so no change was checked or applied."]
+    return []
 
 
 def _masked(check: CheckReport) -> CheckReport:

@@ -6,7 +6,7 @@ from omc.agents.routing import assign
 from omc.agents.workers import find_worker
 from omc.core.text import count
 from omc.engine.spec import Spec
-from omc.runs.billing import Bill, billing_lines, bills
+from omc.runs.billing import Bill, billing_lines, bills, headless_roles
 
 
 def summary_lines(spec: Spec) -> Iterator[str]:
@@ -27,5 +27,10 @@ def summary_lines(spec: Spec) -> Iterator[str]:
 
 
 def bills_of(spec: Spec) -> list[Bill]:
-    headless = {part: role for part, role in spec.roles.items() if part != "author" or not spec.host}
-    return bills(headless, spec.members if spec.remote_tasks else (), spec.config, spec.place.workspace, spec.trusted)
+    headless = headless_roles(spec.roles, spec.host)
+    return bills(headless, remote_parts(spec), spec.config, spec.place.workspace, spec.trusted)
+
+
+def remote_parts(spec: Spec) -> tuple[str, ...]:
+    """Returns the parts of the run that are played on other machines."""
+    return spec.members if spec.remote_tasks else ()

@@ -1,39 +1,65 @@
-"""Refuses an option that the chosen workflow would not use."""
+"""Refuses an option that the run would ignore."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 from omc.core.errors import UsageError
+from omc.engine.result import RunResult
 from omc.engine.spec import Spec
+from omc.runs.job import READ_ONLY_TEAM_STAGES, Job
+from omc.runs.request import ResumeRequest, RunRequest, flag_for
 from omc.workflows import parts_in
 
 # An empty value is usually a shell variable that was not set.
 NEVER_EMPTY = ("workflow", "plan", "role", "category", "model", "evaluator", "start_from")
-FLAG_NAMES = {"checks": "check", "more_checks": "check", "start_from": "from"}
 
 
-def refuse(options: Mapping[str, Any], workflow: str, stages: Sequence[str]) -> None:
+def refuse(request: RunRequest, job: Job) -> None:
+    """Raises UsageError for the first option of the request that is empty, or that the job has no use for."""
     for name in NEVER_EMPTY:
-        if isinstance(options.get(name), str) and not options[name].strip():
-            raise UsageError(f"{_flag(name)} is empty.")
-    if options.get("evaluator") and options.get("workflow") not in (None, "autoresearch"):
-        raise UsageError(f"The workflow {options['workflow']} would not use --evaluator: only autoresearch does.")
-    for name, reason in _unused(options, stages).items():
-        if options.get(name):
-            raise UsageError(f"The workflow {workflow} would not use {_flag(name)}: {reason}.")
+        value = getattr(request, name)
+        if isinstance(value, str) and not value.strip():
+            raise UsageError(f"{flag_for(name)} is empty.")
+    if request.evaluator and request.workflow not in (None, "autoresearch"):
+        raise UsageError(f"The workflow {request.workflow} would not use --evaluator: only autoresearch does.")
+    subject, stages = f"The workflow {job.workflow}", job.stages
+    if "team" in stages and job.plan and not job.plan.changes_code:
+        subject, stages = "A team whose plan says `changes_code: false`", READ_ONLY_TEAM_STAGES
+    request = replace(request, team=job.lineup)
+    for name, reason in _unused(request, stages).items():
+        if getattr(request, name):
+            raise UsageError(f"{subject} would not use {flag_for(name)}: {reason}.")
 
 
-def refuse_for_resume(options: Mapping[str, Any], spec: Spec) -> None:
-    """Its checks are left out, since a resume compares them with the run's own."""
-    refuse({name: value for name, value in options.items() if name != "checks"}, spec.workflow, spec.stages)
+def refuse_for_resume(request: ResumeRequest, spec: Spec) -> None:
+    """Like `refuse`. The checks are left out, since a resume compares them with the run's own."""
+    options = RunRequest(apply=request.apply, **request.overrides)
+    refuse(options, Job(goal=spec.goal, workflow=spec.workflow, stages=spec.stages, plan=spec.plan))
 
 
-def _unused(options: Mapping[str, Any], stages: Sequence[str]) -> dict[str, str]:
-    """Each option that these stages have no use for, with the reason."""
+def refuse_for_an_ended_run(request: ResumeRequest, run: RunResult) -> None:
+    """A run that has succeeded cannot go on, so any option would do nothing. The error says what to type instead."""
+    given = {"answer": request.answer, **request.overrides, "checks": request.checks, "apply": request.apply}
+    flags = [flag_for(name) for name, value in given.items() if value]
+    if not flags:
+        return
+    advice = []
+    if "--apply" in flags:
+        advice.append(
+            f"`omc apply {run.id}` brings its work into your files." if run.branch else "It has no work to apply."
+        )
+    if flags != ["--apply"]:
+        command = f"omc run --from {run.id}" if run.branch else "omc run"
+        advice.append(f'`{command} "what to do next"` starts a new run.')
+    raise UsageError(f"The run {run.id} is {run.status}, so {', '.join(flags)} would do nothing. {' '.join(advice)}")
+
+
+def _unused(request: RunRequest, stages: Sequence[str]) -> dict[str, str]:
+    """Returns each field of a request that these stages have no use for, with the reason."""
     has_author = "author" in parts_in(stages)
     writes_code = has_author or "team" in stages
     has_gate = writes_code or "verify" in stages
-    has_plan = options.get("plan") or options.get("workflow") == "execute" or "ralplan" in stages
+    has_plan = request.plan or request.workflow == "execute" or "ralplan" in stages
     has_members = "team" in stages or "consult" in stages or ("execution" in stages and has_plan)
     unused: dict[str, str] = {}
     if "autoresearch" not in stages:
@@ -44,17 +70,17 @@ def _unused(options: Mapping[str, Any], stages: Sequence[str]) -> dict[str, str]
         unused["team"] = "it has no tasks to share among a team"
     if not (has_author or has_members):
         unused |= dict.fromkeys(("role", "category", "model"), "that is for the author, and it has none")
-    elif not has_author and _names_every_role(options.get("team") or ""):
+    elif not has_author and _names_every_role(request.team or ""):
         unused["role"] = "the team's line-up names each role already"
     if not writes_code:
         unused |= dict.fromkeys(("apply", "fresh"), "it writes no code")
-        if not options.get("host"):  # which always asks for it
+        if not request.host:  # a host asks for `in_place` whatever the workflow is
             unused["in_place"] = "it writes no code"
-        if options.get("permissions") != "read-only":
+        if request.permissions != "read-only":
             unused["permissions"] = "its agents only read"
     if not has_gate:
         unused |= dict.fromkeys(("protect", "allow_failing"), "it judges no code")
-    if not (has_gate or "ralplan" in stages):  # whose planner is told the checks, and whose critic reviews
+    if not (has_gate or "ralplan" in stages):  # ralplan tells its planner the checks, and its critic is a reviewer
         unused |= dict.fromkeys(("checks", "more_checks", "reviewer"), "it judges no code")
     if not (writes_code or "ralplan" in stages):
         unused["max_iterations"] = "it has only one round"
@@ -63,7 +89,3 @@ def _unused(options: Mapping[str, Any], stages: Sequence[str]) -> dict[str, str]
 
 def _names_every_role(lineup: str) -> bool:
     return all(group.count(":") == 2 for group in lineup.split(","))
-
-
-def _flag(name: str) -> str:
-    return "`team`" if name == "team" else f"--{FLAG_NAMES.get(name, name).replace('_', '-')}"

@@ -18,8 +18,8 @@ from omc.engine.result import RunResult
 from omc.execution.checkout import worktrees_dir
 from omc.execution.context import RunContext, logs_dir
 from omc.runs import store
-from omc.runs.clean import KEPT_NOTE, clean_up
 from omc.runs.manage import UNFINISHED
+from omc.runs.remove_checkouts import KEPT_NOTE, remove_checkouts
 
 DAY = 24 * 3600
 MAX_AGE_SECONDS = 7 * DAY
@@ -92,7 +92,7 @@ def _clean(context: RunContext, run: _EndedRun) -> None:
             return
         ended = max(run.ended, _last_written(run.id))
         edited_after = max(ended, time.time() - RECENT_EDIT_SECONDS)
-        cleaned = clean_up(RunContext(store.spec_of(run.id)), result, edited_after=edited_after)
+        cleaned = remove_checkouts(RunContext(store.spec_of(run.id)), result, edited_after=edited_after)
     if KEPT_NOTE + cleaned.reason not in result.notes:
         for line in cleaned.lines():
             context.tell("info", line)

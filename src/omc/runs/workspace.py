@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,7 +92,7 @@ def merge_base(git: Git, named: str | None) -> str:
     return git.commit(git.empty_tree(), [], "Nothing\n")
 
 
-def given_checks(given: list[str], config: Config, place: Place, tree: CommitTree) -> tuple[Check, ...] | None:
+def given_checks(given: Sequence[str], config: Config, place: Place, tree: CommitTree) -> tuple[Check, ...] | None:
     """A check from the command line runs where it was typed; one from the config runs at the root."""
     commands, cwd = (given, place.start) if given else (config.checks, "")
     if commands is None:

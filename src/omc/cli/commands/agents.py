@@ -1,3 +1,5 @@
+"""`omc agents`."""
+
 import click
 
 from omc.agents.roster import ALIASES, Role, load_roster
@@ -23,7 +25,7 @@ def agents(name: str | None, routing: str | None, by_category: bool, as_json: bo
         refuse_unused(f"`omc agents {name}`", {"--categories": by_category})
         role = roster.get(name)
         if as_json:
-            print_json(_facts(role, config) | {"prompt": role.whole_prompt})
+            print_json(_describe(role, config) | {"prompt": role.whole_prompt})
         else:
             say(role.whole_prompt)
         return
@@ -35,7 +37,7 @@ def agents(name: str | None, routing: str | None, by_category: bool, as_json: bo
             )
             for category, about in categories(config).items()
         ]
-    listed = [_facts(role, config) for role in roles]
+    listed = [_describe(role, config) for role in roles]
     if as_json:
         print_json(listed)
     else:
@@ -43,7 +45,7 @@ def agents(name: str | None, routing: str | None, by_category: bool, as_json: bo
         print_table([column.upper() for column in columns], [[str(row[c]) for c in columns] for row in listed])
 
 
-def _facts(role: Role, config: Config) -> dict[str, object]:
+def _describe(role: Role, config: Config) -> dict[str, object]:
     routed = assign(role, config)
     return {
         "name": role.name,

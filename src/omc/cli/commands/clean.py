@@ -5,7 +5,7 @@ import click
 from omc.cli.printing import json_option, print_json, say
 from omc.core.text import count
 from omc.project.place import locate
-from omc.runs import cleaning, store
+from omc.runs.clean import clean_runs
 
 
 @click.command()
@@ -19,11 +19,7 @@ def clean(names: tuple[str, ...], unfinished_too: bool, forget: bool, force: boo
 
     Branches stay, and work that is on no branch is first saved under a ref. Build output is dropped, and named.
     """
-    place = locate()
-    ids = [store.find(place, name) for name in names] or [
-        i for i in store.ids(place) if forget or cleaning.has_checkout(i)
-    ]
-    outcomes = [cleaning.clean(run_id, unfinished_too or bool(names), forget, force) for run_id in ids]
+    outcomes = clean_runs(locate(), names, unfinished_too=unfinished_too, forget_them=forget, force=force)
     if as_json:
         print_json(outcomes)
         return

@@ -1,3 +1,5 @@
+"""`omc demo`."""
+
 import sys
 
 import click
@@ -6,8 +8,10 @@ from omc.cli.commands.inspect import print_diff
 from omc.cli.printing import json_option
 from omc.cli.progress import following
 from omc.cli.reporting import print_report
-from omc.runs import launch, manage
-from omc.runs.prepare import prepare_run
+from omc.runs import manage
+from omc.runs.prepare import prepare
+from omc.runs.request import RunRequest
+from omc.runs.start import start_run
 from omc.testing.demo import INTRODUCTION, TASK, demo_project
 
 
@@ -20,9 +24,9 @@ def demo(as_json: bool) -> None:
     """
     click.echo(INTRODUCTION, err=True)
     with demo_project() as project:
-        prepared = prepare_run(TASK, {"cwd": project})
+        prepared = prepare(RunRequest(task=TASK, cwd=project, use_knowledge=False))
         with following(may_ask=False) as caller:
-            result = launch.start(prepared, caller)
+            result = start_run(prepared, caller)
         print_report(result, as_json)
         if not as_json:
             print_diff(manage.diff(result.id, "--patch"))

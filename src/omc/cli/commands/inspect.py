@@ -1,9 +1,6 @@
 """The commands that only look at runs."""
 
-import glob
 import sys
-import time
-from collections import Counter
 from datetime import datetime
 
 import click
@@ -11,9 +8,10 @@ import click
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.cli.reporting import print_next_steps, print_report
 from omc.core.text import plain
-from omc.execution.context import logs_dir
+from omc.engine.result import RunResult
 from omc.project.place import locate
 from omc.runs import manage, store
+from omc.runs.logs import log_files, read_logs, wait_until_stopped, wait_until_stored
 from omc.runs.report import dollars
 
 run_argument = click.argument("run_id", metavar="[RUN]", required=False)
@@ -26,26 +24,27 @@ run_argument = click.argument("run_id", metavar="[RUN]", required=False)
 def status(everywhere: bool, limit: int | None, as_json: bool) -> None:
     """List this project's runs, newest first."""
     ids = store.ids(None if everywhere else locate())
-    runs = [store.result_of(run_id) for run_id in ids[: limit or (None if as_json else 20)]]
+    if not (limit or as_json):
+        limit = 20
+    runs = [store.result_of(run_id) for run_id in ids[:limit]]
     if as_json:
         print_json(runs)
     elif not runs:
         say('No runs yet. Start one with: omc run "..."')
     else:
-        rows = [
-            (
-                run.id,
-                run.status + (f": {run.stage}" if run.status == "running" else ", applied" * run.applied),
-                datetime.fromisoformat(run.created).astimezone().strftime("%b %d %H:%M"),
-                str(run.iterations or ""),
-                dollars(run.cost_usd),
-                run.goal,
-            )
-            for run in runs
-        ]
-        print_table(("RUN", "STATUS", "STARTED", "ROUNDS", "COST", "TASK"), rows)
+        print_table(("RUN", "STATUS", "STARTED", "ROUNDS", "COST", "TASK"), [_row(run) for run in runs])
         if len(ids) > len(runs):
             say(f"and {len(ids) - len(runs)} older ones")
+
+
+def _row(run: RunResult) -> tuple[str, ...]:
+    state: str = run.status
+    if run.status == "running":
+        state += f": {run.stage}"
+    elif run.applied:
+        state += ", applied"
+    started = datetime.fromisoformat(run.created).astimezone().strftime("%b %d %H:%M")
+    return run.id, state, started, str(run.iterations or ""), dollars(run.cost_usd), run.goal
 
 
 @click.command()
@@ -69,28 +68,20 @@ def show(run_id: str | None, as_json: bool) -> None:
 @json_option
 def logs(run_id: str | None, follow: bool, only: str, wait: bool, as_json: bool) -> None:
     """Print the events of RUN (default: the latest), and each step's brief and output."""
-    for _ in range(300 * wait):
-        time.sleep(0.1 * (run_id not in store.ids(None)))
+    if wait:
+        wait_until_stored(run_id)
     run_id = store.find(locate(), run_id)
-    pattern = f"*{glob.escape(only)}*.log" if only else "*.log"
-    printed: Counter[str] = Counter()
-    latest, goes_on = None, True
-    while goes_on:
-        goes_on = follow and store.result_of(run_id).status == "running"
-        for file in [] if as_json else sorted(logs_dir(run_id).glob(pattern)):
-            with file.open("rb") as stream:
-                stream.seek(printed[file.name])
-                lines = stream.read().rpartition(b"\n" if goes_on else b"\0")
-            if news := b"".join(lines[:2] if goes_on else lines):
-                if latest != file:
-                    click.secho(f"==> {file.name} <==", bold=True)
-                click.echo(news.decode(errors="replace"), nl=not news.endswith(b"\n"))
-                printed[file.name] += len(news)
-                latest = file
-        time.sleep(0.2 * goes_on)
     if as_json:
-        files = sorted(logs_dir(run_id).glob(pattern))
-        print_json([{"path": str(file), "text": file.read_text(encoding="utf-8")} for file in files])
+        if follow:
+            wait_until_stopped(run_id)
+        print_json([{"path": str(file), "text": file.read_text(encoding="utf-8")} for file in log_files(run_id, only)])
+        return
+    previous_file = None
+    for file, content in read_logs(run_id, only, follow):
+        if file != previous_file:
+            click.secho(f"==> {file.name} <==", bold=True)
+        click.echo(content.decode(errors="replace"), nl=not content.endswith(b"\n"))
+        previous_file = file
 
 
 @click.command()
@@ -101,7 +92,12 @@ def diff(run_id: str | None, stat: bool, as_json: bool) -> None:
     """Print the change that RUN (default: the latest) made. When piped, it is a patch that `git apply` takes."""
     run_id = store.find(locate(), run_id)
     for_reading = as_json or sys.stdout.isatty()
-    change = manage.diff(run_id, *(["--stat"] if stat else ["--patch"] if for_reading else ["--patch", "--binary"]))
+    if stat:
+        change = manage.diff(run_id, "--stat")
+    elif for_reading:
+        change = manage.diff(run_id, "--patch")
+    else:
+        change = manage.diff(run_id, "--patch", "--binary")
     if as_json:
         print_json({"id": run_id, "diff": change.decode(errors="replace")})
     elif for_reading:

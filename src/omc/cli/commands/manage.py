@@ -56,7 +56,7 @@ def undo(run_id: str | None, as_json: bool) -> None:
 def cancel(run_id: str | None, as_json: bool) -> None:
     """Stop RUN (default: the one that is running) and all that it started. Its work stays on its branch."""
     place = locate()
-    run = manage.cancel(store.find(place, run_id or manage.the_running_one(place)))
+    run = manage.cancel(store.find(place, run_id or manage.running_run_id(place)))
     if as_json:
         print_json(run)
     elif run.status == "cancelled":

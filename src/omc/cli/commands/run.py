@@ -1,9 +1,9 @@
-"""The commands that drive a run."""
+"""The commands that drive a run: `omc run`, `omc verify` and `omc resume`, and options that others share."""
 
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import click
 
@@ -13,18 +13,20 @@ from omc.cli.reporting import finish, print_next_steps
 from omc.cli.second_vendor import with_agreed_reviewer
 from omc.core.errors import UsageError, refuse_unused
 from omc.core.files import USER_FILE_LIMIT, decode_user_text, read_user_file
-from omc.hosts.briefing import with_knowledge
-from omc.runs import detached, launch
+from omc.runs import detached
 from omc.runs.billing import billing_lines
-from omc.runs.options import GateOptions, ResumeOptions, RunOptions
-from omc.runs.prepare import Prepared, prepare_run
-from omc.runs.prepare_verify import prepare_verify
+from omc.runs.prepare import Prepared, prepare
+from omc.runs.request import ResumeRequest, RunRequest
+from omc.runs.resume import resume_run
+from omc.runs.start import start_run
 from omc.runs.start_summary import bills_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Combines several click options into one decorator."""
+
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -92,11 +94,13 @@ def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, *
     """
     if not options["evaluator"]:
         refuse_unused("A run without --evaluator", {"--maximize": options["minimize"] is False})
-    names = options["allow_failing"]
-    if not (task or file or options["plan"]) and names and " " in names[-1].strip():
-        task, options["allow_failing"] = (names[-1],), (*names[:-1], "*")  # in `--allow-failing "the task"`
-    prepared = prepare_run(read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, options))
-    carry_out(prepared, detach, as_json)
+    excused = options["allow_failing"]
+    if not (task or file or options["plan"]) and excused and " " in excused[-1].strip():
+        # In `--allow-failing "the task"`, click takes the task for the option's value.
+        task = (excused[-1],)
+        options["allow_failing"] = (*excused[:-1], "*")
+    request = RunRequest(task=read_task(task, file, may_be_empty=bool(options["plan"])), **options)
+    start_and_report(prepare(request), detach, as_json)
 
 
 @click.command()
@@ -107,7 +111,8 @@ def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, *
 @json_option
 def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) -> None:
     """Run the gate on your present files, uncommitted ones included: checks, test guard and review."""
-    carry_out(prepare_verify(base, goal, cast(GateOptions, options)), False, as_json)
+    request = RunRequest(kind="verify", task=goal or "", base=base, **options)
+    start_and_report(prepare(request), detach=False, as_json=as_json)
 
 
 @click.command()
@@ -118,22 +123,23 @@ def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) ->
 @click.option("--check", "checks", metavar="CMD", multiple=True, help="A check that held a secret, given again.")
 @apply_option
 @json_option
-def resume(run_id: str | None, answer: str, as_json: bool, **options: Any) -> None:
+def resume(as_json: bool, **options: Any) -> None:
     """Go on with RUN (default: the latest). No finished step is done again.
 
     Limits are totals for the whole run. One that was reached grants the same again, unless you give a new one.
     """
     with following() as caller:
-        result = launch.resume(run_id, answer, cast(ResumeOptions, options), caller)
+        result = resume_run(ResumeRequest(**options), caller)
     finish(result, as_json)
 
 
-def carry_out(prepared: Prepared, detach: bool, as_json: bool) -> None:
+def start_and_report(prepared: Prepared, detach: bool, as_json: bool) -> None:
+    """Drives the run, prints its report and exits with its code. With `detach`, only starts it and prints its id."""
     carry_on_without_reader()
-    prepared = with_knowledge(with_agreed_reviewer(prepared))
+    prepared = with_agreed_reviewer(prepared)
     if not detach:
         with following() as caller:
-            result = launch.start(prepared, caller)
+            result = start_run(prepared, caller)
         finish(result, as_json)
     warn(prepared.warnings)
     for line in billing_lines(bills_of(prepared.spec), prepared.spec.config.max_cost):
@@ -147,10 +153,13 @@ def carry_out(prepared: Prepared, detach: bool, as_json: bool) -> None:
 
 
 def read_task(words: tuple[str, ...], file: Path | None, may_be_empty: bool) -> str:
+    """Returns the task from the arguments, from `--file`, or from stdin."""
     if words and file:
         raise UsageError("Give the task as an argument or with --file, not both.")
     if file and str(file) != "-":
         return read_user_file(file)
-    if file or words == ("-",) or not (words or may_be_empty or sys.stdin.isatty()):
+    asks_for_stdin = file or words == ("-",)
+    is_piped_in = not (words or may_be_empty or sys.stdin.isatty())
+    if asks_for_stdin or is_piped_in:
         return decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The task on stdin")
     return " ".join(words)

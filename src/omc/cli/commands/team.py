@@ -1,7 +1,7 @@
 """The commands for teams, and for asking several agents at once."""
 
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
@@ -10,7 +10,6 @@ from omc.cli.commands.fleet import fleet_options
 from omc.cli.commands.inspect import run_argument
 from omc.cli.commands.run import (
     apply_option,
-    carry_out,
     detach_option,
     file_option,
     gate_options,
@@ -18,23 +17,27 @@ from omc.cli.commands.run import (
     permissions_option,
     read_task,
     spending_options,
+    start_and_report,
 )
 from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
 from omc.cli.progress import following
 from omc.core.errors import UsageError
-from omc.fleet.settings import remote_tasks
+from omc.fleet.settings import split_fleet_options
 from omc.project.place import locate
-from omc.runs import launch, manage, store
-from omc.runs.options import RunOptions
-from omc.runs.prepare import prepare_question, prepare_run
+from omc.runs import manage, store
+from omc.runs.prepare import prepare
+from omc.runs.request import RunRequest
+from omc.runs.start import start_run
 from omc.workflows.team.members import LINEUP
 
 
 class TeamGroup(click.Group):
+    """Reads `omc team ...` as `omc team start ...`, unless it names another subcommand."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(
-            ctx, args if not args or args[0] in (*self.commands, "-h", "--help") else ["start", *args]
-        )
+        if args and args[0] not in (*self.commands, "-h", "--help"):
+            args = ["start", *args]
+        return super().parse_args(ctx, args)
 
 
 @click.group(cls=TeamGroup)
@@ -61,17 +64,26 @@ def team() -> None:
 def start(words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, as_json: bool, **options: Any) -> None:
     """Start a team. The word `start` can be left out."""
     carry_on_without_reader()
-    has_lineup = words and (LINEUP.fullmatch(words[0]) or (":" in words[0] and " " not in words[0] and len(words) > 1))
-    lineup, task = (words[0], words[1:]) if has_lineup else (None, words)
-    given = options | {"workflow": "team", "team": lineup}
-    prepared = prepare_run(
-        read_task(task, file, may_be_empty=bool(options["plan"])), cast(RunOptions, given), remote_tasks(options)
-    )
+    lineup, task_words = _split_lineup(words)
+    task = read_task(task_words, file, may_be_empty=bool(options["plan"]))
+    remote_tasks, options = split_fleet_options(options)
+    prepared = prepare(RunRequest(task=task, workflow="team", team=lineup, remote_tasks=remote_tasks, **options))
     if tmux:
         from omc.cli.panes import show_in_tmux
 
         click.echo(show_in_tmux(prepared.spec), err=True)
-    carry_out(prepared, detach, as_json)
+    start_and_report(prepared, detach, as_json)
+
+
+def _split_lineup(words: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
+    """Returns the line-up, if the first word is one, and the task's words. A mistyped one counts, to be refused."""
+    if not words:
+        return None, words
+    first, rest = words[0], words[1:]
+    looks_like_a_lineup = ":" in first and " " not in first and rest
+    if LINEUP.fullmatch(first) or looks_like_a_lineup:
+        return first, rest
+    return None, words
 
 
 @team.command()
@@ -84,9 +96,8 @@ def status(run_id: str | None, as_json: bool) -> None:
         print_json(run)
         return
     say(f"{run.id} is {run.status}. {run.reason}")
-    print_table(
-        ("TASK", "STATUS", "WORKER", ""), [(t.id, t.status, t.worker or "", t.reason or t.title) for t in run.tasks]
-    )
+    rows = [(task.id, task.status, task.worker or "", task.reason or task.title) for task in run.tasks]
+    print_table(("TASK", "STATUS", "WORKER", ""), rows)
 
 
 team.add_command(manage_commands.cancel, "shutdown")
@@ -98,18 +109,14 @@ team.add_command(manage_commands.cancel, "shutdown")
 def tell(words: tuple[str, ...], as_json: bool) -> None:
     """Steer a task, or without one every task. An agent that is at work is stopped, and goes on with your message."""
     *names, message = words
-    place = locate()
     if len(names) > 2:
         raise UsageError("Put the message in quotes.")
-    names_a_run = len(names) == 2 or (
-        names and len(names[0]) >= 4 and any(i.startswith(names[0]) for i in store.ids(None))
-    )
-    run_id = store.find(place, names.pop(0) if names_a_run else manage.the_running_one(place))
-    manage.tell(run_id, "".join(names), message)
+    run_id, task = manage.find_addressee(locate(), names)
+    manage.tell(run_id, task, message)
     if as_json:
-        print_json({"id": run_id, "task": "".join(names) or None})
+        print_json({"id": run_id, "task": task or None})
     else:
-        say(f"Told {''.join(names) or 'every task'} in {run_id}.")
+        say(f"Told {task or 'every task'} in {run_id}.")
 
 
 @click.command()
@@ -129,9 +136,9 @@ def ask(
         raise UsageError("Give the question as an argument or with --prompt, not both.")
     lineup = ",".join(f"1:{name.strip()}" for name in providers.split(","))
     question = read_task((prompt,) if prompt else words, file, may_be_empty=False)
-    prepared = prepare_question(question, "ask", cast(RunOptions, options | {"team": lineup}))
+    prepared = prepare(RunRequest(kind="question", task=question, team=lineup, **options))
     with following() as caller:
-        result = launch.start(prepared, caller)
+        result = start_run(prepared, caller)
     if as_json:
         print_json(result)
     else:

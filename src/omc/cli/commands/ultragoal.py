@@ -1,27 +1,20 @@
-"""The commands for a ledger of goals."""
+"""`omc ultragoal`: the commands for a ledger of goals."""
 
-import secrets
 import sys
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
 from omc.cli.commands.run import gate_options, limit_options, read_task
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.cli.progress import following
-from omc.core.errors import UsageError, refuse_unused
-from omc.core.text import progress_bar, slug
-from omc.engine.result import RunResult
-from omc.hosts.briefing import with_knowledge
+from omc.core.errors import refuse_unused
+from omc.core.text import progress_bar
 from omc.project.place import locate
-from omc.runs import goals, launch, manage, store
+from omc.runs import goal_runs, goals
 from omc.runs.goals import Goal, Ledger
-from omc.runs.options import GateOptions, ResumeOptions, RunOptions
-from omc.runs.prepare import prepare_run
-from omc.runs.prepare_verify import prepare_verify
-
-RESUMABLE = ("paused", "blocked", "interrupted", "cancelled", "verified", "running")
+from omc.runs.request import RunRequest, flag_for
 
 plan_option = click.option("--plan-id", metavar="ID", help="Which plan, if the project has several.")
 
@@ -55,9 +48,11 @@ def create_goals(
         refuse_unused("--plan-id", {"--auto-plan-id": auto_plan_id})
     if from_stdin:
         refuse_unused("--from-stdin", {"--brief": brief})
-    text = read_task(("-",) if from_stdin else (brief,) if brief else (), brief_file, may_be_empty=True)
-    made_up = f"{slug(text or ''.join(given), 20)}-{secrets.token_hex(2)}" if auto_plan_id else goals.DEFAULT_PLAN
-    ledger = Ledger(locate(), plan_id or made_up)
+    words = (brief,) if brief else ()
+    text = read_task(("-",) if from_stdin else words, brief_file, may_be_empty=True)
+    if auto_plan_id:
+        plan_id = goals.new_plan_id(text or "".join(given))
+    ledger = Ledger(locate(), plan_id or goals.DEFAULT_PLAN)
     ledger.create(text, given, replace=force)
     _print(ledger, as_json)
 
@@ -88,24 +83,17 @@ def complete_goals(
     """Take each open goal through a run, in order, and apply it once it is verified. Stops at the first that is not."""
     if by_hand:
         refuse_unused("--by-hand", _as_flags(options))
-    ledger, code = Ledger(locate(), plan_id), 0
-    for goal in [ledger.get(goal_id)] if goal_id else ledger.existing():
-        if goal.status == "complete":
-            continue
-        if goal.status == "failed" and not (retry_failed or goal_id):
-            raise UsageError(f"{goal.id} has failed. Try it again with --retry-failed, or name a later goal.")
-        ledger.note(goal.id, "in_progress")
-        if by_hand:
-            click.echo(
-                f"{goal.objective}\n\nThen: omc ultragoal checkpoint --goal-id {goal.id} --status complete", err=True
-            )
-            break
-        run = _run(ledger, goal, options)
-        if ledger.record_run(goal.id, run).status != "complete":
-            code = run.exit_code or 1
-            break
+    ledger = Ledger(locate(), plan_id)
+    open_goals = goal_runs.begin_goals(ledger, goal_id, retry_failed)
+    exit_code = 0
+    if by_hand:
+        if goal := next(open_goals, None):
+            next_step = f"omc ultragoal checkpoint --goal-id {goal.id} --status complete"
+            click.echo(f"{goal.objective}\n\nThen: {next_step}", err=True)
+    elif stopped_run := goal_runs.complete_goals(ledger, open_goals, RunRequest(**options), following):
+        exit_code = stopped_run.exit_code or 1
     _print(ledger, as_json)
-    sys.exit(code)
+    sys.exit(exit_code)
 
 
 @ultragoal.command()
@@ -119,19 +107,16 @@ def checkpoint(
     goal_id: str, wanted: goals.GoalStatus, remark: str, plan_id: str | None, as_json: bool, **options: Any
 ) -> None:
     """Record how a goal stands. For `complete`, the gate judges the present checkout against the goal."""
-    ledger, code = Ledger(locate(), plan_id), 0
+    ledger = Ledger(locate(), plan_id)
     goal = ledger.get(goal_id)
+    exit_code = 0
     if wanted == "complete":
-        prepared = prepare_verify(goal.base, goal.task, cast(GateOptions, options))
-        with following() as caller:
-            run = launch.start(prepared, caller)
-        ledger.record_run(goal.id, run, remark)
-        code = run.exit_code
+        exit_code = goal_runs.verify_goal(ledger, goal, RunRequest(**options), remark, following).exit_code
     else:
         refuse_unused(f"--status {wanted}", _as_flags(options))
         ledger.note(goal.id, wanted, remark)
     _print(ledger, as_json)
-    sys.exit(code)
+    sys.exit(exit_code)
 
 
 @ultragoal.command()
@@ -153,22 +138,8 @@ def list_plans(as_json: bool) -> None:
         say("\n".join(names) or "There are no plans.")
 
 
-def _run(ledger: Ledger, goal: Goal, options: dict[str, Any]) -> RunResult:
-    """Goes on with the goal's last run, if that only paused or was finished elsewhere. New terms need a new run."""
-    has_new_terms = any(value for name, value in options.items() if not name.startswith("max_"))
-    last = next((point.run for point in reversed(goal.checkpoints) if point.run in store.ids(None)), None)
-    earlier = store.result_of(last) if last else None
-    with following() as caller:
-        if earlier and earlier.workflow != "verify" and earlier.status in RESUMABLE and not has_new_terms:
-            run = launch.resume(earlier.id, "", cast(ResumeOptions, options | {"apply": True}), caller)
-            return run if run.applied or run.status != "verified" else manage.apply(run.id).run
-        prepared = prepare_run(goal.task, cast(RunOptions, options | {"apply": True}))
-        ledger.note(goal.id, "in_progress", run=prepared.spec.id)
-        return launch.start(with_knowledge(prepared), caller)
-
-
 def _as_flags(options: dict[str, Any]) -> dict[str, Any]:
-    return {f"--{name.replace('_', '-').replace('checks', 'check')}": value for name, value in options.items()}
+    return {flag_for(name): value for name, value in options.items()}
 
 
 def _print(ledger: Ledger, as_json: bool) -> None:
@@ -177,13 +148,11 @@ def _print(ledger: Ledger, as_json: bool) -> None:
         print_json({"plan_id": ledger.plan, "goals": listed})
         return
     say(f"{ledger.plan}: {progress_bar(sum(goal.status == 'complete' for goal in listed), len(listed))}")
-    last = {goal.id: goal.checkpoints[-1] for goal in listed if goal.checkpoints}
-    rows = [
-        (
-            goal.id,
-            goal.status,
-            *((point.run or "", point.evidence or point.remark) if (point := last.get(goal.id)) else ("", "")),
-        )
-        for goal in listed
-    ]
-    print_table(("GOAL", "STATUS", "RUN", "EVIDENCE"), rows)
+    print_table(("GOAL", "STATUS", "RUN", "EVIDENCE"), [_row(goal) for goal in listed])
+
+
+def _row(goal: Goal) -> tuple[str, str, str, str]:
+    if not goal.checkpoints:
+        return goal.id, goal.status, "", ""
+    last = goal.checkpoints[-1]
+    return goal.id, goal.status, last.run or "", last.evidence or last.remark

@@ -1,28 +1,26 @@
-"""Starts a mode in a conversation. All that happens before the model's turn is a snapshot."""
+"""Starts a run from a keyword such as `ralph:` in a conversation. Before the model's turn, it only takes a snapshot."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
 
 from omc.core.errors import UsageError, refuse_unused, unknown_name
 from omc.core.redact import Masker, redact
 from omc.core.text import clip, code_span, one_line, some
-from omc.hosts.briefing import with_knowledge
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.keywords import split_flags
 from omc.hosts.transcript import recent_exchange
 from omc.runs import hosted
 from omc.runs.billing import billing_lines
-from omc.runs.options import GateOptions, RunOptions
-from omc.runs.prepare import Prepared, prepare_run
-from omc.runs.prepare_verify import prepare_verify
+from omc.runs.prepare import Prepared, prepare
+from omc.runs.request import RunRequest
 from omc.runs.start_summary import bills_of
 from omc.toolchains import is_known_runner
 from omc.turns.brief_parts import WAY_OUT
 from omc.workflows.team.members import LINEUP
 
 ULTRAWORK_ITERATIONS = 50
-# At either end of a task, where a mode's own flags stand.
+# Flags of `omc run` that a mode does not take. They are looked for at either end of a task, where a mode's flags go.
 _COMMAND_LINE_FLAGS = (
     "max-cost|max-time|model|role|category|worker|reviewer|routing|permissions|plan|evaluator|from|apply|fresh|detach"
 )
@@ -45,26 +43,17 @@ IN_PARALLEL = (
 
 
 class Request:
-    """Refuses what is wrong with a mode's arguments, before anything is changed."""
+    """A mode that a prompt or a model's tool call asks for. Creating one validates it and changes nothing."""
 
     def __init__(self, event: Event, mode: str, rest: str) -> None:
         self._event, self._mode = event, mode
-        lineup = LINEUP.match(rest) if mode == "team" else None
-        self._lineup = lineup[0] if lineup and ":" in lineup[0] and rest[lineup.end() :][:1].isspace() else ""
+        self._lineup = _leading_lineup(rest) if mode == "team" else ""
         self._task, self._flags = split_flags(rest.removeprefix(self._lineup))
         self._thoroughness = self._flag("thoroughness") or ("thorough" if mode == "ultrawork" else "")
         if self._thoroughness and self._thoroughness not in THOROUGHNESS:
             raise unknown_name("thoroughness", self._thoroughness, THOROUGHNESS)
-        checks = self._flags.get("check", [])
-        if event.tool and (unknown := [check for check in checks if not is_known_runner(check)]):
-            raise UsageError(
-                f"{code_span(unknown[0])} is not a known test runner, so only the user can name it as a check."
-            )
-        if event.tool and "allow-failing" in self._flags:
-            raise UsageError("Only the user can excuse failing tests.")
-        if redact(" ".join(checks)) != " ".join(checks):
-            raise UsageError("A check holds a secret. Put it in an environment variable.")
-        self._prepared = with_knowledge(self._prepare())
+        self._refuse_unsafe_flags()
+        self._prepared = _with_ultrawork_limit(prepare(self._run_request()))
         self.run_id = self._prepared.spec.id
         self._refuse_unused_flags()
         if found := COMMAND_LINE_FLAG.search(self._task):
@@ -72,6 +61,7 @@ class Request:
             self._prepared.warnings.append(warning)
 
     def arm(self, host_pid: int, answer: Answer) -> None:
+        """Stores the run, and adds to the hook's answer what the model and the user are told."""
         event, spec = self._event, self._prepared.spec
         spec = spec.model_copy(update={"background": recent_exchange(event.text("transcript_path"))})
         works_at_once = spec.stages[0] in ("ralph", "qa", "review")
@@ -106,8 +96,22 @@ class Request:
             *self._prepared.warnings,
         ]
 
+    def _refuse_unsafe_flags(self) -> None:
+        """A model must not run any command as a check, nor excuse tests. A check's secret could not be stored."""
+        checks = self._flags.get("check", [])
+        if self._event.tool:
+            for check in checks:
+                if not is_known_runner(check):
+                    raise UsageError(
+                        f"{code_span(check)} is not a known test runner, so only the user can name it as a check."
+                    )
+            if "allow-failing" in self._flags:
+                raise UsageError("Only the user can excuse failing tests.")
+        if redact(" ".join(checks)) != " ".join(checks):
+            raise UsageError("A check holds a secret. Put it in an environment variable.")
+
     def _refuse_unused_flags(self) -> None:
-        """Those that only a conversation has. Preparing the run has refused the others."""
+        """Refuses unused flags that only a conversation has. `prepare` has refused the others."""
         spec = self._prepared.spec
         unused = ["workflow"] if self._mode == "verify" else ["base"]
         if "author" not in spec.roles:
@@ -118,35 +122,36 @@ class Request:
     def _flag(self, name: str) -> str:
         return self._flags.get(name, [""])[-1]
 
-    def _prepare(self) -> Prepared:
-        options: dict[str, Any] = {
-            "cwd": self._event.cwd,
-            "host": self._event.host,
-            "team": self._lineup,
+    def _run_request(self) -> RunRequest:
+        checks = self._flags.get("check", [])
+        request = RunRequest(
+            task=self._task,
+            cwd=self._event.cwd,
+            host=self._event.host,
+            team=self._lineup,
             # A model may add checks, but not put its own in place of the project's.
-            "more_checks" if self._event.tool else "checks": self._flags.get("check"),
-            "protect": self._flags.get("protect"),
-            "allow_failing": self._flags.get("allow-failing"),
-            "max_iterations": self._flag("max-iterations") or None,
-        }
+            checks=() if self._event.tool else checks,
+            more_checks=checks if self._event.tool else (),
+            protect=self._flags.get("protect", ()),
+            allow_failing=self._flags.get("allow-failing", ()),
+            max_iterations=self._flag("max-iterations") or None,
+        )
         if self._mode == "verify":
-            return prepare_verify(self._flag("base") or None, self._task or None, cast(GateOptions, options))
-        task, workflow = self._task, self._flag("workflow") or self._mode
+            return replace(request, kind="verify", base=self._flag("base") or None)
+        workflow = self._flag("workflow") or self._mode
         if workflow == "execute":
-            options["plan"], task = self._plan_file(), ""
-            if not options["plan"]:
-                workflow, task = "ralph", self._task
-        if not (task or options.get("plan")):
+            if plan_file := self._plan_file():
+                request = replace(request, task="", plan=plan_file)
+            else:
+                workflow = "ralph"
+        if not (request.task or request.plan):
             raise UsageError(f"Say what to do, as in: {self._mode}: fix the failing tests")
-        prepared = prepare_run(task, cast(RunOptions, options | {"workflow": workflow, "in_place": workflow != "team"}))
-        config = prepared.spec.config
-        if workflow == "ultrawork" and "max_iterations" not in config.model_fields_set:
-            config = config.model_copy(update={"max_iterations": ULTRAWORK_ITERATIONS})
-        return Prepared(prepared.spec.model_copy(update={"config": config}), prepared.warnings)
+        return replace(request, workflow=workflow, in_place=workflow != "team")
 
     def _plan_file(self) -> Path | None:
-        """The one that is named, or else the latest. Other words are a task to do without a plan."""
-        plans, name = Path(self._event.settings["workspace"], ".omc/plans"), self._task.removeprefix("@")
+        """Returns the plan that the task names, or the latest if it is empty. None if it is a task in plain words."""
+        plans = Path(self._event.settings["workspace"], ".omc/plans")
+        name = self._task.removeprefix("@")
         if not name:
             if latest := max(plans.glob("*.md"), key=lambda file: file.stat().st_mtime, default=None):
                 return latest
@@ -154,3 +159,20 @@ class Request:
         candidates = [] if len(name) > 200 else [Path(self._event.cwd, name), plans / name, plans / f"{name}.md"]
         is_a_file_name = name.endswith((".md", ".json")) and " " not in name
         return next((file for file in candidates if file.is_file()), Path(name) if is_a_file_name else None)
+
+
+def _leading_lineup(text: str) -> str:
+    """Returns the line-up at the start of the text. A bare number is none, since a task may begin with one."""
+    found = LINEUP.match(text)
+    if found and ":" in found[0] and text[found.end() :][:1].isspace():
+        return found[0]
+    return ""
+
+
+def _with_ultrawork_limit(prepared: Prepared) -> Prepared:
+    """In a conversation, ultrawork gets more rounds than other workflows, unless the user has set a limit."""
+    spec = prepared.spec
+    if spec.workflow != "ultrawork" or "max_iterations" in spec.config.model_fields_set:
+        return prepared
+    config = spec.config.model_copy(update={"max_iterations": ULTRAWORK_ITERATIONS})
+    return replace(prepared, spec=spec.model_copy(update={"config": config}))

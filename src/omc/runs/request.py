@@ -1,0 +1,141 @@
+"""What a caller asks for. The CLI, the Python API, MCP tools, hooks and the dashboard all build these requests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Literal, TypedDict
+
+from omc.core.errors import UsageError
+from omc.engine.spec import RemoteTasks
+
+FLAG_NAMES = {"checks": "check", "more_checks": "check", "start_from": "from"}
+
+
+class SettingOverrides(TypedDict, total=False):
+    """Options that override the setting of the same name. The config validates them, and ignores a None."""
+
+    worker: str | None
+    reviewer: str | None
+    routing: str | None
+    permissions: str | None
+    max_iterations: int | str | None
+    max_cost: float | str | None
+    max_time: float | str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """A request for a new run. A field without a description is the `omc run` option of that name."""
+
+    kind: Literal["work", "verify", "question"] = "work"
+    """`work` takes the task through a workflow, `verify` judges the present files, and `question` has `team` answer."""
+    task: str = ""
+    """What to do, what the change under `verify` is meant to do, or the question."""
+    cwd: str | PathLike[str] = "."
+    workflow: str | None = None
+    plan: str | PathLike[str] | None = None
+    base: str | None = None
+    """For `verify`: the ref that the change is compared with."""
+    start_from: str | None = None
+    """The run whose work this one continues (`--from`)."""
+
+    checks: Sequence[str] = ()
+    """Commands that replace the project's checks."""
+    more_checks: Sequence[str] = ()
+    """Test commands that run as well as the project's checks. A model may give these, but never `checks`."""
+    protect: Sequence[str] = ()
+    allow_failing: Sequence[str] = ()
+    evaluator: str | None = None
+    minimize: bool | None = None
+
+    team: str | None = None
+    """The line-up, such as `2:codex,1:gemini`."""
+    worker: str | None = None
+    reviewer: str | None = None
+    routing: str | None = None
+    role: str | None = None
+    category: str | None = None
+    model: str | None = None
+    permissions: str | None = None
+    remote_tasks: RemoteTasks | None = None
+    """Where a team's tasks are done, if not on this machine."""
+
+    max_iterations: int | str | None = None
+    max_cost: float | str | None = None
+    max_time: float | str | None = None
+
+    fresh: bool = False
+    in_place: bool = False
+    apply: bool = False
+    use_knowledge: bool = True
+    """Whether authors are given the user's preferences, skills and notes."""
+
+    host: str | None = None
+    """The host, such as `claude`, whose own conversation is the author."""
+    conversation: str = ""
+    """The conversation that delegated the task."""
+    parent: str | None = None
+    """The run whose cost limit also covers this one."""
+
+    def __post_init__(self) -> None:
+        for name in ("checks", "more_checks", "protect", "allow_failing"):
+            object.__setattr__(self, name, _as_tuple(name, getattr(self, name)))
+
+    @property
+    def overrides(self) -> SettingOverrides:
+        return SettingOverrides(
+            worker=self.worker,
+            reviewer=self.reviewer,
+            routing=self.routing,
+            permissions=self.permissions,
+            max_iterations=self.max_iterations,
+            max_cost=self.max_cost,
+            max_time=self.max_time,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResumeRequest:
+    """A request to continue a stopped run. A field without a description is the `omc resume` option of that name."""
+
+    run_id: str | None = None
+    """The run's id or the start of it. None means the latest run of the project at `cwd`."""
+    answer: str = ""
+    cwd: str | PathLike[str] = "."
+    max_iterations: int | str | None = None
+    max_cost: float | str | None = None
+    max_time: float | str | None = None
+    permissions: str | None = None
+    checks: Sequence[str] = ()
+    """The run's checks that held a secret. Secrets are not stored, so these have to be given again."""
+    apply: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "checks", _as_tuple("checks", self.checks))
+
+    @property
+    def overrides(self) -> SettingOverrides:
+        return SettingOverrides(
+            permissions=self.permissions,
+            max_iterations=self.max_iterations,
+            max_cost=self.max_cost,
+            max_time=self.max_time,
+        )
+
+
+def flag_for(field: str) -> str:
+    """Returns the name that an error message uses for a request's field, such as `--max-cost`."""
+    if field == "team":
+        return "`team`"
+    return "--" + FLAG_NAMES.get(field, field).replace("_", "-")
+
+
+def _as_tuple(field: str, given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Normalizes a repeatable option. A Python caller may have given one string, or None, in place of a list."""
+    if not given:
+        return ()
+    values = [given] if isinstance(given, str) else given
+    stripped = tuple(value.strip() for value in values)
+    if not all(stripped):
+        raise UsageError(f"{flag_for(field)} is empty.")
+    return stripped
