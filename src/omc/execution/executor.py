@@ -32,7 +32,7 @@ from omc.execution.readers_view import ReadersView
 from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
-from omc.gate.added_keys import added_keys
+from omc.gate.key_scan import added_keys
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
 from omc.gate.steps import AnalyzeChange, RunCheck, ShowDiff

@@ -7,7 +7,7 @@ from omc.core.text import one_line
 from omc.engine.spec import Snapshot
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
-from omc.gate.added_keys import commits_add_a_key
+from omc.gate.key_scan import commits_add_a_key
 from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
 

@@ -8,7 +8,7 @@ from omc.core.text import one_line, some
 from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Flow, Outcome
-from omc.gate.briefs import feedback_on
+from omc.gate.feedback import feedback_on
 from omc.gate.judge import Gate
 from omc.gate.verdict import STALLED_AFTER, Verdict
 from omc.plans.plan import Task, own_checks

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
-from omc.gate.briefs import feedback_on
+from omc.gate.feedback import feedback_on
 from omc.gate.judge import Gate
 from omc.gate.verdict import STALLED_AFTER, Verdict
 from omc.plans.plan import Plan, Task

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from omc.core.text import one_line, some
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, MoveHead, do
-from omc.gate.briefs import feedback_on
+from omc.gate.feedback import feedback_on
 from omc.gate.judge import Gate, Landing
 from omc.plans.plan import own_checks
 from omc.toolchains.model import Check, CheckResult
