@@ -1,1 +1,1 @@
-"""Runs: the journal, the workflows, the gate and the executor."""
+"""The kernel: journal steps, the journal, its replay, and `advance`. It knows no workflow and no gate."""

@@ -1,4 +1,4 @@
-"""Decides what a run does next. It does nothing itself, and every limit is applied here."""
+"""Decides what a run does next. It does no step itself, and every limit is applied here."""
 
 from typing import Any
 
@@ -18,24 +18,41 @@ def advance(
     money_left: float | None,
     interruption: Outcome | None = None,
 ) -> Pending | Outcome:
-    """The steps that may be done now. If there are none, how the run ends."""
+    """Returns the steps that may be done now or, if there are none, how the run ends."""
+    decisions = state.decisions
+    if replay.has_used_journal:
+        decisions.discard()  # any that are left come from the replay of a resumed run, and were logged at the time
     replay.catch_up(journal)
-    if outcome := replay.outcome or interruption:
-        return outcome
+    outcome = replay.outcome or interruption
+    allowed: Pending = {}
+    if not outcome:
+        stops = []
+        for key, step in replay.pending.items():
+            if stop := _reason_to_stop(step, state, journal, limits, money_left):
+                stops.append(stop)
+                decisions.add_once("advance", f"{key} is held back: {stop.reason}")
+            else:
+                allowed[key] = step
+                decisions.add_once("advance", f"next is {key}")
+        outcome = None if allowed else stops[0]
+    if outcome:
+        decisions.add_once("advance", f"the run ends as {outcome.status}: {outcome.reason}")
+    decisions.write()
+    return outcome or allowed
 
-    def obstacle(step: Step[Any]) -> Outcome | None:
-        if isinstance(step, Halt):
-            return Outcome(status=step.status, reason=step.reason, resumes_at=step.until)
-        if isinstance(step, AskAgent) and step.iteration > limits.max_iterations:
-            rounds = count(limits.max_iterations, "iteration")
-            return Outcome(status="failed", reason=f"Not done after {rounds}: {state.trouble}")
-        if isinstance(step, AskAgent) and money_left is not None and money_left <= 0:
-            whose = f"of ${limits.max_cost:g}" if limits.max_cost else "of the run that started this one"
-            return Outcome(status="paused", reason=f"The cost limit {whose} was reached.")
-        if limits.max_time and journal.spent.seconds >= limits.max_time:
-            return Outcome(status="paused", reason=f"The time limit of {limits.max_time:g} s was reached.")
-        return None
 
-    obstacles = {key: found for key, step in replay.pending.items() if (found := obstacle(step))}
-    free = {key: step for key, step in replay.pending.items() if key not in obstacles}
-    return free if free else next(iter(obstacles.values()))
+def _reason_to_stop(
+    step: Step[Any], state: RunState, journal: Journal, limits: Limits, money_left: float | None
+) -> Outcome | None:
+    """How the run ends if this step is all that is left, or None if the step may be done."""
+    if isinstance(step, Halt):
+        return Outcome(status=step.status, reason=step.reason, resumes_at=step.until)
+    if isinstance(step, AskAgent) and step.iteration > limits.max_iterations:
+        rounds = count(limits.max_iterations, "iteration")
+        return Outcome(status="failed", reason=f"Not done after {rounds}: {state.last_problem}")
+    if isinstance(step, AskAgent) and money_left is not None and money_left <= 0:
+        whose = f"of ${limits.max_cost:g}" if limits.max_cost else "of the run that started this one"
+        return Outcome(status="paused", reason=f"The cost limit {whose} was reached.")
+    if limits.max_time and journal.spent.seconds >= limits.max_time:
+        return Outcome(status="paused", reason=f"The time limit of {limits.max_time:g} s was reached.")
+    return None

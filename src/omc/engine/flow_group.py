@@ -9,6 +9,8 @@ Tag = TypeVar("Tag")
 
 
 class FlowGroup(Generic[Tag]):
+    """Each flow is started with a tag, by which the caller knows it when it ends. The group is false once empty."""
+
     def __init__(self) -> None:
         self._waiting: dict[int, tuple[Step[Any], Tag, Flow[Any]]] = {}
         self._ended: deque[tuple[Tag, Any]] = deque()
@@ -20,7 +22,7 @@ class FlowGroup(Generic[Tag]):
         self._send(tag, flow, None)
 
     def next_to_end(self) -> Flow[tuple[Tag, Any]]:
-        """Its tag, and what it returned."""
+        """Runs the flows until one of them ends, and returns its tag and its result."""
         while not self._ended:
             ended, result = yield tuple(step for step, _, _ in self._waiting.values())
             _, tag, flow = self._waiting.pop(id(ended))

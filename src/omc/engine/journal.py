@@ -10,17 +10,20 @@ from omc.core.record import Record
 from omc.engine.steps import AskAgent, Step
 
 SET_ASIDE = "~"
-"""In the key of a step that no replay uses any more. Its time, cost and log still belong to the run."""
+"""Marks the key of a step that no replay uses any more. Its time, cost and log still belong to the run."""
 
 
 @dataclass(frozen=True)
 class Spent:
+    """The time and money that a run's steps have taken."""
+
     seconds: float = 0
     known_cost: float = 0
     has_unpriced_turns: bool = False
 
     @property
     def cost_usd(self) -> float | None:
+        """None if the total is zero or not known."""
         return None if self.has_unpriced_turns else round(self.known_cost, 6) or None
 
 
@@ -31,7 +34,7 @@ class Journal:
         self._numbers = {row["key"]: number for number, row in enumerate(rows, 1)}
         rows = [row for row in rows if SET_ASIDE not in row["key"]]
         self.subjects: dict[str, str | None] = {row["key"]: row["subject"] for row in rows}
-        """Of each step that was begun. None if it was begun before subjects were stored."""
+        """The subject of each step that was begun, or None if a release that stored no subjects began it."""
         self.finished: dict[str, int] = {row["key"]: row["finished"] for row in rows if row["finished"]}
         """The order in which steps ended, which a replay of parallel steps has to follow."""
         totals = "SELECT total(seconds), total(cost_usd), total(unpriced) > 0 FROM steps WHERE run_id = ?"
@@ -41,7 +44,7 @@ class Journal:
         return shape.from_json(self._field("result", key))
 
     def begin(self, key: str, step: Step[Any]) -> int:
-        """The step's number in the run. It stays the same when an interrupted step is begun again."""
+        """Records that a step starts, and returns its number. An interrupted step keeps its number."""
         db.execute(
             "INSERT INTO steps (run_id, key, subject, task, began) VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (run_id, key) DO UPDATE SET began = excluded.began, ended = NULL",
@@ -51,16 +54,18 @@ class Journal:
         return self._numbers.setdefault(key, len(self._numbers) + 1)
 
     def conversation(self, key: str) -> str | None:
+        """The agent's conversation in an interrupted step, so that it can be continued."""
         return self._field("conversation", key) or None
 
     def paid(self, key: str) -> float:
+        """What earlier, interrupted attempts at the step have cost."""
         return float(self._field("cost_usd", key) or 0)
 
     def set_conversation(self, key: str, conversation: str) -> None:
         db.execute("UPDATE steps SET conversation = ? WHERE run_id = ? AND key = ?", conversation, self.run_id, key)
 
     def record(self, key: str, result: Record, seconds: float, finished: bool = True) -> None:
-        """The time and money of a step that was cut short count too."""
+        """Stores a step's result. Of a step that was cut short, only the time and the cost are stored."""
         cost = result.cost_usd if isinstance(result, Reply) else 0.0
         place = len(self.finished) + 1 if finished else None
         db.execute(
@@ -85,6 +90,6 @@ def results_of(run_id: str, name: str) -> list[str]:
 
 
 def set_aside(run_id: str) -> None:
-    """Empties the journal for the purposes of a replay."""
+    """Hides all of a run's steps from later replays, so that its workflow starts again."""
     rename = "UPDATE steps SET key = key || ? || number WHERE run_id = ? AND NOT instr(key, ?)"
     db.execute(rename, SET_ASIDE, run_id, SET_ASIDE)

@@ -1,4 +1,4 @@
-"""Runs a workflow as far as its journal has answered it."""
+"""Runs a workflow up to the first steps for which its journal has no result."""
 
 import hashlib
 from collections import Counter
@@ -15,8 +15,9 @@ class CannotReplay(Exception):
 
 
 class Replay:
-    """A step's key is its name and its place among the steps of that name, as in `check:3`.
+    """Feeds a workflow the journal's results. `pending` is what it asks for next, and `outcome` how it ended.
 
+    A step's key is its name and its place among the steps of that name, as in `check:3`.
     So neither the wording of a brief nor the masking of secrets has a part in it. A step that equals an earlier one
     of the same replay gets that one's key, and is not done twice.
     """
@@ -30,17 +31,23 @@ class Replay:
         self._answered: set[str] = set()
         self._send(None)
 
+    @property
+    def has_used_journal(self) -> bool:
+        return bool(self._answered)
+
     def catch_up(self, journal: Journal) -> None:
-        """Parallel steps are answered in the order in which they ended. Raises CannotReplay."""
+        """Sends the workflow each result that it waits for, in the order in which they ended. Raises CannotReplay."""
         while True:
             for key, step in self.pending.items():
                 if journal.subjects.get(key) not in (None, step.subject):
                     raise CannotReplay(f"its step {key} worked on something else")
-            if not (ended := [key for key in self.pending if key in journal.finished]):
+            ended = [key for key in self.pending if key in journal.finished]
+            if not ended:
                 break
-            key = min(ended, key=journal.finished.__getitem__)
-            self._answer(key, journal)
-        if len(journal.subjects) > len(self._answered) + sum(key in journal.subjects for key in self.pending):
+            self._answer(min(ended, key=journal.finished.__getitem__), journal)
+        # Counting is enough, and is much cheaper than comparing the keys of a long journal after every step.
+        in_progress = sum(key in journal.subjects for key in self.pending)
+        if len(journal.subjects) > len(self._answered) + in_progress:
             unasked = min(journal.subjects.keys() - self._answered - self.pending.keys())
             raise CannotReplay(f"the workflow no longer asks for its step {unasked}")
 

@@ -21,6 +21,7 @@ EXIT_CODES: dict[Status, int] = {
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
+# No docstring, since it would become a part of the schema that reviewers are sent.
 class Finding(Record):
     severity: Annotated[str, Lowered] = Field(default="major", description="blocker, major or minor")
     path: str | None = None
@@ -32,7 +33,8 @@ class Finding(Record):
         return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
 
     def __str__(self) -> str:
-        return f"[{self.severity}] {self.place}{': ' if self.place else ''}{self.summary}"
+        where = f"{self.place}: " if self.place else ""
+        return f"[{self.severity}] {where}{self.summary}"
 
 
 class CheckReport(Record):
@@ -47,7 +49,7 @@ class CheckReport(Record):
 
 
 class TestChange(Record):
-    """A file whose change the test guard could not accept by itself."""
+    """A file whose change passes only with the reviewer's justification."""
 
     path: str
     concern: str
@@ -81,7 +83,7 @@ class TaskReport(Record):
     worker: str | None = None
     reason: str = ""
     commit: str | None = None
-    """Work that has not landed."""
+    """The task's work, for as long as it has not landed."""
 
 
 class Experiment(Record):
@@ -105,7 +107,7 @@ class RunResult(Record):
     branch: str | None = None
     commit: str | None = None
     checked_commit: str | None = None
-    """The commit that the checks and the review speak of."""
+    """The commit that was checked and reviewed."""
     base: str
     uncommitted: tuple[str, ...] = ()
     not_on_branch: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ class Snapshot(Record):
 
 
 class Limits(Record):
-    """Totals for the whole run. A resume may raise them."""
+    """Limits on the whole run's totals. A resume may raise them."""
 
     max_iterations: int
     max_cost: float | None = None
@@ -24,6 +24,8 @@ class Limits(Record):
 
 
 class Research(Record):
+    """The settings of an autoresearch run."""
+
     evaluator: str
     cwd: str
     minimize: bool
@@ -37,7 +39,7 @@ class RemoteTasks(Record):
     backend: str
     """The name of a `TaskBackend`."""
     settings: dict[str, Any]
-    """That backend's own. They are stored, so they hold no secret."""
+    """That backend's settings. They are stored, so they hold no secret."""
 
 
 class Restart(Record):
@@ -46,7 +48,7 @@ class Restart(Record):
     note: str
     requirements: str = ""
     plan: Plan | None = None
-    """As the planner gave it."""
+    """The plan as the planner gave it, before its unsafe checks were taken out."""
     landed: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
     """What the user said when the run had stopped."""
@@ -55,12 +57,12 @@ class Restart(Record):
 class Spec(Record):
     id: str
     goal: str
-    """With a placeholder for each secret, as the plan, the acceptance checks and the instructions are."""
+    """Each secret in it is replaced by a placeholder, as in the plan, the acceptance checks and the instructions."""
     secrets: dict[str, str] = {}
     """What those placeholders stand for, until the run is stored. From then on `as_typed.kept` has them."""
     goal_is_stated: bool = True
     commit_subjects: str = ""
-    """Of a change that is verified with no goal. They are its author's words."""
+    """The commit subjects of a change that is verified with no goal. They are its author's words, not the user's."""
     workflow: str
     stages: tuple[str, ...]
     place: Place
@@ -81,13 +83,13 @@ class Spec(Record):
     """What git ignored in the user's own checkout. It stays out of snapshots, whatever becomes of .gitignore."""
     config: Config
     roles: dict[str, Role]
-    """By the part that they play: `author`, or the name of a built-in role."""
+    """The role for each part in the run. A part is `author`, a team member, or the name of a role."""
     instructions: str = ""
     trusted: bool = False
     lifts_cost_limit: bool = False
     """The user asked for no cost limit, so a resume on an API key sets none either."""
     checks: tuple[Check, ...] | None = None
-    """None has them detected."""
+    """The checks that the user named. With None, they are detected."""
     allow_failing: tuple[str, ...] = ()
     plan: Plan | None = None
     subject: Snapshot | None = None
@@ -97,7 +99,7 @@ class Spec(Record):
     host: str | None = None
     """The host whose own model is the author."""
     began_in_host: bool = False
-    """It had a host, and has been resumed without it."""
+    """The run had a host, and has been resumed without it."""
     background: str = ""
     """What was said in the host's conversation before the run."""
     start: Snapshot | None = None
@@ -121,7 +123,7 @@ class Spec(Record):
 
     @property
     def is_in_users_hands(self) -> bool:
-        """The work is in the checkout of a host's conversation, and stays there."""
+        """Whether the work is in the checkout of a host's conversation, and stays there."""
         return bool(self.host and (self.in_place or self.subject))
 
     @property

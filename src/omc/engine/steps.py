@@ -1,4 +1,4 @@
-"""What a workflow can ask for. A workflow is a generator: it yields steps, and is sent their results."""
+"""Journal steps: the things that a workflow can ask for. It is a generator that yields them and is sent the results."""
 
 from collections.abc import Generator
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 class Step(Record, Generic[R]):
+    """A request for one action, which `execution/executor.py` carries out."""
+
     gives: ClassVar[type[Record]]
+    """The type of its result."""
     name: str
 
     @property
@@ -30,10 +33,11 @@ Pending = dict[str, Step[Any]]
 """Steps by their keys in the journal."""
 
 Flow = Generator[Step[Any] | tuple[Step[Any], ...], Any, T]
-"""A flow that yields several steps at once is sent the first of them to end, with its result."""
+"""A workflow or a part of one. If it yields several steps at once, it is sent the first to end, with its result."""
 
 
 def do(step: Step[R]) -> Flow[R]:
+    """Asks for a step, with a typed result: `result = yield from do(step)`."""
     result: R = yield step
     return result
 
@@ -43,24 +47,33 @@ class TextResult(Record):
 
 
 class TakeSnapshot(Step[Snapshot]):
+    """Commits the author's files as they are now."""
+
     gives = Snapshot
     left_out: tuple[str, ...] = ()
     """Files that checks make, which are not the author's work."""
 
 
 class AskAgent(Step[Reply]):
+    """One turn of an agent."""
+
     gives: ClassVar[type[Reply]] = Reply
     part: str
+    """Who is asked: a key of `Spec.roles`."""
     brief: str
     commit: str
     """What a read-only role looks at, or the last snapshot of the author's work."""
     answer: Literal["review", "plan"] | None = None
+    """The kind of structured answer that is asked for, if any."""
     conversation: str | None = None
     follow_up: str | None = None
+    """What is sent in place of the whole brief, if the conversation can be continued."""
     packages: tuple[Package, ...] = ()
     checks: tuple[Check, ...] = ()
     iteration: int = 0
+    """The round that `max_iterations` is compared with, or 0 if the turn is not counted."""
     tiers_up: int = 0
+    """How many tiers above the role's own its model is taken from."""
     task: str = ""
     timeout: float | None = None
 
@@ -70,12 +83,14 @@ class AskAgent(Step[Reply]):
 
 
 class Work(Reply):
+    """An agent's reply to a task, with the commit that holds its files."""
+
     commit: str
     tree: str
 
 
 class DoTask(AskAgent):
-    """Do this from the files of `commit`, and give one commit on `onto`."""
+    """A turn in a checkout of its own. It starts from the files of `commit`, and gives one commit on top of `onto`."""
 
     gives = Work
     onto: str
@@ -88,7 +103,7 @@ class MoveHead(Step[Snapshot]):
     gives = Snapshot
     snapshot: Snapshot
     tasks: tuple[str, ...] = ()
-    """Those whose work it holds, and which so need no ref of their own any more."""
+    """The tasks whose work the snapshot holds. Their own refs are deleted."""
 
     @property
     def subject(self) -> str:
@@ -100,20 +115,30 @@ class Clock(Record):
 
 
 class ReadClock(Step[Clock]):
+    """Reads how long the run has worked so far."""
+
     gives = Clock
 
 
 class ReadInbox(Step[TextResult]):
-    """All that the user has told the run's workers."""
+    """Reads all messages that the user has sent to the run's agents."""
 
     gives = TextResult
 
 
 class SaveDocument(Step[TextResult]):
+    """Writes a markdown file, and gives its path."""
+
     gives = TextResult
     text: str
     folder: str | None
-    """Under the project's `.omc`. Without one, it stays with the run's logs."""
+    """A folder under the project's `.omc`. Without one, the file is kept with the run's logs."""
+
+
+def save_document(text: str, folder: str | None) -> Flow[str]:
+    """Asks for a `SaveDocument`, and returns the file's path."""
+    saved = yield from do(SaveDocument(name="save", text=text, folder=folder))
+    return saved.text
 
 
 class Confirm(Step[TextResult]):
@@ -133,10 +158,12 @@ class Halt(Step[TextResult]):
 
 
 class Outcome(Record):
+    """How a run ends."""
+
     status: Status
     reason: str
     resumes_at: float | None = None
 
 
 class Refused(Exception):
-    """The start snapshot shows that the run was asked for wrongly. No model has been paid."""
+    """The run cannot work as it was requested, such as with a check that cannot run. No model has been paid yet."""

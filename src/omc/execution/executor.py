@@ -1,16 +1,18 @@
-"""Does one step."""
+"""Carries out one journal step."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from omc.core import as_typed
+from omc.core import as_typed, debug
 from omc.core.files import write_atomically
 from omc.core.paths import make_project_folder, run_dir
 from omc.core.record import Record
 from omc.core.redact import redact
-from omc.core.text import clip, plain, slug
+from omc.core.text import plain, slug
 from omc.engine.journal import Journal
+from omc.engine.spec import Snapshot
 from omc.engine.steps import (
     AskAgent,
     Clock,
@@ -27,21 +29,18 @@ from omc.engine.steps import (
 from omc.execution import inbox
 from omc.execution.checks import CheckRunner
 from omc.execution.context import RunContext
+from omc.execution.diffs import diff_for_reviewer, git_without_attributes
 from omc.execution.merging import merge_batch
 from omc.execution.readers_view import ReadersView
 from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
-from omc.gate.key_scan import added_keys
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
+from omc.gate.key_scan import added_keys
 from omc.gate.steps import AnalyzeChange, RunCheck, ShowDiff
-from omc.git.repository import CommitTree, Git
-from omc.git.submodules import patches_inside
+from omc.git.repository import CommitTree
 from omc.workflows.team.steps import Merge
-
-DIFF_SHOWN = 120_000
-FILE_DIFF_SHOWN = 30_000
 
 
 class Executor:
@@ -55,11 +54,23 @@ class Executor:
         as_typed.kept(context.spec.id)  # so that they are masked in this process too
 
     def begin(self, key: str, step: Step[Any], budget: float | None) -> Callable[[], tuple[Record, bool]]:
-        """Journals the start. The rest may be done in another thread, and gives the result and whether it is whole."""
+        """Journals the step's start, and returns a job that carries it out and may be run in another thread."""
         number = self._journal.begin(key, step)
         remember = partial(self._journal.set_conversation, key)
         turn = Turn(key, number, budget, self._journal.conversation(key), remember, self._journal.paid(key))
-        return lambda: (self._result_of(step, turn), not self._context.stopping())
+        return partial(self._carry_out, step, turn)
+
+    def _carry_out(self, step: Step[Any], turn: Turn) -> tuple[Record, bool]:
+        """Returns the result, and whether the step finished and was not cut short."""
+        began = time.monotonic()
+        ending = "failed"
+        try:
+            result = self._result_of(step, turn)
+            is_finished = not self._context.stopping()
+            ending = "finished" if is_finished else "was cut short"
+        finally:
+            debug.log("step", f"{turn.key} ({type(step).__name__}) {ending}", since=began)
+        return result, is_finished
 
     def _result_of(self, step: Step[Any], turn: Turn) -> Record:
         context, spec = self._context, self._context.spec
@@ -79,23 +90,27 @@ class Executor:
                 masked = tuple(each.model_copy(update={"subject": redact(each.subject)}) for each in step.candidates)
                 return merge_batch(context.repository, step.model_copy(update={"candidates": masked}), spec.id)
             case MoveHead():
-                context.keep("latest", step.snapshot.commit)
-                if spent := "".join(f"delete {context.ref(task_ref(task))}\n" for task in step.tasks):
-                    context.repository.attempt("update-ref", "--stdin", stdin=spent.encode())
-                return step.snapshot
+                return self._move_head(step)
             case ReadInbox():
                 return TextResult(text=inbox.everything(spec.id))
             case ReadClock():
                 return Clock(seconds=self._journal.spent.seconds)
             case ShowDiff():
-                return TextResult(text=self._diff(step, turn.number))
+                return TextResult(text=diff_for_reviewer(context, self._view, step, turn.number))
             case SaveDocument():
                 return TextResult(text=self._save(step))
             case Confirm():
-                return TextResult(
-                    text="no" if self._confirm and not self._confirm(plain(redact(step.question))) else "yes"
-                )
+                is_declined = self._confirm and not self._confirm(plain(redact(step.question)))
+                return TextResult(text="no" if is_declined else "yes")
         raise TypeError(step)
+
+    def _move_head(self, step: MoveHead) -> Snapshot:
+        context = self._context
+        context.keep("latest", step.snapshot.commit)
+        if step.tasks:
+            deletions = "".join(f"delete {context.ref(task_ref(task))}\n" for task in step.tasks)
+            context.repository.attempt("update-ref", "--stdin", stdin=deletions.encode())
+        return step.snapshot
 
     def _analyze(self, step: AnalyzeChange) -> ChangeAnalysis:
         git, spec = self._context.repository, self._context.spec
@@ -106,31 +121,9 @@ class Executor:
             return analysis
         # Under `omc verify` an untracked .env is among the new files, and is no part of the change.
         new = self._view.for_diff(step.commit) if spec.subject else step.commit
-        keys = added_keys(self._without_attributes(), since.commit, new, shared=self._view.for_diff(since.commit))
+        shared = self._view.for_diff(since.commit)
+        keys = added_keys(git_without_attributes(self._context), since.commit, new, shared)
         return analysis.model_copy(update={"added_keys": keys})
-
-    def _without_attributes(self) -> Git:
-        """Away from the checkout, whose .gitattributes could hide code as binary."""
-        folder = run_dir(self._context.spec.id)
-        return Git(folder, self._context.repository.common_dir, folder / "no-index")
-
-    def _diff(self, step: ShowDiff, number: int) -> str:
-        """A long diff is cut file by file, so that a lock file cannot push the code out of view."""
-        git, file = self._without_attributes(), run_dir(self._context.spec.id) / f"diffs/{number}.diff"
-        old, new = self._view.for_diff(step.old), self._view.for_diff(step.new)
-        remarks = [] if step.paths else self._view.remarks(step.old, step.new)
-        preface = clip("".join(f"Note from omc: {remark}\n" for remark in remarks), FILE_DIFF_SHOWN)
-        in_submodules = b"" if step.paths else b"".join(patches_inside(self._context.repository, old, new, "--patch"))
-        patch = git.diff(old, new, "--patch", paths=step.paths) + in_submodules.decode(errors="replace")
-        whole = redact(plain(preface + patch))
-        if len(whole) <= DIFF_SHOWN:
-            return whole
-        write_atomically(file, whole)
-        files = whole.split("\ndiff --git ")
-        room = max(1000, min(FILE_DIFF_SHOWN, DIFF_SHOWN // len(files)))
-        shown = clip("\ndiff --git ".join(clip(part, room) for part in files), DIFF_SHOWN)
-        summary = clip(git.diff(old, new, "--numstat", paths=step.paths), FILE_DIFF_SHOWN)
-        return f"This diff is shortened. All of it is in {file}\n\n{summary}\n{shown}"
 
     def _save(self, step: SaveDocument) -> str:
         spec = self._context.spec

@@ -1,1 +1,1 @@
-"""Checks, the test guard and review, all on one snapshot of the code."""
+"""The gate decides whether work is done. `judge.py` runs it, and `pipeline/` lists its steps."""

@@ -1,4 +1,4 @@
-"""Whether one check's result passes, given what the same check gave at the start."""
+"""Decides whether one check's result passes, given what the same check gave at the start."""
 
 import re
 from collections import Counter
@@ -20,6 +20,8 @@ GOAL_IS_ABOUT = {
 
 @dataclass(frozen=True)
 class Assessment:
+    """A check's result on one commit, and whether it counts as a pass."""
+
     check: Check
     result: CheckResult
     passed: bool
@@ -35,19 +37,30 @@ class Assessment:
 
     @property
     def signature(self) -> tuple[object, ...]:
-        """Equal for two results that fail in the same way."""
+        """A value that is equal for two results that fail in the same way."""
         problems = sorted(key for key, _ in self.result.problems)
         return self.check.label, self.result.exit_code, sorted(failures(self.result.counts)), problems
 
+    @property
+    def folder_was_removed(self) -> bool:
+        """Whether the check belongs to a detected package whose folder the change deletes."""
+        return self.check.origin == "detected" and bool(self.check.cwd) and self.result.not_found == self.check.cwd
+
 
 def must_pass(check: Check, goal: str) -> bool:
+    """False for a detected lint, type or build check that the goal is not about, which only must get no worse."""
     if check.kind == "test" or check.origin != "detected":
         return True
     return bool(re.search(GOAL_IS_ABOUT[check.kind], goal, re.I))
 
 
+def failed_cases(counts: TestCounts | None) -> list[Case]:
+    return [case for case in counts.cases if case.status == "failed"] if counts else []
+
+
 def failures(counts: TestCounts | None) -> list[str]:
-    return [*(case.id for case in counts.cases if case.status == "failed"), *counts.unloadable] if counts else []
+    """The ids of the tests that failed, and the files that could not be loaded."""
+    return [*(case.id for case in failed_cases(counts)), *counts.unloadable] if counts else []
 
 
 def has_no_tests(result: CheckResult) -> bool:
@@ -55,6 +68,7 @@ def has_no_tests(result: CheckResult) -> bool:
 
 
 def describe(result: CheckResult) -> str:
+    """A result in a few words, such as "2 failed, 10 passed"."""
     if result.setup_failed:
         return f"setup failed: {result.setup_failed}"
     if result.timed_out:
@@ -67,28 +81,34 @@ def describe(result: CheckResult) -> str:
         return "no test ran"
     numbers = {"failed": counts.failed, "passed": counts.passed, "skipped": counts.skipped}
     numbers["could not be loaded"] = len(counts.unloadable)
-    unexplained = (
-        f", but exit {result.exit_code}" if result.exit_code and not (counts.failed or counts.unloadable) else ""
-    )
-    return ", ".join(f"{number} {word}" for word, number in numbers.items() if number) + unexplained
+    summary = ", ".join(f"{number} {word}" for word, number in numbers.items() if number)
+    if result.exit_code and not (counts.failed or counts.unloadable):
+        summary += f", but exit {result.exit_code}"
+    return summary
 
 
 def assess(check: Check, now: CheckResult, start: CheckResult | None, goal: str, excused: Set[str]) -> Assessment:
+    """Judges a result against the start's. `excused` names the tests that the user allows to keep failing."""
     if now.setup_failed or now.timed_out or now.not_found:
         return Assessment(check, now, False, describe(now), now.setup_output)
     if check.kind == "test":
         return _assess_tests(check, now, start, excused)
-    if not (now.exit_code and start and start.exit_code and not must_pass(check, goal)):
+    if must_pass(check, goal) or not now.exit_code or not start or not start.exit_code:
         return Assessment(check, now, not now.exit_code, describe(now), proves=must_pass(check, goal))
-    added = Counter(key for key, _ in now.problems) - Counter(key for key, _ in start.problems)
+    added = _new_problems(start, now)
     if added or now.exit_code != start.exit_code:
         lines = "\n".join([line for key, line in now.problems if key in added][:60])
         return Assessment(check, now, False, f"worse than at the start: {count(added.total(), 'new problem')}", lines)
     return Assessment(check, now, True, f"{describe(now)}, none of them new", proves=False)
 
 
+def _new_problems(start: CheckResult, now: CheckResult) -> Counter[str]:
+    return Counter(key for key, _ in now.problems) - Counter(key for key, _ in start.problems)
+
+
 def _assess_tests(check: Check, now: CheckResult, start: CheckResult | None, excused: Set[str]) -> Assessment:
-    counts, before = now.counts, start.counts if start else None
+    counts = now.counts
+    before = start.counts if start else None
     had_tests = bool(start and before and not has_no_tests(start))
     passed_at_start = bool(start and not start.exit_code)
     if not counts:
@@ -118,7 +138,7 @@ def breaks(now: Assessment, start: CheckResult | None) -> bool:
     if now.passed or not start:
         return False
     if now.check.kind != "test" and start.exit_code:
-        return bool(Counter(key for key, _ in now.result.problems) - Counter(key for key, _ in start.problems))
+        return bool(_new_problems(start, now.result))
     before, counts = start.counts, now.result.counts
     if not (before and counts and before.names_all and failures(counts)):
         return not start.exit_code
@@ -137,13 +157,16 @@ def lost_tests(before: TestCounts | None, now: TestCounts | None) -> list[tuple[
         return [(None, f"{count(more, 'test')} newly skipped")] if more > 0 else []
     status = {case.id: case.status for case in now.cases}
     known = {case.id for case in before.cases}
-    arrived = Counter(case.name for case in now.cases if case.id not in known and case.status != "skipped")
+    # A test that has moved keeps its name under a new id, and makes up for one that is missing.
+    new_names = Counter(case.name for case in now.cases if case.id not in known and case.status != "skipped")
     lost: list[tuple[Case | None, str]] = []
-    for case in (case for case in before.cases if case.status != "skipped"):
+    for case in before.cases:
+        if case.status == "skipped":
+            continue
         if status.get(case.id) == "skipped":
             lost.append((case, f"{case.id} is newly skipped"))
         elif case.id not in status:
-            arrived[case.name] -= 1
-            if arrived[case.name] < 0:
+            new_names[case.name] -= 1
+            if new_names[case.name] < 0:
                 lost.append((case, f"{case.id} no longer runs"))
     return lost

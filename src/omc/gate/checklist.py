@@ -19,6 +19,7 @@ from omc.toolchains.model import Check, CheckResult, Package, Setup
 from omc.toolchains.test_files import is_test_like
 
 Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
+"""Why checks are run. It is the name of their journal steps."""
 
 CREATING = r"(add|create|write|introduce|implement|build)\b"
 GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
@@ -26,6 +27,8 @@ NO_CHECK = "No check was found. The run can be verified only if it adds tests, o
 
 
 class Checklist:
+    """`checks` are the run's checks so far, and `starts` their results on the start snapshot."""
+
     def __init__(self, state: RunState) -> None:
         self._state, self._spec = state, state.spec
         self._began_in_host = bool(self._spec.host) or self._spec.began_in_host
@@ -37,7 +40,7 @@ class Checklist:
         self._needless_setups: set[str] = set()
 
     def begin(self) -> Flow[None]:
-        """Runs the checks on the start snapshot, and tells the user what they will have to do."""
+        """Runs the checks on the start snapshot, and tells the user which have to pass. Raises Refused."""
         analysis = yield from self.analyze(self._spec.base.commit)
         if not self.checks and not self._spec.subject:
             self._state.say("warning", NO_CHECK)
@@ -49,49 +52,55 @@ class Checklist:
             yield from self._ask_about_failures()
 
     def analyze(self, commit: str, packages_only: bool = False) -> Flow[ChangeAnalysis]:
-        """Looks at the commit, and gains the checks of the packages that it touches."""
+        """Compares the commit with the run's base, and adds the checks of the packages that it touches."""
+        plan = self._state.plan or self._spec.plan
         step = AnalyzeChange(
             name="analysis",
             commit=commit,
             checks=tuple(self.checks),
             known_tests=self._known_tests(),
             packages_only=packages_only,
-            planned=plan.folders if (plan := self._state.plan or self._spec.plan) else (),
+            planned=plan.folders if plan else (),
         )
         analysis = yield from do(step)
         self.packages = with_setup(analysis.packages, self._spec.config.setup)
         existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
             at_start = _checks_of(analysis.packages_at_start)
-            self.gain(check for check in [*at_start, *_checks_of(analysis.packages)] if check not in self._dropped)
+            self.add_checks(
+                check for check in [*at_start, *_checks_of(analysis.packages)] if check not in self._dropped
+            )
             existing += at_start
         unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
         yield from self._measure_start(unmeasured, with_setup(analysis.packages_at_start, self._spec.config.setup))
-        # The new baselines may name test files that the survey took for the product's.
+        # The new baselines may name test files that the analysis took for the product's.
         is_stale = analysis.changes and self._known_tests() != step.known_tests
         return (yield from self.analyze(commit)) if is_stale else analysis
 
     def analyze_since(self, since: str, commit: str, checks: Sequence[Check]) -> Flow[ChangeAnalysis]:
+        """Compares the commit with another one than the run's base."""
         step = AnalyzeChange(
             name="analysis", commit=commit, checks=tuple(checks), known_tests=self._known_tests(), since=since
         )
         return (yield from do(step))
 
     def measure(self, commit: str, evaluator: Check) -> Flow[CheckResult]:
-        """Never from the cache, since the number may be a time."""
-        return (yield from self._run("measure", commit, self.packages, [evaluator]))[0]
+        """Runs a command that prints a score. The result never comes from the cache, since the score may be a time."""
+        (result,) = yield from self._run("measure", commit, self.packages, [evaluator])
+        return result
 
     def _known_tests(self) -> tuple[str, ...]:
         """Files in which a runner found tests, though their names do not say so. Doctests have dotted names."""
-        files = {
-            posixpath.normpath(posixpath.join(check.cwd, case.file))
-            for check, start in self.starts.items()
-            for case in (start.counts.cases if start.counts else ())
-            if case.file and not case.file.endswith(".rs") and "." not in case.name and case.name not in case.file
-        }
+        files = set()
+        for check, start in self.starts.items():
+            if not start.counts:
+                continue
+            for case in start.counts.cases:
+                if case.file and not case.file.endswith(".rs") and "." not in case.name and case.name not in case.file:
+                    files.add(posixpath.normpath(posixpath.join(check.cwd, case.file)))
         return tuple(sorted(file for file in files if not is_test_like(file)))
 
-    def gain(self, checks: Iterable[Check]) -> None:
+    def add_checks(self, checks: Iterable[Check]) -> None:
         known = {check.label for check in self.checks}
         for check in checks:
             if check.label not in known:
@@ -100,13 +109,15 @@ class Checklist:
                 self._state.say("info", f"Check: {check.label} ({check.origin})")
 
     def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
+        """Runs the checks on a commit. If all that fails passed at the start, they run again, to tell flaky tests."""
         first = yield from self._assess_once(name, commit, checks)
         failing = [assessment for assessment in first if not assessment.passed]
         if not failing or not all(assessment.regressed for assessment in failing):
             return first
-        second = yield from self._assess_once(
-            "recheck" if name == "check" else "original again", commit, checks[: first.index(failing[-1]) + 1]
-        )
+        self._state.decisions.add("gate", "the checks run again, since all that fails passed at the start")
+        up_to_last_failure = checks[: first.index(failing[-1]) + 1]
+        second_name: Occasion = "recheck" if name == "check" else "original again"
+        second = yield from self._assess_once(second_name, commit, up_to_last_failure)
         for position, (before, again) in enumerate(zip(first, second, strict=False)):
             if again.passed and not before.passed:
                 flaky = [name for name in failures(before.result.counts) if name not in self.excused]
@@ -124,22 +135,22 @@ class Checklist:
     def _run(
         self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
     ) -> Flow[list[CheckResult]]:
-        epoch, base = self._state.epoch, self._spec.base
+        halts, base = self._state.halts, self._spec.base
         if name == "check" and commit == base.commit and not self._began_in_host:
             name = "baseline"  # which has been run already
-        is_baseline = name == "baseline" and not epoch
+        is_baseline = name == "baseline" and not halts
         results = []
-        given = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
+        cache_key = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
         for check in checks:
-            given.update(repr(check).encode())
+            cache_key.update(repr(check).encode())
             step = RunCheck(
                 name=name,
                 commit=commit,
                 packages=packages,
                 check=check,
-                batch=f"{name} {epoch} {commit}",
+                batch=f"{name} {halts} {commit}",
                 left_out=self._state.left_out() if self._began_in_host else (),
-                cache_as=given.hexdigest() if is_baseline else None,
+                cache_as=cache_key.hexdigest() if is_baseline else None,
             )
             results.append((yield from do(step)))
             self._state.made_by_checks.update(results[-1].created)
@@ -162,12 +173,18 @@ class Checklist:
             self._tell_start(check, self.starts[check])
 
     def _ask_about_failures(self) -> Flow[None]:
-        red = {c: s for c, s in self.starts.items() if c.kind == "test" and s.exit_code and not has_no_tests(s)}
-        red = {check: start for check, start in red.items() if check.origin == "detected"}
-        named = [name for start in red.values() for name in failures(start.counts) if name not in self.excused]
-        nameless = [check.label for check, start in red.items() if not failures(start.counts)]
+        """Asks whether tests that fail at the start are to be fixed, and excuses them if not."""
+        named, nameless = [], []
+        for check, start in self.starts.items():
+            if check.kind == "test" and check.origin == "detected" and start.exit_code and not has_no_tests(start):
+                named += [name for name in failures(start.counts) if name not in self.excused]
+                if not failures(start.counts):
+                    nameless.append(check.label)
+        if not (named or nameless):
+            return
         question = f"These fail already: {some([*named, *nameless])}. Is fixing them part of the job?"
-        declined = (named or nameless) and (yield from do(Confirm(name="confirm", question=question))).text == "no"
+        answer = yield from do(Confirm(name="confirm", question=question))
+        declined = answer.text == "no"
         if nameless and (declined or "*" in self._spec.allow_failing):
             raise Refused(
                 f"`{nameless[0]}` fails without naming the tests, so they cannot be excused. "
@@ -210,12 +227,13 @@ class Checklist:
             self._state.note(f"Excused, since they failed at the start: {some(new, 20)}.", "info")
 
     def _tolerant(self, result: CheckResult) -> CheckResult:
+        """The result without the failure of a setup command that the checks have been seen not to need."""
         needless = result.setup_failed in self._needless_setups
         return result.model_copy(update={"setup_failed": "", "setup_output": ""}) if needless else result
 
 
 def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) -> tuple[Package, ...]:
-    """The config's commands take the place of the detected ones."""
+    """The packages with the config's setup commands, if it has any, in place of the detected ones."""
     if commands is None:
         return packages
     inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
@@ -224,6 +242,10 @@ def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) ->
     return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
 
 
+def builds_first(checks: Iterable[Check]) -> list[Check]:
+    """Sorts builds to the front, since tests may run what they make."""
+    return sorted(checks, key=lambda check: check.kind != "build")
+
+
 def _checks_of(packages: Iterable[Package]) -> list[Check]:
-    """Builds come first, since tests may run what they make."""
-    return sorted((check for package in packages for check in package.checks), key=lambda check: check.kind != "build")
+    return builds_first(check for package in packages for check in package.checks)

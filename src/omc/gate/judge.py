@@ -1,226 +1,204 @@
-"""The gate: checks, test guard and review, all on one snapshot."""
+"""Takes a snapshot through the gate's steps, for a whole run, a plan's task or a team's landing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from omc.core.globs import matcher
 from omc.core.text import count
-from omc.engine.result import ReviewReport, TestChange
 from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome, ReadInbox, TakeSnapshot, do
-from omc.gate import briefs
-from omc.gate.analysis import ChangeAnalysis
-from omc.gate.assess import Assessment, breaks, has_no_tests
-from omc.gate.checklist import Checklist
-from omc.gate.guard import Concerns
-from omc.gate.review import Review
-from omc.gate.steps import ShowDiff
+from omc.gate.changed_tests import changed_files_that_failed
+from omc.gate.checklist import Checklist, builds_first
+from omc.gate.findings import Findings
+from omc.gate.pipeline import GATE_STEPS, GateStep
+from omc.gate.pipeline.checks import blocking_failures
+from omc.gate.submission import Baseline, GateHistory, Submission
 from omc.gate.verdict import Verdict
-from omc.toolchains.commands import paths_named
 from omc.toolchains.model import Check, CheckResult
-from omc.turns.asking import ask_for
+
+EvidenceKey = tuple[object, ...]
 
 
 @dataclass(frozen=True)
 class Landing:
-    """Tasks that are merged onto the head of a team's queue."""
+    """One or more tasks of a team, merged onto the head of its merge queue."""
 
     head: Snapshot
-    at_head: Mapping[Check, CheckResult]
-    tip: Snapshot
-    own: Sequence[Check]
-    earlier: Sequence[Check]
-    """The checks of tasks that have landed."""
-    about: str
-    may_review: bool
+    results_at_head: Mapping[Check, CheckResult]
+    merged: Snapshot
+    task_checks: Sequence[Check]
+    landed_checks: Sequence[Check]
+    """The checks of tasks that landed earlier."""
+    task_descriptions: str
+    is_batch: bool
 
 
 class Gate:
+    """The gate of one run. It judges the same files only once, unless the checks or the user's wishes change."""
+
     def __init__(self, state: RunState) -> None:
         self._state, self._spec = state, state.spec
         self.checklist = Checklist(state)
-        self._first_commit_of = {self._spec.base.tree: self._spec.base.commit}
-        self._checked: dict[tuple[object, ...], Verdict] = {}
-        self._reviewed: dict[tuple[object, ...], Verdict] = {}
-        self._last_review: ReviewReport | None = None
-        self._failed_in: dict[str, str] = {}
-        """For a test file that the run changed, the first commit in which it failed."""
+        self._history = GateHistory()
+        self._first_commit_of_tree = {self._spec.base.tree: self._spec.base.commit}
+        self._submissions: dict[EvidenceKey, Submission] = {}
+        self._verdicts: dict[EvidenceKey, Verdict] = {}
+
+    def measure_baseline(self) -> Flow[None]:
+        """The first stage of a run that judges code: runs the checks on the start snapshot."""
+        self._state.enter("baseline")
+        yield from self.checklist.begin()
 
     def take_snapshot(self) -> Flow[Snapshot]:
-        step = TakeSnapshot(name=self._state.name("snapshot"), left_out=self._state.left_out())
+        """Commits the author's files, and makes that commit the run's current work."""
+        step = TakeSnapshot(name=self._state.next_step_name("snapshot"), left_out=self._state.left_out())
         self._state.snapshot = yield from do(step)
         return self._state.snapshot
 
     def check(self, snapshot: Snapshot) -> Flow[Verdict]:
-        """The checks and the protected files alone."""
-        if self._evidence_key(snapshot) not in self._checked:
-            commit = self._first_commit_of.setdefault(snapshot.tree, snapshot.commit)
-            analysis = yield from self.checklist.analyze(commit)
-            assessments = yield from self.checklist.assess(commit, self.checklist.checks)
-            failing = tuple(a for a in assessments if not a.passed and not _went_with_its_folder(a))
-            protected = self._protected(analysis)
-            verdict = Verdict(
-                Snapshot(commit=commit, tree=snapshot.tree), analysis, tuple(assessments), failing, protected
-            )
-            self._checked[self._evidence_key(snapshot)] = verdict
-            self._remember_failed_tests(verdict)
-            for assessment in assessments:
-                said = f"{assessment.check.label}: {assessment.summary}"
-                self._state.say("passed" if assessment.passed else "failed", said)
-        return self._reported(self._checked[self._evidence_key(snapshot)])
+        """Runs only the steps marked `always`: the checks and the protected files."""
+        submission = yield from self._submit(snapshot)
+        return (yield from self._run_steps(Verdict(submission), always=True))
 
-    def check_step(self, snapshot: Snapshot, own: Sequence[Check]) -> Flow[Verdict]:
-        """Half way through a plan, only the steps' own checks and what passed at the start have to pass."""
-        verdict = yield from self.check(snapshot)
-        labels, starts = {check.label for check in own}, self.checklist.starts
-        failing = tuple(a for a in verdict.failing if a.check.label in labels or breaks(a, starts.get(a.check)))
-        return replace(verdict, failing=failing)
+    def check_plan_task(self, snapshot: Snapshot, task_checks: Sequence[Check]) -> Flow[Verdict]:
+        """Like `check`, half way through a plan. `task_checks` are those of the tasks that are done so far."""
+        submission = yield from self._submit(snapshot)
+        submission = replace(submission, scope="plan task", task_checks=tuple(task_checks))
+        return (yield from self._run_steps(Verdict(submission), always=True))
 
     def judge(self, snapshot: Snapshot) -> Flow[Verdict]:
-        verdict = yield from self.check(snapshot)
-        if verdict.objects:
-            return verdict
-        key = self._evidence_key(snapshot)
-        if key not in self._reviewed:
-            guarded = self._reported((yield from self._guard(verdict, self.checklist.starts)))
-            self._reviewed[key] = yield from self._review(guarded, self._spec.base)
-        verdict = self._reported(self._reviewed[key])
-        # What the user said after the author's last turn is for the reviewer to weigh.
-        told = (yield from do(ReadInbox(name=self._state.name("inbox")))).text
-        heard = "\n".join(self._state.steering).splitlines()
-        if unheard := [line for line in told.splitlines() if line and line not in heard]:
-            self._state.steering.append("\n".join(unheard))
-            return (yield from self.judge(snapshot))
-        return verdict
+        """Runs the whole gate on work that claims to meet the goal."""
+        while True:
+            verdict = yield from self.check(snapshot)
+            if verdict.objections:
+                return verdict
+            key = self._evidence_key(snapshot)
+            if key not in self._verdicts:
+                self._verdicts[key] = yield from self._run_steps(verdict, always=False)
+            self._state.evidence = self._verdicts[key].evidence()
+            has_new_messages = yield from self._read_new_messages()
+            if not has_new_messages:
+                return self._verdicts[key]
 
     def judge_landing(self, landing: Landing) -> Flow[Verdict]:
-        """The tasks' own checks pass, nothing fails that passed at the head, and the guard holds since the head."""
-        checklist, commit = self.checklist, landing.tip.commit
-        yield from checklist.analyze(commit, packages_only=True)
-        checks = list({check.label: check for check in (*landing.own, *landing.earlier, *checklist.checks)}.values())
-        checks.sort(key=lambda check: check.kind != "build")
-        unknown = CheckResult(exit_code=1)
-        starts = {**dict.fromkeys(landing.own, unknown), **checklist.starts, **landing.at_head}
-        assessments = yield from checklist.assess(commit, checks)
-        own = {check.label for check in landing.own}
-        failing = tuple(
-            a
-            for a in assessments
-            if not (a.passed or _went_with_its_folder(a)) and (a.check.label in own or breaks(a, starts.get(a.check)))
-        )
-        analysis = yield from checklist.analyze_since(landing.head.commit, commit, checks)
-        verdict = Verdict(landing.tip, analysis, tuple(assessments), failing, self._protected(analysis))
-        if not verdict.objects:
-            verdict = yield from self._guard(verdict, starts)
-        if verdict.test_changes and landing.may_review:
-            verdict = yield from self._review(verdict, landing.head, landing.about)
-        return verdict
+        """Runs the whole gate on merged tasks, with the head of the merge queue as the baseline."""
+        submission = yield from self._submit_landing(landing)
+        verdict = yield from self._run_steps(Verdict(submission), always=True)
+        return (yield from self._run_steps(verdict, always=False))
 
     def outcome(self, verdict: Verdict) -> Outcome:
-        """Of a verdict that does not object."""
+        """How the run ends, given a verdict of `judge` that does not object."""
+        analysis, assessments = verdict.submission.analysis, verdict.submission.assessments
         if not verdict.proven:
-            cure = "Name a check with --check, or under `checks` in .omc/config.jsonc."
-            return Outcome(status="unverified", reason=f"The reviewer approved, but no check could prove it. {cure}")
-        if not verdict.analysis.changes:
+            advice = "Name a check with --check, or under `checks` in .omc/config.jsonc."
+            return Outcome(status="unverified", reason=f"The reviewer approved, but no check could prove it. {advice}")
+        if not analysis.changes:
             reason = "Nothing was changed: the checks pass, and the reviewer finds the goal already met."
             return Outcome(status="done", reason=reason)
-        starts = [self.checklist.starts.get(a.check) for a in verdict.assessments if a.proves and not a.excused]
-        tests_changed = any(file.part != "runner" for file in verdict.analysis.test_files)
+        starts = [self.checklist.starts.get(each.check) for each in assessments if each.proves and not each.excused]
+        tests_changed = any(file.part != "runner" for file in analysis.test_files)
         if not tests_changed and all(start and not start.exit_code for start in starts):
             self._state.note(
                 "No check exercises this change: all of them passed before it, and no test was added or changed. "
                 "They show that nothing broke; that the goal is met rests on the review."
             )
-        checks = count(len(verdict.assessments), "check")
+        checks = count(len(assessments), "check")
         return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
 
-    def _reported(self, verdict: Verdict) -> Verdict:
-        self._state.evidence = verdict.evidence()
+    def _run_steps(self, verdict: Verdict, always: bool) -> Flow[Verdict]:
+        """Adds the findings of the steps that are marked `always`, or else of all the others."""
+        for step in GATE_STEPS:
+            if step.always != always:
+                continue
+            if verdict.objections and not step.always:
+                self._state.decisions.add("gate", f"{step.name} is skipped, since an earlier step objects")
+                continue
+            findings = yield from run_gate_step(step, verdict)
+            verdict = verdict.with_findings(findings)
+            self._state.decisions.add("gate", _describe(step, verdict.submission, findings))
+            if verdict.submission.scope != "landing":  # whose evidence counts only once it has landed
+                self._state.evidence = verdict.evidence()
         return verdict
 
-    def _protected(self, analysis: ChangeAnalysis) -> tuple[str, ...]:
-        is_protected = matcher(self._spec.config.protect)
-        return tuple(path for path, change in analysis.changes.items() if change != "A" and is_protected(path))
-
-    def _evidence_key(self, snapshot: Snapshot) -> tuple[object, ...]:
-        return snapshot.tree, self._state.epoch, len(self._state.steering), *self.checklist.checks
-
-    def _guard(self, verdict: Verdict, starts: Mapping[Check, CheckResult]) -> Flow[Verdict]:
-        analysis = verdict.analysis
-        concerns = Concerns(analysis)
-        remaining = [assessment for assessment in verdict.assessments if not _went_with_its_folder(assessment)]
-        originals = yield from self._run_originals(analysis, [assessment.check for assessment in remaining], starts)
-        for now in verdict.assessments:
-            if _went_with_its_folder(now):
-                concerns.add_removed_package(now.check)
-            elif start := starts.get(now.check):
-                concerns.add_lost_tests(now.check, start.counts, now.result.counts)
-                if (original := originals.get(now.check)) and (now.passed or breaks(original, start)):
-                    concerns.add_lost_tests(now.check, original.result.counts, now.result.counts)
-                    concerns.add_failed_originals(original, start)
-        concerns.add_unseen_losses(starts)
-        concerns.add_keys()
-        if self._spec.subject:
-            concerns.add_changed_settings()
-        changes = tuple(TestChange(path=path, concern=concern) for path, concern in concerns.by_file().items())
-        for change in changes:
-            guard = "Secret scan" if change.path in analysis.added_keys else "Test guard"
-            self._state.say("warning", f"{guard}: {change.path}: {change.concern}")
-        return replace(verdict, test_changes=changes)
-
-    def _run_originals(
-        self, analysis: ChangeAnalysis, checks: Sequence[Check], starts: Mapping[Check, CheckResult]
-    ) -> Flow[dict[Check, Assessment]]:
-        guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], analysis)]
-        originals: dict[Check, Assessment] = {}
-        for commit, of_tests in ((analysis.with_original_tests, True), (analysis.with_original_runners, False)):
-            wanted = [check for check in guarded if (check.kind == "test") == of_tests]
-            if commit and wanted:
-                with_builds = [check for check in checks if check in wanted or check.kind == "build"]
-                assessments = yield from self.checklist.assess(commit, with_builds, "original")
-                originals |= {assessment.check: assessment for assessment in assessments if assessment.check in wanted}
-        return originals
-
-    def _remember_failed_tests(self, verdict: Verdict) -> None:
-        concerns = Concerns(verdict.analysis)
-        for failed in (assessment for assessment in verdict.failing if assessment.check.kind == "test"):
-            cases = failed.result.counts.cases if failed.result.counts else ()
-            named = [concerns.changed_test_file(failed.check, c.file) for c in cases if c.status == "failed" and c.file]
-            for path in named or [file.path for file in verdict.analysis.test_files if file.added]:
-                if path:
-                    self._failed_in.setdefault(path, verdict.snapshot.commit)
-
-    def _review(self, verdict: Verdict, since: Snapshot, part: str = "") -> Flow[Verdict]:
-        commit = verdict.snapshot.commit
-        diff = yield from do(ShowDiff(name="diff", old=since.commit, new=commit))
-        edits = []
-        for old in dict.fromkeys(self._failed_in.values()):
-            paths = tuple(path for path, failed_in in self._failed_in.items() if failed_in == old)
-            edits.append((yield from do(ShowDiff(name="diff", old=old, new=commit, paths=paths))).text)
-        brief = briefs.review(self._state, verdict, diff.text, "".join(edits), self._last_review, part)
-        review, reply = yield from ask_for(self._state, Review, "code-reviewer", brief, commit)
-        self._last_review = ReviewReport(
-            approved=review.approves, worker=reply.worker, model=reply.model, findings=review.findings
+    def _submit(self, snapshot: Snapshot) -> Flow[Submission]:
+        """Analyzes the snapshot and runs the checks on it, unless that has been done."""
+        if known := self._submissions.get(self._evidence_key(snapshot)):
+            return known
+        checklist = self.checklist
+        commit = self._first_commit_of_tree.setdefault(snapshot.tree, snapshot.commit)
+        analysis = yield from checklist.analyze(commit)
+        assessments = yield from checklist.assess(commit, checklist.checks)
+        submission = Submission(
+            snapshot=Snapshot(commit=commit, tree=snapshot.tree),
+            baseline=Baseline(self._spec.base, checklist.starts),
+            analysis=analysis,
+            assessments=tuple(assessments),
+            state=self._state,
+            checklist=checklist,
+            history=self._history,
         )
-        changes = [c.model_copy(update={"justification": review.justification(c.path)}) for c in verdict.test_changes]
-        verdict = replace(verdict, test_changes=tuple(changes), review=self._last_review)
-        if verdict.objects:
-            self._state.say("failed", f"Review: {verdict.reason}")
-        else:
-            self._state.say("passed", "Review: approved")
-        return verdict
+        self._submissions[self._evidence_key(snapshot)] = submission  # a new key, if the analysis added checks
+        self._remember_failed_tests(submission)
+        for each in assessments:
+            self._state.say("passed" if each.passed else "failed", f"{each.check.label}: {each.summary}")
+        return submission
+
+    def _submit_landing(self, landing: Landing) -> Flow[Submission]:
+        checklist, commit = self.checklist, landing.merged.commit
+        yield from checklist.analyze(commit, packages_only=True)
+        by_label = {check.label: check for check in (*landing.task_checks, *landing.landed_checks, *checklist.checks)}
+        checks = builds_first(by_label.values())
+        # A task's own check may never have run. It is then taken to have failed before.
+        assumed = dict.fromkeys(landing.task_checks, CheckResult(exit_code=1))
+        baseline = Baseline(landing.head, {**assumed, **checklist.starts, **landing.results_at_head})
+        assessments = yield from checklist.assess(commit, checks)
+        analysis = yield from checklist.analyze_since(landing.head.commit, commit, checks)
+        return Submission(
+            snapshot=landing.merged,
+            baseline=baseline,
+            analysis=analysis,
+            assessments=tuple(assessments),
+            state=self._state,
+            checklist=checklist,
+            history=self._history,
+            scope="landing",
+            task_checks=tuple(landing.task_checks),
+            task_descriptions=landing.task_descriptions,
+            is_batch=landing.is_batch,
+        )
+
+    def _evidence_key(self, snapshot: Snapshot) -> EvidenceKey:
+        """All that a verdict depends on: the files, the halts so far, what the user has said, and the checks."""
+        return snapshot.tree, self._state.halts, len(self._state.steering), *self.checklist.checks
+
+    def _remember_failed_tests(self, submission: Submission) -> None:
+        for failed in blocking_failures(submission):
+            if failed.check.kind == "test":
+                for path in changed_files_that_failed(submission.analysis, failed):
+                    self._history.first_failed_in.setdefault(path, submission.snapshot.commit)
+
+    def _read_new_messages(self) -> Flow[bool]:
+        """Takes in what the user said after the author's last turn, so that the reviewer can weigh it."""
+        inbox = yield from do(ReadInbox(name=self._state.next_step_name("inbox")))
+        known = "\n".join(self._state.steering).splitlines()
+        new = [line for line in inbox.text.splitlines() if line and line not in known]
+        if new:
+            self._state.steering.append("\n".join(new))
+        return bool(new)
 
 
-def _had_tests(check: Check, start: CheckResult, analysis: ChangeAnalysis) -> bool:
-    if start.setup_failed or (start.counts and start.counts.ran):
-        return True
-    awaits_a_file = any(analysis.changes.get(path) == "A" for path in paths_named(check.command, check.cwd))
-    if start.not_found and not awaits_a_file:
-        return any(file.part != "runner" and not file.added for file in analysis.test_files)
-    return not (start.not_found or has_no_tests(start) or (awaits_a_file and check.origin == "plan"))
+def run_gate_step(step: GateStep, so_far: Verdict) -> Flow[Findings]:
+    """Runs a gate step, whether it is a plain function or a generator."""
+    result = step.run(so_far.submission, so_far)
+    if isinstance(result, Findings):
+        return result
+    return (yield from result)
 
 
-def _went_with_its_folder(assessment: Assessment) -> bool:
-    check = assessment.check
-    return check.origin == "detected" and bool(check.cwd) and assessment.result.not_found == check.cwd
+def _describe(step: GateStep, submission: Submission, findings: Findings) -> str:
+    where = f"{step.name} on {submission.snapshot.commit[:10]} ({submission.scope})"
+    if findings.objection:
+        return f"{where} objects: {findings.objection.summary}"
+    if findings.concerns:
+        return f"{where} has {count(len(findings.concerns), 'concern')} for the reviewer"
+    return f"{where} passes"

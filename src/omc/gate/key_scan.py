@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from unidiff.patch import PatchSet
+
 from omc.core.key_patterns import Key, common_keys
 from omc.core.key_rules import keys_by_rule_set
 from omc.git.repository import Git
@@ -29,7 +31,7 @@ def added_keys(git: Git, old: str, new: str, shared: str) -> dict[str, str]:
 
 
 def commits_add_a_key(git: Git, base: str, head: str) -> bool:
-    """Whether any one of the commits since `base` does."""
+    """Whether any of the commits from `base` to `head` adds a key, even if a later one removes it."""
     commits = git("rev-list", "--min-parents=1", f"{base}..{head}").split()
     return any(added_keys(git, f"{commit}^", commit, base) for commit in commits)
 
@@ -43,12 +45,12 @@ def _real_looking_keys(text: str) -> Iterator[Key]:
 
 
 def _looks_real(key: Key) -> bool:
-    """Only the start counts, since the long body of a private key may spell one of the words by chance."""
+    """Whether a key is no placeholder. Only its start counts, since a long one may spell such a word by chance."""
     return len(key.text) >= SHORTEST_KEY and not PLACEHOLDER_KEY.search(key.text[:100])
 
 
 def _holds(git: Git, commit: str, key: Key) -> bool:
-    """A private key is looked for by its last long line, since its first lines are alike in all keys."""
+    """Whether the commit holds the key. A private key is known by its last long line, since all begin alike."""
     pieces = re.findall(r"[A-Za-z0-9+/]{40,}", key.text) if "PRIVATE KEY" in key.text else []
     wanted = pieces[-1] if pieces else max(key.text.splitlines(), key=len)
     # On stdin, so that the key is not in the list of processes.
@@ -58,15 +60,15 @@ def _holds(git: Git, commit: str, key: Key) -> bool:
 def _added_text(git: Git, old: str, new: str) -> Iterator[tuple[str, str]]:
     """Each changed file with the lines that it gains. `git` must not see attributes that call a text file binary."""
     patch = git.diff(old, new, "--patch", "--unified=0", "--no-renames", "--diff-filter=d")
-    for section in f"\n{patch}".split("\ndiff --git ")[1:]:
-        header, _, hunks = section.partition("\n@@")
-        if name := re.search(r"^\+\+\+ (.*?)\t?$", header, re.M):
-            path = _unquoted(name[1]).removeprefix("b/")
-            yield path, "\n".join(line[1:] for line in hunks.split("\n") if line.startswith("+"))
+    # unidiff misreads the `diff --git` line of a path with " b/" in it, so it gets only the plain unified diff.
+    lines = [f"{line}\n" for line in patch.split("\n") if line.startswith(("+", "-", "@@"))]
+    for file in PatchSet(lines):
+        added = [line.value.removesuffix("\n") for hunk in file for line in hunk if line.is_added]
+        yield _unquoted(file.target_file).removeprefix("b/"), "\n".join(added)
 
 
 def _unquoted(name: str) -> str:
-    """Git writes a name with odd characters as a C string."""
+    """Decodes a name with unusual characters, which git writes as a C string and unidiff leaves so."""
     if not name.startswith('"'):
         return name
     return name[1:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")

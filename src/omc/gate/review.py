@@ -1,4 +1,7 @@
-"""A reviewer's answer. Lenient about form, so that no objection is lost to a missing field."""
+"""A reviewer's answer. It is lenient about form, so that no objection is lost to a missing field.
+
+The classes have no docstrings, since those would become a part of the schema that reviewers are sent.
+"""
 
 from contextlib import suppress
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The steps that only the gate asks for."""
+"""The journal steps that only the gate asks for. The gate's own steps are another thing, and are in `pipeline/`."""
 
 import zlib
 
@@ -8,6 +8,8 @@ from omc.toolchains.model import Check, CheckResult, Package
 
 
 class AnalyzeChange(Step[ChangeAnalysis]):
+    """Finds a commit's packages, changed files and changed tests."""
+
     gives = ChangeAnalysis
     commit: str
     checks: tuple[Check, ...] = ()
@@ -24,6 +26,8 @@ class AnalyzeChange(Step[ChangeAnalysis]):
 
 
 class RunCheck(Step[CheckResult]):
+    """Runs one check on a clean checkout of a commit."""
+
     gives = CheckResult
     commit: str
     packages: tuple[Package, ...]
@@ -41,6 +45,8 @@ class RunCheck(Step[CheckResult]):
 
 
 class ShowDiff(Step[TextResult]):
+    """Gives the diff between two commits as a reviewer may see it: masked, and shortened if it is long."""
+
     gives = TextResult
     old: str
     new: str

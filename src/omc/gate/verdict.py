@@ -1,32 +1,49 @@
-"""The gate's judgement of one snapshot."""
+"""The gate's judgement of one snapshot: the findings of its steps, taken together."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
-from omc.core.text import one_line, some
+from omc.core.text import some
 from omc.engine.result import CheckReport, Evidence, ReviewReport, TestChange
-from omc.engine.spec import Snapshot
-from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment
-
-STALLED_AFTER = 3
-"""Rounds with the same objection to the same files."""
+from omc.gate.findings import Concern, Findings, Objection
+from omc.gate.submission import Submission
 
 
 @dataclass(frozen=True)
 class Verdict:
-    snapshot: Snapshot
-    analysis: ChangeAnalysis
-    assessments: tuple[Assessment, ...]
-    failing: tuple[Assessment, ...]
-    """Those that hold the work up."""
-    protected: tuple[str, ...] = ()
-    test_changes: tuple[TestChange, ...] = ()
-    review: ReviewReport | None = None
+    submission: Submission
+    findings: tuple[Findings, ...] = ()
+    """One entry for each gate step that has run."""
 
-    def evidence(self) -> Evidence:
-        """The verdict as the run's report shows it."""
-        checks = tuple(map(_check_report, self.assessments))
-        return Evidence(commit=self.snapshot.commit, checks=checks, test_changes=self.test_changes, review=self.review)
+    def with_findings(self, findings: Findings) -> "Verdict":
+        return replace(self, findings=(*self.findings, findings))
+
+    @property
+    def objections(self) -> list[Objection]:
+        return [found.objection for found in self.findings if found.objection]
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return [concern for found in self.findings for concern in found.concerns]
+
+    @property
+    def review(self) -> ReviewReport | None:
+        return next((found.review for found in self.findings if found.review), None)
+
+    @property
+    def test_changes(self) -> list[TestChange]:
+        """The concerns, merged into one entry for each file, with the reviewer's justification if there is one."""
+        reasons = defaultdict(list)
+        for concern in self.concerns:
+            reasons[concern.path].append(concern.reason)
+        justifications: dict[str, str] = {}
+        for found in self.findings:
+            justifications.update(found.justifications)
+        return [
+            TestChange(path=path, concern=some(dict.fromkeys(reasons[path]), 3), justification=justifications.get(path))
+            for path in sorted(reasons)
+        ]
 
     @property
     def unjustified(self) -> list[TestChange]:
@@ -34,40 +51,35 @@ class Verdict:
 
     @property
     def objects(self) -> bool:
-        return bool(self.failing or self.protected or self.unjustified or (self.review and not self.review.approved))
+        """Whether the work has to go back to its author."""
+        return bool(self.objections or self.unjustified)
 
     @property
     def proven(self) -> bool:
-        return any(assessment.passed and assessment.proves for assessment in self.assessments)
+        """Whether any check passed that says something about the code."""
+        return any(assessment.passed and assessment.proves for assessment in self.submission.assessments)
 
     @property
-    def signature(self) -> tuple[object, ...]:
-        """Equal for two verdicts that object in the same way."""
-        findings = self.review.findings if self.review and not self.review.approved else ()
-        return (
-            [assessment.signature for assessment in self.failing],
-            self.protected,
-            [change.path for change in self.unjustified],
-            sorted({finding.path or finding.summary for finding in findings}),
-        )
+    def signature(self) -> str:
+        """A value that is equal for two verdicts that object in the same way."""
+        return repr([objection.signature or objection.summary for objection in self.objections])
 
     @property
     def reason(self) -> str:
-        parts = [f"{one_line(failed.check.label)}: {failed.summary}" for failed in self.failing]
-        tampered = [file.path for file in self.analysis.test_files if file.part == "runner" or not file.added]
-        if tampered and self.failing:
-            parts.append(f"the tests' files were changed: {some(tampered, 4)}")
-        if self.protected:
-            parts.append(f"protected files were changed: {some(self.protected, 4)}")
-        if self.unjustified:
-            changes = (f"{change.path} ({change.concern})" for change in self.unjustified)
-            parts.append(f"the reviewer did not justify the change to {some(changes, 4)}")
-        if self.review and not self.review.approved:
-            findings = some((one_line(str(finding), 200) for finding in self.review.findings), 3)
-            parts.append(f"the reviewer asks for changes: {findings or 'it did not say which'}")
-        if not self.analysis.changes:
+        """All objections in one line, for the user."""
+        parts = [objection.summary for objection in self.objections]
+        if not self.submission.analysis.changes:
             parts.append("no file was changed")
         return "; ".join(parts)
+
+    def evidence(self) -> Evidence:
+        """The verdict as the run's report shows it."""
+        return Evidence(
+            commit=self.submission.snapshot.commit,
+            checks=tuple(map(_check_report, self.submission.assessments)),
+            test_changes=tuple(self.test_changes),
+            review=self.review,
+        )
 
 
 def _check_report(assessment: Assessment) -> CheckReport:

@@ -16,28 +16,35 @@ from omc.engine.steps import AskAgent, Flow, Work, do
 from omc.plans.plan import Plan
 from omc.turns import brief_parts
 
-CRASHES_ALLOWED = 3
-RESETS_AWAITED = 12
-SETBACKS = ("login", "rate_limit", "crash", "blocked")
+MAX_CRASHES = 3
+MAX_RATE_LIMIT_WAITS = 12
+HALTING_FAILURES = ("login", "rate_limit", "crash", "blocked")
 TAG = r"<blocked>((?:(?!<blocked>).)*?)</blocked>"
 BLOCKED = re.compile(rf"^[ \t*]*{TAG}|{TAG}[\s.*]*\Z", re.S | re.I | re.M)
 
 Answer = TypeVar("Answer", bound=Record)
 
 
-def ask(state: RunState, step: AskAgent, halts_for: Container[str] = SETBACKS) -> Flow[Reply]:
-    """Halts for whatever only the user or time can mend, and then tries again. Such a turn spends no iteration."""
-    crashes = limited = 0
+def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAILURES) -> Flow[Reply]:
+    """Asks an agent for one turn.
+
+    A failure in `halts_for`, which only the user or time can fix, halts the run. The turn is then asked for again,
+    and that spends no iteration. Any other failure is returned in the reply.
+    """
+    crashes = 0
+    rate_limits = 0
     while True:
-        reply = yield from do(step.model_copy(update={"name": state.name(step.part)}))
+        reply = yield from do(step.model_copy(update={"name": state.next_step_name(step.part)}))
         state.iteration = step.iteration or state.iteration
         state.denials += [denial for denial in reply.denials if denial not in state.denials]
-        state.steering += [line for line in [reply.steering] if line and line not in state.steering]
-        who, answer = f"The {state.spec.roles[step.part].name} ({reply.worker})", ""
+        if reply.steering and reply.steering not in state.steering:
+            state.steering.append(reply.steering)
+        who = f"The {state.spec.roles[step.part].name} ({reply.worker})"
+        answer = ""
         if reply.text and step.part == "author":
             state.say("info", f"{who} says: {one_line(reply.text, 200)}")
         if reply.failure == "budget":
-            # Having spent its share, it is asked again, and `advance` knows whether anything is left.
+            # An agent that spent its share of the budget is asked again. `advance` stops the run if nothing is left.
             if not reply.cost_usd:
                 yield from state.halt("paused", "The cost limit was reached.")
         elif (reply.failure or "blocked") not in halts_for:
@@ -45,14 +52,14 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = SETBACKS) -
         elif reply.failure == "login":
             yield from state.halt("blocked", f"{who} is not logged in: {reply.detail}")
         elif reply.failure == "rate_limit":
-            limited += 1
-            until = reply.resets_at if limited % RESETS_AWAITED else None
+            rate_limits += 1
+            until = reply.resets_at if rate_limits % MAX_RATE_LIMIT_WAITS else None
             yield from state.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}", until)
         elif reply.failure == "crash":
             crashes += 1
             state.say("warning", f"{who} failed: {reply.detail}")
-            if crashes % CRASHES_ALLOWED == 0:
-                yield from state.halt("failed", f"{who} failed {CRASHES_ALLOWED} times in a row: {reply.detail}")
+            if crashes % MAX_CRASHES == 0:
+                yield from state.halt("failed", f"{who} failed {MAX_CRASHES} times in a row: {reply.detail}")
         elif not reply.data and (question := blocked_by(reply.text)):
             said = yield from state.halt("blocked", question)
             state.take_answer(question, said)
@@ -72,12 +79,15 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = SETBACKS) -
 def ask_for(
     state: RunState, shape: type[Answer], part: str, brief: str, commit: str, iteration: int = 0
 ) -> Flow[tuple[Answer, Reply]]:
-    """A structured answer. It is asked for twice; after that the run halts, since silence is no approval."""
+    """Asks for a plan or a review. After two unusable answers the run halts, since silence is no approval."""
     kind: Literal["review", "plan"] = "plan" if shape is Plan else "review"
     step = first = AskAgent(name=part, part=part, brief=brief, commit=commit, answer=kind, iteration=iteration)
+    halts_for = set(HALTING_FAILURES)
+    if kind == "review":
+        halts_for.remove("crash")  # which counts as one of the two tries
     while True:
-        reply = yield from ask(state, step, set(SETBACKS) - {"crash"} if kind == "review" else SETBACKS)
-        answer, fault = structured(shape, reply)
+        reply = yield from ask(state, step, halts_for)
+        answer, fault = parse_answer(shape, reply)
         if answer:
             return answer, reply
         if step is first:
@@ -90,8 +100,8 @@ def ask_for(
             step = first
 
 
-def structured(shape: type[Answer], reply: Reply) -> tuple[Answer | None, str]:
-    """The answer, or what is wrong with it."""
+def parse_answer(shape: type[Answer], reply: Reply) -> tuple[Answer | None, str]:
+    """Returns the reply's structured answer, or else None and what is wrong with it."""
     if reply.failure or not reply.data:
         return None, reply.detail or reply.failure or "the answer held no JSON object"
     try:
@@ -101,6 +111,7 @@ def structured(shape: type[Answer], reply: Reply) -> tuple[Answer | None, str]:
 
 
 def blocked_by(text: str) -> str:
+    """The reason in an answer's last `<blocked>` tag, unless it only repeats the brief's example. Empty if none."""
     said = ["".join(match).strip() or "The agent gave no reason." for match in BLOCKED.findall(text)]
     echoes = (brief_parts.BLOCKED_PLACEHOLDER, *brief_parts.BLOCKED_PLACEHOLDER.split(" or "))
     return next((reason[:4000] for reason in reversed(said) if reason.lower() not in echoes), "")

@@ -15,6 +15,7 @@ WAY_OUT = (
 
 
 def unfinished(reason: str) -> str:
+    """Sends an author back whose work is plainly not ready for the gate."""
     return paragraphs("# The work is not done yet", reason, WAY_OUT)
 
 
@@ -27,7 +28,8 @@ def try_again(fault: str) -> str:
     return f"An earlier answer could not be used: {clip(fault, 2000)}\nAnswer in the form that is asked for."
 
 
-def background(state: RunState, has_been_there: bool = False) -> list[str]:
+def background(state: RunState, is_for_host: bool = False) -> list[str]:
+    """The sections that every brief starts with. A host's model is not told what its conversation already holds."""
     spec = state.spec
     what_a_host_knows = [
         section("The conversation that led to the goal", spec.background and fenced(spec.background)),
@@ -43,12 +45,13 @@ def background(state: RunState, has_been_there: bool = False) -> list[str]:
         section("Requirements", state.requirements),
         section(f"Questions that the user was asked ({NOT_THE_USERS})", "\n".join(questions)),
         section("What the user has said since", "\n\n".join(state.steering)),
-        *(() if has_been_there else what_a_host_knows),
+        *(() if is_for_host else what_a_host_knows),
     ]
 
 
 def section(title: str, body: str) -> str:
-    return body and f"# {title}\n\n{body}"
+    """A heading with its text, or nothing if there is no text."""
+    return f"# {title}\n\n{body}" if body else ""
 
 
 def bullets(items: Iterable[str]) -> str:

@@ -1,89 +1,72 @@
-"""A workflow is a named list of stages."""
+"""The table of workflows. Another package adds a `Workflow` through the entry point group `omc.workflows`.
 
-from collections.abc import Callable, Sequence
+A run stores the names of its workflow's stages, and `workflow_of` finds the workflow again from those.
+"""
+
+from collections.abc import Sequence
 
 from omc.config.schema import Config
 from omc.core.errors import UsageError, unknown_name
+from omc.core.registry import Registry
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
 from omc.gate.judge import Gate
-from omc.workflows import planning
-from omc.workflows.building import Builder
-from omc.workflows.consulting import consult, split_and_consult
-from omc.workflows.researching import research
-from omc.workflows.teamwork import work_as_team
-from omc.workflows.verifying import verify
+from omc.workflows.built_in import WITH_OWN_STAGES
+from omc.workflows.contract import Workflow
+from omc.workflows.plugins import supervised
+from omc.workflows.stages import PARTS_OF_STAGE, PLANNING_PARTS, from_stages
+
+__all__ = ["BUILT_IN", "PLANNING_PARTS", "WORKFLOWS", "Workflow", "parts_in", "run_workflow", "stages_of"]
 
 BUILT_IN = {
-    "ralph": ("ralph",),
-    "ultrawork": ("ralph",),
-    "ralplan": ("ralplan",),
-    "autopilot": ("requirements", "ralplan", "execution", "qa", "review"),
-    "execute": ("execution", "review"),
-    "team": ("team",),
-    "autoresearch": ("autoresearch",),
+    "ralph": "omc.workflows.built_in:RALPH",
+    "ultrawork": "omc.workflows.built_in:RALPH",
+    "ralplan": "omc.workflows.built_in:RALPLAN",
+    "autopilot": "omc.workflows.built_in:AUTOPILOT",
+    "execute": "omc.workflows.built_in:EXECUTE",
+    "team": "omc.workflows.built_in:TEAM",
+    "autoresearch": "omc.workflows.built_in:AUTORESEARCH",
 }
-PLANNING_PARTS = {"requirements": ("analyst",), "ralplan": ("planner", "architect", "critic")}
+WORKFLOWS: Registry[Workflow] = Registry("workflow", BUILT_IN)
 
 
 def stages_of(workflow: str, config: Config) -> tuple[str, ...]:
-    if workflow in BUILT_IN and workflow in config.autopilot.workflows:
+    """The stages of the workflow with this name. One in the user's config comes before one from another package."""
+    configured = config.autopilot.workflows
+    if workflow in BUILT_IN and workflow in configured:
         raise UsageError(
             f"autopilot.workflows.{workflow} has the name of a built-in workflow. Give yours another name."
         )
-    known = {name: tuple(listed.stages) for name, listed in config.autopilot.workflows.items()} | BUILT_IN
-    if workflow not in known:
-        raise unknown_name("workflow", workflow, known)
-    return known[workflow]
+    if workflow in configured:
+        return tuple(configured[workflow].stages)
+    if workflow in BUILT_IN:
+        return WORKFLOWS.load(workflow).stages
+    if workflow not in WORKFLOWS:
+        raise unknown_name("workflow", workflow, {*WORKFLOWS.names(), *configured})
+    if workflow in PARTS_OF_STAGE or any(workflow in stages for stages in WITH_OWN_STAGES):
+        raise UsageError(f"The workflow {workflow} has the name of a built-in stage. Its package has to rename it.")
+    return workflow_of([workflow]).stages
+
+
+def workflow_of(stages: Sequence[str]) -> Workflow:
+    if built_in := WITH_OWN_STAGES.get(tuple(stages)):
+        return built_in
+    if all(stage in PARTS_OF_STAGE for stage in stages):
+        return from_stages(*stages)
+    return supervised(stages[0], WORKFLOWS.load(stages[0]))
 
 
 def parts_in(stages: Sequence[str]) -> list[str]:
     """The parts that agents play in these stages."""
-    parts = PLANNING_PARTS | {
-        "verify": ("code-reviewer",),
-        "team": ("planner", "code-reviewer"),
-        "split": ("planner",),
-        "consult": (),
-    }
-    return list(dict.fromkeys(part for stage in stages for part in parts.get(stage, ("author", "code-reviewer"))))
+    return list(workflow_of(stages).parts)
 
 
 def run_workflow(state: RunState) -> Flow[Outcome]:
-    gate, restart = Gate(state), state.spec.restart
-    if restart:
+    """The generator of a run's journal steps."""
+    if restart := state.spec.restart:
         state.notes.append(restart.note)
         state.steering += restart.answers
         state.requirements = restart.requirements
-    if state.spec.subject:
-        return (yield from verify(state, gate, state.spec.subject))
-    if state.spec.research:
-        return (yield from research(state, gate, state.spec.research))
-    if "team" in state.spec.stages:
-        return (yield from work_as_team(state, gate))
-    if "consult" in state.spec.stages:
-        return (yield from (split_and_consult if "split" in state.spec.stages else consult)(state))
-    if state.spec.plan:
-        state.adopt(state.spec.plan)
-    elif restart and restart.plan:
-        state.adopt(planning.with_safe_checks(state, restart.plan))
-    finished = {"requirements": bool(state.requirements), "ralplan": bool(state.plan)} if restart else {}
-    builder = Builder(state, gate)
-    builds = "author" in state.spec.roles
-    if builds:
-        state.enter("baseline")
-        yield from gate.checklist.begin()
-    stages: dict[str, Callable[[], Flow[object]]] = {
-        "requirements": lambda: planning.write_requirements(state, is_result=state.spec.stages == ("requirements",)),
-        "ralplan": lambda: planning.agree_on_plan(state, gate.checklist.checks, is_result=not builds),
-        "execution": builder.carry_out_plan,
-        "qa": builder.pass_checks,
-        "ralph": builder.pass_gate,
-        "review": builder.pass_gate,
-    }
-    for stage in state.spec.stages:
-        if not (builds and finished.get(stage)):
-            state.enter(stage)
-            yield from stages[stage]()
-    if not builds:
-        return Outcome(status="done", reason=f"Written to {state.plan_file}")
-    return (yield from builder.finish())
+    outcome = yield from workflow_of(state.spec.stages).run(state, Gate(state))
+    assert outcome, "only a plug-in may return nothing, and `supervised` then gives the outcome"
+    return outcome

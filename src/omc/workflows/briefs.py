@@ -13,15 +13,20 @@ from omc.turns.brief_parts import WAY_OUT, background, bullets, paragraphs, sect
 def work(state: RunState, checks: Sequence[Check], task: Task | None, feedback: str) -> str:
     spec = state.spec
     listed = bullets(code_span(check.label) for check in checks)
+    if checks:
+        where = "" if spec.host else " on a fresh checkout of your files"
+        about_checks = f"When you finish, omc runs these checks{where}:\n{listed}"
+    else:
+        about_checks = (
+            "omc runs the tests of each package that you change. If it has none, write some for its usual runner."
+        )
     gate = [
-        f"When you finish, omc runs these checks{'' if spec.host else ' on a fresh checkout of your files'}:\n{listed}"
-        if checks
-        else "omc runs the tests of each package that you change. If it has none, write some for its usual runner.",
+        about_checks,
         "Then it runs the original tests against your code, and an independent reviewer reads the diff.",
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]
     return paragraphs(
-        *background(state, has_been_there=bool(spec.host)),
+        *background(state, is_for_host=bool(spec.host)),
         _known(state),
         section("Plan", _outline(state.plan, state, task) if state.plan else ""),
         section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
@@ -58,8 +63,8 @@ def team_planning(state: RunState, checks: Sequence[Check]) -> str:
     return paragraphs(
         planning(state, checks, ""),
         f"{len(state.spec.members)} workers will do the tasks at once, each in its own checkout. "
-        "Give each task a share "
-        "of the work that no other has, by file or by failing test, and list its files. State the acceptance criteria.",
+        "Give each task a share of the work that no other has, by file or by failing test, and list its files. "
+        "State the acceptance criteria.",
     )
 
 
@@ -97,7 +102,7 @@ def conflict(paths: Sequence[str], own_commit: str) -> str:
     )
 
 
-def findings_to_mend(findings: Sequence[object]) -> str:
+def findings_to_fix(findings: Sequence[object]) -> str:
     return paragraphs("Deal with the reviewer's findings.", bullets(map(str, findings)))
 
 
@@ -149,7 +154,9 @@ def _known(state: RunState) -> str:
 
 def _outline(plan: Plan, state: RunState, current: Task | None) -> str:
     def line(task: Task) -> str:
-        progress = "yours" if task == current else "done" if state.tasks[task.id].status == "landed" else "later"
+        progress = "done" if state.tasks[task.id].status == "landed" else "later"
+        if task == current:
+            progress = "yours"
         return f"{task.id} ({progress}): {clip(task.description, 200 if current else 1000)}"
 
     summary = "" if plan.summary in state.spec.goal else plan.summary

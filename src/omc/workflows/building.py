@@ -1,6 +1,5 @@
-"""The stages in which an author works, is judged, and is sent back with the evidence."""
+"""The stages in which one author works, is judged by the gate, and is sent back with its feedback."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -10,91 +9,75 @@ from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Flow, Outcome
 from omc.gate.feedback import feedback_on
 from omc.gate.judge import Gate
-from omc.gate.verdict import STALLED_AFTER, Verdict
+from omc.gate.verdict import Verdict
 from omc.plans.plan import Task, own_checks
 from omc.toolchains.model import Check
 from omc.turns import brief_parts
 from omc.turns.asking import ask
 from omc.workflows import briefs
+from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
 
 MAX_LATE_CHANGES = 3
 
 
 class Builder:
-    def __init__(self, state: RunState, gate: Gate) -> None:
+    """The author's loop. It keeps the author's conversation, round and model tier from one stage to the next."""
+
+    def __init__(self, state: RunState, gate: Gate, rounds_done: int = 0) -> None:
         self._state, self._gate = state, gate
-        # After a restart, the work that is there is judged before the author is asked for more.
-        self._round = 1 if state.spec.restart and state.spec.start else 0
+        self._round = rounds_done
+        if state.spec.restart and state.spec.start:
+            self._round = max(rounds_done, 1)  # so that the work is judged before the author is asked for more
         self._conversation: str | None = None
         self._tiers_up = 0
-        self._mishap = self._unfinished = ""
+        self._why_stopped = ""
+        """Set if the author's last turn was cut short."""
+        self._why_unfinished = ""
+        """Set if the author's last turn left work that is plainly not ready for the gate."""
 
     def carry_out_plan(self) -> Flow[None]:
+        """Has the plan's tasks done, in order or by a team. Without a plan, the author gets the whole goal."""
         state = self._state
         if not state.plan:
             if not self._round:
-                yield from self._turn(None)
-        elif state.spec.members:
+                yield from self.ask_author()
+            return
+        if state.spec.members:
             self._round = 1
             yield from TeamScheduler(state, self._gate).carry_out(state.plan, self._round)
             return
-        own: list[Check] = []
-        for task in state.plan.in_order() if state.plan else ():
+        task_checks: list[Check] = []
+        for task in state.plan.in_order():
             state.mark(task.id, "running")
             state.say("stage", f"task {task.id}")
-            own += own_checks(task)
-            self._gate.checklist.gain(own)
+            task_checks += own_checks(task)
+            self._gate.checklist.add_checks(task_checks)
             self._conversation = None
             if task.id not in state.spec.landed_before_restart:
-                yield from self._turn(task)
-                yield from self._until(partial(self._gate.check_step, own=own), task)
+                yield from self.ask_author(task)
+                yield from self._repeat_until(partial(self._gate.check_plan_task, task_checks=task_checks), task)
             state.mark(task.id, "landed")
 
     def pass_checks(self) -> Flow[Verdict]:
-        return (yield from self._until(self._gate.check))
+        return (yield from self._repeat_until(self._gate.check))
 
     def pass_gate(self) -> Flow[Verdict]:
-        return (yield from self._until(self._gate.judge))
+        return (yield from self._repeat_until(self._gate.judge))
 
     def finish(self) -> Flow[Outcome]:
-        """Whatever the stages were, the whole gate has to open, and on the very files that are there now."""
+        """Ends the run. Whatever its stages were, the whole gate has to pass on exactly the files that are there."""
         while True:
             for _ in range(MAX_LATE_CHANGES):
                 verdict = yield from self.pass_gate()
-                if (yield from self._gate.take_snapshot()).tree == verdict.snapshot.tree:
+                latest = yield from self._gate.take_snapshot()
+                if latest.tree == verdict.submission.snapshot.tree:
                     return self._gate.outcome(verdict)
                 self._state.say("warning", "The files changed while they were judged, so they are judged again.")
             yield from self._state.halt("unverified", "The files kept changing while they were being judged.")
 
-    def _until(self, judge: Callable[[Snapshot], Flow[Verdict]], task: Task | None = None) -> Flow[Verdict]:
-        state = self._state
-        if not self._round:
-            yield from self._turn(task)
-        seen: Counter[tuple[str, str]] = Counter()
-        previous, answer = "", ""
-        while True:
-            remarks = f"{self._mishap} {answer and f'The user says: {answer}'}".strip()
-            if self._unfinished and not task:
-                failure, feedback = self._unfinished, brief_parts.unfinished(self._unfinished)
-                state.trouble = one_line(self._unfinished, 300)
-            elif (verdict := (yield from judge(state.snapshot))).objects:
-                failure, feedback = repr(verdict.signature), feedback_on(verdict, remarks)
-                state.trouble = verdict.reason
-            else:
-                return verdict
-            seen[state.snapshot.tree, failure] += 1
-            if seen[state.snapshot.tree, failure] == STALLED_AFTER:
-                answer = yield from state.halt("failed", f"No progress in {STALLED_AFTER} rounds: {state.trouble}")
-                seen.clear()
-                yield from self._gate.take_snapshot()
-                continue
-            self._tiers_up += failure == previous
-            previous, answer = failure, ""
-            self._round += 1
-            yield from self._turn(task, feedback)
-
-    def _turn(self, task: Task | None, feedback: str = "") -> Flow[None]:
+    def ask_author(self, task: Task | None = None, feedback: str = "") -> Flow[None]:
+        """One turn of the author, on the goal or on one task, and a snapshot of its files."""
         state, checklist = self._state, self._gate.checklist
         self._round = self._round or 1
         while True:
@@ -113,11 +96,46 @@ class Builder:
             )
             reply = yield from ask(state, step)
             self._conversation = None if state.spec.fresh else reply.conversation
-            self._mishap, self._unfinished = "", reply.unfinished
+            self._why_unfinished = reply.unfinished
+            self._why_stopped = ""
             if reply.failure:
-                self._mishap = f"The author's turn was stopped. {reply.detail or 'It ran out of time.'}"
-                state.note(self._mishap)
-            if (yield from self._gate.take_snapshot()).tree != before.tree or not reply.every_call_denied:
+                self._why_stopped = f"The author's turn was stopped. {reply.detail or 'It ran out of time.'}"
+                state.note(self._why_stopped)
+            after = yield from self._gate.take_snapshot()
+            if after.tree != before.tree or not reply.every_call_denied:
                 return
-            cure = "Allow them in the agent's own settings, or resume with --permissions full."
-            yield from state.halt("blocked", f"Every tool call was denied: {some(reply.denials, 4)}. {cure}")
+            advice = "Allow them in the agent's own settings, or resume with --permissions full."
+            yield from state.halt("blocked", f"Every tool call was denied: {some(reply.denials, 4)}. {advice}")
+
+    def _repeat_until(self, judge: Callable[[Snapshot], Flow[Verdict]], task: Task | None = None) -> Flow[Verdict]:
+        """Sends the author back until `judge` has no objection. Halts if the rounds make no progress."""
+        state = self._state
+        if not self._round:
+            yield from self.ask_author(task)
+        stalls = StallDetector(state)
+        previous_signature = ""
+        users_answer = ""
+        while True:
+            if self._why_unfinished and not task:
+                signature = self._why_unfinished
+                feedback = brief_parts.unfinished(self._why_unfinished)
+                state.last_problem = one_line(self._why_unfinished, 300)
+            else:
+                verdict = yield from judge(state.snapshot)
+                if not verdict.objects:
+                    return verdict
+                signature = verdict.signature
+                user_says = f"The user says: {users_answer}" if users_answer else ""
+                feedback = feedback_on(verdict, f"{self._why_stopped} {user_says}".strip())
+                state.last_problem = verdict.reason
+            if stalls.record(signature):
+                users_answer = yield from stalls.halt()
+                yield from self._gate.take_snapshot()
+                continue
+            if signature == previous_signature:
+                self._tiers_up += 1
+                state.decisions.add("workflow", "the author goes up a model tier, since it failed the same way twice")
+            previous_signature = signature
+            users_answer = ""
+            self._round += 1
+            yield from self.ask_author(task, feedback)

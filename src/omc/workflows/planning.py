@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from omc.core.text import code_span, one_line
 from omc.engine.state import RunState
-from omc.engine.steps import AskAgent, Flow, SaveDocument, do
+from omc.engine.steps import AskAgent, Flow, save_document
 from omc.gate.review import Review
 from omc.plans.plan import Plan, Task
 from omc.plans.plan_file import as_markdown
@@ -18,55 +18,65 @@ ROUNDS_TO_AGREE = 5
 
 
 def write_requirements(state: RunState, is_result: bool) -> Flow[None]:
+    """Has the analyst write requirements. With `is_result` they are all that the run makes, and are saved."""
     step = AskAgent(name="analyst", part="analyst", brief=briefs.requirements(state), commit=state.snapshot.commit)
-    while (reply := (yield from ask(state, step))).failure:
+    reply = yield from ask(state, step)
+    while reply.failure:
         yield from state.halt("failed", f"The analyst was stopped ({reply.failure}). {reply.detail}")
+        reply = yield from ask(state, step)
     state.requirements = reply.text
     if is_result:
-        state.plan_file = (yield from do(SaveDocument(name="save", text=reply.text + "\n", folder="plans"))).text
+        state.plan_file = yield from save_document(reply.text + "\n", "plans")
 
 
 def agree_on_plan(state: RunState, checks: Sequence[Check], is_result: bool) -> Flow[None]:
-    commit, objections = state.snapshot.commit, ""
+    """Has the plan revised until it is approved. With `is_result` it is saved in the project, not with the logs."""
+    objections = ""
     for turn in itertools.count(1):
         brief = briefs.planning(state, checks, objections)
-        proposed, _ = yield from ask_for(state, Plan, "planner", brief, commit, iteration=turn)
+        proposed, _ = yield from ask_for(state, Plan, "planner", brief, state.snapshot.commit, iteration=turn)
         plan = with_safe_checks(state, proposed)
         state.adopt(plan)
-        reviews = {}
-        for judge in ("architect", "critic"):
-            reviews[judge], _ = yield from ask_for(
-                state, Review, judge, briefs.plan_review(state, plan, objections), commit
-            )
-            approves = reviews[judge].approves
-            state.say("passed" if approves else "failed", f"The {judge} {'approves' if approves else 'objects'}.")
-        objectors = " and the ".join(judge for judge, review in reviews.items() if not review.approves)
-        findings = "\n".join(
-            f"- {judge}: {finding}" for judge, review in reviews.items() for finding in review.findings
-        )
-        remarks = [
-            state.requirements and f"## Requirements\n\n{state.requirements}",
-            findings and f"## {'Open objections' if objectors else 'Advice from the reviews'}\n\n{findings}",
-        ]
-        text = as_markdown(state.spec.goal, plan, "\n\n".join(filter(None, remarks)))
-        state.plan_file = (
-            yield from do(SaveDocument(name="save", text=text, folder="plans" if is_result and not objectors else None))
-        ).text
+        objectors, findings = yield from _review_plan(state, plan, objections)
+        remarks = []
+        if state.requirements:
+            remarks.append(f"## Requirements\n\n{state.requirements}")
+        if findings:
+            heading = "Open objections" if objectors else "Advice from the reviews"
+            remarks.append(f"## {heading}\n\n{findings}")
+        text = as_markdown(state.spec.goal, plan, "\n\n".join(remarks))
+        state.plan_file = yield from save_document(text, "plans" if is_result and not objectors else None)
         if not objectors:
             return
         objections = findings or f"The {objectors} asked for a revision, and gave no reasons."
-        state.trouble = f"the {objectors} did not accept the plan: {one_line(objections, 400)}"
+        state.last_problem = f"the {objectors} did not accept the plan: {one_line(objections, 400)}"
         if turn % ROUNDS_TO_AGREE == 0:
-            answer = yield from state.halt("failed", f"No agreement after {turn} rounds: {state.trouble}")
-            objections += answer and f"\n\nThe user decides: {answer}"
+            answer = yield from state.halt("failed", f"No agreement after {turn} rounds: {state.last_problem}")
+            if answer:
+                objections += f"\n\nThe user decides: {answer}"
+
+
+def _review_plan(state: RunState, plan: Plan, earlier_objections: str) -> Flow[tuple[str, str]]:
+    """Asks the architect and the critic. Returns who objects, for use in a sentence, and a list of all findings."""
+    objectors, findings = [], []
+    for reviewer in ("architect", "critic"):
+        brief = briefs.plan_review(state, plan, earlier_objections)
+        review, _ = yield from ask_for(state, Review, reviewer, brief, state.snapshot.commit)
+        findings += [f"- {reviewer}: {finding}" for finding in review.findings]
+        if review.approves:
+            state.say("passed", f"The {reviewer} approves.")
+        else:
+            state.say("failed", f"The {reviewer} objects.")
+            objectors.append(reviewer)
+    return " and the ".join(objectors), "\n".join(findings)
 
 
 def with_safe_checks(state: RunState, plan: Plan) -> Plan:
+    """A model's check runs unasked only if it is a known test runner. Any other becomes advice to the author."""
     return plan.model_copy(update={"tasks": [_with_safe_check(state, task) for task in plan.tasks]})
 
 
 def _with_safe_check(state: RunState, task: Task) -> Task:
-    """A model's command runs unasked only if it is a known runner. Any other is left as advice to the author."""
     check = (task.check or "").strip()
     if not check or is_known_runner(check):
         return task.model_copy(update={"check": check or None})

@@ -5,52 +5,63 @@ import json
 import math
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 
 from omc.core.text import one_line
 from omc.engine.result import Experiment
 from omc.engine.spec import Research, Snapshot
 from omc.engine.state import RunState
-from omc.engine.steps import DoTask, Flow, MoveHead, Outcome, ReadClock, Refused, SaveDocument, Work, do
+from omc.engine.steps import DoTask, Flow, MoveHead, Outcome, ReadClock, Refused, Work, do, save_document
 from omc.gate.judge import Gate
+from omc.gate.verdict import Verdict
 from omc.toolchains.model import Check
 from omc.turns.asking import ask
 from omc.workflows import briefs
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-IDLE_TURNS_ALLOWED = 3
+MAX_IDLE_TURNS = 3
 
 
-def research(state: RunState, gate: Gate, terms: Research) -> Flow[Outcome]:
-    state.enter("baseline")
-    yield from gate.checklist.begin()
-    first, output = yield from _measure(gate, terms, state.snapshot)
+@dataclass(frozen=True)
+class _Trial:
+    """What came of one idea. It is kept if it has a verdict, and otherwise `why_dropped` says why not."""
+
+    why_dropped: str = ""
+    score: float | None = None
+    verdict: Verdict | None = None
+
+
+def research(state: RunState, gate: Gate) -> Flow[Outcome]:
+    settings = state.spec.research
+    assert settings
+    yield from gate.measure_baseline()
+    first, output = yield from _measure(gate, settings, state.snapshot)
     if first is None:
         raise Refused(f"The evaluator has to exit 0 and print a number on its last line. It printed:\n{output}")
     state.enter("autoresearch")
-    best, verdict, idle = first, None, 0
+    best = first
+    verdict = None
+    idle_turns = 0
     for number in itertools.count(1):
-        left = terms.seconds - (yield from do(ReadClock(name=state.name("clock")))).seconds
-        if left <= 0 or number > terms.experiments or idle == IDLE_TURNS_ALLOWED:
+        clock = yield from do(ReadClock(name=state.next_step_name("clock")))
+        seconds_left = settings.seconds - clock.seconds
+        if seconds_left <= 0 or number > settings.experiments or idle_turns == MAX_IDLE_TURNS:
             break
-        work = yield from _try_an_idea(state, gate, terms, best, number, left)
-        idle = idle + 1 if work.tree == state.snapshot.tree else 0
-        tried, score = Snapshot(commit=work.commit, tree=work.tree), None
-        if work.failure or idle:
-            why_not = "the turn was stopped" if work.failure else "nothing was changed"
-        elif (checked := (yield from gate.check(tried))).objects:
-            why_not = checked.reason
-        elif (score := (yield from _measure(gate, terms, tried))[0]) is None:
-            why_not = "the evaluator gave no number"
-        elif (score >= best) if terms.minimize else (score <= best):
-            why_not = "it is no better"
-        elif (judged := (yield from gate.judge(tried))).objects:
-            why_not = judged.reason
+        work = yield from _try_an_idea(state, gate, settings, best, number, seconds_left)
+        tried = Snapshot(commit=work.commit, tree=work.tree)
+        idle_turns = idle_turns + 1 if work.tree == state.snapshot.tree else 0
+        if work.failure:
+            trial = _Trial("the turn was stopped")
+        elif idle_turns:
+            trial = _Trial("nothing was changed")
         else:
-            why_not, best, verdict = "", score, judged
+            trial = yield from _evaluate(gate, settings, tried, best)
+        if trial.verdict and trial.score is not None:
+            best, verdict = trial.score, trial.verdict
             state.snapshot = yield from do(MoveHead(name="keep", snapshot=tried))
-        yield from _log(
-            state, first, Experiment(idea=one_line(work.text, 300), score=score, kept=not why_not, reason=why_not)
-        )
+        idea = one_line(work.text, 300)
+        experiment = Experiment(idea=idea, score=trial.score, kept=bool(trial.verdict), reason=trial.why_dropped)
+        yield from _log(state, first, experiment)
     state.evidence = verdict.evidence() if verdict else None
     if not verdict:
         return Outcome(status="failed", reason=f"None of {len(state.experiments)} experiments improved on {first:g}.")
@@ -59,6 +70,23 @@ def research(state: RunState, gate: Gate, terms: Research) -> Flow[Outcome]:
     if not verdict.proven:
         return Outcome(status="unverified", reason=f"{gain} No check shows that the code still works.")
     return Outcome(status="verified", reason=f"{gain} Each passed the gate.")
+
+
+def _evaluate(gate: Gate, settings: Research, tried: Snapshot, best: float) -> Flow[_Trial]:
+    """Runs the checks, the evaluator and then the whole gate, so that only a real gain costs a review."""
+    checked = yield from gate.check(tried)
+    if checked.objects:
+        return _Trial(checked.reason)
+    score, _ = yield from _measure(gate, settings, tried)
+    if score is None:
+        return _Trial("the evaluator gave no number")
+    is_better = score < best if settings.minimize else score > best
+    if not is_better:
+        return _Trial("it is no better", score)
+    verdict = yield from gate.judge(tried)
+    if verdict.objects:
+        return _Trial(verdict.reason, score)
+    return _Trial(score=score, verdict=verdict)
 
 
 def score_in(output: str) -> float | None:
@@ -70,23 +98,27 @@ def score_in(output: str) -> float | None:
     return None
 
 
-def _measure(gate: Gate, terms: Research, snapshot: Snapshot) -> Flow[tuple[float | None, str]]:
-    evaluator = Check(command=terms.evaluator, cwd=terms.cwd, kind="build", origin="user")
+def _measure(gate: Gate, settings: Research, snapshot: Snapshot) -> Flow[tuple[float | None, str]]:
+    """The evaluator's score, if it gives one, and its output."""
+    evaluator = Check(command=settings.evaluator, cwd=settings.cwd, kind="build", origin="user")
     result = yield from gate.checklist.measure(snapshot.commit, evaluator)
-    return None if result.exit_code else score_in(result.excerpt), result.excerpt
+    score = None if result.exit_code else score_in(result.excerpt)
+    return score, result.excerpt
 
 
-def _try_an_idea(state: RunState, gate: Gate, terms: Research, best: float, number: int, seconds: float) -> Flow[Work]:
+def _try_an_idea(
+    state: RunState, gate: Gate, settings: Research, best: float, number: int, seconds: float
+) -> Flow[Work]:
     head = state.snapshot.commit
     step = DoTask(
         name="author",
         part="author",
         task=f"experiment-{number}",
-        brief=briefs.experiment(state, gate.checklist.checks, terms, best),
+        brief=briefs.experiment(state, gate.checklist.checks, settings, best),
         commit=head,
         onto=head,
         packages=gate.checklist.packages,
-        checks=(*gate.checklist.checks, Check(command=terms.evaluator)),
+        checks=(*gate.checklist.checks, Check(command=settings.evaluator)),
         left_out=state.left_out(),
         iteration=number,
         timeout=seconds,
@@ -101,4 +133,4 @@ def _log(state: RunState, first: float, experiment: Experiment) -> Flow[None]:
     state.say("passed" if experiment.kept else "failed", f"Experiment {len(state.experiments)}: {experiment}")
     lines = "\n".join(f"{number}. {each}" for number, each in enumerate(state.experiments, 1))
     text = f"# {one_line(state.spec.goal)}\n\nAt the start: {first:g}\n\n{lines}\n"
-    state.answer_file = (yield from do(SaveDocument(name="save", text=text, folder="autoresearch"))).text
+    state.answer_file = yield from save_document(text, "autoresearch")

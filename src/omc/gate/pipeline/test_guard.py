@@ -1,22 +1,92 @@
-"""The test guard's judgement: which files a reviewer has to justify, and why."""
+"""Gate step: the reviewer has to justify each change that weakens the tests.
 
-import posixpath
+The original tests are run against the new code, and the tests that ran before are compared with those that run now.
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from omc.core.text import some
+from omc.engine.steps import Flow
 from omc.gate.analysis import ChangeAnalysis
-from omc.gate.assess import Assessment, lost_tests
+from omc.gate.assess import Assessment, breaks, failed_cases, has_no_tests, lost_tests
+from omc.gate.changed_tests import changed_test_file
+from omc.gate.findings import Concern, ConcernKind, Findings
+from omc.gate.submission import Submission
+from omc.gate.verdict import Verdict
+from omc.toolchains.commands import paths_named
 from omc.toolchains.model import Check, CheckResult, TestCounts
+
+PROJECT_CONFIG = ".omc/config.jsonc"
+WEAKENED_TEST = ConcernKind(
+    label="Test guard",
+    review_heading="Changes to tests that need a justification",
+    review_rule="The work passes only if each is in your justified_test_changes. List only what the goal calls for.",
+    feedback_heading="Changes to the tests were not accepted",
+    advice="Put these back as they were, and make the code pass them.",
+)
+
+
+def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
+    analysis, starts = submission.analysis, submission.baseline.results
+    originals = yield from _run_original_tests(submission)
+    guard = _ConcernCollector(analysis)
+    for now in submission.assessments:
+        check = now.check
+        if now.folder_was_removed:
+            guard.blame([check.cwd], f"this folder was removed, and with it the check {check.command}")
+        elif start := starts.get(check):
+            guard.add_lost_tests(check, start.counts, now.result.counts)
+            original = originals.get(check)
+            if original and (now.passed or breaks(original, start)):
+                guard.add_lost_tests(check, original.result.counts, now.result.counts)
+                guard.add_failed_originals(original, start)
+    guard.add_unreported_losses(starts)
+    if submission.state.spec.subject and PROJECT_CONFIG in analysis.changes:
+        guard.blame([PROJECT_CONFIG], "it chooses the checks that this change is judged by")
+    return Findings(concerns=guard.concerns)
+
+
+def _run_original_tests(submission: Submission) -> Flow[dict[Check, Assessment]]:
+    """Runs the checks on the new code: tests with the original tests put back, others with the original settings."""
+    analysis, starts = submission.analysis, submission.baseline.results
+    checks = [each.check for each in submission.assessments if not each.folder_was_removed]
+    guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], analysis)]
+    tests = [check for check in guarded if check.kind == "test"]
+    others = [check for check in guarded if check.kind != "test"]
+    originals: dict[Check, Assessment] = {}
+    for commit, wanted in ((analysis.with_original_tests, tests), (analysis.with_original_runners, others)):
+        if commit and wanted:
+            with_builds = [check for check in checks if check in wanted or check.kind == "build"]
+            assessments = yield from submission.checklist.assess(commit, with_builds, "original")
+            originals |= {each.check: each for each in assessments if each.check in wanted}
+    return originals
+
+
+def _had_tests(check: Check, start: CheckResult, analysis: ChangeAnalysis) -> bool:
+    """Whether the check had anything to run at the start, so that there are original tests to guard."""
+    if start.setup_failed or (start.counts and start.counts.ran):
+        return True
+    names_a_new_file = any(analysis.changes.get(path) == "A" for path in paths_named(check.command, check.cwd))
+    if start.not_found and not names_a_new_file:
+        return any(file.part != "runner" and not file.added for file in analysis.test_files)
+    return not (start.not_found or has_no_tests(start) or (names_a_new_file and check.origin == "plan"))
 
 
 @dataclass
-class Concerns:
-    analysis: ChangeAnalysis
-    reasons: dict[str, list[str]] = field(default_factory=dict)
+class _ConcernCollector:
+    """Puts each sign of a weakened test down to the files that may have caused it."""
 
-    def by_file(self) -> dict[str, str]:
-        return {path: some(dict.fromkeys(reasons), 3) for path, reasons in sorted(self.reasons.items())}
+    analysis: ChangeAnalysis
+    concerns: list[Concern] = field(default_factory=list)
+
+    def blame(self, paths: Sequence[str], reason: str) -> None:
+        """Adds a concern for each path. If the cause is unknown and no path is given, for each likely one."""
+        self.concerns += [Concern(WEAKENED_TEST, path, reason) for path in paths or self._suspects()]
+
+    def add_lost_tests(self, check: Check, before: TestCounts | None, now: TestCounts | None) -> None:
+        for case, reason in lost_tests(before, now):
+            path = changed_test_file(self.analysis, check, case.file) if case else None
+            self.blame([path] if path else [], reason)
 
     def add_failed_originals(self, original: Assessment, start: CheckResult) -> None:
         check, counts = original.check, original.result.counts
@@ -24,71 +94,41 @@ class Concerns:
         if original.passed and not lost:
             return
         if check.kind != "test":
-            self._blame(self._paths("runner"), f"with its original settings, {check.label} fails ({original.summary})")
+            self.blame(self._paths("runner"), f"with its original settings, {check.label} fails ({original.summary})")
             return
-        failed = [case for case in (counts.cases if counts else ()) if case.status == "failed"]
-        troubles = [(c.file, f"the original {c.id} fails") for c in failed if c.id not in original.excused]
-        unloadable = [name for name in (counts.unloadable if counts else ()) if name not in original.excused]
-        troubles += [(name, f"the original {name} cannot be loaded") for name in unloadable]
-        troubles += [(case.file if case else "", f"with the original tests, {fate}") for case, fate in lost]
-        troubles = troubles or [("", f"with the original tests, {check.label} fails ({original.summary})")]
-        for file, reason in troubles:
-            own = self.changed_test_file(check, file)
+        failed = [case for case in failed_cases(counts) if case.id not in original.excused]
+        unloadable = counts.unloadable if counts else ()
+        problems = [(case.file, f"the original {case.id} fails") for case in failed]
+        problems += [(n, f"the original {n} cannot be loaded") for n in unloadable if n not in original.excused]
+        problems += [(case.file if case else "", f"with the original tests, {reason}") for case, reason in lost]
+        if not problems:
+            problems = [("", f"with the original tests, {check.label} fails ({original.summary})")]
+        for reported, reason in problems:
+            path = changed_test_file(self.analysis, check, reported)
             # The runner's settings and the tests' data could be what makes the new version pass.
-            self._blame([own, *self._paths("runner"), *self._paths("data", added=False)] if own else [], reason)
+            self.blame([path, *self._paths("runner"), *self._paths("data", only_existing=True)] if path else [], reason)
 
-    def add_lost_tests(self, check: Check, before: TestCounts | None, now: TestCounts | None) -> None:
-        for case, fate in lost_tests(before, now):
-            own = self.changed_test_file(check, case.file) if case else None
-            self._blame([own] if own else [], fate)
-
-    def add_changed_settings(self) -> None:
-        for path in self.analysis.changes.keys() & {".omc/config.jsonc"}:
-            self._blame([path], "it chooses the checks that this change is judged by")
-
-    def add_keys(self) -> None:
-        """It comes first among a file's reasons, of which only a few are shown."""
-        for path, kind in self.analysis.added_keys.items():
-            self.reasons.setdefault(path, []).insert(0, f"it adds what looks like a real secret ({kind})")
-
-    def add_removed_package(self, check: Check) -> None:
-        self._blame([check.cwd], f"this folder was removed, and with it the check {check.command}")
-
-    def add_unseen_losses(self, starts: Mapping[Check, CheckResult]) -> None:
-        """Tests that went where no runner's output could show it."""
+    def add_unreported_losses(self, starts: Mapping[Check, CheckResult]) -> None:
+        """Adds the tests that were removed in ways that no runner's output shows."""
         counts_by_check = {check: start.counts for check, start in starts.items() if check.kind == "test"}
-        accounted_for = {
-            self.changed_test_file(check, file)
-            for check, counts in counts_by_check.items()
-            if counts and counts.names_all
-            for file in {case.file for case in counts.cases}
-        }
+        reported_files = set()
+        for check, counts in counts_by_check.items():
+            if counts and counts.names_all:
+                names = {case.file for case in counts.cases}
+                reported_files |= {changed_test_file(self.analysis, check, name) for name in names}
         for file in self.analysis.test_files:
-            if file.gone and file.part == "test" and file.path not in accounted_for:
-                self._blame([file.path], "this test file was deleted")
+            if file.gone and file.part == "test" and file.path not in reported_files:
+                self.blame([file.path], "this test file was deleted")
         for path, reason in self.analysis.suspicious.items():
-            self._blame([path], reason)
+            self.blame([path], reason)
         if not all(counts_by_check.values()):
             for runner, test in self.analysis.dropped_by.items():
-                self._blame([runner], f"it no longer runs {test}")
+                self.blame([runner], f"it no longer runs {test}")
 
-    def changed_test_file(self, check: Check, reported: str) -> str | None:
-        """Runners name a file from their own folder, by its last part, or as a module."""
-        if not reported:
-            return None
-        paths = [file.path for file in self.analysis.test_files]
-        exact = posixpath.normpath(posixpath.join(check.cwd, reported))
-        endings = (f"/{reported}", f"/{reported.replace('.', '/')}.py")
-        similar = [path for path in paths if f"/{path}".endswith(endings)]
-        return exact if exact in paths else similar[0] if len(similar) == 1 else None
-
-    def _paths(self, *parts: str, added: bool | None = None) -> list[str]:
-        return [file.path for file in self.analysis.test_files if file.part in parts and added in (None, file.added)]
+    def _paths(self, *parts: str, only_existing: bool = False) -> list[str]:
+        files = [file for file in self.analysis.test_files if file.part in parts]
+        return [file.path for file in files if not (only_existing and file.added)]
 
     def _suspects(self) -> list[str]:
-        likely = [*self._paths("runner"), *self._paths("test", "data", added=False)]
-        return likely or self._paths("test", "data")
-
-    def _blame(self, paths: Sequence[str], reason: str) -> None:
-        for path in paths or self._suspects() or list(self.analysis.changes) or ["."]:
-            self.reasons.setdefault(path, []).append(reason)
+        likely = [*self._paths("runner"), *self._paths("test", "data", only_existing=True)]
+        return likely or self._paths("test", "data") or list(self.analysis.changes) or ["."]

@@ -1,4 +1,4 @@
-"""Who is in a team, as in `2:codex,1:gemini:designer`."""
+"""Reads a team's line-up, such as `2:codex,1:gemini:designer`."""
 
 import re
 from collections.abc import Container
@@ -20,13 +20,17 @@ def parse_lineup(lineup: str, workers: Container[str], roles: Container[str]) ->
         raise UsageError(
             f"{lineup!r} is not a team. Write it as N:worker[:role], such as 3:claude or 2:codex,1:gemini."
         )
-    groups = [(group.strip().split(":") + [None] * 2)[:3] for group in lineup.split(",")]
-    if not 0 < sum(int(str(group[0])[:9]) for group in groups) <= MAX_MEMBERS:
+    groups = [group.strip().split(":") for group in lineup.split(",")]
+    # Nine digits are far over the limit already, and `int` refuses very long numbers.
+    if not 0 < sum(int(number[:9]) for number, *_ in groups) <= MAX_MEMBERS:
         raise UsageError(f"A team has from 1 to {MAX_MEMBERS} workers.")
     members = []
-    for number, worker, role in groups:
+    for number, *names in groups:
+        worker = names[0] if names else None
+        role = names[1] if len(names) > 1 else None
         names_only_a_role = worker and not role and worker not in workers and worker in roles
-        members += [Member(None, worker) if names_only_a_role else Member(worker, role)] * int(str(number))
+        member = Member(None, worker) if names_only_a_role else Member(worker, role)
+        members += [member] * int(number)
     return members
 
 

@@ -1,4 +1,4 @@
-"""The step that merges a team's work."""
+"""The journal step that merges a team's work."""
 
 from omc.core.record import Record
 from omc.engine.spec import Snapshot
@@ -6,6 +6,8 @@ from omc.engine.steps import Step
 
 
 class Candidate(Record):
+    """A task's commit that is to be merged."""
+
     commit: str
     subject: str
     conflicted: tuple[str, ...] = ()
@@ -13,6 +15,8 @@ class Candidate(Record):
 
 
 class Attempt(Record):
+    """One candidate, merged. If it has conflicts, the snapshot holds their markers."""
+
     snapshot: Snapshot
     conflicts: tuple[str, ...] = ()
 
@@ -22,6 +26,8 @@ class Merged(Record):
 
 
 class Merge(Step[Merged]):
+    """Merges the candidates onto `head`, one after another."""
+
     gives = Merged
     head: str
     candidates: tuple[Candidate, ...]

@@ -1,0 +1,35 @@
+"""The gate's steps, in the order in which they run. To add one, write a file like `protected_files.py` and add a row.
+
+A gate step is a function `run(submission, so_far) -> Findings`, where `so_far` is the verdict of the steps before it.
+It is not a journal step (`engine/steps.py`). It is run again whenever a run is replayed, so it must read no file, clock
+or process itself. If it needs one, it is a generator that yields journal steps and returns its findings.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from omc.engine.steps import Flow
+from omc.gate.findings import Findings
+from omc.gate.pipeline import added_keys, checks, protected_files, review, test_guard
+from omc.gate.submission import Submission
+from omc.gate.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class GateStep:
+    name: str
+    run: Callable[[Submission, Verdict], Findings | Flow[Findings]]
+    always: bool = False
+    """Run it on every snapshot, even half way through a plan or after another step has objected. It must be cheap.
+
+    Any other step runs only on finished work and on a team's landings, and only while no step has objected.
+    """
+
+
+GATE_STEPS = [
+    GateStep("checks", checks.run, always=True),
+    GateStep("protected files", protected_files.run, always=True),
+    GateStep("added keys", added_keys.run),  # before the guard, since only a file's first few reasons are shown
+    GateStep("test guard", test_guard.run),
+    GateStep("review", review.run),  # last, since it decides on the concerns of all the others
+]

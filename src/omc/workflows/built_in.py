@@ -1,0 +1,23 @@
+"""The workflows that come with omc."""
+
+from omc.workflows.consulting import consult, split_and_consult
+from omc.workflows.contract import Workflow
+from omc.workflows.researching import research
+from omc.workflows.stages import from_stages
+from omc.workflows.teamwork import work_as_team
+from omc.workflows.verifying import verify
+
+RALPH = from_stages("ralph")
+RALPLAN = from_stages("ralplan")
+AUTOPILOT = from_stages("requirements", "ralplan", "execution", "qa", "review")
+EXECUTE = from_stages("execution", "review")
+TEAM = Workflow(work_as_team, ("planner", "code-reviewer"), ("team",))
+AUTORESEARCH = Workflow(research, ("author", "code-reviewer"), ("autoresearch",))
+
+# These are started by commands of their own, and cannot be named with --workflow.
+VERIFY = Workflow(verify, ("code-reviewer",), ("verify",))
+CONSULT = Workflow(lambda state, _gate: consult(state), (), ("consult",))
+SPLIT_AND_CONSULT = Workflow(lambda state, _gate: split_and_consult(state), ("planner",), ("split", "consult"))
+
+WITH_OWN_STAGES = {each.stages: each for each in (TEAM, AUTORESEARCH, VERIFY, CONSULT, SPLIT_AND_CONSULT)}
+"""Those whose stages cannot be combined with others."""
