@@ -1,1 +1,1 @@
-"""The model gateway: Anthropic Messages in, any provider out."""
+"""The model gateway: a local proxy that takes Anthropic Messages requests and sends them to any provider."""

@@ -1,4 +1,4 @@
-"""What omc's local servers share: they listen on loopback, and only the holder of their URL gets in."""
+"""Access control for omc's local servers: they listen on loopback, and their URL contains a secret token."""
 
 import asyncio
 import secrets
@@ -10,10 +10,14 @@ from omc.gateway.wire import Failure
 
 
 class UrlAuth:
+    """Starts a server on loopback, and accepts only requests whose URL has its token."""
+
     def __init__(self, command: str) -> None:
-        """`command` is the one that prints the URL."""
-        self._command, self._hosts = command, set[str]()
-        self.token, self.origin = secrets.token_hex(20), ""
+        """`command` is the omc command that prints the URL. Error messages name it."""
+        self._command = command
+        self._hosts: set[str] = set()
+        self.token = secrets.token_hex(20)
+        self.origin = ""
 
     @property
     def url(self) -> str:
@@ -23,10 +27,11 @@ class UrlAuth:
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()
         port = runner.addresses[0][1]
-        self._hosts, self.origin = {f"127.0.0.1:{port}", f"localhost:{port}"}, f"http://127.0.0.1:{port}"
+        self._hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+        self.origin = f"http://127.0.0.1:{port}"
 
-    def admit(self, request: web.BaseRequest) -> str:
-        """The path, without the token."""
+    def authorize(self, request: web.BaseRequest) -> str:
+        """Checks a request's Host, Origin and token, and returns its path without the token."""
         host = request.headers.get("Host")
         if host not in self._hosts or request.headers.get("Origin") not in (None, f"http://{host}"):
             raise Failure(403, f"`{self._command}` serves only programs on this machine, and no other site.")
@@ -37,6 +42,7 @@ class UrlAuth:
 
 
 def stop_signal() -> asyncio.Event:
+    """An event that is set when the process is told to stop."""
     stop = asyncio.Event()
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(each, stop.set)

@@ -1,12 +1,13 @@
-"""What a proxy and the Claude Code in front of it both have to know."""
+"""Names that a proxy shares with the code that points Claude Code at it."""
 
 from pathlib import Path
 
 from omc.core.paths import state_dir
 
 NO_LOGIN = "omc-has-no-claude-login"
-"""Stands in for a login, without which Claude Code does not start. The proxy sends it nowhere."""
+"""A placeholder token, since Claude Code does not start without a login. The proxy never forwards it."""
 
 
 def settings_file(proxy: str) -> Path:
+    """The Claude Code settings file that holds this proxy's URL."""
     return state_dir() / "proxies" / f"{proxy}.json"

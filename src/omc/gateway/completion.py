@@ -1,4 +1,4 @@
-"""One answer from any provider, with no proxy and no Claude Code."""
+"""Asks any provider a single question directly, without a proxy or Claude Code."""
 
 import asyncio
 from dataclasses import dataclass
@@ -40,7 +40,10 @@ async def complete(
     cwd: str = ".",
     conversation: str = "",
 ) -> Completion:
-    """`model` is any name that /omc-switch takes. Its fallbacks apply, but for Claude, whose login omc never holds."""
+    """Sends one prompt and returns the answer.
+
+    `model` is any name that /omc-switch takes. Its fallbacks apply, except Claude, whose login omc never holds.
+    """
     if not prompt.strip():
         raise UsageError("The prompt is empty.")
     place = await asyncio.to_thread(locate, cwd)
@@ -73,6 +76,6 @@ async def complete(
 
     async with open_session() as session:
         try:
-            return await router.first_to_answer(route, attempt)
+            return await router.try_in_order(route, attempt)
         except Failure as failure:
             raise OmcError(str(failure)) from None

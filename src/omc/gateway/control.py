@@ -16,11 +16,13 @@ from omc.models.providers import Catalog, models_of
 from omc.project.place import locate
 
 KEPT_SECONDS = 30 * 24 * 3600
-WAYS_BACK = (CLAUDE, "revert")
+NAMES_THAT_REVERT = (CLAUDE, "revert")
 
 
 @dataclass(frozen=True)
 class Conversation:
+    """A conversation that a live proxy has served."""
+
     id: str
     proxy: str
     project: str
@@ -35,6 +37,8 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Proxy:
+    """A running proxy process."""
+
     id: str
     pid: int
     started: float
@@ -44,20 +48,23 @@ class Proxy:
 
 
 def catalog_for(cwd: str = ".") -> Catalog:
+    """The providers and models that the settings in this folder define."""
     return Catalog(load(locate(cwd)).config)
 
 
 def proxies() -> list[Proxy]:
+    """The live proxies, oldest first. Also deletes the records of those that have died."""
     live = []
     for proxy, pid, started, project in db.execute("SELECT id, pid, started, project FROM proxies ORDER BY started"):
         if not is_same_process(pid, started):
             forget(proxy)
             continue
         query = "SELECT conversation, requests, time FROM relayed WHERE proxy = ? AND conversation != '' ORDER BY time"
-        seen = [
-            Conversation(id, proxy, project, state.switch_for(id, proxy)[0], *state.last_seen(proxy, id), count, last)
-            for id, count, last in db.execute(query, proxy)
-        ]
+        seen = []
+        for id, requests, last_request in db.execute(query, proxy):
+            route = state.switch_for(id, proxy)[0]
+            answered, note = state.last_seen(proxy, id)
+            seen.append(Conversation(id, proxy, project, route, answered, note, requests, last_request))
         live.append(Proxy(proxy, pid, started, project, state.switch_for(proxy)[0], seen))
     return live
 
@@ -67,14 +74,14 @@ def conversations() -> list[Conversation]:
 
 
 def own_proxy() -> str:
-    """The one behind the Claude Code that started this process."""
+    """The id of the proxy used by the Claude Code that started this process."""
     if (proxy := os.environ.get("OMC_PROXY", "")) not in (each.id for each in proxies()):
         raise UsageError("This conversation has no proxy. Leave it, and come back with `omc cc -r` to switch models.")
     return proxy
 
 
 def forget(proxy: str) -> None:
-    """A conversation's own switch outlives its proxy, so that it holds after a `--resume`."""
+    """Deletes a proxy's records. A conversation's own switch is kept, so that it still holds after `--resume`."""
     db.execute("DELETE FROM proxies WHERE id = ?", proxy)
     old = time.time() - KEPT_SECONDS
     db.execute("DELETE FROM switches WHERE scope = ? OR (time < ? AND scope != ?)", proxy, old, EVERYWHERE)
@@ -82,7 +89,10 @@ def forget(proxy: str) -> None:
 
 
 def find_scope(prefix: str | None) -> tuple[str, Proxy]:
-    """The conversation or proxy whose id starts so, and its proxy. With no prefix, the latest of the only proxy."""
+    """The id of the conversation or proxy that starts with `prefix`, and its proxy.
+
+    Without a prefix, the latest conversation of the only live proxy.
+    """
     live = proxies()
     scopes = {scope: proxy for proxy in live for scope in (proxy.id, *(each.id for each in proxy.conversations))}
     if prefix is None:
@@ -99,8 +109,11 @@ def find_scope(prefix: str | None) -> tuple[str, Proxy]:
 
 
 def switch(scope: str, model: str, catalog: Catalog, proxy: str = "") -> str:
-    """`scope` is the whole id of a conversation (in `proxy`) or of a proxy, or EVERYWHERE. Says what was done."""
-    if model.lower() in WAYS_BACK:
+    """Routes a scope to a model, and returns a message for the user.
+
+    `scope` is the whole id of a conversation (in `proxy`) or of a proxy, or EVERYWHERE.
+    """
+    if model.lower() in NAMES_THAT_REVERT:
         return revert(scope, proxy)
     target = catalog.get(model).with_model()
     set_route(scope, str(target))
@@ -116,6 +129,7 @@ def switch_by_prefix(prefix: str | None, model: str) -> tuple[str, str]:
 
 
 def revert(scope: str, proxy: str = "") -> str:
+    """Routes a scope back to Claude, overriding a switch of its proxy or a global one."""
     db.execute("DELETE FROM switches WHERE scope = ?", scope)
     _clear_notes(scope)
     if state.switch_for(proxy)[0] != CLAUDE:
@@ -126,15 +140,18 @@ def revert(scope: str, proxy: str = "") -> str:
 def choices(catalog: Catalog) -> dict[str, list[str]]:
     """Each model that can be used now, with its aliases."""
     found: dict[str, list[str]] = {}
-    for provider in (each for each in catalog.providers.values() if each.is_ready):
+    for provider in catalog.providers.values():
+        if not provider.is_ready:
+            continue
         try:
             found |= {f"{provider.name}/{model}": [] for model in models_of(provider)}
         except OmcError:
             continue
     for alias in catalog.aliases:
         if target := catalog.find(alias):
-            meant = (name for name in found if name == str(target) or name.startswith(f"{target}/"))
-            found.get(next(meant, ""), []).append(alias)
+            matching = [name for name in found if name == str(target) or name.startswith(f"{target}/")]
+            if matching:
+                found[matching[0]].append(alias)
     return found
 
 

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Any
 
-from omc.gateway.wire import Json, Unsupported, compact
+from omc.gateway.wire import Json, Unsupported, compact_json
 from omc.models.providers import Target
 
-SEAL = "omc|"
+SIGNATURE_PREFIX = "omc|"
 OUR_ID = re.compile(r"omc_([0-9a-f]{4})[0-9a-f]{8}_([\w-]*)", re.ASCII)
 PLAIN_ID = re.compile(r"[\w-]+", re.ASCII)
 LONGEST_ID = 40  # OpenAI's limit
@@ -27,17 +27,21 @@ REFUSED_KEYWORDS = {"pattern", "$schema", "propertyNames", "exclusiveMinimum", "
 INNER_SCHEMAS = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"}
 NAMED_SCHEMAS = {"properties", "$defs", "definitions"}
 MAX_CACHE_MARKERS = 4
-NOTHING = "(empty)"
+EMPTY_TEXT = "(empty)"
 
 
-def seal(target: Target, signature: str) -> str:
-    return f"{SEAL}{target}|{signature}"
+def tag_signature(target: Target, signature: str) -> str:
+    """Prefixes a thinking block's signature with the model that made it, so that only that model gets it back."""
+    return f"{SIGNATURE_PREFIX}{target}|{signature}"
 
 
 def client_id(target: Target, original: str) -> str:
-    """Valid for Anthropic, and unique even if the provider numbers its calls from 0 in each reply."""
-    held = urlsafe_b64encode(original.encode(errors="replace")).decode().rstrip("=")
-    return f"omc_{digest(target.provider.name, 4)}{secrets.token_hex(4)}_{held}"
+    """The id that the client sees for a provider's tool call. It encodes the provider and the original id.
+
+    It is valid for Anthropic, and unique even if the provider numbers its calls from 0 in each reply.
+    """
+    encoded = urlsafe_b64encode(original.encode(errors="replace")).decode().rstrip("=")
+    return f"omc_{digest(target.provider.name, 4)}{secrets.token_hex(4)}_{encoded}"
 
 
 def digest(text: str, length: int) -> str:
@@ -45,6 +49,7 @@ def digest(text: str, length: int) -> str:
 
 
 def blocks_of(content: Any) -> list[Json]:
+    """A message's content as a list of blocks, since it may also be a plain string."""
     return [text_block(content)] if isinstance(content, str) else content or []
 
 
@@ -57,27 +62,30 @@ def text_of(blocks: list[Json]) -> str:
 
 
 def directive_in(body: Json) -> str | None:
-    """Only at the start of a line of the system prompt, which also quotes file names and commit subjects."""
+    """The target of an `[omc-route:...]` line in the system prompt.
+
+    It counts only at the start of a line, since that prompt also quotes file names and commit subjects.
+    """
     system = text_of(blocks_of(body.get("system")))
     found = DIRECTIVE.search(system) if "[omc-route:" in system else None
     return found[1] if found else None
 
 
 def repair_for_claude(body: Json, is_anthropic: bool) -> bool:
-    """Changes the body only where it would be refused, and says whether it did.
+    """Changes the body in place where Claude would refuse it. Returns whether anything changed.
 
-    Unsigned thinking and odd ids come from a provider that was used without omc, which another upstream may be.
+    Unsigned thinking and odd ids come from a provider that was used without omc. They are repaired only for Anthropic
+    itself, since another upstream may be that very provider.
     """
     changed = loop_is_foreign = False
     for message in body["messages"]:
         blocks = blocks_of(message["content"])
         kept = [block for block in blocks if not _is_foreign_thinking(block, is_anthropic)]
         if len(kept) < len(blocks):
-            message["content"], changed = kept or [text_block(NOTHING)], True
-        for block in kept if is_anthropic else ():
-            field = {"tool_use": "id", "tool_result": "tool_use_id"}.get(block["type"])
-            if field and not PLAIN_ID.fullmatch(block[field]):
-                block[field], changed = f"toolu_{digest(block[field], 24)}", True
+            message["content"] = kept or [text_block(EMPTY_TEXT)]
+            changed = True
+        if is_anthropic and _repair_tool_ids(kept):
+            changed = True
         if message["role"] == "assistant":
             calls = [block["id"] for block in kept if block["type"] == "tool_use"]
             loop_is_foreign = bool(calls) and (loop_is_foreign or bool(OUR_ID.fullmatch(calls[0])))
@@ -89,24 +97,43 @@ def repair_for_claude(body: Json, is_anthropic: bool) -> bool:
     return changed
 
 
+def _repair_tool_ids(blocks: list[Json]) -> bool:
+    """Replaces the tool call ids that Anthropic would refuse. Returns whether there were any."""
+    changed = False
+    for block in blocks:
+        field = {"tool_use": "id", "tool_result": "tool_use_id"}.get(block["type"])
+        if field and not PLAIN_ID.fullmatch(block[field]):
+            block[field] = f"toolu_{digest(block[field], 24)}"
+            changed = True
+    return changed
+
+
 def _is_foreign_thinking(block: Json, needs_signature: bool) -> bool:
+    """Whether the block is thinking that a model other than Claude wrote."""
     field = SIGNED_FIELD.get(block["type"])
-    return field is not None and (block.get(field) or SEAL * needs_signature).startswith(SEAL)
+    if field is None:
+        return False
+    signature = block.get(field)
+    return bool(signature.startswith(SIGNATURE_PREFIX)) if signature else needs_signature
 
 
 def for_provider(body: Json, target: Target) -> Json:
-    """The request in the part of the Messages format that everyone knows: two roles in turn, and lists of blocks."""
-    provider, config = target.provider, body.get("output_config") or {}
-    system = [
-        block | {"text": text}
-        for block in blocks_of(body.get("system"))
-        if (text := _without_our_lines(block["text"])).strip()
-    ]
+    """Reduces a request to the part of the Messages format that every provider supports.
+
+    That is user and assistant turns in alternation, each with a list of blocks.
+    """
+    provider = target.provider
+    config = body.get("output_config") or {}
+    system = []
+    for block in blocks_of(body.get("system")):
+        text = _without_our_lines(block["text"])
+        if text.strip():
+            system.append(block | {"text": text})
     request = {
         "model": target.model,
         "max_tokens": min(body.get("max_tokens") or provider.max_output_tokens, provider.max_output_tokens),
         "system": system,
-        "messages": _History(target).messages(body["messages"]),
+        "messages": _HistoryConverter(target).messages(body["messages"]),
         "tools": _tools(body.get("tools") or [], target),
         "schema": (config.get("format") or body.get("output_format") or {}).get("schema"),
         **{name: body.get(name) for name in ("temperature", "top_p", "stop_sequences")},
@@ -118,6 +145,7 @@ def for_provider(body: Json, target: Target) -> Json:
 
 
 def _without_our_lines(text: str) -> str:
+    """Removes route directives, and the billing header, which changes with each request."""
     text = CHANGING_HEADER.sub("", text)
     return DIRECTIVE.sub("", text) if "[omc-route:" in text else text
 
@@ -141,7 +169,7 @@ def _tools(tools: list[Json], target: Target) -> list[Json]:
 
 
 def _portable(schema: Any) -> Any:
-    """Without the keywords for which providers refuse a whole request. The client still checks each call."""
+    """A JSON schema without the keywords that make providers refuse a request. The client still checks each call."""
     if isinstance(schema, list):
         return list(map(_portable, schema))
     if not isinstance(schema, dict):
@@ -154,11 +182,16 @@ def _portable(schema: Any) -> Any:
     return kept
 
 
-class _History:
+class _HistoryConverter:
+    """Rewrites a conversation's messages for one target, restoring its own signatures and tool call ids."""
+
     def __init__(self, target: Target) -> None:
-        self._target, self._seal = target, seal(target, "")
-        self._maker = digest(target.provider.name, 4)
-        self._sees = not any(fnmatch(target.model.lower(), glob.lower()) for glob in target.provider.text_only)
+        self._target = target
+        self._signature_tag = tag_signature(target, "")
+        self._provider_hash = digest(target.provider.name, 4)
+        self._accepts_images = not any(
+            fnmatch(target.model.lower(), glob.lower()) for glob in target.provider.text_only
+        )
         self._ids: dict[str, str] = {}
         self._taken: set[str] = set()
 
@@ -177,7 +210,7 @@ class _History:
             blocks = turn["content"]
             kinds = {block["type"] for block in blocks}
             if not kinds - SIGNED_FIELD.keys():
-                blocks.append(text_block(NOTHING))
+                blocks.append(text_block(EMPTY_TEXT))
             if "tool_result" in kinds:
                 blocks.sort(key=lambda block: block["type"] != "tool_result")
             if self._target.provider.needs_reasoning and "tool_use" in kinds and "thinking" not in kinds:
@@ -186,8 +219,8 @@ class _History:
 
     def _blocks(self, content: Any) -> Iterator[Json]:
         for block in blocks_of(content):
-            if made := self._block(block):
-                yield made | {"cache_control": {"type": "ephemeral"}} if block.get("cache_control") else made
+            if converted := self._block(block):
+                yield converted | {"cache_control": {"type": "ephemeral"}} if block.get("cache_control") else converted
 
     def _block(self, block: Json) -> Json | None:
         match block["type"]:
@@ -196,16 +229,22 @@ class _History:
             case "thinking" | "redacted_thinking":
                 field = SIGNED_FIELD[block["type"]]
                 signed = block.get(field) or ""
-                return block | {field: signed.removeprefix(self._seal)} if signed.startswith(self._seal) else None
+                return (
+                    block | {field: signed.removeprefix(self._signature_tag)}
+                    if signed.startswith(self._signature_tag)
+                    else None
+                )
             case "tool_use":
                 return {"type": "tool_use", "id": self._id(block["id"]), "name": block["name"], "input": block["input"]}
             case "tool_result":
-                content = [_unmarked(inner) for inner in self._blocks(block.get("content"))] or [text_block(NOTHING)]
+                content = [_without_cache_marker(inner) for inner in self._blocks(block.get("content"))] or [
+                    text_block(EMPTY_TEXT)
+                ]
                 result = {"type": "tool_result", "tool_use_id": self._id(block["tool_use_id"]), "content": content}
                 return result | {"is_error": True} if block.get("is_error") else result
             case "tool_reference":
                 return text_block(f"The tool {block['tool_name']} can now be called.")
-            case "image" if self._sees and block["source"]["type"] in ("base64", "url"):
+            case "image" if self._accepts_images and block["source"]["type"] in ("base64", "url"):
                 return {"type": "image", "source": block["source"]}
             case "document" if block["source"]["type"] == "text":
                 return text_block(block["source"]["data"])
@@ -218,9 +257,10 @@ class _History:
         return None
 
     def _id(self, given: str) -> str:
+        """The tool call id to send: the provider's original if it made the call, else one that it accepts."""
         if given not in self._ids:
             ours = OUR_ID.fullmatch(given)
-            if ours and ours[1] == self._maker:
+            if ours and ours[1] == self._provider_hash:
                 wanted = urlsafe_b64decode(f"{ours[2]}==").decode()
             else:
                 wanted = given if len(given) <= LONGEST_ID and PLAIN_ID.fullmatch(given) else ""
@@ -234,11 +274,12 @@ def _as_reminder(block: Json) -> Json:
     return block if is_wrapped else block | {"text": f"<system-reminder>\n{block['text']}\n</system-reminder>"}
 
 
-def _unmarked(block: Json) -> Json:
+def _without_cache_marker(block: Json) -> Json:
     return {name: value for name, value in block.items() if name != "cache_control"}
 
 
 def limit_cache_markers(request: Json) -> None:
+    """Keeps only the last cache_control markers, as many as the API allows."""
     blocks = [*request["system"], *(block for turn in request["messages"] for block in turn["content"])]
     marked = [block for block in blocks if block.pop("cache_control", None) and block["type"] not in SIGNED_FIELD]
     for block in marked[-MAX_CACHE_MARKERS:]:
@@ -246,9 +287,9 @@ def limit_cache_markers(request: Json) -> None:
 
 
 def estimate_tokens(value: Any) -> int:
-    """For a provider that does not count: four bytes to a token, and a flat rate for an image or a PDF."""
+    """A rough token count: four bytes to a token, and a flat rate for an image or a PDF."""
     if isinstance(value, dict):
         return 1600 if value.get("type") == "base64" else sum(1 + estimate_tokens(inner) for inner in value.values())
     if isinstance(value, list):
         return sum(map(estimate_tokens, value))
-    return (len((value if isinstance(value, str) else compact(value)).encode(errors="replace")) + 3) // 4
+    return (len((value if isinstance(value, str) else compact_json(value)).encode(errors="replace")) + 3) // 4

@@ -12,15 +12,19 @@ from aiohttp import web
 from omc.core.errors import OmcError
 from omc.core.network import open_session, web_proxy_for
 from omc.gateway.upstream import as_failures
-from omc.gateway.wire import Failure, reported
+from omc.gateway.wire import Failure, failure_from
 from omc.models.providers import Provider
 
-PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
 
 
 async def openrouter_key(provider: Provider, show: Callable[[str], None]) -> str:
-    """`show` gets the page that the user must open. It runs in a thread."""
-    verifier, path = secrets.token_urlsafe(48), f"/{secrets.token_urlsafe(16)}"
+    """Logs in through the browser and returns the key.
+
+    `show` is called, in a thread, with the page that the user must open.
+    """
+    verifier = secrets.token_urlsafe(48)
+    path = f"/{secrets.token_urlsafe(16)}"
     challenge = urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
     codes: asyncio.Queue[str] = asyncio.Queue()
 
@@ -37,15 +41,15 @@ async def openrouter_key(provider: Provider, show: Callable[[str], None]) -> str
         query = {"callback_url": f"http://localhost:{runner.addresses[0][1]}{path}", "code_challenge": challenge}
         await asyncio.to_thread(show, f"{provider.origin}/auth?{urlencode(query)}&code_challenge_method=S256")
         with as_failures():
-            if not (code := await asyncio.wait_for(codes.get(), PATIENCE_SECONDS)):
+            if not (code := await asyncio.wait_for(codes.get(), TIMEOUT_SECONDS)):
                 raise Failure(403, "the request was declined")
             proof = {"code": code, "code_verifier": verifier, "code_challenge_method": "S256"}
             async with open_session() as session:
                 url = f"{provider.origin}/api/v1/auth/keys"
-                said = await (await session.post(url, json=proof, proxy=web_proxy_for(url))).json()
-            if "key" not in said:
-                raise reported(said)
-            return str(said["key"])
+                answer = await (await session.post(url, json=proof, proxy=web_proxy_for(url))).json()
+            if "key" not in answer:
+                raise failure_from(answer)
+            return str(answer["key"])
     except Failure as failure:
         raise OmcError(f"The login to OpenRouter failed: {failure}") from None
     finally:

@@ -1,11 +1,11 @@
-"""Every protocol's reply becomes one stream of Anthropic's events."""
+"""Builds a stream of Anthropic Messages events from the reply of any protocol."""
 
 import json
 import uuid
 from typing import Any
 
 from omc.gateway import history
-from omc.gateway.wire import Json, compact
+from omc.gateway.wire import Json, compact_json
 from omc.models.providers import Target
 from omc.models.spending import Tokens
 
@@ -20,23 +20,31 @@ def tokens_of(usage: Json) -> Tokens:
     )
 
 
-def merge_usage(usage: Json, news: Json | None) -> None:
-    """A later event repeats or raises the counts, and may give 0 or null for those that it does not know."""
-    usage.update({name: value for name, value in (news or {}).items() if value or (name == "cost" and value == 0)})
+def merge_usage(usage: Json, update: Json | None) -> None:
+    """Adds a later event's counts to `usage`. Such an event may give 0 or null for those that it does not know."""
+    usage.update({name: value for name, value in (update or {}).items() if value or (name == "cost" and value == 0)})
 
 
 class Reply:
+    """One answer in the making. A protocol's Reader adds text, thinking and calls, and `take` gives the events."""
+
     def __init__(self, target: Target, input_bytes: int) -> None:
-        self.id, self.target, self.model = f"msg_omc_{uuid.uuid4().hex}", target, target.model
+        self.id = f"msg_omc_{uuid.uuid4().hex}"
+        self.target = target
+        self.model = target.model
         self.usage: Json = {}
         """As the provider counted it, under Anthropic's names."""
         self.stop_reason: str | None = None
         self.stop_sequence: str | None = None
         self.ended = False
-        self._input_bytes, self._output_length = input_bytes, 0
+        self._input_bytes = input_bytes
+        self._output_length = 0
         self._events: list[Json] = []
         self._started = self._has_calls = False
-        self._index, self._open, self._signature = -1, "", ""
+        self._index = -1
+        self._open = ""
+        """The type of the block that is being written, if any."""
+        self._signature = ""
         self._broken_calls: list[tuple[str, str, str]] = []
 
     @property
@@ -44,6 +52,7 @@ class Reply:
         return f"{self.target.provider.name}/{self.model}"
 
     def take(self) -> list[Json]:
+        """Returns the events that were added since the last call."""
         events, self._events = self._events, []
         return events
 
@@ -62,7 +71,7 @@ class Reply:
             self._delta("text_delta", "text", text)
 
     def thinking(self, text: str | None, signature: str | None = None) -> None:
-        """The signature is whatever the provider will want back."""
+        """Adds thinking. The signature is whatever the provider will want back in later requests."""
         if (text or signature) and self._open != "thinking":
             self._begin({"type": "thinking", "thinking": "", "signature": ""})
         if text:
@@ -70,7 +79,7 @@ class Reply:
         self._signature = signature or self._signature
 
     def call(self, id: str, name: str, arguments: str) -> None:
-        """A whole call. One whose arguments are no JSON object waits until it is known why."""
+        """Adds a whole tool call. If its arguments are no JSON object, `finish` decides by the stop reason."""
         try:
             is_whole = isinstance(json.loads(arguments.strip() or "{}"), dict)
         except ValueError:
@@ -80,28 +89,31 @@ class Reply:
             return
         block = {"type": "tool_use", "id": history.client_id(self.target, id), "name": name, "input": {}}
         self.whole(block, arguments.strip() or "{}")
-        self._has_calls, self._output_length = True, self._output_length + len(arguments)
+        self._has_calls = True
+        self._output_length += len(arguments)
 
     def whole(self, block: Json, arguments: str = "") -> None:
+        """Adds a complete block."""
         self._begin(block)
         if arguments:
             self._delta("input_json_delta", "partial_json", arguments)
         self.close()
 
     def close(self) -> None:
+        """Ends the block that is being written."""
         if self._open == "thinking":
-            self._delta("signature_delta", "signature", history.seal(self.target, self._signature))
+            self._delta("signature_delta", "signature", history.tag_signature(self.target, self._signature))
         if self._open:
             self._events.append({"type": "content_block_stop", "index": self._index})
         self._open = self._signature = ""
 
     def finish(self) -> None:
+        """Ends the message with its stop reason and usage."""
         reason = self.stop_reason or "end_turn"
         # The tool refuses such arguments, and that tells the model. A call that was cut short is not made at all.
-        for id, name, arguments in (
-            [] if reason in ("max_tokens", "model_context_window_exceeded") else self._broken_calls
-        ):
-            self.call(id, name, compact({"invalid_json": arguments}))
+        if reason not in ("max_tokens", "model_context_window_exceeded"):
+            for id, name, arguments in self._broken_calls:
+                self.call(id, name, compact_json({"invalid_json": arguments}))
         self.start()
         self.close()
         if reason in ("end_turn", "tool_use"):
@@ -122,11 +134,12 @@ class Reply:
     def _begin(self, block: Json) -> None:
         self.start()
         self.close()
-        self._index, self._open = self._index + 1, block["type"]
+        self._index += 1
+        self._open = block["type"]
         self._events.append({"type": "content_block_start", "index": self._index, "content_block": block})
 
     def _delta(self, kind: str, field: str, piece: str) -> None:
-        """Pieces that came together leave as one event."""
+        """Adds a delta event. Pieces that arrived together are merged into one event."""
         if self._events and field in (last := self._events[-1].get("delta", ())):
             last[field] += piece
         else:
@@ -135,7 +148,7 @@ class Reply:
 
 
 def assemble(events: list[Json]) -> Json:
-    """The message, for a client that did not ask for a stream."""
+    """Joins stream events into one message, for a client that did not ask for a stream."""
     message: Json = events[0]["message"]
     parts: list[dict[str, list[Any]]] = []
     for event in events:

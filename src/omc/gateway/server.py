@@ -18,7 +18,7 @@ from omc.core.network import open_session
 from omc.gateway import control
 from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.balance import Balances
-from omc.gateway.exchange import Exchange, Shared
+from omc.gateway.request_handler import ProxyContext, RequestHandler
 from omc.gateway.router import Router
 from omc.gateway.spool import MAX_IN_MEMORY, Spool
 from omc.gateway.usage import Payer, UsageLog, log
@@ -35,40 +35,51 @@ class Options:
     payer: Payer = field(default_factory=Payer)
     port: int = 0
     model: str | None = None
-    """What its conversations start on."""
+    """The model that its conversations start on."""
     parent: int | None = None
-    """The process that it ends with."""
+    """The id of the process whose end stops the proxy."""
     balances: bool = False
     debug: bool = False
 
 
 async def serve(
-    catalog: Callable[[], Catalog], options: Options, ready: Callable[[str, str], None], tell: Callable[[str], None]
+    catalog: Callable[[], Catalog],
+    options: Options,
+    ready: Callable[[str, str], None],
+    on_fallback: Callable[[str], None],
 ) -> None:
-    """Until a signal, or its parent's end. `ready` gets the URL and the proxy's id; `tell` gets news of fallbacks."""
-    id, door, stop = f"p{secrets.token_hex(3)}", UrlAuth("omc proxy serve"), stop_signal()
-    router, books = Router(catalog(), id), UsageLog(id, options.payer, options.debug, tell)
+    """Runs the proxy until a signal comes or its parent process ends.
+
+    `ready` is called with the URL and the proxy's id, and `on_fallback` with a note when a provider fails.
+    """
+    id = f"p{secrets.token_hex(3)}"
+    auth = UrlAuth("omc proxy serve")
+    stop = stop_signal()
+    router = Router(catalog(), id)
+    usage_log = UsageLog(id, options.payer, options.debug, on_fallback)
     async with open_session() as session:
-        balances = Balances(session, books)
-        shared = Shared(session, router, books, options.upstream, balances.refresh if options.balances else _nothing)
-        handle = partial(_handle, shared, door, catalog)
+        balances = Balances(session, usage_log)
+        on_use = balances.refresh if options.balances else _nothing
+        context = ProxyContext(session, router, usage_log, options.upstream, on_use)
+        handle = partial(_handle, context, auth, catalog)
         # Cancelling the handler is what ends the upstream call when the client hangs up.
         server = _Server(handle, handler_cancellation=True, access_log=None, read_bufsize=READ_BYTES)
         runner = web.ServerRunner(server, shutdown_timeout=1)
         try:
-            await door.open(runner, options.port)
-            control.proxies()  # which clears away those that were killed
+            await auth.open(runner, options.port)
+            control.proxies()  # deletes the records of proxies that were killed
             started = psutil.Process().create_time()
             db.execute("INSERT INTO proxies VALUES (?, ?, ?, ?)", id, os.getpid(), started, options.payer.project)
             if options.model:
                 control.set_route(id, options.model)
-            ready(door.url, id)
+            ready(auth.url, id)
             while not stop.is_set() and options.parent in (None, os.getppid()):
-                await asyncio.wait([waiting := asyncio.ensure_future(stop.wait())], timeout=PARENT_CHECK_SECONDS)
+                waiting = asyncio.ensure_future(stop.wait())
+                await asyncio.wait([waiting], timeout=PARENT_CHECK_SECONDS)
                 waiting.cancel()
         finally:
             await runner.cleanup()
-            books.close()
+            usage_log.close()
             control.forget(id)
 
 
@@ -85,14 +96,14 @@ class _Server(web.Server):
 
 
 async def _handle(
-    shared: Shared, door: UrlAuth, catalog: Callable[[], Catalog], request: web.BaseRequest
+    context: ProxyContext, auth: UrlAuth, catalog: Callable[[], Catalog], request: web.BaseRequest
 ) -> web.StreamResponse:
     try:
-        path = door.admit(request)
-        shared.router.catalog = catalog()
+        path = auth.authorize(request)
+        context.router.catalog = catalog()
         with closing(Spool()) as body:
             await _read_into(body, request)
-            return await Exchange(shared, request, path, body).answer()
+            return await RequestHandler(context, request, path, body).answer()
     except Failure as error:
         failure = error
     except OmcError as error:

@@ -1,4 +1,4 @@
-"""A request's body, while it waits for an upstream. In a crowd it waits in a nameless file, and not in memory."""
+"""Buffers a request's body: in memory, or in a temporary file if it is large or many requests are open."""
 
 import os
 from collections.abc import AsyncIterator
@@ -34,5 +34,6 @@ class Spool:
                 yield self._file.read(step)
 
     def close(self) -> None:
-        Spool._open -= not self._file.closed
+        if not self._file.closed:
+            Spool._open -= 1
         self._file.close()

@@ -4,14 +4,15 @@ import json
 import re
 from typing import Any
 
-from omc.gateway.wire import BODY_LIMIT, Failure, Json, compact
+from omc.gateway.wire import BODY_LIMIT, Failure, Json, compact_json
 
 EVENT_ENDS = (b"\n\n", b"\n\r\n", b"\n\r", b"\r\r")
 DATA = re.compile(r"\ndata:(.*)")
 
 
 def frame(event: Json) -> str:
-    return f"event: {event['type']}\ndata: {compact(event)}\n\n"
+    """An event in the wire format."""
+    return f"event: {event['type']}\ndata: {compact_json(event)}\n\n"
 
 
 class Frames:
@@ -21,7 +22,7 @@ class Frames:
         self._rest = bytearray()
 
     def feed(self, chunk: bytes) -> bytes:
-        """The events that are now whole, unchanged."""
+        """Adds a chunk, and returns the bytes of the events that are now complete."""
         searched = max(len(self._rest) - 2, 0)
         self._rest += chunk
         ends = [at + len(gap) for gap in EVENT_ENDS if (at := self._rest.rfind(gap, searched)) >= 0]
@@ -37,12 +38,12 @@ class Frames:
 
 
 def split(frames: bytes) -> list[str]:
-    """Each event's lines, with LF between them."""
+    """The text of each event, with its line endings turned into LF."""
     text = frames.decode("utf-8-sig", "replace")
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n\n")
 
 
 def parse(events: list[str]) -> list[Any]:
-    """The JSON of those that have data, read in one go. None stands for OpenAI's `[DONE]`."""
+    """The JSON data of the events that have any, parsed in one call for speed. None stands for OpenAI's `[DONE]`."""
     texts = ("\n".join(DATA.findall(f"\n{event}")).strip() for event in events)
     return list(json.loads(f"[{','.join('null' if text == '[DONE]' else text for text in texts if text)}]"))

@@ -1,4 +1,4 @@
-"""Switches and what the proxies last did, kept in the database. The status line reads this, so it imports little."""
+"""Reads model switches and recent proxy activity from the database. The status line uses it, so it imports little."""
 
 import time
 
@@ -18,13 +18,15 @@ def switch_for(*scopes: str) -> tuple[str, float]:
 
 
 def last_seen(proxy: str, conversation: str) -> tuple[str, str]:
-    """Who last answered the conversation's main thread, and what has lately gone wrong."""
+    """The model that last answered the conversation's main thread, and a note of any recent failure."""
     rows = db.execute("SELECT * FROM relayed WHERE proxy = ? AND conversation = ?", proxy, conversation)
-    return (
-        (rows[0]["answered"], rows[0]["note"] * (time.time() - rows[0]["noted"] < NOTE_SECONDS)) if rows else ("", "")
-    )
+    if not rows:
+        return "", ""
+    is_recent = time.time() - rows[0]["noted"] < NOTE_SECONDS
+    return rows[0]["answered"], rows[0]["note"] if is_recent else ""
 
 
 def balance_of(provider: str, newer_than: float) -> str | None:
+    """The provider's stored balance as text, if it is less than `newer_than` seconds old."""
     rows = db.execute("SELECT text FROM balances WHERE provider = ? AND time > ?", provider, time.time() - newer_than)
     return str(rows[0][0]) if rows else None

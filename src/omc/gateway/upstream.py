@@ -1,4 +1,4 @@
-"""One request to one provider."""
+"""Sends one translated request to one provider, and reads its stream."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ from omc.gateway import history, sse
 from omc.gateway.protocols import anthropic, openai_chat, openai_responses
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool
-from omc.gateway.wire import Failure, Json, compact, reported
+from omc.gateway.wire import Failure, Json, compact_json, failure_from
 from omc.models.providers import Provider, Target
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
@@ -37,6 +37,7 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def credentials(provider: Provider, key: str | None) -> dict[str, str]:
+    """The header that carries the provider's key."""
     if not key:
         return {}
     in_own_header = provider.auth == "x-api-key" or (not provider.auth and provider.protocol == "anthropic")
@@ -44,7 +45,7 @@ def credentials(provider: Provider, key: str | None) -> dict[str, str]:
 
 
 def retry_after(response: aiohttp.ClientResponse) -> float | None:
-    """The header holds seconds or a date."""
+    """The seconds to wait, from a Retry-After header that holds either seconds or a date."""
     given = response.headers.get("Retry-After", "")
     with suppress(ValueError):
         return max(parsedate_to_datetime(given).timestamp() - time.time(), 0)
@@ -53,7 +54,7 @@ def retry_after(response: aiohttp.ClientResponse) -> float | None:
 
 @contextmanager
 def as_failures(key: str | None = None) -> Iterator[None]:
-    """Whatever goes wrong with an upstream becomes a Failure that is safe to show."""
+    """Turns whatever goes wrong with an upstream into a Failure, with the key and other secrets masked."""
     try:
         yield
     except (Failure, OmcError, aiohttp.ClientError, OSError, *MALFORMED) as error:
@@ -61,10 +62,10 @@ def as_failures(key: str | None = None) -> Iterator[None]:
             failure = error
         elif isinstance(error, TimeoutError):
             failure = Failure(504, "it did not answer in time")
+        elif isinstance(error, MALFORMED):
+            failure = Failure(502, f"its reply is malformed ({error!r})")
         else:
-            failure = Failure(
-                502, f"its reply is malformed ({error!r})" if isinstance(error, MALFORMED) else str(error)
-            )
+            failure = Failure(502, str(error))
         text = one_line(redact(str(failure).replace(key, MASK) if key else str(failure)), 600)
         if failure.status in (400, 413, 502) and TOO_LONG.search(text):
             # These words make Claude Code compact the conversation.
@@ -73,29 +74,37 @@ def as_failures(key: str | None = None) -> Iterator[None]:
 
 
 class Call:
-    """Of the client's headers and metadata, only its name goes into it: coding plans serve only agents they know."""
+    """One streaming request to a provider.
+
+    Of the client's headers and metadata, only its User-Agent is passed on: coding plans serve only agents they know.
+    """
 
     def __init__(
         self, session: aiohttp.ClientSession, target: Target, key: str | None, body: Json, user_agent: str = ""
     ) -> None:
         self._user_agent = f"{user_agent} oh-my-crew".lstrip()
-        self._session, self._provider, self._key = session, target.provider, key
+        self._session = session
+        self._provider = target.provider
+        self._key = key
         self._protocol = PROTOCOLS[target.provider.protocol]
         try:
             request = history.for_provider(body, target)
             written = self._protocol.write(request, target)
-            data = compact({name: value for name, value in written.items() if value not in (None, [], {})}).encode()
+            data = compact_json(
+                {name: value for name, value in written.items() if value not in (None, [], {})}
+            ).encode()
         except MALFORMED as error:
             raise Failure(400, f"the request is not a Messages request ({error!r})") from None
         self.reply = Reply(target, len(data))
-        self._data, self._reader = Spool(data), self._protocol.Reader(self.reply, request)
+        self._data = Spool(data)
+        self._reader = self._protocol.Reader(self.reply, request)
         self._response: aiohttp.ClientResponse | None = None
         self._frames = sse.Frames()
 
-    async def begin(self, patience: float | None) -> list[Json]:
-        """The first events. Until they are given, another provider can still take over."""
+    async def begin(self, timeout: float | None) -> list[Json]:
+        """Sends the request and returns the first events. Until then, another provider can still take over."""
         with as_failures(self._key):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 response = await self._post(self._protocol.PATH)
                 self._data.close()
                 if response.status != 200 or response.content_type != "text/event-stream":
@@ -118,27 +127,28 @@ class Call:
                 return [{"type": "ping"}]
 
     async def count(self) -> int | None:
+        """The provider's count of the request's input tokens, or None if it gives none."""
         if self._protocol is not anthropic:
             return None
         with closing(self._data):
             body = json.loads(self._data.read())
-        self._data = Spool(
-            compact({n: body[n] for n in ("model", "system", "messages", "tools") if n in body}).encode()
-        )
+        counted = {name: body[name] for name in ("model", "system", "messages", "tools") if name in body}
+        self._data = Spool(compact_json(counted).encode())
         with suppress(Failure), as_failures():
             async with asyncio.timeout(COUNT_SECONDS):
-                return int((await (await self._post(f"{anthropic.PATH}/count_tokens")).json())["input_tokens"])
+                response = await self._post(f"{anthropic.PATH}/count_tokens")
+                return int((await response.json())["input_tokens"])
         return None
 
     async def keep_connection(self) -> None:
-        """The end of the body may lag behind the last event, and without it the connection cannot be used again."""
+        """Waits briefly for the body's end, which can lag the last event, so the connection can be reused."""
         if self._response and self.reply.ended:
             with suppress(Failure), as_failures():
                 async with asyncio.timeout(LINGER_SECONDS):
                     await self._response.content.wait_eof()
 
     def close(self) -> None:
-        """A reply that is not yet whole loses its connection, which is how a provider is told to stop."""
+        """Releases the connection. If the reply is unfinished that closes it, which tells the provider to stop."""
         self._data.close()
         if self._response:
             self._response.release()
@@ -148,7 +158,8 @@ class Call:
         headers |= {"User-Agent": self._user_agent, **credentials(self._provider, self._key)}
         base = self._provider.base_url
         if self._protocol is anthropic:
-            headers["anthropic-version"], base = "2023-06-01", base.removesuffix("/v1")
+            headers["anthropic-version"] = "2023-06-01"
+            base = base.removesuffix("/v1")
         self._response = await self._session.post(
             base + path, data=self._data.pieces(), headers=headers, allow_redirects=False, proxy=web_proxy_for(base)
         )
@@ -162,7 +173,7 @@ class Call:
                 chunk = b""
                 break
             if event.get("error") or event.get("type") == "error":
-                raise reported(event)
+                raise failure_from(event)
             self._reader.read(event)
         if not (chunk or self.reply.ended):
             if not self.reply.stop_reason:
@@ -172,13 +183,13 @@ class Call:
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> Failure:
-    """MiniMax gives its errors with status 200."""
+    """The Failure for a response that is not an event stream. MiniMax gives its errors with status 200."""
     data = b""
     while len(data) < ERROR_BYTES and (chunk := await response.content.readany()):
         data += chunk
-    said: object = data.decode(errors="replace")
+    answer: object = data.decode(errors="replace")
     with suppress(ValueError):
-        said = json.loads(data)
+        answer = json.loads(data)
     status = 403 if BAD_ACCOUNT.search(data) and response.status == 400 else response.status
-    failure = reported(said, status if status >= 400 else 502)
+    failure = failure_from(answer, status if status >= 400 else 502)
     return Failure(failure.status, f"{response.status} {failure}", retry_after(response))

@@ -1,4 +1,4 @@
-"""What the gateway writes down: each request's usage and cost, who answered, and what failed. Never a body."""
+"""Records each request's usage and cost, who answered it, and what failed. It never records a body."""
 
 import sqlite3
 import time
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from omc.core import db
-from omc.core.paths import state_dir
+from omc.core.log_files import append_line
 from omc.core.redact import redact
 from omc.core.text import one_line
 from omc.gateway.reply import Reply, tokens_of
@@ -17,18 +17,18 @@ from omc.models import spending
 from omc.models.providers import Target
 from omc.models.spending import Spend, Tokens
 
-LOG_LIMIT_BYTES = 1_000_000
-
 
 @dataclass(frozen=True)
 class Payer:
+    """The project, run and role that a proxy's spending is attributed to."""
+
     project: str = ""
     run_id: str = ""
     role: str = ""
 
 
 def cost_of(reply: Reply) -> float | None:
-    """What the provider says that it charged, else the user's price, else the list price. Never a guess."""
+    """A reply's cost: as the provider reports it, else at the user's price, else at the list price, else None."""
     provider, tokens = reply.target.provider, tokens_of(reply.usage)
     if isinstance(charged := reply.usage.get("cost"), int | float):
         return float(charged)
@@ -50,44 +50,45 @@ def record_reply(reply: Reply, payer: Payer, conversation: str) -> Spend:
 
 
 def log(line: str) -> None:
-    file = state_dir() / "gateway.log"
-    with file.open("w" if file.exists() and file.stat().st_size > LOG_LIMIT_BYTES else "a", encoding="utf-8") as out:
-        out.write(f"{time.strftime('%F %T')} {one_line(redact(line), 2000)}\n")
+    append_line("gateway.log", f"{time.strftime('%F %T')} {one_line(redact(line), 2000)}")
 
 
 class UsageLog:
-    """Writes in a thread of its own, so that no stream waits for the database or the price list."""
+    """Records a proxy's requests in a background thread, so that no stream waits for the database or prices."""
 
-    def __init__(self, proxy: str, payer: Payer, debug: bool, tell: Callable[[str], None]) -> None:
-        self._proxy, self._payer, self._debug, self._tell = proxy, payer, debug, tell
+    def __init__(self, proxy: str, payer: Payer, debug: bool, on_fallback: Callable[[str], None]) -> None:
+        self._proxy = proxy
+        self._payer = payer
+        self._debug = debug
+        self._on_fallback = on_fallback
         self._thread = ThreadPoolExecutor(1)
         self._last_told = ""
 
-    def later(self, job: Callable[..., Any], *arguments: Any) -> None:
+    def submit(self, job: Callable[..., Any], *arguments: Any) -> None:
         self._thread.submit(self._guarded, job, *arguments)
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def spent(self, reply: Reply, conversation: str) -> None:
-        self.later(record_reply, reply, self._payer, conversation)
+    def record_usage(self, reply: Reply, conversation: str) -> None:
+        self.submit(record_reply, reply, self._payer, conversation)
 
-    def spent_on_claude(self, id: str, model: str, usage: Json, conversation: str) -> None:
+    def record_claude_usage(self, id: str, model: str, usage: Json, conversation: str) -> None:
         def record() -> None:
             tokens, payer = tokens_of(usage), self._payer
             cost = spending.list_price(model, tokens, "anthropic") if usage else None
             paid = payer.project, conversation, payer.run_id, payer.role
             spending.record(Spend(id, "gateway", "anthropic", model, tokens, cost, *paid))
 
-        self.later(record)
+        self.submit(record)
 
-    def routed(self, conversation: str, is_main: bool, answered: str, target: Target | None, note: str) -> None:
-        self.later(self._routed, conversation, answered * is_main, str(target or "claude"), note)
+    def record_route(self, conversation: str, is_main: bool, answered: str, target: Target | None, note: str) -> None:
+        self.submit(self._write_route, conversation, answered if is_main else "", str(target or "claude"), note)
         if self._debug:
-            self.later(log, f"{self._proxy} {conversation} {'main' if is_main else 'side'} request to {answered}")
+            self.submit(log, f"{self._proxy} {conversation} {'main' if is_main else 'side'} request to {answered}")
 
-    def _routed(self, conversation: str, answered: str, tried: str, note: str) -> None:
-        """A note starts with what failed, and stays until that works again."""
+    def _write_route(self, conversation: str, answered: str, tried: str, note: str) -> None:
+        """Updates the conversation's row. A note begins with what failed, and stays until that works."""
         values = {"proxy": self._proxy, "conversation": conversation, "now": time.time()}
         db.connection().execute(
             """INSERT INTO relayed VALUES (:proxy, :conversation, 1, :now, :answered, :note, :now)
@@ -100,10 +101,10 @@ class UsageLog:
             log(f"{self._proxy} {conversation} {note}")
         if note and note != self._last_told:
             self._last_told = note
-            self._tell(note)
+            self._on_fallback(note)
 
     def _guarded(self, job: Callable[..., Any], *arguments: Any) -> None:
         try:
             job(*arguments)
         except (sqlite3.Error, OSError, ValueError, TypeError) as error:
-            log(f"{self._proxy} could not keep its books: {error!r}")
+            log(f"{self._proxy} could not record a request: {error!r}")

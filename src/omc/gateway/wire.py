@@ -17,10 +17,12 @@ ERROR_TYPES = {
     529: "overloaded_error",
 }
 
-compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Failure(Exception):
+    """An error to answer the client with: an HTTP status, a message, and perhaps seconds to wait."""
+
     def __init__(self, status: int, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.status, self.retry_after = status, retry_after
@@ -30,11 +32,11 @@ class Failure(Exception):
 
 
 class Unsupported(Failure):
-    """This provider cannot serve this request, and is well otherwise."""
+    """The provider cannot serve this request, but works otherwise, so it gets no cooldown."""
 
 
-def reported(error: Any, status: int = 502) -> Failure:
-    """An error that an upstream put into a body or an event, in any of the forms in use."""
+def failure_from(error: Any, status: int = 502) -> Failure:
+    """The Failure for an error in an upstream's body or event, in any of the forms that providers use."""
     while isinstance(error, list | dict) and error:
         inner = error[0] if isinstance(error, list) else error.get("error") or error.get("base_resp")
         if not isinstance(inner, list | dict):

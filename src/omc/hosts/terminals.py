@@ -3,8 +3,8 @@
 import itertools
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from omc.core.errors import UsageError
 from omc.core.files import write_atomically
@@ -13,8 +13,7 @@ from omc.core.paths import user_config_dir
 FILE_NAMES = {"tmux": "tmux.conf", "wezterm": "wezterm.lua"}
 
 
-@dataclass(frozen=True)
-class Installed:
+class Installed(NamedTuple):
     file: Path
     is_changed: bool
     backup: Path | None = None

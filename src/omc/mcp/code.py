@@ -1,3 +1,5 @@
+"""Tools for code: language server queries, search and rewrite by syntax tree, and edits by line anchor."""
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -46,7 +48,7 @@ def lsp_goto_definition(caller: Caller, file_path: str, line: Line, character: C
     """Where the symbol at a position is defined, as path:line:character."""
     from omc.tools.lsp import queries
 
-    return queries.definition(_spot(caller, file_path, line, character))
+    return queries.definition(_position(caller, file_path, line, character))
 
 
 @tool(read_only=True)
@@ -56,7 +58,7 @@ def lsp_find_references(
     """Every use in the project of the symbol at a position, as path:line:character."""
     from omc.tools.lsp import queries
 
-    return queries.references(_spot(caller, file_path, line, character), include_declaration)
+    return queries.references(_position(caller, file_path, line, character), include_declaration)
 
 
 @tool(read_only=True)
@@ -72,7 +74,7 @@ def lsp_hover(caller: Caller, file_path: str, line: Line, character: Character) 
     """The type and documentation of the symbol at a position."""
     from omc.tools.lsp import queries
 
-    return queries.hover(_spot(caller, file_path, line, character))
+    return queries.hover(_position(caller, file_path, line, character))
 
 
 @tool(read_only=True)
@@ -80,7 +82,7 @@ def lsp_prepare_rename(caller: Caller, file_path: str, line: Line, character: Ch
     """Check that the symbol at a position can be renamed."""
     from omc.tools.lsp import rename
 
-    return rename.prepare(_spot(caller, file_path, line, character))
+    return rename.prepare(_position(caller, file_path, line, character))
 
 
 @tool(destructive=True)
@@ -89,7 +91,7 @@ def lsp_rename(caller: Caller, file_path: str, line: Line, character: Character,
     from omc.tools.lsp import rename
 
     return _with_new_errors(
-        caller, *rename.rename(_spot(caller, file_path, line, character), new_name), known_by="code"
+        caller, *rename.rename(_position(caller, file_path, line, character), new_name), known_by="code"
     )
 
 
@@ -149,13 +151,14 @@ def scope_of(caller: Caller) -> "Scope":
     return Scope.of(caller.settings)
 
 
-def _spot(caller: Caller, file: str, line: int, character: int) -> "Spot":
+def _position(caller: Caller, file: str, line: int, character: int) -> "Spot":
     from omc.tools.lsp.queries import Spot
 
     return Spot(scope_of(caller), file, line, character)
 
 
 def _with_new_errors(caller: Caller, text: str, changes: Sequence["Change"], known_by: str = "message") -> str:
+    """A tool's answer, followed by the diagnostics that its changes brought about."""
     from omc.hosts.hooks.diagnostics import news
 
     return f"{text}\n\n{news(caller.settings, (caller.conversation, caller.agent), changes, known_by)}".rstrip("\n")

@@ -1,3 +1,5 @@
+"""Tools for the requirements interview: scoring its ambiguity, and saving its spec."""
+
 from typing import Annotated
 
 from pydantic import Field

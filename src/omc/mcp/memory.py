@@ -1,3 +1,5 @@
+"""Tools for notes, preferences and learned skills."""
+
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field

@@ -1,3 +1,5 @@
+"""Tools that switch a conversation's model, or ask another model a question."""
+
 import os
 from typing import Any
 
@@ -46,4 +48,6 @@ async def execute_with_model(
         name, prompt, system=system, max_tokens=max_tokens, cwd=caller.cwd, conversation=caller.conversation
     )
     about = {"model": answer.model, "stop_reason": answer.stop_reason, "cost_usd": answer.cost_usd}
-    return about | ({"note": answer.note} if answer.note else {}) | {"text": answer.text}
+    if answer.note:
+        about["note"] = answer.note
+    return about | {"text": answer.text}

@@ -1,3 +1,5 @@
+"""Tools that drive other programs: a private tmux server, and the MCP servers that skills bring."""
+
 from typing import Annotated, Any
 
 from pydantic import Field

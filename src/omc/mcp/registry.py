@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Caller:
-    """Every tool's first argument."""
+    """Who calls a tool, and from which folder. It is every tool's first argument."""
 
     cwd: str = field(default_factory=os.getcwd)
     conversation: str = ""
@@ -50,6 +50,7 @@ class Tool:
 
     @cached_property
     def arguments(self) -> type[BaseModel]:
+        """A pydantic model of the function's parameters after the first."""
         _, *parameters = inspect.signature(self.function).parameters.values()
         fields: dict[str, Any] = {
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
@@ -63,6 +64,8 @@ _tools: dict[str, Tool] = {}
 def tool(
     name: str = "", *, read_only: bool = False, destructive: bool = False, reaches_out: bool = False
 ) -> Callable[[Function], Function]:
+    """Registers a function as a tool. The flags become MCP's read-only, destructive and open-world hints."""
+
     def register(function: Function) -> Function:
         _tools[name or function.__name__] = Tool(
             name or function.__name__, function, read_only, destructive, reaches_out

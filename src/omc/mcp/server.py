@@ -28,10 +28,12 @@ CALLS_REMEMBERED = 200
 
 
 class Tools:
+    """The server's handlers for listing and calling tools."""
+
     def __init__(self) -> None:
         self._default = Caller(conversation=os.environ.get("CLAUDE_CODE_SESSION_ID") or uuid.uuid4().hex)
         self._callers: OrderedDict[str, Caller] = OrderedDict()
-        """A call says nothing of its conversation or agent, but the hook before it does."""
+        """By tool use id. A call does not name its conversation or agent, but the hook before it does."""
 
     async def list_tools(self, _context: Any, _params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in self._enabled().values()])
@@ -66,17 +68,19 @@ class Tools:
         return (await anyio.to_thread.run_sync(handle, event)).as_json(event)
 
     def _enabled(self) -> dict[str, Tool]:
+        """The tools that the settings and this agent's permission level allow."""
         if is_switched_off():
             return {}
         disabled = self._default.settings["disabledTools"]
-        level, given = os.environ.get("OMC_LEVEL"), os.environ.get("OMC_TOOLS", "").split()
+        level = os.environ.get("OMC_LEVEL")
+        allowed = os.environ.get("OMC_TOOLS", "").split()
         only_reads = level == "read-only"
         if level == "workspace":  # they would run programs outside the worker's sandbox
             disabled = [*disabled, *OUR_TOOLS["bash"]]
         return {
             name: tool
             for name, tool in all_tools().items()
-            if name not in disabled and (tool.read_only or not only_reads) and (name in given or not given)
+            if name not in disabled and (tool.read_only or not only_reads) and (name in allowed or not allowed)
         }
 
 

@@ -1,4 +1,4 @@
-"""A model sees the conversations of its own project, and no others."""
+"""Tools that read past conversations. A model sees those of its own project, and no others."""
 
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ def session_read(caller: Caller, session_id: str, offset: int = 0, limit: Limit 
     from omc.core.text import clip
     from omc.knowledge.history import conversations
 
-    page = _own(caller, conversations.read(session_id, offset, limit, tools))
+    page = _require_same_project(caller, conversations.read(session_id, offset, limit, tools))
     room = PAGE_CHARACTERS // (len(page["messages"]) or 1)
     lines = [f"{each['tool'] or each['role']}: {clip(each['text'], room)}" for each in page["messages"]]
     return "\n\n".join([f"{page['title']} ({len(lines)} of {page['total']} messages, from {page['offset']})", *lines])
@@ -43,14 +43,14 @@ def session_info(caller: Caller, session_id: str) -> object:
     """Summarise a conversation: its prompts, files, tools, tokens and subagents."""
     from omc.knowledge.history import conversations
 
-    return _own(caller, conversations.info(session_id))
+    return _require_same_project(caller, conversations.info(session_id))
 
 
 def _project(caller: Caller) -> Path:
     return Path(caller.settings["project"])
 
 
-def _own(caller: Caller, about: dict[str, Any]) -> dict[str, Any]:
+def _require_same_project(caller: Caller, about: dict[str, Any]) -> dict[str, Any]:
     from omc.core.errors import UsageError
 
     if about["project"] != caller.settings["project"]:

@@ -1,3 +1,5 @@
+"""Tools for the project's task list."""
+
 from typing import TYPE_CHECKING, Literal
 
 from omc.core.text import progress_bar
@@ -26,7 +28,8 @@ def update(
     addBlockedBy: tuple[str, ...] = (),
 ) -> str:
     """Change a task. in_progress claims it, and fails if another agent has it or it is blocked."""
-    tasks, given = _tasks(caller), {"status": status, "subject": subject, "description": description}
+    tasks = _tasks(caller)
+    given = {"status": status, "subject": subject, "description": description}
     changes = {name: value for name, value in given.items() if value is not None}
     task = tasks.update(id, caller.agent or caller.conversation, changes, addBlockedBy)
     return f"{tasks.lines([task])[0]}\n{_progress(tasks)}"
@@ -41,7 +44,7 @@ def listing(caller: Caller) -> str:
     own = tasks.own()
     listed = [*own, *(task for task in tasks.all().values() if task.status in OPEN and task not in own)]
     listed.sort(key=lambda task: task.status not in OPEN)
-    rest = [f"and {len(listed) - MAX_LISTED} more"] * (len(listed) > MAX_LISTED)
+    rest = [f"and {len(listed) - MAX_LISTED} more"] if len(listed) > MAX_LISTED else []
     return "\n".join([_progress(tasks), *tasks.lines(listed[:MAX_LISTED]), *rest]).strip() or "There are no tasks."
 
 

@@ -1,4 +1,4 @@
-"""Sends one notice to one destination."""
+"""Sends one notice to one destination: a chat, a file, the desktop or an Apprise service."""
 
 import html
 import json
@@ -61,7 +61,7 @@ def _apprise(settings: Apprise, notice: Notice) -> None:
         raise Rejected("apprise does not understand this address.")
     if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
         service.overflow_mode = apprise.OverflowMode.TRUNCATE
-    body, title = map(chats.pinging_nobody, (notice.body, notice.title))
+    body, title = map(chats.without_mentions, (notice.body, notice.title))
     if not apprise.Apprise([service]).notify(body, title, body_format=apprise.NotifyFormat.TEXT):
         raise Undelivered(f"{service.service_name} did not take it.")
 

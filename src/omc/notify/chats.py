@@ -18,17 +18,17 @@ ZERO_WIDTH_SPACE = "\u200b"
 
 
 def telegram(settings: Telegram, notice: Notice) -> None:
-    """With no parse_mode, Telegram reads no markup. It still finds @names."""
-    head = " ".join([*settings.tag_list, pinging_nobody(notice.title)])
-    text = _within(TELEGRAM_LIMIT, notice, lambda body: f"{head}\n{pinging_nobody(body)}")
+    """Sends plain text. Without a parse_mode Telegram reads no markup, but it still finds @names."""
+    head = " ".join([*settings.tag_list, without_mentions(notice.title)])
+    text = _render_within(TELEGRAM_LIMIT, notice, lambda body: f"{head}\n{without_mentions(body)}")
     message = {"chat_id": settings.chat_id, "text": text, "link_preview_options": {"is_disabled": True}}
     transport.request(f"{settings.api_url.rstrip('/')}/bot{settings.bot_token}/sendMessage", message)
 
 
 def discord(settings: Discord, notice: Notice) -> None:
-    title = re.sub(r"[\\*_~`|\[\]<>]", r"\\\g<0>", pinging_nobody(notice.title))
+    title = re.sub(r"[\\*_~`|\[\]<>]", r"\\\g<0>", without_mentions(notice.title))
     tags = " ".join(settings.tag_list)
-    content = _within(DISCORD_LIMIT, notice, lambda body: f"{tags} **{title}**\n{_block(body)}".strip())
+    content = _render_within(DISCORD_LIMIT, notice, lambda body: f"{tags} **{title}**\n{_code_block(body)}".strip())
     mentions = {
         "parse": ["everyone"] if {"@here", "@everyone"} & set(settings.tag_list) else [],
         "users": re.findall(r"<@(\d+)>", tags),
@@ -46,24 +46,24 @@ def discord(settings: Discord, notice: Notice) -> None:
 
 
 def slack(settings: Slack, notice: Notice) -> None:
-    head = " ".join([*settings.tag_list, html.escape(pinging_nobody(notice.title), quote=False)])
-    text = _within(SLACK_LIMIT, notice, lambda body: f"{head}\n{html.escape(_block(body), quote=False)}")
+    head = " ".join([*settings.tag_list, html.escape(without_mentions(notice.title), quote=False)])
+    text = _render_within(SLACK_LIMIT, notice, lambda body: f"{head}\n{html.escape(_code_block(body), quote=False)}")
     transport.request(str(settings.webhook_url), {"text": text, "unfurl_links": False, "unfurl_media": False})
 
 
-def pinging_nobody(text: str) -> str:
-    """It reads the same, but no service finds a mention in it."""
+def without_mentions(text: str) -> str:
+    """The text with zero-width spaces added, so that it looks the same but pings nobody."""
     return re.sub("@|<(?=[!#])", rf"\g<0>{ZERO_WIDTH_SPACE}", text)
 
 
-def _block(text: str) -> str:
-    """Neither Discord nor Slack has a longer fence."""
-    inside = re.sub("`(?=`)", f"`{ZERO_WIDTH_SPACE}", pinging_nobody(text))
+def _code_block(text: str) -> str:
+    """Puts text in a code block. Backticks are split up, since neither Discord nor Slack has a longer fence."""
+    inside = re.sub("`(?=`)", f"`{ZERO_WIDTH_SPACE}", without_mentions(text))
     return f"```\n{inside}\n```"
 
 
-def _within(limit: int, notice: Notice, render: Callable[[str], str]) -> str:
-    """Cuts the text's middle before it is escaped. The services count in UTF-16."""
+def _render_within(limit: int, notice: Notice, render: Callable[[str], str]) -> str:
+    """Renders a notice, cutting its text's middle until the message fits. The services count in UTF-16."""
     room = len(notice.text)
     while True:
         message = render(f"{clip(notice.text, room)}\n{notice.way_on}".strip())

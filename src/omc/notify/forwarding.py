@@ -1,4 +1,4 @@
-"""The hooks' half of OpenClaw forwarding, which reads the user's file only as far as it must to queue an event."""
+"""Queues hook events for OpenClaw. It runs in hooks, so it leaves validating the user's file to openclaw.py."""
 
 import os
 import re
@@ -13,12 +13,10 @@ from omc.core.errors import UsageError
 from omc.core.files import read_user_file
 from omc.core.paths import claude_home
 from omc.core.redact import learn, learn_dotenv
-from omc.core.state import state_path
 
 CHANNEL = "openclaw"
 REPLY_VARIABLES = {f"reply{name}": f"OPENCLAW_REPLY_{name.upper()}" for name in ("Channel", "Target", "Thread")}
 SECRET_FIELD = re.compile("^url$|auth|token|key|secret|cookie", re.I)
-LOG_LIMIT_BYTES = 1_000_000
 
 
 def settings_file() -> Path:
@@ -27,6 +25,7 @@ def settings_file() -> Path:
 
 
 def read(file: Path) -> Any:
+    """Parses the OpenClaw settings, and registers their URLs and tokens as secrets to mask."""
     settings = jsonc.parse(read_user_file(file), file)
     with suppress(AttributeError, TypeError):
         for gateway in settings.get("gateways", {}).values():
@@ -37,7 +36,9 @@ def read(file: Path) -> Any:
 
 
 def queue(event: str, context: dict[str, str]) -> None:
-    file, is_logged = settings_file(), os.environ.get("OMC_OPENCLAW_DEBUG") == "1"
+    """Adds an event to the outbox, if the user's file has an enabled hook for it."""
+    file = settings_file()
+    is_logged = os.environ.get("OMC_OPENCLAW_DEBUG") == "1"
     settings = read(file)
     try:
         hook = settings.get("hooks", {}).get(event)
@@ -55,10 +56,11 @@ def queue(event: str, context: dict[str, str]) -> None:
 
 
 def reply_route() -> dict[str, str]:
+    """Where OpenClaw should send its reply, from the OPENCLAW_REPLY_* variables."""
     return {name: value for name, variable in REPLY_VARIABLES.items() if (value := os.environ.get(variable))}
 
 
 def log(line: str) -> None:
-    file = Path(state_path("openclaw.log"))
-    with file.open("w" if file.exists() and file.stat().st_size > LOG_LIMIT_BYTES else "a", errors="replace") as stream:
-        stream.write(f"{time.strftime('%F %T')} {line}\n")
+    from omc.core.log_files import append_line
+
+    append_line("openclaw.log", f"{time.strftime('%F %T')} {line}")

@@ -1,15 +1,18 @@
+"""A notice, and the errors of delivering one."""
+
 from datetime import datetime
 
 from omc.core.record import Record
 
 
 class Notice(Record):
-    """Its title and text hold other people's words, which each channel must keep from becoming markup."""
+    """One message to the user. Its title and text are untrusted, so a channel must not let them become markup."""
 
     event: str
     title: str
     text: str
     way_on: str = ""
+    """What the user can do next, such as a command to run."""
     project: str = ""
     run_id: str = ""
     status: str = ""
@@ -22,7 +25,7 @@ class Notice(Record):
 
 
 class Undelivered(Exception):
-    """It is tried again, after at least `wait` seconds."""
+    """Sending failed for now. It is tried again after at least `wait` seconds."""
 
     def __init__(self, reason: str, wait: float = 0) -> None:
         super().__init__(reason)
@@ -30,4 +33,4 @@ class Undelivered(Exception):
 
 
 class Rejected(Undelivered):
-    """Trying again cannot help until a person has mended something."""
+    """Sending failed in a way that the user has to fix, so it is not tried again."""

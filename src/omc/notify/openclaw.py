@@ -1,4 +1,4 @@
-"""The sender's half of OpenClaw forwarding, in oh-my-claudecode's formats."""
+"""Validates the OpenClaw settings and sends it events, in oh-my-claudecode's formats. forwarding.py queues them."""
 
 import json
 import os
@@ -36,7 +36,7 @@ class Gateway(Section):
     timeout: Annotated[float, Field(gt=0, le=600_000)] = 10_000
 
     @model_validator(mode="after")
-    def _is_of_one_kind(self) -> "Gateway":
+    def _has_url_or_command(self) -> "Gateway":
         if bool(self.url) == bool(self.command):
             raise ValueError("should have either a url or a command")
         return self
@@ -62,22 +62,24 @@ class Settings(Section):
 
 
 def load(file: Path) -> Settings:
-    """A fault is told without its value, which may be a token."""
+    """Reads and validates the settings. An error names the field but not its value, which may be a token."""
     try:
         return Settings.model_validate(forwarding.read(file))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
-        raise UsageError(f"{file}: {where and f'{where}: '}{problem['msg'].removeprefix('Value error, ')}.") from None
+        message = problem["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{file}: {where}: {message}." if where else f"{file}: {message}.") from None
 
 
 def send(gateway: Gateway, event: str, template: str, context: dict[str, str], time: datetime) -> None:
-    facts: dict[str, str] = {name: context[name] for name in ("sessionId", "projectPath") if name in context}
-    facts["projectName"] = os.path.basename(context["projectPath"])
-    facts |= {"event": event, "timestamp": time.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"}
-    variables = dict.fromkeys(MAY_BE_EMPTY, "") | context | facts
+    """Fills in the instruction's template, and sends the event to the gateway's URL or command."""
+    details: dict[str, str] = {name: context[name] for name in ("sessionId", "projectPath") if name in context}
+    details["projectName"] = os.path.basename(context["projectPath"])
+    details |= {"event": event, "timestamp": time.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"}
+    variables = dict.fromkeys(MAY_BE_EMPTY, "") | context | details
     instruction = PLACEHOLDER.sub(lambda found: variables.get(found[1], found[0]), template)
-    payload: dict[str, Any] = {**facts, "instruction": instruction, "context": context}
+    payload: dict[str, Any] = {**details, "instruction": instruction, "context": context}
     payload |= {field: context[name] for name, field in REPLY_FIELDS.items() if name in context}
     if gateway.url:
         # OpenClaw's own /hooks/wake takes `text`, and /hooks/agent takes `message`.

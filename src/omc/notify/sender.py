@@ -21,12 +21,12 @@ from omc.core.text import one_line
 from omc.notify import channels, forwarding, openclaw
 from omc.notify.notice import Notice, Rejected, Undelivered
 
-LOCK = 1  # see outbox.wake
+LOCK = 1  # the file descriptor of the lock, which outbox.wake passes as stdout
 POLL_SECONDS = 0.2
 LINGER_SECONDS = 30  # after an event for OpenClaw, since the next tool call should start no process
 LONGEST_PAUSE_SECONDS = 60
-PATIENCE_SECONDS = 24 * 3600
-OPENCLAW_PATIENCE_SECONDS = 3600  # an agent should not be woken by a day's worth of old events
+GIVE_UP_SECONDS = 24 * 3600
+OPENCLAW_GIVE_UP_SECONDS = 3600  # an agent should not be woken by a day's worth of old events
 KEPT_SECONDS = 30 * 24 * 3600
 FIRST_OF_EACH = (
     "SELECT * FROM outbox WHERE id IN (SELECT min(id) FROM outbox WHERE state = 'waiting' GROUP BY channel, source)"
@@ -34,18 +34,22 @@ FIRST_OF_EACH = (
 
 
 def serve() -> None:
+    """Sends notices, with a thread for each destination, until none waits."""
     db.execute("DELETE FROM outbox WHERE state != 'waiting' AND created < ?", time.time() - KEPT_SECONDS)
-    database, stay_until = state_path("omc.db"), 0.0
-    at_work: dict[tuple[str, str], threading.Thread] = {}
+    database = state_path("omc.db")
+    stay_until = 0.0
+    threads: dict[tuple[str, str], threading.Thread] = {}
     while os.path.exists(database):
-        at_work = {lane: thread for lane, thread in at_work.items() if thread.is_alive()}
+        threads = {destination: thread for destination, thread in threads.items() if thread.is_alive()}
         rows = db.execute(FIRST_OF_EACH)
         for row in rows:
-            if (lane := (row["channel"], row["source"])) not in at_work and row["due"] <= time.time():
-                at_work[lane] = threading.Thread(target=_drain, args=lane)
-                at_work[lane].start()
-                stay_until = time.time() + LINGER_SECONDS if _is_forwarded(row) else stay_until
-        if not (rows or at_work) and time.time() > stay_until:
+            destination = (row["channel"], row["source"])
+            if destination not in threads and row["due"] <= time.time():
+                threads[destination] = threading.Thread(target=_drain, args=destination)
+                threads[destination].start()
+                if _is_for_openclaw(row):
+                    stay_until = time.time() + LINGER_SECONDS
+        if not (rows or threads) and time.time() > stay_until:
             # Whoever added a row while we held the lock has left it to us.
             fcntl.flock(LOCK, fcntl.LOCK_UN)
             if not (outbox.count("waiting") and outbox.take(LOCK)):
@@ -54,13 +58,14 @@ def serve() -> None:
 
 
 def _drain(channel: str, source: str) -> None:
+    """Sends one destination's notices in order, until none is due."""
     first = "SELECT * FROM outbox WHERE state = 'waiting' AND channel = ? AND source = ? ORDER BY id LIMIT 1"
     while (rows := db.execute(first, channel, source)) and rows[0]["due"] <= time.time():
         row = rows[0]
         try:
             _deliver(row)
         except Exception as error:  # whatever it is, the row must not be tried again at once
-            outcome = _put_off(row, error)
+            outcome = _record_failure(row, error)
         else:
             outcome = "sent"
             db.execute("UPDATE outbox SET state = 'sent', content = '{}', error = '' WHERE id = ?", row["id"])
@@ -70,9 +75,10 @@ def _drain(channel: str, source: str) -> None:
 
 
 def _deliver(row: sqlite3.Row) -> None:
-    """With the settings as they are now, so that mending them is enough."""
-    content, when = json.loads(row["content"]), datetime.fromtimestamp(row["created"]).astimezone()
-    if _is_forwarded(row):
+    """Sends one notice. The settings are read anew, so that a retry works once the user has fixed them."""
+    content = json.loads(row["content"])
+    when = datetime.fromtimestamp(row["created"]).astimezone()
+    if _is_for_openclaw(row):
         settings = openclaw.load(Path(row["source"]))
         if settings.enabled and (hook := settings.hooks.get(content["event"])) and hook.enabled:
             context = redact_json(content["context"])
@@ -83,18 +89,19 @@ def _deliver(row: sqlite3.Row) -> None:
         raise Rejected("The channel is switched off.")
 
 
-def _put_off(row: sqlite3.Row, error: Exception) -> str:
+def _record_failure(row: sqlite3.Row, error: Exception) -> str:
+    """Schedules the next attempt with backoff, or marks the notice as failed. Returns the reason."""
     reason = one_line(redact(str(error) if isinstance(error, Undelivered | OmcError) else repr(error)), 300)
     wait = max(getattr(error, "wait", 0), min(2 ** row["attempts"], LONGEST_PAUSE_SECONDS))
     due = time.time() + wait
-    patience = OPENCLAW_PATIENCE_SECONDS if _is_forwarded(row) else PATIENCE_SECONDS
-    state = "failed" if isinstance(error, Rejected) or due > row["created"] + patience else "waiting"
+    give_up_after = OPENCLAW_GIVE_UP_SECONDS if _is_for_openclaw(row) else GIVE_UP_SECONDS
+    state = "failed" if isinstance(error, Rejected) or due > row["created"] + give_up_after else "waiting"
     update = "UPDATE outbox SET state = ?, due = ?, attempts = attempts + 1, error = ? WHERE id = ?"
     db.execute(update, state, due, reason, row["id"])
     return reason
 
 
-def _is_forwarded(row: sqlite3.Row) -> bool:
+def _is_for_openclaw(row: sqlite3.Row) -> bool:
     return bool(row["channel"].startswith(forwarding.CHANNEL))
 
 

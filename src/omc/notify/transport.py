@@ -1,4 +1,4 @@
-"""The two ways out, a request and a program. Each raises Undelivered, and names no address: that is the secret."""
+"""Delivers by an HTTP request or by running a program. Errors never name the address, since it is a secret."""
 
 import json
 import math
@@ -21,11 +21,11 @@ from omc.notify.notice import Rejected, Undelivered
 
 TIMEOUT_SECONDS = 15
 REPLY_LIMIT_BYTES = 10_000
-PASSING_FAULTS = (408, 425, 429)
+RETRYABLE_STATUSES = (408, 425, 429)
 
 
 class _NoRedirects(HTTPRedirectHandler):
-    """Following one would hand the headers to another host, and drop the body."""
+    """Refuses redirects. Following one would hand the headers to another host, and drop the body."""
 
     def redirect_request(self, *_: object) -> None:
         return None
@@ -34,20 +34,24 @@ class _NoRedirects(HTTPRedirectHandler):
 def request(
     url: str, body: object, headers: Mapping[str, str] = {}, method: str = "POST", timeout: float = TIMEOUT_SECONDS
 ) -> None:
+    """Sends JSON. Raises Undelivered if a retry may help, and Rejected if not."""
     opener = build_opener(_NoRedirects, ProxyHandler({} if urlsplit(url).hostname in LOOPBACK else None))
     headers = {"Content-Type": "application/json", "User-Agent": APP, **headers}
     try:
         try:
             opener.open(Request(url, json.dumps(body).encode(), headers, method=method), timeout=timeout).close()
         except HTTPError as refusal:
-            said = refusal.read(REPLY_LIMIT_BYTES).decode(errors="replace")
-            kind = Undelivered if refusal.code >= 500 or refusal.code in PASSING_FAULTS else Rejected
-            raise kind(f"HTTP {refusal.code} {said}", _wait(refusal.headers.get("Retry-After", ""), said)) from None
+            answer = refusal.read(REPLY_LIMIT_BYTES).decode(errors="replace")
+            kind = Undelivered if refusal.code >= 500 or refusal.code in RETRYABLE_STATUSES else Rejected
+            raise kind(
+                f"HTTP {refusal.code} {answer}", _retry_after(refusal.headers.get("Retry-After", ""), answer)
+            ) from None
     except (OSError, HTTPException) as error:
         raise Undelivered(f"No answer: {getattr(error, 'reason', error)}") from None
 
 
 def run(argv: Sequence[str], variables: Mapping[str, str] = {}, timeout: float = TIMEOUT_SECONDS) -> None:
+    """Runs a program. Raises Rejected if it is missing, fails or times out."""
     with tempfile.TemporaryFile() as output:
         try:
             env = {**os.environ, **variables}
@@ -66,8 +70,8 @@ def run(argv: Sequence[str], variables: Mapping[str, str] = {}, timeout: float =
             raise Rejected(f"{argv[0]} ended with {code}. {output.read(REPLY_LIMIT_BYTES).decode(errors='replace')}")
 
 
-def _wait(header: str, body: str) -> float:
-    """Discord and Telegram give it in the body too, and Telegram at times only there."""
+def _retry_after(header: str, body: str) -> float:
+    """The seconds to wait before a retry. Discord and Telegram give them in the body, at times only there."""
     waits = [0.0]
     with suppress(ValueError):
         waits.append(float(header))

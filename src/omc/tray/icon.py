@@ -15,7 +15,7 @@ from omc.core.paths import state_dir
 from omc.core.redact import redact
 from omc.core.text import one_line
 from omc.tray.dashboard import Dashboard
-from omc.tray.menu import WIDTH, Entry, Look, look
+from omc.tray.menu import WIDTH, Entry, Menu, current_menu
 
 POLL_SECONDS = 2
 SIZE = 64
@@ -31,6 +31,7 @@ Warn = Callable[[Iterable[str]], None]
 
 
 def show(warn: Warn) -> None:
+    """Shows the tray icon until the user quits it."""
     if sys.platform != "darwin" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise UsageError("There is no display, so there is no tray. `omc status --all` and `omc web` show the same.")
     try:
@@ -49,98 +50,104 @@ def show(warn: Warn) -> None:
 
 
 class _Tray(logging.Handler):
+    """The icon and its menu. It is also a logging handler, since pystray reports its errors only by logging."""
+
     def __init__(self, pystray: Any, warn: Warn) -> None:
-        from omc.tray import plain_x
+        from omc.tray import xorg_icon
 
         super().__init__()
         self._pystray, self._warn, self._dashboard = pystray, warn, Dashboard()
-        self._icon = (pystray.Icon if pystray.Icon.HAS_MENU else plain_x.Icon)(
-            "omc", self._picture(Look(0, 0, ())), "omc"
-        )
-        self._problem = self._fault = ""
-        self._shown: tuple[Look, str] | None = None
+        icon_class = pystray.Icon if pystray.Icon.HAS_MENU else xorg_icon.Icon
+        self._icon = icon_class("omc", self._picture(Menu(0, 0, ())), "omc")
+        self._action_error = self._fatal_error = ""
+        self._shown: tuple[Menu, str] | None = None
         self._has_missed_the_tray = False
         self._changed = threading.Event()
 
     def run(self) -> None:
         logging.getLogger("pystray").addHandler(self)
         self._warn([] if self._icon.HAS_MENU else [NO_MENU])
-        self._icon.run(lambda _: threading.Thread(target=self._follow_or_stop, daemon=True).start())
-        if self._fault:
-            raise OmcError(self._fault)
+        self._icon.run(lambda _: threading.Thread(target=self._poll_or_stop, daemon=True).start())
+        if self._fatal_error:
+            raise OmcError(self._fatal_error)
 
     def emit(self, record: logging.LogRecord) -> None:
-        """pystray only logs its faults. At a login the panel may come after us, and drawing again docks in it."""
+        """Handles an error of pystray's. At login the panel may start after omc, and drawing again docks in it."""
         if "dock" in record.getMessage():
             self._warn([] if self._has_missed_the_tray else [NO_TRAY])
             self._shown, self._has_missed_the_tray = None, True
         else:
-            self._fault = self.format(record)
+            self._fatal_error = self.format(record)
             self._icon.stop()
 
-    def _follow_or_stop(self) -> None:
-        """An icon that no longer changes would say that all is well."""
+    def _poll_or_stop(self) -> None:
+        """Polls, and stops the tray if that fails: a frozen icon would suggest that all is well."""
         try:
-            self._follow()
+            self._poll()
         except Exception:
             logging.getLogger("pystray").exception("The tray has failed.")
 
-    def _follow(self) -> None:
+    def _poll(self) -> None:
         while True:
             try:
-                now = look(self._dashboard.open)
+                current = current_menu(self._dashboard.open)
             except (OmcError, OSError, sqlite3.Error) as error:
-                now = Look(0, 0, ((Entry(one_line(str(error), WIDTH)),),))
-            if self._shown != (now, self._problem):
-                self._shown = now, self._problem
-                self._draw(now)
+                current = Menu(0, 0, ((Entry(one_line(str(error), WIDTH)),),))
+            if self._shown != (current, self._action_error):
+                self._shown = current, self._action_error
+                self._draw(current)
             self._changed.wait(POLL_SECONDS)
             self._changed.clear()
 
-    def _draw(self, now: Look) -> None:
+    def _draw(self, current: Menu) -> None:
         menu = self._pystray.Menu
-        items = [self._item(Entry(self._problem)), menu.SEPARATOR] if self._problem else []
-        for section in now.sections:
+        items = [self._item(Entry(self._action_error)), menu.SEPARATOR] if self._action_error else []
+        for section in current.sections:
             items += [*map(self._item, section), menu.SEPARATOR]
         items.append(
             self._item(Entry("Open the dashboard", self._dashboard.open), default=self._icon.HAS_DEFAULT_ACTION)
         )
         self._icon.menu = menu(*items, self._item(Entry("Quit", self._icon.stop)))
-        self._icon.icon, self._icon.visible = self._picture(now), True
-        self._icon.title = now.summary  # which pystray passes on only for an icon that is visible
+        self._icon.icon, self._icon.visible = self._picture(current), True
+        self._icon.title = current.summary  # which pystray passes on only for an icon that is visible
 
     def _item(self, entry: Entry, default: bool = False) -> Any:
         def click() -> None:
-            threading.Thread(target=self._act, args=(entry,), daemon=True).start()
+            threading.Thread(target=self._run_action, args=(entry,), daemon=True).start()
 
         return self._pystray.MenuItem(
             entry.label,
-            self._pystray.Menu(*map(self._item, entry.inside)) if entry.inside else click,
+            self._pystray.Menu(*map(self._item, entry.submenu)) if entry.submenu else click,
             checked=None if entry.is_chosen is None else lambda _: bool(entry.is_chosen),
             radio=True,
             default=default,
-            enabled=bool(entry.action or entry.inside),
+            enabled=bool(entry.action or entry.submenu),
         )
 
-    def _act(self, entry: Entry) -> None:
-        self._problem = ""
+    def _run_action(self, entry: Entry) -> None:
+        self._action_error = ""
         try:
             if entry.action:
                 entry.action()
         except (OmcError, OSError) as error:
             self._warn([redact(str(error))])
-            self._problem = one_line(redact(f"{entry.label}: {error}"), 2 * WIDTH)
+            self._action_error = one_line(redact(f"{entry.label}: {error}"), 2 * WIDTH)
         self._changed.set()
 
-    def _picture(self, now: Look) -> Any:
-        return _badge(now, SIZE // 4 if self._pystray.Icon.HAS_MENU else 0)  # plain X has no transparent corners
+    def _picture(self, current: Menu) -> Any:
+        return _badge(current, SIZE // 4 if self._pystray.Icon.HAS_MENU else 0)  # plain X has no transparent corners
 
 
-def _badge(now: Look, radius: int) -> Any:
+def _badge(current: Menu, radius: int) -> Any:
     """Amber with the number of runs that need a person, else blue with the number running, else a grey ring."""
     from PIL import Image, ImageDraw, ImageFont
 
-    number, colour = (now.waiting, AMBER) if now.waiting else (now.running, BLUE if now.running else GREY)
+    if current.waiting:
+        number, colour = current.waiting, AMBER
+    elif current.running:
+        number, colour = current.running, BLUE
+    else:
+        number, colour = 0, GREY
     image = Image.new("RGBA", (SIZE, SIZE))
     draw = ImageDraw.Draw(image)
     draw.rounded_rectangle((0, 0, SIZE - 1, SIZE - 1), radius, colour)

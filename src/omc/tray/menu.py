@@ -1,4 +1,4 @@
-"""What the tray shows, as plain values that can be compared from one look to the next."""
+"""Builds the tray's menu as plain values, which can be compared to tell whether it has changed."""
 
 import os
 import time
@@ -17,22 +17,24 @@ from omc.models import CLAUDE
 from omc.runs import detached, manage, overview, store
 
 MAX_OF_A_KIND = 8
-SLOW_FACTS_SECONDS = 30
+CACHE_SECONDS = 30
 WIDTH = 70
 
 
 @dataclass(frozen=True)
 class Entry:
-    """With no action and nothing inside, it is only read."""
+    """One menu item. With neither an action nor a submenu, it is only a label."""
 
     label: str
     action: Callable[[], object] | None = field(default=None, compare=False)
-    inside: tuple["Entry", ...] = ()
+    submenu: tuple["Entry", ...] = ()
     is_chosen: bool | None = None
 
 
 @dataclass(frozen=True)
-class Look:
+class Menu:
+    """The numbers of runs that need the user and that are running, and the menu's items in sections."""
+
     waiting: int
     running: int
     sections: tuple[tuple[Entry, ...], ...]
@@ -40,49 +42,55 @@ class Look:
     @property
     def summary(self) -> str:
         waiting = f"{count(self.waiting, 'run')} {'needs' if self.waiting == 1 else 'need'} you"
-        parts = [waiting] * bool(self.waiting) + [f"{self.running} running"] * bool(self.running)
+        parts = [waiting] if self.waiting else []
+        if self.running:
+            parts.append(f"{self.running} running")
         return f"omc: {', '.join(parts) or 'nothing is running'}"
 
 
-def look(open_page: Callable[[str], None]) -> Look:
+def current_menu(open_page: Callable[[str], None]) -> Menu:
     runs = overview.glance(None)
     groups = {"Needs you": runs.waiting, "Running": runs.working, "Ready to apply": overview.ready_to_apply(None)}
     sections = {heading: _runs(each, open_page) for heading, each in groups.items()}
     sections["Conversations"] = list(_conversations()) or [Entry("Start one with omc cc to switch its model here")]
     shown = tuple((Entry(heading), *entries) for heading, entries in sections.items() if entries)
-    return Look(len(runs.waiting), len(runs.working), shown)
+    return Menu(len(runs.waiting), len(runs.working), shown)
 
 
 def _runs(runs: list[RunResult], open_page: Callable[[str], None]) -> list[Entry]:
-    more = [Entry(f"and {len(runs) - MAX_OF_A_KIND} more", partial(open_page, ""))] * (len(runs) > MAX_OF_A_KIND)
-    return [*(_run(run, open_page) for run in runs[:MAX_OF_A_KIND]), *more]
+    entries = [_run(run, open_page) for run in runs[:MAX_OF_A_KIND]]
+    if len(runs) > MAX_OF_A_KIND:
+        entries.append(Entry(f"and {len(runs) - MAX_OF_A_KIND} more", partial(open_page, "")))
+    return entries
 
 
 def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:
     doing = f"{run.stage or run.workflow}, round {run.iterations or 1}" if run.status == "running" else run.reason
-    inside = [Entry(one_line(doing or run.status, WIDTH)), Entry("Open", partial(open_page, f"runs/{run.id}"))]
+    submenu = [Entry(one_line(doing or run.status, WIDTH)), Entry("Open", partial(open_page, f"runs/{run.id}"))]
     if run.status in ("paused", "interrupted") and not store.hosts_loop(run.id):
-        inside.append(Entry("Resume", partial(detached.resume, run.id)))
+        submenu.append(Entry("Resume", partial(detached.resume, run.id)))
     if run.status in manage.UNFINISHED:
-        inside.append(Entry("Cancel", partial(manage.cancel, run.id)))
+        submenu.append(Entry("Cancel", partial(manage.cancel, run.id)))
     elif run.status == "verified":
-        inside.append(Entry("Apply", partial(manage.apply, run.id)))
+        submenu.append(Entry("Apply", partial(manage.apply, run.id)))
     if run.status != "running":
-        inside.append(Entry("Dismiss", partial(overview.dismiss, run.id)))
+        submenu.append(Entry("Dismiss", partial(overview.dismiss, run.id)))
     label = f"{one_line(os.path.basename(run.workspace), 20)}: {one_line(run.goal, 40)} ({run.status})"
-    return Entry(label, inside=tuple(inside))
+    return Entry(label, submenu=tuple(submenu))
 
 
 def _conversations() -> Iterator[Entry]:
-    period = int(time.time() // SLOW_FACTS_SECONDS)
+    period = int(time.time() // CACHE_SECONDS)
     for proxy in control.proxies():
         scopes = [(each.id, _title(each.id, period), each.route) for each in reversed(proxy.conversations)]
         for scope, title, route in scopes or [(proxy.id, "new", proxy.route)]:
             label = f"{one_line(os.path.basename(proxy.project), 20)}: {title} ({route})"
-            yield Entry(label, inside=_switch(scope, proxy, route, period))
+            yield Entry(label, submenu=_switch(scope, proxy, route, period))
 
 
 def _switch(scope: str, proxy: control.Proxy, route: str, period: int) -> tuple[Entry, ...]:
+    """The submenu that switches a conversation's model."""
+
     def choice(label: str, model: str) -> Entry:
         return Entry(
             label,
@@ -95,7 +103,7 @@ def _switch(scope: str, proxy: control.Proxy, route: str, period: int) -> tuple[
     except OmcError as error:
         return (Entry(one_line(str(error), WIDTH)),)
     providers = [
-        Entry(provider, inside=tuple(choice(name.partition("/")[2], name) for name in names))
+        Entry(provider, submenu=tuple(choice(name.partition("/")[2], name) for name in names))
         for provider, names in groupby(models, lambda name: name.partition("/")[0])
     ]
     return (choice("Claude", CLAUDE), *(providers or [Entry("Add a key with omc auth login")]))
@@ -103,6 +111,7 @@ def _switch(scope: str, proxy: control.Proxy, route: str, period: int) -> tuple[
 
 @lru_cache
 def _models(project: str, _period: int) -> list[str]:
+    """The usable models. `_period` changes every CACHE_SECONDS, which expires the cache."""
     return list(control.choices(control.catalog_for(project)))
 
 

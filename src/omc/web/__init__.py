@@ -1,1 +1,1 @@
-"""The dashboard."""
+"""The dashboard that `omc web` serves."""

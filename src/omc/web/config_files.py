@@ -1,4 +1,4 @@
-"""Changes a setting only if it is still as the user saw it. The rest of the file stays, comments and all."""
+"""Edits the settings files for the dashboard. A setting changes only if it is still as the page showed it."""
 
 import hmac
 import json
@@ -23,10 +23,12 @@ _SALT = secrets.token_bytes(16)
 
 
 def files(place: Place) -> dict[str, Path]:
+    """The settings file of each scope."""
     return {"user": user_file(), "project": project_files(place)[-1]}
 
 
 def version(settings: object, path: Sequence[str]) -> str:
+    """A hash of the value under `path`, by which a later save can tell that it has changed."""
     return hmac.new(_SALT, json.dumps(value_at(settings, path), sort_keys=True).encode(), "sha256").hexdigest()[:16]
 
 
@@ -34,7 +36,10 @@ UNSET = version(None, ())
 
 
 def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mapping[KeyPath, object]) -> None:
-    """`seen` is the version of what lies under `watched`. A value of None removes its key."""
+    """Writes `values` to the scope's file, keeping its comments. A value of None removes its key.
+
+    Raises unless the setting under `watched` still has the version `seen`.
+    """
     file = files(place)[scope]
 
     def edited(text: str) -> str:
@@ -45,7 +50,7 @@ def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mappin
             text = edit.changed(text, path, value)
         if watched[0] in ("providers", "gateway"):
             settings = jsonc.parse(text.removeprefix("\ufeff"), file)
-            # The user's file has to hold up in other projects too.
+            # The user's file must be valid by itself, since other projects use it too.
             alone = settings if scope == "user" else merge(read_layer(user_file()), settings)
             Catalog(validate(Config, alone, str(file)))
         return text

@@ -1,4 +1,4 @@
-"""Texts that a model proposes. The user sees each in a form, and nothing changes until they save it."""
+"""Has a model draft titles and merged notes. The user sees each draft in a form, and decides whether to save it."""
 
 import asyncio
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from omc.models.providers import Catalog
 from omc.project.place import Place
 from omc.web.routes import Done, Visit
 
-AT_ONCE = 4
+MAX_CONCURRENT = 4
 MATERIAL_LIMIT = 200_000
 TITLE = (
     "You name a conversation between a programmer and a coding agent. Answer with one title of at most eight words, "
@@ -25,7 +25,7 @@ MERGE = (
 
 
 def models(place: Place) -> list[str]:
-    """Those that can be used there now. A provider that lists none stands for its first."""
+    """The models that can be used in that project now. A provider that lists none appears under its own name."""
     try:
         usable = Catalog(load(place).config).in_use()
     except OmcError:  # broken settings, which their own page reports, are no reason not to read a conversation
@@ -33,36 +33,38 @@ def models(place: Place) -> list[str]:
     return [f"{provider.name}/{model}".rstrip("/") for provider in usable for model in provider.models or [""]]
 
 
-def draft(visit: Visit, job: str, materials: Mapping[str, str]) -> Done:
-    """One text for each field of the form. Those that came are kept if others fail."""
-    if not visit["model"]:
+def draft(request: Visit, instructions: str, materials: Mapping[str, str]) -> Done:
+    """Asks the chosen model for one text for each form field in `materials`. Some may fail without losing the rest."""
+    if not request["model"]:
         raise UsageError("Choose a model. The Models page adds providers.")
     if not materials:
         raise UsageError("Nothing is ticked.")
 
-    async def one(material: str, turn: asyncio.Semaphore) -> str | OmcError:
+    async def draft_one(material: str, slots: asyncio.Semaphore) -> str | OmcError:
         if len(material) > MATERIAL_LIMIT:
             return OmcError(f"The text is over the limit of {MATERIAL_LIMIT:,} characters.")
         try:
-            async with turn:
-                answer = await complete(visit["model"], material, system=job, cwd=str(visit.place.workspace))
+            async with slots:
+                answer = await complete(
+                    request["model"], material, system=instructions, cwd=str(request.place.workspace)
+                )
         except OmcError as error:
             return error
         if answer.stop_reason != "end_turn" or not answer.text.strip():
             return OmcError(f"{answer.model} gave no whole answer ({answer.stop_reason}).")
-        answerers.add(answer.model)
+        answering_models.add(answer.model)
         return plain(answer.text).strip()
 
-    async def every() -> list[str | OmcError]:
-        turn = asyncio.Semaphore(AT_ONCE)
-        return await asyncio.gather(*(one(material, turn) for material in materials.values()))
+    async def draft_all() -> list[str | OmcError]:
+        slots = asyncio.Semaphore(MAX_CONCURRENT)
+        return await asyncio.gather(*(draft_one(material, slots) for material in materials.values()))
 
-    answerers: set[str] = set()
-    answers = dict(zip(materials, asyncio.run(every()), strict=True))
+    answering_models: set[str] = set()
+    answers = dict(zip(materials, asyncio.run(draft_all()), strict=True))
     drafts = {name: answer for name, answer in answers.items() if isinstance(answer, str)}
     failures = [answer for answer in answers.values() if isinstance(answer, OmcError)]
     if not drafts:
         raise failures[0]
     failed = f" {len(failures)} failed: {failures[0]}" if failures else ""
-    told = f"{', '.join(sorted(answerers))} wrote {count(len(drafts), 'draft')}. Nothing is saved yet."
-    return Done(told + failed, fill=drafts)
+    message = f"{', '.join(sorted(answering_models))} wrote {count(len(drafts), 'draft')}. Nothing is saved yet."
+    return Done(message + failed, fill=drafts)

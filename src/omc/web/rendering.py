@@ -1,4 +1,4 @@
-"""The templates, and the words and numbers that they share."""
+"""Renders the Jinja templates, and defines their filters."""
 
 import time
 from datetime import datetime
@@ -29,20 +29,22 @@ def compile_templates() -> None:
 
 
 def render(page: Page, frame: dict[str, Any]) -> str:
+    """A page's HTML. `frame` holds what every template gets: the root URL, the path, the query and the theme."""
+
     def link(**changes: object) -> str:
-        """This page with another query, and from its start."""
+        """The URL of this page with a changed query, back at its first page of results."""
         wanted = frame["query"] | {"page": "", "at": ""} | changes
         return f"{frame['root']}{_quoted(frame['path'], '/')}?{urlencode({k: v for k, v in wanted.items() if v})}"
 
     return _templates.get_template(f"{page.template}.html").render(frame | page.context, every=page.every, link=link)
 
 
-def _moment(when: float | str) -> float:
+def _seconds(when: float | str) -> float:
     return datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when
 
 
 def _ago(when: float | str) -> str:
-    minutes = int(time.time() - _moment(when)) // 60
+    minutes = int(time.time() - _seconds(when)) // 60
     if minutes >= 7 * 24 * 60:
         return _clock(when, "%b %d, %Y")
     spans = ((24 * 60, "d"), (60, "h"), (1, "min"))
@@ -50,7 +52,7 @@ def _ago(when: float | str) -> str:
 
 
 def _clock(when: float | str, form: str = "%b %d, %H:%M") -> str:
-    return time.strftime(form, time.localtime(_moment(when)))
+    return time.strftime(form, time.localtime(_seconds(when)))
 
 
 def _quoted(text: str, safe: str = "") -> str:

@@ -1,4 +1,4 @@
-"""What a page or an action is given, and what it gives back. Each is a plain function, and runs in a thread."""
+"""The dashboard's routes. A page (GET) or an action (POST) is a plain function, which runs in a thread."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,10 +14,12 @@ PAGE_SIZE = 50
 
 @dataclass(frozen=True)
 class Visit:
+    """One request to a page or an action. `request["name"]` gives a field's first value, or an empty string."""
+
     place: Place
     """Where the dashboard was started."""
     fields: Sequence[tuple[str, str]]
-    """Of the path, then of the query or the form."""
+    """The names and values from the URL's path, then from its query and the form."""
 
     def __getitem__(self, name: str) -> str:
         return next(iter(self.all(name)), "")
@@ -33,19 +35,21 @@ class Visit:
         return int(text)
 
     def choice(self, name: str, choices: Sequence[str]) -> str:
-        """The first, if none was made."""
+        """The field's value, which must be one of the choices. The first choice is the default."""
         if (chosen := self[name] or choices[0]) not in choices:
             raise UsageError(f"{name} should be one of {some(choices, 12)}, but is {one_line(chosen, 40)!r}.")
         return chosen
 
     @property
     def project(self) -> Path | None:
-        """For pages that show every project, unless they are asked for this one."""
+        """The project to filter by, if the `here` field asks for only this one. None means every project."""
         return self.place.project if self["here"] else None
 
 
 @dataclass(frozen=True)
 class Page:
+    """What a page returns: a template's name and its variables."""
+
     template: str
     context: dict[str, Any]
     every: float = 3
@@ -54,6 +58,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Done:
+    """What an action returns: a message for the user, and what the browser should do next."""
+
     message: str
     go: str = ""
     """The page to show next."""
@@ -64,7 +70,7 @@ class Done:
 
 
 class Missing(UsageError):
-    pass
+    """What was asked for does not exist. It is answered with status 404."""
 
 
 Handler = Callable[[Visit], Page | Done | str]

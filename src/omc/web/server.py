@@ -1,4 +1,4 @@
-"""Admits a request, hands it to its page or action, and sends the answer without secrets."""
+"""The dashboard's server: checks a request's token, calls its page or action, and masks secrets in the answer."""
 
 import asyncio
 import gc
@@ -28,7 +28,7 @@ from omc.engine.spec import Spec
 from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.wire import Failure
 from omc.project.place import Place
-from omc.web import latest, pages, rendering
+from omc.web import background, pages, rendering
 from omc.web.routes import ROUTES, Done, Handler, Missing, Page, Visit
 
 __all__ = ["pages", "serve"]
@@ -47,15 +47,16 @@ HEADERS = {
 
 
 async def serve(place: Place, port: int, ready: Callable[[str], None], opens_browser: bool) -> None:
-    stop, dashboard = stop_signal(), _Dashboard(place)
+    stop = stop_signal()
+    dashboard = _Dashboard(place)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-    _get_ready(place)
+    _warm_up(place)
     runner = web.AppRunner(dashboard.application(), access_log=None, shutdown_timeout=1)
     try:
-        await dashboard.door.open(runner, port)
-        ready(f"{dashboard.door.url}/")
+        await dashboard.auth.open(runner, port)
+        ready(f"{dashboard.auth.url}/")
         if opens_browser:
-            threading.Thread(target=webbrowser.open, args=(dashboard.ticket(),), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(dashboard.one_time_url(),), daemon=True).start()
         await stop.wait()
         for each in (signal.SIGINT, signal.SIGTERM):  # an action under way is waited for, until a second signal
             signal.signal(each, signal.SIG_DFL)
@@ -63,7 +64,8 @@ async def serve(place: Place, port: int, ready: Callable[[str], None], opens_bro
         await runner.cleanup()
 
 
-def _get_ready(place: Place) -> None:
+def _warm_up(place: Place) -> None:
+    """Does the slow first-time work before the first request."""
     db.connection()
     learn_dotenv(place.workspace)
     rendering.compile_templates()
@@ -75,13 +77,15 @@ def _get_ready(place: Place) -> None:
 
 class _Dashboard:
     def __init__(self, place: Place) -> None:
-        self._place, self.door, self._ticket = place, UrlAuth("omc web"), b""
-        self._root = f"/{self.door.token}"
+        self._place = place
+        self.auth = UrlAuth("omc web")
+        self._one_time_path = b""
+        self._root = f"/{self.auth.token}"
 
-    def ticket(self) -> str:
-        """A URL that works once. Other users of the machine can read a browser's arguments."""
-        self._ticket = f"/{secrets.token_hex(20)}".encode()
-        return self.door.origin + self._ticket.decode()
+    def one_time_url(self) -> str:
+        """A URL that redirects to the dashboard once. Other users can read a browser's arguments."""
+        self._one_time_path = f"/{secrets.token_hex(20)}".encode()
+        return self.auth.origin + self._one_time_path.decode()
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard], client_max_size=FORM_LIMIT)
@@ -93,39 +97,40 @@ class _Dashboard:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: WebHandler) -> web.StreamResponse:
+        """Middleware that checks access, and turns errors into answers."""
         try:
-            self.door.admit(request)
+            self.auth.authorize(request)
         except Failure as failure:
-            is_ticket = secrets.compare_digest(request.raw_path.encode(errors="replace"), self._ticket)
-            if failure.status != 401 or not is_ticket:
+            is_one_time_url = secrets.compare_digest(request.raw_path.encode(errors="replace"), self._one_time_path)
+            if failure.status != 401 or not is_one_time_url:
                 return web.Response(status=failure.status, text=str(failure))
-            self._ticket = b""
+            self._one_time_path = b""
             raise web.HTTPSeeOther(f"{self._root}/") from None
         if request.path == self._root:
             raise web.HTTPSeeOther(f"{self._root}/")
         try:
             return await handler(request)
         except web.HTTPRequestEntityTooLarge:
-            return self._refusal(request, 413, f"The form is over the limit of {FORM_LIMIT >> 20} MB.")
+            return self._error_response(request, 413, f"The form is over the limit of {FORM_LIMIT >> 20} MB.")
         except web.HTTPNotFound:
-            return self._refusal(request, 404, "There is no such page.")
+            return self._error_response(request, 404, "There is no such page.")
         except web.HTTPException:
             raise
         except (OmcError, OSError, UnicodeDecodeError, sqlite3.DatabaseError) as error:
-            status = 404 if isinstance(error, Missing) else 400 if isinstance(error, UsageError | ValueError) else 409
-            return self._refusal(request, status, str(error))
+            status = _status_of(error)
+            return self._error_response(request, status, str(error))
         except Exception as error:
             traceback.print_tb(error.__traceback__)
-            return self._refusal(request, 500, f"omc failed with {error!r}. Its terminal shows where.")
+            return self._error_response(request, 500, f"omc failed with {error!r}. Its terminal shows where.")
 
     async def _handle(self, handler: Handler, request: web.Request) -> web.Response:
         form = [(name, value) for name, value in (await request.post()).items() if isinstance(value, str)]
-        visit = Visit(self._place, [*request.match_info.items(), *request.query.items(), *form])
+        page_request = Visit(self._place, [*request.match_info.items(), *request.query.items(), *form])
         try:
-            return await asyncio.to_thread(lambda: self._response(request, handler(visit)))
+            return await asyncio.to_thread(lambda: self._response(request, handler(page_request)))
         finally:
             if request.method == "POST":
-                latest.expire()
+                background.expire()
 
     def _response(self, request: web.Request, answer: Page | Done | str, status: int = 200) -> web.Response:
         if isinstance(answer, Done):
@@ -142,10 +147,16 @@ class _Dashboard:
             return web.Response(status=304, headers=headers)
         return web.Response(body=body, status=status, headers=headers, content_type="text/html", charset="utf-8")
 
-    def _refusal(self, request: web.Request, status: int, message: str) -> web.Response:
+    def _error_response(self, request: web.Request, status: int, message: str) -> web.Response:
         answer = Done(message) if request.method == "POST" else Page("error", {"message": message})
         return self._response(request, answer, status)
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
+
+
+def _status_of(error: Exception) -> int:
+    if isinstance(error, Missing):
+        return 404
+    return 400 if isinstance(error, UsageError | ValueError) else 409

@@ -1,4 +1,4 @@
-"""When a run's stages and steps took place."""
+"""Lays out a run's stages and steps over time, for the run's page."""
 
 import re
 import time
@@ -26,6 +26,8 @@ STEPS = """
 
 @dataclass(frozen=True)
 class Bar:
+    """One step on the timeline."""
+
     number: int
     lane: str
     label: str
@@ -42,7 +44,7 @@ class Timeline:
     began: float
     ended: float
     percent: Callable[[float], float]
-    """Where a moment is."""
+    """Maps a time to its position, in percent of the timeline's width."""
     pauses: list[tuple[float, float]]
     left_out: int
 
@@ -52,13 +54,13 @@ def events_file(run_id: str) -> Path:
 
 
 def log_names(run_id: str) -> list[str]:
-    """In the order of their writing."""
+    """The names of the run's log files, in the order in which they were written."""
     names = (file.name for file in logs_dir(run_id).glob("[0-9]*-*.log"))
     return sorted(names, key=lambda name: (int(name.partition("-")[0]), "-before-it-" not in name))
 
 
 def stages(run: RunResult, spec: Spec) -> list[tuple[str, str, str]]:
-    """Each with its state, and the time of day at which it began."""
+    """Each stage's name, its state, and the time of day at which it began."""
     events = events_file(run.id)
     entered = STAGE_EVENT.findall(events.read_text("utf-8", "replace")) if events.exists() else []
     found = [(name, "done", clock) for clock, name in entered]
@@ -70,6 +72,7 @@ def stages(run: RunResult, spec: Spec) -> list[tuple[str, str, str]]:
 
 
 def draw(run: RunResult, spec: Spec) -> Timeline | None:
+    """The timeline with a lane for each agent, the checks and the merge queue. None before the first step."""
     bars = list(_bars(run, spec))
     if not (shown := bars[-MAX_STEPS:]):
         return None
@@ -77,20 +80,25 @@ def draw(run: RunResult, spec: Spec) -> Timeline | None:
     for bar in shown:
         lanes[bar.lane].append(bar)
     began, ended = min(bar.began for bar in shown), max(bar.ended for bar in shown)
-    ordered = sorted(
-        lanes.items(),
-        key=lambda lane: (0, lane[0]) if lane[0] in spec.members else (1 + (lane[0] not in spec.roles), ""),
-    )
-    return Timeline(dict(ordered), began, ended, *_scale(shown), len(bars) - len(shown))
+
+    def lane_order(name: str) -> tuple[int, str]:
+        """Team members by name, then the other agents, then the rest."""
+        if name in spec.members:
+            return 0, name
+        return (1 if name in spec.roles else 2), ""
+
+    ordered = {name: lanes[name] for name in sorted(lanes, key=lane_order)}
+    return Timeline(ordered, began, ended, *_scale(shown), len(bars) - len(shown))
 
 
 def tasks_of_logs(run: RunResult) -> dict[str, str]:
+    """For each log file of a team's task, the id of that task."""
     logs, steps = _logs(run.id), db.execute("SELECT task FROM steps WHERE run_id = ? ORDER BY number", run.id)
     return {logs[number]: task for number, (task,) in enumerate(steps, 1) if task and number in logs}
 
 
 def _logs(run_id: str) -> dict[int, str]:
-    """By the step's number: its own log, or until that begins, the log of its setup."""
+    """The log file for each step number: the step's own, or until that begins, the log of its setup."""
     return {int(name.partition("-")[0]): name for name in log_names(run_id)}
 
 
@@ -99,21 +107,29 @@ def _bars(run: RunResult, spec: Spec) -> Iterator[Bar]:
     for step in db.execute(STEPS, run.id):
         name, log = step["key"].rpartition(":")[0], logs.get(step["place"], "")
         part = name if name in spec.roles else name.rpartition("-")[0]
-        lane = part if part in spec.roles else "merge queue" if name == "merge" else "checks" if log else ""
-        if not lane:
+        if part in spec.roles:
+            lane = part
+        elif name == "merge":
+            lane = "merge queue"
+        elif log:
+            lane = "checks"
+        else:
             continue
         is_live = run.status == "running" and not step["ended"]
         last_heard = (logs_dir(run.id) / log).stat().st_mtime if log and not step["ended"] else 0
         ended = step["ended"] or max(step["began"], time.time() if is_live else last_heard)
-        state = (
-            "running" if is_live else "cancelled" if not step["finished"] else "failed" if step["failed"] else "done"
-        )
+        if is_live:
+            state = "running"
+        elif not step["finished"]:
+            state = "cancelled"
+        else:
+            state = "failed" if step["failed"] else "done"
         label = step["task"] or (spec.roles[part].name if part in spec.roles else name)
         yield Bar(step["place"], lane, label, state, step["began"], ended, log, step["cost_usd"])
 
 
 def _scale(bars: Sequence[Bar]) -> tuple[Callable[[float], float], list[tuple[float, float]]]:
-    """A night that the run waited for an answer takes no room."""
+    """A function from a time to its position in percent, and the long pauses, which it gives no width."""
     spans = sorted((bar.began, bar.ended) for bar in bars)
     start, reached = spans[0]
     pauses, skipped = [], [0.0]

@@ -2,7 +2,7 @@
 
 from omc.gateway import history
 from omc.gateway.reply import Reply, merge_usage
-from omc.gateway.wire import Json, compact
+from omc.gateway.wire import Json, compact_json
 from omc.models.providers import Target
 
 PATH = "/v1/messages"
@@ -11,12 +11,15 @@ HIGHEST_BUDGET, LOWEST_BUDGET = 24_000, 1024
 
 
 def write(request: Json, _: Target) -> Json:
+    """Builds the provider's request body from what `history.for_provider` gave."""
     schema, effort = request.pop("schema"), request.pop("effort")
     config: Json = {}
     if schema:
-        # Most of these providers pass over the field.
+        # Most of these providers ignore the field, so the prompt asks too.
         config["format"] = {"type": "json_schema", "schema": schema}
-        request["system"].append(history.text_block(f"Answer with only JSON that fits this schema: {compact(schema)}"))
+        request["system"].append(
+            history.text_block(f"Answer with only JSON that fits this schema: {compact_json(schema)}")
+        )
     budget = min(BUDGETS.get(effort, HIGHEST_BUDGET), request["max_tokens"] * 3 // 4)
     if effort and budget >= LOWEST_BUDGET and (request["tool_choice"] or {}).get("type") not in ("any", "tool"):
         config["effort"] = "high" if effort == "xhigh" else effort
@@ -26,9 +29,11 @@ def write(request: Json, _: Target) -> Json:
 
 
 class Reader:
+    """Feeds the provider's stream events into a Reply."""
+
     def __init__(self, reply: Reply, _: Json) -> None:
         self._reply = reply
-        self._held: dict[int, tuple[Json, list[str]]] = {}
+        self._buffered: dict[int, tuple[Json, list[str]]] = {}
         """Blocks that are passed on whole, with the pieces of their input."""
         self._signature = ""
 
@@ -36,18 +41,18 @@ class Reader:
         reply = self._reply
         match event.get("type"):
             case "content_block_delta":
-                self._piece(event["index"], event["delta"])
+                self._read_delta(event["index"], event["delta"])
             case "message_start":
                 reply.model = event["message"].get("model") or reply.model
                 merge_usage(reply.usage, event["message"].get("usage"))
                 reply.start()
             case "content_block_start" if event["content_block"]["type"] in ("text", "thinking"):
                 self._signature = ""
-                self._piece(event["index"], event["content_block"])
+                self._read_delta(event["index"], event["content_block"])
             case "content_block_start":
-                self._held[event["index"]] = event["content_block"], []
+                self._buffered[event["index"]] = event["content_block"], []
             case "content_block_stop":
-                self._release(event["index"])
+                self._end_block(event["index"])
             case "message_delta":
                 reply.stop_reason = event["delta"].get("stop_reason") or reply.stop_reason
                 reply.stop_sequence = event["delta"].get("stop_sequence")
@@ -56,26 +61,28 @@ class Reader:
                 self.end()
 
     def end(self) -> None:
-        for index in list(self._held):
-            self._release(index)
+        for index in list(self._buffered):
+            self._end_block(index)
         self._reply.finish()
 
-    def _piece(self, index: int, piece: Json) -> None:
+    def _read_delta(self, index: int, piece: Json) -> None:
         if "partial_json" in piece:
-            self._held[index][1].append(piece["partial_json"])
+            self._buffered[index][1].append(piece["partial_json"])
         elif "text" in piece:
             self._reply.text(piece["text"])
         else:
             self._signature += piece.get("signature") or ""
             self._reply.thinking(piece.get("thinking"), self._signature)
 
-    def _release(self, index: int) -> None:
-        block, pieces = self._held.pop(index, ({}, []))
+    def _end_block(self, index: int) -> None:
+        block, pieces = self._buffered.pop(index, ({}, []))
         if not block:
             self._reply.close()
         elif block["type"] == "tool_use":
-            self._reply.call(block.get("id") or "", block["name"], "".join(pieces) or compact(block.get("input") or {}))
+            self._reply.call(
+                block.get("id") or "", block["name"], "".join(pieces) or compact_json(block.get("input") or {})
+            )
         elif block["type"] == "redacted_thinking":
-            self._reply.whole(block | {"data": history.seal(self._reply.target, block["data"])})
+            self._reply.whole(block | {"data": history.tag_signature(self._reply.target, block["data"])})
         else:
             self._reply.whole(block, "".join(pieces))

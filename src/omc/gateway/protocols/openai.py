@@ -1,4 +1,4 @@
-"""What OpenAI's two protocols share."""
+"""Helpers shared by OpenAI's Chat Completions and Responses protocols."""
 
 import json
 import re
@@ -7,15 +7,16 @@ from collections.abc import Callable
 from omc.gateway.history import digest, text_of
 from omc.gateway.wire import Json
 
-FIT_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+VALID_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 def tool_name(name: str) -> str:
-    """The names of MCP tools can be longer than OpenAI allows."""
-    return name if FIT_NAME.fullmatch(name) else f"{re.sub('[^A-Za-z0-9_-]', '_', name)[:55]}_{digest(name, 8)}"
+    """A name that OpenAI accepts for the tool. Those of MCP tools can be too long."""
+    return name if VALID_NAME.fullmatch(name) else f"{re.sub('[^A-Za-z0-9_-]', '_', name)[:55]}_{digest(name, 8)}"
 
 
 def real_names(request: Json) -> dict[str, str]:
+    """Maps each name that was sent back to the tool's real name."""
     return {tool_name(tool["name"]): tool["name"] for tool in request["tools"]}
 
 
@@ -29,6 +30,7 @@ def call_of(use: Json) -> Json:
 
 
 def common_fields(request: Json, choose: Callable[[str], Json]) -> Json:
+    """The fields that both protocols have. `choose` builds the tool_choice that forces one tool."""
     choice = request["tool_choice"] or {}
     named = choose(tool_name(choice["name"])) if "name" in choice else None
     return {
@@ -40,7 +42,7 @@ def common_fields(request: Json, choose: Callable[[str], Json]) -> Json:
 
 
 def sampling(request: Json, takes_effort: bool) -> Json:
-    """Models that reason refuse these."""
+    """The temperature and top_p fields, which reasoning models refuse."""
     return {} if takes_effort else {name: request[name] for name in ("temperature", "top_p")}
 
 
@@ -60,17 +62,21 @@ def result_text(result: Json) -> str:
 
 
 def beside_results(blocks: list[Json]) -> list[Json]:
-    """A tool's message holds only text, so its images go into the user's message after it."""
-    return [
-        inner
-        for block in blocks
-        for inner in (block["content"] if block["type"] == "tool_result" else [block])
-        if inner is block or inner["type"] != "text"
-    ]
+    """The blocks of a user turn that do not go into tool messages.
+
+    A tool message holds only text, so a result's images go into the user message after it.
+    """
+    rest = []
+    for block in blocks:
+        if block["type"] == "tool_result":
+            rest += [inner for inner in block["content"] if inner["type"] != "text"]
+        else:
+            rest.append(block)
+    return rest
 
 
 def usage_of(usage: Json, whole_input: int, output: int, details: Json | None) -> Json:
-    """OpenAI counts cached tokens as part of the input, and Anthropic beside it."""
+    """Converts usage to Anthropic's form. OpenAI counts cached tokens as part of the input, and Anthropic apart."""
     read = (
         (details or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens") or 0
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from omc.gateway.history import text_of
 from omc.gateway.protocols import openai
 from omc.gateway.reply import Reply
-from omc.gateway.wire import Failure, Json, compact
+from omc.gateway.wire import Failure, Json, compact_json
 from omc.models.providers import Target
 
 PATH = "/chat/completions"
@@ -18,6 +18,7 @@ UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 def write(request: Json, target: Target) -> Json:
+    """Builds the provider's request body from what `history.for_provider` gave."""
     system = [{"role": "system", "content": text_of(request["system"])}] if request["system"] else []
     is_openai = target.provider.origin.endswith(("api.openai.com", ".openai.azure.com"))
     schema = request["schema"] and {"name": "answer", "schema": request["schema"]}
@@ -66,7 +67,8 @@ def _assistant(blocks: list[Json], target: Target) -> Json:
     uses = (block for block in blocks if block["type"] == "tool_use")
     calls = [{"id": use["id"], "type": "function", "function": openai.call_of(use)} for use in uses]
     for call, extra in zip(calls, extras, strict=False):
-        call.update({"extra_content": extra} if extra else {})
+        if extra:
+            call["extra_content"] = extra
     return message | {"content": message["content"] or None, "tool_calls": calls} if calls else message
 
 
@@ -79,7 +81,7 @@ class _Call:
 
 
 class Reader:
-    """Calls may interleave, so they are passed on when the reply ends."""
+    """Feeds stream events into a Reply. Tool calls may interleave, so they are passed on when the reply ends."""
 
     def __init__(self, reply: Reply, request: Json) -> None:
         self._reply, self._names = reply, openai.real_names(request)
@@ -108,7 +110,7 @@ class Reader:
     def end(self) -> None:
         if any(call.extra for call in self._calls):
             self._reply.close()
-            self._reply.thinking("", compact([call.extra for call in self._calls]))
+            self._reply.thinking("", compact_json([call.extra for call in self._calls]))
         for call in self._calls:
             self._reply.call(call.id, self._names.get(call.name, call.name), "".join(call.pieces))
         self._reply.finish()
@@ -123,4 +125,4 @@ class Reader:
         call.id, call.name = call.id or id, call.name or name or ""
         call.extra = piece.get("extra_content") or call.extra
         arguments = function.get("arguments") or ""
-        call.pieces.append(arguments if isinstance(arguments, str) else compact(arguments))
+        call.pieces.append(arguments if isinstance(arguments, str) else compact_json(arguments))

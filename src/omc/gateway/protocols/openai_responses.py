@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from omc.gateway.history import text_of
 from omc.gateway.protocols import openai
 from omc.gateway.reply import Reply
-from omc.gateway.wire import Json, compact, reported
+from omc.gateway.wire import Json, compact_json, failure_from
 from omc.models.providers import Target
 
 PATH = "/responses"
@@ -14,6 +14,7 @@ FEWEST_OUTPUT_TOKENS = 16
 
 
 def write(request: Json, target: Target) -> Json:
+    """Builds the provider's request body from what `history.for_provider` gave."""
     effort = openai.effort_of(request)
     shape = {"type": "json_schema", "name": "answer", "schema": request["schema"], "strict": False}
     return {
@@ -21,7 +22,7 @@ def write(request: Json, target: Target) -> Json:
         **openai.sampling(request, target.provider.thinking),
         "instructions": text_of(request["system"]) or None,
         "input": [item for turn in request["messages"] for item in _items(turn)],
-        # Left to itself, it makes every optional argument a required one.
+        # In strict mode, the default, OpenAI makes every optional argument a required one.
         "tools": [{"type": "function", **openai.function_of(tool), "strict": False} for tool in request["tools"]],
         "max_output_tokens": max(request["max_tokens"], FEWEST_OUTPUT_TOKENS),
         # To ask for a summary too gets a 400, unless the user's organization has been verified.
@@ -60,6 +61,8 @@ def _part(block: Json) -> Json:
 
 
 class Reader:
+    """Feeds the provider's stream events into a Reply."""
+
     def __init__(self, reply: Reply, request: Json) -> None:
         self._reply, self._names = reply, openai.real_names(request)
 
@@ -77,7 +80,7 @@ class Reader:
             case "output_item.added":
                 reply.start()  # not before: a refusal for quota or length comes after `created`
                 if phase := event["item"].get("phase"):  # without it, the model takes its remarks for final answers
-                    reply.thinking("", compact({"phase": phase}))
+                    reply.thinking("", compact_json({"phase": phase}))
             case "output_item.done":
                 self._item(event["item"])
             case "completed" | "incomplete":
@@ -90,7 +93,7 @@ class Reader:
                     reply.stop_reason = "refusal" if is_filtered else "max_tokens"
                 self.end()
             case "failed":
-                raise reported(event["response"].get("error") or "the response failed")
+                raise failure_from(event["response"].get("error") or "the response failed")
 
     def end(self) -> None:
         self._reply.finish()
@@ -100,5 +103,5 @@ class Reader:
             self._reply.call(item["call_id"], self._names.get(item["name"]) or item["name"], item["arguments"])
         elif item["type"] == "reasoning" and item.get("encrypted_content"):
             # Without its id: that would tie it to the id of the item after it, which the history does not keep.
-            self._reply.thinking("", compact({"encrypted_content": item["encrypted_content"]}))
+            self._reply.thinking("", compact_json({"encrypted_content": item["encrypted_content"]}))
         self._reply.close()

@@ -1,4 +1,4 @@
-"""Notes: search, edit, remove, and tidy in two steps."""
+"""The memory pages: search, edit and remove notes, and propose and carry out tidying."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ from omc.knowledge import documents, trash
 from omc.knowledge.memory import tidy
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.store import Memory
-from omc.web import drafting, latest
+from omc.web import background, drafting
 from omc.web.routes import PAGE_SIZE, Done, Missing, Page, Visit, action, page
 
 MAX_GROUPS = 20
@@ -18,62 +18,68 @@ MAX_IN_A_GROUP = 200
 
 
 @page("/memory")
-def listing(visit: Visit) -> Page:
-    memory, start = _memory(visit), visit.number("page") * PAGE_SIZE
-    scope, kind = visit.choice("scope", ("all", "project", "global")), visit["type"] or None
-    if query := visit["q"].strip():
+def listing(request: Visit) -> Page:
+    memory = _memory(request)
+    start = request.number("page") * PAGE_SIZE
+    scope = request.choice("scope", ("all", "project", "global"))
+    kind = request["type"] or None
+    if query := request["q"].strip():
         found = [(hit.note, hit.snippet) for hit in memory.recall(query, PAGE_SIZE, scope, kind)]
     else:
         found = [(note, note.content) for note in memory.notes(scope, kind, limit=start + PAGE_SIZE + 1)[start:]]
     context = {"found": found, "key": _key, "tidying": tidy.PURPOSES, "removed": trash.contents("memory")}
-    # A search may ask an embedding model, which is not to be paid every few seconds.
+    # A search may ask an embedding model, which costs money, so its page does not reload itself.
     return Page("memory", context | {"warnings": memory.status()["problems"]}, 0 if query else 3)
 
 
 @page("/memory/note/{key}")
-def note(visit: Visit) -> Page:
-    return Page("note", {"note": _note(_memory(visit), visit["key"]), "key": visit["key"]})
+def note(request: Visit) -> Page:
+    return Page("note", {"note": _note(_memory(request), request["key"]), "key": request["key"]})
 
 
 @action("/memory/add")
-def add(visit: Visit) -> Done:
-    tags = documents.tags(visit["tags"])
-    return Done(str(_memory(visit).remember(visit["content"], visit["title"], tags, scope=visit["scope"] or None)))
+def add(request: Visit) -> Done:
+    tags = documents.tags(request["tags"])
+    return Done(
+        str(_memory(request).remember(request["content"], request["title"], tags, scope=request["scope"] or None))
+    )
 
 
 @action("/memory/note/{key}/save")
-def save(visit: Visit) -> Done:
-    memory = _memory(visit)
-    note = _note(memory, visit["key"])
-    content = None if visit["content"].strip() == note.content else visit["content"]
-    memory.edit(note.path, content, visit["title"], documents.tags(visit["tags"]), version=visit["version"])
+def save(request: Visit) -> Done:
+    memory = _memory(request)
+    note = _note(memory, request["key"])
+    content = None if request["content"].strip() == note.content else request["content"]
+    memory.edit(note.path, content, request["title"], documents.tags(request["tags"]), version=request["version"])
     return Done("Saved.")
 
 
 @action("/memory/note/{key}/remove")
-def remove(visit: Visit) -> Done:
-    memory = _memory(visit)
-    note = _note(memory, visit["key"])
+def remove(request: Visit) -> Done:
+    memory = _memory(request)
+    note = _note(memory, request["key"])
     return Done(f"Removed {note.title}.", "/memory", f"/memory/restore?batch={memory.forget(note.path)}")
 
 
 @action("/memory/restore")
-def restore(visit: Visit) -> Done:
-    return Done(f"Undone: {trash.restore('memory', visit['batch'])['label']}")
+def restore(request: Visit) -> Done:
+    return Done(f"Undone: {trash.restore('memory', request['batch'])['label']}")
 
 
 @page("/memory/tidy/{how}")
-def propose(visit: Visit) -> Page:
-    how = _how(visit)
-    proposal = latest.result_of(_proposal, visit.place.workspace, how, visit.number("days") if visit["days"] else None)
+def propose(request: Visit) -> Page:
+    how = _tidy_action(request)
+    proposal = background.latest_result(
+        _proposal, request.place.workspace, how, request.number("days") if request["days"] else None
+    )
     context = {"how": how, "purpose": tidy.PURPOSES[how], "days": tidy.DAYS_LEFT_ALONE.get(how), "key": _key}
     return Page(
-        "tidy", context | {"proposal": proposal, "models": drafting.models(visit.place)}, 3 if proposal else 0.3
+        "tidy", context | {"proposal": proposal, "models": drafting.models(request.place)}, 3 if proposal else 0.3
     )
 
 
 def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list[tuple[str, list[Note]]], int]:
-    """The groups that fit in a form, and how many notes that leaves."""
+    """The proposed groups that fit in a form, and the number of notes that are left out."""
     memory = Memory.at(workspace)
     proposed = tidy.propose(memory, how, "all", days)
     notes = {name: note for note in memory.notes("all") for name in (note.id, note.path)}
@@ -82,40 +88,41 @@ def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list
 
 
 @action("/memory/tidy/{how}/draft")
-def draft(visit: Visit) -> Done:
+def draft(request: Visit) -> Done:
     materials = {
         f"content-{group}": "\n\n".join(f"# {n.title} ({documents.stamp(n.created)})\n\n{n.content}" for n in notes)
-        for group, notes in _ticked(visit, _memory(visit)).items()
+        for group, notes in _selected_groups(request, _memory(request)).items()
     }
-    return drafting.draft(visit, drafting.MERGE, materials)
+    return drafting.draft(request, drafting.MERGE, materials)
 
 
 @action("/memory/tidy/{how}/do")
-def carry_out(visit: Visit) -> Done:
-    memory, how = _memory(visit), _how(visit)
+def carry_out(request: Visit) -> Done:
+    memory, how = _memory(request), _tidy_action(request)
     groups = [
-        tidy.Group(tuple(note.path for note in notes), visit[f"title-{group}"], visit[f"content-{group}"].strip())
-        for group, notes in _ticked(visit, memory).items()
+        tidy.Group(tuple(note.path for note in notes), request[f"title-{group}"], request[f"content-{group}"].strip())
+        for group, notes in _selected_groups(request, memory).items()
     ]
     if not groups:
         raise UsageError("Nothing is ticked.")
-    batch, notes = tidy.carry_out(memory, how, groups), count(sum(len(group.ids) for group in groups), "note")
-    told = f"Removed {notes}." if how == "clear" else f"Merged {notes} into {len(groups)}."
-    return Done(told, "/memory", f"/memory/restore?batch={batch}")
+    batch = tidy.carry_out(memory, how, groups)
+    notes = count(sum(len(group.ids) for group in groups), "note")
+    message = f"Removed {notes}." if how == "clear" else f"Merged {notes} into {len(groups)}."
+    return Done(message, "/memory", f"/memory/restore?batch={batch}")
 
 
-def _memory(visit: Visit) -> Memory:
-    return Memory.at(visit.place.workspace)
+def _memory(request: Visit) -> Memory:
+    return Memory.at(request.place.workspace)
 
 
-def _how(visit: Visit) -> tidy.Action:
-    return cast(tidy.Action, visit.choice("how", list(tidy.PURPOSES)))
+def _tidy_action(request: Visit) -> tidy.Action:
+    return cast(tidy.Action, request.choice("how", list(tidy.PURPOSES)))
 
 
-def _ticked(visit: Visit, memory: Memory) -> dict[str, list[Note]]:
-    """Each box holds its group, its note, and the version that the user saw."""
+def _selected_groups(request: Visit, memory: Memory) -> dict[str, list[Note]]:
+    """The ticked notes by group. Each checkbox's value is a group, a note's key, and the version shown."""
     groups: dict[str, list[Note]] = {}
-    for box in visit.all("note"):
+    for box in request.all("note"):
         group, key, version, *_ = *box.split(), "", "", ""
         if (note := _note(memory, key)).version != version:
             raise OmcError(
@@ -126,7 +133,10 @@ def _ticked(visit: Visit, memory: Memory) -> dict[str, list[Note]]:
 
 
 def _key(note: Note) -> str:
-    """Ids are not unique, and a file's name may be any bytes. Only a path that is in the index leads anywhere."""
+    """A note's name in URLs: its path in hex, since ids are not unique and a file's name may be any bytes.
+
+    Only a path that is in the index can be opened by it.
+    """
     return os.fsencode(note.path).hex()
 
 

@@ -19,7 +19,7 @@ from omc.gateway.completion import complete
 from omc.knowledge.history import conversations
 from omc.models.providers import BUILT_IN, Catalog, Provider
 from omc.project.place import locate
-from omc.web import config_files, drafting, latest
+from omc.web import background, config_files, drafting
 from omc.web.routes import Done, Page, Visit, action, page
 
 LOG_LINES = 30
@@ -27,28 +27,34 @@ BALANCE_SECONDS = 24 * 3600
 
 
 @page("/models")
-def listing(visit: Visit) -> Page:
+def listing(request: Visit) -> Page:
     log = state_dir() / "gateway.log"
     lines = log.read_text("utf-8", "replace").splitlines()[-LOG_LINES:] if log.exists() else []
-    providers = {"providers": list(_providers(visit)), "protocols": get_args(WireProtocol), "unset": config_files.UNSET}
-    return Page("models", _switches(visit) | providers | {"log": "\n".join(lines)}, 2)
+    providers = {
+        "providers": list(_providers(request)),
+        "protocols": get_args(WireProtocol),
+        "unset": config_files.UNSET,
+    }
+    return Page("models", _switches(request) | providers | {"log": "\n".join(lines)}, 2)
 
 
-def _switches(visit: Visit) -> dict[str, object]:
+def _switches(request: Visit) -> dict[str, object]:
     live = control.proxies()
-    elsewhere = (proxy for proxy in live if proxy.project != str(visit.place.project) and Path(proxy.project).is_dir())
-    recent = latest.result_of(conversations.listing) if any(proxy.conversations for proxy in live) else None
+    elsewhere = (
+        proxy for proxy in live if proxy.project != str(request.place.project) and Path(proxy.project).is_dir()
+    )
+    recent = background.latest_result(conversations.listing) if any(proxy.conversations for proxy in live) else None
     return {
         "proxies": live,
         "everywhere": state.switch_for()[0],
-        "models": drafting.models(visit.place),
+        "models": drafting.models(request.place),
         "offers": {proxy.id: drafting.models(locate(proxy.project)) for proxy in elsewhere},
         "titles": {each["id"]: each["title"] for each in recent or ()},
     }
 
 
-def _providers(visit: Visit) -> Iterator[dict[str, object]]:
-    own, catalog = read_layer(user_file()), _catalog(visit)
+def _providers(request: Visit) -> Iterator[dict[str, object]]:
+    own, catalog = read_layer(user_file()), _catalog(request)
     in_use = catalog.in_use()
     for name, provider in catalog.providers.items():
         yield {
@@ -63,76 +69,76 @@ def _providers(visit: Visit) -> Iterator[dict[str, object]]:
 
 
 @action("/models/switch")
-def switch(visit: Visit) -> Done:
-    if visit["scope"] == state.EVERYWHERE:
-        return Done(control.switch(state.EVERYWHERE, visit["model"], _catalog(visit)))
-    _, message = control.switch_by_prefix(visit["scope"], visit["model"])
+def switch(request: Visit) -> Done:
+    if request["scope"] == state.EVERYWHERE:
+        return Done(control.switch(state.EVERYWHERE, request["model"], _catalog(request)))
+    _, message = control.switch_by_prefix(request["scope"], request["model"])
     return Done(message)
 
 
 @action("/models/provider")
-def save(visit: Visit) -> Done:
-    """Only what differs is written, so that a built-in provider keeps following omc's table in the rest."""
-    name = visit["name"].strip().lower()
-    old = _catalog(visit).providers.get(name)
-    if old and visit["new"]:
+def save(request: Visit) -> Done:
+    """Adds or changes a provider. Only what differs is written, so a built-in one keeps omc's other defaults."""
+    name = request["name"].strip().lower()
+    old = _catalog(request).providers.get(name)
+    if old and request["new"]:
         raise UsageError(f"There is a provider {name} already. Change it above.")
-    for source, layer in list(load(visit.place).layers.items())[1:]:
+    for source, layer in list(load(request.place).layers.items())[1:]:
         if name in map(str.lower, layer.get("providers", {})):
             raise UsageError(f"{source} sets {name}, and beats your own file. Change it under Settings.")
-    models = list(filter(None, re.split(r"[\s,;]+", visit["models"])))
-    given = {key: visit[key].strip() for key in ("protocol", "baseUrl", "apiKeyEnv")} | {"models": models}
-    had = dict(zip(given, (old.protocol, old.base_url, old.api_key_env, old.models), strict=True)) if old else {}
-    changed = {key: value for key, value in given.items() if value != had.get(key) and MASK not in value}
+    models = list(filter(None, re.split(r"[\s,;]+", request["models"])))
+    given = {key: request[key].strip() for key in ("protocol", "baseUrl", "apiKeyEnv")} | {"models": models}
+    previous = dict(zip(given, (old.protocol, old.base_url, old.api_key_env, old.models), strict=True)) if old else {}
+    changed = {key: value for key, value in given.items() if value != previous.get(key) and MASK not in value}
     path = _path(name)
-    config_files.change(visit.place, "user", path, visit["version"], {(*path, k): v for k, v in changed.items()})
-    if other := keys.other_address(_catalog(visit).providers[name].recipient):
+    config_files.change(request.place, "user", path, request["version"], {(*path, k): v for k, v in changed.items()})
+    if other := keys.other_address(_catalog(request).providers[name].recipient):
         return Done(f"Saved {name}. Its stored key is for {other}: store a key for the new address.")
     return Done(f"Saved {name}.")
 
 
 @action("/models/provider/remove")
-def remove(visit: Visit) -> Done:
-    path = _path(name := _provider(visit).name)
-    config_files.change(visit.place, "user", path, visit["version"], {path: None})
-    if name not in _catalog(visit).providers:
+def remove(request: Visit) -> Done:
+    path = _path(name := _provider(request).name)
+    config_files.change(request.place, "user", path, request["version"], {path: None})
+    if name not in _catalog(request).providers:
         keys.remove(name)
     return Done(f"{name} is as omc has it again." if name in BUILT_IN else f"Removed {name}.")
 
 
 @action("/models/key")
-def store_key(visit: Visit) -> Done:
-    provider = _provider(visit)
-    place, is_overridden = provider_keys.store(provider.recipient, visit["key"])
+def store_key(request: Visit) -> Done:
+    provider = _provider(request)
+    place, is_overridden = provider_keys.store(provider.recipient, request["key"])
     warning = f" {provider.api_key_env} is set, and comes before it." if is_overridden else ""
     return Done(f"Stored the key in {place}.{warning}")
 
 
 @action("/models/key/remove")
-def remove_key(visit: Visit) -> Done:
-    return Done("Removed the key." if keys.remove(_provider(visit).name) else "No key was stored.")
+def remove_key(request: Visit) -> Done:
+    return Done("Removed the key." if keys.remove(_provider(request).name) else "No key was stored.")
 
 
 @action("/models/test")
-def test(visit: Visit) -> Done:
-    answer = asyncio.run(complete(_provider(visit).name, "Say OK.", cwd=str(visit.place.workspace)))
+def test(request: Visit) -> Done:
+    answer = asyncio.run(complete(_provider(request).name, "Say OK.", cwd=str(request.place.workspace)))
     if answer.note:
         raise UsageError(answer.note)
     return Done(f"{answer.model} answers.")
 
 
-def _catalog(visit: Visit) -> Catalog:
-    return Catalog(load(visit.place).config)
+def _catalog(request: Visit) -> Catalog:
+    return Catalog(load(request.place).config)
 
 
-def _provider(visit: Visit) -> Provider:
-    known = _catalog(visit).providers
-    if visit["name"] not in known:
-        raise unknown_name("provider", visit["name"], known)
-    return known[visit["name"]]
+def _provider(request: Visit) -> Provider:
+    known = _catalog(request).providers
+    if request["name"] not in known:
+        raise unknown_name("provider", request["name"], known)
+    return known[request["name"]]
 
 
 def _path(name: str, own: Settings | None = None) -> tuple[str, str]:
-    """As the user's file spells the name."""
+    """The key path of a provider in the user's file, with its name spelled as it is there."""
     written = (own or read_layer(user_file())).get("providers", {})
     return "providers", next((each for each in written if each.lower() == name), name)

@@ -7,24 +7,24 @@ from omc.web.routes import Done, Page, Visit, action, page
 
 
 @page("/memory/preferences")
-def listing(visit: Visit) -> Page:
-    project = visit.place.project
+def listing(request: Visit) -> Page:
+    project = request.place.project
     return Page("preferences", {"rules": preferences.all_of(project), "scopes": list(preferences.files(project))})
 
 
 @action("/memory/preferences/add")
-def add(visit: Visit) -> Done:
-    return Done(f"Added: {preferences.add(visit.place.project, visit['rule'], visit['scope']).rule}")
+def add(request: Visit) -> Done:
+    return Done(f"Added: {preferences.add(request.place.project, request['rule'], request['scope']).rule}")
 
 
 @action("/memory/preferences/{id}/save")
-def save(visit: Visit) -> Done:
-    """An id is made from the rule's text, so one that was edited meanwhile is not found."""
-    preferences.edit(visit.place.project, visit["id"], visit["rule"])
+def save(request: Visit) -> Done:
+    """Changes a rule. Its id is a hash of its text, so a rule that was edited meanwhile is not found."""
+    preferences.edit(request.place.project, request["id"], request["rule"])
     return Done("Saved.")
 
 
 @action("/memory/preferences/{id}/remove")
-def remove(visit: Visit) -> Done:
-    old = preferences.remove(visit.place.project, visit["id"])
+def remove(request: Visit) -> Done:
+    old = preferences.remove(request.place.project, request["id"])
     return Done(f"Removed: {old.rule}", undo=f"/memory/preferences/add?{urlencode(vars(old))}")

@@ -28,6 +28,8 @@ Schema = dict[str, Any]
 
 @dataclass(frozen=True)
 class Setting:
+    """One row of the settings page."""
+
     path: KeyPath
     description: str
     kind: str
@@ -41,6 +43,7 @@ class Setting:
 
     @property
     def typed(self) -> str:
+        """The text to put into the edit field."""
         if self.value is None or self.is_hidden:
             return ""
         if self.kind == "lines" and isinstance(self.value, list):
@@ -49,32 +52,38 @@ class Setting:
 
     @property
     def shown(self) -> str:
+        """The text to display."""
+        if self.is_hidden:
+            return "hidden"
+        if self.value is None:
+            return "not set"
         value = int(self.value) if isinstance(self.value, float) and self.value.is_integer() else self.value
-        return "hidden" if self.is_hidden else "not set" if value is None else json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False)
 
 
 @page("/settings")
-def listing(visit: Visit) -> Page:
-    loaded, files = load(visit.place), config_files.files(visit.place)
+def listing(request: Visit) -> Page:
+    loaded, files = load(request.place), config_files.files(request.place)
     written = {scope: read_layer(file) for scope, file in files.items()}
     names = {str(file): scope for scope, file in files.items()}
-    words, groups = visit["q"].casefold().split(), dict[str, list[Setting]]()
+    groups: dict[str, list[Setting]] = {}
+    words = request["q"].casefold().split()
     for path, value in _listed_settings(loaded.config.model_dump(mode="json")):
         sources = [names.get(name, name) for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
-        text = json.dumps(value, ensure_ascii=False)
-        looks_secret = (
-            SECRET_NAME.search(path[-1])
-            or MAY_HOLD_SECRETS & set(path)
-            or SECRET_VALUE.search(text)
-            or redact(text) != text
-        )
+        description, kind, choices = _form_of(path, value)
         setting = Setting(
-            *(path, *_form_of(path, value), value, bool(value and looks_secret), ["default", *sources][-1]),
-            {scope: version(layer, path) for scope, layer in written.items()},
-            [scope for scope, layer in written.items() if value_at(layer, path) is not None],
+            path=path,
+            description=description,
+            kind=kind,
+            choices=choices,
+            value=value,
+            is_hidden=bool(value) and _looks_secret(path, value),
+            source=sources[-1] if sources else "default",
+            versions={scope: version(layer, path) for scope, layer in written.items()},
+            set_in=[scope for scope, layer in written.items() if value_at(layer, path) is not None],
         )
         is_found = all(word in f"{'.'.join(path)} {setting.description}".casefold() for word in words)
-        if is_found and (sources or setting.set_in or not visit["changed"]):
+        if is_found and (sources or setting.set_in or not request["changed"]):
             groups.setdefault(path[0] if len(path) > 1 else "", []).append(setting)
     return Page(
         "settings", {"groups": groups, "files": files, "warnings": loaded.warnings, "unset": config_files.UNSET}
@@ -82,36 +91,43 @@ def listing(visit: Visit) -> Page:
 
 
 @action("/settings/save")
-def save(visit: Visit) -> Done:
-    path, text = _path(visit), visit["value"]
+def save(request: Visit) -> Done:
+    path, text = _path(request), request["value"]
     if len(text) > VALUE_LIMIT:
         raise UsageError(f"The value is over the limit of {VALUE_LIMIT:,} characters.")
     if not text.strip() or MASK in text or "[hidden]" in text:
         raise UsageError("Type the whole value, or [] for an empty list. Remove brings back the default.")
-    return _change(visit, path, _parsed(text, visit["kind"] or _form_of(path, None)[1], ".".join(path)))
+    return _change(request, path, _parsed(text, request["kind"] or _form_of(path, None)[1], ".".join(path)))
 
 
 @action("/settings/remove")
-def remove(visit: Visit) -> Done:
-    return _change(visit, _path(visit), None)
+def remove(request: Visit) -> Done:
+    return _change(request, _path(request), None)
 
 
-def _change(visit: Visit, path: KeyPath, value: object) -> Done:
-    scope = visit.choice("scope", ("user", "project"))
-    config_files.change(visit.place, scope, path, visit[f"version-{scope}"], {path: value})
-    loaded, file = load(visit.place), str(config_files.files(visit.place)[scope])
-    told = f"{'Removed' if value is None else 'Saved'} {'.'.join(path)}."
+def _change(request: Visit, path: KeyPath, value: object) -> Done:
+    scope = request.choice("scope", ("user", "project"))
+    config_files.change(request.place, scope, path, request[f"version-{scope}"], {path: value})
+    loaded, file = load(request.place), str(config_files.files(request.place)[scope])
+    message = f"{'Removed' if value is None else 'Saved'} {'.'.join(path)}."
     setters = [name for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
     if value is not None and file not in setters:
-        told += " It is ignored until you run `omc trust`."
+        message += " It is ignored until you run `omc trust`."
     elif value is not None and setters[-1] != file:
-        told += f" It has no effect here: {setters[-1]} sets it too."
-    return Done(told)
+        message += f" It has no effect here: {setters[-1]} sets it too."
+    return Done(message)
 
 
-def _path(visit: Visit) -> KeyPath:
-    """A part may hold dots, as a model's name does, so the page gives each by itself."""
-    path = tuple(visit.all("part") or visit["key"].strip().split("."))
+def _looks_secret(path: KeyPath, value: object) -> bool:
+    if SECRET_NAME.search(path[-1]) or MAY_HOLD_SECRETS & set(path):
+        return True
+    text = json.dumps(value, ensure_ascii=False)
+    return bool(SECRET_VALUE.search(text)) or redact(text) != text
+
+
+def _path(request: Visit) -> KeyPath:
+    """The key path in a request. The page sends each part by itself, since one may hold dots, as model names do."""
+    path = tuple(request.all("part") or request["key"].strip().split("."))
     if not all(path) or len(path) > 10:
         raise UsageError("A key is names with dots between them, such as agents.executor.model.")
     return path
@@ -133,7 +149,7 @@ def _listed_settings(settings: Schema) -> Iterator[tuple[KeyPath, object]]:
 
 
 def _form_of(path: KeyPath, value: object) -> tuple[str, str, list[str]]:
-    """Its description, its kind and its choices."""
+    """A setting's description, kind of edit field and choices, from the JSON schema."""
     node, description = _schema(), ""
     for key in path:
         inner = node.get("properties", {}).get(key) or node.get("additionalProperties")
@@ -142,11 +158,15 @@ def _form_of(path: KeyPath, value: object) -> tuple[str, str, list[str]]:
     is_lines = node.get("items", {}).get("type") == "string"
     if is_lines and isinstance(value, list):
         is_lines = all(item == item.strip() and item and "\n" not in item and item[0] != "[" for item in value)
-    kind = "text" if node.get("type") == "string" else "lines" if is_lines else "json"
+    if node.get("type") == "string":
+        kind = "text"
+    else:
+        kind = "lines" if is_lines else "json"
     return description, kind, ["true", "false"] if node.get("type") == "boolean" else node.get("enum", [])
 
 
 def _resolved(node: Schema) -> Schema:
+    """The schema that an optional or referring node stands for. Empty for a union of several types."""
     shapes = [shape for shape in node.get("anyOf", [node]) if shape.get("type") != "null"]
     shape = shapes[0] if len(shapes) == 1 else {}
     return _schema()["$defs"][shape["$ref"].rpartition("/")[2]] if "$ref" in shape else shape

@@ -5,17 +5,17 @@ from omc.web.routes import Done, Page, Visit, action, page
 
 
 @page("/memory/skills")
-def listing(visit: Visit) -> Page:
-    found, warnings = skills.load(visit.place)
+def listing(request: Visit) -> Page:
+    found, warnings = skills.load(request.place)
     return Page("skills", {"skills": found, "warnings": warnings, "removed": trash.contents("skill")})
 
 
 @action("/memory/skills/remove")
-def remove(visit: Visit) -> Done:
-    batch = skills.remove(visit.place, visit["name"])
-    return Done(f"Removed {visit['name']}.", undo=f"/memory/skills/restore?batch={batch}")
+def remove(request: Visit) -> Done:
+    batch = skills.remove(request.place, request["name"])
+    return Done(f"Removed {request['name']}.", undo=f"/memory/skills/restore?batch={batch}")
 
 
 @action("/memory/skills/restore")
-def restore(visit: Visit) -> Done:
-    return Done(f"Restored {trash.restore('skill', visit['batch'])['label']}.")
+def restore(request: Visit) -> Done:
+    return Done(f"Restored {trash.restore('skill', request['batch'])['label']}.")

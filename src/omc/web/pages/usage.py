@@ -1,4 +1,4 @@
-"""Where the tokens went, in charts."""
+"""The usage page: charts of tokens and cost."""
 
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from omc.knowledge.history import usage
 from omc.knowledge.history.usage import Row
-from omc.web import latest
+from omc.web import background
 from omc.web.routes import Page, Visit, page
 
 PERIODS = ("30", "7", "90", "365")
@@ -15,15 +15,15 @@ MAX_ROWS = 10
 
 
 @page("/usage")
-def charts(visit: Visit) -> Page:
-    days = int(visit.choice("days", PERIODS))
+def charts(request: Visit) -> Page:
+    days = int(request.choice("days", PERIODS))
     first = date.today() - timedelta(days - 1)
-    report = latest.result_of(_report, visit.project, first)
+    report = background.latest_result(_report, request.project, first)
     context = {"report": report, "days": days}
     if not report:
         return Page("usage", context, 0.3)
     # A model with no price would be missing from a chart of cost.
-    measure = visit.choice("by", ("tokens", "cost") if report["unpriced_models"] else ("cost", "tokens"))
+    measure = request.choice("by", ("tokens", "cost") if report["unpriced_models"] else ("cost", "tokens"))
 
     def size(row: Row) -> float:
         return (row["cost_usd"] or 0) if measure == "cost" else usage.tokens_of(row)

@@ -1,4 +1,4 @@
-"""pystray's icon for X without GTK, with the faults of its version 0.19 mended."""
+"""pystray's icon for X11 without GTK, with fixes for bugs in pystray 0.19."""
 
 from typing import Any
 
@@ -9,17 +9,17 @@ BUTTON_PRESS_MASK = 1 << 2
 
 class Icon(pystray.Icon):  # type: ignore[misc]
     def _create_window(self) -> Any:
-        """It handles clicks, but does not ask X for them."""
+        """Subscribes to clicks. pystray handles them, but does not ask X for them."""
         window = super()._create_window()
         window.change_attributes(event_mask=window.get_attributes().your_event_mask | BUTTON_PRESS_MASK)
         return window
 
     def _dock_window(self) -> None:
-        """It asks to be docked at each new picture, at which a tray may drop it."""
+        """Docks only once. pystray asks again with each new picture, and a tray may then drop the icon."""
         if not self._systray_manager:
             super()._dock_window()
 
     def _update_title(self) -> None:
-        """It leaves the request unsent until the next event."""
+        """Flushes the request, which pystray leaves unsent until the next event."""
         super()._update_title()
         self._display.sync()

@@ -1,4 +1,4 @@
-"""For work that can take long, such as reading transcripts: a page shows the latest result while the next is made."""
+"""Runs slow work, such as reading transcripts, in threads. A page shows the last result while the next is computed."""
 
 import threading
 import time
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 0.04
-REST_FOR_EACH_SECOND = 5
+WAIT_SECONDS = 0.04
+REST_FOR_EACH_SECOND = 5  # a result is reused for this many times as long as it took to compute
 MAX_KEPT = 40
 
 
@@ -35,8 +35,8 @@ _jobs: dict[Hashable, _Job] = {}
 _lock = threading.Lock()
 
 
-def result_of(function: Callable[..., T], *arguments: Hashable) -> T | None:
-    """None until there is a first one."""
+def latest_result(function: Callable[..., T], *arguments: Hashable) -> T | None:
+    """The latest result of this call, or None before the first. Starts the call again if that result is old."""
     key = (function, arguments)
     with _lock:
         job = _jobs.pop(key, None)
@@ -47,12 +47,13 @@ def result_of(function: Callable[..., T], *arguments: Hashable) -> T | None:
         _jobs[key] = job
         if len(_jobs) > MAX_KEPT:
             del _jobs[next(iter(_jobs))]
-    wait([job.result], PATIENCE_SECONDS * is_due)
+    wait([job.result], WAIT_SECONDS if is_due else 0)
     ready = job.result if job.result.done() else job.earlier
     return ready.result() if ready else None
 
 
 def expire() -> None:
+    """Marks every result as old. Call it after anything has changed."""
     with _lock:
         for job in _jobs.values():
             job.is_expired = True
