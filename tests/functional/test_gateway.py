@@ -1,4 +1,4 @@
-"""Routing, fallbacks, switches, keys and the books, through the command line, the hooks and the tools."""
+"""Routing, fallbacks, switches, keys and usage records, through the command line, the hooks and the tools."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ from upstreams import Raw, Turn, refusal, sse
 from omc.core import db
 from omc.core.errors import UsageError
 from omc.core.redact import redact
-from omc.gateway import balance, control
+from omc.gateway import control
 
 
 @pytest.fixture
@@ -105,35 +105,7 @@ def test_retry_after_may_be_a_date(world, servers):
         assert 900 < int(response.headers["Retry-After"]) <= 1000
 
 
-def minimax_quota(name, hours, week, is_limited_by_week):
-    left = {"current_interval_remaining_percent": hours, "current_weekly_remaining_percent": week}
-    return {"model_name": name, "current_weekly_status": 1 if is_limited_by_week else 3, **left}
-
-
-@pytest.mark.parametrize(
-    ("provider", "answer", "shown"),
-    [
-        ("zai", {"data": {"limits": [{"type": "CREDIT_LIMIT", "percentage": used} for used in (11, 18)]}}, "82% left"),
-        (
-            "zhipu",
-            {"data": {"limits": [{"type": "TIME_LIMIT", "percentage": 90}, {"type": "TOKENS_LIMIT", "percentage": 5}]}},
-            "95% left",
-        ),
-        (
-            "minimax",
-            {"model_remains": [minimax_quota("video", 90, 90, True), minimax_quota("general", 70, 4, True)]},
-            "4% left",
-        ),
-        ("minimax", {"model_remains": [minimax_quota("general", 70, 0, False)]}, "70% left"),
-        ("openrouter", {"data": {"limit_remaining": None, "usage": 1.5}}, "$1.50 used"),
-    ],
-)
-def test_a_balance_is_what_is_left_of_the_tightest_limit_on_text(provider, answer, shown):
-    _, _, read = balance.ENDPOINTS[provider]
-    assert read(answer) == shown
-
-
-def test_each_request_is_booked_at_the_providers_price_or_at_none(world, servers, host):
+def test_each_request_is_recorded_at_the_providers_price_or_at_none(world, servers, host):
     change_provider(world, "chat", prices={"m1": {"input": 1, "output": 10, "cacheRead": 0.5}})
     change_provider(world, "deepseek", baseUrl=servers["compat"].url, apiKeyEnv="COMPAT_KEY")
     proxy = Proxy(world, "-d")

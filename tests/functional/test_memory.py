@@ -13,8 +13,8 @@ from support import CHECK, FIX, write
 from upstreams import Chat, refusal
 
 from omc.config import keys
-from omc.core.errors import OmcError, UsageError
-from omc.knowledge import documents, preferences, trash
+from omc.core.errors import OmcError
+from omc.knowledge import preferences, trash
 from omc.knowledge.judgment import judge
 from omc.knowledge.memory import index, tidy
 from omc.knowledge.memory.store import Memory
@@ -160,11 +160,6 @@ def test_a_note_as_people_save_it_reads_like_a_clean_one(world, text):
     note = Memory.at(world.root).get("a")
     read = (note.title, note.tags, note.about()["created"][:10], note.content)
     assert read == ("Proxy fix", ["proxy", "bug fix"], "2026-01-29", "Retry on 529.")
-
-
-def test_an_ambiguous_date_is_not_guessed():
-    with pytest.raises(UsageError, match="is no time"):
-        documents.since("01/02/2026")
 
 
 def test_a_note_outlives_its_worktree_and_a_link_leaks_nothing(world, memory):

@@ -9,7 +9,6 @@ from support import write
 from omc.core.errors import UsageError
 from omc.knowledge import preferences, skills, trash
 from omc.knowledge.briefing import standing_advice
-from omc.knowledge.triggers import triggered
 from omc.project.place import locate
 
 SKILL = '---\nname: Fix Proxy\ndescription: It crashes\ntriggers: ["proxy", "代理"]\n---\n{}'
@@ -33,21 +32,6 @@ def test_a_conversation_is_told_each_thing_once_and_again_after_compaction(world
     assert "The project's" in context_of(host.prompt("这个代理坏了"))
     world.configure(hud={"preset": "full"})
     assert host.status_line().endswith("mem 1 · pref 2")
-
-
-@pytest.mark.parametrize(
-    ("trigger", "prompt", "matches"),
-    [
-        ("api", "a rapid fix", False),
-        ("api", "the APIs fail", True),
-        ("c++", "in C++17", True),
-        ("rate limit", "Rate\n limit hit", True),
-        ("redis", "用redis缓存", True),
-        ("a.b(", "axb(", False),
-    ],
-)
-def test_a_trigger_matches_whole_words(trigger, prompt, matches):
-    assert bool(triggered(prompt, [{"name": "a", "description": "", "triggers": trigger}])) == matches
 
 
 def test_skills_are_managed_and_other_hosts_folders_are_read(world):

@@ -9,14 +9,14 @@ import click
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.core.errors import refuse_unused
 from omc.core.text import some
-from omc.knowledge import documents, trash
+from omc.knowledge import dates, trash
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do it without asking.")
 limit_option = click.option("-n", "--limit", type=click.IntRange(1, 10**6), default=20, help="At most this many.")
 since_option = click.option(
     "--since",
     metavar="TIME",
-    callback=lambda _context, _option, text: documents.since(text),
+    callback=lambda _context, _option, text: dates.parse_since(text),
     help="A span such as 24h or 7d, or a date.",
 )
 
@@ -73,7 +73,7 @@ def add_restore(group: click.Group, kind: str) -> None:
         if only_list:
             refuse_unused("--list", {"an ID": batch})
             kept = trash.contents(kind)
-            rows = [(each["id"], when(documents.stamp(each["time"])), each["label"]) for each in kept]
+            rows = [(each["id"], when(dates.iso_time(each["time"])), each["label"]) for each in kept]
             print_rows(as_json, kept, "ID WHEN WHAT", rows, "There is nothing to restore.")
         else:
             restored = trash.restore(kind, batch)

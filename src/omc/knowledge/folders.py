@@ -6,7 +6,7 @@ NOTE_FOLDERS = {"note": "notes", "session": "sessions"}
 
 
 def memory_roots(project: str) -> dict[str, str]:
-    """By scope. The home folder is no project."""
+    """The memory folder of each scope. In the home folder there is only the global one."""
     own, shared = (os.path.join(parent, ".omc", "memory") for parent in (os.path.expanduser("~"), project))
     return {"global": own} if os.path.realpath(own) == os.path.realpath(shared) else {"project": shared, "global": own}
 
@@ -25,16 +25,20 @@ def project_folders(project: str) -> list[str]:
 
 
 def readable_roots(project: str) -> list[tuple[str, str]]:
-    """Each memory folder, after its scope."""
-    return list(dict.fromkeys(root for folder in project_folders(project) for root in memory_roots(folder).items()))
+    """Each memory folder that is read, as (scope, folder)."""
+    roots = [root for folder in project_folders(project) for root in memory_roots(folder).items()]
+    return list(dict.fromkeys(roots))
 
 
 def note_folders(project: str) -> list[tuple[str, str]]:
-    """Each that exists, after its scope."""
+    """Each existing folder of notes, as (scope, folder)."""
     folders = [(scope, f"{root}/{name}") for scope, root in readable_roots(project) for name in NOTE_FOLDERS.values()]
     return [(scope, folder) for scope, folder in folders if os.path.isdir(folder)]
 
 
 def leaves(path: str | os.PathLike[str], project: str | os.PathLike[str]) -> bool:
-    """A link in a cloned repository must not put some other file of the user's before a model."""
+    """Whether a path resolves to somewhere outside the project.
+
+    A link in a cloned repository must not show a model some other file of the user's.
+    """
     return not os.path.realpath(path).startswith(os.path.join(os.path.realpath(project), ""))

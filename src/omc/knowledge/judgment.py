@@ -1,6 +1,6 @@
-"""Points at which a local heuristic's yes or no can be shadowed or replaced by the answer of TypeSafe's Jev.
+"""Lets TypeSafe's Jev service answer some yes-or-no questions that a local heuristic otherwise answers.
 
-The engine cannot import this package, so no judgment has a say in the gate.
+In `shadow` mode its answer is only logged, and in `active` mode it is used. No judgment has a say in the gate.
 """
 
 import json
@@ -10,8 +10,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from omc.core.log_files import append_line
 from omc.core.redact import redact_json
-from omc.core.state import state_path
 from omc.core.text import clip
 
 POINTS = {
@@ -20,16 +20,18 @@ POINTS = {
     "near-duplicate": "Does this note say much the same as the new one?",
 }
 MODES = ("off", "shadow", "active")
-USUAL_TIMEOUT_MS = 2000
-LOG_LIMIT_BYTES = 1_000_000
+DEFAULT_TIMEOUT_MS = 2000
 
 
 def mode_of(point: str) -> str:
-    """From OMC_JEV, as in `all:shadow,skill-trigger:active`. A point's own entry beats `all`."""
+    """The mode for one of POINTS, from OMC_JEV, as in `all:shadow,skill-trigger:active`. Its own entry beats `all`."""
     entries = (entry.strip().lower().partition(":") for entry in os.environ.get("OMC_JEV", "").split(","))
     modes = {name: mode or "shadow" for name, _, mode in entries}
-    mode = modes.get(point, modes.get("all", modes.get("shadow") or ("active" if "active" in modes else "off")))
-    return mode if mode in MODES and "off" not in modes and os.environ.get("TYPESAFE_API_KEY") else "off"
+    if "off" in modes or not os.environ.get("TYPESAFE_API_KEY"):
+        return "off"
+    bare_mode = modes.get("shadow") or ("active" if "active" in modes else "off")  # as in OMC_JEV=shadow
+    mode = modes.get(point) or modes.get("all") or bare_mode
+    return mode if mode in MODES else "off"
 
 
 def judge(point: str, subject: str, candidates: Mapping[str, str], heuristic: Mapping[str, bool]) -> dict[str, bool]:
@@ -37,7 +39,8 @@ def judge(point: str, subject: str, candidates: Mapping[str, str], heuristic: Ma
     if not candidates or (mode := mode_of(point)) == "off":
         return dict(heuristic)
     limit = os.environ.get("OMC_JEV_TIMEOUT_MS", "")
-    seconds, began = (int(limit) if limit.isdecimal() else USUAL_TIMEOUT_MS) / 1000, time.monotonic()
+    seconds = (int(limit) if limit.isdecimal() else DEFAULT_TIMEOUT_MS) / 1000
+    began = time.monotonic()
     outcome: dict[str, Any] = {}
 
     def ask() -> None:
@@ -68,6 +71,4 @@ def _ask(question: str, subject: str, candidates: list[str], seconds: float) -> 
 
 
 def _log(entry: Mapping[str, object]) -> None:
-    path = state_path("judgments.jsonl")
-    with open(path, "w" if os.path.exists(path) and os.path.getsize(path) > LOG_LIMIT_BYTES else "a") as log:
-        log.write(json.dumps({"time": round(time.time()), **entry}) + "\n")
+    append_line("judgments.jsonl", json.dumps({"time": round(time.time()), **entry}))

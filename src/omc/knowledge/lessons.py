@@ -1,4 +1,4 @@
-"""What a run that failed and then passed has to teach, read from its journal."""
+"""Drafts a note from the journal of a run that failed and then passed: what was refused, and what fixed it."""
 
 import json
 from dataclasses import dataclass
@@ -26,23 +26,28 @@ class Lesson:
 
 
 def lesson_of(run_id: str) -> Lesson | None:
-    """None unless the run is verified, and the gate refused an earlier version of its work."""
+    """The run's lesson. None unless the run is verified, and the gate refused an earlier version of its work."""
     rows = db.execute("SELECT spec, result FROM runs WHERE id = ? AND status = 'verified'", run_id)
     if not rows:
         return None
     spec, result = map(json.loads, rows[0])
-    base, snapshot, refused, objections, account = spec["base"]["tree"], dict[str, str](), "", list[str](), ""
-    pending: list[str] = []
+    base = spec["base"]["tree"]
+    snapshot: dict[str, str] = {}
+    refused = ""  # the last commit that the gate refused
+    objections: list[str] = []  # to that commit
+    pending: list[str] = []  # objections since the author's last turn
+    authors_summary = ""  # what the author said last
     for key, stored in db.execute("SELECT key, result FROM steps WHERE run_id = ? ORDER BY number", run_id):
-        step, given = key.split(":")[0].rstrip("-0123456789"), json.loads(stored or "{}")
+        step = key.split(":")[0].rstrip("-0123456789")
+        outcome = json.loads(stored or "{}")
         if step == "snapshot":
-            snapshot = given
+            snapshot = outcome
         elif step == "author":
             if pending and snapshot.get("tree", base) != base:
                 refused, objections = snapshot["commit"], pending
-            pending, account = [], given.get("text", "")
+            pending, authors_summary = [], outcome.get("text", "")
         else:
-            pending += _objections(step, given)
+            pending += _objections(step, outcome)
     # Between the steps of a plan, checks may fail without the work being refused.
     diff = refused and result["iterations"] > 1 and _diff(spec["place"], refused, snapshot["commit"])
     if not diff:
@@ -56,7 +61,7 @@ def lesson_of(run_id: str) -> Lesson | None:
         *objections[:3],
         "This change fixed it:",
         fenced(clip(diff, 2500), "diff"),
-        account and f"The author said: {clip(account, 600)}",
+        authors_summary and f"The author said: {clip(authors_summary, 600)}",
         f"Evidence: in run {run_id}, {passed} passed on {result['checked_commit'][:10]}.",
     ]
     return Lesson(redact(f"Lesson: {one_line(result['goal'], 80)}"), redact("\n\n".join(filter(None, parts))))
@@ -73,11 +78,12 @@ def offer(run_id: str) -> list[str]:
     return [f"omc memory learn {run_id}"] if lesson_of(run_id) else []
 
 
-def _objections(step: str, given: dict[str, Any]) -> list[str]:
-    if step in ("check", "original") and (given.get("exit_code") or given.get("timed_out")):
-        return [fenced(clip(given.get("excerpt") or f"A check ended with status {given.get('exit_code')}.", 1000))]
-    review = (given.get("data") or {}) if step == "code-reviewer" else {}
-    listed = review.get("findings")  # of an answer that may have been refused for its form
+def _objections(step: str, outcome: dict[str, Any]) -> list[str]:
+    """What a step held against the work: a failed check's output, or the reviewer's findings."""
+    if step in ("check", "original") and (outcome.get("exit_code") or outcome.get("timed_out")):
+        return [fenced(clip(outcome.get("excerpt") or f"A check ended with status {outcome.get('exit_code')}.", 1000))]
+    review = (outcome.get("data") or {}) if step == "code-reviewer" else {}
+    listed = review.get("findings")  # may be malformed, if the review was refused for its form
     findings = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     return [f"The reviewer: {one_line(str(each.get('summary', '')), 400)}" for each in findings]
 

@@ -15,11 +15,11 @@ from omc.core.paths import make_project_folder, state_dir
 from omc.core.redact import redact
 from omc.core.text import clip, one_line, plain
 from omc.knowledge.folders import leaves, memory_roots, project_folders
-from omc.knowledge.targets import learn_projects_secrets, require_inside, require_scope
+from omc.knowledge.write_guards import learn_projects_secrets, require_inside, require_scope
 
-# Front matter, a comment, a block of code and a dividing line.
-NO_RULE = r"(?s:\A---\n[\w-]+:.*?^---$|<!--(?:(?!<!--).)*?-->|^```.*?^```)|^ *(?:[-*] *){3,}$"
-BULLET = re.compile(rf"{NO_RULE}|^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]+(\S.*(?:\n[^\S\n]+\S.*)*)\n?", re.M)
+# What BULLET skips: front matter, a comment, a block of code and a dividing line.
+NOT_A_RULE = r"(?s:\A---\n[\w-]+:.*?^---$|<!--(?:(?!<!--).)*?-->|^```.*?^```)|^ *(?:[-*] *){3,}$"
+BULLET = re.compile(rf"{NOT_A_RULE}|^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]+(\S.*(?:\n[^\S\n]+\S.*)*)\n?", re.M)
 RULE_LIMIT = 500
 SCOPE_LIMIT = 3000
 BRIEF_LIMIT = 7500
@@ -33,6 +33,7 @@ class Preference:
 
 
 def files(project: Path) -> dict[str, Path]:
+    """The file that each scope's rules are written to, the global one first."""
     return {scope: Path(root, "preferences.md") for scope, root in reversed(memory_roots(str(project)).items())}
 
 
@@ -42,15 +43,20 @@ def all_files(project: Path) -> list[Path]:
 
 
 def all_of(project: Path) -> list[Preference]:
-    """The global ones first."""
-    texts = [(scope, _text(folder, scope)) for scope in files(project) for folder in _folders_with(project, scope)]
-    return list(dict.fromkeys(_read(scope, rule) for scope, text in texts for rule in BULLET.findall(text) if rule))
+    """The rules in effect for a project, the global ones first."""
+    found = []
+    for scope in files(project):
+        for folder in _folders_with(project, scope):
+            rules = filter(None, BULLET.findall(_file_text(folder, scope)))
+            found += [_preference(scope, rule) for rule in rules]
+    return list(dict.fromkeys(found))
 
 
 def drafted(scope: str, rule: str) -> Preference:
+    """Validates a rule and gives it an id, without saving it."""
     if not 0 < len(plain(rule).strip()) <= RULE_LIMIT:
         raise UsageError(f"A preference is one rule of up to {RULE_LIMIT} characters, as in: never use emoji")
-    return _read(scope, rule)
+    return _preference(scope, rule)
 
 
 def add(project: Path, rule: str, scope: str = "global") -> Preference:
@@ -70,18 +76,22 @@ def remove(project: Path, preference_id: str) -> Preference:
 
 
 def as_brief(preferences: list[Preference]) -> str:
-    rules = "\n".join(f"- {each.rule}{' (this project)' * (each.scope == 'project')}" for each in preferences)
+    """The rules as text for a model, or an empty string if there are none."""
+    rules = "\n".join(f"- {each.rule}{' (this project)' if each.scope == 'project' else ''}" for each in preferences)
     return rules and f"The user's preferences. Where two clash, the project's holds.\n{clip(rules, BRIEF_LIMIT)}"
 
 
 def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Preference:
+    """Adds a rule, or with `old` replaces that one."""
     require_scope(scope, project)
     learn_projects_secrets(project)
-    new, file = drafted(scope, rule), files(project)[scope]
+    new = drafted(scope, rule)
+    file = files(project)[scope]
     if scope == "project":
         require_inside(file, project)
     with _lock():
-        text, others = _text(project, scope), [each for each in all_of(project) if each.scope == scope and each != old]
+        text = _file_text(project, scope)
+        others = [each for each in all_of(project) if each.scope == scope and each != old]
         line = "" if new.id in (each.id for each in others) else f"- {new.rule}\n"
         if sum(len(each.rule) for each in others) + len(line) > SCOPE_LIMIT:
             raise UsageError(f"The {scope} preferences would pass {SCOPE_LIMIT:,} characters. Remove one first.")
@@ -108,23 +118,28 @@ def _folders_with(project: Path, scope: str) -> list[Path]:
 
 def _replace_everywhere(project: Path, old: Preference, line: str) -> None:
     for folder in _folders_with(project, old.scope):
-        text = _text(folder, old.scope)
+        text = _file_text(folder, old.scope)
         if (changed := _replaced(text, old, line)) != text:
             write_atomically(files(folder)[old.scope], changed)
 
 
 def _replaced(text: str, old: Preference, line: str) -> str:
-    return BULLET.sub(lambda found: line if found[1] and _read(old.scope, found[1]).id == old.id else found[0], text)
+    return BULLET.sub(
+        lambda found: line if found[1] and _preference(old.scope, found[1]).id == old.id else found[0], text
+    )
 
 
-def _read(scope: str, text: str) -> Preference:
+def _preference(scope: str, text: str) -> Preference:
+    """A rule with its secrets masked. Its id is a hash of its scope and text."""
     rule = one_line(redact(normalize("NFC", text)), 2 * RULE_LIMIT)
     return Preference(hashlib.sha256(f"{scope} {rule.casefold()}".encode()).hexdigest()[:6], scope, rule)
 
 
-def _text(project: Path, scope: str) -> str:
+def _file_text(project: Path, scope: str) -> str:
     file = files(project)[scope]
-    return read_user_file(file) if os.path.isfile(file) and not (scope == "project" and leaves(file, project)) else ""
+    if not os.path.isfile(file) or (scope == "project" and leaves(file, project)):
+        return ""
+    return read_user_file(file)
 
 
 def _lock() -> FileLock:

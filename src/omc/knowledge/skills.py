@@ -12,13 +12,13 @@ from omc.core.redact import learn_dotenv, redact
 from omc.core.text import plain, some
 from omc.knowledge import documents, trash, words
 from omc.knowledge.folders import leaves
-from omc.knowledge.targets import require_inside
+from omc.knowledge.write_guards import require_inside
 from omc.project.place import Place
 
 NONE_YET = "There are no skills. Save one with /skillify or `omc skill add`."
 SHOWN_LIMIT = 3000
 SHORTEST_BODY = 40
-TOO_BROAD = words.COMMON | set(
+TOO_BROAD = words.STOP_WORDS | set(
     re.findall(r"\w+", "add bug build change code debug error fail file fix help issue make problem run test update")
 )
 SOMETHING_CONCRETE = re.compile(r"`[^`]+`|\w[./_]\w|[a-z][A-Z]|\s--?[a-z]|\d")
@@ -38,12 +38,13 @@ class Skill:
         return documents.file_name(self.name)
 
     def for_matching(self) -> dict[str, str]:
+        """The skill in the form that `triggers.triggered` takes."""
         about = {"name": self.name, "description": self.description, "path": self.path}
         return about | {"triggers": "\n".join(self.triggers)}
 
 
 def folders(place: Place) -> dict[Path, str]:
-    """With their scopes, strongest first."""
+    """Each folder that skills are read from, with its scope. A skill in an earlier one hides its namesakes."""
     own = Path.home().resolve() / ".omc/skills"
     shared = [folder / "skills" for folder in reversed(place.settings_dirs())]
     shared += [place.workspace / host / "skills" for host in (".claude", ".agents")]
@@ -72,10 +73,10 @@ def load(place: Place) -> tuple[list[Skill], list[str]]:
 
 def read(file: Path, scope: str = "") -> Skill:
     fields, body = documents.split(redact(plain(read_user_file(file))))
-    name = documents.line(fields.get("name")) or _name_of(file)
-    is_hidden = documents.line(fields.get("disablemodelinvocation")).lower() == "true"
-    triggers = [] if is_hidden else documents.listed(fields.get("triggers") or fields.get("trigger"))
-    return Skill(name, documents.line(fields.get("description"), 300), triggers, scope, str(file), body)
+    name = documents.text_field(fields.get("name")) or _name_of(file)
+    is_hidden = documents.text_field(fields.get("disablemodelinvocation")).lower() == "true"
+    triggers = [] if is_hidden else documents.list_field(fields.get("triggers") or fields.get("trigger"))
+    return Skill(name, documents.text_field(fields.get("description"), 300), triggers, scope, str(file), body)
 
 
 def find(place: Place, name: str) -> Skill:
@@ -87,7 +88,8 @@ def find(place: Place, name: str) -> Skill:
 
 
 def search(place: Place, query: str) -> list[Skill]:
-    wanted = set(words.asked(query))
+    """The skills that share words with the query, best first."""
+    wanted = set(words.query_terms(query))
 
     def score(skill: Skill) -> int:
         head = " ".join([skill.name, skill.description, *skill.triggers])
@@ -105,14 +107,14 @@ def add(
     scope: str = "project",
     source: str = "manual",
 ) -> Skill:
-    """A skill that a model extracted has to pass the quality gates."""
+    """Saves a new skill. One that a model extracted must also be specific enough to be useful."""
     learn_dotenv(place.workspace)
-    triggers = documents.listed(list(triggers))
+    triggers = documents.list_field(list(triggers))
     if not (name.strip() and triggers and body.strip()):
         raise UsageError("A skill needs a name, at least one trigger, and instructions.")
-    if source == "extracted" and (faults := list(_faults(place, description, triggers, body))):
-        raise UsageError(f"The skill was not saved. {' '.join(faults)}")
-    name = documents.line(redact(name))
+    if source == "extracted" and (problems := list(_quality_problems(place, description, triggers, body))):
+        raise UsageError(f"The skill was not saved. {' '.join(problems)}")
+    name = documents.text_field(redact(name))
     file = (make_project_folder(place.project) if scope == "project" else Path.home() / ".omc") / "skills"
     file /= f"{documents.file_name(name)}.md"
     if scope == "project":
@@ -120,20 +122,21 @@ def add(
     if file.exists() or any(each.key == file.stem and each.scope == scope for each in load(place)[0]):
         raise UsageError(f"There is a skill {name} already. Change it with `omc skill edit {file.stem}`.")
     fields = {"name": name, "description": redact(description), "triggers": list(map(redact, triggers))}
-    write_atomically(file, documents.joined(fields | {"source": source}, redact(plain(body))))
+    write_atomically(file, documents.join(fields | {"source": source}, redact(plain(body))))
     return read(file, scope)
 
 
 def remove(place: Place, name: str) -> str:
-    """Gives the id under which `trash` keeps it."""
+    """Moves a skill to the trash, and returns the id that restores it."""
     skill = find(place, name)
     file = Path(skill.path)
     return trash.discard("skill", skill.name, [file.parent if file.name == "SKILL.md" else file])
 
 
 def as_brief(path: str) -> str:
+    """The skill in this file, as text for a model."""
     skill = read(Path(path))
-    rest = "\n[Read the file for the rest.]" * (len(skill.body) > SHOWN_LIMIT)
+    rest = "\n[Read the file for the rest.]" if len(skill.body) > SHOWN_LIMIT else ""
     return f"A learned skill that may apply: {skill.name} ({path})\n{skill.body[:SHOWN_LIMIT]}{rest}"
 
 
@@ -141,7 +144,7 @@ def _name_of(file: Path) -> str:
     return file.parent.name if file.name == "SKILL.md" else file.stem
 
 
-def _faults(place: Place, description: str, triggers: Sequence[str], body: str) -> Iterator[str]:
+def _quality_problems(place: Place, description: str, triggers: Sequence[str], body: str) -> Iterator[str]:
     if not description.strip():
         yield "It needs a description of the problem that it solves."
     if broad := [each for each in triggers if len(each.encode()) < 3 or set(each.lower().split()) <= TOO_BROAD]:
@@ -152,7 +155,7 @@ def _faults(place: Place, description: str, triggers: Sequence[str], body: str) 
         yield f"It is over {SHOWN_LIMIT:,} characters."
     if redact(body) != body:
         yield "It holds a secret."
-    if same := [
-        each.name for each in load(place)[0] if set(map(str.lower, triggers)) <= set(map(str.lower, each.triggers))
-    ]:
+    wanted = set(map(str.lower, triggers))
+    same = [each.name for each in load(place)[0] if wanted <= set(map(str.lower, each.triggers))]
+    if same:
         yield f"{some(same)} has those triggers already; add to that skill."

@@ -13,7 +13,7 @@ HOSTS_SUMMARY_LIMIT = 20_000
 
 
 def save(memory: Memory, conversation: str, hosts_summary: str, earlier: str) -> str:
-    """Gives what to pass as `earlier` next time.
+    """Saves a conversation's summary as a note, and returns what to pass as `earlier` next time.
 
     A summary takes the place of the one before, unless that was edited or holds what the host's model wrote.
     """

@@ -1,4 +1,4 @@
-"""Nothing of the user's is deleted: it is moved to the state folder, from where it can be put back."""
+"""Removed notes, skills and conversations are moved to the state folder, from where they can be restored."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from omc.core.text import one_line, some
 
 
 def discard(kind: str, label: str, paths: Sequence[Path], made: Sequence[Path] = ()) -> str:
-    """Gives the id that `restore` takes. `made` are the files that take their place."""
+    """Moves files to the trash, and returns the id that `restore` takes. `made` are the files that replace them."""
     folder = state_dir() / "trash" / secrets.token_hex(4)
     about = {"id": folder.name, "kind": kind, "label": one_line(label), "time": time.time()}
     files = {"paths": list(map(str, paths)), "made": {str(path): _digest(path) for path in made}}
@@ -28,13 +28,16 @@ def discard(kind: str, label: str, paths: Sequence[Path], made: Sequence[Path] =
 
 
 def contents(kind: str) -> list[dict[str, Any]]:
-    """Newest first."""
+    """What is in the trash of this kind, newest first."""
     batches = (json.loads(file.read_bytes()) for file in state_dir().glob("trash/*/about.json"))
     return sorted((batch for batch in batches if batch["kind"] == kind), key=lambda batch: -batch["time"])
 
 
 def restore(kind: str, batch_id: str | None = None) -> dict[str, Any]:
-    """The latest, if none is named. It overwrites nothing, and what was made stays if it has been edited since."""
+    """Puts back what one `discard` removed, by default the latest. It overwrites nothing.
+
+    The files that replaced them are deleted, unless they have been edited since.
+    """
     if not (batch := next((each for each in contents(kind) if batch_id in (None, each["id"])), None)):
         hint = f" under {one_line(batch_id, 40)}. `restore --list` gives the ids" if batch_id else ""
         raise UsageError(f"There is nothing to restore{hint}.")

@@ -10,7 +10,7 @@ STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 def triggered(task: str, skills: list[dict[str, str]]) -> list[dict[str, str]]:
-    """Each skill has a name, a description, and triggers on lines of their own. The best match comes first."""
+    """The skills whose triggers occur in the task, best first. Each skill is as `Skill.for_matching` gives it."""
     text = " ".join(_folded(task[:20_000]).split())
     hits = {skill["name"]: sum(_occurs(each, text) for each in skill["triggers"].splitlines()) for skill in skills}
     ranked = sorted(skills, key=lambda skill: -hits[skill["name"]])[:MAX_JUDGED]
@@ -28,7 +28,7 @@ def _folded(text: str) -> str:
 
 
 def _occurs(trigger: str, text: str) -> bool:
-    """As a whole word or phrase, or as its plural."""
+    """Whether the trigger is in the text as a whole word or phrase, or as its plural."""
     if (trigger := _folded(trigger)) not in text:
         return False
     before = f"(?<!{WORD_CHARACTER})" if re.match(WORD_CHARACTER, trigger) else ""

@@ -74,9 +74,9 @@ def list_memories(
     limit: Limit = 20,
 ) -> str:
     """List notes, newest first. after and before are dates, or spans such as 7d."""
-    from omc.knowledge.documents import since
+    from omc.knowledge.dates import parse_since
 
-    notes = _memory(caller).notes(scope, type, since(after), since(before), limit)
+    notes = _memory(caller).notes(scope, type, parse_since(after), parse_since(before), limit)
     lines = (
         f"{n.title} (id {n.id}, {n.scope} {n.type}, {n.about()['created'][:10]}) {', '.join(n.tags)}" for n in notes
     )

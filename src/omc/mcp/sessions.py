@@ -12,10 +12,10 @@ PAGE_CHARACTERS = 40_000
 @tool(read_only=True)
 def session_list(caller: Caller, limit: Limit = 20, since: str = "") -> object:
     """List this project's conversations, latest first. since is a date, or a span such as 7d."""
-    from omc.knowledge import documents
+    from omc.knowledge import dates
     from omc.knowledge.history import conversations
 
-    return conversations.listing(_project(caller), documents.since(since), limit)
+    return conversations.listing(_project(caller), dates.parse_since(since), limit)
 
 
 @tool(read_only=True)

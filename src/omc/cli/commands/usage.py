@@ -8,7 +8,7 @@ import click
 from omc.cli.knowledge_options import since_option
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.core.text import count, some
-from omc.knowledge import documents
+from omc.knowledge import dates
 from omc.knowledge.history.usage import COUNTS, GROUPS, cost_text, report, routing_text, short, spent_text, tokens_of
 
 BAR_WIDTH = 24
@@ -30,7 +30,7 @@ def usage(
         from omc.project.place import locate
 
         project = locate(project).project if project.exists() else project.resolve()
-    found = report(project, since, documents.since(until), top_model)
+    found = report(project, since, dates.parse_since(until), top_model)
     if as_json:
         return print_json(found)
     if not found["totals"]["requests"]:

@@ -13,7 +13,7 @@ from omc.core.errors import UsageError
 from omc.core.redact import redact
 from omc.core.text import clip, one_line, plain, some
 from omc.knowledge import trash, words
-from omc.knowledge.documents import stamp
+from omc.knowledge.dates import iso_time
 from omc.knowledge.history import index, usage
 from omc.knowledge.history.reading import Transcript, reader
 
@@ -42,19 +42,24 @@ def listing(
     offset: int = 0,
     unanswered: bool = False,
 ) -> list[Json]:
-    """Latest first. Without a project, those of all. `unanswered` gives only those with no reply, empty ones too."""
+    """Lists conversations, latest first: of one project, or of all.
+
+    `workers` adds those of headless workers. `unanswered` gives only those with no reply, empty ones too.
+    """
+    project_name = plain(str(project)) if project else None
     wanted = f"coalesce(ended, 0) >= ? AND {NO_REPLY}" if unanswered else "ended >= ?"
     latest = (
         f"SELECT number FROM files WHERE agent = '' AND {wanted} AND (? ISNULL OR project = ?) "
         f"AND (? OR {NO_WORKER}) ORDER BY ended DESC LIMIT ? OFFSET ?"
     )
-    with index.fresh() as history:
-        values = (since, *[project and plain(str(project))] * 2, workers, limit, offset)
+    with index.up_to_date() as history:
+        values = (since, project_name, project_name, workers, limit, offset)
         return list(map(_about, history.execute(f"{ABOUT} WHERE number IN ({latest}) ORDER BY ended DESC", values)))
 
 
 def named(*names: str) -> list[Json]:
-    with index.fresh() as history:
+    """The conversations whose ids start with these names."""
+    with index.up_to_date() as history:
         return [_about(_find(history, name)) for name in names]
 
 
@@ -64,7 +69,7 @@ def read(name: str, offset: int = 0, limit: int = 200, tools: bool = False, agen
     A negative offset counts from the end. `at` asks for the page that holds the message of that number.
     """
     kinds = "kind != 'result'" if tools else "kind IN ('prompt', 'reply')"
-    with index.fresh() as history:
+    with index.up_to_date() as history:
         found = _find(history, name)
         thread = "SELECT number FROM files WHERE conversation = ? AND agent = ?"
         if not history.execute(thread, (found["conversation"], agent := plain(agent))).fetchone():
@@ -83,8 +88,11 @@ def read(name: str, offset: int = 0, limit: int = 200, tools: bool = False, agen
 
 
 def info(name: str, only_this: bool = False) -> Json:
-    """A summary that no model wrote, and the timeline of its subagents. `only_this` needs the whole id."""
-    with index.fresh(name if only_this else None) as history:
+    """A summary of a conversation, made without a model, and the timeline of its subagents.
+
+    `only_this` skips indexing other conversations, and needs the whole id.
+    """
+    with index.up_to_date(name if only_this else None) as history:
         found = _find(history, name)
         files = history.execute("SELECT * FROM files WHERE conversation = ? ORDER BY started", (found["conversation"],))
         threads = {row["number"]: row for row in files}
@@ -94,13 +102,19 @@ def info(name: str, only_this: bool = False) -> Json:
         kind: [row["text"] for row in rows if row["kind"] == kind and row["file"] == found["number"]] for kind in ROLES
     }
     calls = Counter(row["file"] for row in rows if row["tool"])
-    agents = [
-        {"id": thread["agent"], "role": facts["role"], "task": one_line(facts["title"]), "tool_calls": calls[number]}
-        | {"started": stamp(thread["started"]), "seconds": round(thread["ended"] - thread["started"], 1)}
-        | usage.total([row for row in spent if row["agent"] == thread["agent"]])
-        for number, thread in threads.items()
-        if thread["agent"] and thread["started"] and (facts := json.loads(thread["facts"]))
-    ]
+    agents = []
+    for number, thread in threads.items():
+        facts = json.loads(thread["facts"])
+        if thread["agent"] and thread["started"] and facts:
+            agent = {
+                "id": thread["agent"],
+                "role": facts["role"],
+                "task": one_line(facts["title"]),
+                "tool_calls": calls[number],
+                "started": iso_time(thread["started"]),
+                "seconds": round(thread["ended"] - thread["started"], 1),
+            }
+            agents.append(agent | usage.total([row for row in spent if row["agent"] == thread["agent"]]))
     edited = (row["text"].removeprefix(found["project"] + "/") for row in rows if row["kind"] == "edit")
     return _about(found) | {
         "prompts": [one_line(text, 300) for text in said["prompt"][:1] + said["prompt"][1:][-7:]],
@@ -113,7 +127,7 @@ def info(name: str, only_this: bool = False) -> Json:
 
 
 def summary(about: Json) -> str:
-    """Of what `info` gave, as markdown."""
+    """Formats the result of `info` as markdown."""
     parts = [
         about["prompts"] and "The user asked:\n" + "\n".join(f"- {prompt}" for prompt in about["prompts"]),
         about["files_edited"] and f"Files edited: {some(about['files_edited'], 30)}",
@@ -124,8 +138,9 @@ def summary(about: Json) -> str:
 
 def search(query: str, project: Path | None = None, since: float = 0, limit: int = 20, name: str = "") -> list[Json]:
     """Messages that hold every word, best first; if there are none, those that hold some."""
-    wanted = words.asked(query)
-    with index.fresh() as history:
+    wanted = words.query_terms(query)
+    project_name = plain(str(project)) if project else None
+    with index.up_to_date() as history:
         conversation = _find(history, name)["conversation"] if name else None
         latest = (
             "SELECT words.rowid AS found, bm25(words) AS score FROM words "
@@ -134,10 +149,13 @@ def search(query: str, project: Path | None = None, since: float = 0, limit: int
             f"ORDER BY words.rowid DESC LIMIT {MAX_RANKED}"
         )
         best = f"SELECT * FROM ({latest}) JOIN messages ON number = found ORDER BY score, time DESC LIMIT ?"
-        scope = (since, *[project and plain(str(project))] * 2, conversation, conversation, limit)
-        tries = (history.execute(best, (words.expression(wanted, joint), *scope)).fetchall() for joint in ("AND", "OR"))
+        scope = (since, project_name, project_name, conversation, conversation, limit)
+        if not wanted:
+            return []
+        rows = history.execute(best, (words.fts_query(wanted, "AND"), *scope)).fetchall()
+        rows = rows or history.execute(best, (words.fts_query(wanted, "OR"), *scope)).fetchall()
         hits = []
-        for row in next(filter(None, tries), ()) if wanted else ():
+        for row in rows:
             thread = history.execute("SELECT * FROM files WHERE number = ?", (row["file"],)).fetchone()
             main = history.execute(
                 f"{ABOUT} WHERE conversation = ? ORDER BY agent", (thread["conversation"],)
@@ -148,19 +166,19 @@ def search(query: str, project: Path | None = None, since: float = 0, limit: int
 
 
 def rename(name: str, title: str) -> Json:
-    """The title is omc's own, and the transcript is not touched. An empty one brings back the host's."""
-    with index.fresh() as history:
+    """Stores a title in omc's database, and leaves the transcript alone. An empty one brings back the host's."""
+    with index.up_to_date() as history:
         conversation = _find(history, name)["conversation"]
         db.execute("REPLACE INTO titles VALUES (?, ?)", conversation, one_line(redact(title), 200))
         return _about(_find(history, conversation))
 
 
 def remove(name: str) -> str:
-    """Gives the id under which `trash` keeps its files."""
-    with index.fresh() as history:
+    """Moves a conversation's files to the trash, and returns the id that restores them."""
+    with index.up_to_date() as history:
         found = _find(history, name)
     transcript = Transcript(os.fsdecode(found["path"]), found["conversation"])
-    paths = list(map(Path, reader(found["host"]).belongings(transcript)))
+    paths = list(map(Path, reader(found["host"]).files_to_remove(transcript)))
     if time.time() - os.path.getmtime(transcript.path) < IN_USE_SECONDS:
         raise UsageError("That conversation was written to in the last minute. Close it, and try again in a minute.")
     return trash.discard("conversation", _about(found)["title"], paths)
@@ -180,7 +198,7 @@ def short_id(conversation: str) -> str:
 
 
 def _find(history: sqlite3.Connection, name: str) -> sqlite3.Row:
-    """By the start of its id. One in which nothing was said needs all of it."""
+    """Finds a conversation by the start of its id. One without messages is found only by its whole id."""
     name = plain(name)
     is_meant = "(conversation = ?2 OR (started NOTNULL AND substr(conversation, 1, ?1) = ?2))"
     query = f"{ABOUT} WHERE agent = '' AND {is_meant} ORDER BY ended"
@@ -197,14 +215,14 @@ def _find(history: sqlite3.Connection, name: str) -> sqlite3.Row:
 def _about(row: sqlite3.Row) -> Json:
     title = row["given_title"] or json.loads(row["facts"]).get("title") or row["opening"] or "(no prompt)"
     about = {"id": row["conversation"], "title": one_line(title), "host": row["host"], "project": row["project"]}
-    times = {"started": stamp(row["started"] or 0), "ended": stamp(row["ended"] or 0)}
+    times = {"started": iso_time(row["started"] or 0), "ended": iso_time(row["ended"] or 0)}
     return about | times | {"message_count": row["messages"], "run_id": row["run_id"]}
 
 
 def _message(row: sqlite3.Row) -> Json:
     return {
         "number": row["number"],
-        "time": stamp(row["time"]),
+        "time": iso_time(row["time"]),
         "role": ROLES.get(row["kind"], row["kind"]),
         "tool": row["tool"],
         "text": row["text"],

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 from omc.core.errors import UsageError
 from omc.core.paths import dcode_home
-from omc.knowledge.history import lines
-from omc.knowledge.history.lines import Entry
+from omc.knowledge.history import parsing
+from omc.knowledge.history.parsing import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript
 from omc.models.spending import langchain_tokens
 
@@ -25,7 +25,7 @@ WRITES = f"SELECT checkpoint_id, value FROM writes WHERE {ONE_THREAD} AND channe
 
 def transcripts() -> Iterator[Transcript]:
     with suppress(PermissionError):
-        for thread, agent, checkpoints in lines.rows(_database(), THREADS):
+        for thread, agent, checkpoints in parsing.rows(_database(), THREADS):
             yield Transcript(f"{_database()}#{thread}#{agent}", thread, agent, checkpoints)
 
 
@@ -33,17 +33,17 @@ def opened(_: Transcript) -> BinaryIO:
     return BytesIO()
 
 
-def belongings(transcript: Transcript) -> list[str]:
+def files_to_remove(transcript: Transcript) -> list[str]:
     raise UsageError(f"That one is in dcode's database. Run `dcode threads delete {transcript.conversation}`.")
 
 
 def read(transcript: Transcript, _: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
-    about, writes = (lines.rows(_database(), q, transcript.conversation, transcript.agent) for q in (ABOUT, WRITES))
-    with suppress(*lines.ODD_SHAPE):
+    about, writes = (parsing.rows(_database(), q, transcript.conversation, transcript.agent) for q in (ABOUT, WRITES))
+    with suppress(*parsing.MALFORMED):
         metadata = json.loads(about[0][0])
         facts.cwd = str(metadata.get("cwd") or "")
         facts.role = transcript.agent and str(metadata.get("lc_agent_name") or "subagent").removeprefix("omc-")
-    return lines.understood(({"id": id, "packed": packed} for id, packed in writes), _write)
+    return parsing.read_each(({"id": id, "packed": packed} for id, packed in writes), _write)
 
 
 def _write(entry: Entry) -> Iterator[Message | Request]:
@@ -57,23 +57,26 @@ def _write(entry: Entry) -> Iterator[Message | Request]:
         text = "".join(block if isinstance(block, str) else block.get("text", "") for block in blocks).strip()
         if kind == "tool":
             failed = message["status"] == "error" or "Command failed with exit code" in text[-200:]
-            yield lines.outcome(when, "error" if failed else "result", text)
+            yield parsing.outcome(when, "error" if failed else "result", text)
         elif text and kind in ("human", "user", "ai"):
             yield Message(when, "reply" if kind == "ai" else "prompt", text)
         for call in message.get("tool_calls", ()):
             edited = call["name"] in EDITING_TOOLS and call["args"].get("file_path")
-            yield lines.call(when, call["name"], call["args"], edited)
+            yield parsing.call(when, call["name"], call["args"], edited)
         if usage := message.get("usage_metadata"):
             model = str(message["response_metadata"].get("model_name") or "")
-            yield Request(message["id"], when, model, lines.counted(*vars(langchain_tokens(usage)).values()), True)
+            yield Request(
+                message["id"], when, model, parsing.token_counts(*vars(langchain_tokens(usage)).values()), True
+            )
 
 
 def _unpacked(packed: bytes) -> Any:
-    """An object is packed as its module, its class and its fields. Only the fields are taken, and nothing is run."""
+    """Decodes LangGraph's msgpack. Of an object (module, class, fields) it takes the fields, and runs no code."""
     import ormsgpack
 
     def fields(_: int, inner: bytes) -> Any:
-        return parts[2] if isinstance(parts := _unpacked(inner), list) and len(parts) > 2 else None
+        parts = _unpacked(inner)
+        return parts[2] if isinstance(parts, list) and len(parts) > 2 else None
 
     return ormsgpack.unpackb(packed, ext_hook=fields, option=ormsgpack.OPT_NON_STR_KEYS)
 

@@ -1,11 +1,11 @@
-"""Where conversations ran badly or filled their context. The report holds counts, and no text of theirs."""
+"""Counts errors, denials, interruptions and context bloat in conversations. The report quotes none of their text."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 from omc.core.text import plain
-from omc.knowledge.documents import stamp
+from omc.knowledge.dates import iso_time
 from omc.knowledge.history import index
 
 LARGE_RESULT = 20_000
@@ -26,6 +26,7 @@ SIGNAL = f"""CASE kind WHEN 'error' THEN 'tool_errors' WHEN 'denial' THEN 'denia
 
 
 def report(project: Path | None = None, since: float = 0, limit: int = 20) -> dict[str, Any]:
+    """The totals, the `limit` worst conversations, and advice for each signal that occurred."""
     source = (
         "FROM files CROSS JOIN messages ON file = files.number "
         "WHERE ended >= :since AND time >= :since AND (:project ISNULL OR project = :project)"
@@ -40,7 +41,7 @@ def report(project: Path | None = None, since: float = 0, limit: int = 20) -> di
         "WHERE conversation = ? AND agent = '' AND time >= ?"
     )
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    with index.fresh() as history:
+    with index.up_to_date() as history:
         for query in queries:
             for name, signal, number in history.execute(
                 query, {"since": since, "project": project and plain(str(project))}
@@ -51,7 +52,7 @@ def report(project: Path | None = None, since: float = 0, limit: int = 20) -> di
     signals = ("prompts", "tool_calls", *ADVICE)
     totals = {signal: sum(each[signal] for each in counts.values()) for signal in signals}
     return {
-        "since": stamp(since) if since else None,
+        "since": iso_time(since) if since else None,
         "totals": {"conversations": len(counts), **totals},
         "conversations": [
             {"id": name, **{signal: counts[name][signal] for signal in signals}, "peak_context_tokens": peaks[name]}

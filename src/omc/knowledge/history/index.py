@@ -16,7 +16,7 @@ from omc.core.errors import OmcError
 from omc.core.redact import learn_dotenv, redact_json
 from omc.core.state import state_path
 from omc.core.text import clip, plain
-from omc.knowledge import derived, words
+from omc.knowledge import index_files, words
 from omc.knowledge.history.reading import READERS, Facts, Message, Request, Transcript, reader
 from omc.project import relocation
 
@@ -45,54 +45,64 @@ KEEP_THE_LAST_COUNT = """
     WHERE excluded.output_tokens >= output_tokens
 """
 TEXT_LIMITS = {"prompt": 50_000, "reply": 50_000}
-USUAL_TEXT_LIMIT = 1000
+DEFAULT_TEXT_LIMIT = 1000
 BATCH = 2000
 
 
 @contextmanager
-def fresh(only: str | None = None) -> Iterator[sqlite3.Connection]:
-    """With omc's own database as `omc`. `only` is the one conversation that has to be up to date."""
+def up_to_date(only: str | None = None) -> Iterator[sqlite3.Connection]:
+    """Opens the index after reading what is new in the transcripts, with omc's own database attached as `omc`.
+
+    With `only`, just that conversation is read.
+    """
     db.connection()
-    with derived.opened("history", SCHEMA) as index:
+    with index_files.opened("history", SCHEMA) as index:
         index.create_function("terms", 1, words.terms, deterministic=True)
         known = {row["path"]: row for row in index.execute("SELECT path, stamp, number FROM files")}
         for host in READERS:
             for transcript in reader(host).transcripts():
                 row = known.pop(os.fsencode(transcript.path), None)
                 with suppress(FileNotFoundError, PermissionError):
-                    stamp = transcript.stamp or (about := os.stat(transcript.path)).st_mtime_ns + about.st_size
+                    stamp = transcript.stamp or _file_stamp(transcript.path)
                     if only in (None, transcript.conversation) and not (row and row["stamp"] == stamp):
-                        with reader(host).opened(transcript) as file, derived.writing(index):
-                            _read_on(index, host, transcript, file, stamp)
+                        with reader(host).opened(transcript) as file, index_files.transaction(index):
+                            _index_transcript(index, host, transcript, file, stamp)
         for row in known.values():
-            with derived.writing(index):
+            with index_files.transaction(index):
                 _drop_messages(index, row["number"])
                 index.execute("DELETE FROM files WHERE number = ?", (row["number"],))
-        _follow_moves(index)
+        _apply_project_moves(index)
         index.execute("ATTACH ? AS omc", (state_path("omc.db"),))
         yield index
 
 
-def _follow_moves(index: sqlite3.Connection) -> None:
-    """A transcript names the folder that its project had at the time."""
+def _file_stamp(path: str) -> int:
+    about = os.stat(path)
+    return about.st_mtime_ns + about.st_size
+
+
+def _apply_project_moves(index: sqlite3.Connection) -> None:
+    """Updates the rows of projects that have moved, since a transcript names the old folder."""
     for old, new, time in relocation.moves():
         earlier = "WHERE project = ? AND coalesce(started, 0) < ?"
         if index.execute(f"SELECT 1 FROM files {earlier}", (plain(old), time)).fetchone():
-            with derived.writing(index):
+            with index_files.transaction(index):
                 values = plain(new), plain(old), time
                 index.execute(f"UPDATE files SET project = ? {earlier}", values)
                 index.execute("UPDATE requests SET project = ? WHERE project = ? AND time < ?", values)
 
 
-def _read_on(index: sqlite3.Connection, host: str, transcript: Transcript, file: BinaryIO, stamp: int) -> None:
+def _index_transcript(index: sqlite3.Connection, host: str, transcript: Transcript, file: BinaryIO, stamp: int) -> None:
+    """Reads a transcript from where the last reading stopped, or from its start if it was rewritten."""
     names = (os.fsencode(transcript.path), host, plain(transcript.conversation), plain(transcript.agent))
     index.execute("INSERT OR IGNORE INTO files (path, host, conversation, agent) VALUES (?, ?, ?, ?)", names)
     row = index.execute("SELECT * FROM files WHERE path = ?", names[:1]).fetchone()
     facts = Facts(**json.loads(row["facts"]))
-    if not row["position"] or _tail(file, row["position"]) != row["tail"]:
+    if not row["position"] or _tail_checksum(file, row["position"]) != row["tail"]:
         _drop_messages(index, row["number"])
         file.seek(0)
-    items, project = reader(host).read(transcript, file, facts), row["project"]
+    items = reader(host).read(transcript, file, facts)
+    project = row["project"]
     while batch := list(islice(items, BATCH)):
         project = project or _project_of(transcript.conversation, facts.cwd)
         _learn_secrets(project)
@@ -110,7 +120,7 @@ def _read_on(index: sqlite3.Connection, host: str, transcript: Transcript, file:
     index.execute(
         "UPDATE files SET stamp = ?, position = ?, tail = ?, facts = ?, project = ?, "
         "(started, ended) = (SELECT min(time), max(time) FROM messages WHERE file = files.number) WHERE number = ?",
-        (stamp, position, _tail(file, position), json.dumps(redact_json(vars(facts))), project, row["number"]),
+        (stamp, position, _tail_checksum(file, position), json.dumps(redact_json(vars(facts))), project, row["number"]),
     )
 
 
@@ -125,7 +135,7 @@ def _add_messages(index: sqlite3.Connection, file: int, messages: list[Message])
             each.kind,
             plain(each.tool),
             each.size,
-            clip(text, TEXT_LIMITS.get(each.kind, USUAL_TEXT_LIMIT)),
+            clip(text, TEXT_LIMITS.get(each.kind, DEFAULT_TEXT_LIMIT)),
         )
         for each, text in zip(messages, texts, strict=True)
     )
@@ -140,14 +150,14 @@ def _drop_messages(index: sqlite3.Connection, file: int) -> None:
     index.execute("DELETE FROM messages WHERE file = ?", (file,))
 
 
-def _tail(file: BinaryIO, position: int) -> int:
-    """Tells a file that grew from one that was written anew. Leaves the file at `position`."""
+def _tail_checksum(file: BinaryIO, position: int) -> int:
+    """A checksum of the bytes before `position`, where it leaves the file. It shows if the file was rewritten."""
     file.seek(max(0, position - 256))
     return zlib.crc32(file.read(min(position, 256)))
 
 
 def _project_of(conversation: str, cwd: str) -> str:
-    """A worker's worktree may be gone by now, but its run knows the project."""
+    """A conversation's project. That of a worker comes from its run, since its worktree may be gone."""
     runs = db.execute("SELECT project FROM steps JOIN runs ON id = run_id WHERE conversation = ? LIMIT 1", conversation)
     return plain(runs[0][0] if runs else cwd and _project_at(cwd))
 

@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from omc.core.errors import UsageError
 from omc.core.paths import opencode_data
-from omc.knowledge.history import lines
-from omc.knowledge.history.lines import Entry
+from omc.knowledge.history import parsing
+from omc.knowledge.history.parsing import Entry
 from omc.knowledge.history.reading import Facts, Message, Request, Transcript
 
 EDITING_TOOLS = ("write", "edit", "multiedit")
@@ -30,7 +30,7 @@ PARTS = """
 
 def transcripts() -> Iterator[Transcript]:
     with suppress(PermissionError):
-        for session, root, changed in lines.rows(_database(), SESSIONS):
+        for session, root, changed in parsing.rows(_database(), SESSIONS):
             yield Transcript(f"{_database()}#{session}", root, "" if session == root else session, int(changed))
 
 
@@ -38,18 +38,19 @@ def opened(_: Transcript) -> BinaryIO:
     return BytesIO()
 
 
-def belongings(transcript: Transcript) -> list[str]:
+def files_to_remove(transcript: Transcript) -> list[str]:
     raise UsageError(f"That one is in OpenCode's database. Run `opencode session delete {transcript.conversation}`.")
 
 
 def read(transcript: Transcript, _: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
     session = transcript.agent or transcript.conversation
-    about = lines.rows(_database(), "SELECT directory, title FROM session WHERE id = ?", session)
-    parts = lines.rows(_database(), PARTS, session)
-    for facts.cwd, title in about:
+    about = parsing.rows(_database(), "SELECT directory, title FROM session WHERE id = ?", session)
+    parts = parsing.rows(_database(), PARTS, session)
+    for directory, title in about:
+        facts.cwd = directory
         facts.title = "" if title.startswith(UNNAMED) else title
     entries = ({"id": id, "time": made / 1000, "message": message, "part": part} for id, made, message, part in parts)
-    return lines.understood(entries, lambda entry: _part(entry, transcript, facts))
+    return parsing.read_each(entries, lambda entry: _part(entry, transcript, facts))
 
 
 def _part(entry: Entry, transcript: Transcript, facts: Facts) -> Iterator[Message | Request]:
@@ -62,13 +63,15 @@ def _part(entry: Entry, transcript: Transcript, facts: Facts) -> Iterator[Messag
             yield Message(when, "compaction")
         case "step-finish":
             used, cache = part["tokens"], part["tokens"]["cache"]
-            tokens = lines.counted(used["input"], used["output"] + used["reasoning"], cache["read"], cache["write"])
+            tokens = parsing.token_counts(
+                used["input"], used["output"] + used["reasoning"], cache["read"], cache["write"]
+            )
             yield Request(entry["id"], when, str(message["modelID"]), tokens)
         case "tool":
             state, tool = part["state"], part["tool"]
-            yield lines.call(when, tool, state["input"], tool in EDITING_TOOLS and state["input"]["filePath"])
+            yield parsing.call(when, tool, state["input"], tool in EDITING_TOOLS and state["input"]["filePath"])
             failed = state["status"] == "error" or state.get("metadata", {}).get("exit")
-            yield lines.outcome(when, "error" if failed else "result", str(state.get("error") or state["output"]))
+            yield parsing.outcome(when, "error" if failed else "result", str(state.get("error") or state["output"]))
 
 
 def _database() -> Path:

@@ -1,4 +1,4 @@
-"""What a reader makes of a host's transcripts, and the table of readers."""
+"""The interface of a transcript reader, the records that it yields, and the table of readers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,12 +17,14 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Transcript:
+    """One thread of a conversation, as a host stores it."""
+
     path: str
     conversation: str
     agent: str = ""
     """Empty for the main thread."""
     stamp: int = 0
-    """For one that is no file of its own: a number that changes when it does."""
+    """For a transcript in a database: a number that changes when the transcript does."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Message:
 
 @dataclass(frozen=True)
 class Request:
+    """One request to a model, with the tokens that it used."""
+
     id: str
     """A later one with the same id takes its place."""
     time: float
@@ -48,24 +52,27 @@ class Request:
 
 @dataclass
 class Facts:
-    """What a reader has learned of a file. It is handed back when the file has grown."""
+    """What a reader has learned of a transcript so far. It is stored, and passed in again when that has grown."""
 
     cwd: str = ""
     title: str = ""
     role: str = ""
     model: str = ""
     names_requests: bool = False
+    """The transcript gives each request an id, so its running token totals are ignored."""
 
 
 class Reader(Protocol):
+    """What a module provides to read one host's transcripts."""
+
     def transcripts(self) -> Iterator[Transcript]: ...
 
     def opened(self, transcript: Transcript) -> BinaryIO: ...
 
     def read(self, transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
-        """From where `file` stands. It is left at the end of what was read, or at 0 to be read whole next time."""
+        """Reads from the file's position. Leaves it after what was read, or at 0 to be read whole next time."""
 
-    def belongings(self, transcript: Transcript) -> list[str]:
+    def files_to_remove(self, transcript: Transcript) -> list[str]:
         """The files and folders that go when the conversation is removed."""
 
 

@@ -1,4 +1,4 @@
-"""Where the tokens went: the hosts' transcripts, joined with what the gateway and other vendors' workers recorded."""
+"""Adds up tokens and costs from the hosts' transcripts and from what the gateway and headless workers recorded."""
 
 import json
 import math
@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
-from operator import mul
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from omc.models.spending import Tokens, list_price
 
 COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
 GROUPS = ("day", "project", "model", "role", "run")
-USUAL_TOP_MODEL = "claude-opus-5-6"
+DEFAULT_TOP_MODEL = "claude-opus-5-6"
 # Sizes of a request's input above which some model costs more.
 STEPS = (272_000, 256_000, 200_000, 128_000, 32_000)
 WHOLE_INPUT = "input_tokens + cache_read_tokens + cache_write_tokens"
@@ -53,7 +52,7 @@ FROM_THE_RECORD = f"""
     WHERE time >= :since AND time < :until AND {{only}}
     GROUP BY conversation, agent, project, role, model, run, cost_usd ISNULL, quarter, step
 """
-# A step's key is the part that was played, a count and a hash, as in author-2:8b39.
+# A step's key is the agent's name in the workflow, a count and a hash, as in author-2:8b39.
 WORKERS = """
     SELECT conversation, run_id, project, part, json_extract(spec, '$.roles."' || part || '".name') AS role
     FROM (
@@ -68,37 +67,40 @@ Row = dict[str, Any]
 def report(project: Path | None = None, since: float = 0, until: float = 0, top_model: str | None = None) -> Row:
     """Totals, and the same by day, project, model, role and run. Without a project, for all."""
     if top_model and not _rates(top_model, 0):
-        raise UsageError(f"omc knows no price for {top_model}. Name a model in full, such as {USUAL_TOP_MODEL}.")
-    with index.fresh() as history:
+        raise UsageError(f"omc knows no price for {top_model}. Name a model in full, such as {DEFAULT_TOP_MODEL}.")
+    with index.up_to_date() as history:
         rows = rows_of(history, since, until)
         rows = [row for row in rows if not project or row["project"] == plain(str(project))]
         latest = max((row for row in rows if "claude-opus" in row["model"]), key=lambda row: row["quarter"], default={})
-        saving = _saving(rows, top_model or latest.get("model", USUAL_TOP_MODEL), _pricer(history))
+        saving = _saving(rows, top_model or latest.get("model", DEFAULT_TOP_MODEL), _pricer(history))
     unpriced = sorted({row["model"] for row in rows if row["cost_usd"] is None})
     groups = {f"by_{group}": _grouped(rows, group) for group in GROUPS}
     return {"totals": total(rows), **groups, "unpriced_models": unpriced, "routing": saving}
 
 
 def rows_of(history: sqlite3.Connection, since: float = 0, until: float = 0, conversation: str = "") -> list[Row]:
+    """Usage in that period, summed by conversation, agent, model and quarter of an hour, with its cost."""
     values = {"since": since, "until": until or math.inf, "conversation": conversation}
     only = "conversation = :conversation" if conversation else "1"
     cursors = [history.execute(query.format(only=only), values) for query in (FROM_TRANSCRIPTS, FROM_THE_RECORD)]
     names = [column[0] for column in cursors[0].description]
     rows = [dict(zip(names, row, strict=True)) for cursor in cursors for row in cursor]
     workers = {row["conversation"]: row for row in history.execute(WORKERS)}
-    price, day = _pricer(history), cache(lambda quarter: time.strftime("%F", time.localtime(quarter * 900)))
+    price = _pricer(history)
+    day = cache(lambda quarter: time.strftime("%F", time.localtime(quarter * 900)))
     for row in rows:
         if worker := workers.get(row["conversation"]):
             role = row["role"] or worker["role"] or worker["part"]
             row |= {"run": worker["run_id"], "project": worker["project"], "role": role}
-        row["role"], row["day"] = row["role"] or "main", day(row["quarter"])
+        row["role"] = row["role"] or "main"
+        row["day"] = day(row["quarter"])
         if not row["is_recorded"]:
             row["cost_usd"] = price(row["model"], row)
     return rows
 
 
 def total(rows: Sequence[Row]) -> Row:
-    """The cost is that of the requests whose price is known, and None if there are none such."""
+    """Sums rows. The cost covers the requests whose price is known, and is None if there are none."""
     costs = [row["cost_usd"] for row in rows if row["cost_usd"] is not None]
     sums = {name: sum([row[name] for row in rows]) for name in ("requests", *COUNTS[:4])}
     unpriced = sum(row["requests"] for row in rows if row["cost_usd"] is None)
@@ -110,10 +112,13 @@ def tokens_of(total: Row) -> int:
 
 
 def cost_text(total: Row) -> str:
+    """The cost in dollars, with a `+` if some requests have no known price."""
     cost = total["cost_usd"]
-    return (
-        "no price" if cost is None else f"${cost:,.{2 if cost >= 0.1 else 3}f}{'+' * bool(total['unpriced_requests'])}"
-    )
+    if cost is None:
+        return "no price"
+    decimals = 2 if cost >= 0.1 else 3
+    more = "+" if total["unpriced_requests"] else ""
+    return f"${cost:,.{decimals}f}{more}"
 
 
 def spent_text(total: Row) -> str:
@@ -127,6 +132,7 @@ def routing_text(routing: Row) -> str:
 
 
 def short(tokens: int) -> str:
+    """A number of tokens in short form, such as 1.2M."""
     units = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
     return next((f"{tokens / size:.1f}{unit}" for size, unit in units if tokens >= size), str(tokens))
 
@@ -141,27 +147,30 @@ def _grouped(rows: list[Row], group: str) -> list[Row]:
 
 
 def _saving(rows: list[Row], top_model: str, price: Callable[[str, Row], float | None]) -> Row | None:
-    """The model that the user chose for a conversation is no routing. In other hosts, subagents have it too."""
-    routed = [
-        row
-        for row in rows
-        if (row["role"] not in ("main", "housekeeping") if "claude" in row["model"] else row["is_recorded"])
-    ]
+    """Estimates what routing to cheaper models saved, compared with using the top model for the same tokens."""
+    routed = filter(_was_routed, rows)
     pairs = [(row["cost_usd"], price(top_model, row)) for row in routed if row["cost_usd"] is not None]
     if not pairs or pairs[0][1] is None:
         return None
-    cost, at_the_top = (round(sum(column), 6) for column in zip(*pairs, strict=True))
+    cost, cost_at_top = (round(sum(column), 6) for column in zip(*pairs, strict=True))
     return {
         "top_model": top_model,
         "cost_usd": cost,
-        "cost_at_top_usd": at_the_top,
-        "estimated_saving_usd": round(at_the_top - cost, 6),
+        "cost_at_top_usd": cost_at_top,
+        "estimated_saving_usd": round(cost_at_top - cost, 6),
         "basis": "An estimate: the same tokens at the top model's list price. It would have used other tokens.",
     }
 
 
+def _was_routed(row: Row) -> bool:
+    """False for the model that the user chose for a conversation. Outside Claude Code, subagents use that one too."""
+    if "claude" in row["model"]:
+        return row["role"] not in ("main", "housekeeping")
+    return bool(row["is_recorded"])
+
+
 def _pricer(history: sqlite3.Connection) -> Callable[[str, Row], float | None]:
-    """Rates are kept in the index, since loading the price list takes longer than all the rest."""
+    """A function that prices a row at a model's rates. They are cached in the index: the price list loads slowly."""
     prices = find_spec("genai_prices")
     edition = os.stat(prices.origin).st_mtime_ns if prices and prices.origin else 0
 
@@ -175,7 +184,7 @@ def _pricer(history: sqlite3.Connection) -> Callable[[str, Row], float | None]:
 
     def price(model: str, row: Row) -> float | None:
         each = rates(model, row["step"])
-        return float(sum(map(mul, each, map(row.__getitem__, COUNTS)))) if each else None
+        return float(sum(rate * row[name] for rate, name in zip(each, COUNTS, strict=True))) if each else None
 
     return price
 

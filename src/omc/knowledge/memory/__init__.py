@@ -1,1 +1,1 @@
-"""Notes in markdown files, which are the truth, and an index that is derived from them."""
+"""Memory: notes in markdown files, and a search index that can always be rebuilt from them."""

@@ -1,4 +1,4 @@
-"""How near each note is to a query in meaning. Vectors are kept by content, so a note is embedded once."""
+"""Semantic search over notes, with embeddings. Vectors are stored by content hash, so a note is embedded once."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from omc.config import keys
 from omc.core.errors import OmcError
 from omc.core.redact import MASK, redact
 from omc.core.state import state_path
-from omc.knowledge import derived
+from omc.knowledge import index_files
 from omc.knowledge.memory import notes
 
 try:
@@ -40,6 +40,8 @@ _loaded: dict[str, tuple[object, Any]] = {}
 
 
 class Embedder:
+    """Embeds notes and queries with a local model or an OpenAI-compatible endpoint."""
+
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._embed: Callable[[list[str]], Any]
         if settings["provider"] == "local":
@@ -58,12 +60,13 @@ class Embedder:
         recipient = keys.Recipient(stored_as, key, url, official_url=ENDPOINTS[settings["provider"]][0])
         self._embed = lambda texts: _request(url, keys.find(recipient), model, texts)
 
-    def catch_up(self, index: sqlite3.Connection, seconds: float) -> int:
-        """Embeds notes that are new, the latest first, for about that long. Gives how many are left."""
-        with derived.opened("vectors", SCHEMA) as store:
+    def embed_new_notes(self, index: sqlite3.Connection, seconds: float) -> int:
+        """Embeds notes without vectors, newest first, for about that long. Returns how many are left."""
+        with index_files.opened("vectors", SCHEMA) as store:
             done = {row[0] for row in store.execute("SELECT digest FROM vectors WHERE model = ?", (self.name,))}
             rows = index.execute("SELECT digest, max(number) FROM notes GROUP BY digest ORDER BY 2").fetchall()
-            waiting, deadline = [row for row in rows if row[0] not in done], time.monotonic() + seconds
+            waiting = [row for row in rows if row[0] not in done]
+            deadline = time.monotonic() + seconds
             while waiting and time.monotonic() < deadline:
                 batch: dict[str, list[str]] = {}
                 while waiting and sum(map(len, batch.values())) < BATCH:
@@ -78,12 +81,13 @@ class Embedder:
                     store.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?)", row)
             return len(waiting)
 
-    def nearness(self, index: sqlite3.Connection, query: str, among: str, seconds: float) -> dict[int, float]:
-        """For the nearest notes, by number: the cosine of their best two neighbouring passages."""
-        state = (index.execute("SELECT sweep FROM totals").fetchone()[0], among)
+    def similarity(self, index: sqlite3.Connection, query: str, condition: str, seconds: float) -> dict[int, float]:
+        """For the notes closest to the query, by number: the cosine of their best two adjacent passages."""
+        state = (index.execute("SELECT sweep FROM totals").fetchone()[0], condition)
         loaded, table = _loaded.get(self.name, (None, None))
         if loaded != state:
-            left, table = self.catch_up(index, seconds), self._table(index, among)
+            left = self.embed_new_notes(index, seconds)
+            table = self._table(index, condition)
             _loaded[self.name] = None if left else state, table
         if table is None:
             return {}
@@ -91,16 +95,17 @@ class Embedder:
         best = np.maximum.reduceat(windows @ _unit(self._vectors([redact(query)[:2000]]) - centre)[0], starts)
         return {numbers[at]: float(best[at]) for at in np.argsort(-best)[:NEAREST]}
 
-    def _table(self, index: sqlite3.Connection, among: str) -> Any:
-        numbers = dict(map(tuple, index.execute(f"SELECT digest, number FROM notes WHERE {among}")))
-        with derived.opened("vectors", SCHEMA) as store:
+    def _table(self, index: sqlite3.Connection, condition: str) -> Any:
+        """The note numbers, each note's first row, a vector for each pair of adjacent passages, and the mean."""
+        numbers = dict(map(tuple, index.execute(f"SELECT digest, number FROM notes WHERE {condition}")))
+        with index_files.opened("vectors", SCHEMA) as store:
             rows = store.execute("SELECT digest, passages, data FROM vectors WHERE model = ?", (self.name,))
             kept = [row for row in rows if row[0] in numbers]
         if not kept:
             return None
         counts = np.array([row[1] for row in kept])
         passages = np.frombuffer(b"".join(row[2] for row in kept), np.float16).reshape(counts.sum(), -1)
-        # What all notes have in common tells none from another. A few notes say little of what that is.
+        # Subtract the mean, which tells no note from another. With few notes it is unreliable, and is shrunk.
         centre = passages.sum(axis=0, dtype=np.float32) / (len(passages) + FEW_PASSAGES)
         centred = _unit(passages - centre)
         following = np.roll(centred, -1, axis=0)
@@ -113,6 +118,7 @@ class Embedder:
 
 
 def _unit(vectors: Any) -> Any:
+    """Scales each row to length 1."""
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from omc.core.files import read_user_file
 from omc.core.redact import redact
 from omc.core.text import one_line, plain
-from omc.knowledge import documents
+from omc.knowledge import dates, documents
 
 DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d")
 PASSAGE_CHARACTERS = 400
@@ -30,17 +30,18 @@ class Note:
 
     @property
     def digest(self) -> str:
+        """A hash of the note's text, by which exact duplicates are found."""
         return digest_of(self.content or self.title)
 
     @property
     def version(self) -> str:
-        """Of all that an edit replaces."""
+        """A hash of all that an edit replaces, by which an edit made meanwhile is noticed."""
         return hashlib.sha256(ascii((self.title, self.tags, self.content)).encode()).hexdigest()[:16]
 
     def about(self) -> dict[str, Any]:
-        """For JSON, without the content."""
+        """The note as JSON, without its content."""
         fields = {name: value for name, value in vars(self).items() if name != "content"}
-        return fields | {"created": documents.stamp(self.created)}
+        return fields | {"created": dates.iso_time(self.created)}
 
     def with_content(self) -> dict[str, Any]:
         """The whole note as JSON."""
@@ -50,21 +51,22 @@ class Note:
 def read(path: Path, scope: str, kind: str) -> Note:
     fields, body = documents.split(redact(plain(read_user_file(path))))
     dated = DATED_NAME.match(path.name)
-    dates = [*map(fields.get, ("createdat", "created", "date", "updatedat")), dated and dated[0]]
+    written_dates = [*map(fields.get, ("createdat", "created", "date", "updatedat")), dated and dated[0]]
     return Note(
         id=plain(path.stem),
         scope=scope,
         type=kind,
-        title=documents.line(fields.get("title")) or title_of(body) or plain(path.stem),
+        title=documents.text_field(fields.get("title")) or title_of(body) or plain(path.stem),
         tags=documents.tags(fields.get("tags")),
-        category=documents.line(fields.get("category")).lower(),
-        created=next(filter(None, map(documents.moment, filter(None, dates))), path.stat().st_mtime),
+        category=documents.text_field(fields.get("category")).lower(),
+        created=next(filter(None, map(dates.parse_date, filter(None, written_dates))), path.stat().st_mtime),
         path=str(path),
         content=body,
     )
 
 
 def title_of(content: str) -> str:
+    """A title from the content's first line of text."""
     return next((one_line(text, 80) for line in content.splitlines() if (text := line.strip("#- \t"))), "")
 
 
@@ -73,7 +75,7 @@ def digest_of(content: str) -> str:
 
 
 def passages(content: str) -> list[str]:
-    """Paragraphs, with long ones cut at line and sentence ends."""
+    """Splits content into the pieces that are scored: paragraphs, with long ones cut at line and sentence ends."""
     found: list[str] = []
     for paragraph in re.split(r"\n\s*\n", content):
         found.append("")

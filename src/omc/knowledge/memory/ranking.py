@@ -8,44 +8,50 @@ from dataclasses import dataclass
 from omc.knowledge import words
 
 CANDIDATES = 40
-SATURATION, LENGTH_WEIGHT = 0.9, 0.4
-USUAL_PASSAGE_SIZE = 150
+SATURATION = 0.9  # BM25's k1
+LENGTH_WEIGHT = 0.4  # BM25's b
+TYPICAL_PASSAGE_SIZE = 150
 MAX_POSTINGS = 8000
-NEAR_ENOUGH = 0.2  # for a note that has none of the query's words
+MIN_SIMILARITY = 0.2  # for a note that has none of the query's words
 
 
 @dataclass(frozen=True)
 class Ranked:
     row: sqlite3.Row
     score: float
-    """From 0 to 1, beside the others of one search."""
+    """From 0 to 1, relative to the other results of the same search."""
     matched: int
     """How many of the query's terms it holds."""
     passage: int
 
 
 def rank(
-    index: sqlite3.Connection, wanted: list[str], among: str, limit: int, nearness: Mapping[int, float]
+    index: sqlite3.Connection, wanted: list[str], condition: str, limit: int, similarity: Mapping[int, float]
 ) -> list[Ranked]:
-    """`among` is a condition on the notes. `nearness` is by note number, and empty without embeddings."""
+    """The notes that best match the wanted terms, best first.
+
+    `condition` is SQL that selects among the notes. `similarity` is by note number, and empty without embeddings.
+    """
     total, size = index.execute("SELECT notes, size FROM totals").fetchone()
     query = f"SELECT term, doc, cnt FROM vocabulary WHERE term IN ({', '.join('?' * len(wanted))})"
     known = index.execute(query, wanted).fetchall()
-    weights = {term: math.log(1 + (total - held + 0.5) / (held + 0.5)) for term, held, _ in known}
+    weights = {term: math.log(1 + (total - note_count + 0.5) / (note_count + 0.5)) for term, note_count, _ in known}
     # A word that is in every note can still be rare among passages.
-    passage_weights = {term: math.log(1 + size / USUAL_PASSAGE_SIZE / (uses + 0.5)) for term, _, uses in known}
+    passage_weights = {term: math.log(1 + size / TYPICAL_PASSAGE_SIZE / (uses + 0.5)) for term, _, uses in known}
     most = max(CANDIDATES, limit)
-    numbers = _by_keywords(index, {term: held for term, held, _ in known}, among, most)
-    numbers += sorted(nearness, key=nearness.__getitem__, reverse=True)[:most]
-    rows = index.execute(f"SELECT * FROM notes WHERE number IN ({','.join(map(str, numbers))}) AND {among}").fetchall()
+    numbers = _by_keywords(index, {term: note_count for term, note_count, _ in known}, condition, most)
+    numbers += sorted(similarity, key=similarity.__getitem__, reverse=True)[:most]
+    rows = index.execute(
+        f"SELECT * FROM notes WHERE number IN ({','.join(map(str, numbers))}) AND {condition}"
+    ).fetchall()
     if not rows:
         return []
     wholes = [_bm25(row["terms"], weights, size / total) for row in rows]
     passages = [_best_passage(row["terms"], passage_weights) for row in rows]
     scores = [(a + b) / 2 for a, b in zip(_scaled(wholes), _scaled([score for score, _ in passages]), strict=True)]
-    if nearness:
-        near = [nearness.get(row["number"], min(nearness.values())) for row in rows]
-        scores = [(a + max(b, 0)) / 2 * (a > 0 or b >= NEAR_ENOUGH) for a, b in zip(scores, near, strict=True)]
+    if similarity:
+        near = [similarity.get(row["number"], min(similarity.values())) for row in rows]
+        scores = list(map(_combined, scores, near))
     ranked = [
         Ranked(row, score, sum(f" {term} " in row["terms"] for term in weights), passage)
         for row, score, (_, passage) in zip(rows, scores, passages, strict=True)
@@ -53,32 +59,39 @@ def rank(
     return sorted((each for each in ranked if each.score), key=lambda each: (-each.score, -each.row["created"]))[:limit]
 
 
-def _by_keywords(index: sqlite3.Connection, held: Mapping[str, int], among: str, most: int) -> list[int]:
-    """In a large store, a candidate has to hold one of the rarer terms. All of them count for its score."""
+def _combined(keyword_score: float, similarity: float) -> float:
+    if keyword_score <= 0 and similarity < MIN_SIMILARITY:
+        return 0
+    return (keyword_score + max(similarity, 0)) / 2
+
+
+def _by_keywords(index: sqlite3.Connection, note_count: Mapping[str, int], condition: str, most: int) -> list[int]:
+    """The numbers of the notes to score. In a large store, each must hold one of the rarer terms."""
     rare: list[str] = []
     postings = 0
-    for term in sorted(held, key=held.__getitem__):
-        if (postings := postings + held[term]) > MAX_POSTINGS and rare:
+    for term in sorted(note_count, key=note_count.__getitem__):
+        postings += note_count[term]
+        if postings > MAX_POSTINGS and rare:
             break
         rare.append(term)
     query = (
         "SELECT number FROM words CROSS JOIN notes INDEXED BY by_kind ON number = words.rowid "
-        f"WHERE words MATCH ? AND {among} ORDER BY bm25(words) LIMIT ?"
+        f"WHERE words MATCH ? AND {condition} ORDER BY bm25(words) LIMIT ?"
     )
-    common = [term for term in held if term not in rare]
-    either = words.expression(rare, "OR")
-    tries = [f"({either}) AND ({words.expression(common, 'OR')})", either] if common else [either]
+    common = [term for term in note_count if term not in rare]
+    either = words.fts_query(rare, "OR")
+    tries = [f"({either}) AND ({words.fts_query(common, 'OR')})", either] if common else [either]
     numbers = [row[0] for match in tries if rare for row in index.execute(query, (match, most))]
     if common and not numbers:
-        return [row[0] for row in index.execute(query, (words.expression(common, "OR"), most))]
+        return [row[0] for row in index.execute(query, (words.fts_query(common, "OR"), most))]
     return numbers
 
 
 def _best_passage(terms: str, weights: Mapping[str, float]) -> tuple[float, int]:
-    """Each passage is read under the note's title, tags and date."""
+    """The score and position of a note's best passage. The title, tags and date count as part of each."""
     head, *passages = terms.split("\n")
     present = {term: weight for term, weight in weights.items() if f" {term} " in terms}
-    scores = [_bm25(head + passage, present, USUAL_PASSAGE_SIZE) for passage in passages or [""]]
+    scores = [_bm25(head + passage, present, TYPICAL_PASSAGE_SIZE) for passage in passages or [""]]
     return max(scores), scores.index(max(scores))
 
 

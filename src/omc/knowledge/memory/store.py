@@ -1,4 +1,4 @@
-"""What can be done with a project's memory. Every front door goes through here."""
+"""A project's memory: saving, editing, finding and removing notes. The CLI, MCP and the dashboard all use it."""
 
 import math
 import os
@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,20 +16,22 @@ from omc.core.files import USER_FILE_LIMIT, read_user_file, write_atomically
 from omc.core.paths import make_project_folder, state_dir
 from omc.core.redact import redact, redact_json
 from omc.core.text import one_line, plain
-from omc.knowledge import documents, trash, words
+from omc.knowledge import dates, documents, trash, words
 from omc.knowledge.folders import NOTE_FOLDERS, memory_roots, readable_roots
 from omc.knowledge.judgment import judge
 from omc.knowledge.memory import index, notes, ranking
 from omc.knowledge.memory.notes import Note
-from omc.knowledge.targets import learn_projects_secrets, require_inside, require_scope
+from omc.knowledge.write_guards import learn_projects_secrets, require_inside, require_scope
 
-NEARLY_THE_SAME = 0.6
+NEAR_DUPLICATE_OVERLAP = 0.6
 EMBEDDING_SECONDS = 5
 CONTENT_LIMIT = USER_FILE_LIMIT // 2
 
 
 @dataclass(frozen=True)
 class Hit:
+    """One search result. `matched` is the number of the query's terms that the note holds."""
+
     note: Note
     score: float
     snippet: str
@@ -42,6 +43,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Saved:
+    """The outcome of `Memory.remember`. As text, it is the message for the user."""
+
     note: Note
     is_new: bool = True
     """False if the same text was there already."""
@@ -58,6 +61,8 @@ class Saved:
 
 
 class Memory:
+    """The notes of one project, together with the user's global ones."""
+
     def __init__(self, project: Path, has_git: bool, settings: Mapping[str, Any]) -> None:
         """`settings` is the config's `memory`, as JSON."""
         self.project, self._has_git, self._settings = project, has_git, settings
@@ -65,6 +70,7 @@ class Memory:
 
     @classmethod
     def at(cls, folder: str | os.PathLike[str] = ".") -> Self:
+        """The memory of the project that this folder is in."""
         from omc.config.load import load
         from omc.project.place import locate
 
@@ -76,7 +82,7 @@ class Memory:
 
     @classmethod
     def of(cls, compiled: Mapping[str, Any]) -> Self:
-        """From the settings that hooks and tools are given."""
+        """The memory for the compiled settings that hooks and tools are given."""
         return cls(Path(compiled["project"]), compiled["hasGit"], compiled["memory"])
 
     def remember(
@@ -88,13 +94,15 @@ class Memory:
         kind: str = "note",
         scope: str | None = None,
     ) -> Saved:
-        content, scope = self._clean(content), self._write_scope(scope)
+        """Saves a note, unless the same text is there already. One that resembles others is tagged."""
+        content = self._clean(content)
+        scope = self._write_scope(scope)
         with FileLock(state_dir() / "memory.lock"):
             same = "digest = ? AND scope IN (?, 'global')"
             if found := self._select(same, notes.digest_of(content), scope):
                 return Saved(found[0], is_new=False)
             similar = tuple(self.similar(content))
-            tags = [*tags, *["near-duplicate"] * bool(similar)]
+            tags = [*tags, "near-duplicate"] if similar else tags
             return Saved(self.write(content, title, tags, category, kind, scope), similar=similar)
 
     def write(
@@ -107,17 +115,17 @@ class Memory:
         scope: str | None = None,
         created: float | None = None,
     ) -> Note:
-        """A new file, whatever is there already."""
-        content, scope, created = self._clean(content), self._write_scope(scope), created or time.time()
+        """Writes a new note, without looking for duplicates."""
+        content = self._clean(content)
+        scope = self._write_scope(scope)
+        created = created or time.time()
         title = one_line(redact(title), 120) or notes.title_of(content)
         folder = self.folder(scope, kind)
         name = f"{time.strftime('%F', time.localtime(created))}-{documents.file_name(title, 30)}"
-        others = [Path(root, each) for _, root in readable_roots(str(self.project)) for each in NOTE_FOLDERS.values()]
-        names = (f"{name}{f'-{number}' * (number > 1)}.md" for number in count(1))
-        file = folder / next(name for name in names if not any(os.path.lexists(other / name) for other in others))
+        file = folder / self._unused_file_name(name)
         fields = {"title": title, "type": kind, "tags": documents.tags(list(tags)), "category": one_line(category)}
-        dates = {"createdAt": documents.stamp(created), "updatedAt": documents.stamp(time.time())}
-        write_atomically(file, documents.joined(redact_json(fields) | dates, content))
+        times = {"createdAt": dates.iso_time(created), "updatedAt": dates.iso_time(time.time())}
+        write_atomically(file, documents.join(redact_json(fields) | times, content))
         return notes.read(file, scope, kind)
 
     def edit(
@@ -128,7 +136,7 @@ class Memory:
         tags: Sequence[str] | None = None,
         version: str | None = None,
     ) -> Note:
-        """Changes what is given. The file's other fields stay. `version` is the one that the change builds on."""
+        """Changes what is given, and keeps the file's other fields. Raises if the note is no longer at `version`."""
         with FileLock(state_dir() / "memory.lock"):
             note = self.get(note_id)
             if version not in (None, note.version):
@@ -138,16 +146,16 @@ class Memory:
             fields = {
                 "title": one_line(redact(title or note.title), 120),
                 "tags": note.tags if tags is None else documents.tags(redact_json(tags)),
-                "createdAt": documents.stamp(note.created),
-                "updatedAt": documents.stamp(time.time()),
+                "createdAt": dates.iso_time(note.created),
+                "updatedAt": dates.iso_time(time.time()),
             }
             body = documents.split(earlier)[1] if content is None else self._clean(content)
-            write_atomically(file, documents.joined(fields, body, earlier))
+            write_atomically(file, documents.join(fields, body, earlier))
         return notes.read(file, note.scope, note.type)
 
     def get(self, note_id: str, scope: str = "all") -> Note:
-        """By its id or, where two notes have the same, by its path."""
-        condition = f"(id = ? OR path = ?) AND {self.among(scope)}"
+        """Finds a note by its id or, where two notes have the same id, by its path."""
+        condition = f"(id = ? OR path = ?) AND {self.sql_filter(scope)}"
         found = self._select(condition, plain(note_id).removesuffix(".md"), os.fsencode(note_id))
         if len(found) > 1:
             raise UsageError(f"Several notes have that id. Name one by its path: {', '.join(n.path for n in found)}")
@@ -159,24 +167,26 @@ class Memory:
         return found[0]
 
     def forget(self, *note_ids: str, scope: str = "all") -> str:
-        """Gives the id under which `trash` keeps them."""
+        """Moves notes to the trash, and returns the id that restores them."""
         paths = dict.fromkeys(Path(self.get(note_id, scope).path) for note_id in note_ids)
         return trash.discard("memory", f"forget {', '.join(note_ids)}", list(paths))
 
     def notes(
         self, scope: str | None = None, kind: str | None = None, after: float = 0, before: float = 0, limit: int = -1
     ) -> list[Note]:
-        """Newest first."""
-        condition = f"{self.among(scope, kind)} AND created >= ? AND created < ? ORDER BY created DESC LIMIT ?"
+        """Lists notes, newest first."""
+        condition = f"{self.sql_filter(scope, kind)} AND created >= ? AND created < ? ORDER BY created DESC LIMIT ?"
         return self._select(condition, after or -math.inf, before or math.inf, limit)
 
     def recall(
         self, query: str, limit: int = 5, scope: str | None = None, kind: str | None = None, by_meaning: bool = True
     ) -> list[Hit]:
-        wanted, among = words.asked(query), self.among(scope, kind)
-        with index.fresh(self.project) as database:
-            nearness = self._nearness(database, query, among) if by_meaning and wanted else {}
-            ranked = ranking.rank(database, wanted, among, limit, nearness)
+        """Searches notes, best first: by keywords, and with `by_meaning` also by embeddings if they are set up."""
+        wanted = words.query_terms(query)
+        condition = self.sql_filter(scope, kind)
+        with index.up_to_date(self.project) as database:
+            similarity = self._similarity(database, query, condition) if by_meaning and wanted else {}
+            ranked = ranking.rank(database, wanted, condition, limit, similarity)
         hits = []
         for each in ranked:
             note = index.note_of(each.row)
@@ -185,20 +195,21 @@ class Memory:
         return hits
 
     def similar(self, content: str) -> list[Note]:
+        """The notes that are near duplicates of this text."""
         found = {hit.note.path: hit.note for hit in self.recall(content, 3, "all", by_meaning=False)}
-        guess = {path: overlap(content, note.content) >= NEARLY_THE_SAME for path, note in found.items()}
+        guess = {path: overlap(content, note.content) >= NEAR_DUPLICATE_OVERLAP for path, note in found.items()}
         verdicts = judge("near-duplicate", content, {path: note.content for path, note in found.items()}, guess)
         return [note for path, note in found.items() if verdicts[path]]
 
     def status(self, embed_for: float = 0) -> dict[str, Any]:
-        """`embed_for` is the time to spend on notes that have no vectors yet."""
-        with index.fresh(self.project) as database:
+        """Counts the notes and lists problems. It first spends up to `embed_for` seconds embedding new notes."""
+        with index.up_to_date(self.project) as database:
             counts = database.execute("SELECT scope, type, count(*) FROM notes GROUP BY 1, 2").fetchall()
-            faults = list(index.faults(database).values())
+            faults = list(index.unreadable_files(database).values())
             search: dict[str, Any] = {"search": "keywords"}
             try:
                 if embedder := self._embedder():
-                    left = embedder.catch_up(database, embed_for)
+                    left = embedder.embed_new_notes(database, embed_for)
                     search = {"search": f"keywords and {embedder.name}", "not_yet_embedded": left}
             except Exception as error:
                 self._warn_of(error)
@@ -211,31 +222,48 @@ class Memory:
         return {"total": sum(row[2] for row in counts), "scopes": scopes, **search, "problems": faults + self.warnings}
 
     def unreadable(self) -> dict[Path, str]:
-        """Each such file, and why."""
-        with index.fresh(self.project) as database:
-            return index.faults(database)
+        """Each file that cannot be read as a note, with the reason."""
+        with index.up_to_date(self.project) as database:
+            return index.unreadable_files(database)
 
-    def among(self, scope: str | None, kind: str | None = None) -> str:
-        """As SQL."""
+    def sql_filter(self, scope: str | None, kind: str | None = None) -> str:
+        """A SQL condition that selects the notes of this scope and kind."""
         scope = scope or self._settings["defaultReadScope"]
         if scope not in (scopes := ("all", "project", "global")):
             raise unknown_name("scope", str(scope), scopes)
         if kind and kind not in NOTE_FOLDERS:
             raise unknown_name("type", kind, NOTE_FOLDERS)
-        return " AND ".join(["1", *[f"scope = '{scope}'"] * (scope != "all"), *[f"type = '{kind}'"] * bool(kind)])
+        conditions = ["1"]
+        if scope != "all":
+            conditions.append(f"scope = '{scope}'")
+        if kind:
+            conditions.append(f"type = '{kind}'")
+        return " AND ".join(conditions)
+
+    def _unused_file_name(self, stem: str) -> str:
+        """The stem with .md, and with a number if needed to make it unique among all the folders of notes."""
+        folders = [Path(root, each) for _, root in readable_roots(str(self.project)) for each in NOTE_FOLDERS.values()]
+        name, number = f"{stem}.md", 1
+        while any(os.path.lexists(folder / name) for folder in folders):
+            number += 1
+            name = f"{stem}-{number}.md"
+        return name
 
     def _select(self, condition: str, *values: object) -> list[Note]:
-        with index.fresh(self.project) as database:
+        with index.up_to_date(self.project) as database:
             return list(map(index.note_of, database.execute(f"SELECT * FROM notes WHERE {condition}", values)))
 
     def _clean(self, content: str) -> str:
+        """Validates a note's text, and masks the secrets in it."""
         if not 0 < len(content.strip().encode(errors="replace")) <= CONTENT_LIMIT or not plain(content).strip():
             raise UsageError(f"A note needs some text, of up to {CONTENT_LIMIT:,} bytes.")
         learn_projects_secrets(self.project)
         return redact(plain(content)).strip()
 
     def _write_scope(self, scope: str | None) -> str:
-        roots, scope = memory_roots(str(self.project)), scope or self._settings["defaultWriteScope"]
+        """The scope to save in. The default, `auto`, is the project's if this folder is a project."""
+        roots = memory_roots(str(self.project))
+        scope = scope or self._settings["defaultWriteScope"]
         if scope == "auto":
             is_project = self._has_git or any((self.project / name).exists() for name in (".omc", ".omc-workspace"))
             return "project" if is_project and "project" in roots else "global"
@@ -243,7 +271,7 @@ class Memory:
         return str(scope)
 
     def folder(self, scope: str, kind: str) -> Path:
-        """Made ready for writing."""
+        """The folder for new notes of this scope and kind, prepared for writing."""
         if kind not in NOTE_FOLDERS:
             raise unknown_name("type", kind, NOTE_FOLDERS)
         folder = Path(memory_roots(str(self.project))[scope], NOTE_FOLDERS[kind])
@@ -263,20 +291,20 @@ class Memory:
 
         return Embedder(self._settings["embedding"])
 
-    def _nearness(self, database: sqlite3.Connection, query: str, among: str) -> dict[int, float]:
+    def _similarity(self, database: sqlite3.Connection, query: str, condition: str) -> dict[int, float]:
         try:
             embedder = self._embedder()
-            return embedder.nearness(database, query, among, EMBEDDING_SECONDS) if embedder else {}
+            return embedder.similarity(database, query, condition, EMBEDDING_SECONDS) if embedder else {}
         except Exception as error:  # whatever a model or an endpoint does, keywords still work
             self._warn_of(error)
             return {}
 
     def _warn_of(self, error: Exception) -> None:
-        hint = " In omc's clone, run: pip install '.[embeddings]'" * isinstance(error, ImportError)
+        hint = " In omc's clone, run: pip install '.[embeddings]'" if isinstance(error, ImportError) else ""
         self.warnings.append(f"Only keywords are searched: {one_line(redact(str(error)), 200)}{hint}")
 
 
 def overlap(one: str, other: str) -> float:
     """The share of their terms that two texts have in common."""
-    ours, theirs = (set(words.terms(text).split()) - words.COMMON for text in (one, other))
+    ours, theirs = (set(words.terms(text).split()) - words.STOP_WORDS for text in (one, other))
     return len(ours & theirs) / (len(ours | theirs) or 1)

@@ -1,4 +1,4 @@
-"""Tidying in two steps: a proposal that changes nothing, and then the groups that the user agreed to."""
+"""Merges or removes notes in two steps: `propose` changes nothing, and `carry_out` takes the groups the user chose."""
 
 import re
 import time
@@ -21,7 +21,7 @@ PURPOSES: dict[Action, str] = {
     "daily": "Merge each day's session summaries into one.",
     "clear": "Remove exact duplicates, and session summaries over 90 days old.",
 }
-RELATED = 0.4
+RELATED_OVERLAP = 0.4
 MAX_IN_A_GROUP = 30
 MAX_COMPARED = 2000
 DAYS_LEFT_ALONE = {"summarize": 7, "clear": 90}
@@ -29,10 +29,12 @@ DAYS_LEFT_ALONE = {"summarize": 7, "clear": 90}
 
 @dataclass(frozen=True)
 class Group:
+    """Notes to be merged into one, or removed together."""
+
     ids: tuple[str, ...]
-    """Or paths, where two notes have the same id."""
+    """The notes' ids, or their paths where two notes have the same id."""
     title: str = ""
-    """Of the note that takes their place; for `clear`, why they go."""
+    """The title of the merged note, or for `clear` the reason for removing them."""
     content: str = ""
     """The new note's text. If left out, it is all of theirs, with no paragraph twice."""
 
@@ -42,13 +44,13 @@ class Group:
 
 
 def propose(memory: Memory, action: Action, scope: str | None = None, days: int | None = None) -> list[Group]:
-    """`summarize` and `clear` leave the session summaries of the last `days` alone."""
+    """The groups that the action would work on. Session summaries of the last `days` are left alone."""
     everything = Counter(note.id for note in memory.notes("all"))
     notes = [replace(note, id=note.path) if everything[note.id] > 1 else note for note in memory.notes(scope)]
     limit = time.time() - 86_400 * (DAYS_LEFT_ALONE.get(action, 0) if days is None else days)
     sessions = [note for note in notes if note.type == "session" and note.created <= limit]
     if action == "compact":
-        return _related([note for note in notes if note.type == "note"][:MAX_COMPARED])
+        return _groups_of_related([note for note in notes if note.type == "note"][:MAX_COMPARED])
     if action == "clear":
         same = attrgetter("scope", "type", "title", "digest")
         first = {same(note): note for note in notes}
@@ -56,11 +58,11 @@ def propose(memory: Memory, action: Action, scope: str | None = None, days: int 
         reasons = {"Exact duplicates": repeats, "Old session summaries": [n for n in sessions if n not in repeats]}
         return [Group(tuple(note.id for note in found), reason) for reason, found in reasons.items() if found]
     period = "%F" if action == "daily" else "%B %Y"
-    return _by(sessions, lambda note: f"Sessions of {time.strftime(period, time.localtime(note.created))}")
+    return _grouped_by(sessions, lambda note: f"Sessions of {time.strftime(period, time.localtime(note.created))}")
 
 
 def carry_out(memory: Memory, action: Action, groups: Sequence[Group]) -> str:
-    """Gives the id under which `trash` keeps the originals."""
+    """Merges each group, or for `clear` only removes it. Returns the id that restores the originals."""
     members = [[memory.get(note_id) for note_id in group.ids] for group in groups]
     paths = [Path(note.path) for notes in members for note in notes]
     if not (members and all(members)) or len(set(paths)) < len(paths):
@@ -69,8 +71,9 @@ def carry_out(memory: Memory, action: Action, groups: Sequence[Group]) -> str:
         raise UsageError("A project's notes and global ones cannot be merged.")
     made: list[Path] = []
     try:
-        for group, notes in zip(groups, members, strict=True) if action != "clear" else ():
-            made.append(Path(_merge(memory, group, sorted(notes, key=lambda note: note.created)).path))
+        if action != "clear":
+            for group, notes in zip(groups, members, strict=True):
+                made.append(Path(_merge(memory, group, sorted(notes, key=lambda note: note.created)).path))
     except BaseException:
         for path in made:
             path.unlink()
@@ -89,31 +92,33 @@ def _merge(memory: Memory, group: Group, notes: list[Note]) -> Note:
             parts += [f"## {note.title} ({time.strftime('%F', time.localtime(note.created))})", *new]
         seen.update(map(str.strip, paragraphs), [note.title])
     tags = [tag for note in notes for tag in note.tags if tag != "near-duplicate"]
-    last, kind = notes[-1], "session" if any(note.type == "session" for note in notes) else "note"
+    last = notes[-1]
+    kind = "session" if any(note.type == "session" for note in notes) else "note"
     content = group.content or "\n\n".join(parts)
     return memory.write(content, group.title or last.title, tags, last.category, kind, last.scope, last.created)
 
 
-def _by(notes: list[Note], title: Callable[[Note], str]) -> list[Group]:
+def _grouped_by(notes: list[Note], title: Callable[[Note], str]) -> list[Group]:
     found = defaultdict(list)
     for note in notes:
         found[note.scope, title(note)].append(note.id)
     return [Group(tuple(ids[:MAX_IN_A_GROUP]), name) for (_, name), ids in found.items() if len(ids) > 1]
 
 
-def _related(notes: list[Note]) -> list[Group]:
-    terms = {note.path: set(words.terms(f"{note.title} {note.content}").split()) - words.COMMON for note in notes}
+def _groups_of_related(notes: list[Note]) -> list[Group]:
+    terms = {note.path: set(words.terms(f"{note.title} {note.content}").split()) - words.STOP_WORDS for note in notes}
     groups = []
     while notes:
         leader, *notes = notes
         ours = terms[leader.path]
-        near = [
-            note
-            for note in notes
-            if note.scope == leader.scope
-            and (shared := len(ours & terms[note.path])) > RELATED * (len(ours) + len(terms[note.path]) - shared)
-        ][: MAX_IN_A_GROUP - 1]
+        near = [note for note in notes if note.scope == leader.scope and _are_related(ours, terms[note.path])]
+        near = near[: MAX_IN_A_GROUP - 1]
         if near:
             groups.append(Group(tuple(note.id for note in (leader, *near)), leader.title))
             notes = [note for note in notes if note not in near]
     return groups
+
+
+def _are_related(terms: set[str], other_terms: set[str]) -> bool:
+    shared = len(terms & other_terms)
+    return shared > RELATED_OVERLAP * (len(terms) + len(other_terms) - shared)

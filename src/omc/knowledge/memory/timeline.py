@@ -11,15 +11,22 @@ from omc.knowledge.memory.store import Memory
 
 LIMIT_BYTES = 1500
 MAX_TITLES, MAX_PENDING, MAX_PERIODS = 12, 3, 4
-TAGS_FROM = 500
+TAGS_FROM = 500  # only this many of the latest notes are read for their tags
 
 
 def timeline(memory: Memory) -> str:
-    """Pending work and the latest notes by title; the rest as a line for each month, and then one for all before."""
-    among = memory.among(None)
-    with index.fresh(memory.project) as database:
-        times = [row[0] for row in database.execute(f"SELECT created FROM notes WHERE {among} ORDER BY created DESC")]
-        query = f"SELECT title, type, created, tags FROM notes WHERE {among} ORDER BY created DESC LIMIT {TAGS_FROM}"
+    """Lists pending work and the latest notes by title, and counts the older ones by month.
+
+    It lists fewer titles until the text fits in LIMIT_BYTES.
+    """
+    condition = memory.sql_filter(None)
+    with index.up_to_date(memory.project) as database:
+        times = [
+            row[0] for row in database.execute(f"SELECT created FROM notes WHERE {condition} ORDER BY created DESC")
+        ]
+        query = (
+            f"SELECT title, type, created, tags FROM notes WHERE {condition} ORDER BY created DESC LIMIT {TAGS_FROM}"
+        )
         latest = [(*row[:3], json.loads(row[3])) for row in database.execute(query)]
     if not times:
         return ""
@@ -30,9 +37,10 @@ def timeline(memory: Memory) -> str:
         lines += ["Pending:", *pending] if pending else []
         heading = ""
         for title, kind, created, _ in latest[:titles]:
-            if heading != (heading := _age(created)):
+            if _age(created) != heading:
+                heading = _age(created)
                 lines.append(f"{heading}:")
-            lines.append(f"- {'[session] ' * (kind == 'session')}{one_line(title, 70)}")
+            lines.append(f"- {'[session] ' if kind == 'session' else ''}{one_line(title, 70)}")
         periods = list(Counter(months[titles:]).items())
         for month, number in periods[:MAX_PERIODS]:
             tags = Counter(tag for at in range(titles, len(latest)) if months[at] == month for tag in latest[at][3])
@@ -40,7 +48,8 @@ def timeline(memory: Memory) -> str:
             lines.append(f"{month}: {number} more{f' ({topics})' if topics else ''}")
         if earlier := sum(number for _, number in periods[MAX_PERIODS:]):
             lines.append(f"Earlier: {earlier} more")
-        if len(text := "\n".join(lines).encode()) <= LIMIT_BYTES:
+        text = "\n".join(lines).encode()
+        if len(text) <= LIMIT_BYTES:
             break
     return text[:LIMIT_BYTES].decode(errors="ignore")
 
@@ -48,4 +57,8 @@ def timeline(memory: Memory) -> str:
 def _age(created: float) -> str:
     day = date.fromtimestamp(created)
     days = (date.today() - day).days
-    return "Today" if days <= 0 else "Yesterday" if days == 1 else "This week" if days < 7 else f"{day:%B %Y}"
+    if days <= 0:
+        return "Today"
+    if days == 1:
+        return "Yesterday"
+    return "This week" if days < 7 else f"{day:%B %Y}"

@@ -1,4 +1,4 @@
-"""Lets a process that stays, such as the MCP server, skip looking at thousands of files that have not changed."""
+"""Watches folders with inotify, so that a long-lived process need not scan thousands of unchanged files."""
 
 import ctypes
 import os
@@ -11,10 +11,14 @@ TRUSTED_SECONDS = 600  # what another machine writes to a network drive makes no
 
 
 class Watch:
-    """The kernel queues an event before the write returns, so no change is seen late. Without inotify, never quiet."""
+    """Tells whether anything in some folders has changed.
+
+    The kernel queues an event before the write returns, so no change is seen late.
+    """
 
     def __init__(self) -> None:
-        self._libc, self._began = ctypes.CDLL(None), time.monotonic()
+        self._libc = ctypes.CDLL(None)
+        self._began = time.monotonic()
         start = getattr(self._libc, "inotify_init1", None)
         self._events: int = start(os.O_NONBLOCK | os.O_CLOEXEC) if start else -1
 
@@ -24,6 +28,7 @@ class Watch:
                 self.close()
 
     def is_quiet(self) -> bool:
+        """True if it is certain that nothing has changed. Always False without inotify."""
         if self._events >= 0 and time.monotonic() - self._began < TRUSTED_SECONDS:
             try:
                 os.read(self._events, 4096)

@@ -6,7 +6,7 @@ from typing import cast
 
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import count
-from omc.knowledge import documents, trash
+from omc.knowledge import dates, documents, trash
 from omc.knowledge.memory import tidy
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.store import Memory
@@ -90,7 +90,7 @@ def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list
 @action("/memory/tidy/{how}/draft")
 def draft(request: Visit) -> Done:
     materials = {
-        f"content-{group}": "\n\n".join(f"# {n.title} ({documents.stamp(n.created)})\n\n{n.content}" for n in notes)
+        f"content-{group}": "\n\n".join(f"# {n.title} ({dates.iso_time(n.created)})\n\n{n.content}" for n in notes)
         for group, notes in _selected_groups(request, _memory(request)).items()
     }
     return drafting.draft(request, drafting.MERGE, materials)

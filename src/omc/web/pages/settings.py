@@ -158,10 +158,9 @@ def _form_of(path: KeyPath, value: object) -> tuple[str, str, list[str]]:
     is_lines = node.get("items", {}).get("type") == "string"
     if is_lines and isinstance(value, list):
         is_lines = all(item == item.strip() and item and "\n" not in item and item[0] != "[" for item in value)
+    kind = "lines" if is_lines else "json"
     if node.get("type") == "string":
         kind = "text"
-    else:
-        kind = "lines" if is_lines else "json"
     return description, kind, ["true", "false"] if node.get("type") == "boolean" else node.get("enum", [])
 
 

@@ -1,4 +1,4 @@
-"""What the readers of transcripts share."""
+"""Parsing helpers shared by the transcript readers."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from omc.knowledge.history.reading import Kind, Message, Request, Transcript
 from omc.models.spending import Tokens
 
 Entry = dict[str, Any]
-ODD_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
 def open_file(transcript: Transcript) -> BinaryIO:
@@ -22,10 +22,11 @@ def open_file(transcript: Transcript) -> BinaryIO:
 
 
 def entries(file: BinaryIO, wanted: re.Pattern[bytes]) -> Iterator[Entry]:
+    """The JSON objects on the lines that match `wanted`. Stops before a last line that is not complete yet."""
     for line in file:
         entry = None
         if wanted.search(line):
-            with suppress(*ODD_SHAPE):
+            with suppress(*MALFORMED):
                 entry = json.loads(line.decode(errors="replace"))
         if isinstance(entry, dict):
             yield entry
@@ -35,7 +36,7 @@ def entries(file: BinaryIO, wanted: re.Pattern[bytes]) -> Iterator[Entry]:
 
 
 def rows(database: Path, query: str, *values: str) -> list[Any]:
-    """From a host's own database."""
+    """Runs a read-only query on a host's own database."""
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
             return connection.execute(query, values).fetchall()
@@ -43,17 +44,17 @@ def rows(database: Path, query: str, *values: str) -> list[Any]:
         raise PermissionError(error) from error  # the index then keeps what it had, and tries again next time
 
 
-def understood(
+def read_each(
     given: Iterable[Entry], read: Callable[[Entry], Iterable[Message | Request]]
 ) -> Iterator[Message | Request]:
-    """An entry of a form that we do not know costs only itself."""
+    """Applies `read` to each entry, and skips those whose form it does not know."""
     for entry in given:
-        with suppress(*ODD_SHAPE):
+        with suppress(*MALFORMED):
             yield from read(entry)
 
 
 def first_field(path: str, name: str) -> str:
-    """From the start of a file, without reading its long first line."""
+    """The value of a JSON field near the start of a file, found without reading its long first line."""
     with suppress(OSError), open(path, "rb") as file:
         if found := re.search(rf'"{name}": ?"([\w-]+)"', file.read(600).decode(errors="replace")):
             return found[1]
@@ -64,15 +65,18 @@ def time_of(entry: Entry) -> float:
     return datetime.fromisoformat(entry["timestamp"]).timestamp()
 
 
-def counted(*numbers: Any) -> Tokens:
+def token_counts(*numbers: Any) -> Tokens:
+    """Tokens from the numbers in a transcript, each clamped to a sane range."""
     return Tokens(*(min(max(int(number or 0), 0), 2**40) for number in numbers))
 
 
 def call(when: float, tool: str, given: Entry, edited: object = None) -> Message:
+    """The message for a tool call. `edited` is the file's path, if the call edits one."""
     if edited:
         return Message(when, "edit", str(edited), tool)
     return Message(when, "call", " ".join(map(str, given.values())), tool)
 
 
 def outcome(when: float, kind: Kind, text: str) -> Message:
+    """The message for a tool's result. Of a successful one, only the size is kept."""
     return Message(when, kind, "" if kind == "result" else text, size=len(text))

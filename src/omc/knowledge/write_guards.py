@@ -8,11 +8,13 @@ from omc.knowledge.folders import leaves, memory_roots, project_folders
 
 
 def learn_projects_secrets(project: Path) -> None:
+    """Registers the values in the project's .env files as secrets to mask."""
     for folder in project_folders(str(project)):
         learn_dotenv(Path(folder))
 
 
 def require_scope(scope: str, project: Path) -> None:
+    """Raises unless notes can be saved in this scope here."""
     if scope not in (scopes := ("project", "global")):
         raise unknown_name("scope", scope, scopes)
     if scope not in memory_roots(str(project)):
@@ -20,5 +22,6 @@ def require_scope(scope: str, project: Path) -> None:
 
 
 def require_inside(path: Path, project: Path) -> None:
+    """Raises if the path leads out of the project through a link."""
     if leaves(path, project):
         raise UsageError(f"Nothing was saved: {path} leads out of the project through a link. Remove the link first.")

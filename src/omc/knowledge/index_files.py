@@ -1,4 +1,4 @@
-"""Indexes in the state folder. Each can be deleted at any time, and is then built again."""
+"""Opens the SQLite indexes in the state folder. Each can be deleted at any time, and is then built again."""
 
 import os
 import sqlite3
@@ -11,12 +11,13 @@ from omc.core.state import state_path
 
 
 def index_path(name: str, schema: str) -> str:
-    """Another schema gets another file, so two versions of omc can run side by side."""
+    """The index's file. Its name has a hash of the schema, so that two versions of omc can run side by side."""
     return state_path("indexes", f"{name}-{zlib.crc32(schema.encode()):x}.db")
 
 
 @contextmanager
 def opened(name: str, schema: str) -> Iterator[sqlite3.Connection]:
+    """Connects to an index, and creates it first if it is missing or damaged."""
     path = index_path(name, schema)
     try:
         database = _connect(path)
@@ -26,8 +27,8 @@ def opened(name: str, schema: str) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def writing(database: sqlite3.Connection) -> sqlite3.Connection:
-    """For a `with` block."""
+def transaction(database: sqlite3.Connection) -> sqlite3.Connection:
+    """Begins a write transaction. Use the result in a `with` block, which commits it or rolls it back."""
     database.execute("BEGIN IMMEDIATE")
     return database
 
