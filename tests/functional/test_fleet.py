@@ -113,7 +113,7 @@ def test_without_the_extra_one_line_says_how_to_add_it(world):
         assert ended.stderr.endswith("pip install '.[fleet]'\n") and ended.stderr.count("\n") == 1
 
 
-def test_an_order_can_only_narrow_a_machines_role():
+def test_a_request_can_only_narrow_a_machines_role():
     rules = {"bash": {"git push": "deny", "rm": "ask"}, "webfetch": "deny"}
     roster = built_in_roster(
         Config.model_validate({"agents": {"executor": {"permission": rules, "permissions": "workspace"}}})

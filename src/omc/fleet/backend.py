@@ -1,4 +1,4 @@
-"""The fleet as a run's `TaskBackend`: what is checked before the run, and tidied after it."""
+"""The fleet as a `TaskBackend`: checks the repository and the remote before a run, and cleans up after it."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,16 +11,17 @@ from omc.core.text import some
 from omc.engine.steps import Work
 from omc.execution.context import RunContext
 from omc.execution.tasks import TaskRunner, task_ref
-from omc.fleet import tries
+from omc.fleet import attempts
 from omc.fleet.coordinator import FleetTasks
 from omc.fleet.messages import refs_of
-from omc.fleet.remote import Remote, RemoteError, Withdrawn, find_remote, with_grace
+from omc.fleet.remote import Remote, RemoteError, Withdrawn, find_remote, with_grace_period
 from omc.fleet.settings import Settings
 from omc.fleet.temporal.dispatch import Dispatcher
 
 
 @contextmanager
 def opened(context: RunContext) -> Iterator[Callable[[RunContext], TaskRunner]]:
+    """Connects to Temporal while the run is driven, and afterwards deletes the run's refs from the remote."""
     spec = context.spec
     if not (spec.place.has_git and context.repository.commit_id("HEAD")):
         raise UsageError("A fleet needs a git repository with a commit, and a remote that every machine can push to.")
@@ -32,58 +33,60 @@ def opened(context: RunContext) -> Iterator[Callable[[RunContext], TaskRunner]]:
     settings, remote = _settings_and_remote(context)
     remote.require_access()
 
-    def tasks(drivers: RunContext) -> TaskRunner:
+    def make_runner(driver_context: RunContext) -> TaskRunner:
         nonlocal context
-        context = drivers
+        context = driver_context
         return FleetTasks(dispatcher, remote, context)
 
     with Dispatcher(settings, spec.id) as dispatcher:
-        _untidy(context).parent.mkdir(exist_ok=True)
-        _untidy(context).touch()
+        _cleanup_marker(context).parent.mkdir(exist_ok=True)
+        _cleanup_marker(context).touch()
         try:
-            yield tasks
+            yield make_runner
         finally:
             try:
-                _sweep(context, remote.watched_by(with_grace(context.supervisor)))
+                _delete_remote_refs(context, remote.with_supervisor(with_grace_period(context.supervisor)))
             except RemoteError as error:
                 context.tell("warning", f"{error} `omc clean {spec.id}` removes the run's refs later.")
 
 
 def abandon(context: RunContext) -> None:
-    if not _untidy(context).exists():
+    """Cancels the attempts that a dead coordinator left running, keeps their work, and deletes the run's refs."""
+    if not _cleanup_marker(context).exists():
         return
     settings, remote = _settings_and_remote(context)
-    out, untold = tries.still_out(context.spec.id), ""
+    pending = attempts.pending(context.spec.id)
+    stop_error = ""
     try:
         try:
-            if out:
-                with Dispatcher(settings, context.spec.id) as dispatcher, ThreadPoolExecutor(len(out)) as pool:
+            if pending:
+                with Dispatcher(settings, context.spec.id) as dispatcher, ThreadPoolExecutor(len(pending)) as pool:
                     tasks = FleetTasks(dispatcher, remote, replace(context, stopping=lambda: True))
-                    list(pool.map(tasks.collect, out, out.values()))
+                    list(pool.map(tasks.collect, pending, pending.values()))
         except UsageError as error:
-            untold = str(error)
-            for file, each in out.items():
-                _salvage(context, remote, each).save(file)
-        _sweep(context, remote)
+            stop_error = str(error)
+            for file, history in pending.items():
+                _salvage(context, remote, history).save(file)
+        _delete_remote_refs(context, remote)
     except OmcError as error:
         raise OmcError(
             f"The run's tasks on the fleet are not tidied up. Try `omc clean {context.spec.id}` later. {error}"
         ) from None
-    if untold:
+    if stop_error:
         raise OmcError(
-            f"The run's refs are removed and its work is kept, but its agents could not be told to stop. {untold}"
+            f"The run's refs are removed and its work is kept, but its agents could not be told to stop. {stop_error}"
         )
 
 
-def _salvage(context: RunContext, remote: Remote, lost: tries.Tries) -> tries.Tries:
-    """Without a report, what the machine has pushed is only something for the next try to go on from."""
+def _salvage(context: RunContext, remote: Remote, lost: attempts.AttemptHistory) -> attempts.AttemptHistory:
+    """Ends an attempt that has no report. What its worker pushed is kept only as a start for the next attempt."""
     assert lost.out
-    order, git, work = lost.out, context.repository, lost.work
-    own = context.ref(task_ref(order.step.task))
+    request, git, work = lost.out, context.repository, lost.work
+    own = context.ref(task_ref(request.step.task))
     with suppress(Withdrawn):
-        remote.fetch(f"+{order.ref}:{own}", known=order.sent)
-        if (commit := git("rev-parse", own)) != order.sent:
-            work = Work(worker=str(order.role.worker), commit=commit, tree=git.tree_of(commit))
+        remote.fetch(f"+{request.ref}:{own}", known=request.sent)
+        if (commit := git("rev-parse", own)) != request.sent:
+            work = Work(worker=str(request.role.worker), commit=commit, tree=git.tree_of(commit))
     return lost.model_copy(update={"out": None, "ended": lost.ended + 1, "work": work})
 
 
@@ -93,17 +96,17 @@ def _settings_and_remote(context: RunContext) -> tuple[Settings, Remote]:
     return settings, find_remote(context.repository.root, settings.remote, context.supervisor)
 
 
-def _sweep(context: RunContext, remote: Remote) -> None:
-    """A try that is still out keeps its ref, for a resume to find."""
-    if not _untidy(context).exists():
+def _delete_remote_refs(context: RunContext, remote: Remote) -> None:
+    """Deletes the run's refs from the remote, except those of pending attempts, which a resume needs."""
+    if not _cleanup_marker(context).exists():
         return
-    kept = {each.out.ref for each in tries.still_out(context.spec.id).values() if each.out}
+    kept = {each.out.ref for each in attempts.pending(context.spec.id).values() if each.out}
     if spent := set(remote.refs(refs_of(context.spec.id))) - kept:
         remote.push(*(f":{ref}" for ref in spent))
     if not kept:
-        _untidy(context).unlink()
+        _cleanup_marker(context).unlink()
 
 
-def _untidy(context: RunContext) -> Path:
-    """It exists while the remote may hold refs of the run."""
-    return tries.tries_dir(context.spec.id) / "untidy"
+def _cleanup_marker(context: RunContext) -> Path:
+    """A file that exists for as long as the remote may hold refs of the run."""
+    return attempts.state_folder(context.spec.id) / "untidy"

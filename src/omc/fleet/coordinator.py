@@ -1,4 +1,4 @@
-"""Has a task done by the fleet, in as many tries as it takes. Each try goes on from the files of the one before."""
+"""Has a task done by the fleet, in as many attempts as it takes. Each starts from the files of the one before."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from omc.agents.routing import assign
 from omc.config.schema import DEFAULT_MAX_COST
-from omc.core import as_typed
+from omc.core import as_typed, debug
 from omc.core.errors import OmcError
 from omc.core.redact import redact
 from omc.engine.steps import DoTask, Work
@@ -16,97 +16,121 @@ from omc.execution.context import RunContext
 from omc.execution.inbox import Inbox
 from omc.execution.tasks import task_ref
 from omc.execution.turns import Turn, masked_for_an_author
-from omc.fleet import tries as records
-from omc.fleet.messages import MAX_BYTES, Order, task_queue
-from omc.fleet.relay import Relay
-from omc.fleet.remote import Remote, Withdrawn, with_grace
+from omc.fleet import attempts
+from omc.fleet.attempts import AttemptHistory
+from omc.fleet.messages import MAX_BYTES, TaskRequest, task_queue
+from omc.fleet.relay import ProgressRelay
+from omc.fleet.remote import Remote, Withdrawn, with_grace_period
 from omc.fleet.sealing import seal
-from omc.fleet.temporal.dispatch import PATIENCE_SECONDS, Dispatcher
-from omc.fleet.tries import Tries
+from omc.fleet.temporal.dispatch import GIVE_UP_SECONDS, Dispatcher
 from omc.models import spending
 
-LOST_TRIES_ALLOWED = 5
+MAX_LOST_ATTEMPTS = 5
 WARN_AGAIN_SECONDS = 60
 
 
 class FleetTasks:
+    """The `TaskRunner` of a run whose tasks go to the fleet."""
+
     def __init__(self, dispatcher: Dispatcher, remote: Remote, context: RunContext) -> None:
         self._dispatcher, self._context = dispatcher, context
-        self._remote = remote.watched_by(with_grace(context.supervisor))
-        self._spent_refs: dict[str, list[str]] = {member: [] for member in context.spec.members}
-        """They are deleted with the seat's next push."""
-        self._warned: dict[str, float] = {}
-        self._served: dict[str, float] = {}
+        self._remote = remote.with_supervisor(with_grace_period(context.supervisor))
+        self._refs_to_delete: dict[str, list[str]] = {member: [] for member in context.spec.members}
+        """The refs of each member's finished attempts, which are deleted with its next push."""
+        self._warned_at: dict[str, float] = {}
+        self._served_at: dict[str, float] = {}
 
     def run(self, step: DoTask, turn: Turn) -> Work:
-        context, file = self._context, records.tries_dir(self._context.spec.id) / f"{turn.number}.json"
-        tries, lost = records.load(file), 0
-        inbox = Inbox(context.spec.id, step.task, f"{step.brief}\n{tries.steering}")
-        verdict: dict[str, str] = {}
-        while not verdict:
-            if tries.out:
-                tries, error = self.collect(file, tries, inbox.has_news)
-                lost += bool(error)
-                if lost == LOST_TRIES_ALLOWED:
-                    verdict = {"failure": "crash", "detail": f"was lost {lost} times; the last time, {error}"}
+        """Sends attempts until the task is finished, the run stops, or a limit is reached."""
+        context = self._context
+        file = attempts.state_folder(context.spec.id) / f"{turn.number}.json"
+        history = attempts.load(file)
+        inbox = Inbox(context.spec.id, step.task, f"{step.brief}\n{history.steering}")
+        lost = 0
+        failure: dict[str, str] = {}
+        while not failure:
+            if history.out:
+                history, error = self.collect(file, history, inbox.has_news)
+                if error:
+                    lost += 1
+                if lost == MAX_LOST_ATTEMPTS:
+                    failure = {"failure": "crash", "detail": f"was lost {lost} times; the last time, {error}"}
                 continue
             if news := inbox.take():
-                told = {name: f"{getattr(tries, name)}\n{news}".strip() for name in ("steering", "news")}
-                tries = tries.model_copy(update=told | {"is_finished": False}).save(file)
-            budget = turn.budget and turn.budget + turn.paid - sum(filter(None, tries.costs))
-            if tries.is_finished or context.stopping():
+                history = history.with_message(news).save(file)
+            if history.is_finished or context.stopping():
                 break
+            budget = turn.budget and turn.budget + turn.paid - history.known_cost
             if budget is not None and budget <= 0:
-                verdict = {"failure": "budget"}
-            elif len((order := self._order(step, turn, tries, budget)).packed()) > MAX_BYTES:
-                verdict = {"text": "<blocked>Its brief is over the 2 MB that Temporal carries, compressed.</blocked>"}
-            else:
-                self._push(order)
-                tries = tries.model_copy(update={"out": order}).save(file)
+                debug.log("fleet", f"{step.task}: no budget is left for another attempt")
+                failure = {"failure": "budget"}
+                break
+            request = self._build_request(step, turn, history, budget)
+            if len(request.packed()) > MAX_BYTES:
+                failure = {"text": "<blocked>Its brief is over the 2 MB that Temporal carries, compressed.</blocked>"}
+                break
+            debug.log("fleet", f"{step.task}: sending attempt {request.number} to {request.role.worker}")
+            self._push(request)
+            history = history.model_copy(update={"out": request}).save(file)
         worker = assign(context.spec.roles[step.part], context.spec.config).worker
-        work = tries.work or Work(worker=worker, commit=step.commit, tree=context.repository.tree_of(step.commit))
-        cost = None if None in tries.costs else round(max(sum(filter(None, tries.costs)) - turn.paid, 0), 6)
-        return work.model_copy(update={"cost_usd": cost, "steering": tries.steering, **verdict})
+        work = history.work or Work(worker=worker, commit=step.commit, tree=context.repository.tree_of(step.commit))
+        cost = None if None in history.costs else round(max(history.known_cost - turn.paid, 0), 6)
+        return work.model_copy(update={"cost_usd": cost, "steering": history.steering, **failure})
 
-    def collect(self, file: Path, tries: Tries, has_news: Callable[[], bool] = lambda: False) -> tuple[Tries, str]:
-        """Waits for the try that is out. Gives what is known then, and why the try was lost, if it was."""
-        context, order = self._context, tries.out
-        assert order and order.role.worker
-        step, worker = order.step, order.role.worker
-        title = f"{step.part} {order.role.name}" + (f" {tries.ended + 1}" if tries.ended else "")
+    def collect(
+        self, file: Path, history: AttemptHistory, has_news: Callable[[], bool] = lambda: False
+    ) -> tuple[AttemptHistory, str]:
+        """Waits for the pending attempt. Returns the new history, and why the attempt was lost, if it was."""
+        context, request = self._context, history.out
+        assert request and request.role.worker
+        step, worker = request.step, request.role.worker
+        title = f"{step.part} {request.role.name}" + (f" {history.ended + 1}" if history.ended else "")
         with context.log(int(file.stem), title) as log:
-            relay = Relay(context, step.task, log, has_news, self._warn)
+            relay = ProgressRelay(context, step.task, log, has_news, self._warn)
             queue = task_queue(self._remote.repository, worker)
-            report = self._dispatcher.follow(order, queue, relay, lambda waited: self._mind_the_queue(worker, waited))
+            report = self._dispatcher.follow(
+                request, queue, relay, lambda waited: self._check_queue_is_served(worker, waited)
+            )
             if report.progress.machine:
-                relay.take_last(report.progress)
+                relay.show_final(report.progress)
         for spend in report.progress.spending:
             spending.record(replace(spend, run_id=context.spec.id, project=str(context.spec.place.project)))
-        changes: dict[str, object] = {"out": None, "ended": tries.ended + 1, "costs": (*tries.costs, report.cost_usd)}
-        if error := report.error or (report.work and self._fetch(order, report.work)) or "":
+        changes: dict[str, object] = {
+            "out": None,
+            "ended": history.ended + 1,
+            "costs": (*history.costs, report.cost_usd),
+        }
+        error = report.error
+        if report.work and not error:
+            error = self._fetch(request, report.work)
+        if error:
             # From now on, git refuses that machine's work, however late it comes.
-            self._remote.push(f":{order.ref}")
-            error += relay.machine and f" ({relay.machine})"
+            self._remote.push(f":{request.ref}")
+            if relay.machine:
+                error += f" ({relay.machine})"
             context.tell("warning", f"A try was lost: {error}.", step.task)
         else:
-            self._spent_refs[step.part].append(order.ref)
+            self._refs_to_delete[step.part].append(request.ref)
             if work := report.work:
                 work = work.model_copy(update={"detail": work.detail and f"on {relay.machine}: {work.detail}"})
                 changes |= {"work": work, "is_finished": not report.cut_short, "news": ""}
-        return tries.model_copy(update=changes).save(file), error
+        return history.model_copy(update=changes).save(file), error
 
-    def _order(self, step: DoTask, turn: Turn, tries: Tries, budget: float | None) -> Order:
-        spec, git, earlier = self._context.spec, self._context.repository, tries.work
+    def _build_request(self, step: DoTask, turn: Turn, history: AttemptHistory, budget: float | None) -> TaskRequest:
+        """The request for the next attempt. Secrets are masked, and those that the user typed are encrypted."""
+        spec, git, earlier = self._context.spec, self._context.repository, history.work
         role = spec.roles[step.part]
         routed = assign(role, spec.config)
         commit = sent = earlier.commit if earlier else step.commit
         # The brief for a conflict names the task's commit from before the merge.
         if step.follow_up and (own := git.commit_id(self._context.ref(task_ref(step.task)))) not in (None, commit):
             sent = git.commit(git.tree_of(commit), [commit, own], "For the fleet\n")
-        steering, news = (text and f"The user says: {text}" for text in (tries.steering, tries.news))
-        follow_up = (
-            (news or step.follow_up) if earlier else step.follow_up and f"{step.follow_up}\n\n{steering}".strip()
-        )
+        steering = f"The user says: {history.steering}" if history.steering else ""
+        follow_up = step.follow_up
+        if earlier and history.news:
+            follow_up = f"The user says: {history.news}"
+        elif follow_up and not earlier:
+            follow_up = f"{follow_up}\n\n{steering}".strip()
         without_login = self._remote.without_login
         brief = without_login(masked_for_an_author(spec, f"{step.brief}\n\n{steering}".strip()))
         typed = {name: secret for name, secret in as_typed.kept(spec.id).items() if name in brief}
@@ -120,9 +144,9 @@ class FleetTasks:
             "packages": (),
             "checks": tuple(check for check in step.checks if redact(check.command) == check.command),
         }
-        return Order(
+        return TaskRequest(
             run=spec.id,
-            number=f"{turn.number}-{tries.ended + 1}",
+            number=f"{turn.number}-{history.ended + 1}",
             sent=sent,
             sealed=sealed,
             base=spec.base.commit,
@@ -134,32 +158,33 @@ class FleetTasks:
             needs_price=spec.config.max_cost not in (None, DEFAULT_MAX_COST),
         )
 
-    def _push(self, order: Order) -> None:
-        spent, self._spent_refs[order.step.part] = self._spent_refs[order.step.part], []
-        self._remote.push(f"{order.sent}:{order.ref}", *(f":{ref}" for ref in spent))
+    def _push(self, request: TaskRequest) -> None:
+        spent, self._refs_to_delete[request.step.part] = self._refs_to_delete[request.step.part], []
+        self._remote.push(f"{request.sent}:{request.ref}", *(f":{ref}" for ref in spent))
 
-    def _fetch(self, order: Order, work: Work) -> str:
-        """Gives what is wrong, if anything. Only the commit that the report names counts, whatever the ref holds."""
-        if work.commit != order.step.onto:
+    def _fetch(self, request: TaskRequest, work: Work) -> str:
+        """Fetches and keeps the reported commit, whatever else the ref holds. Returns what is wrong, if anything."""
+        if work.commit != request.step.onto:
             with suppress(Withdrawn):
-                self._remote.fetch(order.ref, known=order.sent)
-            if self._context.repository.commit_id(f"{work.commit}^") != order.step.onto:
+                self._remote.fetch(request.ref, known=request.sent)
+            if self._context.repository.commit_id(f"{work.commit}^") != request.step.onto:
                 return f"its commit is not in {self._remote.repository}"
-        self._context.keep(task_ref(order.step.task), work.commit)
+        self._context.keep(task_ref(request.step.task), work.commit)
         return ""
 
-    def _mind_the_queue(self, worker: str, waited: float) -> None:
+    def _check_queue_is_served(self, worker: str, waited: float) -> None:
+        """Warns while no machine offers the worker, and raises once that has lasted too long."""
         repository = self._remote.repository
         if self._dispatcher.is_served(repository, worker):
-            self._served[worker] = time.monotonic()
+            self._served_at[worker] = time.monotonic()
             return
         nobody = f"No machine offers {worker} for {repository}. Start `omc fleet worker` in a clone of it."
-        if waited > PATIENCE_SECONDS and time.monotonic() > self._served.get(worker, 0) + PATIENCE_SECONDS:
+        if waited > GIVE_UP_SECONDS and time.monotonic() > self._served_at.get(worker, 0) + GIVE_UP_SECONDS:
             raise OmcError(nobody)
         self._warn(f"{nobody} Waiting.")
 
     def _warn(self, text: str) -> None:
-        """Once for all the seats that meet the same trouble."""
-        if time.monotonic() > self._warned.get(text, -WARN_AGAIN_SECONDS) + WARN_AGAIN_SECONDS:
-            self._warned[text] = time.monotonic()
+        """Shows a warning at most once a minute, however many members meet the same trouble."""
+        if time.monotonic() > self._warned_at.get(text, -WARN_AGAIN_SECONDS) + WARN_AGAIN_SECONDS:
+            self._warned_at[text] = time.monotonic()
             self._context.tell("warning", text)

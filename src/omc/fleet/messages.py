@@ -1,4 +1,7 @@
-"""All that goes through Temporal. No config, variable or URL is among it."""
+"""The messages that go through Temporal. They hold no config, environment variable or URL.
+
+Stored runs and Temporal's history hold these field names.
+"""
 
 import json
 import zlib
@@ -18,7 +21,7 @@ from omc.models.spending import Spend
 TASK_TYPE = "omc-task"
 """The name of the workflow and of its one activity."""
 PRESENCE_QUEUE = "omc/machines"
-"""It never holds a task. A machine polls it to be seen, also while all of its slots are taken."""
+"""A queue that never holds a task. A machine polls it so that it is listed even while all of its slots are busy."""
 MAX_BYTES = 1_900_000  # Temporal refuses a payload of 2 MB
 
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
@@ -30,6 +33,8 @@ def task_queue(repository: str, worker: str) -> str:
 
 
 class Message(Record):
+    """A record that travels as compressed JSON, with secrets masked."""
+
     def packed(self) -> bytes:
         return zlib.compress(json.dumps(map_strings(self.model_dump(), Masker().mask)).encode())
 
@@ -38,13 +43,14 @@ class Message(Record):
         return cls.from_json(zlib.decompress(data))
 
 
-class Order(Message):
-    """One try at a task, by whichever machine takes it."""
+class TaskRequest(Message):
+    """Asks for one attempt at a task, by whichever machine takes it."""
 
     run: Word
     number: Word
+    """The number of the run's turn and that of the attempt, as in `3-1`."""
     sent: Commit
-    """What the order's ref holds until the machine moves it to its work. It reaches each commit of the step."""
+    """The commit at `ref` until the machine pushes its work there. Each commit of the step is reachable from it."""
     sealed: str = ""
     """The secrets behind the brief's placeholders, encrypted. See sealing.py."""
     base: Commit
@@ -66,10 +72,13 @@ class Order(Message):
 
 
 def refs_of(run_id: str) -> str:
+    """The prefix of a run's refs on the remote."""
     return f"refs/omc/{run_id}/fleet/"
 
 
 class Progress(Message):
+    """What a machine sends with each heartbeat."""
+
     machine: str = ""
     events: tuple[tuple[EventKind, str], ...] = ()
     activity: str = ""
@@ -79,23 +88,26 @@ class Progress(Message):
 
 
 class Report(Message):
+    """The outcome of one attempt."""
+
     progress: Progress = Progress()
     work: Work | None = None
-    """None if the order was called off before a machine took it, or if there is an error."""
+    """None if the request was cancelled before a machine took it, or if there is an error."""
     error: str = ""
     cost_usd: float | None = 0
-    """Also of work that could not be delivered."""
+    """The attempt's cost, even if its work could not be delivered."""
     cut_short: bool = False
+    """Whether the attempt was stopped before its agent had finished."""
 
     @classmethod
-    def of_silence(cls, error: str, last: Progress | None) -> Self:
-        """What the machine had spent by its last heartbeat still counts."""
+    def of_lost_worker(cls, error: str, last: Progress | None) -> Self:
+        """The report for a machine that stopped answering. What it had spent by its last heartbeat counts."""
         last = last or Progress()
         return cls(progress=last, error=error, cost_usd=sum(spend.cost_usd or 0 for spend in last.spending))
 
 
 class Machine(Record):
-    """A worker process. This is its identity in Temporal."""
+    """Describes one `omc fleet worker` process. Its JSON is that process's identity in Temporal."""
 
     name: str
     repository: str

@@ -19,41 +19,43 @@ TIMEOUT_SECONDS = 600
 GRACE_SECONDS = 25
 WITHDRAWN = "it was withdrawn before it could be delivered"
 WAY_IN = "Check --remote, and that git can push there without asking for a login."
-PAUSES = (1, 4, 10)
+RETRY_PAUSES_SECONDS = (1, 4, 10)
 USER_INFO = re.compile(r"(?i)(https?://)([^/\s]+)@")
 NETWORK_URL = re.compile(r"(?:\w[\w+.-]*://(?:[^/]*@)?(\[.*?\]|[^/:]+)(?::\d*)?|(?:[^/@]*@)?([^/:]+):(?!//))([^?#]*)")
 
 
 class RemoteError(OmcError):
-    pass
+    """A git command that talks to the remote has failed."""
 
 
 class Withdrawn(RemoteError):
-    """The order's ref is gone, or holds something else."""
+    """A request's ref is gone or has moved, which means that the coordinator has given the attempt up."""
 
 
 @dataclass(frozen=True)
 class Remote:
+    """A git remote, as one checkout reaches it."""
+
     folder: Path
-    """The checkout that talks to it."""
+    """The checkout in which git commands run."""
     name: str
     url: str
     supervisor: Supervisor
 
     @property
     def repository(self) -> str:
-        """The same over HTTPS and SSH, and without any login."""
+        """A name for the repository that is the same over HTTPS and SSH, and holds no login."""
         found = NETWORK_URL.match(self.url)
         path = (self.folder / Path(self.url.removeprefix("file://")).expanduser()).resolve()
         named = f"{(found[1] or found[2]).lower()}/{found[3].lstrip('/')}" if found else str(path)
         return named.rstrip("/").removesuffix(".git").rstrip("/")
 
     def without_login(self, text: str) -> str:
-        """An agent or a check can print the URL, whose user name may be a token of any shape."""
+        """Masks the URL's login in text that an agent or check printed. Its user name may be a token of any shape."""
         found = USER_INFO.match(self.url)
         return text.replace(f"{found[2]}@", f"{MASK}@") if found else text
 
-    def watched_by(self, supervisor: Supervisor) -> "Remote":
+    def with_supervisor(self, supervisor: Supervisor) -> "Remote":
         return replace(self, supervisor=supervisor)
 
     def require_access(self) -> None:
@@ -66,17 +68,19 @@ class Remote:
         return self.ask("ls-remote", "--", self.name, f"{prefix}*").split()[1::2]
 
     def fetch(self, ref: str, known: str) -> None:
-        """`known` is a commit that both sides probably have."""
+        """Fetches a ref. `known` is a commit that both sides probably have, which keeps the transfer small."""
         quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
-        self._insist(lambda: self.ask("fetch", *quietly, f"--negotiation-tip={known}", "--", self.name, ref))
+        self._with_retries(lambda: self.ask("fetch", *quietly, f"--negotiation-tip={known}", "--", self.name, ref))
 
     def push(self, *refspecs: str, lease: str = "") -> None:
+        """Force-pushes. With `lease`, as `REF:COMMIT`, only if that ref still holds that commit."""
         flags = ("--quiet", "--no-follow-tags", "--no-signed", f"--force-with-lease={lease}" if lease else "--force")
-        self._insist(lambda: self.ask("push", *flags, "--", self.name, *refspecs))
+        self._with_retries(lambda: self.ask("push", *flags, "--", self.name, *refspecs))
 
     def ask(self, *args: str) -> str:
-        """Once, and bounded: a connection that is cut would keep git waiting for ever."""
-        out, errors = list[bytes](), Tail(4000)
+        """Runs a git command once, with a time limit, since a cut connection would keep git waiting for ever."""
+        out: list[bytes] = []
+        errors = Tail(4000)
         ended = self.supervisor.run(
             ["git", *(word for setting in repository.SETTINGS for word in ("-c", setting)), *args],
             cwd=self.folder,
@@ -92,21 +96,21 @@ class Remote:
             raise RemoteError(f"git {args[0]} failed for {self.repository}: {one_line(cause, 600)}")
         return os.fsdecode(b"".join(out))
 
-    def _insist(self, talk: Callable[[], object]) -> None:
-        for pause in PAUSES:
+    def _with_retries(self, call: Callable[[], object]) -> None:
+        for pause in RETRY_PAUSES_SECONDS:
             try:
-                talk()
+                call()
             except RemoteError as error:
                 if self.supervisor.stopping() or isinstance(error, Withdrawn):
                     raise
                 time.sleep(pause)
             else:
                 return
-        talk()
+        call()
 
 
-def with_grace(supervisor: Supervisor) -> Supervisor:
-    """A run that is stopping still fetches its tasks' files, but not from a remote that hangs."""
+def with_grace_period(supervisor: Supervisor) -> Supervisor:
+    """A supervisor that stops a while after this one: a stopping run still fetches work, but never hangs on that."""
     deadline = math.inf
 
     def is_overdue() -> bool:
@@ -123,7 +127,7 @@ def is_url(name: str) -> bool:
 
 
 def find_remote(folder: Path, name: str, supervisor: Supervisor) -> Remote:
-    """By its name in the checkout, or by a URL or path."""
+    """Finds a remote by its name in the checkout, or by a URL or path."""
     if USER_INFO.match(name):
         raise UsageError(
             "--remote holds a login, which omc would store. Leave that to a credential helper or a named remote."

@@ -1,7 +1,7 @@
 """Carries the secrets that the user typed to a machine, so that neither Temporal nor the git remote can read them.
 
 They are encrypted with a one-time pad. The cipher text goes through Temporal, and the pad through the remote, as the
-message of the order's commit.
+message of the request's commit.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Where a machine does one try: a worktree that outlasts it, so that a run's setup is not done for each task."""
+"""Runs one attempt on a fleet worker, in a slot: a worktree that is reused, so that setup is not repeated per task."""
 
 import re
 import threading
@@ -11,7 +11,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from omc.agents.routing import assign
-from omc.core import as_typed
+from omc.core import as_typed, debug
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.output import Log
@@ -26,7 +26,7 @@ from omc.execution.tasks import LocalTasks
 from omc.execution.turns import Turn
 from omc.fleet import usage, worker_settings
 from omc.fleet.clone import Clone
-from omc.fleet.messages import Order, Progress, Report
+from omc.fleet.messages import Progress, Report, TaskRequest
 from omc.fleet.remote import WITHDRAWN
 from omc.fleet.sealing import unseal
 from omc.runs import store
@@ -40,7 +40,7 @@ MAX_EVENTS = 50
 
 @dataclass
 class SlotContext(RunContext):
-    """Its spec has the desk's name for an id, so it has one log and one ref, however many tasks it does."""
+    """A slot's context. Its spec's id is the slot's name, so it has one log and one ref however many tasks it runs."""
 
     run_id: str = ""
 
@@ -56,15 +56,17 @@ class SlotContext(RunContext):
 
 
 @dataclass
-class Try:
+class Attempt:
+    """One attempt at a task on this machine. `run` does it, while another thread reads `progress`."""
+
     clone: Clone
     machine: str
     worker: str
-    order: Order
+    request: TaskRequest
     stop: threading.Event = field(default_factory=threading.Event)
-    """Ends the agent's turn. What it has written is still delivered."""
+    """Set it to end the agent's turn. What the agent has written is still delivered."""
     unwanted: threading.Event = field(default_factory=threading.Event)
-    """Nobody waits for the report any more."""
+    """Set it when nobody waits for the report any more, so that nothing is delivered."""
     _began: float = field(default_factory=time.time)
     _slot: str = ""
     _conversation: str | None = None
@@ -72,84 +74,98 @@ class Try:
     _activity: str = ""
     _latest: Progress = field(default_factory=Progress)
 
-    def progress(self, most: int = LOG_IN_HEARTBEAT) -> Progress:
-        if desk := self._slot:
+    def progress(self, log_limit: int = LOG_IN_HEARTBEAT) -> Progress:
+        if slot := self._slot:
             clean = self.clone.remote.without_login
-            log = clean(_log_file(desk).read_text("utf-8", "ignore"))
+            log = clean(_log_file(slot).read_text("utf-8", "ignore"))
             self._latest = Progress(
                 events=tuple(self._events),
                 activity=clean(self._activity),
-                log_end=log[-most:],
+                log_end=log[-log_limit:],
                 log_length=len(log),
-                spending=usage.spent_at(desk, self._began, self._conversation, self.order.role.name),
+                spending=usage.spending_of_slot(slot, self._began, self._conversation, self.request.role.name),
             )
         return self._latest.model_copy(update={"machine": self.machine})
 
-    def carry_out(self) -> Report:
-        order, work, error = self.order, None, ""
-        place, _, conversation = (order.step.conversation or "").rpartition(" ")
-        with _free_slot(self.clone, place.rpartition(":")[2]) as desk:
-            here, self._slot, self._began = f"{self.machine.partition(':')[0]}:{desk}", desk, time.time()
+    def run(self) -> Report:
+        """Runs the task in a free slot, and pushes its work."""
+        request = self.request
+        work, error = None, ""
+        # An earlier report gave the conversation as `MACHINE:SLOT ID`.
+        place, _, conversation = (request.step.conversation or "").rpartition(" ")
+        with _claim_slot(self.clone, place.rpartition(":")[2]) as slot:
+            here = f"{self.machine.partition(':')[0]}:{slot}"
+            self._slot = slot
+            self._began = time.time()
             try:
                 # A conversation is in one machine's files, and remembers the paths of its worktree.
-                work = self._work(desk, conversation if place == here else None)
-                if work.commit not in (order.step.onto, order.sent):
-                    remote = self.clone.remote.watched_by(Supervisor(desk, self.unwanted.is_set))
-                    remote.push(f"{work.commit}:{order.ref}", lease=f"{order.ref}:{order.sent}")
+                work = self._run_task(slot, conversation if place == here else None)
+                if work.commit not in (request.step.onto, request.sent):
+                    remote = self.clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set))
+                    remote.push(f"{work.commit}:{request.ref}", lease=f"{request.ref}:{request.sent}")
             except (OmcError, OSError) as trouble:
                 error = WITHDRAWN if self.unwanted.is_set() else str(trouble).rstrip(".")
-            progress, self._slot = self.progress(LOG_IN_REPORT), ""
+            progress = self.progress(LOG_IN_REPORT)
+            self._slot = ""
         if error or not work:
             return Report(progress=progress, error=error, cost_usd=work.cost_usd if work else 0)
-        said = map_strings(work.model_dump(), self.clone.remote.without_login)
+        masked = map_strings(work.model_dump(), self.clone.remote.without_login)
         return Report(
             progress=progress,
-            work=Work(**said | {"conversation": work.conversation and f"{here} {work.conversation}"}),
+            work=Work(**masked | {"conversation": work.conversation and f"{here} {work.conversation}"}),
             cost_usd=work.cost_usd,
             cut_short=work.failure == "timeout" and self.stop.is_set(),
         )
 
-    def _work(self, desk: str, conversation: str | None) -> Work:
-        order, clone, git, config = self.order, self.clone, self.clone.place.git(), self.clone.config
-        worker_settings.refuse_if_odd(order)
-        role = worker_settings.role_for(order.role, clone.roster, self.worker)
+    def _run_task(self, slot: str, conversation: str | None) -> Work:
+        request, clone = self.request, self.clone
+        git, config = clone.place.git(), clone.config
+        worker_settings.validate_names(request)
+        role = worker_settings.role_for(request.role, clone.roster, self.worker)
         if assign(role, config).level == "read-only":
             raise OmcError(f"the {role.name} may not write on this machine")
-        binding_budget = order.budget if order.needs_price else None
+        binding_budget = request.budget if request.needs_price else None
         require_workers({PART: role}, config, clone.place.workspace, binding_budget, absent=[PART])
-        latest = git.commit_id(f"refs/omc/{desk}/latest") or "HEAD"
-        clone.remote.watched_by(Supervisor(desk, self.unwanted.is_set)).fetch(order.ref, known=latest)
-        if git("rev-list", "--max-count=1", order.base, order.step.commit, order.step.onto, "--not", order.sent):
-            raise OmcError(f"the order's commits are not those of {order.ref}")
+        latest = git.commit_id(f"refs/omc/{slot}/latest") or "HEAD"
+        clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set)).fetch(request.ref, known=latest)
+        if git(
+            "rev-list", "--max-count=1", request.base, request.step.commit, request.step.onto, "--not", request.sent
+        ):
+            raise OmcError(f"the request's commits are not those of {request.ref}")
         spec = Spec(
-            id=desk,
-            goal=order.step.task,
+            id=slot,
+            goal=request.step.task,
             workflow="team",
             stages=("team",),
             place=clone.place,
-            base=Snapshot(commit=order.step.onto, tree=git.tree_of(order.step.onto)),
+            base=Snapshot(commit=request.step.onto, tree=git.tree_of(request.step.onto)),
             config=config,
             roles={PART: role},
-            trusted=clone.trusted and worker_settings.is_as_trusted(git, order.step.commit),
+            trusted=clone.trusted and worker_settings.is_as_trusted(git, request.step.commit),
         )
-        step = worker_settings.step_for(order, git, config).model_copy(
+        step = worker_settings.step_for(request, git, config).model_copy(
             update={"part": PART, "conversation": conversation}
         )
-        context = SlotContext(spec, self._hear, self.stop.is_set, order.run)
+        context = SlotContext(spec, self._record_event, self.stop.is_set, request.run)
         # What another run's setup or agents left in ignored folders must not reach this one.
-        if (checkout := context.checkout(PART)).is_ready and not checkout.state.batch.startswith(f"{order.run} "):
+        checkout = context.checkout(PART)
+        if checkout.is_ready and not checkout.state.batch.startswith(f"{request.run} "):
             checkout.remove()
+        debug.log("fleet", f"{request.step.task}: running {role.name} on {self.worker} in slot {slot}")
         self._conversation = conversation
         turn = Turn(
-            f"{order.run} {order.number}", 1, order.budget, on_conversation=partial(setattr, self, "_conversation")
+            f"{request.run} {request.number}",
+            1,
+            request.budget,
+            on_conversation=partial(setattr, self, "_conversation"),
         )
-        as_typed.keep(desk, unseal(order.sealed, git, order.sent) if order.sealed else {})
+        as_typed.keep(slot, unseal(request.sealed, git, request.sent) if request.sealed else {})
         try:
             return LocalTasks(context).run(step, turn)
         finally:
-            as_typed.drop(desk)
+            as_typed.drop(slot)
 
-    def _hear(self, kind: EventKind, text: str, _task: str) -> None:
+    def _record_event(self, kind: EventKind, text: str, _task: str) -> None:
         if kind == "activity":
             self._activity = text
         elif len(self._events) < MAX_EVENTS:
@@ -157,30 +173,33 @@ class Try:
 
 
 def clear_slots(clone: Clone) -> None:
-    """Those that no process has in use. All that was done at them has been sent, or given up by its run."""
+    """Removes the slots that no process is using. Their work has been delivered, or its run has given it up."""
     git = clone.place.git()
     for state in worktrees_dir().glob(f"{clone.key}-*-{PART}.json"):
-        desk = state.stem.removesuffix(f"-{PART}")
-        with suppress(UsageError), store.owned(desk, patience=0):
-            stop_orphans(desk)
-            as_typed.drop(desk)
+        slot = state.stem.removesuffix(f"-{PART}")
+        with suppress(UsageError), store.owned(slot, patience=0):
+            stop_orphans(slot)
+            as_typed.drop(slot)
             Checkout(git, state.stem).remove()
-            git("update-ref", "-d", f"refs/omc/{desk}/latest")
+            git("update-ref", "-d", f"refs/omc/{slot}/latest")
 
 
 @contextmanager
-def _free_slot(clone: Clone, wanted: str) -> Iterator[str]:
-    """A desk is owned as a run is, so what a killed process left running at it is found and ended."""
+def _claim_slot(clone: Clone, wanted: str) -> Iterator[str]:
+    """Locks the wanted slot, or else the first free one.
+
+    A slot is locked as a run is, so processes that a killed worker left in it are found and ended.
+    """
     preferred = [wanted] if re.fullmatch(rf"{clone.key}-\d\d?", wanted) else []
     with ExitStack() as held:
-        for desk in chain(preferred, (f"{clone.key}-{number}" for number in count(1))):
+        for slot in chain(preferred, (f"{clone.key}-{number}" for number in count(1))):
             with suppress(UsageError):
-                held.enter_context(store.owned(desk, patience=0))
+                held.enter_context(store.owned(slot, patience=0))
                 break
-        stop_orphans(desk)
-        write_atomically(_log_file(desk), "")
-        yield desk
+        stop_orphans(slot)
+        write_atomically(_log_file(slot), "")
+        yield slot
 
 
-def _log_file(desk: str) -> Path:
-    return logs_dir(desk) / "task.log"
+def _log_file(slot: str) -> Path:
+    return logs_dir(slot) / "task.log"

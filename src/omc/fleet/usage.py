@@ -1,4 +1,4 @@
-"""The tokens of a try, for the coordinator's `omc usage`."""
+"""Collects the tokens that an attempt used, for the coordinator's `omc usage`."""
 
 from dataclasses import fields
 
@@ -8,8 +8,11 @@ from omc.knowledge.history.reading import Facts, Request
 from omc.models.spending import Spend, Tokens, list_price
 
 
-def spent_at(desk: str, since: float, conversation: str | None, role: str) -> tuple[Spend, ...]:
-    """Claude Code alone is not in omc's own record, unless it went through the gateway."""
+def spending_of_slot(slot: str, since: float, conversation: str | None, role: str) -> tuple[Spend, ...]:
+    """What was spent in a slot since a time.
+
+    omc records this itself for each agent but Claude Code without the gateway, whose transcripts are read instead.
+    """
     query = "SELECT * FROM spending WHERE time >= ? AND (run_id = ? OR conversation = ?)"
     recorded = tuple(
         Spend(
@@ -17,7 +20,7 @@ def spent_at(desk: str, since: float, conversation: str | None, role: str) -> tu
             tokens=Tokens(*(row[field.name] for field in fields(Tokens))),
             role=role,
         )
-        for row in db.execute(query, since, desk, conversation)
+        for row in db.execute(query, since, slot, conversation)
     )
     if recorded or not conversation:
         return recorded

@@ -1,4 +1,7 @@
-"""What a machine makes of an order. Its own settings rule: an order can narrow them, and names no command to run."""
+"""Turns a coordinator's request into this machine's worker settings.
+
+The machine's own settings rule: a request can only narrow them, and cannot name a command to run.
+"""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +18,7 @@ from omc.config.trust import HOST_FILES_NEEDING_TRUST
 from omc.config.validate import validate
 from omc.core.errors import OmcError
 from omc.engine.steps import DoTask
-from omc.fleet.messages import Order
+from omc.fleet.messages import TaskRequest
 from omc.gate.checklist import with_setup
 from omc.git.repository import CommitTree, Git
 
@@ -24,17 +27,19 @@ NAME = re.compile(r"\w[\w.:/@\[\]-]*")
 COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 
-def refuse_if_odd(order: Order) -> None:
-    step, role = order.step, order.role
-    names = filter(None, [role.model, *(role.fallback_models or ()), *(step.conversation or "").split()[-1:]])
-    if odd := [n for n in names if not NAME.fullmatch(n)] + [
-        c for c in (step.commit, step.onto) if not COMMIT.fullmatch(c)
-    ]:
-        raise OmcError(f"{odd[0]!r} is not a name that this machine takes")
+def validate_names(request: TaskRequest) -> None:
+    """Raises if a model, conversation id or commit in the request is not safe to put on a command line."""
+    step, role = request.step, request.role
+    conversation_id = (step.conversation or "").split()[-1:]
+    names = [role.model, *(role.fallback_models or ()), *conversation_id]
+    invalid = [name for name in names if name and not NAME.fullmatch(name)]
+    invalid += [commit for commit in (step.commit, step.onto) if not COMMIT.fullmatch(commit)]
+    if invalid:
+        raise OmcError(f"{invalid[0]!r} is not a name that this machine takes")
 
 
 def role_for(asked: Role, roster: Roster, worker: str) -> Role:
-    """The machine's own role of that name, or its executor, with the order's words and model."""
+    """The request's prompt and model, limited by the machine's own role of that name, or by its executor."""
     own = roster.get(asked.name if asked.name in roster.roles else "executor")
     chosen = {
         name: getattr(asked, name) or getattr(own, name) for name in ("model", "fallback_models", "reasoning_effort")
@@ -50,28 +55,33 @@ def role_for(asked: Role, roster: Roster, worker: str) -> Role:
     return asked.model_copy(update={"worker": worker, "writes": own.writes, **chosen, **narrowed})
 
 
-def step_for(order: Order, git: Git, config: Config) -> DoTask:
-    """Setup, and the commands that the agent may run, come from the repository and the machine's config."""
+def step_for(request: TaskRequest, git: Git, config: Config) -> DoTask:
+    """The request's step, with its setup and allowed checks taken from the repository and the machine's config."""
     path = f".omc/{FILE_NAME}"
-    project = validate(Config, jsonc.parse(CommitTree(git, order.base).read(path) or "{}", git.root / path), path)
-    touched = [f"{folder}/_".lstrip("/") for folder in order.package_folders]
-    packages = tuple(toolchains.detect(CommitTree(git, order.step.onto), order.start, touched))
+    project = validate(Config, jsonc.parse(CommitTree(git, request.base).read(path) or "{}", git.root / path), path)
+    touched = [f"{folder}/_".lstrip("/") for folder in request.package_folders]
+    packages = tuple(toolchains.detect(CommitTree(git, request.step.onto), request.start, touched))
     known = {*(project.checks or ()), *(config.checks or ()), *(c.command for each in packages for c in each.checks)}
     changes = {
         "packages": with_setup(packages, config.setup if project.setup is None else project.setup),
-        "checks": tuple(c for c in order.step.checks if c.command in known or toolchains.is_known_runner(c.command)),
+        "checks": tuple(c for c in request.step.checks if c.command in known or toolchains.is_known_runner(c.command)),
     }
-    return order.step.model_copy(update=changes)
+    return request.step.model_copy(update=changes)
 
 
 def is_as_trusted(git: Git, commit: str) -> bool:
-    """`omc trust` was consent to the hooks and servers in the machine's clone, not to those of any commit."""
+    """Whether a commit has the same hooks and servers as the machine's clone, to which `omc trust` consented."""
     changed = git.names("diff", "-z", "--name-only", "--no-renames", commit, "--")
     return not any(fnmatchcase(path, glob) for path in changed for glob in HOST_FILES_NEEDING_TRUST)
 
 
 def _stricter(own: Mapping[str, Any], asked: Mapping[str, Any], kind: str) -> Any:
+    """The stricter of two roles' rules for one kind of tool. Rules that cannot be merged give `deny`."""
     ours, theirs = own.get(kind, "allow"), asked.get(kind, "allow")
     if isinstance(ours, dict) and isinstance(theirs, dict):
         return ours | {pattern: decision for pattern, decision in theirs.items() if decision != "allow"}
-    return theirs if ours == "allow" else ours if theirs == "allow" else "deny"
+    if ours == "allow":
+        return theirs
+    if theirs == "allow":
+        return ours
+    return "deny"

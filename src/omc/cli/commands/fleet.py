@@ -62,7 +62,7 @@ def worker(workers: tuple[str, ...], slots: int, name: str | None, permissions: 
     """
     settings = settings_from(options)
     from omc.fleet.clone import open_clone
-    from omc.fleet.temporal.worker import lend
+    from omc.fleet.temporal.worker import run_worker
 
     def log(text: str) -> None:
         with suppress(OSError):  # a closed terminal is no reason to lose a task
@@ -70,7 +70,7 @@ def worker(workers: tuple[str, ...], slots: int, name: str | None, permissions: 
 
     clone = open_clone(settings.remote, permissions)
     warn(clone.warnings)
-    lend(clone, settings, workers, slots, name, log)
+    run_worker(clone, settings, workers, slots, name, log)
 
 
 @fleet.command()
@@ -80,20 +80,24 @@ def worker(workers: tuple[str, ...], slots: int, name: str | None, permissions: 
 def status(as_json: bool, **options: Any) -> None:
     """List the machines, and the tasks that they have or that wait for one."""
     settings = settings_from(options)
-    from omc.fleet.temporal.status import look
+    from omc.fleet.temporal.status import fleet_status
 
-    found = look(settings)
+    found = fleet_status(settings)
     if as_json:
         print_json(found)
         return
     if not found.machines:
         say("No machine is there. Start one with: omc fleet worker --temporal ADDRESS")
     else:
-        rows = [(m.name, ", ".join(m.workers), str(m.slots), m.permissions, m.repository) for m in found.machines]
+        rows = [
+            (each.name, ", ".join(each.workers), str(each.slots), each.permissions, each.repository)
+            for each in found.machines
+        ]
         print_table(("MACHINE", "WORKERS", "SLOTS", "PERMISSIONS", "REPOSITORY"), rows)
     if found.tasks:
         say("")
         tasks = [
-            (t.run, t.task, t.worker, t.machine or "waiting", duration(t.seconds), t.activity) for t in found.tasks
+            (task.run, task.task, task.worker, task.machine or "waiting", duration(task.seconds), task.activity)
+            for task in found.tasks
         ]
         print_table(("RUN", "TASK", "WORKER", "MACHINE", "TIME", ""), tasks)

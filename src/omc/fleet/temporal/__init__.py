@@ -1,4 +1,4 @@
-"""All that speaks to Temporal."""
+"""The only part of the fleet that imports Temporal's library."""
 
 from importlib.util import find_spec
 

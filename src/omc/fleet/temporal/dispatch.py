@@ -1,4 +1,4 @@
-"""The coordinator's side of Temporal: sends an order, and follows it to its report."""
+"""The coordinator's side of Temporal: sends a request, and waits for its report."""
 
 import asyncio
 import threading
@@ -17,31 +17,31 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from omc.core.errors import OmcError
 from omc.core.text import one_line
-from omc.fleet.messages import TASK_TYPE, Order, Progress, Report
+from omc.fleet.messages import TASK_TYPE, Progress, Report, TaskRequest
 from omc.fleet.settings import Settings
 from omc.fleet.temporal import server
 
 T = TypeVar("T")
 
 TICK_SECONDS = 0.1
-LOOK_SECONDS = 2.0
-CALL_SECONDS = 5
-HAND_BACK_SECONDS = 15
-PATIENCE_SECONDS = 600
-LONGEST_TRY = timedelta(days=7)  # Temporal wants one; the machine keeps the real limits
+POLL_SECONDS = 2.0
+CALL_TIMEOUT_SECONDS = 5
+CANCEL_TIMEOUT_SECONDS = 15
+GIVE_UP_SECONDS = 600
+MAX_ATTEMPT_TIME = timedelta(days=7)  # Temporal requires a limit; the machine enforces the real ones
 
 
 @workflow.defn(name=TASK_TYPE)
-class OneTry:
-    """Temporal does not retry, since each try needs a ref of its own."""
+class AttemptWorkflow:
+    """Runs one attempt as an activity. Temporal must not retry it, since each attempt needs a ref of its own."""
 
     @workflow.run
-    async def run(self, queue: str, heartbeat_seconds: float, order: bytes) -> bytes:
+    async def run(self, queue: str, heartbeat_seconds: float, request: bytes) -> bytes:
         report: bytes = await workflow.execute_activity(
             TASK_TYPE,
-            order,
+            request,
             task_queue=queue,
-            start_to_close_timeout=LONGEST_TRY,
+            start_to_close_timeout=MAX_ATTEMPT_TIME,
             heartbeat_timeout=timedelta(seconds=heartbeat_seconds),
             retry_policy=RetryPolicy(maximum_attempts=1),
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
@@ -49,18 +49,22 @@ class OneTry:
         return report
 
 
-class Follower(Protocol):
-    def take(self, progress: Progress) -> None: ...
+class AttemptObserver(Protocol):
+    """Is told of an attempt's progress, and decides when to stop waiting for it."""
+
+    def show(self, progress: Progress) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
-    def wants_it_back(self) -> bool: ...
+    def should_cancel(self) -> bool:
+        """Whether the machine should stop now and deliver what it has."""
 
-    def is_leaving(self) -> bool: ...
+    def is_stopping(self) -> bool:
+        """Whether the run is stopping, so that an unreachable server is not waited for."""
 
 
 class Dispatcher:
-    """Is called from the seats' threads. Temporal's library runs in one more, and so do the run's workflows."""
+    """A run's connection to Temporal, shared by its members' threads. Its event loop has a thread of its own."""
 
     def __init__(self, settings: Settings, run_id: str) -> None:
         self._settings, self._queue = settings, f"omc/runs/{run_id}"
@@ -71,7 +75,7 @@ class Dispatcher:
     def __enter__(self) -> "Dispatcher":
         self._thread.start()
         try:
-            self._begin(self._connect()).result()
+            self._submit(self._connect()).result()
         except BaseException:
             self._end_loop()
             raise
@@ -82,41 +86,49 @@ class Dispatcher:
             self._call(self._worker.shutdown())
         self._end_loop()
 
-    def follow(self, order: Order, queue: str, follower: Follower, on_waiting: Callable[[float], None]) -> Report:
-        """An order that was sent before, by this process or a dead one, is not sent again."""
+    def follow(
+        self, request: TaskRequest, queue: str, observer: AttemptObserver, on_waiting: Callable[[float], None]
+    ) -> Report:
+        """Sends the request and waits for its report. One that any process has sent before is not sent again.
+
+        While no machine has taken it, `on_waiting` is called with the seconds waited.
+        """
         outcome: Future[Report] | None = None
-        handle = self._client.get_workflow_handle(order.id)
-        began = looked = reached = time.monotonic()
-        called_off, progress = 0.0, None
+        handle = self._client.get_workflow_handle(request.id)
+        began = polled_at = reached_at = time.monotonic()
+        cancelled_at, progress = 0.0, None
         try:
             while True:
                 try:
                     if not outcome:
-                        self._call(self._send(order, queue))
-                        outcome = self._begin(self._report_of(order))
+                        self._call(self._send(request, queue))
+                        outcome = self._submit(self._report_of(request))
                     if wait([outcome], TICK_SECONDS).done:
                         ended, outcome = outcome, None
                         return ended.result()
-                    if called_off and time.monotonic() > called_off + HAND_BACK_SECONDS:
+                    if cancelled_at and time.monotonic() > cancelled_at + CANCEL_TIMEOUT_SECONDS:
                         self._call(handle.terminate())
-                        return Report.of_silence("its machine did not answer when it was told to stop", progress)
-                    if not called_off and follower.wants_it_back():
+                        return Report.of_lost_worker("its machine did not answer when it was told to stop", progress)
+                    if not cancelled_at and observer.should_cancel():
                         self._call(handle.cancel())
-                        called_off = time.monotonic()
-                    if time.monotonic() > looked + LOOK_SECONDS:
+                        cancelled_at = time.monotonic()
+                    if time.monotonic() > polled_at + POLL_SECONDS:
                         progress = server.progress_of(self._call(handle.describe()))
-                        looked = reached = time.monotonic()
-                        follower.take(progress) if progress else on_waiting(looked - began)
+                        polled_at = reached_at = time.monotonic()
+                        if progress:
+                            observer.show(progress)
+                        else:
+                            on_waiting(polled_at - began)
                 except (RPCError, TimeoutError) as error:
                     # Not found: it has just ended, or the server has forgotten it and gets it again.
                     if not (isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND):
-                        follower.warn(f"Temporal at {self._settings.address} cannot be reached. Trying again.")
+                        observer.warn(f"Temporal at {self._settings.address} cannot be reached_at. Trying again.")
                     elif outcome:
                         wait([outcome], 1)
                         continue
-                    if follower.is_leaving() or time.monotonic() > reached + PATIENCE_SECONDS:
+                    if observer.is_stopping() or time.monotonic() > reached_at + GIVE_UP_SECONDS:
                         raise OmcError(
-                            f"Temporal at {self._settings.address} cannot be reached: {server.cause_of(error)}. "
+                            f"Temporal at {self._settings.address} cannot be reached_at: {server.cause_of(error)}. "
                             "Tasks that are at work go on."
                         ) from None
                     time.sleep(1)
@@ -125,7 +137,7 @@ class Dispatcher:
                 outcome.cancel()
 
     def is_served(self, repository: str, worker: str) -> bool:
-        """Many tasks may wait at once, so a yes holds for a while."""
+        """Whether a machine offers that worker. A yes is cached briefly, since many tasks may ask at once."""
         if time.monotonic() < self._served_at.get((repository, worker), -60) + 20:
             return True
         machines = self._call(server.machines(self._client))
@@ -139,40 +151,40 @@ class Dispatcher:
         self._worker = Worker(
             self._client,
             task_queue=self._queue,
-            workflows=[OneTry],
+            workflows=[AttemptWorkflow],
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_cached_workflows=0,
         )
         self._running = asyncio.create_task(self._worker.run())
 
-    async def _send(self, order: Order, queue: str) -> None:
+    async def _send(self, request: TaskRequest, queue: str) -> None:
         with suppress(exceptions.WorkflowAlreadyStartedError):
             await self._client.start_workflow(
-                OneTry.run,
-                args=[queue, self._settings.heartbeat_timeout, order.packed()],
-                id=order.id,
+                AttemptWorkflow.run,
+                args=[queue, self._settings.heartbeat_timeout, request.packed()],
+                id=request.id,
                 task_queue=self._queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                memo={"run": order.run, "task": one_line(order.step.task), "worker": order.role.worker},
+                memo={"run": request.run, "task": one_line(request.step.task), "worker": request.role.worker},
             )
 
-    async def _report_of(self, order: Order) -> Report:
+    async def _report_of(self, request: TaskRequest) -> Report:
         try:
-            return Report.unpacked(await self._client.get_workflow_handle(order.id).result())
+            return Report.unpacked(await self._client.get_workflow_handle(request.id).result())
         except WorkflowFailureError as failure:
             cause = failure.cause.__cause__ or failure.cause
             if isinstance(cause, exceptions.CancelledError):
                 return Report(cut_short=True)
             if isinstance(cause, exceptions.TimeoutError):
                 last = next(map(Progress.unpacked, cause.last_heartbeat_details), None)
-                return Report.of_silence(f"its machine was silent for {self._settings.heartbeat_timeout:g} s", last)
+                return Report.of_lost_worker(f"its machine was silent for {self._settings.heartbeat_timeout:g} s", last)
             return Report(error=one_line(str(cause), 400))
 
-    def _begin(self, call: Coroutine[Any, Any, T]) -> Future[T]:
+    def _submit(self, call: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(call, self._loop)
 
     def _call(self, call: Coroutine[Any, Any, T]) -> T:
-        return self._begin(asyncio.wait_for(call, CALL_SECONDS)).result()
+        return self._submit(asyncio.wait_for(call, CALL_TIMEOUT_SECONDS)).result()
 
     def _end_loop(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)

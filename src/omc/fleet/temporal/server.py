@@ -1,4 +1,4 @@
-"""The connection to Temporal, and what it knows of the machines."""
+"""Connects to Temporal, and asks it about machines and their progress."""
 
 import asyncio
 import os
@@ -21,12 +21,13 @@ from omc.core.text import one_line
 from omc.fleet.messages import PRESENCE_QUEUE, Machine, Progress
 from omc.fleet.settings import Settings
 
-USUAL_ADDRESS = "localhost:7233"
+DEFAULT_ADDRESS = "localhost:7233"
 CALL_TIMEOUT = timedelta(seconds=10)
 SEEN_WITHIN_SECONDS = 90  # a poll is renewed each minute
 
 
 async def connect(settings: Settings, identity: str | None = None) -> Client:
+    """Connects with omc's settings, over those in Temporal's own variables and config file."""
     given = {
         "ADDRESS": settings.address,
         "NAMESPACE": settings.namespace,
@@ -41,15 +42,15 @@ async def connect(settings: Settings, identity: str | None = None) -> Client:
     address = settings.address or "its configured address"
     try:
         config = ClientConfig.load_client_connect_config(override_env_vars=variables)
-        address = config.setdefault("target_host", USUAL_ADDRESS)
+        address = config.setdefault("target_host", DEFAULT_ADDRESS)
         runtime = Runtime(telemetry=TelemetryConfig(logging=None))  # it would print each retry
         async with asyncio.timeout(CALL_TIMEOUT.total_seconds()):
             client = await Client.connect(**config, identity=identity, runtime=runtime)
-            await machines(client)  # which the wrong namespace or key cannot do
+            await machines(client)  # fails early if the namespace or key is wrong
     except Exception as error:  # the library has no class of its own for a failed connection
-        hint = " Check that it runs, the address that you gave, and the TLS settings." * isinstance(
-            error, RuntimeError | TimeoutError
-        )
+        hint = ""
+        if isinstance(error, RuntimeError | TimeoutError):
+            hint = " Check that it runs, the address that you gave, and the TLS settings."
         raise UsageError(f"Cannot use Temporal at {address}: {cause_of(error).rstrip('.')}.{hint}") from None
     return client
 
@@ -62,24 +63,24 @@ def cause_of(error: BaseException) -> str:
 
 
 async def machines(client: Client) -> list[Machine]:
+    """The fleet workers that have polled the presence queue lately."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=PRESENCE_QUEUE),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
     )
     found = []
-    for poller in (
-        await client.workflow_service.describe_task_queue(request, retry=True, timeout=CALL_TIMEOUT)
-    ).pollers:
+    queue = await client.workflow_service.describe_task_queue(request, retry=True, timeout=CALL_TIMEOUT)
+    for poller in queue.pollers:
         if time.time() - poller.last_access_time.seconds < SEEN_WITHIN_SECONDS:
             with suppress(ValidationError):
                 found.append(Machine.model_validate_json(poller.identity))
     return sorted(found, key=lambda machine: machine.name)
 
 
-def progress_of(order: WorkflowExecutionDescription) -> Progress | None:
-    """As of the last heartbeat. None while no machine has the order."""
-    beats = (
-        beat for activity in order.raw_description.pending_activities for beat in activity.heartbeat_details.payloads
-    )
-    return next((Progress.unpacked(beat.data) for beat in beats), None)
+def progress_of(workflow: WorkflowExecutionDescription) -> Progress | None:
+    """An attempt's progress as of its last heartbeat. None while no machine has taken it."""
+    for activity in workflow.raw_description.pending_activities:
+        for heartbeat in activity.heartbeat_details.payloads:
+            return Progress.unpacked(heartbeat.data)
+    return None

@@ -1,4 +1,4 @@
-"""A machine's side of Temporal: takes orders, shows signs of life, and stops in good order."""
+"""A fleet worker's side of Temporal: takes requests, sends heartbeats, and shuts down without losing work."""
 
 import asyncio
 import os
@@ -19,26 +19,26 @@ from omc.agents.workers import NAMES, find_worker
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import count
 from omc.fleet.clone import Clone
-from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Order, Report, task_queue
+from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Report, TaskRequest, task_queue
 from omc.fleet.settings import Settings
-from omc.fleet.slot import Try, clear_slots
+from omc.fleet.slot import Attempt, clear_slots
 from omc.fleet.temporal import server
 from omc.runs.upkeep import stop_abandoned_processes
 
-BEAT_SECONDS = 1
-REST_SECONDS = 3
-WATCH_SECONDS = 5
-DRAIN = timedelta(days=7)
+HEARTBEAT_SECONDS = 1
+PAUSE_AFTER_ERROR_SECONDS = 3
+HEALTH_CHECK_SECONDS = 5
+SHUTDOWN_TIMEOUT = timedelta(days=7)
 
 
-def lend(
+def run_worker(
     clone: Clone, settings: Settings, workers: Sequence[str], slots: int, name: str | None, say: Callable[[str], None]
 ) -> None:
-    """Until a signal ends it."""
+    """Does tasks for the clone's repository until a signal ends it."""
     machine = Machine(
         name=f"{name or socket.gethostname()}:{os.getpid()}",
         repository=clone.remote.repository,
-        workers=_offered(clone, workers),
+        workers=_workers_to_offer(clone, workers),
         slots=slots,
         permissions=clone.config.permissions,
     )
@@ -50,11 +50,13 @@ def lend(
 
 
 class FleetWorker:
+    """Polls a task queue for each agent that the machine offers, and runs each attempt in a thread."""
+
     def __init__(self, clone: Clone, machine: Machine, say: Callable[[str], None]) -> None:
         self._clone, self._machine, self._say = clone, machine, say
         self._threads = ThreadPoolExecutor(machine.slots * len(machine.workers))
         self._closing = asyncio.Event()
-        self._hands_back = self._drops = False
+        self._stops_attempts = self._discards_work = False
 
     async def work(self, settings: Settings) -> None:
         machine, config = self._machine, self._clone.config
@@ -64,17 +66,17 @@ class FleetWorker:
             Worker(
                 client,
                 task_queue=queue,
-                activities=[does],
+                activities=[attempt_activity],
                 max_concurrent_activities=machine.slots,
-                max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
-                graceful_shutdown_timeout=DRAIN,
+                max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+                graceful_shutdown_timeout=SHUTDOWN_TIMEOUT,
             )
-            for queue, does in queues.items()
+            for queue, attempt_activity in queues.items()
         ]
-        pollers.append(Worker(client, task_queue=PRESENCE_QUEUE, activities=[_never]))
+        pollers.append(Worker(client, task_queue=PRESENCE_QUEUE, activities=[_placeholder]))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup means what it says
-                asyncio.get_running_loop().add_signal_handler(number, self._close, number)
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # respect nohup
+                asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
         running = [asyncio.create_task(poller.run()) for poller in pollers]
         for name in machine.workers:
             level = find_worker(name, config, self._clone.place.workspace).describe(config.permissions, config.sandbox)
@@ -82,7 +84,7 @@ class FleetWorker:
                 f"Offers {name}, {count(machine.slots, 'task')} at once. Permissions: {config.permissions} ({level})"
             )
         self._say(f"{machine.name} is ready for {machine.repository}")
-        watching = asyncio.create_task(self._tell_of_outages(client))
+        watching = asyncio.create_task(self._report_outages(client))
         await asyncio.wait([asyncio.create_task(self._closing.wait()), *running], return_when=asyncio.FIRST_COMPLETED)
         watching.cancel()
         await asyncio.gather(*(poller.shutdown() for poller in pollers))
@@ -93,11 +95,11 @@ class FleetWorker:
                 f"Temporal has turned this machine away: {server.cause_of(error.__cause__ or error)}"
             ) from None
 
-    async def _tell_of_outages(self, client: Client) -> None:
-        """Temporal's library tries again by itself, in silence."""
+    async def _report_outages(self, client: Client) -> None:
+        """Says when the server goes away and comes back, since Temporal's library retries silently."""
         was_there = True
         while True:
-            await asyncio.sleep(WATCH_SECONDS)
+            await asyncio.sleep(HEALTH_CHECK_SECONDS)
             try:
                 is_there = await client.service_client.check_health(timeout=server.CALL_TIMEOUT)
             except RPCError:
@@ -106,57 +108,64 @@ class FleetWorker:
                 self._say("Temporal is back." if is_there else "Temporal cannot be reached. Trying again.")
             was_there = is_there
 
-    def _close(self, number: int) -> None:
+    def _on_signal(self, number: int) -> None:
+        """A first Ctrl-C lets attempts finish. Any other signal stops and delivers them, and one more discards them."""
         if number == signal.SIGINT and not self._closing.is_set():
             self._say("Finishing the tasks at work. Ctrl-C again hands them back with their files.")
         else:
-            self._hands_back, self._drops = True, self._hands_back
+            self._discards_work = self._stops_attempts
+            self._stops_attempts = True
         self._closing.set()
 
     def _activity_for(self, worker: str) -> Callable[..., Any]:
         @activity.defn(name=TASK_TYPE)
-        async def do_order(packed: bytes) -> bytes:
-            order = Order.unpacked(packed)
-            self._say(f"{order.run} {order.step.task}: taken")
-            report = await self._attend(Try(self._clone, self._machine.name, worker, order))
-            self._say(
-                f"{order.run} {order.step.task}: {report.error or ('handed back' if report.cut_short else 'done')}"
-            )
+        async def run_attempt(packed: bytes) -> bytes:
+            request = TaskRequest.unpacked(packed)
+            self._say(f"{request.run} {request.step.task}: taken")
+            report = await self._run_with_heartbeats(Attempt(self._clone, self._machine.name, worker, request))
+            outcome = "handed back" if report.cut_short else "done"
+            self._say(f"{request.run} {request.step.task}: {report.error or outcome}")
             return report.packed()
 
-        return do_order
+        return run_attempt
 
-    async def _attend(self, attempt: Try) -> Report:
-        def carry_out() -> Report:
-            report = attempt.carry_out()
+    async def _run_with_heartbeats(self, attempt: Attempt) -> Report:
+        def run() -> Report:
+            report = attempt.run()
             self._clone.collect_garbage()
             # A machine that fails at once would otherwise be the first to ask for the task again.
-            attempt.stop.wait(REST_SECONDS if report.error else 0)
+            attempt.stop.wait(PAUSE_AFTER_ERROR_SECONDS if report.error else 0)
             return report
 
-        outcome = asyncio.get_running_loop().run_in_executor(self._threads, carry_out)
+        outcome = asyncio.get_running_loop().run_in_executor(self._threads, run)
         while not outcome.done():
             with suppress(asyncio.CancelledError):
                 activity.heartbeat((await asyncio.to_thread(attempt.progress)).packed())
-                await asyncio.wait([outcome], timeout=BEAT_SECONDS)
-            if activity.is_cancelled() or self._hands_back:
+                await asyncio.wait([outcome], timeout=HEARTBEAT_SECONDS)
+            if activity.is_cancelled() or self._stops_attempts:
                 attempt.stop.set()
-            if self._drops or ((why := activity.cancellation_details()) and (why.not_found or why.timed_out)):
+            cancellation = activity.cancellation_details()
+            is_given_up = cancellation and (cancellation.not_found or cancellation.timed_out)
+            if self._discards_work or is_given_up:
                 attempt.unwanted.set()
         return outcome.result()
 
 
 @activity.defn
-async def _never() -> None:
-    """Temporal's library does not poll without an activity."""
+async def _placeholder() -> None:
+    """Never runs. Temporal's library polls the presence queue only if it has an activity."""
 
 
-def _offered(clone: Clone, names: Sequence[str]) -> tuple[str, ...]:
-    """Those that are named, else all that are installed and logged in."""
+def _workers_to_offer(clone: Clone, names: Sequence[str]) -> tuple[str, ...]:
+    """The named workers, each of which must be ready. With none named, all that are installed and logged in."""
     ready = []
     for name in dict.fromkeys(names or (*clone.config.workers, *NAMES)):
-        with suppress(*() if names else (OmcError,)):
+        try:
             find_worker(name, clone.config, clone.place.workspace).require_ready(*clone.config.models.values())
+        except OmcError:
+            if names:
+                raise
+        else:
             ready.append(name)
     if not ready:
         raise UsageError("No agent is installed and logged in on this machine. `omc doctor` says what is missing.")
