@@ -152,7 +152,7 @@ PARSERS = {
         ['So: ```json\n{"verdict": "approve", "findings": [{"line": 3}]}\n``` **<blocked>why</blocked>**.'],
     ),
     "dcode's answer": (
-        lambda text: dialects.heard({"last_assistant_message": text, "prompt": text}, "dcode"),
+        lambda text: dialects.translate_input({"last_assistant_message": text, "prompt": text}, "dcode"),
         ["[{'text': 'one', 'type': 'text', 'index': 0}]"],
     ),
     "limit message": (

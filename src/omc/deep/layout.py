@@ -21,11 +21,12 @@ GATE = (
 class Outcome:
     written: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
-    """They differ from what omc would write."""
+    """Files that differ from what omc would write, and were left alone."""
     backup: str | None = None
 
 
 def write_layout(workspace: Path, force: bool) -> Outcome:
+    """Writes the files that are missing. With `force`, also replaces those that differ, and keeps a backup."""
     outcome = Outcome()
     for name, text in _files(workspace).items():
         file = workspace / ".deepagents" / name

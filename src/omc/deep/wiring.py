@@ -20,6 +20,8 @@ SKILLS = Path(__file__).parent / "skills"
 
 
 class Choices(TypedDict, total=False):
+    """The arguments of `create_crew` and `build_wiring`."""
+
     workdir: str | PathLike[str]
     routing: str
     models: Mapping[str, str]
@@ -51,6 +53,7 @@ class Wiring:
 
 
 def build_wiring(**choices: Unpack[Choices]) -> Wiring:
+    """The models, prompts, subagents and skills that `create_crew` would use."""
     settings = {
         "routing": choices.get("routing", "balanced"),
         "models": {**models_of("anthropic"), **choices.get("models", {})},

@@ -1,4 +1,4 @@
-"""The few settings that hooks and the status line need, kept as JSON so that they never load the config machinery."""
+"""A JSON cache of the few settings that hooks and the status line need, so that they seldom load the config."""
 
 import fcntl
 import json
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def settings_for(cwd: str, may_wait: bool = True) -> "dict[str, Any]":
-    """Without `may_wait`, a process that finds another compiling makes do with what is there."""
+    """The settings for a folder, compiled again if any file that they came from has changed.
+
+    Without `may_wait`, a process that finds another one compiling returns the stale settings, or {} if there are none.
+    """
     file = cache_file(cwd, "json")
     compiled = _read(file, cwd)
     if compiled and compiled["stamps"] == stamps(compiled["stamps"]):
@@ -40,6 +43,7 @@ def is_switched_off() -> bool:
 
 
 def cache_file(folder: str, kind: str) -> str:
+    """The path of a folder's cache file. `kind` is its suffix."""
     return state_path("compiled", f"{zlib.crc32(os.fsencode(folder)):x}.{kind}")
 
 

@@ -1,4 +1,4 @@
-"""The slow half of `compiled`."""
+"""Builds the settings that `omc.hosts.compiled` caches. It is slow to import, so that happens only on a cache miss."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from omc.config import schema, trust
 from omc.config.load import audience_of, channels_file, load, project_files, user_file
 from omc.core.errors import OmcError
 from omc.core.paths import user_config_dir
-from omc.hosts.install import installed
+from omc.hosts.install import renew_all
 from omc.hosts.stamps import stamps
 from omc.knowledge import preferences, skills
 from omc.project.identity import TOKEN_FILE
@@ -21,7 +21,10 @@ IS_THE_INSTALLED_OMC = bool(sys.flags.no_site)  # started through the launcher t
 
 
 def compile_settings(cwd: str) -> dict[str, Any]:
-    """A config that cannot be read gives the defaults and a warning: a hook never holds the user up."""
+    """The settings for a folder, with stamps of the files that they came from.
+
+    A config that cannot be read gives the defaults and a warning, since a hook must never hold the user up.
+    """
     place = Place(Path(cwd), Path(cwd), "", has_git=False)
     config, roles, warnings = schema.Config(), {}, []
     try:
@@ -30,8 +33,8 @@ def compile_settings(cwd: str) -> dict[str, Any]:
         roster = load_roster(place, loaded.config)
         config, roles, warnings = loaded.config, dict(roster.roles), [*loaded.warnings, *roster.warnings]
         # Roles and skills are files of the host's, so a change to the settings has to be written out to them.
-        for installer in installed() if IS_THE_INSTALLED_OMC else ():
-            installer.refresh()
+        if IS_THE_INSTALLED_OMC:
+            renew_all()
     except OmcError as error:
         warnings = [str(error)]
     folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
@@ -43,6 +46,7 @@ def compile_settings(cwd: str) -> dict[str, Any]:
         **knowledge,
         "audience": audience_of(place, config),
         "cwd": cwd,
+        # omc's own two files are among them so that an upgrade makes the cache stale.
         "stamps": sources | stamps([*map(str, watched), f"{cwd}/.git", __file__, schema.__file__]),
         "project": str(place.project),
         "workspace": str(place.workspace),

@@ -1,4 +1,4 @@
-"""Where other hosts' hooks differ from Claude Code's, which omc takes as its own terms."""
+"""Translates other hosts' hook input and output to and from Claude Code's format, which omc's handlers use."""
 
 import os
 import re
@@ -8,23 +8,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 GEMINI_EVENTS = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "SessionEnd": "SessionEnd"}
-HOSTS_BLOCK_CAP = 8
+DEFAULT_BLOCK_CAP = 8
 DCODE_SKILL = r"I'm invoking the skill `([\w-]+)`\.(?:\s+\*\*User request:\*\*)?"
 
 
 def block_cap(host: str) -> int:
-    """Stops that a hook may block in a row, or 0. Claude Code counts anew after a tool call."""
+    """How many stops in a row a hook may block, or 0 for no limit. Claude Code counts anew after a tool call."""
     if host == "claude":
-        return int(os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP") or HOSTS_BLOCK_CAP)
-    return HOSTS_BLOCK_CAP if host == "dcode" else 0
+        return int(os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP") or DEFAULT_BLOCK_CAP)
+    return DEFAULT_BLOCK_CAP if host == "dcode" else 0
 
 
 def in_plain_names(text: str) -> str:
-    """Only Claude Code takes a colon in an agent's name."""
+    """Rewrites `omc:NAME` as `omc-NAME`, since only Claude Code allows a colon in an agent's name."""
     return re.sub(r"\bomc:(?=[a-z]| agent)", "omc-", text)
 
 
-def heard(fields: "dict[str, Any]", host: str) -> "dict[str, Any]":
+def translate_input(fields: "dict[str, Any]", host: str) -> "dict[str, Any]":
+    """A host's event with Claude Code's names and values."""
     if host == "dcode":
         return fields | {
             "prompt": _with_command(str(fields.get("prompt") or "")),
@@ -36,19 +37,21 @@ def heard(fields: "dict[str, Any]", host: str) -> "dict[str, Any]":
     return fields | {"hook_event_name": name, "last_assistant_message": fields.get("prompt_response")}
 
 
-def said(reply: "dict[str, Any]", event: str, host: str) -> "dict[str, Any]":
-    """Only Claude Code goes on after a stop for the sake of added context."""
-    if host == "claude" or not (specific := reply.get("hookSpecificOutput", {})).get("additionalContext"):
+def translate_output(reply: "dict[str, Any]", event: str, host: str) -> "dict[str, Any]":
+    """A reply as the host expects it. Only Claude Code goes on after a stop for added context; others need a block."""
+    context = reply.get("hookSpecificOutput", {}).get("additionalContext")
+    if host == "claude" or not context:
         return reply
-    context = in_plain_names(specific["additionalContext"])
+    context = in_plain_names(context)
     if event == "Stop":
         return {key: reply[key] for key in reply if key == "systemMessage"} | {"decision": "block", "reason": context}
-    name = next((theirs for theirs, ours in GEMINI_EVENTS.items() if ours == event and host == "gemini"), event)
-    return reply | {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
+    if host == "gemini":
+        event = {ours: theirs for theirs, ours in GEMINI_EVENTS.items()}.get(event, event)
+    return reply | {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
 
 
 def _with_command(prompt: str) -> str:
-    """dcode spells out `/skill:NAME`. A name that is not plainly omc's may be the user's own skill."""
+    """Turns dcode's wording of `/skill:NAME` into `$NAME`, if the name is plainly omc's and not the user's own."""
     from omc.hosts.keywords import COMMANDS, KEYWORDS
 
     found = re.match(DCODE_SKILL, prompt)
@@ -58,7 +61,7 @@ def _with_command(prompt: str) -> str:
 
 
 def _text_of(message: str) -> str:
-    """dcode gives an answer of several blocks as Python prints a list."""
+    """The text of an answer from dcode, which prints one of several blocks as a Python list."""
     import ast
 
     try:

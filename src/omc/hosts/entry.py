@@ -21,8 +21,8 @@ def main(job: str, host: str = "claude") -> None:
         from omc.hosts.hooks import handle
         from omc.hosts.hooks.event import Event
 
-        event = Event(dialects.heard(fields, host), host)
-        reply = dialects.said(handle(event).as_json(event), event.name, host)
+        event = Event(dialects.translate_input(fields, host), host)
+        reply = dialects.translate_output(handle(event).as_json(event), event.name, host)
         output = json.dumps(reply) if reply else ""
     sys.stdout.buffer.write(f"{output}\n".encode(errors="replace") if output else b"")
 

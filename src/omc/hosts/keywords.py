@@ -1,4 +1,7 @@
-"""Which mode a prompt asks for. A keyword counts by its position and form; a false start is worse than a miss."""
+"""Finds the mode that a prompt asks for.
+
+A keyword counts only in certain positions and forms, since starting a mode by mistake is worse than missing one.
+"""
 
 import re
 
@@ -8,10 +11,10 @@ KEYWORDS = {name: name for name in ("ralph", "autopilot", "ralplan", "ultrawork"
 }
 COMMANDS = {
     **KEYWORDS,
-    **dict.fromkeys(("ralph-loop",), "ralph"),
+    "ralph-loop": "ralph",
     **dict.fromkeys(("ulw-loop", "omc-ulw"), "ultrawork"),
     **dict.fromkeys(("execute", "start-work", "omc-start-work"), "execute"),
-    **dict.fromkeys(("omc-verify",), "verify"),
+    "omc-verify": "verify",
     **dict.fromkeys(("team", "omc-team"), "team"),
     **dict.fromkeys(("omc-cancel", "cancel-ralph", "stop-continuation", "cancelomc", "stopomc"), "cancel"),
 }
@@ -23,7 +26,7 @@ _FLAG_NAMES = "|".join((*FLAGS_WITH_VALUES, *SWITCHES))
 _VALUE = r""""[^"]*"|'[^']*'|“[^“”]*”|\S+"""
 FLAG = re.compile(rf"(?<!\S)--(?:({'|'.join(FLAGS_WITH_VALUES)})[= ]+({_VALUE})|({'|'.join(SWITCHES)})(?!\S))")
 
-# An order begins with a verb. One that is as often a noun ("autopilot build fails") needs the start of an object.
+# An instruction begins with a verb. One that is as often a noun ("autopilot build fails") needs the start of an object.
 _VERBS = (
     "fix|add|implement|create|make|write|rewrite|refactor|migrate|convert|remove|delete|rename|replace|resolve|finish"
     "|complete|improve|optimi[sz]e|simplify|extract|generate|integrate|investigate|debug|repair|develop|redesign"
@@ -35,7 +38,7 @@ _FINITE = r"(?:is|are|was|were|has|have|had|does|did|can|could|will|would|should
 _FINITE += r"|\w+[^e]ed\b(?! \w)|\w+[^e]ed (?:the|an?|my|our|it|by|in|on)\b"
 # After a verb, these begin no object, so the word was a noun: "ralph fix for login".
 _NO_OBJECT = rf"(?:{_FINITE}|(?:for|from|of|by|in)\b)"
-_ORDER = rf"(?i:(?:please )?(?:(?:{_VERBS}) (?!{_NO_OBJECT})|(?:{_NOUN_VERBS}) (?={_OBJECT})))"
+_IMPERATIVE = rf"(?i:(?:please )?(?:(?:{_VERBS}) (?!{_NO_OBJECT})|(?:{_NOUN_VERBS}) (?={_OBJECT})))"
 _THIS = rf"(?:this|these|it)\b(?! (?:{_FINITE})|')"
 _PASTED = (
     r"\s*(?:(?:true|false|\d+) *(?:\n|$)|command not found|(?:error|warning|usage):)"  # YAML, or a program's output
@@ -47,14 +50,14 @@ FORMS = [
     re.compile(form, re.S)
     for form in (
         rf"(?P<name>{_NAME}) ?[:：](?!:|//)\s*(?!{_PASTED})(?P<task>.*)",  # noqa: RUF001
-        rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_ORDER}.*)",
-        rf"(?P<name>{_NAME}),? (?P<task>(?:{_ORDER}|{_THIS}|--(?:{_FLAG_NAMES})\b).*)",
+        rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_IMPERATIVE}.*)",
+        rf"(?P<name>{_NAME}),? (?P<task>(?:{_IMPERATIVE}|{_THIS}|--(?:{_FLAG_NAMES})\b).*)",
         r"(?P<name>ulw|ultrawork|ralplan) (?P<task>[^\x00-\x7f][^?？]*)",  # noqa: RUF001
-        rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_ORDER})| (?:on|for) (?={_THIS}))(?P<task>.*)",
+        rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_IMPERATIVE})| (?:on|for) (?={_THIS}))(?P<task>.*)",
         rf"(?P<task>(?:(?!\b(?:{_NAME})\b).)+?[,.;!，。\n]) ?\s*(?P<name>ulw|uw|ultrawork)[.!]?",  # noqa: RUF001
     )
 ]
-TRAILING_WITH_FLAGS = re.compile(rf"(?P<task>{_ORDER}.*?),?\s+(?P<name>ulw|uw|ultrawork) (?P<flags>--\w.*)", re.S)
+TRAILING_WITH_FLAGS = re.compile(rf"(?P<task>{_IMPERATIVE}.*?),?\s+(?P<name>ulw|uw|ultrawork) (?P<flags>--\w.*)", re.S)
 CANCEL = re.compile(
     rf"(?:please )?(?:(?:cancel|stop) ?(?:the )?(?:omc|{_NAME})|(?:omc|{_NAME})[:,]? (?:cancel|stop))"
     r"(?: it| (?:the |this )?loop| mode)?(?: please| now)?[.!]*",
@@ -64,7 +67,7 @@ LAST_OF_A_LIST = re.compile(r"\b\w{1,3}, ?uw\W*$")
 GO_ON = re.compile(rf"(?P<name>{_NAME}|execute|omc)(?::? (?:continue|resume|go on))?[.!]?", re.I)
 WITH_A_FILE = re.compile(r"execute:? (?P<task>\S+\.(?:md|json)\b.*)", re.S)
 HINT = re.compile(r"(deepsearch|ultrathink)(?::| (?:for|about|on|through|where|how|why|what|the|this)\b)", re.I)
-# No English words, so one at either end of a prompt was probably meant to start its mode.
+# These are not English words, so one at either end of a prompt was probably meant to start its mode.
 AT_AN_END = re.compile(r"\A(ulw|ultrawork|ralplan)\s.*[^?\uff1f]\Z|\s(ulw|ultrawork|ralplan)[.!]?\Z", re.S)
 LONGEST_TRAILING_FORM = 20_000
 
@@ -95,7 +98,10 @@ def mode_of(prompt: str) -> tuple[str, str] | None:
 
 
 def split_flags(text: str) -> tuple[str, dict[str, list[str]]]:
-    """omc's flags stand at the start or the end. In the middle they are part of the task, which may be about a flag."""
+    """Splits a prompt into the task and the values of omc's flags.
+
+    Flags count only at the start or the end. In the middle they are part of the task, which may be about a flag.
+    """
     flags: dict[str, list[str]] = {}
     found = list(FLAG.finditer(text))
     start, end, taken = 0, len(text), []

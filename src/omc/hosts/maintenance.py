@@ -1,4 +1,4 @@
-"""`omc doctor`, `omc update` and `omc uninstall`, across all installs."""
+"""What `omc setup`, `omc doctor`, `omc update` and `omc uninstall` do, across all hosts."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from omc.core.errors import OmcError, nearest
 from omc.core.paths import state_dir
 from omc.hosts import install, waiting
 from omc.hosts.hooks import SWITCHES
-from omc.hosts.install.contract import Finding
+from omc.hosts.install.contract import Finding, Installer
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
 from omc.runs import manage, store
@@ -27,14 +27,76 @@ from omc.runs import manage, store
 RECENT_SECONDS = 24 * 3600
 
 
-def diagnose() -> Iterator[Finding]:
+def set_up(hosts: Sequence[str], project: Path | None) -> Iterator[str]:
+    """Installs omc in the named hosts, and yields what to tell the user as each is done.
+
+    With none named, a project gets Claude Code, and the user every host that is found.
+    """
+    wanted = hosts or (["claude"] if project else install.found())
+    return _install_each([install.installer(host, project) for host in wanted])
+
+
+def reinstall() -> Iterator[str]:
+    """Installs omc again wherever it is installed already."""
+    return _install_each(install.installed())
+
+
+def uninstall(hosts: Sequence[str], project: Path | None) -> list[str]:
+    """Cancels omc's runs and removes it from the named hosts or the project, else from everywhere.
+
+    Returns a line for each thing that was done.
+    """
+    installers = [install.installer(host, project) for host in hosts or ["claude"]]
+    if not (hosts or project):
+        installers += install.installed()
+    lines = [f"Cancelled the run {run_id}" for run_id in _stop_runs(project, hosts)]
+    for installer in install.without_duplicates(installers):
+        if installer.is_installed():
+            where = f" in {installer.project}" if installer.project else ""
+            lines.append(f"Removed omc from {installer.host}{where}")
+        installer.uninstall()
+    return lines
+
+
+def diagnose(fix: bool) -> list[Finding]:
+    """Checks the settings and each install. With `fix`, first runs setup again if that would mend something."""
+    if fix and any(finding.setup_mends_it for finding in _findings()):
+        for installer in _installs_to_check():
+            installer.install()
+    return [_with_cure(finding) for finding in _findings()]
+
+
+def reinstall_in_new_process(as_json: bool) -> int:
+    """After an upgrade, has the new code redo each install, which this process cannot. Returns the exit code."""
+    command = [sys.executable, "-P", "-m", "omc", "setup", "--installed"]
+    if as_json:
+        command.append("--json")
+    return subprocess.call(command)
+
+
+def _install_each(installers: list[Installer]) -> Iterator[str]:
+    for installer in installers:
+        yield from installer.install()
+
+
+def _installs_to_check() -> list[Installer]:
+    return install.installed() or [install.installer("claude")]
+
+
+def _with_cure(finding: Finding) -> Finding:
+    if not finding.setup_mends_it:
+        return finding
+    return finding.model_copy(update={"message": f"{finding.message} Run `omc setup`, or `omc doctor --fix`."})
+
+
+def _findings() -> Iterator[Finding]:
     try:
         yield from _diagnose_settings(locate())
-        for each in install.installed() or [install.installer("claude")]:
+        for each in _installs_to_check():
             yield from each.diagnose()
     except OmcError as error:
         yield Finding(check="settings", status="error", message=str(error))
-    if (other := shutil.which("omc")) and not _is_ours(other):
+    if (other := shutil.which("omc")) and not _is_our_program(other):
         message = f"`omc` on your PATH is another program, {other}. Use `oh-my-crew`, or put ours first."
         yield Finding(check="PATH", status="warning", message=message)
     elif not other:
@@ -46,7 +108,7 @@ def diagnose() -> Iterator[Finding]:
 
 
 def upgrade_package() -> str:
-    """From wherever it was installed."""
+    """Installs the newest omc from wherever this one came from, and returns a line for the user."""
     origin = json.loads(metadata.distribution("oh-my-crew").read_text("direct_url.json") or "{}")
     if origin.get("dir_info", {}).get("editable"):
         return "omc runs from a checkout, so update that with git."
@@ -67,7 +129,7 @@ def upgrade_package() -> str:
     return f"Updated omc from {source}"
 
 
-def stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
+def _stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
     """Cancels unfinished runs, and returns their ids. A project or a list of hosts narrows which."""
     rows = db.execute("SELECT id FROM runs WHERE status IN ('running', 'paused')")
     unfinished = {row["id"] for row in rows} | loops.unfinished_run_ids()
@@ -85,16 +147,18 @@ def _diagnose_settings(place: Place) -> Iterator[Finding]:
         ("disabledHooks", config.disabled_hooks, SWITCHES),
         ("disabledSkills", config.disabled_skills, [skill.name for skill in skills([])]),
     ):
-        for name in (name for name in names if name not in known):
-            warnings.append(
-                f"{key}: there is no {name}." + (f" Did you mean {guess}?" if (guess := nearest(name, known)) else "")
-            )
+        for name in names:
+            if name not in known:
+                guess = nearest(name, known)
+                hint = f" Did you mean {guess}?" if guess else ""
+                warnings.append(f"{key}: there is no {name}.{hint}")
     yield from (Finding(check="settings", status="warning", message=warning) for warning in warnings)
     level = claude_access.describe(config.permissions, config.sandbox)
     yield Finding(check="omc run", status="ok", message=f"Agents get {level}.")
 
 
-def _is_ours(program: str) -> bool:
+def _is_our_program(program: str) -> bool:
+    """Whether an `omc` on PATH is this package's script, or a version manager's shim, which may lead to it."""
     with open(program, "rb") as file:
         start = file.read(2000)
     is_shim = b"pyenv" in start or b"asdf" in start or os.path.basename(os.path.dirname(program)) == "shims"

@@ -8,6 +8,8 @@ KEPT_SECONDS = 30 * 24 * 3600
 
 
 class Marks:
+    """A key-value store for one conversation. A key that is not set reads as an empty string."""
+
     def __init__(self, conversation: str) -> None:
         self._conversation = conversation
 
@@ -16,7 +18,7 @@ class Marks:
         return str(rows[0][0]) if rows else ""
 
     def set(self, key: str, value: str) -> None:
-        """An empty value removes the mark. Nothing is written if nothing changes."""
+        """Stores a value, or removes the key if the value is empty. Nothing is written if nothing changes."""
         if value == self.get(key):
             return
         if value:
@@ -25,12 +27,12 @@ class Marks:
             db.execute("DELETE FROM marks WHERE conversation = ? AND key = ?", self._conversation, key)
 
     def first_time(self, key: str) -> bool:
-        """True once, until the conversation is compacted and has forgotten."""
+        """True at the first call with this key, and again after a compaction has made the model forget."""
         insert = "INSERT OR IGNORE INTO marks VALUES (?, ?, '1', ?)"
         return bool(db.connection().execute(insert, (self._conversation, f"told {key}", time.time())).rowcount)
 
     def starting_with(self, prefix: str) -> list[tuple[str, float]]:
-        """Each value, with the time at which it was set."""
+        """The value of each key with this prefix and the time at which it was set, oldest first."""
         query = "SELECT value, time FROM marks WHERE conversation = ? AND key GLOB ? ORDER BY time"
         return [(value, when) for value, when in db.execute(query, self._conversation, f"{prefix}*")]
 

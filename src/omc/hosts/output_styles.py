@@ -1,6 +1,7 @@
 """Claude Code's output styles: omc's five, and the user's own."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from omc.core import front_matter
@@ -12,39 +13,59 @@ from omc.hosts.install.claude_plugin import STYLES
 from omc.hosts.install.host_settings import read_strict_settings
 
 
-def style_files() -> dict[str, Path]:
+@dataclass(frozen=True)
+class Style:
+    name: str
+    host_name: str
+    """The name by which Claude Code's settings refer to it."""
+    description: str
+    text: str
+
+
+def _style_files() -> dict[str, Path]:
     return {
         file.stem: file for folder in (STYLES, claude_home() / "output-styles") for file in sorted(folder.glob("*.md"))
     }
 
 
-def read_style(name: str) -> tuple[str, str, str]:
-    """The name that the host knows it by, its description and its text."""
-    if not (file := style_files().get(name)):
-        raise unknown_name("style", name, style_files())
+def read_style(name: str) -> Style:
+    files = _style_files()
+    if name not in files:
+        raise unknown_name("style", name, files)
+    file = files[name]
     fields, body = front_matter.split(read_user_file(file), file)
     about = fields if isinstance(fields, dict) else {}
-    return (
-        f"omc:{name}" if file.parent == STYLES else str(about.get("name", name)),
-        str(about.get("description", "")),
-        body,
-    )
+    host_name = f"omc:{name}" if file.parent == STYLES else str(about.get("name", name))
+    return Style(name, host_name, str(about.get("description", "")), body)
 
 
-def present_style(installer: ClaudeInstaller) -> str:
-    return str(read_strict_settings(installer.settings_file).get("outputStyle", "default"))
+def all_styles() -> list[Style]:
+    return [read_style(name) for name in _style_files()]
 
 
-def choose_style(installer: ClaudeInstaller, name: str | None) -> None:
-    """None goes back to the host's default."""
-    chosen = read_style(name)[0] if name else None
-    present_style(installer)
+def active_host_name() -> str:
+    """The style that the user's settings name. It may be one of Claude Code's own."""
+    return str(read_strict_settings(ClaudeInstaller(None).settings_file).get("outputStyle", "default"))
+
+
+def active_style() -> Style | None:
+    """The style in use, or None if that is one of Claude Code's own."""
+    active = active_host_name()
+    return {style.host_name: style for style in all_styles()}.get(active)
+
+
+def choose_style(name: str | None, project: Path | None) -> None:
+    """Sets the style for the user or for one project. None goes back to the host's default."""
+    installer = ClaudeInstaller(project)
+    chosen = read_style(name).host_name if name else None
+    read_strict_settings(installer.settings_file)  # raises before a file that the host cannot read is edited
     if chosen and chosen.startswith("omc:") and not installer.folder.exists():
         raise UsageError("The built-in styles come with the plugin. Run `omc setup` first.")
     installer.ledger.set_key(installer.settings_file, ["outputStyle"], chosen)
 
 
 def create_style(name: str) -> Path:
+    """Writes a template for a style of the user's own, and returns its file."""
     if not re.fullmatch(r"\w[\w-]{0,60}", name):
         raise UsageError("A style's name may have letters, digits and dashes.")
     file = claude_home() / "output-styles" / f"{name}.md"

@@ -1,4 +1,4 @@
-"""The skills that omc ships, in a form that belongs to no host."""
+"""Reads the skills that omc ships. Each installer writes them out in its host's format."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,15 +27,18 @@ class Skill:
     """Whether the model is told of it. Each one that is costs bytes in every request."""
     is_alias: bool = False
     tools: str = ""
-    """omc's own tools that it may use unasked."""
+    """The names of omc's tools that it may use without a permission prompt, separated by spaces."""
 
 
 def skills(disabled: list[str]) -> Iterator[Skill]:
-    """Each under its own name and under each alias."""
+    """Each skill that is not disabled, once under its own name and once under each alias."""
     for file in sorted(FOLDER.glob("*.md")):
+        if file.stem in disabled:
+            continue
         fields, body = front_matter.split(file.read_text(encoding="utf-8"), file)
-        mode = COMMANDS.get(file.stem)
-        names = dict.fromkeys([file.stem, *fields.pop("aliases", ()), *(n for n in COMMANDS if COMMANDS[n] == mode)])
-        for name in () if file.stem in disabled else (name for name in names if name not in disabled):
-            as_alias = {} if name == file.stem else {"shown": False, "is_alias": True}
-            yield Skill(name=name, body=body or MODE_BODY, **fields | as_alias)
+        commands_of_its_mode = [name for name, mode in COMMANDS.items() if mode == COMMANDS.get(file.stem)]
+        names = dict.fromkeys([file.stem, *fields.pop("aliases", ()), *commands_of_its_mode])
+        for name in names:
+            if name not in disabled:
+                as_alias = {} if name == file.stem else {"shown": False, "is_alias": True}
+                yield Skill(name=name, body=body or MODE_BODY, **fields | as_alias)

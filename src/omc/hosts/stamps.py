@@ -4,7 +4,10 @@ import os
 
 
 def stamps(paths: "dict[str, int] | list[str]") -> dict[str, int]:
-    """Of a `.git`, only whether it is there."""
+    """A number for each path that changes when the file does, and is 0 if it is missing.
+
+    A `.git` changes all the time, so only its existence counts.
+    """
     return {path: _stamp(path) for path in paths}
 
 

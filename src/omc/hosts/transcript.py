@@ -1,4 +1,4 @@
-"""What was said just before a mode started. Without it, a goal such as "do that" would mean nothing to a reviewer."""
+"""Reads what was said just before a mode started, so that a reviewer can understand a goal such as "do that"."""
 
 import json
 import os
@@ -14,6 +14,7 @@ MESSAGE_LIMIT = 2500
 
 
 def recent_exchange(transcript: str) -> str:
+    """The last few messages in a Claude Code transcript, with secrets masked. Empty if it cannot be read."""
     try:
         with open(transcript, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - READ_BYTES))

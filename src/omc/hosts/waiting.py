@@ -31,6 +31,8 @@ EMPTY_PROMPT = re.compile(r"^[\u276f>]\s*\n─", re.M)
 
 
 class Limited(Record):
+    """A conversation that has hit a rate limit, and the tmux socket and pane that it is in, if any."""
+
     conversation: str
     cwd: str
     resets_at: float
@@ -41,7 +43,7 @@ class Limited(Record):
 
 
 def reset_time(message: str, now: datetime) -> float | None:
-    """From words such as `resets 3pm (Europe/Berlin)` or `resets Jan 4, 9:30am`."""
+    """The time in a message such as `resets 3pm (Europe/Berlin)` or `resets Jan 4, 9:30am`, if there is one."""
     if not (found := RESET.search(message)):
         return None
     day, hour, minute, half, zone = found.groups()
@@ -51,15 +53,19 @@ def reset_time(message: str, now: datetime) -> float | None:
             hour=int(hour) % 12 + 12 * (half == "pm"), minute=int(minute or 0), second=0, microsecond=0
         )
         if day:
-            dates = (datetime.strptime(f"{year} {day}", "%Y %b %d") for year in (there.year, there.year + 1))
-            return next(
-                t for d in dates if (t := reset.replace(d.year, d.month, d.day)) > there - timedelta(1)
-            ).timestamp()
-        return (reset if reset > there - timedelta(minutes=5) else reset + timedelta(1)).timestamp()
+            for year in (there.year, there.year + 1):
+                date = datetime.strptime(f"{year} {day}", "%Y %b %d")
+                reset = reset.replace(date.year, date.month, date.day)
+                if reset > there - timedelta(days=1):
+                    break
+        elif reset <= there - timedelta(minutes=5):
+            reset += timedelta(days=1)
+        return reset.timestamp()
     return None
 
 
 def limited() -> list[Limited]:
+    """The rate-limited conversations whose host is still running."""
     known = (Limited.from_json(row["value"]) for row in db.execute("SELECT value FROM marks WHERE key = ?", MARK))
     return [each for each in known if is_same_process(each.host_pid, each.host_started)]
 
@@ -77,15 +83,15 @@ def start() -> None:
     if not is_running():
         with (state_dir() / "wait.log").open("w") as log:
             spawn_detached("omc.hosts.waiting", stdout=subprocess.DEVNULL, stderr=log)
-    _await(True)
+    _wait_until(True)
 
 
 def stop() -> None:
     (state_dir() / "wait.on").unlink(missing_ok=True)
-    _await(False)
+    _wait_until(False)
 
 
-def _await(running: bool) -> None:
+def _wait_until(running: bool) -> None:
     deadline = time.monotonic() + 30
     while is_running() != running:
         if time.monotonic() > deadline:
@@ -97,7 +103,9 @@ def _lock() -> FileLock:
     return FileLock(state_dir() / "wait.lock")
 
 
-def _go_on(conversation: Limited) -> None:
+def _send_continue(conversation: Limited) -> None:
+    """Types the word that resumes the conversation into its pane, if the prompt there is empty."""
+
     def tmux(command: str, *words: str) -> str:
         argv = ["tmux", "-u", "-S", conversation.socket, command, "-t", conversation.pane, *words]
         return subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=10, check=False).stdout
@@ -112,13 +120,14 @@ def _go_on(conversation: Limited) -> None:
 
 
 def _watch() -> None:
+    """The background process's loop. It runs until `stop` removes its switch file."""
     switch = state_dir() / "wait.on"
     with suppress(Timeout), _lock().acquire(timeout=1):
         while switch.exists():
             for each in limited():
                 if each.pane and each.resets_at <= time.time():
                     with suppress(OSError, subprocess.TimeoutExpired):
-                        _go_on(each)
+                        _send_continue(each)
             time.sleep(POLL_SECONDS)
 
 

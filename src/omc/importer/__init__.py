@@ -10,10 +10,11 @@ from omc.config.load import channels_file, project_files, user_file
 from omc.core.errors import UsageError
 from omc.core.paths import claude_home, make_project_folder, user_config_dir
 from omc.core.redact import learn_dotenv
+from omc.hosts.install import renew_all
 from omc.importer import rules
-from omc.importer.documents import Copies, rules_in
+from omc.importer.documents import FileCopier, preferences_in
 from omc.importer.item import Item, read_object
-from omc.importer.settings import Drafts
+from omc.importer.settings import SettingsConverter
 from omc.knowledge.folders import NOTE_FOLDERS, leaves, memory_roots
 from omc.knowledge.memory.store import Memory
 from omc.notify import forwarding
@@ -25,47 +26,57 @@ READ_IN_PLACE = "omc reads it where it is, so keep it."
 def find_items(place: Place) -> list[Item]:
     """What an import would do. Nothing is written."""
     learn_dotenv(place.project)
-    drafts, copies = Drafts([channels_file(), user_file(), *project_files(place)]), Copies()
-    items = list(_Scope("global", place, drafts, copies).of_the_user())
+    converter, copier = SettingsConverter([channels_file(), user_file(), *project_files(place)]), FileCopier()
+    items = list(_Finder("global", place, converter, copier).user_items())
     if "project" in memory_roots(str(place.project)):
-        items += _Scope("project", place, drafts, copies).of_the_project()
+        items += _Finder("project", place, converter, copier).project_items()
     return items
 
 
-def carry_out(items: Iterable[Item]) -> Iterator[Item]:
+def import_items(items: Iterable[Item]) -> tuple[list[Item], list[Item]]:
+    """Writes the new items, and updates what is installed in hosts. One that fails does not stop the others.
+
+    Returns all the items, with each that failed marked `left`, and those failures alone.
+    """
+    results, failures = [], []
     for item in items:
         try:
-            if item.carry_out:
-                item.carry_out()
-            yield item
+            if item.write:
+                item.write()
+            results.append(item)
         except (UsageError, OSError) as error:
-            yield replace(item, status="left", detail=str(error))
+            failures.append(replace(item, status="left", detail=str(error)))
+            results.append(failures[-1])
+    renew_all()
+    return results, failures
 
 
-class _Scope:
-    def __init__(self, scope: str, place: Place, drafts: Drafts, copies: Copies) -> None:
-        self._scope, self._project, self._drafts, self._copies = scope, place.project, drafts, copies
+class _Finder:
+    """Finds what can be imported in one scope: `global` for the user, or `project`."""
+
+    def __init__(self, scope: str, place: Place, converter: SettingsConverter, copier: FileCopier) -> None:
+        self._scope, self._project, self._converter, self._copier = scope, place.project, converter, copier
         self._root = place.project if scope == "project" else Path.home()
         self._config = project_files(place)[0] if scope == "project" else user_file()
 
-    def of_the_user(self) -> Iterator[Item]:
+    def user_items(self) -> Iterator[Item]:
         claude = claude_home()
         configs = user_config_dir().parent
         yield from self._settings(claude / "oh-my-claude.json", rules.CLAUDE)
         yield from self._settings(configs / "oh-my-claude/statusline.json", rules.STATUS_LINE)
         yield from self._settings(configs / "claude-omc/config.jsonc", rules.CLAUDECODE)
         yield from self._settings(claude / "settings.json", rules.IN_HOST_SETTINGS, only="omcHud")
-        yield from self._reading(claude / ".omc-config.json", self._notifications)
-        yield from self._reading(forwarding.settings_file(), lambda file: [Item(file, "", "present", READ_IN_PLACE)])
+        yield from self._items_in(claude / ".omc-config.json", self._notifications)
+        yield from self._items_in(forwarding.settings_file(), lambda file: [Item(file, "", "present", READ_IN_PLACE)])
         yield from self._opencode(configs / "opencode")
         yield from self._memory(claude / "oh-my-claude/memory", claude / "oh-my-claude/preferences.json")
 
-    def of_the_project(self) -> Iterator[Item]:
+    def project_items(self) -> Iterator[Item]:
         root = self._root
         yield from self._settings(root / ".claude/omc.jsonc", rules.CLAUDECODE)
         yield from self._opencode(root / ".opencode")
         yield from self._settings(root / ".omd/config.json", rules.DCODE)
-        yield from self._reading(root / ".omd/config.json", self._listed_skills)
+        yield from self._items_in(root / ".omd/config.json", self._listed_skills)
         yield from self._memory(root / ".claude/mem", root / ".claude/preferences.json")
         yield from self._pages([root / ".omc/notepad.md"], "memory/notes")
         yield from self._settings(root / ".omc/project-memory.json", {})
@@ -80,22 +91,22 @@ class _Scope:
         for kind, name in NOTE_FOLDERS.items():
             prepare = partial(Memory.at(self._project).folder, self._scope, kind)
             yield from self._pages((folder / name).glob("*.md"), f"memory/{name}", prepare)
-        yield from self._reading(preferences, lambda file: rules_in(file, self._project, self._scope))
+        yield from self._items_in(preferences, lambda file: preferences_in(file, self._project, self._scope))
 
     def _settings(self, source: Path, table: dict[str, rules.Rule], only: str = "") -> Iterator[Item]:
         def convert(file: Path) -> Iterator[Item]:
             given = {key: value for key, value in read_object(file).items() if only in ("", key)}
-            return self._drafts.convert(file, given, table, self._config)
+            return self._converter.convert(file, given, table, self._config)
 
-        return self._reading(source, convert, self._config)
+        return self._items_in(source, convert, self._config)
 
     def _notifications(self, file: Path) -> Iterator[Item]:
-        return self._drafts.convert(file, rules.switched_off(read_object(file)), rules.NOTIFICATIONS, self._config)
+        return self._converter.convert(file, rules.switched_off(read_object(file)), rules.NOTIFICATIONS, self._config)
 
     def _pages(self, files: Iterable[Path], folder: str, *prepare: Callable[[], object]) -> Iterator[Item]:
         home = self._root / ".omc" / folder
         for file in sorted(files):
-            yield from self._reading(file, lambda each: [self._copies.page(each, home / each.name, *prepare)], home)
+            yield from self._items_in(file, lambda each: [self._copier.page(each, home / each.name, *prepare)], home)
 
     def _listed_skills(self, file: Path) -> Iterator[Item]:
         folders = read_object(file).get("skillDirs")
@@ -112,12 +123,12 @@ class _Scope:
     def _skills(self, folder: Path) -> Iterator[Item]:
         home = self._root / ".omc/skills"
         for file in sorted(folder.glob("*/SKILL.md")):
-            yield from self._reading(
-                file, lambda each: [self._copies.skill(each.parent, home / each.parent.name)], home
+            yield from self._items_in(
+                file, lambda each: [self._copier.skill(each.parent, home / each.parent.name)], home
             )
 
-    def _reading(self, source: Path, read: Callable[[Path], Iterable[Item]], *targets: Path) -> Iterator[Item]:
-        """A file that cannot be read holds up no other."""
+    def _items_in(self, source: Path, read: Callable[[Path], Iterable[Item]], *targets: Path) -> Iterator[Item]:
+        """The items that `read` finds in a file. One that cannot be read becomes a `left` item, and stops no other."""
         if not os.path.isfile(source):
             return
         if self._scope == "project" and any(leaves(path, self._root) for path in (source, *targets)):
@@ -125,7 +136,7 @@ class _Scope:
             return
         try:
             for item in read(source):
-                yield replace(item, carry_out=partial(self._write, item.carry_out)) if item.carry_out else item
+                yield replace(item, write=partial(self._write, item.write)) if item.write else item
         except UsageError as error:
             yield Item(source, "", "left", str(error))
 

@@ -1,4 +1,4 @@
-"""Copies a peer's notes, skills, plans and preferences. Nothing that is there already is replaced."""
+"""Copies another tool's notes, skills, plans and preferences. Nothing that is there already is replaced."""
 
 import os
 import shutil
@@ -16,18 +16,22 @@ from omc.importer.item import Item, read_object
 from omc.knowledge import preferences
 
 
-class Copies:
+class FileCopier:
+    """Plans copies of files and folders, and lets no two have the same target."""
+
     def __init__(self) -> None:
         self._taken: set[Path] = set()
 
     def page(self, source: Path, target: Path, *prepare: Callable[[], object]) -> Item:
-        """Secrets are masked, since omc's folders are meant to be committed."""
+        """Plans the copy of a Markdown file, with secrets masked, since omc's folders are meant to be committed."""
         text = redact(read_user_file(source))
         return self._item(
             source, target, lambda: read_user_file(target) == text, *prepare, partial(write_atomically, target, text)
         )
 
     def skill(self, source: Path, target: Path) -> Item:
+        """Plans the copy of a skill's folder. One that holds a secret is not copied into a project."""
+
         def is_same() -> bool:
             return target.is_dir() and read_user_file(source / "SKILL.md") == read_user_file(target / "SKILL.md")
 
@@ -57,7 +61,7 @@ def _file_with_secret(folder: Path) -> Path | None:
     return None
 
 
-def rules_in(source: Path, project: Path, scope: str) -> Iterator[Item]:
+def preferences_in(source: Path, project: Path, scope: str) -> Iterator[Item]:
     held = {each.id for each in preferences.all_of(project)}
     for name, given in read_object(source).items():
         if not (isinstance(given, dict) and isinstance(rule := given.get("content"), str)):
@@ -70,5 +74,8 @@ def rules_in(source: Path, project: Path, scope: str) -> Iterator[Item]:
             except UsageError as error:
                 yield Item(source, name, "left", str(error))
                 continue
-            detail, adding = f"preference: {one_line(new.rule, 80)}", partial(preferences.add, project, rule, scope)
-            yield Item(source, name, "present", detail) if new.id in held else Item(source, name, "new", detail, adding)
+            detail = f"preference: {one_line(new.rule, 80)}"
+            if new.id in held:
+                yield Item(source, name, "present", detail)
+            else:
+                yield Item(source, name, "new", detail, partial(preferences.add, project, rule, scope))

@@ -1,4 +1,4 @@
-"""One thing that a peer stored, and what an import does with it."""
+"""One thing that an oh-my-* tool stored, and what an import does with it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ class Item:
     status: Literal["new", "present", "left"]
     detail: str
     """Where it goes, or why it is left."""
-    carry_out: Callable[[], object] | None = None
+    write: Callable[[], object] | None = None
+    """Imports it. Only a `new` item has this."""
 
 
 def read_object(file: Path) -> dict[str, Any]:

@@ -1,4 +1,8 @@
-"""What each of a peer's settings is called here. A rule takes the keys that its stars matched, and the value."""
+"""Tables that map other tools' settings to omc's.
+
+A table's key is a dotted path in which `*` matches any name. Its rule gets omc's config, the names that the stars
+matched and the value, and yields omc's settings or raises UsageError with the reason why there are none.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -38,7 +42,7 @@ class Setting:
     path: tuple[str, ...]
     value: Any
     is_member: bool = False
-    """The value joins a list."""
+    """Whether the value is added to the list at `path`, rather than set there."""
 
 
 Rule = Callable[[Config, list[str], Any], Iterator[Setting]]
@@ -46,7 +50,7 @@ Converter = Callable[[Config, Any], Any]
 
 
 def model(config: Config, name: Any) -> str:
-    """One that cannot be reached would make every run with that role fail."""
+    """omc's name for a model. One that cannot be reached is refused, since every run that used it would fail."""
     *heads, rest = re.split("[/:]", name, maxsplit=1)
     head = "".join(heads)
     if head in ("anthropic", "claude") or (not head and rest.startswith(("claude", *TIERS))):
@@ -63,19 +67,23 @@ def models(config: Config, names: Any) -> list[str]:
 
 
 def role(config: Config, name: Any) -> str:
+    """The name of the matching role in omc."""
     known = canonical(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", str(name)))
     if known not in built_in_roster(config).roles:
         raise UsageError(f"omc has no role like {name}.")
     return known
 
 
-def spare_role(config: Config, name: Any) -> str:
+def optional_role(config: Config, name: Any) -> str:
+    """The name of the matching role, if omc's workflows can do without it."""
     if (known := role(config, name)) in NEEDED_ROLES:
         raise UsageError(f"That is the {known} here, which omc's workflows need.")
     return known
 
 
 def one_of(known: Callable[[], Any], renamed: dict[str, str]) -> Converter:
+    """A converter that renames a value, and accepts only the names that omc knows."""
+
     def convert(_: Config, name: Any) -> str:
         if (ours := renamed.get(str(name), str(name))) not in known():
             raise UsageError(NO_COUNTERPART)
@@ -84,11 +92,13 @@ def one_of(known: Callable[[], Any], renamed: dict[str, str]) -> Converter:
     return convert
 
 
-def as_it_is(_: Config, value: Any) -> Any:
+def unchanged(_: Config, value: Any) -> Any:
     return value
 
 
-def to(key: str, convert: Converter = as_it_is, star: Converter = as_it_is, is_member: bool = False) -> Rule:
+def maps_to(key: str, convert: Converter = unchanged, star: Converter = unchanged, is_member: bool = False) -> Rule:
+    """A rule that sets omc's `key`. `convert` translates the value, and `star` the name that fills a `*` in it."""
+
     def rule(config: Config, stars: list[str], value: Any) -> Iterator[Setting]:
         path = tuple(star(config, stars[0]) if part == "*" else part for part in key.split("."))
         yield Setting(path, convert(config, value), is_member)
@@ -96,11 +106,13 @@ def to(key: str, convert: Converter = as_it_is, star: Converter = as_it_is, is_m
     return rule
 
 
-def nothing(*_: Any) -> Iterator[Setting]:
+def ignored(*_: Any) -> Iterator[Setting]:
     return iter(())
 
 
-def because(reason: str) -> Rule:
+def unsupported(reason: str) -> Rule:
+    """A rule that imports nothing, and gives the user this reason."""
+
     def rule(*_: Any) -> Iterator[Setting]:
         raise UsageError(reason)
 
@@ -127,7 +139,7 @@ def _agent_at_provider(config: Config, stars: list[str], given: Any) -> Iterator
 
 def _agent_off(config: Config, stars: list[str], is_off: Any) -> Iterator[Setting]:
     if is_off:
-        yield Setting(("disabledAgents",), spare_role(config, stars[0]), is_member=True)
+        yield Setting(("disabledAgents",), optional_role(config, stars[0]), is_member=True)
 
 
 def _agent_prompt(_: Config, stars: list[str], prompt: Any) -> Iterator[Setting]:
@@ -156,12 +168,14 @@ def _routes(section: str, star: Converter) -> dict[str, Rule]:
     fields: dict[str, tuple[str, Converter]] = {
         "model": ("model", model),
         "fallback_models": ("fallbackModels", models),
-        "variant": ("reasoningEffort", as_it_is),
-        "reasoningEffort": ("reasoningEffort", as_it_is),
-        "prompt_append": ("promptAppend", as_it_is),
-        "description": ("description", as_it_is),
+        "variant": ("reasoningEffort", unchanged),
+        "reasoningEffort": ("reasoningEffort", unchanged),
+        "prompt_append": ("promptAppend", unchanged),
+        "description": ("description", unchanged),
     }
-    return {f"{section}.*.{key}": to(f"{section}.*.{ours}", convert, star) for key, (ours, convert) in fields.items()}
+    return {
+        f"{section}.*.{key}": maps_to(f"{section}.*.{ours}", convert, star) for key, (ours, convert) in fields.items()
+    }
 
 
 def _channel(name: str, keys: tuple[str, ...]) -> dict[str, Rule]:
@@ -173,12 +187,12 @@ def _channel(name: str, keys: tuple[str, ...]) -> dict[str, Rule]:
             except ValueError:
                 raise UsageError(f"A tag there is {chat.TAGS_IN_WORDS}.") from None
 
-    plain = {key: to(f"notifications.{name}.{key}") for key in (*keys, "enabled")}
+    plain = {key: maps_to(f"notifications.{name}.{key}") for key in (*keys, "enabled")}
     return plain if name == "file" else plain | {"tagList.*": tags, "mention": tags}
 
 
 def switched_off(given: dict[str, Any]) -> dict[str, Any]:
-    """oh-my-claudecode's switch for all channels, as each channel's own."""
+    """Turns oh-my-claudecode's one switch for all channels into `enabled: false` on each."""
     section = given.get("notifications")
     if not isinstance(section, dict) or section.get("enabled"):
         return given
@@ -186,56 +200,60 @@ def switched_off(given: dict[str, Any]) -> dict[str, Any]:
     return given | {"notifications": section | off}
 
 
-_skill_off = to("disabledSkills", one_of(lambda: [skill.name for skill in skills([])], SKILLS), is_member=True)
-_in_library = because("It is an argument of omc.deep.create_crew, and no setting.")
+_skill_off = maps_to("disabledSkills", one_of(lambda: [skill.name for skill in skills([])], SKILLS), is_member=True)
+_in_library = unsupported("It is an argument of omc.deep.create_crew, and no setting.")
 
 # Rules are applied in this order, so that a provider or a new role is known to what names it.
 OPENCODE: dict[str, Rule] = {
-    "$schema": nothing,
+    "$schema": ignored,
     "agents.*.prompt": _agent_prompt,
     **_routes("agents", role),
-    **{f"agents.*.permission.{tool}": to(f"agents.*.permission.{tool}", star=role) for tool in Rules.model_fields},
+    **{f"agents.*.permission.{tool}": maps_to(f"agents.*.permission.{tool}", star=role) for tool in Rules.model_fields},
     "agents.*.disable": _agent_off,
-    "agents.*.thinking": because("A role has a reasoningEffort here, and no budget of tokens."),
-    **_routes("categories", as_it_is),
-    "background_task.providerConcurrency.*": to("concurrency.perProvider.*", star=lambda _, n: PROVIDERS.get(n, n)),
-    "background_task.modelConcurrency.*": to("concurrency.perModel.*", star=model),
-    "runtime_fallback.cooldown_seconds": to("fallbackCooldown"),
-    "runtime_fallback.*": because("A role moves to its fallbackModels whenever its model is limited or overloaded."),
-    "experimental.task_system": because("omc's task tools are always there."),
-    "tmux": because("`omc team --tmux` gives each worker a pane, and `omc logs -f` follows a task."),
-    "disabled_agents.*": to("disabledAgents", spare_role, is_member=True),
-    "disabled_hooks.*": to("disabledHooks", one_of(lambda: SWITCHES, HOOKS), is_member=True),
+    "agents.*.thinking": unsupported("A role has a reasoningEffort here, and no budget of tokens."),
+    **_routes("categories", unchanged),
+    "background_task.providerConcurrency.*": maps_to(
+        "concurrency.perProvider.*", star=lambda _, n: PROVIDERS.get(n, n)
+    ),
+    "background_task.modelConcurrency.*": maps_to("concurrency.perModel.*", star=model),
+    "runtime_fallback.cooldown_seconds": maps_to("fallbackCooldown"),
+    "runtime_fallback.*": unsupported(
+        "A role moves to its fallbackModels whenever its model is limited or overloaded."
+    ),
+    "experimental.task_system": unsupported("omc's task tools are always there."),
+    "tmux": unsupported("`omc team --tmux` gives each worker a pane, and `omc logs -f` follows a task."),
+    "disabled_agents.*": maps_to("disabledAgents", optional_role, is_member=True),
+    "disabled_hooks.*": maps_to("disabledHooks", one_of(lambda: SWITCHES, HOOKS), is_member=True),
     "disabled_skills.*": _skill_off,
     "disabled_commands.*": _skill_off,
-    "disabled_mcps": because("omc adds those servers only when you run `omc setup-mcp`."),
-    "lsp.*": to("lsp.*", lambda _, given: {k: v for k, v in given.items() if k in LanguageServer.model_fields}),
+    "disabled_mcps": unsupported("omc adds those servers only when you run `omc setup-mcp`."),
+    "lsp.*": maps_to("lsp.*", lambda _, given: {k: v for k, v in given.items() if k in LanguageServer.model_fields}),
 }
 CLAUDE: dict[str, Rule] = {
-    "$schema": nothing,
+    "$schema": ignored,
     "providers.*": _provider,
     "agents.*": _agent_at_provider,
-    "memory.aiProviderPriority": because("Notes are merged by the model of the conversation that asks for it."),
-    "concurrency.global": to("concurrency.global"),
-    "concurrency.per_provider.*": to("concurrency.perProvider.*"),
+    "memory.aiProviderPriority": unsupported("Notes are merged by the model of the conversation that asks for it."),
+    "concurrency.global": maps_to("concurrency.global"),
+    "concurrency.per_provider.*": maps_to("concurrency.perProvider.*"),
     **{
-        f"memory.{key}": to(f"memory.{key}")
+        f"memory.{key}": maps_to(f"memory.{key}")
         for key in ("defaultReadScope", "defaultWriteScope", "autoSaveThreshold", "embedding.provider")
     },
 }
 STATUS_LINE: dict[str, Rule] = {
-    "enabled": to("hud.enabled"),
-    "preset": to("hud.preset"),
-    "segments.*.enabled": to("hud.segments.*", star=one_of(lambda: SEGMENTS, SEGMENT_ALIASES)),
+    "enabled": maps_to("hud.enabled"),
+    "preset": maps_to("hud.preset"),
+    "segments.*.enabled": maps_to("hud.segments.*", star=one_of(lambda: SEGMENTS, SEGMENT_ALIASES)),
 }
 CLAUDECODE: dict[str, Rule] = {
-    "$schema": nothing,
-    "agents.*.model": to("agents.*.model", model, role),
-    "routing.tierModels.*": to("models.*", model, one_of(lambda: TIERS, LEVELS)),
+    "$schema": ignored,
+    "agents.*.model": maps_to("agents.*.model", model, role),
+    "routing.tierModels.*": maps_to("models.*", model, one_of(lambda: TIERS, LEVELS)),
     "team.roleRouting.*": _team_route,
-    "autopilot.execution": to("autopilot.execution"),
-    "autopilot.team.agentTypes": to("autopilot.team.agentTypes"),
-    "autopilot.workflows.*": to("autopilot.workflows.*"),
+    "autopilot.execution": maps_to("autopilot.execution"),
+    "autopilot.team.agentTypes": maps_to("autopilot.team.agentTypes"),
+    "autopilot.workflows.*": maps_to("autopilot.workflows.*"),
 }
 NOTIFICATIONS: dict[str, Rule] = {
     **{
@@ -244,17 +262,17 @@ NOTIFICATIONS: dict[str, Rule] = {
         for channel, keys in CHANNEL_KEYS.items()
         for key, rule in _channel(channel, keys).items()
     },
-    "notifications.enabled": nothing,  # see `switched_off`
-    "notifications.webhook": because("A webhook of your own is an apprise address here: jsons://HOST/PATH."),
-    "notifications.events": because("omc has events of its own. Choose among them with notifications.events."),
+    "notifications.enabled": ignored,  # see `switched_off`
+    "notifications.webhook": unsupported("A webhook of your own is an apprise address here: jsons://HOST/PATH."),
+    "notifications.events": unsupported("omc has events of its own. Choose among them with notifications.events."),
 }
-IN_HOST_SETTINGS: dict[str, Rule] = {"omcHud.preset": to("hud.preset")}
+IN_HOST_SETTINGS: dict[str, Rule] = {"omcHud.preset": maps_to("hud.preset")}
 DCODE: dict[str, Rule] = {
-    "models.*": to("models.*", model),
-    "routing.*": to("models.*", model),
-    "routing": to("routing"),
+    "models.*": maps_to("models.*", model),
+    "routing.*": maps_to("models.*", model),
+    "routing": maps_to("routing"),
     "adversarialModel": _adversaries,
-    "skillDirs": nothing,  # their skills are copied
+    "skillDirs": ignored,  # their skills are copied
     "backend": _in_library,
     "interruptOn": _in_library,
 }

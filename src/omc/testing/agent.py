@@ -37,6 +37,7 @@ def _finished_turns(folder: Path, role: str) -> list[Path]:
 
 
 def _play(folder: Path, role: str, task: str, brief: bytes) -> int:
+    """Does the next turn of the task's script, or else the role's, and returns the exit code."""
     script = json.loads((folder / "script.json").read_text())
     turns = script.get(task) or script.get(role, [APPROVE])
     role = task if task in script or (task and role == "executor") else role

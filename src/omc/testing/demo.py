@@ -53,7 +53,7 @@ AUTHOR: list[Turn] = [
 
 @contextmanager
 def demo_project() -> Iterator[Path]:
-    """With state and settings of its own, so that the user's are neither read nor changed."""
+    """A temporary repository, with state and settings of its own, so that the user's are neither read nor changed."""
     require_git()
     with tempfile.TemporaryDirectory(prefix="omc-demo-") as name:
         folder = Path(name)

@@ -15,10 +15,12 @@ __all__ = ["Call", "Move", "Refuse", "Request", "Say", "ScriptedModel"]
 
 @dataclass(frozen=True)
 class Request:
+    """One request that the scripted model received."""
+
     body: dict[str, Any]
     headers: dict[str, str]
     path: str = "/v1/messages"
-    """It tells which API the client speaks."""
+    """The URL's path, which tells which API the client speaks."""
 
     @property
     def text(self) -> str:

@@ -4,13 +4,8 @@ import click
 
 from omc.cli.commands.setup import project_option, scope
 from omc.cli.printing import json_option, print_json, print_table, say
-from omc.config import edit
-from omc.config.load import load, user_file
-from omc.core.errors import unknown_name
-from omc.hosts import output_styles
-from omc.hosts.hud import PRESETS, SEGMENT_ALIASES, SEGMENTS, shown
-from omc.hosts.install.claude import ClaudeInstaller
-from omc.project.place import locate
+from omc.hosts import output_styles, statusline_settings
+from omc.hosts.hud import PRESETS
 
 
 @click.group(invoke_without_command=True)
@@ -21,7 +16,7 @@ from omc.project.place import locate
 def statusline(context: click.Context, enabled: bool | None, status: bool, as_json: bool) -> None:
     """Show or change what the status line has."""
     if enabled is not None:
-        edit.set_value(user_file(), "hud.enabled", enabled)
+        statusline_settings.set_enabled(enabled)
     if not context.invoked_subcommand:
         _describe(as_json)
 
@@ -30,8 +25,7 @@ def statusline(context: click.Context, enabled: bool | None, status: bool, as_js
 @click.argument("name", type=click.Choice(list(PRESETS)))
 def preset(name: str) -> None:
     """Choose a set of segments, in place of any that you toggled."""
-    edit.unset_value(user_file(), "hud.segments")
-    edit.set_value(user_file(), "hud.preset", name)
+    statusline_settings.choose_preset(name)
     _describe()
 
 
@@ -40,10 +34,7 @@ def preset(name: str) -> None:
 @click.argument("state", type=click.Choice(["on", "off"]), required=False)
 def toggle(segment: str, state: str | None) -> None:
     """Switch one SEGMENT on or off."""
-    if (segment := SEGMENT_ALIASES.get(segment, segment)) not in SEGMENTS:
-        raise unknown_name("segment", segment, SEGMENTS)
-    is_on = segment in shown(load(locate()).config.hud.model_dump())
-    edit.set_value(user_file(), f"hud.segments.{segment}", state == "on" if state else not is_on)
+    statusline_settings.switch_segment(segment, state == "on" if state else None)
     _describe()
 
 
@@ -56,20 +47,18 @@ def style() -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List the styles."""
-    present = output_styles.present_style(ClaudeInstaller(None))
-    styles = {name: output_styles.read_style(name) for name in output_styles.style_files()}
+    active = output_styles.active_host_name()
+    styles = output_styles.all_styles()
     if as_json:
         print_json(
             [
-                {"name": name, "description": about, "active": known == present}
-                for name, (known, about, _) in styles.items()
+                {"name": each.name, "description": each.description, "active": each.host_name == active}
+                for each in styles
             ]
         )
-    else:
-        print_table(
-            ("STYLE", ""),
-            [(name + " (active)" * (known == present), about) for name, (known, about, _) in styles.items()],
-        )
+        return
+    rows = [(f"{each.name} (active)" if each.host_name == active else each.name, each.description) for each in styles]
+    print_table(("STYLE", ""), rows)
 
 
 @style.command("set")
@@ -77,7 +66,7 @@ def list_(as_json: bool) -> None:
 @project_option
 def set_(name: str, project: bool) -> None:
     """Use the style NAME from the next conversation on."""
-    output_styles.choose_style(ClaudeInstaller(scope(project)), name)
+    output_styles.choose_style(name, scope(project))
     say(f"The output style is now {name}.")
 
 
@@ -85,18 +74,18 @@ def set_(name: str, project: bool) -> None:
 @click.argument("name", required=False)
 def show(name: str | None) -> None:
     """Print the style NAME, or the one in use."""
-    if name:
-        return say(output_styles.read_style(name)[2])
-    present = output_styles.present_style(ClaudeInstaller(None))
-    texts = {known: text for known, _, text in map(output_styles.read_style, output_styles.style_files())}
-    return say(texts.get(present, f"The style in use is Claude Code's own, {present}. `omc style list` has others."))
+    found = output_styles.read_style(name) if name else output_styles.active_style()
+    if found:
+        say(found.text)
+    else:
+        say(f"The style in use is Claude Code's own, {output_styles.active_host_name()}. `omc style list` has others.")
 
 
 @style.command()
 @project_option
 def reset(project: bool) -> None:
     """Go back to Claude Code's default."""
-    output_styles.choose_style(ClaudeInstaller(scope(project)), None)
+    output_styles.choose_style(None, scope(project))
     say("The output style is the default again.")
 
 
@@ -108,11 +97,12 @@ def create(name: str) -> None:
 
 
 def _describe(as_json: bool = False) -> None:
-    hud = load(locate()).config.hud
-    on = shown(hud.model_dump()) if hud.enabled else []
+    line = statusline_settings.current()
     if as_json:
-        print_json({"enabled": hud.enabled, "preset": hud.preset, "segments": {name: name in on for name in SEGMENTS}})
-    elif not hud.enabled:
+        print_json(line)
+    elif not line.enabled:
         say("omc's row is hidden. `omc statusline --enable` shows it.")
     else:
-        say(f"Preset: {hud.preset}\nOn: {', '.join(on)}\nOff: {', '.join(name for name in SEGMENTS if name not in on)}")
+        on = [name for name, is_on in line.segments.items() if is_on]
+        off = [name for name in line.segments if name not in on]
+        say(f"Preset: {line.preset}\nOn: {', '.join(on)}\nOff: {', '.join(off)}")

@@ -1,4 +1,4 @@
-"""The way in from the oh-my-* tools."""
+"""The command that imports from the oh-my-* tools."""
 
 from itertools import groupby
 
@@ -9,7 +9,6 @@ from omc.cli.knowledge_options import is_confirmed, yes_option
 from omc.cli.printing import json_option, print_json, say, warn
 from omc.config.load import load
 from omc.core.text import one_line
-from omc.hosts.install import renew_all
 from omc.importer.item import Item
 from omc.project.place import locate
 
@@ -27,13 +26,12 @@ def import_(yes: bool, as_json: bool) -> None:
     place = locate()
     items = importer.find_items(place)
     if not as_json:
-        _print(items) if items else say("Found nothing of an oh-my-* tool, for you or in this project.")
+        _print(items)
     new = [item for item in items if item.status == "new"]
     failures: list[Item] = []
-    if is_done := bool(new) and is_confirmed(f"Import those {len(new)}?", yes, as_json):
-        before, items = items, list(importer.carry_out(items))
-        failures = [item for item, was in zip(items, before, strict=True) if item != was]
-        renew_all()
+    is_done = bool(new) and is_confirmed(f"Import those {len(new)}?", yes, as_json)
+    if is_done:
+        items, failures = importer.import_items(items)
         warn([*(f"{item.source} {item.name}: {item.detail}" for item in failures), *load(place).warnings])
     if as_json:
         rows = [{"source": str(i.source), "name": i.name, "status": i.status, "detail": i.detail} for i in items]
@@ -44,6 +42,8 @@ def import_(yes: bool, as_json: bool) -> None:
 
 
 def _print(items: list[Item]) -> None:
+    if not items:
+        say("Found nothing of an oh-my-* tool, for you or in this project.")
     for status, heading in HEADINGS.items():
         if chosen := [item for item in items if item.status == status]:
             click.secho(heading, bold=True)

@@ -1,6 +1,5 @@
-"""The commands that put omc into a host, and keep it there."""
+"""The commands that install omc in a host, check it, update it and remove it."""
 
-import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,9 +8,9 @@ import click
 
 from omc.cli.printing import json_option, print_json, say, warn
 from omc.core.text import count
-from omc.hosts import install, maintenance
+from omc.hosts import maintenance
 from omc.hosts.install.contract import Finding
-from omc.importer.unheeded import unheeded
+from omc.importer.warnings import ignored_settings
 from omc.project.place import locate
 
 MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -25,6 +24,7 @@ host_option = click.option(
 
 
 def scope(project: bool) -> Path | None:
+    """The project that --project stands for, or None for the user."""
     return locate().workspace if project else None
 
 
@@ -35,10 +35,9 @@ def scope(project: bool) -> Path | None:
 @json_option
 def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool) -> None:
     """Install omc's roles, modes, skills and tools into every host that is found. It is safe to run again."""
-    wanted = hosts or (["claude"] if project else install.found())
-    installers = install.installed() if installed else [install.installer(host, scope(project)) for host in wanted]
-    _tell((line for installer in installers for line in installer.install()), as_json)
-    warn(unheeded(locate()))
+    lines = maintenance.reinstall() if installed else maintenance.set_up(hosts, scope(project))
+    _print_lines(lines, as_json)
+    warn(ignored_settings(locate()))
 
 
 @click.command()
@@ -47,15 +46,8 @@ def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool)
 @json_option
 def uninstall(hosts: tuple[str, ...], project: bool, as_json: bool) -> None:
     """Stop what omc is running, and take it out of every host. Your settings for omc, runs and branches stay."""
-    named = [install.installer(host, scope(project)) for host in hosts or ["claude"]]
-    installers = named if hosts or project else [*named, *install.installed()]
-    lines = [f"Cancelled the run {run_id}" for run_id in maintenance.stop_runs(scope(project), hosts)]
-    for installer in {each.ledger.home: each for each in installers}.values():
-        if installer.is_installed():
-            where = f" in {installer.project}" if installer.project else ""
-            lines.append(f"Removed omc from {installer.host}{where}")
-        installer.uninstall()
-    _tell(lines or ["omc was not set up."], as_json)
+    lines = maintenance.uninstall(hosts, scope(project))
+    _print_lines(lines or ["omc was not set up."], as_json)
 
 
 @click.command()
@@ -68,11 +60,10 @@ def init(force: bool, as_json: bool) -> None:
     outcome = write_layout(locate().workspace, force)
     if as_json:
         return print_json(vars(outcome))
-    say(
-        f"Wrote {count(len(outcome.written), 'file')} in .deepagents/."
-        if outcome.written
-        else "Nothing needed writing."
-    )
+    if outcome.written:
+        say(f"Wrote {count(len(outcome.written), 'file')} in .deepagents/.")
+    else:
+        say("Nothing needed writing.")
     if outcome.kept:
         say(f"Kept these, which differ from omc's (--force replaces them): {', '.join(outcome.kept)}")
     if outcome.backup:
@@ -85,7 +76,7 @@ def init(force: bool, as_json: bool) -> None:
 def update(as_json: bool) -> None:
     """Install the newest omc from where this one came from, and renew what `omc setup` installed."""
     click.echo(maintenance.upgrade_package(), err=True)
-    sys.exit(subprocess.call([sys.executable, "-P", "-m", "omc", "setup", "--installed", *["--json"] * as_json]))
+    sys.exit(maintenance.reinstall_in_new_process(as_json))
 
 
 @click.command()
@@ -93,29 +84,23 @@ def update(as_json: bool) -> None:
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
     """Check the install, and name the cure for whatever is wrong. Exits 1 if anything is broken."""
-    if fix and any(finding.setup_mends_it for finding in maintenance.diagnose()):
-        for installer in install.installed() or [install.installer("claude")]:
-            installer.install()
-    findings = [
-        each.model_copy(
-            update={"message": each.message + " Run `omc setup`, or `omc doctor --fix`." * each.setup_mends_it}
-        )
-        for each in maintenance.diagnose()
-    ]
-    findings += [Finding(check="other tools", status="warning", message=line) for line in unheeded(locate())]
+    findings = maintenance.diagnose(fix)
+    findings += [Finding(check="other tools", status="warning", message=line) for line in ignored_settings(locate())]
     is_sound = all(finding.status != "error" for finding in findings)
     if as_json:
         print_json({"ok": is_sound, "checks": findings})
-    for finding in () if as_json else findings:
-        mark, colour = MARKS[finding.status]
-        click.secho(f"{mark} {finding.check}: ", fg=colour, nl=False)
-        say(finding.message)
+    else:
+        for finding in findings:
+            mark, colour = MARKS[finding.status]
+            click.secho(f"{mark} {finding.check}: ", fg=colour, nl=False)
+            say(finding.message)
     sys.exit(not is_sound)
 
 
-def _tell(lines: Iterable[str], as_json: bool) -> None:
-    """Each as it comes, so that a host which fails does not hide those that were set up."""
+def _print_lines(lines: Iterable[str], as_json: bool) -> None:
+    """Prints each line as it comes, so that a host which fails does not hide those that were set up."""
     if as_json:
         print_json({"done": list(lines)})
-    for line in () if as_json else lines:
+        return
+    for line in lines:
         say(line)

@@ -1,3 +1,5 @@
+"""The command that resumes rate-limited conversations."""
+
 import time
 
 import click

@@ -1,4 +1,4 @@
-"""What omc does at a host's events. This is the hot path: whatever is slow to import is imported where it is used."""
+"""Runs the handlers for a host's hook event. This is the hot path, so slow imports are made only where needed."""
 
 import os
 from importlib import import_module
@@ -6,7 +6,7 @@ from importlib import import_module
 from omc.hosts.compiled import is_switched_off
 from omc.hosts.hooks.event import Answer, Event, log_fault
 
-# For each event: the name by which a handler can be switched off, and where it is.
+# Each event's handlers in order: the name that switches one off in `disabledHooks`, if any, and `module:function`.
 HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SessionStart": (
         ("", "session:begin"),
@@ -14,7 +14,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("loop", "loop:rejoin"),
         ("preferences", "knowledge:give_preferences"),
         ("timeline", "knowledge:give_timeline"),
-        ("notifications", "notices:look_at_outbox"),
+        ("notifications", "notices:check_outbox"),
         ("openclaw", "notices:forward"),
     ),
     "PreCompact": (("auto-save", "knowledge:save_summary"),),
@@ -35,21 +35,21 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("learned-skills", "knowledge:give_skills"),
     ),
     "Stop": (
-        ("", "session:count_agents"),
-        ("loop", "loop:hold"),
+        ("", "session:forget_finished_agents"),
+        ("loop", "loop:on_stop"),
         ("auto-save", "knowledge:save_when_full"),
-        ("notifications", "notices:tell_of_stop"),
+        ("notifications", "notices:notify_stop"),
         ("openclaw", "notices:forward"),
     ),
-    "StopFailure": (("notifications", "notices:tell_of_failure"), ("", "loop:suspend"), ("", "rate_limit:note")),
-    "Notification": (("notifications", "notices:tell_of_prompt"),),
+    "StopFailure": (("notifications", "notices:notify_failure"), ("", "loop:suspend"), ("", "rate_limit:record")),
+    "Notification": (("notifications", "notices:notify_prompt"),),
     "Interrupt": (("", "loop:suspend"),),
     "SubagentStart": (("", "session:add_agent"), ("preferences", "knowledge:give_preferences")),
     "SubagentStop": (("", "session:remove_agent"),),
     "PreToolUse": (
-        ("", "limits:keep_to_settings"),
+        ("", "limits:enforce_settings"),
         ("repeated-failure", "repeats:refuse"),
-        ("notifications", "notices:tell_of_question"),
+        ("notifications", "notices:notify_question"),
         ("openclaw", "notices:forward"),
     ),
     "PostToolUse": (
@@ -58,7 +58,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("repeated-failure", "repeats:reset"),
         ("agents-md", "instructions:inject"),
         ("comment-checker", "comments:check"),
-        ("diagnostics", "diagnostics:tell"),
+        ("diagnostics", "diagnostics:report"),
         ("notifications", "notices:forget_question"),
         ("openclaw", "notices:forward"),
     ),
@@ -68,17 +68,17 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("openclaw", "notices:forward"),
     ),
 }
-FOR_WORKERS = ("diagnostics",)
+WORKER_SWITCHES = ("diagnostics",)
 SWITCHES = sorted({name for handlers in HANDLERS.values() for name, _ in handlers if name})
 
 
 def handle(event: Event) -> Answer:
-    """A handler's own fault is logged, and never holds the user up."""
+    """Runs the event's handlers until one refuses. One that raises is logged, and never holds the user up."""
     answer = Answer()
     handlers = HANDLERS.get(event.name, ())
     if event.is_silenced:
         has_our_tools = os.environ.get("OMC_TOOLS") and not is_switched_off()
-        handlers = tuple(handler for handler in handlers if has_our_tools and handler[0] in FOR_WORKERS)
+        handlers = tuple(handler for handler in handlers if has_our_tools and handler[0] in WORKER_SWITCHES)
     for name, place in handlers:
         try:
             if not (answer.refusal or name in event.settings["disabledHooks"]):

@@ -1,4 +1,4 @@
-"""Points out new comments that only tell of the edit, or say again what the next line says."""
+"""Points out new comments that only describe the edit, or repeat what the next line says."""
 
 import re
 import zlib
@@ -11,7 +11,7 @@ MARKERS = {
     "#": ".py .rb .sh .pl .r .ex",
     "//": ".js .jsx .mjs .cjs .ts .tsx .go .rs .java .kt .c .h .cpp .cs .swift .php",
 }
-TELLS_OF_THE_EDIT = re.compile(
+DESCRIBES_THE_EDIT = re.compile(
     r"(added|changed|updated|modified|removed|fixed|refactored|replaced|moved|renamed) (to|from|this|the|for|a|an)\b"
     r"|(new|added|changed|updated|fixed|fix):|now (uses|returns|handles|supports)\b"
     r"|(as|per) (you |the user )?requested",
@@ -32,7 +32,9 @@ def check(event: Event, answer: Answer) -> None:
         return
     old = f"{event.arguments.get('old_string') or ''}{event.text('original')}"
     found = [
-        c for c in _needless(new, marker) if c not in old and event.marks.first_time(f"comment {_digest(path, c)}")
+        comment
+        for comment in _needless(new, marker)
+        if comment not in old and event.marks.first_time(f"comment {_digest(path, comment)}")
     ]
     if found:
         listed = "\n".join(f"{marker} {comment[:100]}" for comment in found[:5])
@@ -46,19 +48,23 @@ def _digest(path: str, comment: str) -> int:
 
 
 def _needless(code: str, marker: str) -> Iterator[str]:
-    """Only a comment of one line is judged; a longer one is seldom idle."""
+    """The needless comments in code. Only those of one line are judged, since a longer one usually says something."""
     lines = ["", *(line.strip() for line in code.splitlines()), ""]
     for before, line, after in zip(lines, lines[1:], lines[2:], strict=False):
         if line.startswith(f"{marker} ") and not (before.startswith(marker) or after.startswith(marker)):
             comment = line.removeprefix(marker).strip()
             said = _words(comment) - FILLER
-            declares = marker == "//" and re.match(r"(func|type|var|package) ", after)  # Go documents so
-            repeats = (
-                said and not declares and {word.rstrip("s") for word in said} <= {w.rstrip("s") for w in _words(after)}
-            )
-            if not GIVES_A_REASON.search(comment) and (repeats or TELLS_OF_THE_EDIT.match(comment)):
+            declares = marker == "//" and re.match(
+                r"(func|type|var|package) ", after
+            )  # Go's convention for doc comments
+            repeats = said and not declares and _singular(said) <= _singular(_words(after))
+            if not GIVES_A_REASON.search(comment) and (repeats or DESCRIBES_THE_EDIT.match(comment)):
                 yield comment
 
 
 def _words(text: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", text)}
+
+
+def _singular(words: set[str]) -> set[str]:
+    return {word.rstrip("s") for word in words}

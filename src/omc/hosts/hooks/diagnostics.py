@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 SWITCH = "diagnostics"
 WAIT_SECONDS = 3.0
 
-# A server that is starting may take longer than an agent is made to wait. Its news goes with a later tool call.
+# A server that is starting may take longer than an agent is made to wait. Its findings go with a later tool call.
 _late: "dict[tuple[str, str], list[Check]]" = {}
 
 
-def tell(event: Event, answer: Answer) -> None:
+def report(event: Event, answer: Answer) -> None:
     agent, changes = (event.conversation, event.text("agent_id")), _changes(event)
     if (changes or agent in _late) and (text := news(event.settings, agent, changes)):
         answer.context.append(text)
@@ -27,7 +27,10 @@ def tell(event: Event, answer: Answer) -> None:
 def news(
     settings: "dict[str, Any]", agent: tuple[str, str], changes: "Sequence[Change]", known_by: str = "message"
 ) -> str:
-    """`agent` is a conversation, and an agent in it."""
+    """The new errors from these changes and from earlier checks that have finished since.
+
+    `agent` is a conversation's id and the id of an agent in it.
+    """
     from omc.tools.lsp.after_edit import Check
     from omc.tools.scope import Scope
 
@@ -35,10 +38,12 @@ def news(
     if SWITCH in settings["disabledHooks"] or Marks(agent[0]).get("no diagnostics"):
         return ""
     if changes:
-        # What was not told of a file's last edit is still news after this one.
-        untold = {old.path: old for check in reversed(checks) for old, _ in check.changes}
+        # Compare with the file as it was before any edit that has not been reported yet.
+        unreported = {old.path: old for check in reversed(checks) for old, _ in check.changes}
         is_behind = not all(check.is_done() for check in checks)
-        checks.append(Check(Scope.of(settings), [(untold.get(old.path, old), new) for old, new in changes], known_by))
+        checks.append(
+            Check(Scope.of(settings), [(unreported.get(old.path, old), new) for old, new in changes], known_by)
+        )
         checks[-1].is_done(0 if is_behind else WAIT_SECONDS)
     done = [check for check in checks if check.is_done()]
     if late := [check for check in checks if check not in done]:

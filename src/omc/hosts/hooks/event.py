@@ -17,15 +17,17 @@ LOG_LIMIT_BYTES = 1_000_000
 
 
 class Event:
-    """In Claude Code's terms, which most hosts share."""
+    """One hook event, with Claude Code's field names, which most hosts share."""
 
     def __init__(self, fields: "dict[str, Any]", host: str = "claude") -> None:
         self.fields, self.host = fields, host
-        self.name, self.conversation = self.text("hook_event_name"), self.text("session_id")
-        self.cwd, self.tool = self.text("cwd") or os.getcwd(), self.text("tool_name")
+        self.name = self.text("hook_event_name")
+        self.conversation = self.text("session_id")
+        self.cwd = self.text("cwd") or os.getcwd()
+        self.tool = self.text("tool_name")
         self.marks = Marks(self.conversation)
         self.held_run = ""
-        """The run whose loop this stop was held to."""
+        """The id of the run that this Stop event has advanced, if any."""
 
     def text(self, name: str) -> str:
         return str(self.fields.get(name) or "")
@@ -37,7 +39,7 @@ class Event:
 
     @property
     def is_silenced(self) -> bool:
-        """A worker that omc started has its own driver. Without an id, an event belongs to no conversation."""
+        """Whether to ignore the event: omc is off, the host is a worker that omc drives, or it has no conversation."""
         return is_switched_off() or bool(os.environ.get("OMC_ROLE")) or not self.conversation
 
     @cached_property
@@ -46,6 +48,8 @@ class Event:
 
 
 class Answer:
+    """What an event's handlers have to say. Each adds to it in turn."""
+
     def __init__(self) -> None:
         self.context: list[str] = []
         """For the model. At a stop, it sends the model back to work."""
@@ -54,7 +58,7 @@ class Answer:
         self.refusal = ""
         """Why the prompt or the tool call does not go ahead."""
         self.asks = False
-        """The refusal is for the user to overrule."""
+        """Whether the user is asked, and may allow the refused tool call after all."""
 
     def as_json(self, event: Event) -> "dict[str, Any]":
         reply: dict[str, Any] = {"systemMessage": f"omc: {' '.join(self.messages)}"} if self.messages else {}
@@ -71,6 +75,7 @@ class Answer:
 
 
 def log_fault(where: str) -> None:
+    """Appends the current exception to hooks.log, which `omc doctor` reads. A log that is too large starts anew."""
     import traceback
     from contextlib import suppress
 
@@ -78,7 +83,6 @@ def log_fault(where: str) -> None:
 
     with suppress(OSError):
         file = state_dir() / "hooks.log"
-        with file.open(
-            "w" if file.exists() and file.stat().st_size > LOG_LIMIT_BYTES else "a", errors="replace"
-        ) as log:
+        is_full = file.exists() and file.stat().st_size > LOG_LIMIT_BYTES
+        with file.open("w" if is_full else "a", errors="replace") as log:
             log.write(f"{time.strftime('%F %T')} {where}\n{redact(traceback.format_exc())}\n")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from omc.hosts.hooks.event import Answer, Event
 
-OWN_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+CLAUDE_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 SHOWN_LIMIT = 4000
 
 
@@ -22,9 +22,13 @@ def inject(event: Event, answer: Answer) -> None:
 
 
 def _host_loads(folder: Path, root: Path) -> bool:
-    """Claude Code reads AGENTS.md only where there is no CLAUDE.md, beside it or at the project's root."""
+    """Whether Claude Code loads this folder's AGENTS.md itself.
+
+    It does if a CLAUDE.md beside it links to it or imports it, or if there is no CLAUDE.md there, at the project's root
+    or above.
+    """
     beside = folder / "CLAUDE.md"
     if beside.is_file():
         return beside.samefile(folder / "AGENTS.md") or b"@AGENTS.md" in beside.read_bytes().replace(b"@./", b"@")
-    above = [parent / name for parent in (root, *root.parents) for name in OWN_FILES]
+    above = [parent / name for parent in (root, *root.parents) for name in CLAUDE_FILES]
     return not any(file.exists() for file in above if file != Path.home() / ".claude/CLAUDE.md")

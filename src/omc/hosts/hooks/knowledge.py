@@ -1,4 +1,4 @@
-"""Gives a conversation what earlier ones learned, each thing once, and saves what it is about to forget."""
+"""Handlers that give a conversation preferences, memory and skills once each, and save a summary before it forgets."""
 
 import json
 import os
@@ -8,20 +8,26 @@ from omc.hosts.hooks.event import CONTEXT_LIMIT, Answer, Event
 from omc.knowledge.folders import note_folders
 
 TAIL_BYTES = 400_000
-USUAL_WINDOW = 200_000
+DEFAULT_WINDOW = 200_000
 
 
 def give_preferences(event: Event, answer: Answer) -> None:
-    """And again when they have changed."""
-    text, key = event.settings["preferences"], f"told preferences {event.text('agent_id')}"
-    told, digest = event.marks.get(key), text and str(zlib.crc32(text.encode()))
-    if told != digest:
-        event.marks.set(key, digest)
-        answer.context += filter(None, [told and "The preferences that you were given earlier no longer hold.", text])
+    """Gives each agent the user's preferences once, and again when they have changed."""
+    text = event.settings["preferences"]
+    key = f"told preferences {event.text('agent_id')}"
+    given_before = event.marks.get(key)
+    digest = str(zlib.crc32(text.encode())) if text else ""
+    if given_before == digest:
+        return
+    event.marks.set(key, digest)
+    if given_before:
+        answer.context.append("The preferences that you were given earlier no longer hold.")
+    if text:
+        answer.context.append(text)
 
 
 def give_timeline(event: Event, answer: Answer) -> None:
-    """At the first prompt, in a host that tells of no start."""
+    """Gives the list of recent notes once: at the start, or at the first prompt in a host without a start event."""
     if note_folders(event.settings["project"]) and event.marks.first_time("timeline"):
         from omc.knowledge.memory.store import Memory
         from omc.knowledge.memory.timeline import timeline
@@ -30,15 +36,18 @@ def give_timeline(event: Event, answer: Answer) -> None:
 
 
 def give_skills(event: Event, answer: Answer) -> None:
+    """Gives the learned skills whose triggers the prompt matches, as far as they fit."""
     prompt = event.text("prompt")
-    waiting = [skill for skill in event.settings["skills"] if skill["name"] not in event.settings["disabledSkills"]]
-    if not waiting:
+    enabled = [skill for skill in event.settings["skills"] if skill["name"] not in event.settings["disabledSkills"]]
+    if not enabled:
         return
     from omc.hosts.hooks.modes import NOT_THE_USERS
     from omc.knowledge.triggers import triggered
 
-    untold = [skill for skill in waiting if not event.marks.get(f"told {skill['path']}")]
-    for skill in () if NOT_THE_USERS.match(prompt) else triggered(prompt, untold):
+    if NOT_THE_USERS.match(prompt):
+        return
+    not_given = [skill for skill in enabled if not event.marks.get(f"told {skill['path']}")]
+    for skill in triggered(prompt, not_given):
         from omc.knowledge.skills import as_brief
 
         brief = as_brief(skill["path"])
@@ -48,8 +57,9 @@ def give_skills(event: Event, answer: Answer) -> None:
 
 
 def save_when_full(event: Event, answer: Answer) -> None:
+    """Saves a summary once the context window is fuller than `memory.autoSaveThreshold` percent."""
     threshold = event.settings["memory"]["autoSaveThreshold"]
-    window = (event.fields.get("context_window") or {}).get("context_window_size") or USUAL_WINDOW
+    window = (event.fields.get("context_window") or {}).get("context_window_size") or DEFAULT_WINDOW
     is_full = threshold and 100 * _tokens_in_context(event.text("transcript_path")) >= threshold * window
     if is_full and event.marks.first_time("summary"):
         save_summary(event, answer)
@@ -65,7 +75,7 @@ def save_summary(event: Event, _: Answer) -> None:
 
 
 def _tokens_in_context(transcript: str) -> int:
-    """As of the last request since the last compaction."""
+    """The input tokens of the transcript's last request, or 0 if there was none since the last compaction."""
     if not os.path.isfile(transcript):
         return 0
     with open(transcript, "rb") as file:
@@ -76,7 +86,8 @@ def _tokens_in_context(transcript: str) -> int:
             break
         if b'"usage"' in line:
             try:
-                return int(sum(n or 0 for k, n in json.loads(line)["message"]["usage"].items() if "input_tokens" in k))
+                usage = json.loads(line)["message"]["usage"]
+                return int(sum(tokens or 0 for name, tokens in usage.items() if "input_tokens" in name))
             except (ValueError, LookupError, TypeError, AttributeError):
                 continue
     return 0

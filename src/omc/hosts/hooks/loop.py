@@ -13,7 +13,7 @@ from omc.hosts.hooks.session import agents_at_work
 SHELLS = ("sh", "bash", "dash", "zsh")
 
 
-def hold(event: Event, answer: Answer) -> None:
+def on_stop(event: Event, answer: Answer) -> None:
     """When the model stops, runs the loop's next steps, and sends the model back to work unless the run is over."""
     loop = loops.find(event.conversation)
     if loop and loop.is_active and not agents_at_work(event):

@@ -19,14 +19,14 @@ OPENCLAW_EVENTS = {
 }
 
 
-def look_at_outbox(event: Event, answer: Answer) -> None:
+def check_outbox(event: Event, answer: Answer) -> None:
     """Starts sending any notices that wait, and tells the user if some have failed."""
     outbox.wake()
     if outbox.count("failed") and event.text("source") != "compact":
         answer.messages.append("Some notices could not be sent. `omc notify` says why.")
 
 
-def tell_of_question(event: Event, _: Answer) -> None:
+def notify_question(event: Event, _: Answer) -> None:
     if event.tool == QUESTION_TOOL:
         event.marks.set("asking", "1")
         _notify(event, "question", "A question", _questions(event), key=event.text("tool_use_id") or None)
@@ -37,13 +37,13 @@ def forget_question(event: Event, _: Answer) -> None:
         event.marks.set("asking", "")
 
 
-def tell_of_prompt(event: Event, _: Answer) -> None:
+def notify_prompt(event: Event, _: Answer) -> None:
     """Notifies of a permission prompt. The host reports a question's dialog as one too, which is skipped here."""
     if not event.marks.get("asking"):
         _notify(event, "question", "The agent waits for you", event.text("message"))
 
 
-def tell_of_stop(event: Event, answer: Answer) -> None:
+def notify_stop(event: Event, answer: Answer) -> None:
     """Notifies that the agent is idle, or that a hook paused the loop. A run's driver announces its own outcome."""
     if not event.settings["audience"]["events"]:
         return
@@ -56,7 +56,7 @@ def tell_of_stop(event: Event, answer: Answer) -> None:
         _notify(event, "idle", "The agent has finished", event.text("last_assistant_message"))
 
 
-def tell_of_failure(event: Event, _: Answer) -> None:
+def notify_failure(event: Event, _: Answer) -> None:
     if (loop := loops.find(event.conversation)) and loop.is_active:
         text = f"The model's API failed ({event.text('error')}).\n{event.text('last_assistant_message')}"
         key = f"{loop.run_id} {event.text('error')}"

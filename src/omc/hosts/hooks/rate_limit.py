@@ -1,4 +1,4 @@
-"""Notes where a rate-limited conversation is, for `omc wait`."""
+"""Records where a rate-limited conversation is and when its limit resets, for `omc wait`."""
 
 import os
 import time
@@ -6,7 +6,7 @@ import time
 from omc.hosts.hooks.event import Answer, Event
 
 
-def note(event: Event, _: Answer) -> None:
+def record(event: Event, _: Answer) -> None:
     if event.text("error") != "rate_limit":
         return
     from datetime import datetime

@@ -10,6 +10,7 @@ FAILURES_ALLOWED = 3
 
 
 def count(event: Event, answer: Answer) -> None:
+    """Counts how often in a row the same call has failed with the same error, apart from its numbers."""
     if event.fields.get("is_interrupt"):
         return
     failure = f"{_call(event)} {_digest(re.sub(r'[0-9.]+', '', event.text('error')))}"
@@ -36,7 +37,7 @@ def reset(event: Event, _: Answer) -> None:
 
 
 def forget(event: Event, _: Answer) -> None:
-    """The user may have mended it."""
+    """Resets all counts at a new prompt, since the user may have fixed the cause."""
     event.marks.clear("failing ")
 
 
@@ -45,6 +46,7 @@ def _key(event: Event) -> str:
 
 
 def _call(event: Event) -> str:
+    """A digest of the tool and its arguments, without the description, which the model often rewords."""
     return _digest(
         json.dumps([event.tool, {k: v for k, v in event.arguments.items() if k != "description"}], sort_keys=True)
     )

@@ -28,7 +28,7 @@ def remove_agent(event: Event, _: Answer) -> None:
     event.marks.set(f"agent {event.text('agent_id')}", "")
 
 
-def count_agents(event: Event, _: Answer) -> None:
+def forget_finished_agents(event: Event, _: Answer) -> None:
     """Forgets all subagents once the host reports none, because one that was killed sends no SubagentStop."""
     if not agents_at_work(event):
         event.marks.clear("agent ")

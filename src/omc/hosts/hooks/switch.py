@@ -1,4 +1,4 @@
-"""/omc-switch. No model is asked, so it works while the present one is rate-limited."""
+"""Handles /omc-switch without asking a model, so that it works while the present one is rate-limited."""
 
 from omc.core.errors import OmcError
 from omc.hosts.hooks.event import Answer, Event

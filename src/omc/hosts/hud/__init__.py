@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# In the order shown: the smallest preset that has the segment, how long it stays as the line narrows, and where it is.
+# In the order shown: each segment's smallest preset, its priority when the line is too long, and `module:function`.
 SEGMENTS = {
     "model": ("standard", 5, "host:model"),
     "route": ("minimal", 11, "gateway:route"),
@@ -34,17 +34,21 @@ COLOUR = re.compile("\x1b.[0-9]+m")
 
 
 def shown(hud: "dict[str, Any]") -> list[str]:
+    """The names of the segments that the `hud` settings switch on."""
     size, chosen = PRESETS[hud.get("preset", "standard")], hud.get("segments", {})
     return [name for name, (preset, _, _) in SEGMENTS.items() if chosen.get(name, PRESETS[preset] <= size)]
 
 
 def render(fields: "dict[str, Any]") -> str:
+    """The status line for the host's JSON. Segments of low priority are dropped until it fits the terminal."""
     if is_switched_off():
         return ""
     view = View(fields)
     view.settings = settings_for(view.cwd, may_wait=False)
     hud = view.settings.get("hud", {})
-    parts = {name: text for name in shown(hud) if hud.get("enabled", True) and (text := _segment(name, view))}
+    if not hud.get("enabled", True):
+        return ""
+    parts = {name: text for name in shown(hud) if (text := _segment(name, view))}
     columns = os.environ.get("COLUMNS", "")
     room = int(columns) - 4 if columns.isdigit() else 200
     while len(parts) > 1 and _width(SEPARATOR.join(parts.values())) > room:
@@ -62,4 +66,5 @@ def _segment(name: str, view: View) -> str:
 
 
 def _width(line: str) -> int:
+    """The columns that a line takes. Colour codes take none, and East Asian characters two."""
     return sum(1 + (character >= "\u2e80") for character in COLOUR.sub("", line))

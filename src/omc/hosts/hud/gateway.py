@@ -10,16 +10,18 @@ BALANCE_SECONDS = 3600
 
 
 def route(view: View) -> str:
+    """Where the conversation's requests go, if not to Claude, or the latest failure and its fallback."""
     if not (proxy := os.environ.get("OMC_PROXY")):
         return ""
     from omc.gateway import state
 
     _, note = state.last_seen(proxy, view.conversation)
     if note:
-        failed, instead = note.partition(": ")[0].partition(";")[0], note.rpartition("; ")[2]
-        return paint(
-            f"{failed} → {instead.removesuffix(' answers')}" if note.endswith(" answers") else failed, "red", 80
-        )
+        text = note.partition(": ")[0].partition(";")[0]
+        if note.endswith(" answers"):
+            fallback = note.rpartition("; ")[2].removesuffix(" answers")
+            text += f" → {fallback}"
+        return paint(text, "red", 80)
     target, _ = state.switch_for(view.conversation, proxy)
     return "" if target == CLAUDE else paint(f"→ {target}", "yellow")
 
@@ -34,7 +36,10 @@ def balance(view: View) -> str:
 
 
 def cost(view: View) -> str:
-    """The host prices every request as one to Claude. `+` says that some have no known price."""
+    """The conversation's cost, with `+` if some requests have no known price.
+
+    The host prices every request as one to Claude, so the gateway's figure is used once another provider has answered.
+    """
     if not os.environ.get("OMC_PROXY"):
         return host.cost(view)
     from omc.core import db
@@ -43,4 +48,5 @@ def cost(view: View) -> str:
     dollars, unpriced, is_mixed = db.execute(f"{query} WHERE conversation = ?", view.conversation)[0]
     if not is_mixed:
         return host.cost(view)
-    return paint(f"${dollars:.2f}{'+' * bool(unpriced)}", "dim") if dollars else ""
+    plus = "+" if unpriced else ""
+    return paint(f"${dollars:.2f}{plus}", "dim") if dollars else ""

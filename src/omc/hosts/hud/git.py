@@ -9,7 +9,7 @@ from omc.hosts.compiled import cache_file
 from omc.hosts.hud.view import View, paint
 
 FRESH_SECONDS = 2.0
-PATIENCE_SECONDS = 0.15
+WAIT_SECONDS = 0.15
 STATUS = """git --no-optional-locks -c core.fsmonitor=false -C "$1" status --porcelain=v2 --branch > "$2.new"
 exec mv "$2.new" "$2"
 """
@@ -23,11 +23,18 @@ def branch(view: View) -> str:
     name = headers["oid"][:7] if headers["head"] == "(detached)" else headers["head"]
     ahead, behind = (abs(int(number)) for number in headers.get("ab", "0 0").split())
     is_dirty = any(line[0] != "#" for line in status.splitlines())
-    marks = f"{'*' if is_dirty else ''}{f'↑{ahead}' if ahead else ''}{f'↓{behind}' if behind else ''}"
-    return paint(f"{name if len(name) <= 30 else name[:29] + '…'}{marks}", "yellow" if is_dirty else "green")
+    text = name if len(name) <= 30 else name[:29] + "…"
+    if is_dirty:
+        text += "*"
+    if ahead:
+        text += f"↑{ahead}"
+    if behind:
+        text += f"↓{behind}"
+    return paint(text, "yellow" if is_dirty else "green")
 
 
 def _status(workspace: str) -> str:
+    """The start of the cached `git status`, which is refreshed first if it is old and nobody else is doing so."""
     file = cache_file(workspace, "git")
     if not os.path.exists(file) or abs(time.time() - os.path.getmtime(file)) > FRESH_SECONDS:
         with open(f"{file}.lock", "w") as lock:
@@ -42,9 +49,9 @@ def _status(workspace: str) -> str:
 
 
 def _refresh(workspace: str, file: str, lock: int) -> None:
-    """In a large repository git goes on after we have gone. It holds the lock until it has done."""
+    """Starts `git status` and waits briefly. In a large repository it outlives us, and holds the lock until done."""
     ended, writing = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, source, target) for source, target in ((lock, 0), (writing, 1), (lock, 2))]
     os.posix_spawn("/bin/sh", ["sh", "-c", STATUS, "sh", workspace, file], os.environ, file_actions=streams)
     os.close(writing)
-    select.select([ended], [], [], PATIENCE_SECONDS)
+    select.select([ended], [], [], WAIT_SECONDS)

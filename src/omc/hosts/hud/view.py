@@ -1,4 +1,4 @@
-"""What a segment has to go on, and how it colours its text."""
+"""The input of a status line segment, and helpers that colour its text."""
 
 import os
 
@@ -12,6 +12,8 @@ COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "dim": 2}
 
 
 class View:
+    """The JSON that the host sent, and the compiled settings for its folder."""
+
     def __init__(self, fields: "dict[str, Any]") -> None:
         self._fields = fields
         self.settings: dict[str, Any] = {}
@@ -19,6 +21,7 @@ class View:
         self.cwd = str(self.get("workspace", "current_dir") or self.get("cwd") or os.getcwd())
 
     def get(self, *keys: str) -> "Any":
+        """The value at a path of keys in the host's JSON, or None."""
         value: Any = self._fields
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
@@ -26,9 +29,13 @@ class View:
 
 
 def paint(text: object, colour: str, limit: int = 48) -> str:
+    """The text on one line of at most `limit` characters, in colour unless NO_COLOR is set."""
     shown = one_line(str(text or ""), limit)
     return f"\x1b[{COLOURS[colour]}m{shown}\x1b[0m" if shown and not os.environ.get("NO_COLOR") else shown
 
 
 def by_threshold(text: str, percent: float) -> str:
-    return paint(text, "red" if percent > 80 else "yellow" if percent >= 50 else "green")
+    """Colours the text by how much of something is used up."""
+    if percent > 80:
+        return paint(text, "red")
+    return paint(text, "yellow" if percent >= 50 else "green")

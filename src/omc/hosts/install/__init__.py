@@ -1,4 +1,4 @@
-"""One installer for each host. An installer only translates: what it installs is the same everywhere."""
+"""One installer for each host. Each writes the same roles, skills, hooks and tools in its host's own format."""
 
 import shutil
 from importlib import import_module
@@ -18,7 +18,7 @@ INSTALLERS = {
 
 
 def installer(host: str, project: Path | None = None, home: Path | None = None) -> Installer:
-    """For the user, or for one project."""
+    """The installer for a host: for the user, or with `project`, for that project alone."""
     if host not in INSTALLERS:
         raise unknown_name("host", host, INSTALLERS)
     module, _, name = INSTALLERS[host].partition(":")
@@ -27,16 +27,22 @@ def installer(host: str, project: Path | None = None, home: Path | None = None) 
 
 
 def found() -> list[str]:
-    """The hosts on this machine. One may be there as an editor's extension alone, and then has only its folder."""
+    """The hosts on this machine, by their program or their folder, since an editor's extension has only a folder."""
     return [host for host in INSTALLERS if shutil.which(host) or installer(host).ledger.home.is_dir()] or ["claude"]
 
 
 def installed() -> list[Installer]:
+    """An installer for each place where omc is installed, for the user or in any project."""
     candidates = [*map(installer, INSTALLERS), *(installer(*place) for place in recorded_installs())]
-    return list({each.ledger.home: each for each in candidates if each.is_installed()}.values())
+    return without_duplicates([each for each in candidates if each.is_installed()])
+
+
+def without_duplicates(installers: list[Installer]) -> list[Installer]:
+    """One installer for each host folder."""
+    return list({each.ledger.home: each for each in installers}.values())
 
 
 def renew_all() -> None:
-    """After a change to the settings."""
+    """Regenerates the files of every install. Call it after a change to the settings."""
     for each in installed():
         each.refresh()

@@ -51,19 +51,21 @@ class ClaudeInstaller:
             subprocess.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
         settings = self._settings()
         self._write_plugin()
-        theirs, ours = _users_line(settings), shlex.join(launcher_command(self.folder / LAUNCHER_NAME, "hud"))
+        theirs = _users_line(settings)
+        ours = shlex.join(launcher_command(self.folder / LAUNCHER_NAME, "hud"))
         command = BOTH_LINES.format(theirs=shlex.quote(theirs), ours=ours) if theirs else ours
         self.ledger.set_key(
             self.settings_file,
             ["statusLine"],
             {"refreshInterval": REFRESH_SECONDS, **_status_line(settings), "type": "command", "command": command},
         )
-        return [
+        lines = [
             f"Installed the Claude Code plugin in {self.folder}",
             f"Added the status line to {self.settings_file}{', below your own' if theirs else ''}",
-            *["Claude Code loads it once you have trusted this folder there."] * bool(self.project),
-            "Restart Claude Code, then try: ralph: fix the failing tests",
         ]
+        if self.project:
+            lines.append("Claude Code loads it once you have trusted this folder there.")
+        return [*lines, "Restart Claude Code, then try: ralph: fix the failing tests"]
 
     def refresh(self) -> None:
         if is_ours(self.folder):
@@ -93,21 +95,20 @@ class ClaudeInstaller:
             yield Finding(check="claude settings", status="error", message=str(error))
             return
         plugins = settings.get("enabledPlugins") or {}
-        troubles = {
-            f"The bootstrap plugin hides it. Run `claude plugin uninstall {BOOTSTRAP_PLUGIN}`.": BOOTSTRAP_PLUGIN
-            in plugins,
-            "disableAllHooks is set, so no loop can run.": settings.get("disableAllHooks"),
-            f"The plugin is switched off. Run `claude plugin enable {PLUGIN}`.": plugins.get(PLUGIN) is False,
-        }
-        yield from (
-            Finding(check="claude settings", status="error", message=text)
-            for text, applies in troubles.items()
-            if applies
-        )
+        problems = []
+        if BOOTSTRAP_PLUGIN in plugins:
+            problems.append(f"The bootstrap plugin hides it. Run `claude plugin uninstall {BOOTSTRAP_PLUGIN}`.")
+        if settings.get("disableAllHooks"):
+            problems.append("disableAllHooks is set, so no loop can run.")
+        if plugins.get(PLUGIN) is False:
+            problems.append(f"The plugin is switched off. Run `claude plugin enable {PLUGIN}`.")
+        for problem in problems:
+            yield Finding(check="claude settings", status="error", message=problem)
         if not OUR_LINE.search(str(_status_line(settings).get("command"))):
             yield Finding(check="status line", status="warning", message="omc's row is not in it.", setup_mends_it=True)
         peers = [name for name, is_on in plugins.items() if is_on and "oh-my-" in name and name != BOOTSTRAP_PLUGIN]
-        peers += ["hooks in settings.json"] * bool(re.search(r"oh-my-(?!crew)", json.dumps(settings.get("hooks"))))
+        if re.search(r"oh-my-(?!crew)", json.dumps(settings.get("hooks"))):
+            peers.append("hooks in settings.json")
         for peer in peers:
             message = f"Another oh-my-* tool is active ({peer}). Both will answer to the same keywords; switch one off."
             yield Finding(check="other plugins", status="warning", message=message)
@@ -135,7 +136,7 @@ class ClaudeInstaller:
         )
 
     def _settings(self) -> dict[str, Any]:
-        """As they apply here."""
+        """The host's settings as they apply to this install: the user's, with a project's over them."""
         shared = [claude_home() / "settings.json", self.settings_file.with_name("settings.json")]
         return {
             key: value for file in (*shared, self.settings_file) for key, value in read_strict_settings(file).items()
@@ -148,6 +149,7 @@ def _status_line(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _users_line(settings: dict[str, Any]) -> str:
+    """The user's own status line command, taken out of omc's wrapper if it is in one."""
     command = str(_status_line(settings).get("command") or "")
     if not OUR_LINE.search(command):
         return command

@@ -9,7 +9,7 @@ from omc.config.schema import Config
 from omc.core.paths import codex_home
 from omc.hosts.install import common
 
-FOR_WORKERS = [
+WORKER_VARIABLES = [
     *("OMC_ROLE", "OMC_LEVEL", "VIRTUAL_ENV"),
     *("CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
@@ -27,7 +27,8 @@ class CodexInstaller(common.FolderInstaller):
     def folders(self, config: Config, roster: Roster) -> dict[Path, dict[str, str]]:
         return {
             self.home / "skills/oh-my-crew": {
-                f"{s.name}/SKILL.md": common.skill_text(s.name, s) for s in common.distinct_skills(config)
+                f"{skill.name}/SKILL.md": common.skill_text(skill.name, skill)
+                for skill in common.distinct_skills(config)
             },
             self.home / "agents/oh-my-crew": {f"{role.name}.toml": _agent(role) for role in roster.enabled()},
         }
@@ -37,7 +38,7 @@ class CodexInstaller(common.FolderInstaller):
         server = {
             "command": program,
             "args": arguments,
-            "env_vars": [*common.SERVERS_VARIABLES, *FOR_WORKERS],
+            "env_vars": [*common.SERVER_VARIABLES, *WORKER_VARIABLES],
         }
         self.ledger.set_table(
             self.home / "config.toml", ["mcp_servers", "omc"], server, tool_timeout_sec=common.TOOL_SECONDS

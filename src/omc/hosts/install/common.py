@@ -15,9 +15,9 @@ from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours
 from omc.hosts.keywords import COMMANDS
 from omc.hosts.skill_files import Skill, skills
 
-CLAUDES_ALONE = ("hud",)
-# Some hosts give a server hardly any variable unasked, and omc's has to find the same folders as its hooks.
-SERVERS_VARIABLES = (
+CLAUDE_ONLY_SKILLS = ("hud",)
+# Some hosts pass an MCP server only the variables that it lists. It needs these to find the same folders as the hooks.
+SERVER_VARIABLES = (
     *("OMC_OFF", "OMC_STATE_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"),
     *("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "DEEPAGENTS_HOME"),
 )
@@ -26,7 +26,10 @@ LOOP_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 
 
 class FolderInstaller:
-    """Most of an install is folders that are omc's alone. A subclass says what is in them, and edits the rest."""
+    """Base class for an installer that mostly writes folders of omc's own.
+
+    A subclass gives their contents in `folders`, and changes the user's files in `edit_settings`.
+    """
 
     host: str
     title: str
@@ -56,7 +59,7 @@ class FolderInstaller:
         return launcher_command(self.folder / LAUNCHER_NAME, *arguments)
 
     def add_hooks(self) -> None:
-        """For a host that reads Claude Code's form from a hooks.json."""
+        """Adds the loop's hooks to the host's hooks.json, in Claude Code's format."""
         for event in LOOP_EVENTS:
             group = hook_group(self.command("hook", self.host), event)
             self.ledger.set_item(self.home / "hooks.json", ["hooks", event], group)
@@ -101,28 +104,29 @@ def only_reads(role: Role) -> bool:
 
 
 def portable_skills(config: Config) -> list[Skill]:
-    return list(skills([*config.disabled_skills, *CLAUDES_ALONE]))
+    """The enabled skills and aliases that work outside Claude Code."""
+    return list(skills([*config.disabled_skills, *CLAUDE_ONLY_SKILLS]))
 
 
 def distinct_skills(config: Config) -> list[Skill]:
+    """The portable skills without their aliases."""
     return [skill for skill in portable_skills(config) if not skill.is_alias]
 
 
 def skill_text(name: str, skill: Skill) -> str:
-    """A skill's text has no arguments here: the request is in the user's message."""
+    """A SKILL.md for a host whose skills take no arguments, so that the request is in the user's message."""
     body = in_plain_names(skill.body).replace("$ARGUMENTS", "(see the user's message)")
     return with_front_matter({"name": name, "description": skill.description}, body)
 
 
 def command_text(skill: Skill, arguments: str) -> str:
-    """A mode's command becomes a prompt that omc's hook knows."""
-    return (
-        f"${skill.name} {arguments}"
-        if skill.name in COMMANDS
-        else in_plain_names(skill.body).replace("$ARGUMENTS", arguments)
-    )
+    """The prompt of a slash command. For a mode it is `$NAME ...`, which omc's hook recognises."""
+    if skill.name in COMMANDS:
+        return f"${skill.name} {arguments}"
+    return in_plain_names(skill.body).replace("$ARGUMENTS", arguments)
 
 
 def hook_group(command: list[str], event: str, unit: int = 1) -> dict[str, object]:
+    """An event's entry in a hooks.json. `unit` is 1000 for a host whose timeouts are in milliseconds."""
     seconds = {"Stop": STOP_TIMEOUT_SECONDS, "SessionEnd": 3}.get(event, DEFAULT_TIMEOUT_SECONDS)  # Codex warns above 3
     return {"hooks": [{"type": "command", "command": shlex.join(command), "timeout": seconds * unit}]}

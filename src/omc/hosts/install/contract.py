@@ -1,4 +1,4 @@
-"""What every installer does."""
+"""The `Installer` protocol, and the launcher script through which each host starts omc."""
 
 import sys
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from omc.hosts.install.ledger import Ledger
 from omc.project.place import Place, locate
 
 LAUNCHER_NAME = "launch.py"
+# Installed launchers outlive an upgrade, so the two functions that this one imports must stay where they are.
 LAUNCHER = '''\
 """Written by `omc setup`. It spares hooks the time that Python takes to find its packages."""
 import sys
@@ -31,6 +32,8 @@ else:
 
 
 class Finding(Record):
+    """One line of `omc doctor`."""
+
     check: str
     status: Literal["ok", "warning", "error"]
     message: str
@@ -45,7 +48,7 @@ class Installer(Protocol):
     def is_installed(self) -> bool: ...
 
     def install(self) -> list[str]:
-        """Can be run again at any time. Gives what the user should be told."""
+        """Installs omc, or brings an install up to date. Returns what the user should be told."""
 
     def refresh(self) -> None:
         """Writes again what is generated from the settings, and leaves the user's files alone."""
@@ -61,12 +64,12 @@ def launcher_text() -> str:
 
 
 def launcher_command(launcher: Path, *arguments: str) -> list[str]:
-    """Isolated, so that nothing in the user's project or environment can stand in for a module."""
+    """The command that runs a launcher. It is isolated, so that no project or variable can replace a module."""
     return [sys.executable, "-I", "-S", str(launcher), *arguments]
 
 
 def settings_of(project: Path | None) -> tuple[Config, Roster]:
-    """What is installed for the user depends on no project."""
+    """The config and roles for an install. One for the user (no `project`) ignores every project's settings."""
     nowhere = user_config_dir() / "no project"
     place = locate(project) if project else Place(nowhere, nowhere, "", has_git=False)
     config = load(place).config

@@ -32,14 +32,16 @@ class DcodeInstaller(common.FolderInstaller):
 
     def edit_settings(self) -> None:
         program, *arguments = self.command("mcp")
-        env = {name: f"${{{name}:-}}" for name in common.SERVERS_VARIABLES}
+        env = {name: f"${{{name}:-}}" for name in common.SERVER_VARIABLES}
         server = {"command": program, "args": arguments, "env": env}
         self.ledger.set_key(self.home / ".mcp.json", ["mcpServers", "omc"], server)
         self.add_hooks()
 
 
 def agent_text(name: str, role: Role, config: Config) -> str:
-    """Without a model in dcode's own spelling, a role gets the conversation's."""
+    """A role as a dcode subagent. Unless its model is written `provider:model`, it gets the conversation's."""
     model = assign(role, config).models[0]
-    fields = {"name": name, "description": role.description or name, "model": model * bool(re.match(r"\w+:", model))}
+    if not re.match(r"\w+:", model):
+        model = ""
+    fields = {"name": name, "description": role.description or name, "model": model}
     return with_front_matter(fields, role.whole_prompt)

@@ -56,6 +56,8 @@ class GeminiInstaller(common.FolderInstaller):
 
 
 def _agent(role: Role) -> str:
-    tools = READING_TOOLS + WEB_TOOLS * role.web if common.only_reads(role) else None
+    tools = None
+    if common.only_reads(role):
+        tools = READING_TOOLS + WEB_TOOLS if role.web else READING_TOOLS
     fields = {"name": f"omc-{role.name}", "description": role.description or role.name, "tools": tools}
     return with_front_matter(fields, role.whole_prompt)

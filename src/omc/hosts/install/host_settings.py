@@ -14,7 +14,7 @@ def read_settings(file: Path) -> dict[str, Any]:
 
 
 def read_strict_settings(file: Path) -> dict[str, Any]:
-    """For a host that takes no comments or trailing commas."""
+    """Reads settings as plain JSON, for a host that allows no comments or trailing commas."""
     if file.exists() and (text := read_user_file(file)).strip():
         try:
             json.loads(text)

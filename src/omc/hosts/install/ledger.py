@@ -1,4 +1,4 @@
-"""A record of what an installer changed, so that it can be taken back and nothing else with it."""
+"""Makes and records an installer's changes, so that uninstalling takes back exactly those."""
 
 import hashlib
 import os
@@ -22,10 +22,12 @@ OWNED_MARK = ".made-by-omc"
 
 
 class KeyEdit(BaseModel):
+    """A change to one key of a JSON file."""
+
     path: list[str]
     before: Any = None
     ours: Any = None
-    """None, here and in `before`, is a key that is not there."""
+    """The value that omc set. Here and in `before`, None means that the key is absent."""
     is_item: bool = False
     """`ours` is one item of the list at that path."""
     made_from: int
@@ -33,6 +35,8 @@ class KeyEdit(BaseModel):
 
 
 class FileEdit(BaseModel):
+    """omc's changes to one file. `original` is its text without them, or None if omc created it."""
+
     original: str | None
     written: str = ""
     keys: list[KeyEdit] = []
@@ -41,6 +45,8 @@ class FileEdit(BaseModel):
 
 
 class Ledger(BaseModel):
+    """The changes of one install, saved in omc's state folder. Later releases read these field names."""
+
     host: str
     project: Path | None
     home: Path
@@ -55,11 +61,11 @@ class Ledger(BaseModel):
         return cls.model_validate_json(ledger._file.read_bytes()) if ledger._file.exists() else ledger
 
     def own_folder(self, folder: Path, contents: Mapping[str, str]) -> None:
-        """Makes the folder hold exactly these files. It is omc's alone."""
+        """Makes a folder that belongs to omc hold exactly these files."""
         if folder.exists() and not is_ours(folder) and any(folder.iterdir()):
             raise UsageError(f"{folder} is in the way, and omc did not make it. Move it, and run `omc setup` again.")
         self.own_folders = list(dict.fromkeys([*self.own_folders, folder]))
-        self._make(folder.parent)
+        self._make_folder(folder.parent)
         present = contents_of(folder)
         for name, text in {OWNED_MARK: "", **contents}.items():
             if present.pop(name, None) != text:
@@ -70,30 +76,31 @@ class Ledger(BaseModel):
                 os.removedirs((folder / name).parent)
 
     def keep_only(self, folders: Container[Path]) -> None:
+        """Deletes omc's own folders other than these."""
         for folder in filter(is_ours, self.own_folders):
             if folder not in folders:
                 shutil.rmtree(folder)
 
     def own_file(self, file: Path, text: str) -> None:
-        """In a folder that is not omc's."""
+        """Writes a file that belongs to omc, in a folder that does not."""
         if file.exists() and file not in self.files and "omc setup" not in file.read_text(errors="replace")[:200]:
             raise UsageError(f"{file} is in the way, and omc did not make it. Move it, and run `omc setup` again.")
         self.files[file] = FileEdit(original=None)
         self._write(file, text)
 
     def set_key(self, file: Path, path: Sequence[str], value: object) -> None:
-        """None removes the key. The rest of the file stays as it is, to the byte."""
+        """Sets a key in a JSON file, or removes it for None. The rest of the file stays as it is, to the byte."""
         if value_at(read_settings(file), path) != value:
             self._edit_key(file, path, value, is_item=False)
 
     def set_item(self, file: Path, path: Sequence[str], item: object) -> None:
-        """Omc's one item in a list that the user's own may share."""
+        """Sets omc's one item in a JSON list that may also hold the user's own."""
         if item not in (value_at(read_strict_settings(file), path) or ()):
             self._edit_key(file, path, item, is_item=True)
 
     def set_table(self, file: Path, path: Sequence[str], values: Mapping[str, object], **defaults: object) -> None:
-        """Keys that the user or the host has added to omc's table stay."""
-        text, edit = self._begin(file)
+        """Sets values in omc's table in a TOML file. Keys that the user or the host has added to it stay."""
+        text, edit = self._open_edit(file)
         present = toml_table.read(text, path, file)
         if present and not (edit.table or toml_table.is_marked(text)):
             raise UsageError(f"{file} was left alone, since it has a [{'.'.join(path)}] that omc did not write.")
@@ -101,6 +108,8 @@ class Ledger(BaseModel):
         self._write(file, text if wanted == present else toml_table.with_table(text, path, wanted, file))
 
     def is_in_effect(self) -> bool:
+        """Whether the files that omc edited still exist, and still hold its tables and list items."""
+
         def holds(file: Path, edit: FileEdit) -> bool:
             text = file.read_text(errors="replace") if file.exists() else ""
             items = [key for key in edit.keys if key.is_item]
@@ -112,7 +121,8 @@ class Ledger(BaseModel):
 
         return all(holds(file, edit) for file, edit in self.files.items())
 
-    def _begin(self, file: Path) -> tuple[str, FileEdit]:
+    def _open_edit(self, file: Path) -> tuple[str, FileEdit]:
+        """The file's text and its record. If the user has edited it since, their edits become part of `original`."""
         text = file.read_bytes().decode() if file.exists() else None
         edit = self.files.setdefault(file, FileEdit(original=text))
         if edit.written and text != edit.written:
@@ -120,7 +130,7 @@ class Ledger(BaseModel):
         return text or "", edit
 
     def _edit_key(self, file: Path, path: Sequence[str], ours: object, is_item: bool) -> None:
-        text, edit = self._begin(file)
+        text, edit = self._open_edit(file)
         original = parsed(edit.original or "", file)
         before, depth = value_at(original, path), _keys_present(original, path)
         earlier = [key.ours for key in edit.keys if key.path == list(path)]
@@ -133,10 +143,11 @@ class Ledger(BaseModel):
 
     def _write(self, file: Path, text: str) -> None:
         self.files[file].written = text
-        self._make(file.parent)
+        self._make_folder(file.parent)
         write_atomically(file, text)
 
     def undo(self, *own_folders: Path) -> None:
+        """Takes back every change to a file, deletes the given folders if they are omc's, and then the ledger."""
         for file, edit in self.files.items():
             if file.exists():
                 text = file.read_bytes().decode()
@@ -159,7 +170,7 @@ class Ledger(BaseModel):
     def _file(self) -> Path:
         return _folder() / f"{self.host}-{hashlib.sha256(os.fsencode(self.home)).hexdigest()[:16]}.json"
 
-    def _make(self, folder: Path) -> None:
+    def _make_folder(self, folder: Path) -> None:
         self.made_folders += [each for each in reversed([folder, *folder.parents]) if not each.exists()]
         self._save()
         folder.mkdir(parents=True, exist_ok=True)
@@ -169,6 +180,7 @@ class Ledger(BaseModel):
 
 
 def recorded_installs() -> list[tuple[str, Path | None, Path]]:
+    """The host, project and host folder of each install that has a ledger and whose project still exists."""
     ledgers = [Ledger.model_validate_json(file.read_bytes()) for file in sorted(_folder().glob("*.json"))]
     return [
         (ledger.host, ledger.project, ledger.home)
@@ -195,7 +207,7 @@ def _keys_present(settings: Any, path: Sequence[str]) -> int:
 
 
 def _undone(file: Path, text: str, edit: FileEdit) -> str:
-    """A key that the user has changed since is theirs, and stays."""
+    """The text without omc's changes. A key that the user has changed since is theirs, and stays."""
     for key in reversed(edit.keys):
         present = value_at(parsed(text, file), key.path)
         if key.is_item and isinstance(present, list) and key.ours in present:

@@ -35,19 +35,31 @@ class OpenCodeInstaller(common.FolderInstaller):
 
 
 def _agent(role: Role) -> dict[str, object]:
-    """`allow` would widen what the user's own config permits, so it is given only to narrow a `deny` of everything."""
-    reading = dict.fromkeys(["grep", "glob", "list", *["webfetch", "websearch"] * role.web], "allow")
-    reading_files = {"*": "allow", "*.env": "ask", "*.env.*": "ask"}
-    narrowing = {
-        kind: rule
-        if isinstance(rule, str)
-        else {f"{words.removesuffix(' *')} *": d for words, d in rule.items() if d != "allow"}
-        for kind, rule in role.permission.items()
-        if rule != "allow"
-    }
     return {
         "description": role.description or role.name,
         "mode": "subagent",
         "prompt": role.whole_prompt,
-        "permission": {"*": "deny", "read": reading_files, **reading} if common.only_reads(role) else narrowing,
+        "permission": _read_only_permission(role) if common.only_reads(role) else _restrictions(role),
     }
+
+
+def _read_only_permission(role: Role) -> dict[str, object]:
+    """Denies everything, and then allows the tools that read."""
+    tools = ["grep", "glob", "list"]
+    if role.web:
+        tools += ["webfetch", "websearch"]
+    files = {"*": "allow", "*.env": "ask", "*.env.*": "ask"}
+    return {"*": "deny", "read": files, **dict.fromkeys(tools, "allow")}
+
+
+def _restrictions(role: Role) -> dict[str, object]:
+    """The role's rules without any `allow`, which would widen what the user's own config permits."""
+    restrictions: dict[str, object] = {}
+    for kind, rule in role.permission.items():
+        if not isinstance(rule, str):
+            restrictions[kind] = {
+                f"{command.removesuffix(' *')} *": decision for command, decision in rule.items() if decision != "allow"
+            }
+        elif rule != "allow":
+            restrictions[kind] = rule
+    return restrictions

@@ -1,4 +1,4 @@
-"""omc's table in a TOML file of the user's. It is spliced, since tomlkit would drop the comments that follow it."""
+"""Adds and removes omc's table in a user's TOML file, as text, since tomlkit would drop the comments after it."""
 
 import re
 import tomllib
@@ -33,7 +33,7 @@ def with_table(text: str, path: Sequence[str], values: Mapping[str, object], fil
 
 
 def without(text: str, path: Sequence[str]) -> str:
-    """With the tables inside it too: a host may refuse to start over what is left of one."""
+    """The text without the table and its subtables, since a host may refuse to start if one is left behind."""
     header = re.compile(r"\s*\[+\s*" + r"\s*\.\s*".join(rf"""["']?{key}["']?""" for key in path) + r"\s*[].]")
     kept, is_inside = [], False
     for line in re.sub(rf"(?m)^(\r?\n)?{MARK}\r?\n", "", text).splitlines(keepends=True):

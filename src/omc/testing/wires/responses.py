@@ -18,7 +18,7 @@ USAGE = {
 
 
 def tools(body: dict[str, Any]) -> list[str]:
-    return list(_kinds(body))
+    return list(_tool_types(body))
 
 
 def answer(move: Say | Call, body: dict[str, Any]) -> dict[str, Any]:
@@ -30,8 +30,9 @@ def answer(move: Say | Call, body: dict[str, Any]) -> dict[str, Any]:
     else:
         namespace, _, name = move.tool.rpartition(".")
         item = {"id": f"fc_{unique}", "call_id": f"call_{unique}", "name": name}
-        item |= {"namespace": namespace} if namespace else {}
-        if _kinds(body).get(move.tool) == "custom":
+        if namespace:
+            item["namespace"] = namespace
+        if _tool_types(body).get(move.tool) == "custom":
             item |= {"type": "custom_tool_call", "input": move.arguments["input"]}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(move.arguments)}
@@ -55,12 +56,12 @@ def events(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield {"type": "response.completed", "response": whole}
 
 
-def _kinds(holder: dict[str, Any]) -> dict[str, str]:
-    """Tools may also stand in namespaces, and in the items of the input."""
-    kinds: dict[str, str] = {}
+def _tool_types(holder: dict[str, Any]) -> dict[str, str]:
+    """The type of each tool on offer, by name. Tools may also be nested in namespaces and in input items."""
+    types: dict[str, str] = {}
     for tool in holder.get("tools") or ():
-        kinds |= _kinds(tool) if "tools" in tool else {tool.get("name", tool["type"]): tool["type"]}
+        types |= _tool_types(tool) if "tools" in tool else {tool.get("name", tool["type"]): tool["type"]}
     if isinstance(holder.get("input"), list):
         for item in holder["input"]:
-            kinds |= _kinds(item)
-    return kinds
+            types |= _tool_types(item)
+    return types

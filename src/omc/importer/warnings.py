@@ -1,4 +1,4 @@
-"""What a user has set for an oh-my-* tool, and would expect omc to heed."""
+"""Warns of settings that a user made for an oh-my-* tool, and might expect omc to read."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,8 @@ VARIABLES = {
 }
 
 
-def unheeded(place: Place) -> Iterator[str]:
+def ignored_settings(place: Place) -> Iterator[str]:
+    """A warning for files that `omc import` would convert, and one for each variable that omc does not read."""
     with suppress(OmcError, OSError):  # settings that cannot be read are reported where they are needed
         if sources := [item.source for item in find_items(place) if item.status == "new"]:
             yield f"An oh-my-* tool has files that omc does not read, such as {sources[0]}. `omc import` converts them."
