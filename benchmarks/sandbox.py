@@ -10,7 +10,8 @@ from sandbox_rig import add_program, put_on_path
 
 from omc import sandbox
 from omc.config.sandbox import Sandbox
-from omc.sandbox import backends, home
+from omc.sandbox import backends
+from omc.toolchains.sandbox_needs import sandbox_needs
 
 TARGET_SECONDS = 0.05
 
@@ -19,7 +20,13 @@ def seconds_for_a_check(world, settings):
     checkout = world.state / "worktrees/gate"
     checkout.mkdir(parents=True, exist_ok=True)
     request = sandbox.Request(
-        settings, dict(os.environ), checkout, world.root, world.root / ".git", world.state / "sandbox/gate"
+        settings,
+        dict(os.environ),
+        checkout,
+        world.root,
+        world.root / ".git",
+        world.state / "sandbox/gate",
+        sandbox_needs(),
     )
 
     def check():
@@ -32,7 +39,7 @@ def seconds_for_a_check(world, settings):
 def added_time():
     with scratch_world() as world:
         world.commit()
-        caches = [name for names in home.CACHES.values() for name in names]
+        caches = [name for names in sandbox_needs().caches.values() for name in names]
         for name in (*caches, ".nvm", ".pyenv", ".rustup", ".cargo/bin", ".sdkman", ".ssh", ".aws"):
             (Path.home() / name).mkdir(parents=True, exist_ok=True)
         measured = set()

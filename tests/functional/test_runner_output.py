@@ -11,7 +11,10 @@ from collections import Counter
 import pytest
 from support import DATA
 
-from omc.toolchains.output import Reports, diagnostics, excerpt, junit
+from omc.toolchains.output import junit
+from omc.toolchains.output.diagnostics import diagnostics
+from omc.toolchains.output.excerpt import excerpt
+from omc.toolchains.reports import Reports
 
 PYTHON = shlex.quote(sys.executable)
 PYTEST = f"{PYTHON} -m pytest -q"

@@ -21,6 +21,7 @@ import omc
 from omc.config.sandbox import Sandbox
 from omc.sandbox import Request, backends, landlock, seatbelt
 from omc.sandbox.policy import Access, Policy, policy_for
+from omc.toolchains.sandbox_needs import sandbox_needs
 
 PYTHON = shlex.quote(sys.executable)
 PASSWORD = "-".join(["plum", "tree", "4711"])
@@ -383,7 +384,8 @@ def test_a_baseline_is_kept_only_if_it_passed_under_the_same_settings(world):
 
 def request_for(world, home):
     world.commit()
-    return Request(Sandbox(), dict(os.environ), world.root, world.root, world.root / ".git", world.folder / "private")
+    private = world.folder / "private"
+    return Request(Sandbox(), dict(os.environ), world.root, world.root, world.root / ".git", private, sandbox_needs())
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 5])

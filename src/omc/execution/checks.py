@@ -25,13 +25,14 @@ from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED
 from omc.toolchains.commands import not_found
 from omc.toolchains.model import CheckResult
-from omc.toolchains.output import Reports, diagnostics, excerpt
-from omc.toolchains.test_files import is_test_like
+from omc.toolchains.output.diagnostics import diagnostics
+from omc.toolchains.output.excerpt import excerpt
+from omc.toolchains.reports import Reports
+from omc.toolchains.test_files import is_test_like, known_files
 
 BASELINE_KEPT_SECONDS = 24 * 3600
 MAX_PROBLEMS = 20_000
 MAX_CREATED_FILES = 200
-RUNNERS_MAY_LOAD = (".py", ".pth", ".ini", ".toml", ".cfg", "js", ".ts", "rc", ".sh", ".mk", "akefile", ".go", ".rs")
 OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
 
 
@@ -118,7 +119,8 @@ class CheckRunner:
             return None  # a check may write its checkout, and this one holds the home folder
         tree = context.repository.tree_of(step.commit)
         ignored = context.repository.names(*LIST_IGNORED)
-        hidden = [path for path in ignored if path.endswith(RUNNERS_MAY_LOAD) and path not in context.spec.ignored]
+        loadable = tuple(known_files().loaded_suffixes)
+        hidden = [path for path in ignored if path.endswith(loadable) and path not in context.spec.ignored]
         # Code that the author has hidden from git would count here, unseen by the guard and the reviewer.
         if (hidden and context.spec.in_place) or working_tree(context, step.left_out) != tree:
             return None

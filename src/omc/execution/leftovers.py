@@ -13,16 +13,8 @@ from omc.execution.context import RunContext
 from omc.git.repository import Entry, Git
 from omc.git.snapshot import LIST_IGNORED, edited_tree, is_sandbox_placeholder, scratch_index, snapshot_tree
 from omc.git.submodules import is_checked_out, submodules
+from omc.toolchains.test_files import known_files
 
-CACHES = frozenset(
-    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", ".coverage", ".DS_Store", ".eslintcache"}
-)
-BUILD_FOLDERS = (
-    *("node_modules", ".venv", "venv", ".tox", ".nox", "vendor", "Pods", "deps", "*.egg-info"),
-    *("target", "dist", "build", "_build", ".build", "obj", "cmake-build-*", "zig-out", ".zig-cache", "dist-newstyle"),
-    *(".next", ".nuxt", ".output", ".svelte-kit", ".angular", ".turbo", ".parcel-cache", ".dart_tool", ".cache"),
-    *("coverage", "htmlcov", ".nyc_output", ".hypothesis", ".stack-work"),
-)
 BUILD_FOLDER_MARKS = frozenset({"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"})
 
 
@@ -72,7 +64,7 @@ def save_before_reuse(context: RunContext, checkout: Checkout) -> None:
     if not checkout.is_ready:
         return
     git, kept = checkout.git, checkout.state.kept
-    if all(path in kept or Path(path).name in CACHES for path in git.names(*LIST_IGNORED)):
+    if all(path in kept or Path(path).name in known_files().disposable for path in git.names(*LIST_IGNORED)):
         return
     work = git.commit(snapshot_tree(git, "HEAD", kept), [git.commit_id("HEAD")], "Saved by omc\n")
     found = find_leftovers(checkout, work, context.spec.place.workspace)
@@ -130,7 +122,7 @@ class _Scan:
 
     def _visit(self, path: str) -> None:
         full = self._checkout.path / path
-        if full.name in CACHES or is_sandbox_placeholder(self._checkout.path, path):
+        if full.name in known_files().disposable or is_sandbox_placeholder(self._checkout.path, path):
             return
         if full.name == ".git":
             if not self._is_provided(path):
@@ -142,7 +134,8 @@ class _Scan:
                 self.last_change = max(self.last_change, about.st_mtime)
         elif full.is_dir():
             names = sorted(os.listdir(full))
-            if any(fnmatchcase(full.name, name) for name in BUILD_FOLDERS) or BUILD_FOLDER_MARKS.intersection(names):
+            has_build_name = any(fnmatchcase(full.name, name) for name in known_files().build_folders)
+            if has_build_name or BUILD_FOLDER_MARKS.intersection(names):
                 self._visit_build_folder(path)
             else:
                 for name in names:
@@ -161,7 +154,7 @@ class _Scan:
 
     def _files_under(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
         for entry in list(os.scandir(self._checkout.path / folder)):
-            if entry.name in CACHES or entry.name == ".git":
+            if entry.name in known_files().disposable or entry.name == ".git":
                 continue
             if entry.is_dir(follow_symlinks=False):
                 yield from self._files_under(f"{folder}/{entry.name}")

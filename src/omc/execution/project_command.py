@@ -17,9 +17,9 @@ from omc.execution.git_settings import kept_unchanged
 from omc.git.repository import CommitTree
 from omc.sandbox import backends, private_folders
 from omc.sandbox.home import entries_of, text_of
-from omc.sandbox.registries import PROJECT_SETTINGS_FILES
 from omc.toolchains.commands import hides_its_status, scripts_run
 from omc.toolchains.model import Package
+from omc.toolchains.sandbox_needs import logins_in_checks, sandbox_needs
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class ProjectCommand:
             workspace=spec.place.workspace,
             git_dir=self.context.repository.common_dir,
             private=private,
+            needs=sandbox_needs(),
+            logins_in_checks=logins_in_checks(self.packages, self.env),
             toolchains={package.toolchain for package in self.packages},
             installs=self.installs,
             project_registry_settings=self._registry_settings(),
@@ -85,8 +87,10 @@ class ProjectCommand:
     def _registry_settings(self) -> str:
         """Never from the checkout, where an agent could name any variable to have it passed on."""
         spec = self.context.spec
-        paths = [str(folder / name) for folder in _lineage(self.cwd) for name in PROJECT_SETTINGS_FILES]
-        if not (present := [path for path in paths if os.path.lexists(self.checkout / path)]):
+        folders = [Path(self.cwd), *Path(self.cwd).parents]
+        paths = [str(folder / name) for folder in folders for name in sandbox_needs().project_settings_files]
+        present = [path for path in paths if os.path.lexists(self.checkout / path)]
+        if not present:
             return ""
         if spec.in_place or spec.subject:
             return "\n".join(map(CommitTree(self.context.repository, spec.base.commit).read, present))
@@ -114,7 +118,3 @@ def remove_unused_private_folders(in_use: str = "") -> None:
 
 def _private_folders_dir() -> Path:
     return state_dir() / "sandbox"
-
-
-def _lineage(cwd: str) -> list[Path]:
-    return [Path(cwd), *Path(cwd).parents]

@@ -11,7 +11,7 @@ from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
 from omc.git.repository import CommitTree
 from omc.toolchains.model import Package, Setup
-from omc.toolchains.output import excerpt
+from omc.toolchains.output.excerpt import excerpt
 
 Failure = tuple[str, str]
 """The setup's label and its output."""

@@ -25,13 +25,9 @@ from omc.execution.setup import Installer
 from omc.execution.slots import turn_to_work
 from omc.gate.review import Review
 from omc.plans.plan import Plan
-from omc.toolchains import runner_of
+from omc.toolchains.runners import runner_of, usual_installers, usual_runners
 
 SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan}
-
-# For a project that has no checks yet.
-USUAL_RUNNERS = ("pytest", "python -m unittest", "npm test", "node --test", "go test", "cargo test", "make test")
-USUAL_INSTALLERS = ("uv add", "npm install", "go get", "go mod tidy", "cargo add")
 
 
 @dataclass(frozen=True)
@@ -159,13 +155,13 @@ class TurnRunner:
         )
 
     def _access(self, step: AskAgent, writes: bool) -> Access:
-        commands = [check.command for check in step.checks] or USUAL_RUNNERS
+        commands = [check.command for check in step.checks] or usual_runners()
         installers = [command for package in step.packages for command in package.installers]
         shared = self._context.repository.common_dir
         return Access(
             sandbox=self._spec.config.sandbox,
             runners=list(dict.fromkeys(runner for command in commands for runner in runner_of(command))),
-            installers=list(dict.fromkeys(installers if step.packages or step.checks else USUAL_INSTALLERS)),
+            installers=list(dict.fromkeys(installers if step.packages or step.checks else usual_installers())),
             caches=list(dict.fromkeys(folder for package in step.packages for folder in package.caches)),
             readable=[run_dir(self._spec.id) / ("logs" if writes else "diffs"), *map(Path, self._spec.attachments)],
             unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],

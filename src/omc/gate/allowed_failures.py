@@ -8,9 +8,7 @@ from fnmatch import fnmatchcase
 from omc.gate.assess import failures
 from omc.toolchains.commands import words
 from omc.toolchains.model import Check, TestCounts
-
-JVM_FILE = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala|groovy)/(.+)\.\w+")
-RUST_FILE = re.compile(r"(?:.*/)?src/(.+?)(?:/mod)?\.rs")
+from omc.toolchains.table import all_toolchains
 
 
 def allowed_failures(patterns: Sequence[str], check: Check, counts: TestCounts | None) -> list[str]:
@@ -34,12 +32,8 @@ def _spellings(pattern: str, check: Check) -> Iterator[str]:
         inner = path.removeprefix(f"{root}/").rstrip("/")
         if inner != path or root == ".":
             yield inner + separator + test
-            if test and inner.endswith(".py"):
-                yield ".".join([*inner.removesuffix(".py").split("/"), *test.split("::")])
-    if match := JVM_FILE.fullmatch(path):
-        yield match[1].replace("/", ".")
-    if match := RUST_FILE.fullmatch(path):
-        yield match[1].replace("/", "::")
+            for toolchain in all_toolchains():
+                yield from toolchain.test_id_prefixes(inner, test)
 
 
 def _names_file(pattern: str, file: str) -> bool:

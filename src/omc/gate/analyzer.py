@@ -8,16 +8,16 @@ from omc import toolchains
 from omc.gate.analysis import ChangeAnalysis, TestFile
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, exact_pattern
+from omc.toolchains.base import MixedFile
 from omc.toolchains.commands import paths_named
-from omc.toolchains.inline_tests import gains_a_skip, inline_tests
-from omc.toolchains.mixed_files import differs_only_in_the_build, put_back_for
-from omc.toolchains.model import Check
-from omc.toolchains.reach import Reach, reach
+from omc.toolchains.inline_tests import InlineTestFinder
+from omc.toolchains.mixed_files import may_hold_product_and_tests, mixed_file
+from omc.toolchains.model import Check, CheckInputs
+from omc.toolchains.reach import check_inputs
+from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
 
 Edits = dict[str, Entry | None]
-
-PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class ChangeAnalyzer:
         if packages_only:
             return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start))
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
-        used = reach(self.base, all_checks, self.goal)
+        used = check_inputs(self.base, all_checks, self.goal)
         classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
         files, edits = self._test_files(tree, changes, all_checks, classify)
-        products = changes.keys() - {file.path for file in files if not file.path.endswith(".rs")}
+        products = changes.keys() - {file.path for file in files if not may_hold_product_and_tests(file.path)}
         runner_edits = {file.path: edits[file.path] for file in files if file.part == "runner"}
         with_tests = self._commit_with(commit, edits)
         return ChangeAnalysis(
@@ -68,16 +68,19 @@ class ChangeAnalyzer:
         self, tree: CommitTree, changes: Mapping[str, str], checks: Sequence[Check], classify: Classify
     ) -> tuple[list[TestFile], Edits]:
         parts = {path: part for path, change in changes.items() if (part := classify(path, change == "A"))}
-        for path in [path for path in parts if differs_only_in_the_build(path, self.base, tree)]:
-            del parts[path]
+        for path in list(parts):
+            if any(toolchain.changes_only_the_build(path, self.base, tree) for toolchain in all_toolchains()):
+                del parts[path]
         # A new test that a check names has to stay, or the check could not run at all.
         named = {path for check in checks for path in paths_named(check.command, check.cwd)}
         awaited = {path for path in named & parts.keys() if changes[path] == "A" and parts[path] != "runner"}
         originals = self.base.entries(parts)
         edits: Edits = {path: originals.get(path) for path in parts.keys() - awaited}
         for path in changes.keys() - parts.keys():
-            if entry := self._with_runner_part_put_back(tree, path):
-                parts[path], edits[path] = "test" if path.endswith(".rs") else "runner", entry
+            kind = mixed_file(path)
+            if kind and (entry := self._with_part_put_back(tree, path, kind)):
+                parts[path] = kind.part
+                edits[path] = entry
         gone = self._gone(tree) if any(changes[path] == "D" for path in parts) else set()
         files = [
             TestFile(path=path, part=part, added=changes[path] == "A", gone=path in gone)
@@ -85,30 +88,30 @@ class ChangeAnalyzer:
         ]
         return files, edits
 
-    def _with_runner_part_put_back(self, tree: CommitTree, path: str) -> Entry | None:
-        put_back = put_back_for(path)
-        if not put_back or path not in tree.files:
+    def _with_part_put_back(self, tree: CommitTree, path: str, kind: MixedFile) -> Entry | None:
+        if path not in tree.files:
             return None
         try:
-            text = put_back(self.base.read(path), tree.read(path))
+            text = kind.put_back(self.base.read(path), tree.read(path))
         except (ValueError, AttributeError, TypeError):
             return None  # a manifest that cannot be read fails the checks by itself
         if text == tree.read(path):
             return None
         return Entry("100644", self.git("hash-object", "-w", "--stdin", stdin=text.encode()))
 
-    def _suspicious(self, tree: CommitTree, paths: Set[str], edits: Edits, used: Reach) -> Iterator[tuple[str, str]]:
-        settings = [posixpath.join(folder, name) for folder in used.folders for name in PYTEST_SETTINGS]
-        runs_doctests = any("doctest" in text for text in (*used.words, *map(self.base.read, settings)))
-        suffixes = (".rs", ".py", *((".md", ".rst", ".txt") if runs_doctests else ()))
-        sources = sorted(path for path in paths if path.endswith(suffixes))
-        present = {test for path in sources for test in inline_tests(path, tree.read(path), runs_doctests)}
+    def _suspicious(
+        self, tree: CommitTree, paths: Set[str], edits: Edits, used: CheckInputs
+    ) -> Iterator[tuple[str, str]]:
+        """The product's files whose change may weaken tests, each with the reason."""
+        finder = InlineTestFinder(self.base, used)
+        sources = sorted(filter(finder.covers, paths))
+        present = {test for path in sources for test in finder.tests(path, tree.read(path))}
         for path in sources:
             if put_back := edits.get(path):
-                present.update(inline_tests(path, self.git("cat-file", "blob", put_back.blob), runs_doctests))
-            if not present.issuperset(inline_tests(path, self.base.read(path), runs_doctests)):
+                present |= finder.tests(path, self.git("cat-file", "blob", put_back.blob))
+            if not present.issuperset(finder.tests(path, self.base.read(path))):
                 yield path, "a test inside it was changed or removed"
-            elif gains_a_skip(self.base.read(path), tree.read(path)):
+            elif finder.gains_a_skip(path, self.base.read(path), tree.read(path)):
                 yield path, "it is no test file, and now skips tests"
 
     def _gone(self, tree: CommitTree) -> set[str]:

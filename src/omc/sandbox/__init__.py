@@ -27,8 +27,8 @@ def confined(argv: Sequence[str], request: Request) -> Iterator[tuple[list[str],
         yield list(argv), env
         return
     policy = policy_for(request)
-    private_folders.prepare(policy, backend.mounts_folders)
-    env = variables.with_private_home(env, policy, backend.mounts_folders)
+    private_folders.prepare(policy, request.needs, backend.mounts_folders)
+    env = variables.with_private_home(env, request.needs, policy, backend.mounts_folders)
     if backend.mounts_folders:
         yield backend.command(policy, argv), variables.with_temporary_folder(env, "/tmp")
         return

@@ -68,7 +68,9 @@ def policy_for(request: Request) -> Policy:
 
 class _Builder:
     def __init__(self, request: Request) -> None:
-        self._request, self._checkout = request, real(request.checkout)
+        self._request = request
+        self._needs = request.needs
+        self._checkout = real(request.checkout)
         self._policy = Policy(real(Path.home()), real(request.private))
         self._homes, self._credentials = home.home_folders(), home.credential_folders()
         self._spellings_of_home = {Path.home(), self._policy.home}
@@ -90,12 +92,12 @@ class _Builder:
         rules, env = self._policy.rules, self._request.env
         for folder in map(real, filter(os.path.isdir, TEMPORARY_FOLDERS)):
             rules[folder] = Access.TEMPORARY
-        moved = [name for name in home.MOVED_BY if name.startswith("XDG_") or name in ("CARGO_HOME", "NETRC")]
-        named = [*moved, *home.CREDENTIAL_VARIABLES, *filter(_names_a_secret_file, env)]
+        moved = [name for name in self._needs.moved_by if name.startswith("XDG_") or name == "NETRC"]
+        named = [*moved, *self._needs.home_variables, *home.CREDENTIAL_VARIABLES, *filter(_names_a_secret_file, env)]
         elsewhere = [real(path) for name in named for path in programs.absolute_paths(env.get(name, ""))]
-        settings = (*registries.SETTINGS_FILES, *registries.CREDENTIAL_FILES, ".gitconfig")
+        settings = (*self._needs.registry_files, ".gitconfig")
         elsewhere += [real(path) for _, path in self._existing(settings)]
-        elsewhere += [real(f"/run/user/{os.getuid()}"), *home.link_targets(env)]
+        elsewhere += [real(f"/run/user/{os.getuid()}"), *home.link_targets(self._needs, env)]
         for path in (*self._homes, *self._credentials, *elsewhere):
             is_too_wide = home.is_system_path(path) or rules.get(path) is Access.TEMPORARY
             if not is_too_wide and os.path.exists(path):
@@ -111,15 +113,16 @@ class _Builder:
         self._policy.rules[real(request.git_dir)] = Access.READ
 
     def _show_programs(self) -> None:
-        for name, path in self._existing(home.TOOLCHAINS):
+        for name, path in self._existing(self._needs.installations):
             self._show(path, name)
         for other_home in set(self._homes) - {self._policy.home}:
-            for name in home.TOOLCHAINS:
+            for name in self._needs.installations:
                 if os.path.exists(toolchain := f"{other_home}/{name.removesuffix('/*')}"):
                     self._show(Path(toolchain))
         # An agent may have written either checkout, so of the links in them only one to a venv is followed.
         env, checkouts = self._request.env, (self._request.checkout, self._request.workspace)
-        needed = list(programs.needed_by({name: _without_folders(value, checkouts) for name, value in env.items()}))
+        outside_checkouts = {name: _without_folders(value, checkouts) for name, value in env.items()}
+        needed = list(programs.needed_by(self._needs, outside_checkouts))
         for python in programs.absolute_paths(env.get("OMC_PYTHON", "")):
             if _without_folders(str(python), checkouts):
                 needed += programs.for_folder_of_programs(python.parent)
@@ -135,7 +138,7 @@ class _Builder:
 
     def _show_settings_files(self) -> None:
         for name, text in registries.settings_files(self._request):
-            path = home.location(name, self._request.env)
+            path = self._request.location(name)
             if text is not None:
                 self._policy.copies[name] = text
             elif os.path.exists(path) and not home.is_system_path(real(path)):
@@ -144,14 +147,12 @@ class _Builder:
                 self._policy.links[name] = real(path)
 
     def _open_caches(self) -> None:
-        env = self._request.env
         for toolchain in self._request.toolchains:
-            for name in home.CACHES.get(toolchain, ()):
+            for name in self._needs.caches.get(toolchain, ()):
                 with suppress(OSError):  # with no folder above it, the private home takes the downloads
-                    home.location(name, env).mkdir(exist_ok=True)
-        names = [name for names in home.CACHES.values() for name in names]
+                    self._request.location(name).mkdir(exist_ok=True)
         protected = [f"{path}/" for path in (*self._shown, *self._homes, *self._credentials)]
-        for name, path in self._existing([*names, *home.OTHER_CACHES]):
+        for name, path in self._existing(self._needs.all_caches):
             # A cache that holds a program of the user's, as uv's does under `uvx omc`, is not shared.
             cache = f"{real(path)}/"
             if not any(kept.startswith(cache) for kept in protected):
@@ -196,7 +197,7 @@ class _Builder:
     def _existing(self, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
         for name in names:
             folder = name.removesuffix("/*")
-            path = home.location(folder, self._request.env)
+            path = self._request.location(folder)
             if folder != name:
                 inner = (entry for entry in entries_of(path) if not entry.name.startswith("."))
                 yield from ((f"{folder}/{entry.name}", Path(entry.path)) for entry in inner)

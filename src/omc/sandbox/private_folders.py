@@ -8,16 +8,16 @@ import shutil
 import stat
 from pathlib import Path
 
-from omc.sandbox import registries
 from omc.sandbox.home import entries_of, is_within
+from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Access, Policy
 
 
-def prepare(policy: Policy, mounts_folders: bool) -> None:
+def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
     policy.private.mkdir(mode=0o700, parents=True, exist_ok=True)
     for folder in ("tmp", "home/.cache", "home/.config"):
         _make_folders(policy.private, Path(folder))
-    _remove_credentials(policy)
+    _remove_credentials(policy, needs)
     links = policy.links
     if "." in links:  # the settings open the whole home folder
         links = {entry.name: Path(entry.path) for entry in entries_of(policy.home)}
@@ -53,14 +53,20 @@ def remove(path: Path) -> None:
     shutil.rmtree(path)
 
 
-def _remove_credentials(policy: Policy) -> None:
-    """What an earlier setup command was given."""
+def _remove_credentials(policy: Policy, needs: SandboxNeeds) -> None:
+    """Removes the registry files that an earlier setup command was given."""
     home = policy.private_home
-    for name in (*registries.SETTINGS_FILES, *registries.CREDENTIAL_FILES):
-        if os.path.lexists(f"{home}/{name}") and os.path.realpath((path := home / name).parent) == str(path.parent):
-            is_left_by_a_mount = path.is_file() and not path.stat().st_size
-            if path.is_symlink() or is_left_by_a_mount or name.startswith(".cargo/"):
-                remove(path)
+    tools_homes = tuple(f"{needs.moved_by[variable]}/" for variable in needs.home_variables)
+    for name in needs.registry_files:
+        if not os.path.lexists(f"{home}/{name}"):
+            continue
+        path = home / name
+        if os.path.realpath(path.parent) != str(path.parent):
+            continue
+        is_left_by_a_mount = path.is_file() and not path.stat().st_size
+        may_be_a_copy = name in needs.credential_filters or name.startswith(tools_homes)
+        if path.is_symlink() or is_left_by_a_mount or may_be_a_copy:
+            remove(path)
 
 
 def _clear_mount_points(policy: Policy) -> None:

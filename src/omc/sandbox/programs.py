@@ -8,25 +8,18 @@ from functools import lru_cache
 from pathlib import Path
 
 from omc.sandbox.home import entries_of, home_folders, is_system_path, real, text_of
+from omc.sandbox.needs import SandboxNeeds
 
-# Variables that list code, toolchains or certificates.
-CODE_VARIABLE = re.compile(
-    r"(PYTHON|MYPY|NODE_|CLASS|GEM_|C|CPLUS_INCLUDE_|C_INCLUDE_|(DY)?LD_LIBRARY_|LIBRARY_|PKG_CONFIG_|CMAKE_PREFIX_)PATH"
-    r"|(JAVA|JDK|MAVEN|M2|GRADLE|ANDROID|RUSTUP|GEM|VOLTA|CUDA)_HOME|(PYENV|RBENV|DOTNET|ANDROID_SDK|GO)_?ROOT"
-    r"|(NVM|SDKMAN|FNM|ASDF|ASDF_DATA|MISE_DATA|UV_PYTHON_INSTALL|UV_TOOL)_DIR|(CONDA|MAMBA_ROOT)_PREFIX|PERL5LIB"
-    r"|PLAYWRIGHT_BROWSERS_PATH|PIP_(CONSTRAINT|FIND_LINKS|CERT)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
-    r"|GIT_SSL_CAINFO|CARGO_HTTP_CAINFO|(?i:npm_config_(cafile|globalconfig))"
-)
 LIBRARY_FOLDERS = ("lib", "lib64", "libexec", "conda-meta")
 
 
-def needed_by(env: Mapping[str, str]) -> Iterator[Path]:
+def needed_by(needs: SandboxNeeds, env: Mapping[str, str]) -> Iterator[Path]:
     """For the programs on PATH, the code that variables name, and omc itself, which some setups run."""
     yield from (Path(__file__).parents[1], Path(sys.base_prefix))
     for folder in dict.fromkeys([Path(sys.executable).parent, *absolute_paths(env.get("PATH", ""))]):
         yield from for_folder_of_programs(folder)
     for name, value in env.items():
-        if CODE_VARIABLE.fullmatch(name):
+        if needs.is_code_variable(name):
             yield from absolute_paths(value)
     for venv in absolute_paths(env.get("VIRTUAL_ENV", "")):
         yield from for_folder_of_programs(venv / "bin")

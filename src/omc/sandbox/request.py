@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omc.config.sandbox import Sandbox
+from omc.sandbox.needs import SandboxNeeds
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,20 @@ class Request:
     """The repository that the checkouts share."""
     private: Path
     """Where its own home and temporary folders are kept."""
+    needs: SandboxNeeds
+    """What the tools of all ecosystems keep in the home folder."""
     toolchains: Set[str] = frozenset()
     """The project's package managers, such as `npm`."""
     installs: bool = False
     """Whether it is a setup command, which gets the credentials for package registries."""
+    logins_in_checks: tuple[str, ...] = ()
+    """How the names begin of the files and variables whose credentials it gets even if it is no setup command."""
     project_registry_settings: str = ""
     """The text of files such as .npmrc as the user wrote them, never as an agent left them."""
     readable: Sequence[Path] = ()
+    """Programs outside the project that the user's own command names."""
     writable: Sequence[Path] = ()
+
+    def location(self, name: str) -> Path:
+        """Where the user keeps what is usually at `name` in the home folder."""
+        return self.needs.location(name, self.env)

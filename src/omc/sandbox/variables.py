@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 
 from omc.core.redact import is_secret_variable
 from omc.sandbox import registries
-from omc.sandbox.home import CREDENTIAL_VARIABLES, MOVED_BY, location
+from omc.sandbox.home import CREDENTIAL_VARIABLES
+from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Policy
 from omc.sandbox.request import Request
 
@@ -34,13 +35,18 @@ def with_temporary_folder(env: Mapping[str, str], folder: str) -> dict[str, str]
     return {**env, "TMPDIR": folder, **{name: folder for name in ("TMP", "TEMP") if name in env}}
 
 
-def with_private_home(env: Mapping[str, str], policy: Policy, mounts_folders: bool) -> dict[str, str]:
-    """That folder has everything under its usual name, so the variables that move things are dropped."""
-    result = {name: value for name, value in env.items() if name not in MOVED_BY}
-    if not mounts_folders:
-        result["HOME"] = str(policy.private_home)
-    # cargo builds everything again when its home has another path, which in the user's checkout costs them too.
-    has_copies = any(name.startswith(".cargo/") for name in policy.copies)
-    if not (mounts_folders or has_copies) and os.path.isdir(cargo := location(".cargo", env)):
-        result["CARGO_HOME"] = str(cargo)
+def with_private_home(
+    env: Mapping[str, str], needs: SandboxNeeds, policy: Policy, mounts_folders: bool
+) -> dict[str, str]:
+    """Points the environment at the private home, where everything has its usual name and no variable moves it."""
+    result = {name: value for name, value in env.items() if name not in needs.moved_by}
+    if mounts_folders:
+        return result
+    result["HOME"] = str(policy.private_home)
+    for variable in needs.home_variables:
+        usual = needs.moved_by[variable]
+        has_copies = any(name.startswith(f"{usual}/") for name in policy.copies)
+        tools_home = needs.location(usual, env)
+        if not has_copies and os.path.isdir(tools_home):
+            result[variable] = str(tools_home)
     return result

@@ -1,63 +1,83 @@
-"""Which packages a run has to set up and check."""
+"""Finds the packages that a run has to set up and check."""
 
 import re
 from collections.abc import Iterable
 from functools import cache
 
-from omc.toolchains import go, jvm, node, python, recipes, rust
-from omc.toolchains.folder import NOT_THE_PROJECTS, Commit, Folder, Found
-from omc.toolchains.model import Package, Tree
+from omc.toolchains.folder import VENDORED_OR_TEST_DATA, CachedTree, Detected, Folder
+from omc.toolchains.model import Check, CheckKind, Package, Tree
+from omc.toolchains.table import all_toolchains
 
-LANGUAGES = (python.detect, node.detect, go.detect, rust.detect, jvm.detect_maven, jvm.detect_gradle)
-WITHOUT_MANIFEST = (python.detect_loose, node.detect_loose)
-MANIFESTS = (*python.MANIFESTS, "package.json", "go.mod", "Cargo.toml", "pom.xml", *jvm.GRADLE_FILES, *recipes.FILES)
-_TESTS = re.compile(r"(^|/)(tests?|__tests__)/")
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__)/")
 
 
 def detect(tree: Tree, start: str, touched: Iterable[str]) -> list[Package]:
     """The packages nearest above `start` and above each touched path. One without tests doesn't end the search."""
-    commit = Commit(tree)
+    commit = CachedTree(tree)
     origin = Folder(commit, start)
-    found: list[Found] = []
+    manifests = [name for toolchain in all_toolchains() for name in toolchain.manifests]
+    found: list[Detected] = []
 
     @cache
-    def climb(path: str) -> None:
+    def search_upwards(path: str) -> None:
         folder = Folder(commit, path)
-        is_test_data = _TESTS.search(path) and folder not in origin.lineage
-        is_package = folder.has(*MANIFESTS) and not is_test_data and not NOT_THE_PROJECTS.search(path)
+        is_test_data = _TEST_FOLDER.search(path) and folder not in origin.with_parents
+        is_package = folder.has(*manifests) and not is_test_data and not VENDORED_OR_TEST_DATA.search(path)
         here = _packages_in(folder) if is_package else []
         found.extend(here)
         if path and not _have_tests(here):
-            climb(path.rpartition("/")[0])
+            search_upwards(path.rpartition("/")[0])
 
-    climb(start)
-    if not _have_tests(item for item in found if item.package.toolchain not in recipes.TOOLS):
-        found.extend(_loose_tests(origin, found))
+    search_upwards(start)
+    fallbacks = {name for toolchain in all_toolchains() if toolchain.is_fallback for name in toolchain.names}
+    if not _have_tests(item for item in found if item.package.toolchain not in fallbacks):
+        without_manifest = _packages_without_manifest(origin)
+        if _have_tests(found):  # a task file runs these tests, which still need their setup and environment
+            without_manifest = [Detected(_with_checks(item.package, [])) for item in without_manifest]
+        found.extend(without_manifest)
     for path in sorted({path.rpartition("/")[0] for path in touched}):
-        climb(path)
-
-    checks = {check for item in found for check in item.package.checks}
-    packages: dict[tuple[str, str], Package] = {}
-    for item in found:
-        needed = tuple(check for check in item.package.checks if item.covered_by.get(check) not in checks)
-        packages[item.package.cwd, item.package.toolchain] = item.package.model_copy(update={"checks": needed})
-    return [packages[key] for key in sorted(packages)]
+        search_upwards(path)
+    return _without_repeats(found)
 
 
-def _packages_in(folder: Folder) -> list[Found]:
-    found = [item for language in LANGUAGES if (item := language(folder))]
-    return found + recipes.detect(folder, given={check.kind for item in found for check in item.package.checks})
+def _packages_in(folder: Folder) -> list[Detected]:
+    found = []
+    covered_kinds: set[CheckKind] = set()
+    for toolchain in sorted(all_toolchains(), key=lambda toolchain: toolchain.is_fallback):
+        item = toolchain.detect(folder)
+        if item and toolchain.is_fallback:
+            needed = [check for check in item.package.checks if check.kind not in covered_kinds]
+            item = Detected(_with_checks(item.package, needed)) if needed else None
+        if item:
+            found.append(item)
+            covered_kinds.update(check.kind for check in item.package.checks)
+    return found
 
 
-def _loose_tests(origin: Folder, found: list[Found]) -> list[Found]:
-    for folder in origin.lineage:
-        if _TESTS.search(folder.join("")) or NOT_THE_PROJECTS.search(folder.path):
+def _packages_without_manifest(origin: Folder) -> list[Detected]:
+    """Those of the nearest folder, at or above `origin`, that has any."""
+    for folder in origin.with_parents:
+        if _TEST_FOLDER.search(folder.join("")) or VENDORED_OR_TEST_DATA.search(folder.path):
             continue
-        if loose := [item for language in WITHOUT_MANIFEST if (item := language(folder))]:
-            # Where a recipe runs these tests, they still need their environment.
-            return [Found(i.package.model_copy(update={"checks": ()})) for i in loose] if _have_tests(found) else loose
+        answers = [toolchain.detect_without_manifest(folder) for toolchain in all_toolchains()]
+        if any(answers):
+            return [item for item in answers if item]
     return []
 
 
-def _have_tests(found: Iterable[Found]) -> bool:
+def _without_repeats(found: list[Detected]) -> list[Package]:
+    """Each package once, without the checks that a check at its workspace's root runs too."""
+    checks = {check for item in found for check in item.package.checks}
+    packages: dict[tuple[str, str], Package] = {}
+    for item in found:
+        needed = [check for check in item.package.checks if item.covered_by.get(check) not in checks]
+        packages[item.package.cwd, item.package.toolchain] = _with_checks(item.package, needed)
+    return [packages[key] for key in sorted(packages)]
+
+
+def _with_checks(package: Package, checks: Iterable[Check]) -> Package:
+    return package.model_copy(update={"checks": tuple(checks)})
+
+
+def _have_tests(found: Iterable[Detected]) -> bool:
     return any(check.kind == "test" for item in found for check in item.package.checks)

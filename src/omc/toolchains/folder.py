@@ -1,4 +1,4 @@
-"""A folder of a commit, as the toolchains see it. A malformed manifest reads as an empty one."""
+"""A folder of a commit, as `Toolchain.detect` sees it. A malformed manifest reads as an empty one."""
 
 import json
 import posixpath
@@ -7,53 +7,55 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from omc.toolchains.model import Check, CheckKind, Package, Tree
 
-NOT_THE_PROJECTS = re.compile(
+VENDORED_OR_TEST_DATA = re.compile(
     r"(^|/)(node_modules|_?vendor|third[_-]party|site-packages|\.?venv|_*fixtures?_*|test[_-]?(data|fixtures))(/|$)"
 )
 
 
-class Commit:
-    """Reads each file once, and searches the list of files once for all packages."""
+class CachedTree:
+    """The files of a commit. Each is read once, and each search of their names is done once for all packages."""
 
     def __init__(self, tree: Tree) -> None:
         self.files = tree.files
         self.read = cache(tree.read)
+        self.paths_containing = cache(self._paths_containing)
 
-    @cached_property
-    def test_like(self) -> list[str]:
-        return [path for path in self.files if "test" in path]
-
-    @cached_property
-    def node_manifests(self) -> list[str]:
-        return [path for path in self.files if "/package.json" in path and not NOT_THE_PROJECTS.search(path)]
+    def _paths_containing(self, text: str) -> list[str]:
+        return [path for path in self.files if text in path]
 
 
 @dataclass(frozen=True)
 class Folder:
-    commit: Commit
+    """A folder in a commit. Its methods take file names that are relative to it."""
+
+    commit: CachedTree
     path: str
 
     @property
-    def lineage(self) -> list["Folder"]:
+    def with_parents(self) -> list["Folder"]:
         """This folder and those above it, nearest first."""
-        return [self, *Folder(self.commit, posixpath.dirname(self.path)).lineage] if self.path.strip("/") else [self]
+        if not self.path.strip("/"):
+            return [self]
+        return [self, *Folder(self.commit, posixpath.dirname(self.path)).with_parents]
 
     def join(self, name: str) -> str:
+        """The path of a file in this folder, from the repository's root."""
         return f"{self.path}/{name}" if self.path else name
 
     def relative(self, path: str) -> str:
         return path.removeprefix(self.join(""))
 
     def has(self, *names: str) -> tuple[str, ...]:
-        """The full paths of those of the files that exist."""
+        """The full paths of those of the named files that exist, so it is false if none does."""
         return tuple(path for name in names if (path := self.join(name)) in self.commit.files)
 
     def read(self, *names: str) -> str:
+        """The text of those of the named files that exist, joined by newlines."""
         return "\n".join(map(self.commit.read, self.has(*names)))
 
     def toml(self, name: str) -> dict[str, Any]:
@@ -68,11 +70,16 @@ class Folder:
         except (ValueError, RecursionError):
             return {}
 
-    def tests(self, suffixes: tuple[str, ...], name: str, manifests: Iterable[str]) -> list[str]:
-        """The folder's own test files, relative to it: not test data, nor those of a package further down."""
-        prefix, is_test = self.join(""), re.compile(name).match
+    def tests(self, suffixes: tuple[str, ...], name: str, manifests: Iterable[str], marker: str = "test") -> list[str]:
+        """The folder's own test files, relative to it. Test data and packages further down are left out.
+
+        A test file has one of the suffixes, a name that the regular expression `name` matches, and `marker` somewhere
+        in its path. A folder with one of `manifests` is another package.
+        """
+        prefix = self.join("")
+        is_test = re.compile(name).match
         by_folder: dict[str, list[str]] = {}
-        for path in self.commit.test_like:
+        for path in self.commit.paths_containing(marker):
             if path.endswith(suffixes) and path.startswith(prefix):
                 parent, _, base = path.rpartition("/")
                 if is_test(base):
@@ -82,36 +89,40 @@ class Folder:
         def is_own(path: str) -> bool:
             if path == self.path:
                 return True
-            foreign = NOT_THE_PROJECTS.match(path.rpartition("/")[2]) or Folder(self.commit, path).has(*manifests)
+            foreign = VENDORED_OR_TEST_DATA.match(path.rpartition("/")[2]) or Folder(self.commit, path).has(*manifests)
             return not foreign and is_own(path.rpartition("/")[0])
 
         return sorted(path for parent, paths in by_folder.items() if is_own(parent) for path in paths)
 
     def includes(self, member: "Folder", globs: Iterable[str]) -> bool:
-        """Whether a workspace's list of members, in which `!` excludes, names that folder."""
+        """Whether a workspace's list of members, in which `!` excludes, names the folder `member`."""
         path = self.relative(member.path)
         hits = [glob for glob in globs if _matches(path, posixpath.normpath(glob.removeprefix("!")))]
         return bool(hits) and not any(glob.startswith("!") for glob in hits)
 
     def checks(self, commands: Iterable[tuple[CheckKind, str]]) -> tuple[Check, ...]:
+        """Checks that run in this folder, from pairs of a kind and a shell command."""
         return tuple(Check(command=command, cwd=self.path, kind=kind) for kind, command in commands)
 
 
 @dataclass(frozen=True)
-class Found:
+class Detected:
+    """A package that a toolchain has found."""
+
     package: Package
     covered_by: Mapping[Check, Check] = field(default_factory=dict)
-    """For a member's check, the check of its workspace's root that makes it needless."""
+    """For a check of a workspace's member, the check at the workspace's root that runs it too."""
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
-    """The table at these keys; empty if something else is there."""
+    """The mapping at these keys of parsed TOML or JSON. Empty if something else is there."""
     if not isinstance(value, dict):
         return {}
     return table(value.get(keys[0]), *keys[1:]) if keys else value
 
 
 def strings(value: object) -> list[str]:
+    """The strings in a parsed value that may be a list or a single item."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
 

@@ -1,19 +1,30 @@
-"""Tests that live inside the product's own files. They cannot be put back, so one that was rewritten is a concern."""
+"""Finds tests inside the product's own files. They cannot be put back, so a change to one has to be reported."""
 
-import re
-from collections.abc import Iterator
-
-DOCTEST = re.compile(r"""^ *>>> .*(?:\n(?! *(?:>>> |"{3}|'{3}|$)).*)*""", re.M)
-RUST_TEST = re.compile(r"^( *)#\[(?:\w+::)?test\b[^{]*+(?:\{[^\n]*\}$|.*?(?:^\1\}|\Z))", re.M | re.S)
-RUST_DOC_ASSERTION = re.compile(r"^ *//[/!] .*\bassert.*", re.M)
-SKIPPING = re.compile(r"pytest.{0,4}\.(?:skip|xfail|importorskip)\b|\bSkipTest\b|from pytest import")
+from omc.toolchains.base import InlineTests
+from omc.toolchains.model import CheckInputs, Tree
+from omc.toolchains.table import all_toolchains
 
 
-def inline_tests(path: str, text: str, runs_doctests: bool) -> Iterator[str]:
-    """Each without its white space."""
-    patterns = [RUST_TEST, RUST_DOC_ASSERTION] if path.endswith(".rs") else [DOCTEST] if runs_doctests else []
-    return ("".join(match[0].split()) for pattern in patterns for match in pattern.finditer(text))
+class InlineTestFinder:
+    """Applies every toolchain's rules, for the checks of one run."""
 
+    def __init__(self, base: Tree, used: CheckInputs) -> None:
+        answers = (toolchain.inline_tests(base, used) for toolchain in all_toolchains())
+        self._rules = [rule for rule in answers if rule]
 
-def gains_a_skip(old: str, new: str) -> bool:
-    return len(SKIPPING.findall(new)) > len(SKIPPING.findall(old))
+    def covers(self, path: str) -> bool:
+        """Whether any rule applies to this kind of file."""
+        return bool(self._rules_for(path))
+
+    def tests(self, path: str, text: str) -> set[str]:
+        """The text of each test in a file, without its white space."""
+        patterns = [pattern for rule in self._rules_for(path) for pattern in rule.tests]
+        return {"".join(match[0].split()) for pattern in patterns for match in pattern.finditer(text)}
+
+    def gains_a_skip(self, path: str, old: str, new: str) -> bool:
+        """Whether the new text of a file skips tests in more places than the old."""
+        patterns = [rule.skips for rule in self._rules_for(path) if rule.skips]
+        return any(len(pattern.findall(new)) > len(pattern.findall(old)) for pattern in patterns)
+
+    def _rules_for(self, path: str) -> list[InlineTests]:
+        return [rule for rule in self._rules if path.endswith(rule.suffixes)]

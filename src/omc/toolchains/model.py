@@ -1,6 +1,7 @@
 """The values that the parts of the gate hand to each other. Paths are POSIX, from the repository's root."""
 
 from collections.abc import Set
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from omc.core.record import Record
@@ -52,6 +53,18 @@ class Package(Record):
     """Folders outside the checkout that the toolchain must be able to write."""
     keeps: tuple[str, ...] = ()
     """Build folders in the checkout that are safe to keep from one round to the next."""
+
+
+@dataclass
+class CheckInputs:
+    """What a run's checks use besides the product, directly or through scripts and task files."""
+
+    files: set[str] = field(default_factory=set)
+    """Scripts, settings and files of expected output."""
+    words: set[str] = field(default_factory=set)
+    """The words of every command that the checks lead to, without folders."""
+    folders: set[str] = field(default_factory=set)
+    """The folders in which those commands run."""
 
 
 class Case(Record):

@@ -1,7 +1,1 @@
-"""Reads what a check printed and wrote: which tests ran, which problems it names, and what is worth showing."""
-
-from omc.toolchains.output.diagnostics import diagnostics
-from omc.toolchains.output.excerpt import excerpt
-from omc.toolchains.output.reports import Reports
-
-__all__ = ["Reports", "diagnostics", "excerpt"]
+"""Parts for reading the output of checks that belong to no one ecosystem. `toolchains.reports` puts them to use."""

@@ -12,7 +12,7 @@ from omc.toolchains.model import Case, CaseStatus, TestCounts
 _SCRIPT = re.compile(r"(?:/.*|(?=\S*(?:test|spec))\S+)\.[cm]?[jt]sx?")
 
 
-class Named(NamedTuple):
+class ParsedCase(NamedTuple):
     """A case whose id may not be unique yet."""
 
     id: str
@@ -22,15 +22,15 @@ class Named(NamedTuple):
 
 
 @dataclass
-class Result:
+class RunnerResult:
     counts: Counter[CaseStatus] = field(default_factory=Counter)
-    cases: list[Named] = field(default_factory=list)
+    cases: list[ParsedCase] = field(default_factory=list)
     unloadable: list[str] = field(default_factory=list)
     uncounted: bool = False
     """Tests ran beyond those in `counts`, and the output does not say how many."""
 
     @classmethod
-    def of(cls, cases: Sequence[Named], unloadable: Iterable[str] = ()) -> Self:
+    def of(cls, cases: Sequence[ParsedCase], unloadable: Iterable[str] = ()) -> Self:
         return cls(statuses(cases), list(cases), list(unloadable))
 
     @classmethod
@@ -43,11 +43,11 @@ class Result:
             total.uncounted |= result.uncounted
         return total
 
-    def without_files(self) -> "Result":
+    def without_files(self) -> "RunnerResult":
         """Node reports a file that is empty, or cannot be loaded, as a test that is named by its path."""
         files = {case for case in self.cases if case.id == case.name and is_script(case.id)}
         dropped = [case for case in self.cases if case in files]
-        return Result(
+        return RunnerResult(
             self.counts - statuses(dropped),
             [case for case in self.cases if case not in files],
             self.unloadable + [case.id for case in failures(dropped)],
@@ -76,23 +76,23 @@ class Result:
         )
 
 
-def titled(titles: Sequence[str], status: CaseStatus, file: str = "") -> Named:
+def case_from_titles(titles: Sequence[str], status: CaseStatus, file: str = "") -> ParsedCase:
     file = file.removeprefix("./")
-    return Named(" > ".join(filter(None, [file, *titles])), titles[-1], status, file)
+    return ParsedCase(" > ".join(filter(None, [file, *titles])), titles[-1], status, file)
 
 
 def is_script(title: str) -> bool:
     return bool(_SCRIPT.fullmatch(title))
 
 
-def bare(name: str) -> str:
+def without_parameters(name: str) -> str:
     """A test function's name without its parameters."""
     return re.split(r"[\[(]", name, maxsplit=1)[0].strip() or name
 
 
-def statuses(cases: Iterable[Named]) -> Counter[CaseStatus]:
+def statuses(cases: Iterable[ParsedCase]) -> Counter[CaseStatus]:
     return Counter(case.status for case in cases)
 
 
-def failures(cases: Iterable[Named]) -> list[Named]:
+def failures(cases: Iterable[ParsedCase]) -> list[ParsedCase]:
     return [case for case in cases if case.status == "failed"]

@@ -10,7 +10,7 @@ MAX_WIDTH = 2_000
 _WORKSPACE_PREFIX = re.compile(r"\n[\w@./-]+[ :]test(?::[\w-]+)?: ")  # from `pnpm -r` and turbo
 
 
-class Run(NamedTuple):
+class RunText(NamedTuple):
     """One call of a runner: its closing lines, and the text on each side of them."""
 
     body: str
@@ -33,14 +33,14 @@ def searchable(output: str) -> tuple[str, bool]:
 
 
 @cache
-def lines(pattern: str) -> re.Pattern[str]:
+def line_pattern(pattern: str) -> re.Pattern[str]:
     """Matches whole lines of `searchable` text. A leading newline is found many times faster than `^`."""
     return re.compile(rf"\n(?:{pattern})(?=\n)")
 
 
-def runs(text: str, closing: str) -> Iterator[Run]:
-    found = list(lines(closing).finditer(text))
+def split_runs(text: str, closing: str) -> Iterator[RunText]:
+    found = list(line_pattern(closing).finditer(text))
     starts = [0, *(match.end() for match in found)]
     ends = [*(match.start() + 1 for match in found), len(text)]
     between = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-    return map(Run, between, found, between[1:])
+    return map(RunText, between, found, between[1:])

@@ -5,9 +5,9 @@ import re
 import shlex
 from fnmatch import fnmatchcase
 
-from omc.toolchains.folder import Folder, Found, strings, table
+from omc.toolchains.ecosystems.python.project import PROJECT_FILES, Project
+from omc.toolchains.folder import Detected, Folder, strings, table
 from omc.toolchains.model import CheckKind, Package, Setup
-from omc.toolchains.python_project import PROJECT_FILES, Project
 
 MANIFESTS = (*PROJECT_FILES, "requirements.txt", "requirements-dev.txt", "pytest.ini", "tox.ini", "manage.py")
 INSTALLERS = {
@@ -22,23 +22,23 @@ _SAMPLED_TESTS = 20
 _MAX_UNITTEST_COMMANDS = 4
 
 
-def detect(folder: Folder) -> Found | None:
+def detect(folder: Folder) -> Detected | None:
     if folder.has(*PROJECT_FILES):
         return _package(folder)
     if not folder.has(*MANIFESTS) or posixpath.basename(folder.path) in ("doc", "docs", "test", "tests"):
         return None
     found = _package(folder)
-    is_part_of_another = not found.package.checks and any(above.has(*MANIFESTS) for above in folder.lineage[1:])
+    is_part_of_another = not found.package.checks and any(above.has(*MANIFESTS) for above in folder.with_parents[1:])
     return None if is_part_of_another else found
 
 
-def detect_loose(folder: Folder) -> Found | None:
+def detect_without_manifest(folder: Folder) -> Detected | None:
     return _package(folder) if not folder.has(*MANIFESTS) and _test_files(folder) else None
 
 
-def _package(folder: Folder) -> Found:
+def _package(folder: Folder) -> Detected:
     project = Project(folder)
-    root = next((above for above in folder.lineage[1:] if above.includes(folder, _uv_members(above))), folder)
+    root = next((above for above in folder.with_parents[1:] if above.includes(folder, _uv_members(above))), folder)
     commands = _test_commands(project, root) + _static_commands(folder)
     tools = sorted({command.split()[0] for _, command in commands} - {"python"})
     if root.has("uv.lock") or _uv_members(root):
@@ -62,7 +62,7 @@ def _package(folder: Folder) -> Found:
         for check in package.checks
         if root != folder and _root_reaches(root, folder, check.command.removeprefix(run))
     }
-    return Found(package, covered_by)
+    return Detected(package, covered_by)
 
 
 def _test_files(folder: Folder) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from omc.toolchains.folder import Folder, Found, strings, table
+from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Detected, Folder, strings, table
 from omc.toolchains.model import Check, CheckKind, Package, Setup
 
 
@@ -50,10 +50,10 @@ _EVERY_MEMBER = re.compile(r"--workspaces|\s-ws\b|pnpm .*(-r|--recursive)\b|yarn
 _SOME_MEMBERS = re.compile(r"--(filter|scope|ignore|since|affected|include|exclude|from)|\s-F")
 
 
-def detect(folder: Folder) -> Found | None:
+def detect(folder: Folder) -> Detected | None:
     if not folder.has("package.json"):
         return None
-    root = next((above for above in folder.lineage[1:] if above.includes(folder, _members(above))), folder)
+    root = next((above for above in folder.with_parents[1:] if above.includes(folder, _members(above))), folder)
     name = _manager(root)
     checks = _script_checks(folder, name)
     if "test" not in checks and (builtin := _builtin_runner(folder)):
@@ -75,12 +75,12 @@ def detect(folder: Folder) -> Found | None:
         for script, check in _script_checks(root, name).items()
         if root != folder and script in checks and _runs_in_every_member(root, script)
     }
-    return Found(package, covered_by)
+    return Detected(package, covered_by)
 
 
-def detect_loose(folder: Folder) -> Found | None:
+def detect_without_manifest(folder: Folder) -> Detected | None:
     check = None if folder.has("package.json") else _builtin_runner(folder)
-    return Found(Package(toolchain="node", cwd=folder.path, checks=(check,))) if check else None
+    return Detected(Package(toolchain="node", cwd=folder.path, checks=(check,))) if check else None
 
 
 def _members(folder: Folder) -> list[str]:
@@ -104,7 +104,9 @@ def _install(root: Folder, name: str) -> Setup:
         command = "yarn install --immutable" if locks else "yarn install --no-immutable"  # berry needs its lock file
     inputs = root.has(*_SETTINGS) + locks
     if _members(root):
-        inputs += tuple(path for path in root.commit.node_manifests if path.startswith(root.join("")))
+        manifests = root.commit.paths_containing("/package.json")
+        inside = (path for path in manifests if path.startswith(root.join("")))
+        inputs += tuple(path for path in inside if not VENDORED_OR_TEST_DATA.search(path))
     return Setup(command=command, label=command.partition(" --")[0], cwd=root.path, inputs=tuple(sorted(set(inputs))))
 
 

@@ -1,0 +1,1 @@
+"""The built-in toolchains: one module or package for each ecosystem."""

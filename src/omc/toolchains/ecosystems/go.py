@@ -1,0 +1,93 @@
+"""Go modules."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from xml.etree.ElementTree import Element
+
+from omc.sandbox.needs import USER_CACHE, SandboxNeeds
+from omc.toolchains.base import Commands, EnvChanges, Files, Runner, Toolchain
+from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.model import Package
+from omc.toolchains.output.formats import OutputFormat
+from omc.toolchains.output.results import (
+    ParsedCase,
+    RunnerResult,
+)
+from omc.toolchains.output.runners import STATUS
+from omc.toolchains.output.text import split_runs
+from omc.toolchains.working_folder import WorkingFolder
+
+_OPTIONS = "-(run|count|race|short|cover|failfast|timeout|tags|json)"
+_PACKAGE_RESULT = r"(?:ok  |FAIL|\?   |(?=\t\S+\t\tcoverage))\t(\S+)([\t ](?:\d|\(cached|\[|\tcoverage).*)"
+
+
+def _read_go_test(text: str, cut: bool) -> list[RunnerResult]:
+    results = []
+    for run in split_runs(text, _PACKAGE_RESULT):
+        package, note = run.closing.groups()
+        found = re.findall(r"--- (PASS|FAIL|SKIP): (\S+) \(\d", run.body)
+        if note.endswith(" failed]"):
+            results.append(RunnerResult(unloadable=[package]))
+        elif "[no test" in note or note.startswith("\t\tcoverage"):
+            results.append(RunnerResult())
+        elif cut or "=== RUN " not in run.body:
+            results.append(RunnerResult(uncounted=True))
+        else:
+            cases = [
+                ParsedCase(f"{package}.{test}", test.partition("/")[0], STATUS[word.lower()]) for word, test in found
+            ]
+            results.append(RunnerResult.of(cases))
+    # A count of only some packages would pass for the whole.
+    return [RunnerResult(uncounted=True)] if any(result.uncounted for result in results) else results
+
+
+def _is_go_report(root: Element) -> bool:
+    return root.find("testsuite/properties/property[@name='go.version']") is not None
+
+
+class Go(Toolchain):
+    names = ("go",)
+    manifests = ("go.mod",)
+    commands = Commands(
+        runners=(
+            Runner("test", r"go test", _OPTIONS),
+            Runner("lint", r"go vet|golangci-lint run|staticcheck", _OPTIONS),
+            Runner("build", r"go build", _OPTIONS),
+        ),
+        usual_runners=("go test",),
+        usual_installers=("go get", "go mod tidy"),
+    )
+    output_formats = (OutputFormat("go", _read_go_test, wrote_report=_is_go_report),)
+    files = Files(runner_settings=".golangci.*", loaded_suffixes=(".go",))
+    sandbox = SandboxNeeds(
+        installations=("go/bin", "sdk", ".goenv", ".gvm"),
+        caches={"go": ("go/pkg/mod", "go/pkg/sumdb", f"{USER_CACHE}/go-build")},
+        moved_by={"GOMODCACHE": "go/pkg/mod", "GOCACHE": f"{USER_CACHE}/go-build", "GOPATH": "go"},
+        code_variables=("GO_?ROOT",),
+        settings_files=(".config/go/env",),
+        registry_variables=("GOPROXY",),
+    )
+
+    def detect(self, folder: Folder) -> Detected | None:
+        if not folder.has("go.mod"):
+            return None
+        checks = folder.checks([("lint", "go vet ./...")])
+        if folder.tests(("_test.go",), "", ["go.mod"]):
+            checks = folder.checks([("test", "go test -v ./...")]) + checks
+        package = Package(
+            toolchain="go",
+            cwd=folder.path,
+            checks=checks,
+            installers=("go get", "go mod tidy", "go mod download"),
+            caches=("~/go/pkg", "~/.cache/go-build", "~/Library/Caches/go-build"),
+        )
+        return Detected(package)
+
+    def environment(self, where: WorkingFolder) -> EnvChanges:
+        return where.pointed_at_checkout("GOWORK")
+
+    def logins_in_checks(self, env: Mapping[str, str], read_home_file: Callable[[str], str]) -> Sequence[str]:
+        stored = dict(re.findall(r"^(\w+)=(.*)", read_home_file(".config/go/env"), re.MULTILINE))
+        logins = [".config/go/", "GOPROXY"]
+        has_private_modules = any(env.get(name) or stored.get(name) for name in ("GOPRIVATE", "GONOSUMDB"))
+        return [*logins, ".netrc"] if has_private_modules else logins

@@ -1,0 +1,190 @@
+"""Maven and Gradle. A module is checked from the root of its build, which knows the modules that it needs."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from omc.sandbox.needs import SandboxNeeds
+from omc.toolchains.base import ANY_FLAGS, Commands, Files, Runner, Toolchain
+from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.model import CaseStatus, Package
+from omc.toolchains.output import junit
+from omc.toolchains.output.formats import OutputFormat
+from omc.toolchains.output.results import (
+    ParsedCase,
+    without_parameters,
+)
+from omc.toolchains.output.runners import SummaryReader, matching
+from omc.toolchains.output.text import RunText, line_pattern
+
+_GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
+GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS)
+_JVM_OUTPUT = ("BUILD SUCCESS", "BUILD FAIL", "Tests run: ", "> Task :")
+_NOT_MODULES = ("src", "target", "build", "node_modules", "vendor", "venv")
+_JVM_MANIFESTS = ("pom.xml", *GRADLE_FILES)
+_REPORT_NAME = re.compile("TEST-")
+_JAVA_METHOD = r"(?P<owner>[\w.$]+)\.(?P<method>[a-z_].*)"
+JVM_FILE = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala|groovy)/(.+)\.\w+")
+
+
+def java_case(owner: str, method: str, status: CaseStatus) -> ParsedCase:
+    return ParsedCase(
+        f"{owner}.{method}", without_parameters(method), status, owner.partition("$")[0].replace(".", "/") + ".java"
+    )
+
+
+def maven_failures(run: RunText) -> Iterator[ParsedCase]:
+    for test in line_pattern(r"\[ERROR\] (?!Tests run:)(\S+) +(?:-- )?Time elapsed: .* <<< \w+!").findall(run.body):
+        # Surefire 2 writes `method(Class)`, and 3 writes `Class.method`.
+        if match := re.match(r"(?P<method>[^.(]+)\((?P<owner>[\w.$]+)\)$", test) or re.match(_JAVA_METHOD, test):
+            yield java_case(match["owner"], match["method"], "failed")
+
+
+def _built_modules(cwd: Path, output: str) -> Iterator[Path]:
+    """The folders that hold build output, nearest first. It looks at most three levels below each manifest."""
+    is_jvm_build = any(sign in output for sign in _JVM_OUTPUT) or any((cwd / name).exists() for name in _JVM_MANIFESTS)
+    if not is_jvm_build:
+        return
+    queue = [(cwd, 0)]
+    entries_left = junit.MAX_ENTRIES
+    for folder, depth in queue:
+        entries = junit.first_entries(folder)
+        names = {entry.name for entry in entries}
+        if names & {"target", "build"}:
+            yield folder
+        entries_left -= len(entries)
+        if entries_left < 0:
+            return
+        if names.intersection(_JVM_MANIFESTS):
+            depth = 0
+        if depth >= 3:
+            continue
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False) and entry.name[0] != "." and entry.name not in _NOT_MODULES:
+                queue.append((Path(entry.path), depth + 1))
+
+
+MAVEN = OutputFormat(
+    "maven",
+    SummaryReader(
+        r"(?:\[\w+\] )?Tests (run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+)(?:, Flakes: \d+)?"
+        r"|\[INFO\] No tests to run\.|\[INFO\] Tests are skipped\.",
+        failed=maven_failures,
+    ),
+    read_report=partial(junit.read_cases, make_case=java_case),
+)
+GRADLE = OutputFormat(
+    "gradle",
+    SummaryReader(
+        r"(\d+ tests? completed, \d.*)|> Task \S*:test (?:NO-SOURCE|SKIPPED)",
+        failed=matching(r"(?P<scope>[\w.$]+) > (?P<title>.+) FAILED", java_case),
+        uncounted=r"> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?",
+    ),
+    read_report=partial(junit.read_cases, make_case=java_case),
+)
+_JAVA_TESTS = "*Test.java *Tests.java *Test.kt"
+_JDK = SandboxNeeds(
+    installations=(".sdkman", ".jenv", ".jdks", "Library/Java"),
+    code_variables=("CLASSPATH", "(JAVA|JDK)_HOME", "SDKMAN_DIR"),
+)
+
+
+class _JvmToolchain(Toolchain):
+    def test_id_prefixes(self, path: str, test: str) -> Iterator[str]:
+        if match := JVM_FILE.fullmatch(path):
+            yield match[1].replace("/", ".")
+
+
+class Maven(_JvmToolchain):
+    names = ("maven",)
+    manifests = ("pom.xml",)
+    commands = Commands(
+        runners=(
+            Runner(
+                "test",
+                rf"(mvn|\./mvnw){ANY_FLAGS} (test|verify)",
+                r"-B -o -am -pl=\S+ -Dtest=.+ --(batch-mode|offline|fail-at-end)",
+                operands="test|verify",
+            ),
+        )
+    )
+    output_formats = (MAVEN,)
+    files = Files(tests=_JAVA_TESTS, runner_settings=".mvn/ junit-platform.properties", build_folders=("target",))
+    sandbox = _JDK + SandboxNeeds(
+        installations=(".m2/toolchains.xml",),
+        caches={"maven": (".m2/repository", ".m2/wrapper")},
+        code_variables=("(MAVEN|M2)_HOME",),
+        credential_files=(".m2/settings.xml", ".m2/settings-security.xml"),
+        project_settings_files=(".mvn/settings.xml",),
+        registry_variables=("(MAVEN|MVNW)_.+",),
+    )
+
+    def detect(self, folder: Folder) -> Detected | None:
+        if not folder.has("pom.xml"):
+            return None
+        root = folder
+        for above in folder.with_parents[1:]:
+            if above.includes(root, re.findall(r"<module>\s*([^<\s]+)", above.read("pom.xml"))):
+                root = above
+        maven = "./mvnw" if root.has("mvnw") else "mvn"
+        # `target` is not kept: Maven would still run the compiled class of a deleted test.
+        checks = root.checks([("test", f"{maven} -B test --fail-at-end")])
+        return Detected(Package(toolchain="maven", cwd=root.path, checks=checks, caches=("~/.m2",)))
+
+    def find_reports(self, cwd: Path, since_ns: int, output: str) -> Iterator[tuple[str, Path]]:
+        for module in _built_modules(cwd, output):
+            for plugin in ("surefire", "failsafe"):
+                for path in junit.xml_files(module / f"target/{plugin}-reports", _REPORT_NAME, since_ns):
+                    yield MAVEN.name, path
+
+    def logins_in_checks(self, env: Mapping[str, str], read_home_file: Callable[[str], str]) -> Sequence[str]:
+        return (".m2/", "MAVEN_", "MVNW_")
+
+
+class Gradle(_JvmToolchain):
+    names = ("gradle",)
+    manifests = GRADLE_FILES
+    commands = Commands(
+        runners=(
+            Runner(
+                "test",
+                rf"(gradle|\./gradlew){ANY_FLAGS} (:[\w:-]+:)?(test|check)",
+                "--(tests|rerun|rerun-tasks|continue|no-daemon|console|offline|info)",
+                operands=r"\S*[A-Z]\w*Tests?\S*",
+            ),
+        )
+    )
+    output_formats = (GRADLE,)
+    files = Files(tests=_JAVA_TESTS, runner_settings="junit-platform.properties", disposable=(".gradle",))
+    sandbox = _JDK + SandboxNeeds(
+        installations=(".gradle/jdks/*", "Android/Sdk", "Library/Android/sdk"),
+        caches={"gradle": (".gradle/caches", ".gradle/wrapper")},
+        moved_by={"GRADLE_USER_HOME": ".gradle"},
+        code_variables=("(GRADLE|ANDROID)_HOME", "ANDROID_SDK_?ROOT"),
+        settings_files=(".gradle/gradle.properties",),
+        credential_files=(".gradle/init.gradle", ".gradle/init.gradle.kts", ".gradle/init.d"),
+        registry_variables=("ORG_GRADLE_PROJECT_.+",),
+    )
+
+    def detect(self, folder: Folder) -> Detected | None:
+        if not folder.has(*GRADLE_FILES):
+            return None
+        root = next((above for above in folder.with_parents if above.has(*_GRADLE_SETTINGS)), folder)
+        gradle = "./gradlew" if root.has("gradlew") else "gradle"
+        checks = root.checks([("test", f"{gradle} test --rerun-tasks --continue --no-daemon --console=plain")])
+        keeps = (root.join(".gradle"),)
+        return Detected(Package(toolchain="gradle", cwd=root.path, checks=checks, caches=("~/.gradle",), keeps=keeps))
+
+    def find_reports(self, cwd: Path, since_ns: int, output: str) -> Iterator[tuple[str, Path]]:
+        # Gradle does not run tests again whose inputs are unchanged, so their old reports still hold.
+        tasks = re.findall(r"\n> Task ([\w:.-]*):(\w+) UP-TO-DATE", output)
+        up_to_date = {cwd.joinpath(*project.split(":"), "build/test-results", task) for project, task in tasks}
+        for module in _built_modules(cwd, output):
+            for task in junit.first_entries(module / "build/test-results"):
+                folder = Path(task.path)
+                for path in junit.xml_files(folder, _REPORT_NAME, 0 if folder in up_to_date else since_ns):
+                    yield GRADLE.name, path
+
+    def logins_in_checks(self, env: Mapping[str, str], read_home_file: Callable[[str], str]) -> Sequence[str]:
+        return (".gradle/", "ORG_GRADLE_PROJECT_")

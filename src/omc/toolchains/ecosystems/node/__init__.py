@@ -1,0 +1,102 @@
+"""JavaScript and TypeScript: npm, pnpm, yarn and bun, and their usual test runners and linters."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from omc.sandbox.needs import ON_MACOS, USER_CACHE, SandboxNeeds
+from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, Files, MixedFile, Runner, Toolchain
+from omc.toolchains.ecosystems.node.detection import MANAGERS, detect, detect_without_manifest
+from omc.toolchains.ecosystems.node.output import FORMATS
+from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
+from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.task_runners import TASK_NAMES
+from omc.toolchains.working_folder import WorkingFolder
+
+_OPTIONS = "-t -g --(run|ci|bail|grep|runInBand|coverage|testNamePattern|test-name-pattern|watchAll=false|watch=false)"
+_RUN_SCRIPT = "(npm run|(pnpm|yarn|bun)( run)?)"
+_YARN_CACHE = "Library/Caches/Yarn" if ON_MACOS else ".cache/yarn"
+_PNPM_STORE = "Library/pnpm/store" if ON_MACOS else ".local/share/pnpm/store"
+
+
+class Node(Toolchain):
+    names = (*MANAGERS, "node")
+    manifests = ("package.json",)
+    commands = Commands(
+        runners=(
+            Runner("test", r"npm test|node --test|jest|vitest( run)?|mocha|bun test", _OPTIONS),
+            Runner("lint", r"eslint|biome (check|lint)|prettier --check", "--(max-warnings|ext)"),
+            Runner("type", r"(vue-)?tsc", "-[pb] --(strict|noEmit|project|build)"),
+            *(Runner(kind, rf"{_RUN_SCRIPT} ({scripts})", _OPTIONS) for kind, scripts in TASK_NAMES.items()),
+        ),
+        usual_runners=("npm test", "node --test"),
+        usual_installers=("npm install",),
+        interpreters=("node", "bun", "tsx", "ts-node"),
+        wrappers=("npx",),
+        launchers=(rf"(npx|bunx|(npm|pnpm|yarn) exec|pnpm|yarn){ANY_FLAGS}",),
+        safe_program_prefixes=(r"(\./)?node_modules/\.bin/",),
+        not_found=(
+            r"^Error: Cannot find module '([^'\n]+)'",
+            r'Missing script: "?([^"\s]+)',
+            r"^Could not find '([^'\n]+)'",
+        ),
+        task_runner=PackageScripts(tuple(MANAGERS), manifests),
+    )
+    output_formats = FORMATS
+    files = Files(
+        tests="__tests__/ **/test/*.*js **/test/*.ts **/tests/*.*js **/tests/*.ts",
+        test_data="__snapshots__/ __fixtures__/ *.snapshot",
+        runner_settings="__mocks__/ jest.config.* jest.setup.* setupTests.* vitest.*.* vite.config.* .mocharc* "
+        "ava.config.* .taprc playwright.config.* node.config.json bunfig.toml .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs "
+        "eslint.config.* .eslintrc* .eslintignore biome.json* tsconfig*.json",
+        mixed=(MixedFile("package.json", "runner", put_back_runner_settings),),
+        loaded_suffixes=("js", ".ts"),
+        build_folders=(
+            *("node_modules", ".next", ".nuxt", ".output", ".svelte-kit", ".angular", ".turbo", ".parcel-cache"),
+            ".nyc_output",
+        ),
+        disposable=(".eslintcache",),
+    )
+    sandbox = SandboxNeeds(
+        installations=(
+            *(".nvm", ".config/nvm", ".nvmrc", ".node-version", ".volta", ".fnm", ".local/share/fnm", ".nodenv"),
+            ".bun/bin",
+            "package.json",  # tools look for it in every folder above the checkout, and some stop if it is unreadable
+        ),
+        caches={
+            "npm": (".npm/_cacache",),
+            "pnpm": (_PNPM_STORE, f"{USER_CACHE}/pnpm"),
+            "yarn": (_YARN_CACHE, ".yarn/berry/cache"),
+            "bun": (".bun/install/cache",),
+        },
+        optional_caches=(
+            *(f"{USER_CACHE}/ms-playwright", f"{USER_CACHE}/Cypress", f"{USER_CACHE}/node-gyp"),
+            *(".cache/node/corepack", ".cache/puppeteer"),
+        ),
+        moved_by={
+            "YARN_CACHE_FOLDER": _YARN_CACHE,
+            "npm_config_cache": ".npm",
+            "NPM_CONFIG_CACHE": ".npm",
+            "npm_config_userconfig": ".npmrc",
+            "NPM_CONFIG_USERCONFIG": ".npmrc",
+        },
+        code_variables=(
+            "NODE_PATH|NODE_EXTRA_CA_CERTS|VOLTA_HOME|(NVM|FNM)_DIR|PLAYWRIGHT_BROWSERS_PATH",
+            "(?i:npm_config_(cafile|globalconfig))",
+        ),
+        settings_files=(".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc"),
+        project_settings_files=(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml"),
+        registry_variables=("(NPM|PNPM|YARN|BUN|COREPACK)_.+", "NODE_AUTH_TOKEN"),
+    )
+
+    def detect(self, folder: Folder) -> Detected | None:
+        return detect(folder)
+
+    def detect_without_manifest(self, folder: Folder) -> Detected | None:
+        return detect_without_manifest(folder)
+
+    def environment(self, where: WorkingFolder) -> EnvChanges:
+        # Without the setting, `pnpm test` installs, and writes a lock file.
+        return {"pnpm_config_verify_deps_before_run": "false", **where.pointed_at_checkout("NODE_PATH")}
+
+    def program_folders(self, where: WorkingFolder) -> Sequence[Path]:
+        return [where.checkout / folder / "node_modules/.bin" for folder in where.cwd_and_parents]
