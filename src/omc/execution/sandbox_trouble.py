@@ -73,7 +73,7 @@ def _has_only_the_users_code(context: RunContext) -> bool:
     if spec.subject or spec.host or spec.start or spec.parent or os.environ.get("OMC_ROLE"):
         return False
     steps = db.execute("SELECT key FROM steps WHERE run_id = ?", spec.id)
-    return all(row["key"].startswith(("survey:", "baseline:")) for row in steps)
+    return all(row["key"].startswith(("analysis:", "baseline:")) for row in steps)
 
 
 def _guesses(context: RunContext, step: RunCheck, output: str, installs: bool) -> list[Allowance]:
