@@ -1,4 +1,4 @@
-"""Where a Deep Agents agent's files are."""
+"""The file backends of a Deep Agents agent."""
 
 from collections.abc import Mapping
 
@@ -9,5 +9,8 @@ OWN_FILES = "/.agent/"
 
 
 def with_own_files(project: BackendProtocol, routes: Mapping[str, BackendProtocol]) -> CompositeBackend:
-    """Long results and old messages are put aside as files, which would otherwise become part of the change."""
+    """Returns the project's backend, plus an in-memory folder for the agent's own files.
+
+    Deep Agents saves long results and old messages as files, which would otherwise become part of the change.
+    """
     return CompositeBackend(project, {**routes, OWN_FILES: StateBackend()}, artifacts_root=OWN_FILES)

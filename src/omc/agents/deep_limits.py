@@ -1,4 +1,4 @@
-"""Holds a Deep Agents agent to a role's level and rules. Deep Agents' own permissions cannot go with a shell."""
+"""Enforces a role's level and rules on a Deep Agents agent, whose own permissions cannot be used with a shell."""
 
 import os
 import re
@@ -13,10 +13,14 @@ from omc.core.shell import commands
 
 READING_TOOLS = frozenset({"ls", "read_file", "glob", "grep"})
 EDITING_TOOLS = frozenset({"write_file", "edit_file", "delete"})
+CLAUDE_TOOL_NAMES = {"execute": "Bash", **dict.fromkeys(EDITING_TOOLS, "Edit")}
+"""A role's rules are written in terms of Claude Code's tools."""
 REFUSAL = "Not allowed:"
 
 
 class Limits(AgentMiddleware[Any, Any, Any]):
+    """Middleware that hides the tools which a role may not use, and refuses the calls that it may not make."""
+
     def __init__(
         self,
         root: str,
@@ -27,8 +31,12 @@ class Limits(AgentMiddleware[Any, Any, Any]):
         hidden: Sequence[str] = (),
         read_only_folders: Sequence[str] = (),
     ) -> None:
-        self._root, self._only_reads, self._rules = root, only_reads, rules
-        self._allowed, self._hidden, self._read_only_folders = allowed_commands, hidden, tuple(read_only_folders)
+        self._root = root
+        self._only_reads = only_reads
+        self._rules = rules
+        self._allowed = allowed_commands
+        self._hidden = hidden
+        self._read_only_folders = tuple(read_only_folders)
 
     def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         return handler(request.override(tools=[tool for tool in request.tools if self._has(getattr(tool, "name", ""))]))
@@ -47,13 +55,13 @@ class Limits(AgentMiddleware[Any, Any, Any]):
 
     def _refusal(self, call: Mapping[str, Any]) -> ToolMessage | None:
         tool, arguments = call["name"], call["args"]
-        as_claudes = "Bash" if tool == "execute" else "Edit" if tool in EDITING_TOOLS else ""
+        claude_tool = CLAUDE_TOOL_NAMES.get(tool, "")
         is_outside = os.path.normpath(str(arguments.get("file_path"))).startswith(self._read_only_folders)
         why = ""
         if (
             not self._has(tool)
-            or decide(self._rules, as_claudes, arguments) != "allow"
-            or (as_claudes == "Edit" and is_outside)
+            or decide(self._rules, claude_tool, arguments) != "allow"
+            or (claude_tool == "Edit" and is_outside)
         ):
             why = "this role may not do that."
         elif tool == "execute" and self._allowed is not None and not self._is_listed(str(arguments.get("command"))):
@@ -61,6 +69,7 @@ class Limits(AgentMiddleware[Any, Any, Any]):
         return ToolMessage(f"{REFUSAL} {why}", tool_call_id=call["id"], name=tool, status="error") if why else None
 
     def _is_listed(self, line: str) -> bool:
+        """Whether every command in the line is an allowed one, and none writes its output to a file."""
         listed = [words for command in self._allowed or () for words in commands(command)[:1]]
         try:
             run = commands(line)
@@ -70,7 +79,10 @@ class Limits(AgentMiddleware[Any, Any, Any]):
         return bool(run) and is_listed and not re.search(r">(?!&\d)|--output", line)
 
     def _with_virtual_paths(self, request: Any) -> Any:
-        """The tools take `/` for the project's root, so a real path would make folders of its own name inside it."""
+        """Rewrites real paths in a call.
+
+        The tools take `/` for the project's root, and would nest a real path inside it.
+        """
         arguments = dict(request.tool_call["args"])
         for name in arguments.keys() & {"file_path", "path"}:
             if f"{arguments[name]}/".startswith(f"{self._root}/"):

@@ -24,11 +24,13 @@ ADDRESS_VARIABLES = {
 
 
 def recipient_of(provider: str) -> keys.Recipient:
+    """Returns the provider at the address that its client will call, for looking up a stored key."""
     address = next(filter(None, map(os.environ.get, ADDRESS_VARIABLES[provider])), keys.OFFICIAL)
     return keys.Recipient(STORED_AS + provider, FAMILIES[provider][0], address)
 
 
 def models_of(provider: str) -> dict[str, str]:
+    """Maps each tier to the provider's model for it."""
     return {
         tier: f"{provider}:{name}"
         for tier, name in zip(("haiku", "sonnet", "opus"), FAMILIES[provider][1], strict=True)
@@ -44,6 +46,7 @@ def providers_with_a_key(stored_too: bool = False) -> list[str]:
 
 
 def key_arguments(model: str) -> dict[str, Any]:
+    """Returns the `api_key` argument for a model's client, or nothing if omc knows no key for it."""
     provider = model.partition(":")[0]
     key = keys.find(recipient_of(provider)) if provider in FAMILIES else None
     return {"api_key": key} if key else {}

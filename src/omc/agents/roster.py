@@ -37,6 +37,8 @@ ALIASES = {
 
 
 class Role(Record):
+    """A role with all its settings merged. config/schema.py describes the fields."""
+
     name: str
     prompt: str
     description: str = ""
@@ -61,10 +63,13 @@ class Role(Record):
 
 @dataclass(frozen=True)
 class Roster:
+    """All the roles by name, with the warnings from loading them."""
+
     roles: Mapping[str, Role]
     warnings: list[str]
 
     def get(self, name: str) -> Role:
+        """Returns the role with this name or alias. Raises UsageError if it is unknown or disabled."""
         role = self.roles.get(canonical(name))
         if not role:
             raise unknown_name("role", name, self.roles)
@@ -77,18 +82,19 @@ class Roster:
 
 
 def canonical(name: str) -> str:
+    """Normalises a role's name as typed, and resolves an alias."""
     spelled = name.strip().lower().removeprefix("@").replace("_", "-")
     return ALIASES.get(spelled, spelled)
 
 
 def load_roster(place: Place, config: Config, substitutes: Mapping[Path, Path] | None = None) -> Roster:
-    """`substitutes` maps a `.omc` folder to the folder that is read in its place."""
+    """Loads all the roles. `substitutes` maps a `.omc` folder to the folder that is read in its place."""
     parents = [(substitutes or {}).get(parent, parent) for parent in (user_config_dir(), *place.settings_dirs())]
     return _roster([parent / "agents" for parent in parents], config)
 
 
 def built_in_roster(config: Config) -> Roster:
-    """Without the user's or any project's role files."""
+    """Loads the built-in roles with the config's changes, but without the user's or any project's role files."""
     return _roster([], config)
 
 
@@ -105,6 +111,7 @@ def _roster(folders: list[Path], config: Config) -> Roster:
 
 
 def _changes(folders: list[Path], config: Config, warnings: list[str]) -> Iterator[tuple[str, RoleSettings]]:
+    """Yields each source's settings for a role, weakest first."""
     for folder in (BUILT_IN, *folders):
         for file in sorted(folder.glob("[!.]*.md")):
             header, body = front_matter.split(read_user_file(file), file)

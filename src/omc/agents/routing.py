@@ -1,4 +1,4 @@
-"""Which worker and model a role gets."""
+"""Decides which worker, models and permission level a role gets."""
 
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -32,6 +32,7 @@ class Assignment:
 
 
 def assign(role: Role, config: Config, tiers_up: int = 0) -> Assignment:
+    """Routes a role. `tiers_up` raises its tier by that many steps, for a task that a weaker model has failed."""
     start = PRESETS[config.routing].get(role.tier, role.tier)
     tier = TIERS[min(TIERS.index(start) + tiers_up, len(TIERS) - 1)]
     fallbacks = config.fallback_models if role.fallback_models is None else role.fallback_models
@@ -45,15 +46,18 @@ def assign(role: Role, config: Config, tiers_up: int = 0) -> Assignment:
 
 
 def categories(config: Config) -> dict[str, dict[str, Any]]:
+    """Returns the built-in task categories, merged with those of the config."""
     own = {name: route.model_dump(by_alias=False, exclude_none=True) for name, route in config.categories.items()}
     return {name: CATEGORIES.get(name, {}) | own.get(name, {}) for name in CATEGORIES | own}
 
 
 def in_category(role: Role, name: str, config: Config) -> Role:
-    """The role as it works on a task of that category: the category's choices beat the role's."""
+    """Returns the role as it works on a task of that category. The category's choices beat the role's."""
     known = categories(config)
     if name not in known:
         raise unknown_name("category", name, known)
     choices = {key: value for key, value in known[name].items() if key != "description"}
     choices["prompt_append"] = f"{role.prompt_append}\n\n{choices.get('prompt_append', '')}".strip()
-    return Role.model_validate(role.model_dump() | ({"model": None} if "tier" in choices else {}) | choices)
+    if "tier" in choices:
+        choices.setdefault("model", None)  # or the role's own model would beat the category's tier
+    return Role.model_validate(role.model_dump() | choices)

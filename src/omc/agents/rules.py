@@ -12,10 +12,12 @@ STRICTNESS = ("allow", "ask", "deny")
 
 
 def tools_denied(rules: Mapping[str, Any]) -> list[str]:
+    """Returns Claude Code's tools that the rules deny outright."""
     return [tool for kind, tools in KINDS.items() if rules.get(kind) == "deny" for tool in tools]
 
 
 def decide(rules: Mapping[str, Any], tool: str, arguments: Mapping[str, Any]) -> str:
+    """Returns allow, ask or deny for one tool call. For a shell line, the strictest of its commands decides."""
     if kind := next((kind for kind, tools in OUR_TOOLS.items() if tool.rpartition("omc__")[2] in tools), None):
         # What is typed into a terminal cannot be told apart into commands, so the strictest rule holds for all of it.
         given = rules.get(kind) or "allow"
@@ -33,17 +35,19 @@ def decide(rules: Mapping[str, Any], tool: str, arguments: Mapping[str, Any]) ->
 
 
 def _for_command(rule: Mapping[str, str], command: str) -> str:
-    """The longest pattern that matches the command, or its first words, decides."""
-    matching = [
-        p
-        for p in rule
-        if fnmatchcase(command, p.removesuffix(" *")) or fnmatchcase(command, f"{p} *".replace("* *", "*"))
-    ]
+    """Decides on one command, by the longest pattern that matches it or its first words."""
+    matching = [pattern for pattern in rule if _matches(command, pattern)]
     return rule[max(matching, key=len)] if matching else "allow"
 
 
-def _as_a_workers_hook(rules: Mapping[str, Any]) -> int:
-    """Nobody is there to ask, so `ask` denies. Exit 2 is how a hook refuses a call."""
+def _matches(command: str, pattern: str) -> bool:
+    without_arguments = pattern.removesuffix(" *")
+    with_arguments = f"{pattern} *".replace("* *", "*")
+    return fnmatchcase(command, without_arguments) or fnmatchcase(command, with_arguments)
+
+
+def _run_as_hook(rules: Mapping[str, Any]) -> int:
+    """Judges one call as a headless Claude Code's hook. Nobody is there to ask, so `ask` denies; exit 2 refuses."""
     call = json.load(sys.stdin.buffer)
     if decide(rules, call["tool_name"], call["tool_input"]) == "allow":
         return 0
@@ -52,4 +56,4 @@ def _as_a_workers_hook(rules: Mapping[str, Any]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_as_a_workers_hook(json.loads(sys.argv[1])))
+    sys.exit(_run_as_hook(json.loads(sys.argv[1])))

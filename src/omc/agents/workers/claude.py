@@ -16,7 +16,7 @@ from omc.agents.workers import claude_access, claude_gateway, claude_login
 from omc.agents.workers.answers import cleaned
 from omc.agents.workers.claude_stream import ClaudeTurn
 from omc.agents.workers.contract import Job, Payer, Reply
-from omc.agents.workers.turn import started_again
+from omc.agents.workers.turn import restart_conversation
 from omc.config.claude_settings import KEY_VARIABLE, without_declined_key
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
@@ -25,7 +25,7 @@ from omc.core.errors import NotLoggedIn, UsageError
 
 PRICED_ALIASES = ("haiku", "sonnet", "opus", "fable")
 LOST_CONVERSATION = re.compile("No conversation found|too long")
-LOGIN_CURE = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+LOGIN_HINT = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
 
 
 class ClaudeWorker:
@@ -35,17 +35,17 @@ class ClaudeWorker:
         self._workspace = workspace
 
     def require_ready(self, *models: str) -> None:
-        if not (self.is_logged_in() or (models and all(map(claude_gateway.may_be_a_providers, models)))):
+        if not (self.is_logged_in() or (models and all(map(claude_gateway.may_need_gateway, models)))):
             declined = f"You declined the key in {KEY_VARIABLE} there, so omc does not use it; /config changes that."
-            cure = f"{declined} Or run `claude auth login`." if without_declined_key(None) else LOGIN_CURE
-            raise NotLoggedIn(f"Claude Code is not logged in. {cure}")
+            hint = f"{declined} Or run `claude auth login`." if without_declined_key(None) else LOGIN_HINT
+            raise NotLoggedIn(f"Claude Code is not logged in. {hint}")
 
     def is_logged_in(self) -> bool:
         # A version that cannot answer is left to the first real turn to judge.
         return self._login.get("loggedIn") is not False
 
     def payer(self, model: str, loads_project: bool) -> Payer:
-        is_for_gateway = claude_gateway.may_be_a_providers(model)
+        is_for_gateway = claude_gateway.may_need_gateway(model)
         return (
             (claude_gateway.payer_at_provider(model, self._workspace) if is_for_gateway else None)
             or claude_login.payer_in_settings(self._workspace if loads_project else None)
@@ -87,17 +87,17 @@ class ClaudeWorker:
                 timeout=job.timeout,
                 stdin=(job.conversation and job.follow_up) or job.brief,
                 stdout=turn.feed,
-                stderr=turn.feed_diagnostics,
+                stderr=turn.feed_stderr,
                 should_stop=turn.should_stop,
                 stop_signal=signal.SIGINT,  # the one signal after which it still reports its cost
             )
-        reply = turn.reply(ended, LOGIN_CURE)
+        reply = turn.reply(ended, LOGIN_HINT)
         structured = turn.result.get("structured_output")
         data = cleaned(structured) if job.schema and isinstance(structured, dict) else reply.data
         cost = claude_gateway.true_cost(self._cost(turn, conversation), conversation, began)
         reply = reply.model_copy(update={"data": data, "cost_usd": cost})
         is_lost = job.conversation and reply.failure == "crash" and LOST_CONVERSATION.search(turn.error)
-        return started_again(self, job, reply) if is_lost else reply
+        return restart_conversation(self, job, reply) if is_lost else reply
 
     def program(self) -> str:
         if found := shutil.which("claude") or shutil.which(os.environ.get("CLAUDE_CODE_EXECPATH", "")):
@@ -121,16 +121,18 @@ class ClaudeWorker:
         return ["-p", "--verbose", *(f"{flag}={value}" for flag, value in options.items() if value)]
 
     def _cost(self, turn: ClaudeTurn, conversation: str) -> float | None:
-        """Claude Code reports the total of the whole conversation, and guesses for models that it does not know."""
+        """Returns this turn's cost, or None if it is not known.
+
+        Claude Code reports the total of the whole conversation, and guesses for models that it does not know.
+        """
         total = turn.result.get("total_cost_usd")
         if not isinstance(total, int | float):
             return None if turn.model else 0.0
         if any(usage.get("costBasis") == "unknown" for usage in (turn.result.get("modelUsage") or {}).values()):
             return None
-        before = next(
-            (row[0] for row in db.execute("SELECT cost_usd FROM conversations WHERE id = ?", conversation)), 0
-        )
+        rows = db.execute("SELECT cost_usd FROM conversations WHERE id = ?", conversation)
+        before = rows[0]["cost_usd"] if rows else 0
         if total:
             db.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?)", conversation, total)
-        # A total that fell began again from nothing, as it does after a kill.
+        # A lower total means that Claude Code has started to count from zero again, as it does after a kill.
         return float(total - before if total >= before else total)

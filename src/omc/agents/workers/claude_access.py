@@ -26,7 +26,7 @@ WEB_TOOLS = ["WebFetch", "WebSearch"]
 AUTHOR_TOOLS = [*READING_TOOLS, *WEB_TOOLS, "Bash", "Edit", "Write", "NotebookEdit", "Agent", "Skill", "ToolSearch"]
 
 # A worktree shares its stash and remotes with the user's checkout.
-NEVER = ["Bash(git stash *)", "Bash(git push *)"]
+ALWAYS_DENIED = ["Bash(git stash *)", "Bash(git push *)"]
 
 
 def describe(level: Level, sandbox: Sandbox) -> str:
@@ -34,13 +34,13 @@ def describe(level: Level, sandbox: Sandbox) -> str:
         return "reading tools only" if level == "read-only" else "any command, no sandbox"
     if _sandboxed(sandbox):
         return "edits in the worktree, and a shell in the OS sandbox"
-    cure = "; install bubblewrap and socat for a sandboxed shell" if sandbox.enabled and sys.platform == "linux" else ""
-    return f"edits in the worktree, the checks' runners and the package manager{cure}"
+    hint = "; install bubblewrap and socat for a sandboxed shell" if sandbox.enabled and sys.platform == "linux" else ""
+    return f"edits in the worktree, the checks' runners and the package manager{hint}"
 
 
 @contextmanager
 def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The flags and variables that hold a turn to the job's level, and to the rules in the user's `workspace`."""
+    """Yields the flags and variables that hold a turn to its level, and to the rules in the user's `workspace`."""
     restrictions = restrictions_for(job.cwd, job.user_checkouts(workspace), job.level != "read-only")
     # omc's own plugin is for conversations with a person, and its server takes a second to start.
     settings: dict[str, Any] = {"enabledPlugins": {"omc@skills-dir": False}}
@@ -61,7 +61,8 @@ def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, st
     elif job.level == "full":
         # Claude Code refuses to bypass permissions as root, so there every tool is allowed by name.
         as_root = os.geteuid() == 0
-        allowed += AUTHOR_TOOLS if as_root else []
+        if as_root:
+            allowed += AUTHOR_TOOLS
         flags += [f"--permission-mode={'acceptEdits' if as_root else 'bypassPermissions'}"]
     else:
         flags += ["--permission-mode=acceptEdits"]
@@ -71,7 +72,8 @@ def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, st
         if _sandboxed(job.access.sandbox):
             settings["sandbox"] = _sandbox_settings(job, restrictions)
             # Without this, any command with a variable or a loop is denied, sandbox or not.
-            allowed += [] if user_excludes_commands() else ["Bash"]
+            if not user_excludes_commands():
+                allowed.append("Bash")
     if job.level != "read-only":
         flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
     claude_tools.add_to(claude_tools.within(job, restrictions), flags, variables, settings, allowed)
@@ -79,7 +81,7 @@ def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, st
         "allow": allowed,
         "ask": restrictions.permissions["ask"],
         "deny": [
-            *(NEVER if job.level == "workspace" else []),
+            *(ALWAYS_DENIED if job.level == "workspace" else []),
             *rules.tools_denied(job.access.rules),
             *restrictions.permissions["deny"],
         ],
@@ -122,6 +124,7 @@ def _sandboxed(sandbox: Sandbox) -> bool:
 
 @cache
 def _sandbox_starts(path: str | None) -> bool:
+    """Whether Claude Code's OS sandbox works on this machine, with this PATH."""
     if sys.platform == "darwin":
         return bool(shutil.which("sandbox-exec", path=path))
     if not (shutil.which("bwrap", path=path) and shutil.which("socat", path=path)):
@@ -131,6 +134,7 @@ def _sandbox_starts(path: str | None) -> bool:
 
 
 def _remove_placeholders(checkout: Path) -> None:
+    """Deletes the empty files that Claude Code's sandbox leaves where it blocked a path that did not exist."""
     for file in [*checkout.glob(".*"), *checkout.glob(".claude/*")]:
         name = str(file.relative_to(checkout))
         if is_sandbox_placeholder(checkout, name) and not Git(checkout).maybe("ls-files", name):

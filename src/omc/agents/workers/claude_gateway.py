@@ -1,4 +1,4 @@
-"""Puts a proxy behind one Claude Code. It is a child process, so that the gateway is imported only where it is used."""
+"""Runs the gateway for one Claude Code, in a child process so that it is imported only where it is used."""
 
 import json
 import os
@@ -20,7 +20,8 @@ CLAUDES_NAMES = ("haiku", "sonnet", "opus", "fable", "default", "best", "claude"
 CLOSING_SECONDS = 45  # longer than the database may keep it waiting
 
 
-def may_be_a_providers(model: str) -> bool:
+def may_need_gateway(model: str) -> bool:
+    """Whether the model's name may belong to another provider than Claude's."""
     return "/" in model or not model.startswith(CLAUDES_NAMES)
 
 
@@ -28,8 +29,8 @@ def may_be_a_providers(model: str) -> bool:
 def relayed(
     job: Job, flags: list[str], variables: dict[str, str], is_logged_in: Callable[[], bool]
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The turn's flags and variables, with a proxy if its model may need one or omc itself runs behind one."""
-    is_needed = may_be_a_providers(job.model) or os.environ.get("OMC_PROXY") or "[omc-route:" in job.prompt
+    """Yields the turn's flags and variables, with a proxy if its model may need one or omc runs behind one."""
+    is_needed = may_need_gateway(job.model) or os.environ.get("OMC_PROXY") or "[omc-route:" in job.prompt
     loads_project = job.access.trusts_project and job.level != "read-only"
     if not is_needed or cloud_in(environment := claudes_environment(job.cwd if loads_project else None)):
         yield flags, variables
@@ -43,7 +44,7 @@ def relayed(
 
 
 def payer_at_provider(model: str, workspace: Path) -> Payer | None:
-    """None if Claude will answer: the gateway knows no such model, or has no key for it."""
+    """Returns who pays for a gateway model. None if Claude will answer, as the model is unknown or has no key."""
     argv = [sys.executable, "-P", "-m", "omc", "auth", "list", "--json", "--", model]
     said = programs.run(argv, cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True)
     if said.returncode or not (row := json.loads(said.stdout)[0])["ready"]:
@@ -54,7 +55,7 @@ def payer_at_provider(model: str, workspace: Path) -> Payer | None:
 
 
 def true_cost(reported: float | None, conversation: str, since: float) -> float | None:
-    """Claude Code takes every answer for one from the model that it asked."""
+    """Returns the turn's cost by the gateway's records. Claude Code prices each answer by the model it asked for."""
     query = "SELECT provider, cost_usd FROM spending WHERE conversation = ? AND source = 'gateway' AND time >= ?"
     rows = db.execute(query, conversation, since)
     if not rows or (reported is not None and all(provider == "anthropic" for provider, _ in rows)):
@@ -64,7 +65,7 @@ def true_cost(reported: float | None, conversation: str, since: float) -> float 
 
 
 class ChildProxy:
-    """It ends with this process, also if that becomes another program."""
+    """A gateway process. It ends with this process, even after this process has exec'd another program."""
 
     def __init__(self, environment: Mapping[str, str], cwd: Path, **options: Any) -> None:
         self._environment, self._upstream = environment, upstream_of(environment)
@@ -84,7 +85,10 @@ class ChildProxy:
         self._listener: threading.Thread | None = None
 
     def connect(self, settings: Mapping[str, Any], is_logged_in: bool) -> tuple[str, dict[str, str]]:
-        """The flag and the variables that send Claude Code to it. The URL holds a token, so it is in no argument."""
+        """Waits for the proxy to start, and returns the flag and the variables that send Claude Code to it.
+
+        The URL holds a token, so it goes into a settings file and not into an argument.
+        """
         assert self._process.stdout
         line = self._process.stdout.readline()
         if not line.startswith(b'{"url"'):
@@ -92,9 +96,9 @@ class ChildProxy:
             raise UsageError(said) if said else OmcError("The gateway did not start. `omc proxy serve` shows why.")
         started = json.loads(line)
         variables = {"ANTHROPIC_BASE_URL": started["url"], "OMC_PROXY": started["id"]}
-        variables |= {"OMC_PROXY_UPSTREAM": self._upstream} | (
-            {} if is_logged_in else {"ANTHROPIC_AUTH_TOKEN": NO_LOGIN}
-        )
+        variables["OMC_PROXY_UPSTREAM"] = self._upstream
+        if not is_logged_in:
+            variables["ANTHROPIC_AUTH_TOKEN"] = NO_LOGIN
         if any(self._environment.get(name) for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")):
             direct = self._environment.get("no_proxy") or self._environment.get("NO_PROXY") or "localhost"
             variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), direct if direct == "*" else f"{direct},127.0.0.1")
@@ -104,6 +108,8 @@ class ChildProxy:
         return f"--settings={file}", variables
 
     def listen(self, on_notice: Callable[[str], None]) -> None:
+        """Passes the proxy's notices, such as a fallback to another model, to `on_notice` from a thread."""
+
         def pass_on() -> None:
             for line in self._process.stdout or ():
                 on_notice(json.loads(line)["notice"])
@@ -112,7 +118,7 @@ class ChildProxy:
         self._listener.start()
 
     def close(self) -> None:
-        """When this returns, every request is in the books."""
+        """Stops the proxy. When this returns, the usage of every request has been recorded."""
         self._process.terminate()
         try:
             self._process.wait(CLOSING_SECONDS)

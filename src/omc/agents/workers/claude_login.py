@@ -22,7 +22,7 @@ from omc.gateway.client_settings import NO_LOGIN
 
 
 def status(program: str) -> dict[str, Any]:
-    """What `claude auth status` says, or nothing if this version cannot answer."""
+    """Returns what `claude auth status` says, or an empty dict if this version cannot answer."""
     variables = without_declined_key(None)
     flags = [f"--settings={json.dumps({'env': variables})}"] if variables else []
     with suppress(ValueError, TypeError, subprocess.TimeoutExpired):
@@ -33,7 +33,7 @@ def status(program: str) -> dict[str, Any]:
 
 
 def payer_in_settings(trusted_workspace: Path | None) -> Payer | None:
-    """What comes before a login, in Claude Code's own order."""
+    """Returns the cloud account or key that Claude Code would prefer to its login, if there is one."""
     environment = claudes_environment(trusted_workspace) | without_declined_key(trusted_workspace)
     if cloud := cloud_in(environment):
         return Payer(f"the cloud account that {cloud} selects", is_metered=True)
@@ -47,6 +47,7 @@ def payer_in_settings(trusted_workspace: Path | None) -> Payer | None:
 
 
 def payer_of(login: dict[str, Any]) -> Payer:
+    """Returns who pays, by the output of `claude auth status`."""
     if source := login.get("apiKeySource"):
         return Payer(f"Claude Code's API key ({source})", is_metered=True)
     if login.get("authMethod") in ("claude.ai", "oauth_token"):

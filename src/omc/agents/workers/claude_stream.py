@@ -1,4 +1,4 @@
-"""Claude Code's stream of events."""
+"""Reads the stream-json events of a headless Claude Code."""
 
 import time
 from typing import Any
@@ -15,21 +15,21 @@ class ClaudeTurn(Turn):
         self.result: dict[str, Any] = {}
         self._api_error: str | None = None
 
-    def take(self, event: dict[str, Any]) -> None:
+    def on_event(self, event: dict[str, Any]) -> None:
         if event["type"] == "result":
-            self._take_result(event)
+            self._on_result(event)
         elif event["type"] == "assistant":
-            self._take_message(event)
+            self._on_message(event)
         elif event["type"] == "user":
             for block in (block for block in event["message"]["content"] if block["type"] == "tool_result"):
                 if failed := bool(block.get("is_error")):
                     self.job.log.line(f"  failed: {clip(redact(str(block.get('content'))), 2000)}")
-                self.call_ended(block["tool_use_id"], failed)
+                self.record_call_end(block["tool_use_id"], failed)
         elif event["type"] == "rate_limit_event":
             limit = event["rate_limit_info"]
             self.resets_at = float(limit["resetsAt"]) if limit["status"] == "rejected" else None
         elif event.get("subtype") == "api_retry":
-            self.tell(f"the model's API answered {event.get('error_status') or 'nothing'}; trying again")
+            self.report_activity(f"the model's API answered {event.get('error_status') or 'nothing'}; trying again")
             # The first refusal may only be a token that is due for renewal.
             if event.get("error_status") == 401 and event["attempt"] > 1:
                 self.give_up("login", "The model's API refused the login (401).")
@@ -47,15 +47,15 @@ class ClaudeTurn(Turn):
             return "login"
         return "rate_limit" if status in (429, 500, 502, 503, 504, 529) or self._api_error == "rate_limit" else "crash"
 
-    def _take_result(self, result: dict[str, Any]) -> None:
-        """With agents in the background there are several, and the last counts."""
+    def _on_result(self, result: dict[str, Any]) -> None:
+        """Records a result event. With agents in the background there are several, and the last one counts."""
         self.result, self.finished = result, not result.get("is_error")
         self.text = str(result.get("result") or "")
         self.error = " ".join([self.text, *map(str, result.get("errors") or ())]).strip()
         denied = result.get("permission_denials") or ()
-        self.denials = [self.described(call["tool_name"], call.get("tool_input") or {}) for call in denied]
+        self.denials = [self.describe_call(call["tool_name"], call.get("tool_input") or {}) for call in denied]
 
-    def _take_message(self, event: dict[str, Any]) -> None:
+    def _on_message(self, event: dict[str, Any]) -> None:
         message = event["message"]
         self._api_error = event.get("error")
         if not (self._api_error or event.get("parent_tool_use_id")) and message["model"] != "<synthetic>":
@@ -64,4 +64,4 @@ class ClaudeTurn(Turn):
             if block["type"] == "text":
                 self.job.log.line(block["text"])
             elif block["type"] == "tool_use":
-                self.called(block["id"], block["name"], block["input"])
+                self.record_call(block["id"], block["name"], block["input"])

@@ -13,7 +13,7 @@ HOOK_FIELDS = ("hook_event_name", "session_id", "cwd", "agent_id", "tool_name", 
 
 
 def within(job: Job, restrictions: Restrictions) -> Job:
-    """The job without those of our tools that would get round a rule, since Claude Code holds only its own to them."""
+    """Returns the job without the code tools that would get round a rule. Claude Code applies rules only to its own."""
     access = job.access
     if restrictions.tools & set(FILE_TOOLS):
         access = replace(access, code_tools=False)
@@ -23,6 +23,7 @@ def within(job: Job, restrictions: Restrictions) -> Job:
 
 
 def add_to(job: Job, flags: list[str], variables: dict[str, str], settings: dict[str, Any], allowed: list[str]) -> None:
+    """Adds omc's MCP server to a turn's flags, variables, settings and allowed tools, in place."""
     if not job.access.code_tools:
         return
     allowed += [f"mcp__{SERVER}__{tool}" for tool in code_tools.names(job)]

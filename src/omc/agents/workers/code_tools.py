@@ -22,12 +22,17 @@ READING = (
 
 
 def names(job: Job) -> list[str]:
-    tools = [*READING, *rules.OUR_TOOLS["edit"] * (job.level != "read-only")]
-    tools += rules.OUR_TOOLS["bash"] * (job.level == "full")
+    """Returns the tools that the job's level and the role's rules allow."""
+    tools = list(READING)
+    if job.level != "read-only":
+        tools += rules.OUR_TOOLS["edit"]
+    if job.level == "full":
+        tools += rules.OUR_TOOLS["bash"]
     return [tool for tool in tools if rules.decide(job.access.rules, tool, {}) == "allow"]
 
 
 def server(job: Job) -> dict[str, Any]:
+    """Returns the command, arguments and environment that start the MCP server for this job."""
     env = {"OMC_LEVEL": job.level, "OMC_TOOLS": " ".join(names(job)), "OMC_TOOLS_ROOT": str(job.cwd)}
     if job.level != "full":  # the job's own PATH leads into the worktree
         env["PATH"] = os.pathsep.join(

@@ -25,19 +25,29 @@ from omc.models.tiers import tier_of
 
 FAMILIES = {"haiku": "-luna", "sonnet": "-sol", "opus": "-astra"}
 SANDBOXES = {"read-only": "read-only", "workspace": "workspace-write", "full": "danger-full-access"}
-BEYOND_READING = ("hooks", "plugins", "apps", "multi_agent", "browser_use", "computer_use", "image_generation")
+FEATURES_OFF_FOR_READERS = (
+    "hooks",
+    "plugins",
+    "apps",
+    "multi_agent",
+    "browser_use",
+    "computer_use",
+    "image_generation",
+)
 REFUSED = re.compile(r"Read-only file system|Operation not permitted")
 RESTRICTING_RULE = re.compile(rb"""["'](forbidden|prompt)["']""")
 RESET = re.compile(r"(?i)try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
 
 
 class CodexTurn(Turn):
-    def take(self, event: dict[str, Any]) -> None:
+    """Reads the events of `codex exec --json`."""
+
+    def on_event(self, event: dict[str, Any]) -> None:
         kind, item = event["type"], event.get("item", {})
         if kind == "thread.started":
-            self.began(event["thread_id"])
+            self.record_conversation(event["thread_id"])
         elif kind == "error" and event["message"].startswith("Reconnecting"):
-            self.retrying(event["message"])
+            self.record_retry(event["message"])
             if "status: 429" in event["message"]:  # it would now sleep, for as long as it was asked to
                 self.give_up("rate_limit", event["message"])
         elif kind == "turn.failed":
@@ -48,29 +58,29 @@ class CodexTurn(Turn):
                 self.resets_at = datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp() + 60
         elif kind == "turn.completed":
             self.finished = True
-            self._take_usage(event["usage"])
+            self._on_usage(event["usage"])
         elif (kind, item["type"]) == ("item.started", "command_execution"):
-            self.called(item["id"], "shell", item)
+            self.record_call(item["id"], "shell", item)
         elif kind == "item.completed":
-            self._take_item(item)
+            self._on_item(item)
 
-    def _take_item(self, item: dict[str, Any]) -> None:
+    def _on_item(self, item: dict[str, Any]) -> None:
         failed = item.get("status") in ("failed", "declined")
         if item["type"] == "agent_message":
-            self.said(item["text"])
+            self.record_message(item["text"])
         elif item["type"] == "command_execution":
             denied = failed and self.job.level != "full" and bool(REFUSED.search(item["aggregated_output"]))
-            self.call_ended(item["id"], failed, denied)
+            self.record_call_end(item["id"], failed, denied)
         elif item["type"] == "file_change":
             paths = " ".join(change["path"] for change in item["changes"])
-            self.called(item["id"], "edit", {**item, "file_path": paths})
-            self.call_ended(item["id"], failed)
+            self.record_call(item["id"], "edit", {**item, "file_path": paths})
+            self.record_call_end(item["id"], failed)
         elif item["type"] in ("mcp_tool_call", "web_search"):
-            self.called(item["id"], item["type"], {"query": item.get("tool") or item.get("query")})
-            self.call_ended(item["id"], failed=False)
+            self.record_call(item["id"], item["type"], {"query": item.get("tool") or item.get("query")})
+            self.record_call_end(item["id"], failed=False)
 
-    def _take_usage(self, usage: dict[str, int]) -> None:
-        """Codex counts the whole conversation."""
+    def _on_usage(self, usage: dict[str, int]) -> None:
+        """Records this turn's tokens. Codex counts the whole conversation, so earlier turns are subtracted."""
         read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
         whole = [usage["input_tokens"] - read - written, usage["output_tokens"], read, written]
         (before,) = db.execute(
@@ -80,12 +90,12 @@ class CodexTurn(Turn):
             self.conversation,
         )
         new = [now - int(then) for now, then in zip(whole, before, strict=True)]
-        self.spent(self.model, Tokens(*(new if min(new) >= 0 and any(new) else whole)), self.calls + 1)
+        self.record_usage(self.model, Tokens(*(new if min(new) >= 0 and any(new) else whole)), self.calls + 1)
 
 
 class CodexWorker(VendorWorker):
     name, title, package = "codex", "Codex", "@openai/codex"
-    login_cure = "Run `codex login`, or set CODEX_API_KEY."
+    login_hint = "Run `codex login`, or set CODEX_API_KEY."
     lost_conversation = r"(?i)no rollout found|thread/resume|context window"
     turn = CodexTurn
     # Their roles say that they cannot run anything, and Codex has no other way to read.
@@ -116,7 +126,7 @@ class CodexWorker(VendorWorker):
             return model
         if (chosen := _user_settings().get("model")) or self.provider(model) != "openai":
             return chosen
-        return next((name for name in _catalogue(self.program()) if name.endswith(FAMILIES[tier])), None)
+        return next((name for name in _known_models(self.program()) if name.endswith(FAMILIES[tier])), None)
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return {
@@ -141,7 +151,7 @@ class CodexWorker(VendorWorker):
             settings["web_search"] = "disabled"
         if job.level == "read-only":
             flags += ["--ignore-rules"]  # a command that a rule allows would run outside the sandbox
-            settings |= {f"features.{feature}": False for feature in BEYOND_READING}
+            settings |= {f"features.{feature}": False for feature in FEATURES_OFF_FOR_READERS}
             settings |= {f"mcp_servers.{name}.enabled": False for name in _user_settings().get("mcp_servers", ())}
             settings["project_doc_max_bytes"] = 0
         elif job.level == "workspace":
@@ -159,7 +169,10 @@ class CodexWorker(VendorWorker):
         return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], {}
 
     def _require_project_rules(self, job: Job) -> None:
-        """Codex takes rules for commands only from the folder that it works in, and only if that is trusted."""
+        """Refuses the job if Codex would not enforce the project's rules for commands.
+
+        Codex takes those only from the folder that it works in, and only if that is trusted.
+        """
         for file in sorted(self.workspace.glob(".codex/rules/*.rules")):
             name, text = file.relative_to(self.workspace), file.read_bytes()
             if not RESTRICTING_RULE.search(text):
@@ -171,7 +184,7 @@ class CodexWorker(VendorWorker):
 
 
 def _code_tools(job: Job) -> dict[str, object]:
-    """In place of the server that `omc setup` may have added."""
+    """Returns the settings for omc's MCP server. They replace the one that `omc setup` may have added."""
     server = code_tools.server(job)
     fields = {f"env.{name}": value for name, value in server.pop("env").items()} | server
     fields |= {"env_vars": list(job.env), "default_tools_approval_mode": "approve", "startup_timeout_sec": 60}
@@ -184,15 +197,15 @@ def _user_settings() -> dict[str, Any]:
 
 
 def _settings_in(folder: Path) -> dict[str, Any]:
-    """Codex itself reports a file that is broken."""
+    """Reads a folder's config.toml. A broken file counts as empty, since Codex itself reports it."""
     with suppress(OSError, ValueError):
         return tomllib.loads((folder / "config.toml").read_text())
     return {}
 
 
 @cache
-def _catalogue(program: str) -> list[str]:
-    """The models that this version knows, newest first."""
+def _known_models(program: str) -> list[str]:
+    """Returns the models that this version of Codex knows, newest first."""
     with suppress(ValueError, LookupError):
         return [model["slug"] for model in json.loads(_ask(program, "debug", "models", "--bundled") or "")["models"]]
     return []

@@ -21,10 +21,13 @@ from omc.models.tiers import tier_of
 
 @dataclass
 class CommandWorker:
+    """Runs a command from the `workers` setting."""
+
     name: str
     command: Sequence[str]
     workspace: Path
     always_answers: ClassVar[bool] = False
+    """Whether an empty stdout counts as a failure, even with exit code 0."""
 
     def require_ready(self, *models: str) -> None:
         self._program()
@@ -66,8 +69,11 @@ class CommandWorker:
         except OSError as error:
             return Reply(worker=self.name, failure="crash", detail=str(error))
         text = answer.text()[-ANSWER_LIMIT:].strip()
-        has_failed = ended.code or (self.always_answers and not text)
-        failure: Failure | None = "timeout" if ended.timed_out else "crash" if has_failed else None
+        failure: Failure | None = None
+        if ended.timed_out:
+            failure = "timeout"
+        elif ended.code or (self.always_answers and not text):
+            failure = "crash"
         return Reply(
             worker=self.name,
             text=text,
@@ -93,13 +99,15 @@ class CommandWorker:
         )
 
     def _argument(self, word: str, level: Level) -> str:
-        """A reviewer's script is the user's copy, not the one in the code under review."""
+        """For a read-only job, points a file argument at the user's copy, not at the code under review."""
         in_workspace = self.workspace / word
         return str(in_workspace) if level == "read-only" and len(word) < 255 and in_workspace.is_file() else word
 
 
 @dataclass
 class PresetWorker(CommandWorker):
+    """Runs one of the agent programs in presets.py, and gives it the brief in a file."""
+
     preset: Preset
     brief_file: Path | None = None
     always_answers = True  # a refused permission ends them with exit 0, and the reason on stderr
@@ -114,7 +122,8 @@ class PresetWorker(CommandWorker):
         # Inside the checkout, the one place that each of them may read at every level, and hidden from git.
         with TemporaryDirectory(prefix=".omc-brief-", dir=job.cwd) as folder:
             Path(folder, ".gitignore").write_text("*\n")
-            (file := Path(folder, "brief.md")).write_text(super()._stdin(job), encoding="utf-8", errors="replace")
+            file = Path(folder, "brief.md")
+            file.write_text(super()._stdin(job), encoding="utf-8", errors="replace")
             return CommandWorker.run(replace(self, brief_file=file), job)
 
     def _arguments(self, job: Job) -> list[str]:

@@ -17,20 +17,22 @@ from omc.models.tiers import tier_of
 
 
 class DeepTurn(Turn):
-    def take(self, event: dict[str, Any]) -> None:
+    """Reads the events that deep_turn.py prints."""
+
+    def on_event(self, event: dict[str, Any]) -> None:
         match event["type"]:
             case "began":
-                self.began(event["conversation"])
+                self.record_conversation(event["conversation"])
             case "said":
-                self.said(event["text"])
+                self.record_message(event["text"])
                 self.model = event["model"] or self.model
-                self.spent(self.model, Tokens(**event["tokens"]))
+                self.record_usage(self.model, Tokens(**event["tokens"]))
                 if self.job.budget_usd and (self.cost or 0) >= self.job.budget_usd and event["goes_on"]:
                     self.give_up("budget", "It has spent its budget.")
             case "called":
-                self.called(event["id"], event["tool"], event["arguments"])
+                self.record_call(event["id"], event["tool"], event["arguments"])
             case "returned":
-                self.call_ended(event["id"], event["failed"], event["denied"])
+                self.record_call_end(event["id"], event["failed"], event["denied"])
             case "failed":
                 self.error = event["message"]
             case "finished":
@@ -39,7 +41,7 @@ class DeepTurn(Turn):
 
 class DeepAgentsWorker(VendorWorker):
     name, title = "deepagents", "Deep Agents"
-    login_cure = (
+    login_hint = (
         "Set a provider's API key, or store one with `omc auth login deepagents/anthropic` (or /openai, /google_genai),"
         " or name a local model such as ollama:qwen3 under `models`."
     )
@@ -59,8 +61,8 @@ class DeepAgentsWorker(VendorWorker):
             for recipient in map(recipient_of, FAMILIES):
                 if other := keys.other_address(recipient):
                     why = f"The stored key of {recipient.name} is for {other}, not for {recipient.address}."
-                    raise NotLoggedIn(f"{why} {self.login_cure}")
-            raise NotLoggedIn(f"Deep Agents has no model to use. {self.login_cure}")
+                    raise NotLoggedIn(f"{why} {self.login_hint}")
+            raise NotLoggedIn(f"Deep Agents has no model to use. {self.login_hint}")
 
     def payer(self, model: str, loads_project: bool) -> Payer:
         provider = (self.own_model(model) or "").partition(":")[0]
@@ -83,14 +85,14 @@ class DeepAgentsWorker(VendorWorker):
         return provider != "ollama" and list_price(name, Tokens(1)) is not None
 
     def launch(self, job: Job, folder: Path) -> Launch:
-        orders = {
+        options = {
             "model": self.own_model(job.model),
             "root": str(job.cwd),
             "only_reads": job.level == "read-only",
             "allowed_commands": allowed_commands(job) if job.level == "workspace" else None,
             "rules": job.access.rules,
             "readable": [str(path) for path in job.access.readable],
-            "history": str(self.own_folder() / f"{job.conversation or uuid.uuid4()}.json"),
+            "history": str(self.neutral_folder() / f"{job.conversation or uuid.uuid4()}.json"),
             "resumes": bool(job.conversation),
         }
-        return ["-E", "-P", "-m", "omc.agents.workers.deep_turn", json.dumps(orders)], {}
+        return ["-E", "-P", "-m", "omc.agents.workers.deep_turn", json.dumps(options)], {}

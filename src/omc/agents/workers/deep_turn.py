@@ -1,4 +1,4 @@
-"""The program behind the Deep Agents worker: one turn, told as lines of JSON."""
+"""The program behind the Deep Agents worker. It runs one turn, and prints its events as lines of JSON."""
 
 import json
 import sys
@@ -27,7 +27,7 @@ from omc.core.redact import redact_json
 from omc.models.spending import langchain_tokens
 
 
-def _tell(kind: str, **fields: object) -> None:
+def _emit(kind: str, **fields: object) -> None:
     print(json.dumps({"type": kind, **fields}), flush=True)
 
 
@@ -35,51 +35,53 @@ def _report(message: AnyMessage) -> None:
     if isinstance(message, AIMessage):
         tokens = vars(langchain_tokens(message.usage_metadata or {}))
         model = message.response_metadata.get("model_name")
-        _tell("said", text=message.text, model=model, tokens=tokens, goes_on=bool(message.tool_calls))
+        _emit("said", text=message.text, model=model, tokens=tokens, goes_on=bool(message.tool_calls))
         for call in message.tool_calls:
             arguments = {key: str(value)[:2000] for key, value in call["args"].items()}
-            _tell("called", id=call["id"], tool=call["name"], arguments=arguments)
+            _emit("called", id=call["id"], tool=call["name"], arguments=arguments)
     elif isinstance(message, ToolMessage):
         failed = message.status == "error" or "Command failed with exit code" in message.text[-200:]
-        _tell("returned", id=message.tool_call_id, failed=failed, denied=message.text.startswith(REFUSAL))
+        _emit("returned", id=message.tool_call_id, failed=failed, denied=message.text.startswith(REFUSAL))
 
 
-def _take_turn(orders: dict[str, Any], brief: str) -> None:
-    history, root = Path(orders["history"]), orders["root"]
-    if orders["resumes"] and not history.exists():
+def _run_turn(options: dict[str, Any], brief: str) -> None:
+    history, root = Path(options["history"]), options["root"]
+    if options["resumes"] and not history.exists():
         raise LookupError("no such conversation")
-    _tell("began", conversation=history.stem)
+    _emit("began", conversation=history.stem)
     messages = [
-        *(messages_from_dict(json.loads(history.read_bytes())) if orders["resumes"] else ()),
+        *(messages_from_dict(json.loads(history.read_bytes())) if options["resumes"] else ()),
         HumanMessage(brief),
     ]
-    folders = {f"{folder}/": FilesystemBackend(folder, virtual_mode=True) for folder in orders["readable"]}
+    folders = {f"{folder}/": FilesystemBackend(folder, virtual_mode=True) for folder in options["readable"]}
     backend = with_own_files(LocalShellBackend(root, timeout=COMMAND_SECONDS, inherit_env=True), folders)
     files = FilesystemMiddleware(backend=backend, human_message_token_limit_before_evict=None)
     limits = Limits(
         root,
-        only_reads=orders["only_reads"],
-        rules=orders["rules"],
-        allowed_commands=orders["allowed_commands"],
+        only_reads=options["only_reads"],
+        rules=options["rules"],
+        allowed_commands=options["allowed_commands"],
         hidden=["task"],  # its subagent would not be held to these limits
         read_only_folders=list(folders),
     )
-    key = key_arguments(orders["model"])
-    model = init_chat_model(orders["model"], **apply_provider_profile(orders["model"], key))
+    key = key_arguments(options["model"])
+    model = init_chat_model(options["model"], **apply_provider_profile(options["model"], key))
     agent = create_deep_agent(model=model, backend=backend, middleware=[files, limits])
     seen: set[str | None] | None = None
     for state in agent.stream({"messages": list(messages)}, stream_mode="values"):
-        for message in () if seen is None else (each for each in state["messages"] if each.id not in seen):
-            _report(message)
+        if seen is not None:  # the first state holds only the messages that were passed in
+            for message in state["messages"]:
+                if message.id not in seen:
+                    _report(message)
         seen = {message.id for message in state["messages"]}
-        if not orders["only_reads"]:
+        if not options["only_reads"]:
             write_atomically(history, json.dumps(redact_json(messages_to_dict(state["messages"]))))
-    _tell("finished")
+    _emit("finished")
 
 
 if __name__ == "__main__":
     try:
-        _take_turn(json.loads(sys.argv[1]), sys.stdin.buffer.read().decode())
+        _run_turn(json.loads(sys.argv[1]), sys.stdin.buffer.read().decode())
     except Exception as error:
-        _tell("failed", message=f"{type(error).__name__} (status {getattr(error, 'status_code', 'unknown')}): {error}")
+        _emit("failed", message=f"{type(error).__name__} (status {getattr(error, 'status_code', 'unknown')}): {error}")
         sys.exit(1)

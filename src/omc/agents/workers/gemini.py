@@ -44,24 +44,26 @@ READER_SETTINGS = {
 
 
 class GeminiTurn(Turn):
+    """Reads Gemini CLI's stream-json events."""
+
     def __init__(self, *about: Any) -> None:
         super().__init__(*about)
         self._pieces: list[str] = []
 
-    def take(self, event: dict[str, Any]) -> None:
+    def on_event(self, event: dict[str, Any]) -> None:
         kind = event["type"]
         if kind in ("tool_use", "result") and self._pieces:
-            self.said("".join(self._pieces))
+            self.record_message("".join(self._pieces))
             self._pieces.clear()
         if kind == "init":
-            self.began(event["session_id"])
+            self.record_conversation(event["session_id"])
         elif kind == "message" and event["role"] == "assistant":
             self._pieces.append(event["content"])
         elif kind == "tool_use":
-            self.called(event["tool_id"], event["tool_name"], event["parameters"])
+            self.record_call(event["tool_id"], event["tool_name"], event["parameters"])
         elif kind == "tool_result":
             denied = event.get("error", {}).get("type") in ("policy_violation", "tool_not_registered")
-            self.call_ended(event["tool_id"], event["status"] != "success", denied)
+            self.record_call_end(event["tool_id"], event["status"] != "success", denied)
         elif kind == "error" and "Loop detected" in event["message"]:
             self.give_up("stuck", event["message"])
         elif kind == "error" and event.get("severity") == "error":
@@ -72,32 +74,32 @@ class GeminiTurn(Turn):
             for model, used in sorted(event["stats"]["models"].items(), key=lambda pair: pair[1]["total_tokens"]):
                 self.model = model
                 output = used["total_tokens"] - used["input_tokens"]  # with the thinking, which is paid for
-                self.spent(model, Tokens(used["input"], output, used["cached"]), self.calls + 1)
+                self.record_usage(model, Tokens(used["input"], output, used["cached"]), self.calls + 1)
 
     def failure(self, detail: str, exit_code: int) -> Failure | None:
         return EXIT_CODES.get(exit_code) or super().failure(detail, exit_code)
 
-    def take_diagnostic(self, line: str) -> None:
+    def on_stderr_line(self, line: str) -> None:
         if re.match(r"Attempt \d+ failed", line):
-            self.retrying(line)
+            self.record_retry(line)
         elif line.startswith("Unknown argument"):  # the help that follows would push it out of the tail
             self.error = line
         if not line.lstrip().startswith("at "):
-            super().take_diagnostic(line)
+            super().on_stderr_line(line)
 
 
 class GeminiWorker(VendorWorker):
     name, title, package = "gemini", "Gemini CLI", "@google/gemini-cli"
-    login_cure = "Run `gemini` and sign in, or set GEMINI_API_KEY."
+    login_hint = "Run `gemini` and sign in, or set GEMINI_API_KEY."
     lost_conversation = r"(?i)error resuming session|exceeds the maximum number of tokens"
     turn = GeminiTurn
 
     def is_logged_in(self) -> bool:
-        """A way to sign in is saved once it has worked. The credential itself may be in a keychain."""
-        return bool(_way_to_sign_in())
+        """Whether a way to sign in is set, which is saved once it has worked. The credential may be in a keychain."""
+        return bool(_auth_method())
 
     def payer(self, model: str, loads_project: bool) -> Payer:
-        way = _way_to_sign_in()
+        way = _auth_method()
         if way == "oauth-personal":
             return Payer("your Google account's plan", is_metered=False)
         if way != "gemini-api-key":
@@ -117,11 +119,12 @@ class GeminiWorker(VendorWorker):
 
     def launch(self, job: Job, folder: Path) -> Launch:
         policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
-        policy_file = self.own_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
+        policy_file = self.neutral_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
         write_atomically(policy_file, policy)
         flags = [f"--model={self.own_model(job.model)}", f"--approval-mode={MODES[job.level]}", "--skip-trust"]
         flags += ["--output-format=stream-json", f"--policy={policy_file}"]
-        flags += [f"--resume={job.conversation}"] if job.conversation else []
+        if job.conversation:
+            flags.append(f"--resume={job.conversation}")
         readable = [path for path in job.access.readable if path.is_dir()]
         if job.level == "read-only":
             # Only restricted mode leaves out GEMINI.md. Set from the start, it would end a headless run, and it
@@ -140,26 +143,36 @@ class GeminiWorker(VendorWorker):
 
 
 def _rules(job: Job) -> list[dict[str, Any]]:
+    """Returns the policy rules for the job's level and the role's rules. The highest priority decides."""
+
     def rule(tools: str | list[str], decision: str, priority: int, **more: object) -> dict[str, Any]:
         return {"toolName": tools, "decision": decision, "priority": priority, **more}
 
     # Headless, the model may leave plan mode by itself, and then everything is allowed.
     denied = ["enter_plan_mode", "exit_plan_mode"]
-    denied += ["write_file", "replace"] * forbids(job, "edit") + WEB_TOOLS * forbids(job, "webfetch")
+    if forbids(job, "edit"):
+        denied += ["write_file", "replace"]
+    if forbids(job, "webfetch"):
+        denied += WEB_TOOLS
     rules = [rule(denied, "deny", 999)]
     if job.level == "read-only":
-        return [*rules, rule(READING_TOOLS + WEB_TOOLS * job.web, "allow", 998), rule("*", "deny", 997)]
+        allowed = READING_TOOLS + WEB_TOOLS if job.web else READING_TOOLS
+        return [*rules, rule(allowed, "allow", 998), rule("*", "deny", 997)]
     for glob in forbidden_commands(job):
         pattern = re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".").replace("\\ ", " ")
         rules.append(rule(SHELL, "deny", 999, commandRegex=f'{pattern}[ "]'))
     if job.level == "workspace":
         rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
-        rules += [] if job.web else [rule(WEB_TOOLS, "deny", 0)]
+        if not job.web:
+            rules.append(rule(WEB_TOOLS, "deny", 0))
     return rules
 
 
 def _project_rules(checkouts: list[Path]) -> Iterator[dict[str, Any]]:
-    """The tools and commands that the project's settings exclude or ask about. Without trust it does not read them."""
+    """Yields deny rules for what the project's settings exclude or ask about.
+
+    Without trust, Gemini CLI ignores them.
+    """
     for root in checkouts:
         settings = _settings_in(root / ".gemini")
         for key in ("exclude", "confirmationRequired"):
@@ -177,7 +190,7 @@ def _settings_in(folder: Path) -> Any:
     return jsonc.parse(read_user_file(file), file) if file.is_file() else {}
 
 
-def _way_to_sign_in() -> str | None:
+def _auth_method() -> str | None:
     with suppress(UsageError):
         if saved := jsonc.value_at(_settings_in(gemini_home()), ("security", "auth", "selectedType")):
             return str(saved)
@@ -186,7 +199,7 @@ def _way_to_sign_in() -> str | None:
 
 
 def _saved_variables() -> dict[str, str]:
-    """The user's own .env. Gemini CLI reads only the nearest one, and not this one in a folder without trust."""
+    """Reads the user's own .env. Gemini CLI reads only the nearest one, and not this one in a folder without trust."""
     file = next(filter(Path.is_file, [gemini_home() / ".env", gemini_home().with_name(".env")]), None)
     saved = read_dotenv(file) if file else []
     return {name: value for name, value in saved if re.match(r"GEMINI_|GOOGLE_|(?i:\w+_proxy)", name)}

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from omc.agents.workers import code_tools, opencode_rules
 from omc.agents.workers.contract import Job, Payer
-from omc.agents.workers.turn import LONGEST_WAIT, Turn
+from omc.agents.workers.turn import MAX_WAIT_SECONDS, Turn
 from omc.agents.workers.vendor import (
     Launch,
     VendorWorker,
@@ -35,32 +35,34 @@ WEB_TOOLS = ("webfetch", "websearch")
 
 
 class OpenCodeTurn(Turn):
+    """Reads the events and the log of `opencode run`."""
+
     _waiting: tuple[float, str] | None = None
 
     def should_stop(self) -> bool:
-        """It sleeps in silence for as long as the API asks."""
-        if self._waiting and time.monotonic() - self._waiting[0] > LONGEST_WAIT:
+        """Also gives up on a long wait after an API error: OpenCode sleeps in silence for as long as the API asks."""
+        if self._waiting and time.monotonic() - self._waiting[0] > MAX_WAIT_SECONDS:
             self.give_up("rate_limit", self._waiting[1])
         return super().should_stop()
 
-    def take(self, event: dict[str, Any]) -> None:
-        self.began(event["sessionID"])
+    def on_event(self, event: dict[str, Any]) -> None:
+        self.record_conversation(event["sessionID"])
         self._waiting = None
         kind, part = event["type"], event.get("part", {})
         if kind == "text":
-            self.said(part["text"])
+            self.record_message(part["text"])
         elif kind == "tool_use":
             state = part["state"]
             arguments = state["input"]
             denied = bool(DENIED.search(state.get("error") or "")) or part["tool"] == "invalid"
             failed = denied or state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
-            self.called(part["callID"], arguments.get("tool", part["tool"]), arguments)
-            self.call_ended(part["callID"], failed, denied)
+            self.record_call(part["callID"], arguments.get("tool", part["tool"]), arguments)
+            self.record_call_end(part["callID"], failed, denied)
         elif kind == "step_finish":
             self.finished = part["reason"] == "stop"  # a refused permission may end it early, with exit 0
             used, cache = part["tokens"], part["tokens"]["cache"]
             tokens = Tokens(used["input"], used["output"] + used["reasoning"], cache["read"], cache["write"])
-            self.spent(self.model and self.model.rpartition("/")[2], tokens)
+            self.record_usage(self.model and self.model.rpartition("/")[2], tokens)
             if not self.finished and self.job.budget_usd and (self.cost or 0) >= self.job.budget_usd:
                 self.give_up("budget", "The cost limit was reached.")
         elif kind == "error":
@@ -68,8 +70,8 @@ class OpenCodeTurn(Turn):
             status = f" (status {data['statusCode']})" if "statusCode" in data else ""
             self.finished, self.error = False, f"{error['name']}{status}: {data.get('message', '')}"
 
-    def take_diagnostic(self, line: str) -> None:
-        """Only its log names the model, and tells of retries."""
+    def on_stderr_line(self, line: str) -> None:
+        """Reads OpenCode's log, which alone names the model and reports retries."""
         if (found := LOGGED_MODEL.search(line)) and f"agent={AGENT}" in line:
             self.provider, self.model = found[1], f"{found[1]}/{found[2]}"
             self._waiting = None
@@ -77,23 +79,23 @@ class OpenCodeTurn(Turn):
                 message = line.partition(" error.error=")[2] or line
                 self._waiting = time.monotonic(), message
                 # It leaves out the status, but tries again only after a rate limit, an overload or a lost connection.
-                self.retrying(message, "crash" if "connect" in message.lower() else "rate_limit")
+                self.record_retry(message, "crash" if "connect" in message.lower() else "rate_limit")
         elif "level=INFO" not in line and "level=WARN" not in line:
-            super().take_diagnostic(line)
+            super().on_stderr_line(line)
 
 
 class OpenCodeWorker(VendorWorker):
     name, title, package = "opencode", "OpenCode", "opencode-ai"
-    login_cure = "Run `opencode auth login`."
+    login_hint = "Run `opencode auth login`."
     lost_conversation = r"(?i)session not found|ContextOverflow"
     turn = OpenCodeTurn
 
     def is_logged_in(self) -> bool:
-        """Some of its providers need no login, so the first turn judges."""
+        """Always true. Some of its providers need no login, so only the first turn can tell."""
         return True
 
     def payer(self, model: str, loads_project: bool) -> Payer:
-        """It keeps keys and subscriptions' tokens in one file, which omc does not open."""
+        """Assumes a key. OpenCode keeps keys and subscriptions' tokens in one file, which omc does not open."""
         return Payer(f"OpenCode's login for {self.provider(model)}, which may be a key", is_metered=True)
 
     def provider(self, model: str) -> str:
@@ -139,11 +141,16 @@ class OpenCodeWorker(VendorWorker):
             "--session": job.conversation,
         }
         flags = [f"{flag}={value}" for flag, value in options.items() if value]
-        return ["run", "--print-logs", *flags, *["--auto"] * (job.level == "full")], variables
+        if job.level == "full":
+            flags.append("--auto")
+        return ["run", "--print-logs", *flags], variables
 
     def _start_once_alone(self, job: Job) -> None:
-        """A new version builds its database at its first start, and others that start meanwhile crash."""
-        folder, version = self.own_folder(), str(os.stat(self.program()).st_ctime_ns)
+        """Starts a new version once under a lock.
+
+        It builds its database then, and others that start meanwhile crash.
+        """
+        folder, version = self.neutral_folder(), str(os.stat(self.program()).st_ctime_ns)
         started = folder.with_name("opencode.started")
         with FileLock(folder.with_name("opencode.lock")):
             if not (any(opencode_data().glob("*.db")) and started.exists() and started.read_text() == version):
@@ -157,7 +164,7 @@ def _config_folder() -> Path:
 
 
 def _settings_in(folder: Path) -> dict[str, Any]:
-    """OpenCode itself reports a file that is broken."""
+    """Reads a folder's OpenCode settings. A broken file counts as empty, since OpenCode itself reports it."""
     settings: dict[str, Any] = {}
     for name in ("opencode.json", "opencode.jsonc"):
         with suppress(OSError, TypeError, ValueError, pyjson5.Json5Exception):
@@ -171,12 +178,16 @@ def _has_plugins(folder: Path) -> bool:
 
 
 def _permissions(job: Job) -> dict[str, Any]:
-    """They follow the user's own, and the last rule that matches decides."""
-    readable = [*job.access.readable, *[job.cwd] * (job.level == "read-only")]
+    """Returns the rules for the job's level. They follow the user's own, and the last rule that matches decides."""
+    readable = list(job.access.readable)
+    if job.level == "read-only":
+        readable.append(job.cwd)
     outside = {"*": "deny"} | {f"{folder}/*": "allow" for path in readable for folder in (path, path.resolve())}
     rules: dict[str, Any] = {"question": "deny"}
     if job.level == "read-only":
-        rules = {"*": "deny"} | dict.fromkeys(["grep", "glob", "list", *WEB_TOOLS * job.web], "allow")
+        rules = {"*": "deny"} | dict.fromkeys(["grep", "glob", "list"], "allow")
+        if job.web:
+            rules |= dict.fromkeys(WEB_TOOLS, "allow")
         rules["read"] = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
     elif job.level == "workspace":
         rules["bash"] = {"*": "deny"} | {f"{command} *": "allow" for command in allowed_commands(job)}
@@ -188,5 +199,8 @@ def _permissions(job: Job) -> dict[str, Any]:
         for glob in forbidden_commands(job):
             rules.setdefault("bash", {}).pop(f"{glob} *", None)
             rules["bash"][f"{glob} *"] = "deny"
-    rules |= dict.fromkeys(("edit",) * forbids(job, "edit") + WEB_TOOLS * forbids(job, "webfetch"), "deny")
+    if forbids(job, "edit"):
+        rules["edit"] = "deny"
+    if forbids(job, "webfetch"):
+        rules |= dict.fromkeys(WEB_TOOLS, "deny")
     return rules

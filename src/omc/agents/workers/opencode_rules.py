@@ -21,14 +21,16 @@ Table = dict[str, dict[str, str]]
 
 
 def table_of(settings: object) -> Table:
-    """A rule for every tool is spelled out for each of the built-in ones."""
+    """Reads the permission rules from OpenCode's settings. A rule for `*` is repeated for each built-in tool."""
     switches = jsonc.value_at(settings, ["tools"])
     off = [name for name, is_on in switches.items() if not is_on] if isinstance(switches, dict) else []
     given = jsonc.value_at(settings, ["permission"]) or {}
     rules = [("edit" if name in ("write", "patch") else name, "deny") for name in off]
     table: Table = {}
-    for name, rule in [*rules, *(given.items() if isinstance(given, dict) else [("*", given)])]:
-        for tool in TOOLS if name == "*" else [name]:
+    rules += given.items() if isinstance(given, dict) else [("*", given)]
+    for name, rule in rules:
+        tools = TOOLS if name == "*" else [name]
+        for tool in tools:
             for pattern, decision in _patterns(rule).items():
                 _append(table.setdefault(tool, {}), pattern, decision)
     return table
@@ -40,13 +42,14 @@ def project_tables(checkouts: Sequence[Path]) -> list[Table]:
 
 
 def restricts(tables: Sequence[Table], *tools: str) -> bool:
+    """Whether any of the tables denies, or asks about, one of these tools."""
     return any(decision != "allow" for table in tables for tool in tools for decision in table.get(tool, {}).values())
 
 
 def narrowed(
     level: Mapping[str, Any], users: Sequence[Table], projects: Sequence[Table], roots: Sequence[Path]
 ) -> dict[str, Any]:
-    """The level's rules, then the user's and the project's. Nobody is there to ask, so a project's `ask` denies."""
+    """Returns the level's rules, followed by the user's and the project's. Nobody is there to ask, so `ask` denies."""
     rules = {tool: _patterns(rule) for tool, rule in level.items()}
     # OpenCode applies the user's own rules itself, except to the tools that the level has rules for.
     overridden = [{tool: _without_questions(table[tool]) for tool in table if tool in level} for table in users]
@@ -60,7 +63,7 @@ def narrowed(
 
 
 def _narrowed(before: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str]:
-    """An exception among their rules gives back no more than was allowed before."""
+    """Appends their rules for one tool. An exception among them allows no more than was allowed before."""
     after, is_restricted = dict(before), False
     for pattern, decision in theirs.items():
         if decision != "allow":
@@ -78,7 +81,7 @@ def _narrowed(before: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str,
 
 
 def _in_each_root(tool: str, patterns: Mapping[str, str], roots: Sequence[Path]) -> Iterator[tuple[str, str]]:
-    """A reader starts outside the project, and so sees the project's files by longer paths."""
+    """Adds each file pattern as seen from outside the project, which is where a read-only agent starts."""
     for pattern, decision in patterns.items():
         yield pattern, decision
         if tool in FILE_TOOLS and not pattern.startswith("*"):
@@ -89,7 +92,10 @@ def _in_each_root(tool: str, patterns: Mapping[str, str], roots: Sequence[Path])
 
 
 def _without_questions(patterns: Mapping[str, str]) -> dict[str, str]:
-    """By starting a run at some level, the user has answered the questions of their own settings."""
+    """Turns `ask` into `allow`.
+
+    By starting a run at some level, the user has answered their own settings' questions.
+    """
     return {pattern: "allow" if decision == "ask" else decision for pattern, decision in patterns.items()}
 
 
@@ -98,6 +104,7 @@ def _patterns(rule: object) -> dict[str, str]:
 
 
 def _append(patterns: dict[str, str], pattern: str, decision: str) -> None:
+    """Puts a rule last, where it decides, even if its pattern was there before."""
     patterns.pop(pattern, None)
     patterns[pattern] = decision
 

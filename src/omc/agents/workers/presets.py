@@ -12,11 +12,14 @@ BRIEF_FILE = "{brief_file}"
 
 @dataclass(frozen=True)
 class Preset:
+    """How to call one agent program."""
+
     command: Sequence[str]
     provider: str
     levels: Mapping[Level, tuple[Sequence[str], str]]
-    """The flags of each level, and what the manual says that they come to."""
+    """For each level, its flags and what the manual says that they allow."""
     last: Sequence[str]
+    """The last arguments, which pass the brief."""
 
 
 PRESETS = {

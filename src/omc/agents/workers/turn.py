@@ -1,4 +1,4 @@
-"""What one turn of an agent's program has come to so far. Events that are not known are passed over."""
+"""Follows one turn of an agent's program through its stream of events, and builds the reply."""
 
 import json
 import re
@@ -30,12 +30,13 @@ RATE_LIMIT = re.compile(
 )
 WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[hms][a-z]* ?)+)")
 UNKNOWN_FLAG = re.compile(r"error: (unknown option|unexpected argument) '--|^Unknown arguments?: ")
-LONGEST_WAIT = 45
-REPEATS_ALLOWED = 8
+MAX_WAIT_SECONDS = 45
+MAX_REPEATED_FAILURES = 8
 MAX_OPEN_CALLS = 1000
 
 
 def classify(message: str) -> Failure:
+    """Tells from an error message whether the cause is a login, a rate limit or something else."""
     status = int(found[1]) if (found := STATUS.search(message)) else 0
     if status in (429, 500, 502, 503, 504, 529):
         return "rate_limit"
@@ -45,6 +46,7 @@ def classify(message: str) -> Failure:
 
 
 def end_of_wait(message: str) -> float | None:
+    """Returns the time at which the wait that a message asks for ends, as in "try again in 2m 5s"."""
     if not (found := WAIT.search(message)):
         return None
     parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[hms])", found[1].lower())
@@ -52,16 +54,21 @@ def end_of_wait(message: str) -> float | None:
 
 
 class Turn(ABC):
+    """The state of one turn. A subclass reads its program's events in `on_event`, and calls the `record_` methods."""
+
     def __init__(self, job: Job, worker: str, provider: str, model: str | None) -> None:
-        self.job, self.worker, self.provider, self.model = job, worker, provider, model
+        self.job = job
+        self.worker = worker
+        self.provider = provider
+        self.model = model
         self.conversation = job.conversation
         self.text = ""
         self.finished = False
         self.error = ""
         self.stderr = Tail(4000)
-        self.hopeless: Failure | None = None
-        self.why = ""
-        """Why the turn should be stopped now."""
+        self.stop_failure: Failure | None = None
+        """Set when the program should be stopped now, with the details in `stop_reason`."""
+        self.stop_reason = ""
         self.resets_at: float | None = None
         self.calls = 0
         self.denials: list[str] = []
@@ -72,81 +79,93 @@ class Turn(ABC):
         self._repeats = 0
 
     @abstractmethod
-    def take(self, event: dict[str, Any]) -> None: ...
+    def on_event(self, event: dict[str, Any]) -> None:
+        """Handles one JSON event. An event of an unknown kind or shape is skipped."""
 
-    def take_diagnostic(self, line: str) -> None:
+    def on_stderr_line(self, line: str) -> None:
         self.stderr.add(f"{line}\n".encode())
 
     def should_stop(self) -> bool:
-        return self.hopeless is not None
+        return self.stop_failure is not None
 
     def failure(self, detail: str, exit_code: int) -> Failure | None:
+        """Classifies a turn that did not finish well. None means that it counts as a success after all."""
         return classify(detail)
 
     def feed(self, block: bytes) -> None:
+        """Takes whole lines from the program's stdout."""
         for line in block.split(b"\n"):
             if line.startswith(b"{"):
                 with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
-                    self.take(json.loads(line))
+                    self.on_event(json.loads(line))
 
-    def feed_diagnostics(self, block: bytes) -> None:
+    def feed_stderr(self, block: bytes) -> None:
         for line in block.decode(errors="replace").splitlines():
-            self.take_diagnostic(line)
+            self.on_stderr_line(line)
 
     @property
     def cost(self) -> float | None:
-        """Not known if the model worked and the program never said how much."""
+        """The cost so far. None if a price is unknown, or if the model worked and the program never said how much."""
         if None in self._costs or (not self._costs and (self.calls or self.text)):
             return None
         return float(sum(filter(None, self._costs)))
 
-    def began(self, conversation: str) -> None:
+    def record_conversation(self, conversation: str) -> None:
         if conversation != self.conversation:
             self.conversation = conversation
             self.job.on_conversation(conversation)
 
-    def said(self, text: str) -> None:
+    def record_message(self, text: str) -> None:
         self.text, self._retries = text, 0
         self.job.log.line(text)
 
-    def called(self, id: str, tool: str, arguments: Mapping[str, Any]) -> None:
+    def record_call(self, id: str, tool: str, arguments: Mapping[str, Any]) -> None:
         self.calls, self._retries = self.calls + 1, 0
-        call = self.described(tool, arguments)
+        call = self.describe_call(tool, arguments)
         if len(self._open_calls) < MAX_OPEN_CALLS:
             self._open_calls[id] = call, hash(str(arguments.get("command") or arguments))
-        self.tell(call)
+        self.report_activity(call)
 
-    def call_ended(self, id: str, failed: bool, denied: bool = False) -> None:
+    def record_call_end(self, id: str, failed: bool, denied: bool = False) -> None:
+        """Notes how a tool call ended, and gives up if the same call keeps failing."""
         call, identity = self._open_calls.pop(id)
         self._repeats = self._repeats + 1 if identity == self._last_failed else 1
         self._last_failed = identity if failed else None
         if denied:
             self.denials.append(call)
-        if failed and self._repeats >= REPEATS_ALLOWED:
+        if failed and self._repeats >= MAX_REPEATED_FAILURES:
             self.give_up("stuck", f"It made the same failing call {self._repeats} times in a row: {call}")
 
-    def described(self, tool: str, arguments: Mapping[str, Any]) -> str:
+    def describe_call(self, tool: str, arguments: Mapping[str, Any]) -> str:
+        """Returns one short line for a tool call: the tool, and its most telling argument."""
         telling = ("command", "file_path", "filePath", "pattern", "url", "query", "description")
         subject = next((str(arguments[key]) for key in telling if key in arguments), "")
         return one_line(redact(f"{tool} {subject[:4000].replace(f'{self.job.cwd}/', '')}"), 160)
 
-    def retrying(self, message: str, failure: Failure | None = None) -> None:
-        """The programs' own retries go on for minutes. A first refusal may only be a token due for renewal."""
+    def record_retry(self, message: str, failure: Failure | None = None) -> None:
+        """Notes that the program retries a request, and gives up early, since its own retries go on for minutes."""
         self._retries += 1
         failure = failure or classify(message)
-        self.tell(f"the model's API failed: {one_line(redact(message), 160)}")
-        if (end_of_wait(message) or 0) > time.time() + LONGEST_WAIT:
+        self.report_activity(f"the model's API failed: {one_line(redact(message), 160)}")
+        if (end_of_wait(message) or 0) > time.time() + MAX_WAIT_SECONDS:
             self.give_up("rate_limit", message)
         is_urgent = failure == "login" or (failure == "rate_limit" and self.job.has_fallback)
-        if self._retries >= (2 if is_urgent else 3 if failure == "rate_limit" else 5):
+        if is_urgent:
+            max_retries = 2  # not 1: a first refusal may only be a token that is due for renewal
+        elif failure == "rate_limit":
+            max_retries = 3
+        else:
+            max_retries = 5
+        if self._retries >= max_retries:
             self.give_up(failure, message)
 
     def give_up(self, failure: Failure, why: str) -> None:
-        if not self.hopeless:
-            self.hopeless, self.why = failure, why
+        """Asks for the program to be stopped. The first reason is kept."""
+        if not self.stop_failure:
+            self.stop_failure, self.stop_reason = failure, why
 
-    def spent(self, model: str | None, tokens: spending.Tokens, requests: int = 1) -> None:
-        """Prices rise with the size of one request, so the sum of several is priced by their mean."""
+    def record_usage(self, model: str | None, tokens: spending.Tokens, requests: int = 1) -> None:
+        """Prices and stores tokens. Prices rise with a request's size, so several requests are priced by their mean."""
         if not any(astuple(tokens)):
             return
         mean = spending.Tokens(*(round(count / requests) for count in astuple(tokens)))
@@ -159,25 +178,29 @@ class Turn(ABC):
             spending.Spend(uuid.uuid4().hex, self.worker, self.provider, model or "", tokens, cost, **about)
         )
 
-    def tell(self, activity: str) -> None:
+    def report_activity(self, activity: str) -> None:
         self.job.log.line(f"> {activity}")
         self.job.on_activity(activity)
 
-    def reply(self, ended: Exit, login_cure: str) -> Reply:
-        detail = cleaned(self.why or self.error or self.stderr.text().strip()) or f"exit {ended.code}, with no answer"
-        failure = self.hopeless or (None if self.finished and not ended.code else self.failure(detail, ended.code))
+    def reply(self, ended: Exit, login_hint: str) -> Reply:
+        """Builds the reply once the program has ended. `login_hint` is added to a failure to log in."""
+        detail = (
+            cleaned(self.stop_reason or self.error or self.stderr.text().strip())
+            or f"exit {ended.code}, with no answer"
+        )
+        failure = self.stop_failure or (None if self.finished and not ended.code else self.failure(detail, ended.code))
         if ended.timed_out:
             failure, detail = "timeout", ""
-        cure = login_cure if failure == "login" else ""
+        hint = login_hint if failure == "login" else ""
         if UNKNOWN_FLAG.search(detail):
-            cure = f"This version of `{self.worker}` lacks a flag that omc needs. Update it."
+            hint = f"This version of `{self.worker}` lacks a flag that omc needs. Update it."
         text = cleaned(self.text[-ANSWER_LIMIT:]).strip()
         return Reply(
             worker=self.worker,
             text=text,
             data=last_json_object(text) if self.job.schema else None,
             failure=failure,
-            detail=f"{detail[-2000:]} {cure}".strip() if failure else "",
+            detail=f"{detail[-2000:]} {hint}".strip() if failure else "",
             resets_at=(self.resets_at or end_of_wait(detail)) if failure == "rate_limit" else None,
             cost_usd=self.cost,
             conversation=self.conversation,
@@ -187,7 +210,7 @@ class Turn(ABC):
         )
 
 
-def started_again(worker: Worker, job: Job, lost: Reply) -> Reply:
-    """In a new conversation. The cost includes that of the turn which found the old one lost."""
+def restart_conversation(worker: Worker, job: Job, lost: Reply) -> Reply:
+    """Runs the job again in a new conversation. The cost includes the turn that found the old one lost."""
     again = worker.run(replace(job, conversation=None))
     return again.model_copy(update={"cost_usd": again.cost_usd and again.cost_usd + (lost.cost_usd or 0)})

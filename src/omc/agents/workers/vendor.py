@@ -1,4 +1,4 @@
-"""What the workers for Codex, Gemini CLI and OpenCode share."""
+"""The base class of the workers for Codex, Gemini CLI, OpenCode and Deep Agents."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from omc.agents.workers.answers import whole_message
 from omc.agents.workers.contract import Job, Payer, Reply
-from omc.agents.workers.turn import Turn, started_again
+from omc.agents.workers.turn import Turn, restart_conversation
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core.errors import NotLoggedIn, UsageError
@@ -21,10 +21,15 @@ Launch = tuple[Sequence[str], Mapping[str, str]]
 
 
 class VendorWorker(ABC):
+    """A worker whose program prints JSON events. A subclass says how to launch it, and which `Turn` reads them."""
+
     name: str
     title: ClassVar[str]
+    """The program's name in messages."""
     package: ClassVar[str]
-    login_cure: ClassVar[str]
+    """The npm package that installs it."""
+    login_hint: ClassVar[str]
+    """Tells the user how to log in."""
     lost_conversation: ClassVar[str]
     """A pattern for what the program says when it cannot go on with a conversation."""
     turn: ClassVar[type[Turn]]
@@ -46,15 +51,16 @@ class VendorWorker(ABC):
 
     @abstractmethod
     def own_model(self, model: str) -> str | None:
-        """The program's name for a tier or a model. None leaves the choice to the program."""
+        """Returns the program's own name for a tier or a model. None leaves the choice to the program."""
 
     @abstractmethod
-    def launch(self, job: Job, folder: Path) -> Launch: ...
+    def launch(self, job: Job, folder: Path) -> Launch:
+        """Returns the arguments and variables that run the job, with the program started in `folder`."""
 
     def require_ready(self, *models: str) -> None:
         self.program()
         if not self.is_logged_in():
-            raise NotLoggedIn(f"{self.title} is not logged in. {self.login_cure}")
+            raise NotLoggedIn(f"{self.title} is not logged in. {self.login_hint}")
 
     def has_price(self, model: str) -> bool:
         own = self.own_model(model)
@@ -75,8 +81,8 @@ class VendorWorker(ABC):
             f"Install it with `npm install -g {self.package}`, or choose another worker."
         )
 
-    def own_folder(self) -> Path:
-        """Read-only jobs start here, where the program finds no project's hooks, servers or instructions."""
+    def neutral_folder(self) -> Path:
+        """Returns the folder that read-only jobs start in, which has no project's hooks, servers or instructions."""
         state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = state_dir() / "workers" / self.name
         folder.mkdir(parents=True, exist_ok=True)
@@ -88,7 +94,7 @@ class VendorWorker(ABC):
         return whole_message(job, self.note_for_readers.format(project=job.cwd) if job.level == "read-only" else "")
 
     def run(self, job: Job) -> Reply:
-        folder = self.own_folder() if job.level == "read-only" else job.cwd
+        folder = self.neutral_folder() if job.level == "read-only" else job.cwd
         turn = self.turn(job, self.name, self.provider(job.model), self.own_model(job.model))
         try:
             arguments, variables = self.launch(job, folder)
@@ -99,33 +105,33 @@ class VendorWorker(ABC):
                 timeout=job.timeout,
                 stdin=self.message(job),
                 stdout=turn.feed,
-                stderr=turn.feed_diagnostics,
+                stderr=turn.feed_stderr,
                 should_stop=turn.should_stop,
             )
         except (OSError, UsageError) as error:
             return Reply(worker=self.name, failure="crash", detail=str(error), cost_usd=0.0)
-        reply = turn.reply(ended, self.login_cure)
+        reply = turn.reply(ended, self.login_hint)
         is_lost = job.conversation and reply.failure == "crash" and re.search(self.lost_conversation, reply.detail)
-        return started_again(self, job, reply) if is_lost else reply
+        return restart_conversation(self, job, reply) if is_lost else reply
 
 
 def allowed_commands(job: Job) -> list[str]:
-    """Those of the workspace level, for a program with no OS sandbox."""
+    """Returns the commands that the workspace level allows, for a program with no OS sandbox."""
     return [*job.access.runners, *job.access.installers, "git mv", "git rm", "git status", "git diff", "git log"]
 
 
 def gets_code_tools(job: Job) -> bool:
-    """A reader starts outside the project, with every server switched off."""
+    """Whether the job gets omc's code tools. A read-only job does not: it starts with every server switched off."""
     return job.access.code_tools and job.level != "read-only"
 
 
 def forbids(job: Job, tool: str) -> bool:
-    """Nobody is there to ask, so `ask` denies."""
+    """Whether the role's rules forbid this kind of tool. Nobody is there to ask, so `ask` forbids."""
     return job.access.rules.get(tool) in ("ask", "deny")
 
 
 def forbidden_commands(job: Job) -> list[str]:
-    """As globs. An exception to one is not kept, which only narrows what the role may do."""
+    """Returns the shell globs that the role's rules forbid. Exceptions to them are dropped, which only narrows."""
     rules = job.access.rules.get("bash") or {}
     patterns = rules if isinstance(rules, Mapping) else {"*": rules}
     return [pattern for pattern, decision in patterns.items() if decision != "allow"]
