@@ -20,6 +20,8 @@ PAGE_LIMIT = 50_000
 
 
 class Edit(NamedTuple):
+    """One operation (replace, append or prepend) at the anchor `pos`, or on the lines from `pos` to `end`."""
+
     op: str
     pos: str | None
     end: str | None
@@ -27,30 +29,33 @@ class Edit(NamedTuple):
 
 
 class View:
+    """A file's lines with their anchors."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.lines = [line.rstrip("\r\n") for line in source.lines]
         self._times = Counter(self.lines)
 
     def anchor(self, index: int) -> str:
-        """A line that occurs twice, such as `}`, is told from its twins by its neighbours."""
+        """Returns a line's LINE#ID. For a line that occurs twice, such as `}`, the ID covers its neighbours too."""
         reach = AROUND if self._times[self.lines[index]] > 1 else 0
         text = "\n".join(self.lines[max(0, index - reach) : index + reach + 1])
         return f"{index + 1}#{zlib.crc32(text.encode(errors='surrogateescape')) & 0xFFFF:04x}"
 
     def index_of(self, anchor: str) -> tuple[int, bool]:
-        """The line that it names, and whether that is still as it was."""
+        """Returns the index of the line that an anchor names, and whether that line is unchanged."""
         if not (match := ANCHOR.match(anchor)):
             raise UsageError(f"{anchor[:40]!r} is not an anchor. Give LINE#ID as hashline_read shows it.")
         index = int(match[1]) - 1
         return index, 0 <= index < len(self.lines) and self.anchor(index) == f"{index + 1}#{match[2].lower()}"
 
 
-# Two anchors vouch only for a range's ends. What each reader was shown vouches for the lines between them.
+# Anchors check only the ends of a range. The lines between are checked against hashes of what each reader was shown.
 _shown: deque[tuple[str, Path, dict[int, int]]] = deque(maxlen=200)
 
 
 def read(scope: Scope, reader: str, name: str, offset: int, limit: int) -> str:
+    """Returns a page of the file, with an anchor before each line. `reader` identifies the agent that asks."""
     view = View(sources.read(scope, name))
     total = len(view.lines)
     if offset > max(total, 1):
@@ -63,7 +68,9 @@ def read(scope: Scope, reader: str, name: str, offset: int, limit: int) -> str:
 
 
 def edit(scope: Scope, reader: str, name: str, edits: Sequence[Edit]) -> tuple[str, Change]:
-    view = View(old := sources.read(scope, name))
+    """Applies all the edits, or none if an anchor is stale. Returns the text for the agent, and the change."""
+    old = sources.read(scope, name)
+    view = View(old)
     spans = [_span(view, reader, each) for each in edits]
     if stale := [(first, last) for first, last, is_fresh in spans if not is_fresh]:
         present = _show(view, reader, _around(stale, len(view.lines)))
@@ -71,7 +78,7 @@ def edit(scope: Scope, reader: str, name: str, edits: Sequence[Edit]) -> tuple[s
 
     # The last line is given an end for the splice, and loses it again.
     lacks_end = bool(old.text) and not old.text.endswith(("\n", "\r"))
-    whole = old.spliced([(len(old.text), len(old.text), "\n")] * lacks_end)
+    whole = old.spliced([(len(old.text), len(old.text), "\n")]) if lacks_end else old
     starts = [0, *accumulate(map(len, whole.lines))]
     placed = sorted(
         ((first, last, _new_lines(view, each)) for (first, last, _), each in zip(spans, edits, strict=True)),
@@ -92,6 +99,7 @@ def edit(scope: Scope, reader: str, name: str, edits: Sequence[Edit]) -> tuple[s
 
 
 def _span(view: View, reader: str, edit: Edit) -> tuple[int, int, bool]:
+    """Returns the start and end of the lines that an edit replaces, and whether they are as the agent saw them."""
     if edit.op == "replace" and not edit.pos:
         raise UsageError("replace needs pos.")
     if edit.op != "replace" and edit.end:
@@ -103,11 +111,12 @@ def _span(view: View, reader: str, edit: Edit) -> tuple[int, int, bool]:
     if last < first:
         raise UsageError(f"end, {edit.end}, comes before pos, {edit.pos}.")
     if edit.op != "replace":
-        at = first + (edit.op == "append")
+        at = first + 1 if edit.op == "append" else first
         return at, at, starts_fresh
     seen: dict[int, int] = {}
     for who, path, lines in list(_shown):
-        seen |= lines if (who, path) == (reader, view.source.path) and first in lines else {}
+        if (who, path) == (reader, view.source.path) and first in lines:
+            seen |= lines
     between = list(enumerate(map(hash, view.lines[first + 1 : last]), first + 1))
     return first, last + 1, starts_fresh and ends_fresh and all(seen.get(at, now) == now for at, now in between)
 
@@ -120,18 +129,22 @@ def _new_lines(view: View, edit: Edit) -> list[str]:
 
 
 def _around(spans: Iterable[tuple[int, int]], total: int) -> list[int]:
+    """Returns the indexes of the spans' lines, with a few lines of context."""
     ranges = (range(max(0, min(first, total) - AROUND), min(last + AROUND, total)) for first, last in spans)
     return sorted({index for each in ranges for index in each})
 
 
 def _show(view: View, reader: str, indexes: Iterable[int]) -> str:
-    rows, size, seen = [], 0, dict[int, int]()
+    """Formats these lines with their anchors, and remembers that the reader has seen them."""
+    rows = []
+    size = 0
+    seen: dict[int, int] = {}
     for index in indexes:
         if size > PAGE_LIMIT:
             rows.append(f"[cut: read on with offset={index + 1}]")
             break
         line = view.lines[index]
-        cut = f" [cut: {len(line) - LINE_LIMIT:,} more characters]" * (len(line) > LINE_LIMIT)
+        cut = f" [cut: {len(line) - LINE_LIMIT:,} more characters]" if len(line) > LINE_LIMIT else ""
         rows.append(f"{view.anchor(index)}|{line[:LINE_LIMIT]}{cut}")
         size += len(rows[-1]) + 1
         seen[index] = hash(line)

@@ -19,15 +19,20 @@ MAX_LINES = 200
 
 @dataclass(frozen=True)
 class Scope:
+    """The project that one tool call works in."""
+
     place: Place
     cwd: Path
-    """Paths are taken from here, and shown from here."""
+    """The folder that relative paths start from, in arguments and in answers."""
     is_confined: bool = False
-    """The agent is a worker in a sandbox, which this process is outside of. Nothing that it can write may be run."""
+    """Whether the agent is in a sandbox that this process is outside of. Then nothing that it can write may be run."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Scope":
-        """A worker is told its root, since its agent could change what git says."""
+        """Builds the scope from precompiled settings.
+
+        A worker's root comes from omc, as its agent could mislead git.
+        """
         pinned = os.environ.get("OMC_TOOLS_ROOT")
         root, cwd = Path(pinned or settings["workspace"]).resolve(), Path(pinned or settings["cwd"]).resolve()
         place = Place(Path(settings["project"]), root, "", settings["hasGit"])
@@ -47,7 +52,7 @@ class Scope:
 
     @cached_property
     def is_unreadable(self) -> Callable[[Path], bool]:
-        """By Claude Code's rules for files, which it does not apply to MCP tools itself."""
+        """A test for paths that Claude Code's Read rules deny. It does not apply them to MCP tools itself."""
         return restricted_files("Read", self.root, [self.place.project, self.root])
 
     @cached_property
@@ -55,6 +60,7 @@ class Scope:
         return restricted_files("Edit", self.root, [self.place.project, self.root])
 
     def inside(self, name: str | Path) -> Path:
+        """Resolves a path, links included, and raises UsageError if it leads out of the project."""
         if "\0" in str(name):
             raise UsageError("A path cannot hold a NUL character.")
         path = Path(os.path.realpath(self.cwd / name))
@@ -63,10 +69,11 @@ class Scope:
         return path
 
     def shown(self, path: Path) -> str:
+        """Formats a path for an answer."""
         return os.path.relpath(path, self.cwd) if path.is_relative_to(self.root) else str(path)
 
     def program(self, name: str, own_folders: Sequence[Path] = ()) -> str | None:
-        """From those folders, from PATH, or from beside omc."""
+        """Finds a program in `own_folders`, on PATH, or beside omc."""
         usual = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
         if self.is_confined:
             usual = [folder for folder in usual if not Path(folder).resolve().is_relative_to(self.root)]
@@ -75,5 +82,8 @@ class Scope:
 
 
 def listing(lines: Sequence[str], if_none: str = "") -> str:
-    cut = [f"[cut: {len(lines) - MAX_LINES:,} more]"] * (len(lines) > MAX_LINES)
-    return "\n".join([*lines[:MAX_LINES], *cut]) or if_none
+    """Joins the lines of an answer, and says how many were left out if there are too many."""
+    shown = list(lines[:MAX_LINES])
+    if len(lines) > MAX_LINES:
+        shown.append(f"[cut: {len(lines) - MAX_LINES:,} more]")
+    return "\n".join(shown) or if_none

@@ -30,6 +30,8 @@ _writing = threading.Lock()
 
 @dataclass(frozen=True)
 class Source:
+    """A file's path and its exact bytes at one moment."""
+
     path: Path
     data: bytes
 
@@ -39,7 +41,7 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Each with its line end."""
+        """The lines, each with its line end."""
         return LINE.findall(self.text)
 
     @property
@@ -47,8 +49,12 @@ class Source:
         return found[0] if (found := LINE_END.search(self.text)) else "\n"
 
     def spliced(self, edits: Iterable[tuple[int, int, str]]) -> "Source":
-        """Each edit is a start, an end, and the text to put there, which gets this file's line ends."""
-        pieces, done = [BOM] * self.data.startswith(BOM.encode()), 0
+        """Returns the file with edits applied.
+
+        Each is a start, an end, and new text, which gets this file's line ends.
+        """
+        pieces = [BOM] if self.data.startswith(BOM.encode()) else []
+        done = 0
         is_utf8 = not re.search("[\udc80-\udcff]", self.text)
         for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
             if start < done:
@@ -80,13 +86,14 @@ def read(scope: Scope, name: str | Path) -> Source:
 
 
 def readable(scope: Scope, paths: Iterable[Path]) -> Iterator[Source]:
+    """Reads those of the files that can be read, and skips the others."""
     for path in paths:
         with suppress(UsageError, OSError):
             yield read(scope, path)
 
 
 def apply(scope: Scope, changes: Sequence[Change]) -> None:
-    """Every new file is written in full before the first takes the place of an old one."""
+    """Writes all the changes or none. Every new file is written in full before the first replaces an old one."""
     with _writing, ExitStack() as undo:
         drafts = []
         for old, new in changes:
@@ -105,6 +112,7 @@ def _put_back(scope: Scope, old: Source, new: Source) -> None:
 
 
 def _draft(scope: Scope, old: Source, new: Source) -> Path:
+    """Writes the new content to a temporary file beside the old one, with the same owner and mode."""
     draft = old.path.with_name(f".omc-{uuid.uuid4().hex}")
     with ExitStack() as stack:
         folder = _folder_of(old.path, scope, stack)
@@ -132,7 +140,7 @@ def _put_in_place(scope: Scope, draft: Path, expected: Source) -> None:
 
 
 def _folder_of(path: Path, scope: Scope, stack: ExitStack) -> int:
-    """Follows no link, so one that is made after the path was checked leads nowhere."""
+    """Opens the path's folder without following any link, so a link made after the path was checked leads nowhere."""
     folder = None
     for part in (str(scope.root), *path.parent.relative_to(scope.root).parts):
         folder = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)

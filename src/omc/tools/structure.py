@@ -21,7 +21,7 @@ from omc.tools.scope import Scope, listing
 from omc.tools.sources import Change, Source
 
 MAX_MATCHES = 10_000
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 VARIABLE = re.compile(r"(\${1,3})([A-Z_][A-Z0-9_]*)")
 
 Match = dict[str, Any]
@@ -29,8 +29,10 @@ Match = dict[str, Any]
 
 def search(scope: Scope, pattern: str, language: str, where: str) -> str:
     matches = _matches(scope, pattern, language, where)
-    stopped = f"\n[the search stopped at {MAX_MATCHES:,} matches]" * (len(matches) > MAX_MATCHES)
-    return listing([_row(scope, match) for match in matches], "No match.") + stopped
+    text = listing([_row(scope, match) for match in matches], "No match.")
+    if len(matches) > MAX_MATCHES:
+        text += f"\n[the search stopped at {MAX_MATCHES:,} matches]"
+    return text
 
 
 def replace(
@@ -58,7 +60,7 @@ def replace(
 
 
 def _check_variables(pattern: str, replacement: str) -> None:
-    """ast-grep would silently write nothing in the place of one that has no value."""
+    """Refuses a replacement with a variable that the pattern does not set. ast-grep would silently write nothing."""
     known = {(dollars == "$$$", name) for dollars, name in VARIABLE.findall(pattern) if not name.startswith("_")}
     for dollars, name in VARIABLE.findall(replacement):
         if (dollars == "$$$", name) not in known:
@@ -68,7 +70,10 @@ def _check_variables(pattern: str, replacement: str) -> None:
 
 
 def _rewritten(old: Source, matches: list[Match]) -> Change:
-    edits, byte, character = [], len(old.data) - len(old.text.encode(errors="surrogateescape")), 0
+    """Applies the matches' replacements to one file. ast-grep counts bytes, and `spliced` counts characters."""
+    edits = []
+    byte = len(old.data) - len(old.text.encode(errors="surrogateescape"))  # after the BOM, if there is one
+    character = 0
     for match in matches:
         found, span = match["range"]["byteOffset"], match["replacementOffsets"]
         if old.data[found["start"] : found["end"]] != match["text"].encode():
@@ -85,6 +90,10 @@ def _row(scope: Scope, match: Match) -> str:
 
 
 def _matches(scope: Scope, pattern: str, language: str, where: str, *options: str) -> list[Match]:
+    """Runs ast-grep on a file, a folder or a glob.
+
+    Returns the matches in order, an outer one before those inside it.
+    """
     if not (program := scope.program("ast-grep", [Path(sys.executable).parent])):
         raise OmcError("ast-grep is not installed. Install it with `pip install ast-grep-cli`.")
     target, is_wanted = scope.inside(where), None
@@ -108,14 +117,16 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
             stderr=errors,
         ) as process,
     ):
-        (timer := threading.Timer(SECONDS, process.kill)).start()
+        timer = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        timer.start()
         for line in process.stdout or ():
             with suppress(ValueError):  # the last line of a search that was stopped
                 match = json.loads(line)
                 if scope.is_unreadable(Path(match["file"])):
                     continue
                 if not is_wanted or is_wanted(os.path.relpath(match["file"], scope.cwd)):
-                    match["range"]["start"]["column"] -= match["lines"].startswith(sources.BOM)
+                    if match["lines"].startswith(sources.BOM):
+                        match["range"]["start"]["column"] -= 1
                     matches.append(match | {"lines": "", "metaVariables": ""})
             if len(matches) > MAX_MATCHES:
                 process.kill()
@@ -126,7 +137,12 @@ def _matches(scope: Scope, pattern: str, language: str, where: str, *options: st
         errors.seek(0)
         said = one_line(errors.read(10_000).decode(errors="replace"), 500)
     if code < 0 and len(matches) <= MAX_MATCHES:
-        raise OmcError(f"The search did not end within {SECONDS} s. Narrow file_path.")
+        raise OmcError(f"The search did not end within {TIMEOUT_SECONDS} s. Narrow file_path.")
     if said and not matches:
         raise UsageError(f"ast-grep: {said}")
-    return sorted(matches, key=lambda m: (m["file"], (span := m["range"]["byteOffset"])["start"], -span["end"]))
+    return sorted(matches, key=_file_order)
+
+
+def _file_order(match: Match) -> tuple[str, int, int]:
+    span = match["range"]["byteOffset"]
+    return match["file"], span["start"], -span["end"]

@@ -1,4 +1,4 @@
-"""tmux on a socket of this process's own, so that the user's sessions are out of reach and ours end with us."""
+"""Runs tmux on a private socket, so that the user's sessions are out of reach and ours end with this process."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from omc.core.errors import OmcError, UsageError
 from omc.core.text import plain
 from omc.tools.scope import Scope
 
-SECONDS = 30
+TIMEOUT_SECONDS = 30
 OUTPUT_LIMIT = 30_000
 
 
@@ -19,7 +19,8 @@ def run(scope: Scope, command: str) -> str:
     if not (tmux := scope.program("tmux")):
         raise OmcError("tmux is not installed. Install it with `apt install tmux` or `brew install tmux`.")
     words = _words(command)
-    words = words[words[:1] == ["tmux"] :]
+    if words[:1] == ["tmux"]:
+        words = words[1:]
     if not words or words[0].startswith("-"):
         raise UsageError("Begin with a tmux command, such as `new-session -d -s main`. tmux's own options are set.")
     variables = {name: value for name, value in os.environ.items() if name not in ("TMUX", "TMUX_PANE")}
@@ -32,20 +33,26 @@ def run(scope: Scope, command: str) -> str:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                timeout=SECONDS,
+                timeout=TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise OmcError(f"tmux did not answer within {SECONDS} s. Its sessions go on.") from None
+            raise OmcError(f"tmux did not answer within {TIMEOUT_SECONDS} s. Its sessions go on.") from None
         skipped = output.seek(max(0, output.seek(0, os.SEEK_END) - OUTPUT_LIMIT))
         said = plain(output.read().decode(errors="replace")).rstrip()
     if ended.returncode:
         has_none = said.startswith(("no server running", "error connecting"))
         raise OmcError("There is no session. Start one with `new-session -d -s main`." if has_none else f"tmux: {said}")
-    return f"[cut: {skipped:,} earlier bytes]\n" * bool(skipped) + said or "Done."
+    if skipped:
+        return f"[cut: {skipped:,} earlier bytes]\n{said}"
+    return said or "Done."
 
 
 def _words(command: str) -> list[str]:
-    """tmux would cut the `;` from a quoted `select 1;` and take the next word for a command, so it is escaped."""
+    """Splits a tmux command into words.
+
+    A word's trailing `;`, as in a quoted `select 1;`, is escaped: tmux would cut it off and take the next word for a
+    command.
+    """
     lexer = shlex.shlex(command, posix=True, punctuation_chars=";")
     lexer.whitespace_split, lexer.commenters = True, ""
     try:

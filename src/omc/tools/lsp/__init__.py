@@ -1,1 +1,1 @@
-"""Language servers."""
+"""A client for language servers, and the queries that agents can make through it."""

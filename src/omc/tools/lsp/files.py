@@ -1,4 +1,4 @@
-"""The files that a server cares for. Servers count on their client to say which have changed."""
+"""Lists the files that a language server covers. Servers rely on their client to say which have changed."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -10,13 +10,14 @@ from omc.core.errors import UsageError
 from omc.core.globs import matcher
 
 MAX_ENTRIES = 300_000
-NEVER_ENTERED = ("node_modules", "__pycache__", "site-packages")
+SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 
 Stamps = dict[str, tuple[int, int, int]]
 Ignores = Sequence[tuple[int, Callable[[str], bool]]]
 
 
 def stamps(root: Path, endings: tuple[str, ...]) -> Stamps:
+    """Maps each file with one of these endings to its change time, size and inode."""
     found = {}
     for number, entry in enumerate(_walk(str(root), endings, ())):
         if number > MAX_ENTRIES:
@@ -29,7 +30,10 @@ def stamps(root: Path, endings: tuple[str, ...]) -> Stamps:
 
 
 def _walk(folder: str, endings: tuple[str, ...], ignores: Ignores) -> Iterator[os.DirEntry[str] | None]:
-    """Without git, which runs programs that a repository's settings name. None stands for any other entry."""
+    """Yields each wanted file, and None for each other entry so that the caller can count them.
+
+    It reads .gitignore files itself, because git would run programs that a repository's settings name.
+    """
     with suppress(OSError):
         entries = list(os.scandir(folder))
         if any(entry.name == ".gitignore" and entry.is_file() for entry in entries):
@@ -37,11 +41,12 @@ def _walk(folder: str, endings: tuple[str, ...], ignores: Ignores) -> Iterator[o
                 ignores = [*ignores, (len(folder) + 1, _rules(Path(folder, ".gitignore").read_text(errors="replace")))]
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            matters = entry.name not in NEVER_ENTERED if is_folder else entry.name.endswith(endings)
+            matters = entry.name not in SKIPPED_FOLDERS if is_folder else entry.name.endswith(endings)
+            slash = "/" if is_folder else ""
             if (
                 not matters
                 or entry.name.startswith(".")
-                or any(is_ignored(entry.path[start:] + "/" * is_folder) for start, is_ignored in ignores)
+                or any(is_ignored(entry.path[start:] + slash) for start, is_ignored in ignores)
             ):
                 yield None
             elif is_folder:

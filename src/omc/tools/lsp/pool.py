@@ -5,15 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from omc.tools.lsp.jsonrpc import ServerEnded
+from omc.tools.lsp.servers import Server
 from omc.tools.lsp.session import Session
-from omc.tools.lsp.table import Server
-from omc.tools.lsp.wire import Ended
 from omc.tools.scope import Scope
 
 T = TypeVar("T")
 
 
 class Slot:
+    """Holds the session of one server for one root folder."""
+
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._session: Session | None = None
@@ -26,7 +28,7 @@ class Slot:
             try:
                 try:
                     return work(self._ready(scope, server, root))
-                except Ended:
+                except ServerEnded:
                     self._stop()
                     return work(self._ready(scope, server, root))
             finally:
@@ -35,8 +37,8 @@ class Slot:
                 self._timer.start()
 
     def _ready(self, scope: Scope, server: Server, root: Path) -> Session:
-        if self._session and self._session.server == server and self._session.wire.is_open:
-            self._session.catch_up(scope)
+        if self._session and self._session.server == server and self._session.connection.is_open:
+            self._session.sync_with_disk(scope)
         else:
             self._stop()
             self._session = Session(scope, server, root)
@@ -57,5 +59,5 @@ _slots: dict[tuple[str, Path], Slot] = {}
 
 
 def using(scope: Scope, server: Server, root: Path, work: Callable[[Session], T]) -> T:
-    """One piece of work at a time has the server."""
+    """Calls `work` with the server's session. Calls for the same server run one at a time."""
     return _slots.setdefault((server.name, root), Slot()).use(scope, server, root, work)

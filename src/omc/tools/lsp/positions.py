@@ -1,10 +1,10 @@
-"""Agents count lines from 1 and characters from 0. The protocol counts both from 0, in UTF-16 units."""
+"""Converts positions. Agents count lines from 1 and characters from 0; LSP counts both from 0, in UTF-16 units."""
 
 import re
 from collections.abc import Mapping
 
 from omc.core.errors import UsageError
-from omc.tools.lsp.table import language_of
+from omc.tools.lsp.servers import language_of
 from omc.tools.sources import Source
 
 Position = Mapping[str, int]
@@ -14,7 +14,7 @@ SEPARATOR = re.compile("[\u2028\u2029]")
 
 
 def with_plain_lines(source: Source) -> str:
-    """The text, with every position kept, in a form whose lines all servers count as the protocol does.
+    """Returns the text with line ends that all servers count alike. Every position stays the same.
 
     gopls and clangd end no line at a lone CR, and TypeScript ends one at Unicode's separators too.
     """
@@ -28,6 +28,7 @@ def line_at(source: Source, index: int) -> str:
 
 
 def position(source: Source, line: int, character: int) -> Position:
+    """Converts an agent's line and character to a protocol position."""
     if line > len(source.lines):
         raise UsageError(f"{source.path.name} has only {len(source.lines)} lines.")
     text = line_at(source, line - 1)
@@ -37,6 +38,7 @@ def position(source: Source, line: int, character: int) -> Position:
 
 
 def column(source: Source, at: Position) -> int:
+    """Converts a protocol position to the agent's character number."""
     units = line_at(source, at["line"]).encode("utf-16-le", "surrogatepass")
     return len(units[: at["character"] * 2].decode("utf-16-le", "surrogatepass"))
 

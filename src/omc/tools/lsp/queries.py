@@ -13,8 +13,8 @@ from omc.core.text import clip, one_line
 from omc.tools import sources
 from omc.tools.lsp import files, positions
 from omc.tools.lsp.pool import using
+from omc.tools.lsp.servers import NoServer, server_for, servers
 from omc.tools.lsp.session import Diagnostic, Session, document, path_of
-from omc.tools.lsp.table import NoServer, server_for, servers
 from omc.tools.scope import Scope, listing
 from omc.tools.sources import Source
 
@@ -30,12 +30,16 @@ KINDS = (
 
 @dataclass(frozen=True)
 class Spot:
+    """A position in a file, as an agent gives it."""
+
     scope: Scope
     file: str
     line: int
     character: int
 
     def visit(self, work: Callable[[Session, Source, dict[str, Any]], T]) -> T:
+        """Calls `work` with the server's session, the file, and the request parameters for this position."""
+
         def at_the_spot(session: Session, source: Source) -> T:
             at = positions.position(source, self.line, self.character)
             return work(session, source, {**document(source), "position": at})
@@ -44,8 +48,10 @@ class Spot:
 
 
 def with_file(scope: Scope, name: str, work: Callable[[Session, Source], T]) -> T:
+    """Sends a file to its server, and calls `work` with the session and the file."""
+
     def shown(session: Session) -> T:
-        session.show(source := sources.read(scope, name))
+        session.send_text(source := sources.read(scope, name))
         return work(session, source)
 
     return using(scope, *server_for(scope, sources.read(scope, name).path), shown)
@@ -61,6 +67,7 @@ def diagnostics(scope: Scope, name: str, least: str) -> str:
 
 
 def severity(diagnostic: Diagnostic) -> int:
+    """Returns an index into SEVERITIES, so 0 is an error."""
     return int(diagnostic.get("severity") or 1) - 1
 
 
@@ -76,7 +83,7 @@ def definition(spot: Spot) -> str:
 
 
 def definitions(session: Session, params: dict[str, Any]) -> list[dict[str, Any]]:
-    found = session.ask("textDocument/definition", params) or []
+    found = session.request("textDocument/definition", params) or []
     return [
         {"uri": each["targetUri"], "range": each["targetSelectionRange"]} if "targetUri" in each else each
         for each in ([found] if isinstance(found, dict) else found)
@@ -86,13 +93,16 @@ def definitions(session: Session, params: dict[str, Any]) -> list[dict[str, Any]
 def references(spot: Spot, include_declaration: bool) -> str:
     def work(session: Session, source: Source, params: dict[str, Any]) -> Any:
         open_mentions(spot.scope, session, positions.word_at(source, params["position"]))
-        return session.ask("textDocument/references", params | {"context": {"includeDeclaration": include_declaration}})
+        return session.request(
+            "textDocument/references", params | {"context": {"includeDeclaration": include_declaration}}
+        )
 
     found = sorted(spot.visit(work) or [], key=lambda each: (each["uri"], each["range"]["start"]["line"]))
     return listing(_rows(spot.scope, [(each, "") for each in found]), "No reference is known for that position.")
 
 
 def mentions(scope: Scope, session: Session, word: str, beyond_its_root: bool = False) -> list[Source]:
+    """Returns the server's files that contain the word, under its root or in the whole project."""
     whole = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
     known = sorted(map(Path, files.stamps(scope.root, session.server.extensions))) if beyond_its_root else session.paths
     paths = (path for path in known if word and path.suffix in session.server.extensions)
@@ -100,17 +110,23 @@ def mentions(scope: Scope, session: Session, word: str, beyond_its_root: bool = 
 
 
 def open_mentions(scope: Scope, session: Session, word: str) -> None:
-    """Some servers know only the files that are open or that a build lists, which tests often are not."""
+    """Opens every file with the word.
+
+    Some servers know only open files and those of a build, which often omits tests.
+    """
     if len(found := mentions(scope, session, word)) > MAX_OPENED:
         raise UsageError(f"{word} occurs in over {MAX_OPENED:,} files. Use ast_grep_search on a part of the project.")
     for source in found:
-        session.show(source)
-    for source in found if session.server.learns_late else ():
-        session.ask("textDocument/documentSymbol", document(source))
+        session.send_text(source)
+    if session.server.learns_late:
+        for source in found:
+            session.request("textDocument/documentSymbol", document(source))
 
 
 def hover(spot: Spot) -> str:
-    contents = (spot.visit(lambda session, _, params: session.ask("textDocument/hover", params)) or {}).get("contents")
+    contents = (spot.visit(lambda session, _, params: session.request("textDocument/hover", params)) or {}).get(
+        "contents"
+    )
     parts = contents if isinstance(contents, list) else [contents or ""]
     text = "\n".join(part if isinstance(part, str) else part["value"] for part in parts).strip()
     return clip(text, 4000) or "Nothing is known of that position."
@@ -120,18 +136,15 @@ def symbols(scope: Scope, name: str, query: str) -> str:
     if not (name or query):
         raise UsageError("Give file_path for an outline, or query to search the project.")
     if query:
-        found = [
-            each
-            for anchor in ([name] if name else _one_file_for_each_server(scope))
-            for each in _search(scope, anchor, query)
-        ]
+        anchors = [name] if name else _one_file_for_each_server(scope)
+        found = [each for anchor in anchors for each in _search(scope, anchor, query)]
         found = [each for each in found if path_of(each["location"]["uri"]).is_relative_to(scope.root)]
         found = [each for each in found if not scope.is_unreadable(path_of(each["location"]["uri"]))]
         found.sort(key=lambda each: (each["name"] != query, query.lower() not in each["name"].lower()))
         return listing(_rows(scope, [(each["location"], _label(each)) for each in found]), "No symbol matches.")
 
     def outline(session: Session, source: Source) -> list[str]:
-        return list(_outline(source, session.ask("textDocument/documentSymbol", document(source)) or [], ""))
+        return list(_outline(source, session.request("textDocument/documentSymbol", document(source)) or [], ""))
 
     return listing(with_file(scope, name, outline), "No symbols.")
 
@@ -139,8 +152,8 @@ def symbols(scope: Scope, name: str, query: str) -> str:
 def _search(scope: Scope, anchor: str, query: str) -> list[dict[str, Any]]:
     def work(session: Session, _: Source) -> list[dict[str, Any]]:
         for source in mentions(scope, session, query)[:50]:
-            session.show(source)
-        return session.ask("workspace/symbol", {"query": query}) or []
+            session.send_text(source)
+        return session.request("workspace/symbol", {"query": query}) or []
 
     return with_file(scope, anchor, work)
 
@@ -180,7 +193,7 @@ def _label(symbol: dict[str, Any]) -> str:
 
 
 def _rows(scope: Scope, places: Sequence[tuple[dict[str, Any], str]]) -> list[str]:
-    """Each with its label, or else its line. Of a file outside the project, only the place is given."""
+    """Formats locations, each with its label or else its line's text. No text is read from outside the project."""
 
     @cache
     def source_at(path: Path) -> Source | None:

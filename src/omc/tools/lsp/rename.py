@@ -21,10 +21,10 @@ Edits = dict[Path, list[dict[str, Any]]]
 
 def prepare(spot: Spot) -> str:
     def work(session: Session, source: Source, params: dict[str, Any]) -> str:
-        offer = session.offers.get("renameProvider")
+        offer = session.capabilities.get("renameProvider")
         can_tell = isinstance(offer, dict) and offer.get("prepareProvider")
         word = positions.word_at(source, params["position"])
-        if not (word and (session.ask("textDocument/prepareRename", params) if can_tell else offer)):
+        if not (word and (session.request("textDocument/prepareRename", params) if can_tell else offer)):
             raise UsageError(NO_SYMBOL)
         return f"{word} can be renamed."
 
@@ -60,7 +60,8 @@ def rename(spot: Spot, new_name: str) -> tuple[str, list[Change]]:
 
 
 def _edits(session: Session, params: dict[str, Any], new_name: str) -> Edits:
-    answer = session.ask("textDocument/rename", params | {"newName": new_name}) or {}
+    """Asks the server for a rename's edits, by file."""
+    answer = session.request("textDocument/rename", params | {"newName": new_name}) or {}
     if not (documents := answer.get("documentChanges")):
         return {path_of(uri): edits for uri, edits in (answer.get("changes") or {}).items()}
     if any("kind" in each for each in documents):
@@ -72,6 +73,7 @@ def _edits(session: Session, params: dict[str, Any], new_name: str) -> Edits:
 
 
 def _changed(scope: Scope, session: Session, path: Path, edits: list[dict[str, Any]], word: str) -> Change:
+    """Applies a rename's edits to one file, in memory."""
     if {"node_modules", "site-packages"} & set(scope.inside(path).relative_to(scope.root).parts):
         raise UsageError(f"That would change an installed package, {scope.shown(path)}. Nothing was changed.")
     old = session.opened.get(path) or sources.read(scope, path)

@@ -16,12 +16,12 @@ from omc.core import lifeline
 from omc.core.errors import OmcError
 from omc.tools import sources
 from omc.tools.lsp import files, positions
-from omc.tools.lsp.table import SCRATCH, Server, language_of, options_for
-from omc.tools.lsp.wire import SECONDS, Ended, Refused, Wire
+from omc.tools.lsp.jsonrpc import TIMEOUT_SECONDS, Connection, RequestFailed, ServerEnded
+from omc.tools.lsp.servers import SCRATCH, Server, language_of, options_for
 from omc.tools.scope import Scope
 from omc.tools.sources import Source
 
-KEPT_OPEN = 100
+MAX_OPEN_FILES = 100
 SETTLING_SECONDS = 0.15
 CREATED, CHANGED, DELETED = 1, 2, 3
 TSSERVER = "typescript.tsserverRequest"
@@ -60,11 +60,12 @@ class Session:
     def __init__(self, scope: Scope, server: Server, root: Path) -> None:
         self.server, self.root = server, root
         self.opened: dict[Path, Source] = {}
-        self._versions, self._next_version = dict[Path, int](), itertools.count(1)
+        self._versions: dict[Path, int] = {}
+        self._next_version = itertools.count(1)
         self._published: dict[Path, list[Diagnostic]] = {}
-        self._at_work: set[object] = {"start"} if server.says_when_ready else set()
-        self._news = threading.Condition()
-        self._stamps = self._look()
+        self._busy_with: set[object] = {"start"} if server.says_when_ready else set()
+        self._message_arrived = threading.Condition()
+        self._stamps = self._scan_files()
         self._folders = [{"uri": root.as_uri(), "name": root.name}]
         unsafe = ("PYTHONPATH", "NODE_PATH", "NODE_OPTIONS") if scope.is_confined else ()
         inherited = {name: value for name, value in os.environ.items() if name not in unsafe}
@@ -72,7 +73,7 @@ class Session:
         self._scratch = tempfile.mkdtemp(dir=lifeline.scratch())
         env = {**inherited, "TMPDIR": self._scratch, **server.env}
         command = [self._scratch if word == SCRATCH else word for word in server.command]
-        self.wire = Wire(server.name, command, root, env, self._hear)
+        self.connection = Connection(server.name, command, root, env, self._on_message)
         opening = {
             "processId": os.getpid(),
             "rootUri": root.as_uri(),
@@ -81,95 +82,102 @@ class Session:
             "initializationOptions": options_for(server, self.paths),
         }
         try:
-            self.offers: dict[str, Any] = self.wire.request("initialize", opening)["capabilities"]
+            self.capabilities: dict[str, Any] = self.connection.request("initialize", opening)["capabilities"]
         except OmcError as error:
             self.stop()
             raise OmcError(f"{error} Is it installed? `{server.install}`" if server.install else str(error)) from None
-        self.wire.notify("initialized", {})
-        self.wire.notify("workspace/didChangeConfiguration", {"settings": {}})
+        self.connection.notify("initialized", {})
+        self.connection.notify("workspace/didChangeConfiguration", {"settings": {}})
 
     def stop(self) -> None:
-        self.wire.close()
+        self.connection.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     @property
     def paths(self) -> list[Path]:
         return sorted(map(Path, self._stamps))
 
-    def catch_up(self, scope: Scope) -> None:
-        """A changed file is also opened, since a server that watches files itself sees changes late."""
-        before, self._stamps = self._stamps, self._look()
+    def sync_with_disk(self, scope: Scope) -> None:
+        """Tells the server which files have changed.
+
+        It also opens them, as a server's own watcher sees changes late.
+        """
+        before, self._stamps = self._stamps, self._scan_files()
         events = dict.fromkeys(before.keys() - self._stamps.keys(), DELETED)
         events |= {
             n: CHANGED if n in before else CREATED for n, stamp in self._stamps.items() if before.get(n) != stamp
         }
-        if len(events) > KEPT_OPEN:
-            raise Ended(f"Too many files are changing for {self.server.name} to follow.")
+        if len(events) > MAX_OPEN_FILES:
+            raise ServerEnded(f"Too many files are changing for {self.server.name} to follow.")
         changed = [Path(name) for name in events if name.endswith(self.server.extensions)]
         if any(name.endswith(self.server.headers) for name in events):
             for path in list(self.opened):
                 self._close(path)
-        present = {each.path: each for each in sources.readable(scope, [*list(self.opened)[-KEPT_OPEN:], *changed])}
+        present = {
+            each.path: each for each in sources.readable(scope, [*list(self.opened)[-MAX_OPEN_FILES:], *changed])
+        }
         for path in self.opened.keys() - present.keys():
             self._close(path)
         if events:
             self._published.clear()
             changes = [{"uri": Path(name).as_uri(), "type": kind} for name, kind in events.items()]
-            self.wire.notify("workspace/didChangeWatchedFiles", {"changes": changes})
+            self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
         for source in present.values():
-            self.show(source)
+            self.send_text(source)
 
-    def show(self, source: Source, anew: bool = False) -> None:
-        """Gives the server this text for the file."""
+    def send_text(self, source: Source, force: bool = False) -> None:
+        """Gives the server this text for the file. With `force`, even if the server has that text already."""
         known = self.opened.pop(source.path, None)
         self.opened[source.path] = source
-        if known == source and not anew:
+        if known == source and not force:
             return
-        with self._news:
+        with self._message_arrived:
             version = self._versions[source.path] = next(self._next_version)
             self._published.clear()  # what is wrong with one file depends on the others
         name, text = {"uri": source.path.as_uri(), "version": version}, positions.with_plain_lines(source)
         # A server answers a close with no diagnostics, which only a version tells from those of the file.
-        if known and not (anew and self.server.names_versions):
-            self.wire.notify("textDocument/didChange", {"textDocument": name, "contentChanges": [{"text": text}]})
+        if known and not (force and self.server.names_versions):
+            self.connection.notify("textDocument/didChange", {"textDocument": name, "contentChanges": [{"text": text}]})
             if self.server.loses_changes:
-                with suppress(Refused):
-                    self.wire.request("textDocument/documentSymbol", document(source))
+                with suppress(RequestFailed):
+                    self.connection.request("textDocument/documentSymbol", document(source))
             return
         if known:
-            self.wire.notify("textDocument/didClose", document(source))
+            self.connection.notify("textDocument/didClose", document(source))
         whole = {**name, "languageId": language_of(source.path), "text": text}
-        self.wire.notify("textDocument/didOpen", {"textDocument": whole})
+        self.connection.notify("textDocument/didOpen", {"textDocument": whole})
 
-    def ask(self, method: str, params: object, tries_left: int = 10) -> Any:
-        """A server that is still loading would answer with a part of the truth."""
-        self._wait(lambda: not self._at_work, "is still loading the project")
+    def request(self, method: str, params: object, tries_left: int = 10) -> Any:
+        """Sends a request once the server has loaded the project, since an earlier answer would be incomplete."""
+        self._wait(lambda: not self._busy_with, "is still loading the project")
         try:
-            return self.wire.request(method, params)
-        except Refused as error:
-            if not (error.is_passing and tries_left):
+            return self.connection.request(method, params)
+        except RequestFailed as error:
+            if not (error.is_temporary and tries_left):
                 raise
         time.sleep(SETTLING_SECONDS)
-        return self.ask(method, params, tries_left - 1)
+        return self.request(method, params, tries_left - 1)
 
     def diagnostics(self, source: Source) -> list[Diagnostic]:
-        self.show(source)
-        if TSSERVER in (self.offers.get("executeCommandProvider") or {}).get("commands", ()):
+        self.send_text(source)
+        if TSSERVER in (self.capabilities.get("executeCommandProvider") or {}).get("commands", ()):
             return self._from_tsserver(source)
-        if self.offers.get("diagnosticProvider"):
-            return list(self.ask("textDocument/diagnostic", document(source))["items"])
+        if self.capabilities.get("diagnosticProvider"):
+            return list(self.request("textDocument/diagnostic", document(source))["items"])
         if source.path not in self._published:
-            self.show(source, anew=True)  # a server need not publish again what has not changed
+            self.send_text(source, force=True)  # a server need not publish again what has not changed
             self._wait(lambda: source.path in self._published, f"has said nothing of {source.path.name}")
             time.sleep(SETTLING_SECONDS)  # some publish in stages
         return self._published[source.path]
 
     def _from_tsserver(self, source: Source) -> list[Diagnostic]:
-        """What this server publishes comes in stages and names no version, so the compiler behind it is asked."""
+        """Asks the TypeScript compiler directly. Its server publishes diagnostics in stages and without a version."""
         found = []
         for command in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
             arguments = [command, {"file": source.path.as_uri()}]
-            found += self.ask("workspace/executeCommand", {"command": TSSERVER, "arguments": arguments}).get("body", ())
+            found += self.request("workspace/executeCommand", {"command": TSSERVER, "arguments": arguments}).get(
+                "body", ()
+            )
         return [
             {
                 "range": {"start": {"line": each["start"]["line"] - 1, "character": each["start"]["offset"] - 1}},
@@ -181,33 +189,38 @@ class Session:
         ]
 
     def _close(self, path: Path) -> None:
-        self.wire.notify("textDocument/didClose", document(self.opened.pop(path)))
+        self.connection.notify("textDocument/didClose", document(self.opened.pop(path)))
 
-    def _look(self) -> files.Stamps:
+    def _scan_files(self) -> files.Stamps:
         return files.stamps(self.root, (*self.server.extensions, *self.server.manifests))
 
-    def _wait(self, is_so: Callable[[], bool], otherwise: str) -> None:
-        deadline = time.monotonic() + SECONDS
-        with self._news:
-            while not self._news.wait_for(is_so, 0.1):
-                if not self.wire.is_open:
-                    raise Ended(f"{self.server.name} ended.")
+    def _wait(self, condition: Callable[[], bool], otherwise: str) -> None:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        with self._message_arrived:
+            while not self._message_arrived.wait_for(condition, 0.1):
+                if not self.connection.is_open:
+                    raise ServerEnded(f"{self.server.name} ended.")
                 if time.monotonic() > deadline:
-                    raise OmcError(f"{self.server.name} {otherwise} after {SECONDS} s. Try again.")
+                    raise OmcError(f"{self.server.name} {otherwise} after {TIMEOUT_SECONDS} s. Try again.")
 
-    def _hear(self, method: str, params: Any) -> Any:
-        with self._news:
-            self._news.notify_all()
+    def _on_message(self, method: str, params: Any) -> Any:
+        """Handles a notification or a request from the server, and returns the answer to a request."""
+        with self._message_arrived:
+            self._message_arrived.notify_all()
             if method == "textDocument/publishDiagnostics":
                 version = self._versions.get(path := path_of(params["uri"]))
                 if params.get("version") == version or not (self.server.names_versions or params.get("version")):
                     self._published[path] = params["diagnostics"]
-            elif method == "$/progress" and (kind := params["value"].get("kind")) in ("begin", "end"):
-                (self._at_work.add if kind == "begin" else self._at_work.discard)(params["token"])
+            elif method == "$/progress" and params["value"].get("kind") == "begin":
+                self._busy_with.add(params["token"])
+            elif method == "$/progress" and params["value"].get("kind") == "end":
+                self._busy_with.discard(params["token"])
+            elif method == "experimental/serverStatus" and params["quiescent"]:
+                self._busy_with.discard("start")
             elif method == "experimental/serverStatus":
-                (self._at_work.discard if params["quiescent"] else self._at_work.add)("start")
+                self._busy_with.add("start")
             elif method == "language/status" and params.get("type") in ("ServiceReady", "Error"):
-                self._at_work.discard("start")
+                self._busy_with.discard("start")
             elif method == "workspace/configuration":
                 options = self.server.initialization
                 return [options if item.get("section") == self.server.name else None for item in params["items"]]

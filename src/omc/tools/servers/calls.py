@@ -22,8 +22,10 @@ MAX_PAGES = 50
 
 
 async def use(scope: Scope, name: str, tool: str, resource: str, prompt: str, arguments: dict[str, Any]) -> str:
+    """Calls a tool, reads a resource or gets a prompt. With none of them it lists a server's offers, or the servers."""
     known = await asyncio.to_thread(lambda: catalog(scope.place, scope.loaded))
-    if sum(map(bool, (tool, resource, prompt))) > bool(name):
+    requested = [each for each in (tool, resource, prompt) if each]
+    if len(requested) > 1 or (requested and not name):
         raise UsageError("Give mcp_name, and one of tool_name, resource_name and prompt_name.")
     if not name:
         rows = [f"{each} ({source})" for each, source in known.sources.items()]
@@ -64,7 +66,7 @@ async def _offers(client: Client) -> list[str]:
 
 
 async def _every(list_page: Callable[..., Awaitable[Any]], field: str) -> AsyncIterator[Any]:
-    """A server with resources often has only one of their two lists."""
+    """Yields the items of a paged list. A missing list counts as empty: servers often have only one resource list."""
     cursor, found = None, 0
     for _ in range(MAX_PAGES):
         try:
@@ -81,7 +83,7 @@ async def _every(list_page: Callable[..., Awaitable[Any]], field: str) -> AsyncI
 
 
 def _text(block: Any) -> str:
-    """What is not text, such as a screenshot, is saved where the agent can look at it."""
+    """Returns a content block as text. Anything else, such as a screenshot, is saved where the agent can look at it."""
     block = getattr(block, "resource", block)
     if data := getattr(block, "data", None) or getattr(block, "blob", None):
         file = lifeline.scratch() / f"{uuid.uuid4().hex[:8]}{mimetypes.guess_extension(block.mime_type or '') or ''}"

@@ -1,4 +1,4 @@
-"""The servers that can be used here."""
+"""Finds the MCP servers that can be used in a project: those of the settings, and those that skills declare."""
 
 import os
 import re
@@ -33,7 +33,7 @@ class Catalog:
 
 
 def catalog(place: Place, loaded: Loaded) -> Catalog:
-    """The project's win over the user's, and both over those of the settings."""
+    """Collects the servers. A project's skills win over the user's, and both over the settings."""
     found = Catalog(dict(loaded.config.mcp_servers), dict.fromkeys(loaded.config.mcp_servers, "settings"))
     found.warnings += [line for line in loaded.warnings if "mcpServers" in line]
     own = skill_servers.user_skills()
@@ -55,7 +55,7 @@ def catalog(place: Place, loaded: Loaded) -> Catalog:
 
 
 def expanded(text: str) -> str:
-    """With ${NAME} and ${NAME:-default} taken from the environment."""
+    """Replaces ${NAME} and ${NAME:-default} with values from the environment."""
 
     def value(match: re.Match[str]) -> str:
         if (found := os.environ.get(match[1]) or match[2]) is None:

@@ -34,7 +34,7 @@ class SessionEnded(OmcError):
 
 
 class Connection:
-    """The client lives in a task of its own, since it has to be closed in the task that opened it."""
+    """One open MCP client. It lives in a task of its own, since it has to be closed in the task that opened it."""
 
     def __init__(self, name: str, server: McpServer, cwd: Path, idle_seconds: float) -> None:
         self._name, self._users = name, 0
@@ -59,6 +59,7 @@ class Connection:
             self._activity.set()
 
     async def _hold(self, server: McpServer, cwd: Path, idle_seconds: float) -> None:
+        """Opens the client, and keeps it open until it is idle or broken."""
         with tempfile.TemporaryFile("w+", errors="replace") as errors:
             try:
                 async with asyncio.timeout(START_SECONDS) as starting, _connected(server, cwd, errors) as client:
@@ -81,12 +82,14 @@ class Connection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, AuthorizationRequiredError):
-            return OmcError(f"{self._name} needs a login. Ask the user to run `{oauth.cure(self._name, error)}`.")
+            return OmcError(
+                f"{self._name} needs a login. Ask the user to run `{oauth.login_command(self._name, error)}`."
+            )
         return OmcError(f"{self._name}: {one_line(str(error) or type(error).__name__, 500)} {one_line(said, 1000)}")
 
 
 async def _refuse_without_login(response: httpx2.Response) -> None:
-    """The SDK would say only that there was an error."""
+    """Turns a 401 into an error that names the cause. The SDK would say only that there was an error."""
     if response.status_code != httpx2.codes.UNAUTHORIZED:
         return
     if "Authorization" in response.request.headers:
@@ -117,6 +120,8 @@ _connections: dict[tuple[Path, str], Connection] = {}
 
 
 async def using(scope: Scope, name: str, server: McpServer, work: Work) -> str:
+    """Calls `work` with a client for the server, and connects first if need be."""
+
     def connection() -> Connection:
         key = (scope.root, f"{name} {server!r}")
         if not (key in _connections and _connections[key].is_open):

@@ -36,12 +36,15 @@ def logins() -> dict[str, Login]:
 
 
 def auth_for(url: str) -> UserAuth | None:
-    """It never opens a browser."""
+    """Returns the stored login for a URL, if there is one. It never opens a browser."""
     return _auth(login) if (login := _login_to(url)) else None
 
 
-def cure(name: str, refusal: AuthorizationRequiredError) -> str:
-    """The command. A server that wants more scopes may name only the new ones, so the earlier ones are added."""
+def login_command(name: str, refusal: AuthorizationRequiredError) -> str:
+    """Returns the command that logs in.
+
+    A server that wants more scopes may name only those, so earlier ones are added.
+    """
     scopes = []
     if refusal.challenge and refusal.challenge.insufficient_scope:
         earlier = logins().get(name)
@@ -51,7 +54,10 @@ def cure(name: str, refusal: AuthorizationRequiredError) -> str:
 
 
 async def log_in(name: str, url: str, client_id: str | None, scopes: list[str] | None) -> None:
-    """What is not given is as in the last login to that URL."""
+    """Logs in through the browser.
+
+    A client id or scopes that are not given are taken from the last login to that URL.
+    """
     if last := _login_to(url):
         client_id, scopes = client_id or last.client_id, scopes or last.scopes
     try:
@@ -72,17 +78,19 @@ async def log_in(name: str, url: str, client_id: str | None, scopes: list[str] |
 
 
 async def status(name: str | None = None) -> list[dict[str, Any]]:
-    """Asks no server."""
+    """Returns the state of one login, or of all, without asking any server."""
     rows = []
     for each, login in logins().items():
         if name in (None, each):
             about = await _auth(login).status()
             rows.append({"name": each, "url": login.url, "state": about.state, "scopes": list(about.scopes)})
-    return rows or [{"name": name, "url": "", "state": "not_authorized", "scopes": []}] * bool(name)
+    if name and not rows:
+        rows.append({"name": name, "url": "", "state": "not_authorized", "scopes": []})
+    return rows
 
 
 async def log_out(name: str) -> bool:
-    """Whether there was a login."""
+    """Deletes a login and its tokens. Returns whether there was one."""
     if login := logins().get(name):
         await _auth(login).delete_tokens()
         _keep(name, None)
@@ -94,7 +102,7 @@ def _login_to(url: str) -> Login | None:
 
 
 def _keep(name: str, login: Login | None) -> None:
-    """A URL has one set of tokens, and so one login."""
+    """Stores a login, or removes it if None. A URL has one set of tokens, so this replaces any other login to it."""
     with FileLock(state_dir() / "mcp-logins.lock"):
         kept = {n: each for n, each in logins().items() if n != name and not (login and each.url == login.url)}
         kept |= {name: login} if login else {}

@@ -75,14 +75,20 @@ def listed() -> list[dict[str, Any]]:
 
 
 def add(offer: Offer) -> bool:
-    """An entry of that name may be the user's own, and stays."""
+    """Adds the server to the user's config, and returns whether it was new.
+
+    An entry of the same name stays as it is.
+    """
     if is_new := offer.name not in _present():
         edit.set_value(user_file(), f"mcpServers.{offer.name}", offer.server)
     return is_new
 
 
 def remove(offer: Offer) -> bool:
-    """An entry that the user has changed is theirs, and stays."""
+    """Removes the server from the user's config, and returns whether it did.
+
+    An entry that the user has changed stays.
+    """
     if is_ours := _present().get(offer.name) == offer.server:
         edit.unset_value(user_file(), f"mcpServers.{offer.name}")
     return is_ours

@@ -18,26 +18,36 @@ from omc.core.errors import OmcError
 from omc.core.output import Tail
 from omc.core.text import one_line
 
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
-class Ended(OmcError):
-    pass
+class ServerEnded(OmcError):
+    """The server's process has ended, or has to be started again."""
 
 
-class Refused(OmcError):
+class RequestFailed(OmcError):
+    """The server answered a request with an error."""
+
     def __init__(self, name: str, error: Mapping[str, Any]) -> None:
         super().__init__(f"{name}: {one_line(str(error.get('message')), 500)}")
-        self.is_passing = error.get("code") in (-32800, -32801, -32802)  # it was busy with a change
+        self.is_temporary = error.get("code") in (-32800, -32801, -32802)  # it was busy with a change
 
 
-class Wire:
+class Connection:
     def __init__(
-        self, name: str, command: Sequence[str], cwd: Path, env: Mapping[str, str], hear: Callable[[str, Any], Any]
+        self,
+        name: str,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        on_message: Callable[[str, Any], Any],
     ) -> None:
-        """`hear` gets the server's notifications and requests, and gives the answers."""
-        self._name, self._hear, self._errors = name, hear, Tail(1000)
-        self._ids, self._waiting = itertools.count(1), dict[int, Future[Any]]()
+        """Starts the server. `on_message` gets its notifications and requests, and returns the answers."""
+        self._name = name
+        self._on_message = on_message
+        self._errors = Tail(1000)
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, Future[Any]] = {}
         self._outgoing: SimpleQueue[bytes] = SimpleQueue()  # so a server that stops reading blocks no caller
         self.is_open = True
         self._command, self._started = command, programs.log_start(command)
@@ -62,10 +72,10 @@ class Wire:
             if not self.is_open:
                 raise self._ended()
             self._send(id=number, method=method, params=params)
-            return answer.result(SECONDS)
+            return answer.result(TIMEOUT_SECONDS)
         except TimeoutError:
             self.close()
-            raise OmcError(f"{self._name} did not answer within {SECONDS} s, and was stopped.") from None
+            raise OmcError(f"{self._name} did not answer within {TIMEOUT_SECONDS} s, and was stopped.") from None
         finally:
             del self._waiting[number]
 
@@ -101,7 +111,7 @@ class Wire:
                     if header.lower().startswith(b"content-length:"):
                         length = int(header.partition(b":")[2])
                     elif length and not header.strip():
-                        self._take(json.loads(stream.read(length)))
+                        self._dispatch(json.loads(stream.read(length)))
                         length = 0
         finally:
             self.close()
@@ -113,19 +123,21 @@ class Wire:
                 if not answer.done():
                     answer.set_exception(self._ended())
 
-    def _take(self, message: dict[str, Any]) -> None:
+    def _dispatch(self, message: dict[str, Any]) -> None:
         if "method" in message:
-            result = self._hear(message["method"], message.get("params"))
+            result = self._on_message(message["method"], message.get("params"))
             if "id" in message:
                 self._send(id=message["id"], result=result)
         elif answer := self._waiting.get(message.get("id", 0)):
             if message.get("error"):
-                answer.set_exception(Refused(self._name, message["error"]))
+                answer.set_exception(RequestFailed(self._name, message["error"]))
             else:
                 answer.set_result(message.get("result"))
 
-    def _ended(self) -> Ended:
-        return Ended(f"{self._name} ended (exit {self._process.returncode}). {one_line(self._errors.text(), 1000)}")
+    def _ended(self) -> ServerEnded:
+        return ServerEnded(
+            f"{self._name} ended (exit {self._process.returncode}). {one_line(self._errors.text(), 1000)}"
+        )
 
 
 def _in_background(work: Callable[[IO[bytes]], None], stream: IO[bytes] | None) -> threading.Thread:

@@ -15,6 +15,8 @@ class NoServer(OmcError):
 
 @dataclass(frozen=True)
 class Server:
+    """How to start one language server, and the quirks that the client has to allow for."""
+
     name: str
     command: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()
@@ -24,14 +26,15 @@ class Server:
     env: Mapping[str, str] = field(default_factory=dict)
     initialization: Mapping[str, Any] = field(default_factory=dict)
     runs_project_code: bool = False
-    """Such as build scripts. It then waits for `omc trust`, and is never started for a worker in a sandbox."""
+    """It runs code such as build scripts. It then needs `omc trust`, and is never started for a sandboxed worker."""
     says_when_ready: bool = False
+    """It sends a notification when it has loaded the project."""
     learns_late: bool = False
-    """It knows what an opened file holds only once it has answered about it."""
+    """It indexes an opened file only once it has answered a request about that file."""
     loses_changes: bool = False
     """A change that comes while it works on another can undo that work, so it gets them one at a time."""
     headers: tuple[str, ...] = ()
-    """After a change to such a file, it answers from the old one about every file that was open then."""
+    """Endings of included files. After one changes, open files must be reopened, or it answers from the old text."""
     names_versions: bool = False
     """Diagnostics that it publishes without a version are not about the text that it was given."""
 
@@ -146,13 +149,16 @@ def language_of(path: Path) -> str:
 
 
 def options_for(server: Server, paths: Iterable[Path]) -> Mapping[str, Any]:
-    """Without compile commands clangd reads a `.h` as C++, and a rename in a C project would pass over the headers."""
+    """Returns the server's initialization options.
+
+    Without compile commands clangd reads a `.h` as C++, and a rename in a C project would pass over the headers.
+    """
     is_plain_c = server.name == "clangd" and all(path.suffix in (".c", ".h") for path in paths)
     return {"fallbackFlags": ["-xc"], **server.initialization} if is_plain_c else server.initialization
 
 
 def servers(scope: Scope) -> list[Server]:
-    """Those of the settings come first."""
+    """Returns the servers that may be used, with those of the settings first."""
     built_in, own = {server.name: server for server in SERVERS}, []
     for name, settings in scope.loaded.config.lsp.items():
         if settings.disabled:
@@ -173,7 +179,7 @@ def servers(scope: Scope) -> list[Server]:
 
 
 def server_for(scope: Scope, path: Path) -> tuple[Server, Path]:
-    """The server, with its program found, and its root."""
+    """Returns the first usable server for a file, with its program's full path, and the root to start it in."""
     reasons = []
     for server in (server for server in servers(scope) if path.suffix in server.extensions):
         folders = [folder for folder in reversed(path.parents) if folder.is_relative_to(scope.root)]
@@ -195,7 +201,7 @@ def server_for(scope: Scope, path: Path) -> tuple[Server, Path]:
 
 
 def _with_its_own_compiler(server: Server) -> Server:
-    """Left alone, it runs the TypeScript that it finds in the project."""
+    """Makes the server use the TypeScript installed beside it. Otherwise it would run the project's copy."""
     beside = (
         folder / "node_modules/typescript/lib/tsserver.js" for folder in Path(server.command[0]).resolve().parents
     )
