@@ -24,23 +24,30 @@ SANDBOX_PATHS = ("denyRead", "denyWrite")
 
 @dataclass
 class Restrictions:
+    """The rules to pass to a headless Claude Code, so that it keeps to the user's and the project's."""
+
     permissions: dict[str, list[str]] = field(default_factory=lambda: {key: [] for key in DECISIONS})
     filesystem: dict[str, list[str]] = field(default_factory=lambda: {key: [] for key in SANDBOX_PATHS})
-    """For the sandbox's settings."""
+    """The paths that the sandbox may not read or write."""
     domains: list[str] = field(default_factory=list)
-    """Those that the sandbox may not reach."""
+    """The domains that the sandbox may not reach."""
     tools: set[str] = field(default_factory=set)
     """The tools that some rule is about, the user's own rules included."""
 
 
 def restrictions_for(cwd: Path, originals: Sequence[Path], writes: bool) -> Restrictions:
-    """For an agent in `cwd`. They are read from the user's checkouts, where an author cannot change them."""
+    """Collects the rules for an agent that works in `cwd`.
+
+    They are read from `originals`, the user's own checkouts, where an author cannot change them.
+    """
     layers = [settings_in(file) for root in originals for file in project_settings(root)]
     if writes and cwd not in originals:
         # The commit at hand may be newer than the checkout. It comes first, so that its exceptions lift nothing.
         with suppress(UsageError):
             layers.insert(0, settings_in(project_settings(cwd)[0]))
-    found, roots, users = Restrictions(), list(dict.fromkeys([cwd, *originals])), settings_in(user_settings())
+    found = Restrictions()
+    roots = list(dict.fromkeys([cwd, *originals]))
+    users = settings_in(user_settings())
     for decision in DECISIONS:
         own = _texts(users, "permissions", decision)
         given = [rule for layer in layers for rule in _texts(layer, "permissions", decision)]
@@ -52,15 +59,20 @@ def restrictions_for(cwd: Path, originals: Sequence[Path], writes: bool) -> Rest
     for key in SANDBOX_PATHS:
         paths = [path for layer in layers for path in _texts(layer, "sandbox", "filesystem", key)]
         found.filesystem[key] = list(dict.fromkeys(each for path in paths for each in _sandbox_paths(path, roots)))
-        found.tools |= {"Read"} if paths or _texts(users, "sandbox", "filesystem", key) else set()
+        if paths or _texts(users, "sandbox", "filesystem", key):
+            found.tools.add("Read")
     found.domains = [name for layer in layers for name in _texts(layer, "sandbox", "network", "deniedDomains")]
     return found
 
 
 def restricted_files(tool: str, root: Path, checkouts: Sequence[Path]) -> Callable[[Path], bool]:
-    """Tells whether a rule denies, or asks about, `Read` or `Edit` of a file in `root`. For omc's own tools."""
+    """Returns a test for whether a deny or ask rule covers `tool` (Read or Edit) on a file in `root`.
+
+    omc's own code tools use it, since Claude Code does not apply these rules to them.
+    """
     files = [user_settings(), *(file for checkout in checkouts for file in project_settings(checkout))]
-    roots, matchers = [root, *checkouts], []
+    roots = [root, *checkouts]
+    matchers = []
     for file in dict.fromkeys(files):
         layer = settings_in(file)
         for decision in DECISIONS:
@@ -73,19 +85,20 @@ def restricted_files(tool: str, root: Path, checkouts: Sequence[Path]) -> Callab
 
 
 def _from_root(pattern: str, roots: Sequence[Path]) -> list[str]:
-    """As in a .gitignore file at the project's root."""
+    """Rewrites a rule's path pattern as it would be written in a .gitignore file at the project's root."""
     if pattern.startswith(("//", "~/")):
         return [f"/{inside}" for inside in _parts_inside(pattern.removeprefix("/"), roots)]
     return [pattern.replace("!./", "!", 1)]
 
 
 def _texts(settings: dict[str, Any], *path: str) -> list[str]:
+    """Returns the strings at a path in the settings, whether the value there is a list or one string."""
     value = value_at(settings, path)
     return [item.strip() for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
 
 def _anchored(rule: str, roots: Sequence[Path]) -> Iterator[str]:
-    """The rule for the worktree, which is the first root, and for the same files in the user's checkout."""
+    """Yields a project's rule for the worktree, which is the first root, and for the same files in the other roots."""
     found = PATH_RULE.fullmatch(rule)
     if not found or found[2].startswith(("//", "~/", "!")):
         yield rule
@@ -103,7 +116,7 @@ def _anchored(rule: str, roots: Sequence[Path]) -> Iterator[str]:
 
 
 def _moved_to_worktree(rule: str, roots: Sequence[Path]) -> Iterator[str]:
-    """For a rule whose absolute path leads into the user's checkout: the same for the worktree."""
+    """If a rule's absolute path leads into the user's checkout, yields the same rule for the worktree."""
     found = PATH_RULE.fullmatch(rule)
     if found and found[2].startswith(("//", "~/")):
         for inside in _parts_inside(found[2].removeprefix("/"), roots[1:]):
@@ -111,14 +124,17 @@ def _moved_to_worktree(rule: str, roots: Sequence[Path]) -> Iterator[str]:
 
 
 def _sandbox_paths(path: str, roots: Sequence[Path]) -> list[str]:
-    """The sandbox takes one slash for an absolute path, and no slash for one in the project."""
+    """Rewrites a sandbox path for each root. There, one leading slash means absolute, and none means in the project."""
     if not path.startswith(("/", "~/")):
         return [str(root / path) for root in roots]
     return [path, *(str(roots[0] / inside) for inside in _parts_inside(path, roots[1:]))]
 
 
 def _parts_inside(pattern: str, roots: Sequence[Path]) -> Iterator[str]:
-    """What an absolute pattern names below each root. One that covers all of a root is not about files in it."""
+    """Yields the part of an absolute pattern that lies below each root.
+
+    A pattern that covers a whole root is skipped.
+    """
     whole = Path.home() / pattern[2:] if pattern.startswith("~/") else Path("/", pattern.lstrip("/"))
     parts = whole.resolve().parts
     for root in roots:
@@ -133,5 +149,5 @@ def _parts_inside(pattern: str, roots: Sequence[Path]) -> Iterator[str]:
 
 
 def _escaped(folder: Path) -> str:
-    """A `?` stands for each character that has a meaning in a rule."""
+    """Makes a folder's path safe inside a rule, by putting the wildcard `?` for each special character."""
     return re.sub(r"[][*()\\]", "?", str(folder))

@@ -1,4 +1,4 @@
-"""What the user's and the project's own settings for Claude Code say."""
+"""Reads Claude Code's own settings, the user's and the project's."""
 
 import json
 import os
@@ -19,6 +19,7 @@ CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_
 
 
 def json_object(text: str, source: object) -> dict[str, Any]:
+    """Parses JSON with comments, and raises UsageError unless it is an object."""
     if not isinstance(value := jsonc.parse(text, source), dict):
         raise UsageError(f"{source} should hold a JSON object.")
     return value
@@ -29,7 +30,7 @@ def settings_in(file: Path) -> dict[str, Any]:
 
 
 def variables_in(*files: Path) -> dict[str, str]:
-    """What Claude Code's settings files add to its environment."""
+    """Returns the variables that these settings files add to Claude Code's environment."""
     layers = [settings_in(file).get("env") for file in files]
     return {name: str(value) for layer in layers if isinstance(layer, dict) for name, value in layer.items()}
 
@@ -43,28 +44,35 @@ def project_settings(workspace: Path) -> list[Path]:
 
 
 def claudes_environment(trusted_workspace: Path | None) -> dict[str, str]:
-    """As Claude Code would have it without omc. Its settings beat the shell's variables."""
+    """Returns the environment that Claude Code would have without omc. Its settings beat the shell's variables."""
     files = [user_settings(), *(project_settings(trusted_workspace) if trusted_workspace else ())]
     return shells_environment() | variables_in(*files)
 
 
 def shells_environment() -> dict[str, str]:
-    """Without the proxy that this process may itself be running under, which can end at any time."""
+    """Returns this process's environment without the omc proxy that it may run under, which can end at any time."""
     outer = os.environ.get("OMC_PROXY_UPSTREAM")
     return dict(os.environ) | ({"ANTHROPIC_BASE_URL": outer} if outer else {})
 
 
 def upstream_of(environment: Mapping[str, str]) -> str:
+    """Returns the base URL that Claude Code would send its requests to."""
     return (environment.get("ANTHROPIC_BASE_URL") or ANTHROPIC).rstrip("/")
 
 
 def cloud_in(environment: Mapping[str, str]) -> str | None:
-    """With one of these, Claude Code takes no base URL."""
+    """Returns the variable that selects Bedrock, Vertex or Foundry, if one is set.
+
+    Claude Code then takes no base URL.
+    """
     return next((name for name in CLOUDS if environment.get(name, "").lower() not in ("", "0", "false")), None)
 
 
 def user_excludes_commands() -> bool:
-    """Such commands run outside the sandbox, where a blanket rule would widen what the user allows."""
+    """Whether the user lets some commands run outside the sandbox.
+
+    A rule that allows all of Bash would cover those too.
+    """
     return user_settings().is_file() and b"excludedCommands" in user_settings().read_bytes()
 
 
@@ -78,5 +86,8 @@ def declines_key(environment: Mapping[str, str]) -> bool:
 
 
 def without_declined_key(trusted_workspace: Path | None) -> dict[str, str]:
-    """The variables to set, also in the settings' `env`, which beats the shell's."""
+    """Returns the variables that blank the API key if the user has declined it.
+
+    Set them also in the settings' `env`, which beats the shell's.
+    """
     return {KEY_VARIABLE: ""} if declines_key(claudes_environment(trusted_workspace)) else {}

@@ -30,11 +30,12 @@ def unset_value(file: Path, key: str) -> None:
 
 
 def changed(text: str, path: Sequence[str], value: object) -> str:
-    """None removes the key."""
+    """Returns the file's text with the setting at `path` set to `value`. None removes the setting."""
     return _with_comments_of(text, jsonc.without(text, path)) if value is None else _with_value(text, path, value)
 
 
 def rewrite(file: Path, change: Callable[[str], str]) -> None:
+    """Applies `change` to a config file's text under a lock, and saves it if it is valid and leaks no secret."""
     with FileLock(state_dir() / "config.lock"):
         text, before = "", {}
         if file.exists():
@@ -62,10 +63,11 @@ def _with_value(text: str, path: Sequence[str], value: object) -> str:
 
 
 def _with_comments_of(old: str, new: str) -> str:
-    """Comments inside a list or an object that was replaced move to the lines above it."""
-    before, after = (Counter(t for t in jsonc.TOKEN.findall(text) if t.startswith("/")) for text in (old, new))
-    changed = next((at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now), 0)
-    line = max(new.rfind(end, 0, changed) for end in "\r\n") + 1
-    rest, newline = new[line:], "\r\n" if "\r\n" in old else "\n"
+    """Restores the comments that an edit dropped with a list or an object, on the lines above the edit."""
+    lost_comments = Counter(jsonc.comments(old)) - Counter(jsonc.comments(new))
+    first_change = next((at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now), 0)
+    line_start = max(new.rfind(end, 0, first_change) for end in "\r\n") + 1
+    head, rest = new[:line_start], new[line_start:]
+    newline = "\r\n" if "\r\n" in old else "\n"
     indent = rest[: len(rest) - len(rest.lstrip(" \t"))]
-    return new[:line] + "".join(f"{indent}{comment}{newline}" for comment in (before - after).elements()) + rest
+    return head + "".join(f"{indent}{comment}{newline}" for comment in lost_comments.elements()) + rest

@@ -20,7 +20,7 @@ from omc.core.paths import state_dir, user_config_dir
 from omc.core.redact import KEYS_FILE
 from omc.core.state import APP
 
-LONGEST_KEY = 8000
+MAX_KEY_LENGTH = 8000
 # Apart from the keys, since every value in their file is masked as a secret.
 ADDRESSES_FILE = "key-addresses.json"
 OFFICIAL = "its official address"
@@ -36,15 +36,18 @@ class Recipient:
     """The variable whose key comes before a stored one."""
     address: str = OFFICIAL
     official_url: str | None = OFFICIAL
-    """None for a provider that omc has no address for."""
+    """The address that omc has built in for the provider, or None if it has none."""
 
-    def spelled(self, address: str) -> str:
-        """One spelling for each address, so that two can be compared."""
+    def normalized(self, address: str) -> str:
+        """Returns the address in one fixed spelling, so that two addresses can be compared."""
         return OFFICIAL if address.rstrip("/") == self.official_url else address.rstrip("/")
 
 
 def source(recipient: Recipient) -> str | None:
-    """Where its key is. This never opens the keyring, which may ask the user for a password."""
+    """Says where the recipient's key is: a variable's name, "file" or "keyring". None means that there is no key.
+
+    This never opens the keyring, which may ask the user for a password.
+    """
     if os.environ.get(recipient.variable, "").strip():
         return recipient.variable
     stored = _read(KEYS_FILE)
@@ -54,6 +57,7 @@ def source(recipient: Recipient) -> str | None:
 
 
 def find(recipient: Recipient) -> str | None:
+    """Returns the key to send to this recipient, or None if there is none for its address."""
     name, key = recipient.name, os.environ.get(recipient.variable, "").strip() or None
     if not key and source(recipient):
         key = _read(KEYS_FILE).get(name) or _from_keyring(name)
@@ -61,7 +65,7 @@ def find(recipient: Recipient) -> str | None:
 
 
 def other_address(recipient: Recipient) -> str | None:
-    """The address that the provider's stored key is for, if that is not the recipient's."""
+    """If the provider's stored key is bound to another address than the recipient's, returns that address."""
     if recipient.name not in _read(KEYS_FILE):
         return None
     if not (bound := address_of(recipient.name)):
@@ -69,16 +73,16 @@ def other_address(recipient: Recipient) -> str | None:
         # file counts only for a provider that neither of those knows.
         usual = OFFICIAL if recipient.official_url else recipient.address
         bound = bind_if_unbound(recipient.name, addresses_in(_users_settings()).get(recipient.name, usual))
-    return None if recipient.spelled(bound) == recipient.spelled(recipient.address) else bound
+    return None if recipient.normalized(bound) == recipient.normalized(recipient.address) else bound
 
 
 def store(recipient: Recipient, key: str) -> str:
-    """Gives the place that it went to."""
+    """Stores a key in the system keyring, or else in the private file. Returns where it went."""
     name = recipient.name
     in_file: str | None = _checked(key, name)
     with _lock():
         _drop(KEYS_FILE, name)  # first, so that the old key is never there with the new address
-        _put(ADDRESSES_FILE, name, recipient.spelled(recipient.address))
+        _put(ADDRESSES_FILE, name, recipient.normalized(recipient.address))
         with suppress(Exception):
             import keyring
 
@@ -90,6 +94,7 @@ def store(recipient: Recipient, key: str) -> str:
 
 
 def remove(provider: str) -> bool:
+    """Deletes a provider's stored key. Returns whether there was one."""
     with _lock():
         stored = _read(KEYS_FILE)
         if provider not in stored:
@@ -108,6 +113,7 @@ def remove(provider: str) -> bool:
 
 
 def address_of(name: str) -> str | None:
+    """Returns the address that the stored secret of this name is bound to."""
     return _read(ADDRESSES_FILE).get(name)
 
 
@@ -117,7 +123,7 @@ def bind(name: str, address: str) -> None:
 
 
 def bind_if_unbound(name: str, address: str) -> str:
-    """Gives the address that the secret of that name is now bound to."""
+    """Binds the secret of this name to the address, unless it is bound already. Returns the address that now holds."""
     if bound := address_of(name):
         return bound
     bind(name, address)
@@ -125,7 +131,10 @@ def bind_if_unbound(name: str, address: str) -> str:
 
 
 def follow_edit(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
-    """Prepares for a config file's change. A key stays with its old address, and is deleted with its provider."""
+    """Updates stored keys before a config file changes.
+
+    A key stays with its old address, and goes with its provider.
+    """
     old, new = addresses_in(before), addresses_in(after)
     remaining = {name.lower() for name in after.get("providers", {})}
     changed = [name for name in old | new if old.get(name) != new.get(name)]
@@ -139,7 +148,7 @@ def follow_edit(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
 
 
 def addresses_in(settings: Mapping[str, Any]) -> dict[str, str]:
-    """The addresses that one config file gives its providers."""
+    """Maps each provider in one config file to the address that the file gives it."""
     providers = settings.get("providers")
     given = providers.items() if isinstance(providers, dict) else ()
     urls = {name.lower(): jsonc.value_at(provider, ["baseUrl"]) for name, provider in given}
@@ -161,8 +170,8 @@ def _from_keyring(provider: str) -> str | None:
 
 
 def _checked(key: str, provider: str) -> str:
-    if not (0 < len(key) <= LONGEST_KEY and key.isascii() and key.isprintable()) or " " in key:
-        raise UsageError(f"The key of {provider} should be one word of up to {LONGEST_KEY:,} ASCII characters.")
+    if not (0 < len(key) <= MAX_KEY_LENGTH and key.isascii() and key.isprintable()) or " " in key:
+        raise UsageError(f"The key of {provider} should be one word of up to {MAX_KEY_LENGTH:,} ASCII characters.")
     return key
 
 
@@ -171,7 +180,7 @@ def _lock() -> FileLock:
 
 
 def _read(file_name: str) -> dict[str, str | None]:
-    """In the keys' file, None stands for a key that is in the keyring."""
+    """Reads the file of keys or of addresses. In the file of keys, None stands for a key that is in the keyring."""
     file = _path(file_name)
     try:
         return dict(json.loads(read_user_file(file) or "{}")) if file.exists() else {}

@@ -1,3 +1,5 @@
+"""Loads the settings from all their sources, and merges them."""
+
 import json
 import os
 from collections.abc import Mapping
@@ -41,6 +43,8 @@ Settings = dict[str, Any]
 
 @dataclass(frozen=True)
 class Loaded:
+    """The merged settings, with where they came from and what was ignored."""
+
     config: Config
     layers: dict[str, Settings]
     """What each source sets, weakest first."""
@@ -53,7 +57,10 @@ def user_file() -> Path:
 
 
 def channels_file() -> Path:
-    """The weakest layer: the channels' secrets, kept apart from the file that people have in their dotfiles."""
+    """The file with the notification channels' secrets.
+
+    It is the weakest layer, and is kept apart from the config file, which people put in their dotfiles.
+    """
     return state_dir() / CHANNELS_FILE
 
 
@@ -62,12 +69,13 @@ def project_files(place: Place) -> list[Path]:
 
 
 def no_project() -> Place:
-    """A place where only the user's own settings count."""
+    """Returns a place outside any project, where only the user's own settings count."""
     nowhere = user_config_dir() / "no project"
     return Place(nowhere, nowhere, "", has_git=False)
 
 
 def read_layer(file: Path) -> Settings:
+    """Reads and validates one config file. A missing file sets nothing."""
     settings: Settings = jsonc.parse(read_user_file(file), file) if os.path.lexists(file) else {}
     validate(Config, settings, str(file))
     return settings
@@ -78,6 +86,10 @@ def project_settings(place: Place) -> Settings:
 
 
 def load(place: Place, flags: Mapping[str, Any] | None = None) -> Loaded:
+    """Merges the user's file, the project's files, OMC_* variables and flags.
+
+    Untrusted project settings are left out.
+    """
     files = [*filter(Path.exists, [channels_file()]), user_file(), *project_files(place)]
     layers = {str(file): read_layer(file) for file in files}
     warnings = [f"{file}: {line}" for file, layer in layers.items() for line in unknown_keys(Config, layer)]
@@ -85,10 +97,11 @@ def load(place: Place, flags: Mapping[str, Any] | None = None) -> Loaded:
         warnings.append(f"{user_file()} holds {key}, and others can read it. Run `chmod 600` on it.")
 
     trusted = trust.is_trusted(place, project_settings(place))
-    for file in [] if trusted else map(str, project_files(place)):
-        if held := _needing_trust(layers[file], layers[str(user_file())]):
-            layers[file] = {key: value for key, value in layers[file].items() if key not in held}
-            warnings.append(f"{file}: {', '.join(held)} ignored until you run `omc trust`.")
+    if not trusted:
+        for file in map(str, project_files(place)):
+            if held := _needing_trust(layers[file], layers[str(user_file())]):
+                layers[file] = {key: value for key, value in layers[file].items() if key not in held}
+                warnings.append(f"{file}: {', '.join(held)} ignored until you run `omc trust`.")
 
     warnings += _withhold_misdirected_token(layers)
     layers["environment"] = _from_variables()
@@ -112,7 +125,10 @@ def _log_sources(layers: Mapping[str, Settings], trusted: bool) -> None:
 
 
 def audience_of(place: Place, config: Config) -> dict[str, Any]:
-    """Who is told of what here, with no secret. The sender finds those again with `config_of`."""
+    """Returns the channels and events that notifications use in this place.
+
+    It holds no secret. The sender loads those later, by passing `source` to `config_of`.
+    """
     channels, source = list(config.notifications.destinations()), ""
     with suppress(UsageError):
         if channels and "notifications" in project_settings(place):
@@ -121,6 +137,7 @@ def audience_of(place: Place, config: Config) -> dict[str, Any]:
 
 
 def config_of(source: str) -> Config:
+    """Loads the settings that an audience's `source` refers to."""
     if not source:
         return load(no_project()).config
     project, workspace = map(Path, json.loads(source))
@@ -128,7 +145,7 @@ def config_of(source: str) -> Config:
 
 
 def merge(weaker: Settings, stronger: Settings) -> Settings:
-    """Objects merge key by key. Lists and plain values are replaced."""
+    """Merges two layers. Objects merge key by key; lists and plain values are replaced."""
     merged = dict(weaker)
     for key, value in stronger.items():
         both_objects = isinstance(value, dict) and isinstance(weaker.get(key), dict)
@@ -141,7 +158,10 @@ def telegram_address(settings: Settings) -> str:
 
 
 def bind_telegram_token() -> str | None:
-    """The address that the stored token is for, if there is a token. One without an address gets the user's own."""
+    """Returns the address that the stored Telegram token is bound to, or None if there is no token.
+
+    A token that is not yet bound is bound to the address in the user's own config.
+    """
     with suppress(UsageError):  # a file that is not valid may be about to be mended
         if jsonc.value_at(read_layer(channels_file()), ("notifications", "telegram", "botToken")):
             return keys.bind_if_unbound(TELEGRAM_TOKEN, telegram_address(read_layer(user_file())))
@@ -149,7 +169,7 @@ def bind_telegram_token() -> str | None:
 
 
 def _needing_trust(project: Settings, user: Settings) -> list[str]:
-    """A project may lower the user's cost limit, but not raise it."""
+    """Returns the project's keys that wait for `omc trust`. It may lower the user's cost limit, but not raise it."""
     held = [key for key in trust.held_back(project) if key != "maxCost" or key not in user]
     if not lifts_limit(user.get("maxCost")) and trust.raises_cost_limit(project, float(user["maxCost"])):
         held.append("maxCost")
@@ -157,7 +177,7 @@ def _needing_trust(project: Settings, user: Settings) -> list[str]:
 
 
 def _withhold_misdirected_token(layers: dict[str, Settings]) -> list[str]:
-    """Drops the stored token of the Telegram bot if the settings would send it to a new address. Gives the warning."""
+    """Drops the stored Telegram token if the settings would send it to a new address, and returns a warning then."""
     stored = jsonc.value_at(layers.get(str(channels_file())), ("notifications", "telegram")) or {}
     if not stored.get("botToken"):
         return []

@@ -50,6 +50,7 @@ class Channel(Section):
 
     @property
     def missing(self) -> list[str]:
+        """The required settings that are not set."""
         return [name for name in self.NEEDS if not getattr(self, name)]
 
 
@@ -63,6 +64,7 @@ class Chat(Channel):
 
     @classmethod
     def mention(cls, tag: str) -> str:
+        """Converts a tag, as the user wrote it, to the service's syntax for a mention."""
         for form, mention in cls.TAGS.items():
             if found := re.fullmatch(form, tag, re.ASCII):
                 return found.expand(mention)
@@ -149,7 +151,7 @@ class Notifications(Section):
         return {name: channel for name, channel in self if isinstance(channel, Channel)}
 
     def destinations(self) -> dict[str, Channel]:
-        """Those that are on. Each of apprise's addresses is one, so that a retry repeats no other."""
+        """Returns the channels that are on and complete. Each apprise URL is its own, so a retry repeats no other."""
         found = {name: each for name, each in self.channels().items() if each.enabled and not each.missing}
         urls = self.apprise.urls if found.pop("apprise", None) else []
         return found | {f"apprise {number}": Apprise(urls=[url]) for number, url in enumerate(urls, 1)}
@@ -164,6 +166,6 @@ def is_secret(path: tuple[str | int, ...]) -> bool:
 
 
 def secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:
-    """The keys that hold one, in a valid layer."""
+    """Yields the keys that hold a channel's secret, in settings that have been validated."""
     channels = settings.get("notifications", {})
     return (f"notifications.{name}.{key}" for name, key in SECRET_KEYS.items() if channels.get(name, {}).get(key))

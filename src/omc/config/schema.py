@@ -23,6 +23,7 @@ DEFAULT_MAX_COST = 25.0
 
 
 def lifts_limit(value: object) -> bool:
+    """Whether a value of `maxCost` means that there is no limit."""
     return value is None or (isinstance(value, str) and value.strip().lower() == "none")
 
 

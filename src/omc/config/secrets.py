@@ -24,7 +24,7 @@ ONLY_A_SCHEME = re.compile(r"(?i)\s*(bearer|basic|token)?\s*")
 NAMED_VALUE = re.compile(r"""(?:(?<![\w-])--([\w-]+)[ =]|(?<![\w-])([\w-]+)=)["']?([^\s"'&-][^\s"'&]*)""")
 HEADER = re.compile(r"""(?:^|["']|--header[ =])([\w-]+): *(?!//)([^"']+)""")
 VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z]*(_[A-Za-z]+)*_?\d{0,2}")
-LONGEST_WORD_OF_A_NAME = 19
+MAX_WORD_LENGTH_IN_A_NAME = 19
 
 
 def refuse_new_secrets(file: Path, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
@@ -53,7 +53,7 @@ def has_secret(settings: Mapping[str, Any]) -> bool:
 
 
 def _texts(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
-    """Each value as text, with its path. An argument is joined to the option before it."""
+    """Yields each value in the settings as text, with its path. An argument is joined to the option before it."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
             yield from _texts(inner, (*path, key))
@@ -66,6 +66,7 @@ def _texts(value: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
 
 
 def _holds_secret(path: KeyPath, text: str) -> bool:
+    """Whether a setting's text holds a literal secret. A reference such as ${NAME} is none."""
     if is_secret(path):
         return bool(text)
     literal = REFERENCE.sub(lambda reference: reference[1] or "", text)
@@ -82,7 +83,7 @@ def _holds_secret(path: KeyPath, text: str) -> bool:
 
 
 def _is_secret_pair(name: str, value: str) -> bool:
-    """`name` is a variable's, a header's, an option's or a URL parameter's."""
+    """Whether a named value is a secret. The name is a variable's, a header's, an option's or a URL parameter's."""
     if ONLY_A_SCHEME.fullmatch(value):
         return False
     as_variable = (name if name.isupper() else to_snake(name)).replace("-", "_").upper()
@@ -90,11 +91,11 @@ def _is_secret_pair(name: str, value: str) -> bool:
 
 
 def _is_variable_name(text: str) -> bool:
-    has_short_words = all(len(word) <= LONGEST_WORD_OF_A_NAME for word in text.split("_"))
+    has_short_words = all(len(word) <= MAX_WORD_LENGTH_IN_A_NAME for word in text.split("_"))
     return text in os.environ or (bool(VARIABLE_NAME.fullmatch(text)) and has_short_words and redact(text) == text)
 
 
 def _is_tracked(file: Path) -> bool:
-    """People keep their own config in a repository of dotfiles, often behind a link."""
+    """Whether git tracks the file. People keep their own config in a repository of dotfiles, often behind a link."""
     target = file.resolve()
     return target.exists() and bool(Git(target.parent).maybe("ls-files", "--", target.name))

@@ -1,4 +1,4 @@
-"""What every section of the settings is built from."""
+"""The base class and the field types that every section of the settings uses."""
 
 import re
 from typing import Annotated
@@ -10,6 +10,7 @@ SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 
 
 def _seconds(value: object) -> object:
+    """Converts a time such as "1h30m" to seconds. Anything but a string is left for pydantic to check."""
     if not isinstance(value, str):
         return value
     text = value.replace(" ", "").lower()
@@ -19,7 +20,7 @@ def _seconds(value: object) -> object:
 
 
 def without_nul(text: str) -> str:
-    """No command, path or variable can hold that character."""
+    """Refuses text with a NUL character, which no command, path or variable can hold."""
     if "\0" in text:
         raise ValueError("should not hold a NUL character")
     return text

@@ -1,4 +1,4 @@
-"""The `mcp:` front matter of skills. It is here because a project's is part of what `omc trust` covers."""
+"""Reads the MCP servers that skills declare in their `mcp:` front matter. `omc trust` covers a project's."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -22,6 +22,7 @@ def project_skills(place: Place) -> list[Path]:
 
 
 def declared(file: Path) -> object:
+    """Returns the `mcp:` field of a skill file, not yet validated, or None."""
     if "mcp" not in (text := read_user_file(file)):
         return None
     from omc.core import front_matter
@@ -31,7 +32,10 @@ def declared(file: Path) -> object:
 
 
 def needing_trust(place: Place) -> Iterator[tuple[str, str]]:
-    """Named from the checkout's root, so that they are the same in every worktree."""
+    """Yields each project skill that declares servers, with those servers as JSON.
+
+    A skill is named by its path from the checkout's root, so that it is the same in every worktree.
+    """
     found = set()
     for file in project_skills(place):
         try:

@@ -1,4 +1,4 @@
-"""A project's settings that could run its programs, widen permissions, or send code or money elsewhere need consent."""
+"""`omc trust`: consent to a project's settings that run programs, widen permissions, or send code or money away."""
 
 import hashlib
 import json
@@ -49,6 +49,7 @@ CLAUDES_MODEL = re.compile(r"(haiku|sonnet|opus|fable|([\w.]+\.)?claude-[\w.@-]+
 
 
 def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the project's settings that are ignored until the project is trusted."""
     held = {key: settings[key] for key in KEYS_NEEDING_TRUST if key in settings}
     if held.get("permissions") == "read-only":
         del held["permissions"]
@@ -64,12 +65,12 @@ def raises_cost_limit(settings: Mapping[str, Any], limit: float) -> bool:
 
 
 def may_name_a_vendor(model: str) -> bool:
-    """Anything but a tier or one of Claude's models."""
+    """Whether the model is anything but a tier or one of Claude's models."""
     return not CLAUDES_MODEL.fullmatch(model)
 
 
 def vendors_named(place: Place, settings: Mapping[str, Any]) -> list[str]:
-    """The workers and models to which the project's config and role files send code, apart from Claude's."""
+    """Returns the workers and models, apart from Claude's, that the project's config and role files send code to."""
     sources: list[object] = [{key: value for key, value in settings.items() if key not in KEYS_NEEDING_TRUST}]
     for file in (file for folder in place.settings_dirs() for file in folder.glob("agents/[!.]*.md")):
         with suppress(UsageError):  # whoever loads the role reports that
@@ -78,6 +79,7 @@ def vendors_named(place: Place, settings: Mapping[str, Any]) -> list[str]:
 
 
 def _vendors_in(value: object, key: str = "") -> Iterator[str]:
+    """Yields the workers and other vendors' models named anywhere in a value. `key` is the setting that holds it."""
     if isinstance(value, Mapping):
         for name, inner in value.items():
             is_by_tier = key == "models" and isinstance(inner, str)
@@ -92,13 +94,14 @@ def _vendors_in(value: object, key: str = "") -> Iterator[str]:
 
 
 def covered(place: Place, settings: Mapping[str, Any]) -> dict[str, str]:
-    """All that consent is given to, as text for the user to read."""
+    """Returns everything that `omc trust` would consent to, as text for the user to read."""
     vendors = vendors_named(place, settings)
     held = {key: json.dumps(value) for key, value in held_back(settings).items()}
     return held | ({"vendors": ", ".join(vendors)} if vendors else {}) | host_files(place)
 
 
 def host_files(place: Place) -> dict[str, str]:
+    """Returns the text of the project's agent settings files, and its skills' servers, by path."""
     found = (file for glob in HOST_FILES_NEEDING_TRUST for file in sorted(place.workspace.glob(glob)))
     files = {str(file.relative_to(place.workspace)): file for file in found}
     texts = {name: file.read_text(errors="replace") for name, file in files.items() if file.is_file()}
@@ -106,7 +109,10 @@ def host_files(place: Place) -> dict[str, str]:
 
 
 def is_trusted(place: Place, settings: Mapping[str, Any]) -> bool:
-    """Consent is to what the user saw, so it lapses when any of that changes."""
+    """Whether the user has consented to the project as it is now.
+
+    Consent lapses when anything that it covered changes.
+    """
     rows = db.execute("SELECT digest FROM trust WHERE project = ?", str(place.project))
     return bool(rows) and rows[0]["digest"] == _digest(place, settings)
 
@@ -122,7 +128,7 @@ def revoke(place: Place) -> None:
 
 
 def stamp_file() -> Path:
-    """Its time tells what was compiled from the settings that some trust has changed."""
+    """The file that is touched whenever trust changes, so that precompiled settings can tell that they are stale."""
     return state_dir() / "trust.stamp"
 
 

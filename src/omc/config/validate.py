@@ -13,10 +13,13 @@ from omc.core.redact import redact
 from omc.core.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
-IN_JSONS_WORDS = dict.fromkeys(("model_type", "dict_type"), "should be an object") | {"tuple_type": "should be a list"}
+MESSAGES_IN_JSON_TERMS = dict.fromkeys(("model_type", "dict_type"), "should be an object") | {
+    "tuple_type": "should be a list"
+}
 
 
 def validate(model: type[M], data: object, source: str, spell: Callable[[str], str] = str) -> M:
+    """Validates data, or raises UsageError. `spell` turns a key into its name in that source, such as a flag."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -24,13 +27,14 @@ def validate(model: type[M], data: object, source: str, spell: Callable[[str], s
 
 
 def problems(error: ValidationError, spell: Callable[[str], str] = str) -> Iterator[str]:
+    """Yields one sentence for each validation error. A value that may be a secret is not repeated."""
     for problem in error.errors()[:20]:
         key = spell(".".join(str(part) for part in problem["loc"] if part != "[key]")) or "the top level"
         if problem["type"] == "missing":
             yield f"{key} is required."
             continue
         rule = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        rule = IN_JSONS_WORDS.get(problem["type"], rule)
+        rule = MESSAGES_IN_JSON_TERMS.get(problem["type"], rule)
         joint = " " if rule.startswith("should") else ": "
         given = f", but is {one_line(redact(json.dumps(problem['input'], default=str)), 60)}"
         may_be_secret = is_secret(problem["loc"]) or "apiKeyEnv" in problem["loc"]
@@ -38,6 +42,7 @@ def problems(error: ValidationError, spell: Callable[[str], str] = str) -> Itera
 
 
 def unknown_keys(shape: Any, data: object, prefix: str = "") -> Iterator[str]:
+    """Yields a warning for each key in `data` that `shape`, a model or a dict of models, does not have."""
     if not isinstance(data, dict):
         return
     if get_origin(shape) is dict:

@@ -1,1 +1,1 @@
-"""Paths, config, the database, processes, git and redaction."""
+"""What every other package builds on: paths, the database, processes, errors, text and the masking of secrets."""

@@ -18,7 +18,7 @@ Secrets = dict[str, str]
 
 
 def hide(text: str, secrets: Secrets) -> str:
-    """The text with a placeholder for each secret. New placeholders are added to `secrets`."""
+    """Replaces each secret in the text with a placeholder, and adds the new placeholders to `secrets`."""
 
     offered = dict(secrets)
 
@@ -35,11 +35,12 @@ def hide(text: str, secrets: Secrets) -> str:
 
 
 def reveal(text: str, secrets: Mapping[str, str]) -> str:
-    """A placeholder whose secret is no longer kept becomes a plain mask."""
+    """Puts the secrets back in place of their placeholders. One whose secret is no longer kept becomes a plain mask."""
     return PLACEHOLDER.sub(lambda found: secrets.get(found[0], MASK), text)
 
 
 def hide_for_run(run_id: str, text: str) -> str:
+    """Like `hide`, and stores the secrets in the run's private file."""
     secrets: Secrets = {}
     hidden = hide(text, secrets)
     keep(run_id, secrets)
@@ -47,11 +48,12 @@ def hide_for_run(run_id: str, text: str) -> str:
 
 
 def reveal_for_run(run_id: str, text: str) -> str:
+    """Like `reveal`, with the secrets from the run's private file."""
     return reveal(text, kept(run_id)) if PLACEHOLDER.search(text) else text
 
 
 def keep(run_id: str, secrets: Mapping[str, str]) -> None:
-    """Appends one line, so that a message can add its secrets while the run's owner reads the file."""
+    """Stores secrets for a run. It appends one line, so a message can add some while the run's owner reads the file."""
     if secrets:
         run_dir(run_id).mkdir(parents=True, exist_ok=True)
         with open(_file(run_id), "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -59,7 +61,7 @@ def keep(run_id: str, secrets: Mapping[str, str]) -> None:
 
 
 def kept(run_id: str) -> Secrets:
-    """They are also masked from now on, though the variable that one came from may be gone."""
+    """Loads a run's secrets. They are also masked from now on, even if the variable that one came from is gone."""
     secrets: Secrets = {}
     with suppress(FileNotFoundError):
         for line in _file(run_id).read_text().splitlines():
@@ -71,6 +73,7 @@ def kept(run_id: str) -> Secrets:
 
 
 def drop(run_id: str) -> None:
+    """Deletes a run's stored secrets."""
     _file(run_id).unlink(missing_ok=True)
 
 

@@ -99,6 +99,7 @@ _local = ThreadLocal()
 
 
 def connection() -> sqlite3.Connection:
+    """Returns this thread's connection. The first use opens the database, and migrates it if need be."""
     path = state_path("omc.db")
     if getattr(_local, "path", None) != path:
         _local.connection, _local.path = _open(path), path
@@ -111,7 +112,7 @@ def execute(sql: str, *values: object) -> list[sqlite3.Row]:
 
 
 def transaction() -> sqlite3.Connection:
-    """For a `with` block, which commits it or rolls it back."""
+    """Begins a write transaction. Use it in a `with` block, which commits it or rolls it back."""
     database = connection()
     database.execute("BEGIN IMMEDIATE")
     return database

@@ -1,3 +1,5 @@
+"""Starts omc's background processes."""
+
 import subprocess
 import sys
 import tempfile
@@ -7,7 +9,7 @@ from omc.core import programs
 
 
 def spawn_detached(module: str, *arguments: str, stdin: str = "", stdout: int, stderr: IO[str]) -> None:
-    """One of omc's modules, as a process that is nobody's child: a host kills a hook's children with the hook."""
+    """Runs one of omc's modules as a process that is nobody's child, since a host kills a hook's children with it."""
     argv = [sys.executable, "-E", "-P", "-m", module, *arguments]
     programs.log_start(argv)
     with tempfile.TemporaryFile("w+") as given:

@@ -1,3 +1,5 @@
+"""Reads files that a person wrote, with clear errors, and writes files atomically."""
+
 import os
 import shutil
 import uuid
@@ -9,7 +11,7 @@ USER_FILE_LIMIT = 1_000_000
 
 
 def decode_user_text(data: bytes, source: object) -> str:
-    """Text that a person wrote, without BOM or carriage returns."""
+    """Decodes UTF-8, drops a BOM and turns all line ends into LF. `source` names the input in error messages."""
     if len(data) > USER_FILE_LIMIT:
         raise UsageError(f"{source} is over the limit of {USER_FILE_LIMIT:,} bytes.")
     try:
@@ -30,7 +32,7 @@ def read_user_file(path: Path) -> str:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Readers see the old text or the new. A symlink stays a symlink, and the file keeps its mode."""
+    """Replaces a file so that readers see all the old text or all the new. It keeps a symlink, and the file's mode."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")

@@ -1,3 +1,5 @@
+"""Reads and writes the YAML front matter of markdown files."""
+
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -7,12 +9,14 @@ import yaml
 from omc.core.errors import UsageError
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
-LONGEST, DEEPEST, MAX_ALIASES = 20_000, 50, 20
+LONGEST = 20_000
+MAX_DEPTH = 50
+MAX_ALIASES = 20
 SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def split(text: str, source: object) -> tuple[Any, str]:
-    """The fields and the body of a markdown file."""
+    """Returns the front matter's fields and the body of a markdown file. `source` names the file in error messages."""
     if not (match := FRONT_MATTER.match(text)):
         return {}, text.strip()
     try:
@@ -30,23 +34,34 @@ def with_front_matter(fields: Mapping[str, object], body: str) -> str:
 
 
 def dump(fields: Mapping[str, object]) -> str:
-    """Empty fields are left out."""
+    """Formats the fields as YAML, and leaves out the empty ones."""
     given = {name: value for name, value in fields.items() if value}
     return yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=10_000)
 
 
 def load(text: str, loader: Any = SAFE_LOADER) -> Any:
-    """Raises YAMLError alone. Aliases are limited since a few lines of them can stand for gigabytes."""
+    """Parses YAML within limits on its size. Every problem is raised as a YAMLError."""
     if len(text) > LONGEST:
         raise yaml.YAMLError(f"it is over the limit of {LONGEST:,} characters")
-    depth = aliases = 0
     try:
-        # Text without these can neither nest much nor hold an alias, and is read once.
-        for event in yaml.parse(text, loader) if "*" in text or sum(map(text.count, "[{-?:")) > DEEPEST else ():
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
-            if depth > DEEPEST or aliases > MAX_ALIASES:
-                raise yaml.YAMLError(f"it has more than {DEEPEST} levels or {MAX_ALIASES} aliases")
+        _check_nesting_and_aliases(text, loader)
         return yaml.load(text, loader)
     except (ValueError, LookupError, AttributeError) as error:  # such as a date with month 13
         raise yaml.YAMLError(error) from None
+
+
+def _check_nesting_and_aliases(text: str, loader: Any) -> None:
+    """Refuses deep nesting and many aliases: a few lines of aliases can expand to gigabytes."""
+    possible_depth = sum(map(text.count, "[{-?:"))
+    if "*" not in text and possible_depth <= MAX_DEPTH:
+        return  # the usual case, which is then parsed only once
+    depth = aliases = 0
+    for event in yaml.parse(text, loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            aliases += 1
+        if depth > MAX_DEPTH or aliases > MAX_ALIASES:
+            raise yaml.YAMLError(f"it has more than {MAX_DEPTH} levels or {MAX_ALIASES} aliases")

@@ -1,3 +1,5 @@
+"""Matches paths against patterns in the syntax of .gitignore."""
+
 import re
 from collections.abc import Callable, Iterable
 
@@ -7,7 +9,7 @@ from omc.core.errors import UsageError
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """Tells whether a path matches any of the patterns, which are written as in .gitignore."""
+    """Returns a function that tells whether a path matches any of the patterns."""
     try:
         return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
     except re.error as error:

@@ -1,4 +1,4 @@
-"""Recognises the commonest keys by their form, at once. key_rules.py knows many more, and is slow to load.
+"""Recognises the commonest API keys by their form, quickly. key_rules.py knows many more, but is slow to load.
 
 These patterns also match a key that is cut short, or whose checksum is wrong.
 """

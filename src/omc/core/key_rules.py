@@ -29,7 +29,7 @@ AFTER_HEXADECIMAL_KEY = re.compile(r"-us\d")
 
 
 def keys_by_rule_set(text: str) -> Iterator[Key]:
-    """And random-looking values that are assigned to a secret's name, for which the rule set has no rule."""
+    """Yields the keys that the rule set finds, and random-looking values that are assigned to a name like `token`."""
     if not any(map(_could_be_a_key, LONG_WORD.finditer(text))):
         return
     for value in NAMED_KEY.findall(text):
@@ -41,6 +41,7 @@ def keys_by_rule_set(text: str) -> Iterator[Key]:
 
 
 def _could_be_a_key(word: re.Match[str]) -> bool:
+    """A cheap test for a word that looks random, and is not a hash, a number or a camel-case name."""
     if HEXADECIMAL.fullmatch(word[0]):
         before = word.string[max(0, word.start() - 60) : word.start()]
         is_marked = BEFORE_HEXADECIMAL_KEY.search(before) or AFTER_HEXADECIMAL_KEY.match(word.string, word.end())

@@ -25,6 +25,8 @@ WATCHER = """exec 3<&0
 
 
 class _Lifeline:
+    """What is to be cleaned up after this process, and the pipe to the watcher shell that will do it."""
+
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.trees: dict[str, ProcessTree] = {}
@@ -33,6 +35,7 @@ class _Lifeline:
         self.pipe: int | None = None
 
     def publish(self) -> None:
+        """Sends the current list to the watcher, and starts the watcher if there is none."""
         line = json.dumps([list(self.trees.values()), self.folder]) if self.trees or self.folder else ""
         try:
             self._send(line)
@@ -56,20 +59,21 @@ _lifeline = _Lifeline()
 
 
 def watch(tree: ProcessTree) -> None:
-    """Has these processes ended when ours ends. A later call with the same tag replaces the earlier one."""
+    """Registers processes to be ended when this one ends. A later call with the same tag replaces the earlier one."""
     with _lifeline.lock:
         _lifeline.trees[tree.tag] = tree
         _lifeline.publish()
 
 
 def release(tree: ProcessTree) -> None:
+    """Unregisters processes that have ended."""
     with _lifeline.lock:
         del _lifeline.trees[tree.tag]
         _lifeline.publish()
 
 
 def tag() -> dict[str, str]:
-    """A process with this in its environment ends with ours, and so do its children."""
+    """Returns an environment variable that makes a process, and all its children, end when this one does."""
     with _lifeline.lock:
         if not _lifeline.shared_tag:
             tree = ProcessTree.new()
@@ -79,7 +83,7 @@ def tag() -> dict[str, str]:
 
 
 def scratch() -> Path:
-    """A private folder that is removed when this process ends."""
+    """Returns a private folder that is removed when this process ends."""
     with _lifeline.lock:
         if not _lifeline.folder:
             _lifeline.folder = tempfile.mkdtemp(prefix="omc-")
@@ -88,6 +92,7 @@ def scratch() -> Path:
 
 
 def _start_watcher() -> int:
+    """Starts the watcher shell, and returns the writing end of its pipe."""
     reading, writing = os.pipe()
     with open(reading, "rb") as stdin:
         subprocess.run(
@@ -104,7 +109,7 @@ def _start_watcher() -> int:
 
 
 def _forget_in_forked_child() -> None:
-    """A fork that kept the pipe open would hide our death from the watcher."""
+    """Closes the pipe in a fork. If it stayed open there, the watcher would not notice that the parent has died."""
     global _lifeline
     _lifeline.close()
     _lifeline = _Lifeline()

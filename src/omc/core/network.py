@@ -1,4 +1,4 @@
-"""How omc reaches other hosts."""
+"""Proxy settings and HTTP sessions for omc's own requests."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -15,7 +15,10 @@ SILENCE_SECONDS = 900
 
 @cache
 def web_proxy_for(url: str) -> str | None:
-    """aiohttp's own `trust_env` would start a thread for each request, and send passwords from .netrc."""
+    """Returns the HTTP proxy that the environment sets for this URL, if any.
+
+    aiohttp's own `trust_env` would start a thread for each request, and send passwords from .netrc.
+    """
     parts = urlsplit(url)
     return None if parts.hostname in LOOPBACK or proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
 

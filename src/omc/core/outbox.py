@@ -1,4 +1,4 @@
-"""Notices wait in the database for a process of their own, so that no hook or run ever waits for a service."""
+"""A queue of notifications in the database. A separate process sends them, so no hook or run waits for a service."""
 
 import fcntl
 import json
@@ -27,15 +27,15 @@ def announce(
     quiet_seconds: float = FOREVER,
     **facts: str,
 ) -> None:
-    """Queues a notice for each channel of the audience that has not had one with this key lately."""
+    """Queues a notice for each of the audience's channels, unless one with this key went there in `quiet_seconds`."""
     if event not in audience["events"]:
         return
     from omc.core.text import one_line
 
     notice = {"event": event, "title": one_line(safe(title), 150), "text": safe(text), **facts}
-    told = "SELECT 1 FROM outbox WHERE key = ? AND channel = ? AND created > ?"
+    recently_queued = "SELECT 1 FROM outbox WHERE key = ? AND channel = ? AND created > ?"
     for channel in audience["channels"]:
-        if not db.execute(told, key, channel, time.time() - quiet_seconds):
+        if not db.execute(recently_queued, key, channel, time.time() - quiet_seconds):
             add(channel, audience["source"], notice, key)
 
 
@@ -45,7 +45,7 @@ def add(channel: str, source: str, content: "Mapping[str, object]", key: str | N
 
 
 def safe(text: str) -> str:
-    """Masked before it is cut, since half a key is no longer known for one."""
+    """Masks and shortens a notice's text. It masks first, since half a key would not be recognised."""
     from omc.core.redact import redact
     from omc.core.text import clip, plain
 
@@ -57,15 +57,15 @@ def count(state: str) -> int:
 
 
 def clear() -> None:
-    """The sender then ends."""
+    """Deletes every notice that has not been sent. The sender then ends, as it has nothing to do."""
     db.execute("DELETE FROM outbox WHERE state != 'sent'")
 
 
 def wake() -> None:
-    """Starts the sender, if anything waits and there is none. It inherits the lock as its stdout."""
+    """Starts the sender if a notice is waiting and no sender runs. The sender inherits the lock as its stdout."""
     if not count("waiting"):
         return
-    with suppress(OSError), open(state_path("outbox.lock"), "a") as lock:  # the next to wake it will try again
+    with suppress(OSError), open(state_path("outbox.lock"), "a") as lock:  # the next call tries again
         if take(lock.fileno()):
             from omc.core.detach import spawn_detached
 
@@ -74,6 +74,7 @@ def wake() -> None:
 
 
 def take(lock: int) -> bool:
+    """Tries to take the sender's lock on this file descriptor, without waiting."""
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,4 +1,4 @@
-"""Bounded keeping of what a process prints."""
+"""Keeps a process's output within size limits, with secrets masked."""
 
 import re
 from collections import deque
@@ -17,11 +17,12 @@ UNFINISHED_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\r
 
 
 def readable(data: bytes) -> str:
+    """Decodes output, and removes terminal escapes and secrets."""
     return redact(plain(data.decode(errors="replace")))
 
 
 def _weight(block: bytes) -> int:
-    """A short line takes more memory than its bytes, once the output is read line by line."""
+    """The size that a block counts for. Short lines count extra, since each costs memory when read line by line."""
     return max(len(block), block.count(b"\n") * SHORTEST_LINE_BYTES)
 
 
@@ -32,7 +33,10 @@ class Lines:
         self._rest = b""
 
     def feed(self, data: bytes) -> Iterator[bytes]:
-        """An empty `data` marks the end of the stream."""
+        """Adds data, and yields the lines that are now complete as one block.
+
+        Empty `data` marks the end of the stream.
+        """
         pending = self._rest + data
         end = pending.rfind(b"\n") + 1 if data else len(pending)
         if data and (key := UNFINISHED_PRIVATE_KEY.search(pending, max(0, end - PRIVATE_KEY_BYTES), end)):
@@ -45,6 +49,8 @@ class Lines:
 
 
 class Tail:
+    """Keeps about the last `limit` bytes of a stream, in whole blocks."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._blocks: deque[bytes] = deque()
@@ -54,7 +60,8 @@ class Tail:
 
     def add(self, block: bytes) -> None:
         self._blocks.append(block)
-        self._size += (weight := _weight(block))
+        weight = _weight(block)
+        self._size += weight
         self._weights.append(weight)
         while self._size - self._weights[0] >= self._limit:
             self._size -= self._weights.popleft()
@@ -65,7 +72,7 @@ class Tail:
 
 
 class Log:
-    """A redacted file that holds the start of the output as it comes, and gets the end when it is closed."""
+    """A log file with secrets masked. Of a long output it keeps the start, written as it comes, and the end."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,6 +83,7 @@ class Log:
 
     @property
     def cut(self) -> bool:
+        """Whether some of the output was left out."""
         return self._tail.dropped > 0
 
     def write(self, block: bytes) -> None:

@@ -1,3 +1,5 @@
+"""Where omc, and the agents that it works with, keep their files."""
+
 import os
 from pathlib import Path
 
@@ -40,6 +42,7 @@ def opencode_data() -> Path:
 
 
 def make_project_folder(root: Path) -> Path:
+    """Creates the project's `.omc` folder and its .gitignore, if they are missing."""
     folder = root / ".omc"
     folder.mkdir(exist_ok=True)
     ignores = folder / ".gitignore"

@@ -1,4 +1,4 @@
-"""Runs other programs so that they are bounded, and nothing that they start outlives them."""
+"""Runs checks and agents with a time limit, and ends every process that they started."""
 
 import os
 import selectors
@@ -26,15 +26,20 @@ Sink = Callable[[bytes], None]
 
 @dataclass(frozen=True)
 class Exit:
+    """How a supervised program ended."""
+
     code: int
     timed_out: bool
-    """Its own time ran out, or the run was stopped."""
+    """Whether it was ended because its time ran out, or because the run was stopped."""
 
 
 @dataclass(frozen=True)
 class Supervisor:
+    """Runs programs for one run, and records them in the database so that they can be found after a crash."""
+
     run_id: str
     stopping: Callable[[], bool] = lambda: False
+    """Tells whether the run is being cancelled or paused. The running program is then stopped."""
 
     def run(
         self,
@@ -49,7 +54,11 @@ class Supervisor:
         should_stop: Callable[[], bool | None] = lambda: False,
         stop_signal: signal.Signals = signal.SIGTERM,
     ) -> Exit:
-        """The sinks get whole lines. Without `stderr`, both streams go to `stdout` in the order they were written."""
+        """Runs a program until it ends, its time is up or `should_stop` says so, then kills what it left running.
+
+        `stdout` and `stderr` are called with blocks of whole lines. Without `stderr`, both streams go to `stdout` in
+        the order they were written.
+        """
         tree = ProcessTree.new()
         db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tree.tag, self.run_id, str(cwd), tree.started)
         # The debug log is omc's own. A check or an agent must behave the same with it and without it.
@@ -110,6 +119,7 @@ def stop_orphans(run_id: str) -> None:
 
 
 def is_same_process(pid: int, started: float) -> bool:
+    """Whether `pid` is alive and is the process that started at that time, not a later one that got the same number."""
     try:
         process = psutil.Process(pid)
         return abs(process.create_time() - started) < CLOCK_SLACK_SECONDS and process.status() != psutil.STATUS_ZOMBIE
@@ -118,6 +128,8 @@ def is_same_process(pid: int, started: float) -> bool:
 
 
 class _Pipes:
+    """Reads a child's stdout and stderr without blocking, and passes whole lines to their sinks."""
+
     def __init__(self, sinks: Mapping[IO[bytes] | None, Sink | None]) -> None:
         self._selector = selectors.DefaultSelector()
         self._files = [pipe for pipe in sinks if pipe]
@@ -133,7 +145,7 @@ class _Pipes:
             pipe.close()
 
     def wait_for(self, child: "subprocess.Popen[bytes]", seconds: float) -> bool:
-        """Passes output on until the child has ended (true) or the time is up."""
+        """Passes output on until the child ends or the time is up. Returns whether the child has ended."""
         until = time.monotonic() + seconds
         while child.poll() is None:
             left = until - time.monotonic()
@@ -143,11 +155,13 @@ class _Pipes:
         return True
 
     def drain(self) -> None:
+        """Passes on the output that is still in the pipes."""
         until = time.monotonic() + GRACE_SECONDS
         while self._pump(0) and time.monotonic() < until:
             pass
 
     def _pump(self, seconds: float) -> bool:
+        """Reads once from each pipe that has data within `seconds`. Returns whether any had."""
         ready = self._selector.select(seconds)
         for key, _ in ready:
             lines, sink = key.data

@@ -28,6 +28,7 @@ class ProcessTree(NamedTuple):
 
 
 def members(trees: Sequence[ProcessTree]) -> list[psutil.Process]:
+    """Finds the live processes of these trees."""
     tags, sessions = {tree.tag for tree in trees}, {tree.session for tree in trees}
     earliest = min(tree.started for tree in trees) - CLOCK_SLACK_SECONDS
     found: set[psutil.Process] = set()
@@ -42,7 +43,7 @@ def members(trees: Sequence[ProcessTree]) -> list[psutil.Process]:
 
 
 def kill(trees: Sequence[ProcessTree], known: Sequence[psutil.Process] = ()) -> None:
-    """`known` are members that were found earlier, and that may have lost their parent since."""
+    """Kills the trees' processes. `known` are members found earlier, which may have lost their parent since."""
     deadline = time.monotonic() + KILL_PATIENCE_SECONDS
     left = known or members(trees)
     while left and time.monotonic() < deadline:

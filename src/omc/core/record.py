@@ -1,3 +1,5 @@
+"""The base class of the values that omc stores."""
+
 import json
 from typing import Self
 

@@ -26,7 +26,10 @@ QUICK_SEARCH_ENTRIES = 1000
 
 LONG_SECRET = 12
 """From this length on, a secret is masked wherever it stands, also inside a word."""
-SHORTEST_WORD, SHORTEST_PLAIN_WORD = 6, 8
+SHORTEST_WORD = 6
+"""A secret that is shorter than this is masked only where it follows its variable's name."""
+SHORTEST_PLAIN_WORD = 8
+"""The same for a secret that is all letters or all digits."""
 DEFAULT_PASSWORD = re.compile(
     r"password|postgres(?:ql)?|changeme|changeit|database|localhost|development|production|undefined|disabled|required"
     r"|minioadmin|rabbitmq|keycloak|username|external|internal|placeholder|12345678\d*",
@@ -49,7 +52,7 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 
 def learn(secret: str) -> str:
-    """Masks this from now on. Gives it back, so that it can be a setting's validator."""
+    """Masks this secret from now on. Returns it, so that this can be a setting's validator."""
     _learned.update(_with_its_last_part(secret))
     return secret
 
@@ -61,10 +64,12 @@ def learn_dotenv(folder: Path, everywhere: bool = False) -> None:
 
 
 def redact(text: str) -> str:
+    """Replaces every secret in the text with [redacted]."""
     return Masker().redact(text)
 
 
 def redact_json(value: Any) -> Any:
+    """Redacts every string in a JSON value."""
     return map_strings(value, Masker().redact)
 
 
@@ -85,10 +90,11 @@ class Masker:
         self._known = sorted(known, key=lambda pair: (-len(pair[0]), pair))
 
     def redact(self, text: str) -> str:
+        """Masks the secrets, and turns placeholders into plain masks too."""
         return PLACEHOLDER.sub(MASK, self.mask(text))
 
     def mask(self, text: str) -> str:
-        """Leaves placeholders as they are."""
+        """Masks the secrets, and leaves placeholders as they are."""
         for secret, context in self._known:
             if secret in text:
                 text = _replace(text, secret, context, self._mask_for(secret))
@@ -105,7 +111,7 @@ class Masker:
 
 
 def _replace(text: str, secret: str, context: str, mask: str) -> str:
-    """`context` is a pattern for what must stand before the secret. With one, the secret must end a word, too."""
+    """Masks a secret. If `context` is given, only where that pattern precedes it and it ends a word."""
     if not context:
         return text.replace(secret, mask)
     return re.sub(rf"({context}){re.escape(secret)}(?!\w)", lambda found: found[1] + mask, text)
@@ -131,7 +137,11 @@ def _secrets_in_variable(name: str, value: str) -> tuple[tuple[str, str], ...]:
 
 
 def _forms_to_mask(name: str, secret: str) -> Iterator[tuple[str, str]]:
-    """A short secret could be an ordinary word or number, and masking those would garble the output of tests."""
+    """Yields each way in which the secret may be printed, with the context that must precede it.
+
+    A short secret needs a context: it could be an ordinary word or number, and masking those would garble the output of
+    tests.
+    """
     from urllib.parse import quote
 
     if not secret or secret.startswith("${"):
@@ -148,21 +158,24 @@ def _forms_to_mask(name: str, secret: str) -> Iterator[tuple[str, str]]:
 
 
 def _with_its_last_part(secret: str) -> set[str]:
-    """A service may echo only the last part of a webhook's address, which is its token."""
+    """Returns the secret and its last part, if long enough. A service may echo only the token of a webhook's URL."""
     last = re.split("[/ ]", secret)[-1]
     return {form for form in (secret, last if re.search(r"\d", last) else "") if len(form) >= LONG_SECRET}
 
 
 def _stored_keys() -> set[str]:
-    """Those of `omc auth login` and of the channels, which an agent could read and print."""
+    """Returns the keys stored by `omc auth login` and for notifications, which an agent could read and print."""
     found: set[str] = set()
     for name in (KEYS_FILE, CHANNELS_FILE):
         with suppress(OSError, ValueError), open(state_path(name), "rb") as file:
-            found.update(form for secret in _values(json.load(file)) for form in _with_its_last_part(secret))
+            found.update(form for secret in _strings_in(json.load(file)) for form in _with_its_last_part(secret))
     return found
 
 
-def _values(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        return [each for inner in (value.values() if isinstance(value, dict) else value) for each in _values(inner)]
+def _strings_in(value: object) -> list[str]:
+    """Returns every string value in a JSON value, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for inner in value for text in _strings_in(inner)]
     return [value] if isinstance(value, str) else []

@@ -22,7 +22,10 @@ SECRET_FOLDER = r"(?:^|/)(?:\.ssh|\.aws|\.gnupg|\.kube|\.?secrets)/|(?:^|/)\.doc
 
 
 def is_secret_file(path: str) -> bool:
-    """`path` uses forward slashes. Examples, public keys and source code such as credentials.py do not count."""
+    """Whether a file of this name usually holds secrets. `path` uses forward slashes.
+
+    Examples, public keys and source code such as credentials.py do not count.
+    """
     name = path.rpartition("/")[2].lower()
     if re.search(TEMPLATE, name) or re.search(SOURCE_CODE, name) or name.endswith((".pub", ".gitkeep", ".gitignore")):
         return False
@@ -30,5 +33,5 @@ def is_secret_file(path: str) -> bool:
 
 
 def is_dotenv_file(path: str) -> bool:
-    """A file of variables such as .env, .env.local or prod.env, but not an example of one."""
+    """Whether this is a file of variables such as .env, .env.local or prod.env, and not an example of one."""
     return bool(re.fullmatch(DOTENV, path.rpartition("/")[2].lower())) and is_secret_file(path)

@@ -29,6 +29,7 @@ PASSWORD_IN_VALUE = re.compile(
 
 
 def has_secret_name(name: str) -> bool:
+    """Whether a variable of this name usually holds a secret, such as DB_PASSWORD or apiKey."""
     words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper())
     while words and QUALIFIER.fullmatch(words[-1]):
         words.pop()
@@ -42,7 +43,7 @@ def has_secret_name(name: str) -> bool:
 
 
 def is_secret_by_name(name: str, value: str) -> bool:
-    """A switch such as USE_TOKEN=1 is no secret, nor is the path of a file that holds one."""
+    """Whether the name suggests a secret, and the value is neither a switch (USE_TOKEN=1) nor a file's path."""
     if not has_secret_name(name) or value.lower() in NOT_A_SECRET:
         return False
     return not (value.startswith(("/", "~/", "./")) and os.path.exists(os.path.expanduser(value)))

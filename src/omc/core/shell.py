@@ -1,4 +1,4 @@
-"""The commands that a line of shell runs, wherever in it they stand."""
+"""Finds the commands in a line of shell, also those inside pipes, substitutions, `sudo` or `sh -c`."""
 
 import posixpath
 import re
@@ -22,30 +22,38 @@ LAUNCHERS = {
     **dict.fromkeys(("command", "exec", "nohup", "time", "setsid", "builtin"), ()),
 }
 SHELLS = ("sh", "bash", "zsh", "dash")
-DEEPEST, MAX_SECONDS = 8, 1.0
+MAX_DEPTH = 8
+MAX_SECONDS = 1.0
 
 
 class Simple(NamedTuple):
+    """One program with its arguments."""
+
     words: list[str]
-    """Unquoted, without variables and redirections."""
+    """The program and its arguments, unquoted, without variable assignments and redirections."""
     is_piped: bool
-    """Its output goes to another command, through a pipe or a substitution."""
+    """Whether its output goes to another command, through a pipe or a substitution."""
 
 
 def simple_commands(line: str) -> list[Simple]:
-    """As they are written. Raises TimeoutError if the line is too tangled."""
+    """Returns the line's commands as they are written. Raises TimeoutError if parsing takes too long."""
     return list(_simple_commands(line, time.thread_time() + MAX_SECONDS))
 
 
 def commands(line: str) -> list[list[str]]:
-    """Also those that a launcher or a shell is given, and with the program's folder left out. Raises TimeoutError."""
-    return list(_commands(line, DEEPEST, time.thread_time() + MAX_SECONDS))
+    """Returns every command that the line would run, also through a launcher such as `sudo` or through a shell.
+
+    The program is given without its folder. Raises TimeoutError if parsing takes too long.
+    """
+    return list(_commands(line, MAX_DEPTH, time.thread_time() + MAX_SECONDS))
 
 
 def inline_script(words: Sequence[str]) -> str | None:
-    """Of a command such as `sh -c SCRIPT`."""
-    given = (script for option, script in pairwise(words) if re.fullmatch(r"-[a-z]*c", option))
-    return next(given, None) if words and posixpath.basename(words[0]) in SHELLS else None
+    """Returns the script of a command such as `sh -c SCRIPT`, and None for any other command."""
+    if not words or posixpath.basename(words[0]) not in SHELLS:
+        return None
+    scripts = (script for option, script in pairwise(words) if re.fullmatch(r"-[a-z]*c", option))
+    return next(scripts, None)
 
 
 def _simple_commands(line: str, deadline: float) -> Iterator[Simple]:
@@ -67,11 +75,14 @@ def _simple_commands(line: str, deadline: float) -> Iterator[Simple]:
             piped.add(_last_command(node).id)
         elif node.type == "command" and (name := node.child_by_field_name("name")):
             parts = (name, *node.children_by_field_name("argument"))
-            yield Simple([_word(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
+            yield Simple([_unquoted(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
 
 
 def _is_assigned(substitution: Node) -> bool:
-    """Then its exit status is that of the assignment."""
+    """Whether a substitution is assigned to a variable.
+
+    Its exit status is then that of the assignment, and not lost.
+    """
     holder = substitution.parent
     while holder and holder.type in ("string", "concatenation"):
         holder = holder.parent
@@ -85,29 +96,34 @@ def _last_command(node: Node) -> Node:
 
 
 def _commands(line: str, depth: int, deadline: float) -> Iterator[list[str]]:
-    for simple in _simple_commands(line, deadline) if depth else ():
+    if not depth:
+        return
+    for simple in _simple_commands(line, deadline):
         yield from _with_what_it_runs(simple.words, depth, deadline)
 
 
 def _with_what_it_runs(words: list[str], depth: int, deadline: float) -> Iterator[list[str]]:
+    """Yields the command itself, and then the commands that it starts."""
     if not (words and depth):
         return
     program, *rest = posixpath.basename(words[0]), *words[1:]
     yield [program, *rest]
     if program in LAUNCHERS:
         while rest and re.match(r"-|\w+=|\d", rest[0]):
-            del rest[: 1 + (rest[0] in LAUNCHERS[program])]
+            takes_a_value = rest[0] in LAUNCHERS[program]
+            rest = rest[2:] if takes_a_value else rest[1:]
         yield from _with_what_it_runs(rest, depth - 1, deadline)
     elif program == "eval":
         yield from _commands(" ".join(rest), depth - 1, deadline)
     elif script := inline_script(words):
         yield from _commands(script, depth - 1, deadline)
-    for position, word in enumerate(rest[:-1] if program == "find" else (), 1):
-        if word in ("-exec", "-execdir"):
-            yield from _with_what_it_runs(rest[position:], depth - 1, deadline)
+    elif program == "find":
+        for position, word in enumerate(rest[:-1], 1):
+            if word in ("-exec", "-execdir"):
+                yield from _with_what_it_runs(rest[position:], depth - 1, deadline)
 
 
-def _word(written: bytes) -> str:
+def _unquoted(written: bytes) -> str:
     text = written.decode(errors="replace")
     try:
         return " ".join(shlex.split(text)) if re.search(r"""['"\\\s]""", text) else text

@@ -13,12 +13,12 @@ LARGEST_POINTER = 1024
 
 
 def files_in(git: Git) -> list[str]:
-    """The files in the index that LFS looks after."""
+    """Returns the files in the index that LFS manages."""
     return git.files_with_attribute("filter=lfs") if _is_used(git) else []
 
 
 def digest_in(file: Path) -> str | None:
-    """The SHA-256 of the content that the file stands for, if it is a pointer."""
+    """If the file is an LFS pointer, returns the SHA-256 of the content that it stands for."""
     if file.is_symlink() or not file.is_file() or file.stat().st_size > LARGEST_POINTER:
         return None
     pointer = POINTER.fullmatch(file.read_bytes())
@@ -26,7 +26,7 @@ def digest_in(file: Path) -> str | None:
 
 
 def fill(git: Git, file: Path) -> bool:
-    """Puts the real content in the place of a pointer, if this machine has it."""
+    """Replaces an LFS pointer with its real content, if this machine has that. Returns whether it did."""
     if not (digest := digest_in(file)):
         return False
     stored = git.lfs_dir / "objects" / digest[:2] / digest[2:4] / digest
@@ -36,6 +36,7 @@ def fill(git: Git, file: Path) -> bool:
 
 
 def fill_checkout(git: Git) -> None:
+    """Does `fill` for every LFS file of a checkout, and refreshes the index so that they do not look changed."""
     filled = [path for path in files_in(git) if fill(git, git.root / path)]
     git.feed("update-index", "-z", "--stdin", names=filled)
 

@@ -1,4 +1,4 @@
-"""Git's plumbing, with the user's hooks, index and stash left alone."""
+"""Runs git's plumbing commands, and leaves the user's hooks, index and stash alone."""
 
 import os
 import subprocess
@@ -42,10 +42,12 @@ class GitError(OmcError):
 
 
 def environment() -> dict[str, str]:
+    """Returns this process's environment, without the variables that would point git at another repository."""
     return {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
 
 
 def require_git() -> None:
+    """Raises UsageError unless a recent enough git is installed."""
     try:
         words = programs.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.split()
     except FileNotFoundError:
@@ -56,22 +58,28 @@ def require_git() -> None:
 
 @dataclass(frozen=True)
 class Entry:
+    """A file in a git tree: its mode and its object id."""
+
     mode: str
     blob: str
 
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in one checkout. Calling it, as in `git("rev-parse", "HEAD")`, returns the output as text."""
+
     root: Path
     git_dir: Path | None = None
-    """For a folder whose `.git` is missing, or is not to be relied on."""
+    """The git folder to use, for a checkout whose `.git` is missing or cannot be trusted."""
     index: Path | None = None
+    """An index file to use in place of the checkout's own."""
     workspace: Path | None = None
     """For one of omc's own checkouts: the user's checkout that it was made from."""
 
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> "subprocess.CompletedProcess[bytes]":
+        """Runs a git command, and leaves its exit code to the caller."""
         variables = {**environment(), "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         if self.git_dir:
             variables |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
@@ -90,6 +98,7 @@ class Git:
         )
 
     def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        """Runs a git command and returns its output as bytes. Raises GitError if it fails."""
         done = self.attempt(*args, stdin=stdin, env=env)
         if done.returncode:
             cause = redact(done.stderr.decode(errors="replace").strip()[-2000:])
@@ -100,18 +109,21 @@ class Git:
         return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:
+        """Runs a git command and returns its output, or None if it fails."""
         done = self.attempt(*args)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
     def names(self, *args: str) -> list[str]:
-        """The output of a command that is given -z."""
+        """Runs a command that is given -z, and returns the items of its output."""
         return os.fsdecode(self.raw(*args)).split("\0")[:-1]
 
     def feed(self, *args: str, names: Iterable[str]) -> None:
+        """Runs a command with these names on stdin, NUL-separated. Does nothing if there are no names."""
         if listed := "".join(f"{name}\0" for name in names):
             self.raw(*args, stdin=os.fsencode(listed))
 
     def path(self, name: str) -> Path:
+        """Returns the absolute path of a file in the git folder, such as `index`."""
         return Path(self("rev-parse", "--path-format=absolute", "--git-path", name))
 
     @cached_property
@@ -123,13 +135,14 @@ class Git:
         return self.common_dir / (self.maybe("config", "--path", "lfs.storage") or "lfs")
 
     def files_with_attribute(self, attribute: str) -> list[str]:
-        """Those in the index. `attribute` is written as in .gitattributes, and `!name` means that it is not set."""
+        """Lists the index's files with an attribute, written as in .gitattributes. `!name` means that it is not set."""
         return self.names("--no-literal-pathspecs", "ls-files", "-z", f":(attr:{attribute})")
 
     def empty_tree(self) -> str:
         return self("mktree")
 
     def commit_id(self, name: str) -> str | None:
+        """Resolves a name to a commit's id, or to None if there is no such commit."""
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
     def tree_of(self, commit: str) -> str:
@@ -139,33 +152,39 @@ class Git:
         return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
     def changes(self, old: str, new: str) -> dict[str, str]:
-        """Each changed path, with A, M, D or T."""
+        """Maps each path that differs between two trees to its status: A, M, D or T."""
         words = self.names(
             "diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules=none", old, new
         )
         return dict(zip(words[1::2], words[::2], strict=True))
 
     def changed_entries(self, old: str, new: str) -> dict[str, tuple[Entry | None, Entry | None]]:
-        """Each changed path, with its old and its new entry."""
+        """Maps each path that differs between two trees to its old and new entry. None means no file."""
         words = self.names("diff-tree", "-r", "-z", "--no-renames", "--raw", "--ignore-submodules=none", old, new)
         changed = {}
         for about, path in zip(words[::2], words[1::2], strict=True):
             old_mode, new_mode, old_blob, new_blob, change = about.removeprefix(":").split()
             before = None if change == "A" else Entry(old_mode, old_blob)
-            changed[path] = before, None if change == "D" else Entry(new_mode, new_blob)
+            after = None if change == "D" else Entry(new_mode, new_blob)
+            changed[path] = before, after
         return changed
 
     def diff(self, old: str, new: str, *options: str, paths: Iterable[str] = ()) -> str:
-        """Plumbing, so that no diff driver or colour setting changes it."""
+        """Returns the diff of two trees.
+
+        It uses diff-tree, so no diff driver or colour setting of the user's changes it.
+        """
         return self.raw("diff-tree", "-r", "-M", *options, old, new, "--", *paths).decode(errors="replace")
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
-        """The merged tree, and the files in it that conflict."""
+        """Merges two commits without touching any file. Returns the merged tree and the paths that conflict."""
         done = self.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
         if done.returncode not in (0, 1) or not done.stdout:
             raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
         tree, *conflicts = filter(None, os.fsdecode(done.stdout).split("\0"))
-        return tree, list(dict.fromkeys(conflicts)) or ["the layout of folders"] * done.returncode
+        if done.returncode and not conflicts:  # git names no file for some conflicts between folders
+            conflicts = ["the layout of folders"]
+        return tree, list(dict.fromkeys(conflicts))
 
     def merge_from(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
         """Like `merge`, for any three trees or commits, whatever their history."""
@@ -175,11 +194,12 @@ class Git:
         )
 
     def fixed_commit(self, tree: str, parent: str | None, message: str) -> str:
-        """A commit whose id depends on nothing but the arguments."""
+        """Creates a commit with a fixed author and date, so that its id depends on nothing but the arguments."""
         links = ["-p", parent] if parent else []
         return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=f"{message}\n".encode(), env=FIXED_IDENTITY)
 
     def commit(self, tree: str, parents: Iterable[str | None], message: str) -> str:
+        """Creates a commit as the user, or as omc if git has no identity for the user. It moves no branch."""
         links = [word for parent in parents if parent for word in ("-p", parent)]
         return self("commit-tree", "--no-gpg-sign", *links, tree, stdin=message.encode(), env=self._identity)
 
@@ -214,6 +234,7 @@ class CommitTree:
         return {path: Entry(*about.split()[::2]) for about, path in pairs if path in wanted}
 
     def read(self, path: str) -> str:
+        """Returns a file's text, or an empty string if the commit has no such file."""
         if path not in self._texts:
             data = self._git.attempt("cat-file", "blob", f"{self.commit}:{path}").stdout if path in self.files else b""
             self._texts[path] = data.decode("utf-8-sig", errors="replace")

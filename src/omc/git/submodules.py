@@ -8,7 +8,7 @@ SNAPSHOT_MESSAGE = "Uncommitted work, saved by omc"
 
 
 def submodules(git: Git) -> dict[str, str]:
-    """Each submodule's path and commit, by the index."""
+    """Maps each submodule's path to the commit that the index records for it."""
     rows = git.names("ls-files", "-z", "--stage") if (git.root / ".gitmodules").exists() else []
     return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith(SUBMODULE_MODE)}
 
@@ -18,13 +18,13 @@ def is_checked_out(git: Git, path: str) -> bool:
 
 
 def real_commit(submodule: Git, commit: str) -> str:
-    """The commit itself, or its parent if omc made it of uncommitted work."""
+    """Returns the commit itself, or its parent if it is one of omc's snapshots of uncommitted work."""
     subject, _, parent = submodule("log", "-1", "--no-show-signature", "--format=%s%n%P", commit).partition("\n")
     return parent if subject == SNAPSHOT_MESSAGE else commit
 
 
 def moved_submodules(git: Git, old: str, new: str) -> dict[str, tuple[str, str]]:
-    """The submodules that both trees have at different commits, with those commits."""
+    """Maps each submodule that the two trees have at different commits to its old and new commit."""
     return {
         path: (before.blob, after.blob)
         for path, (before, after) in git.changed_entries(old, new).items()
@@ -33,9 +33,12 @@ def moved_submodules(git: Git, old: str, new: str) -> dict[str, tuple[str, str]]
 
 
 def patches_inside(git: Git, old: str, new: str, *options: str, prefix: str = "") -> Iterator[bytes]:
-    """The changes to the files of each submodule, which a diff of the outer trees shows only as two commit ids."""
-    for path, commits in moved_submodules(git, old, new).items() if (git.root / ".gitmodules").exists() else ():
-        inner, folder = Git(git.root / path), f"{prefix}{path}/"
+    """Yields the diff inside each changed submodule, which a diff of the outer trees shows only as two commit ids."""
+    if not (git.root / ".gitmodules").exists():
+        return
+    for path, commits in moved_submodules(git, old, new).items():
+        inner = Git(git.root / path)
+        folder = f"{prefix}{path}/"
         if is_checked_out(git, path) and all(map(inner.commit_id, commits)):
             yield inner.raw(
                 "diff-tree", "-r", "-M", *options, f"--src-prefix=a/{folder}", f"--dst-prefix=b/{folder}", *commits

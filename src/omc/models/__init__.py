@@ -1,4 +1,4 @@
 """Models: their providers, tiers and prices."""
 
 CLAUDE = "claude"
-"""The provider that Claude Code would call without omc."""
+"""The name, in fallback chains, of the provider that Claude Code would call without omc."""

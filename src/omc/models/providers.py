@@ -1,4 +1,4 @@
-"""Providers as data, and the names that lead to their models."""
+"""The table of model providers, and the lookup of a model by its name or alias."""
 
 import json
 import os
@@ -15,6 +15,8 @@ from omc.models import CLAUDE
 
 @dataclass(frozen=True)
 class Provider:
+    """A service that serves models. config/gateway.py describes the fields that users can set."""
+
     name: str
     base_url: str
     protocol: WireProtocol
@@ -33,6 +35,7 @@ class Provider:
 
     @property
     def origin(self) -> str:
+        """The scheme and host of its base URL."""
         return "{}://{}".format(*urlsplit(self.base_url))
 
     @property
@@ -41,16 +44,19 @@ class Provider:
 
     @property
     def is_ready(self) -> bool:
+        """Whether it has a key, or needs none."""
         return not self.api_key_env or bool(keys.source(self.recipient))
 
     @property
     def key_cure(self) -> str:
+        """Tells the user how to supply its key."""
         cure = f"Run `omc auth login {self.name}`, or set {self.api_key_env}."
         other = keys.other_address(self.recipient)
         return f"Its stored key is for {other}, not for {self.base_url}. {cure}" if other else cure
 
 
 def _hosted(base_url: str, variable: str, *models: str, **quirks: Any) -> dict[str, Any]:
+    """Returns the fields of a hosted provider: the usual ones, changed by its `quirks`."""
     usual = {"protocol": "anthropic", "auth": "bearer", "thinking": True, "timeout": 120}
     return usual | {"base_url": f"https://{base_url}", "api_key_env": variable, "models": list(models)} | quirks
 
@@ -122,6 +128,8 @@ ALIASES = {
 
 @dataclass(frozen=True)
 class Target:
+    """One model at one provider. An empty model stands for the provider's default."""
+
     provider: Provider
     model: str
 
@@ -129,13 +137,14 @@ class Target:
         return f"{self.provider.name}/{self.model}".rstrip("/")
 
     def with_model(self) -> "Target":
-        """Asks the provider, if its models are to be discovered."""
+        """Returns the target with a model filled in. For Ollama, this asks the server for its models."""
         if not (model := self.model or next(iter(models_of(self.provider)), "")):
             raise UsageError(f"{self.provider.name} lists no model. Name one, as in {self.provider.name}/MODEL.")
         return Target(self.provider, model)
 
 
 def models_of(provider: Provider) -> list[str]:
+    """Returns a provider's models. Ollama's are fetched from its server, unless the settings list them."""
     if provider.models or provider.name != "ollama":
         return provider.models
     from urllib.request import ProxyHandler, Request, build_opener
@@ -153,6 +162,8 @@ def models_of(provider: Provider) -> list[str]:
 
 
 class Catalog:
+    """The built-in providers and aliases, with the user's changes and additions."""
+
     def __init__(self, config: Config) -> None:
         self.config, self.settings = config, config.gateway
         own = {name.lower(): {k: v for k, v in given if v is not None} for name, given in config.providers.items()}
@@ -166,14 +177,14 @@ class Catalog:
         }
 
     def find(self, name: str) -> Target | None:
-        """By alias, by provider, by provider/model, or by the id of a model whose provider is ready."""
-        if named := [target for each in self.aliases.get(name.lower(), [name]) if (target := self._spelled(each))]:
+        """Finds a target by alias, by provider, by provider/model, or by the id of a model of a ready provider."""
+        if named := [target for each in self.aliases.get(name.lower(), [name]) if (target := self._parse_target(each))]:
             return next((target for target in named if target.provider.is_ready), named[0])
         listing = (target for target in self.listed() if target.model.lower() == name.lower())
         return next((target for target in listing if target.provider.is_ready), None)
 
     def get(self, name: str) -> Target:
-        """Also by the start of any of those, as a person would type it."""
+        """Like `find`, but also takes the start of a name. Raises UsageError if none or several match."""
         if found := self.find(name):
             return found
         typed = name.lower()
@@ -193,18 +204,19 @@ class Catalog:
         return [Target(provider, model) for provider in self.providers.values() for model in provider.models]
 
     def in_use(self) -> list[Provider]:
-        """Those with a key, and those in the user's settings that need none."""
+        """Returns the providers that have a key, and those in the user's settings that need none."""
         named = {name.lower() for name in self.config.providers}
         return [p for p in self.providers.values() if p.is_ready and (p.api_key_env or p.name in named)]
 
     def chain(self, first: Target | None) -> list[Target | None]:
-        """What to try, in order. None stands for Claude."""
+        """Returns the targets to try, in order: `first` and its fallbacks. None stands for Claude."""
         names = (str(first), first.provider.name) if first else (CLAUDE,)
         rest = next((self._fallbacks[name] for name in names if name in self._fallbacks), [])
-        last = [None] * self.settings.fallback_to_claude
+        last = [None] if self.settings.fallback_to_claude else []
         return list({str(each): each for each in (first, *rest, *last)}.values())
 
-    def _spelled(self, name: str) -> Target | None:
+    def _parse_target(self, name: str) -> Target | None:
+        """Parses `provider` or `provider/model`. Before a slash, an alias may stand for the provider."""
         head, _, model = name.partition("/")
         provider = self.providers.get(head.lower())
         if not provider and model and (meant := self.aliases.get(head.lower())):
@@ -215,6 +227,7 @@ class Catalog:
         return Target(provider, next(known, model))
 
     def _fallback_key(self, name: str) -> str:
+        """Normalises a key of `gateway.fallbacks` to a provider's name, provider/model or `claude`."""
         if name.lower() == CLAUDE:
             return CLAUDE
         target = self.get(name)
@@ -223,7 +236,7 @@ class Catalog:
 
 
 def _ollama_address() -> str:
-    """OLLAMA_HOST is a URL, or what `ollama serve` binds: a host, a port after a colon, or both."""
+    """Returns Ollama's URL from OLLAMA_HOST, which holds a URL, a host, a port after a colon, or a host and port."""
     given = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/")
     if "://" in given:
         return given

@@ -11,7 +11,7 @@ from omc.core import db
 @dataclass(frozen=True)
 class Tokens:
     input_tokens: int = 0
-    """Those that were neither read from a cache nor written to one."""
+    """The input tokens that were neither read from a cache nor written to one."""
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
@@ -20,14 +20,14 @@ class Tokens:
 
 
 def langchain_tokens(usage: Mapping[str, Any]) -> Tokens:
-    """There, the input includes what was cached."""
+    """Converts LangChain's usage, in which the input count includes the cached tokens."""
     cached = usage.get("input_token_details") or {}
     read, written = cached.get("cache_read") or 0, cached.get("cache_creation") or 0
     return Tokens(usage.get("input_tokens", 0) - read - written, usage.get("output_tokens", 0), read, written)
 
 
 def list_price(model: str, tokens: Tokens, provider: str | None = None) -> float | None:
-    """In US dollars, for one request. None if the model's price is not known."""
+    """Returns the list price of one request in US dollars, or None if the model's price is not known."""
     from genai_prices import Usage, calc_price
 
     whole_input = tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens
@@ -40,6 +40,8 @@ def list_price(model: str, tokens: Tokens, provider: str | None = None) -> float
 
 @dataclass(frozen=True)
 class Spend:
+    """The tokens and cost of one request, or of one turn of a worker."""
+
     id: str
     """The message id that the client was given. A transcript that holds the same id speaks of the same request."""
     source: str

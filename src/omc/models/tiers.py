@@ -1,4 +1,4 @@
-"""The weights of model that roles ask for."""
+"""The tiers of model that roles ask for: haiku, sonnet and opus, from cheapest to strongest."""
 
 import re
 from typing import get_args
@@ -9,6 +9,6 @@ TIERS: tuple[Tier, ...] = get_args(Tier)
 
 
 def tier_of(model: str) -> str | None:
-    """The tier that a tier's or a Claude model's name stands for with another vendor."""
+    """Returns the tier of a tier's name or of a Claude model, so that another vendor can pick its match. Else None."""
     found = re.match(r"(?:claude[\w.-]*?)?(haiku|sonnet|opus|fable)", model)
     return found[1].replace("fable", "opus") if found else None

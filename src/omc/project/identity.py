@@ -22,42 +22,48 @@ TOKEN_FILE = "omc-id"
 
 
 class Location(NamedTuple):
+    """Where a repository or a linked worktree was seen."""
+
     git_dir: Path
     folder: Path
     """The main checkout, a linked worktree, or the folder that stands for a bare repository."""
     project: Path
     inode: int = 0
-    """Of the git folder when omc first saw it."""
+    """The inode of the git folder when omc first saw it."""
 
 
 def follow_repository(here: Location) -> None:
-    """Brings along what is stored for this repository under an earlier path. Usually it only reads two small files."""
-    _follow(here, _repository_is_at)
+    """If this repository has moved, refiles what omc stored under its old path.
+
+    Usually it only reads two small files.
+    """
+    _follow(here, _refile_repository)
 
 
 def follow_worktree(here: Location) -> None:
-    """The same for a linked worktree, whose runs record its path."""
-    _follow(here, _worktree_is_at)
+    """If this linked worktree has moved, updates the runs that record its old path."""
+    _follow(here, _refile_worktree)
 
 
 def main_checkout(git_dir: Path) -> Path | None:
-    """Of a repository whose git folder lies elsewhere. Git itself does not record it."""
+    """Finds the main checkout of a repository whose git folder lies elsewhere. Git itself does not record it."""
     folders = (location.folder for location in _locations(_token_in(git_dir)))
     return next((folder for folder in folders if git_dir_of(folder) == git_dir), None)
 
 
 def git_dir_of(folder: Path) -> Path | None:
-    """Its `.git` folder, or the one that its `.git` file names."""
+    """Returns a checkout's `.git` folder, or the folder that its `.git` file points to."""
     if named := named_git_dir(str(folder)):
         return Path(named)
     return (folder / ".git").resolve() if (folder / ".git").is_dir() else None
 
 
 Handler = Callable[[Location, Location | None, str], None]
-"""Gets the present location, the earlier one if this is a move, and the token."""
+"""Updates what is stored. It gets the present location, the earlier one if this is a move, and the token."""
 
 
 def _follow(here: Location, handle: Handler) -> None:
+    """Records a location that is new for its token, and calls `handle` for it first. Creates the token if need be."""
     if any(known[:3] == here[:3] for known in _locations(_token_in(here.git_dir))):
         return
     from filelock import FileLock
@@ -77,6 +83,7 @@ def _follow(here: Location, handle: Handler) -> None:
 
 
 def _earlier_location(here: Location, known: list[Location], token: str) -> Location | None:
+    """Returns the known location that `here` has moved from, or None if it is new or a copy."""
     candidates = [each for each in known if each.folder == here.folder or not _leads_to(each.folder, here.git_dir)]
     if same := next((each for each in candidates if each.inode == here.inode or each[:2] == here[:2]), None):
         return same
@@ -85,12 +92,16 @@ def _earlier_location(here: Location, known: list[Location], token: str) -> Loca
 
 
 def _leads_to(folder: Path, git_dir: Path) -> bool:
-    """If so, the folder has not moved: it is mounted twice, or is a worktree that was copied."""
+    """Whether the folder still uses this git folder.
+
+    Then it has not moved: it is mounted twice, or is a copied worktree.
+    """
     found = git_dir_of(folder)
     return bool(found and found.exists() and found.samefile(git_dir))
 
 
 def _original_exists(known: Location, here: Location, token: str) -> bool:
+    """Whether the repository seen at `known` still exists, there or in a folder beside it or beside `here`."""
     if _token_in(known.git_dir) == token:
         return True
     inside = known.git_dir.relative_to(known.folder) if known.git_dir.is_relative_to(known.folder) else Path()
@@ -100,7 +111,8 @@ def _original_exists(known: Location, here: Location, token: str) -> bool:
     return any(_token_in(git_dir) == token and git_dir.stat().st_ino == known.inode for git_dir in neighbours)
 
 
-def _repository_is_at(here: Location, earlier: Location | None, token: str) -> None:
+def _refile_repository(here: Location, earlier: Location | None, token: str) -> None:
+    """Files a repository's runs and project data under its present path, and repairs its runs' worktrees."""
     own_runs = _runs_in(here.git_dir)
     if not (earlier and earlier.folder == here.folder):
         _set_aside_predecessors(here, own_runs, token)
@@ -116,7 +128,10 @@ def _repository_is_at(here: Location, earlier: Location | None, token: str) -> N
 
 
 def _move(old: Location, new: Location, staying: set[str]) -> None:
-    """A project that several repositories share through a marker file moves only if its own folder is gone."""
+    """Refiles runs, except those in `staying`, and the project's data from one location to another.
+
+    A project that several repositories share through a marker file moves only if its own folder is gone.
+    """
     project_moves = old.project == old.folder or not old.project.is_dir()
     own_runs = _runs_in(new.git_dir)
     for run in {*relocation.runs_with_git(old.project), *relocation.runs_with_git(new.project)}:
@@ -130,7 +145,7 @@ def _move(old: Location, new: Location, staying: set[str]) -> None:
 
 
 def _set_aside_predecessors(here: Location, own_runs: set[str], token: str) -> None:
-    """Files what another repository stored at this path under a path that does not exist, until that one turns up."""
+    """Refiles what another repository stored at this path under a made-up path, until that one turns up again."""
     stored = {run.id for run in relocation.runs_with_git(here.project)}
     for other_token, location in _all_locations():
         if other_token == token or location.folder != here.folder:
@@ -142,6 +157,7 @@ def _set_aside_predecessors(here: Location, own_runs: set[str], token: str) -> N
 
 
 def _set_aside(location: Location, label: str) -> Location:
+    """Refiles a location's data under a made-up path, and returns that location."""
     gone = location.folder.with_name(f"{location.folder.name} (replaced {label[:8]})")
     project = gone if location.project == location.folder else location.project
     aside = Location(moved(location.git_dir, location.folder, gone), gone, project, location.inode)
@@ -150,7 +166,7 @@ def _set_aside(location: Location, label: str) -> Location:
 
 
 def _claim_unrecorded(here: Location, own_runs: set[str]) -> None:
-    """For what was stored before this repository had a token. A run is known by its refs."""
+    """Sorts out what was stored before this repository had a token. Its own runs are recognised by their refs."""
     strangers = {run.id for run in relocation.runs_with_git(here.project) if run.workspace == here.folder}
     is_known = [(here.git_dir / "worktrees" / file.stem).is_dir() for file in relocation.checkout_files(strangers)]
     if is_known and not any(is_known) and not strangers & own_runs:  # another repository made those worktrees
@@ -174,7 +190,7 @@ def _claim_unrecorded(here: Location, own_runs: set[str]) -> None:
 
 
 def _old_folder(project: Path, runs: list[StoredRun], here: Location) -> Path:
-    """Under a marker file, the repository was a folder inside its project."""
+    """Guesses the repository's earlier folder. Under a marker file, that was a folder inside its project."""
     if here.project == here.folder:
         return project
     return min((run.workspace for run in runs), key=lambda workspace: len(workspace.parts))
@@ -188,13 +204,17 @@ def _still_has(run: StoredRun) -> bool:
 
 
 def _join(old_project: Path, project: Path, runs: list[StoredRun]) -> None:
+    """Makes these runs, and the old project's data, part of `project`."""
     for run in runs:
         relocation.move_run(run, project, run.workspace)
     relocation.move_project(old_project, project)
 
 
-def _worktree_is_at(here: Location, earlier: Location | None, token: str) -> None:
-    """Before it had a token, a worktree is known by its git folder, which git names after its first path."""
+def _refile_worktree(here: Location, earlier: Location | None, token: str) -> None:
+    """Points a linked worktree's runs at its present path.
+
+    One that had no token yet is recognised by its git folder, which git names after the worktree's first path.
+    """
     is_new = not _locations(token)
     for run in relocation.runs_with_git(here.project):
         had_this_name = is_new and run.workspace.name == here.git_dir.name and not run.workspace.exists()
@@ -203,6 +223,7 @@ def _worktree_is_at(here: Location, earlier: Location | None, token: str) -> Non
 
 
 def _runs_in(git_dir: Path) -> set[str]:
+    """Returns the ids of the runs that have refs in this repository."""
     if not git_dir.is_dir():
         return set()
     refs = Git(git_dir, git_dir).maybe("for-each-ref", "--format=%(refname)", "refs/omc/") or ""
@@ -218,7 +239,7 @@ def _token_in(git_dir: Path) -> str:
 
 
 def _locations(token: str) -> list[Location]:
-    """Where the original and each of its copies were last seen."""
+    """Returns where the repository with this token, and each copy of it, was last seen."""
     try:
         rows = json.loads((state_dir() / "repositories" / f"{token}.json").read_bytes())
     except (FileNotFoundError, ValueError):

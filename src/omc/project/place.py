@@ -20,24 +20,30 @@ PLAIN_FOLDER_BYTES = 500_000_000
 
 @dataclass(frozen=True)
 class Place:
+    """The checkout that omc was started in, and the project that it belongs to."""
+
     project: Path
+    """The folder that runs, trust and goals are filed under. All worktrees of a repository share it."""
     workspace: Path
+    """The root of the user's checkout, or of a plain folder without git."""
     start: str
-    """The folder that omc was started in, from the workspace's root."""
+    """The folder that omc was started in, relative to the workspace."""
     has_git: bool
 
     def git(self) -> Git:
+        """Returns git for the workspace. For a plain folder, it uses a private repository in the state folder."""
         if self.has_git:
             return Git(self.workspace)
         name = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()[:16]
         return Git(self.workspace, state_dir() / "histories" / name)
 
     def settings_dirs(self) -> list[Path]:
-        """The `.omc` folders that count here; a later one overrides an earlier one."""
+        """Returns the `.omc` folders that count here. A later one overrides an earlier one."""
         return [root / ".omc" for root in dict.fromkeys([self.project, self.workspace])]
 
 
 def locate(folder: str | os.PathLike[str] = ".") -> Place:
+    """Finds the workspace and the project of a folder, and notices if its repository has moved."""
     cwd = Path(folder).expanduser().resolve()
     if not cwd.is_dir():
         raise UsageError(f"{cwd} is not a folder.")
@@ -53,17 +59,17 @@ def locate(folder: str | os.PathLike[str] = ".") -> Place:
                 if git_dir != common_dir:
                     identity.follow_worktree(identity.Location(git_dir, workspace, marked or main))
     else:
-        roots = (root for root in (cwd, *cwd.parents) if (root / ".omc").is_dir() and not _too_wide(root))
+        roots = (root for root in (cwd, *cwd.parents) if (root / ".omc").is_dir() and not _is_home_or_above(root))
         workspace = main = next(roots, cwd)
     return Place(marked or main, workspace, "/".join(cwd.relative_to(workspace).parts), has_git=bool(found))
 
 
 def prepare_history(place: Place) -> Git:
-    """The workspace's repository, made in the state folder if the workspace has none."""
+    """Returns git for the workspace, and first creates the private repository of a plain folder."""
     git = place.git()
     if not git.git_dir:
         return git
-    if _too_wide(place.workspace) or state_dir().is_relative_to(place.workspace):
+    if _is_home_or_above(place.workspace) or state_dir().is_relative_to(place.workspace):
         raise UsageError(f"omc does not work on all of {place.workspace}. Make a folder for the project and run there.")
     if not git.git_dir.exists():
         _refuse_large_folder(place.workspace)
@@ -76,14 +82,14 @@ def _marked_folder(start: Path) -> Path | None:
 
 
 def _main_folder(workspace: Path, git_dir: Path, common_dir: Path) -> Path:
-    """The one folder that stands for a repository and all of its worktrees. A bare one stands for itself."""
+    """Returns the one folder that stands for a repository and all of its worktrees. A bare one stands for itself."""
     if common_dir.name == ".git" or identity.git_dir_of(common_dir.parent) == common_dir:
         return common_dir.parent
     return workspace if git_dir == common_dir else identity.main_checkout(common_dir) or common_dir
 
 
 def _enclosing_checkout(cwd: Path) -> tuple[Path, Path, Path] | None:
-    """Its root, its git folder, and the git folder that it shares with the other worktrees."""
+    """Returns the root, the git folder and the shared git folder of the checkout around `cwd`, if there is one."""
     git = Git(cwd)
     try:
         paths = git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
@@ -93,7 +99,7 @@ def _enclosing_checkout(cwd: Path) -> tuple[Path, Path, Path] | None:
             return None
         raise UsageError(str(error)) from None
     # A new folder is no part of a home folder's dotfiles, or of a repository that ignores it.
-    if top != cwd and (_too_wide(top) or _is_ignored(git)) and not git.names("ls-files", "-z"):
+    if top != cwd and (_is_home_or_above(top) or _is_ignored(git)) and not git.names("ls-files", "-z"):
         return None
     return top, git_dir, common_dir
 
@@ -102,7 +108,7 @@ def _is_ignored(git: Git) -> bool:
     return git.maybe("--no-literal-pathspecs", "check-ignore", "--quiet", ".") is not None
 
 
-def _too_wide(folder: Path) -> bool:
+def _is_home_or_above(folder: Path) -> bool:
     return Path.home().resolve().is_relative_to(folder)
 
 

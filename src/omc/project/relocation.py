@@ -24,7 +24,7 @@ class StoredRun(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A project's change of path, for indexes that are built from files which still name the old one."""
+    """A project's change of path. It is kept for indexes that are built from files which still name the old path."""
 
     old: str
     new: str
@@ -32,8 +32,10 @@ class Move(NamedTuple):
 
 
 def runs_with_git(project: Path | None = None) -> list[StoredRun]:
+    """Returns the stored runs that began in a git repository, of one project or of all."""
     query = "SELECT id, spec FROM runs WHERE ? IS NULL OR project = ?"
-    rows = db.execute(query, *[project and str(project)] * 2)
+    path = str(project) if project else None
+    rows = db.execute(query, path, path)
     places = {row["id"]: json.loads(row["spec"])["place"] for row in rows}
     return [
         StoredRun(run_id, Path(place["project"]), Path(place["workspace"]))
@@ -43,10 +45,12 @@ def runs_with_git(project: Path | None = None) -> list[StoredRun]:
 
 
 def moved(path: Path, old: Path, new: Path) -> Path:
+    """Returns where `path` is after the folder `old` has moved to `new`."""
     return new / path.relative_to(old) if path.is_relative_to(old) else path
 
 
 def move_run(run: StoredRun, project: Path, workspace: Path) -> None:
+    """Rewrites the paths that are stored with one run."""
     with db.transaction():
         for row in db.execute("SELECT spec, result FROM runs WHERE id = ?", run.id):
             spec, result = json.loads(row["spec"]), json.loads(row["result"])
@@ -59,7 +63,7 @@ def move_run(run: StoredRun, project: Path, workspace: Path) -> None:
 
 
 def move_project(old_project: Path, new_project: Path) -> None:
-    """Moves all but its runs: goals, tasks, trust and usage. What the new project has already stays as it is."""
+    """Refiles a project's goals, tasks, trust and usage, but not its runs. What the new project has stays as it is."""
     old, new = str(old_project), str(new_project)
     with db.transaction():
         taken = {row["plan"] for row in db.execute("SELECT plan FROM goals WHERE project = ?", new)}
@@ -90,7 +94,7 @@ def moves() -> list[Move]:
 
 
 def checkout_files(run_ids: Collection[str]) -> Iterator[Path]:
-    """The state file of each of these runs' worktrees."""
+    """Yields the state file of each of these runs' worktrees."""
     return (file for file in state_dir().glob("worktrees/*.json") if file.stem.partition("-")[0] in run_ids)
 
 
@@ -100,7 +104,9 @@ def repair_checkouts(run_ids: Collection[str], git_dir: Path, old_folder: Path, 
     `git worktree repair` would also rewrite the user's own worktrees, and knows nothing of the submodules' clones.
     """
     for file in checkout_files(run_ids):
-        state, checkout, written = json.loads(file.read_bytes()), file.with_suffix(""), file.stat()
+        state = json.loads(file.read_bytes())
+        checkout = file.with_suffix("")
+        written = file.stat()
         old_git_dir = Path(state["git_dir"])
         new_git_dir = git_dir / "worktrees" / old_git_dir.name
         if not (checkout.is_dir() and new_git_dir.is_dir()) or (new_git_dir, new_folder) == (old_git_dir, old_folder):
@@ -115,7 +121,7 @@ def repair_checkouts(run_ids: Collection[str], git_dir: Path, old_folder: Path, 
 
 
 def _repair_submodules(git: Git, new_places: dict[Path, Path]) -> None:
-    """Each is a clone that borrows the objects of the user's copy."""
+    """Points each submodule's clone at the new place of the user's copy, whose objects it borrows."""
     for path in submodules(git):
         alternates = git.root / path / ".git/objects/info/alternates"
         if is_checked_out(git, path) and alternates.is_file():

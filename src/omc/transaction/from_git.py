@@ -1,4 +1,4 @@
-"""Between the blobs of a git tree and the bytes that a working file has."""
+"""Converts between the blobs of a git tree and the bytes that a working file has."""
 
 import tempfile
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from omc.transaction.versions import Contents, Version
 
 
 def checked_out(git: Git, tree: str, paths: Collection[str], contents: Contents) -> dict[str, Version]:
-    """These files of the tree as git would write them: through smudge filters, and with the user's line endings."""
+    """Returns these files of the tree as git would write them: through smudge filters, with the user's line endings."""
     if not paths:
         return {}
     with scratch_index(git) as scratch, tempfile.TemporaryDirectory(dir=contents.folder) as folder:
@@ -25,7 +25,7 @@ def checked_out(git: Git, tree: str, paths: Collection[str], contents: Contents)
 
 
 def is_same_content(one: Version, other: Version, contents: Contents) -> bool:
-    """An LFS pointer counts as the content that it stands for."""
+    """Whether two versions have the same content. An LFS pointer counts as the content that it stands for."""
     if one.kind != other.kind or one.digest == other.digest:
         return one.kind == other.kind
     digests = [lfs.digest_in(contents.file(version)) or version.digest for version in (one, other)]

@@ -12,7 +12,7 @@ LF, CRLF = b"\n", b"\r\n"
 
 
 def merge_bytes(base: bytes, mine: bytes, theirs: bytes) -> bytes | None:
-    """`mine` with the change from `base` to `theirs`, or None if they conflict. `mine` keeps its line endings."""
+    """Applies the change from `base` to `theirs` to `mine`, keeping its line endings. Returns None on a conflict."""
     if any(b"\0" in text for text in (base, mine, theirs)):
         return None
     endings_of_the_change = _endings(base) | _endings(theirs)
@@ -50,7 +50,7 @@ def _merge_lines(base: bytes, mine: bytes, theirs: bytes) -> bytes | None:
 
 
 def _with_endings_of(model: bytes, text: bytes) -> bytes:
-    """Lines that the model has end as they do there, and new ones as most of its lines do."""
+    """Gives `text` the line endings of `model`: a shared line ends as it does there, and a new one as most lines do."""
     usual = CRLF if 2 * model.count(CRLF) > model.count(LF) else LF
     if len(_endings(model)) == 1:
         return text.replace(LF, usual)

@@ -1,4 +1,4 @@
-"""What a transaction is to change."""
+"""The list of changes that one transaction makes."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from omc.transaction.versions import Version, is_folder, name_on_disk, parents_o
 
 @dataclass(frozen=True)
 class Edit:
-    """One path. None stands for no file."""
+    """The change to one path. None stands for no file."""
 
     before: Version | None
     after: Version | None
@@ -18,10 +18,10 @@ class Edit:
 
 @dataclass(frozen=True)
 class GitCommand:
-    """Is run once the files are in place, and perhaps again after a crash."""
+    """A git command that is run once the files are in place, and perhaps again after a crash."""
 
     repository: str
-    """From the root: empty, or the folder of a submodule."""
+    """Where to run it, relative to the root: empty, or the folder of a submodule."""
     arguments: tuple[str, ...]
     names: tuple[str, ...] = ()
     """Paths for its standard input."""
@@ -35,7 +35,7 @@ class Plan:
     """Folders that stay even if they become empty, each with the mode that it gets if it has to be made."""
 
     def obstacles(self, root: Path) -> list[str]:
-        """The new files in whose way something stands that the plan does not remove."""
+        """Returns the new files that are blocked by something that the plan does not remove."""
         removed = {path for path, edit in self.edits.items() if not edit.after}
         added = (path for path, edit in self.edits.items() if not edit.before)
         return [path for path in added if not removed.issuperset(_in_the_way(root, path))]

@@ -27,13 +27,13 @@ def exchange(spare: Path, target: Path) -> None:
 
 
 def repair_exchange(spare: Path, target: Path) -> None:
-    """Ends an exchange in three steps that was cut short."""
+    """Cleans up after a three-step `exchange` that was cut short, so that no file stays under its temporary name."""
     if os.path.lexists(_aside(spare)):
         rename_to_new(_aside(spare), target if os.path.lexists(spare) else spare)
 
 
 def rename_to_new(source: Path, target: Path) -> None:
-    """Raises FileExistsError if something is at the target."""
+    """Renames a file, and raises FileExistsError rather than replace something at the target."""
     if not _renamed(source, target, NO_REPLACE):
         if os.path.lexists(target):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
@@ -61,7 +61,7 @@ def _aside(spare: Path) -> Path:
 
 
 def _renamed(source: Path, target: Path, flags: int) -> bool:
-    """False if the system or the file system does not know the flag."""
+    """Renames with a flag of renameat2. Returns False if the system or the file system does not know the flag."""
     if not _rename:
         return False
     if not _rename(CURRENT_FOLDER, bytes(source), CURRENT_FOLDER, bytes(target), flags):

@@ -26,7 +26,7 @@ class Clash(Exception):
 
 
 def version_of(file: Path) -> Version | None:
-    """None if there is no file or link at the path."""
+    """Returns what is at a path now, or None if there is no file or link."""
     try:
         mode = file.lstat().st_mode
         if stat.S_ISLNK(mode):
@@ -40,7 +40,7 @@ def version_of(file: Path) -> Version | None:
 
 
 def is_folder(path: Path) -> bool:
-    """A link to a folder is none."""
+    """Whether the path is a real folder, and not a link to one."""
     return os.path.isdir(path) and not os.path.islink(path)
 
 
@@ -73,6 +73,7 @@ def existing_folders(root: Path, paths: Iterable[str]) -> dict[str, int]:
 
 
 def version_at(root: Path, path: str) -> Version | None:
+    """Like `version_of`, but None if the path leads through a link."""
     return version_of(root / path) if is_reachable(root, path) else None
 
 
@@ -87,13 +88,16 @@ class Contents:
         return self.folder / version.digest
 
     def include(self, other: Path) -> None:
-        """Gains all that another such folder on the same disk holds."""
+        """Adds the contents of another such folder on the same disk, by hard links."""
         for file in other.iterdir():
             if not (self.folder / file.name).exists():
                 os.link(file, self.folder / file.name)
 
     def copy_in(self, source: Path) -> Version | None:
-        """The digest is that of the copy, since the source may change at any time."""
+        """Stores a copy of a file and returns its version.
+
+        The digest is the copy's, as the source may change any time.
+        """
         draft = self.folder / "draft"
         try:
             mode = source.lstat().st_mode
@@ -112,7 +116,7 @@ class Contents:
         return self.copy_in(root / path) if is_reachable(root, path) else None
 
     def move_in(self, source: Path, mode: int | None = None) -> Version:
-        """For a file on the same disk that nobody else writes."""
+        """Stores a file by moving it. It must be on the same disk, and nobody else may be writing it."""
         found = version_of(source)
         assert found
         if found.kind == "link":
@@ -131,7 +135,7 @@ class Contents:
         return version
 
     def write_out(self, version: Version, target: Path) -> None:
-        """Makes a new file or link."""
+        """Creates a new file or link at `target` with this version's content."""
         if version.kind == "link":
             os.symlink(self.file(version).read_bytes(), target)
             return
@@ -141,7 +145,7 @@ class Contents:
             os.fchmod(stream.fileno(), version.mode)
 
     def merge(self, base: Version | None, mine: Version | None, theirs: Version | None) -> Version | None:
-        """The user's version `mine`, with the change from `base` to `theirs`. Raises Clash."""
+        """Applies the change from `base` to `theirs` to the user's version, `mine`. Raises Clash on a conflict."""
         if mine == base:
             return theirs
         if theirs in (base, mine):

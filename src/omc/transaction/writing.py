@@ -41,6 +41,8 @@ FLUSHES_AT_ONCE = 32
 
 
 class Journal(Record):
+    """What a transaction stores before it starts, so that it can be finished or rolled back after a crash."""
+
     plan: Plan
     spares: dict[str, str]
     """The spare file of each edited path."""
@@ -64,7 +66,7 @@ def signals_held_back() -> Iterator[None]:
 
 
 class Transaction:
-    """`folder` holds its journal and contents. The caller must hold the lock of `root`."""
+    """Writes one plan into `root`. `folder` holds its journal and contents. The caller must hold the lock of `root`."""
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
@@ -73,11 +75,11 @@ class Transaction:
 
     @property
     def phase(self) -> Phase | None:
-        """None until it has begun to touch the user's folder, and again once it has been rolled back."""
+        """How far it has got. None before it touches the user's folder, and again after a rollback."""
         return next((phase for phase in PHASES if (self.folder / phase).exists()), None)
 
     def write(self, plan: Plan) -> None:
-        """Raises NotWritten after a rollback."""
+        """Makes all the plan's changes, or rolls back and raises NotWritten."""
         folders = existing_folders(self.root, plan.edits)
         self._journal = Journal(plan=plan, spares=self._name_spares(plan, folders), old_folders=folders)
         write_journal(self.folder, self._journal)
@@ -109,7 +111,7 @@ class Transaction:
         self._finish()
 
     def _replace_lost_spares(self) -> None:
-        """`git clean` may have removed them since the crash."""
+        """Recreates the spare files that are missing. `git clean` may have removed them since the crash."""
         for path, edit in self._journal.plan.edits.items():
             content = edit.after if version_at(self.root, path) == edit.before else edit.before
             if content and not os.path.lexists(self._spare(path)):
@@ -117,7 +119,7 @@ class Transaction:
                 self.contents.write_out(content, self._spare(path))
 
     def _name_spares(self, plan: Plan, folders: dict[str, int]) -> dict[str, str]:
-        """Each lies in the nearest folder that exists and stays, so that it is on the same disk as its file."""
+        """Chooses each path's spare file, in the nearest folder that exists and stays, so that both are on one disk."""
         spares, token = {}, os.urandom(4).hex()
         for number, path in enumerate(plan.edits):
             home = ""
@@ -129,17 +131,18 @@ class Transaction:
         return spares
 
     def _enter(self, phase: Phase) -> None:
-        """By a rename, which works on a full disk."""
+        """Records the next phase. It renames a marker file, which works even on a full disk."""
         (self.folder / str(self.phase)).rename(self.folder / phase)
 
     def _spare(self, path: str) -> Path:
         return self.root / self._journal.spares[path]
 
     def _in_order(self) -> list[tuple[str, Edit]]:
-        """Deletions come first, since they make room where a file becomes a folder or a folder a file."""
+        """Returns the edits, deletions first: they make room where a file becomes a folder or a folder a file."""
         return sorted(self._journal.plan.edits.items(), key=lambda item: item[1].after is not None)
 
     def _stage(self) -> None:
+        """Writes each new content to its spare file, and flushes it to disk."""
         for path, edit in self._in_order():
             _heed_signals()
             if edit.after:
@@ -284,6 +287,7 @@ class Transaction:
         self._leave_beside(path)
 
     def _leave_beside(self, path: str) -> None:
+        """Keeps a version that cannot be put back as a file beside its path, and notes that for the user."""
         spare = self._spare(path)
         kept = spare.with_name(f"{Path(path).name[:100]}.omc-{spare.name.removeprefix(SPARE_PREFIX)}")
         spare.rename(kept)
