@@ -1,12 +1,12 @@
 """Looks up and stores the API keys of model providers, for `omc auth` and the dashboard."""
 
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 
 from omc.agents.deep_models import FAMILIES, STORED_AS, recipient_of
 from omc.config import keys
+from omc.core import programs
 from omc.core.errors import UsageError, unknown_name
 from omc.gateway.control import catalog_for
 
@@ -72,4 +72,4 @@ def run_codex_auth(name: str, verb: str) -> int:
         raise UsageError("--subscription is for openai. The other providers take an API key.")
     if not (program := shutil.which("codex")):
         raise UsageError("A subscription needs the codex CLI. Install it with `npm install -g @openai/codex`.")
-    return subprocess.call([program, verb], stdout=sys.stderr)
+    return programs.run([program, verb], stdout=sys.stderr, check=False).returncode
