@@ -82,6 +82,8 @@ def test_without_a_tray_it_says_so_and_waits_for_one(world):
 def test_the_menu_switches_a_model_and_acts_on_runs(world, desktop):
     if not list(DEBIANS_GTK.glob(f"_gi.{sys.implementation.cache_tag}*")):
         missing("python3-gi for this version of Python")
+    if not list(Path("/usr/lib").glob("*/girepository-1.0/*AppIndicator3-*.typelib")):
+        missing("gir1.2-ayatanaappindicator3-0.1")
     (world.folder / "gi").symlink_to(DEBIANS_GTK)
 
     def choose(*keys):
