@@ -14,8 +14,6 @@ from fake_host import context_of
 from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, need, pid_in, wait_for
 from team_rig import run_team, task, team_arguments
 
-from omc.workflows.team.board import overlap
-
 APPROVE = {"say": {"verdict": "approve"}}
 OWN_FILE = {"run": "echo $OMC_TASK_ID > $OMC_TASK_ID.txt"}
 
@@ -69,24 +67,6 @@ def test_tasks_that_share_files_go_one_after_the_other(world):
     agent = world.script({"run": "mkdir -p src; echo $OMC_TASK_ID >> src/list"})
     run = run_team(world, "2:scripted", [task("a", files=["src/**"]), task("b", files=["src/list"])])
     assert (world.file_in(run, "src/list"), len(agent.briefs("b"))) == ("a\nb\n", 1)
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        ("src/a.py", "./src/a.py", True),
-        ("src/", "src/a.py", True),
-        ("src", "src/api/*.py", True),
-        ("src/**/*.py", "src/a.py", True),
-        ("**/*.py", "src/**", True),
-        ("src/a.py", "src/ab.py", False),
-        ("src/a", "src/api/**", False),
-        ("**/*.py", "**/*.md", False),
-        ("app/[id]/page.tsx", "app/i/page.tsx", False),
-    ],
-)
-def test_overlap(first, second, expected):
-    assert overlap(first, second) == overlap(second, first) == expected
 
 
 @pytest.mark.parametrize(

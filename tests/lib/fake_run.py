@@ -170,11 +170,18 @@ class FakeRun:
         )
         self.steps = []
 
+    def new_state(self):
+        self.state = RunState(self.spec, self.spec.start or self.spec.base)
+        return self.state
+
+    def replay(self):
+        replay = Replay(run_workflow(self.new_state()))
+        replay.catch_up(self.journal)
+        return replay
+
     def drive(self, answer=None):
         """Replays the journal, as a resume does, and goes on until the run ends. `answer` is the reply to a halt."""
-        self.state = RunState(self.spec, self.spec.start or self.spec.base)
-        replay = Replay(run_workflow(self.state))
-        replay.catch_up(self.journal)
+        replay = self.replay()
         if answer is not None:
             ((key, halt),) = replay.pending.items()
             self.journal.add(key, halt, steps.TextResult(text=answer))

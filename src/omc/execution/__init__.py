@@ -1,1 +1,1 @@
-"""Does the steps that workflows ask for: the only part of the engine that touches files and processes."""
+"""Carries out the journal steps that workflows ask for: checkouts, agents' turns, checks and merges."""

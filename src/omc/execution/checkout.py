@@ -23,12 +23,15 @@ INCLUDE_FILE = ".worktreeinclude"
 
 
 class CheckoutState(Record):
+    """What omc remembers of a checkout, in a JSON file beside it."""
+
     git_dir: Path
     kept: tuple[str, ...] = ()
-    """What setup made, what was copied from the workspace, and build folders that may stay."""
+    """Paths that a reset keeps: what setup made, what was copied from the workspace, and build folders."""
     setups: dict[str, str] = {}
     """For each setup command that has succeeded, a digest of its inputs."""
     batch: str = ""
+    """The batch of checks or the turn that has used the files since the last reset."""
 
 
 class Checkout:
@@ -39,11 +42,12 @@ class Checkout:
 
     @property
     def was_ready(self) -> bool:
-        """The state is written last, so nothing is ever taken from a checkout that failed half way."""
+        """Whether the checkout was ever completed. Its state file is written last, so a half-made one has none."""
         return self._state_file.exists() and self.path.is_dir()
 
     @property
     def is_ready(self) -> bool:
+        """Whether the checkout was completed, and git still knows it."""
         return self.was_ready and self.state.git_dir.is_dir()
 
     @property
@@ -58,6 +62,7 @@ class Checkout:
         return Git(self.path, self.state.git_dir, workspace=self._repository.root)
 
     def ensure(self, commit: str) -> None:
+        """Creates the checkout at this commit, unless it exists."""
         if self.is_ready:
             return
         if self.was_ready:
@@ -76,7 +81,7 @@ class Checkout:
         write_atomically(self._state_file, state.to_json())
 
     def reset(self, commit: str, keeps: Iterable[str] = ()) -> None:
-        """Leaves the commit's files and what setup made, and nothing else."""
+        """Makes the checkout hold the commit's files and the kept paths, and nothing else."""
         self.ensure(commit)
         self.update(batch="", kept=tuple(dict.fromkeys([*self.state.kept, *keeps])))
         self.restore_tracked(commit)
@@ -110,6 +115,7 @@ class Checkout:
             (git.git_dir / "git-crypt").symlink_to(os.path.relpath(keys, git.git_dir))
 
     def _copy_included(self) -> tuple[str, ...]:
+        """Copies the ignored files that .worktreeinclude lists from the user's checkout, and returns their names."""
         workspace = self._repository.root
         if not (workspace / INCLUDE_FILE).is_file():
             return ()
@@ -125,7 +131,7 @@ class Checkout:
 
 
 def first_port(checkout: Path) -> int:
-    """Of a block that no other checkout has."""
+    """The first of ten ports that are reserved for this checkout."""
     with db.transaction():
         taken = dict(map(tuple, db.execute("SELECT checkout, first FROM ports")))
         if checkout.name not in taken:
@@ -139,6 +145,7 @@ def worktrees_dir() -> Path:
 
 
 def remove_folder(folder: Path) -> None:
+    """Deletes a folder, even if it holds read-only folders."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for parent, subfolders, _ in os.walk(folder):
@@ -148,14 +155,15 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def _fill_submodules(git: Git, users: Path) -> None:
-    """From the user's own copies, which needs no network and no login."""
+def _fill_submodules(git: Git, users_checkout: Path) -> None:
+    """Checks the submodules out from the user's own copies, which needs no network and no login."""
     for path, commit in submodules(git).items():
-        if (users / path / ".git").exists() and not (git.root / path).is_symlink():
-            inner = _clone_anew(users / path, git.root / path)
+        source = users_checkout / path
+        if (source / ".git").exists() and not (git.root / path).is_symlink():
+            inner = _clone_anew(source, git.root / path)
             inner("checkout", "--quiet", "--force", "--detach", commit)
             inner("clean", "--quiet", "-ffdx")
-            _fill_submodules(inner, users / path)
+            _fill_submodules(inner, source)
 
 
 def _clone_anew(source: Path, folder: Path) -> Git:

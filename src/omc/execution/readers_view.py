@@ -51,7 +51,7 @@ class ReadersView:
         return self._git.commit(self._edited(commit, edits), [parent], "The files under review\n")
 
     def remarks(self, old: str, new: str) -> list[str]:
-        """Where the reader's diff and files differ from the change. What git would not commit is no part of it."""
+        """Notes for the reader on what its diff and files leave out. What git would not commit is not mentioned."""
         changed, edits = self._git.changes(old, new), self._private_edits(new)
         withheld = [path for path in changed if path in edits]
         if self._spec.subject:
@@ -64,7 +64,7 @@ class ReadersView:
 
     @cached_property
     def _private(self) -> dict[str, Entry]:
-        """Without git, nothing says which files the user would commit, so those that look secret are private."""
+        """The user's private files. Without git nothing says which these are, so those that look secret count."""
         paths = self._spec.private if self._spec.place.has_git else filter(is_secret_file, self._start.files)
         return self._start.entries(paths)
 
@@ -76,6 +76,7 @@ class ReadersView:
         return CommitTree(self._git, self._spec.tracked).entries(self._private)
 
     def _private_edits(self, commit: str) -> Edits:
+        """The edits that take private content out of a commit. None removes a file."""
         if self._spec.subject and commit == self._spec.base.commit:
             return {}
         present = CommitTree(self._git, commit).entries(self._private)
@@ -104,6 +105,7 @@ class ReadersView:
         return self._committed[path] if conflicts else CommitTree(git, tree).entries([path])[path]
 
     def _masked(self, files: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
+        """A masked copy of each text file that holds a secret."""
         sizes, masker = self._sizes(files.values()), Masker()
         small = {
             path: entry
@@ -123,7 +125,8 @@ class ReadersView:
 
     def _contents(self, entries: Iterable[Entry]) -> Iterator[bytes]:
         blobs = "".join(f"{entry.blob}\n" for entry in entries)
-        output, position = self._git.raw("cat-file", "--batch", stdin=blobs.encode()) if blobs else b"", 0
+        output = self._git.raw("cat-file", "--batch", stdin=blobs.encode()) if blobs else b""
+        position = 0
         while position < len(output):
             start = output.index(b"\n", position) + 1
             end = start + int(output[position:start].split()[2])

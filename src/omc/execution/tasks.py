@@ -1,4 +1,4 @@
-"""Does a task from a commit, and gives a commit. This is all that the engine knows of where tasks are done."""
+"""Runs a task, which starts from a commit and ends in one, on this machine or through a `TaskBackend`."""
 
 import hashlib
 from collections.abc import Callable
@@ -15,19 +15,19 @@ from omc.execution.turns import Turn, TurnRunner
 from omc.git.snapshot import snapshot_tree
 
 BACKENDS = {"fleet": "omc.fleet.backend"}
-"""Runs store the name, so the module can move."""
+"""The module of each backend. Runs store only the name, so that the module can move."""
 
 
 class TaskRunner(Protocol):
     def run(self, step: DoTask, turn: Turn) -> Work:
-        """Is called from many threads at once, one for each seat. The commit must be in the run's repository."""
+        """Does the task, and leaves its commit in the run's repository. Each member calls it in its own thread."""
 
 
 class TaskBackend(Protocol):
     """A place for tasks other than this machine. The spec names it, so whoever owns the run next finds it again."""
 
     def opened(self, context: RunContext) -> AbstractContextManager[Callable[[RunContext], TaskRunner]]:
-        """For as long as the run is driven. Raises UsageError if the place cannot be used."""
+        """Connects for as long as the run is driven. Raises UsageError if the backend cannot be used."""
 
     def abandon(self, context: RunContext) -> None:
         """Stops the tasks that a dead owner left at work there, keeps their work, and tidies up."""
@@ -43,11 +43,13 @@ def abandon_tasks(context: RunContext) -> None:
 
 
 def task_ref(task: str) -> str:
-    """Under the run's refs, it holds the task's latest work."""
+    """The name, under the run's refs, of the ref that holds a task's latest work."""
     return f"tasks/{slug(task)}-{hashlib.sha256(task.encode()).hexdigest()[:6]}"
 
 
 class LocalTasks:
+    """Runs each task in its member's worktree on this machine."""
+
     def __init__(self, context: RunContext) -> None:
         self._context, self._turns = context, TurnRunner(context)
 

@@ -13,12 +13,14 @@ from omc.git.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
 
 
 def authors_git(context: RunContext) -> Git | None:
+    """The checkout in which the author works, or None if it has not been made."""
     if context.spec.in_place or context.spec.subject:
         return context.repository
     return context.authors.git if context.authors.is_ready else None
 
 
 def working_tree(context: RunContext, left_out: Iterable[str] = ()) -> str:
+    """The id of a tree with the author's files as they are now."""
     if not (git := authors_git(context)):
         return context.repository.tree_of(context.latest_work())
     not_the_authors = context.spec.ignored if git is context.repository else context.authors.state.kept
@@ -37,15 +39,15 @@ def undelivered(checkout: Checkout, commit: str) -> list[str]:
 
 
 def commit_work(context: RunContext, left_out: Iterable[str] = ()) -> Snapshot:
-    """One commit on the base, or on the commits that the author made itself."""
+    """Commits the author's files, as one commit on the base or on top of the author's own commits."""
     spec, repository = context.spec, context.repository
     tree, latest = working_tree(context, left_out), context.latest_work()
     git = authors_git(context)
     head = git and git.commit_id("HEAD")
     parent = head if head and repository.is_ancestor(spec.base.commit, head) else spec.base.commit
     # A key would stay in the branch's history, even if a later commit took it out.
-    has_a_key = parent != spec.base.commit and commits_add_a_key(repository, spec.base.commit, parent)
-    parent = spec.base.commit if has_a_key else parent
+    if parent != spec.base.commit and commits_add_a_key(repository, spec.base.commit, parent):
+        parent = spec.base.commit
     if repository.tree_of(parent) == tree:
         commit = parent
     elif repository.tree_of(latest) == tree and repository.commit_id(f"{latest}^") == parent:

@@ -12,16 +12,18 @@ CLEAR_ENOUGH = 0.2
 WEIGHTS_FOR_NEW_CODE = {"goal": 0.40, "constraints": 0.30, "criteria": 0.30}
 WEIGHTS_FOR_EXISTING_CODE = {"goal": 0.35, "constraints": 0.25, "criteria": 0.25, "context": 0.15}
 CHECKS_SECTION = re.compile(r"^#+ *Acceptance checks *$(.*?)(?=^#|\Z)", re.M | re.S | re.I)
+CODE_BULLET = re.compile(r"^ *[-*+] +(`+) ?(?P<command>.+?) ?\1(?!`)", re.M)
 
 
 def ambiguity(clarity: Mapping[str, float]) -> tuple[float, str]:
-    """From 0 to 1, and the side on which an answer would lower it most."""
+    """Returns the ambiguity, from 0 to 1, and the aspect in which an answer would lower it most."""
     weights = WEIGHTS_FOR_EXISTING_CODE if "context" in clarity else WEIGHTS_FOR_NEW_CODE
     gaps = {side: weight * (1 - clarity[side]) for side, weight in weights.items()}
     return round(sum(gaps.values()), 3), max(gaps, key=gaps.__getitem__)
 
 
 def save_spec(workspace: Path, title: str, body: str, checks: Sequence[str]) -> Path:
+    """Writes the spec to a new file under `.omc/specs`."""
     listed = "\n".join(f"- {code_span(check, 2000)}" for check in checks)
     text = redact(plain(f"# {one_line(title)}\n\n{body.strip()}\n\n## Acceptance checks\n\n{listed}\n"))
     folder = make_project_folder(workspace) / "specs"
@@ -35,5 +37,8 @@ def save_spec(workspace: Path, title: str, body: str, checks: Sequence[str]) -> 
 
 
 def acceptance_checks(spec: str) -> list[str]:
-    items = (re.findall(r"^ *[-*+] +(`+) ?(.+?) ?\1(?!`)", section, re.M) for section in CHECKS_SECTION.findall(spec))
-    return [command for section in items for _, command in section]
+    """The commands that a spec lists under "Acceptance checks"."""
+    commands = []
+    for section in CHECKS_SECTION.findall(spec):
+        commands += [item["command"] for item in CODE_BULLET.finditer(section)]
+    return commands

@@ -35,13 +35,16 @@ class Plan(Record):
     changes_code: bool = Field(default=True, description="true, or false if the goal is only a question or a review.")
 
     def without_duplicates(self) -> "Plan":
-        """So that several workers are not given the same job."""
-        first: dict[tuple[str, ...], str] = {}
-        kept = {task.id: first.setdefault((task.description, *task.files), task.id) for task in self.in_order()}
-        tasks = [task for task in self.tasks if kept[task.id] == task.id]
-        return self.model_copy(
-            update={"tasks": [t.model_copy(update={"needs": [kept[n] for n in t.needs]}) for t in tasks]}
-        )
+        """Merges tasks with the same description and files, so that no two workers are given the same job."""
+        first_id_of_job: dict[tuple[str, ...], str] = {}
+        kept_id = {}
+        for task in self.in_order():
+            kept_id[task.id] = first_id_of_job.setdefault((task.description, *task.files), task.id)
+        tasks = []
+        for task in self.tasks:
+            if kept_id[task.id] == task.id:
+                tasks.append(task.model_copy(update={"needs": [kept_id[need] for need in task.needs]}))
+        return self.model_copy(update={"tasks": tasks})
 
     @model_validator(mode="after")
     def _is_a_graph(self) -> Self:
@@ -61,12 +64,12 @@ class Plan(Record):
 
     @property
     def folders(self) -> tuple[str, ...]:
-        """Those of the tasks' files. A name without a dot is taken for a folder itself."""
+        """The folders of the tasks' files. A name without a dot is taken for a folder itself."""
         paths = (posixpath.normpath(file) for task in self.tasks for file in task.files)
         return tuple(sorted({posixpath.dirname(path) if re.search(r"[.*][^/]*$", path) else path for path in paths}))
 
     def in_order(self) -> list[Task]:
-        """As written, except that a task waits for those that it needs."""
+        """The tasks in the order in which they are written, except that a task waits for those that it needs."""
         position = {task.id: number for number, task in enumerate(self.tasks)}
         graph = TopologicalSorter({task.id: task.needs for task in self.tasks})
         graph.prepare()
@@ -80,4 +83,5 @@ class Plan(Record):
 
 
 def own_checks(task: Task) -> list[Check]:
+    """The check that the task names, as a list of one or none."""
     return [Check(command=task.check, kind=kind_of(task.check), origin="plan")] if task.check else []

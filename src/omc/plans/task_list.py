@@ -41,7 +41,8 @@ class TaskList:
 
     def get(self, name: str) -> ListedTask:
         number = re.fullmatch(r"(?:T-?|#)?(\d{1,9})", name.strip(), re.I)
-        if not (task := self.all().get(int(number[1])) if number else None):
+        task = self.all().get(int(number[1])) if number else None
+        if not task:
             raise UsageError(f"There is no task {one_line(name)}.")
         return task
 
@@ -55,7 +56,7 @@ class TaskList:
             return self._save(ListedTask.model_validate(given | {"conversation": self._conversation}))
 
     def update(self, name: str, agent: str, changes: dict[str, str], add_blocked_by: Sequence[str]) -> ListedTask:
-        """Setting `in_progress` claims the task. Of several agents that try at once, exactly one gets it."""
+        """Changes a task. Setting `in_progress` claims it, and of several agents that try at once one gets it."""
         with db.transaction():
             task, tasks = self.get(name), self.all()
             needs = tuple(dict.fromkeys([*task.needs, *(self.get(other).number for other in add_blocked_by)]))
@@ -80,12 +81,17 @@ class TaskList:
 
         def line(task: ListedTask) -> str:
             waiting = some(_id(number) for number in task.needs if number in still_open)
-            elsewhere = " (from another conversation)" * (task.conversation != self._conversation)
-            return f"{task.id} [{task.status}] {task.subject}{waiting and f' (blocked by {waiting})'}{elsewhere}"
+            text = f"{task.id} [{task.status}] {task.subject}"
+            if waiting:
+                text += f" (blocked by {waiting})"
+            if task.conversation != self._conversation:
+                text += " (from another conversation)"
+            return text
 
         return list(map(line, tasks))
 
     def own(self) -> list[ListedTask]:
+        """The tasks of this conversation."""
         return [
             task for task in self.all().values() if task.conversation == self._conversation and task.status != "deleted"
         ]
