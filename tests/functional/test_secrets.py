@@ -259,3 +259,12 @@ def test_a_key_that_the_author_committed_and_then_removed_is_not_in_the_branchs_
     run = world.run(*CHECK)
     assert (run["status"], run["iterations"]) == ("verified", 2)
     assert TOKEN not in world.git("log", "--patch", run["branch"])
+
+
+def test_a_long_diff_is_masked_and_cut_file_by_file(world):
+    world.commit()
+    lock_file = "".join(f"package-{number} 1.0\n" for number in range(10_000))
+    agent = world.script({"write": {"a.lock": lock_file, "calc.py": f"{FIXED}KEY = '{TOKEN}'\n"}})
+    world.run(*CHECK, "--max-iterations", 1)
+    (brief,) = agent.briefs("code-reviewer")
+    assert "This diff is shortened" in brief and "+KEY = '[redacted]'" in brief and "package-5000 " not in brief
