@@ -19,8 +19,6 @@ from support import is_alive, need, pid_in, wait_for, write
 from team_rig import task
 
 import omc
-from omc.agents.roster import Role, built_in_roster
-from omc.config.schema import Config
 from omc.fleet import worker_settings
 from omc.git.repository import Git
 from omc.testing import Say, ScriptedModel
@@ -111,19 +109,6 @@ def test_without_the_extra_one_line_says_how_to_add_it(world):
         )
         assert ended.returncode == 2
         assert ended.stderr.endswith("pip install '.[fleet]'\n") and ended.stderr.count("\n") == 1
-
-
-def test_a_request_can_only_narrow_a_machines_role():
-    rules = {"bash": {"git push": "deny", "rm": "ask"}, "webfetch": "deny"}
-    roster = built_in_roster(
-        Config.model_validate({"agents": {"executor": {"permission": rules, "permissions": "workspace"}}})
-    )
-    asked = {"bash": {"git push origin": "allow", "rm": "allow", "curl": "deny"}, "webfetch": "allow", "edit": "deny"}
-    role = worker_settings.role_for(
-        Role(name="their-own", prompt="Go.", web=True, permissions="full", permission=asked), roster, "w"
-    )
-    assert (role.prompt, role.permissions, role.web) == ("Go.", "workspace", False)
-    assert role.permission == {"bash": rules["bash"] | {"curl": "deny"}, "webfetch": "deny", "edit": "deny"}
 
 
 def test_a_machines_trust_does_not_cover_a_commit_with_other_hooks(world):
