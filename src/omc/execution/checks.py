@@ -9,7 +9,7 @@ from pathlib import Path
 
 from omc import sandbox
 from omc.config.sandbox import Sandbox
-from omc.core import db
+from omc.core import db, debug
 from omc.core.output import Log, Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact_json
@@ -33,12 +33,16 @@ from omc.toolchains.test_files import is_test_like, known_files
 BASELINE_KEPT_SECONDS = 24 * 3600
 MAX_PROBLEMS = 20_000
 MAX_CREATED_FILES = 200
+# Added to the progress line, by the step's name.
 OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
 
 
 @dataclass
 class _TrialContext(RunContext):
-    """Keeps its logs out of the run's, which agents read: a trial may print what the sandbox hides."""
+    """The context of a trial with a wider sandbox.
+
+    Its logs are kept out of the run's, which agents read, since a trial may print what the sandbox hides.
+    """
 
     logs: str = ""
 
@@ -47,8 +51,11 @@ class _TrialContext(RunContext):
 
 
 class CheckRunner:
+    """Runs `RunCheck` steps. The checks of one batch share a checkout, so a later one finds what an earlier built."""
+
     def __init__(self, context: RunContext, checkout: Checkout | None = None) -> None:
-        self._context, self._checkout = context, checkout or context.gates
+        self._context = context
+        self._checkout = checkout or context.gates
         self._installer = Installer(context, self._checkout, follows_inputs=True)
         self._batch: list[RunCheck] = []
         self._not_run: list[RunCheck] = []
@@ -60,6 +67,7 @@ class CheckRunner:
             self._batch, self._not_run = [], []
         self._batch.append(step)
         if cached := self._cached_baseline(step):
+            debug.log("check", f"{step.check.label} passed on this code before, so the stored result is used")
             self._not_run.append(step)
             return cached
         while self._not_run:  # this check may need what they build
@@ -75,7 +83,10 @@ class CheckRunner:
         return result
 
     def _cached_baseline(self, step: RunCheck) -> CheckResult | None:
-        """Only passes are kept: a failure may have a cause outside the code, which the user has since mended."""
+        """The stored result of this check on the start code, if there is one.
+
+        Only passes are stored: a failure may have a cause outside the code, which the user has since fixed.
+        """
         if not step.cache_as:
             return None
         fresh_since = time.time() - BASELINE_KEPT_SECONDS
@@ -88,8 +99,9 @@ class CheckRunner:
         return hashlib.sha256(repr((step.cache_as, settings, sandbox.describe(settings))).encode()).hexdigest()
 
     def _run_batch_again(self, number: int, settings: Sandbox) -> CheckResult:
-        """The latest check's result under other settings, in a fresh checkout that no later step sees."""
-        spec, checkout = self._context.spec, self._context.checkout("trial")
+        """Runs the batch under other settings, in a checkout that no later step sees, and gives the last result."""
+        spec = self._context.spec
+        checkout = self._context.checkout("trial")
         config = spec.config.model_copy(update={"sandbox": settings})
         self._context.tell(
             "step", f"Running {self._batch[-1].check.label} again, to see whether the sandbox is the cause"
@@ -107,8 +119,12 @@ class CheckRunner:
                 remove_unused_private_folders()
 
     def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
-        """In a host, where the user's environment is. It counts if the files are the commit's before and after."""
-        context, workspace = self._context, self._context.spec.place.workspace
+        """Runs a host session's check in the user's own folder, which has their environment. None if it cannot.
+
+        The result counts only if the files there are the commit's both before and after the check.
+        """
+        context = self._context
+        workspace = context.spec.place.workspace
         if not (
             context.spec.is_in_users_hands
             and step.name in ("check", "recheck")
@@ -123,11 +139,13 @@ class CheckRunner:
         hidden = [path for path in ignored if path.endswith(loadable) and path not in context.spec.ignored]
         # Code that the author has hidden from git would count here, unseen by the guard and the reviewer.
         if (hidden and context.spec.in_place) or working_tree(context, step.left_out) != tree:
+            debug.log("check", f"the workspace differs from the snapshot, so {step.check.label} runs in a checkout")
             return None
         result = self._run_in(workspace, step, number)
         return result if working_tree(context, step.left_out) == tree else None
 
     def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:
+        """Puts the step's commit into omc's checkout, runs setup if needed, and runs the check there."""
         checkout = self._checkout
         if checkout.is_ready and checkout.state.batch == step.batch:
             checkout.restore_tracked(step.commit)
@@ -142,7 +160,10 @@ class CheckRunner:
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
-        context, check, warnings = self._context, step.check, Tail(4000)
+        context = self._context
+        check = step.check
+        warnings = Tail(4000)
+        began = time.monotonic()
         context.tell("step", f"Running {check.label}{OCCASIONS.get(step.name, '')}")
         with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id)) as scratch:
             reports = Reports(Path(scratch), root / check.cwd)
@@ -162,6 +183,8 @@ class CheckRunner:
                 log.write(warnings.text().encode() if ended.code else b"")
             output = log.path.read_text(encoding="utf-8")
             counts = reports.counts(output, cut=log.cut) if check.kind == "test" else None
+        tests = f"{counts.passed} passed, {counts.failed} failed" if counts else "no test counts"
+        debug.log("check", f"{step.name}: {check.label} in {root} exited with {ended.code}, {tests}", since=began)
         shown = output.replace(f"{root}/", "")
         has_problems = ended.code and check.kind != "test"
         return CheckResult(
@@ -180,6 +203,7 @@ def _is_clean_pass(result: CheckResult) -> bool:
 
 
 def _created(git: Git) -> tuple[str, ...]:
+    """The files that a check left in the checkout, other than ignored files, debris and tests."""
     listing = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
     paths = git.names(*listing)
     if len(paths) > MAX_CREATED_FILES:

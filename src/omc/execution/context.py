@@ -20,6 +20,8 @@ from omc.toolchains.model import Package
 
 @dataclass
 class RunContext:
+    """The resources of one run. `listener` gets its progress events, and `stopping` says whether it should stop."""
+
     spec: Spec
     listener: Callable[[EventKind, str, str], None] = lambda _kind, _text, _task: None
     stopping: Callable[[], bool] = lambda: False
@@ -31,20 +33,24 @@ class RunContext:
 
     @cached_property
     def authors(self) -> Checkout:
+        """The checkout in which the author works."""
         return Checkout(self.repository, self.spec.id)
 
     @cached_property
     def gates(self) -> Checkout:
+        """The checkout in which checks run."""
         return self.checkout("gate")
 
     def checkout(self, part: str) -> Checkout:
+        """A further checkout of this run, named after what it is for."""
         return Checkout(self.repository, f"{self.spec.id}-{part}")
 
     def tell(self, kind: EventKind, text: str, task: str = "") -> None:
+        """Sends a progress event to the listener."""
         self.listener(kind, text, task)
 
     def name_sandbox(self) -> None:
-        """Says which sandbox checks and setup get, the first time that it is called."""
+        """Reports which sandbox checks and setup get. Only the first call does anything."""
         if not self._has_named_sandbox:
             self._has_named_sandbox = True
             text, is_lacking = sandbox.describe(self.spec.config.sandbox)
@@ -55,27 +61,30 @@ class RunContext:
         return Supervisor(self.spec.id, self.stopping)
 
     def ref(self, name: str) -> str:
+        """The full name of one of this run's git refs."""
         return f"refs/omc/{self.spec.id}/{name}"
 
     def keep(self, name: str, commit: str) -> None:
+        """Points one of this run's refs at the commit, so that git keeps it."""
         self.repository("update-ref", self.ref(name), commit)
 
     def latest_work(self) -> str:
+        """The commit of the run's latest snapshot, or its base if it has none."""
         return self.repository.commit_id(self.ref("latest")) or self.spec.base.commit
 
     def log(self, number: int, title: str) -> Log:
         return Log(logs_dir(self.spec.id) / f"{number:04}-{slug(title)}.log")
 
     def environment(self, packages: Sequence[Package], checkout: Path, cwd: str = "") -> dict[str, str]:
+        """The environment for commands in a checkout. Each of omc's own gets its own ports and Compose project."""
         workspace = self.spec.place.workspace
-        own = (
-            {"OMC_PORT": str(first_port(checkout)), "COMPOSE_PROJECT_NAME": f"omc-{checkout.name}"}
-            if checkout != workspace
-            else {}
-        )
-        return toolchains.environment(packages, cwd, checkout, workspace, self.plain_environment() | own)
+        env = self.plain_environment()
+        if checkout != workspace:
+            env |= {"OMC_PORT": str(first_port(checkout)), "COMPOSE_PROJECT_NAME": f"omc-{checkout.name}"}
+        return toolchains.environment(packages, cwd, checkout, workspace, env)
 
     def plain_environment(self) -> dict[str, str]:
+        """The user's environment and the run's id, without any toolchain's changes."""
         return {**repository.environment(), "OMC_RUN_ID": self.spec.id}
 
 

@@ -19,7 +19,7 @@ BUILD_FOLDER_MARKS = frozenset({"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"})
 
 
 @dataclass(frozen=True)
-class Allowance:
+class SizeLimit:
     files: int
     size: int
 
@@ -27,19 +27,21 @@ class Allowance:
         return len(sizes) <= self.files and sum(sizes.values()) <= self.size
 
 
-SAVED_OF_A_CHECKOUT = Allowance(files=500, size=20_000_000)
-SAVED_OF_A_BUILD_FOLDER = Allowance(files=50, size=1_000_000)
+MAX_SAVED_PER_CHECKOUT = SizeLimit(files=500, size=20_000_000)
+MAX_SAVED_PER_BUILD_FOLDER = SizeLimit(files=50, size=1_000_000)
 
 
 @dataclass
 class Leftovers:
+    """The files of a checkout that would be lost if it were removed."""
+
     to_save: list[str] = field(default_factory=list)
     unsavable: list[str] = field(default_factory=list)
     """Files that are too large or too many to put into git, and repositories."""
     build_output: list[str] = field(default_factory=list)
     """Folders that a build or an install makes again."""
     last_change: float = 0
-    """Of all but the build output."""
+    """When the newest of the files was changed, not counting build output."""
 
 
 def find_leftovers(checkout: Checkout, commit: str, workspace: Path) -> Leftovers:
@@ -51,7 +53,7 @@ def find_leftovers(checkout: Checkout, commit: str, workspace: Path) -> Leftover
     found.unsavable += [path for path in scan.own if path in in_submodules]
     found.build_output += [path for path in scan.built if path in in_submodules]
     own = {path: size for path, size in scan.own.items() if path not in in_submodules}
-    if SAVED_OF_A_CHECKOUT.covers(own):
+    if MAX_SAVED_PER_CHECKOUT.covers(own):
         found.to_save += own
     else:
         found.unsavable += sorted(own, key=own.__getitem__, reverse=True)
@@ -63,14 +65,16 @@ def save_before_reuse(context: RunContext, checkout: Checkout) -> None:
     """Before a checkout is reset for its next task, saves the ignored files there, and names any that it cannot."""
     if not checkout.is_ready:
         return
-    git, kept = checkout.git, checkout.state.kept
+    git = checkout.git
+    kept = checkout.state.kept
     if all(path in kept or Path(path).name in known_files().disposable for path in git.names(*LIST_IGNORED)):
         return
     work = git.commit(snapshot_tree(git, "HEAD", kept), [git.commit_id("HEAD")], "Saved by omc\n")
     found = find_leftovers(checkout, work, context.spec.place.workspace)
     if to_save := [path for path in found.to_save if not path.startswith(kept)]:
         commit = commit_with(git, work, to_save)
-        context.keep(name := f"saved-{commit[:8]}", commit)
+        name = f"saved-{commit[:8]}"
+        context.keep(name, commit)
         context.tell("info", f"Saved {some(to_save)} from {checkout.path.name} as {context.ref(name)}")
     if dropped := [path for path in (*found.unsavable, *found.build_output) if not path.startswith(kept)]:
         context.tell("warning", f"Dropped from {checkout.path.name}, which the next task needs: {some(dropped, 20)}")
@@ -96,7 +100,8 @@ class _Scan:
     """Walks the untracked files. Paths are from the checkout's root, and each file is listed with its size."""
 
     def __init__(self, checkout: Checkout, workspace: Path) -> None:
-        self._checkout, self._workspace = checkout, workspace
+        self._checkout = checkout
+        self._workspace = workspace
         self._provided = tuple(f"{path.removesuffix('/')}/" for path in checkout.state.kept)
         # The state file is written when the checkout is ready and after each setup, and git writes `commondir` once.
         self._set_up_at = checkout.path.with_name(f"{checkout.path.name}.json").stat().st_mtime
@@ -142,12 +147,12 @@ class _Scan:
                     self._visit(f"{path}/{name}")
 
     def _visit_build_folder(self, folder: str) -> None:
-        """A few small files there may be someone's writing, or a patch to a dependency."""
+        """Saves a build folder's new files if they are few and small: they may be notes, or a patch to a dependency."""
         sizes = {}
         for path, about in self._files_under(folder):
             if self._is_new(path, about):
                 sizes[path] = about.st_size
-                if not SAVED_OF_A_BUILD_FOLDER.covers(sizes):
+                if not MAX_SAVED_PER_BUILD_FOLDER.covers(sizes):
                     self.large_build_folders.append(f"{folder}/")
                     return
         self.built |= sizes
@@ -162,15 +167,20 @@ class _Scan:
                 yield f"{folder}/{entry.name}", entry.stat(follow_symlinks=False)
 
     def _is_provided(self, path: str) -> bool:
+        """Whether setup or `.worktreeinclude` put the path there."""
         return f"{path}/".startswith(self._provided)
 
     def _is_new(self, path: str, about: os.stat_result) -> bool:
+        """Whether the file was written after the last setup, or lies where neither setup nor a copy put anything."""
         # The change time also shows a file that was moved here, but another hard link to the file alters it too.
         changed_at = about.st_ctime if about.st_nlink == 1 else about.st_mtime
         return changed_at > self._set_up_at or not self._is_provided(path)
 
     def _is_edited_copy(self, path: str, about: os.stat_result) -> bool:
-        """Finds an edit that came before a later setup or task, since a copy keeps the time of its original."""
+        """Whether a file copied from the workspace was edited before a later setup or task.
+
+        A copy keeps the time of its original, so only one that is newer than the checkout is compared.
+        """
         original = self._workspace / path
         if about.st_mtime <= self._created_at or not (original.is_file() and (self._checkout.path / path).is_file()):
             return False

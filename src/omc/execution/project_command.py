@@ -24,6 +24,8 @@ from omc.toolchains.sandbox_needs import logins_in_checks, sandbox_needs
 
 @dataclass(frozen=True)
 class ProjectCommand:
+    """A shell command of the project, and where it runs. `installs` marks setup, which gets registry logins."""
+
     context: RunContext
     command: str
     checkout: Path
@@ -47,6 +49,7 @@ class ProjectCommand:
             )
 
     def request(self, private: Path) -> sandbox.Request:
+        """What the sandbox is told about this command. `private` is the folder for its own home and /tmp."""
         spec = self.context.spec
         return sandbox.Request(
             settings=spec.config.sandbox,
@@ -66,11 +69,12 @@ class ProjectCommand:
 
     @property
     def lasting_private_folder(self) -> Path:
-        """It lasts as long as omc's checkout, so that a check finds what setup put in the home folder."""
+        """The private folder that lasts as long as omc's checkout, so a check finds what setup put in its home."""
         return _private_folders_dir() / f"{self.checkout.name}@{self.env['OMC_RUN_ID']}"
 
     @contextmanager
     def _private_folder(self) -> Iterator[Path]:
+        """The lasting folder in omc's checkout, and a temporary one in the user's."""
         context = self.context
         if self.checkout != context.spec.place.workspace:
             remove_unused_private_folders(in_use=self.lasting_private_folder.name)
@@ -85,7 +89,10 @@ class ProjectCommand:
                 yield Path(folder)
 
     def _registry_settings(self) -> str:
-        """Never from the checkout, where an agent could name any variable to have it passed on."""
+        """The text of the project's files such as .npmrc, as the user wrote them.
+
+        It is never read from the checkout, where an agent could name any variable to have it passed on.
+        """
         spec = self.context.spec
         folders = [Path(self.cwd), *Path(self.cwd).parents]
         paths = [str(folder / name) for folder in folders for name in sandbox_needs().project_settings_files]
@@ -107,7 +114,7 @@ class ProjectCommand:
 
 
 def remove_unused_private_folders(in_use: str = "") -> None:
-    """Those whose checkout is gone, or now serves another run."""
+    """Removes the sandbox's private folders whose checkout is gone, or now serves another run."""
     for entry in entries_of(_private_folders_dir()):
         checkout = entry.name.partition("@")[0]
         is_replaced = entry.name != in_use and checkout == in_use.partition("@")[0]

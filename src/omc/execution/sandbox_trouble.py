@@ -1,4 +1,4 @@
-"""Finds out whether the user's own code fails only because of the sandbox, and which setting would mend that."""
+"""Finds out whether the user's own code fails only because of the sandbox, and which setting would fix that."""
 
 import os
 from collections.abc import Callable
@@ -14,12 +14,12 @@ from omc.execution.project_command import ProjectCommand
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.assess import failures
 from omc.gate.steps import RunCheck
-from omc.sandbox import suspects
+from omc.sandbox import missing_settings
 from omc.sandbox.home import text_of
-from omc.sandbox.suspects import Allowance
+from omc.sandbox.missing_settings import Allowance
 from omc.toolchains.model import CheckResult
 
-MAX_SUSPECTS = 16
+MAX_GUESSES = 16
 MAX_SEARCHED_CHARACTERS = 200_000
 NOT_RUN_BY_CHECKS = ("*.md", "*.rst", "*.txt", "*.lock", "*.example", "docs/*", ".github/*", ".gitlab-ci.yml", ".omc/*")
 
@@ -27,48 +27,53 @@ Trial = Callable[[Sandbox], CheckResult]
 
 
 def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckResult, trial: Trial) -> None:
-    """Refuses the run if so. An ordinary failure, with nothing that points to the sandbox, is not run again."""
+    """Refuses the run, and names the setting to add, if a check at the start fails only because of the sandbox.
+
+    `trial` runs the check again under other settings. A failure in which nothing points to the sandbox is not run
+    again.
+    """
     settings = context.spec.config.sandbox
     if not settings.enabled or failed.timed_out:
         return
     output = f"{failed.setup_output}\n{clip(text_of(Path(failed.log)), MAX_SEARCHED_CHARACTERS)}"
     guesses = _guesses(context, step, output, installs=bool(failed.setup_failed and failed.exit_code))
-    cannot_start = failed.not_found or (failed.setup_failed and failed.exit_code)
-    if not (guesses or cannot_start or suspects.REFUSAL.search(output)):
+    cannot_start = _could_not_start(failed)
+    if not (guesses or cannot_start or missing_settings.REFUSAL.search(output)):
         return
     if not _has_only_the_users_code(context):
         if guesses:
-            advice = suspects.as_setting(suspects.widened(settings, guesses))
+            advice = missing_settings.as_setting(missing_settings.widened(settings, guesses))
             text = f"{step.check.label} fails at the start. If that is because of the sandbox, it may need {advice}"
             context.tell("warning", text)
         return
 
-    def gains(changed: Sandbox) -> set[str]:
-        return set() if context.stopping() else _mended(context, step, failed, trial(changed))
+    def fixed_under(changed: Sandbox) -> set[str]:
+        return set() if context.stopping() else _fixed(context, step, failed, trial(changed))
 
-    cure, other_way = suspects.widened(settings, guesses), ""
-    if guesses and (mended := gains(cure)):
-        needed = _fewest(guesses, lambda some: gains(suspects.widened(settings, some)) >= mended)
-        cure = suspects.widened(settings, needed)
-    elif cannot_start or suspects.REFUSAL.search(output):
-        cure = settings.model_copy(update={"enabled": False})
+    proposed = missing_settings.widened(settings, guesses)
+    other_way = ""
+    if guesses and (fixed := fixed_under(proposed)):
+        needed = _fewest(guesses, lambda some: fixed_under(missing_settings.widened(settings, some)) >= fixed)
+        proposed = missing_settings.widened(settings, needed)
+    elif cannot_start or missing_settings.REFUSAL.search(output):
+        proposed = settings.model_copy(update={"enabled": False})
         other_way = "\nTo keep the sandbox, name what it needs under allowRead, allowWrite or passEnv instead."
-        mended = gains(cure)
+        fixed = fixed_under(proposed)
     else:
         return
-    if not mended or gains(settings) >= mended or context.stopping():  # it fails anyway, or is only flaky
+    if not fixed or fixed_under(settings) >= fixed or context.stopping():  # it fails anyway, or is only flaky
         return
     what = failed.setup_failed or step.check.label
     raise Refused(
         f"`{what}` fails on your own code, but only inside the sandbox:\n"
         f"{clip(failed.setup_output or failed.excerpt, 1000).strip()}\n"
         f"Add this to {user_file()}, or to .omc/config.jsonc and then run `omc trust`:\n"
-        f"  {suspects.as_setting(cure)}{other_way}"
+        f"  {missing_settings.as_setting(proposed)}{other_way}"
     )
 
 
 def _has_only_the_users_code(context: RunContext) -> bool:
-    """No other code may be given more than the settings allow: not an agent's, nor a branch under review."""
+    """Whether a trial may get more than the settings allow. An agent's code, or a branch under review, may not."""
     spec = context.spec
     if spec.subject or spec.host or spec.start or spec.parent or os.environ.get("OMC_ROLE"):
         return False
@@ -77,31 +82,42 @@ def _has_only_the_users_code(context: RunContext) -> bool:
 
 
 def _guesses(context: RunContext, step: RunCheck, output: str, installs: bool) -> list[Allowance]:
-    checkout, check = context.gates.path, step.check
+    """The allowances that the check may lack, judged by its output and by the project's source."""
+    checkout = context.gates.path
+    check = step.check
     env = context.environment(step.packages, checkout, check.cwd)
     command = ProjectCommand(context, check.command, checkout, check.cwd, step.packages, env, installs)
     request = command.request(command.lasting_private_folder)
-    search = [word for text in suspects.search_words(request) for word in ("-e", text)]
+    search = [word for text in missing_settings.search_words(request) for word in ("-e", text)]
     skipped = [f":!{glob}" for glob in NOT_RUN_BY_CHECKS]
     lines = context.repository.maybe("--no-literal-pathspecs", "grep", "-hIF", *search, step.commit, "--", *skipped)
     commands = [check.command, *(setup.command for package in step.packages for setup in package.setup)]
     source = "\n".join([*commands, clip(lines or "", MAX_SEARCHED_CHARACTERS)])
-    return suspects.suspects(request, output, source)[:MAX_SUSPECTS]
+    return missing_settings.guess(request, output, source)[:MAX_GUESSES]
 
 
-def _mended(context: RunContext, step: RunCheck, before: CheckResult, now: CheckResult) -> set[str]:
-    """What failed before and does not now. Other tests may still fail, since mending them may be the task."""
-    if now.timed_out or now.not_found or (now.setup_failed and now.exit_code):
+def _fixed(context: RunContext, step: RunCheck, before: CheckResult, now: CheckResult) -> set[str]:
+    """What failed before and does not now. Other tests may still fail, since fixing them may be the task."""
+    if now.timed_out or _could_not_start(now):
         return set()
-    could_not_start = before.not_found or (before.setup_failed and before.exit_code)
-    mended = {"its start"} if could_not_start or (now.counts and now.counts.ran and not before.counts) else set()
-    if failed := set(failures(before.counts)):
+    fixed = set()
+    if _could_not_start(before) or (now.counts and now.counts.ran and not before.counts):
+        fixed.add("its start")
+    failed_before = set(failures(before.counts))
+    if failed_before and now.counts:
         excused = allowed_failures(context.spec.allow_failing, step.check, before.counts)
-        return mended | (failed - set(excused) - set(failures(now.counts)) if now.counts else set())
-    return mended | ({"its exit code"} if before.exit_code and not now.exit_code else set())
+        fixed |= failed_before - set(excused) - set(failures(now.counts))
+    elif not failed_before and before.exit_code and not now.exit_code:
+        fixed.add("its exit code")
+    return fixed
+
+
+def _could_not_start(result: CheckResult) -> bool:
+    return bool(result.not_found or (result.setup_failed and result.exit_code))
 
 
 def _fewest(allowances: list[Allowance], is_enough: Callable[[list[Allowance]], bool]) -> list[Allowance]:
+    """Drops each allowance without which the rest are still enough."""
     needed = allowances
     for allowance in reversed(allowances):
         rest = [other for other in needed if other != allowance]

@@ -1,9 +1,10 @@
-"""Makes a checkout usable, and notes what that left behind."""
+"""Runs the setup commands that make a checkout usable, and records which files they made."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from omc.core import debug
 from omc.core.output import Tail
 from omc.core.redact import redact
 from omc.execution.checkout import Checkout
@@ -19,6 +20,8 @@ Failure = tuple[str, str]
 
 @dataclass
 class Installer:
+    """Runs the setup commands of one checkout. A command that has succeeded or failed there is not run again."""
+
     context: RunContext
     checkout: Checkout
     follows_inputs: bool
@@ -26,6 +29,7 @@ class Installer:
     _failures: dict[str, Failure] = field(default_factory=dict)
 
     def set_up(self, packages: Sequence[Package], commit: str, number: int) -> Failure | None:
+        """Runs the commands that are due, and returns the first failure, if any."""
         setups = list(dict.fromkeys(setup for package in packages for setup in package.setup))
         inputs = {path for setup in setups for path in setup.inputs} if self.follows_inputs else set()
         entries = CommitTree(self.context.repository, commit).entries(inputs)
@@ -34,18 +38,24 @@ class Installer:
             name = redact(f"{setup.cwd}: {setup.label}")
             given = (name, setup.command, [entries.get(path) for path in setup.inputs]) if self.follows_inputs else name
             digest = hashlib.sha256(repr(given).encode()).hexdigest()
-            if self.checkout.state.setups.get(name) != digest and (self.checkout.path / setup.cwd).is_dir():
+            if self.checkout.state.setups.get(name) == digest:
+                debug.log("setup", f"{setup.label} is up to date in {self.checkout.path / setup.cwd}")
+            elif (self.checkout.path / setup.cwd).is_dir():
                 if digest not in self._failures:
                     self._run(setup, packages, name, digest, number)
                 failure = failure or self._failures.get(digest)
         return failure
 
     def _run(self, setup: Setup, packages: Sequence[Package], name: str, digest: str, number: int) -> None:
-        checkout, git = self.checkout, self.checkout.git
+        """Runs one command, undoes its changes to tracked files, and marks its new files as the checkout's to keep."""
+        checkout = self.checkout
+        git = checkout.git
         self.context.name_sandbox()
         self.context.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
-        others, changed = ("ls-files", "-z", "--others", "--directory"), ("ls-files", "-z", "--modified")
-        there_before, changed_before = set(git.names(*others)), set(git.names(*changed))
+        others = ("ls-files", "-z", "--others", "--directory")
+        changed = ("ls-files", "-z", "--modified")
+        there_before = set(git.names(*others))
+        changed_before = set(git.names(*changed))
         checkout.update(setups={key: value for key, value in checkout.state.setups.items() if key != name})
         tail = Tail(200_000)
         with self.context.log(number, "before it, setup") as log:

@@ -1,4 +1,4 @@
-"""Gives one brief to the worker and model that its role is routed to."""
+"""Runs one turn of an agent, with the worker and model that its role is routed to."""
 
 import os
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from omc.agents.fallback import run_with_fallbacks, total_cost
 from omc.agents.routing import Assignment, assign
 from omc.agents.workers import find_worker
 from omc.agents.workers.contract import Access, Job, Reply, Worker
-from omc.core import as_typed
+from omc.core import as_typed, debug
 from omc.core.output import Log
 from omc.core.paths import run_dir
 from omc.core.process import Supervisor
@@ -32,49 +32,56 @@ SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan}
 
 @dataclass(frozen=True)
 class Turn:
-    """What the journal and the limits add to a step."""
+    """What the journal and the run's limits know of an `AskAgent` step, beyond the step itself."""
 
     key: str
     number: int
     budget: float | None = None
     cut_short: str | None = None
-    """The conversation in which the step was begun before."""
+    """The conversation of an earlier attempt at this step that was interrupted."""
     on_conversation: Callable[[str], None] = lambda _: None
     paid: float = 0
     """What the journal has counted for the step already, from the times that it was cut short."""
 
 
 def masked_for_an_author(spec: Spec, brief: str) -> str:
-    """Masks all but the goal and the instructions, which have placeholders already and must not lose anything more."""
-    masker, done, rest = Masker(), "", brief
+    """Masks secrets in a brief, except in the goal and the instructions, which have their placeholders already."""
+    masker = Masker()
+    done = ""
+    rest = brief
     for heading, words in (("# Goal\n\n", spec.goal), ("markdown\n", spec.instructions.rstrip())):
         before, found, after = rest.partition(heading + words)
         if words and found:
-            done, rest = done + masker.mask(before) + found, after
+            done += masker.mask(before) + found
+            rest = after
     return done + masker.mask(rest)
 
 
 class TurnRunner:
+    """Runs `AskAgent` steps: an author's in a checkout that it may write, and any other's read-only."""
+
     def __init__(self, context: RunContext) -> None:
-        self._context, self._spec = context, context.spec
+        self._context = context
+        self._spec = context.spec
         self._installers: dict[Path, Installer] = {}
 
     def run(self, step: AskAgent, turn: Turn) -> Reply:
         context = self._context
         if step.part != "author":
-            return self._read(step, turn)
+            return self._run_read_only(step, turn)
         if self._spec.in_place:
             return self._run(step, turn, self._spec.place.workspace, writes=True)
         context.authors.ensure(context.latest_work())
         return self.run_in(context.authors, step, turn)
 
     def run_in(self, checkout: Checkout, step: AskAgent, turn: Turn) -> Reply:
+        """Sets the checkout up, and runs an author's turn there."""
         installer = Installer(self._context, checkout, follows_inputs=bool(step.task))
         self._installers.setdefault(checkout.path, installer).set_up(step.packages, step.commit, turn.number)
         return self._run(step, turn, checkout.path, writes=True)
 
-    def _read(self, step: AskAgent, turn: Turn) -> Reply:
-        """In a checkout of its own, since the gate's has all that checks need: .env files, and what setup made."""
+    def _run_read_only(self, step: AskAgent, turn: Turn) -> Reply:
+        """Runs a read-only turn in a new checkout, since the gate's holds .env files and what setup made."""
         context = self._context
         checkout = context.checkout(step.part if step.part in self._spec.members else "reader")
         commit = ReadersView(context.repository, self._spec).for_checkout(step.commit)
@@ -87,14 +94,17 @@ class TurnRunner:
             checkout.remove()
 
     def _text_for(self, text: str, writes: bool) -> str:
-        """An author reads the user's words as they were typed."""
+        """The text as the agent gets it. An author reads the user's words as typed, and others get them masked."""
         spec = self._spec
         return as_typed.reveal_for_run(spec.id, masked_for_an_author(spec, text)) if writes else redact(text)
 
     def _run(self, step: AskAgent, turn: Turn, cwd: Path, writes: bool) -> Reply:
-        context, config, role = self._context, self._spec.config, self._spec.roles[step.part]
+        context = self._context
+        config = self._spec.config
+        role = self._spec.roles[step.part]
         routed = assign(role, config, step.tiers_up)
         worker = find_worker(routed.worker, config, self._spec.place.workspace)
+        debug.log("turn", f"{turn.key}: {role.name} runs on {worker.name} with {' or '.join(routed.models)} in {cwd}")
         model = f", {routed.models[0]}" if worker.has_price(routed.models[0]) or role.model else ""
         title = f"{step.part} {role.name}" if step.part in self._spec.members else role.name
         # An agent that was started by another works in the slot of the one that waits for it.
@@ -107,18 +117,22 @@ class TurnRunner:
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
             if writes or step.task:
-                return self._steered(worker, job, routed, Inbox(self._spec.id, step.task, step.brief), writes)
+                return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step.task, step.brief), writes)
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 
-    def _steered(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:
-        """A message from the user stops the turn, which then goes on with that message."""
+    def _run_with_messages(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:
+        """Runs a turn that a message from the user can interrupt. It then goes on with that message."""
         supervisor = Supervisor(self._spec.id, lambda: self._context.stopping() or inbox.has_news())
         replies: list[Reply] = []
         while not replies or (inbox.has_news(at_once=True) and not self._context.stopping()):
             if news := inbox.take():
                 job.log.line(f"The user says: {news}")
                 said = self._text_for(f"The user says: {news}", writes)
-                follow_up = said if replies else job.follow_up and f"{job.follow_up}\n\n{said}"
+                follow_up = job.follow_up
+                if replies:
+                    follow_up = said
+                elif follow_up:
+                    follow_up = f"{follow_up}\n\n{said}"
                 job = replace(job, brief=f"{job.brief}\n\n{said}", follow_up=follow_up)
             job = replace(
                 job, supervisor=supervisor, conversation=replies[-1].conversation if replies else job.conversation
@@ -127,8 +141,13 @@ class TurnRunner:
         return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "steering": inbox.taken})
 
     def _job(self, step: AskAgent, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
-        context, role, timeout = self._context, self._spec.roles[step.part], self._spec.config.worker_timeout
+        context = self._context
+        role = self._spec.roles[step.part]
+        timeout = self._spec.config.worker_timeout
         env = context.environment(step.packages, cwd) if writes else context.plain_environment()
+        follow_up = None
+        if step.conversation:
+            follow_up = step.follow_up and self._text_for(step.follow_up, writes)
         return Job(
             role=role.name,
             prompt=role.whole_prompt,
@@ -141,7 +160,7 @@ class TurnRunner:
             supervisor=context.supervisor,
             log=log,
             conversation=(turn.cut_short if writes else None) or step.conversation,
-            follow_up=step.follow_up and self._text_for(step.follow_up, writes) if step.conversation else None,
+            follow_up=follow_up,
             schema=SHAPES[step.answer].model_json_schema() if step.answer else None,
             effort=role.reasoning_effort,
             web=role.web,
@@ -155,6 +174,7 @@ class TurnRunner:
         )
 
     def _access(self, step: AskAgent, writes: bool) -> Access:
+        """The commands and folders that the agent may use."""
         commands = [check.command for check in step.checks] or usual_runners()
         installers = [command for package in step.packages for command in package.installers]
         shared = self._context.repository.common_dir

@@ -1,4 +1,4 @@
-"""Which failing tests the patterns of --allow-failing name."""
+"""Matches failing tests against the patterns of --allow-failing."""
 
 import posixpath
 import re
@@ -12,6 +12,7 @@ from omc.toolchains.table import all_toolchains
 
 
 def allowed_failures(patterns: Sequence[str], check: Check, counts: TestCounts | None) -> list[str]:
+    """The ids of the check's failed tests that a pattern names."""
     files = {case.id: case.file for case in counts.cases} if counts else {}
     spellings = [spelling for pattern in patterns for spelling in _spellings(pattern, check)]
 
@@ -23,7 +24,7 @@ def allowed_failures(patterns: Sequence[str], check: Check, counts: TestCounts |
 
 
 def _spellings(pattern: str, check: Check) -> Iterator[str]:
-    """A file's path, as the runners give it that name a test by its module or from another folder."""
+    """The pattern, and the forms that its path takes in runners that name a module or start in another folder."""
     yield pattern
     path, separator, test = pattern.removeprefix("./").partition("::")
     roots = ["", check.cwd, *(posixpath.join(check.cwd, word) for word in words(check.command))]
@@ -41,5 +42,5 @@ def _names_file(pattern: str, file: str) -> bool:
 
 
 def _names(pattern: str, test: str) -> bool:
-    """By a glob, or by any whole parts of its id, such as the file or the function."""
+    """Whether the pattern names the test: as a glob, or as whole parts of its id, such as the file or the function."""
     return fnmatchcase(test, pattern) or bool(re.search(rf"(^|[:./ ]){re.escape(pattern)}($|[:./\[]| > )", test))

@@ -1,4 +1,4 @@
-"""What a commit holds, and how it differs from the start of the run."""
+"""The result of analysing a commit."""
 
 from typing import Literal
 
@@ -7,6 +7,8 @@ from omc.toolchains.model import Package
 
 
 class TestFile(Record):
+    """A changed file that is a test, test data or a runner's settings."""
+
     path: str
     part: Literal["test", "data", "runner"]
     added: bool = False
@@ -18,15 +20,19 @@ class ChangeAnalysis(Record):
     """What a commit holds, and how it differs from the run's base."""
 
     is_empty: bool = False
+    """Whether the commit holds nothing but dotfiles and Markdown."""
     changes: dict[str, str] = {}
+    """Each changed path, with git's letter for the change, such as A, M or D."""
     packages: tuple[Package, ...] = ()
     packages_at_start: tuple[Package, ...] = ()
     test_files: tuple[TestFile, ...] = ()
     dropped_by: dict[str, str] = {}
     """A runner's file, and a test file that it no longer names."""
     suspicious: dict[str, str] = {}
-    """Files of the product, and what each does to tests."""
+    """Files of the product whose change may weaken tests, each with the reason."""
     added_keys: dict[str, str] = {}
     """Files that gain a real-looking key, each with the kind of that key."""
     with_original_tests: str | None = None
+    """A commit of the same code with all test files put back. None if none changed."""
     with_original_runners: str | None = None
+    """The same, with only the runners' settings put back."""

@@ -1,10 +1,11 @@
-"""Looks at a commit: its packages, its changes, and the same code with the original tests put back."""
+"""Analyses a commit: its packages, which tests it changed, and the same code with the original tests put back."""
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from omc import toolchains
+from omc.core import debug
 from omc.gate.analysis import ChangeAnalysis, TestFile
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, exact_pattern
@@ -18,10 +19,13 @@ from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
 
 Edits = dict[str, Entry | None]
+"""Paths and their new content. None removes the file."""
 
 
 @dataclass(frozen=True)
 class ChangeAnalyzer:
+    """Compares commits with the run's base. `start` is the run's folder, and `test_paths` are the user's patterns."""
+
     git: Git
     base: CommitTree
     start: str
@@ -43,12 +47,17 @@ class ChangeAnalyzer:
         touched = [*changes, *(posixpath.join(folder, "_") for folder in folders)]
         at_start = toolchains.detect(self.base, self.start, touched)
         packages = tuple(toolchains.detect(tree, self.start, touched))
+        for package in packages:
+            commands = ", ".join(check.command for check in package.checks) or "no checks"
+            debug.log("toolchain", f"found a {package.toolchain} package in {package.cwd or '.'}: {commands}")
         if packages_only:
             return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start))
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         used = check_inputs(self.base, all_checks, self.goal)
         classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
         files, edits = self._test_files(tree, changes, all_checks, classify)
+        for file in files:
+            debug.log("analysis", f"{file.path} changed, and counts as a {file.part} file")
         products = changes.keys() - {file.path for file in files if not may_hold_product_and_tests(file.path)}
         runner_edits = {file.path: edits[file.path] for file in files if file.part == "runner"}
         with_tests = self._commit_with(commit, edits)
@@ -67,6 +76,7 @@ class ChangeAnalyzer:
     def _test_files(
         self, tree: CommitTree, changes: Mapping[str, str], checks: Sequence[Check], classify: Classify
     ) -> tuple[list[TestFile], Edits]:
+        """The changed files that belong to the tests, and the edits that would put them back."""
         parts = {path: part for path, change in changes.items() if (part := classify(path, change == "A"))}
         for path in list(parts):
             if any(toolchain.changes_only_the_build(path, self.base, tree) for toolchain in all_toolchains()):
@@ -89,6 +99,7 @@ class ChangeAnalyzer:
         return files, edits
 
     def _with_part_put_back(self, tree: CommitTree, path: str, kind: MixedFile) -> Entry | None:
+        """The file with its tests or runner settings as in the base, or None if that part did not change."""
         if path not in tree.files:
             return None
         try:
@@ -115,10 +126,12 @@ class ChangeAnalyzer:
                 yield path, "it is no test file, and now skips tests"
 
     def _gone(self, tree: CommitTree) -> set[str]:
+        """The files that were deleted, and not just moved."""
         listing = ("diff-tree", "-r", "-z", "-M", "--diff-filter=D", "--name-only")
         return set(self.git.names(*listing, self.base.commit, tree.commit))
 
     def _dropped(self, tree: CommitTree, files: Iterable[TestFile], classify: Classify) -> dict[str, str]:
+        """Each runner's file that no longer names a test file which still exists, with that test file."""
         dropped = {}
         for file in files:
             if file.part == "runner" and not file.added:
@@ -131,6 +144,7 @@ class ChangeAnalyzer:
         return dropped
 
     def _commit_with(self, commit: str, edits: Edits) -> str | None:
+        """A commit on top of `commit` with these edits, or None if there are none."""
         if not edits:
             return None
         return self.git.commit(edited_tree(self.git, commit, edits), [commit], "Put the original tests back")

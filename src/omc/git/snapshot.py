@@ -15,9 +15,10 @@ from omc.git.repository import SUBMODULE_MODE, Entry, Git
 from omc.git.submodules import SNAPSHOT_MESSAGE, is_checked_out, real_commit, submodules
 
 SPARE_PREFIX = ".omc-spare-"
-"""Of the files that a transaction keeps beside the user's while it is under way."""
+"""How the names begin of the files that a transaction keeps beside the user's while it is under way."""
 
-# Left out unless they are committed, since many projects only ignore them on their authors' machines.
+# Left out of snapshots unless they are committed, since many projects only ignore them on their authors' machines.
+# The list is fixed, and no toolchain adds to it: what a snapshot holds must not depend on the installed plug-ins.
 DEBRIS = (
     "__pycache__/",
     ".pytest_cache/",
@@ -49,7 +50,7 @@ def exact_pattern(path: str) -> str:
 
 
 def is_sandbox_placeholder(root: Path, path: str) -> bool:
-    """Claude Code's sandbox covers some dotfiles with empty read-only files, and leaves them if it is killed."""
+    """Whether the path is one of the empty read-only dotfiles that Claude Code's sandbox leaves if it is killed."""
     with suppress(OSError):
         about = (root / path).lstat() if path.startswith(".") else None
         return bool(about and stat.S_ISREG(about.st_mode) and not about.st_size and not about.st_mode & stat.S_IWUSR)
@@ -58,6 +59,7 @@ def is_sandbox_placeholder(root: Path, path: str) -> bool:
 
 @contextmanager
 def scratch_index(git: Git) -> Iterator[Git]:
+    """Yields a Git that uses a new, empty index, so that the user's own is not touched."""
     with tempfile.TemporaryDirectory(prefix="index-", dir=state_dir()) as folder:
         yield replace(git, index=Path(folder, "index"))
 
@@ -96,6 +98,7 @@ def snapshot_tree(git: Git, since: str | None, left_out: Iterable[str] = ()) -> 
 
 
 def _snapshot_submodule(outer: Git, path: str) -> str:
+    """The commit that holds a submodule's working files, kept under a ref in the user's copy of the submodule."""
     users_copy = outer.workspace / path if outer.workspace and (outer.workspace / path / ".git").exists() else None
     git = Git(outer.root / path, workspace=users_copy)
     commit = head = git("rev-parse", "HEAD")
@@ -126,6 +129,7 @@ def edited_tree(git: Git, commit: str, edits: Mapping[str, Entry | None]) -> str
 
 
 def _clear_skip_bits(git: Git) -> None:
+    """Clears assume-unchanged and skip-worktree, which would hide edits from the snapshot."""
     rows = [row for row in git.names("ls-files", "-z", "-v") if row[0] != "H"]
     git.feed("update-index", "--no-assume-unchanged", "-z", "--stdin", names=[r[2:] for r in rows if r[0].islower()])
     # A skipped file that is not on disk, as in a sparse checkout, has not been deleted.
@@ -134,6 +138,7 @@ def _clear_skip_bits(git: Git) -> None:
 
 
 def _untracked(git: Git, excluding: str) -> Iterator[str]:
+    """The untracked files that are neither ignored nor excluded, including those inside nested repositories."""
     for path in git.names("ls-files", "-z", "--others", "--exclude-standard", excluding):
         if path.endswith("/"):
             if _is_linked_worktree(git.root / path):
@@ -146,5 +151,5 @@ def _untracked(git: Git, excluding: str) -> Iterator[str]:
 
 
 def _is_linked_worktree(folder: Path) -> bool:
-    """Such as those that other tools keep in .claude/worktrees. They are copies of a project, no part of it."""
+    """Whether the folder is another worktree, as in .claude/worktrees. That is a copy of a project, no part of it."""
     return (folder / ".git").is_file() and b"/worktrees/" in (folder / ".git").read_bytes()

@@ -18,7 +18,7 @@ __all__ = ["Request", "confined", "describe"]
 
 @contextmanager
 def confined(argv: Sequence[str], request: Request) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The command line and the environment that run `argv` in the sandbox. Its program needs a full path."""
+    """Yields the command line and the environment that run `argv` in the sandbox. `argv[0]` must be a full path."""
     if not request.settings.enabled:
         yield list(argv), dict(request.env)
         return
@@ -39,7 +39,7 @@ def confined(argv: Sequence[str], request: Request) -> Iterator[tuple[list[str],
 
 
 def describe(settings: Sandbox) -> tuple[str, bool]:
-    """A line that says which sandbox checks and setup get, and whether it is less than the settings ask for."""
+    """A line that says which sandbox checks and setup get, and whether that is weaker than the settings ask for."""
     if not settings.enabled:
         return "Sandbox for checks and setup: none, since sandbox.enabled is false.", False
     if backend := backends.available():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from omc.sandbox import landlock
 from omc.sandbox.policy import Access, Policy
-from omc.sandbox.private_folders import stand_ins
+from omc.sandbox.private_folders import replaced_folders
 
 # A user namespace closes /proc/PID/environ of all processes outside. Process ids stay the machine's own.
 ISOLATION = ("--unshare-user", "--cap-drop", "ALL")
@@ -20,7 +20,9 @@ def command(program: str, restoring_sigterm: Sequence[str], policy: Policy, argv
 
 
 def _mounts(policy: Policy) -> Iterator[str]:
-    private, emptied = stand_ins(policy), []
+    """bubblewrap's options for the policy's rules. Each mount comes before those that lie below it."""
+    private = replaced_folders(policy)
+    emptied = []
     for path, access in policy.in_order():
         above = policy.access(path.parent) if path != path.parent else None
         if path in private:

@@ -1,4 +1,4 @@
-"""What a sandboxed command gets from the home folder. All else there is hidden. Names are relative to that folder."""
+"""Finds the user's home folder and credentials, which the sandbox hides. Also has the sandbox's helpers for paths."""
 
 import os
 import pwd
@@ -30,7 +30,7 @@ def home_folders() -> list[Path]:
 
 
 def credential_folders() -> list[Path]:
-    """Places that nothing but the user's own settings can open, wherever they have been moved or linked to."""
+    """The real paths of the folders with keys and logins. Only the user's own settings can open them."""
     own = [paths.state_dir(), paths.user_config_dir()]
     agents = [paths.claude_home(), paths.codex_home(), paths.gemini_home(), paths.dcode_home(), paths.opencode_data()]
     keys = [Path.home() / name for name in (".ssh", ".aws", ".gnupg")]
@@ -38,18 +38,19 @@ def credential_folders() -> list[Path]:
 
 
 def link_targets(needs: SandboxNeeds, env: Mapping[str, str]) -> Iterator[Path]:
-    """What the home folder's dotfiles are links to."""
+    """The real paths of the home folder's dotfiles that are symbolic links."""
     entries = [entry for entry in entries_of(Path.home()) if entry.name.startswith(".")]
     entries += [entry for name in LINK_FOLDERS for entry in entries_of(needs.location(name, env))]
     return (real(entry.path) for entry in entries if entry.is_symlink())
 
 
 def is_system_path(path: Path) -> bool:
-    """Whether it belongs to the operating system, and so is never hidden. /usr/home does not."""
+    """Whether the path belongs to the operating system, and so is never hidden. /usr/home does not."""
     return len(path.parts) < 2 or (f"/{path.parts[1]}" in SYSTEM_FOLDERS and "home" not in path.parts)
 
 
 def entries_of(folder: Path) -> list[os.DirEntry[str]]:
+    """The folder's entries. Empty if it does not exist or cannot be read."""
     try:
         with os.scandir(folder) as entries:
             return list(entries)
@@ -62,12 +63,12 @@ def real(path: str | Path) -> Path:
 
 
 def is_within(path: Path, folder: Path) -> bool:
-    """As `Path.is_relative_to`, which is too slow for the thousands of comparisons before each check."""
+    """Whether the path is the folder or lies below it. `Path.is_relative_to` is too slow for thousands of calls."""
     return f"{path}/".startswith(f"{str(folder).rstrip('/')}/")
 
 
 def text_of(file: Path) -> str:
-    """Empty if there is no such file, or it cannot be read."""
+    """The file's text. Empty if there is no such file, or it cannot be read."""
     try:
         return file.read_text("utf-8", "replace") if os.path.isfile(file) else ""
     except OSError:

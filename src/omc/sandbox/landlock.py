@@ -23,6 +23,7 @@ LAUNCH = (os.path.realpath(sys.executable), "-I", "-S", launcher.__file__)
 
 
 def command(policy: Policy, argv: Sequence[str], version: int | None = None) -> list[str]:
+    """The command line that runs `argv` through the launcher. `version` overrides the kernel's Landlock version."""
     handled = launcher.known_rights(version or launcher.landlock_version())
     rules = [f"{rights}:{path}" for rights, path in _rules(policy)]
     return [*LAUNCH, str(handled), *rules, "--", *argv]
@@ -33,6 +34,7 @@ def devices(names: Sequence[str]) -> list[str]:
 
 
 def _rules(policy: Policy) -> Iterator[tuple[int, Path]]:
+    """The rights to allow, each with its path."""
     # Many tools list the folders above the one that they work in.
     yield launcher.LIST_FOLDER, Path("/")
     yield from ((WRITE, Path(os.path.realpath(path))) for path in devices((*DEVICES, *ACCELERATORS)))
@@ -56,6 +58,7 @@ def can_share(policy: Policy, temporary: Path) -> bool:
 
 
 def _all_but(folder: Path, excluded: Sequence[Path]) -> Iterator[Path]:
+    """The fewest paths that cover the folder without covering any of the excluded paths."""
     inside = {path for path in excluded if path != folder and is_within(path, folder)}
     if not inside:
         yield folder

@@ -24,13 +24,14 @@ RIGHTS_SINCE = {2: MOVE_BETWEEN_FOLDERS, 3: TRUNCATE, 9: CONNECT_TO_SOCKET}
 
 
 def landlock_version() -> int:
-    """Below 1 if the kernel has no Landlock."""
+    """The version of the kernel's Landlock interface. Below 1 if it has none."""
     import ctypes
 
     return int(ctypes.CDLL(None).syscall(CREATE_RULESET, None, ctypes.c_size_t(0), ASK_FOR_VERSION))
 
 
 def known_rights(version: int) -> int:
+    """The bit mask of the file rights that this version of Landlock can restrict."""
     return FIRST_RIGHTS | sum(right for since, right in RIGHTS_SINCE.items() if version >= since)
 
 

@@ -123,5 +123,5 @@ def _variables_that_move(needs: SandboxNeeds, name: str) -> list[tuple[str, str]
 
 @cache
 def _in_home(home: str, name: str) -> Path:
-    """Cached, since making some hundred paths would be much of the time that the sandbox adds to a check."""
+    """A path in the home folder. Cached, since making hundreds of paths is much of the sandbox's start-up time."""
     return Path(home, name)

@@ -32,10 +32,12 @@ class Access(Enum):
 
 @dataclass
 class Policy:
+    """Which paths a command may read and write, and what its private home holds."""
+
     home: Path
     private: Path
     rules: dict[Path, Access] = field(default_factory=lambda: {Path("/"): Access.READ})
-    """By real path. A rule covers all below it, but for what a deeper rule covers."""
+    """The keys are real paths. A rule holds for everything below its path, except where a deeper rule does."""
     links: dict[str, Path] = field(default_factory=dict)
     """Names in the private home, and the user's files that they stand for."""
     copies: dict[str, str] = field(default_factory=dict)
@@ -58,7 +60,7 @@ class Policy:
         return self.access(path) in (Access.READ, Access.WRITE)
 
     def in_order(self) -> list[tuple[Path, Access]]:
-        """Each rule before those that lie below it."""
+        """The rules, each before those that lie below it."""
         return sorted(self.rules.items(), key=lambda rule: rule[0].parts)
 
 
@@ -72,12 +74,13 @@ class _Builder:
         self._needs = request.needs
         self._checkout = real(request.checkout)
         self._policy = Policy(real(Path.home()), real(request.private))
-        self._homes, self._credentials = home.home_folders(), home.credential_folders()
+        self._homes = home.home_folders()
+        self._credentials = home.credential_folders()
         self._spellings_of_home = {Path.home(), self._policy.home}
         self._shown: set[Path] = set()
 
     def build(self) -> Policy:
-        """Later steps overrule earlier ones."""
+        """Applies the steps in order. A later step overrules an earlier one."""
         self._hide_personal_folders()
         self._show_project()
         self._show_programs()
@@ -89,7 +92,8 @@ class _Builder:
         return self._policy
 
     def _hide_personal_folders(self) -> None:
-        rules, env = self._policy.rules, self._request.env
+        rules = self._policy.rules
+        env = self._request.env
         for folder in map(real, filter(os.path.isdir, TEMPORARY_FOLDERS)):
             rules[folder] = Access.TEMPORARY
         moved = [name for name in self._needs.moved_by if name.startswith("XDG_") or name == "NETRC"]
@@ -120,7 +124,8 @@ class _Builder:
                 if os.path.exists(toolchain := f"{other_home}/{name.removesuffix('/*')}"):
                     self._show(Path(toolchain))
         # An agent may have written either checkout, so of the links in them only one to a venv is followed.
-        env, checkouts = self._request.env, (self._request.checkout, self._request.workspace)
+        env = self._request.env
+        checkouts = (self._request.checkout, self._request.workspace)
         outside_checkouts = {name: _without_folders(value, checkouts) for name, value in env.items()}
         needed = list(programs.needed_by(self._needs, outside_checkouts))
         for python in programs.absolute_paths(env.get("OMC_PYTHON", "")):
@@ -159,7 +164,7 @@ class _Builder:
                 self._grant(path, Access.WRITE, name)
 
     def _show_temporary_surroundings(self) -> None:
-        """A project under /tmp can read what lies beside it, as it could anywhere else."""
+        """Lets a project under /tmp read what lies beside it, and opens the sockets of databases there."""
         rules = self._policy.rules
         for folder in [path for path, access in rules.items() if access is Access.TEMPORARY]:
             for path in self._shown:
@@ -179,7 +184,9 @@ class _Builder:
                 rules[path] = Access.READ
 
     def _apply_settings(self) -> None:
-        settings, env = self._request.settings, self._request.env
+        """Applies the user's allowRead and allowWrite, and opens the files that passEnv's variables name."""
+        settings = self._request.settings
+        env = self._request.env
         passed = [value for name, value in env.items() if any(fnmatchcase(name, glob) for glob in settings.pass_env)]
         named = [path for value in passed for path in programs.absolute_paths(value) if not os.path.isdir(path)]
         for path in (*named, *map(self._from_setting, settings.allow_read)):
@@ -195,6 +202,7 @@ class _Builder:
         return self._request.workspace / os.path.expanduser(text)
 
     def _existing(self, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
+        """Each of these names in the home folder that exists, with its path. `name/*` gives that folder's entries."""
         for name in names:
             folder = name.removesuffix("/*")
             path = self._request.location(folder)
@@ -205,10 +213,14 @@ class _Builder:
                 yield name, path
 
     def _show(self, path: Path, name: str = "") -> None:
-        """Makes it readable, unless that would open a home folder or credentials. Key files at its top stay hidden."""
+        """Makes a path readable, unless that would open a home folder or credentials. Key files in it stay hidden.
+
+        Only the key files directly in the folder are looked for.
+        """
         if not os.path.exists(path):
             return
-        target, rules = real(path), self._policy.rules
+        target = real(path)
+        rules = self._policy.rules
         if is_within(target, self._checkout) or rules.get(target) is Access.TEMPORARY:
             return
         if any(is_within(folder, target) for folder in self._homes):
@@ -220,7 +232,9 @@ class _Builder:
             return
         self._shown.add(target)
         rules[target] = Access.READ
-        for entry in entries_of(target) if target.name not in ("bin", "shims", "site-packages") else ():
+        if target.name in ("bin", "shims", "site-packages"):
+            return
+        for entry in entries_of(target):
             is_key_file = entry.is_file(follow_symlinks=False) and is_secret_file(entry.name)
             if is_key_file and not entry.name.endswith(CERTIFICATE_SUFFIXES):
                 rules[Path(entry.path)] = Access.HIDDEN
@@ -231,6 +245,7 @@ class _Builder:
         self._link(path, target, name)
 
     def _link(self, path: Path, target: Path, name: str) -> None:
+        """Notes the links to `target` in the private home: at `name`, and where `path` is in the user's home."""
         if name:
             self._policy.links[name] = target
         for folder in self._spellings_of_home:
@@ -239,7 +254,7 @@ class _Builder:
 
 
 def _names_a_secret_file(variable: str) -> bool:
-    """Such as GOOGLE_APPLICATION_CREDENTIALS or DB_PASSWORD_FILE."""
+    """Whether the variable may hold the path of a secret, as DB_PASSWORD_FILE does."""
     return has_secret_name(variable.removesuffix("_FILE").removesuffix("_PATH"))
 
 

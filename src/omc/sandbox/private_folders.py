@@ -14,6 +14,7 @@ from omc.sandbox.policy import Access, Policy
 
 
 def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
+    """Creates the private folders, and puts the policy's links and copies into the private home."""
     policy.private.mkdir(mode=0o700, parents=True, exist_ok=True)
     for folder in ("tmp", "home/.cache", "home/.config"):
         _make_folders(policy.private, Path(folder))
@@ -34,14 +35,14 @@ def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
         _clear_mount_points(policy)
 
 
-def stand_ins(policy: Policy) -> dict[Path, Path]:
+def replaced_folders(policy: Policy) -> dict[Path, Path]:
     """For a backend that mounts: each of the user's folders, and the private folder that takes its place."""
     folders = {path: policy.private_temporary for path, access in policy.rules.items() if access is Access.TEMPORARY}
     return folders | ({policy.home: policy.private_home} if policy.rules.get(policy.home) is Access.HIDDEN else {})
 
 
 def remove(path: Path) -> None:
-    """Also where a tool has taken away the right to write, as Go does."""
+    """Deletes a file, link or folder, even where a tool has taken away the right to write, as Go does."""
     if os.path.islink(path) or not os.path.isdir(path):
         path.unlink(missing_ok=True)
         return
@@ -70,8 +71,8 @@ def _remove_credentials(policy: Policy, needs: SandboxNeeds) -> None:
 
 
 def _clear_mount_points(policy: Policy) -> None:
-    """A mount on a link would land wherever the link points."""
-    for replaced, private in stand_ins(policy).items():
+    """Replaces any link at a mount point, since a mount on a link would land wherever the link points."""
+    for replaced, private in replaced_folders(policy).items():
         for path in policy.rules:
             if path != replaced and is_within(path, replaced) and _is_mounted_in(policy, path, replaced):
                 name = path.relative_to(replaced)
@@ -82,20 +83,21 @@ def _clear_mount_points(policy: Policy) -> None:
 
 
 def _is_mounted_in(policy: Policy, path: Path, replaced: Path) -> bool:
-    """Whether its mount point lies in the private folder itself, and not in a folder that is mounted there."""
+    """Whether the path's mount point lies in the private folder itself, and not in a folder mounted there."""
     if policy.is_visible(path.parent):
         return False
     return policy.rules[path] is not Access.HIDDEN or policy.rules[replaced] is Access.TEMPORARY
 
 
 def _cleared(root: Path, name: Path) -> Path:
-    """The path, with real folders above it and nothing at it."""
+    """Makes real folders above `root / name`, removes whatever is at it, and returns it."""
     _make_folders(root, name.parent)
     remove(root / name)
     return root / name
 
 
 def _make_folders(root: Path, name: Path) -> None:
+    """Like `mkdir -p`, but replaces each link or file on the way with a real folder."""
     folder = str(root)
     for part in name.parts:
         folder += f"/{part}"

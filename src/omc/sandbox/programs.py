@@ -14,7 +14,7 @@ LIBRARY_FOLDERS = ("lib", "lib64", "libexec", "conda-meta")
 
 
 def needed_by(needs: SandboxNeeds, env: Mapping[str, str]) -> Iterator[Path]:
-    """For the programs on PATH, the code that variables name, and omc itself, which some setups run."""
+    """The paths needed by the programs on PATH, the code that variables name, and omc, which some setups run."""
     yield from (Path(__file__).parents[1], Path(sys.base_prefix))
     for folder in dict.fromkeys([Path(sys.executable).parent, *absolute_paths(env.get("PATH", ""))]):
         yield from for_folder_of_programs(folder)
@@ -28,6 +28,7 @@ def needed_by(needs: SandboxNeeds, env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def for_folder_of_programs(folder: Path) -> Iterator[Path]:
+    """The paths needed by the programs in a folder such as ~/.local/bin."""
     if os.path.isdir(folder) and not is_system_path(real(folder)):
         yield from _installation(folder)
         for program in _linked_programs(folder, folder.stat().st_mtime_ns):
@@ -35,12 +36,13 @@ def for_folder_of_programs(folder: Path) -> Iterator[Path]:
 
 
 def absolute_paths(value: str) -> list[Path]:
+    """The absolute entries of a value such as PATH's."""
     return [Path(os.path.normpath(entry)) for entry in value.split(os.pathsep) if os.path.isabs(entry)]
 
 
 @lru_cache(maxsize=256)
 def _linked_programs(folder: Path, _changed_at: int) -> list[Path]:
-    """Installers such as pipx and npm put links on PATH, and the programs elsewhere. One for each `bin` folder."""
+    """The programs elsewhere that the folder's links lead to, as pipx and npm make them. One for each `bin` folder."""
     found: dict[Path, Path] = {}
     for link in (entry.path for entry in entries_of(folder) if entry.is_symlink()):
         for program in (Path(os.path.normpath(folder / os.readlink(link))), real(link)):
@@ -51,6 +53,7 @@ def _linked_programs(folder: Path, _changed_at: int) -> list[Path]:
 
 
 def _around_program(program: Path) -> Iterator[Path]:
+    """The installation that a program belongs to, or else the program alone."""
     if "node_modules" in program.parts:
         yield Path(*program.parts[: program.parts.index("node_modules") + 1])
     elif program.parent.name == "bin":
@@ -60,7 +63,11 @@ def _around_program(program: Path) -> Iterator[Path]:
 
 
 def _installation(programs: Path) -> Iterator[Path]:
-    """The folder above `bin` is included only if it looks installed: ~/.fly, or a project, holds credentials."""
+    """A folder of programs and their libraries.
+
+    The folder above `bin` is included only if it looks like an installation, since ~/.fly or a project holds
+    credentials.
+    """
     yield programs
     prefix = programs.parent
     if prefix.name == "node_modules":
@@ -74,7 +81,7 @@ def _installation(programs: Path) -> Iterator[Path]:
 
 
 def for_virtual_environment(venv: Path) -> Iterator[Path]:
-    """The venv, its interpreter, and the sources of its editable installs."""
+    """The paths needed by a venv: itself, its interpreter, and the sources of its editable installs."""
     if not os.path.isfile(venv / "pyvenv.cfg"):
         return
     yield venv
@@ -91,7 +98,10 @@ def _interpreter_folders(venv: Path) -> list[Path]:
 
 
 def _editable_installs(site: Path) -> Iterator[Path]:
-    """Only folders that hold Python code count, since a check in the user's checkout can write these files."""
+    """The source folders that the editable installs in a site-packages folder point to.
+
+    Only folders that hold Python code count, since a check in the user's checkout can write these files.
+    """
     for entry in entries_of(site):
         if entry.name.endswith(".pth") or entry.name.startswith("__editable__"):
             text = text_of(Path(entry.path))

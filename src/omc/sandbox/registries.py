@@ -1,4 +1,4 @@
-"""The settings of package managers and git. Setup gets them with their credentials, and checks without."""
+"""Hands the settings of package managers and git to a command: with credentials to setup, and without to checks."""
 
 import json
 import os
@@ -28,6 +28,7 @@ class SettingsFile(NamedTuple):
 
 
 def settings_files(request: Request) -> Iterator[SettingsFile]:
+    """The settings and credential files that the command gets in its home folder."""
     for name in request.needs.registry_files:
         text = text_of(request.location(name))
         if keep_part := request.needs.credential_filters.get(name):
@@ -43,7 +44,7 @@ def settings_files(request: Request) -> Iterator[SettingsFile]:
 
 
 def needed_variables(request: Request) -> set[str]:
-    """Those that the command may see although they hold credentials."""
+    """The variables that the command may see although they hold credentials."""
     names = {name for name in request.env if request.needs.is_registry_variable(name) and _may_use(name, request)}
     texts = [request.project_registry_settings if request.installs else ""]
     files = [name for name in request.needs.registry_files if _may_use(name, request)]
@@ -51,7 +52,7 @@ def needed_variables(request: Request) -> set[str]:
     return names | set(VARIABLE_REFERENCE.findall("\n".join(texts)))
 
 
-def stand_in(name: str, request: Request) -> str | None:
+def placeholder_for(name: str, request: Request) -> str | None:
     """A harmless value for a withheld variable, where leaving it out would do damage."""
     if request.needs.is_registry_variable(name):
         # Without its address, a package manager would ask the public registry for private names.
@@ -68,6 +69,8 @@ def _may_use(name: str, request: Request) -> bool:
 
 
 def _without_credentials(text: str) -> str:
+    """A settings file without the logins in its URLs, and without the lines that hold a secret."""
+
     def is_secret(line: str) -> bool:
         line = line.rpartition("/:")[2]  # npm puts the registry's address before the key
         return is_secret_variable("", line) or any(
@@ -78,7 +81,7 @@ def _without_credentials(text: str) -> str:
 
 
 def _git_settings(request: Request) -> str:
-    """The user's global settings as one file, since the files that they include are hidden."""
+    """The user's global git settings that tests may need, as one file, since included files are hidden."""
     if not any(os.path.exists(request.location(name)) for name in (".gitconfig", ".config/git/config")):
         return ""
     listing = ["git", "config", "--global", "--includes", "--list", "--null"]

@@ -10,6 +10,8 @@ from omc.sandbox.needs import SandboxNeeds
 
 @dataclass(frozen=True)
 class Request:
+    """A command to run in the sandbox: its folders, its environment, and what it may use."""
+
     settings: Sandbox
     env: Mapping[str, str]
     """The environment that the command would get without a sandbox."""

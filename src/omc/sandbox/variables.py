@@ -13,6 +13,7 @@ from omc.sandbox.request import Request
 
 
 def withheld(request: Request) -> Iterator[str]:
+    """The names of the variables that hold or lead to credentials which this command does not need."""
     needed = registries.needed_variables(request)
     for name, value in request.env.items():
         is_passed = name in needed or any(fnmatchcase(name, glob) for glob in request.settings.pass_env)
@@ -21,11 +22,12 @@ def withheld(request: Request) -> Iterator[str]:
 
 
 def without_secrets(request: Request) -> dict[str, str]:
+    """The command's environment, with each withheld variable removed or given a harmless value."""
     env = dict(request.env)
     for name in withheld(request):
         del env[name]
-        if (stand_in := registries.stand_in(name, request)) is not None:
-            env[name] = stand_in
+        if (placeholder := registries.placeholder_for(name, request)) is not None:
+            env[name] = placeholder
         if name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")):  # git stops if one of these is missing
             env[name] = "omc.withheld"
     return env

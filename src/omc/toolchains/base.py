@@ -135,7 +135,7 @@ class Toolchain:
         """The package in this folder, with its setup commands and checks, or None if there is none.
 
         It is called for each folder that holds any toolchain's manifest. Read the files through `folder` alone (`has`,
-        `read`, `toml`, `json`), since they are in a commit and not on disk. Never raise for a malformed manifest.
+        `read`, `toml`, `json`, `yaml`): they are in a commit, not on disk. Never raise for a malformed manifest.
         """
         return None
 

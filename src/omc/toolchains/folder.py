@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from omc.toolchains.model import Check, CheckKind, Package, Tree
@@ -63,6 +63,9 @@ class Folder:
 
     def json(self, name: str) -> dict[str, Any]:
         return self._parse(name, json.loads)
+
+    def yaml(self, name: str) -> dict[str, Any]:
+        return self._parse(name, _parse_yaml) if self.has(name) else {}
 
     def _parse(self, name: str, parse: Callable[[str], object]) -> dict[str, Any]:
         try:
@@ -124,6 +127,16 @@ def table(value: object, *keys: str) -> dict[str, Any]:
 def strings(value: object) -> list[str]:
     """The strings in a parsed value that may be a list or a single item."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+@lru_cache(maxsize=16)  # a workspace's file is read again for each member
+def _parse_yaml(text: str) -> object:
+    import yaml  # slow to import, and most projects have no such manifest
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)  # every scalar stays a string, so a folder may be called `no`
+    except yaml.YAMLError as error:
+        raise ValueError(error) from error
 
 
 def _matches(path: str, glob: str) -> bool:

@@ -1,4 +1,4 @@
-"""The values that the parts of the gate hand to each other. Paths are POSIX, from the repository's root."""
+"""The records that describe packages, checks and their results. Paths are POSIX, from the repository's root."""
 
 from collections.abc import Set
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ class Tree(Protocol):
 
 
 class Check(Record):
+    """A shell command whose exit status judges the work. `origin` says who chose it."""
+
     command: str
     cwd: str = ""
     kind: CheckKind = "test"
@@ -50,7 +52,7 @@ class Package(Record):
     installers: tuple[str, ...] = ()
     """How the commands that add a dependency begin, such as `uv add`. They need the network."""
     caches: tuple[str, ...] = ()
-    """Folders outside the checkout that the toolchain must be able to write."""
+    """Folders outside the checkout, such as `~/.npm`, that an agent's own sandbox must let it write."""
     keeps: tuple[str, ...] = ()
     """Build folders in the checkout that are safe to keep from one round to the next."""
 
@@ -68,6 +70,8 @@ class CheckInputs:
 
 
 class Case(Record):
+    """One test that a runner reported."""
+
     id: str
     """Unique within one check's output, and the same from run to run."""
     name: str
@@ -78,7 +82,7 @@ class Case(Record):
 
 
 class TestCounts(Record):
-    """What a test runner said that it ran."""
+    """The tests that a check's runners reported."""
 
     passed: int = 0
     failed: int = 0
@@ -94,20 +98,23 @@ class TestCounts(Record):
 
     @property
     def names_all(self) -> bool:
+        """Whether `cases` has every counted test."""
         return len(self.cases) == self.ran + self.skipped
 
 
 class CheckResult(Record):
+    """What happened when a check ran."""
+
     exit_code: int
     timed_out: bool = False
     setup_failed: str = ""
-    """The setup command that failed before it."""
+    """The label of the setup command that failed before the check, if one did."""
     setup_output: str = ""
     not_found: str = ""
     """The program, script or target that the check names and that does not exist."""
     counts: TestCounts | None = None
     problems: tuple[tuple[str, str], ...] = ()
-    """Of a failed lint, type or build check: a key that survives moved lines, and the line itself."""
+    """For each problem that a lint, type or build check reported: a key that ignores line numbers, and the line."""
     excerpt: str = ""
     log: str = ""
     created: tuple[str, ...] = ()

@@ -4,9 +4,11 @@ import os
 import re
 import sys
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from itertools import product
+from pathlib import PurePosixPath
 
 import pytest
+from project_samples import Files
 from support import DATA, write
 
 from omc.config.sandbox import Sandbox
@@ -114,14 +116,6 @@ each_toolchain = pytest.mark.parametrize("name", [*BUILT_IN, "quiz"])
 each_that_detects = pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.project])
 
 
-class Tree:
-    def __init__(self, texts):
-        self.texts, self.files = texts, frozenset(texts)
-
-    def read(self, path):
-        return self.texts.get(path, "")
-
-
 def use_table(patch, rows):
     patch.setattr(table, "TOOLCHAINS", Registry("toolchain", rows))
     forget_the_table()
@@ -151,7 +145,7 @@ def toolchain(name):
 
 def packages_of(name, folder=""):
     files = {str(PurePosixPath(folder, path)): text for path, text in SAMPLES[name].project.items()}
-    return detect(Tree(files), folder, ())
+    return detect(Files(files), folder, ())
 
 
 def test_no_two_toolchains_use_the_same_name():
@@ -189,10 +183,10 @@ def test_it_alone_finds_its_package_in_any_folder(name, folder):
 
 
 @each_that_detects
-@pytest.mark.parametrize("text", ["", "[[{\0", "[1]", "workspace = 1\ntool = 2\nproject = 3\nsetup = 4"])
-def test_a_malformed_manifest_raises_nothing(name, text):
-    for manifest in toolchain(name).manifests:
-        packages = detect(Tree({**SAMPLES[name].project, manifest: text}), "", ())
+def test_a_malformed_manifest_raises_nothing(name):
+    texts = ["", "[[{\0", "[1]", "workspace = 1\ntool = 2\nproject = 3\nsetup = 4"]
+    for manifest, text in product(toolchain(name).manifests, texts):
+        packages = detect(Files({**SAMPLES[name].project, manifest: text}), "", ())
         assert {package.toolchain for package in packages} <= set(toolchain(name).names)
 
 
@@ -207,9 +201,9 @@ def test_its_own_checks_need_no_approval_and_an_agent_may_run_them(name):
 
 
 @each_toolchain
-@pytest.mark.parametrize("more", ["; id", " && id", " $(id)", " > out", " /etc/hosts", " ../up", " --exec=id"])
-def test_anything_beyond_a_plain_runner_needs_approval(name, more):
-    assert not is_known_runner(SAMPLES[name].check + more)
+def test_anything_beyond_a_plain_runner_needs_approval(name):
+    additions = ["; id", " && id", " $(id)", " > out", " /etc/hosts", " ../up", " --exec=id"]
+    assert not [more for more in additions if is_known_runner(SAMPLES[name].check + more)]
 
 
 @each_toolchain
@@ -234,7 +228,7 @@ def test_its_formats_find_nothing_in_other_text(name):
 @each_toolchain
 def test_files_are_told_apart(name):
     sample = SAMPLES[name]
-    base = Tree(sample.project)
+    base = Files(sample.project)
     classify = classifier(base, check_inputs(base, [Check(command=sample.check)], ""), [])
     assert {path: classify(path, path not in base.files) for path in sample.parts} == sample.parts
 
@@ -312,5 +306,5 @@ def test_a_check_can_write_its_caches(name, tmp_path, home):
     for cache in caches:
         cache.mkdir(parents=True)
     policy = policy_for(request_for(name, tmp_path, installs=False))
-    assert all(policy.access(Path(cache).resolve()) is Access.WRITE for cache in caches)
+    assert all(policy.access(cache.resolve()) is Access.WRITE for cache in caches)
     assert policy.access(home.resolve()) is Access.HIDDEN

@@ -22,6 +22,7 @@ _PACKAGE_RESULT = r"(?:ok  |FAIL|\?   |(?=\t\S+\t\tcoverage))\t(\S+)([\t ](?:\d|
 
 
 def _read_go_test(text: str, cut: bool) -> list[RunnerResult]:
+    """One result for each package. Only `go test -v` names its tests, so other output gives no counts."""
     results = []
     for run in split_runs(text, _PACKAGE_RESULT):
         package, note = run.closing.groups()

@@ -29,6 +29,7 @@ JVM_FILE = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala|groovy)/(.+)\.\w+")
 
 
 def java_case(owner: str, method: str, status: CaseStatus) -> ParsedCase:
+    """A case whose file is guessed from its class, without the source folder."""
     return ParsedCase(
         f"{owner}.{method}", without_parameters(method), status, owner.partition("$")[0].replace(".", "/") + ".java"
     )

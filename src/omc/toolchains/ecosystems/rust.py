@@ -32,6 +32,7 @@ _NEXTEST_CLOSING = r" +Summary \[[ \d.]+s\] [\d/]+ tests? run: (.*)"
 
 
 def _cargo_cases(run: RunText) -> Iterator[ParsedCase]:
+    """The tests of one test binary, or one crate's doc-tests. `cargo test -q` names only the failed ones."""
     binaries = line_pattern(r" +Running (?:unittests )?(\S+) \(.*/([^/\n]+)-\w+\)| +Doc-tests (\S+)").findall(run.body)
     file, crate, documented = binaries[-1] if binaries else ("", "", "")
     found = dict(line_pattern(r"test (.+?) \.\.\. (?:(ok|FAILED|ignored)\b)?.*").findall(run.body))

@@ -34,6 +34,7 @@ def diagnostics(output: str) -> list[tuple[str, str]]:
 
 
 def _problems(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """The message and the line to show, for each line that has the form of a problem."""
     heading = ""
     said_by_maven = set()
     for line, following in zip(lines, [*lines[1:], ""], strict=False):

@@ -25,19 +25,22 @@ def excerpt(output: str, limit: int = 6000) -> str:
     if len(output) <= limit:
         return output
     lines = output.rstrip().split("\n")
-    choice = _Choice(lines, width=max(40, limit // 12))
+    selection = _Selection(lines, width=max(40, limit // 12))
     backwards = range(len(lines))[::-1][:_SEARCHED_LINES]
-    choice.add(choice.without_noise(backwards), limit // 4)
-    choice.add(choice.without_noise(choice.around_failures()), limit)
-    choice.add(choice.without_noise(backwards), limit)
-    if not choice.kept:
-        choice.add(backwards, limit)
-    return choice.text()[:limit]
+    selection.add(selection.without_noise(backwards), limit // 4)
+    selection.add(selection.without_noise(selection.around_failures()), limit)
+    selection.add(selection.without_noise(backwards), limit)
+    if not selection.kept:
+        selection.add(backwards, limit)
+    return selection.text()[:limit]
 
 
-class _Choice:
+class _Selection:
+    """The lines chosen for an excerpt, and the size of the text that they make with the notes at the gaps."""
+
     def __init__(self, lines: list[str], width: int) -> None:
-        self._lines, self._width = lines, width
+        self._lines = lines
+        self._width = width
         self._gap_size = len(_gap(len(lines))) + 1
         self._size = self._gap_size
         self.kept: set[int] = set()
@@ -50,7 +53,8 @@ class _Choice:
         for index in indexes:
             line = self._line(index)
             # A blank line is worth keeping only where it closes a gap.
-            if not _NOISE.match(line) if line.strip() else self.kept & {index - 1, index + 1}:
+            is_useful = not _NOISE.match(line) if line.strip() else bool(self.kept & {index - 1, index + 1})
+            if is_useful:
                 yield index
 
     def around_failures(self) -> Iterator[int]:
@@ -61,6 +65,7 @@ class _Choice:
                 yield from range(start, end)
 
     def add(self, indexes: Iterable[int], budget: int) -> None:
+        """Keeps these lines, in this order, until the text would exceed `budget` characters."""
         for index in indexes:
             if index not in self.kept:
                 closed = sum(near in self.kept or near in (-1, len(self._lines)) for near in (index - 1, index + 1))
@@ -82,4 +87,5 @@ class _Choice:
 
 
 def _gap(count: int) -> str:
-    return f"[... {count} line{'s' * (count > 1)} left out]"
+    noun = "lines" if count > 1 else "line"
+    return f"[... {count} {noun} left out]"

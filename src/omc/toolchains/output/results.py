@@ -1,4 +1,4 @@
-"""What one runner reported, and how such reports add up to a tally."""
+"""The tests that one runner reported, and how the results of several runners add up."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ _SCRIPT = re.compile(r"(?:/.*|(?=\S*(?:test|spec))\S+)\.[cm]?[jt]sx?")
 
 
 class ParsedCase(NamedTuple):
-    """A case whose id may not be unique yet."""
+    """A test as it was read from a runner's output. Unlike a `Case`, its id may not be unique yet."""
 
     id: str
     name: str
@@ -23,6 +23,8 @@ class ParsedCase(NamedTuple):
 
 @dataclass
 class RunnerResult:
+    """The counts, the named tests and the unloadable files of one or more runs of a test runner."""
+
     counts: Counter[CaseStatus] = field(default_factory=Counter)
     cases: list[ParsedCase] = field(default_factory=list)
     unloadable: list[str] = field(default_factory=list)
@@ -31,6 +33,7 @@ class RunnerResult:
 
     @classmethod
     def of(cls, cases: Sequence[ParsedCase], unloadable: Iterable[str] = ()) -> Self:
+        """The result of a run that named all of its tests."""
         return cls(statuses(cases), list(cases), list(unloadable))
 
     @classmethod
@@ -44,7 +47,7 @@ class RunnerResult:
         return total
 
     def without_files(self) -> "RunnerResult":
-        """Node reports a file that is empty, or cannot be loaded, as a test that is named by its path."""
+        """Drops the cases that are really files: Node reports an empty or unloadable file as a test."""
         files = {case for case in self.cases if case.id == case.name and is_script(case.id)}
         dropped = [case for case in self.cases if case in files]
         return RunnerResult(
@@ -54,6 +57,7 @@ class RunnerResult:
         )
 
     def test_counts(self, cwd: Path) -> TestCounts:
+        """The record to store, with unique ids and with paths relative to `cwd`."""
         prefixes = [f"{cwd.resolve()}/", f"{cwd.absolute()}/"]
 
         def relative(text: str) -> str:
@@ -77,11 +81,13 @@ class RunnerResult:
 
 
 def case_from_titles(titles: Sequence[str], status: CaseStatus, file: str = "") -> ParsedCase:
+    """A case whose id is its file, the titles of its suites and its own title, joined by " > "."""
     file = file.removeprefix("./")
     return ParsedCase(" > ".join(filter(None, [file, *titles])), titles[-1], status, file)
 
 
 def is_script(title: str) -> bool:
+    """Whether a test's title is really the path of a JavaScript or TypeScript file."""
     return bool(_SCRIPT.fullmatch(title))
 
 

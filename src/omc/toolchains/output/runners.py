@@ -25,7 +25,7 @@ NEVER = "(?!)"
 
 @dataclass(frozen=True)
 class SummaryReader:
-    """An `OutputFormat.read_text` made of regular expressions, each of which matches whole lines."""
+    """An `OutputFormat.read_text` made of regular expressions, each for whole lines. Blank lines are not seen."""
 
     closing: str
     """The line that ends a run. Group 1 holds the counts, as in "3 passed, 1 failed". Without it, nothing ran."""
@@ -54,7 +54,8 @@ class SummaryReader:
         listed = list(self.listed(run))
         failed = list(self.failed(run)) or failures(listed)
         if self.counts_unloadable:
-            counts["failed"] = max(counts["failed"] - len(unloadable), min(counts["failed"], len(set(failed))))
+            named_failures = min(counts["failed"], len(set(failed)))
+            counts["failed"] = max(counts["failed"] - len(unloadable), named_failures)
         if statuses(listed) == counts:
             return RunnerResult(counts, listed, unloadable)
         if len(failed) > counts["failed"]:
@@ -62,11 +63,11 @@ class SummaryReader:
         return RunnerResult(counts, failed if len(failed) <= counts["failed"] else [], unloadable)
 
 
-def _titled(file: str, title: str, status: CaseStatus) -> ParsedCase:
+def _case_with_suites(file: str, title: str, status: CaseStatus) -> ParsedCase:
     return case_from_titles(re.split(" [>›] ", title), status, file)
 
 
-def matching(pattern: str, make: Callable[[str, str, CaseStatus], ParsedCase] = _titled) -> Cases:
+def matching(pattern: str, make: Callable[[str, str, CaseStatus], ParsedCase] = _case_with_suites) -> Cases:
     """Finds tests by a regular expression for whole lines, with up to three named groups.
 
     `title` is the test's name. `mark` is a word or sign from `STATUS`; without that group, the test failed. `scope` is

@@ -14,6 +14,7 @@ from omc.toolchains.output.text import line_pattern
 
 
 def read_tap(text: str, cut: bool) -> list[RunnerResult]:
+    """Counts the test points. If the output was cut, only the closing summaries can give the counts."""
     if not line_pattern(r"1\.\.0(?: #.*)?|# tests \d+|(?:not )?ok (?:1|-)(?: .*)?").search(text):
         return []
     cases, outline = [], Outline()
@@ -27,8 +28,9 @@ def read_tap(text: str, cut: bool) -> list[RunnerResult]:
             outline.open(indent, title)
         elif f"\n{indent}  type: 'suite'" not in details:
             status: CaseStatus = "failed" if failed else "passed"
-            skipped = directive and directive[0] != "time="
-            cases.append(case_from_titles([*outline.around(indent), title], "skipped" if skipped else status))
+            if directive and directive[0] != "time=":
+                status = "skipped"
+            cases.append(case_from_titles([*outline.around(indent), title], status))
     result = RunnerResult.of(cases)
     if cut:
         summaries = line_pattern(r"# (tests \d+(?:\n# \w+ +\d+)*)").findall(text)

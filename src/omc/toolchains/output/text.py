@@ -11,7 +11,7 @@ _WORKSPACE_PREFIX = re.compile(r"\n[\w@./-]+[ :]test(?::[\w-]+)?: ")  # from `pn
 
 
 class RunText(NamedTuple):
-    """One call of a runner: its closing lines, and the text on each side of them."""
+    """The output of one run of a test runner: its closing lines, and the text before and after them."""
 
     body: str
     closing: re.Match[str]
@@ -28,17 +28,22 @@ def clipped_lines(output: str) -> tuple[list[str], bool]:
 
 
 def searchable(output: str) -> tuple[str, bool]:
+    """The output as `line_pattern` needs it, and whether its middle was dropped.
+
+    It starts and ends with a newline, and has no blank lines, trailing spaces or workspace prefixes.
+    """
     found, too_many = clipped_lines(output)
     return _WORKSPACE_PREFIX.sub("\n", "\n".join(["", *found, ""])), too_many
 
 
 @cache
 def line_pattern(pattern: str) -> re.Pattern[str]:
-    """Matches whole lines of `searchable` text. A leading newline is found many times faster than `^`."""
+    """Compiles a pattern for whole lines of `searchable` text. A leading newline is found much faster than `^`."""
     return re.compile(rf"\n(?:{pattern})(?=\n)")
 
 
 def split_runs(text: str, closing: str) -> Iterator[RunText]:
+    """Splits the text at each line that matches `closing`."""
     found = list(line_pattern(closing).finditer(text))
     starts = [0, *(match.end() for match in found)]
     ends = [*(match.start() + 1 for match in found), len(text)]

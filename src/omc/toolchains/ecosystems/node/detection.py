@@ -1,4 +1,4 @@
-"""npm, pnpm, yarn and bun."""
+"""Finds Node packages, and chooses their package manager, install command and checks."""
 
 import re
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from omc.toolchains.model import Check, CheckKind, Package, Setup
 
 
 class Manager(NamedTuple):
+    """A package manager: its lock files, how it installs with and without one, and its caches."""
+
     locks: tuple[str, ...]
     frozen_install: str
     lockless_install: str
@@ -84,16 +86,23 @@ def detect_without_manifest(folder: Folder) -> Detected | None:
 
 
 def _members(folder: Folder) -> list[str]:
+    """The globs for a workspace's members, from pnpm-workspace.yaml or package.json."""
     declared = folder.json("package.json").get("workspaces")
-    if listed := re.search(r"^packages:(.*(?:\n(?:[\s#-].*)?)*)", folder.read("pnpm-workspace.yaml"), re.MULTILINE):
-        return re.findall(r"(?!-\s)[^\s,'\"\[\]]+", re.sub(r"#.*", "", listed[1]))
+    pnpm_workspace = folder.yaml("pnpm-workspace.yaml")
+    if "packages" in pnpm_workspace:
+        return strings(pnpm_workspace["packages"])
     return strings(table(declared).get("packages", declared))
 
 
 def _manager(root: Folder) -> str:
+    """The package manager that package.json names, or else the one whose lock file is there."""
     declared = str(root.json("package.json").get("packageManager")).partition("@")[0]
-    locked = (name for name, manager in MANAGERS.items() if root.has(*manager.locks))
-    return declared if declared in MANAGERS else next(locked, "pnpm" if root.has("pnpm-workspace.yaml") else "npm")
+    if declared in MANAGERS:
+        return declared
+    for name, manager in MANAGERS.items():
+        if root.has(*manager.locks):
+            return name
+    return "pnpm" if root.has("pnpm-workspace.yaml") else "npm"
 
 
 def _install(root: Folder, name: str) -> Setup:
@@ -111,24 +120,32 @@ def _install(root: Folder, name: str) -> Setup:
 
 
 def _script_checks(folder: Folder, manager: str) -> dict[str, Check]:
+    """The checks among the package's scripts, by the script's name."""
     manifest = folder.json("package.json")
     is_broken = not manifest and "".join(folder.read("package.json").split()) != "{}"
-    scripts = {"test": "fails, and says what is wrong"} if is_broken else table(manifest, "scripts")
+    # A malformed manifest keeps its test check, which fails and so shows what is wrong.
+    scripts = {"test": "unknown"} if is_broken else table(manifest, "scripts")
     checks = {}
     for kind, names in SCRIPTS.items():
-        if script := next((s for s in names if scripts.get(s) and "no test specified" not in str(scripts[s])), None):
+        defined = [name for name in names if scripts.get(name) and "no test specified" not in str(scripts[name])]
+        if defined:
+            script = defined[0]
             run = "" if script == "test" and manager != "bun" else "run "  # `bun test` would ignore the script
             checks[script] = Check(command=f"{manager} {run}{script}", cwd=folder.path, kind=kind)
     return checks
 
 
 def _builtin_runner(folder: Folder) -> Check | None:
+    """`node --test` or `bun test`, if the folder's tests import that runner."""
     tests = folder.tests((".test.js", ".test.mjs", ".test.cjs", ".test.ts"), "", ["package.json"])
     runner = re.search(r"""["'](node|bun):test["']""", folder.read(*tests[:5]))
-    return Check(command="node --test" if runner[1] == "node" else "bun test", cwd=folder.path) if runner else None
+    if not runner:
+        return None
+    return Check(command="node --test" if runner[1] == "node" else "bun test", cwd=folder.path)
 
 
 def _runs_in_every_member(root: Folder, script: str) -> bool:
+    """Whether the root's script of this name runs the same script in all members of the workspace."""
     return any(
         _EVERY_MEMBER.search(command) and not _SOME_MEMBERS.search(command) and script in command.split()
         for command in str(table(root.json("package.json"), "scripts").get(script)).split("&&")

@@ -26,8 +26,8 @@ _VITEST_FILE = r"(?:\|[^|\n]+\| +)?(?P<scope>\S+)"
 _BUN_FILE = r"(?:::group::)?(?P<scope>\S+\.[cm]?[jt]sx?):"
 
 
-def outlined(text: str, mark: str, file: str = "") -> Iterator[ParsedCase]:
-    """Tests as jest and mocha list them: marked lines, indented under the titles of their suites."""
+def _indented_cases(text: str, mark: str, file: str = "") -> Iterator[ParsedCase]:
+    """Reads tests as jest and mocha list them: marked lines, indented under the titles of their suites."""
     outline = Outline()
     for indent, sign, title in line_pattern(rf"(  ++)(?:({mark}) )?(.+?)(?: \(\d[\d.]* ?m?s\))?").findall(text):
         if sign:
@@ -38,14 +38,15 @@ def outlined(text: str, mark: str, file: str = "") -> Iterator[ParsedCase]:
 
 def jest_cases(run: RunText) -> Iterator[ParsedCase]:
     for file, listing in line_pattern(rf" ?(?:PASS|FAIL) {JEST_FILE}((?:\n  (?!●).*)*)").findall(run.body):
-        yield from outlined(listing + "\n", "[✓√✕×]|○ skipped|✎ todo", file)
+        yield from _indented_cases(listing + "\n", "[✓√✕×]|○ skipped|✎ todo", file)
 
 
 def mocha_cases(run: RunText) -> Iterator[ParsedCase]:
-    return (case for case in outlined(run.body, r"[✓✔√-]|\d+\)") if not _is_hook(case.name))
+    return (case for case in _indented_cases(run.body, r"[✓✔√-]|\d+\)") if not _is_hook(case.name))
 
 
 def mocha_failures(run: RunText) -> Iterator[ParsedCase]:
+    """Reads the numbered failures that follow the counts."""
     for block in line_pattern(r"  \d+\) (.*(?:(?<!:)\n {7}.*){0,30}):").findall(run.after):
         titles = [title.strip() for title in block.split("\n")]
         if not _is_hook(titles[-1]):
@@ -57,6 +58,7 @@ def _is_hook(title: str) -> bool:
 
 
 def read_node_spec(text: str, cut: bool) -> list[RunnerResult]:
+    """Reads the `spec` reporter of `node --test`."""
     closing = r"ℹ (tests \d+(?:\nℹ \w+ [\d.]+)*)(?:\nℹ .*)*(?:\n✖ failing tests:(?:\ntest at .*\n.*|\n .*)*)?"
     return [_node_spec_run(run) for run in split_runs(text, closing)]
 

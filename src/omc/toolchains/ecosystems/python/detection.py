@@ -1,4 +1,4 @@
-"""uv, poetry and pip; pytest and unittest; and the linters that a project configures."""
+"""Finds Python packages, and chooses their setup (uv, poetry or pip), test runner and linters."""
 
 import posixpath
 import re
@@ -42,12 +42,17 @@ def _package(folder: Folder) -> Detected:
     commands = _test_commands(project, root) + _static_commands(folder)
     tools = sorted({command.split()[0] for _, command in commands} - {"python"})
     if root.has("uv.lock") or _uv_members(root):
-        name, setup = "uv", _uv_setup(project, root, tools)
+        name = "uv"
+        setup = _uv_setup(project, root, tools)
         run = "uv run --frozen " if root.has("uv.lock") else "uv run "
     elif folder.has("poetry.lock") or "poetry" in table(project.pyproject, "tool"):
-        name, setup, run = "poetry", _poetry_setup(project, tools), "poetry run "
+        name = "poetry"
+        setup = _poetry_setup(project, tools)
+        run = "poetry run "
     else:
-        name, setup, run = "pip", _pip_setup(project, tools), ""
+        name = "pip"
+        setup = _pip_setup(project, tools)
+        run = ""
     package = Package(
         toolchain=name,
         cwd=folder.path,
@@ -60,7 +65,7 @@ def _package(folder: Folder) -> Detected:
     covered_by = {
         check: check.model_copy(update={"cwd": root.path})
         for check in package.checks
-        if root != folder and _root_reaches(root, folder, check.command.removeprefix(run))
+        if root != folder and _root_runs_tests_of(root, folder, check.command.removeprefix(run))
     }
     return Detected(package, covered_by)
 
@@ -70,13 +75,14 @@ def _test_files(folder: Folder) -> list[str]:
 
 
 def _test_commands(project: Project, root: Folder) -> list[tuple[CheckKind, str]]:
-    folder, tests = project.folder, _test_files(project.folder)
+    """pytest, unless the project uses Django's runner or only unittest. Empty if it has no tests."""
+    folder = project.folder
+    tests = _test_files(folder)
     config = folder.read(*_SHARED_CONFIG, "pytest.ini", "pytest.toml")
     if not tests:
-        finds_others = re.search(r"python_files|--doctest-modules", config) or (
-            _uv_members(folder) and _testpaths(root)
-        )
-        return [("test", "pytest")] if finds_others else []
+        finds_other_files = re.search(r"python_files|--doctest-modules", config)
+        runs_members_tests = _uv_members(folder) and _testpaths(root)
+        return [("test", "pytest")] if finds_other_files or runs_members_tests else []
     sample = folder.read(*tests[:_SAMPLED_TESTS])
     declared = config + folder.read("setup.py", *project.requirement_files) + root.read("pyproject.toml")
     # One file in pytest's style is enough, since unittest would pass over it in silence.
@@ -93,7 +99,7 @@ def _test_commands(project: Project, root: Folder) -> list[tuple[CheckKind, str]
 
 
 def _discovery_options(folder: Folder, start: str, sample: str) -> str:
-    """unittest only descends into packages, so each folder that it would not reach needs a command of its own."""
+    """The options with which `unittest discover` reaches the tests in `start`. It only descends into packages."""
     while start and folder.has(f"{start}/__init__.py"):
         if start in ("test", "tests"):
             # Without -t, the command and the tests' names stay the same when an __init__.py is added.
@@ -103,6 +109,8 @@ def _discovery_options(folder: Folder, start: str, sample: str) -> str:
 
 
 def _static_commands(folder: Folder) -> list[tuple[CheckKind, str]]:
+    """The linters and type checkers that the project has settings for."""
+
     def settings(tool: str, *own_files: str) -> str:
         sections = re.findall(rf"^\[(?:tool\.)?{tool}[].].*(?:\n(?!\[).*)*", folder.read(*_SHARED_CONFIG), re.MULTILINE)
         return "\n".join([*sections, *folder.has(*own_files), folder.read(*own_files)]).strip()
@@ -121,6 +129,7 @@ def _static_commands(folder: Folder) -> list[tuple[CheckKind, str]]:
 
 
 def _uv_members(folder: Folder) -> list[str]:
+    """The globs for the members of a uv workspace, with `!` before those that it excludes."""
     workspace = table(folder.toml("pyproject.toml"), "tool", "uv", "workspace")
     return strings(workspace.get("members")) + [f"!{glob}" for glob in strings(workspace.get("exclude"))]
 
@@ -130,7 +139,8 @@ def _testpaths(root: Folder) -> list[str]:
     return strings((table(pytest, "ini_options") or pytest).get("testpaths"))
 
 
-def _root_reaches(root: Folder, member: Folder, command: str) -> bool:
+def _root_runs_tests_of(root: Folder, member: Folder, command: str) -> bool:
+    """Whether pytest at the workspace's root runs all of the member's tests too."""
     if command != "pytest" or re.search(r"norecursedirs|--ignore", root.read("pyproject.toml")):
         return False
     if root.has("pytest.ini", "pytest.toml", "tox.ini", "setup.cfg"):
@@ -165,12 +175,14 @@ def _poetry_setup(project: Project, tools: list[str]) -> Setup:
 
 
 def _add_undeclared(install: str, tools: list[str], *folders: Folder) -> str:
+    """The shell code to append to a setup command, to install the tools that the project does not declare."""
     declared = "\n".join(folder.read("pyproject.toml") for folder in folders)
     missing = [tool for tool in tools if not re.search(rf"""^{tool} *=|["']{tool}["'\s<>=~\[;]""", declared, re.M)]
     return f" && {install} {' '.join(missing)}" if missing else ""
 
 
 def _pip_setup(project: Project, tools: list[str]) -> Setup:
+    """Runs `overlay_venv.py` with the user's interpreter, which installs only what that interpreter lacks."""
     options = [f"--require={line}" for line in project.requirements]
     options += [f"--prefer={line}" for line in project.test_requirements(tools)]
     options += [f"--tool={tool}" for tool in tools]

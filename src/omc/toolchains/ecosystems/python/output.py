@@ -55,9 +55,10 @@ def read_unittest(text: str, cut: bool) -> list[RunnerResult]:
 
 
 def _unittest_run(run: RunText) -> RunnerResult:
+    """Reads one run. With -v it names every test, and otherwise only the failed ones."""
     test = r"([\w.]+) \(([\w.<>]+)\)"
     failed = dict.fromkeys(line_pattern(rf"(?:FAIL|ERROR|UNEXPECTED SUCCESS): {test}.*").findall(run.body))
-    broken = [(name, owner) for name, owner in failed if _is_stand_in(name, owner)]
+    broken = [(name, owner) for name, owner in failed if _is_pseudo_test(name, owner)]
     unloadable = [split_classes(name if "_FailedTest" in owner else owner)[0] for name, owner in broken]
     ran = int(run.closing[1])
 
@@ -68,14 +69,17 @@ def _unittest_run(run: RunText) -> RunnerResult:
         cases = []
         for name, owner, printed in started:
             skipped = re.search(r"""(?:skipped ['"]|expected failure$)""", printed, re.MULTILINE)
-            if not _is_stand_in(name, owner):
-                status: CaseStatus = "failed" if (name, owner) in failed else "skipped" if skipped else "passed"
+            if not _is_pseudo_test(name, owner):
+                status: CaseStatus = "skipped" if skipped else "passed"
+                if (name, owner) in failed:
+                    status = "failed"
                 cases.append(_unittest_case(name, owner, status))
         return RunnerResult.of(cases, unloadable)
 
     # The closing line counts each failed subtest and fixture, so the names give the better number.
     result = RunnerResult.of(
-        [_unittest_case(name, owner, "failed") for name, owner in failed if not _is_stand_in(name, owner)], unloadable
+        [_unittest_case(name, owner, "failed") for name, owner in failed if not _is_pseudo_test(name, owner)],
+        unloadable,
     )
     summary = parse_counts((run.closing[2] or "").replace("expected failures", "xfail"))
     rest = max(0, ran - sum("_FailedTest" in owner for _, owner in broken))
@@ -91,7 +95,8 @@ def _is_fixture(name: str) -> bool:
     return name in ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 
-def _is_stand_in(name: str, owner: str) -> bool:
+def _is_pseudo_test(name: str, owner: str) -> bool:
+    """Whether unittest reports a failed fixture or import under this name, and not a real test."""
     return _is_fixture(name) or owner.startswith("unittest.loader.")
 
 

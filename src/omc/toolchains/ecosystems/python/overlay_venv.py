@@ -34,6 +34,7 @@ os.execv(sys.executable, [sys.executable, "-m", "pip", *sys.argv[1:]])
 
 
 def make_overlay(workspace: Path, checkout: Path) -> None:
+    """Creates the venv, with a .pth file that adds the user's packages and points their project at the checkout."""
     spellings = "|".join(re.escape(str(path)) for path in (workspace, workspace.resolve()))
     in_workspace = re.compile(rf"(?<![\w/])(?!{re.escape(sys.prefix)}/)(?:{spellings})(?=[/'\"]|$)", re.MULTILINE)
 
@@ -65,6 +66,7 @@ def make_overlay(workspace: Path, checkout: Path) -> None:
 
 
 def add_scripts() -> None:
+    """Gives the venv pip and the user's console scripts, each run by the venv's own interpreter."""
     python = shlex.quote(str(PYTHON))
 
     def add(name: str, text: str) -> None:
@@ -82,7 +84,9 @@ def add_scripts() -> None:
         for name, module, call in re.findall(r"^([\w.-]+) *= *([\w.]+) *: *([\w.]+)", section, re.MULTILINE):
             start = f"from {module} import {call.partition('.')[0]}"
             add_python(name, f"import sys\n{start}\nif __name__ == '__main__':\n    sys.exit({call}())")
-    for path in Path(sys.prefix, "bin").iterdir() if sys.prefix != sys.base_prefix else ():
+    if sys.prefix == sys.base_prefix:
+        return  # the user has no virtual environment, so their programs are on PATH
+    for path in Path(sys.prefix, "bin").iterdir():
         if path.is_file() and os.access(path, os.X_OK):
             with path.open("rb") as program:
                 is_python = re.match(rb"#!.*python", program.readline(500))
@@ -98,6 +102,7 @@ def bundled_pip() -> list[str]:
 
 
 def parse_requirement(line: str) -> Any:
+    """Uses the `packaging` of the user's environment, of their pip, or of the pip that comes with Python."""
     for module in ("packaging.requirements", "pip._vendor.packaging.requirements"):
         with suppress(ImportError):
             return import_module(module).Requirement(line)
@@ -106,6 +111,7 @@ def parse_requirement(line: str) -> Any:
 
 
 def installed_from(location: str) -> bool:
+    """Whether the user's environment has a package that was installed from this folder."""
     origins = (
         json.loads(dist.read_text("direct_url.json") or "{}").get("url", "") for dist in metadata.distributions()
     )
@@ -139,6 +145,7 @@ def is_met(line: str, users_folder: Path, folder: Path = Path(), extra: str = ""
 
 
 def is_installed_as_declared(users_folder: Path) -> bool:
+    """Whether the user has installed the project, and its manifests have not changed since."""
     manifests = ("pyproject.toml", "setup.py", "setup.cfg")
     if any(read(Path(name)) != read(users_folder / name) for name in manifests):
         return False
@@ -152,7 +159,8 @@ def pip_install(lines: list[str]) -> bool:
 
 
 def try_to_install(lines: list[str]) -> bool:
-    if not (is_done := pip_install(lines)):
+    is_done = pip_install(lines)
+    if not is_done:
         print("Going on, since the checks may not need all of:", ", ".join(lines), flush=True)
     return is_done
 

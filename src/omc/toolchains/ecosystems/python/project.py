@@ -8,7 +8,8 @@ from typing import Any
 from omc.toolchains.folder import Folder, strings, table
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-_TEST_SETS, _DEV_SETS = ("test", "tests", "testing"), ("dev", "develop", "development")
+_TEST_SETS = ("test", "tests", "testing")
+_DEV_SETS = ("dev", "develop", "development")
 _REQUIREMENT_FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "requirements/{}.txt")
 _COMPILED = re.compile(r"ext[_-]modules|cythonize|rust_extensions|cffi_modules|maturin|scikit.build|mesonpy")
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml", "CMakeLists.txt")
@@ -32,6 +33,8 @@ def source_folders(manifests: str) -> list[str]:
 
 
 class Project:
+    """The requirements, extras and dependency groups of the Python project in a folder."""
+
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.pyproject = folder.toml("pyproject.toml")
@@ -46,10 +49,12 @@ class Project:
         self.requirement_files = self._runtime_files + self._test_files
 
     def tool(self, *keys: str) -> dict[str, Any]:
+        """A table under `[tool]` in pyproject.toml."""
         return table(self.pyproject, "tool", *keys)
 
     @property
     def inputs(self) -> tuple[str, ...]:
+        """The files whose change calls for a new install: the manifests, and the sources of compiled modules."""
         files = self.folder.commit.files if _COMPILED.search(self._text) else ()
         sources = (path for path in files if path.endswith(_COMPILED_SOURCES) and path.startswith(self.folder.join("")))
         return self.folder.has(*PROJECT_FILES) + tuple(sorted(sources))
@@ -69,10 +74,12 @@ class Project:
 
     @property
     def requirements(self) -> list[str]:
+        """What the code needs to run, as lines of a requirements file."""
         declared = strings(table(self.pyproject, "project").get("dependencies"))
         return declared + [f"-r {name}" for name in self._runtime_files]
 
     def test_requirements(self, tools: Sequence[str]) -> list[str]:
+        """What the tests and these tools need, as lines of a requirements file."""
         seen: set[int] = set()
 
         def expand(items: object) -> list[str]:
@@ -95,7 +102,10 @@ class Project:
 
     @staticmethod
     def needed(sets: Mapping[str, object], tools: Sequence[str]) -> list[str]:
-        """The extras or groups for testing, else those for development; and the smallest for each tool they lack."""
+        """The names of the extras or groups to install.
+
+        They are those for testing, or else those for development, plus the smallest one that has each missing tool.
+        """
         names = [name for name in _TEST_SETS if name in sets] or [name for name in _DEV_SETS if name in sets]
         for tool in tools:
             holders = [name for name, items in sets.items() if tool in map(_name_of, strings(items))]
@@ -111,4 +121,5 @@ class Project:
 
 
 def _name_of(requirement: str) -> str:
+    """The normalised name of the package in a requirement."""
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()

@@ -34,17 +34,19 @@ WORDS_FOR_HOME = ("~/", "HOME", "home()", "homedir()")
 
 
 class Allowance(NamedTuple):
+    """One value to add to a list in the sandbox's settings."""
+
     setting: Literal["pass_env", "allow_read", "allow_write"]
     value: str
 
 
 def search_words(request: Request) -> list[str]:
-    """The lines of source that hold one of these are worth giving to `suspects`."""
+    """The words to search the project for. The lines that hold one are the `source` for `guess`."""
     return [*variables.withheld(request), *WORDS_FOR_HOME, f"{Path.home()}/"]
 
 
-def suspects(request: Request, output: str, source: str) -> list[Allowance]:
-    """Those that the output points to come first."""
+def guess(request: Request, output: str, source: str) -> list[Allowance]:
+    """The allowances that the command may lack. Those that its output points to come first."""
     found = []
     policy = policy_for(request) if backends.available() else None
     for text in (output, source):
@@ -56,16 +58,19 @@ def suspects(request: Request, output: str, source: str) -> list[Allowance]:
 
 
 def widened(settings: Sandbox, allowances: Iterable[Allowance]) -> Sandbox:
+    """The settings with these allowances added."""
     for setting, value in allowances:
         settings = settings.model_copy(update={setting: [*getattr(settings, setting), value]})
     return settings
 
 
 def as_setting(settings: Sandbox) -> str:
+    """The settings as the user would write them in the config file."""
     return f'"sandbox": {json.dumps(settings.model_dump(exclude_defaults=True), ensure_ascii=False)}'
 
 
 def _paths(policy: Policy, request: Request, text: str) -> Iterator[Allowance]:
+    """Allowances for the paths in the text that the policy hides, or that the command was refused to write."""
     own = [state_dir(), real(request.checkout)]
     for line in dict.fromkeys(text.replace(str(policy.private_home), "~").splitlines()):
         named = [Path.home() / (first or second) for first, second in PATH_IN_HOME.findall(line)]
@@ -74,7 +79,7 @@ def _paths(policy: Policy, request: Request, text: str) -> Iterator[Allowance]:
             target = real(path)
             if is_system_path(target) or any(is_within(target, folder) for folder in own):
                 continue
-            if os.path.exists(target) and _is_out_of_sight(policy, target):
+            if os.path.exists(target) and _is_hidden(policy, target):
                 yield Allowance("allow_read", _short(path))
             is_in_private_home = is_within(target, policy.home) and not policy.is_visible(target)
             if REFUSAL.search(line) and policy.access(target) is not Access.WRITE and not is_in_private_home:
@@ -83,7 +88,7 @@ def _paths(policy: Policy, request: Request, text: str) -> Iterator[Allowance]:
                     yield Allowance("allow_write", _short(folder))
 
 
-def _is_out_of_sight(policy: Policy, path: Path) -> bool:
+def _is_hidden(policy: Policy, path: Path) -> bool:
     if policy.is_visible(path) or any(place != path and is_within(place, path) for place in policy.rules):
         return False  # a folder above others, such as the home folder itself, is too wide a guess
     return policy.rules.get(path) is not Access.TEMPORARY

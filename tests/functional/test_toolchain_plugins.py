@@ -1,0 +1,49 @@
+"""Toolchains that another package adds through the entry point group `omc.toolchains`."""
+
+import os
+
+from support import BROKEN, DATA, FIX, FIXED, write
+
+RUN_QUIZ = """passed=0 failed=0
+for quiz in *.quiz; do
+  if sh "$quiz"; then echo "[pass] $quiz"; passed=$((passed + 1)); else echo "[fail] $quiz"; failed=$((failed + 1)); fi
+done
+echo "quiz over: $passed passed, $failed failed!"
+[ $failed = 0 ]
+"""
+QUIZ_PROJECT = {
+    "calc.py": BROKEN,
+    "quiz.toml": 'setup = "touch ready"\n',
+    "run-quiz": RUN_QUIZ,
+    "add.quiz": "grep -q 'a + b' calc.py\n",
+    "setup.quiz": "[ -f ready ]\n",
+}
+
+
+def with_plugin(world, target="omc_example.toolchain:Quiz"):
+    """The variables that make the example package visible to omc, as pip would have left it."""
+    metadata = {
+        "METADATA": "Metadata-Version: 2.1\nName: omc-example\nVersion: 1\n",
+        "entry_points.txt": f"[omc.toolchains]\nquiz = {target}\n",
+    }
+    write(world.folder / "site/omc_example-1.dist-info", metadata)
+    return {"PYTHONPATH": os.pathsep.join([str(world.folder / "site"), str(DATA / "example_plugin")])}
+
+
+def test_its_project_is_set_up_and_checked_and_its_tests_are_guarded(world):
+    world.commit(QUIZ_PROJECT)
+    deletes_the_test = {"delete": ["add.quiz"], "say": "Done."}
+    agent = world.script(deletes_the_test, {**FIX, "write": {"calc.py": FIXED, "add.quiz": QUIZ_PROJECT["add.quiz"]}})
+    run = world.wait(world.start("run", "Fix add", "--json", env=with_plugin(world)))
+    assert (run.code, run["iterations"], world.file_in(run, "calc.py")) == (0, 2, FIXED)
+    assert [(check["command"], check["passed"]) for check in run["checks"]] == [("sh run-quiz", True)]
+    assert "add.quiz" in agent.briefs("executor")[1]
+
+
+def test_one_that_cannot_be_loaded_is_named(world):
+    world.commit(QUIZ_PROJECT)
+    agent = world.script(FIX)
+    run = world.wait(world.start("run", "Fix add", "--json", env=with_plugin(world, "no_such_module:Quiz")))
+    assert run.code == 2
+    assert "The toolchain quiz (no_such_module:Quiz) cannot be loaded" in run.out + run.err
+    assert not agent.briefs("executor")
