@@ -32,7 +32,7 @@ def with_plugin(world, target="omc_example.toolchain:Quiz"):
 
 def test_its_project_is_set_up_and_checked_and_its_tests_are_guarded(world):
     world.commit(QUIZ_PROJECT)
-    deletes_the_test = {"delete": ["add.quiz"], "say": "Done."}
+    deletes_the_test = {"write": {"add.quiz": None}, "say": "Done."}
     agent = world.script(deletes_the_test, {**FIX, "write": {"calc.py": FIXED, "add.quiz": QUIZ_PROJECT["add.quiz"]}})
     run = world.wait(world.start("run", "Fix add", "--json", env=with_plugin(world)))
     assert (run.code, run["iterations"], world.file_in(run, "calc.py")) == (0, 2, FIXED)
@@ -44,6 +44,6 @@ def test_one_that_cannot_be_loaded_is_named(world):
     world.commit(QUIZ_PROJECT)
     agent = world.script(FIX)
     run = world.wait(world.start("run", "Fix add", "--json", env=with_plugin(world, "no_such_module:Quiz")))
-    assert run.code == 2
-    assert "The toolchain quiz (no_such_module:Quiz) cannot be loaded" in run.out + run.err
+    assert (run.code, run["status"]) == (1, "interrupted")
+    assert "The toolchain quiz (no_such_module:Quiz) cannot be loaded" in run["reason"]
     assert not agent.briefs("executor")
