@@ -78,4 +78,5 @@ def test_a_coworkers_change_can_be_read_forked_approved_reviewed_and_reverted(wo
         world.write({"mine": ""})
         tools("coworker_task", action="approve", task_id=second)
         tools("coworker_task", action="revert", task_id=second)
-    assert world.git("status", "--porcelain") == "?? mine"
+    assert world.git("status", "--porcelain") == "M calc.py\n?? mine"
+    assert world.read("calc.py") == FIXED  # the first change, which was applied by itself, stays

@@ -1,4 +1,4 @@
-"""A team in tmux. The panes only follow the workers' logs: closing them changes nothing."""
+"""Shows a team in tmux. The panes only follow the workers' logs, so closing them changes nothing."""
 
 import os
 import shutil
@@ -10,16 +10,18 @@ from omc.engine.spec import Spec
 
 
 def show_in_tmux(spec: Spec) -> str:
-    """Gives where to look."""
+    """Opens a window with a pane for the run and one for each member. Returns a line that says where to look."""
     if not shutil.which("tmux"):
         raise UsageError("--tmux needs tmux. Install it, or follow the run with `omc logs -f`.")
-    name, is_inside = f"omc-{spec.id}", "TMUX" in os.environ
+    name = f"omc-{spec.id}"
+    is_inside = "TMUX" in os.environ
     # A tmux server that is running already has an environment of its own.
-    places = [f"{key}={os.environ.get(key, '')}" for key in ("HOME", "OMC_STATE_DIR", "XDG_STATE_HOME")]
-    follow = ["env", *places, sys.executable, "-P", "-m", "omc", "logs", "--follow", "--wait", spec.id, "--only"]
-    opening = (
-        ["new-window", "-d", "-n", name] if is_inside else ["new-session", "-d", "-x", "240", "-y", "80", "-s", name]
-    )
+    variables = [f"{key}={os.environ.get(key, '')}" for key in ("HOME", "OMC_STATE_DIR", "XDG_STATE_HOME")]
+    follow = ["env", *variables, sys.executable, "-P", "-m", "omc", "logs", "--follow", "--wait", spec.id, "--only"]
+    if is_inside:
+        opening = ["new-window", "-d", "-n", name]
+    else:
+        opening = ["new-session", "-d", "-x", "240", "-y", "80", "-s", name]
     opened = _tmux(*opening, "-P", "-F", "#{window_id}", *follow, "run")
     if opened.returncode or not (window := opened.stdout.strip()):
         raise UsageError(

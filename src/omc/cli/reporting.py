@@ -11,7 +11,7 @@ from omc.engine.result import RunResult
 from omc.knowledge.lessons import offer
 from omc.runs.report import markdown
 
-WAYS_ON = {
+NEXT_COMMAND = {
     "blocked": 'omc resume {id} --answer "..."',
     "paused": "omc resume {id}",
     "interrupted": "omc resume {id}",
@@ -29,30 +29,38 @@ def print_report(run: RunResult, as_json: bool) -> None:
         say(markdown(run))
 
 
-def finish(run: RunResult, as_json: bool) -> NoReturn:
+def report_and_exit(run: RunResult, as_json: bool) -> NoReturn:
     print_report(run, as_json)
     print_next_steps(run)
     sys.exit(run.exit_code)
 
 
 def print_next_steps(run: RunResult) -> None:
-    steps = []
-    if run.status in WAYS_ON and (run.workflow != "verify" or run.status != "failed"):
-        steps.append(WAYS_ON[run.status].format(id=run.id))
+    """Prints on stderr where the run's results are, and the commands that the user may want next."""
+    lines = []
+    if run.answer_file:
+        lines.append(f"Saved in {run.answer_file}")
+    if run.apply_error:
+        lines.append(run.apply_error)
+    if run.applied:
+        lines.append("The change is in your working files.")
+    if commands := _next_commands(run):
+        lines += ["Next:", *(f"  {command}" for command in commands)]
+    for line in lines:
+        click.echo(plain(line), err=True)
+
+
+def _next_commands(run: RunResult) -> list[str]:
+    commands = []
+    if run.status in NEXT_COMMAND and (run.workflow != "verify" or run.status != "failed"):
+        commands.append(NEXT_COMMAND[run.status].format(id=run.id))
     if run.status in ("failed", "interrupted"):
-        steps.append(f"omc logs {run.id}")
+        commands.append(f"omc logs {run.id}")
     if run.branch and run.changed_files:
-        steps.append(f"omc diff {run.id}")
+        commands.append(f"omc diff {run.id}")
         if run.status in ("verified", "unverified") and not run.applied:
-            steps.append(f"omc apply {run.id}" if run.status == "verified" else f"omc apply --force {run.id}")
+            commands.append(f"omc apply {run.id}" if run.status == "verified" else f"omc apply --force {run.id}")
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
-        steps.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
-    steps += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]
-    lines = [
-        run.answer_file and f"Saved in {run.answer_file}",
-        run.apply_error,
-        run.applied and "The change is in your working files.",
-        steps and "Next:",
-    ]
-    for line in [*filter(None, lines), *(f"  {step}" for step in steps)]:
-        click.echo(plain(str(line)), err=True)
+        commands.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
+    commands += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]
+    return commands

@@ -16,7 +16,7 @@ from omc.runs.start_summary import bills_of
 
 
 def with_agreed_reviewer(prepared: Prepared) -> Prepared:
-    """Asks only in a terminal. The answer goes into the user's own config, whether it is yes or no."""
+    """Offers another vendor as the reviewer, in a terminal only. Either answer is saved in the user's config."""
     spec = prepared.spec
     if spec.config.reviewer or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return prepared

@@ -27,7 +27,7 @@ class Written:
 
 
 def apply_work(context: RunContext, result: RunResult, force: bool = False) -> Written:
-    """The caller must own the run, and have stored this result."""
+    """Merges the run's work into the user's files. The caller must own the run, and have stored this result."""
     spec, git = context.spec, context.repository
     if not result.commit or spec.subject:
         raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
@@ -37,22 +37,22 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
             f"`omc diff {result.id}` shows its change, and `omc apply --force {result.id}` applies it anyway."
         )
     require_workspace(context)
-    way_on = f"Commit yours, then `git merge {result.branch}`" if spec.place.has_git else "See `omc diff`"
+    advice = f"Commit yours, then `git merge {result.branch}`" if spec.place.has_git else "See `omc diff`"
     try:
         with write_log.new_transaction(context) as transaction:
-            work, earlier = _with_later_commits(context, result), git.commit_id(write_log.applied_ref(context))
+            work = _with_later_commits(context, result)
+            earlier = git.commit_id(write_log.applied_ref(context))
             planner = Planner(spec.place.workspace, transaction.contents)
             replaces = earlier or (spec.start.commit if spec.start else None)
             present = planner.add(git, Change(spec.base.commit, work, replaces))
             if planner.refusals:
-                raise NotWritten(f"omc cannot apply this change, since {some(planner.refusals, 3)}. {way_on}.")
+                raise NotWritten(f"omc cannot apply this change, since {some(planner.refusals, 3)}. {advice}.")
             if clashes := planner.clashes or planner.plan.obstacles(spec.place.workspace):
-                raise NotWritten(f"Your own changes clash with it in {some(clashes, 30)}. {way_on}.")
+                raise NotWritten(f"Your own changes clash with it in {some(clashes, 30)}. {advice}.")
             paths = paths_of(planner.plan)
             if paths:
-                context.keep(
-                    "before-apply", git.commit(present, [spec.base.commit], "Working files before omc apply\n")
-                )
+                before = git.commit(present, [spec.base.commit], "Working files before omc apply\n")
+                context.keep("before-apply", before)
             if paths or not result.applied:
                 purpose = Purpose(
                     kind="apply",
@@ -69,7 +69,7 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
 
 
 def apply_when_verified(context: RunContext, result: RunResult) -> RunResult:
-    """For `--apply`, which was asked for when another branch may have been checked out. Never raises."""
+    """Does `--apply`, unless the user has switched branches since. A failure goes into `apply_error`."""
     try:
         if context.spec.head and (now := head_of(context.repository)) != context.spec.head:
             raise OmcError(
@@ -87,16 +87,18 @@ def require_workspace(context: RunContext) -> None:
 
 
 def paths_of(plan: Plan) -> tuple[str, ...]:
-    by_git = {
-        path
-        for command in plan.commands
-        for path in [command.repository + name for name in command.names] or [command.repository.removesuffix("/")]
-    }
-    return tuple(sorted(by_git.union(plan.edits)))
+    """Returns the files that the plan edits or has git change, and the submodules that it moves."""
+    paths = set(plan.edits)
+    for command in plan.commands:
+        if command.names:
+            paths.update(command.repository + name for name in command.names)
+        else:
+            paths.add(command.repository.removesuffix("/"))
+    return tuple(sorted(paths))
 
 
 def _with_later_commits(context: RunContext, result: RunResult) -> str:
-    """The run's work, with whatever the user has committed on its branch since."""
+    """Returns the run's work together with whatever the user has committed on its branch since."""
     git, work = context.repository, delivered_work(context, result)
     tip = result.branch and git.commit_id(f"refs/heads/{result.branch}")
     if not (tip and result.commit) or tip == result.commit:

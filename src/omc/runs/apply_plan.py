@@ -30,6 +30,8 @@ class Change:
 
 @dataclass
 class Planner:
+    """Collects the edits and git commands that put a change into the files under `root`. It writes none of them."""
+
     root: Path
     contents: Contents
     plan: Plan = field(default_factory=Plan)
@@ -40,7 +42,7 @@ class Planner:
     """Why a part of the change cannot be put into working files at all."""
 
     def add(self, git: Git, change: Change, prefix: str = "") -> str:
-        """Plans the change in one repository and its submodules. Gives a tree of the files as they are now."""
+        """Plans the change in one repository and its submodules. Returns a tree of the files as they are now."""
         with staged(git, change.base) as scratch:
             present = scratch("write-tree")
             not_checked_out = {row[2:] for row in scratch.names("ls-files", "-z", "-t") if row[0] == "S"}
@@ -54,7 +56,8 @@ class Planner:
         new = checked_out(git, merged, [path for path, (_, entry) in changed.items() if entry], self.contents)
         unfiltered: dict[str, Version] = {}
         for path, (old_entry, new_entry) in changed.items():
-            mine, expected = self.contents.copy_in_from(self.root, prefix + path), old.get(path)
+            mine = self.contents.copy_in_from(self.root, prefix + path)
+            expected = old.get(path)
             if mine and expected:
                 if is_same_content(mine, expected, self.contents):
                     expected = mine
@@ -70,7 +73,7 @@ class Planner:
         return self._with_raw_bytes(git, present, unfiltered)
 
     def _with_raw_bytes(self, git: Git, tree: str, files: dict[str, Version]) -> str:
-        """The tree with these files exactly as they are, past every filter."""
+        """Returns the tree with these files byte for byte, with no git filter applied."""
         if not files:
             return tree
         sources = b"".join(bytes(self.contents.file(version)) + b"\n" for version in files.values())
@@ -82,6 +85,7 @@ class Planner:
     def _add_file(
         self, path: str, old: Version | None, mine: Version | None, new: Version | None, executable: bool | None
     ) -> None:
+        """Plans one file: merges the change from `old` to `new` into `mine`, the user's version."""
         if mine and mine.kind == "file":
             # Git knows only whether a file can be run. The rest of its mode is the user's.
             if old and old.kind == "file":
@@ -104,14 +108,13 @@ class Planner:
         return with_lf(files[0].read_bytes()) == with_lf(files[1].read_bytes())
 
     def _add_submodules(self, git: Git, change: Change, prefix: str) -> Change:
-        """Plans the change inside each submodule, and gives what is left of it for the repository itself."""
+        """Plans the change inside each submodule, and returns what is left of it for the repository itself."""
         sides = [change.work, *filter(None, [change.replaces])]
-        paths = {
-            path
-            for side in sides
-            for path, entries in git.changed_entries(change.base, side).items()
-            if any(entry and entry.mode == SUBMODULE_MODE for entry in entries)
-        }
+        paths: set[str] = set()
+        for side in sides:
+            for path, entries in git.changed_entries(change.base, side).items():
+                if any(entry and entry.mode == SUBMODULE_MODE for entry in entries):
+                    paths.add(path)
         if not paths:
             return change
         at_base, at_work, *at_replaced = (CommitTree(git, side).entries(paths) for side in (change.base, *sides))
@@ -130,6 +133,7 @@ class Planner:
         return Change(change.base, *(edited_tree(git, side, as_at_base) for side in sides))
 
     def _move_head(self, git: Git, change: Change, prefix: str) -> None:
+        """Plans to move a submodule's HEAD to the run's commit. It clashes if the user has moved it or staged files."""
         head, target = git("rev-parse", "HEAD"), real_commit(git, change.work)
         starts = {real_commit(git, commit) for commit in (change.base, change.replaces) if commit}
         if head == target or starts == {target}:
@@ -138,9 +142,9 @@ class Planner:
             self.clashes.append(prefix.removesuffix("/"))
             return
         branch = git.maybe("symbolic-ref", "--quiet", "HEAD")
-        way_back = ("symbolic-ref", "HEAD", branch) if branch else ("update-ref", "--no-deref", "HEAD", head)
+        undo_command = ("symbolic-ref", "HEAD", branch) if branch else ("update-ref", "--no-deref", "HEAD", head)
         self.plan.commands += _set_head(prefix, ("update-ref", "--no-deref", "HEAD", target))
-        self.undo_commands += _set_head(prefix, way_back)
+        self.undo_commands += _set_head(prefix, undo_command)
         self.submodule_heads[prefix] = target
 
 
@@ -153,7 +157,7 @@ def _set_head(repository: str, command: tuple[str, ...]) -> list[GitCommand]:
 
 
 def _merge_trees(git: Git, present: str, change: Change) -> tuple[str, list[str]]:
-    """The present tree with the change, and the files that conflict."""
+    """Returns the present tree with the change merged in, and the files that conflict."""
     if not change.replaces:
         return git.merge_from(change.base, present, change.work)
     without_earlier, conflicts = git.merge_from(change.replaces, present, change.base)
@@ -168,12 +172,15 @@ def _merge_trees(git: Git, present: str, change: Change) -> tuple[str, list[str]
 
 
 def _becomes_executable(old: Entry | None, new: Entry | None) -> bool | None:
-    """None if that stays as it is."""
+    """Returns whether the file gains (True) or loses (False) its executable bit, or None if that stays as it is."""
     was, will_be = (bool(entry and entry.mode == EXECUTABLE_MODE) for entry in (old, new))
     return None if was == will_be else will_be
 
 
 def _mode(mode: int, executable: bool | None) -> int:
+    """Returns the mode with the executable bits set for whoever may read the file, cleared, or for None unchanged."""
     if executable is None:
         return mode
-    return mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+    if executable:
+        return mode | ((mode & 0o444) >> 2)
+    return mode & ~0o111

@@ -18,6 +18,8 @@ FILE_MODES = ("100644", "100755")
 
 @dataclass
 class BranchHistory:
+    """Rewrites a run's commits without the user's private files."""
+
     git: Git
     spec: Spec
     withheld: set[str] = field(default_factory=set)
@@ -36,12 +38,11 @@ class BranchHistory:
         }
 
     def public_commit(self, commit: str) -> str:
-        """The same commit always gives the same result, so a branch only grows when a run goes on."""
+        """Returns the commit for the branch. It is always the same one, so a branch only grows when a run goes on."""
         if not self._private:
             return commit
-        for each in self.git(
-            "rev-list", "--reverse", "--topo-order", "--ancestry-path", f"{self._base}..{commit}"
-        ).split():
+        history = self.git("rev-list", "--reverse", "--topo-order", "--ancestry-path", f"{self._base}..{commit}")
+        for each in history.split():
             if each not in self._rewritten:
                 self._rewritten[each] = self._rewrite(each)
         return self._rewritten.get(commit, commit)
@@ -67,7 +68,7 @@ class BranchHistory:
         return edited_tree(self.git, self._tracked, edits)
 
     def _public_entry(self, path: str, old: Entry | None, new: Entry) -> Entry | None:
-        """None if the run's change to the file cannot be shown without private content."""
+        """Returns the file as the branch gets it, or None if the run's change would show private content."""
         if path.startswith(self.spec.nested) or new.blob in self._secret_blobs:
             return None
         if not old or path not in self._private:

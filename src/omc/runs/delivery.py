@@ -13,6 +13,7 @@ from omc.runs.branch_history import BranchHistory
 
 
 def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
+    """Moves the run's branch to the commit, and returns the result with its branch, changed files and notes."""
     spec, git = context.spec, context.repository
     changed = tuple(git.changes(spec.base.commit, commit))
     worktree = str(context.authors.path) if context.authors.is_ready else None
@@ -20,10 +21,12 @@ def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
     if spec.subject or spec.is_in_users_hands:
         return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
-    notes = in_place.record_changes(context, commit) if spec.in_place else []
-    applied = (
-        write_log.has_any(spec.id) if spec.in_place else result.applied and delivered_work(context, result) == commit
-    )
+    notes: list[str] = []
+    if spec.in_place:
+        notes = in_place.record_changes(context, commit)
+        applied = write_log.has_any(spec.id)
+    else:
+        applied = result.applied and delivered_work(context, result) == commit
     if changed or result.branch:
         history = BranchHistory(git, spec)
         public = history.public_commit(commit)
@@ -47,23 +50,22 @@ def _notes_on_branch(context: RunContext, withheld: set[str], public: str) -> It
             f"The branch lacks the run's change to {some(sorted(withheld))}, which would have published your private "
             "files. `omc apply` brings it into your files."
         )
-    if (git.root / ".gitmodules").exists() and (
-        moved := moved_submodules(git, spec.tracked or spec.base.commit, public)
-    ):
+    if (git.root / ".gitmodules").exists():
+        moved = moved_submodules(git, spec.tracked or spec.base.commit, public)
         for path, (_, commit) in moved.items():
             yield f"The branch puts the submodule {path} at {commit[:10]}. Others need that commit pushed from {path}."
 
 
 def delivered_work(context: RunContext, result: RunResult) -> str:
-    """The commit of the run's result that still has the user's private files."""
+    """Returns the commit of the run's result that still has the user's private files."""
     return context.repository.commit_id(context.ref("result")) or result.commit or context.spec.base.commit
 
 
 def _move_branch(context: RunContext, result: RunResult, commit: str) -> str:
-    """A branch that the user has moved or checked out is theirs, so the work then gets a new one."""
+    """Returns the branch's name. One that the user has moved or checked out is left alone, and a new one is made."""
     git, spec = context.repository, context.spec
     first = f"omc/{slug(redact(spec.goal))}-{spec.id}"
-    if git.commit_id("refs/heads/omc"):
+    if git.commit_id("refs/heads/omc"):  # git cannot have both a branch `omc` and branches under `omc/`
         first = first.replace("/", "-")
     name = result.branch or first
     checked_out = git("worktree", "list", "--porcelain").splitlines()

@@ -1,4 +1,4 @@
-"""ultragoal: a ledger of goals that spans many runs. A goal is complete only on the gate's evidence."""
+"""Stores the goals of `omc ultragoal`, which span many runs. A goal is complete only on the gate's evidence."""
 
 import re
 import secrets
@@ -21,6 +21,8 @@ GoalStatus = Literal["pending", "in_progress", "complete", "failed", "blocked"]
 
 
 class Checkpoint(Record):
+    """One change of a goal's status."""
+
     status: GoalStatus
     run: str | None = None
     commit: str | None = None
@@ -43,11 +45,14 @@ class Goal(Record):
 
     @property
     def task(self) -> str:
+        """The task for the goal's run: its objective, and the brief of the whole effort if that says more."""
         wider = f"\n\nThis is one goal of a larger effort, whose other goals are not yours:\n\n{self.brief}"
         return self.objective + (wider if self.brief not in ("", self.objective) else "")
 
 
 class Ledger:
+    """The goals of one plan in a project. Without a plan id, it is the project's only plan."""
+
     def __init__(self, place: Place, plan: str | None) -> None:
         self._place, self._project = place, str(place.project)
         known = plans(place)
@@ -64,18 +69,21 @@ class Ledger:
         return [Goal.from_json(row["goal"]) for row in rows]
 
     def existing(self) -> list[Goal]:
+        """Returns the goals, and raises if there are none."""
         if not (goals := self.goals()):
             raise UsageError(f"The plan {self.plan} has no goals. Make them with `omc ultragoal create-goals`.")
         return goals
 
     def get(self, name: str) -> Goal:
+        """Returns the goal with this id, or with this number, such as `G001`."""
         goals = {goal.id: goal for goal in self.existing()}
-        if not (found := [goal for goal in goals.values() if name.lower() in (goal.id.lower(), goal.id[:4].lower())]):
-            raise unknown_name("goal", name, goals)
-        return found[0]
+        for goal in goals.values():
+            if name.lower() in (goal.id.lower(), goal.id[:4].lower()):
+                return goal
+        raise unknown_name("goal", name, goals)
 
     def create(self, brief: str, given: Sequence[str], replace: bool) -> None:
-        """From `title::objective` pairs, else from the brief's list, else the brief is the one goal."""
+        """Makes the goals from `title::objective` pairs, or else from the brief's list, or else one from the brief."""
         texts = list(given) or open_items(brief, "the brief") or [brief]
         with db.transaction():
             if self.goals() and not replace:
@@ -89,9 +97,8 @@ class Ledger:
 
     def add(self, title: str, objective: str, brief: str = "") -> None:
         title, objective, brief = (redact(plain(text)).strip() for text in (title, objective or title, brief))
-        number = (
-            1 + db.execute("SELECT count(*) FROM goals WHERE project = ? AND plan = ?", self._project, self.plan)[0][0]
-        )
+        rows = db.execute("SELECT count(*) FROM goals WHERE project = ? AND plan = ?", self._project, self.plan)
+        number = rows[0][0] + 1
         if not objective or number > MAX_GOALS:
             raise UsageError(f"A plan has from 1 to {MAX_GOALS} goals, and none of them is empty.")
         head = self._place.git().commit_id("HEAD") if self._place.has_git else None
@@ -101,19 +108,25 @@ class Ledger:
         )
 
     def note(self, name: str, status: GoalStatus, remark: str = "", run: str | None = None) -> Goal:
+        """Records any status but `complete`, which only `record_run` can give."""
         if status == "complete":
             raise OmcError("Only the gate can complete a goal.")
-        return self._check_in(name, Checkpoint(status=status, run=run, remark=redact(plain(remark))))
+        return self._add_checkpoint(name, Checkpoint(status=status, run=run, remark=redact(plain(remark))))
 
     def record_run(self, name: str, run: RunResult, remark: str = "") -> Goal:
-        status: GoalStatus = "complete" if run.ok and run.checks else "failed" if run.status == "failed" else "blocked"
+        """Records how a run for the goal ended. It completes the goal only if it succeeded and ran checks."""
+        status: GoalStatus = "blocked"
+        if run.ok and run.checks:
+            status = "complete"
+        elif run.status == "failed":
+            status = "failed"
         evidence = f"{run.status}: {run.apply_error or run.reason}"
-        return self._check_in(
+        return self._add_checkpoint(
             name,
             Checkpoint(status=status, run=run.id, commit=run.commit, evidence=evidence, remark=redact(plain(remark))),
         )
 
-    def _check_in(self, name: str, checkpoint: Checkpoint) -> Goal:
+    def _add_checkpoint(self, name: str, checkpoint: Checkpoint) -> Goal:
         with db.transaction():
             goal = self.get(name)
             return self._save(

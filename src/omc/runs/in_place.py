@@ -38,6 +38,8 @@ MAX_COPIED_BYTES = 500_000_000
 
 
 class Backup(Record):
+    """The user's checkout before a session of the run. A session lasts from a start or resume to the next stop."""
+
     head: str
     head_commit: str | None
     trees: dict[str, str]
@@ -52,8 +54,8 @@ class Backup(Record):
 
 
 def back_up(context: RunContext) -> None:
-    """Before each session of the run."""
-    record_changes(context, context.latest_work())  # those of a session that was killed
+    """Takes the backup. This is called before each session of the run."""
+    record_changes(context, context.latest_work())  # an earlier session may have been killed before it logged its own
     root, folder = context.spec.place.workspace, _backup_folder(context.spec.id)
     remove_folder(folder)
     contents = Contents(folder / "contents")
@@ -90,18 +92,19 @@ def back_up(context: RunContext) -> None:
 
 
 def record_changes(context: RunContext, work: str) -> list[str]:
-    """Logs what has changed since the backup, if there is one. Gives the run's notes on all its sessions."""
-    folder, notes_file = _backup_folder(context.spec.id), run_dir(context.spec.id) / "in-place-notes.json"
+    """Logs what has changed since the backup, if there is one. Returns the run's notes on all its sessions."""
+    folder = _backup_folder(context.spec.id)
+    notes_file = run_dir(context.spec.id) / "in-place-notes.json"
     notes: list[str] = json.loads(notes_file.read_text()) if notes_file.exists() else []
     if not (folder / "backup.json").exists():
         return notes
-    backup, root = Backup.from_json((folder / "backup.json").read_bytes()), context.spec.place.workspace
+    backup = Backup.from_json((folder / "backup.json").read_bytes())
+    root = context.spec.place.workspace
     with write_log.new_transaction(context) as transaction:
         contents = transaction.contents
         deleted = [path for path in backup.ignored if not os.path.lexists(root / path)]
-        before = _old_versions(context, backup, contents) | {
-            p: contents.copy_in(folder / "ignored" / p) for p in deleted
-        }
+        before = _old_versions(context, backup, contents)
+        before |= {path: contents.copy_in(folder / "ignored" / path) for path in deleted}
         edits = {path: Edit(old, contents.copy_in_from(root, path)) for path, old in before.items()}
         plan = Plan({path: edit for path, edit in edits.items() if edit.before != edit.after})
         notes += [*_notes_on_ignored(context, backup, deleted), *_notes_on_head(context, backup)]
@@ -115,7 +118,7 @@ def record_changes(context: RunContext, work: str) -> list[str]:
 
 
 def time_of_backup(run_id: str) -> int | None:
-    """In nanoseconds, if the changes since then have not been logged."""
+    """Returns when the backup was taken, in nanoseconds. None if there is none whose changes are still unlogged."""
     file = _backup_folder(run_id) / "backup.json"
     return file.stat().st_mtime_ns if file.exists() else None
 
@@ -125,6 +128,7 @@ def _backup_folder(run_id: str) -> Path:
 
 
 def _repositories(git: Git, prefix: str = "") -> Iterator[tuple[str, Git]]:
+    """Yields the repository and each checked-out submodule, with its folder."""
     yield prefix, git
     for path in submodules(git):
         if is_checked_out(git, path):
@@ -132,13 +136,16 @@ def _repositories(git: Git, prefix: str = "") -> Iterator[tuple[str, Git]]:
 
 
 def _keep_ignored(root: Path, names: list[str], folder: Path) -> tuple[dict[str, tuple[int, int]], tuple[str, ...]]:
-    """Copies ignored files, the smallest first. Gives those that it kept, and the names of those that it did not."""
+    """Copies ignored files, smallest first. Returns the size and time of those kept, and the names of the others."""
     is_debris = matcher(DEBRIS)
     found: dict[str, os.stat_result] = {}
     not_kept = []
     for name in names:
-        inside = list(islice(_files_under(root, name), 0 if is_debris(name) else MAX_FILES_IN_IGNORED_FOLDER + 1))
-        if is_debris(name) or len(inside) > MAX_FILES_IN_IGNORED_FOLDER:
+        if is_debris(name):
+            not_kept.append(name)
+            continue
+        inside = list(islice(_files_under(root, name), MAX_FILES_IN_IGNORED_FOLDER + 1))
+        if len(inside) > MAX_FILES_IN_IGNORED_FOLDER:
             not_kept.append(name)
             continue
         for path in inside:
@@ -150,7 +157,8 @@ def _keep_ignored(root: Path, names: list[str], folder: Path) -> tuple[dict[str,
         try:
             if stat.S_ISREG(about.st_mode) or stat.S_ISLNK(about.st_mode):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (shutil.copy2 if room >= 0 else os.link)(root / path, folder / path, follow_symlinks=False)
+                keep = shutil.copy2 if room >= 0 else os.link
+                keep(root / path, folder / path, follow_symlinks=False)
                 kept[path] = about.st_size, about.st_mtime_ns
         except OSError:
             not_kept.append(path)
@@ -160,13 +168,14 @@ def _keep_ignored(root: Path, names: list[str], folder: Path) -> tuple[dict[str,
 def _files_under(root: Path, name: str) -> Iterator[str]:
     if not name.endswith("/"):
         yield name
-    for file in (root / name).rglob("*") if name.endswith("/") else ():
+        return
+    for file in (root / name).rglob("*"):
         if not is_folder(file):
             yield str(file.relative_to(root))
 
 
 def _old_versions(context: RunContext, backup: Backup, contents: Contents) -> dict[str, Version | None]:
-    """What each file that may have changed held at the time of the backup."""
+    """Returns what each file that may have changed held at the time of the backup."""
     contents.include(_backup_folder(context.spec.id) / "contents")
     old: dict[str, Version | None] = {}
     for prefix, git in _repositories(context.repository):
@@ -187,6 +196,7 @@ def _old_versions(context: RunContext, backup: Backup, contents: Contents) -> di
 
 
 def _notes_on_ignored(context: RunContext, backup: Backup, deleted: list[str]) -> Iterator[str]:
+    """Yields notes on ignored files that were deleted or changed, and keeps the old version of each changed one."""
     root, saved = context.spec.place.workspace, run_dir(context.spec.id) / "ignored-before"
     if deleted:
         yield f"Ignored files were deleted: {some(deleted)}. `omc undo {context.spec.id}` brings them back."

@@ -1,4 +1,4 @@
-"""The project's instructions for agents."""
+"""Reads the project's instructions for agents: AGENTS.md and CLAUDE.md."""
 
 from pathlib import Path
 
@@ -12,8 +12,10 @@ INSTRUCTIONS_LIMIT = 40_000
 
 
 def instructions_in(tree: CommitTree, place: Place, secrets: as_typed.Secrets) -> str:
-    """Those of each folder from the root to where omc was started. Their secrets are moved to `secrets`."""
+    """Returns the instructions of each folder from the root to where omc was started. Adds secrets to `secrets`."""
     start = Path(place.start)
     paths = [str(folder / name) for folder in [*reversed(start.parents), start] for name in INSTRUCTION_FILES]
-    texts = dict.fromkeys(text for path in paths if (text := tree.read(path).strip()) and text not in INSTRUCTION_FILES)
+    contents = [tree.read(path).strip() for path in paths]
+    # A symbolic link from one of these files to another reads as that file's name.
+    texts = dict.fromkeys(text for text in contents if text and text not in INSTRUCTION_FILES)
     return clip(as_typed.hide(plain("\n\n".join(texts)), secrets), INSTRUCTIONS_LIMIT)

@@ -1,4 +1,4 @@
-"""What can be done to a run from outside."""
+"""Acts on an existing run: cancels it, applies or undoes its change, sends it a message, or shows its diff."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,12 @@ from omc.runs.apply import Written, apply_work
 from omc.runs.delivery import deliver, delivered_work
 from omc.runs.undo import undo_work
 
-CANCEL_PATIENCE_SECONDS = 30
+CANCEL_TIMEOUT_SECONDS = 30
 UNFINISHED = ("running", "interrupted", "paused", "blocked")
 
 
 def running_run_id(place: Place) -> str | None:
+    """Returns the id of the project's running run, if it has one. Raises if it has several."""
     running = [run_id for run_id in store.ids(place) if store.has_owner(run_id) or store.hosts_loop(run_id)]
     if len(running) > 1:
         raise UsageError(f"Several runs are running. Name one: {', '.join(running)}.")
@@ -31,11 +32,12 @@ def running_run_id(place: Place) -> str | None:
 
 
 def cancel(run_id: str) -> RunResult:
+    """Stops the run and those that it started, and waits for that. Its work so far stays on its branch."""
     store.request_cancel(run_id)
     loops.update(run_id, state="ended", note="The loop was cancelled.", untold=True, brief=None)
-    patience = time.monotonic() + CANCEL_PATIENCE_SECONDS
+    deadline = time.monotonic() + CANCEL_TIMEOUT_SECONDS
     while store.has_owner(run_id):
-        if time.monotonic() > patience:
+        if time.monotonic() > deadline:
             raise OmcError(f"The run {run_id} was asked to stop, but has not yet. It may be waiting at its terminal.")
         time.sleep(0.05)
     with take_over(run_id) as (context, result):
@@ -50,17 +52,17 @@ def cancel(run_id: str) -> RunResult:
 
 
 def apply(run_id: str, force: bool = False) -> Written:
-    with _ended(run_id) as (context, result):
+    with _take_over_for_writing(run_id) as (context, result):
         return apply_work(context, result, force)
 
 
 def undo(run_id: str) -> Written:
-    with _ended(run_id) as (context, result):
+    with _take_over_for_writing(run_id) as (context, result):
         return undo_work(context, result)
 
 
 def tell(run_id: str, task: str, text: str) -> None:
-    """An author that is at work is stopped, and goes on with the message. One that starts later finds it."""
+    """Sends a message to a task, or to all. A working author is stopped to read it; a later one finds it waiting."""
     result = store.result_of(run_id)
     if not inbox.checked(text).strip():
         raise UsageError("The message is empty.")
@@ -88,8 +90,9 @@ def find_addressee(place: Place, names: Sequence[str]) -> tuple[str, str]:
 
 
 def diff(run_id: str, *options: str) -> bytes:
-    """Of a run that has not ended, the author's files as they are now."""
-    context, result = RunContext(store.spec_of(run_id)), store.result_of(run_id)
+    """Returns the run's change, from `git diff-tree` with these options. For a live run, that is its files now."""
+    context = RunContext(store.spec_of(run_id))
+    result = store.result_of(run_id)
     if not context.repository.root.is_dir():
         raise UsageError(f"The run {run_id} began in {context.repository.root}, which is gone.")
     is_live = result.status in ("running", "interrupted")
@@ -100,7 +103,8 @@ def diff(run_id: str, *options: str) -> bytes:
 
 
 @contextmanager
-def _ended(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
+def _take_over_for_writing(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
+    """Like `take_over`, but refuses a running run, and first finishes any interrupted write to the user's files."""
     if store.result_of(run_id).status == "running":
         raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
     write_log.recover_all()
@@ -110,10 +114,11 @@ def _ended(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
 
 @contextmanager
 def take_over(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
-    """Owns the run. If its last owner died, this ends what that left running and saves its work."""
+    """Becomes the run's owner. If the last owner died, ends the processes that it left and saves its work."""
     with store.owned(run_id, patience=10):
         stop_orphans(run_id)
-        context, result = RunContext(store.spec_of(run_id)), store.without_owner(store.stored_result(run_id))
+        context = RunContext(store.spec_of(run_id))
+        result = store.without_owner(store.stored_result(run_id))
         if result.status == "interrupted" and context.repository.root.is_dir():
             result = deliver(context, result, commit_work(context).commit)
             store.save(result)

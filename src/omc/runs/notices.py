@@ -1,4 +1,4 @@
-"""What someone who is away is told of a run that has stopped."""
+"""Writes the notification for a run that has stopped."""
 
 import time
 
@@ -12,17 +12,18 @@ from omc.runs.report import dollars, duration
 
 
 def announce(spec: Spec, run: RunResult) -> None:
-    """Nobody is told of what they cancelled, and a run that an agent asked for reports to that agent."""
+    """Queues the notification. None is sent for a cancelled run, or for one that reports to the agent that asked."""
     if spec.parent or spec.conversation or run.status == "cancelled":
         return
     try:
         audience = audience_of(spec.place, load(spec.place).config)  # a channel may have been set up since the start
     except OmcError:
         audience = audience_of(spec.place, spec.config)
-    # A resume that only replays the journal comes to the same key.
+    # The key changes only with progress, so a resume that only replays the journal sends nothing new.
     steps = db.execute("SELECT count(*) FROM steps WHERE run_id = ?", run.id)[0][0]
     progress = f"limit {run.iterations}" if run.resumes_at else f"{steps} {run.seconds} {run.applied}"
-    facts = [count(run.iterations, "round") * bool(run.iterations), duration(run.seconds), dollars(run.cost_usd)]
+    rounds = count(run.iterations, "round") if run.iterations else ""
+    facts = [rounds, duration(run.seconds), dollars(run.cost_usd)]
     lines = [f"Task: {one_line(run.goal, 300)}", run.reason, run.apply_error, ", ".join(filter(None, facts))]
     outbox.announce(
         audience,
@@ -31,18 +32,19 @@ def announce(spec: Spec, run: RunResult) -> None:
         "\n".join(filter(None, lines)),
         key=f"{run.id} {run.status} {progress}",
         quiet_seconds=outbox.QUIET_SECONDS if run.resumes_at else outbox.FOREVER,
-        way_on=_way_on(spec, run),
+        way_on=_next_step(spec, run),
         project=str(spec.place.project),
         run_id=run.id,
         status=run.status,
     )
 
 
-def _way_on(spec: Spec, run: RunResult) -> str:
+def _next_step(spec: Spec, run: RunResult) -> str:
     if run.resumes_at:
         return time.strftime("It goes on by itself at %H:%M.", time.localtime(run.resumes_at))
     if run.status == "blocked":
         return "Answer in the conversation." if spec.host else f'omc resume {run.id} --answer "..."'
     if run.status in ("paused", "interrupted"):
         return "Type `omc continue` in the conversation." if spec.host else f"omc resume {run.id}"
-    return f"omc {'apply' if run.status == 'verified' and run.branch and not run.applied else 'show'} {run.id}"
+    can_apply = run.status == "verified" and run.branch and not run.applied
+    return f"omc apply {run.id}" if can_apply else f"omc show {run.id}"

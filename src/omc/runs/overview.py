@@ -1,4 +1,4 @@
-"""The runs of every project at a glance. No query here reads more rows than it gives."""
+"""Lists runs for the dashboard and the tray. No query here reads more rows than it returns."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,40 +8,44 @@ from omc.engine.result import RunResult
 from omc.runs import store
 from omc.runs.manage import UNFINISHED
 
-NEWS_SECONDS = 3 * 24 * 3600
-MAX_RUNNING, MAX_OF_A_KIND = 50, 15
+RECENT_SECONDS = 3 * 24 * 3600
+MAX_RUNNING = 50
+MAX_OF_A_KIND = 15
 OF_PROJECT = "(:project ISNULL OR project = :project)"
-IS_NEWS = f"created > strftime('%s') - {NEWS_SECONDS}"
+IS_RECENT = f"created > strftime('%s') - {RECENT_SECONDS}"
 # Each kind has a limit of its own, so that many failures hide no question and no live run.
-UNSETTLED = {
+OPEN_KINDS = {
     "status = 'blocked'": MAX_OF_A_KIND,
     "status = 'running'": MAX_RUNNING,
     "status IN ('interrupted', 'paused')": MAX_OF_A_KIND,
-    f"status IN ('failed', 'unverified') AND {IS_NEWS}": MAX_OF_A_KIND,
+    f"status IN ('failed', 'unverified') AND {IS_RECENT}": MAX_OF_A_KIND,
 }
 
 
 @dataclass(frozen=True)
-class Glance:
+class OpenRuns:
     waiting: list[RunResult]
-    """For a person."""
+    """Runs that need a person."""
     working: list[RunResult]
     is_cut: bool
-    """There are older ones of some kind."""
+    """Whether older runs were left out because of a limit."""
 
 
-def glance(project: Path | None = None) -> Glance:
-    kinds = [(_newest(f"{kind} AND NOT dismissed", project, most + 1), most) for kind, most in UNSETTLED.items()]
-    unsettled = [run for runs, most in kinds for run in runs[:most]]
-    return Glance(
-        [run for run in unsettled if waits_for_a_person(run)],
-        [run for run in unsettled if run.status == "running" or (run.status == "paused" and run.resumes_at)],
-        any(len(runs) > most for runs, most in kinds),
-    )
+def glance(project: Path | None = None) -> OpenRuns:
+    """Returns the runs that need a person and those that are at work, leaving out dismissed ones."""
+    runs: list[RunResult] = []
+    is_cut = False
+    for condition, limit in OPEN_KINDS.items():
+        found = _newest(f"{condition} AND NOT dismissed", project, limit + 1)
+        runs += found[:limit]
+        is_cut = is_cut or len(found) > limit
+    waiting = [run for run in runs if waits_for_a_person(run)]
+    working = [run for run in runs if run.status == "running" or (run.status == "paused" and run.resumes_at)]
+    return OpenRuns(waiting, working, is_cut)
 
 
 def ready_to_apply(project: Path | None) -> list[RunResult]:
-    verified = _newest(f"status = 'verified' AND NOT dismissed AND {IS_NEWS}", project, 2 * MAX_OF_A_KIND)
+    verified = _newest(f"status = 'verified' AND NOT dismissed AND {IS_RECENT}", project, 2 * MAX_OF_A_KIND)
     return list(filter(can_be_applied, verified))[:MAX_OF_A_KIND]
 
 
@@ -56,7 +60,7 @@ def can_be_applied(run: RunResult) -> bool:
 
 
 def search(project: Path | None, text: str, status: str, limit: int, offset: int) -> list[RunResult]:
-    """Those whose id or task holds every word, newest first. `status` may also be `unfinished`, or empty."""
+    """Returns the runs whose id or task has every word, newest first. `status` may also be `unfinished` or empty."""
     words = {f"word{number}": word for number, word in enumerate(text.casefold().split()[:10])}
     conditions = [f"(instr(words, :{name}) OR instr(id, :{name}))" for name in words]
     conditions += [f"status IN {UNFINISHED}" if status == "unfinished" else ":status IN ('', status)"]
@@ -64,7 +68,7 @@ def search(project: Path | None, text: str, status: str, limit: int, offset: int
 
 
 def dismiss(run_id: str, dismissed: bool = True) -> None:
-    """Takes it out of the glance, until it is resumed."""
+    """Hides the run from the lists of open and ready runs, until it is resumed."""
     db.execute("UPDATE runs SET dismissed = ? WHERE id = ?", dismissed, run_id)
 
 
@@ -72,4 +76,4 @@ def _newest(condition: str, project: Path | None, limit: int, offset: int = 0, *
     chosen = f"SELECT rowid FROM runs INDEXED BY runs_by_age WHERE {condition} AND {OF_PROJECT} ORDER BY created DESC"
     query = f"SELECT result FROM runs WHERE rowid IN ({chosen} LIMIT {limit} OFFSET {offset}) ORDER BY created DESC"
     rows = db.connection().execute(query, values | {"project": project and str(project)}).fetchall()
-    return [store.as_it_stands(RunResult.from_json(row[0]), patience=0) for row in rows]
+    return [store.with_present_status(RunResult.from_json(row[0]), patience=0) for row in rows]

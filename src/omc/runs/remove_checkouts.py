@@ -1,4 +1,4 @@
-"""Removes a run's checkouts. A file goes only once a ref holds it, or with a line that says that it was dropped."""
+"""Removes a run's checkouts and records. A file is deleted only once a ref holds it, or is reported as dropped."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +27,8 @@ KEPT_NOTE = "Its worktree was kept: "
 
 
 class Cleaned(Record):
+    """What cleaning did to one run."""
+
     id: str
     removed: bool
     saved: tuple[str, ...] = ()
@@ -37,17 +39,21 @@ class Cleaned(Record):
     reason: str = ""
 
     def lines(self) -> list[str]:
-        files = some(self.saved_files) or "work"
-        lines = [
-            f"Saved {files} from {self.id} as {', '.join(self.saved)}" if self.saved else "",
-            f"Dropped from {self.id}: {some(self.dropped, 20)}" if self.dropped else "",
-            "" if self.removed else f"Kept {self.id}: {self.reason}",
-        ]
-        return list(filter(None, lines))
+        """Returns what to tell the user."""
+        lines = []
+        if self.saved:
+            lines.append(f"Saved {some(self.saved_files) or 'work'} from {self.id} as {', '.join(self.saved)}")
+        if self.dropped:
+            lines.append(f"Dropped from {self.id}: {some(self.dropped, 20)}")
+        if not self.removed:
+            lines.append(f"Kept {self.id}: {self.reason}")
+        return lines
 
 
 @dataclass(frozen=True)
 class _Contents:
+    """What a checkout holds."""
+
     checkout: Checkout
     work: str
     """A commit of all that git does not ignore."""
@@ -58,9 +64,9 @@ class _Contents:
 def remove_checkouts(
     context: RunContext, result: RunResult, force: bool = False, edited_after: float | None = None
 ) -> Cleaned:
-    """Removes all of the run's checkouts, or else none but the gate's. The run's report then says what happened.
+    """Removes all of the run's checkouts, or else none but the gate's, and notes which in the run's report.
 
-    `force` also drops what cannot be saved. A checkout with a file that changed after `edited_after` is in use.
+    `force` also drops what cannot be saved. A checkout with a file that changed after `edited_after` is kept.
     """
     cleaned = _save_and_remove(context, result, force, edited_after)
     notes = [note for note in result.notes if not note.startswith(KEPT_NOTE)]
@@ -72,8 +78,8 @@ def remove_checkouts(
 
 def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited_after: float | None) -> Cleaned:
     def kept(reason: str, may_force: bool = True) -> Cleaned:
-        way_out = f" `omc clean --force {result.id}` removes it anyway." if may_force else ""
-        return Cleaned(id=result.id, removed=False, reason=reason + way_out)
+        hint = f" `omc clean --force {result.id}` removes it anyway." if may_force else ""
+        return Cleaned(id=result.id, removed=False, reason=reason + hint)
 
     context.gates.remove()
     context.checkout("reader").remove()
@@ -89,12 +95,13 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
     if unknown and not force:
         return kept(f"git no longer knows {unknown[0].path}, so its files cannot be saved.")
     all_contents = [_contents(context, checkout) for checkout in present if checkout not in unknown]
-    for contents in [] if force else all_contents:
-        path = contents.checkout.path
-        if contents.unsavable:
-            return kept(f"{path} holds what exists nowhere else and cannot be saved: {some(contents.unsavable)}.")
-        if edited_after is not None and _last_edit(context, result, contents) > edited_after:
-            return kept(f"someone has been editing files in {path}.", may_force=False)
+    if not force:
+        for contents in all_contents:
+            path = contents.checkout.path
+            if contents.unsavable:
+                return kept(f"{path} holds what exists nowhere else and cannot be saved: {some(contents.unsavable)}.")
+            if edited_after is not None and _last_edit(context, result, contents) > edited_after:
+                return kept(f"someone has been editing files in {path}.", may_force=False)
     saved, files = _save(context, result, all_contents)
     dropped = [path for each in all_contents for path in (*each.leftovers.build_output, *each.unsavable)]
     dropped += [str(checkout.path) for checkout in unknown]
@@ -105,8 +112,8 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
     )
 
 
-def holds_more_than_commits(context: RunContext, member: Checkout) -> bool:
-    """Whether a team member's checkout has to stay. If it need not, this names the build output that goes with it."""
+def must_be_kept(context: RunContext, member: Checkout) -> bool:
+    """Whether a team member's checkout is in use or has unsaved files. If not, reports the build output to be lost."""
     contents = _contents(context, member)
     if contents.unsavable or contents.leftovers.to_save or _used_by_a_process([member.path]):
         return True
@@ -117,18 +124,26 @@ def holds_more_than_commits(context: RunContext, member: Checkout) -> bool:
 
 def forget(context: RunContext) -> None:
     """Deletes the run's record, logs and refs. Its branch, saved work and tasks that did not land stay."""
-    git, result = context.repository, store.stored_result(context.spec.id)
+    git = context.repository
+    result = store.stored_result(context.spec.id)
     if git.root.is_dir():
         not_delivered = f"--no-merged={delivered_work(context, result)}"
-        unlanded = git.maybe("for-each-ref", "--format=%(objectname)", not_delivered, context.ref("tasks/"))
-        for commit in filter(None, {*(unlanded or "").split(), *(task.commit for task in result.tasks)}):
-            context.keep(f"saved-{commit[:8]}", commit)
-    listed = git.root.is_dir() and git.maybe("for-each-ref", "--format=%(refname)", context.ref(""))
-    for ref in (listed or "").split():
-        if "/saved-" not in ref:
-            git("update-ref", "-d", ref)
+        unlanded = git.maybe("for-each-ref", "--format=%(objectname)", not_delivered, context.ref("tasks/")) or ""
+        for commit in {*unlanded.split(), *(task.commit for task in result.tasks if task.commit)}:
+            save_commit(context, commit)
+        refs = git.maybe("for-each-ref", "--format=%(refname)", context.ref("")) or ""
+        for ref in refs.split():
+            if "/saved-" not in ref:
+                git("update-ref", "-d", ref)
     store.delete(context.spec.id)
     remove_folder(run_dir(context.spec.id))
+
+
+def save_commit(context: RunContext, commit: str) -> str:
+    """Keeps the commit under a ref that outlives the run's record, and returns that ref."""
+    name = f"saved-{commit[:8]}"
+    context.keep(name, commit)
+    return context.ref(name)
 
 
 def _contents(context: RunContext, checkout: Checkout) -> _Contents:
@@ -145,13 +160,14 @@ def _contents(context: RunContext, checkout: Checkout) -> _Contents:
 
 
 def _last_edit(context: RunContext, result: RunResult, contents: _Contents) -> float:
+    """Returns when a file that the run did not deliver was last changed."""
     changed = context.repository.changes(delivered_work(context, result), contents.work)
     files = (contents.checkout.path / path for path in changed)
     return max([contents.leftovers.last_change, *(file.stat().st_mtime for file in files if file.is_file())])
 
 
 def _save(context: RunContext, result: RunResult, all_contents: list[_Contents]) -> tuple[list[str], list[str]]:
-    """Gives the new refs, and the files that they hold beyond the run's result."""
+    """Saves the work that no ref has yet. Returns the new refs, and the files that they add to the run's result."""
     if not all_contents:
         return [], []
     git, delivered = context.repository, delivered_work(context, result)
@@ -165,8 +181,7 @@ def _save(context: RunContext, result: RunResult, all_contents: list[_Contents])
         everything = None if is_kept_already and not ignored else commit_with(checkout.git, contents.work, ignored)
         for commit in filter(None, dict.fromkeys([everything, head])):
             if not any(git.is_ancestor(commit, kept) for kept in (delivered, *refs)):
-                context.keep(f"saved-{commit[:8]}", commit)
-                refs.append(context.ref(f"saved-{commit[:8]}"))
+                refs.append(save_commit(context, commit))
         if checkout is context.authors:
             files += git.changes(delivered, contents.work)
         files += ignored
@@ -174,8 +189,10 @@ def _save(context: RunContext, result: RunResult, all_contents: list[_Contents])
 
 
 def _used_by_a_process(folders: list[Path]) -> Path | None:
-    """The first of them that is the working directory of a shell, an editor or any other program."""
-    for process in psutil.process_iter() if folders else ():
+    """Returns the first folder that is the working directory of a shell, an editor or any other program."""
+    if not folders:
+        return None
+    for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             cwd = Path(process.cwd())
             if used := next((folder for folder in folders if cwd.is_relative_to(folder)), None):
@@ -183,15 +200,18 @@ def _used_by_a_process(folders: list[Path]) -> Path | None:
     return None
 
 
-def _repositories_with_work(git: Git, users: Path, made_by_setup: tuple[str, ...] = ()) -> Iterator[str]:
-    """Nested repositories, and submodules with commits that the user's copy lacks. A snapshot puts edits there."""
+def _repositories_with_work(git: Git, users_copy: Path, made_by_setup: tuple[str, ...] = ()) -> Iterator[str]:
+    """Yields nested repositories, and submodules with a stash or with commits that the user's copy lacks.
+
+    A submodule's uncommitted edits need no check, since a snapshot stores them in the user's copy.
+    """
     others = git.names("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
     yield from (path for path in others if path.endswith("/") and not path.startswith(made_by_setup))
     for path in submodules(git):
         if is_checked_out(git, path):
             inner = Git(git.root / path)
             tips = inner("rev-parse", "HEAD", "--branches").split()
-            is_known = is_checked_out(Git(users), path) and all(map(Git(users / path).commit_id, tips))
+            is_known = is_checked_out(Git(users_copy), path) and all(map(Git(users_copy / path).commit_id, tips))
             if not is_known or inner.commit_id("refs/stash"):
                 yield path
-            yield from (f"{path}/{nested}" for nested in _repositories_with_work(inner, users / path))
+            yield from (f"{path}/{nested}" for nested in _repositories_with_work(inner, users_copy / path))

@@ -12,58 +12,62 @@ CODE_OR_MENTION = re.compile(r"(`[^`\n]+`|(?<!\w)@[\w/-]+)")
 
 def markdown(run: RunResult) -> str:
     reason, _, details = run.reason.partition("\n")
-    title = _text(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
-    parts = [f"## {title}", f"**{run.status.capitalize()}.** {_text(reason, 2000)}", details and fenced(details)]
+    title = _escape(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
+    parts = [f"## {title}", f"**{run.status.capitalize()}.** {_escape(reason, 2000)}", details and fenced(details)]
     parts.append(run.answer)
-    justified = (
-        f"{code_span(change.path)}: {_text(change.concern)}. "
-        + (f"Justified: {_text(change.justification)}" if change.justification else "**Not justified.**")
-        for change in run.test_changes
-    )
-    parts.append(_section("Changes to tests", list(justified)))
-    earlier = " (of an earlier round)" * has_stale_evidence(run)
+    test_changes = []
+    for change in run.test_changes:
+        verdict = f"Justified: {_escape(change.justification)}" if change.justification else "**Not justified.**"
+        test_changes.append(f"{code_span(change.path)}: {_escape(change.concern)}. {verdict}")
+    parts.append(_section("Changes to tests", test_changes))
+    earlier = " (of an earlier round)" if has_stale_evidence(run) else ""
     parts.append(_section(f"Checks{earlier}", list(map(_check, run.checks))))
     if review := run.review:
-        who = _text(", ".join(filter(None, [review.worker, review.model])))
+        who = _escape(", ".join(filter(None, [review.worker, review.model])))
         said = f"{'Approved' if review.approved else 'Changes requested'} by {who}"
-        parts.append(_section("Review", [said, *(_text(str(finding), 1000) for finding in review.findings)]))
+        parts.append(_section("Review", [said, *(_escape(str(finding), 1000) for finding in review.findings)]))
     parts.append(_section("Tasks", list(map(_task, run.tasks))))
-    parts.append(_section("Experiments", [_text(str(experiment)) for experiment in run.experiments]))
+    parts.append(_section("Experiments", [_escape(str(experiment)) for experiment in run.experiments]))
     parts.append(_section("Denied tool calls", list(map(code_span, run.denials))))
-    parts.append(_section("Notes", [_text(note, 1000) for note in run.notes]))
+    parts.append(_section("Notes", [_escape(note, 1000) for note in run.notes]))
     parts.append(_section("Run", _facts(run)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def has_stale_evidence(run: RunResult) -> bool:
+    """Whether the run's checks ran on an earlier commit than the one that it delivered."""
     is_unjudged = run.status not in ("verified", "done", "unverified")
     return bool(is_unjudged and run.checked_commit and run.commit and run.checked_commit != run.commit)
 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}h {minutes % 60}m" if minutes >= 60 else f"{minutes}m {rest}s" if minutes else f"{rest}s"
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60}m"
+    return f"{minutes}m {rest}s" if minutes else f"{rest}s"
 
 
 def dollars(cost: float | None) -> str:
-    return "" if cost is None else f"${cost:.2f}" if cost >= 0.01 else "under $0.01"
+    if cost is None:
+        return ""
+    return f"${cost:.2f}" if cost >= 0.01 else "under $0.01"
 
 
 def _check(check: CheckReport) -> str:
     where = f" in {code_span(check.cwd)}" if check.cwd else ""
-    return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {_text(check.summary)}"
+    return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {_escape(check.summary)}"
 
 
 def _task(task: TaskReport) -> str:
     work = f" Its work so far is in `{task.commit[:10]}`." if task.commit and task.status != "running" else ""
-    return f"{code_span(task.id)}: {task.status}{task.reason and f': {_text(task.reason)}'}{work}"
+    reason = f": {_escape(task.reason)}" if task.reason else ""
+    return f"{code_span(task.id)}: {task.status}{reason}{work}"
 
 
 def _facts(run: RunResult) -> list[str]:
     rounds = count(run.iterations, "iteration") if run.iterations else ""
-    facts = [
-        ", ".join(filter(None, [f"`{run.id}`", run.workflow, rounds, duration(run.seconds), dollars(run.cost_usd)]))
-    ]
+    totals = [f"`{run.id}`", run.workflow, rounds, duration(run.seconds), dollars(run.cost_usd)]
+    facts = [", ".join(filter(None, totals))]
     if run.commit and run.changed_files:
         branch = f" on `{run.branch}`" if run.branch else ""
         files = some(map(code_span, run.changed_files), 12)
@@ -84,8 +88,8 @@ def _section(title: str, items: list[str]) -> str:
     return f"### {title}\n\n" + "\n".join(f"- {item}" for item in items) if items else ""
 
 
-def _text(text: str, limit: int = 500) -> str:
-    """So that it adds no markup, link or mention."""
+def _escape(text: str, limit: int = 500) -> str:
+    """Returns the text as one line that adds no markup, link or mention to the report."""
     pieces = CODE_OR_MENTION.split(one_line(text, limit))
     return "".join(
         f"`{piece.strip('`')}`" if number % 2 else MARKUP.sub(r"\\\g<0>", piece) for number, piece in enumerate(pieces)

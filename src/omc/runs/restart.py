@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from omc.agents.workers.contract import Reply
-from omc.core import db
+from omc.core import db, debug
 from omc.engine.journal import Journal, results_of, set_aside
 from omc.engine.replay import CannotReplay, Replay
 from omc.engine.spec import Restart, Snapshot, Spec
@@ -17,6 +17,7 @@ from omc.execution.work import commit_work
 from omc.git.snapshot import snapshot_tree
 from omc.plans.plan import Plan
 from omc.runs import store
+from omc.runs.remove_checkouts import save_commit
 from omc.workflows import run_workflow
 
 PLANNING_STAGES = ("", "baseline", "requirements", "ralplan", "plan")
@@ -24,6 +25,8 @@ PLANNING_STAGES = ("", "baseline", "requirements", "ralplan", "plan")
 
 @dataclass(frozen=True)
 class Replayed:
+    """A run after its journal was replayed, with the steps that come next."""
+
     state: RunState
     journal: Journal
     pending: Pending
@@ -32,11 +35,12 @@ class Replayed:
 
 
 def replay_or_restart(spec: Spec) -> Replayed:
-    """The caller must own the run."""
+    """Replays the run's journal. If that fails, sets it aside and keeps what was finished. The caller owns the run."""
     try:
         return _replay(spec)
     except CannotReplay as error:
         note = f"This omc cannot replay the run's journal, since {error}. It goes on from its last snapshot."
+    debug.log("resume", note)
     context = RunContext(spec)
     if saved := _save_unfinished_tasks(context):
         note += f" Unfinished tasks begin again; their files so far are in {', '.join(saved)}."
@@ -61,7 +65,7 @@ def _last_snapshot(context: RunContext) -> Snapshot | None:
 
 
 def _save_unfinished_tasks(context: RunContext) -> list[str]:
-    """Gives the refs that hold the files in the team's checkouts and those of tasks that have not landed."""
+    """Saves the files in the team's checkouts and the tasks that have not landed, and returns their refs."""
     git, landed = context.repository, context.latest_work()
     commits = git("for-each-ref", "--format=%(objectname)", f"--no-merged={landed}", context.ref("tasks/")).split()
     for checkout in map(context.checkout, (*context.spec.members, "author")):
@@ -72,20 +76,22 @@ def _save_unfinished_tasks(context: RunContext) -> list[str]:
             if not is_known and git.merge_from(head, landed, tree)[0] != git.tree_of(landed):
                 commits.append(git.commit(tree, [head], "Saved by omc\n"))
             checkout.update(batch="")
-    for commit in commits:
-        context.keep(f"saved-{commit[:8]}", commit)
-    return [context.ref(f"saved-{commit[:8]}") for commit in commits]
+    return [save_commit(context, commit) for commit in commits]
 
 
 def _what_is_finished(spec: Spec, note: str) -> Restart:
+    """Reads from the old journal what need not be done again. A result that no longer parses ends the reading."""
     result = store.stored_result(spec.id)
-    requirements, plan, answers = "", spec.restart.plan if spec.restart else None, []
+    requirements = ""
+    plan = spec.restart.plan if spec.restart else None
+    answers = []
     with suppress(ValidationError):
         answers = [TextResult.from_json(text).text for text in results_of(spec.id, "halt")]
         for reply in map(Reply.from_json, results_of(spec.id, "analyst")):
             requirements = "" if reply.failure or result.stage == "requirements" else reply.text
-        for text in results_of(spec.id, "planner")[-1:] if result.stage not in PLANNING_STAGES else ():
-            plan = Plan.model_validate(Reply.from_json(text).data)
+        plans = results_of(spec.id, "planner")
+        if plans and result.stage not in PLANNING_STAGES:
+            plan = Plan.model_validate(Reply.from_json(plans[-1]).data)
     landed = [task.id for task in result.tasks if task.status == "landed"]
     return Restart(
         note=note,

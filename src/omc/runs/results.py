@@ -12,12 +12,13 @@ from omc.engine.steps import Outcome
 
 
 def initial_result(spec: Spec) -> RunResult:
+    gets_a_branch = not (spec.subject or spec.is_in_users_hands)
     return RunResult(
         id=spec.id,
         workflow=spec.workflow,
         status="running",
         goal=_safe(spec.goal),
-        base=spec.tracked if spec.tracked and not (spec.subject or spec.is_in_users_hands) else spec.base.commit,
+        base=spec.tracked if spec.tracked and gets_a_branch else spec.base.commit,
         uncommitted=spec.uncommitted,
         workspace=str(spec.place.workspace),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -25,6 +26,7 @@ def initial_result(spec: Spec) -> RunResult:
 
 
 def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: Outcome, iteration: int) -> RunResult:
+    """Returns the result with the state's present facts. Delivery fills in the branch and the changed files."""
     evidence = state.evidence
     return earlier.model_copy(
         update={

@@ -1,4 +1,4 @@
-"""Under `omc verify` the user's files are the change, so the reviewer's role and settings come from the base."""
+"""Takes the reviewer's role and settings for `omc verify` from the base, so that a change cannot pick its judge."""
 
 import os
 from dataclasses import replace
@@ -15,6 +15,7 @@ from omc.engine.spec import Spec
 from omc.git.repository import CommitTree, Git
 from omc.project.place import Place
 
+ROLES_CHANGED = "The change alters roles or their settings in .omc/. Its reviewer is still the one that the base sets."
 # `workers`, `providers` and `gateway` are not among them, since those count only once the user has trusted them.
 REVIEWER_KEYS = frozenset(
     {"agents", "categories", "disabledAgents", "fallbackModels", "models", "reviewer", "routing", "worker"}
@@ -22,14 +23,15 @@ REVIEWER_KEYS = frozenset(
 
 
 def from_the_base(place: Place, loaded: Loaded, base: str) -> tuple[Loaded, Roster]:
-    """The settings and roles as they would be without the change. Files that git ignores are the user's own."""
+    """Returns the settings and roles as they would be without the change. Files that git ignores count as they are."""
     if not place.has_git:
         return loaded, load_roster(place, loaded.config)
     own_folder = place.workspace / ".omc"
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         _copy_settings(place.git(), base, folder)
-        source, before = str(own_folder / FILE_NAME), read_layer(folder / FILE_NAME)
+        source = str(own_folder / FILE_NAME)
+        before = read_layer(folder / FILE_NAME)
         now = loaded.layers[source]
         layer = {key: value for key, value in now.items() if key not in REVIEWER_KEYS}
         layer |= {key: value for key, value in before.items() if key in REVIEWER_KEYS}
@@ -37,17 +39,19 @@ def from_the_base(place: Place, loaded: Loaded, base: str) -> tuple[Loaded, Rost
         config = Config.model_validate(reduce(merge, layers.values()))
         roster = load_roster(place, config, {own_folder: folder})
         is_changed = layer != now or _role_files(folder) != _role_files(own_folder)
-    warning = "The change alters roles or their settings in .omc/. Its reviewer is still the one that the base sets."
-    return replace(loaded, config=config, layers=layers, warnings=loaded.warnings + [warning] * is_changed), roster
+    warnings = [*loaded.warnings, ROLES_CHANGED] if is_changed else loaded.warnings
+    return replace(loaded, config=config, layers=layers, warnings=warnings), roster
 
 
 def refuse_a_changed_program(spec: Spec, changed: set[str]) -> None:
-    """A command worker's program and scripts are run from the user's files."""
+    """Raises if the reviewer is a command that runs a changed file, since it is run from the user's checkout."""
     name = assign(spec.roles["code-reviewer"], spec.config).worker
     workspace = spec.place.workspace
-    for word in spec.config.workers[name].command if name in spec.config.workers else ():
+    if name not in spec.config.workers or not spec.place.has_git:
+        return
+    for word in spec.config.workers[name].command:
         path = os.path.relpath(workspace / os.path.expanduser(word), workspace)
-        if path in changed and spec.place.has_git:
+        if path in changed:
             raise UsageError(
                 f"The reviewer {name} runs {path}, which is part of the change under review. "
                 "Name another with --reviewer."
@@ -55,6 +59,7 @@ def refuse_a_changed_program(spec: Spec, changed: set[str]) -> None:
 
 
 def _copy_settings(git: Git, base: str, folder: Path) -> None:
+    """Writes the base's `.omc/` config and role files, and the ones that git ignores, into the folder."""
     (folder / "agents").mkdir()
     for path in filter(_is_settings_file, CommitTree(git, base).files):
         found = git.raw("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{base}:{path}\n"))

@@ -10,12 +10,14 @@ from omc.runs.billing import Bill, billing_lines, bills, headless_roles
 
 
 def summary_lines(spec: Spec) -> Iterator[str]:
+    """Yields the lines on permissions, billing, the reviewer and the checks."""
     if spec.remote_tasks:
         yield f"Permissions: at most {spec.config.permissions}; each machine's own settings can narrow that"
-    routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes and not spec.remote_tasks]
-    for name, level in dict.fromkeys((routed.worker, routed.level) for routed in routes):
-        worker = find_worker(name, spec.config, spec.place.workspace)
-        yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
+    else:
+        routes = [assign(role, spec.config) for role in spec.roles.values() if role.writes]
+        for name, level in dict.fromkeys((route.worker, route.level) for route in routes):
+            worker = find_worker(name, spec.config, spec.place.workspace)
+            yield f"Permissions: {level} ({name}: {worker.describe(level, spec.config.sandbox)})"
     yield from billing_lines(bills_of(spec), spec.config.max_cost)
     if spec.in_place:
         yield "The agent works in your own checkout."

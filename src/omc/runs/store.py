@@ -1,4 +1,4 @@
-"""Runs in the database, and the lock that marks a run's owner."""
+"""Stores runs in the database. A run's owner is the one process that holds its lock and may change it."""
 
 import json
 import sqlite3
@@ -19,15 +19,17 @@ from omc.project.place import Place
 from omc.runs import notices
 
 # Someone who only asks whether the run has an owner holds the lock for an instant.
-LOCK_PATIENCE_SECONDS = 1.0
-ASKING_SECONDS = 0.02
+LOCK_TIMEOUT_SECONDS = 1.0
+PROBE_TIMEOUT_SECONDS = 0.02
 FINAL = ("verified", "done")
 """A run with one of these statuses cannot be resumed."""
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
+"""The start of a query in which `family` holds a run's id and those of all the runs that it started."""
 
 
 @contextmanager
-def owned(run_id: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None]:
+def owned(run_id: str, patience: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
+    """Holds the run's lock. `patience` is how many seconds to wait for it, or -1 for no limit."""
     run_dir(run_id).mkdir(parents=True, exist_ok=True)
     lock = _lock(run_id)
     try:
@@ -40,7 +42,7 @@ def owned(run_id: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None
         lock.release()
 
 
-def has_owner(run_id: str, patience: float = ASKING_SECONDS) -> bool:
+def has_owner(run_id: str, patience: float = PROBE_TIMEOUT_SECONDS) -> bool:
     try:
         with _lock(run_id).acquire(timeout=patience, poll_interval=0.005):
             return False
@@ -54,14 +56,21 @@ def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
         "INSERT INTO runs (id, project, created, status, spec, limits, result, parent, words) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(spec.id, str(spec.place.project), datetime.now().timestamp(), result.status),
-        *(_stored(spec), limits.to_json(), result.to_json(), spec.parent, one_line(result.goal, 500).casefold()),
+        *(
+            _without_secrets(spec),
+            limits.to_json(),
+            result.to_json(),
+            spec.parent,
+            one_line(result.goal, 500).casefold(),
+        ),
     )
 
 
 def reopen(spec: Spec, limits: Limits) -> None:
+    """Stores the spec and limits with which a run goes on, and clears its cancel and dismiss flags."""
     db.execute(
         "UPDATE runs SET spec = ?, limits = ?, cancel_requested = 0, dismissed = 0 WHERE id = ?",
-        *(_stored(spec), limits.to_json(), spec.id),
+        *(_without_secrets(spec), limits.to_json(), spec.id),
     )
 
 
@@ -70,7 +79,7 @@ def save(result: RunResult) -> None:
 
 
 def save_outcome(spec: Spec, result: RunResult) -> None:
-    """With its notice, so that no crash can leave one without the other."""
+    """Stores how the run stopped and queues its notification in one transaction, so a crash keeps both or neither."""
     with db.transaction():
         save(result)
         notices.announce(spec, result)
@@ -80,6 +89,7 @@ def save_outcome(spec: Spec, result: RunResult) -> None:
 
 
 def save_refusal(run_id: str, reason: str) -> RunResult:
+    """Stores that the run failed because it was refused, and returns that result."""
     result = stored_result(run_id).model_copy(update={"status": "failed", "reason": redact(reason)})
     save_outcome(spec_of(run_id), result)
     return result
@@ -98,44 +108,50 @@ def limits_of(run_id: str) -> Limits:
 
 
 def stored_result(run_id: str) -> RunResult:
+    """Returns the result as it was last saved. It may say `running` of a run whose process has died."""
     return RunResult.from_json(_field("result", run_id))
 
 
 def result_of(run_id: str) -> RunResult:
-    return as_it_stands(stored_result(run_id))
+    """Returns the run's result with its true present status."""
+    return with_present_status(stored_result(run_id))
 
 
-def as_it_stands(stored: RunResult, patience: float = ASKING_SECONDS) -> RunResult:
-    """Which its last owner may not have lived to record. A live run takes all of `patience` to tell."""
+def with_present_status(stored: RunResult, patience: float = PROBE_TIMEOUT_SECONDS) -> RunResult:
+    """Corrects a `running` status if the run's owner has died. For a live run, this waits all of `patience`."""
     if stored.status != "running" or has_owner(stored.id, patience):
         return stored
     return without_owner(stored_result(stored.id))
 
 
 def without_owner(result: RunResult) -> RunResult:
-    """Between the steps that omc does itself, a run in a host belongs to that host's process."""
+    """Returns the result of a run whose lock nobody holds.
+
+    It is still running only if a host has it: between the steps that omc does itself, the host's model is at work.
+    """
     loop = hosts_loop(result.id)
     if result.status != "running" or (loop and loop["state"] == "active"):
         return result
-    status, reason = ("paused", loop["note"]) if loop else ("interrupted", "Its process ended before the run did.")
-    return result.model_copy(update={"status": status, "reason": reason})
+    if loop:
+        return result.model_copy(update={"status": "paused", "reason": loop["note"]})
+    return result.model_copy(update={"status": "interrupted", "reason": "Its process ended before the run did."})
 
 
 def hosts_loop(run_id: str) -> sqlite3.Row | None:
-    """If a live host still holds the run."""
+    """Returns the run's row in `loops`, if a live host's conversation still has the run."""
     loop = loops.of_run(run_id)
     return loop if loop and loop["state"] != "ended" and loops.host_lives(loop) else None
 
 
 def ids(place: Place | None, limit: int = -1) -> list[str]:
-    """Newest first. Without a place, those of every project."""
+    """Returns the ids of the project's runs, newest first. Without a place, those of every project."""
     query = "SELECT id FROM runs WHERE ? IS NULL OR project = ? ORDER BY created DESC LIMIT ?"
     project = place and str(place.project)
     return [row["id"] for row in db.execute(query, project, project, limit)]
 
 
 def find(place: Place, name: str | None) -> str:
-    """The run whose id begins with `name`, or else the project's latest."""
+    """Returns the id that begins with `name`, or without a name, that of the project's latest run."""
     found = [run_id for run_id in ids(None) if run_id.startswith(name)] if name else ids(place, 1)
     if len(found) > 1:
         raise UsageError(f"Several runs begin with {name}: {', '.join(found[:8])}.")
@@ -146,19 +162,19 @@ def find(place: Place, name: str | None) -> str:
 
 
 def money_left(run_id: str) -> float | None:
-    """Under its own limit and those of its ancestors. A limit covers a run with all its children."""
+    """Returns the dollars left under the run's cost limit and its ancestors'. A limit covers all descendants."""
     rows = db.execute("SELECT limits, parent FROM runs WHERE id = ?", run_id)
     if not rows:
         return None
     amounts = [money_left(rows[0]["parent"])] if rows[0]["parent"] else []
     if limit := Limits.from_json(rows[0]["limits"]).max_cost:
-        amounts.append(
-            limit - db.execute(f"{FAMILY} SELECT total(cost_usd) FROM steps WHERE run_id IN family", run_id)[0][0]
-        )
+        spent = db.execute(f"{FAMILY} SELECT total(cost_usd) FROM steps WHERE run_id IN family", run_id)[0][0]
+        amounts.append(limit - spent)
     return min((amount for amount in amounts if amount is not None), default=None)
 
 
 def request_cancel(run_id: str) -> None:
+    """Asks the owners of the run and of its descendants to stop. They poll for this."""
     db.execute(f"{FAMILY} UPDATE runs SET cancel_requested = 1 WHERE id IN family", run_id)
 
 
@@ -166,7 +182,8 @@ def cancel_requested(run_id: str) -> bool:
     return bool(db.execute("SELECT 1 FROM runs WHERE id = ? AND cancel_requested", run_id))
 
 
-def _stored(spec: Spec) -> str:
+def _without_secrets(spec: Spec) -> str:
+    """Returns the spec as the JSON that is stored."""
     fields = json.loads(spec.to_json())
     del fields["secrets"]
     return json.dumps(fields | {name: redact_json(fields[name]) for name in ("config", "checks")})

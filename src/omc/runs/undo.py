@@ -20,28 +20,31 @@ from omc.transaction.writing import NotWritten, read_journal
 
 
 def last_applied(place: Place) -> str:
-    """The run that wrote to this workspace last, of those that have not been undone."""
-    runs = store.ids(place)
-    writes = [(int(folder.name.partition("-")[0]), run_id) for run_id in runs for folder in write_log.writes_of(run_id)]
-    killed_in_place = [(time, run_id) for run_id in runs if (time := in_place.time_of_backup(run_id))]
-    for _, run_id in sorted([*writes, *killed_in_place], reverse=True):
+    """Returns the id of the run that wrote to this workspace last, of those that have not been undone."""
+    writes: list[tuple[int, str]] = []  # the time in nanoseconds, and the run
+    for run_id in store.ids(place):
+        writes += [(int(folder.name.partition("-")[0]), run_id) for folder in write_log.writes_of(run_id)]
+        if backup_time := in_place.time_of_backup(run_id):  # an in-place run that was killed
+            writes.append((backup_time, run_id))
+    for _, run_id in sorted(writes, reverse=True):
         if store.spec_of(run_id).place.workspace == place.workspace:
             return run_id
     raise OmcError("No apply is left to undo here. `omc status` shows which runs are applied; name one to take it out.")
 
 
 def undo_work(context: RunContext, result: RunResult) -> Written:
-    """The caller must own the run."""
+    """Takes the run's last write out of the user's files, wholly or not at all. The caller must own the run."""
     require_workspace(context)
     try:
         with write_log.new_transaction(context) as transaction:
             if writes := _last_writes(result.id):
                 plan, purpose = _reversal(context, writes, transaction.contents)
             elif result.applied and result.commit:
-                plan, purpose = _reverse_merge(context, result, transaction.contents), _undo(None, run_is_applied=False)
+                plan = _reverse_merge(context, result, transaction.contents)
+                purpose = Purpose(kind="undo", work=None, run_is_applied=False)
             else:
                 raise OmcError(f"The run {result.id} is not in your files, so there is nothing to undo.")
-            _refuse(plan.obstacles(transaction.root))
+            _refuse_clashes(plan.obstacles(transaction.root))
             write_log.write(context, transaction, plan, purpose)
     except NotWritten as error:
         raise OmcError(f"Nothing was undone. {error}") from None
@@ -49,7 +52,7 @@ def undo_work(context: RunContext, result: RunResult) -> Written:
 
 
 def _last_writes(run_id: str) -> list[Path]:
-    """Newest first: one apply, or all the sessions in which the run worked in place."""
+    """Returns the writes to undo, newest first: one apply, or all the sessions in which the run worked in place."""
     writes = write_log.writes_of(run_id)[::-1]
     if writes and write_log.purpose_of(writes[0]).kind == "apply":
         return writes[:1]
@@ -57,7 +60,10 @@ def _last_writes(run_id: str) -> list[Path]:
 
 
 def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tuple[Plan, Purpose]:
-    root, plan, clashes = context.spec.place.workspace, Plan(), []
+    """Plans to reverse these writes. Raises if that would lose a later edit."""
+    root = context.spec.place.workspace
+    plan = Plan()
+    clashes = []
     for folder in writes:
         journal = read_journal(folder)
         contents.include(folder / "contents")
@@ -82,17 +88,18 @@ def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tu
             or has_staged_changes(submodule)
         ):
             clashes.append(path.removesuffix("/"))
-    _refuse(clashes)
+    _refuse_clashes(clashes)
     plan.edits = {path: edit for path, edit in plan.edits.items() if edit.before != edit.after}
     plan.commands = [_for_known_files(root, command) for command in purpose.undo_commands]
     # A run that went on from this one may have been applied since, and is then still in the files.
     in_files = context.repository.commit_id(write_log.applied_ref(context))
     work = purpose.earlier_work if in_files == write_log.purpose_of(writes[0]).work else in_files
-    return plan, _undo(work, purpose.run_was_applied, tuple(folder.name for folder in writes))
+    undone = tuple(folder.name for folder in writes)
+    return plan, Purpose(kind="undo", work=work, run_is_applied=purpose.run_was_applied, undoes=undone)
 
 
 def _reverse_merge(context: RunContext, result: RunResult, contents: Contents) -> Plan:
-    """For work that omc did not write itself or has no record of writing, such as that of a host's conversation."""
+    """Plans to merge the run's change out again. This is for work with no write log, such as a host's own edits."""
     git, base, work = context.repository, context.spec.base.commit, delivered_work(context, result)
     change = Change(work, base)
     if before := git.commit_id(context.ref("before-apply")):
@@ -102,21 +109,17 @@ def _reverse_merge(context: RunContext, result: RunResult, contents: Contents) -
     planner.add(git, change)
     if planner.refusals:
         raise NotWritten(f"omc cannot undo this change, since {some(planner.refusals, 3)}.")
-    _refuse(planner.clashes)
+    _refuse_clashes(planner.clashes)
     return planner.plan
 
 
 def _for_known_files(root: Path, command: GitCommand) -> GitCommand:
-    """Git refuses to mark a file whose deletion has been staged since."""
+    """Drops the files that git no longer tracks, since it refuses to mark one whose deletion has been staged."""
     known = set(Git(root / command.repository).names("ls-files", "-z")) if command.names else set()
     return replace(command, names=tuple(name for name in command.names if name in known))
 
 
-def _undo(work: str | None, run_is_applied: bool, undoes: tuple[str, ...] = ()) -> Purpose:
-    return Purpose(kind="undo", work=work, run_is_applied=run_is_applied, undoes=undoes)
-
-
-def _refuse(clashes: list[str]) -> None:
+def _refuse_clashes(clashes: list[str]) -> None:
     if clashes:
         names = some(dict.fromkeys(clashes), 30)
         raise NotWritten(f"It would cost you later changes in {names}. `omc diff` shows what the run changed.")

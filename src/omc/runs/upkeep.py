@@ -1,4 +1,4 @@
-"""Tidies up after earlier runs when a new one starts: ends their processes, and removes their worktrees."""
+"""Cleans up after earlier runs when a new one starts: ends their processes, and removes their old worktrees."""
 
 import sqlite3
 import subprocess
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
-from omc.core import db
+from omc.core import db, debug
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.paths import run_dir, state_dir
@@ -39,7 +39,7 @@ class _EndedRun:
 
 
 def tidy_up(context: RunContext) -> None:
-    """Is called by the owner of the new run, before its first step. Slow cleaning goes on beside the run."""
+    """The new run's owner calls this before the first step. Slow cleaning goes on in a thread beside the run."""
     stop_abandoned_processes()
     if runs := _ended_runs_with_checkouts():
         cleaner = threading.Thread(target=_clean_those_due, args=(context, runs), name="omc-cleaning")
@@ -48,6 +48,7 @@ def tidy_up(context: RunContext) -> None:
 
 
 def stop_abandoned_processes() -> None:
+    """Ends the processes of every run whose owner has died."""
     for (run_id,) in db.execute("SELECT DISTINCT run_id FROM processes"):
         if not store.has_owner(run_id):
             with suppress(UsageError), store.owned(run_id):
@@ -55,7 +56,7 @@ def stop_abandoned_processes() -> None:
 
 
 def _ended_runs_with_checkouts() -> list[_EndedRun]:
-    """Of every project, newest first."""
+    """Returns those of every project, newest first."""
     query = """
         SELECT result, coalesce((SELECT max(ended) FROM steps WHERE run_id = id), created) AS ended
         FROM runs WHERE id = ?"""
@@ -70,6 +71,7 @@ def _ended_runs_with_checkouts() -> list[_EndedRun]:
 
 
 def _clean_those_due(context: RunContext, runs: list[_EndedRun]) -> None:
+    """Cleans the runs that are applied or old, and the oldest of the others once they take too much space."""
     began, total = time.monotonic(), 0
     with suppress(Timeout), FileLock(state_dir() / "cleaning.lock", timeout=EXIT_DELAY_SECONDS):
         for run in sorted(runs, key=lambda run: (run.was_kept, not run.is_applied)):
@@ -80,6 +82,8 @@ def _clean_those_due(context: RunContext, runs: list[_EndedRun]) -> None:
                 if not is_due:
                     total += _size_of(run)
                 if (is_due or total > MAX_TOTAL_BYTES) and not store.has_owner(run.id):
+                    why = "it is applied or old" if is_due else "the worktrees take too much space"
+                    debug.log("clean", f"cleaning the run {run.id}: {why}")
                     _clean(context, run)
             except (OmcError, OSError, sqlite3.Error) as error:
                 context.tell("warning", f"The worktree of the run {run.id} could not be cleaned: {error}")
@@ -99,12 +103,12 @@ def _clean(context: RunContext, run: _EndedRun) -> None:
 
 
 def _last_written(run_id: str) -> float:
-    """A turn that was cancelled has no end in the journal, but its log has one."""
+    """Returns when the run last wrote a log. A cancelled turn has no end time in the journal, but its log has."""
     return max((log.stat().st_mtime for log in logs_dir(run_id).glob("*.log")), default=0)
 
 
 def _size_of(run: _EndedRun) -> int:
-    """The bytes on disk of its checkouts. They are measured once a day, since a large tree takes seconds."""
+    """Returns the bytes on disk of the run's checkouts. This is measured once a day, since it can take seconds."""
     cache = run_dir(run.id) / "checkouts.size"
     if not cache.exists() or cache.stat().st_mtime < max(run.ended, time.time() - DAY):
         folders = list(worktrees_dir().glob(f"{run.id}*/"))

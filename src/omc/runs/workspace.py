@@ -1,4 +1,4 @@
-"""What a run takes from the user's checkout when it starts."""
+"""Reads what a run needs from the user's checkout when it starts: a snapshot, the merge base and the checks."""
 
 import os
 import re
@@ -34,7 +34,7 @@ class StartingPoint:
 
 
 def snapshot_workspace(git: Git) -> StartingPoint:
-    """Up to two commits on HEAD: the changes to tracked files, and then the private files."""
+    """Snapshots the files as up to two commits on HEAD: the changes to tracked files, and then the private files."""
     if conflicted := {row.split("\t", 1)[1] for row in git.names("ls-files", "-z", "--unmerged")}:
         raise UsageError(
             f"There are unresolved conflicts in {some(sorted(conflicted))}. Resolve and `git add` them first."
@@ -61,7 +61,7 @@ def snapshot_workspace(git: Git) -> StartingPoint:
 
 
 def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, Entry | None]:
-    """For each of these files that `git commit --all` would not read, its entry in the index, or None."""
+    """Returns the index entry, or None, of each of these files that `git commit --all` would not read."""
     hidden: dict[str, Entry | None] = {path: None for path, change in uncommitted.items() if change == "A"}
     for row in git.names("ls-files", "-z", "-v", "--stage"):
         about, path = row.split("\t", 1)
@@ -77,11 +77,12 @@ def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, 
 
 
 def head_of(git: Git) -> str:
-    """The name of the branch that is checked out, or the commit if there is none."""
+    """Returns the name of the branch that is checked out, or the commit if there is none."""
     return (git.maybe("symbolic-ref", "--quiet", "HEAD") or git("rev-parse", "HEAD")).removeprefix("refs/heads/")
 
 
 def merge_base(git: Git, named: str | None) -> str:
+    """Returns the commit at which HEAD left the named ref, or else the main branch. Without one, an empty commit."""
     if named and not git.commit_id(named):
         raise UsageError(f"--base: there is no commit named {named}.")
     for name in [named] if named else TRUNKS:
@@ -93,13 +94,16 @@ def merge_base(git: Git, named: str | None) -> str:
 
 
 def given_checks(given: Sequence[str], config: Config, place: Place, tree: CommitTree) -> tuple[Check, ...] | None:
-    """A check from the command line runs where it was typed; one from the config runs at the root."""
+    """Returns the checks that the user set, or None if they are to be detected.
+
+    A check from the command line runs where it was typed; one from the config runs at the root.
+    """
     commands, cwd = (given, place.start) if given else (config.checks, "")
     if commands is None:
         return None
 
     def relative(match: re.Match[str]) -> str:
-        """A path into the workspace would test the user's files instead of the run's."""
+        """Makes a path into the workspace relative, since it would test the user's files instead of the run's."""
         inner = match[1].strip("/")
         is_tracked = not inner or any(f"{path}/".startswith(f"{inner.partition('::')[0]}/") for path in tree.files)
         return os.path.relpath(".", cwd or ".") + match[1] if is_tracked else match[0]

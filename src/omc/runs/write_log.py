@@ -27,7 +27,7 @@ from omc.transaction.writing import NotWritten, Transaction, read_journal, signa
 
 
 class Purpose(Record):
-    """Why files are written, and what is noted of the run once they are."""
+    """Why files are written, and what to record about the run once they are."""
 
     kind: Literal["apply", "in-place", "undo"]
     work: str | None
@@ -45,7 +45,7 @@ class Purpose(Record):
 
 @contextmanager
 def locked(workspace: Path) -> Iterator[None]:
-    """Writes to one workspace take turns, and each finds what a dead one left settled."""
+    """Holds the workspace's write lock, after finishing or rolling back any write there whose process died."""
     with _lock(workspace):
         for folder, context in _pending():
             if context.spec.place.workspace == workspace:
@@ -55,7 +55,7 @@ def locked(workspace: Path) -> Iterator[None]:
 
 @contextmanager
 def new_transaction(context: RunContext) -> Iterator[Transaction]:
-    """Holds the workspace's lock. Whatever has not begun to change the user's files by the end is thrown away."""
+    """Yields a transaction under the workspace's lock. It is discarded if it never begins to change a file."""
     workspace = context.spec.place.workspace
     with locked(workspace):
         transaction = Transaction(workspace, state_dir() / PENDING_WRITES / f"{time.time_ns()}-{context.spec.id}")
@@ -71,38 +71,38 @@ def new_transaction(context: RunContext) -> Iterator[Transaction]:
 
 
 def write(context: RunContext, transaction: Transaction, plan: Plan, purpose: Purpose) -> None:
-    """Raises NotWritten if the files stay as they were."""
+    """Carries out the plan and logs it. Raises NotWritten if the files stay as they were."""
     with signals_held_back():
         (transaction.folder / "purpose.json").write_text(purpose.to_json())
         transaction.write(plan)
-        _note_as_done(transaction.folder, context)
+        _record_as_done(transaction.folder, context)
 
 
 def log_written(context: RunContext, transaction: Transaction, purpose: Purpose) -> None:
-    """For changes that an agent has made itself, and that the transaction's journal describes."""
+    """Logs changes that an agent has made itself, and that the transaction's journal describes."""
     (transaction.folder / "purpose.json").write_text(purpose.to_json())
-    _note_as_done(transaction.folder, context)
+    _record_as_done(transaction.folder, context)
 
 
 def recover_all() -> list[str]:
-    """Finishes or rolls back each write whose process died, and says what became of it."""
-    said = []
+    """Finishes or rolls back each write whose process died. Returns a line for the user on each."""
+    messages = []
     for folder, context in _pending():
         if context.spec.place.workspace.is_dir():
             try:
                 with _lock(context.spec.place.workspace).acquire(blocking=False):
-                    said.append(_recover(folder, context))
+                    messages.append(_recover(folder, context))
             except Timeout:
                 continue  # it is under way
             except (OmcError, OSError) as error:
-                said.append(
+                messages.append(
                     f"A write of the run {context.spec.id} is unfinished, and the next command tries again: {error}"
                 )
-    return list(filter(None, said))
+    return list(filter(None, messages))
 
 
 def writes_of(run_id: str) -> list[Path]:
-    """Those that have not been undone, oldest first."""
+    """Returns the folders of the run's writes that have not been undone, oldest first."""
     return sorted(archive_of(run_id).glob("*-*"))
 
 
@@ -119,11 +119,12 @@ def purpose_of(folder: Path) -> Purpose:
 
 
 def applied_ref(context: RunContext) -> str:
-    """Holds the work that is in the user's files. Runs that go on from one another share it."""
+    """Returns the ref for the work that is in the user's files. Runs that continue one another share it."""
     return f"refs/omc/{context.spec.origin or context.spec.id}/applied"
 
 
 def _pending() -> Iterator[tuple[Path, RunContext]]:
+    """Yields the folder and the run of each write that is under way or was interrupted."""
     for folder in sorted((state_dir() / PENDING_WRITES).glob("*-*")):
         with suppress(OmcError):  # a run that has been forgotten
             yield folder, RunContext(store.spec_of(folder.name.partition("-")[2]))
@@ -143,16 +144,17 @@ def _recover(folder: Path, context: RunContext) -> str:
         except NotWritten as error:
             remove_folder(folder)
             return f"{what} has been rolled back. {error}"
-        _note_as_done(folder, context)
+        _record_as_done(folder, context)
     return f"{what} has been finished."
 
 
-def _note_as_done(folder: Path, context: RunContext) -> None:
-    """May be repeated after a crash."""
+def _record_as_done(folder: Path, context: RunContext) -> None:
+    """Updates the run's ref and result, and archives the write. It is safe to repeat this after a crash."""
     purpose, run_id = purpose_of(folder), context.spec.id
-    context.repository(
-        "update-ref", *([applied_ref(context), purpose.work] if purpose.work else ["-d", applied_ref(context)])
-    )
+    if purpose.work:
+        context.repository("update-ref", applied_ref(context), purpose.work)
+    else:
+        context.repository("update-ref", "-d", applied_ref(context))
     store.save(store.stored_result(run_id).model_copy(update={"applied": purpose.run_is_applied, "apply_error": None}))
     archive_of(run_id).mkdir(parents=True, exist_ok=True)
     if purpose.kind != "undo":

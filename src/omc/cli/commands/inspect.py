@@ -1,4 +1,4 @@
-"""The commands that only look at runs."""
+"""The commands that only look at runs: `omc status`, `omc show`, `omc logs` and `omc diff`."""
 
 import sys
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The commands that act on a run from outside."""
+"""The commands that act on an existing run: `omc apply`, `omc undo` and `omc cancel`."""
 
 import click
 

@@ -9,7 +9,7 @@ import click
 
 from omc.cli.printing import carry_on_without_reader, json_option, print_json, warn
 from omc.cli.progress import following
-from omc.cli.reporting import finish, print_next_steps
+from omc.cli.reporting import print_next_steps, report_and_exit
 from omc.cli.second_vendor import with_agreed_reviewer
 from omc.core.errors import UsageError, refuse_unused
 from omc.core.files import USER_FILE_LIMIT, decode_user_text, read_user_file
@@ -130,7 +130,7 @@ def resume(as_json: bool, **options: Any) -> None:
     """
     with following() as caller:
         result = resume_run(ResumeRequest(**options), caller)
-    finish(result, as_json)
+    report_and_exit(result, as_json)
 
 
 def start_and_report(prepared: Prepared, detach: bool, as_json: bool) -> None:
@@ -140,7 +140,7 @@ def start_and_report(prepared: Prepared, detach: bool, as_json: bool) -> None:
     if not detach:
         with following() as caller:
             result = start_run(prepared, caller)
-        finish(result, as_json)
+        report_and_exit(result, as_json)
     warn(prepared.warnings)
     for line in billing_lines(bills_of(prepared.spec), prepared.spec.config.max_cost):
         click.echo(line, err=True)

@@ -22,8 +22,9 @@ CLAUSE = re.compile(r"\n|(?<=[^\s.])[.;!?](?:\s|$)|,? \b(?:but|then|just)\b|, an
 PROGRAMS = re.compile(
     r"(?<![\w./-])(?:git|rm|find|dd|mkfs\S*|chmod|kubectl|helm|terraform|tofu|docker|aws|gcloud|gsutil|az) "
 )
-LONGEST_CLAUSE, LONGEST_COMMAND = 2000, 400
-MAX_FINDINGS_A_RULE = 3
+MAX_CLAUSE_LENGTH = 2000
+MAX_COMMAND_LENGTH = 400
+MAX_FINDINGS_PER_RULE = 3
 
 
 class Rule(Record):
@@ -35,7 +36,9 @@ class Rule(Record):
     words: str = ""
     """A pattern for prose and SQL."""
     matches: tuple[str, ...]
+    """Examples that the rule must find."""
     spares: tuple[str, ...]
+    """Examples that it must not find."""
 
 
 class Finding(Record):
@@ -63,8 +66,8 @@ def scan_brief(brief: str) -> Iterator[Finding]:
         )
     clauses = [(clause, list(_commands_in(clause))) for clause in _clauses(redact(brief))]
     for rule in rules():
-        found = [clause for clause, run in clauses if _applies(rule, clause, run)]
-        for clause in found[:MAX_FINDINGS_A_RULE]:
+        found = [clause for clause, shell_commands in clauses if _applies(rule, clause, shell_commands)]
+        for clause in found[:MAX_FINDINGS_PER_RULE]:
             yield Finding(id=rule.id, severity=rule.severity, evidence=one_line(clause, 160), advice=rule.advice)
 
 
@@ -88,7 +91,10 @@ def scan_workspace(git: Git) -> Iterator[Finding]:
 
 
 def for_a_run(goal: str, uncommitted: Iterable[str]) -> list[Finding]:
-    """A run keeps unsaved work safe by itself, but shows its author every file that git does not ignore."""
+    """Returns the findings to show when a run starts.
+
+    A run keeps unsaved work safe, so that is left out. Its author sees every file that git does not ignore.
+    """
     return [*scan_brief(goal), *_secret_files(uncommitted)]
 
 
@@ -104,23 +110,28 @@ def _secret_files(paths: Iterable[str]) -> Iterator[Finding]:
 
 
 def _clauses(brief: str) -> Iterator[str]:
-    """What follows a negation is a thing not to do."""
+    """Yields the brief's clauses. Each is cut off at a negation, since what follows one is a thing not to do."""
     for clause in dict.fromkeys(CLAUSE.split(brief.replace("\\\n", " "))):
-        for start in range(0, len(clause), LONGEST_CLAUSE - 200):
-            piece = clause[start : start + LONGEST_CLAUSE]
-            negation = next(
-                (found for found in NEGATION.finditer(piece) if piece[: found.start()][-1:] not in ("-", "_")), None
-            )
-            is_sql = negation and re.match(r"NOT (NULL|IN|EXISTS)", piece[negation.start() :])
-            yield (piece[: negation.start()] if negation and not is_sql else piece).strip()
+        for start in range(0, len(clause), MAX_CLAUSE_LENGTH - 200):
+            yield _before_negation(clause[start : start + MAX_CLAUSE_LENGTH]).strip()
+
+
+def _before_negation(text: str) -> str:
+    for negation in NEGATION.finditer(text):
+        before, rest = text[: negation.start()], text[negation.start() :]
+        if before.endswith(("-", "_")):  # part of a name, such as --no-verify
+            continue
+        is_sql = re.match(r"NOT (NULL|IN|EXISTS)", rest)
+        return text if is_sql else before
+    return text
 
 
 def _commands_in(clause: str) -> Iterator[str]:
     for program in list(PROGRAMS.finditer(clause))[:20]:
-        line = clause[program.start() :].partition("`")[0][:LONGEST_COMMAND]
+        line = clause[program.start() :].partition("`")[0][:MAX_COMMAND_LENGTH]
         yield from (" ".join(words) for words in commands(line))
 
 
-def _applies(rule: Rule, clause: str, run: list[str]) -> bool:
-    by_command = rule.command and any(re.match(rule.command, command) for command in run)
+def _applies(rule: Rule, clause: str, shell_commands: list[str]) -> bool:
+    by_command = rule.command and any(re.match(rule.command, command) for command in shell_commands)
     return bool(by_command or (rule.words and re.search(rule.words, clause, re.I)))

@@ -1,4 +1,4 @@
-"""One run: its course and evidence, its logs, and its change."""
+"""The dashboard's pages for one run: its progress and evidence, its logs, and its change."""
 
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,15 @@ MAX_LISTED = 300
 def overview_page(visit: Visit) -> Page:
     run = _run(visit)
     spec = store.spec_of(run.id)
-    drawn = {"graph": graph.draw(run.tasks), "timeline": timeline.draw(run, spec), "stages": timeline.stages(run, spec)}
-    members = {member: spec.roles[member].worker or spec.config.worker for member in spec.members}
-    return _page(
-        "run",
-        run,
-        drawn | {"members": members} | {"is_stale": report.has_stale_evidence(run), "in_host": spec.is_in_users_hands},
-    )
+    context = {
+        "graph": graph.draw(run.tasks),
+        "timeline": timeline.draw(run, spec),
+        "stages": timeline.stages(run, spec),
+        "members": {member: spec.roles[member].worker or spec.config.worker for member in spec.members},
+        "is_stale": report.has_stale_evidence(run),
+        "in_host": spec.is_in_users_hands,
+    }
+    return _page("run", run, context)
 
 
 @page("/runs/{id}/report")
@@ -43,8 +45,9 @@ def logs(visit: Visit) -> Page | str:
     file = logs_dir(run.id) / name
     if name and visit["raw"]:
         return file.read_text("utf-8", "replace")
-    text, skipped = _end_of(file) if name else ("", 0)
-    listed = [each for at, each in enumerate(names) if not at or each == name or at >= len(names) - MAX_LISTED]
+    text, skipped = _tail(file) if name else ("", 0)
+    shown = {*names[:1], name, *names[-MAX_LISTED:]}  # the run's own log, the chosen one, and the latest
+    listed = [each for each in names if each in shown]
     context = {"names": listed, "unlisted": len(names) - len(listed), "name": name, "text": text}
     return _page("logs", run, context | {"skipped": skipped, "tasks": timeline.tasks_of_logs(run)})
 
@@ -70,8 +73,11 @@ def _page(template: str, run: RunResult, context: dict[str, Any], every: float =
     return Page(template, shared | context, every if run.status == "running" else max(every, 2))
 
 
-def _end_of(file: Path) -> tuple[str, int]:
-    """And the bytes before it. Its start moves seldom, so that the text stays still under a reader's eyes."""
+def _tail(file: Path) -> tuple[str, int]:
+    """Returns the end of the file, and the number of bytes before it.
+
+    The start moves in large steps, so that the text stays still while someone reads it.
+    """
     start = max(0, file.stat().st_size // LOG_SHOWN_BYTES - 1) * LOG_SHOWN_BYTES
     with file.open("rb") as stream:
         stream.seek(start)

@@ -1,4 +1,4 @@
-"""The list of runs, and what can be done to one."""
+"""The dashboard's list of runs, and its actions on a run."""
 
 from omc.core.errors import OmcError
 from omc.core.text import count
@@ -18,15 +18,20 @@ def listing(visit: Visit) -> Page:
     runs = overview.search(visit.project, visit["q"], status, PAGE_SIZE + 1, number * PAGE_SIZE)
     glance = None if is_search else overview.glance(visit.project)
     ready = overview.ready_to_apply(visit.project) if glance else []
-    above = {run.id for run in (*glance.waiting, *glance.working, *ready)} if glance else set()
-    context = {"runs": [run for run in runs[:PAGE_SIZE] if run.id not in above], "has_more": len(runs) > PAGE_SIZE}
+    shown_above = {run.id for run in (*glance.waiting, *glance.working, *ready)} if glance else set()
+    context = {
+        "runs": [run for run in runs[:PAGE_SIZE] if run.id not in shown_above],
+        "has_more": len(runs) > PAGE_SIZE,
+    }
     return Page("runs", context | {"glance": glance, "ready": ready, "statuses": STATUSES.items()}, 1)
 
 
 @page("/waiting")
 def badge(_: Visit) -> str:
     glance = overview.glance()
-    return f"{len(glance.waiting)}{'+' * glance.is_cut}" if glance.waiting else ""
+    if not glance.waiting:
+        return ""
+    return f"{len(glance.waiting)}+" if glance.is_cut else str(len(glance.waiting))
 
 
 @action("/runs/{id}/cancel")
