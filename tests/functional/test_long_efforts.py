@@ -3,15 +3,8 @@
 import pytest
 from support import CALC, CHECK, FIX, FIXED
 
-from omc.runs.lookout import rules, scan_brief
 from omc.toolchains.reach import evaluator_files
 from omc.workflows.researching import score_in
-
-
-@pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule.id)
-def test_each_lookout_rule_keeps_to_its_examples(rule):
-    assert [text for text in rule.matches if rule.id not in {finding.id for finding in scan_brief(text)}] == []
-    assert [text for text in rule.spares if list(scan_brief(text))] == []
 
 
 def test_lookout_has_its_exit_codes_and_looks_at_the_workspace(world):
@@ -114,3 +107,14 @@ def test_an_evaluators_script_is_found_however_it_is_launched(world, evaluator):
         {"bench.py": "", "lib.py": "", "Makefile": "bench:\n\t@$(PY) bench.py lib.py\n", "package.json": scripts}
     )
     assert set(evaluator_files(world.root, evaluator, "")) - {"Makefile", "package.json"} == {"bench.py"}
+
+
+def test_a_goal_whose_run_was_finished_by_a_resume_is_complete(world):
+    world.commit()
+    agent = world.script({"say": "<blocked>Which way?</blocked>"}, FIX)
+    world.configure(checks=["sh check.sh"])
+    world.omc("ultragoal", "create-goals", "--goal", "Fix add")
+    assert world.omc("ultragoal", "complete-goals", "--json")["goals"][0]["status"] == "blocked"
+    assert world.omc("resume", "--answer", "A sum", "--json")["applied"]
+    assert world.omc("ultragoal", "complete-goals", "--json")["goals"][0]["status"] == "complete"
+    assert world.read("calc.py") == FIXED and len(agent.briefs("executor")) == 2

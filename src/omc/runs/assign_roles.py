@@ -10,7 +10,7 @@ from pathlib import Path
 from omc.agents.roster import ALIASES, Role, Roster
 from omc.agents.routing import assign, in_category
 from omc.agents.second_vendor import second_vendor
-from omc.agents.workers import NAMES, WORKER_OF_HOST, find_worker, with_commands
+from omc.agents.workers import WORKER_OF_HOST, WorkerNames, find_worker, with_commands
 from omc.config import trust
 from omc.config.load import project_settings
 from omc.config.schema import Config
@@ -125,7 +125,7 @@ def _assign_parts(request: RunRequest, parts: Sequence[str], roster: Roster, con
 
 def _assign_members(request: RunRequest, job: Job, roster: Roster, config: Config) -> dict[str, Role]:
     only_reads = "consult" in job.stages
-    lineup = parse_lineup(job.lineup, {*NAMES, *config.workers}, {*roster.roles, *ALIASES})
+    lineup = parse_lineup(job.lineup, WorkerNames(config.workers), {*roster.roles, *ALIASES})
     roles = {}
     for number, member in enumerate(lineup, 1):
         role_name = member.role or request.role

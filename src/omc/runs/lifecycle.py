@@ -1,7 +1,5 @@
 """What starting and resuming a run have in common: its locks, its task backend, and how its driver ends."""
 
-import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,14 +7,13 @@ from dataclasses import replace
 from filelock import FileLock, Timeout
 
 from omc.core.errors import UsageError
-from omc.core.paths import state_dir
 from omc.core.redact import redact
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
 from omc.engine.steps import Refused
 from omc.execution.context import RunContext
 from omc.execution.tasks import backend_of
-from omc.runs import detached, store
+from omc.runs import detached, store, write_log
 from omc.runs.driver import Driver
 from omc.runs.options import Caller
 from omc.runs.remove_checkouts import forget
@@ -53,8 +50,7 @@ def open_task_backend(spec: Spec, caller: Caller) -> Iterator[Caller]:
 @contextmanager
 def lock_checkout_if_in_place(spec: Spec) -> Iterator[None]:
     """Keeps two `--in-place` runs from working in one checkout at the same time."""
-    name = hashlib.sha256(os.fsencode(spec.place.workspace)).hexdigest()[:16]
-    lock = FileLock(state_dir() / f"in-place-{name}.lock")
+    lock = FileLock(write_log.lock_file(spec.place.workspace, "in-place"))
     try:
         if spec.in_place:
             lock.acquire(blocking=False)

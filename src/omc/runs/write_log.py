@@ -167,9 +167,14 @@ def _record_as_done(folder: Path, context: RunContext) -> None:
     remove_folder(folder)
 
 
+def lock_file(workspace: Path, purpose: str) -> Path:
+    """Returns the path of one of a workspace's locks. It is in the state folder, to keep the project clean."""
+    digest = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
+    return state_dir() / f"{purpose}-{digest}.lock"
+
+
 def _lock(workspace: Path) -> FileLock:
-    name = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
-    return FileLock(state_dir() / f"writing-{name}.lock", poll_interval=0.01)
+    return FileLock(lock_file(workspace, "writing"), poll_interval=0.01)
 
 
 def _drop_unused_contents(folder: Path) -> None:
