@@ -1,10 +1,11 @@
 """Runs git's plumbing commands, and leaves the user's hooks, index and stash alone."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from omc.core import programs
@@ -12,6 +13,7 @@ from omc.core.errors import OmcError, UsageError
 from omc.core.redact import redact
 
 OLDEST_GIT = (2, 38)  # for merge-tree --write-tree
+OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 SUBMODULE_MODE = "160000"
 
 # Set when omc is started from a git hook or alias. They would aim every git command at that one checkout.
@@ -123,16 +125,21 @@ class Git:
             self.raw(*args, stdin=os.fsencode(listed))
 
     def path(self, name: str) -> Path:
-        """Returns the absolute path of a file in the git folder, such as `index`."""
+        """Returns the absolute path of a file in this checkout's own git folder, such as `index`."""
+        if self.git_dir and not self.index:
+            return self.git_dir / name
         return Path(self("rev-parse", "--path-format=absolute", "--git-path", name))
 
     @cached_property
     def common_dir(self) -> Path:
+        """The git folder that all worktrees of the repository share."""
+        if self.git_dir and (pointer := self.git_dir / "commondir").is_file():
+            return (self.git_dir / os.fsdecode(pointer.read_bytes().strip())).resolve()
         return Path(self("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
-    @cached_property
+    @property
     def lfs_dir(self) -> Path:
-        return self.common_dir / (self.maybe("config", "--path", "lfs.storage") or "lfs")
+        return _lfs_dir(self.common_dir)
 
     def files_with_attribute(self, attribute: str) -> list[str]:
         """Lists the index's files with an attribute, written as in .gitattributes. `!name` means that it is not set."""
@@ -146,7 +153,8 @@ class Git:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
     def tree_of(self, commit: str) -> str:
-        return self("rev-parse", f"{commit}^{{tree}}")
+        is_object_id = OBJECT_ID.fullmatch(commit)
+        return _tree_of_object(self, commit) if is_object_id else self("rev-parse", f"{commit}^{{tree}}")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
@@ -208,6 +216,16 @@ class Git:
         if self.maybe("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
             return {}
         return OWN_IDENTITY
+
+
+@lru_cache(maxsize=1024)
+def _tree_of_object(git: Git, object_id: str) -> str:
+    return git("rev-parse", f"{object_id}^{{tree}}")
+
+
+@lru_cache(maxsize=64)
+def _lfs_dir(common_dir: Path) -> Path:
+    return common_dir / (Git(common_dir, common_dir).maybe("config", "--path", "lfs.storage") or "lfs")
 
 
 class CommitTree:
