@@ -20,14 +20,15 @@ from omc.core.redact import redact
 from omc.core.text import plain
 from omc.hosts import dialects, keywords
 from omc.hosts.waiting import reset_time
-from omc.knowledge import documents, words
+from omc.knowledge import dates, documents, words
 from omc.knowledge.memory.notes import passages
 from omc.plans.plan_file import as_markdown, read_plan
 from omc.runs.lookout import scan_brief
 from omc.toolchains import commands, inline_tests, mixed_files
-from omc.toolchains.output import diagnostics, excerpt
-from omc.toolchains.output.junit import read_report
-from omc.toolchains.output.runners import read_text
+from omc.toolchains.model import CheckInputs
+from omc.toolchains.output.diagnostics import diagnostics
+from omc.toolchains.output.excerpt import excerpt
+from omc.toolchains.reports import read_report, read_text
 from omc.turns.asking import blocked_by
 from omc.workflows.team.members import parse_lineup
 
@@ -98,10 +99,10 @@ def plan(text):
 def note(text):
     fields, body = documents.split(text)
     for value in fields.values():
-        documents.line(value), documents.listed(value), documents.moment(value)
-    documents.joined({"title": "x"}, body, text)
+        documents.text_field(value), documents.list_field(value), dates.parse_date(value)
+    documents.join({"title": "x"}, body, text)
     passages(body)
-    words.snippet(body, words.asked(words.terms(body)))
+    words.snippet(body, words.query_terms(words.terms(body)))
 
 
 def check_command(text):
@@ -115,8 +116,9 @@ def output(text):
 
 
 def rust(text):
-    mixed_files.put_back_for("a.rs")(RUST, text)
-    list(inline_tests.inline_tests("a.rs", text, runs_doctests=True)), inline_tests.gains_a_skip(RUST, text)
+    mixed_files.mixed_file("a.rs").put_back(RUST, text)
+    finder = inline_tests.InlineTestFinder(None, CheckInputs(words={"doctest"}))
+    finder.tests("a.rs", text), finder.tests("a.py", text), finder.gains_a_skip("a.py", RUST, text)
 
 
 def shown(text):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+from omc.core import programs
 from omc.core.errors import UsageError
 from omc.engine.spec import Spec
 
@@ -34,4 +35,4 @@ def show_in_tmux(spec: Spec) -> str:
 
 
 def _tmux(*arguments: str) -> "subprocess.CompletedProcess[str]":
-    return subprocess.run(["tmux", *arguments], capture_output=True, text=True, check=False)
+    return programs.run(["tmux", *arguments], capture_output=True, text=True, check=False)

@@ -10,7 +10,7 @@ from omc.core import db
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal, TypedDict, Unpack
+    from typing import Literal, TypedDict, Unpack
 
     State = Literal["active", "asked", "suspended", "ended"]
 
@@ -28,13 +28,7 @@ if TYPE_CHECKING:
         untold: bool
 
 
-if TYPE_CHECKING:
-    _Row = sqlite3.Row
-else:
-    _Row = object
-
-
-class HostSession(_Row):
+class HostSession:
     """A conversation's loop, as it was when it was read. Change the stored one with `update`."""
 
     def __init__(self, row: sqlite3.Row) -> None:
@@ -58,9 +52,6 @@ class HostSession(_Row):
         """One line for the user on why the loop paused or ended."""
         self.untold: bool = bool(row["untold"])
         """Whether the user has yet to see `note`."""
-
-    def __getitem__(self, column: "Any") -> "Any":
-        return getattr(self, column)
 
     @property
     def is_active(self) -> bool:

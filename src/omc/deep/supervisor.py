@@ -51,9 +51,9 @@ class Gate(AgentMiddleware[Any, Any, Any]):
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
         message = state["messages"][-1].text
         earlier = loops.of_run(state.get("omc_run", {}).get("id", ""))
-        if earlier and earlier["state"] == "asked":
-            loops.bind(earlier["run_id"], os.getpid())
-            loops.update(earlier["run_id"], state="active", answer=as_typed.hide_for_run(earlier["run_id"], message))
+        if earlier and earlier.state == "asked":
+            loops.bind(earlier.run_id, os.getpid())
+            loops.update(earlier.run_id, state="active", answer=as_typed.hide_for_run(earlier.run_id, message))
             return {}
         prepared = prepare(replace(self._request, task=message))
         reviewer = self._reviewer.role.model_copy(update={"model": self._reviewer.model, "worker": "deepagents"})
@@ -69,8 +69,8 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         hosted.drive(run_id)
         loop = loops.of_run(run_id)
         update = {"omc_run": store.result_of(run_id).model_dump()}
-        if loop and loop["state"] == "active" and loop["brief"]:
-            brief = as_typed.reveal_for_run(run_id, loop["brief"])
+        if loop and loop.is_active and loop.brief:
+            brief = as_typed.reveal_for_run(run_id, loop.brief)
             return {**update, "messages": [HumanMessage(brief)], "jump_to": "model"}
         return update
 

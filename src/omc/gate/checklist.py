@@ -15,6 +15,7 @@ from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
 from omc.gate.steps import AnalyzeChange, RunCheck
 from omc.toolchains.commands import paths_named
+from omc.toolchains.mixed_files import may_hold_product_and_tests
 from omc.toolchains.model import Check, CheckResult, Package, Setup
 from omc.toolchains.test_files import is_test_like
 
@@ -96,7 +97,12 @@ class Checklist:
             if not start.counts:
                 continue
             for case in start.counts.cases:
-                if case.file and not case.file.endswith(".rs") and "." not in case.name and case.name not in case.file:
+                if (
+                    case.file
+                    and not may_hold_product_and_tests(case.file)
+                    and "." not in case.name
+                    and case.name not in case.file
+                ):
                     files.add(posixpath.normpath(posixpath.join(check.cwd, case.file)))
         return tuple(sorted(file for file in files if not is_test_like(file)))
 

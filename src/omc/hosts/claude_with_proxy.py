@@ -11,6 +11,7 @@ from omc.agents.workers import claude_gateway
 from omc.agents.workers.claude import ClaudeWorker
 from omc.config import claude_settings
 from omc.config.load import load
+from omc.core import programs
 from omc.core.errors import NotLoggedIn, UsageError
 from omc.core.files import read_user_file
 from omc.core.paths import claude_home, state_dir
@@ -75,6 +76,7 @@ def start(launch: Launch, warn: Callable[[Iterable[str]], None], inform: Callabl
         own_arguments = [settings_flag, f"--agents={json.dumps(agents)}"]
     else:
         own_arguments = [settings_flag]
+    programs.log_start([program, *own_arguments, *arguments])
     os.execve(program, [program, *own_arguments, *arguments], os.environ | variables)
 
 

@@ -141,7 +141,7 @@ def _as_question(request: RunRequest, role: str) -> RunRequest:
 def _under_the_conversations_run(request: RunRequest) -> RunRequest:
     """If the conversation is the author of a run, that run's cost limit and cancellation cover the new one too."""
     loop = loops.find(request.conversation)
-    return replace(request, parent=loop["run_id"]) if loop and loop["state"] != "ended" else request
+    return replace(request, parent=loop.run_id) if loop and not loop.has_ended else request
 
 
 def _list_runs(request: RunRequest) -> str:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import sysconfig
 import time
@@ -14,7 +13,7 @@ from pathlib import Path
 from omc.agents.roster import load_roster
 from omc.agents.workers import claude_access
 from omc.config.load import load
-from omc.core import db, loops, outbox
+from omc.core import db, loops, outbox, programs
 from omc.core.errors import OmcError, nearest
 from omc.core.paths import state_dir
 from omc.hosts import install, waiting
@@ -71,7 +70,7 @@ def reinstall_in_new_process(as_json: bool) -> int:
     command = [sys.executable, "-P", "-m", "omc", "setup", "--installed"]
     if as_json:
         command.append("--json")
-    return subprocess.call(command)
+    return programs.run(command, check=False).returncode
 
 
 def _install_each(installers: list[Installer]) -> Iterator[str]:
@@ -124,7 +123,7 @@ def upgrade_package() -> str:
             ["uv", "pip", "install", "--python", sys.executable, "--reinstall-package", "oh-my-crew", "-U", source]
         ]
     for command in commands:
-        if subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+        if programs.run(command, stdout=sys.stderr, check=False).returncode:
             raise OmcError(f"Could not install {source}. The present omc is unchanged.")
     return f"Updated omc from {source}"
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock, Timeout
 
-from omc.core import db, loops
+from omc.core import db, loops, programs
 from omc.core.detach import spawn_detached
 from omc.core.errors import OmcError
 from omc.core.paths import state_dir
@@ -108,7 +108,7 @@ def _send_continue(conversation: Limited) -> None:
 
     def tmux(command: str, *words: str) -> str:
         argv = ["tmux", "-u", "-S", conversation.socket, command, "-t", conversation.pane, *words]
-        return subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=10, check=False).stdout
+        return programs.run(argv, capture_output=True, text=True, errors="replace", timeout=10, check=False).stdout
 
     # Enter would also send whatever the user has half typed, or answer a dialog.
     if EMPTY_PROMPT.search(plain(HINT.sub("", tmux("capture-pane", "-p", "-e")))):

@@ -18,9 +18,10 @@ from omc.agents.rules import OUR_TOOLS
 from omc.core.errors import OmcError, unknown_name
 from omc.core.text import clip
 from omc.hosts.compiled import is_switched_off
+from omc.hosts.events import HOOK_TOOL
 from omc.hosts.hooks import handle
 from omc.hosts.hooks.event import Event, log_fault
-from omc.hosts.hooks.routes import HOOK_TOOL, event_fields
+from omc.hosts.hooks.routes import event_fields
 from omc.mcp.registry import Caller, Tool, all_tools
 
 RESULT_LIMIT = 60_000

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from omc.config.notifications import LOOPBACK
+from omc.core import programs
 from omc.core.state import APP
 from omc.notify.notice import Rejected, Undelivered
 
@@ -55,10 +56,12 @@ def run(argv: Sequence[str], variables: Mapping[str, str] = {}, timeout: float =
     with tempfile.TemporaryFile() as output:
         try:
             env = {**os.environ, **variables}
+            started = programs.log_start(argv)
             child = subprocess.Popen(
                 argv, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
             )
             code = child.wait(timeout)
+            programs.log_end(argv, f"exit {code}", started)
         except FileNotFoundError:
             raise Rejected(f"{argv[0]} is not installed.") from None
         except subprocess.TimeoutExpired:

@@ -98,7 +98,7 @@ def diff(run_id: str, *options: str) -> bytes:
     is_live = result.status in ("running", "interrupted")
     git, base = context.repository, context.spec.base.commit
     work = working_tree(context) if is_live else delivered_work(context, result)
-    inside_submodules = patches_inside(git, base, work, *options) if "--raw" not in options else ()
+    inside_submodules = patches_inside(git, base, work, *options)
     return b"".join([git.raw("diff-tree", "-r", "-M", *options, base, work), *inside_submodules])
 
 

@@ -1,7 +1,6 @@
 """Stores runs in the database. A run's owner is the one process that holds its lock and may change it."""
 
 import json
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -130,17 +129,17 @@ def without_owner(result: RunResult) -> RunResult:
     It is still running only if a host has it: between the steps that omc does itself, the host's model is at work.
     """
     loop = hosts_loop(result.id)
-    if result.status != "running" or (loop and loop["state"] == "active"):
+    if result.status != "running" or (loop and loop.is_active):
         return result
     if loop:
-        return result.model_copy(update={"status": "paused", "reason": loop["note"]})
+        return result.model_copy(update={"status": "paused", "reason": loop.note})
     return result.model_copy(update={"status": "interrupted", "reason": "Its process ended before the run did."})
 
 
-def hosts_loop(run_id: str) -> sqlite3.Row | None:
+def hosts_loop(run_id: str) -> loops.HostSession | None:
     """Returns the run's row in `loops`, if a live host's conversation still has the run."""
     loop = loops.of_run(run_id)
-    return loop if loop and loop["state"] != "ended" and loops.host_lives(loop) else None
+    return loop if loop and not loop.has_ended and loops.host_lives(loop) else None
 
 
 def ids(place: Place | None, limit: int = -1) -> list[str]:

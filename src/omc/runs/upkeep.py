@@ -1,7 +1,6 @@
 """Cleans up after earlier runs when a new one starts: ends their processes, and removes their old worktrees."""
 
 import sqlite3
-import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
-from omc.core import db, debug
+from omc.core import db, debug, programs
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.paths import run_dir, state_dir
@@ -112,6 +111,6 @@ def _size_of(run: _EndedRun) -> int:
     cache = run_dir(run.id) / "checkouts.size"
     if not cache.exists() or cache.stat().st_mtime < max(run.ended, time.time() - DAY):
         folders = list(worktrees_dir().glob(f"{run.id}*/"))
-        measured = subprocess.run(["du", "-sk", *folders], capture_output=True, check=False).stdout if folders else b""
+        measured = programs.run(["du", "-sk", *folders], capture_output=True, check=False).stdout if folders else b""
         write_atomically(cache, str(1024 * sum(int(line.split()[0]) for line in measured.splitlines())))
     return int(cache.read_text())

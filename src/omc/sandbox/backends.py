@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from omc.core import debug
+from omc.core import debug, programs
 from omc.sandbox import bubblewrap, landlock, launcher, seatbelt
 from omc.sandbox.policy import Access, Policy
 
@@ -61,6 +61,6 @@ def _starts(backend: Backend) -> bool:
     policy = Policy(nowhere, nowhere, {Path("/"): Access.READ, Path("/var"): Access.HIDDEN})
     trial = backend.command(policy, ["/bin/sh", "-c", ":"])
     try:
-        return not subprocess.run(trial, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode
+        return not programs.run(trial, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode
     except OSError:
         return False

@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from omc.core import programs
 from omc.core.redact import is_secret_variable
 from omc.sandbox.home import text_of
 from omc.sandbox.request import Request
@@ -85,7 +85,7 @@ def _git_settings(request: Request) -> str:
     if not any(os.path.exists(request.location(name)) for name in (".gitconfig", ".config/git/config")):
         return ""
     listing = ["git", "config", "--global", "--includes", "--list", "--null"]
-    listed = subprocess.run(listing, cwd=request.workspace, capture_output=True, check=False).stdout
+    listed = programs.run(listing, cwd=request.workspace, capture_output=True, check=False).stdout
     lines = []
     for entry in listed.decode(errors="replace").split("\0"):
         key, _, value = entry.partition("\n")

@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+from omc.core import programs
 from omc.core.errors import OmcError
 
 BROWSER_TIMEOUT_SECONDS = 120
@@ -25,6 +26,7 @@ class Dashboard:
             if not self._server or self._server.poll() is not None:
                 command = [sys.executable, "-P", "-m", "omc", "web", "--json", "--no-open"]
                 argv = ["/bin/sh", "-c", UNTIL_STDIN_CLOSES, "sh", *command]
+                programs.log_start(argv)
                 self._server = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
                 assert self._server.stdout
                 first_line = self._server.stdout.readline()

@@ -44,8 +44,6 @@ class _FilePatch:
 
 def read(patch: bytes, only: str = "") -> list[File]:
     """The files of a `git diff-tree --patch`, or the one whose path is `only`. Long ones come without their lines."""
-    if patch.startswith(b":"):  # skip the listing of --raw -z
-        patch = patch.partition(b"\0\0")[2]
     files = []
     room = MAX_LINES
     for file in _file_patches(patch.decode(errors="replace")):

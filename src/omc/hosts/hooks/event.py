@@ -4,7 +4,6 @@ import os
 import time
 from functools import cached_property
 
-from omc.core.paths import state_dir
 from omc.hosts.compiled import is_switched_off, settings_for
 from omc.hosts.marks import Marks
 
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 CONTEXT_LIMIT = 9_900  # above 10,000 characters, Claude Code passes on only a preview
-LOG_LIMIT_BYTES = 1_000_000
 
 
 class Event:
@@ -79,10 +77,8 @@ def log_fault(where: str) -> None:
     import traceback
     from contextlib import suppress
 
+    from omc.core.log_files import append_line
     from omc.core.redact import redact
 
     with suppress(OSError):
-        file = state_dir() / "hooks.log"
-        is_full = file.exists() and file.stat().st_size > LOG_LIMIT_BYTES
-        with file.open("w" if is_full else "a", errors="replace") as log:
-            log.write(f"{time.strftime('%F %T')} {where}\n{redact(traceback.format_exc())}\n")
+        append_line("hooks.log", f"{time.strftime('%F %T')} {where}\n{redact(traceback.format_exc())}")

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from omc.hosts.events import HOOK_TOOL, SERVER_EVENT_FIELDS
-
-__all__ = ["HOOK_TOOL", "event_fields"]
+from omc.hosts.events import SERVER_EVENT_FIELDS
 
 
 def event_fields(arguments: Mapping[str, Any]) -> dict[str, Any]:

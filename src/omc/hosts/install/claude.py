@@ -8,12 +8,12 @@ import json
 import os
 import re
 import shlex
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from omc.agents.workers.claude import ClaudeWorker
+from omc.core import programs
 from omc.core.errors import OmcError
 from omc.core.paths import claude_home
 from omc.hosts.install.claude_plugin import plugin_files
@@ -48,7 +48,7 @@ class ClaudeInstaller:
     def install(self) -> list[str]:
         if BOOTSTRAP_PLUGIN in (self._settings().get("enabledPlugins") or {}):
             # Even switched off, it would hide a plugin of the same name.
-            subprocess.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
+            programs.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
         settings = self._settings()
         self._write_plugin()
         theirs = _users_line(settings)

@@ -55,7 +55,7 @@ def logs(visit: Visit) -> Page | str:
 @page("/runs/{id}/diff")
 def change(visit: Visit) -> Page:
     run = _run(visit)
-    files = diffs.read(manage.diff(run.id, "--raw", "-z", "--patch"), visit["file"])
+    files = diffs.read(manage.diff(run.id, "--patch"), visit["file"])
     return _page("diff", run, {"files": files}, every=5)
 
 
