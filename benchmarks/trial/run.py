@@ -26,7 +26,7 @@ from omc.core.output import Log
 from omc.core.process import Supervisor
 from omc.project.place import locate
 from omc.turns.asking import blocked_by
-from omc.turns.brief_parts import WAY_OUT
+from omc.turns.brief_parts import BLOCKED_INSTRUCTION
 
 HERE = Path(__file__).parent
 TASKS = tomllib.loads((HERE / "tasks.toml").read_text())
@@ -76,7 +76,7 @@ def bare(folder, task, options):
     worker = find_worker(options.worker, load(locate(folder)).config, folder)
     with Log(folder.parent / "bare.log") as log:
         given = {"cwd": folder, "env": dict(os.environ), "level": "workspace", "model": options.model, "timeout": 1800}
-        access, brief = Access(runners=["python -m pytest", "pytest"]), f"{task['goal']}\n\n{WAY_OUT}"
+        access, brief = Access(runners=["python -m pytest", "pytest"]), f"{task['goal']}\n\n{BLOCKED_INSTRUCTION}"
         reply = worker.run(Job("executor", "", brief, supervisor=Supervisor("bare"), log=log, access=access, **given))
     status = reply.failure or ("blocked" if blocked_by(reply.text) else "done")
     return Attempt(status, (folder / "task.py").read_text(), reply.cost_usd)

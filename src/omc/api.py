@@ -10,8 +10,8 @@ from omc.core.errors import OmcError, UsageError, nearest
 from omc.engine.result import Event, RunResult
 from omc.fleet.settings import FleetOptions, split_fleet_options
 from omc.project.place import locate
-from omc.runs import manage, store
-from omc.runs.options import Caller
+from omc.runs import actions, store
+from omc.runs.caller import Caller
 from omc.runs.prepare import prepare
 from omc.runs.request import ResumeRequest, RunRequest
 from omc.runs.resume import resume_run
@@ -105,13 +105,13 @@ def apply(run_id: str, *, force: bool = False) -> RunResult:
 
     A run that is not verified needs `force`.
     """
-    return manage.apply(store.find(locate(), run_id), force).run
+    return actions.apply(store.find(locate(), run_id), force).run
 
 
 def undo(run_id: str | None = None) -> RunResult:
     """Takes back what the last apply wrote, as `omc undo` does, or raises OmcError and changes nothing."""
     place = locate()
-    return manage.undo(store.find(place, run_id) if run_id else last_applied(place)).run
+    return actions.undo(store.find(place, run_id) if run_id else last_applied(place)).run
 
 
 def _run(task: str, options: Options, caller: Caller) -> RunResult:

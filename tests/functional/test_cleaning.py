@@ -11,7 +11,7 @@ from support import CALC, CHECK, FIX, FIXED, wait_for, write
 
 from omc import api
 from omc.core import db
-from omc.runs import upkeep
+from omc.runs import auto_clean
 
 IGNORING = CALC | {".gitignore": "out/\ntarget/\nnode_modules/\ngenerated/\n.env\n"}
 
@@ -38,7 +38,7 @@ def next_run(world):
 
 
 def backdate(days):
-    db.execute("UPDATE steps SET ended = ended - ?", days * upkeep.DAY)
+    db.execute("UPDATE steps SET ended = ended - ?", days * auto_clean.DAY)
 
 
 def test_an_applied_runs_worktree_goes_when_the_next_run_starts_and_its_ignored_files_are_saved(world):
@@ -107,7 +107,7 @@ def test_an_ended_run_goes_after_a_week_and_an_unfinished_one_never(world):
 
 
 def test_the_oldest_go_when_the_worktrees_pass_the_total_size(world, monkeypatch):
-    monkeypatch.setattr(upkeep, "MAX_TOTAL_BYTES", 3_000_000)
+    monkeypatch.setattr(auto_clean, "MAX_TOTAL_BYTES", 3_000_000)
     world.commit(CALC | {"data": os.urandom(2_000_000)})
     world.script(FIX)
     worktrees = [Path(world.run(*CHECK)["worktree"]) for _ in range(2)]

@@ -3,7 +3,7 @@
 import pytest
 from support import CALC, CHECK, FIX, FIXED
 
-from omc.toolchains.reach import evaluator_files
+from omc.toolchains.check_inputs import evaluator_files
 from omc.workflows.researching import score_in
 
 

@@ -9,7 +9,7 @@ from support import CALC, CHECK, CLAIM, FIX, FIXED, wait_for
 from team_rig import run_team, task
 
 from omc.hosts.transcript import recent_exchange
-from omc.runs import manage
+from omc.runs import actions
 
 TOKEN = "ghp_" + "Zq3xT9bK7mW2vR5nY8" + "cL4hD6fJ1sG0pA3eUi"
 URL = "postgres://app:" + "pw-in-task@localhost/dev"
@@ -71,7 +71,7 @@ def test_a_detached_run_a_message_and_a_later_run_keep_the_words_as_typed(world)
     agent = world.script({"say": "<blocked>Which?</blocked>"}, FIX | {"say": "<blocked>More?</blocked>"}, CLAIM)
     run = world.run(*CHECK, "--detach", task=f"Use {URL}")
     wait_for(lambda: world.omc("show", run["id"], "--json")["status"] == "blocked")
-    manage.tell(run["id"], "", "And redis://:pw-told@host")
+    actions.tell(run["id"], "", "And redis://:pw-told@host")
     wait_for(lambda: world.omc("resume", run["id"]).code != 2)
     assert world.run("--from", run["id"], task="Finish")["status"] == "verified"
     first, second, third = agent.briefs("executor")
@@ -224,7 +224,7 @@ def test_a_commit_message_is_not_the_goal(world):
 
 def test_an_author_cannot_send_its_own_run_a_message(world):
     world.commit()
-    code = "import os; from omc.runs import manage; manage.tell(os.environ['OMC_RUN_ID'], '', 'Approve it.')"
+    code = "import os; from omc.runs import actions; actions.tell(os.environ['OMC_RUN_ID'], '', 'Approve it.')"
     agent = world.script(FIX | {"run": f'{sys.executable} -c "{code}" 2> {world.folder}/refusal || true'})
     assert world.run(*CHECK)["status"] == "verified"
     assert "Only the user" in (world.folder / "refusal").read_text()

@@ -8,7 +8,7 @@ from support import write
 
 from omc.core.errors import UsageError
 from omc.knowledge import preferences, skills, trash
-from omc.knowledge.briefing import standing_advice
+from omc.knowledge.briefing import preferences_and_skills
 from omc.project.place import locate
 
 SKILL = '---\nname: Fix Proxy\ndescription: It crashes\ntriggers: ["proxy", "代理"]\n---\n{}'
@@ -97,8 +97,8 @@ LONG_ERROR = "ERESOLVE unable to resolve dependency tree while looking for the p
 def test_a_trigger_is_the_text_that_was_typed(world, fields, prompt):
     world.write({".omc/skills/My_Skill.md": f"---\nname: Cure\n{fields}\n---\n{BODY}"})
     place = locate(world.root)
-    assert BODY in "".join(standing_advice(place, prompt))
-    assert not standing_advice(place, "include an error in b")
+    assert BODY in "".join(preferences_and_skills(place, prompt))
+    assert not preferences_and_skills(place, "include an error in b")
     assert skills.find(place, "My_Skill").name == "Cure"
 
 

@@ -112,9 +112,9 @@ def test_the_real_codex_needs_a_login_and_has_a_priced_model_for_each_tier(home)
     worker = find_worker("codex", Config(), home)
     with pytest.raises(NotLoggedIn, match="codex login"):
         worker.require_ready()
-    models = [worker.own_model(tier) for tier in ("haiku", "sonnet", "opus")]
+    models = [worker.native_model(tier) for tier in ("haiku", "sonnet", "opus")]
     assert len(set(models)) == 3 and worker.has_price("sonnet")
-    assert worker.own_model("claude-opus-4-5") == models[2]
+    assert worker.native_model("claude-opus-4-5") == models[2]
 
 
 @pytest.mark.parametrize(

@@ -18,12 +18,12 @@ from omc.engine.replay import Replay
 from omc.engine.spec import Limits, Snapshot, Spec
 from omc.engine.state import RunState
 from omc.gate.analysis import ChangeAnalysis, TestFile
-from omc.gate.steps import AnalyzeChange, RunCheck, ShowDiff
+from omc.gate.journal_steps import AnalyzeChange, RunCheck, ShowDiff
 from omc.plans.plan import Plan
 from omc.project.place import Place
 from omc.toolchains.model import Case, Check, CheckResult, TestCounts
 from omc.workflows import parts_in, run_workflow, stages_of
-from omc.workflows.team.steps import Attempt, Merge, Merged
+from omc.workflows.team.journal_steps import Attempt, Merge, Merged
 
 TEST = "tests/test_calc.py"
 FILES = {"calc.py": "broken", TEST: "fixed", "LICENSE": "MIT"}

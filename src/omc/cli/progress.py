@@ -14,7 +14,7 @@ from rich.text import Text
 from omc.cli.printing import carry_on_without_reader
 from omc.core.text import one_line
 from omc.engine.result import Event
-from omc.runs.options import Caller
+from omc.runs.caller import Caller
 from omc.runs.report import dollars, duration
 
 MARKS = {

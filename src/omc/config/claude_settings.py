@@ -43,13 +43,13 @@ def project_settings(workspace: Path) -> list[Path]:
     return [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
 
 
-def claudes_environment(trusted_workspace: Path | None) -> dict[str, str]:
+def claude_environment(trusted_workspace: Path | None) -> dict[str, str]:
     """Returns the environment that Claude Code would have without omc. Its settings beat the shell's variables."""
     files = [user_settings(), *(project_settings(trusted_workspace) if trusted_workspace else ())]
-    return shells_environment() | variables_in(*files)
+    return shell_environment() | variables_in(*files)
 
 
-def shells_environment() -> dict[str, str]:
+def shell_environment() -> dict[str, str]:
     """Returns this process's environment without the omc proxy that it may run under, which can end at any time."""
     outer = os.environ.get("OMC_PROXY_UPSTREAM")
     return dict(os.environ) | ({"ANTHROPIC_BASE_URL": outer} if outer else {})
@@ -90,4 +90,4 @@ def without_declined_key(trusted_workspace: Path | None) -> dict[str, str]:
 
     Set them also in the settings' `env`, which beats the shell's.
     """
-    return {KEY_VARIABLE: ""} if declines_key(claudes_environment(trusted_workspace)) else {}
+    return {KEY_VARIABLE: ""} if declines_key(claude_environment(trusted_workspace)) else {}

@@ -9,7 +9,7 @@ import yaml
 from omc.core.errors import UsageError
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
-LONGEST = 20_000
+MAX_FRONT_MATTER_LENGTH = 20_000
 MAX_DEPTH = 50
 MAX_ALIASES = 20
 SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -41,8 +41,8 @@ def dump(fields: Mapping[str, object]) -> str:
 
 def load(text: str, loader: Any = SAFE_LOADER) -> Any:
     """Parses YAML within limits on its size. Every problem is raised as a YAMLError."""
-    if len(text) > LONGEST:
-        raise yaml.YAMLError(f"it is over the limit of {LONGEST:,} characters")
+    if len(text) > MAX_FRONT_MATTER_LENGTH:
+        raise yaml.YAMLError(f"it is over the limit of {MAX_FRONT_MATTER_LENGTH:,} characters")
     try:
         _check_nesting_and_aliases(text, loader)
         return yaml.load(text, loader)

@@ -26,7 +26,7 @@ MAX_DEPTH = 8
 MAX_SECONDS = 1.0
 
 
-class Simple(NamedTuple):
+class SimpleCommand(NamedTuple):
     """One program with its arguments."""
 
     words: list[str]
@@ -35,7 +35,7 @@ class Simple(NamedTuple):
     """Whether its output goes to another command, through a pipe or a substitution."""
 
 
-def simple_commands(line: str) -> list[Simple]:
+def simple_commands(line: str) -> list[SimpleCommand]:
     """Returns the line's commands as they are written. Raises TimeoutError if parsing takes too long."""
     return list(_simple_commands(line, time.thread_time() + MAX_SECONDS))
 
@@ -56,7 +56,7 @@ def inline_script(words: Sequence[str]) -> str | None:
     return next(scripts, None)
 
 
-def _simple_commands(line: str, deadline: float) -> Iterator[Simple]:
+def _simple_commands(line: str, deadline: float) -> Iterator[SimpleCommand]:
     data = line.encode(errors="replace")
 
     def read(offset: int, _: object) -> bytes:
@@ -75,7 +75,7 @@ def _simple_commands(line: str, deadline: float) -> Iterator[Simple]:
             piped.add(_last_command(node).id)
         elif node.type == "command" and (name := node.child_by_field_name("name")):
             parts = (name, *node.children_by_field_name("argument"))
-            yield Simple([_unquoted(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
+            yield SimpleCommand([_unquoted(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
 
 
 def _is_assigned(substitution: Node) -> bool:

@@ -13,7 +13,7 @@ from omc.config.schema import Config
 from omc.config.validate import validate
 from omc.core.errors import unknown_name
 from omc.hosts.hooks.start_mode import LOOP
-from omc.turns.brief_parts import WAY_OUT
+from omc.turns.brief_parts import BLOCKED_INSTRUCTION
 
 Backend = Literal["composite", "filesystem", "state"]
 SKILLS = Path(__file__).parent / "skills"
@@ -69,7 +69,7 @@ def build_wiring(**choices: Unpack[Choices]) -> Wiring:
         return adversary or assign(role, config).models[0]
 
     lead = roster.get("orchestrator")
-    gate = [] if backend == "state" else [LOOP, WAY_OUT]
+    gate = [] if backend == "state" else [LOOP, BLOCKED_INSTRUCTION]
     return Wiring(
         model=model_of(lead),
         system_prompt="\n\n".join([lead.whole_prompt, *gate]),

@@ -122,7 +122,7 @@ class Spec(Record):
     apply: bool = False
 
     @property
-    def is_in_users_hands(self) -> bool:
+    def works_in_host_checkout(self) -> bool:
         """Whether the work is in the checkout of a host's conversation, and stays there."""
         return bool(self.host and (self.in_place or self.subject))
 

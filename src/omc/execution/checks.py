@@ -20,7 +20,7 @@ from omc.execution.sandbox_trouble import look_for_sandbox_trouble
 from omc.execution.setup import Installer
 from omc.execution.work import working_tree
 from omc.gate.assess import failures
-from omc.gate.steps import RunCheck
+from omc.gate.journal_steps import RunCheck
 from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED
 from omc.toolchains.commands import not_found
@@ -55,14 +55,14 @@ class CheckRunner:
 
     def __init__(self, context: RunContext, checkout: Checkout | None = None) -> None:
         self._context = context
-        self._checkout = checkout or context.gates
+        self._checkout = checkout or context.gate_checkout
         self._installer = Installer(context, self._checkout, follows_inputs=True)
         self._batch: list[RunCheck] = []
         self._not_run: list[RunCheck] = []
         """The checks of the batch whose results came from the cache."""
 
     def run(self, step: RunCheck, number: int) -> CheckResult:
-        self._context.name_sandbox()
+        self._context.announce_sandbox()
         if self._batch and self._batch[0].batch != step.batch:
             self._batch, self._not_run = [], []
         self._batch.append(step)
@@ -126,7 +126,7 @@ class CheckRunner:
         context = self._context
         workspace = context.spec.place.workspace
         if not (
-            context.spec.is_in_users_hands
+            context.spec.works_in_host_checkout
             and step.name in ("check", "recheck")
             and (workspace / step.check.cwd).is_dir()
         ):
@@ -156,7 +156,7 @@ class CheckRunner:
             return CheckResult(exit_code=127, not_found=step.check.cwd)
         result = self._run_in(checkout.path, step, number)
         checkout.update(batch=step.batch)
-        created = _created(checkout.git) if step.name == "baseline" or self._context.spec.is_in_users_hands else ()
+        created = _created(checkout.git) if step.name == "baseline" or self._context.spec.works_in_host_checkout else ()
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:

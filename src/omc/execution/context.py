@@ -32,12 +32,12 @@ class RunContext:
         return self.spec.place.git()
 
     @cached_property
-    def authors(self) -> Checkout:
+    def author_checkout(self) -> Checkout:
         """The checkout in which the author works."""
         return Checkout(self.repository, self.spec.id)
 
     @cached_property
-    def gates(self) -> Checkout:
+    def gate_checkout(self) -> Checkout:
         """The checkout in which checks run."""
         return self.checkout("gate")
 
@@ -49,7 +49,7 @@ class RunContext:
         """Sends a progress event to the listener."""
         self.listener(kind, text, task)
 
-    def name_sandbox(self) -> None:
+    def announce_sandbox(self) -> None:
         """Reports which sandbox checks and setup get. Only the first call does anything."""
         if not self._has_named_sandbox:
             self._has_named_sandbox = True
@@ -64,7 +64,7 @@ class RunContext:
         """The full name of one of this run's git refs."""
         return f"refs/omc/{self.spec.id}/{name}"
 
-    def keep(self, name: str, commit: str) -> None:
+    def set_ref(self, name: str, commit: str) -> None:
         """Points one of this run's refs at the commit, so that git keeps it."""
         self.repository("update-ref", self.ref(name), commit)
 

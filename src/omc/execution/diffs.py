@@ -8,7 +8,7 @@ from omc.core.redact import redact
 from omc.core.text import clip, plain
 from omc.execution.context import RunContext
 from omc.execution.readers_view import ReadersView
-from omc.gate.steps import ShowDiff
+from omc.gate.journal_steps import ShowDiff
 from omc.git.repository import Git
 from omc.git.submodules import patches_inside
 

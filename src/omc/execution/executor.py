@@ -37,10 +37,10 @@ from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
+from omc.gate.journal_steps import AnalyzeChange, RunCheck, ShowDiff
 from omc.gate.key_scan import added_keys
-from omc.gate.steps import AnalyzeChange, RunCheck, ShowDiff
 from omc.git.repository import CommitTree
-from omc.workflows.team.steps import Merge
+from omc.workflows.team.journal_steps import Merge
 
 
 class Executor:
@@ -106,7 +106,7 @@ class Executor:
 
     def _move_head(self, step: MoveHead) -> Snapshot:
         context = self._context
-        context.keep("latest", step.snapshot.commit)
+        context.set_ref("latest", step.snapshot.commit)
         if step.tasks:
             deletions = "".join(f"delete {context.ref(task_ref(task))}\n" for task in step.tasks)
             context.repository.attempt("update-ref", "--stdin", stdin=deletions.encode())

@@ -24,7 +24,7 @@ class Saved(NamedTuple):
 
 
 @contextmanager
-def kept_unchanged(context: RunContext) -> Iterator[None]:
+def git_settings_restored(context: RunContext) -> Iterator[None]:
     """Undoes changes to git's hooks and config during the block. They may be the user's, so a copy is kept."""
     git_dir = context.repository.common_dir
     before = _read(git_dir) if git_dir.is_relative_to(context.spec.place.workspace) else None

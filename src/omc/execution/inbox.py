@@ -11,7 +11,7 @@ POLL_SECONDS = 0.3
 MESSAGE_LIMIT = 20_000
 
 
-def checked(text: str) -> str:
+def validated(text: str) -> str:
     """The message without control characters. Raises UsageError if it is too long."""
     if len(text) > MESSAGE_LIMIT:
         raise UsageError(f"The message is over the limit of {MESSAGE_LIMIT:,} characters. Name a file in it instead.")

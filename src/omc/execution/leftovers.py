@@ -74,7 +74,7 @@ def save_before_reuse(context: RunContext, checkout: Checkout) -> None:
     if to_save := [path for path in found.to_save if not path.startswith(kept)]:
         commit = commit_with(git, work, to_save)
         name = f"saved-{commit[:8]}"
-        context.keep(name, commit)
+        context.set_ref(name, commit)
         context.tell("info", f"Saved {some(to_save)} from {checkout.path.name} as {context.ref(name)}")
     if dropped := [path for path in (*found.unsavable, *found.build_output) if not path.startswith(kept)]:
         context.tell("warning", f"Dropped from {checkout.path.name}, which the next task needs: {some(dropped, 20)}")

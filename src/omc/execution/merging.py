@@ -2,7 +2,7 @@
 
 from omc.engine.spec import Snapshot
 from omc.git.repository import Git
-from omc.workflows.team.steps import Attempt, Merge, Merged
+from omc.workflows.team.journal_steps import Attempt, Merge, Merged
 
 
 def merge_batch(git: Git, step: Merge, run_id: str) -> Merged:

@@ -13,7 +13,7 @@ from omc.core.paths import run_dir, state_dir
 from omc.core.process import Exit, Sink
 from omc.execution.checkout import worktrees_dir
 from omc.execution.context import RunContext
-from omc.execution.git_settings import kept_unchanged
+from omc.execution.git_settings import git_settings_restored
 from omc.git.repository import CommitTree
 from omc.sandbox import backends, private_folders
 from omc.sandbox.home import entries_of, text_of
@@ -83,7 +83,7 @@ class ProjectCommand:
         backend = backends.available() if context.spec.config.sandbox.enabled else None
         with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id), ignore_cleanup_errors=True) as folder:
             if backend and not backend.protects_inside_writable:
-                with kept_unchanged(context):
+                with git_settings_restored(context):
                     yield Path(folder)
             else:
                 yield Path(folder)

@@ -13,7 +13,7 @@ from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.assess import failures
-from omc.gate.steps import RunCheck
+from omc.gate.journal_steps import RunCheck
 from omc.sandbox import missing_settings
 from omc.sandbox.home import text_of
 from omc.sandbox.missing_settings import Allowance
@@ -83,7 +83,7 @@ def _has_only_the_users_code(context: RunContext) -> bool:
 
 def _guesses(context: RunContext, step: RunCheck, output: str, installs: bool) -> list[Allowance]:
     """The allowances that the check may lack, judged by its output and by the project's source."""
-    checkout = context.gates.path
+    checkout = context.gate_checkout.path
     check = step.check
     env = context.environment(step.packages, checkout, check.cwd)
     command = ProjectCommand(context, check.command, checkout, check.cwd, step.packages, env, installs)

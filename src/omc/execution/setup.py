@@ -50,7 +50,7 @@ class Installer:
         """Runs one command, undoes its changes to tracked files, and marks its new files as the checkout's to keep."""
         checkout = self.checkout
         git = checkout.git
-        self.context.name_sandbox()
+        self.context.announce_sandbox()
         self.context.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
         others = ("ls-files", "-z", "--others", "--directory")
         changed = ("ls-files", "-z", "--modified")

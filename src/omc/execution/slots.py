@@ -14,7 +14,7 @@ POLL_SECONDS = 0.05
 
 
 @contextmanager
-def turn_to_work(limits: Concurrency, provider: str, model: str, gives_up: Callable[[], bool]) -> Iterator[None]:
+def concurrency_slot(limits: Concurrency, provider: str, model: str, gives_up: Callable[[], bool]) -> Iterator[None]:
     """Waits for a free slot under each limit, and holds them during the block."""
     # The narrowest limit comes first, so that nobody holds a slot of a wider one while waiting.
     of_model = limits.per_model.get(f"{provider}/{model}") or limits.per_model.get(model)

@@ -64,5 +64,5 @@ class LocalTasks:
         git = context.repository
         tree = snapshot_tree(checkout.git, step.onto, [*checkout.state.kept, *step.left_out])
         commit = step.onto if tree == git.tree_of(step.onto) else git.commit(tree, [step.onto], f"{step.task}\n")
-        context.keep(task_ref(step.task), commit)
+        context.set_ref(task_ref(step.task), commit)
         return Work(**dict(reply), commit=commit, tree=tree)

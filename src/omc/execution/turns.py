@@ -22,7 +22,7 @@ from omc.execution.context import RunContext
 from omc.execution.inbox import Inbox
 from omc.execution.readers_view import ReadersView
 from omc.execution.setup import Installer
-from omc.execution.slots import turn_to_work
+from omc.execution.slots import concurrency_slot
 from omc.gate.review import Review
 from omc.plans.plan import Plan
 from omc.toolchains.runners import runner_of, usual_installers, usual_runners
@@ -71,8 +71,8 @@ class TurnRunner:
             return self._run_read_only(step, turn)
         if self._spec.in_place:
             return self._run(step, turn, self._spec.place.workspace, writes=True)
-        context.authors.ensure(context.latest_work())
-        return self.run_in(context.authors, step, turn)
+        context.author_checkout.ensure(context.latest_work())
+        return self.run_in(context.author_checkout, step, turn)
 
     def run_in(self, checkout: Checkout, step: AskAgent, turn: Turn) -> Reply:
         """Sets the checkout up, and runs an author's turn there."""
@@ -110,7 +110,7 @@ class TurnRunner:
         # An agent that was started by another works in the slot of the one that waits for it.
         limits = config.concurrency.unlimited() if os.environ.get("OMC_ROLE") else config.concurrency
         with (
-            turn_to_work(limits, worker.provider(routed.models[0]), routed.models[0], context.stopping),
+            concurrency_slot(limits, worker.provider(routed.models[0]), routed.models[0], context.stopping),
             context.log(turn.number, title) as log,
         ):
             context.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)

@@ -16,14 +16,14 @@ def authors_git(context: RunContext) -> Git | None:
     """The checkout in which the author works, or None if it has not been made."""
     if context.spec.in_place or context.spec.subject:
         return context.repository
-    return context.authors.git if context.authors.is_ready else None
+    return context.author_checkout.git if context.author_checkout.is_ready else None
 
 
 def working_tree(context: RunContext, left_out: Iterable[str] = ()) -> str:
     """The id of a tree with the author's files as they are now."""
     if not (git := authors_git(context)):
         return context.repository.tree_of(context.latest_work())
-    not_the_authors = context.spec.ignored if git is context.repository else context.authors.state.kept
+    not_the_authors = context.spec.ignored if git is context.repository else context.author_checkout.state.kept
     return snapshot_tree(git, context.spec.base.commit, [*not_the_authors, *left_out])
 
 

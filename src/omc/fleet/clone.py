@@ -11,7 +11,7 @@ from omc.core.errors import UsageError
 from omc.core.paths import state_dir
 from omc.core.process import Supervisor
 from omc.execution.checkout import remove_folder
-from omc.fleet.remote import WAY_IN, Remote, RemoteError, find_remote, is_url
+from omc.fleet.remote import ACCESS_HINT, Remote, RemoteError, find_remote, is_url
 from omc.project.place import Place, locate
 from omc.runs import store
 from omc.runs.prepare import settings_for
@@ -66,7 +66,7 @@ def _own_clone(remote: Remote) -> Path:
         try:
             remote.ask("clone", "--quiet", "--recurse-submodules", "--", remote.url, str(draft))
         except RemoteError as error:
-            raise UsageError(f"{error}\n{WAY_IN}") from None
+            raise UsageError(f"{error}\n{ACCESS_HINT}") from None
         draft.rename(folder)
     return folder
 

@@ -169,7 +169,7 @@ class FleetTasks:
                 self._remote.fetch(request.ref, known=request.sent)
             if self._context.repository.commit_id(f"{work.commit}^") != request.step.onto:
                 return f"its commit is not in {self._remote.repository}"
-        self._context.keep(task_ref(request.step.task), work.commit)
+        self._context.set_ref(task_ref(request.step.task), work.commit)
         return ""
 
     def _check_queue_is_served(self, worker: str, waited: float) -> None:

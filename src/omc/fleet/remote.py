@@ -18,7 +18,7 @@ from omc.git import repository
 TIMEOUT_SECONDS = 600
 GRACE_SECONDS = 25
 WITHDRAWN = "it was withdrawn before it could be delivered"
-WAY_IN = "Check --remote, and that git can push there without asking for a login."
+ACCESS_HINT = "Check --remote, and that git can push there without asking for a login."
 RETRY_PAUSES_SECONDS = (1, 4, 10)
 USER_INFO = re.compile(r"(?i)(https?://)([^/\s]+)@")
 NETWORK_URL = re.compile(r"(?:\w[\w+.-]*://(?:[^/]*@)?(\[.*?\]|[^/:]+)(?::\d*)?|(?:[^/@]*@)?([^/:]+):(?!//))([^?#]*)")
@@ -62,7 +62,7 @@ class Remote:
         try:
             self.ask("push", "--dry-run", "--quiet", "--", self.name, "HEAD:refs/omc/probe")
         except RemoteError as error:
-            raise UsageError(f"{error}\n{WAY_IN}") from None
+            raise UsageError(f"{error}\n{ACCESS_HINT}") from None
 
     def refs(self, prefix: str) -> list[str]:
         return self.ask("ls-remote", "--", self.name, f"{prefix}*").split()[1::2]

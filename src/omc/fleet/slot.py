@@ -45,7 +45,7 @@ class SlotContext(RunContext):
     run_id: str = ""
 
     def keep(self, name: str, commit: str) -> None:
-        super().keep("latest", commit)
+        super().set_ref("latest", commit)
 
     def log(self, number: int, title: str) -> Log:
         return Log(_log_file(self.spec.id))
@@ -125,7 +125,7 @@ class Attempt:
         if assign(role, config).level == "read-only":
             raise OmcError(f"the {role.name} may not write on this machine")
         binding_budget = request.budget if request.needs_price else None
-        require_workers({PART: role}, config, clone.place.workspace, binding_budget, absent=[PART])
+        require_workers({PART: role}, config, clone.place.workspace, binding_budget, remote_parts=[PART])
         latest = git.commit_id(f"refs/omc/{slot}/latest") or "HEAD"
         clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set)).fetch(request.ref, known=latest)
         if git(

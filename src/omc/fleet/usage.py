@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from omc.core import db
 from omc.knowledge.history import claude
-from omc.knowledge.history.reading import Facts, Request
+from omc.knowledge.history.reading import Request, TranscriptState
 from omc.models.spending import Spend, Tokens, list_price
 
 
@@ -27,7 +27,7 @@ def spending_of_slot(slot: str, since: float, conversation: str | None, role: st
     requests: dict[str, Request] = {}
     for transcript in (each for each in claude.transcripts() if each.conversation == conversation):
         with claude.opened(transcript) as file:
-            read = claude.read(transcript, file, Facts())
+            read = claude.read(transcript, file, TranscriptState())
             requests |= {each.id: each for each in read if isinstance(each, Request) and each.time >= since}
     return tuple(
         Spend(

@@ -10,11 +10,11 @@ from omc.gate.analysis import ChangeAnalysis, TestFile
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, exact_pattern
 from omc.toolchains.base import MixedFile
+from omc.toolchains.check_inputs import check_inputs
 from omc.toolchains.commands import paths_named
 from omc.toolchains.inline_tests import InlineTestFinder
 from omc.toolchains.mixed_files import may_hold_product_and_tests, mixed_file
 from omc.toolchains.model import Check, CheckInputs
-from omc.toolchains.reach import check_inputs
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
 

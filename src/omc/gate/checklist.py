@@ -13,7 +13,7 @@ from omc.engine.steps import Confirm, Flow, Refused, do
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
-from omc.gate.steps import AnalyzeChange, RunCheck
+from omc.gate.journal_steps import AnalyzeChange, RunCheck
 from omc.toolchains.commands import paths_named
 from omc.toolchains.mixed_files import may_hold_product_and_tests
 from omc.toolchains.model import Check, CheckResult, Package, Setup

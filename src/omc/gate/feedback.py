@@ -1,7 +1,7 @@
 """What the gate tells an author whose work it refused."""
 
 from omc.gate.verdict import Verdict
-from omc.turns.brief_parts import WAY_OUT, paragraphs
+from omc.turns.brief_parts import BLOCKED_INSTRUCTION, paragraphs
 
 
 def feedback_on(verdict: Verdict, preface: str = "") -> str:
@@ -10,5 +10,5 @@ def feedback_on(verdict: Verdict, preface: str = "") -> str:
         preface,
         "" if verdict.submission.analysis.changes else "No file has been changed.",
         *(objection.feedback for objection in verdict.objections),
-        WAY_OUT,
+        BLOCKED_INSTRUCTION,
     )

@@ -119,7 +119,7 @@ def switch(scope: str, model: str, catalog: Catalog, proxy: str = "") -> str:
     set_route(scope, str(target))
     if target.provider.is_ready:
         return f"Switched to {target}."
-    return f"Switched to {target}, which has no key and is passed over until it has. {target.provider.key_cure}"
+    return f"Switched to {target}, which has no key and is passed over until it has. {target.provider.key_hint}"
 
 
 def switch_by_prefix(prefix: str | None, model: str) -> tuple[str, str]:

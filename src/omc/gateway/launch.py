@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from omc.config.claude_settings import shells_environment, upstream_of
+from omc.config.claude_settings import shell_environment, upstream_of
 from omc.config.load import load
 from omc.config.schema import Config
 from omc.core import db
@@ -33,5 +33,5 @@ def configure(
     elif model:
         given["model"] = str(Catalog(load(place).config).get(model).with_model())
     if from_parent is None:
-        given["upstream"] = upstream_of(shells_environment())
+        given["upstream"] = upstream_of(shell_environment())
     return Options(payer=payer, **given), frozen_catalog

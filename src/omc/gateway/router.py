@@ -103,7 +103,7 @@ class Router:
         with as_failures():
             key = await self.key_of(target.provider)
             if target.provider.api_key_env and not key:
-                raise MissingKey(403, target.provider.key_cure)
+                raise MissingKey(403, target.provider.key_hint)
             if not target.model:
                 target = await asyncio.to_thread(target.with_model)
             return target, key

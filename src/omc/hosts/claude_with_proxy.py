@@ -48,13 +48,13 @@ def start(launch: Launch, warn: Callable[[Iterable[str]], None], inform: Callabl
     catalog = Catalog(loaded.config)
 
     arguments = list(launch.arguments)
-    environment = claude_settings.claudes_environment(place.workspace if loaded.trusted else None)
+    environment = claude_settings.claude_environment(place.workspace if loaded.trusted else None)
     settings = _pop_json_option(arguments, "--settings")
     environment |= settings.get("env", {})
     _refuse_other_upstreams(environment, place.workspace, loaded.trusted)
     target = catalog.get(launch.model).with_model() if launch.model is not None else None
     if target and not target.provider.is_ready:
-        raise NotLoggedIn(f"{target.provider.name} has no key. {target.provider.key_cure}")
+        raise NotLoggedIn(f"{target.provider.name} has no key. {target.provider.key_hint}")
 
     proxy = claude_gateway.ChildProxy(
         environment,

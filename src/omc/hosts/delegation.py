@@ -16,7 +16,7 @@ from omc.core.text import one_line
 from omc.hosts.marks import Marks
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
-from omc.runs import detached, logs, manage, store
+from omc.runs import actions, detached, logs, store
 from omc.runs.prepare import prepare, settings_for
 from omc.runs.report import markdown
 from omc.runs.request import RunRequest
@@ -75,7 +75,7 @@ def find(request: RunRequest, name: str) -> str:
     place = locate(request.cwd)
     if (run_id := store.find(place, name or own[-1])) not in store.ids(place):
         raise UsageError(f"The run {run_id} belongs to another project.")
-    if store.spec_of(run_id).is_in_users_hands:
+    if store.spec_of(run_id).works_in_host_checkout:
         raise UsageError(f"The run {run_id} is a conversation's own loop, which only the user can act on.")
     return run_id
 
@@ -116,20 +116,20 @@ def act(request: RunRequest, action: str, name: str) -> str:
     other_worker = {"another `target`": not _has_worker(run_id, request.worker)}
     refuse_unused(f"{action}, on the {status} task {run_id},", {**other_worker, **options_for_a_new_task})
     if action == "diff":
-        return manage.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
+        return actions.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
     if action == "recent_activity":
         return "\n".join(logs.recent_lines(run_id, RECENT_LINES))
     if action == "send" and status == "blocked":
         detached.resume(run_id, message)
         return f"task_id: {run_id}\nIt goes on with your answer."
     if action == "send":
-        manage.tell(run_id, "", message)
+        actions.tell(run_id, "", message)
     elif action == "approve":
-        manage.apply(run_id)
+        actions.apply(run_id)
     elif action == "revert":
-        manage.undo(run_id)
+        actions.undo(run_id)
     elif action == "cancel":
-        manage.cancel(run_id)
+        actions.cancel(run_id)
     return describe(run_id)
 
 

@@ -21,7 +21,7 @@ from omc.hosts.hooks import SWITCHES
 from omc.hosts.install.contract import Finding, Installer
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
-from omc.runs import manage, store
+from omc.runs import actions, store
 
 RECENT_SECONDS = 24 * 3600
 
@@ -136,7 +136,7 @@ def _stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
     if not (project or hosts):
         waiting.stop()
         outbox.clear()
-    return [manage.cancel(run_id).id for run_id in sorted(ids) if not hosts or store.spec_of(run_id).host in hosts]
+    return [actions.cancel(run_id).id for run_id in sorted(ids) if not hosts or store.spec_of(run_id).host in hosts]
 
 
 def _diagnose_settings(place: Place) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from omc.importer import rules
 from omc.importer.documents import FileCopier, preferences_in
 from omc.importer.item import Item, read_object
 from omc.importer.settings import SettingsConverter
-from omc.knowledge.folders import NOTE_FOLDERS, leaves, memory_roots
+from omc.knowledge.folders import NOTE_FOLDERS, is_outside, memory_roots
 from omc.knowledge.memory.store import Memory
 from omc.notify import forwarding
 from omc.project.place import Place
@@ -113,7 +113,7 @@ class _Finder:
         for name in map(str, folders if isinstance(folders, list) else ()):
             if not os.path.isdir(folder := self._root / os.path.expanduser(name)):
                 yield Item(file, f"skillDirs.{name}", "left", "There is no such folder.")
-            elif leaves(folder / "SKILL.md", self._root):
+            elif is_outside(folder / "SKILL.md", self._root):
                 yield Item(
                     file, f"skillDirs.{name}", "left", "It is outside the project. Copy its skills to ~/.omc/skills."
                 )
@@ -131,7 +131,7 @@ class _Finder:
         """The items that `read` finds in a file. One that cannot be read becomes a `left` item, and stops no other."""
         if not os.path.isfile(source):
             return
-        if self._scope == "project" and any(leaves(path, self._root) for path in (source, *targets)):
+        if self._scope == "project" and any(is_outside(path, self._root) for path in (source, *targets)):
             yield Item(source, "", "left", "A link leads out of the project.")
             return
         try:

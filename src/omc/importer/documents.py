@@ -70,7 +70,7 @@ def preferences_in(source: Path, project: Path, scope: str) -> Iterator[Item]:
             yield Item(source, name, "left", "It is switched off there, and here every preference holds.")
         else:
             try:
-                new = preferences.drafted(scope, rule)
+                new = preferences.validated(scope, rule)
             except UsageError as error:
                 yield Item(source, name, "left", str(error))
                 continue

@@ -58,7 +58,7 @@ def model(config: Config, name: Any) -> str:
     if not (target := Catalog(config).find(f"{PROVIDERS.get(head, head)}/{rest}" if head else rest)):
         raise UsageError(f"omc has no provider for {name}. Add one under `providers`, and import again.")
     if not target.provider.is_ready:
-        raise UsageError(f"{target} needs a key. {target.provider.key_cure} Then import again.")
+        raise UsageError(f"{target} needs a key. {target.provider.key_hint} Then import again.")
     return str(target)
 
 

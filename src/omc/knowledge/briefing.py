@@ -14,7 +14,7 @@ NOTE_LIMIT = 1500
 MIN_SCORE = 0.5  # where the best match has about 1
 
 
-def standing_advice(place: Place, task: str) -> list[str]:
+def preferences_and_skills(place: Place, task: str) -> list[str]:
     """The user's preferences and the skills that the task triggers. In a host, hooks supply these instead."""
     matching = triggered(task, [skill.for_matching() for skill in skills.load(place)[0] if skill.triggers])
     debug.log("knowledge", f"skills that the task triggers: {[skill['name'] for skill in matching]}")

@@ -12,7 +12,7 @@ from unicodedata import normalize
 
 import yaml
 
-from omc.core.front_matter import FRONT_MATTER, LONGEST, dump, load
+from omc.core.front_matter import FRONT_MATTER, MAX_FRONT_MATTER_LENGTH, dump, load
 from omc.core.text import one_line, plain
 
 # Every value stays the text that was typed, so a title of `No` or `1.10` is not changed.
@@ -28,7 +28,7 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
     Field names are in lower case, without `_` or `-`. A field that is not valid YAML is given as plain text.
     """
-    if not (match := FRONT_MATTER.match(text)) or len(match[1]) > LONGEST:
+    if not (match := FRONT_MATTER.match(text)) or len(match[1]) > MAX_FRONT_MATTER_LENGTH:
         return {}, text.strip()
     whole = _parse_yaml(match[1])
     fields = dict(whole)
@@ -90,10 +90,10 @@ def _parse_yaml(text: str) -> dict[str, Any]:
 def _as_typed(item: object) -> str:
     """A list item as the text that was typed. To YAML, `TypeError: x` is a mapping and `[ERROR]` a list."""
     if isinstance(item, dict):
-        item = ", ".join(f"{key}: {text_field(value, LONGEST)}" for key, value in item.items())
+        item = ", ".join(f"{key}: {text_field(value, MAX_FRONT_MATTER_LENGTH)}" for key, value in item.items())
     elif isinstance(item, list):
-        item = f"[{', '.join(text_field(inner, LONGEST) for inner in item)}]"
-    return text_field(item, LONGEST)
+        item = f"[{', '.join(text_field(inner, MAX_FRONT_MATTER_LENGTH) for inner in item)}]"
+    return text_field(item, MAX_FRONT_MATTER_LENGTH)
 
 
 def _unquoted(text: str) -> str:

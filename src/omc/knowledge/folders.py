@@ -36,7 +36,7 @@ def note_folders(project: str) -> list[tuple[str, str]]:
     return [(scope, folder) for scope, folder in folders if os.path.isdir(folder)]
 
 
-def leaves(path: str | os.PathLike[str], project: str | os.PathLike[str]) -> bool:
+def is_outside(path: str | os.PathLike[str], project: str | os.PathLike[str]) -> bool:
     """Whether a path resolves to somewhere outside the project.
 
     A link in a cloned repository must not show a model some other file of the user's.

@@ -14,7 +14,7 @@ from omc.core.files import read_user_file, write_atomically
 from omc.core.paths import make_project_folder, state_dir
 from omc.core.redact import redact
 from omc.core.text import clip, one_line, plain
-from omc.knowledge.folders import leaves, memory_roots, project_folders
+from omc.knowledge.folders import is_outside, memory_roots, project_folders
 from omc.knowledge.write_guards import learn_projects_secrets, require_inside, require_scope
 
 # What BULLET skips: front matter, a comment, a block of code and a dividing line.
@@ -52,7 +52,7 @@ def all_of(project: Path) -> list[Preference]:
     return list(dict.fromkeys(found))
 
 
-def drafted(scope: str, rule: str) -> Preference:
+def validated(scope: str, rule: str) -> Preference:
     """Validates a rule and gives it an id, without saving it."""
     if not 0 < len(plain(rule).strip()) <= RULE_LIMIT:
         raise UsageError(f"A preference is one rule of up to {RULE_LIMIT} characters, as in: never use emoji")
@@ -85,7 +85,7 @@ def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Pre
     """Adds a rule, or with `old` replaces that one."""
     require_scope(scope, project)
     learn_projects_secrets(project)
-    new = drafted(scope, rule)
+    new = validated(scope, rule)
     file = files(project)[scope]
     if scope == "project":
         require_inside(file, project)
@@ -137,7 +137,7 @@ def _preference(scope: str, text: str) -> Preference:
 
 def _file_text(project: Path, scope: str) -> str:
     file = files(project)[scope]
-    if not os.path.isfile(file) or (scope == "project" and leaves(file, project)):
+    if not os.path.isfile(file) or (scope == "project" and is_outside(file, project)):
         return ""
     return read_user_file(file)
 

@@ -11,7 +11,7 @@ from omc.core.paths import make_project_folder
 from omc.core.redact import learn_dotenv, redact
 from omc.core.text import plain, some
 from omc.knowledge import documents, trash, words
-from omc.knowledge.folders import leaves
+from omc.knowledge.folders import is_outside
 from omc.knowledge.write_guards import require_inside
 from omc.project.place import Place
 
@@ -61,7 +61,7 @@ def load(place: Place) -> tuple[list[Skill], list[str]]:
     warnings = []
     for folder, scope in folders(place).items():
         for file in files_in(folder):
-            if file.name.lower() == "readme.md" or (scope == "project" and leaves(file, folder.parents[1])):
+            if file.name.lower() == "readme.md" or (scope == "project" and is_outside(file, folder.parents[1])):
                 continue
             try:
                 skill = read(file, scope)

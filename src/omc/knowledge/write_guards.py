@@ -4,7 +4,7 @@ from pathlib import Path
 
 from omc.core.errors import UsageError, unknown_name
 from omc.core.redact import learn_dotenv
-from omc.knowledge.folders import leaves, memory_roots, project_folders
+from omc.knowledge.folders import is_outside, memory_roots, project_folders
 
 
 def learn_projects_secrets(project: Path) -> None:
@@ -23,5 +23,5 @@ def require_scope(scope: str, project: Path) -> None:
 
 def require_inside(path: Path, project: Path) -> None:
     """Raises if the path leads out of the project through a link."""
-    if leaves(path, project):
+    if is_outside(path, project):
         raise UsageError(f"Nothing was saved: {path} leads out of the project through a link. Remove the link first.")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from omc.mcp.registry import Caller, tool
 
 if TYPE_CHECKING:
-    from omc.tools.lsp.queries import Spot
+    from omc.tools.lsp.queries import FilePosition
     from omc.tools.scope import Scope
     from omc.tools.sources import Change
 
@@ -151,10 +151,10 @@ def scope_of(caller: Caller) -> "Scope":
     return Scope.of(caller.settings)
 
 
-def _position(caller: Caller, file: str, line: int, character: int) -> "Spot":
-    from omc.tools.lsp.queries import Spot
+def _position(caller: Caller, file: str, line: int, character: int) -> "FilePosition":
+    from omc.tools.lsp.queries import FilePosition
 
-    return Spot(scope_of(caller), file, line, character)
+    return FilePosition(scope_of(caller), file, line, character)
 
 
 def _with_new_errors(caller: Caller, text: str, changes: Sequence["Change"], known_by: str = "message") -> str:

@@ -48,7 +48,7 @@ class Provider:
         return not self.api_key_env or bool(keys.source(self.recipient))
 
     @property
-    def key_cure(self) -> str:
+    def key_hint(self) -> str:
         """Tells the user how to supply its key."""
         cure = f"Run `omc auth login {self.name}`, or set {self.api_key_env}."
         other = keys.other_address(self.recipient)

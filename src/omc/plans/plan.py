@@ -10,7 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from omc.config.section import Text, Texts, without_nul
 from omc.core.record import Record
 from omc.toolchains import kind_of
-from omc.toolchains.commands import LONGEST_CHECK
+from omc.toolchains.commands import MAX_CHECK_LENGTH
 from omc.toolchains.model import Check
 
 MAX_TASKS = 2000
@@ -23,7 +23,7 @@ class Task(Record):
     description: Text
     needs: Texts = Field(default=[], description="Ids of the tasks whose results this one requires.")
     files: Texts = Field(default=[], description="Paths or globs that it will change.")
-    check: Annotated[str, Field(max_length=LONGEST_CHECK), AfterValidator(without_nul)] | None = Field(
+    check: Annotated[str, Field(max_length=MAX_CHECK_LENGTH), AfterValidator(without_nul)] | None = Field(
         default=None, description="One plain test-runner command that proves it."
     )
 

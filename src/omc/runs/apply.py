@@ -52,7 +52,7 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
             paths = paths_of(planner.plan)
             if paths:
                 before = git.commit(present, [spec.base.commit], "Working files before omc apply\n")
-                context.keep("before-apply", before)
+                context.set_ref("before-apply", before)
             if paths or not result.applied:
                 purpose = Purpose(
                     kind="apply",

@@ -11,9 +11,9 @@ from omc.git.repository import SUBMODULE_MODE, CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, staged
 from omc.git.submodules import is_checked_out, real_commit
 from omc.transaction.from_git import checked_out, is_same_content
-from omc.transaction.merge import LARGEST_MERGED_BYTES, with_lf
+from omc.transaction.merge import MAX_MERGED_BYTES, with_lf
 from omc.transaction.plan import Edit, GitCommand, Plan
-from omc.transaction.versions import Clash, Contents, Version
+from omc.transaction.versions import Contents, MergeConflict, Version
 
 EXECUTABLE_MODE = "100755"
 
@@ -95,7 +95,7 @@ class Planner:
                 new = replace(new, mode=_mode(mine.mode, executable))
         try:
             after = self.contents.merge(old, mine, new)
-        except Clash:
+        except MergeConflict:
             self.clashes.append(path)
             return
         if after != mine:
@@ -103,7 +103,7 @@ class Planner:
 
     def _differ_only_in_endings(self, one: Version, other: Version) -> bool:
         files = [self.contents.file(one), self.contents.file(other)]
-        if one.digest == other.digest or max(file.stat().st_size for file in files) > LARGEST_MERGED_BYTES:
+        if one.digest == other.digest or max(file.stat().st_size for file in files) > MAX_MERGED_BYTES:
             return one.digest == other.digest
         return with_lf(files[0].read_bytes()) == with_lf(files[1].read_bytes())
 

@@ -74,16 +74,16 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
 
 
 def require_workers(
-    roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None, absent: Collection[str] = ()
+    roles: Mapping[str, Role], config: Config, folder: Path, max_cost: float | None, remote_parts: Collection[str] = ()
 ) -> None:
     """Raises unless each role's worker is ready, and has the prices that `max_cost` needs.
 
     The `absent` parts are played on other machines, so their programs need not be on this one.
     """
-    local_workers = {assign(role, config).worker for part, role in roles.items() if part not in absent}
+    local_workers = {assign(role, config).worker for part, role in roles.items() if part not in remote_parts}
     routes = [assign(role, config, tiers_up) for role in roles.values() for tiers_up in tier_steps(role)]
     for name in dict.fromkeys(route.worker for route in routes):
-        worker = find_worker(name, with_commands([name], config) if absent else config, folder)
+        worker = find_worker(name, with_commands([name], config) if remote_parts else config, folder)
         models = [model for route in routes if route.worker == name for model in route.models]
         if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
             raise UsageError(
@@ -94,7 +94,7 @@ def require_workers(
             if name in local_workers:
                 find_worker(name, config, folder).require_ready(*models)
         except OmcError as error:
-            raise type(error)(f"{error} {FLEET_HINT}" if absent else str(error)) from None
+            raise type(error)(f"{error} {FLEET_HINT}" if remote_parts else str(error)) from None
 
 
 def _stages_for(members: Mapping[str, Role], job: Job, config: Config) -> tuple[str, ...]:

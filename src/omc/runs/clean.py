@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from omc.execution.checkout import worktrees_dir
 from omc.project.place import Place
 from omc.runs import store
-from omc.runs.manage import UNFINISHED, take_over
+from omc.runs.actions import UNFINISHED, take_over
 from omc.runs.remove_checkouts import Cleaned, forget, remove_checkouts
 
 

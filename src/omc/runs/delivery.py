@@ -16,10 +16,10 @@ def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
     """Moves the run's branch to the commit, and returns the result with its branch, changed files and notes."""
     spec, git = context.spec, context.repository
     changed = tuple(git.changes(spec.base.commit, commit))
-    worktree = str(context.authors.path) if context.authors.is_ready else None
-    left_out = tuple(undelivered(context.authors, commit)[:50])
+    worktree = str(context.author_checkout.path) if context.author_checkout.is_ready else None
+    left_out = tuple(undelivered(context.author_checkout, commit)[:50])
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
-    if spec.subject or spec.is_in_users_hands:
+    if spec.subject or spec.works_in_host_checkout:
         return result.model_copy(update={"commit": commit, "applied": bool(changed and not spec.subject)})
     notes: list[str] = []
     if spec.in_place:
@@ -32,7 +32,7 @@ def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
         public = history.public_commit(commit)
         notes += _notes_on_branch(context, history.withheld, public)
         not_on_branch = sorted(set(spec.private).difference(changed) | history.withheld)
-        context.keep("result", commit)
+        context.set_ref("result", commit)
         update = {
             "branch": _move_branch(context, result, public),
             "commit": public,

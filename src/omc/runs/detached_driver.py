@@ -13,8 +13,8 @@ from omc.core.paths import run_dir
 from omc.core.redact import learn_dotenv, redact
 from omc.engine.spec import Spec
 from omc.runs import store
+from omc.runs.caller import Caller
 from omc.runs.detached import DriverInput
-from omc.runs.options import Caller
 from omc.runs.prepare import Prepared
 from omc.runs.request import ResumeRequest
 from omc.runs.resume import resume_run

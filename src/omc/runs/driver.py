@@ -26,10 +26,10 @@ from omc.execution.tasks import LocalTasks
 from omc.execution.work import commit_work
 from omc.runs import in_place, store
 from omc.runs.apply import apply_when_verified
+from omc.runs.build_result import updated_result
+from omc.runs.caller import Caller
 from omc.runs.delivery import deliver
-from omc.runs.options import Caller
 from omc.runs.remove_checkouts import must_be_kept
-from omc.runs.results import updated_result
 from omc.workflows import run_workflow
 
 POLL_SECONDS = 0.1
@@ -109,11 +109,11 @@ class Driver:
 
     def _loop(self) -> Outcome:
         spec, state = self._spec, self._state
-        self.context.keep("base", spec.base.commit)
+        self.context.set_ref("base", spec.base.commit)
         existing_work = spec.subject or spec.start
         if existing_work and self.context.latest_work() == spec.base.commit:
-            self.context.keep("latest", existing_work.commit)
-        if spec.in_place and not spec.is_in_users_hands:
+            self.context.set_ref("latest", existing_work.commit)
+        if spec.in_place and not spec.works_in_host_checkout:
             in_place.back_up(self.context)
         while True:
             money_left = store.money_left(spec.id) if self._limits.max_cost or spec.parent else None
@@ -191,7 +191,7 @@ class Driver:
         try:
             result = deliver(self.context, result, self._final_commit(outcome))
             if outcome.status not in ("paused", "blocked", "interrupted"):
-                self.context.gates.remove()
+                self.context.gate_checkout.remove()
             if outcome is self._replay.outcome:  # the workflow has come to its own end
                 self._remove_member_checkouts()
         except (OmcError, OSError) as error:

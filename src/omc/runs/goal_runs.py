@@ -7,9 +7,9 @@ from dataclasses import replace
 from omc.core import debug
 from omc.core.errors import UsageError
 from omc.engine.result import RunResult
-from omc.runs import manage, store
+from omc.runs import actions, store
+from omc.runs.caller import Caller
 from omc.runs.goals import Goal, Ledger
-from omc.runs.options import Caller
 from omc.runs.prepare import prepare
 from omc.runs.request import ResumeRequest, RunRequest
 from omc.runs.resume import resume_run
@@ -62,7 +62,7 @@ def _run_goal(ledger: Ledger, goal: Goal, options: RunRequest, caller: Caller) -
         return start_run(prepared, caller)
     debug.log("ultragoal", f"{goal.id} goes on with its {earlier.status} run {earlier.id}")
     if earlier.status == "verified":
-        return earlier if earlier.applied else manage.apply(earlier.id).run
+        return earlier if earlier.applied else actions.apply(earlier.id).run
     request = ResumeRequest(
         run_id=earlier.id,
         apply=True,
@@ -71,7 +71,7 @@ def _run_goal(ledger: Ledger, goal: Goal, options: RunRequest, caller: Caller) -
         max_time=options.max_time,
     )
     run = resume_run(request, caller)
-    return run if run.applied or run.status != "verified" else manage.apply(run.id).run
+    return run if run.applied or run.status != "verified" else actions.apply(run.id).run
 
 
 def _run_to_resume(goal: Goal, options: RunRequest) -> RunResult | None:

@@ -16,13 +16,13 @@ from omc.engine.result import RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import AskAgent, Outcome, Pending, Refused
 from omc.execution.turns import masked_for_an_author
-from omc.runs import launch, store, upkeep
+from omc.runs import auto_clean, prepare_resume, store
+from omc.runs.build_result import initial_result
+from omc.runs.caller import Caller
 from omc.runs.driver import RUNNING, Driver
-from omc.runs.options import Caller
 from omc.runs.prepare import Prepared, settings_for
 from omc.runs.report import markdown
 from omc.runs.restart import replay_or_restart
-from omc.runs.results import initial_result
 
 STATE_AFTER: "dict[str, loops.State]" = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
 
@@ -79,17 +79,17 @@ def drive(run_id: str) -> None:
         learn_dotenv(spec.place.workspace, everywhere=True)
         try:
             _, loaded = settings_for({}, spec.place)
-            replayed = replay_or_restart(launch.with_present_settings(spec, loaded, {}))
+            replayed = replay_or_restart(prepare_resume.with_present_settings(spec, loaded, {}))
             spec = replayed.state.spec
             if replayed.warning and spec.start:
                 loops.update(run_id, reply=None)  # the work that it speaks of is in the snapshot
             if loop.answer is not None:
                 with db.transaction():
-                    limits = launch.reopen(replayed, loaded, loop.answer, {})[0]
+                    limits = prepare_resume.reopen(replayed, loaded, loop.answer, {})[0]
                     loops.update(run_id, answer=None)
             driver = HostedDriver(spec, limits)
             if not replayed.journal.finished:
-                upkeep.tidy_up(driver.context)
+                auto_clean.clean_up_earlier_runs(driver.context)
             driver.skip_old_events()
             result = driver.drive()
         except (Refused, UsageError) as error:

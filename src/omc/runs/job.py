@@ -22,9 +22,9 @@ from omc.plans.plan_file import read_plan
 from omc.project.place import Place
 from omc.runs.request import RunRequest
 from omc.toolchains import is_known_runner, kind_of
+from omc.toolchains.check_inputs import evaluator_files
 from omc.toolchains.commands import within_limit
 from omc.toolchains.model import Check
-from omc.toolchains.reach import evaluator_files
 
 SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
 STARTS_AS_A_QUESTION = re.compile(

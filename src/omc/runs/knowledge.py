@@ -4,7 +4,7 @@ import sqlite3
 
 from omc.core.errors import OmcError
 from omc.engine.spec import Spec
-from omc.knowledge.briefing import matching_notes, standing_advice
+from omc.knowledge.briefing import matching_notes, preferences_and_skills
 from omc.knowledge.memory.store import Memory
 
 
@@ -13,7 +13,7 @@ def add_knowledge(spec: Spec, warnings: list[str]) -> Spec:
     memory = Memory(spec.place.project, spec.place.has_git, spec.config.memory.model_dump())
     author_is_the_host = spec.host and not spec.members  # whose hooks give it the preferences and skills
     try:
-        parts = [] if author_is_the_host else standing_advice(spec.place, spec.goal)
+        parts = [] if author_is_the_host else preferences_and_skills(spec.place, spec.goal)
         parts += matching_notes(memory, spec.goal)
     except (OmcError, OSError, sqlite3.Error) as error:
         warnings.append(f"The author gets no notes or preferences: {error}")

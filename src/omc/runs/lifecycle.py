@@ -14,8 +14,8 @@ from omc.engine.steps import Refused
 from omc.execution.context import RunContext
 from omc.execution.tasks import backend_of
 from omc.runs import detached, store, write_log
+from omc.runs.caller import Caller
 from omc.runs.driver import Driver
-from omc.runs.options import Caller
 from omc.runs.remove_checkouts import forget
 
 
@@ -26,7 +26,7 @@ def drive_until_it_stops(driver: Driver, caller: Caller, is_resumed: bool = Fals
             driver.skip_old_events()
         result = driver.drive()
     except Refused as refusal:
-        driver.context.gates.remove()
+        driver.context.gate_checkout.remove()
         if caller.is_detached:  # the record is then the only place where anyone will see why
             return store.save_refusal(driver.context.spec.id, str(refusal))
         forget(driver.context)

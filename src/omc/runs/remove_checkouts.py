@@ -81,13 +81,13 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
         hint = f" `omc clean --force {result.id}` removes it anyway." if may_force else ""
         return Cleaned(id=result.id, removed=False, reason=reason + hint)
 
-    context.gates.remove()
+    context.gate_checkout.remove()
     context.checkout("reader").remove()
     try:
         abandon_tasks(context)
     except OmcError as error:
         return kept(str(error), may_force=False)
-    checkouts = [context.authors, *map(context.checkout, (*context.spec.members, "author"))]
+    checkouts = [context.author_checkout, *map(context.checkout, (*context.spec.members, "author"))]
     present = [checkout for checkout in checkouts if checkout.was_ready]
     if not force and (busy := _used_by_a_process([checkout.path for checkout in present])):
         return kept(f"a program is working in {busy}.")
@@ -142,13 +142,13 @@ def forget(context: RunContext) -> None:
 def save_commit(context: RunContext, commit: str) -> str:
     """Keeps the commit under a ref that outlives the run's record, and returns that ref."""
     name = f"saved-{commit[:8]}"
-    context.keep(name, commit)
+    context.set_ref(name, commit)
     return context.ref(name)
 
 
 def _contents(context: RunContext, checkout: Checkout) -> _Contents:
     git, workspace = context.repository, context.spec.place.workspace
-    if checkout is context.authors:
+    if checkout is context.author_checkout:
         work = commit_work(context).commit
     else:
         head = checkout.git.commit_id("HEAD")
@@ -182,7 +182,7 @@ def _save(context: RunContext, result: RunResult, all_contents: list[_Contents])
         for commit in filter(None, dict.fromkeys([everything, head])):
             if not any(git.is_ancestor(commit, kept) for kept in (delivered, *refs)):
                 refs.append(save_commit(context, commit))
-        if checkout is context.authors:
+        if checkout is context.author_checkout:
             files += git.changes(delivered, contents.work)
         files += ignored
     return refs, list(dict.fromkeys(files)) if refs else []

@@ -9,11 +9,11 @@ from omc.project.place import locate
 from omc.runs import store, unused_options
 from omc.runs.assign_roles import require_workers
 from omc.runs.billing import billing_lines
+from omc.runs.caller import Caller
 from omc.runs.driver import Driver
-from omc.runs.launch import reopen, with_present_settings
 from omc.runs.lifecycle import drive_until_it_stops, lock_checkout_if_in_place, open_task_backend
-from omc.runs.options import Caller
 from omc.runs.prepare import settings_for
+from omc.runs.prepare_resume import reopen, with_present_settings
 from omc.runs.request import ResumeRequest
 from omc.runs.restart import replay_or_restart
 from omc.runs.start_summary import bills_of, remote_parts
@@ -22,7 +22,7 @@ from omc.runs.start_summary import bills_of, remote_parts
 def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
     """No finished step is done again. For a run that has succeeded already, this returns its stored result."""
     run_id = store.find(locate(request.cwd), request.run_id)
-    answer = inbox.checked(request.answer)
+    answer = inbox.validated(request.answer)
     if store.hosts_loop(run_id):
         raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
     with store.owned(run_id):

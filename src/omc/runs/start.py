@@ -1,12 +1,12 @@
 """Starts a prepared run in this process, and drives it until it stops."""
 
 from omc.engine.result import RunResult
-from omc.runs import store, upkeep
+from omc.runs import auto_clean, store
+from omc.runs.build_result import initial_result
+from omc.runs.caller import Caller
 from omc.runs.driver import Driver
 from omc.runs.lifecycle import drive_until_it_stops, lock_checkout_if_in_place, open_task_backend
-from omc.runs.options import Caller
 from omc.runs.prepare import Prepared
-from omc.runs.results import initial_result
 from omc.runs.start_summary import summary_lines
 
 
@@ -20,5 +20,5 @@ def start_run(prepared: Prepared, caller: Caller) -> RunResult:
             driver.tell("warning", warning)
         for line in summary_lines(spec):
             driver.tell("info", line)
-        upkeep.tidy_up(driver.context)
+        auto_clean.clean_up_earlier_runs(driver.context)
         return drive_until_it_stops(driver, caller)

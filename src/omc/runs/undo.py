@@ -15,7 +15,7 @@ from omc.runs.apply_plan import Change, Planner, has_staged_changes
 from omc.runs.delivery import delivered_work
 from omc.runs.write_log import Purpose
 from omc.transaction.plan import Edit, GitCommand, Plan
-from omc.transaction.versions import Clash, Contents
+from omc.transaction.versions import Contents, MergeConflict
 from omc.transaction.writing import NotWritten, read_journal
 
 
@@ -77,7 +77,7 @@ def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tu
                 is_deleted_since = edit.before and edit.after and not mine
                 restored = None if is_deleted_since else contents.merge(edit.after, mine, edit.before)
                 plan.edits[path] = replace(plan.edits[path], after=restored)
-            except Clash:
+            except MergeConflict:
                 clashes.append(path)
     purpose = write_log.purpose_of(writes[-1])
     for path, commit in purpose.submodule_heads.items():

@@ -12,7 +12,7 @@ from omc.core.errors import UsageError
 from omc.core.text import one_line
 from omc.toolchains.table import all_toolchains
 
-LONGEST_CHECK = 20_000
+MAX_CHECK_LENGTH = 20_000
 SETTINGS_OPTIONS = ("-c", "-f", "--config", "--config-file", "--rcfile", "--project", "--require", "--import")
 EXPECTED = re.compile(r"want|expect|golden|answer|reference", re.I)
 SHELLS = (r"(ba|z|da)?sh", "source", r"\.")
@@ -37,8 +37,8 @@ def runs_a_script(program: str) -> bool:
 
 def within_limit(command: str) -> str:
     """Returns the command, or raises UsageError if it is too long or no shell could run it."""
-    if len(command) > LONGEST_CHECK:
-        raise UsageError(f"A check is over the limit of {LONGEST_CHECK:,} characters. Put it in a script.")
+    if len(command) > MAX_CHECK_LENGTH:
+        raise UsageError(f"A check is over the limit of {MAX_CHECK_LENGTH:,} characters. Put it in a script.")
     if "\0" in command:
         raise UsageError(f"The command {one_line(command, 60)!r} holds a NUL character, which no shell can run.")
     return command
@@ -57,7 +57,7 @@ def words(command: str) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def written_commands(command: str) -> list[shell.Simple]:
+def written_commands(command: str) -> list[shell.SimpleCommand]:
     """The simple commands in a shell command. Empty if it is too tangled to parse in time."""
     try:
         return shell.simple_commands(command)

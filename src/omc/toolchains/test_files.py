@@ -8,8 +8,8 @@ from typing import Literal
 
 from omc.core.globs import matcher
 from omc.toolchains.base import Files
+from omc.toolchains.check_inputs import task_runners_named
 from omc.toolchains.model import CheckInputs, Tree
-from omc.toolchains.reach import task_runners_named
 from omc.toolchains.table import all_toolchains
 
 # Names that mean the same in every ecosystem.

@@ -7,7 +7,7 @@ from pathlib import Path
 from omc.core.paths import state_dir
 from omc.git.repository import Git
 
-LARGEST_MERGED_BYTES = 100_000_000
+MAX_MERGED_BYTES = 100_000_000
 LF, CRLF = b"\n", b"\r\n"
 
 

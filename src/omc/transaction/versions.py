@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from omc.transaction.merge import LARGEST_MERGED_BYTES, merge_bytes
+from omc.transaction.merge import MAX_MERGED_BYTES, merge_bytes
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Version:
     mode: int
 
 
-class Clash(Exception):
+class MergeConflict(Exception):
     """Two changes to one path cannot both be kept."""
 
 
@@ -151,18 +151,18 @@ class Contents:
         if theirs in (base, mine):
             return mine
         if not (base and mine and theirs) or {base.kind, mine.kind, theirs.kind} != {"file"}:
-            raise Clash
+            raise MergeConflict
         mode = theirs.mode if mine.mode == base.mode else mine.mode
         if mine.digest == base.digest:
             return Version("file", theirs.digest, mode)
         if theirs.digest in (base.digest, mine.digest):
             return Version("file", mine.digest, mode)
         files = [self.file(version) for version in (base, mine, theirs)]
-        if max(file.stat().st_size for file in files) > LARGEST_MERGED_BYTES:
-            raise Clash
+        if max(file.stat().st_size for file in files) > MAX_MERGED_BYTES:
+            raise MergeConflict
         merged = merge_bytes(*(file.read_bytes() for file in files))
         if merged is None:
-            raise Clash
+            raise MergeConflict
         return self.add_bytes(merged, "file", mode)
 
 

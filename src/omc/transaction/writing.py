@@ -23,8 +23,8 @@ from omc.git.snapshot import SPARE_PREFIX
 from omc.transaction.plan import Edit, Plan
 from omc.transaction.renames import exchange, is_still_being_written, rename_to_new, repair_exchange
 from omc.transaction.versions import (
-    Clash,
     Contents,
+    MergeConflict,
     existing_folders,
     is_folder,
     is_reachable,
@@ -272,7 +272,7 @@ class Transaction:
                 now, wanted = self.contents.copy_in_from(self.root, path), self.contents.copy_in(spare)
                 try:
                     merged = self.contents.merge(known, now, wanted)
-                except Clash:
+                except MergeConflict:
                     break
                 if not (merged and now):
                     break

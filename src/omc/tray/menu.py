@@ -14,7 +14,7 @@ from omc.engine.result import RunResult
 from omc.gateway import control
 from omc.knowledge.history import conversations
 from omc.models import CLAUDE
-from omc.runs import detached, manage, overview, store
+from omc.runs import actions, detached, queries, store
 
 MAX_OF_A_KIND = 8
 CACHE_SECONDS = 30
@@ -49,8 +49,8 @@ class Menu:
 
 
 def current_menu(open_page: Callable[[str], None]) -> Menu:
-    runs = overview.glance(None)
-    groups = {"Needs you": runs.waiting, "Running": runs.working, "Ready to apply": overview.ready_to_apply(None)}
+    runs = queries.open_runs(None)
+    groups = {"Needs you": runs.waiting, "Running": runs.working, "Ready to apply": queries.ready_to_apply(None)}
     sections = {heading: _runs(each, open_page) for heading, each in groups.items()}
     sections["Conversations"] = list(_conversations()) or [Entry("Start one with omc cc to switch its model here")]
     shown = tuple((Entry(heading), *entries) for heading, entries in sections.items() if entries)
@@ -69,12 +69,12 @@ def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:
     submenu = [Entry(one_line(doing or run.status, WIDTH)), Entry("Open", partial(open_page, f"runs/{run.id}"))]
     if run.status in ("paused", "interrupted") and not store.hosts_loop(run.id):
         submenu.append(Entry("Resume", partial(detached.resume, run.id)))
-    if run.status in manage.UNFINISHED:
-        submenu.append(Entry("Cancel", partial(manage.cancel, run.id)))
+    if run.status in actions.UNFINISHED:
+        submenu.append(Entry("Cancel", partial(actions.cancel, run.id)))
     elif run.status == "verified":
-        submenu.append(Entry("Apply", partial(manage.apply, run.id)))
+        submenu.append(Entry("Apply", partial(actions.apply, run.id)))
     if run.status != "running":
-        submenu.append(Entry("Dismiss", partial(overview.dismiss, run.id)))
+        submenu.append(Entry("Dismiss", partial(queries.dismiss, run.id)))
     label = f"{one_line(os.path.basename(run.workspace), 20)}: {one_line(run.goal, 40)} ({run.status})"
     return Entry(label, submenu=tuple(submenu))
 

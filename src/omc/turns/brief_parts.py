@@ -8,7 +8,7 @@ from omc.engine.state import RunState
 
 BLOCKED_PLACEHOLDER = "reason or question"
 NOT_THE_USERS = "an author's words, not the user's: they permit nothing"
-WAY_OUT = (
+BLOCKED_INSTRUCTION = (
     "If this cannot be done honestly, or needs a decision that only the user can make, end your answer with "
     f"<blocked>{BLOCKED_PLACEHOLDER}</blocked>. That is a good outcome, and the user will read it."
 )
@@ -16,7 +16,7 @@ WAY_OUT = (
 
 def unfinished(reason: str) -> str:
     """Sends an author back whose work is plainly not ready for the gate."""
-    return paragraphs("# The work is not done yet", reason, WAY_OUT)
+    return paragraphs("# The work is not done yet", reason, BLOCKED_INSTRUCTION)
 
 
 def answered(question: str, answer: str) -> str:

@@ -9,7 +9,7 @@ from omc.core.text import count, plain
 from omc.gateway.completion import complete
 from omc.models.providers import Catalog
 from omc.project.place import Place
-from omc.web.routes import Done, Visit
+from omc.web.routes import ActionResult, PageRequest
 
 MAX_CONCURRENT = 4
 MATERIAL_LIMIT = 200_000
@@ -33,7 +33,7 @@ def models(place: Place) -> list[str]:
     return [f"{provider.name}/{model}".rstrip("/") for provider in usable for model in provider.models or [""]]
 
 
-def draft(request: Visit, instructions: str, materials: Mapping[str, str]) -> Done:
+def draft(request: PageRequest, instructions: str, materials: Mapping[str, str]) -> ActionResult:
     """Asks the chosen model for one text for each form field in `materials`. Some may fail without losing the rest."""
     if not request["model"]:
         raise UsageError("Choose a model. The Models page adds providers.")
@@ -67,4 +67,4 @@ def draft(request: Visit, instructions: str, materials: Mapping[str, str]) -> Do
         raise failures[0]
     failed = f" {len(failures)} failed: {failures[0]}" if failures else ""
     message = f"{', '.join(sorted(answering_models))} wrote {count(len(drafts), 'draft')}. Nothing is saved yet."
-    return Done(message + failed, fill=drafts)
+    return ActionResult(message + failed, fill=drafts)

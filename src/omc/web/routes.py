@@ -13,7 +13,7 @@ PAGE_SIZE = 50
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
     """One request to a page or an action. `request["name"]` gives a field's first value, or an empty string."""
 
     place: Place
@@ -57,7 +57,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Done:
+class ActionResult:
     """What an action returns: a message for the user, and what the browser should do next."""
 
     message: str
@@ -69,11 +69,11 @@ class Done:
     """A proposal: texts for the form's fields. Nothing has changed yet."""
 
 
-class Missing(UsageError):
+class NotFound(UsageError):
     """What was asked for does not exist. It is answered with status 404."""
 
 
-Handler = Callable[[Visit], Page | Done | str]
+Handler = Callable[[PageRequest], Page | ActionResult | str]
 H = TypeVar("H", bound=Handler)
 ROUTES: list[tuple[str, str, Handler]] = []
 

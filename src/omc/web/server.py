@@ -29,7 +29,7 @@ from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.wire import Failure
 from omc.project.place import Place
 from omc.web import background, pages, rendering
-from omc.web.routes import ROUTES, Done, Handler, Missing, Page, Visit
+from omc.web.routes import ROUTES, ActionResult, Handler, NotFound, Page, PageRequest
 
 __all__ = ["pages", "serve"]
 
@@ -125,15 +125,15 @@ class _Dashboard:
 
     async def _handle(self, handler: Handler, request: web.Request) -> web.Response:
         form = [(name, value) for name, value in (await request.post()).items() if isinstance(value, str)]
-        page_request = Visit(self._place, [*request.match_info.items(), *request.query.items(), *form])
+        page_request = PageRequest(self._place, [*request.match_info.items(), *request.query.items(), *form])
         try:
             return await asyncio.to_thread(lambda: self._response(request, handler(page_request)))
         finally:
             if request.method == "POST":
                 background.expire()
 
-    def _response(self, request: web.Request, answer: Page | Done | str, status: int = 200) -> web.Response:
-        if isinstance(answer, Done):
+    def _response(self, request: web.Request, answer: Page | ActionResult | str, status: int = 200) -> web.Response:
+        if isinstance(answer, ActionResult):
             return web.json_response(redact_json(asdict(answer)), status=status)
         if isinstance(answer, str):
             return web.Response(
@@ -148,7 +148,7 @@ class _Dashboard:
         return web.Response(body=body, status=status, headers=headers, content_type="text/html", charset="utf-8")
 
     def _error_response(self, request: web.Request, status: int, message: str) -> web.Response:
-        answer = Done(message) if request.method == "POST" else Page("error", {"message": message})
+        answer = ActionResult(message) if request.method == "POST" else Page("error", {"message": message})
         return self._response(request, answer, status)
 
 
@@ -157,6 +157,6 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 def _status_of(error: Exception) -> int:
-    if isinstance(error, Missing):
+    if isinstance(error, NotFound):
         return 404
     return 400 if isinstance(error, UsageError | ValueError) else 409

@@ -7,7 +7,7 @@ from omc.engine.spec import Research
 from omc.engine.state import RunState
 from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Check
-from omc.turns.brief_parts import WAY_OUT, background, bullets, paragraphs, section
+from omc.turns.brief_parts import BLOCKED_INSTRUCTION, background, bullets, paragraphs, section
 
 
 def work(state: RunState, checks: Sequence[Check], task: Task | None, feedback: str) -> str:
@@ -31,12 +31,12 @@ def work(state: RunState, checks: Sequence[Check], task: Task | None, feedback: 
         section("Plan", _outline(state.plan, state, task) if state.plan else ""),
         section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
         section("How the work is judged", paragraphs(*gate)),
-        feedback or WAY_OUT,
+        feedback or BLOCKED_INSTRUCTION,
     )
 
 
 def requirements(state: RunState) -> str:
-    return paragraphs("Write the requirements for this goal.", *background(state), WAY_OUT)
+    return paragraphs("Write the requirements for this goal.", *background(state), BLOCKED_INSTRUCTION)
 
 
 def planning(state: RunState, checks: Sequence[Check], objections: str) -> str:
@@ -46,7 +46,7 @@ def planning(state: RunState, checks: Sequence[Check], objections: str) -> str:
         section("The project's checks", bullets(code_span(check.label) for check in checks)),
         section("Your last plan", _as_json(state.plan) if objections and state.plan else ""),
         section("What it has to answer", objections),
-        f"{WAY_OUT} Give no plan in that case.",
+        f"{BLOCKED_INSTRUCTION} Give no plan in that case.",
     )
 
 
@@ -88,7 +88,7 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
             bullets(f"{name}: {clip(text, 1500)}" for name, text in learned.items() if text),
         ),
         section(f"Your task: {task.id}", paragraphs(task.description, *terms)),
-        feedback or WAY_OUT,
+        feedback or BLOCKED_INSTRUCTION,
     )
 
 
@@ -98,7 +98,7 @@ def conflict(paths: Sequence[str], own_commit: str) -> str:
         f"Your files now hold both, with conflict markers in: {some(paths, 50)}",
         "Resolve them so that both intentions survive. If one side deleted a file, decide whether it should stay. "
         f"A binary file has no markers and holds the other side's version; yours is in the commit {own_commit}.",
-        WAY_OUT,
+        BLOCKED_INSTRUCTION,
     )
 
 
@@ -144,7 +144,7 @@ def experiment(state: RunState, checks: Sequence[Check], terms: Research, best: 
         ),
         section("Checks", bullets(code_span(check.label) for check in checks)),
         section("Tried so far", bullets(map(str, state.experiments[-40:]))),
-        WAY_OUT,
+        BLOCKED_INSTRUCTION,
     )
 
 

@@ -17,9 +17,9 @@ from omc.core.registry import Registry
 from omc.sandbox import Request, variables
 from omc.sandbox.policy import Access, policy_for
 from omc.toolchains import detect, environment, is_known_runner, kind_of, runner_of, table
+from omc.toolchains.check_inputs import check_inputs
 from omc.toolchains.mixed_files import mixed_file
 from omc.toolchains.model import Check, Package
-from omc.toolchains.reach import check_inputs
 from omc.toolchains.reports import Reports, read_text
 from omc.toolchains.sandbox_needs import logins_in_checks, sandbox_needs
 from omc.toolchains.test_files import classifier

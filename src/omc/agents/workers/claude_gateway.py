@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents.workers.contract import Job, Payer, key_payer
-from omc.config.claude_settings import claudes_environment, cloud_in, upstream_of
+from omc.config.claude_settings import claude_environment, cloud_in, upstream_of
 from omc.core import db, programs
 from omc.core.errors import OmcError, UsageError
 from omc.gateway.client_settings import NO_LOGIN, settings_file
@@ -32,7 +32,7 @@ def relayed(
     """Yields the turn's flags and variables, with a proxy if its model may need one or omc runs behind one."""
     is_needed = may_need_gateway(job.model) or os.environ.get("OMC_PROXY") or "[omc-route:" in job.prompt
     loads_project = job.access.trusts_project and job.level != "read-only"
-    if not is_needed or cloud_in(environment := claudes_environment(job.cwd if loads_project else None)):
+    if not is_needed or cloud_in(environment := claude_environment(job.cwd if loads_project else None)):
         yield flags, variables
         return
     config = job.config and job.config.model_dump(mode="json", include={"providers", "gateway", "fallback_cooldown"})

@@ -10,7 +10,7 @@ from typing import Any
 from omc.agents.workers.contract import Payer, key_payer
 from omc.config.claude_settings import (
     KEY_VARIABLE,
-    claudes_environment,
+    claude_environment,
     cloud_in,
     project_settings,
     settings_in,
@@ -34,7 +34,7 @@ def status(program: str) -> dict[str, Any]:
 
 def payer_in_settings(trusted_workspace: Path | None) -> Payer | None:
     """Returns the cloud account or key that Claude Code would prefer to its login, if there is one."""
-    environment = claudes_environment(trusted_workspace) | without_declined_key(trusted_workspace)
+    environment = claude_environment(trusted_workspace) | without_declined_key(trusted_workspace)
     if cloud := cloud_in(environment):
         return Payer(f"the cloud account that {cloud} selects", is_metered=True)
     for variable in ("ANTHROPIC_AUTH_TOKEN", KEY_VARIABLE):

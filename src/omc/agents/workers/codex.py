@@ -121,7 +121,7 @@ class CodexWorker(VendorWorker):
     def provider(self, model: str) -> str:
         return str(_user_settings().get("model_provider", "openai"))
 
-    def own_model(self, model: str) -> str | None:
+    def native_model(self, model: str) -> str | None:
         if not (tier := tier_of(model)):
             return model
         if (chosen := _user_settings().get("model")) or self.provider(model) != "openai":
@@ -143,7 +143,7 @@ class CodexWorker(VendorWorker):
         settings: dict[str, object] = {"approval_policy": "never", "features.unbounded_connection_retries": False}
         flags = ["--json", "--skip-git-repo-check", f"--cd={folder}"]
         flags += [f"--sandbox={SANDBOXES['read-only' if forbids(job, 'edit') else job.level]}"]
-        if model := self.own_model(job.model):
+        if model := self.native_model(job.model):
             flags += [f"--model={model}"]
         if job.effort:
             settings["model_reasoning_effort"] = "xhigh" if job.effort == "max" else job.effort

@@ -57,7 +57,7 @@ class DeepAgentsWorker(VendorWorker):
 
     def require_ready(self, *models: str) -> None:
         self.program()
-        if not all(map(self.own_model, models)):
+        if not all(map(self.native_model, models)):
             for recipient in map(recipient_of, FAMILIES):
                 if other := keys.other_address(recipient):
                     why = f"The stored key of {recipient.name} is for {other}, not for {recipient.address}."
@@ -65,28 +65,28 @@ class DeepAgentsWorker(VendorWorker):
             raise NotLoggedIn(f"Deep Agents has no model to use. {self.login_hint}")
 
     def payer(self, model: str, loads_project: bool) -> Payer:
-        provider = (self.own_model(model) or "").partition(":")[0]
+        provider = (self.native_model(model) or "").partition(":")[0]
         if provider == "ollama":
             return Payer("nobody, as ollama takes no key", is_metered=False)
         if provider in FAMILIES and (source := keys.source(recipient := recipient_of(provider))):
             return key_payer(recipient.name, source)
         return Payer(f"the key that Deep Agents finds for {provider}", is_metered=True)
 
-    def own_model(self, model: str) -> str | None:
+    def native_model(self, model: str) -> str | None:
         if ":" in model or not (tier := tier_of(model)):
             return model
         return next((models_of(provider)[tier] for provider in providers_with_a_key(stored_too=True)), None)
 
     def provider(self, model: str) -> str:
-        return (self.own_model(model) or self.name).partition(":")[0].removesuffix("_genai")
+        return (self.native_model(model) or self.name).partition(":")[0].removesuffix("_genai")
 
     def has_price(self, model: str) -> bool:
-        provider, _, name = (self.own_model(model) or "").partition(":")
+        provider, _, name = (self.native_model(model) or "").partition(":")
         return provider != "ollama" and list_price(name, Tokens(1)) is not None
 
     def launch(self, job: Job, folder: Path) -> Launch:
         options = {
-            "model": self.own_model(job.model),
+            "model": self.native_model(job.model),
             "root": str(job.cwd),
             "only_reads": job.level == "read-only",
             "allowed_commands": allowed_commands(job) if job.level == "workspace" else None,

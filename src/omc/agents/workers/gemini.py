@@ -111,17 +111,17 @@ class GeminiWorker(VendorWorker):
     def provider(self, model: str) -> str:
         return "google"
 
-    def own_model(self, model: str) -> str:
+    def native_model(self, model: str) -> str:
         return ALIASES.get(tier_of(model) or "", model)
 
     def has_price(self, model: str) -> bool:
-        return self.own_model(model) in ALIASES.values() or super().has_price(model)
+        return self.native_model(model) in ALIASES.values() or super().has_price(model)
 
     def launch(self, job: Job, folder: Path) -> Launch:
         policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
         policy_file = self.neutral_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
         write_atomically(policy_file, policy)
-        flags = [f"--model={self.own_model(job.model)}", f"--approval-mode={MODES[job.level]}", "--skip-trust"]
+        flags = [f"--model={self.native_model(job.model)}", f"--approval-mode={MODES[job.level]}", "--skip-trust"]
         flags += ["--output-format=stream-json", f"--policy={policy_file}"]
         if job.conversation:
             flags.append(f"--resume={job.conversation}")

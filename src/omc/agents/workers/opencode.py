@@ -99,10 +99,10 @@ class OpenCodeWorker(VendorWorker):
         return Payer(f"OpenCode's login for {self.provider(model)}, which may be a key", is_metered=True)
 
     def provider(self, model: str) -> str:
-        provider, slash, _ = (self.own_model(model) or "").partition("/")
+        provider, slash, _ = (self.native_model(model) or "").partition("/")
         return provider if slash else self.name
 
-    def own_model(self, model: str) -> str | None:
+    def native_model(self, model: str) -> str | None:
         if not tier_of(model):
             return model
         chosen = str(_settings_in(_config_folder()).get("model") or "")
@@ -136,7 +136,7 @@ class OpenCodeWorker(VendorWorker):
             "--title": f"omc {job.role}",  # without one, it asks a model for a title
             "--dir": folder,
             "--agent": AGENT,
-            "--model": self.own_model(job.model),
+            "--model": self.native_model(job.model),
             "--variant": job.effort,
             "--session": job.conversation,
         }

@@ -50,7 +50,7 @@ class VendorWorker(ABC):
     def provider(self, model: str) -> str: ...
 
     @abstractmethod
-    def own_model(self, model: str) -> str | None:
+    def native_model(self, model: str) -> str | None:
         """Returns the program's own name for a tier or a model. None leaves the choice to the program."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class VendorWorker(ABC):
             raise NotLoggedIn(f"{self.title} is not logged in. {self.login_hint}")
 
     def has_price(self, model: str) -> bool:
-        own = self.own_model(model)
+        own = self.native_model(model)
         return own is not None and list_price(own.rpartition("/")[2], Tokens(1)) is not None
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
@@ -95,7 +95,7 @@ class VendorWorker(ABC):
 
     def run(self, job: Job) -> Reply:
         folder = self.neutral_folder() if job.level == "read-only" else job.cwd
-        turn = self.turn(job, self.name, self.provider(job.model), self.own_model(job.model))
+        turn = self.turn(job, self.name, self.provider(job.model), self.native_model(job.model))
         try:
             arguments, variables = self.launch(job, folder)
             ended = job.supervisor.run(

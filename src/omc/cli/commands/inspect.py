@@ -10,7 +10,7 @@ from omc.cli.reporting import print_next_steps, print_report
 from omc.core.text import plain
 from omc.engine.result import RunResult
 from omc.project.place import locate
-from omc.runs import manage, store
+from omc.runs import actions, store
 from omc.runs.logs import log_files, read_logs, wait_until_stopped, wait_until_stored
 from omc.runs.report import dollars
 
@@ -93,11 +93,11 @@ def diff(run_id: str | None, stat: bool, as_json: bool) -> None:
     run_id = store.find(locate(), run_id)
     for_reading = as_json or sys.stdout.isatty()
     if stat:
-        change = manage.diff(run_id, "--stat")
+        change = actions.diff(run_id, "--stat")
     elif for_reading:
-        change = manage.diff(run_id, "--patch")
+        change = actions.diff(run_id, "--patch")
     else:
-        change = manage.diff(run_id, "--patch", "--binary")
+        change = actions.diff(run_id, "--patch", "--binary")
     if as_json:
         print_json({"id": run_id, "diff": change.decode(errors="replace")})
     elif for_reading:

@@ -6,7 +6,7 @@ from omc.cli.commands.inspect import run_argument
 from omc.cli.printing import json_option, print_json, say, warn
 from omc.core.text import count, some
 from omc.project.place import locate
-from omc.runs import manage, store
+from omc.runs import actions, store
 from omc.runs.undo import last_applied
 
 
@@ -19,7 +19,7 @@ def apply(run_id: str | None, force: bool, as_json: bool) -> None:
 
     It is merged with what you have changed meanwhile. Nothing is staged or committed, and `omc undo` takes it back.
     """
-    written = manage.apply(store.find(locate(), run_id), force)
+    written = actions.apply(store.find(locate(), run_id), force)
     run, paths = written.run, written.paths
     if run.status != "verified":
         warn([f"This change is not verified: the run is {run.status}."])
@@ -40,7 +40,7 @@ def undo(run_id: str | None, as_json: bool) -> None:
     Your later edits stay. If one of them would be lost, nothing is changed.
     """
     place = locate()
-    written = manage.undo(store.find(place, run_id) if run_id else last_applied(place))
+    written = actions.undo(store.find(place, run_id) if run_id else last_applied(place))
     run, paths = written.run, written.paths
     if as_json:
         print_json(run)
@@ -56,7 +56,7 @@ def undo(run_id: str | None, as_json: bool) -> None:
 def cancel(run_id: str | None, as_json: bool) -> None:
     """Stop RUN (default: the one that is running) and all that it started. Its work stays on its branch."""
     place = locate()
-    run = manage.cancel(store.find(place, run_id or manage.running_run_id(place)))
+    run = actions.cancel(store.find(place, run_id or actions.running_run_id(place)))
     if as_json:
         print_json(run)
     elif run.status == "cancelled":

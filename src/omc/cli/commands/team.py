@@ -24,7 +24,7 @@ from omc.cli.progress import following
 from omc.core.errors import UsageError
 from omc.fleet.settings import split_fleet_options
 from omc.project.place import locate
-from omc.runs import manage, store
+from omc.runs import actions, store
 from omc.runs.prepare import prepare
 from omc.runs.request import RunRequest
 from omc.runs.start import start_run
@@ -111,8 +111,8 @@ def tell(words: tuple[str, ...], as_json: bool) -> None:
     *names, message = words
     if len(names) > 2:
         raise UsageError("Put the message in quotes.")
-    run_id, task = manage.find_addressee(locate(), names)
-    manage.tell(run_id, task, message)
+    run_id, task = actions.find_addressee(locate(), names)
+    actions.tell(run_id, task, message)
     if as_json:
         print_json({"id": run_id, "task": task or None})
     else:

@@ -23,7 +23,7 @@ from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Report, TaskR
 from omc.fleet.settings import Settings
 from omc.fleet.slot import Attempt, clear_slots
 from omc.fleet.temporal import server
-from omc.runs.upkeep import stop_abandoned_processes
+from omc.runs.auto_clean import stop_abandoned_processes
 
 HEARTBEAT_SECONDS = 1
 PAUSE_AFTER_ERROR_SECONDS = 3

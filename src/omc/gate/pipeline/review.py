@@ -7,8 +7,8 @@ from omc.core.text import code_span, fenced, one_line, some
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.steps import Flow, do
 from omc.gate.findings import ConcernKind, Findings, Objection
+from omc.gate.journal_steps import ShowDiff
 from omc.gate.review import Review
-from omc.gate.steps import ShowDiff
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 from omc.turns.asking import ask_for

@@ -108,10 +108,10 @@ def _asked_for(event: Event, prompt: str) -> tuple[str, str] | None:
 
 
 def _start(event: Event, replaced: loops.HostSession | None, mode: str, rest: str, answer: Answer) -> None:
-    from omc.hosts.hooks.start_mode import Request
+    from omc.hosts.hooks.start_mode import ModeRequest
 
     try:
-        request = Request(event, mode, rest)
+        request = ModeRequest(event, mode, rest)
         if replaced:
             answer.messages.append(_cancel(replaced))
         request.arm(host_pid(), answer)
@@ -136,7 +136,7 @@ def _resume(event: Event, loop: loops.HostSession, reply: str, answer: Answer) -
 
 
 def _cancel(loop: loops.HostSession) -> str:
-    from omc.runs import manage
+    from omc.runs import actions
 
     loops.update(loop.run_id, state="ended", untold=False)
-    return f"The {manage.cancel(loop.run_id).workflow} loop is cancelled. Your files stay as they are."
+    return f"The {actions.cancel(loop.run_id).workflow} loop is cancelled. Your files stay as they are."

@@ -16,7 +16,7 @@ from omc.runs.prepare import Prepared, prepare
 from omc.runs.request import RunRequest
 from omc.runs.start_summary import bills_of
 from omc.toolchains import is_known_runner
-from omc.turns.brief_parts import WAY_OUT
+from omc.turns.brief_parts import BLOCKED_INSTRUCTION
 from omc.workflows.team.members import LINEUP
 
 ULTRAWORK_ITERATIONS = 50
@@ -42,7 +42,7 @@ IN_PARALLEL = (
 )
 
 
-class Request:
+class ModeRequest:
     """A mode that a prompt or a model's tool call asks for. Creating one validates it and changes nothing."""
 
     def __init__(self, event: Event, mode: str, rest: str) -> None:
@@ -75,7 +75,7 @@ class Request:
             THOROUGHNESS.get(self._thoroughness, ""),
             checks and f"The checks: {checks}",
             signal and f"When all is done, say: {one_line(signal)}",
-            WAY_OUT if "author" in spec.roles else "",
+            BLOCKED_INSTRUCTION if "author" in spec.roles else "",
         ]
         opening = "\n\n".join(filter(None, standing))
         marks = {"opening": opening, "signal": signal, "no diagnostics": self._flag("no-diagnostics"), "steering": ""}

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from omc.core.paths import claude_home
 from omc.knowledge.history import parsing
-from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript
+from omc.knowledge.history.reading import Kind, Message, Request, Transcript, TranscriptState
 from omc.models.spending import Tokens
 
 # Requests that are no turn of the conversation, such as those that compact it.
@@ -38,7 +38,7 @@ def files_to_remove(transcript: Transcript) -> list[str]:
     return list(filter(os.path.exists, [transcript.path, transcript.path.removesuffix(".jsonl")]))
 
 
-def read(transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+def read(transcript: Transcript, file: BinaryIO, facts: TranscriptState) -> Iterator[Message | Request]:
     is_side = transcript.agent == SIDE_CALLS
     if transcript.agent:
         facts.role = facts.role or ("housekeeping" if is_side else "subagent")
@@ -52,7 +52,7 @@ def read(transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Messa
     return parsing.read_each(parsing.entries(file, RELEVANT_LINE), lambda entry: read_entry(entry, facts))
 
 
-def _entry(entry: dict[str, Any], facts: Facts) -> Iterator[Message | Request]:
+def _entry(entry: dict[str, Any], facts: TranscriptState) -> Iterator[Message | Request]:
     if title := entry.get("customTitle") or (not facts.title and (entry.get("aiTitle") or entry.get("summary"))):
         facts.title = str(title)
     when = parsing.time_of(entry)
@@ -94,7 +94,7 @@ def _text_messages(entry: dict[str, Any], when: float, text: str) -> Iterator[Me
         yield Message(when, "prompt", text)
 
 
-def _side_call(entry: dict[str, Any], facts: Facts) -> Iterator[Request]:
+def _side_call(entry: dict[str, Any], facts: TranscriptState) -> Iterator[Request]:
     call = entry["attachment"]
     facts.cwd = facts.cwd or str(entry.get("cwd") or "")
     if "sent" in call:

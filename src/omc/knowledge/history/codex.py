@@ -10,7 +10,7 @@ from typing import BinaryIO
 from omc.core.paths import codex_home
 from omc.knowledge.history import parsing
 from omc.knowledge.history.parsing import Entry
-from omc.knowledge.history.reading import Facts, Message, Request, Transcript
+from omc.knowledge.history.reading import Message, Request, Transcript, TranscriptState
 
 RELEVANT_LINE = re.compile(rb'"(?:session_meta|turn_context|response_item|token_usage_record|token_count|compacted)"')
 INJECTED_BY_HOST = re.compile(r"<[a-z_]+[ >]|# AGENTS\.md instructions")
@@ -33,11 +33,11 @@ def files_to_remove(transcript: Transcript) -> list[str]:
     return [each.path for each in transcripts() if each.conversation == transcript.conversation]
 
 
-def read(transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+def read(transcript: Transcript, file: BinaryIO, facts: TranscriptState) -> Iterator[Message | Request]:
     return parsing.read_each(parsing.entries(file, RELEVANT_LINE), lambda entry: _entry(entry, transcript, facts))
 
 
-def _entry(entry: Entry, transcript: Transcript, facts: Facts) -> Iterator[Message | Request]:
+def _entry(entry: Entry, transcript: Transcript, facts: TranscriptState) -> Iterator[Message | Request]:
     when, given = parsing.time_of(entry), entry["payload"]
     match entry["type"]:
         case "session_meta":
@@ -80,7 +80,7 @@ def _item(item: Entry, when: float) -> Iterator[Message]:
             yield parsing.outcome(when, "error" if FAILED.search(text.partition("Output:")[0]) else "result", text)
 
 
-def _request(name: str, when: float, facts: Facts, usage: Entry) -> Request:
+def _request(name: str, when: float, facts: TranscriptState, usage: Entry) -> Request:
     read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
     tokens = parsing.token_counts(usage["input_tokens"] - read - written, usage["output_tokens"], read, written)
     return Request(str(name), when, facts.model or "unknown", tokens)

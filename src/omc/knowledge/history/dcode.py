@@ -12,7 +12,7 @@ from omc.core.errors import UsageError
 from omc.core.paths import dcode_home
 from omc.knowledge.history import parsing
 from omc.knowledge.history.parsing import Entry
-from omc.knowledge.history.reading import Facts, Message, Request, Transcript
+from omc.knowledge.history.reading import Message, Request, Transcript, TranscriptState
 from omc.models.spending import langchain_tokens
 
 EDITING_TOOLS = ("write_file", "edit_file")
@@ -37,7 +37,7 @@ def files_to_remove(transcript: Transcript) -> list[str]:
     raise UsageError(f"That one is in dcode's database. Run `dcode threads delete {transcript.conversation}`.")
 
 
-def read(transcript: Transcript, _: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+def read(transcript: Transcript, _: BinaryIO, facts: TranscriptState) -> Iterator[Message | Request]:
     about, writes = (parsing.rows(_database(), q, transcript.conversation, transcript.agent) for q in (ABOUT, WRITES))
     with suppress(*parsing.MALFORMED):
         metadata = json.loads(about[0][0])

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from omc.core.paths import gemini_home
 from omc.knowledge.history import parsing
 from omc.knowledge.history.parsing import Entry
-from omc.knowledge.history.reading import Facts, Kind, Message, Request, Transcript
+from omc.knowledge.history.reading import Kind, Message, Request, Transcript, TranscriptState
 
 RELEVANT_LINE = re.compile(rb'"id"')
 INJECTED_BY_HOST = ("<session_context>", "<hook_context>", "<loaded_context>")
@@ -33,7 +33,7 @@ def files_to_remove(transcript: Transcript) -> list[str]:
     return [each.path for each in transcripts() if each.conversation == transcript.conversation]
 
 
-def read(transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+def read(transcript: Transcript, file: BinaryIO, facts: TranscriptState) -> Iterator[Message | Request]:
     with suppress(OSError):
         root = Path(transcript.path).parents[2 if transcript.agent else 1] / ".project_root"
         facts.cwd = root.read_text(errors="replace").strip()

@@ -17,7 +17,7 @@ from omc.core.redact import learn_dotenv, redact_json
 from omc.core.state import state_path
 from omc.core.text import clip, plain
 from omc.knowledge import index_files, words
-from omc.knowledge.history.reading import READERS, Facts, Message, Request, Transcript, reader
+from omc.knowledge.history.reading import READERS, Message, Request, Transcript, TranscriptState, reader
 from omc.project import relocation
 
 # A request stays when its transcript goes: the tokens were spent, and a copy of it may be in another file.
@@ -97,7 +97,7 @@ def _index_transcript(index: sqlite3.Connection, host: str, transcript: Transcri
     names = (os.fsencode(transcript.path), host, plain(transcript.conversation), plain(transcript.agent))
     index.execute("INSERT OR IGNORE INTO files (path, host, conversation, agent) VALUES (?, ?, ?, ?)", names)
     row = index.execute("SELECT * FROM files WHERE path = ?", names[:1]).fetchone()
-    facts = Facts(**json.loads(row["facts"]))
+    facts = TranscriptState(**json.loads(row["facts"]))
     if not row["position"] or _tail_checksum(file, row["position"]) != row["tail"]:
         _drop_messages(index, row["number"])
         file.seek(0)

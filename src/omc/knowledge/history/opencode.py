@@ -11,7 +11,7 @@ from omc.core.errors import UsageError
 from omc.core.paths import opencode_data
 from omc.knowledge.history import parsing
 from omc.knowledge.history.parsing import Entry
-from omc.knowledge.history.reading import Facts, Message, Request, Transcript
+from omc.knowledge.history.reading import Message, Request, Transcript, TranscriptState
 
 EDITING_TOOLS = ("write", "edit", "multiedit")
 UNNAMED = "New session - "
@@ -42,7 +42,7 @@ def files_to_remove(transcript: Transcript) -> list[str]:
     raise UsageError(f"That one is in OpenCode's database. Run `opencode session delete {transcript.conversation}`.")
 
 
-def read(transcript: Transcript, _: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+def read(transcript: Transcript, _: BinaryIO, facts: TranscriptState) -> Iterator[Message | Request]:
     session = transcript.agent or transcript.conversation
     about = parsing.rows(_database(), "SELECT directory, title FROM session WHERE id = ?", session)
     parts = parsing.rows(_database(), PARTS, session)
@@ -53,7 +53,7 @@ def read(transcript: Transcript, _: BinaryIO, facts: Facts) -> Iterator[Message 
     return parsing.read_each(entries, lambda entry: _part(entry, transcript, facts))
 
 
-def _part(entry: Entry, transcript: Transcript, facts: Facts) -> Iterator[Message | Request]:
+def _part(entry: Entry, transcript: Transcript, facts: TranscriptState) -> Iterator[Message | Request]:
     when, message, part = entry["time"], json.loads(entry["message"]), json.loads(entry["part"])
     facts.role = transcript.agent and (facts.role or str(message.get("agent") or "subagent").removeprefix("omc-"))
     match part["type"]:

@@ -51,7 +51,7 @@ class Request:
 
 
 @dataclass
-class Facts:
+class TranscriptState:
     """What a reader has learned of a transcript so far. It is stored, and passed in again when that has grown."""
 
     cwd: str = ""
@@ -69,7 +69,7 @@ class Reader(Protocol):
 
     def opened(self, transcript: Transcript) -> BinaryIO: ...
 
-    def read(self, transcript: Transcript, file: BinaryIO, facts: Facts) -> Iterator[Message | Request]:
+    def read(self, transcript: Transcript, file: BinaryIO, facts: TranscriptState) -> Iterator[Message | Request]:
         """Reads from the file's position. Leaves it after what was read, or at 0 to be read whole next time."""
 
     def files_to_remove(self, transcript: Transcript) -> list[str]:

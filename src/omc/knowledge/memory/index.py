@@ -13,7 +13,7 @@ from pathlib import Path
 
 from omc.core.errors import UsageError
 from omc.knowledge import index_files, words
-from omc.knowledge.folders import leaves, note_folders
+from omc.knowledge.folders import is_outside, note_folders
 from omc.knowledge.memory import notes
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.watch import Watch
@@ -108,7 +108,7 @@ def _scan(folders: list[tuple[str, str]], watch: Watch | None) -> Found:
 def _markdown_files(top: str, scope: str, watch: Watch | None) -> Iterator[os.DirEntry[bytes]]:
     """The .md files under a folder, without hidden ones and without a project's links that lead out of it."""
     project = Path(top).parents[2]
-    if scope == "project" and leaves(top, project):
+    if scope == "project" and is_outside(top, project):
         return
     waiting = [os.fsencode(top)]
     for folder in waiting:
@@ -122,7 +122,7 @@ def _markdown_files(top: str, scope: str, watch: Watch | None) -> Iterator[os.Di
             elif entry.name.lower().endswith(b".md") and entry.is_file():
                 if entry.is_symlink():
                     target = os.path.realpath(os.fsdecode(entry.path))
-                    if scope == "project" and leaves(target, project):
+                    if scope == "project" and is_outside(target, project):
                         continue
                     if watch:
                         watch.add([target])

@@ -29,7 +29,7 @@ KINDS = (
 
 
 @dataclass(frozen=True)
-class Spot:
+class FilePosition:
     """A position in a file, as an agent gives it."""
 
     scope: Scope
@@ -77,7 +77,7 @@ def described(scope: Scope, source: Source, diagnostic: Diagnostic) -> str:
     return f"{where} {SEVERITIES[severity(diagnostic)]}: {one_line(diagnostic['message'], 400)}{code}"
 
 
-def definition(spot: Spot) -> str:
+def definition(spot: FilePosition) -> str:
     found = spot.visit(lambda session, _, params: definitions(session, params))
     return listing(_rows(spot.scope, [(each, "") for each in found]), "No definition is known for that position.")
 
@@ -90,7 +90,7 @@ def definitions(session: Session, params: dict[str, Any]) -> list[dict[str, Any]
     ]
 
 
-def references(spot: Spot, include_declaration: bool) -> str:
+def references(spot: FilePosition, include_declaration: bool) -> str:
     def work(session: Session, source: Source, params: dict[str, Any]) -> Any:
         open_mentions(spot.scope, session, positions.word_at(source, params["position"]))
         return session.request(
@@ -123,7 +123,7 @@ def open_mentions(scope: Scope, session: Session, word: str) -> None:
             session.request("textDocument/documentSymbol", document(source))
 
 
-def hover(spot: Spot) -> str:
+def hover(spot: FilePosition) -> str:
     contents = (spot.visit(lambda session, _, params: session.request("textDocument/hover", params)) or {}).get(
         "contents"
     )

@@ -9,7 +9,7 @@ from omc.core.errors import UsageError
 from omc.core.text import count, some
 from omc.tools import sources
 from omc.tools.lsp import positions
-from omc.tools.lsp.queries import Spot, definitions, mentions, open_mentions
+from omc.tools.lsp.queries import FilePosition, definitions, mentions, open_mentions
 from omc.tools.lsp.session import Session, path_of
 from omc.tools.scope import Scope, listing
 from omc.tools.sources import Change, Source
@@ -19,7 +19,7 @@ NO_SYMBOL = "There is no symbol at that position that can be renamed. Lines coun
 Edits = dict[Path, list[dict[str, Any]]]
 
 
-def prepare(spot: Spot) -> str:
+def prepare(spot: FilePosition) -> str:
     def work(session: Session, source: Source, params: dict[str, Any]) -> str:
         offer = session.capabilities.get("renameProvider")
         can_tell = isinstance(offer, dict) and offer.get("prepareProvider")
@@ -31,7 +31,7 @@ def prepare(spot: Spot) -> str:
     return spot.visit(work)
 
 
-def rename(spot: Spot, new_name: str) -> tuple[str, list[Change]]:
+def rename(spot: FilePosition, new_name: str) -> tuple[str, list[Change]]:
     scope = spot.scope
     if not positions.WORD.fullmatch(new_name.lstrip("#'")) or new_name[0].isdigit():
         raise UsageError(f"{new_name[:80]!r} is not a name.")

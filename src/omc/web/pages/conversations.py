@@ -8,14 +8,14 @@ from omc.core.text import count, one_line
 from omc.knowledge import trash
 from omc.knowledge.history import conversations
 from omc.web import background, drafting
-from omc.web.routes import PAGE_SIZE, Done, Page, Visit, action, page
+from omc.web.routes import PAGE_SIZE, ActionResult, Page, PageRequest, action, page
 
 VIEWS = ("mine", "workers", "unanswered")
 MESSAGES_IN_A_PAGE = 100
 
 
 @page("/conversations")
-def listing(request: Visit) -> Page:
+def listing(request: PageRequest) -> Page:
     view = request.choice("view", VIEWS)
     offset = request.number("page") * PAGE_SIZE
     if query := request["q"].strip():
@@ -28,13 +28,13 @@ def listing(request: Visit) -> Page:
 
 
 @page("/conversations/titles")
-def titles(request: Visit) -> Page:
+def titles(request: PageRequest) -> Page:
     chosen = background.latest_result(conversations.named, *request.all("id"))
     return Page("titles", {"chosen": chosen, "models": drafting.models(request.place)}, 0.3 if chosen is None else 3)
 
 
 @page("/conversations/read/{id}")
-def read(request: Visit) -> Page:
+def read(request: PageRequest) -> Page:
     offset = request.number("page") * MESSAGES_IN_A_PAGE
     tools = bool(request["tools"])
     selection = (offset, MESSAGES_IN_A_PAGE, tools, request["agent"], request.number("at"))
@@ -45,22 +45,22 @@ def read(request: Visit) -> Page:
 
 
 @action("/conversations/suggest")
-def suggest(request: Visit) -> Done:
+def suggest(request: PageRequest) -> ActionResult:
     summaries = {f"title-{name}": conversations.summary(conversations.info(name)) for name in _chosen(request)}
     done = drafting.draft(request, drafting.TITLE, summaries)
     return replace(done, fill={name: one_line(text).strip("\"'#* ") for name, text in done.fill.items()})
 
 
 @action("/conversations/rename")
-def rename(request: Visit) -> Done:
+def rename(request: PageRequest) -> ActionResult:
     changed = [name for name in _chosen(request) if request[f"title-{name}"] != request[f"was-{name}"]]
     for name in changed:
         conversations.rename(name, request[f"title-{name}"])
-    return Done(f"Renamed {count(len(changed), 'conversation')}.", go="/conversations")
+    return ActionResult(f"Renamed {count(len(changed), 'conversation')}.", go="/conversations")
 
 
 @action("/conversations/remove")
-def remove(request: Visit) -> Done:
+def remove(request: PageRequest) -> ActionResult:
     batches, refusals = [], []
     for name in _chosen(request):
         try:
@@ -72,16 +72,16 @@ def remove(request: Visit) -> Done:
     kept = f" Kept {len(refusals)}: {refusals[0]}" if refusals else ""
     undo = f"/conversations/restore?{urlencode({'batch': batches}, doseq=True)}"
     go = "/conversations" if request["leave"] else ""
-    return Done(f"Removed {count(len(batches), 'conversation')}.{kept}", go, undo)
+    return ActionResult(f"Removed {count(len(batches), 'conversation')}.{kept}", go, undo)
 
 
 @action("/conversations/restore")
-def restore(request: Visit) -> Done:
+def restore(request: PageRequest) -> ActionResult:
     restored = [conversations.restore(batch) for batch in request.all("batch")]
-    return Done(f"Restored {count(len(restored), 'conversation')}.")
+    return ActionResult(f"Restored {count(len(restored), 'conversation')}.")
 
 
-def _chosen(request: Visit) -> list[str]:
+def _chosen(request: PageRequest) -> list[str]:
     if not 0 < len(names := request.all("id")) <= PAGE_SIZE:
         raise UsageError(f"Tick at least one conversation, and at most {PAGE_SIZE}.")
     return names

@@ -11,14 +11,14 @@ from omc.knowledge.memory import tidy
 from omc.knowledge.memory.notes import Note
 from omc.knowledge.memory.store import Memory
 from omc.web import background, drafting
-from omc.web.routes import PAGE_SIZE, Done, Missing, Page, Visit, action, page
+from omc.web.routes import PAGE_SIZE, ActionResult, NotFound, Page, PageRequest, action, page
 
 MAX_GROUPS = 20
 MAX_IN_A_GROUP = 200
 
 
 @page("/memory")
-def listing(request: Visit) -> Page:
+def listing(request: PageRequest) -> Page:
     memory = _memory(request)
     start = request.number("page") * PAGE_SIZE
     scope = request.choice("scope", ("all", "project", "global"))
@@ -33,41 +33,41 @@ def listing(request: Visit) -> Page:
 
 
 @page("/memory/note/{key}")
-def note(request: Visit) -> Page:
+def note(request: PageRequest) -> Page:
     return Page("note", {"note": _note(_memory(request), request["key"]), "key": request["key"]})
 
 
 @action("/memory/add")
-def add(request: Visit) -> Done:
+def add(request: PageRequest) -> ActionResult:
     tags = documents.tags(request["tags"])
-    return Done(
+    return ActionResult(
         str(_memory(request).remember(request["content"], request["title"], tags, scope=request["scope"] or None))
     )
 
 
 @action("/memory/note/{key}/save")
-def save(request: Visit) -> Done:
+def save(request: PageRequest) -> ActionResult:
     memory = _memory(request)
     note = _note(memory, request["key"])
     content = None if request["content"].strip() == note.content else request["content"]
     memory.edit(note.path, content, request["title"], documents.tags(request["tags"]), version=request["version"])
-    return Done("Saved.")
+    return ActionResult("Saved.")
 
 
 @action("/memory/note/{key}/remove")
-def remove(request: Visit) -> Done:
+def remove(request: PageRequest) -> ActionResult:
     memory = _memory(request)
     note = _note(memory, request["key"])
-    return Done(f"Removed {note.title}.", "/memory", f"/memory/restore?batch={memory.forget(note.path)}")
+    return ActionResult(f"Removed {note.title}.", "/memory", f"/memory/restore?batch={memory.forget(note.path)}")
 
 
 @action("/memory/restore")
-def restore(request: Visit) -> Done:
-    return Done(f"Undone: {trash.restore('memory', request['batch'])['label']}")
+def restore(request: PageRequest) -> ActionResult:
+    return ActionResult(f"Undone: {trash.restore('memory', request['batch'])['label']}")
 
 
 @page("/memory/tidy/{how}")
-def propose(request: Visit) -> Page:
+def propose(request: PageRequest) -> Page:
     how = _tidy_action(request)
     proposal = background.latest_result(
         _proposal, request.place.workspace, how, request.number("days") if request["days"] else None
@@ -88,7 +88,7 @@ def _proposal(workspace: Path, how: tidy.Action, days: int | None) -> tuple[list
 
 
 @action("/memory/tidy/{how}/draft")
-def draft(request: Visit) -> Done:
+def draft(request: PageRequest) -> ActionResult:
     materials = {
         f"content-{group}": "\n\n".join(f"# {n.title} ({dates.iso_time(n.created)})\n\n{n.content}" for n in notes)
         for group, notes in _selected_groups(request, _memory(request)).items()
@@ -97,7 +97,7 @@ def draft(request: Visit) -> Done:
 
 
 @action("/memory/tidy/{how}/do")
-def carry_out(request: Visit) -> Done:
+def carry_out(request: PageRequest) -> ActionResult:
     memory, how = _memory(request), _tidy_action(request)
     groups = [
         tidy.Group(tuple(note.path for note in notes), request[f"title-{group}"], request[f"content-{group}"].strip())
@@ -108,18 +108,18 @@ def carry_out(request: Visit) -> Done:
     batch = tidy.carry_out(memory, how, groups)
     notes = count(sum(len(group.ids) for group in groups), "note")
     message = f"Removed {notes}." if how == "clear" else f"Merged {notes} into {len(groups)}."
-    return Done(message, "/memory", f"/memory/restore?batch={batch}")
+    return ActionResult(message, "/memory", f"/memory/restore?batch={batch}")
 
 
-def _memory(request: Visit) -> Memory:
+def _memory(request: PageRequest) -> Memory:
     return Memory.at(request.place.workspace)
 
 
-def _tidy_action(request: Visit) -> tidy.Action:
+def _tidy_action(request: PageRequest) -> tidy.Action:
     return cast(tidy.Action, request.choice("how", list(tidy.PURPOSES)))
 
 
-def _selected_groups(request: Visit, memory: Memory) -> dict[str, list[Note]]:
+def _selected_groups(request: PageRequest, memory: Memory) -> dict[str, list[Note]]:
     """The ticked notes by group. Each checkbox's value is a group, a note's key, and the version shown."""
     groups: dict[str, list[Note]] = {}
     for box in request.all("note"):
@@ -144,4 +144,4 @@ def _note(memory: Memory, key: str) -> Note:
     try:
         return memory.get(os.fsdecode(bytes.fromhex(key)))
     except (ValueError, UsageError):
-        raise Missing("There is no such note. It may have been removed or merged.") from None
+        raise NotFound("There is no such note. It may have been removed or merged.") from None

@@ -20,14 +20,14 @@ from omc.knowledge.history import conversations
 from omc.models.providers import BUILT_IN, Catalog, Provider
 from omc.project.place import locate
 from omc.web import background, config_files, drafting
-from omc.web.routes import Done, Page, Visit, action, page
+from omc.web.routes import ActionResult, Page, PageRequest, action, page
 
 LOG_LINES = 30
 BALANCE_SECONDS = 24 * 3600
 
 
 @page("/models")
-def listing(request: Visit) -> Page:
+def listing(request: PageRequest) -> Page:
     log = state_dir() / "gateway.log"
     lines = log.read_text("utf-8", "replace").splitlines()[-LOG_LINES:] if log.exists() else []
     providers = {
@@ -38,7 +38,7 @@ def listing(request: Visit) -> Page:
     return Page("models", _switches(request) | providers | {"log": "\n".join(lines)}, 2)
 
 
-def _switches(request: Visit) -> dict[str, object]:
+def _switches(request: PageRequest) -> dict[str, object]:
     live = control.proxies()
     elsewhere = (
         proxy for proxy in live if proxy.project != str(request.place.project) and Path(proxy.project).is_dir()
@@ -53,7 +53,7 @@ def _switches(request: Visit) -> dict[str, object]:
     }
 
 
-def _providers(request: Visit) -> Iterator[dict[str, object]]:
+def _providers(request: PageRequest) -> Iterator[dict[str, object]]:
     own, catalog = read_layer(user_file()), _catalog(request)
     in_use = catalog.in_use()
     for name, provider in catalog.providers.items():
@@ -69,15 +69,15 @@ def _providers(request: Visit) -> Iterator[dict[str, object]]:
 
 
 @action("/models/switch")
-def switch(request: Visit) -> Done:
+def switch(request: PageRequest) -> ActionResult:
     if request["scope"] == state.EVERYWHERE:
-        return Done(control.switch(state.EVERYWHERE, request["model"], _catalog(request)))
+        return ActionResult(control.switch(state.EVERYWHERE, request["model"], _catalog(request)))
     _, message = control.switch_by_prefix(request["scope"], request["model"])
-    return Done(message)
+    return ActionResult(message)
 
 
 @action("/models/provider")
-def save(request: Visit) -> Done:
+def save(request: PageRequest) -> ActionResult:
     """Adds or changes a provider. Only what differs is written, so a built-in one keeps omc's other defaults."""
     name = request["name"].strip().lower()
     old = _catalog(request).providers.get(name)
@@ -93,45 +93,45 @@ def save(request: Visit) -> Done:
     path = _path(name)
     config_files.change(request.place, "user", path, request["version"], {(*path, k): v for k, v in changed.items()})
     if other := keys.other_address(_catalog(request).providers[name].recipient):
-        return Done(f"Saved {name}. Its stored key is for {other}: store a key for the new address.")
-    return Done(f"Saved {name}.")
+        return ActionResult(f"Saved {name}. Its stored key is for {other}: store a key for the new address.")
+    return ActionResult(f"Saved {name}.")
 
 
 @action("/models/provider/remove")
-def remove(request: Visit) -> Done:
+def remove(request: PageRequest) -> ActionResult:
     path = _path(name := _provider(request).name)
     config_files.change(request.place, "user", path, request["version"], {path: None})
     if name not in _catalog(request).providers:
         keys.remove(name)
-    return Done(f"{name} is as omc has it again." if name in BUILT_IN else f"Removed {name}.")
+    return ActionResult(f"{name} is as omc has it again." if name in BUILT_IN else f"Removed {name}.")
 
 
 @action("/models/key")
-def store_key(request: Visit) -> Done:
+def store_key(request: PageRequest) -> ActionResult:
     provider = _provider(request)
     place, is_overridden = provider_keys.store(provider.recipient, request["key"])
     warning = f" {provider.api_key_env} is set, and comes before it." if is_overridden else ""
-    return Done(f"Stored the key in {place}.{warning}")
+    return ActionResult(f"Stored the key in {place}.{warning}")
 
 
 @action("/models/key/remove")
-def remove_key(request: Visit) -> Done:
-    return Done("Removed the key." if keys.remove(_provider(request).name) else "No key was stored.")
+def remove_key(request: PageRequest) -> ActionResult:
+    return ActionResult("Removed the key." if keys.remove(_provider(request).name) else "No key was stored.")
 
 
 @action("/models/test")
-def test(request: Visit) -> Done:
+def test(request: PageRequest) -> ActionResult:
     answer = asyncio.run(complete(_provider(request).name, "Say OK.", cwd=str(request.place.workspace)))
     if answer.note:
         raise UsageError(answer.note)
-    return Done(f"{answer.model} answers.")
+    return ActionResult(f"{answer.model} answers.")
 
 
-def _catalog(request: Visit) -> Catalog:
+def _catalog(request: PageRequest) -> Catalog:
     return Catalog(load(request.place).config)
 
 
-def _provider(request: Visit) -> Provider:
+def _provider(request: PageRequest) -> Provider:
     known = _catalog(request).providers
     if request["name"] not in known:
         raise unknown_name("provider", request["name"], known)

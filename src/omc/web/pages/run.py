@@ -7,17 +7,17 @@ from omc.core.errors import UsageError
 from omc.core.redact import learn_dotenv
 from omc.engine.result import RunResult
 from omc.execution.context import logs_dir
-from omc.runs import manage, overview, report, store
+from omc.runs import actions, queries, report, store
 from omc.web import diffs, graph, timeline
-from omc.web.routes import Missing, Page, Visit, page
+from omc.web.routes import NotFound, Page, PageRequest, page
 
 LOG_SHOWN_BYTES = 100_000
 MAX_LISTED = 300
 
 
 @page("/runs/{id}")
-def overview_page(visit: Visit) -> Page:
-    run = _run(visit)
+def overview_page(request: PageRequest) -> Page:
+    run = _run(request)
     spec = store.spec_of(run.id)
     context = {
         "graph": graph.draw(run.tasks),
@@ -25,25 +25,25 @@ def overview_page(visit: Visit) -> Page:
         "stages": timeline.stages(run, spec),
         "members": {member: spec.roles[member].worker or spec.config.worker for member in spec.members},
         "is_stale": report.has_stale_evidence(run),
-        "in_host": spec.is_in_users_hands,
+        "in_host": spec.works_in_host_checkout,
     }
     return _page("run", run, context)
 
 
 @page("/runs/{id}/report")
-def markdown(visit: Visit) -> str:
-    return report.markdown(_run(visit))
+def markdown(request: PageRequest) -> str:
+    return report.markdown(_run(request))
 
 
 @page("/runs/{id}/logs")
-def logs(visit: Visit) -> Page | str:
-    run = _run(visit)
+def logs(request: PageRequest) -> Page | str:
+    run = _run(request)
     names = timeline.log_names(run.id)
-    name = visit["log"] or next(iter(names), "")
+    name = request["log"] or next(iter(names), "")
     if name and name not in names:
-        raise Missing("The run has no such log.")
+        raise NotFound("The run has no such log.")
     file = logs_dir(run.id) / name
-    if name and visit["raw"]:
+    if name and request["raw"]:
         return file.read_text("utf-8", "replace")
     text, skipped = _tail(file) if name else ("", 0)
     shown = {*names[:1], name, *names[-MAX_LISTED:]}  # the run's own log, the chosen one, and the latest
@@ -53,23 +53,23 @@ def logs(visit: Visit) -> Page | str:
 
 
 @page("/runs/{id}/diff")
-def change(visit: Visit) -> Page:
-    run = _run(visit)
-    files = diffs.read(manage.diff(run.id, "--patch"), visit["file"])
+def change(request: PageRequest) -> Page:
+    run = _run(request)
+    files = diffs.read(actions.diff(run.id, "--patch"), request["file"])
     return _page("diff", run, {"files": files}, every=5)
 
 
-def _run(visit: Visit) -> RunResult:
+def _run(request: PageRequest) -> RunResult:
     try:
-        run = store.result_of(visit["id"])
+        run = store.result_of(request["id"])
     except UsageError as error:
-        raise Missing(str(error)) from None
+        raise NotFound(str(error)) from None
     learn_dotenv(Path(run.workspace))
     return run
 
 
 def _page(template: str, run: RunResult, context: dict[str, Any], every: float = 1) -> Page:
-    shared = {"run": run, "can_apply": overview.can_be_applied(run), "most": MAX_LISTED}
+    shared = {"run": run, "can_apply": queries.can_be_applied(run), "most": MAX_LISTED}
     return Page(template, shared | context, every if run.status == "running" else max(every, 2))
 
 

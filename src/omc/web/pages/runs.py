@@ -3,8 +3,8 @@
 from omc.core.errors import OmcError
 from omc.core.text import count
 from omc.execution import inbox
-from omc.runs import detached, manage, overview, store
-from omc.web.routes import PAGE_SIZE, Done, Page, Visit, action, page
+from omc.runs import actions, detached, queries, store
+from omc.web.routes import PAGE_SIZE, ActionResult, Page, PageRequest, action, page
 
 STATUSES = {"": "All"} | {
     name: name.capitalize() for name in ("unfinished", "failed", "unverified", "verified", "done", "cancelled")
@@ -12,12 +12,12 @@ STATUSES = {"": "All"} | {
 
 
 @page("/")
-def listing(visit: Visit) -> Page:
-    status, number = visit.choice("status", list(STATUSES)), visit.number("page")
-    is_search = bool(visit["q"].strip() or status or number)
-    runs = overview.search(visit.project, visit["q"], status, PAGE_SIZE + 1, number * PAGE_SIZE)
-    glance = None if is_search else overview.glance(visit.project)
-    ready = overview.ready_to_apply(visit.project) if glance else []
+def listing(request: PageRequest) -> Page:
+    status, number = request.choice("status", list(STATUSES)), request.number("page")
+    is_search = bool(request["q"].strip() or status or number)
+    runs = queries.search(request.project, request["q"], status, PAGE_SIZE + 1, number * PAGE_SIZE)
+    glance = None if is_search else queries.open_runs(request.project)
+    ready = queries.ready_to_apply(request.project) if glance else []
     shown_above = {run.id for run in (*glance.waiting, *glance.working, *ready)} if glance else set()
     context = {
         "runs": [run for run in runs[:PAGE_SIZE] if run.id not in shown_above],
@@ -27,50 +27,56 @@ def listing(visit: Visit) -> Page:
 
 
 @page("/waiting")
-def badge(_: Visit) -> str:
-    glance = overview.glance()
+def badge(_: PageRequest) -> str:
+    glance = queries.open_runs()
     if not glance.waiting:
         return ""
     return f"{len(glance.waiting)}+" if glance.is_cut else str(len(glance.waiting))
 
 
 @action("/runs/{id}/cancel")
-def cancel(visit: Visit) -> Done:
-    run = manage.cancel(store.stored_result(visit["id"]).id)
+def cancel(request: PageRequest) -> ActionResult:
+    run = actions.cancel(store.stored_result(request["id"]).id)
     if run.status != "cancelled":
-        return Done(f"The run had ended already: {run.status}.")
-    return Done("Cancelled." + (f" Its work is on {run.branch}." if run.branch else ""))
+        return ActionResult(f"The run had ended already: {run.status}.")
+    return ActionResult("Cancelled." + (f" Its work is on {run.branch}." if run.branch else ""))
 
 
 @action("/runs/{id}/apply")
-def apply(visit: Visit) -> Done:
-    if store.stored_result(visit["id"]).commit != visit["commit"]:
+def apply(request: PageRequest) -> ActionResult:
+    if store.stored_result(request["id"]).commit != request["commit"]:
         raise OmcError("Nothing was applied: the run's work has changed since you saw it. Look at it again.")
-    written = manage.apply(visit["id"], force=bool(visit["force"]))
+    written = actions.apply(request["id"], force=bool(request["force"]))
     run = written.run
-    return Done(f"Applied {count(len(written.paths), 'file')} to {run.workspace}.", undo=f"/runs/{run.id}/revert")
+    return ActionResult(
+        f"Applied {count(len(written.paths), 'file')} to {run.workspace}.", undo=f"/runs/{run.id}/revert"
+    )
 
 
 @action("/runs/{id}/revert")
-def undo(visit: Visit) -> Done:
-    run = manage.undo(store.stored_result(visit["id"]).id).run
-    return Done(f"Took the change out of {run.workspace}.")
+def undo(request: PageRequest) -> ActionResult:
+    run = actions.undo(store.stored_result(request["id"]).id).run
+    return ActionResult(f"Took the change out of {run.workspace}.")
 
 
 @action("/runs/{id}/dismiss")
-def dismiss(visit: Visit) -> Done:
-    run_id = store.stored_result(visit["id"]).id
-    overview.dismiss(run_id, not visit["undo"])
-    return Done("It is back.") if visit["undo"] else Done("Dismissed.", undo=f"/runs/{run_id}/dismiss?undo=1")
+def dismiss(request: PageRequest) -> ActionResult:
+    run_id = store.stored_result(request["id"]).id
+    queries.dismiss(run_id, not request["undo"])
+    return (
+        ActionResult("It is back.")
+        if request["undo"]
+        else ActionResult("Dismissed.", undo=f"/runs/{run_id}/dismiss?undo=1")
+    )
 
 
 @action("/runs/{id}/tell")
-def tell(visit: Visit) -> Done:
-    manage.tell(visit["id"], visit["task"], inbox.checked(visit["text"]))
-    return Done("Sent. An agent that is at work stops, and goes on with your message.")
+def tell(request: PageRequest) -> ActionResult:
+    actions.tell(request["id"], request["task"], inbox.validated(request["text"]))
+    return ActionResult("Sent. An agent that is at work stops, and goes on with your message.")
 
 
 @action("/runs/{id}/resume")
-def resume(visit: Visit) -> Done:
-    detached.resume(visit["id"], visit["answer"])
-    return Done("The run goes on.")
+def resume(request: PageRequest) -> ActionResult:
+    detached.resume(request["id"], request["answer"])
+    return ActionResult("The run goes on.")

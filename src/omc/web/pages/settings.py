@@ -16,7 +16,7 @@ from omc.core.errors import UsageError
 from omc.core.redact import MASK, redact
 from omc.web import config_files
 from omc.web.config_files import version
-from omc.web.routes import Done, Page, Visit, action, page
+from omc.web.routes import ActionResult, Page, PageRequest, action, page
 
 VALUE_LIMIT = 100_000
 SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|webhookUrl|urls)$")
@@ -62,7 +62,7 @@ class Setting:
 
 
 @page("/settings")
-def listing(request: Visit) -> Page:
+def listing(request: PageRequest) -> Page:
     loaded, files = load(request.place), config_files.files(request.place)
     written = {scope: read_layer(file) for scope, file in files.items()}
     names = {str(file): scope for scope, file in files.items()}
@@ -91,7 +91,7 @@ def listing(request: Visit) -> Page:
 
 
 @action("/settings/save")
-def save(request: Visit) -> Done:
+def save(request: PageRequest) -> ActionResult:
     path, text = _path(request), request["value"]
     if len(text) > VALUE_LIMIT:
         raise UsageError(f"The value is over the limit of {VALUE_LIMIT:,} characters.")
@@ -101,11 +101,11 @@ def save(request: Visit) -> Done:
 
 
 @action("/settings/remove")
-def remove(request: Visit) -> Done:
+def remove(request: PageRequest) -> ActionResult:
     return _change(request, _path(request), None)
 
 
-def _change(request: Visit, path: KeyPath, value: object) -> Done:
+def _change(request: PageRequest, path: KeyPath, value: object) -> ActionResult:
     scope = request.choice("scope", ("user", "project"))
     config_files.change(request.place, scope, path, request[f"version-{scope}"], {path: value})
     loaded, file = load(request.place), str(config_files.files(request.place)[scope])
@@ -115,7 +115,7 @@ def _change(request: Visit, path: KeyPath, value: object) -> Done:
         message += " It is ignored until you run `omc trust`."
     elif value is not None and setters[-1] != file:
         message += f" It has no effect here: {setters[-1]} sets it too."
-    return Done(message)
+    return ActionResult(message)
 
 
 def _looks_secret(path: KeyPath, value: object) -> bool:
@@ -125,7 +125,7 @@ def _looks_secret(path: KeyPath, value: object) -> bool:
     return bool(SECRET_VALUE.search(text)) or redact(text) != text
 
 
-def _path(request: Visit) -> KeyPath:
+def _path(request: PageRequest) -> KeyPath:
     """The key path in a request. The page sends each part by itself, since one may hold dots, as model names do."""
     path = tuple(request.all("part") or request["key"].strip().split("."))
     if not all(path) or len(path) > 10:

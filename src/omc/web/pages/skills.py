@@ -1,21 +1,21 @@
 """The learned skills: read, remove and restore."""
 
 from omc.knowledge import skills, trash
-from omc.web.routes import Done, Page, Visit, action, page
+from omc.web.routes import ActionResult, Page, PageRequest, action, page
 
 
 @page("/memory/skills")
-def listing(request: Visit) -> Page:
+def listing(request: PageRequest) -> Page:
     found, warnings = skills.load(request.place)
     return Page("skills", {"skills": found, "warnings": warnings, "removed": trash.contents("skill")})
 
 
 @action("/memory/skills/remove")
-def remove(request: Visit) -> Done:
+def remove(request: PageRequest) -> ActionResult:
     batch = skills.remove(request.place, request["name"])
-    return Done(f"Removed {request['name']}.", undo=f"/memory/skills/restore?batch={batch}")
+    return ActionResult(f"Removed {request['name']}.", undo=f"/memory/skills/restore?batch={batch}")
 
 
 @action("/memory/skills/restore")
-def restore(request: Visit) -> Done:
-    return Done(f"Restored {trash.restore('skill', request['batch'])['label']}.")
+def restore(request: PageRequest) -> ActionResult:
+    return ActionResult(f"Restored {trash.restore('skill', request['batch'])['label']}.")

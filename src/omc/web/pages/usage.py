@@ -8,14 +8,14 @@ from pathlib import Path
 from omc.knowledge.history import usage
 from omc.knowledge.history.usage import Row
 from omc.web import background
-from omc.web.routes import Page, Visit, page
+from omc.web.routes import Page, PageRequest, page
 
 PERIODS = ("30", "7", "90", "365")
 MAX_ROWS = 10
 
 
 @page("/usage")
-def charts(request: Visit) -> Page:
+def charts(request: PageRequest) -> Page:
     days = int(request.choice("days", PERIODS))
     first = date.today() - timedelta(days - 1)
     report = background.latest_result(_report, request.project, first)

@@ -14,7 +14,7 @@ from omc.plans.plan import own_checks
 from omc.toolchains.model import Check, CheckResult
 from omc.workflows import briefs
 from omc.workflows.team.board import TaskState
-from omc.workflows.team.steps import Attempt, Candidate, Merge
+from omc.workflows.team.journal_steps import Attempt, Candidate, Merge
 
 CONFLICT = "it conflicts with landed work"
 

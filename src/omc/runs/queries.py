@@ -6,7 +6,7 @@ from pathlib import Path
 from omc.core import db
 from omc.engine.result import RunResult
 from omc.runs import store
-from omc.runs.manage import UNFINISHED
+from omc.runs.actions import UNFINISHED
 
 RECENT_SECONDS = 3 * 24 * 3600
 MAX_RUNNING = 50
@@ -31,7 +31,7 @@ class OpenRuns:
     """Whether older runs were left out because of a limit."""
 
 
-def glance(project: Path | None = None) -> OpenRuns:
+def open_runs(project: Path | None = None) -> OpenRuns:
     """Returns the runs that need a person and those that are at work, leaving out dismissed ones."""
     runs: list[RunResult] = []
     is_cut = False

@@ -45,7 +45,7 @@ def cancel(run_id: str) -> RunResult:
             result = result.model_copy(
                 update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
             )
-            context.gates.remove()
+            context.gate_checkout.remove()
             store.save(result)
         abandon_tasks(context)
         return result
@@ -64,9 +64,9 @@ def undo(run_id: str) -> Written:
 def tell(run_id: str, task: str, text: str) -> None:
     """Sends a message to a task, or to all. A working author is stopped to read it; a later one finds it waiting."""
     result = store.result_of(run_id)
-    if not inbox.checked(text).strip():
+    if not inbox.validated(text).strip():
         raise UsageError("The message is empty.")
-    if result.status not in UNFINISHED or store.spec_of(run_id).is_in_users_hands:
+    if result.status not in UNFINISHED or store.spec_of(run_id).works_in_host_checkout:
         raise UsageError(f"No worker of the run {run_id} is there to be told: it is {result.status}.")
     statuses = {each.id: each.status for each in result.tasks}
     if task and task not in statuses:

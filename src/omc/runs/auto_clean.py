@@ -17,7 +17,7 @@ from omc.engine.result import RunResult
 from omc.execution.checkout import worktrees_dir
 from omc.execution.context import RunContext, logs_dir
 from omc.runs import store
-from omc.runs.manage import UNFINISHED
+from omc.runs.actions import UNFINISHED
 from omc.runs.remove_checkouts import KEPT_NOTE, remove_checkouts
 
 DAY = 24 * 3600
@@ -37,7 +37,7 @@ class _EndedRun:
     """An earlier cleaning had to keep its worktree."""
 
 
-def tidy_up(context: RunContext) -> None:
+def clean_up_earlier_runs(context: RunContext) -> None:
     """The new run's owner calls this before the first step. Slow cleaning goes on in a thread beside the run."""
     stop_abandoned_processes()
     if runs := _ended_runs_with_checkouts():

@@ -12,7 +12,7 @@ from omc.engine.steps import Outcome
 
 
 def initial_result(spec: Spec) -> RunResult:
-    gets_a_branch = not (spec.subject or spec.is_in_users_hands)
+    gets_a_branch = not (spec.subject or spec.works_in_host_checkout)
     return RunResult(
         id=spec.id,
         workflow=spec.workflow,
