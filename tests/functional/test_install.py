@@ -32,7 +32,7 @@ def test_update_brings_the_newest_commit_and_renews_the_plugin(world, home):
     venv.create(programs.parent, with_pip=True)
     subprocess.run([programs / "pip", "install", f"git+{origin.as_uri()}"], check=True, capture_output=True)
     subprocess.run([programs / "omc", "setup", "--host", "claude"], cwd=world.root, check=True, capture_output=True)
-    with (origin / "src/omc/crew/roles/writer.md").open("a") as role:
+    with (origin / "src/omc/agents/roles/writer.md").open("a") as role:
         role.write("A newer line.\n")
     world.git("commit", "-qam", "Newer", cwd=origin)
     subprocess.run([programs / "omc", "update"], cwd=world.root, check=True, capture_output=True)

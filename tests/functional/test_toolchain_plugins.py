@@ -2,22 +2,8 @@
 
 import os
 
-from support import BROKEN, DATA, FIX, FIXED, write
-
-RUN_QUIZ = """passed=0 failed=0
-for quiz in *.quiz; do
-  if sh "$quiz"; then echo "[pass] $quiz"; passed=$((passed + 1)); else echo "[fail] $quiz"; failed=$((failed + 1)); fi
-done
-echo "quiz over: $passed passed, $failed failed!"
-[ $failed = 0 ]
-"""
-QUIZ_PROJECT = {
-    "calc.py": BROKEN,
-    "quiz.toml": 'setup = "touch ready"\n',
-    "run-quiz": RUN_QUIZ,
-    "add.quiz": "grep -q 'a + b' calc.py\n",
-    "setup.quiz": "[ -f ready ]\n",
-}
+from example_agent import QUIZ_PROJECT
+from support import DATA, FIX, FIXED, write
 
 
 def with_plugin(world, target="omc_example.toolchain:Quiz"):
