@@ -116,6 +116,7 @@ def test_a_file_with_lines_hidden_from_git_is_not_deleted(world):
 
 @pytest.mark.parametrize("rule", ["* text=auto", "* text eol=crlf", "* text eol=lf"])
 @pytest.mark.parametrize("crlf_lines", [0, 20, 30])
+@pytest.mark.long
 def test_a_file_keeps_its_own_line_endings(world, rule, crlf_lines):
     mine = LONG.replace("\n", "\r\n", crlf_lines)
     world.commit(CALC | {".gitattributes": rule.replace("*", "*.txt"), "long.txt": mine, "gone.txt": mine})
@@ -127,6 +128,7 @@ def test_a_file_keeps_its_own_line_endings(world, rule, crlf_lines):
     assert picture(world.root) == before
 
 
+@pytest.mark.long
 def test_applies_at_the_same_time_take_turns(world):
     world.commit(CALC | {"long.txt": LONG})
     edits = {f"line {number}\n": f"edit {number}\n" for number in (1, 14, 27)}
@@ -167,6 +169,7 @@ def test_a_run_that_is_not_verified_needs_force(world):
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "edited", "taken out", "committed"])
 @pytest.mark.parametrize("way", ["resume", "from"])
+@pytest.mark.long
 def test_a_newer_result_replaces_an_applied_one(world, way, meanwhile):
     first = failed_attempt(world)
     world.omc("apply", "--force")
@@ -260,6 +263,7 @@ def stopped_half_way(world, names):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.long
 def test_a_signal_rolls_the_apply_back_at_once(world, number):
     names = big_run(world)
     before = picture(world.root)
@@ -273,6 +277,7 @@ def test_a_signal_rolls_the_apply_back_at_once(world, number):
 @pytest.mark.parametrize(
     "meanwhile", ["nothing", "git clean", "git checkout", "edit of a new file", "edit of an old file"]
 )
+@pytest.mark.long
 def test_the_next_command_settles_a_killed_apply(world, meanwhile):
     names = big_run(world)
     process = stopped_half_way(world, names)

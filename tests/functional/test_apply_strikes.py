@@ -17,6 +17,8 @@ import pytest
 from file_trees import picture
 from support import CALC, CHECK, FIX, FORKS
 
+pytestmark = pytest.mark.long
+
 LINES = "".join(f"line {number}\n" for number in range(30))
 WRITTEN_TO = ("shared.txt", "nb.ipynb", "bystander.txt")
 OTHER_WRITERS_LINE = re.compile(rb"^(?:OUT )?written \d+\n", re.M)

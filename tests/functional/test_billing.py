@@ -17,6 +17,8 @@ from omc.runs.request import RunRequest
 from omc.runs.start_summary import summary_lines
 from omc.testing.wires import anthropic
 
+pytestmark = pytest.mark.long
+
 SUBSCRIPTION = '#!/bin/sh\necho \'{"loggedIn": true, "authMethod": "claude.ai"}\'\n'
 CHATGPT = "#!/bin/sh\necho Logged in using ChatGPT >&2\n"
 

@@ -13,6 +13,8 @@ from omc import api
 from omc.core import db
 from omc.runs import auto_clean
 
+pytestmark = pytest.mark.long
+
 IGNORING = CALC | {".gitignore": "out/\ntarget/\nnode_modules/\ngenerated/\n.env\n"}
 
 

@@ -8,6 +8,8 @@ from support import BROKEN, FIXED, need
 
 import omc
 
+pytestmark = pytest.mark.long
+
 ASSERTION = "import calc\nassert calc.add(2, 3) == 5\n"
 TEST = "import calc\ndef test_add():\n    assert calc.add(2, 3) == 5\n"
 JS_ASSERTION = "require('assert').equal(2 - 3, 5)\n"

@@ -13,6 +13,8 @@ from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, pid_in, wait_for, 
 
 from omc.core.lifeline import WATCHER
 
+pytestmark = pytest.mark.long
+
 # The owner dies by SIGKILL at its nth step, before the step or just before its result is journalled.
 DIE_AT_STEP = """
 import os, sys

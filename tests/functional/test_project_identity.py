@@ -12,6 +12,8 @@ from omc.plans.task_list import TaskList
 from omc.project import identity
 from omc.project.place import locate
 
+pytestmark = pytest.mark.long
+
 BLOCKED = {"write": {"early": "x"}, "say": "<blocked>Go on?</blocked>"}
 
 

@@ -21,6 +21,8 @@ from omc.project.place import locate
 from omc.runs import store
 from omc.testing import Call, Say, ScriptedModel
 
+pytestmark = pytest.mark.long
+
 TASK, ANSWER = "Fix add", "Make it a sum"
 PROJECT_CHECK = "sh check.sh"
 OPTIONS = {"checks": ["sh ./check.sh"], "protect": ["check.sh"], "max_iterations": 3}

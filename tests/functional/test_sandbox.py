@@ -23,6 +23,8 @@ from omc.sandbox import Request, backends, landlock, seatbelt
 from omc.sandbox.policy import Access, Policy, policy_for
 from omc.toolchains.sandbox_needs import sandbox_needs
 
+pytestmark = pytest.mark.long
+
 PYTHON = shlex.quote(sys.executable)
 PASSWORD = "-".join(["plum", "tree", "4711"])
 CREDENTIALS = (

@@ -16,6 +16,8 @@ from omc.config.schema import Config
 from omc.models.providers import Catalog
 from omc.tools.servers.optional import OFFERS
 
+pytestmark = pytest.mark.long
+
 SERVER = str(LIB / "skill_server.py")
 LOCAL = {"command": sys.executable, "args": [SERVER], "env": {"GIVEN": "${MINE}"}}
 BROWSER = f"{sys.executable} -c 'import sys, urllib.request as u; u.urlopen(sys.argv[1])' %s"

@@ -13,6 +13,8 @@ from support import CHECK, FIX, REPOSITORY
 
 import omc
 
+pytestmark = pytest.mark.long
+
 SAMPLES = REPOSITORY / "tests/stored" / "1/unfinished"
 STOPS = ("blocked", "paused", "killed")
 WORK = {

@@ -3,11 +3,14 @@
 import multiprocessing
 from contextlib import suppress
 
+import pytest
 from corpus import PROJECTS, PY, PYTEST_TESTS
 from mcp_client import served
 
 from omc.core.errors import UsageError
 from omc.plans.task_list import TaskList
+
+pytestmark = pytest.mark.long
 
 
 def test_tasks_have_dependencies_and_outlive_the_server(world):

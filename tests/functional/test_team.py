@@ -186,6 +186,7 @@ def test_a_detached_team_can_be_steered_and_shut_down(world):
     assert (run["status"], run["changed_files"], is_alive(sleepers[1])) == ("cancelled", ["early"], False)
 
 
+@pytest.mark.long
 def test_a_limit_on_agents_holds_across_processes(world):
     world.commit()
     world.script(
@@ -276,6 +277,7 @@ def test_tmux_shows_each_worker_and_closing_it_changes_nothing(world):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))])
+@pytest.mark.long
 def test_kill_9_of_workers_and_the_supervisor_at_random_moments(world, seed):
     dice = random.Random(seed)
     world.commit({"check.sh": "! grep -s half *.txt"})

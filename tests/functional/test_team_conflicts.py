@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 from support import CALC, FIXED
+
+pytestmark = pytest.mark.long
 
 
 def run_team(world, names, turn, *options):

@@ -20,6 +20,8 @@ from support import FIX, FIXED, REPOSITORY, write
 
 import omc
 
+pytestmark = pytest.mark.long
+
 SAMPLE = REPOSITORY / "tests/stored/1/installed.json"
 HOSTS = ["claude", "codex", "gemini", "opencode", "dcode"]
 HOOK_FILES = {

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from support import CALC, CHECK, CLAIM, FIX, FIXED, write
 
+pytestmark = pytest.mark.long
+
 
 def saved_refs(world):
     return [ref for ref in world.git("for-each-ref", "--format=%(refname)").split() if "/saved-" in ref]
