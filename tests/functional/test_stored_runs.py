@@ -84,9 +84,8 @@ def test_a_stored_run_on_a_fleet_is_replayed(world, tmp_path_factory, stop):
             run, roles = resumed(world, *["--answer", "Yes"] * (stop == "blocked"), "--max-time", "10m")
         finally:
             fleet.stop()
-    assert "cannot replay" not in run.err and roles == ["c"]
-    # The files of a turn that was killed were only on the machine that did it, which is no part of the sample.
-    assert run["changed_files"] == [name for name in WORK["fleet"] if stop != "killed" or name not in ("half", "kept")]
+    assert "cannot replay" not in run.err and roles == ["c"], run.err
+    assert run["changed_files"] == WORK["fleet"]
 
 
 @pytest.mark.parametrize("kind", ["solo", "planned", "team"])

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import some
-from omc.engine.steps import Work
 from omc.execution.context import RunContext
-from omc.execution.tasks import TaskRunner, task_ref
+from omc.execution.tasks import TaskRunner
 from omc.fleet import attempts
-from omc.fleet.coordinator import FleetTasks
+from omc.fleet.coordinator import FleetTasks, salvage
 from omc.fleet.messages import refs_of
-from omc.fleet.remote import Remote, RemoteError, Withdrawn, find_remote, with_grace_period
+from omc.fleet.remote import Remote, RemoteError, find_remote, with_grace_period
 from omc.fleet.settings import Settings
 from omc.fleet.temporal.dispatch import Dispatcher
 
@@ -66,7 +65,7 @@ def abandon(context: RunContext) -> None:
         except UsageError as error:
             stop_error = str(error)
             for file, history in pending.items():
-                _salvage(context, remote, history).save(file)
+                salvage(context, remote, history).save(file)
         _delete_remote_refs(context, remote)
     except OmcError as error:
         raise OmcError(
@@ -76,18 +75,6 @@ def abandon(context: RunContext) -> None:
         raise OmcError(
             f"The run's refs are removed and its work is kept, but its agents could not be told to stop. {stop_error}"
         )
-
-
-def _salvage(context: RunContext, remote: Remote, lost: attempts.AttemptHistory) -> attempts.AttemptHistory:
-    """Ends an attempt that has no report. What its worker pushed is kept only as a start for the next attempt."""
-    assert lost.out
-    request, git, work = lost.out, context.repository, lost.work
-    own = context.ref(task_ref(request.step.task))
-    with suppress(Withdrawn):
-        remote.fetch(f"+{request.ref}:{own}", known=request.sent)
-        if (commit := git("rev-parse", own)) != request.sent:
-            work = Work(worker=str(request.role.worker), commit=commit, tree=git.tree_of(commit))
-    return lost.model_copy(update={"out": None, "ended": lost.ended + 1, "work": work})
 
 
 def _settings_and_remote(context: RunContext) -> tuple[Settings, Remote]:

@@ -45,6 +45,9 @@ class FleetTasks:
         context = self._context
         file = attempts.state_folder(context.spec.id) / f"{turn.number}.json"
         history = attempts.load(file)
+        if history.out and self._dispatcher.has_forgotten(history.out):
+            self._refs_to_delete[step.part].append(history.out.ref)
+            history = salvage(context, self._remote, history).save(file)
         inbox = Inbox(context.spec.id, step.task, f"{step.brief}\n{history.steering}")
         lost = 0
         failure: dict[str, str] = {}
@@ -188,3 +191,15 @@ class FleetTasks:
         if time.monotonic() > self._warned_at.get(text, -WARN_AGAIN_SECONDS) + WARN_AGAIN_SECONDS:
             self._warned_at[text] = time.monotonic()
             self._context.tell("warning", text)
+
+
+def salvage(context: RunContext, remote: Remote, lost: AttemptHistory) -> AttemptHistory:
+    """Ends an attempt that has no report. What its worker pushed is kept only as a start for the next attempt."""
+    assert lost.out
+    request, git, work = lost.out, context.repository, lost.work
+    own = context.ref(task_ref(request.step.task))
+    with suppress(Withdrawn):
+        remote.fetch(f"+{request.ref}:{own}", known=request.sent)
+        if (commit := git("rev-parse", own)) != request.sent:
+            work = Work(worker=str(request.role.worker), commit=commit, tree=git.tree_of(commit))
+    return lost.model_copy(update={"out": None, "ended": lost.ended + 1, "work": work})

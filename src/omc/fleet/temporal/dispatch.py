@@ -122,19 +122,27 @@ class Dispatcher:
                 except (RPCError, TimeoutError) as error:
                     # Not found: it has just ended, or the server has forgotten it and gets it again.
                     if not (isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND):
-                        observer.warn(f"Temporal at {self._settings.address} cannot be reached_at. Trying again.")
+                        observer.warn(f"Temporal at {self._settings.address} cannot be reached. Trying again.")
                     elif outcome:
                         wait([outcome], 1)
                         continue
                     if observer.is_stopping() or time.monotonic() > reached_at + GIVE_UP_SECONDS:
                         raise OmcError(
-                            f"Temporal at {self._settings.address} cannot be reached_at: {server.cause_of(error)}. "
+                            f"Temporal at {self._settings.address} cannot be reached: {server.cause_of(error)}. "
                             "Tasks that are at work go on."
                         ) from None
                     time.sleep(1)
         finally:
             if outcome:
                 outcome.cancel()
+
+    def has_forgotten(self, request: TaskRequest) -> bool:
+        """Whether the server says that it has no such attempt, as a development server does after a restart."""
+        try:
+            self._call(self._client.get_workflow_handle(request.id).describe())
+        except (RPCError, TimeoutError) as error:
+            return isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND
+        return False
 
     def is_served(self, repository: str, worker: str) -> bool:
         """Whether a machine offers that worker. A yes is cached briefly, since many tasks may ask at once."""
