@@ -305,3 +305,34 @@ def test_a_full_disk_applies_nothing(world):
         assert "No space left" in refused(world, "apply")
     finally:
         subprocess.run(["umount", "--lazy", world.root], check=True)
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--no-skip-worktree"])
+def test_a_file_that_the_run_stops_tracking_is_kept(world, flag):
+    world.commit(CALC | {"local.json": "shared"})
+    world.git("update-index", flag, "local.json")
+    world.write({"local.json": "mine"})
+    index = world.git("ls-files", "-t", "--stage")
+    run_that_writes(world, {".gitignore": "local.json\n"}, "git rm -q --cached local.json")
+    assert "local.json" in world.omc("apply").out
+    assert world.read("local.json") == "mine" and "local.json" not in world.git("ls-files")
+    assert world.omc("undo").code == 0
+    assert (world.read("local.json"), world.git("ls-files", "-t", "--stage")) == ("mine", index)
+
+
+def test_an_undo_that_would_do_nothing_is_refused_and_stays_possible(world):
+    world.commit()
+    run_that_writes(world, {"new": "text"})
+    world.omc("apply")
+    world.git("stash", "-u")
+    assert "stashed" in refused(world, "undo")
+    world.git("stash", "pop")
+    assert (world.omc("undo").code, world.git("status", "--porcelain")) == (0, "")
+
+
+def test_runs_that_build_on_each_other_are_undone_last_first(world):
+    first = failed_attempt(world)
+    world.omc("apply", "--force")
+    world.run("--from", first["id"], "--apply")
+    assert "applied since" in refused(world, "undo", first["id"])
+    assert [world.omc("undo").code for _ in range(2)] == [0, 0] and world.git("status", "--porcelain") == ""

@@ -186,3 +186,60 @@ def test_lfs_gives_real_content_to_agent_and_user_and_pointers_to_commits(world,
     assert b"REAL" not in pushed(world, run)
     world.omc("undo")
     assert picture(world.root) == before
+
+
+@pytest.mark.parametrize("filter_name", ["git-crypt", "lfs"])
+def test_files_are_applied_by_the_attributes_that_the_run_leaves(world, filter_name):
+    need({"lfs": "git-lfs"}.get(filter_name, filter_name))
+    world.commit()
+    world.git(*(["lfs", "install", "--local"] if filter_name == "lfs" else ["crypt", "init"]))
+    rules = "".join(f"{folder}/** filter={filter_name}\n" for folder in ("old", "freed"))
+    world.commit({".gitattributes": rules, "old/a": "REAL a\n", "freed/b": "REAL b\n"})
+    before = picture(world.root)
+    world.script(FIX | {"run": "mv old new; sed -i 's/^old/new/; /^freed/d' .gitattributes; echo more >> freed/b"})
+    assert world.run(*CHECK, "--apply")["applied"]
+    assert (world.read("new/a"), world.read("freed/b")) == ("REAL a\n", "REAL b\nmore\n")
+    world.omc("undo")
+    assert picture(world.root) == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["(cat .env; echo A=1) > .env.test", "mkdir api; mv .env api/; echo A=1 >> api/.env", "cut -d= -f2 .env > conf.py"],
+)
+def test_a_value_from_the_users_dotenv_is_not_verified_and_no_secret_file_with_it_is_published(world, command):
+    world.commit()
+    world.write({".env": "DB_PASSWORD=PRIVATE-horse-" + "battery9\n"})
+    world.script(FIX | {"run": command})
+    run = world.run(*CHECK, "--max-iterations", 1)
+    assert run["status"] == "failed" and "looks like a real secret" in run["reason"]
+    assert "conf.py" in command or b"PRIVATE" not in pushed(world, run)
+
+
+def test_private_files_that_move_with_their_folder_stay_private(world):
+    world.commit(CALC | {"old/page": "public", "old/settings.ini": SETTINGS})
+    world.git("update-index", "--skip-worktree", "old/settings.ini")
+    world.git("init", "-q", "old/nested")
+    world.write({"old/diary": "PRIVATE a", "old/nested/code": "PRIVATE b", "old/settings.ini": "PRIVATE c"})
+    agent = world.script(FIX | {"run": "mv old new"})
+    run = world.run(*CHECK, "--apply")
+    assert b"PRIVATE" not in pushed(world, run) and "PRIVATE c" not in agent.briefs("code-reviewer")[0]
+    assert "nested repository old/nested/" in run["apply_error"] and world.read("old/nested/code") == "PRIVATE b"
+
+
+def test_intent_to_add_does_not_publish_a_secret(world):
+    world.commit()
+    world.write({".env": "PRIVATE", "new.py": "pass"})
+    world.git("add", "--intent-to-add", ".")
+    world.script(FIX)
+    assert world.files_in(world.run(*CHECK)) == ["calc.py", "check.sh", "new.py"]
+
+
+def test_a_run_can_be_continued_after_its_worktree_was_removed(world):
+    world.commit()
+    world.git("worktree", "add", "-q", "../second")
+    world.script(FIX)
+    first = world.run(*CHECK, cwd="../second")
+    world.git("worktree", "remove", "../second")
+    assert f"git merge {first['branch']}" in world.omc("apply").err
+    assert world.run("--from", first["id"], "--apply")["applied"] and world.read("calc.py") == FIXED

@@ -92,3 +92,32 @@ def test_going_on_from_a_run_in_place_is_refused(world):
     first = world.run(*CHECK)
     ended = world.run("--from", first["id"], "--in-place")
     assert ended.code == 2 and f"omc apply {first['id']}" in ended["error"]
+
+
+def test_files_that_the_user_adds_during_a_pause_stay_off_the_branch(world):
+    world.commit()
+    world.script({"say": "<blocked>Which password?</blocked>"}, FIX | {"run": "echo A=1 > .env.local"})
+    world.run(*CHECK, "--in-place")
+    world.write({".env": "A=2", "diary": "mine"})
+    assert world.files_in(world.omc("resume", "--json")) == ["calc.py", "check.sh"]
+
+
+def test_ignoring_an_untracked_file_is_no_deletion(world):
+    world.commit()
+    world.write({".env": "A=1"})
+    world.script({"write": {"calc.py": FIXED, ".gitignore": ".env\n"}})
+    assert world.run(*CHECK, "--in-place")["changed_files"] == [".gitignore", "calc.py"]
+    assert [world.omc(command).code for command in ("undo", "apply")] == [0, 0] and world.read(".env") == "A=1"
+
+
+def test_a_deleted_nested_repository_or_worktree_comes_back_whole(world):
+    world.commit()
+    world.git("clone", "-q", ".", "nested")
+    world.git("-C", "nested", "commit", "-q", "--allow-empty", "-m", "Only here")
+    world.git("-C", "nested", "gc", "-q")
+    world.git("worktree", "add", "-q", "--detach", "trees/w")
+    world.write({"trees/w/draft": "mine"})
+    world.script(FIX | {"run": "git clean -qffd"})
+    assert any("nested/.git/" in note for note in world.run(*CHECK, "--in-place")["notes"])
+    assert world.omc("undo").code == 0
+    assert (world.git("-C", "nested", "log", "-1", "--format=%s"), world.read("trees/w/draft")) == ("Only here", "mine")

@@ -449,3 +449,15 @@ def test_chromium_renders_a_page(world, backend):
     need("chromium")
     page = "chromium --headless --no-sandbox --dump-dom 'data:text/html,<script>document.write(6*7)</script>' | grep 42"
     assert probe(world, {"page": page}) == {"page"}
+
+
+def test_a_check_cannot_read_untracked_secrets_anywhere_in_the_users_checkout(world, backend):
+    world.commit({"backend/code": "public", ".gitignore": ".env\n*.key\nsecrets/\n"})
+    secret_files = ("backend/.env", "config/master.key", "config/other", "secrets/prod.pem")
+    world.write(dict.fromkeys(secret_files, "private"))
+    world.script({"write": {"note": ""}})
+    world.configure(sandbox={})
+    hidden = "backend/.env config/master.key secrets/prod.pem"
+    check = f"cd '{world.root}' && grep -q public backend/code && ! grep -s private {hidden}"
+    world.write({"look.sh": f"{check} | grep ."})
+    assert world.run("--check", "sh look.sh")["status"] == "verified"

@@ -13,7 +13,7 @@ from typing import Any
 
 from omc.core.dotenv_files import find_dotenv_files, read_dotenv
 from omc.core.key_patterns import common_keys
-from omc.core.secret_variables import PASSWORD_IN_VALUE, is_secret_by_name
+from omc.core.secret_variables import NAMED_PASSWORD, PASSWORD_IN_VALUE, is_secret_by_name
 from omc.core.state import state_path
 from omc.core.text import map_strings
 
@@ -36,6 +36,7 @@ DEFAULT_PASSWORD = re.compile(
     re.I,
 )
 URL_TOKEN = re.compile(r"://([\w-]{20,200})@")  # in the place of a user's name
+URL_USER = re.compile(r"://((?=[\w-]*\d)[\w-]{12,200})@")  # in a variable, as in SENTRY_DSN
 URL_PASSWORD = re.compile(
     r"""://(?:\[redacted[:\w]{0,9}\]|[^\s/:@"\[]{0,100}):"""
     r"(?![$<{]|%[s(]|\*\*\*|\d+[?#,])"  # neither a template's blank nor a port
@@ -101,6 +102,10 @@ class Masker:
         text = _without_common_forms(text, self._mask_for)
         return self._without_rarer_forms(text) if self._uses_rule_set else text
 
+    def known_secrets_in(self, text: str) -> list[str]:
+        """The long secrets of the user's own variables, .env files and stored keys that the text holds."""
+        return [secret for secret, context in self._known if not context and secret in text]
+
     def _without_rarer_forms(self, text: str) -> str:
         from omc.core.key_rules import keys_by_rule_set
 
@@ -132,8 +137,13 @@ def _without_common_forms(text: str, mask_for: Callable[[str], str]) -> str:
 @lru_cache(maxsize=4096)
 def _secrets_in_variable(name: str, value: str) -> tuple[tuple[str, str], ...]:
     """Each form in which the variable's secret may be printed, with the context that `_replace` needs."""
-    secrets = [value] if is_secret_by_name(name, value) else URL_PASSWORD.findall(value)
+    secrets = [value] if is_secret_by_name(name, value) else _passwords_in(value)
     return tuple(form for secret in secrets for form in _forms_to_mask(name, secret.strip()))
+
+
+def _passwords_in(value: str) -> list[str]:
+    """Those in URLs, connection strings and options."""
+    return [*URL_PASSWORD.findall(value), *URL_USER.findall(value), *NAMED_PASSWORD.findall(value)]
 
 
 def _forms_to_mask(name: str, secret: str) -> Iterator[tuple[str, str]]:

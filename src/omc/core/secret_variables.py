@@ -23,9 +23,11 @@ DESCRIBING_WORD = re.compile(
 # A key that follows one of these is meant to be seen, or is a key in another sense.
 HARMLESS_KEY = re.compile(r"(?:^|_)(?:PUBLIC|PUB|PUBLISHABLE|CACHE|SORT|PARTITION|PRIMARY|CONFIG|PROJECT|GPG)_KEYS?\b")
 NOT_A_SECRET = frozenset({"", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"})
-PASSWORD_IN_VALUE = re.compile(
-    r"://[^\s/:@]*:[^\s/@]+@|://[\w-]{20,}@|(?i:[?&; ](?:password|pwd|token|secret|api_?key|accountkey|sig)=[^\s&;])"
-)
+# As in a connection string, a URL's query, or Java's -Dhttp.proxyPassword=...
+NAMED_PASSWORD = re.compile(r"(?i:(?:password|secret|api_?key|accountkey)|[?&; ](?:pwd|token|sig))=[\"']?([^\s&;\"']+)")
+PASSWORD_IN_VALUE = re.compile(rf"://[^\s/:@]*:[^\s/@]+@|://[\w-]{{20,}}@|{NAMED_PASSWORD.pattern}")
+# The sessions of password managers' command lines, which open the whole vault.
+VAULT_SESSION = re.compile(r"(?:BW|OP)_SESSION(?:_\w+)?")
 
 
 def has_secret_name(name: str) -> bool:
@@ -33,7 +35,7 @@ def has_secret_name(name: str) -> bool:
     words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).upper())
     while words and QUALIFIER.fullmatch(words[-1]):
         words.pop()
-    if words[-2:] == ["WEBHOOK", "URL"]:
+    if words[-2:] == ["WEBHOOK", "URL"] or VAULT_SESSION.fullmatch(name):
         return True
     if not words or words == ["PWD"] or DESCRIBING_WORD.fullmatch(words[-1]):
         return False

@@ -112,6 +112,8 @@ class RunResult(Record):
     uncommitted: tuple[str, ...] = ()
     not_on_branch: tuple[str, ...] = ()
     """The user's files that the run saw and its branch leaves out, such as untracked ones."""
+    no_longer_tracked: tuple[str, ...] = ()
+    """Files that the run took out of git and did not delete."""
     changed_files: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """Files in the worktree that git ignores or the checks make."""

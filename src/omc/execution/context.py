@@ -9,13 +9,17 @@ from omc import sandbox, toolchains
 from omc.core.output import Log
 from omc.core.paths import run_dir
 from omc.core.process import Supervisor
+from omc.core.secret_files import is_secret_file
 from omc.core.text import slug
 from omc.engine.result import EventKind
 from omc.engine.spec import Spec
 from omc.execution.checkout import Checkout, first_port
 from omc.git import repository
 from omc.git.repository import Git
+from omc.git.snapshot import LIST_IGNORED
 from omc.toolchains.model import Package
+
+MAX_HIDDEN_FILES = 500
 
 
 @dataclass
@@ -40,6 +44,13 @@ class RunContext:
     def gate_checkout(self) -> Checkout:
         """The checkout in which checks run."""
         return self.checkout("gate")
+
+    @cached_property
+    def users_secret_files(self) -> list[Path]:
+        """The untracked files and folders of the user's checkout that look secret, ignored or not."""
+        ignored = self.repository.names(*LIST_IGNORED)
+        names = [name for name in (*self.spec.private, *ignored) if is_secret_file(name)]
+        return [self.repository.root / name for name in names[:MAX_HIDDEN_FILES]]
 
     def checkout(self, part: str) -> Checkout:
         """A further checkout of this run, named after what it is for."""

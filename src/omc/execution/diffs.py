@@ -1,14 +1,15 @@
-"""Makes the diff that a reviewer is shown."""
+"""Reads a change for the gate: the diff that a reviewer is shown, and searches of its new lines."""
 
 import re
 
 from omc.core.files import write_atomically
 from omc.core.paths import run_dir
 from omc.core.redact import redact
-from omc.core.text import clip, plain
+from omc.core.text import clip, one_line, plain
 from omc.execution.context import RunContext
 from omc.execution.readers_view import ReadersView
-from omc.gate.journal_steps import ShowDiff
+from omc.gate.journal_steps import Matches, SearchAddedLines, ShowDiff
+from omc.git.added_lines import added_text
 from omc.git.repository import Git
 from omc.git.submodules import patches_inside
 
@@ -40,6 +41,15 @@ def diff_for_reviewer(context: RunContext, view: ReadersView, step: ShowDiff, st
     write_atomically(file, whole)
     summary = clip(git.diff(old, new, "--numstat", paths=step.paths), MAX_FILE_DIFF_LENGTH)
     return f"This diff is shortened. All of it is in {file}\n\n{summary}\n{_shortened(whole)}"
+
+
+def search_added_lines(context: RunContext, view: ReadersView, step: SearchAddedLines) -> Matches:
+    old, new = view.for_diff(step.old), view.for_diff(step.new)
+    found = {}
+    for path, added in added_text(git_without_attributes(context), old, new):
+        if line := next((line for line in added.split("\n") if re.search(step.pattern, line)), None):
+            found[path] = one_line(redact(line), 300)
+    return Matches(lines=found)
 
 
 def _shortened(diff: str) -> str:

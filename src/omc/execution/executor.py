@@ -29,7 +29,7 @@ from omc.engine.steps import (
 from omc.execution import inbox
 from omc.execution.checks import CheckRunner
 from omc.execution.context import RunContext
-from omc.execution.diffs import diff_for_reviewer, git_without_attributes
+from omc.execution.diffs import diff_for_reviewer, git_without_attributes, search_added_lines
 from omc.execution.merging import merge_batch
 from omc.execution.readers_view import ReadersView
 from omc.execution.tasks import TaskRunner, task_ref
@@ -37,7 +37,7 @@ from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
-from omc.gate.journal_steps import AnalyzeChange, RunCheck, ShowDiff
+from omc.gate.journal_steps import AnalyzeChange, RunCheck, SearchAddedLines, ShowDiff
 from omc.gate.key_scan import added_keys
 from omc.git.repository import CommitTree
 from omc.workflows.team.journal_steps import Merge
@@ -97,6 +97,8 @@ class Executor:
                 return Clock(seconds=self._journal.spent.seconds)
             case ShowDiff():
                 return TextResult(text=diff_for_reviewer(context, self._view, step, turn.number))
+            case SearchAddedLines():
+                return search_added_lines(context, self._view, step)
             case SaveDocument():
                 return TextResult(text=self._save(step))
             case Confirm():

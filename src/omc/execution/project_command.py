@@ -65,6 +65,7 @@ class ProjectCommand:
             project_registry_settings=self._registry_settings(),
             readable=self._users_scripts(),
             writable=self.writable,
+            secret_files=self.context.users_secret_files,
         )
 
     @property

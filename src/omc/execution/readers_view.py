@@ -88,7 +88,9 @@ class ReadersView:
             elif is_secret_file(path) or sizes.get(entry.blob, 0) > LARGEST_UNTRACKED_FILE:
                 edits[path] = None
         # The same content under another name is no less secret.
-        secret_files = [entry for path, entry in self._private.items() if is_secret_file(path)]
+        secret_files = [
+            entry for path, entry in self._private.items() if is_secret_file(path) or path in self._committed
+        ]
         secret_blobs = {blob for blob, size in self._sizes(secret_files).items() if size}
         if secret_blobs and commit != self._start.commit:
             changed = CommitTree(self._git, commit).entries(self._git.changes(self._start.commit, commit))

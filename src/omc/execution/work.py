@@ -23,8 +23,11 @@ def working_tree(context: RunContext, left_out: Iterable[str] = ()) -> str:
     """The id of a tree with the author's files as they are now."""
     if not (git := authors_git(context)):
         return context.repository.tree_of(context.latest_work())
-    not_the_authors = context.spec.ignored if git is context.repository else context.author_checkout.state.kept
-    return snapshot_tree(git, context.spec.base.commit, [*not_the_authors, *left_out])
+    spec = context.spec
+    if git is not context.repository:
+        return snapshot_tree(git, spec.base.commit, [*context.author_checkout.state.kept, *left_out])
+    # An untracked file that the author has added to .gitignore has not been deleted.
+    return snapshot_tree(git, spec.base.commit, [*spec.ignored, *left_out], even_if_ignored=spec.private)
 
 
 def undelivered(checkout: Checkout, commit: str) -> list[str]:

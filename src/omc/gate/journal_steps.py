@@ -2,6 +2,7 @@
 
 import zlib
 
+from omc.core.record import Record
 from omc.engine.steps import Step, TextResult
 from omc.gate.analysis import ChangeAnalysis
 from omc.toolchains.model import Check, CheckResult, Package
@@ -55,3 +56,21 @@ class ShowDiff(Step[TextResult]):
     @property
     def subject(self) -> str:
         return f"{self.old}..{self.new}"
+
+
+class Matches(Record):
+    lines: dict[str, str] = {}
+    """By path, the first matching line of each file, masked and shortened."""
+
+
+class SearchAddedLines(Step[Matches]):
+    """Searches every line that the change between two commits adds for a regular expression."""
+
+    gives = Matches
+    old: str
+    new: str
+    pattern: str
+
+    @property
+    def subject(self) -> str:
+        return f"{self.old}..{self.new} {self.pattern}"

@@ -115,6 +115,8 @@ class Gate:
                 continue
             findings = yield from run_gate_step(step, verdict)
             verdict = verdict.with_findings(findings)
+            if findings.objection and not step.reports_itself and verdict.submission.scope != "landing":
+                self._state.say("failed", findings.objection.summary)
             self._state.decisions.add("gate", _describe(step, verdict.submission, findings))
             if verdict.submission.scope != "landing":  # whose evidence counts only once it has landed
                 self._state.evidence = verdict.evidence()

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-
-from unidiff.patch import PatchSet
+from itertools import chain
 
 from omc.core.key_patterns import Key, common_keys
 from omc.core.key_rules import keys_by_rule_set
+from omc.core.redact import Masker
+from omc.git.added_lines import added_text
 from omc.git.repository import Git
 
 PLACEHOLDER_KEY = re.compile(
@@ -20,8 +21,10 @@ def added_keys(git: Git, old: str, new: str, shared: str) -> dict[str, str]:
     """For each file that gains a key, the kind of that key. One that the tree `shared` holds anywhere is not new."""
     found: dict[str, str] = {}
     is_old: dict[str, bool] = {}
-    for path, added in _added_text(git, old, new):
-        for key in _real_looking_keys(added):
+    masker = Masker()
+    for path, added in added_text(git, old, new):
+        known = (Key("one of your own", secret) for secret in masker.known_secrets_in(added))
+        for key in chain(_real_looking_keys(added), (key for key in known if not PLACEHOLDER_KEY.search(key.text))):
             if key.text not in is_old:
                 is_old[key.text] = _holds(git, shared, key)
             if not is_old[key.text]:
@@ -55,20 +58,3 @@ def _holds(git: Git, commit: str, key: Key) -> bool:
     wanted = pieces[-1] if pieces else max(key.text.splitlines(), key=len)
     # On stdin, so that the key is not in the list of processes.
     return not git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=wanted.encode()).returncode
-
-
-def _added_text(git: Git, old: str, new: str) -> Iterator[tuple[str, str]]:
-    """Each changed file with the lines that it gains. `git` must not see attributes that call a text file binary."""
-    patch = git.diff(old, new, "--patch", "--unified=0", "--no-renames", "--diff-filter=d")
-    # unidiff misreads the `diff --git` line of a path with " b/" in it, so it gets only the plain unified diff.
-    lines = [f"{line}\n" for line in patch.split("\n") if line.startswith(("+", "-", "@@"))]
-    for file in PatchSet(lines):
-        added = [line.value.removesuffix("\n") for hunk in file for line in hunk if line.is_added]
-        yield _unquoted(file.target_file).removeprefix("b/"), "\n".join(added)
-
-
-def _unquoted(name: str) -> str:
-    """Decodes a name with unusual characters, which git writes as a C string and unidiff leaves so."""
-    if not name.startswith('"'):
-        return name
-    return name[1:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")

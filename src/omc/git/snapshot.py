@@ -88,9 +88,19 @@ def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterato
         yield scratch
 
 
-def snapshot_tree(git: Git, since: str | None, left_out: Iterable[str] = ()) -> str:
+def snapshot_tree(
+    git: Git, since: str | None, left_out: Iterable[str] = (), even_if_ignored: Iterable[str] = ()
+) -> str:
     """The working files as a tree. Uncommitted work in a submodule becomes a commit in the user's copy of it."""
     with staged(git, since, left_out) as scratch:
+        if wanted := set(even_if_ignored):
+            missing = wanted.difference(scratch.names("ls-files", "-z"))
+            on_disk = [
+                path
+                for path in missing
+                if (git.root / path).is_file() and (git.root / path).parent.resolve() == (git.root / path).parent
+            ]
+            scratch.feed("update-index", "--add", "--replace", "-z", "--stdin", names=on_disk)
         inner = {path: _snapshot_submodule(git, path) for path in submodules(scratch) if is_checked_out(git, path)}
         rows = (f"{SUBMODULE_MODE} {commit}\t{path}" for path, commit in inner.items())
         scratch.feed("update-index", "-z", "--index-info", names=rows)

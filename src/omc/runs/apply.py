@@ -1,11 +1,14 @@
 """Brings a run's change into the user's working files, wholly or not at all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omc.core.errors import OmcError
 from omc.core.text import some
 from omc.engine.result import RunResult
 from omc.execution.context import RunContext
+from omc.git.repository import CommitTree
+from omc.git.snapshot import edited_tree
 from omc.runs import store, write_log
 from omc.runs.apply_plan import Change, Planner
 from omc.runs.delivery import delivered_work
@@ -44,7 +47,12 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
             earlier = git.commit_id(write_log.applied_ref(context))
             planner = Planner(spec.place.workspace, transaction.contents)
             replaces = earlier or (spec.start.commit if spec.start else None)
-            present = planner.add(git, Change(spec.base.commit, work, replaces))
+            kept = set(result.no_longer_tracked).difference(CommitTree(git, work).entries(result.no_longer_tracked))
+            with_kept_files = edited_tree(git, work, CommitTree(git, spec.base.commit).entries(kept))
+            present = planner.add(git, Change(spec.base.commit, with_kept_files, replaces))
+            planner.stop_tracking(git, kept)
+            for folder in _emptied(spec.nested, spec.private, planner.plan):
+                planner.refusals.append(f"it moves or removes the nested repository {folder}")
             if planner.refusals:
                 raise NotWritten(f"omc cannot apply this change, since {some(planner.refusals, 3)}. {advice}.")
             if clashes := planner.clashes or planner.plan.obstacles(spec.place.workspace):
@@ -83,18 +91,28 @@ def apply_when_verified(context: RunContext, result: RunResult) -> RunResult:
 
 def require_workspace(context: RunContext) -> None:
     if not context.spec.place.workspace.is_dir():
-        raise OmcError(f"The run {context.spec.id} began in {context.spec.place.workspace}, which is gone.")
+        branch = store.stored_result(context.spec.id).branch
+        way_on = f" `git merge {branch}` brings its work into another checkout." if branch else ""
+        raise OmcError(f"The run {context.spec.id} began in {context.spec.place.workspace}, which is gone.{way_on}")
 
 
 def paths_of(plan: Plan) -> tuple[str, ...]:
-    """Returns the files that the plan edits or has git change, and the submodules that it moves."""
+    """Returns the files that the plan changes on disk or in the index, and the submodules that it moves."""
     paths = set(plan.edits)
     for command in plan.commands:
-        if command.names:
+        if "--index-info" in command.arguments:
+            paths.update(command.repository + row.split("\t", 1)[1] for row in command.names)
+        elif "--stdin" in command.arguments:
             paths.update(command.repository + name for name in command.names)
         else:
             paths.add(command.repository.removesuffix("/"))
     return tuple(sorted(paths))
+
+
+def _emptied(folders: Sequence[str], files: Sequence[str], plan: Plan) -> list[str]:
+    """The folders in which the plan deletes every one of these files."""
+    deleted = {path for path, edit in plan.edits.items() if not edit.after}
+    return [folder for folder in folders if deleted.issuperset(path for path in files if path.startswith(folder))]
 
 
 def _with_later_commits(context: RunContext, result: RunResult) -> str:

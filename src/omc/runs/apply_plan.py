@@ -4,6 +4,7 @@ There are two merges. Git first merges whole trees, which follows renames. The d
 is then merged into the file's raw bytes, so that nothing is lost which a filter or a line-ending rule hides from git.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -71,6 +72,18 @@ class Planner:
             )
             self.undo_commands.append(GitCommand(prefix, ("update-index", "--skip-worktree", "-z", "--stdin"), hidden))
         return self._with_raw_bytes(git, present, unfiltered)
+
+    def stop_tracking(self, git: Git, paths: Collection[str]) -> None:
+        """Keeps these files, and takes them out of the index. That is the only change which an apply stages."""
+        rows = git.names("ls-files", "-z", "-t", "--stage") if paths else []
+        entries = {row.split("\t", 1)[1]: row for row in rows if row.split("\t", 1)[1] in paths}
+        if not entries:
+            return
+        self.plan.commands.append(GitCommand("", ("update-index", "--force-remove", "-z", "--stdin"), tuple(entries)))
+        restored = tuple(row[2:] for row in entries.values())
+        self.undo_commands.append(GitCommand("", ("update-index", "-z", "--index-info"), restored))
+        if skipped := tuple(path for path, row in entries.items() if row[0] == "S"):
+            self.undo_commands.append(GitCommand("", ("update-index", "--skip-worktree", "-z", "--stdin"), skipped))
 
     def _with_raw_bytes(self, git: Git, tree: str, files: dict[str, Version]) -> str:
         """Returns the tree with these files byte for byte, with no git filter applied."""

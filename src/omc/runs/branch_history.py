@@ -5,8 +5,10 @@ same commits again, on a base that lacks the private files: untracked, skip-work
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from omc.core.redact import Masker, learn_dotenv
 from omc.core.secret_files import is_secret_file
 from omc.engine.spec import Spec
 from omc.git.repository import Entry, Git
@@ -22,6 +24,8 @@ class BranchHistory:
 
     git: Git
     spec: Spec
+    added_by_user: Mapping[str, str] = field(default_factory=dict)
+    """By path, the blobs of untracked files that the user added while a run in place was stopped."""
     withheld: set[str] = field(default_factory=set)
     """Files that the run changed and whose change is kept off the branch, in the commit that was rewritten last."""
 
@@ -30,16 +34,16 @@ class BranchHistory:
         self._tracked = self.spec.tracked or self._base
         self._rewritten = {self._base: self._tracked}
         self._private = self.git.changed_entries(self._tracked, self._base) if self.spec.private else {}
-        empty = self.git("hash-object", "--stdin") if self._private else ""
+        self._empty_blob = self.git("hash-object", "--stdin") if self._private else ""
         self._secret_blobs = {
             own.blob
             for path, (tracked, own) in self._private.items()
-            if own and own.blob != empty and (tracked or is_secret_file(path))
+            if own and own.blob != self._empty_blob and (tracked or is_secret_file(path))
         }
 
     def public_commit(self, commit: str) -> str:
         """Returns the commit for the branch. It is always the same one, so a branch only grows when a run goes on."""
-        if not self._private:
+        if not (self._private or self.added_by_user or any(map(is_secret_file, self.git.changes(self._base, commit)))):
             return commit
         history = self.git("rev-list", "--reverse", "--topo-order", "--ancestry-path", f"{self._base}..{commit}")
         for each in history.split():
@@ -58,10 +62,14 @@ class BranchHistory:
     def _public_tree(self, commit: str) -> str:
         edits: dict[str, Entry | None] = {}
         self.withheld = set()
-        for path, (old, new) in self.git.changed_entries(self._base, commit).items():
+        changed = self.git.changed_entries(self._base, commit)
+        # A private file that only moved, as with its folder, is still private.
+        removed = (old for path, (old, new) in changed.items() if old and not new and path in self._private)
+        moved_blobs = {entry.blob for entry in removed} - {self._empty_blob}
+        for path, (old, new) in changed.items():
             if not new:
                 edits[path] = None
-            elif public := self._public_entry(path, old, new):
+            elif new.blob not in moved_blobs and (public := self._public_entry(path, old, new)):
                 edits[path] = public
             else:
                 self.withheld.add(path)
@@ -69,7 +77,9 @@ class BranchHistory:
 
     def _public_entry(self, path: str, old: Entry | None, new: Entry) -> Entry | None:
         """Returns the file as the branch gets it, or None if the run's change would show private content."""
-        if path.startswith(self.spec.nested) or new.blob in self._secret_blobs:
+        if f"{path}/".startswith(self.spec.nested) or new.blob in self._secret_blobs:
+            return None
+        if not old and (self.added_by_user.get(path) == new.blob or self._is_users_secret(path, new)):
             return None
         if not old or path not in self._private:
             return new
@@ -80,3 +90,12 @@ class BranchHistory:
             return None
         merged = merge_bytes(*(self.git.raw("cat-file", "blob", entry.blob) for entry in (old, tracked, new)))
         return None if merged is None else Entry(new.mode, self.git("hash-object", "-w", "--stdin", stdin=merged))
+
+    def _is_users_secret(self, path: str, entry: Entry) -> bool:
+        """Whether a new file looks secret, and either holds a secret of the user's or may be the user's own."""
+        if not is_secret_file(path) or entry.mode not in FILE_MODES:
+            return False
+        if self.spec.in_place:
+            return True
+        learn_dotenv(self.spec.place.workspace, everywhere=True)
+        return bool(Masker().known_secrets_in(self.git("cat-file", "blob", entry.blob)))

@@ -33,7 +33,7 @@ def starting_point(earlier: Spec) -> StartingPoint:
 
 def inherit(earlier: Spec, spec: Spec) -> Spec:
     """Returns the spec with the earlier run's work, goal, checks and protected files added to its own."""
-    context = RunContext(earlier)
+    context = RunContext(earlier.model_copy(update={"place": spec.place}))  # its own checkout may be gone
     work = delivered_work(context, store.stored_result(earlier.id))
     protect = list(dict.fromkeys([*earlier.config.protect, *spec.config.protect]))
     inherited = _checks_given_by_flag(earlier, spec)

@@ -6,16 +6,18 @@ from omc.core.redact import redact
 from omc.core.text import slug, some
 from omc.engine.result import RunResult
 from omc.execution.context import RunContext
-from omc.execution.work import undelivered
+from omc.execution.work import authors_git, undelivered
 from omc.git.submodules import moved_submodules
 from omc.runs import in_place, write_log
 from omc.runs.branch_history import BranchHistory
+from omc.transaction.versions import version_at
 
 
 def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
     """Moves the run's branch to the commit, and returns the result with its branch, changed files and notes."""
     spec, git = context.spec, context.repository
-    changed = tuple(git.changes(spec.base.commit, commit))
+    changes = git.changes(spec.base.commit, commit)
+    changed = tuple(changes)
     worktree = str(context.author_checkout.path) if context.author_checkout.is_ready else None
     left_out = tuple(undelivered(context.author_checkout, commit)[:50])
     result = result.model_copy(update={"changed_files": changed, "left_out": left_out, "worktree": worktree})
@@ -28,7 +30,7 @@ def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
     else:
         applied = result.applied and delivered_work(context, result) == commit
     if changed or result.branch:
-        history = BranchHistory(git, spec)
+        history = BranchHistory(git, spec, in_place.added_by_user(spec.id))
         public = history.public_commit(commit)
         notes += _notes_on_branch(context, history.withheld, public)
         not_on_branch = sorted(set(spec.private).difference(changed) | history.withheld)
@@ -38,9 +40,18 @@ def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
             "commit": public,
             "checked_commit": result.checked_commit and history.public_commit(result.checked_commit),
             "not_on_branch": tuple(not_on_branch),
+            "no_longer_tracked": _no_longer_tracked(context, result, changes),
         }
         result = result.model_copy(update=update)
     return result.model_copy(update={"applied": applied, "notes": tuple(dict.fromkeys([*result.notes, *notes]))})
+
+
+def _no_longer_tracked(context: RunContext, result: RunResult, changes: dict[str, str]) -> tuple[str, ...]:
+    """The files that the commit lacks although the author kept them, as after `git rm --cached`."""
+    deleted = [path for path, change in changes.items() if change == "D"]
+    if not (author := authors_git(context)):
+        return tuple(path for path in result.no_longer_tracked if path in deleted)
+    return tuple(path for path in deleted if version_at(author.root, path))
 
 
 def _notes_on_branch(context: RunContext, withheld: set[str], public: str) -> Iterator[str]:

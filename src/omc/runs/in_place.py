@@ -20,6 +20,7 @@ from omc.core.record import Record
 from omc.core.text import some
 from omc.execution.checkout import remove_folder
 from omc.execution.context import RunContext
+from omc.execution.work import working_tree
 from omc.git import lfs
 from omc.git.repository import SUBMODULE_MODE, Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED, staged
@@ -32,6 +33,7 @@ from omc.transaction.plan import Edit, Plan
 from omc.transaction.versions import Contents, Version, existing_folders, is_folder
 from omc.transaction.writing import Journal, write_journal
 
+ADDED_BY_USER_FILE = "added-by-user.json"
 MAX_FILES_IN_IGNORED_FOLDER = 5000
 MAX_COPIED_BYTES = 500_000_000
 """Beyond this, ignored files are kept by hard links, which outlast a deletion but not an overwrite."""
@@ -55,7 +57,10 @@ class Backup(Record):
 
 def back_up(context: RunContext) -> None:
     """Takes the backup. This is called before each session of the run."""
-    record_changes(context, context.latest_work())  # an earlier session may have been killed before it logged its own
+    if time_of_backup(context.spec.id):  # an earlier session was killed before it logged its changes
+        record_changes(context, context.latest_work())
+    else:
+        _note_files_added_by_user(context)
     root, folder = context.spec.place.workspace, _backup_folder(context.spec.id)
     remove_folder(folder)
     contents = Contents(folder / "contents")
@@ -76,7 +81,7 @@ def back_up(context: RunContext) -> None:
                     is_as_blob = path in unfiltered and about.split()[3] == str(on_disk.st_size)
                     if not (is_as_blob or path in in_lfs) and (copy := contents.copy_in(git.root / path)):
                         copies[prefix + path] = copy
-        ignored += [prefix + name for name in git.names(*LIST_IGNORED)]
+        ignored += [prefix + name for name in (*git.names(*LIST_IGNORED), *_unseen_in_nested_repositories(git))]
     kept, not_kept = _keep_ignored(root, ignored, folder / "ignored")
     backup = Backup(
         head=head_of(context.repository),
@@ -121,6 +126,31 @@ def time_of_backup(run_id: str) -> int | None:
     """Returns when the backup was taken, in nanoseconds. None if there is none whose changes are still unlogged."""
     file = _backup_folder(run_id) / "backup.json"
     return file.stat().st_mtime_ns if file.exists() else None
+
+
+def added_by_user(run_id: str) -> dict[str, str]:
+    """By path, the blobs of the untracked files that the user added between the run's sessions."""
+    file = run_dir(run_id) / ADDED_BY_USER_FILE
+    return dict(json.loads(file.read_text())) if file.exists() else {}
+
+
+def _note_files_added_by_user(context: RunContext) -> None:
+    git = context.repository
+    if not git.commit_id(context.ref("latest")):
+        return
+    tracked = set(git.names("ls-files", "-z"))
+    changed = git.changed_entries(context.latest_work(), working_tree(context))
+    added = {path: new.blob for path, (old, new) in changed.items() if new and not old and path not in tracked}
+    write_atomically(run_dir(context.spec.id) / ADDED_BY_USER_FILE, json.dumps(added_by_user(context.spec.id) | added))
+
+
+def _unseen_in_nested_repositories(git: Git) -> Iterator[str]:
+    """What no snapshot holds of them: their history and ignored files, and all of a linked worktree."""
+    for folder in git.names("ls-files", "-z", "--others", "--exclude-standard"):
+        if folder.endswith("/") and not is_folder(git.root / folder / ".git"):
+            yield folder
+        elif folder.endswith("/"):
+            yield from (folder + name for name in (".git/", *Git(git.root / folder).names(*LIST_IGNORED)))
 
 
 def _backup_folder(run_id: str) -> Path:

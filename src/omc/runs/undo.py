@@ -29,7 +29,8 @@ def last_applied(place: Place) -> str:
     for _, run_id in sorted(writes, reverse=True):
         if store.spec_of(run_id).place.workspace == place.workspace:
             return run_id
-    raise OmcError("No apply is left to undo here. `omc status` shows which runs are applied; name one to take it out.")
+    elsewhere = f" `omc undo {max(writes)[1]}` takes back one in another checkout of this project." if writes else ""
+    raise OmcError(f"No apply is left to undo here.{elsewhere}")
 
 
 def undo_work(context: RunContext, result: RunResult) -> Written:
@@ -46,9 +47,18 @@ def undo_work(context: RunContext, result: RunResult) -> Written:
                 raise OmcError(f"The run {result.id} is not in your files, so there is nothing to undo.")
             _refuse_clashes(plan.obstacles(transaction.root))
             write_log.write(context, transaction, plan, purpose)
+            _make_empty_git_folders(transaction.root, plan)
     except NotWritten as error:
         raise OmcError(f"Nothing was undone. {error}") from None
     return Written(store.stored_result(result.id), paths_of(plan))
+
+
+def _make_empty_git_folders(root: Path, plan: Plan) -> None:
+    """Git knows a restored nested repository only with these folders, which may have held no file."""
+    for path, edit in plan.edits.items():
+        if path.endswith("/.git/HEAD") and edit.after and not edit.before:
+            for name in ("refs", "objects"):
+                (root / path).with_name(name).mkdir(exist_ok=True)
 
 
 def _last_writes(run_id: str) -> list[Path]:
@@ -61,6 +71,8 @@ def _last_writes(run_id: str) -> list[Path]:
 
 def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tuple[Plan, Purpose]:
     """Plans to reverse these writes. Raises if that would lose a later edit."""
+    if context.repository.commit_id(write_log.applied_ref(context)) not in (None, write_log.purpose_of(writes[0]).work):
+        raise NotWritten("A run that shares its work has been applied since. `omc undo` takes that one back first.")
     root = context.spec.place.workspace
     plan = Plan()
     clashes = []
@@ -89,13 +101,14 @@ def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tu
         ):
             clashes.append(path.removesuffix("/"))
     _refuse_clashes(clashes)
+    had_edits = bool(plan.edits)
     plan.edits = {path: edit for path, edit in plan.edits.items() if edit.before != edit.after}
-    plan.commands = [_for_known_files(root, command) for command in purpose.undo_commands]
-    # A run that went on from this one may have been applied since, and is then still in the files.
-    in_files = context.repository.commit_id(write_log.applied_ref(context))
-    work = purpose.earlier_work if in_files == write_log.purpose_of(writes[0]).work else in_files
+    restores_entries = any("--index-info" in command.arguments for command in purpose.undo_commands)
+    plan.commands = [each if restores_entries else _for_known_files(root, each) for each in purpose.undo_commands]
+    if had_edits and not (plan.edits or plan.commands):
+        raise NotWritten("Your files have none of the change just now. Is it stashed, or on another branch?")
     undone = tuple(folder.name for folder in writes)
-    return plan, Purpose(kind="undo", work=work, run_is_applied=purpose.run_was_applied, undoes=undone)
+    return plan, Purpose(kind="undo", work=purpose.earlier_work, run_is_applied=purpose.run_was_applied, undoes=undone)
 
 
 def _reverse_merge(context: RunContext, result: RunResult, contents: Contents) -> Plan:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from omc.config.schema import Config
 from omc.core.errors import UsageError
+from omc.core.secret_files import is_secret_file
 from omc.core.text import some
 from omc.engine.spec import Snapshot
 from omc.git.repository import SUBMODULE_MODE, CommitTree, Entry, Git
@@ -63,9 +64,14 @@ def snapshot_workspace(git: Git) -> StartingPoint:
 def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, Entry | None]:
     """Returns the index entry, or None, of each of these files that `git commit --all` would not read."""
     hidden: dict[str, Entry | None] = {path: None for path, change in uncommitted.items() if change == "A"}
+    # `git add --intent-to-add .` is a way to see new files in a diff, and no decision to publish a secret.
+    only_intended = (
+        git.names("diff-files", "-z", "--name-only", "--diff-filter=A") if any(map(is_secret_file, hidden)) else []
+    )
+    undecided = set(filter(is_secret_file, only_intended))
     for row in git.names("ls-files", "-z", "-v", "--stage"):
         about, path = row.split("\t", 1)
-        if path in uncommitted:
+        if path in uncommitted and path not in undecided:
             flag, mode, blob, _ = about.split()
             if flag == "H":  # neither skip-worktree nor assume-unchanged
                 hidden.pop(path, None)

@@ -111,6 +111,11 @@ class _Builder:
         request = self._request
         # Tools and packages that a fresh checkout borrows are in the user's own.
         self._show(request.workspace)
+        if request.checkout != request.workspace:
+            named_by_variables = set(request.env.values())  # such as a bundle of certificates
+            for path in request.secret_files:
+                if str(path) not in named_by_variables and path.exists() and not path.is_symlink():
+                    self._policy.rules[real(path)] = Access.HIDDEN
         borrowed = home.text_of(request.git_dir / "objects/info/alternates").splitlines()
         for folder in borrowed:
             self._show(request.git_dir / "objects" / folder)

@@ -36,6 +36,8 @@ class Request:
     readable: Sequence[Path] = ()
     """Programs outside the project that the user's own command names."""
     writable: Sequence[Path] = ()
+    secret_files: Sequence[Path] = ()
+    """Files and folders in the user's checkout that git does not track and that look secret."""
 
     def location(self, name: str) -> Path:
         """Where the user keeps what is usually at `name` in the home folder."""

@@ -24,12 +24,14 @@ class GateStep:
 
     Any other step runs only on finished work and on a team's landings, and only while no step has objected.
     """
+    reports_itself: bool = False
+    """Its objection is in the progress output already, so the gate does not print the summary."""
 
 
 GATE_STEPS = [
-    GateStep("checks", checks.run, always=True),
+    GateStep("checks", checks.run, always=True, reports_itself=True),
     GateStep("protected files", protected_files.run, always=True),
     GateStep("added keys", added_keys.run),  # before the guard, since only a file's first few reasons are shown
     GateStep("test guard", test_guard.run),
-    GateStep("review", review.run),  # last, since it decides on the concerns of all the others
+    GateStep("review", review.run, reports_itself=True),  # last, since it decides on the others' concerns
 ]
