@@ -461,3 +461,10 @@ def test_a_check_cannot_read_untracked_secrets_anywhere_in_the_users_checkout(wo
     check = f"cd '{world.root}' && grep -q public backend/code && ! grep -s private {hidden}"
     world.write({"look.sh": f"{check} | grep ."})
     assert world.run("--check", "sh look.sh")["status"] == "verified"
+
+
+def test_a_suite_gets_temporary_folders_also_if_the_project_lies_where_it_would_make_them(world, backend):
+    world.commit({"test_a.py": "def test_a(tmp_path):\n    (tmp_path / 'file').touch()\n"})
+    world.script({"write": {"note": ""}})
+    world.configure(sandbox={}, setup=[])
+    assert world.run("--check", f"{sys.executable} -m pytest -q")["status"] == "verified"

@@ -40,7 +40,7 @@ def test_a_false_claim_and_a_skipped_test_are_sent_back(world, claude, host, scr
 @pytest.mark.parametrize("during", ["a tool call", "the gate"])
 def test_esc_pauses_and_cancelomc_ends_the_loop(world, claude, host, screen, during):
     hang = f"touch {world.folder}/waiting; python3 -c 'import time; time.sleep(300)'"
-    world.configure(checks=[f"test -f slow && {{ {hang}; }}; false"])
+    world.configure(checks=[f"test -f slow && {{ {hang}; }}; false"], sandbox={"allowWrite": [str(world.folder)]})
     claude.moves[""] = [create("slow", "") if during == "the gate" else bash(hang)]
     screen.type("ralph: fix the failing tests")
     wait_for((world.folder / "waiting").exists)

@@ -38,8 +38,10 @@ def bills(
         route = assign(role, config)
         worker = workers.setdefault(route.worker, find_worker(route.worker, config, workspace))
         for model in route.models:
-            payer = ON_OTHER_MACHINES if part in remote_parts else worker.payer(model, trusted and role.writes)
-            found.append(Bill(route.worker, payer, worker.has_price(model)))
+            if part in remote_parts:  # whose program need not be installed here
+                found.append(Bill(route.worker, ON_OTHER_MACHINES, is_priced=route.worker not in config.workers))
+            else:
+                found.append(Bill(route.worker, worker.payer(model, trusted and role.writes), worker.has_price(model)))
     return list(dict.fromkeys(found))
 
 

@@ -30,7 +30,7 @@ def confined(argv: Sequence[str], request: Request) -> Iterator[tuple[list[str],
     private_folders.prepare(policy, request.needs, backend.mounts_folders)
     env = variables.with_private_home(env, request.needs, policy, backend.mounts_folders)
     if backend.mounts_folders:
-        yield backend.command(policy, argv), variables.with_temporary_folder(env, "/tmp")
+        yield backend.command(policy, argv), variables.with_temporary_folder(env, f"/tmp/{private_folders.TMPDIR_NAME}")
         return
     # Not among the other private folders, whose long paths leave no room for the name of a socket.
     with tempfile.TemporaryDirectory(prefix="omc-", ignore_cleanup_errors=True) as temporary:

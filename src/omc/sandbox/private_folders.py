@@ -12,11 +12,14 @@ from omc.sandbox.home import entries_of, is_within
 from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Access, Policy
 
+TMPDIR_NAME = "omc"
+"""$TMPDIR is a folder in /tmp, since /tmp itself also shows, read-only, any of the user's folders that lie there."""
+
 
 def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
     """Creates the private folders, and puts the policy's links and copies into the private home."""
     policy.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for folder in ("tmp", "home/.cache", "home/.config"):
+    for folder in (f"tmp/{TMPDIR_NAME}", "home/.cache", "home/.config"):
         _make_folders(policy.private, Path(folder))
     _remove_credentials(policy, needs)
     links = policy.links
