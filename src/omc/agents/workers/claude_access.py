@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -144,3 +144,8 @@ def _remove_placeholders(checkout: Path) -> None:
         for name in ("config.lock", "config.worktree", "objects/info/alternates"):
             if is_sandbox_placeholder(Path(shared), f"./{name}"):
                 Path(shared, name).unlink(missing_ok=True)
+        # It also makes this folder in the main checkout, which is the user's.
+        if Path(shared).name == ".git" and (made := Path(shared).parent / ".claude/.cc-writes").is_dir():
+            with suppress(OSError):  # only empty folders go
+                made.rmdir()
+                made.parent.rmdir()
