@@ -1,5 +1,6 @@
 """Going on at the reset."""
 
+import shutil
 import time
 
 import pytest
@@ -29,7 +30,7 @@ def test_a_paused_run_that_cannot_go_on_says_why(world, claude):
     world.configure(fallbackCooldown=10)
     claude.moves["executor"] = [Refuse(429, {"retry-after": "3600"})]
     run = world.run(*CHECK)
-    world.root.rename(world.folder / "moved")
-    world.root = world.folder / "moved"
+    shutil.rmtree(world.root)
+    world.root = world.folder
     wait_for(lambda: time.sleep(1) or not world.omc("show", run["id"], "--json")["resumes_at"])
     assert "which is gone" in world.omc("show", run["id"]).out
