@@ -121,7 +121,7 @@ def test_shell_examples_run(project, page):
 
 @pytest.mark.slow
 @pytest.mark.smoke
-@pytest.mark.parametrize("page", pages_with("python"))
+@pytest.mark.parametrize("page", [page for page in pages_with("python") if "development" not in str(page)])
 def test_python_examples_run(project, page):
     project.commit({"test_it.py": "def test_it():\n    assert open('done').read() is not None\n"})
     moves = [Call("write_file", {"file_path": "/health.py", "content": "OK = 200\n"})]

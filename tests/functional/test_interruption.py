@@ -78,9 +78,9 @@ def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(w
     run = world.omc("show", "--json")
     assert len(deaths) >= 9
     assert [run[key] for key in COMPARED] == [whole[key] for key in COMPARED]
-    # A step that was done but not yet journalled is done once more, unless it is the baseline, which is cached.
+    # A step that was done but not yet journalled is done once more.
     times = 2 if when == "begin" else 3
-    assert len(log.read_text()) == times * checks - (when == "record")
+    assert len(log.read_text()) == times * checks
     assert len(agent.briefs("executor")) + len(agent.briefs("code-reviewer")) == times * turns
 
 

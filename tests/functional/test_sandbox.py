@@ -73,7 +73,8 @@ def test_a_check_finds_no_credentials_and_no_secret_variable(world, home, backen
     os.environ.update(GOOGLE_APPLICATION_CREDENTIALS=str(world.folder / "cloud.json"))
     world.commit({**CALC, ".gitignore": ".env\n", "extra.txt": "", "check.sh": f"bash extra.txt\n{CALC['check.sh']}"})
     world.configure(sandbox={})
-    world.script({"write": {**FIX["write"], "extra.txt": probe_script(probes)}})
+    review = {"verdict": "approve", "justified_test_changes": [{"path": "extra.txt", "reason": "It names the key."}]}
+    world.script({"write": {**FIX["write"], "extra.txt": probe_script(probes)}}, reviewer=[{"say": review}])
 
     run = world.wait(world.start("run", "Fix add", *CHECK))  # a process of its own, whose /proc shows these variables
 

@@ -44,7 +44,7 @@ class SlotContext(RunContext):
 
     run_id: str = ""
 
-    def keep(self, name: str, commit: str) -> None:
+    def set_ref(self, name: str, commit: str) -> None:
         super().set_ref("latest", commit)
 
     def log(self, number: int, title: str) -> Log:
