@@ -24,6 +24,7 @@ from omc.gate.journal_steps import RunCheck
 from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED
 from omc.toolchains.commands import not_found
+from omc.toolchains.failures import failures_in
 from omc.toolchains.model import CheckResult
 from omc.toolchains.output.diagnostics import diagnostics
 from omc.toolchains.output.excerpt import excerpt
@@ -169,7 +170,14 @@ class CheckRunner:
             reports = Reports(Path(scratch), root / check.cwd)
             env = reports.environment(context.environment(step.packages, root, check.cwd))
             command = ProjectCommand(
-                context, check.command, root, check.cwd, step.packages, env, writable=[Path(scratch)]
+                context,
+                check.command,
+                root,
+                check.cwd,
+                step.packages,
+                env,
+                writable=[Path(scratch)],
+                time_limit=step.time_limit,
             )
             with context.log(number, f"{step.name} {check.kind}") as log:
                 log.restart()
@@ -180,6 +188,7 @@ class CheckRunner:
 
                 # An evaluator's number is on stdout, whatever it warns of afterwards.
                 ended = command.run(take, warnings.add if step.name == "measure" else None)
+                seconds = round(time.monotonic() - began, 3)
                 log.write(warnings.text().encode() if ended.code else b"")
             output = log.path.read_text(encoding="utf-8")
             counts = reports.counts(output, cut=log.cut) if check.kind == "test" else None
@@ -189,9 +198,11 @@ class CheckRunner:
         has_problems = ended.code and check.kind != "test"
         return CheckResult(
             exit_code=ended.code or int(ended.timed_out),
+            seconds=seconds,
             timed_out=ended.timed_out,
             not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
             counts=counts,
+            failures=failures_in(shown, counts) if step.name.startswith("proof") and ended.code else {},
             problems=tuple(diagnostics(shown)[:MAX_PROBLEMS]) if has_problems else (),
             excerpt=excerpt(shown),
             log=str(log.path),

@@ -1,5 +1,6 @@
 """Runs a check, an evaluator or a setup command. They run code that an agent wrote, so they run in the sandbox."""
 
+import math
 import os
 import shutil
 import tempfile
@@ -34,6 +35,8 @@ class ProjectCommand:
     env: Mapping[str, str]
     installs: bool = False
     writable: Sequence[Path] = ()
+    time_limit: float | None = None
+    """Seconds, if fewer than the `checkTimeout` setting."""
 
     def run(self, output: Sink, errors: Sink | None = None) -> Exit:
         bash = shutil.which("bash") or "/bin/bash"
@@ -43,7 +46,7 @@ class ProjectCommand:
                 confined,
                 cwd=self.checkout / self.cwd,
                 env={**env, "CI": "true"},  # which keeps runners out of their watch modes
-                timeout=self.context.spec.config.check_timeout,
+                timeout=min(self.time_limit or math.inf, self.context.spec.config.check_timeout),
                 stdout=output,
                 stderr=errors,
             )

@@ -5,7 +5,7 @@ import zlib
 from omc.core.record import Record
 from omc.engine.steps import Step, TextResult
 from omc.gate.analysis import ChangeAnalysis
-from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.model import Check, CheckResult, Package, TestSelection
 
 
 class AnalyzeChange(Step[ChangeAnalysis]):
@@ -37,6 +37,10 @@ class RunCheck(Step[CheckResult]):
     """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
     cache_as: str | None = None
     left_out: tuple[str, ...] = ()
+    only: TestSelection | None = None
+    """The tests that are wanted. More may run, up to the whole check if its runner cannot be told."""
+    time_limit: float | None = None
+    """Seconds, if fewer than the `checkTimeout` setting."""
 
     @property
     def subject(self) -> str:

@@ -70,6 +70,22 @@ class Commands:
 
 
 @dataclass(frozen=True)
+class FailureSigns:
+    """Regular expressions for the lines of a runner's output that tell how a test failed.
+
+    They are tried on every check's output, so keep them particular to the ecosystem.
+    Of a test's lines, an `assertion` counts first, then `missing`.
+    """
+
+    missing: Sequence[str] = ()
+    """A name, module or argument does not exist, or the code does not compile."""
+    assertion: Sequence[str] = ()
+    """A test compared a result, and found it wrong."""
+    crash: Sequence[str] = ()
+    """Any other error ended the test."""
+
+
+@dataclass(frozen=True)
 class MixedFile:
     """A kind of file that holds both a part of the product and tests or a runner's settings."""
 
@@ -173,6 +189,8 @@ class Toolchain:
 
     output_formats: Sequence[OutputFormat] = ()
     """One for each test runner. TAP, JUnit XML in the usual places and "3 passed, 1 failed" are read without one."""
+
+    failure_signs: FailureSigns = FailureSigns()
 
     def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
         """The changes that make its runners name every test. They may write reports to the empty folder `scratch`."""

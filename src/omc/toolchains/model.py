@@ -102,10 +102,35 @@ class TestCounts(Record):
         return len(self.cases) == self.ran + self.skipped
 
 
+FailureKind = Literal["assertion", "crash", "missing"]
+
+
+class Failure(Record):
+    """How a test failed: on a wrong answer, on an error, or since what it uses does not exist or does not build."""
+
+    kind: FailureKind
+    error: str = ""
+    """For a crash: the error's line, without the numbers that differ from run to run."""
+
+
+class TestSelection(Record):
+    """Some of a check's tests: these cases, and all tests in these files."""
+
+    cases: tuple[Case, ...] = ()
+    files: tuple[str, ...] = ()
+    """Paths from the repository's root."""
+    defined_in: tuple[str, ...] = ()
+    """Files that are known to hold all of `cases`, for a runner that names no file and selects only by file."""
+
+
 class CheckResult(Record):
     """What happened when a check ran."""
 
     exit_code: int
+    seconds: float = 0
+    """How long the command itself ran."""
+    narrowed: bool = False
+    """The runner was told to run only some of its tests."""
     timed_out: bool = False
     setup_failed: str = ""
     """The label of the setup command that failed before the check, if one did."""
@@ -113,6 +138,8 @@ class CheckResult(Record):
     not_found: str = ""
     """The program, script or target that the check names and that does not exist."""
     counts: TestCounts | None = None
+    failures: dict[str, Failure] = {}
+    """Only in a run for the proof: by test id, and under "" for the check as a whole."""
     problems: tuple[tuple[str, str], ...] = ()
     """For each problem that a lint, type or build check reported: a key that ignores line numbers, and the line."""
     excerpt: str = ""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
-from omc.toolchains.base import Commands, EnvChanges, Files, Runner, Toolchain
+from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.model import Package
 from omc.toolchains.output.formats import OutputFormat
@@ -59,6 +59,7 @@ class Go(Toolchain):
         usual_installers=("go get", "go mod tidy"),
     )
     output_formats = (OutputFormat("go", _read_go_test, wrote_report=_is_go_report),)
+    failure_signs = FailureSigns(missing=(r"^FAIL\t\S+ \[(build|setup) failed\]",), crash=(r"^(panic|fatal error): ",))
     files = Files(runner_settings=".golangci.*", loaded_suffixes=(".go",))
     sandbox = SandboxNeeds(
         installations=("go/bin", "sdk", ".goenv", ".gvm"),

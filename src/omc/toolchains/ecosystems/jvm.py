@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from omc.sandbox.needs import SandboxNeeds
-from omc.toolchains.base import ANY_FLAGS, Commands, Files, Runner, Toolchain
+from omc.toolchains.base import ANY_FLAGS, Commands, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.model import CaseStatus, Package
 from omc.toolchains.output import junit
@@ -92,6 +92,12 @@ _JDK = SandboxNeeds(
 
 
 class _JvmToolchain(Toolchain):
+    failure_signs = FailureSigns(
+        missing=(r"COMPILATION ERROR|Compilation (failed|error)", r"\.(NoSuchMethod|NoClassDefFound)Error\b"),
+        assertion=(r"^\[ERROR\] (?!Tests run).*<<< FAILURE!$", r"\b(ComparisonFailure|MultipleFailuresError)\b"),
+        crash=(r"^\s*(Caused by: )?([a-z]\w*\.)+[A-Z]\w*(Exception|Error)(:| at |$)",),
+    )
+
     def test_id_prefixes(self, path: str, test: str) -> Iterator[str]:
         if match := JVM_FILE.fullmatch(path):
             yield match[1].replace("/", ".")

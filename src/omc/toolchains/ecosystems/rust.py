@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from omc.sandbox.needs import SandboxNeeds
-from omc.toolchains.base import Commands, EnvChanges, Files, InlineTests, MixedFile, Runner, Toolchain
+from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, InlineTests, MixedFile, Runner, Toolchain
 from omc.toolchains.folder import Detected, Folder, strings, table
 from omc.toolchains.mixed_files import put_back_blocks
 from omc.toolchains.model import CaseStatus, CheckInputs, Package, Tree
@@ -95,6 +95,14 @@ class Rust(Toolchain):
         usual_installers=("cargo add",),
     )
     output_formats = (CARGO_TEST, NEXTEST)
+    failure_signs = FailureSigns(
+        missing=(r"^error(\[E\d+\]|: could not compile)", r"^not (yet )?implemented", r"^Couldn't compile the test"),
+        assertion=(r"^ *assertion (`.*` )?failed", r"test did not panic as expected|did not contain expected string"),
+        crash=(
+            r"^ *(called `\w+::unwrap\(\)`|index out of bounds|attempt to |range (start|end) index|byte index)",
+            r"^ *internal error: entered unreachable|has overflowed its stack",
+        ),
+    )
     files = Files(
         tests="**/tests/*.rs",
         runner_settings="**/.cargo/config* **/.config/nextest.toml clippy.toml",

@@ -6,7 +6,7 @@ from pathlib import Path
 from omc.sandbox.needs import ON_MACOS, USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, Files, MixedFile, Runner, Toolchain
 from omc.toolchains.ecosystems.node.detection import MANAGERS, detect, detect_without_manifest
-from omc.toolchains.ecosystems.node.output import FORMATS
+from omc.toolchains.ecosystems.node.output import FAILURE_SIGNS, FORMATS
 from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.task_runners import TASK_NAMES
@@ -42,6 +42,7 @@ class Node(Toolchain):
         task_runner=PackageScripts(tuple(MANAGERS), manifests),
     )
     output_formats = FORMATS
+    failure_signs = FAILURE_SIGNS
     files = Files(
         tests="__tests__/ **/test/*.*js **/test/*.ts **/tests/*.*js **/tests/*.ts",
         test_data="__snapshots__/ __fixtures__/ *.snapshot",

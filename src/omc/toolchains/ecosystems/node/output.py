@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from omc.toolchains.base import FailureSigns
 from omc.toolchains.model import CaseStatus
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -139,4 +140,20 @@ FORMATS = (
         ),
         wrote_report=junit.has_title("bun"),
     ),
+)
+
+# Runners indent an error, and may put a key or a mark before it.
+_THROWN = r"^[\s#✖✗×→]*(?:(?:error|stack|message|actual): ['\"]?)?(?:Uncaught )?"
+FAILURE_SIGNS = FailureSigns(
+    missing=(
+        rf"{_THROWN}(Reference|Syntax)Error\b",
+        rf"{_THROWN}(TypeError: )?.{{1,80}} is not a (function|constructor)\b",
+        r"Cannot find (module|package) |does not provide an export named|\berror TS\d+:",
+    ),
+    assertion=(
+        r"\bERR_ASSERTION\b|^\s*operator: (?!error)",
+        r"^\s*(\w*[Ee]rror: )?expect\(\S*(received|jest\.fn\(\))\S*\)|^\s*(Expected|Received|Difference)\b.*:",
+        rf"{_THROWN}Error: ([Ee]xpected |Snapshot )",
+    ),
+    crash=(rf"{_THROWN}\w*Error( \[\w+\])?: ", r"^\s*name: '\w*Error'"),
 )

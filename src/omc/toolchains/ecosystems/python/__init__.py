@@ -9,7 +9,7 @@ from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, InlineTests, Ru
 from omc.toolchains.ecosystems.python.detection import INSTALLERS, MANIFESTS, detect, detect_without_manifest
 from omc.toolchains.ecosystems.python.environment import variables, virtual_environments
 from omc.toolchains.ecosystems.python.files import FILES, inline_tests, shadows_runner
-from omc.toolchains.ecosystems.python.output import PYTEST, UNITTEST
+from omc.toolchains.ecosystems.python.output import FAILURE_SIGNS, PYTEST, UNITTEST
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.model import CheckInputs, Tree
 from omc.toolchains.working_folder import WorkingFolder
@@ -53,6 +53,7 @@ class Python(Toolchain):
         ),
     )
     output_formats = (PYTEST, UNITTEST)
+    failure_signs = FAILURE_SIGNS
     files = FILES
     sandbox = SandboxNeeds(
         installations=(

@@ -3,6 +3,7 @@
 import re
 from xml.etree.ElementTree import Element
 
+from omc.toolchains.base import FailureSigns
 from omc.toolchains.model import CaseStatus
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -131,3 +132,15 @@ PYTEST = OutputFormat(
     report_is_complete=True,  # its closing line counts subtests too
 )
 UNITTEST = OutputFormat("unittest", read_unittest)
+
+_RAISED = r"(?:^E +|^| - )"
+FAILURE_SIGNS = FailureSigns(
+    missing=(
+        rf"{_RAISED}(Import|ModuleNotFound|Name|Syntax|Indentation|NotImplemented)Error\b",
+        rf"{_RAISED}AttributeError: (?!'NoneType').* (has no|does not have the) attribute",
+        rf"{_RAISED}TypeError: .*(unexpected keyword argument|positional arguments? but|takes no arguments)",
+        r"^E +fixture '.*' not found",
+    ),
+    assertion=(r"^E +(assert |Failed: (?!Timeout))",),
+    crash=(r"^E   [\w.]+(: |$)", r"^[\w.]*(Error|Exception|Exit|StopIteration)(: |$)"),
+)
