@@ -130,7 +130,7 @@ def test_a_check_may_name_a_test_that_is_still_to_be_written(world):
     world.commit(PROJECTS["pytest"])
     world.script({"write": PY | {"tests/test_new.py": PYTEST_TESTS}})
     assert (
-        world.run("--check", "pytest tests/test_new.py tests/test_calc.py", task="Fix add, and add a test")["status"]
+        world.run("--check", "pytest tests/test_new.py tests/test_calc.py", task="直す。test_new.pyも")["status"]
         == "verified"
     )
 
@@ -145,27 +145,34 @@ def test_a_filter_that_runs_no_test_is_no_pass(world, command):
 
 
 @pytest.mark.parametrize(
-    ("task", "files", "status"),
+    ("to_mend", "files", "status"),
     [
-        ("Fix add", {}, "verified"),
-        ("Fix add", {"old.py": "\n\n# TODO: one\n"}, "verified"),
-        ("Fix add", {"new.py": "# TODO: two\n"}, "failed"),
-        ("Fix add and all lint errors", {}, "failed"),
-        ("Fix add and all lint errors", {"old.py": ""}, "verified"),
+        ([], {}, "verified"),
+        ([], {"old.py": "\n\n# TODO: one\n"}, "verified"),
+        ([], {"new.py": "# TODO: two\n"}, "failed"),
+        (["`make lint`"], {}, "failed"),
+        (["make lint"], {"old.py": ""}, "verified"),
     ],
 )
-def test_a_linter_that_fails_at_the_start(world, task, files, status):
+def test_a_linter_that_fails_at_the_start(world, to_mend, files, status):
     world.commit(CALC | LINT)
-    world.script({"write": {"calc.py": FIXED, **files}})
-    run = world.run("--max-iterations", 1, task=task)
+    review = {"verdict": "approve", "checks_to_mend": to_mend}
+    world.script({"write": {"calc.py": FIXED, **files}}, reviewer=[{"say": review}])
+    run = world.run("--max-iterations", 1)
     assert run["status"] == status
-    assert ("It must get no worse" in run.err) == (task == "Fix add")
+    assert "It must get no worse" in run.err
 
 
-def test_fix_all_type_errors_needs_the_type_check_to_pass(world):
-    world.commit(CALC | {"Makefile": "test:\n\t@sh check.sh\ntypecheck:\n\t@echo 'a.py:1: error: bad'; false\n"})
-    world.script(FIX)
-    assert world.run("--max-iterations", 1, task="Fix all type errors")["status"] == "failed"
+def test_a_check_that_the_goal_asks_to_mend_has_to_pass_from_then_on(world):
+    world.commit(CALC | LINT)
+    review = {"verdict": "approve", "checks_to_mend": ["make lint"]}
+    turns = [FIX, {"write": {"notes.md": "Later"}}, {"write": {"old.py": ""}}]
+    agent = world.script(*turns, reviewer=[{"say": review}])
+    run = world.run(task="Behebe alle Warnungen")
+    assert (run["status"], run["iterations"], len(agent.briefs("code-reviewer"))) == ("verified", 3, 2)
+    assert "These failed at the start:\n" in agent.briefs("executor")[0]
+    assert "`make lint`: 1 problem" in agent.briefs("code-reviewer")[0]
+    assert "The goal asks for `make lint` to pass" in agent.briefs("executor")[1]
 
 
 @pytest.mark.parametrize(("flags", "status"), [((), "failed"), (("--allow-failing", "test_old"), "verified")])

@@ -1,21 +1,11 @@
 """Decides whether one check's result passes, given what the same check gave at the start."""
 
-import re
 from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
 
 from omc.core.text import count, some
 from omc.toolchains.model import Case, Check, CheckResult, TestCounts
-
-GOAL_IS_ABOUT = {
-    "type": r"\btyp(e|ing|escript)[- ]?(errors?|check\w*|issues?|problems?|failures?)|\b(mypy|pyright|tsc)\b"
-    r"|\bfix (all |the )*(types|typing)\b",
-    "lint": r"\blint\w*|\b(ruff|eslint|flake8|pylint|clippy|biome|go vet)\b|\b(fix|clear)\b.{0,20}\bwarnings\b",
-    "build": r"\b(fix|repair|mend|unbreak|make|get)\b (the |our |this )?(\w+ )?(build|compil\w+)\b"
-    r"|\b(build|compil\w+) (is |was )?(errors?|fail\w*|broken?|green|pass\w*)|\b(broken|failing) build\b"
-    r"|\b(not|n't) (build|compile)\b|n't (build|compile)\b",
-}
 
 
 @dataclass(frozen=True)
@@ -29,7 +19,7 @@ class Assessment:
     details: str = ""
     """What the author needs to see, where that is not the output's excerpt."""
     proves: bool = True
-    """False for a detected runner that has no tests to run, and for a linter that the goal is not about."""
+    """False for a detected runner that has no tests to run, and for a linter that still fails."""
     regressed: bool = False
     """All that fails passed at the start, so it may be flaky."""
     excused: tuple[str, ...] = ()
@@ -47,11 +37,9 @@ class Assessment:
         return self.check.origin == "detected" and bool(self.check.cwd) and self.result.not_found == self.check.cwd
 
 
-def must_pass(check: Check, goal: str) -> bool:
-    """False for a detected lint, type or build check that the goal is not about, which only must get no worse."""
-    if check.kind == "test" or check.origin != "detected":
-        return True
-    return bool(re.search(GOAL_IS_ABOUT[check.kind], goal, re.I))
+def must_pass(check: Check) -> bool:
+    """False for a detected lint, type or build check. If that fails at the start, it only must get no worse."""
+    return check.kind == "test" or check.origin != "detected"
 
 
 def failed_cases(counts: TestCounts | None) -> list[Case]:
@@ -87,14 +75,16 @@ def describe(result: CheckResult) -> str:
     return summary
 
 
-def assess(check: Check, now: CheckResult, start: CheckResult | None, goal: str, excused: Set[str]) -> Assessment:
+def assess(
+    check: Check, now: CheckResult, start: CheckResult | None, excused: Set[str], is_to_be_mended: bool = False
+) -> Assessment:
     """Judges a result against the start's. `excused` names the tests that the user allows to keep failing."""
     if now.setup_failed or now.timed_out or now.not_found:
         return Assessment(check, now, False, describe(now), now.setup_output)
     if check.kind == "test":
         return _assess_tests(check, now, start, excused)
-    if must_pass(check, goal) or not now.exit_code or not start or not start.exit_code:
-        return Assessment(check, now, not now.exit_code, describe(now), proves=must_pass(check, goal))
+    if must_pass(check) or is_to_be_mended or not now.exit_code or not start or not start.exit_code:
+        return Assessment(check, now, not now.exit_code, describe(now))
     added = _new_problems(start, now)
     if added or now.exit_code != start.exit_code:
         lines = "\n".join([line for key, line in now.problems if key in added][:60])

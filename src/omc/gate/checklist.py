@@ -2,7 +2,6 @@
 
 import hashlib
 import posixpath
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -14,6 +13,7 @@ from omc.gate.allowed_failures import allowed_failures
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
 from omc.gate.journal_steps import AnalyzeChange, RunCheck
+from omc.gate.unusable_checks import refuse_if_unusable
 from omc.toolchains.commands import paths_named
 from omc.toolchains.mixed_files import may_hold_product_and_tests
 from omc.toolchains.model import Check, CheckResult, Package, Setup
@@ -22,8 +22,7 @@ from omc.toolchains.test_files import is_test_like
 Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
 """Why checks are run. It is the name of their journal steps."""
 
-CREATING = r"(add|create|write|introduce|implement|build)\b"
-GOAL_IS_ABOUT_SETUP = re.compile(r"\b(install\w*|dependenc\w+|requirements|lock ?file|set ?up|packag\w+)\b", re.I)
+NO_WORSE = " It must get no worse, and it has to pass if the task is to mend it."
 NO_CHECK = "No check was found. The run can be verified only if it adds tests, or changes a package that has some."
 
 
@@ -37,6 +36,8 @@ class Checklist:
         self.packages: tuple[Package, ...] = ()
         self.starts: dict[Check, CheckResult] = {}
         self.excused: set[str] = set()
+        self.to_be_mended: set[Check] = set()
+        """The checks that failed at the start, and that the reviewer says the goal asks to mend."""
         self._dropped: set[Check] = set()
         self._needless_setups: set[str] = set()
 
@@ -49,7 +50,7 @@ class Checklist:
         if not (self._spec.subject or self._began_in_host):
             for check, start in self.starts.items():
                 if not analysis.is_empty and check.origin != "plan":
-                    self._refuse_if_unusable(check, start)
+                    refuse_if_unusable(self._spec, check, start, self.packages)
             yield from self._ask_about_failures()
 
     def analyze(self, commit: str, packages_only: bool = False) -> Flow[ChangeAnalysis]:
@@ -134,7 +135,7 @@ class Checklist:
     def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
         results = yield from self._run(name, commit, self.packages, checks)
         return [
-            assess(check, self._tolerant(result), self.starts.get(check), self._spec.goal, self.excused)
+            assess(check, self._tolerant(result), self.starts.get(check), self.excused, check in self.to_be_mended)
             for check, result in zip(checks, results, strict=True)
         ]
 
@@ -169,7 +170,7 @@ class Checklist:
             if result.setup_failed and ran_anyway and self._spec.config.setup is None:
                 self._needless_setups.add(result.setup_failed)
                 self._state.note(f"`{result.setup_failed}` fails at the start, but the checks run without it.")
-            if result.not_found and not must_pass(check, self._spec.goal):
+            if result.not_found and not must_pass(check):
                 self.checks.remove(check)
                 self._dropped.add(check)
                 self._state.note(f"{code_span(check.label)} is left out: {describe(result)}.")
@@ -205,27 +206,10 @@ class Checklist:
             if names := [name for name in failures(start.counts) if name not in self.excused]:
                 text += f" These have to pass: {some(names)}."
             elif not failures(start.counts):
-                text += " It has to pass." if must_pass(check, self._spec.goal) else " It must get no worse."
+                text += " It has to pass." if must_pass(check) else NO_WORSE
             if check.kind == "test" and not failures(start.counts):
                 text += f" Its output is in {start.log}"
         self._state.say("info", text)
-
-    def _refuse_if_unusable(self, check: Check, start: CheckResult) -> None:
-        goal = self._spec.goal
-        if start.setup_failed and not GOAL_IS_ABOUT_SETUP.search(goal):
-            raise Refused(
-                f"`{start.setup_failed}` fails in a fresh checkout:\n{start.setup_output}\n"
-                "Mend that, or name the right commands under `setup` in .omc/config.jsonc ([] runs none)."
-            )
-        name = re.escape(posixpath.basename(start.not_found))
-        # A test that is still to be written need not be named in the task.
-        naming = "" if is_test_like(start.not_found.partition("::")[0]) else rf".*(?<![\w-]){name}(?![\w-])"
-        is_asked_for = re.search(rf"(?:^|[.,:\n]|\b(?:and|to|please)\b)\s*{CREATING}{naming}", goal, re.I | re.S)
-        if start.not_found and not start.setup_failed and not is_asked_for:
-            raise Refused(
-                f"The check `{check.label}` cannot run: {describe(start)}. Install it, or give another with --check. "
-                "If git ignores the file, list it in .worktreeinclude. If the task is to create it, say so in the task."
-            )
 
     def _excuse(self, tests: Iterable[str]) -> None:
         if new := [name for name in tests if name not in self.excused]:

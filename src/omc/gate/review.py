@@ -33,6 +33,9 @@ class Review(Record):
     verdict: Annotated[Literal["approve", "revise"], Lowered]
     findings: Annotated[tuple[Finding, ...], NoneAsEmpty] = ()
     justified_test_changes: Annotated[tuple[Justification, ...], NoneAsEmpty] = ()
+    checks_to_mend: Annotated[tuple[str, ...], NoneAsEmpty] = Field(
+        default=(), description="Of the commands that failed at the start, those that the goal asks to make pass."
+    )
 
     @property
     def approves(self) -> bool:

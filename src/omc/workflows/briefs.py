@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from omc.core.text import clip, code_span, fenced, some
 from omc.engine.spec import Research
 from omc.engine.state import RunState
+from omc.gate import start_failures
+from omc.gate.checklist import Checklist
 from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Check
 from omc.turns.brief_parts import BLOCKED_INSTRUCTION, background, bullets, paragraphs, section
 
 
-def work(state: RunState, checks: Sequence[Check], task: Task | None, feedback: str) -> str:
-    spec = state.spec
+def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str) -> str:
+    spec, checks = state.spec, checklist.checks
     listed = bullets(code_span(check.label) for check in checks)
     if checks:
         where = "" if spec.host else " on a fresh checkout of your files"
@@ -22,6 +24,7 @@ def work(state: RunState, checks: Sequence[Check], task: Task | None, feedback: 
         )
     gate = [
         about_checks,
+        _failed_at_start(checklist),
         "Then it runs the original tests against your code, and an independent reviewer reads the diff.",
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]
@@ -59,9 +62,10 @@ def plan_review(state: RunState, plan: Plan, earlier_objections: str) -> str:
     )
 
 
-def team_planning(state: RunState, checks: Sequence[Check]) -> str:
+def team_planning(state: RunState, checklist: Checklist) -> str:
     return paragraphs(
-        planning(state, checks, ""),
+        planning(state, checklist.checks, ""),
+        _failed_at_start(checklist),
         f"{len(state.spec.members)} workers will do the tasks at once, each in its own checkout. "
         "Give each task a share of the work that no other has, by file or by failing test, and list its files. "
         "State the acceptance criteria.",
@@ -146,6 +150,11 @@ def experiment(state: RunState, checks: Sequence[Check], terms: Research, best: 
         section("Tried so far", bullets(map(str, state.experiments[-40:]))),
         BLOCKED_INSTRUCTION,
     )
+
+
+def _failed_at_start(checklist: Checklist) -> str:
+    listed = start_failures.listed(checklist.starts, checklist.excused)
+    return listed and f"These failed at the start:\n{listed}"
 
 
 def _known(state: RunState) -> str:

@@ -85,7 +85,7 @@ class Builder:
             step = AskAgent(
                 name="author",
                 part="author",
-                brief=briefs.work(state, checklist.checks, task, feedback),
+                brief=briefs.work(state, checklist, task, feedback),
                 commit=before.commit,
                 conversation=self._conversation,
                 follow_up=feedback or None,

@@ -41,7 +41,7 @@ def _make_plan(state: RunState, gate: Gate) -> Flow[Plan]:
     state.enter("plan")
     proposed = state.spec.restart.plan if state.spec.restart else None
     if not proposed:
-        brief = briefs.team_planning(state, gate.checklist.checks)
+        brief = briefs.team_planning(state, gate.checklist)
         proposed, _ = yield from ask_for(state, Plan, "planner", brief, state.snapshot.commit)
     return with_safe_checks(state, proposed.without_duplicates())
 

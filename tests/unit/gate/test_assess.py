@@ -17,34 +17,34 @@ def linted(*problems):
 
 
 @pytest.mark.parametrize(
-    ("check", "start", "now", "goal", "passed"),
+    ("check", "start", "now", "is_to_be_mended", "passed"),
     [
-        (TESTS, ran(a="failed"), ran(a="passed"), "", True),
-        (TESTS, ran(a="failed"), ran(a="failed"), "", False),
-        (TESTS, ran(old="failed"), ran(old="failed", a="passed"), "", True),
-        (TESTS, ran(old="failed"), ran(old="failed", a="failed"), "", False),
-        (TESTS, ran(a="passed"), ran(), "", False),
-        (TESTS, ran(a="passed"), CheckResult(exit_code=0), "", False),
-        (TESTS, ran(a="passed"), CheckResult(exit_code=0, timed_out=True), "", False),
-        (LINT, linted("x"), linted("x"), "Add a page", True),
-        (LINT, linted("x"), linted("x", "x"), "Add a page", False),
-        (LINT, linted("x"), linted("x"), "Fix the lint errors", False),
-        (LINT, linted(), linted("x"), "Add a page", False),
+        (TESTS, ran(a="failed"), ran(a="passed"), False, True),
+        (TESTS, ran(a="failed"), ran(a="failed"), False, False),
+        (TESTS, ran(old="failed"), ran(old="failed", a="passed"), False, True),
+        (TESTS, ran(old="failed"), ran(old="failed", a="failed"), False, False),
+        (TESTS, ran(a="passed"), ran(), False, False),
+        (TESTS, ran(a="passed"), CheckResult(exit_code=0), False, False),
+        (TESTS, ran(a="passed"), CheckResult(exit_code=0, timed_out=True), False, False),
+        (LINT, linted("x"), linted("x"), False, True),
+        (LINT, linted("x"), linted("x", "x"), False, False),
+        (LINT, linted("x"), linted("x"), True, False),
+        (LINT, linted(), linted("x"), False, False),
     ],
 )
-def test_whether_a_result_passes(check, start, now, goal, passed):
-    assert assess(check, now, start, goal, excused={"a.py::old"}).passed == passed
+def test_whether_a_result_passes(check, start, now, is_to_be_mended, passed):
+    assert assess(check, now, start, {"a.py::old"}, is_to_be_mended).passed == passed
 
 
 def test_a_runner_that_never_had_tests_passes_and_proves_nothing():
-    assessment = assess(TESTS, ran(), ran(), "", set())
+    assessment = assess(TESTS, ran(), ran(), set())
     assert assessment.passed and not assessment.proves
 
 
 @pytest.mark.parametrize(("now", "is_broken"), [(ran(a="passed", b="failed"), False), (ran(a="failed"), True)])
 def test_only_a_test_that_passed_before_is_broken(now, is_broken):
     start = ran(a="passed", b="failed")
-    assert breaks(assess(TESTS, now, start, "", set()), start) == is_broken
+    assert breaks(assess(TESTS, now, start, set()), start) == is_broken
 
 
 def test_a_test_that_moved_is_not_lost():

@@ -6,6 +6,8 @@ from dataclasses import replace
 from omc.core.text import code_span, fenced, one_line, some
 from omc.engine.result import ReviewReport, TestChange
 from omc.engine.steps import Flow, do
+from omc.gate import start_failures
+from omc.gate.assess import Assessment, describe
 from omc.gate.findings import ConcernKind, Findings, Objection
 from omc.gate.journal_steps import ShowDiff
 from omc.gate.review import Review
@@ -24,7 +26,7 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
         return Findings(_objection(so_far))
 
     findings = yield from _ask_reviewer(submission, so_far)
-    findings = replace(findings, objection=_objection(so_far.with_findings(findings)))
+    findings = replace(findings, objection=findings.objection or _objection(so_far.with_findings(findings)))
     if findings.objection:
         state.say("failed", f"Review: {so_far.with_findings(findings).reason}")
     else:
@@ -44,7 +46,24 @@ def _ask_reviewer(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     for change in so_far.test_changes:
         if reason := review.justification(change.path):
             justifications[change.path] = reason
-    return Findings(review=report, justifications=justifications)
+    unmended = []
+    if submission.scope == "goal":
+        unmended = start_failures.named_by_reviewer(review.checks_to_mend, submission.assessments)
+        submission.checklist.to_be_mended.update(each.check for each in unmended)
+    return Findings(_still_failing(unmended, report), review=report, justifications=justifications)
+
+
+def _still_failing(unmended: Sequence[Assessment], review: ReviewReport) -> Objection | None:
+    if not unmended:
+        return None
+    feedback = []
+    for each in unmended:
+        heading = f"## The goal asks for {code_span(each.check.label)} to pass: {describe(each.result)}"
+        feedback += [heading, fenced(each.result.excerpt or "(no output)")]
+    if review.findings:
+        feedback += ["## The reviewer's findings", bullets(map(str, review.findings))]
+    labels = some(one_line(each.check.label) for each in unmended)
+    return Objection(f"the goal asks to mend {labels}, which still fails", paragraphs(*feedback))
 
 
 def _edits_to_failed_tests(submission: Submission) -> Flow[str]:
@@ -73,11 +92,20 @@ def _brief(submission: Submission, so_far: Verdict, diff: str, edited_tests: str
         section("This change is only one task of that goal. Judge it as such", quoted(submission.task_descriptions)),
         *concerns,
         section("Checks that omc ran on this code", checks or "There are none, so your reading is all the evidence."),
+        section("Checks that failed at the start", _failed_at_start(submission)),
         *(found.for_reviewer for found in so_far.findings),
         section("Tests that were edited after they failed", edited_tests and fenced(edited_tests, "diff")),
         section("Findings on an earlier version", one_line_bullets(map(str, earlier_findings))),
         section("Diff", fenced(diff, "diff") if diff else "Nothing was changed. Is the goal already met?"),
     )
+
+
+def _failed_at_start(submission: Submission) -> str:
+    if submission.scope != "goal":
+        return ""
+    question = "Put each of these commands that the goal asks to make pass into checks_to_mend."
+    listed = start_failures.listed(submission.baseline.results, submission.checklist.excused)
+    return paragraphs(listed, question if start_failures.tolerated(submission.assessments) else "")
 
 
 def _objection(verdict: Verdict) -> Objection | None:
