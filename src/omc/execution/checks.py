@@ -35,7 +35,13 @@ BASELINE_KEPT_SECONDS = 24 * 3600
 MAX_PROBLEMS = 20_000
 MAX_CREATED_FILES = 200
 # Added to the progress line, by the step's name.
-OCCASIONS = {"original": " with the original tests put back", "recheck": " again, in case it is flaky"}
+OCCASIONS = {
+    "original": " with the original tests put back",
+    "recheck": " again, in case it is flaky",
+    "proof result": " again, for the proof",
+    "proof start": " without the change",
+    "proof mutant": " with a planted fault",
+}
 
 
 @dataclass

@@ -114,7 +114,7 @@ class ReadersView:
             for path, entry in files.items()
             if entry.mode in PLAIN_FILE_MODES and sizes[entry.blob] <= LARGEST_UNTRACKED_FILE
         }
-        for (path, entry), content in zip(small.items(), self._contents(small.values()), strict=True):
+        for (path, entry), content in zip(small.items(), self._git.contents(small.values()), strict=True):
             text = content.decode(errors="surrogateescape")
             if b"\0" not in content and (masked := masker.redact(text)) != text:
                 blob = self._git("hash-object", "-w", "--stdin", stdin=masked.encode(errors="surrogateescape"))
@@ -124,16 +124,6 @@ class ReadersView:
         blobs = "".join(f"{entry.blob}\n" for entry in entries if entry.mode in PLAIN_FILE_MODES)
         rows = self._git("cat-file", "--batch-check", stdin=blobs.encode()).splitlines() if blobs else []
         return {blob: int(size) for blob, _, size in map(str.split, rows)}
-
-    def _contents(self, entries: Iterable[Entry]) -> Iterator[bytes]:
-        blobs = "".join(f"{entry.blob}\n" for entry in entries)
-        output = self._git.raw("cat-file", "--batch", stdin=blobs.encode()) if blobs else b""
-        position = 0
-        while position < len(output):
-            start = output.index(b"\n", position) + 1
-            end = start + int(output[position:start].split()[2])
-            yield output[start:end]
-            position = end + 1
 
     def _edited(self, commit: str, edits: Edits) -> str:
         return edited_tree(self._git, commit, edits) if edits else commit

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -123,6 +123,17 @@ class Git:
         """Runs a command with these names on stdin, NUL-separated. Does nothing if there are no names."""
         if listed := "".join(f"{name}\0" for name in names):
             self.raw(*args, stdin=os.fsencode(listed))
+
+    def contents(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+        """Reads many files with one command."""
+        blobs = "".join(f"{entry.blob}\n" for entry in entries)
+        output = self.raw("cat-file", "--batch", stdin=blobs.encode()) if blobs else b""
+        position = 0
+        while position < len(output):
+            start = output.index(b"\n", position) + 1
+            end = start + int(output[position:start].split()[2])
+            yield output[start:end]
+            position = end + 1
 
     def path(self, name: str) -> Path:
         """Returns the absolute path of a file in this checkout's own git folder, such as `index`."""
