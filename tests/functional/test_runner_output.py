@@ -243,11 +243,11 @@ class T(unittest.TestCase):
 
 
 @pytest.mark.parametrize(
-    ("flag", "named"), [("", ["test_sub"]), ("-v", ["test_doc", "test_known", "test_noisy", "test_skip", "test_sub"])]
+    ("flag", "named"), [("-E", ["test_sub"]), ("", ["test_doc", "test_known", "test_noisy", "test_skip", "test_sub"])]
 )
 def test_unittest(project, flag, named):
     project.write(UNITTEST_FILES)
-    counts = project.run(f"{PYTHON} -m unittest {flag}")
+    counts = project.run(f"{PYTHON} {flag} -m unittest")  # -E hides the variable by which omc asks for the names
     assert (numbers(counts), counts.unloadable) == ((2, 1, 2), ("tests/test_broken.py",))
     assert [case.name for case in counts.cases] == named
     assert statuses(counts)["tests.test_a.T.test_sub"] == "failed"

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -35,6 +35,12 @@ class SimpleCommand(NamedTuple):
     """Whether its output goes to another command, through a pipe or a substitution."""
 
 
+class _Word(str):
+    """An unquoted word that knows how it was written."""
+
+    written: str
+
+
 def simple_commands(line: str) -> list[SimpleCommand]:
     """Returns the line's commands as they are written. Raises TimeoutError if parsing takes too long."""
     return list(_simple_commands(line, time.thread_time() + MAX_SECONDS))
@@ -56,8 +62,40 @@ def inline_script(words: Sequence[str]) -> str | None:
     return next(scripts, None)
 
 
+def rewrite(line: str, change: Callable[[Sequence[str]], Sequence[str] | None]) -> str:
+    """Returns the line with each command replaced by what `change` makes of its words. None keeps a command.
+
+    The words that it hands back stay as they were written, with their globs and variables. New words are quoted.
+    A command inside another one's arguments is kept. Raises TimeoutError if parsing takes too long.
+    """
+    data = line.encode(errors="replace")
+    pieces, done, seen = [], 0, 0
+    for parts, _ in _command_nodes(data, time.thread_time() + MAX_SECONDS):
+        start, end = parts[0].start_byte, parts[-1].end_byte
+        if start < seen:
+            continue
+        seen = end
+        if new_words := change([_word(data[part.start_byte : part.end_byte]) for part in parts]):
+            written = (word.written if isinstance(word, _Word) else shlex.quote(word) for word in new_words)
+            pieces += [data[done:start].decode(), " ".join(written)]
+            done = end
+    return "".join([*pieces, data[done:].decode()]) if pieces else line
+
+
+def _word(written: bytes) -> _Word:
+    word = _Word(_unquoted(written))
+    word.written = written.decode()
+    return word
+
+
 def _simple_commands(line: str, deadline: float) -> Iterator[SimpleCommand]:
     data = line.encode(errors="replace")
+    for parts, is_piped in _command_nodes(data, deadline):
+        yield SimpleCommand([_unquoted(data[part.start_byte : part.end_byte]) for part in parts], is_piped)
+
+
+def _command_nodes(data: bytes, deadline: float) -> Iterator[tuple[Sequence[Node], bool]]:
+    """For each command, the nodes of its program and arguments, and whether its output is piped on."""
 
     def read(offset: int, _: object) -> bytes:
         return data[offset : offset + 512] if time.thread_time() < deadline else b""
@@ -74,8 +112,7 @@ def _simple_commands(line: str, deadline: float) -> Iterator[SimpleCommand]:
         elif node.type in ("command_substitution", "process_substitution") and not _is_assigned(node):
             piped.add(_last_command(node).id)
         elif node.type == "command" and (name := node.child_by_field_name("name")):
-            parts = (name, *node.children_by_field_name("argument"))
-            yield SimpleCommand([_unquoted(data[part.start_byte : part.end_byte]) for part in parts], node.id in piped)
+            yield (name, *node.children_by_field_name("argument")), node.id in piped
 
 
 def _is_assigned(substitution: Node) -> bool:

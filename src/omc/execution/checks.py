@@ -21,7 +21,7 @@ from omc.execution.setup import Installer
 from omc.execution.work import working_tree
 from omc.gate.assess import failures
 from omc.gate.journal_steps import RunCheck
-from omc.git.repository import Git
+from omc.git.repository import CommitTree, Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED
 from omc.toolchains.commands import not_found
 from omc.toolchains.failures import failures_in
@@ -29,7 +29,9 @@ from omc.toolchains.model import CheckResult
 from omc.toolchains.output.diagnostics import diagnostics
 from omc.toolchains.output.excerpt import excerpt
 from omc.toolchains.reports import Reports
+from omc.toolchains.selection import Narrowed, left_tests_out, narrow
 from omc.toolchains.test_files import is_test_like, known_files
+from omc.toolchains.wanted_tests import wanted_tests
 
 BASELINE_KEPT_SECONDS = 24 * 3600
 MAX_PROBLEMS = 20_000
@@ -167,23 +169,42 @@ class CheckRunner:
         return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
+        result = self._run_command(root, step, number)
+        if step.only and result.narrowed and left_tests_out(step.only, result) and not self._context.stopping():
+            debug.log("check", f"a selected test is missing, so all of {step.check.label} runs")
+            return self._run_command(root, step.model_copy(update={"only": None}), number)
+        return result
+
+    def _narrowed(self, root: Path, step: RunCheck, env: dict[str, str], scratch: Path) -> Narrowed | None:
+        """The step's check for only its selected tests, if it has any and the runner can be told."""
+        if not step.only:
+            return None
+        files = CommitTree(self._context.repository, step.commit).files
+        wanted = wanted_tests(step.only, root, step.check.cwd, files, scratch)
+        return narrow(step.check.command, env, wanted) if wanted else None
+
+    def _run_command(self, root: Path, step: RunCheck, number: int) -> CheckResult:
         context = self._context
         check = step.check
         warnings = Tail(4000)
         began = time.monotonic()
-        context.tell("step", f"Running {check.label}{OCCASIONS.get(step.name, '')}")
         with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id)) as scratch:
             reports = Reports(Path(scratch), root / check.cwd)
             env = reports.environment(context.environment(step.packages, root, check.cwd))
+            narrowed = self._narrowed(root, step, env, Path(scratch))
+            part = "some tests of " if narrowed else ""
+            context.tell("step", f"Running {part}{check.label}{OCCASIONS.get(step.name, '')}")
+            line, env = narrowed or (check.command, env)
             command = ProjectCommand(
                 context,
-                check.command,
+                line,
                 root,
                 check.cwd,
                 step.packages,
                 env,
                 writable=[Path(scratch)],
                 time_limit=step.time_limit,
+                as_given=check.command,
             )
             with context.log(number, f"{step.name} {check.kind}") as log:
                 log.restart()
@@ -205,6 +226,7 @@ class CheckRunner:
         return CheckResult(
             exit_code=ended.code or int(ended.timed_out),
             seconds=seconds,
+            narrowed=bool(narrowed),
             timed_out=ended.timed_out,
             not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
             counts=counts,

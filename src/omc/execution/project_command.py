@@ -37,6 +37,8 @@ class ProjectCommand:
     writable: Sequence[Path] = ()
     time_limit: float | None = None
     """Seconds, if fewer than the `checkTimeout` setting."""
+    as_given: str = ""
+    """The command before it was narrowed to some tests."""
 
     def run(self, output: Sink, errors: Sink | None = None) -> Exit:
         bash = shutil.which("bash") or "/bin/bash"
@@ -111,7 +113,7 @@ class ProjectCommand:
         """Programs outside the project that the user's own command runs, such as ~/venvs/app/bin/pytest."""
         spec = self.context.spec
         given = [check.command for check in spec.checks or ()] + list(spec.config.setup or ())
-        if self.command not in (*given, spec.research and spec.research.evaluator):
+        if (self.as_given or self.command) not in (*given, spec.research and spec.research.evaluator):
             return []
         named = (os.path.expanduser(name.replace("$HOME", "~")) for name in scripts_run(self.command, ""))
         return [Path(name) for name in named if os.path.isabs(name) and os.path.isfile(name)]

@@ -15,6 +15,7 @@ from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.model import CheckInputs, CheckKind, Tree
 from omc.toolchains.output.formats import OutputFormat
 from omc.toolchains.task_runners import TaskRunner
+from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
 
 EnvChanges = Mapping[str, str | None]
@@ -206,6 +207,24 @@ class Toolchain:
         `test` is the part after `::` in `path::test`, or empty.
         """
         return ()
+
+    # Running only some tests. More than the wanted ones may run, and all must keep their ids. If a wanted test is
+    # missing from the result, omc runs the whole check after all.
+
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        """The words that run only the wanted tests, or None if the command is not its own or cannot be told.
+
+        It is called for each simple command of the check, launchers such as `bundle exec` included. The words of
+        `command` that it hands back keep their globs and variables, and omc quotes all others.
+        """
+        return None
+
+    def selecting_environment(self, env: Mapping[str, str], wanted: WantedTests) -> EnvChanges:
+        """The changes that make its runners run only the wanted tests, also when make or a script starts them.
+
+        Empty if the tests cannot be its own. `env` has the changes of `reporting_environment` already.
+        """
+        return {}
 
     # Telling tests from the product
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, InlineTests, Runner, Toolchain
+from omc.toolchains.ecosystems.python import selection
 from omc.toolchains.ecosystems.python.detection import INSTALLERS, MANIFESTS, detect, detect_without_manifest
 from omc.toolchains.ecosystems.python.environment import variables, virtual_environments
 from omc.toolchains.ecosystems.python.files import FILES, inline_tests, shadows_runner
 from omc.toolchains.ecosystems.python.output import FAILURE_SIGNS, PYTEST, UNITTEST
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.model import CheckInputs, Tree
+from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
 
 _PYTEST_OPTIONS = (
@@ -130,7 +132,17 @@ class Python(Toolchain):
         options = [f"--junitxml={scratch / PYTEST.requested_report}", "-o", "junit_family=xunit1"]
         options += ["--continue-on-collection-errors", "--maxfail=0"]
         all_options = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}".lstrip()
-        return {"PYTEST_ADDOPTS": all_options, "PYTEST_CURRENT_TEST": None}
+        return {
+            "PYTEST_ADDOPTS": all_options,
+            "PYTEST_CURRENT_TEST": None,
+            **selection.naming_environment(env, scratch),
+        }
+
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        return selection.selecting_command(command, wanted)
+
+    def selecting_environment(self, env: Mapping[str, str], wanted: WantedTests) -> EnvChanges:
+        return selection.selecting_environment(env, wanted)
 
     def test_id_prefixes(self, path: str, test: str) -> Iterator[str]:
         if test and path.endswith(".py"):

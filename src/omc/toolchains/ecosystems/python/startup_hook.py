@@ -1,0 +1,129 @@
+"""Makes unittest, and so Django's runner, name every test and run only the selected ones, if there is a selection.
+
+omc never imports it. A copy runs as `sitecustomize` in the project's own Python, so it keeps to what Python 3.7 has,
+and imports little. It takes itself out of the environment, so that the programs which tests start are left alone.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+FOLDER = os.path.dirname(__file__)
+SCRATCH = os.path.dirname(FOLDER)
+SELECTION_FILE = os.path.join(SCRATCH, "python-selection.json")
+LAUNCHERS = ("poetry", "pdm", "hatch", "pipenv", "nox", "poe", "invoke", "inv", "task")
+LINTERS = ("flake8", "pylint", "pyflakes", "pycodestyle", "mypy")
+COVERAGE_REPORTS = ("report", "html", "xml", "json", "lcov", "combine")
+
+
+class UnittestFinder:
+    """An import hook that changes unittest once it is loaded. Most processes never load it."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name == "_pytest":
+            self._uninstall()
+        if name != "unittest":
+            return None
+        from importlib.machinery import PathFinder
+
+        spec: Any = PathFinder.find_spec(name, path)
+        if not (spec and hasattr(spec.loader, "exec_module")):
+            return None
+        load = spec.loader.exec_module
+
+        def load_and_change(module: Any) -> None:
+            self._uninstall()
+            load(module)
+            if hasattr(module, "TextTestRunner"):
+                change_unittest(module)
+
+        spec.loader.exec_module = load_and_change
+        return spec
+
+    def _uninstall(self) -> None:
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+
+
+def change_unittest(unittest: Any) -> None:
+    files, names = read_selection()
+    loader, runner = unittest.TestLoader, unittest.TextTestRunner
+    match_path, get_names, run = loader._match_path, loader.getTestCaseNames, runner.run
+    running: list[Any] = []  # while it is not empty, any use of unittest is a test's own
+
+    def match_selected_path(self: Any, path: str, full_path: str, pattern: str) -> bool:
+        is_selected = running or not files or os.path.realpath(full_path) in files
+        return bool(is_selected and match_path(self, path, full_path, pattern))
+
+    def get_selected_names(self: Any, test_class: Any) -> list[str]:
+        return [name for name in get_names(self, test_class) if running or not names or name in names]
+
+    def run_verbosely(self: Any, test: Any) -> Any:
+        if not running and getattr(self.stream, "stream", None) in (sys.stderr, sys.stdout):
+            self.verbosity = max(self.verbosity, 2)
+            self.failfast = self.failfast and not (files or names)
+        running.append(self)
+        try:
+            return run(self, test)
+        finally:
+            running.pop()
+
+    runner.run = run_verbosely
+    if files or names:
+        loader._match_path, loader.getTestCaseNames = match_selected_path, get_selected_names
+
+
+def read_selection() -> tuple[set[str], set[str]]:
+    """The selected files and names. An empty set stands for all."""
+    if not os.path.exists(SELECTION_FILE):
+        return set(), set()
+    import json
+
+    with open(SELECTION_FILE) as file:
+        selection = json.load(file)
+    return set(selection["files"]), set(selection["names"].values())
+
+
+def program_and_arguments() -> list[str]:
+    """The name of the script or module that this process runs, and its arguments."""
+    program, *arguments = getattr(sys, "argv", None) or [""]
+    if program == "-m" and hasattr(sys, "orig_argv"):
+        program = sys.orig_argv[-len(sys.argv)]
+    return [os.path.basename(program), *arguments]
+
+
+def leave_the_environment() -> None:
+    others = [entry for entry in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if not entry.startswith(SCRATCH)]
+    if any(others):
+        os.environ["PYTHONPATH"] = os.pathsep.join(others)
+
+
+def load_the_real_sitecustomize() -> None:
+    sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
+    this_module = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this_module)
+
+
+def main() -> None:
+    program, *arguments = program_and_arguments()
+    is_coverage_report = program == "coverage" and any(word in COVERAGE_REPORTS for word in arguments[:1])
+    if (program in LINTERS or is_coverage_report) and os.path.exists(SELECTION_FILE):
+        os._exit(0)
+    if program not in LAUNCHERS:
+        leave_the_environment()
+        sys.meta_path.insert(0, UnittestFinder())
+    load_the_real_sitecustomize()
+
+
+if __name__ == "sitecustomize":
+    main()

@@ -1,0 +1,77 @@
+"""Narrows a check to some of its tests, by asking every toolchain to change its command and its environment."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from omc.core import shell
+from omc.toolchains.environ import with_changes
+from omc.toolchains.model import CheckResult, TestSelection
+from omc.toolchains.runners import kind_of
+from omc.toolchains.table import all_toolchains
+from omc.toolchains.wanted_tests import WantedTests
+
+# A single argument or variable may have 128 KB on Linux.
+MAX_LENGTH = 100_000
+
+
+class Narrowed(NamedTuple):
+    """What to run in place of a whole check."""
+
+    command: str
+    env: dict[str, str]
+
+
+def narrow(command: str, env: Mapping[str, str], wanted: WantedTests) -> Narrowed | None:
+    """The check for only these tests, or None if no toolchain can tell its runner."""
+    new_env = dict(env)
+    for toolchain in all_toolchains():
+        new_env = with_changes(new_env, toolchain.selecting_environment(new_env, wanted))
+    try:
+        new_command = shell.rewrite(command, _CommandNarrower(wanted))
+        if (new_command, new_env) == (command, env):
+            return None
+        new_command = shell.rewrite(new_command, _without_linter)
+    except TimeoutError:
+        return None
+    texts = [new_command, *(value for name, value in new_env.items() if env.get(name) != value)]
+    if any("\0" in text or len(text.encode(errors="replace")) > MAX_LENGTH for text in texts):
+        return None
+    return Narrowed(new_command, new_env)
+
+
+def left_tests_out(selection: TestSelection, result: CheckResult) -> bool:
+    """Whether a narrowed run may have missed a selected test, so that the whole check has to run after all.
+
+    It has not if the result itself says why a test is missing: a file that does not load, a crash, a time limit.
+    """
+    counts = result.counts
+    if result.timed_out or (counts and (counts.failed or counts.unloadable)):
+        return False
+    if not counts or not (counts.ran or counts.skipped):
+        return True
+    if not (selection.cases and counts.names_all):
+        return bool(result.exit_code)
+    return not {case.name for case in selection.cases} <= {case.name for case in counts.cases}
+
+
+class _CommandNarrower:
+    """Takes the simple commands of a check in their order, and follows its `cd`."""
+
+    def __init__(self, wanted: WantedTests) -> None:
+        self._wanted = wanted
+
+    def __call__(self, words: Sequence[str]) -> Sequence[str] | None:
+        if words[0] == "cd" and len(words) == 2:
+            self._wanted = replace(self._wanted, cwd=self._wanted.cwd / words[1])
+            return None
+        answers = (toolchain.selecting_command(words, self._wanted) for toolchain in all_toolchains())
+        return next(filter(None, answers), None)
+
+
+def _without_linter(words: Sequence[str]) -> Sequence[str] | None:
+    """Leaves out a linter or a type checker, unless it also builds what the tests run."""
+    kind = kind_of(shlex.join(words))
+    may_build = kind == "type" and "--noEmit" not in words and not any(word.endswith("mypy") for word in words)
+    return ["true"] if kind in ("lint", "type") and not may_build else None
