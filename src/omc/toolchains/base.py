@@ -12,6 +12,7 @@ from typing import Literal
 
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.languages.base import Language
 from omc.toolchains.model import CheckInputs, CheckKind, Tree
 from omc.toolchains.output.formats import OutputFormat
 from omc.toolchains.task_runners import TaskRunner
@@ -241,6 +242,11 @@ class Toolchain:
     def changes_only_the_build(self, path: str, old: Tree, new: Tree) -> bool:
         """Whether a change to a runner's file is only about how the product is built, so that it can stay."""
         return False
+
+    # Reading and mutating source code
+
+    languages: Sequence[Language] = ()
+    """The rules for its source files. Without them a change gets no mutants, no hints and no check of its syntax."""
 
     # The sandbox
 

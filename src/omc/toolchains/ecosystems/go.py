@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.languages.go import GO
 from omc.toolchains.model import Package
 from omc.toolchains.output.formats import OutputFormat
 from omc.toolchains.output.results import (
@@ -49,6 +50,7 @@ def _is_go_report(root: Element) -> bool:
 class Go(Toolchain):
     names = ("go",)
     manifests = ("go.mod",)
+    languages = (GO,)
     commands = Commands(
         runners=(
             Runner("test", r"go test", _OPTIONS),

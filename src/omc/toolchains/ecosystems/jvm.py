@@ -8,6 +8,7 @@ from pathlib import Path
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.languages.java import JAVA
 from omc.toolchains.model import CaseStatus, Package
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -92,6 +93,7 @@ _JDK = SandboxNeeds(
 
 
 class _JvmToolchain(Toolchain):
+    languages = (JAVA,)
     failure_signs = FailureSigns(
         missing=(r"COMPILATION ERROR|Compilation (failed|error)", r"\.(NoSuchMethod|NoClassDefFound)Error\b"),
         assertion=(r"^\[ERROR\] (?!Tests run).*<<< FAILURE!$", r"\b(ComparisonFailure|MultipleFailuresError)\b"),

@@ -5,9 +5,11 @@ When one of them gets a toolchain, its entries move there.
 
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, Files, Runner, Toolchain
+from omc.toolchains.languages.c import CPP, C
 
 
 class Other(Toolchain):
+    languages = (C, CPP)
     commands = Commands(
         runners=(
             Runner("test", r"ctest|rspec|phpunit|(dotnet|mix|swift|deno) test", "-e", operands=r"(?!exec$)\w[\w/.-]*"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, InlineTests, MixedFile, Runner, Toolchain
 from omc.toolchains.folder import Detected, Folder, strings, table
+from omc.toolchains.languages.rust import RUST
 from omc.toolchains.mixed_files import put_back_blocks
 from omc.toolchains.model import CaseStatus, CheckInputs, Package, Tree
 from omc.toolchains.output import junit
@@ -84,6 +85,7 @@ NEXTEST = OutputFormat(
 class Rust(Toolchain):
     names = ("cargo",)
     manifests = ("Cargo.toml",)
+    languages = (RUST,)
     commands = Commands(
         runners=(
             Runner("test", r"cargo (test|nextest run)", _OPTIONS),

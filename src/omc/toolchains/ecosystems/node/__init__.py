@@ -9,6 +9,7 @@ from omc.toolchains.ecosystems.node.detection import MANAGERS, detect, detect_wi
 from omc.toolchains.ecosystems.node.output import FAILURE_SIGNS, FORMATS
 from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
 from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
 from omc.toolchains.task_runners import TASK_NAMES
 from omc.toolchains.working_folder import WorkingFolder
 
@@ -21,6 +22,7 @@ _PNPM_STORE = "Library/pnpm/store" if ON_MACOS else ".local/share/pnpm/store"
 class Node(Toolchain):
     names = (*MANAGERS, "node")
     manifests = ("package.json",)
+    languages = (JAVASCRIPT, TYPESCRIPT, TSX)
     commands = Commands(
         runners=(
             Runner("test", r"npm test|node --test|jest|vitest( run)?|mocha|bun test", _OPTIONS),

@@ -12,6 +12,7 @@ from omc.toolchains.ecosystems.python.environment import variables, virtual_envi
 from omc.toolchains.ecosystems.python.files import FILES, inline_tests, shadows_runner
 from omc.toolchains.ecosystems.python.output import FAILURE_SIGNS, PYTEST, UNITTEST
 from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.languages.python import PYTHON
 from omc.toolchains.model import CheckInputs, Tree
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
@@ -25,6 +26,7 @@ _RUN_MODULE = r"python(3(\.\d+)?)? -m "
 class Python(Toolchain):
     names = tuple(INSTALLERS)
     manifests = MANIFESTS
+    languages = (PYTHON,)
     commands = Commands(
         runners=(
             Runner("test", r"pytest|py\.test", _PYTEST_OPTIONS),
