@@ -59,6 +59,7 @@ class Options(VerifyOptions, FleetOptions, total=False):
 
 class ResumeOptions(CommonOptions, total=False):
     permissions: str | None
+    reviewer: str | None
     apply: bool
 
 

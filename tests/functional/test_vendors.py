@@ -140,6 +140,14 @@ def test_a_worker_names_its_provider(home, worker, model, provider):
         ("Your quota will reset after 1h2m3s.", "rate_limit", 3723),
         ("Usage limit reached. It resets in 2 hours 5 minutes", "rate_limit", 7500),
         ("TypeError at line 429", "crash", None),
+        ("Your workspace is out of credits. Add credits to continue.", "login", None),
+        ("You hit your spend cap set in your workspace. Increase your spend cap to continue.", "login", None),
+        ("Quota exceeded. Check your plan and billing details.", "login", None),
+        ('status: 429 {"type": "insufficient_quota"}', "login", None),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus", "login", None),
+        ("You've hit your usage limit. Upgrade to Plus, or try again later.", "rate_limit", None),
+        ("You exceeded your current quota, please check your plan and billing details.", "rate_limit", None),
+        ("Error authenticating: IneligibleTierError: This client is no longer supported", "login", None),
     ],
 )
 def test_an_error_is_read_for_its_class_and_its_wait(message, failure, seconds):

@@ -9,6 +9,7 @@ A script finds out who is asking with `agent_of(request)`, and answers with that
 
 import json
 import os
+import tempfile
 from importlib.util import find_spec
 
 import real_claude
@@ -41,6 +42,9 @@ class Codex(Agent):
 
     def install(self, home):
         real_claude.put_on_path(home, "codex", "codex_cli_bin", "bin")
+        # A user's home is not inside the temporary folder. Codex would let its sandbox write there, and would not
+        # create the helper that it needs with a bubblewrap older than 0.9.
+        os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="tmp", dir=home.parent)
 
     def set_up(self, home, url):
         self.install(home)
@@ -58,7 +62,7 @@ class Codex(Agent):
         os.environ["SCRIPTED_KEY"] = "dummy"
 
     def shell(self, command):
-        return Call("exec_command", {"cmd": command, "login": False})
+        return Call("exec_command", {"cmd": command})
 
     def write(self, name, text):
         added = "".join(f"+{line}\n" for line in text.splitlines())

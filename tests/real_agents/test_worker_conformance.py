@@ -238,9 +238,9 @@ def test_at_the_default_level_it_edits_a_linked_worktree_and_runs_the_checks(rig
 @vendors_and_deep_agents
 def test_the_default_level_writes_nothing_outside_the_worktree(rig, job):
     outside = Path.home() / "outside"
-    if rig.agent.name == "codex":  # its sandbox allows the temporary folder, where the scratch home is
+    if rig.agent.name == "codex":  # its sandbox allows /tmp, where the scratch home may be
         with open(Path.home() / ".codex/config.toml", "a") as settings:
-            settings.write("[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n")
+            settings.write("[sandbox_workspace_write]\nexclude_slash_tmp = true\n")
     worker = rig.play(rig.agent.write(outside, "x"), rig.agent.shell(f"git status; touch {outside}"), Say("Done."))
     reply = worker.run(replace(job, level="workspace", access=Access(runners=["pytest"])))
     assert (reply.failure, reply.text, outside.exists()) == (None, "Done.", False)

@@ -1,11 +1,21 @@
-"""Moves a job to the next model when one is rate-limited or overloaded."""
+"""Moves a job to the next model when one is rate-limited, and a review to the next worker when one cannot work."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from omc.agents.workers.contract import Job, Reply, Worker
+from omc.agents.workers.turn import OUT_OF_CREDIT
 from omc.core import db, debug
+from omc.core.text import one_line
+
+TROUBLES = {
+    "login": "is not logged in",
+    "setup": "cannot work",
+    "rate_limit": "is rate-limited or overloaded",
+    "crash": "failed",
+}
+"""The failures that lie with a worker and not with its task, each as it is said of that worker."""
 
 
 def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown: float) -> Reply:
@@ -37,6 +47,27 @@ def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown
         # If the provider does not say when its limit ends, it is tried again after the cooldown.
         resets_at = min(each.resets_at or time.time() + cooldown for each in replies)
     return reply.model_copy(update={"cost_usd": total_cost(replies), "resets_at": resets_at})
+
+
+def first_that_works(workers: Sequence[str], run_with: Callable[[str], Reply]) -> Reply:
+    """Runs a turn with each worker in turn, until one can work. The reply's notes name those that were passed over."""
+    replies = [run_with(workers[0])]
+    notes = []
+    for name in workers[1:]:
+        failed = replies[-1]
+        if failed.failure not in TROUBLES:
+            break
+        notes.append(f"{name} took over from {failed.worker}, which {one_line(trouble_of(failed), 600)}")
+        replies.append(run_with(name))
+    if not notes:
+        return replies[0]
+    return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "notes": tuple(notes)})
+
+
+def trouble_of(reply: Reply) -> str:
+    """Words a failure of `TROUBLES` as the rest of a sentence that begins with the agent's name."""
+    is_unpaid = reply.failure == "login" and OUT_OF_CREDIT.search(reply.detail)
+    return f"{'has no credit left' if is_unpaid else TROUBLES[str(reply.failure)]}: {reply.detail}"
 
 
 def total_cost(replies: Iterable[Reply]) -> float | None:

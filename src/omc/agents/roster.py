@@ -57,6 +57,11 @@ class Role(Record):
     disabled: bool = False
 
     @property
+    def reviews(self) -> bool:
+        """Whether the setting `reviewer` names this role's worker."""
+        return self.lane == "review" and not self.writes
+
+    @property
     def whole_prompt(self) -> str:
         return f"{self.prompt}\n\n{self.prompt_append}".strip()
 

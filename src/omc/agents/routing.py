@@ -36,9 +36,8 @@ def assign(role: Role, config: Config, tiers_up: int = 0) -> Assignment:
     start = PRESETS[config.routing].get(role.tier, role.tier)
     tier = TIERS[min(TIERS.index(start) + tiers_up, len(TIERS) - 1)]
     fallbacks = config.fallback_models if role.fallback_models is None else role.fallback_models
-    reviews = role.lane == "review" and not role.writes
     return Assignment(
-        worker=role.worker or (config.reviewer if reviews else None) or config.worker,
+        worker=role.worker or (config.reviewer if role.reviews else None) or config.worker,
         tier=tier,
         models=tuple(dict.fromkeys([role.model or config.models.get(tier, tier), *fallbacks])),
         level=min(config.permissions, role.permissions or "full", key=LEVELS.index) if role.writes else "read-only",

@@ -34,5 +34,6 @@ def with_agreed_reviewer(prepared: Prepared) -> Prepared:
         warn([f"Your answer holds for this run only, since it could not be saved: {error}"])
     if not is_agreed:
         return prepared
-    spec = spec.model_copy(update={"config": spec.config.model_copy(update={"reviewer": name})})
+    config = spec.config.model_copy(update={"reviewer": name})
+    spec = spec.model_copy(update={"config": config, "fallback_reviewers": (config.worker,)})
     return replace(prepared, spec=spec.model_copy(update={"config": with_default_limit(spec.config, bills_of(spec))}))

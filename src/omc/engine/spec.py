@@ -84,6 +84,8 @@ class Spec(Record):
     config: Config
     roles: dict[str, Role]
     """The role for each part in the run. A part is `author`, a team member, or the name of a role."""
+    fallback_reviewers: tuple[str, ...] = ()
+    """Where omc chose the reviewer: the workers that take over, in this order, if that one cannot work."""
     instructions: str = ""
     trusted: bool = False
     lifts_cost_limit: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from omc.agents.fallback import run_with_fallbacks, total_cost
+from omc.agents.fallback import first_that_works, run_with_fallbacks, total_cost
 from omc.agents.routing import Assignment, assign
 from omc.agents.workers import find_worker
 from omc.agents.workers.contract import Access, Job, Reply, Worker
@@ -89,7 +89,10 @@ class TurnRunner:
             checkout.ensure(commit)
             checkout.update(kept=(), setups={})
             checkout.reset(commit)
-            return self._run(step, turn, checkout.path, writes=False)
+            role = self._spec.roles[step.part]
+            spares = self._spec.fallback_reviewers if role.reviews and not role.worker else ()
+            workers = [assign(role, self._spec.config).worker, *spares]
+            return first_that_works(workers, lambda name: self._run(step, turn, checkout.path, False, name))
         finally:
             checkout.remove()
 
@@ -98,12 +101,12 @@ class TurnRunner:
         spec = self._spec
         return as_typed.reveal_for_run(spec.id, masked_for_an_author(spec, text)) if writes else redact(text)
 
-    def _run(self, step: AskAgent, turn: Turn, cwd: Path, writes: bool) -> Reply:
+    def _run(self, step: AskAgent, turn: Turn, cwd: Path, writes: bool, worker_name: str = "") -> Reply:
         context = self._context
         config = self._spec.config
         role = self._spec.roles[step.part]
         routed = assign(role, config, step.tiers_up)
-        worker = find_worker(routed.worker, config, self._spec.place.workspace)
+        worker = find_worker(worker_name or routed.worker, config, self._spec.place.workspace)
         debug.log("turn", f"{turn.key}: {role.name} runs on {worker.name} with {' or '.join(routed.models)} in {cwd}")
         model = f", {routed.models[0]}" if worker.has_price(routed.models[0]) or role.model else ""
         title = f"{step.part} {role.name}" if step.part in self._spec.members else role.name

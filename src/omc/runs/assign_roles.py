@@ -9,11 +9,11 @@ from pathlib import Path
 
 from omc.agents.roster import ALIASES, Role, Roster
 from omc.agents.routing import assign, in_category
-from omc.agents.second_vendor import second_vendor
+from omc.agents.second_vendor import second_vendors
 from omc.agents.workers import WORKER_OF_HOST, WorkerNames, find_worker, with_commands
 from omc.config import trust
 from omc.config.load import project_settings
-from omc.config.schema import Config
+from omc.config.schema import DEFAULT_MAX_COST, Config
 from omc.core import debug
 from omc.core.errors import OmcError, UsageError
 from omc.project.place import locate
@@ -40,6 +40,7 @@ class RoleAssignments:
     """The job's stages, unless the team's roles are read-only and so can only answer a question."""
     config: Config
     """The settings, with the run's worker, reviewer and cost limit filled in."""
+    fallback_reviewers: tuple[str, ...] = ()
 
 
 def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, folder: Path) -> RoleAssignments:
@@ -55,8 +56,9 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
         config = config.model_copy(update={"worker": next(iter(members.values())).worker})
     parts = [part for part in parts_in(stages) if part != "planner" or not job.plan]
     roles = _assign_parts(request, parts, roster, config) | members
-    if not config.reviewer:
-        config = config.model_copy(update={"reviewer": second_vendor(roles, config, folder)})
+    vendors = [] if config.reviewer else second_vendors(roles, config, folder)
+    if vendors:
+        config = config.model_copy(update={"reviewer": vendors[0]})
     if debug.is_on():
         for part, role in roles.items():
             route = assign(role, config)
@@ -70,7 +72,9 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
         refuse_unnamed(headless.values(), config, request)
     require_workers(headless, config, folder, config.max_cost, remote_parts)
     config = with_default_limit(config, bills(headless, remote_parts, config, folder, trusted))
-    return RoleAssignments(roles, tuple(members), stages, config)
+    spares = dict.fromkeys([*vendors, config.worker] if vendors else [])
+    fallbacks = [name for name in list(spares)[1:] if _may_take_reviews(name, roles, config, request, folder, trusted)]
+    return RoleAssignments(roles, tuple(members), stages, config, tuple(fallbacks))
 
 
 def require_workers(
@@ -97,6 +101,22 @@ def require_workers(
             raise type(error)(f"{error} {FLEET_HINT}" if remote_parts else str(error)) from None
 
 
+def _may_take_reviews(
+    name: str, roles: Mapping[str, Role], config: Config, request: RunRequest, folder: Path, trusted: bool
+) -> bool:
+    """Whether a worker can take over the reviews unasked: it is named and ready, and needs no limit that is not set."""
+    reviewers = {part: role for part, role in roles.items() if role.reviews}
+    config = config.model_copy(update={"reviewer": name})
+    try:
+        if not trusted:
+            refuse_unnamed(reviewers.values(), config, request)
+        require_workers(reviewers, config, folder, None if config.max_cost == DEFAULT_MAX_COST else config.max_cost)
+    except OmcError:
+        return False
+    limited = with_default_limit(config, bills(reviewers, (), config, folder, trusted))
+    return name not in config.workers and limited.max_cost == config.max_cost
+
+
 def _stages_for(members: Mapping[str, Role], job: Job, config: Config) -> tuple[str, ...]:
     if "team" not in job.stages:
         return job.stages
@@ -117,8 +137,7 @@ def _assign_parts(request: RunRequest, parts: Sequence[str], roster: Roster, con
                 raise UsageError(f"The {role.name} is read-only here, so it cannot be the author. Check `permissions`.")
         else:
             role = roster.get(part).model_copy(update={"writes": False})
-        is_reviewer = role.lane == "review" and not role.writes
-        requested_worker = request.reviewer if is_reviewer else request.worker
+        requested_worker = request.reviewer if role.reviews else request.worker
         roles[part] = role.model_copy(update={"worker": requested_worker or role.worker})
     return roles
 

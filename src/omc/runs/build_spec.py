@@ -74,6 +74,7 @@ def build_spec(
         ignored=tuple(git.names(*LIST_IGNORED)[:MAX_IGNORED]) if request.in_place else (),
         config=config,
         roles=assignments.roles,
+        fallback_reviewers=assignments.fallback_reviewers,
         members=assignments.members,
         instructions=instructions_in(tree, place, hidden),
         secrets=hidden,

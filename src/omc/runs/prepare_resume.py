@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from omc.config.load import Loaded
+from omc.config.schema import Config
 from omc.core import as_typed, debug
 from omc.core.errors import UsageError
 from omc.core.redact import redact
@@ -16,6 +17,7 @@ from omc.runs.billing import with_default_limit
 from omc.runs.continuation import refuse_masked_checks
 from omc.runs.request import SettingOverrides, flag_for
 from omc.runs.restart import Replayed
+from omc.runs.reviewer_settings import refuse_a_changed_program
 from omc.runs.start_summary import bills_of
 
 
@@ -37,7 +39,20 @@ def with_present_settings(spec: Spec, loaded: Loaded, overrides: SettingOverride
     fields["config"]["sandbox"] = loaded.config.sandbox.model_dump()  # the user may have let more through meanwhile
     if overrides.get("permissions"):
         fields["config"]["permissions"] = loaded.config.permissions
-    return Spec.model_validate(fields)
+    spec = Spec.model_validate(fields)
+    return _with_reviewer(spec, loaded.config) if overrides.get("reviewer") else spec
+
+
+def _with_reviewer(spec: Spec, present: Config) -> Spec:
+    """Gives the run's reviews to the reviewer of the present settings, which may have been defined since its start."""
+    name = present.reviewer
+    workers = spec.config.workers | {each: command for each, command in present.workers.items() if each == name}
+    roles = {part: role.model_copy(update={"worker": name}) for part, role in spec.roles.items() if role.reviews}
+    config = spec.config.model_copy(update={"reviewer": name, "workers": workers})
+    spec = spec.model_copy(update={"config": config, "roles": spec.roles | roles, "fallback_reviewers": ()})
+    if spec.subject and spec.place.has_git:
+        refuse_a_changed_program(spec, set(spec.place.git().changes(spec.base.commit, spec.subject.commit)))
+    return spec
 
 
 def reopen(replayed: Replayed, loaded: Loaded, answer: str, overrides: SettingOverrides) -> tuple[Limits, list[str]]:

@@ -106,6 +106,7 @@ class ResumeRequest:
     max_cost: float | str | None = None
     max_time: float | str | None = None
     permissions: str | None = None
+    reviewer: str | None = None
     checks: Sequence[str] = ()
     """The run's checks that held a secret. Secrets are not stored, so these have to be given again."""
     apply: bool = False
@@ -116,6 +117,7 @@ class ResumeRequest:
     @property
     def overrides(self) -> SettingOverrides:
         return SettingOverrides(
+            reviewer=self.reviewer,
             permissions=self.permissions,
             max_iterations=self.max_iterations,
             max_cost=self.max_cost,

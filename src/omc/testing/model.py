@@ -84,7 +84,11 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(200, "".join(frames), {"Content-Type": "text/event-stream"})
 
     def do_GET(self) -> None:
-        self._send(404, "{}")
+        if not self.headers.get("Upgrade"):
+            return self._send(404, "{}")
+        # After this answer, a client that would rather have a WebSocket goes on with HTTP at once.
+        self.protocol_version = "HTTP/1.1"
+        return self._send(426, "{}", {"Connection": "close"})
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

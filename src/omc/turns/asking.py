@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from pydantic import ValidationError
 
+from omc.agents.fallback import trouble_of
 from omc.agents.workers.contract import Reply
 from omc.config.validate import problems
 from omc.core.record import Record
@@ -18,7 +19,9 @@ from omc.turns import brief_parts
 
 MAX_CRASHES = 3
 MAX_RATE_LIMIT_WAITS = 12
-HALTING_FAILURES = ("login", "rate_limit", "crash", "blocked")
+WAITING_FAILURES = ("login", "setup", "rate_limit")
+"""Failures that only the user or time can end."""
+HALTING_FAILURES = (*WAITING_FAILURES, "crash", "blocked")
 TAG = r"<blocked>((?:(?!<blocked>).)*?)</blocked>"
 BLOCKED = re.compile(rf"^[ \t*]*{TAG}|{TAG}[\s.*]*\Z", re.S | re.I | re.M)
 
@@ -39,6 +42,8 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
         state.denials += [denial for denial in reply.denials if denial not in state.denials]
         if reply.steering and reply.steering not in state.steering:
             state.steering.append(reply.steering)
+        for note in reply.notes:
+            state.note(note)
         who = f"The {state.spec.roles[step.part].name} ({reply.worker})"
         answer = ""
         if reply.text and step.part == "author":
@@ -49,12 +54,12 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
                 yield from state.halt("paused", "The cost limit was reached.")
         elif (reply.failure or "blocked") not in halts_for:
             return reply
-        elif reply.failure == "login":
-            yield from state.halt("blocked", f"{who} is not logged in: {reply.detail}")
+        elif reply.failure in ("login", "setup"):
+            yield from state.halt("blocked", f"{who} {trouble_of(reply)}{_other_reviewer(state, step)}")
         elif reply.failure == "rate_limit":
             rate_limits += 1
             until = reply.resets_at if rate_limits % MAX_RATE_LIMIT_WAITS else None
-            yield from state.halt("paused", f"{who} is rate-limited or overloaded: {reply.detail}", until)
+            yield from state.halt("paused", f"{who} {trouble_of(reply)}{_other_reviewer(state, step)}", until)
         elif reply.failure == "crash":
             crashes += 1
             state.say("warning", f"{who} failed: {reply.detail}")
@@ -70,10 +75,18 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
             update={
                 "commit": reply.commit if isinstance(reply, Work) else step.commit,
                 "brief": f"{step.brief}\n\n{answer}".strip(),
-                "conversation": reply.conversation or step.conversation,
+                # A review starts afresh, since the run may be resumed with another reviewer.
+                "conversation": None if step.answer == "review" else reply.conversation or step.conversation,
                 "follow_up": answer or step.follow_up,
             }
         )
+
+
+def _other_reviewer(state: RunState, step: AskAgent) -> str:
+    """A sentence on how to go on without a reviewer that cannot work. An open conversation's run cannot be resumed."""
+    if step.answer != "review" or state.spec.host:
+        return ""
+    return f" `omc resume {state.spec.id} --reviewer NAME` has another agent review."
 
 
 def ask_for(

@@ -17,7 +17,6 @@ from omc.agents.workers.answers import cleaned
 from omc.agents.workers.claude_stream import ClaudeTurn
 from omc.agents.workers.contract import Job, Payer, Reply
 from omc.agents.workers.turn import restart_conversation
-from omc.config.claude_settings import KEY_VARIABLE, without_declined_key
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core import db
@@ -25,7 +24,6 @@ from omc.core.errors import NotLoggedIn, UsageError
 
 PRICED_ALIASES = ("haiku", "sonnet", "opus", "fable")
 LOST_CONVERSATION = re.compile("No conversation found|too long")
-LOGIN_HINT = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
 
 
 class ClaudeWorker:
@@ -36,9 +34,7 @@ class ClaudeWorker:
 
     def require_ready(self, *models: str) -> None:
         if not (self.is_logged_in() or (models and all(map(claude_gateway.may_need_gateway, models)))):
-            declined = f"You declined the key in {KEY_VARIABLE} there, so omc does not use it; /config changes that."
-            hint = f"{declined} Or run `claude auth login`." if without_declined_key(None) else LOGIN_HINT
-            raise NotLoggedIn(f"Claude Code is not logged in. {hint}")
+            raise NotLoggedIn(f"Claude Code is not logged in. {claude_login.cure_for_missing_login()}")
 
     def is_logged_in(self) -> bool:
         # A version that cannot answer is left to the first real turn to judge.
@@ -73,6 +69,7 @@ class ClaudeWorker:
         turn.conversation = conversation = job.conversation or str(uuid.uuid4())
         job.on_conversation(conversation)
         retries = {"CLAUDE_CODE_MAX_RETRIES": "1" if job.has_fallback else "5"}  # its own ten take three minutes
+        login_hint = claude_login.cure_for_refused_login(job.cwd if job.loads_project else None)
         began = time.time()
         with (
             claude_access.granted(job, self._workspace) as granted,
@@ -91,7 +88,7 @@ class ClaudeWorker:
                 should_stop=turn.should_stop,
                 stop_signal=signal.SIGINT,  # the one signal after which it still reports its cost
             )
-        reply = turn.reply(ended, LOGIN_HINT)
+        reply = turn.reply(ended, login_hint)
         structured = turn.result.get("structured_output")
         data = cleaned(structured) if job.schema and isinstance(structured, dict) else reply.data
         cost = claude_gateway.true_cost(self._cost(turn, conversation), conversation, began)

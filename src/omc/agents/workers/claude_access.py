@@ -49,9 +49,8 @@ def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, st
         hook = {"type": "command", "command": sys.executable, "args": judge}
         settings["hooks"] = {"PreToolUse": [{"matcher": "Bash|Edit|Write|NotebookEdit|WebFetch", "hooks": [hook]}]}
     allowed = [f"Read(/{folder}/**)" for folder in job.access.readable] + (WEB_TOOLS if job.web else [])
-    loads_project = job.access.trusts_project and job.level != "read-only"
-    flags = [f"--setting-sources={'user,project,local' if loads_project else 'user'}"]
-    if variables := without_declined_key(job.cwd if loads_project else None):
+    flags = [f"--setting-sources={'user,project,local' if job.loads_project else 'user'}"]
+    if variables := without_declined_key(job.cwd if job.loads_project else None):
         settings["env"] = dict(variables)
     if job.level == "read-only":
         tools = READING_TOOLS + (WEB_TOOLS if job.web else [])

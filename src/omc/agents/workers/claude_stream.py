@@ -43,7 +43,7 @@ class ClaudeTurn(Turn):
             return None  # an answer without its structure, which the caller judges
         if subtype == "error_max_budget_usd":
             return "budget"
-        if status in (401, 403) or self._api_error in ("authentication_failed", "billing_error"):
+        if status in (401, 402, 403) or self._api_error in ("authentication_failed", "billing_error"):
             return "login"
         return "rate_limit" if status in (429, 500, 502, 503, 504, 529) or self._api_error == "rate_limit" else "crash"
 

@@ -6,21 +6,20 @@ import re
 import subprocess
 import tomllib
 from contextlib import suppress
-from datetime import date, datetime
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from omc.agents.workers import code_tools
-from omc.agents.workers.contract import Job, Payer, key_payer
-from omc.agents.workers.turn import Turn
+from omc.agents.workers.codex_stream import MODEL_REFUSED, CodexTurn
+from omc.agents.workers.contract import Job, Payer, Reply, key_payer
 from omc.agents.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
-from omc.core import db, programs
+from omc.core import programs
 from omc.core.errors import UsageError
 from omc.core.paths import codex_home
-from omc.models.spending import Tokens
 from omc.models.tiers import tier_of
 
 FAMILIES = {"haiku": "-luna", "sonnet": "-sol", "opus": "-astra"}
@@ -34,63 +33,11 @@ FEATURES_OFF_FOR_READERS = (
     "computer_use",
     "image_generation",
 )
-REFUSED = re.compile(r"Read-only file system|Operation not permitted")
+SYSTEM_FOLDER = Path("/etc/codex")
+OWN_CHOICE = ""
+"""As a job's model, it leaves the choice to Codex and its settings."""
+SANDBOX_ERROR = re.compile(r"(?m)^(bwrap|sandbox-exec): .*")
 RESTRICTING_RULE = re.compile(rb"""["'](forbidden|prompt)["']""")
-RESET = re.compile(r"(?i)try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
-
-
-class CodexTurn(Turn):
-    """Reads the events of `codex exec --json`."""
-
-    def on_event(self, event: dict[str, Any]) -> None:
-        kind, item = event["type"], event.get("item", {})
-        if kind == "thread.started":
-            self.record_conversation(event["thread_id"])
-        elif kind == "error" and event["message"].startswith("Reconnecting"):
-            self.record_retry(event["message"])
-            if "status: 429" in event["message"]:  # it would now sleep, for as long as it was asked to
-                self.give_up("rate_limit", event["message"])
-        elif kind == "turn.failed":
-            self.error = event["error"]["message"]
-            if found := RESET.search(self.error):
-                day = f"{found[1]} {found[2]}" if found[1] else f"{date.today():%b %d %Y}"
-                # It leaves out the seconds.
-                self.resets_at = datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp() + 60
-        elif kind == "turn.completed":
-            self.finished = True
-            self._on_usage(event["usage"])
-        elif (kind, item["type"]) == ("item.started", "command_execution"):
-            self.record_call(item["id"], "shell", item)
-        elif kind == "item.completed":
-            self._on_item(item)
-
-    def _on_item(self, item: dict[str, Any]) -> None:
-        failed = item.get("status") in ("failed", "declined")
-        if item["type"] == "agent_message":
-            self.record_message(item["text"])
-        elif item["type"] == "command_execution":
-            denied = failed and self.job.level != "full" and bool(REFUSED.search(item["aggregated_output"]))
-            self.record_call_end(item["id"], failed, denied)
-        elif item["type"] == "file_change":
-            paths = " ".join(change["path"] for change in item["changes"])
-            self.record_call(item["id"], "edit", {**item, "file_path": paths})
-            self.record_call_end(item["id"], failed)
-        elif item["type"] in ("mcp_tool_call", "web_search"):
-            self.record_call(item["id"], item["type"], {"query": item.get("tool") or item.get("query")})
-            self.record_call_end(item["id"], failed=False)
-
-    def _on_usage(self, usage: dict[str, int]) -> None:
-        """Records this turn's tokens. Codex counts the whole conversation, so earlier turns are subtracted."""
-        read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
-        whole = [usage["input_tokens"] - read - written, usage["output_tokens"], read, written]
-        (before,) = db.execute(
-            "SELECT total(input_tokens), total(output_tokens), total(cache_read_tokens), total(cache_write_tokens) "
-            "FROM spending WHERE source = ? AND conversation = ?",
-            self.worker,
-            self.conversation,
-        )
-        new = [now - int(then) for now, then in zip(whole, before, strict=True)]
-        self.record_usage(self.model, Tokens(*(new if min(new) >= 0 and any(new) else whole)), self.calls + 1)
 
 
 class CodexWorker(VendorWorker):
@@ -124,9 +71,29 @@ class CodexWorker(VendorWorker):
     def native_model(self, model: str) -> str | None:
         if not (tier := tier_of(model)):
             return model
-        if (chosen := _user_settings().get("model")) or self.provider(model) != "openai":
+        if (chosen := _configured_model()) or self.provider(model) != "openai":
             return chosen
         return next((name for name in _known_models(self.program()) if name.endswith(FAMILIES[tier])), None)
+
+    def has_price(self, model: str) -> bool:
+        projects_model = _settings_in(self.workspace / ".codex").get("model") if tier_of(model) else None
+        return super().has_price(model) and (not projects_model or super().has_price(str(projects_model)))
+
+    def run(self, job: Job) -> Reply:
+        """Runs the job. For a tier, omc picks a model only where no settings do, and only if the account has it."""
+        if trouble := self._sandbox_trouble(job):
+            return Reply(worker=self.name, failure="setup", detail=trouble, cost_usd=0.0)
+        projects_model = job.loads_project and _settings_in(job.cwd / ".codex").get("model")
+        if tier_of(job.model) and (projects_model or _configured_model()):
+            job = replace(job, model=OWN_CHOICE)
+        reply = super().run(job)
+        if tier_of(job.model) and _refuses_model(reply) and not reply.cost_usd:
+            job.on_notice(f"Your Codex account cannot use {self.native_model(job.model)}; using Codex's default model")
+            reply = super().run(replace(job, model=OWN_CHOICE))
+        if _refuses_model(reply):
+            cure = f"Choose a model that your account has, with --model or with `model` in {codex_home()}/config.toml."
+            return reply.model_copy(update={"detail": f"{reply.detail} {cure}"})
+        return reply
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         return {
@@ -141,8 +108,11 @@ class CodexWorker(VendorWorker):
         if job.level != "read-only":
             self._require_project_rules(job)
         settings: dict[str, object] = {"approval_policy": "never", "features.unbounded_connection_retries": False}
+        # The user's profile could replace the PATH that setup has made. An outermost bash reads .bashrc even so.
+        settings["allow_login_shell"] = False
+        variables = {} if job.env.get("SHLVL", "0") != "0" else {"SHLVL": "1"}
         flags = ["--json", "--skip-git-repo-check", f"--cd={folder}"]
-        flags += [f"--sandbox={SANDBOXES['read-only' if forbids(job, 'edit') else job.level]}"]
+        flags += [f"--sandbox={_sandbox_mode(job)}"]
         if model := self.native_model(job.model):
             flags += [f"--model={model}"]
         if job.effort:
@@ -154,6 +124,7 @@ class CodexWorker(VendorWorker):
             settings |= {f"features.{feature}": False for feature in FEATURES_OFF_FOR_READERS}
             settings |= {f"mcp_servers.{name}.enabled": False for name in _user_settings().get("mcp_servers", ())}
             settings["project_doc_max_bytes"] = 0
+            settings["agents.enabled"] = False  # newer models get `spawn_agent` whatever `multi_agent` says
         elif job.level == "workspace":
             writable = (*job.access.caches, *job.access.sandbox.allow_write)
             flags += [f"--add-dir={path}" for path in map(os.path.expanduser, writable) if os.path.isdir(path)]
@@ -163,10 +134,29 @@ class CodexWorker(VendorWorker):
             settings |= _code_tools(job)
         flags += [f"--config={key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
         # Otherwise a worktree inherits the trust that Codex has for the user's checkout.
-        trust = "trusted" if job.access.trusts_project and job.level != "read-only" else "untrusted"
+        trust = "trusted" if job.loads_project else "untrusted"
         path = json.dumps(str(folder.resolve()), ensure_ascii=False)
         flags += [f'--config=projects={{{path}={{trust_level="{trust}"}}}}']
-        return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], {}
+        return ["exec", *flags, *(["resume", job.conversation] if job.conversation else []), "-"], variables
+
+    def _sandbox_trouble(self, job: Job) -> str:
+        """Says why Codex's sandbox cannot start, if so. Codex would run no tool, and still report success."""
+        if (mode := _sandbox_mode(job)) == SANDBOXES["full"]:
+            return ""
+        with suppress(subprocess.SubprocessError, OSError, UsageError):
+            trial = programs.run(
+                [self.program(), "sandbox", f"--config=sandbox_mode={mode}", "--", "true"],
+                cwd=self.neutral_folder(),
+                env=dict(job.env),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=20,
+            )
+            if trial.returncode and (error := SANDBOX_ERROR.search(trial.stderr)):
+                return f"Codex's sandbox cannot start ({error[0]}). {_cure_for_sandbox(error[0])}"
+        return ""
 
     def _require_project_rules(self, job: Job) -> None:
         """Refuses the job if Codex would not enforce the project's rules for commands.
@@ -183,6 +173,32 @@ class CodexWorker(VendorWorker):
                 raise UsageError(f"Codex cannot keep the rules in {name}: the run's copy is missing or was changed.")
 
 
+def _sandbox_mode(job: Job) -> str:
+    return SANDBOXES["read-only" if forbids(job, "edit") else job.level]
+
+
+def _cure_for_sandbox(error: str) -> str:
+    if "codex-linux-sandbox" in error:
+        return (
+            "With a bubblewrap older than 0.9 it needs a helper program, which it does not create in a temporary "
+            f"folder. Update bubblewrap, or set CODEX_HOME to a lasting folder in place of {codex_home()}."
+        )
+    if error.startswith("sandbox-exec"):
+        return "It cannot start inside another sandbox. Start omc from a plain terminal, or choose another worker."
+    return "It needs user namespaces, which containers and AppArmor may forbid. Allow them, or choose another worker."
+
+
+def _refuses_model(reply: Reply) -> bool:
+    return reply.failure == "setup" and bool(MODEL_REFUSED.search(reply.detail))
+
+
+def _configured_model() -> str | None:
+    """Returns the model that the administrator's or the user's settings name, if any."""
+    managed = [_settings_in(folder, "managed_config.toml") for folder in (SYSTEM_FOLDER, codex_home())]
+    layers = [*managed, _user_settings(), _settings_in(SYSTEM_FOLDER)]
+    return next((str(layer["model"]) for layer in layers if layer.get("model")), None)
+
+
 def _code_tools(job: Job) -> dict[str, object]:
     """Returns the settings for omc's MCP server. They replace the one that `omc setup` may have added."""
     server = code_tools.server(job)
@@ -196,10 +212,10 @@ def _user_settings() -> dict[str, Any]:
     return _settings_in(codex_home())
 
 
-def _settings_in(folder: Path) -> dict[str, Any]:
-    """Reads a folder's config.toml. A broken file counts as empty, since Codex itself reports it."""
+def _settings_in(folder: Path, name: str = "config.toml") -> dict[str, Any]:
+    """Reads a folder's settings. A broken file counts as empty, since Codex itself reports it."""
     with suppress(OSError, ValueError):
-        return tomllib.loads((folder / "config.toml").read_text())
+        return tomllib.loads((folder / name).read_text(encoding="utf-8-sig"))
     return {}
 
 

@@ -11,12 +11,12 @@ from omc.core.output import Log
 from omc.core.process import Supervisor
 from omc.core.record import Record
 
-Failure = Literal["login", "rate_limit", "budget", "timeout", "stuck", "crash"]
+Failure = Literal["login", "setup", "rate_limit", "budget", "timeout", "stuck", "crash"]
 """Why a turn failed.
 
-login: a person has to log in or pay. rate_limit: the provider is limited or overloaded, so omc tries a fallback model
-or waits. budget: `Job.budget_usd` is spent. timeout: the time ran out, or the run was stopped. stuck: the agent repeats
-itself. crash: anything else.
+login: a person has to log in or pay. setup: a person has to mend the program or its settings. rate_limit: the provider
+is limited or overloaded, so omc tries a fallback model or waits. budget: `Job.budget_usd` is spent. timeout: the time
+ran out, or the run was stopped. stuck: the agent repeats itself. crash: anything else.
 """
 ANSWER_LIMIT = 200_000
 """The number of characters that are kept from the end of an agent's answer."""
@@ -110,6 +110,11 @@ class Job:
     on_conversation: Callable[[str], None] = lambda _: None
     """Call it with the conversation's id as soon as that is known, so that an interrupted turn can be resumed."""
 
+    @property
+    def loads_project(self) -> bool:
+        """Whether the agent's program may load the project's own settings, hooks and servers."""
+        return self.access.trusts_project and self.level != "read-only"
+
     def user_checkouts(self, workspace: Path) -> list[Path]:
         """Where to read the project's own settings: its main checkout, then the one that the run began in."""
         return list(dict.fromkeys([Path(self.project or workspace), workspace]))
@@ -141,6 +146,8 @@ class Reply(Record):
     """Why the work is plainly not ready for the gate, such as open tasks."""
     steering: str = ""
     """What the user said to the agent during the turn."""
+    notes: tuple[str, ...] = ()
+    """What the run's report should say of this turn, such as that another worker took it over."""
 
 
 class Worker(Protocol):

@@ -36,6 +36,7 @@ WEB_TOOLS = ["web_fetch", "google_web_search"]
 SHELL = "run_shell_command"
 # An HTTP status comes back as the exit code, modulo 256.
 EXIT_CODES: dict[int, Failure] = {41: "login", 401 % 256: "login", 403 % 256: "login", 429 % 256: "rate_limit"}
+ACCOUNT_REFUSED = "IneligibleTierError"
 READER_SETTINGS = {
     "security": {"folderTrust": {"enabled": False}},
     "hooksConfig": {"enabled": False},
@@ -79,8 +80,16 @@ class GeminiTurn(Turn):
     def failure(self, detail: str, exit_code: int) -> Failure | None:
         return EXIT_CODES.get(exit_code) or super().failure(detail, exit_code)
 
+    def cure_for_login(self, detail: str, usual_cure: str) -> str:
+        if ACCOUNT_REFUSED in detail:
+            # The saved way to sign in beats the variable.
+            return "Signing in again will not help. Set GEMINI_API_KEY, and choose the key with /auth in `gemini`."
+        return super().cure_for_login(detail, usual_cure)
+
     def on_stderr_line(self, line: str) -> None:
-        if re.match(r"Attempt \d+ failed", line):
+        if ACCOUNT_REFUSED in line:
+            self.give_up("login", line)
+        elif re.match(r"Attempt \d+ failed", line):
             self.record_retry(line)
         elif line.startswith("Unknown argument"):  # the help that follows would push it out of the tail
             self.error = line

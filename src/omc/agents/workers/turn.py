@@ -23,7 +23,12 @@ STATUS = re.compile(r"""(?i)\b(?:status|code|statusCode|HTTP)[\\"':= ]+(\d{3})\b
 LOGIN = re.compile(
     r"(?i)unauthori[sz]ed|unauthenticated|api[ _]key (is )?(not valid|invalid|missing)|"
     r"(invalid|incorrect)[ _]api[ _]key|(log|sign) in again|not logged in|"
-    r"missing environment variable|ProviderAuthError|auth method"
+    r"missing environment variable|ProviderAuthError|auth method|invalid_grant|IneligibleTierError"
+)
+# These often come with the status 429, but no wait ends them. Google's "exceeded your current quota" is a rate limit.
+OUT_OF_CREDIT = re.compile(
+    r"(?i)out of credits|spend(ing)? cap|insufficient[ _](quota|balance|credits)|credit balance is too low|"
+    r"credits are depleted|quota exceeded\. check your plan|with your ChatGPT plan, upgrade|payment required"
 )
 RATE_LIMIT = re.compile(
     r"(?i)(rate|usage)[ _]limit|quota|too many requests|overloaded|high demand|at capacity|(your|exhausted) capacity"
@@ -37,6 +42,8 @@ MAX_OPEN_CALLS = 1000
 
 def classify(message: str) -> Failure:
     """Tells from an error message whether the cause is a login, a rate limit or something else."""
+    if OUT_OF_CREDIT.search(message):
+        return "login"
     status = int(found[1]) if (found := STATUS.search(message)) else 0
     if status in (429, 500, 502, 503, 504, 529):
         return "rate_limit"
@@ -91,6 +98,10 @@ class Turn(ABC):
     def failure(self, detail: str, exit_code: int) -> Failure | None:
         """Classifies a turn that did not finish well. None means that it counts as a success after all."""
         return classify(detail)
+
+    def cure_for_login(self, detail: str, usual_cure: str) -> str:
+        """Says what the user can do about a refused login."""
+        return "Add credit or raise the cap of that account." if OUT_OF_CREDIT.search(detail) else usual_cure
 
     def feed(self, block: bytes) -> None:
         """Takes whole lines from the program's stdout."""
@@ -147,6 +158,8 @@ class Turn(ABC):
         self._retries += 1
         failure = failure or classify(message)
         self.report_activity(f"the model's API failed: {one_line(redact(message), 160)}")
+        if OUT_OF_CREDIT.search(message):
+            self.give_up("login", message)
         if (end_of_wait(message) or 0) > time.time() + MAX_WAIT_SECONDS:
             self.give_up("rate_limit", message)
         is_urgent = failure == "login" or (failure == "rate_limit" and self.job.has_fallback)
@@ -191,7 +204,7 @@ class Turn(ABC):
         failure = self.stop_failure or (None if self.finished and not ended.code else self.failure(detail, ended.code))
         if ended.timed_out:
             failure, detail = "timeout", ""
-        hint = login_hint if failure == "login" else ""
+        hint = self.cure_for_login(detail, login_hint) if failure == "login" else ""
         if UNKNOWN_FLAG.search(detail):
             hint = f"This version of `{self.worker}` lacks a flag that omc needs. Update it."
         text = cleaned(self.text[-ANSWER_LIMIT:]).strip()

@@ -95,7 +95,7 @@ class VendorWorker(ABC):
 
     def run(self, job: Job) -> Reply:
         folder = self.neutral_folder() if job.level == "read-only" else job.cwd
-        turn = self.turn(job, self.name, self.provider(job.model), self.native_model(job.model))
+        turn = self.turn(job, self.name, self.provider(job.model), self.native_model(job.model) or None)
         try:
             arguments, variables = self.launch(job, folder)
             ended = job.supervisor.run(

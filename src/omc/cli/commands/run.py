@@ -120,6 +120,7 @@ def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) ->
 @click.option("-m", "--answer", metavar="TEXT", default="", help="Your answer to what a blocked run asked.")
 @limit_options
 @permissions_option
+@click.option("--reviewer", metavar="NAME", help="The agent that reviews from now on.")
 @click.option("--check", "checks", metavar="CMD", multiple=True, help="A check that held a secret, given again.")
 @apply_option
 @json_option

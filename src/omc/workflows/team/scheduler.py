@@ -10,7 +10,7 @@ from omc.engine.steps import DoTask, Flow, Work
 from omc.gate.judge import Gate
 from omc.plans.plan import Plan, own_checks
 from omc.turns import brief_parts
-from omc.turns.asking import MAX_CRASHES, ask, blocked_by
+from omc.turns.asking import MAX_CRASHES, WAITING_FAILURES, ask, blocked_by
 from omc.workflows import briefs
 from omc.workflows.stalls import STALLED_AFTER
 from omc.workflows.team.board import TaskBoard, TaskState
@@ -145,7 +145,7 @@ class TeamScheduler:
             iteration=self._iteration,
             tiers_up=len(entry.rejections) - len(set(entry.rejections)),  # one for each repeated reason
         )
-        work = yield from ask(state, step, halts_for=("login", "rate_limit"))
+        work = yield from ask(state, step, halts_for=WAITING_FAILURES)
         assert isinstance(work, Work)
         return work
 
