@@ -36,6 +36,7 @@ class CommonOptions(TypedDict, total=False):
 class VerifyOptions(CommonOptions, total=False):
     protect: Sequence[str]
     allow_failing: Sequence[str]
+    require_proof: bool | None
     worker: str | None
     reviewer: str | None
     routing: str | None
@@ -104,7 +105,7 @@ def resume(run_id: str, answer: str = "", *, on_event: Listener = None, **option
 def apply(run_id: str, *, force: bool = False) -> RunResult:
     """Brings the run's change into the working files, or raises OmcError and changes nothing.
 
-    A run that is not verified needs `force`.
+    A run that is neither verified nor reviewed needs `force`.
     """
     return actions.apply(store.find(locate(), run_id), force).run
 

@@ -112,12 +112,6 @@ def test_without_a_check_the_best_is_unverified(world):
     assert world.read("calc.py") == BROKEN
 
 
-def test_the_report_says_when_no_check_exercises_the_change(world):
-    world.commit(CALC | {"calc.py": FIXED})
-    world.script({"write": {"README.md": "Hello"}})
-    assert "No check exercises this change" in world.run(*CHECK)["notes"][0]
-
-
 def test_a_new_project_gains_its_first_tests(world):
     world.commit({"README.md": "Hello"})
     world.script({"write": PROJECTS["unittest"]}, {"write": PY})
@@ -171,7 +165,7 @@ def test_a_check_that_the_goal_asks_to_mend_has_to_pass_from_then_on(world):
     run = world.run(task="Behebe alle Warnungen")
     assert (run["status"], run["iterations"], len(agent.briefs("code-reviewer"))) == ("verified", 3, 2)
     assert "These failed at the start:\n" in agent.briefs("executor")[0]
-    assert "`make lint`: 1 problem" in agent.briefs("code-reviewer")[0]
+    assert "# Checks that failed at the start" in agent.briefs("code-reviewer")[0]
     assert "The goal asks for `make lint` to pass" in agent.briefs("executor")[1]
 
 

@@ -19,6 +19,7 @@ from omc.engine.spec import Limits, Snapshot, Spec
 from omc.engine.state import RunState
 from omc.gate.analysis import ChangeAnalysis, TestFile
 from omc.gate.journal_steps import AnalyzeChange, RunCheck, ShowDiff
+from omc.gate.proof.journal_steps import PlanProof, ProofPlan
 from omc.plans.plan import Plan
 from omc.project.place import Place
 from omc.toolchains.model import Case, Check, CheckResult, TestCounts
@@ -97,6 +98,8 @@ class FakeExecutor:
                 return self._analyze(self.commits[step.since or self.base.commit], self.commits[step.commit])
             case RunCheck():
                 return _run_check(step.check.command, self.commits[step.commit])
+            case PlanProof():
+                return self._plan_proof(step)
             case Merge():
                 return self._merge(step)
             case ShowDiff():
@@ -133,6 +136,16 @@ class FakeExecutor:
             ],
             added_keys={path: "a test key" for path in changes if new.get(path) == "KEY"},
             with_original_tests=self.commit(with_original_tests).commit if tests else None,
+        )
+
+    def _plan_proof(self, step):
+        """There are no mutants, as in a language without rules."""
+        new, tests = self.commits[step.commit], [file.path for file in step.test_files]
+        start = _apply(dict(self.commits[self.base.commit]), {path: new.get(path) for path in tests})
+        others = [path for path in step.changes if path not in tests]
+        defined = {path: [path] for path in tests if path in new}
+        return ProofPlan(
+            starts=[self.commit(start).commit], defined=defined, edited=tests, only_tests=not others, other_code=others
         )
 
     def _merge(self, step):

@@ -12,10 +12,9 @@ from support import CALC, FIXED, REPOSITORY, need, write
 
 from omc.testing import Say
 
-WORKFLOW = re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/ci.md").read_text(), re.S)[1]
-STEPS = {
-    step["name"]: step for job in yaml.safe_load(WORKFLOW)["jobs"].values() for step in job["steps"] if "run" in step
-}
+WORKFLOWS = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/ci.md").read_text(), re.S)
+JOBS = [job for workflow in WORKFLOWS for job in yaml.safe_load(workflow)["jobs"].values()]
+STEPS = {step["name"]: step for job in JOBS for step in job["steps"] if "run" in step}
 TITLE = '--amend "; touch title-ran; $(touch title-ran) %s @everyone'
 BODY = "Fix add.\nEOF\n`touch body-ran`\n::error::x"
 GH = '#!/bin/sh\nprintf "%s\\n" "$@" >> "$RUNNER_TEMP/gh"\nfor last; do :; done; cat "$last" >> "$RUNNER_TEMP/gh"\n'
@@ -33,6 +32,7 @@ def runner(world, home):
         "vars.OMC_SOURCE": str(REPOSITORY),
         "secrets.ANTHROPIC_API_KEY": "dummy",
         "github.token": "dummy",
+        "github.event.pull_request.base.sha": world.git("rev-parse", "HEAD"),
         "github.event.issue.number": "7",
         "github.event.issue.title": TITLE,
         "github.event.issue.body": BODY,
@@ -52,14 +52,15 @@ def runner(world, home):
 
 
 def test_no_expression_is_pasted_into_a_script():
-    assert set(STEPS) == {"Install", "Run", "Post"}
+    assert set(STEPS) == {"Install", "Run", "Post", "Verify"}
     assert not any("${{" in step["run"] for step in STEPS.values())
 
 
 @pytest.mark.slow
-def test_actionlint_accepts_the_workflow():
+@pytest.mark.parametrize("workflow", WORKFLOWS, ids=lambda text: text.split()[1])
+def test_actionlint_accepts_the_workflow(workflow):
     need("actionlint")
-    ended = subprocess.run(["actionlint", "-"], input=WORKFLOW, capture_output=True, text=True)
+    ended = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True, text=True)
     assert (ended.returncode, ended.stdout) == (0, "")
 
 
@@ -96,3 +97,11 @@ def test_a_run_that_fails_is_reported_and_pushes_nothing(runner, world, home, cl
     posted = (home / "temp/gh").read_text()
     assert "**Blocked.** Which add?" in posted and "pr\ncreate" not in posted
     assert world.git("branch", "--list", "omc/*", cwd=world.folder / "remote.git") == ""
+
+
+@pytest.mark.slow
+@pytest.mark.agent
+def test_the_check_of_a_pull_request_passes_with_a_witness(runner, world, home, claude):
+    world.commit({"calc.py": FIXED})
+    assert (ended := runner("Verify")).returncode == 0, ended.stderr
+    assert "failed at the start and passes now" in (home / "temp/summary").read_text()

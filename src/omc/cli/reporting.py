@@ -58,8 +58,8 @@ def _next_commands(run: RunResult) -> list[str]:
         commands.append(f"omc logs {run.id}")
     if run.branch and run.changed_files:
         commands.append(f"omc diff {run.id}")
-        if run.status in ("verified", "unverified") and not run.applied:
-            commands.append(f"omc apply {run.id}" if run.status == "verified" else f"omc apply --force {run.id}")
+        if (run.is_approved or run.status == "unverified") and not run.applied:
+            commands.append(f"omc apply {run.id}" if run.is_approved else f"omc apply --force {run.id}")
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
         commands.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
     commands += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]

@@ -135,6 +135,8 @@ class Config(Section):
     """More files that belong to the tests, as .gitignore patterns."""
     protect: Texts = []
     """Files that a run must not change or delete, as .gitignore patterns."""
+    require_proof: bool = False
+    """Makes a run that is only `reviewed` exit with 4, and keeps --apply from applying it."""
     max_iterations: Annotated[int, Field(ge=1, le=1000)] = 10
     """Rounds of work that a run may take."""
     max_cost: CostLimit = None

@@ -6,9 +6,13 @@ from pydantic import BeforeValidator, Field
 
 from omc.core.record import Record
 
-Status = Literal["verified", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"]
+Status = Literal[
+    "verified", "reviewed", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"
+]
+APPROVED: tuple[Status, ...] = ("verified", "reviewed")
 EXIT_CODES: dict[Status, int] = {
     "verified": 0,
+    "reviewed": 0,
     "done": 0,
     "failed": 1,
     "interrupted": 1,
@@ -56,11 +60,42 @@ class TestChange(Record):
     justification: str | None = None
 
 
+# No docstring, for the same reason.
+class NoNewTest(Record):
+    kind: Annotated[Literal["untestable", "refactor"], Lowered]
+    reason: str = Field(description="Why no test can fail without this change.")
+
+
 class ReviewReport(Record):
     approved: bool
     worker: str
     model: str | None = None
     findings: tuple[Finding, ...] = ()
+    no_new_test: NoNewTest | None = None
+
+
+class Survivor(Record):
+    """A mutant that the witness did not notice."""
+
+    path: str
+    line: int
+    change: str
+
+
+class Mutants(Record):
+    killed: int = 0
+    survived: tuple[Survivor, ...] = ()
+
+
+class Proof(Record):
+    """The witness: something that omc ran, and that depends on the change."""
+
+    kind: Literal["fixed", "new-test", "stronger-tests", "covered"]
+    tests: tuple[str, ...]
+    """The ids of the tests, or the check's command where its runner names none."""
+    mutants: Mutants = Mutants()
+    summary: str = ""
+    """The same in plain words."""
 
 
 class Evidence(Record):
@@ -70,6 +105,7 @@ class Evidence(Record):
     checks: tuple[CheckReport, ...]
     test_changes: tuple[TestChange, ...]
     review: ReviewReport | None
+    proof: Proof | None = None
 
 
 TaskStatus = Literal["pending", "running", "merging", "landed", "done", "failed", "blocked", "skipped"]
@@ -123,6 +159,9 @@ class RunResult(Record):
     checks: tuple[CheckReport, ...] = ()
     test_changes: tuple[TestChange, ...] = ()
     review: ReviewReport | None = None
+    proof: Proof | None = None
+    proof_required: bool = False
+    """Whether `reviewed` is not enough for this run."""
     tasks: tuple[TaskReport, ...] = ()
     denials: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -142,7 +181,24 @@ class RunResult(Record):
         return self.exit_code == 0
 
     @property
+    def is_approved(self) -> bool:
+        """Whether its change passed the gate, so that it can be applied."""
+        return self.status in APPROVED
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether its workflow came to its end with no objection."""
+        return self.is_approved or self.status in ("unverified", "done")
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether its change is as good as was asked for, so that it may be applied with nobody looking."""
+        return self.status == "verified" or (self.status == "reviewed" and not self.proof_required)
+
+    @property
     def exit_code(self) -> int:
+        if self.status == "reviewed" and self.proof_required:
+            return EXIT_CODES["unverified"]
         return 1 if self.apply_error else EXIT_CODES[self.status]
 
 

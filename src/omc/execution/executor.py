@@ -39,6 +39,8 @@ from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
 from omc.gate.journal_steps import AnalyzeChange, RunCheck, SearchAddedLines, ShowDiff
 from omc.gate.key_scan import added_keys
+from omc.gate.proof.journal_steps import CommitMutant, PlanProof
+from omc.gate.proof.planner import ProofPlanner, commit_mutant
 from omc.git.repository import CommitTree
 from omc.workflows.team.journal_steps import Merge
 
@@ -82,6 +84,12 @@ class Executor:
             case RunCheck():
                 check = step.check.model_copy(update={"command": as_typed.reveal_for_run(spec.id, step.check.command)})
                 return self._checks.run(step.model_copy(update={"check": check}), turn.number)
+            case PlanProof():
+                return ProofPlanner(
+                    context.repository, self._base, CommitTree(context.repository, step.commit), step
+                ).plan()
+            case CommitMutant():
+                return TextResult(text=commit_mutant(context.repository, step))
             case DoTask():
                 return self._tasks.run(step, turn)
             case AskAgent():

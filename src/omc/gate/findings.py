@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from omc.engine.result import ReviewReport
+from omc.engine.result import Proof, ReviewReport
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,11 @@ class Findings:
     concerns: Sequence[Concern] = ()
     for_reviewer: str = ""
     """Markdown for the reviewer's brief, under a `#` heading. It does not hold the work up."""
+    proof: Proof | None = None
+    why_unproven: str = ""
+    """Set by the proof step if it found no witness."""
+    asks_for_test: bool = False
+    """The objection is the one request for a witness that an author gets."""
     review: ReviewReport | None = None
     justifications: Mapping[str, str] = field(default_factory=dict)
     """By path, why the reviewer accepts a concern. Only the review step sets this and `review`."""

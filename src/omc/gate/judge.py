@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from omc.core.text import count
 from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
-from omc.engine.steps import Flow, Outcome, ReadInbox, TakeSnapshot, do
+from omc.engine.steps import Flow, ReadInbox, TakeSnapshot, do
 from omc.gate.changed_tests import changed_files_that_failed
 from omc.gate.checklist import Checklist, builds_first
 from omc.gate.findings import Findings
@@ -40,6 +40,7 @@ class Gate:
         self._state, self._spec = state, state.spec
         self.checklist = Checklist(state)
         self._history = GateHistory()
+        self._has_asked_for_test = False
         self._first_commit_of_tree = {self._spec.base.tree: self._spec.base.commit}
         self._submissions: dict[EvidenceKey, Submission] = {}
         self._verdicts: dict[EvidenceKey, Verdict] = {}
@@ -68,13 +69,20 @@ class Gate:
 
     def judge(self, snapshot: Snapshot) -> Flow[Verdict]:
         """Runs the whole gate on work that claims to meet the goal."""
+        has_a_round_left = self._state.iteration < self._spec.config.max_iterations
         while True:
             verdict = yield from self.check(snapshot)
             if verdict.objections:
                 return verdict
             key = self._evidence_key(snapshot)
             if key not in self._verdicts:
-                self._verdicts[key] = yield from self._run_steps(verdict, always=False)
+                may_ask = has_a_round_left and not (self._has_asked_for_test or self._spec.subject)
+                self._history.may_ask_for_test = may_ask
+                verdict = yield from self._run_steps(verdict, always=False)
+                if any(found.asks_for_test for found in verdict.findings):
+                    self._has_asked_for_test = True
+                    return verdict  # and not kept, since the same files may come back for their review
+                self._verdicts[key] = verdict
             self._state.evidence = self._verdicts[key].evidence()
             has_new_messages = yield from self._read_new_messages()
             if not has_new_messages:
@@ -85,25 +93,6 @@ class Gate:
         submission = yield from self._submit_landing(landing)
         verdict = yield from self._run_steps(Verdict(submission), always=True)
         return (yield from self._run_steps(verdict, always=False))
-
-    def outcome(self, verdict: Verdict) -> Outcome:
-        """How the run ends, given a verdict of `judge` that does not object."""
-        analysis, assessments = verdict.submission.analysis, verdict.submission.assessments
-        if not verdict.proven:
-            advice = "Name a check with --check, or under `checks` in .omc/config.jsonc."
-            return Outcome(status="unverified", reason=f"The reviewer approved, but no check could prove it. {advice}")
-        if not analysis.changes:
-            reason = "Nothing was changed: the checks pass, and the reviewer finds the goal already met."
-            return Outcome(status="done", reason=reason)
-        starts = [self.checklist.starts.get(each.check) for each in assessments if each.proves and not each.excused]
-        tests_changed = any(file.part != "runner" for file in analysis.test_files)
-        if not tests_changed and all(start and not start.exit_code for start in starts):
-            self._state.note(
-                "No check exercises this change: all of them passed before it, and no test was added or changed. "
-                "They show that nothing broke; that the goal is met rests on the review."
-            )
-        checks = count(len(assessments), "check")
-        return Outcome(status="verified", reason=f"{checks} passed, and the reviewer approved.")
 
     def _run_steps(self, verdict: Verdict, always: bool) -> Flow[Verdict]:
         """Adds the findings of the steps that are marked `always`, or else of all the others."""

@@ -6,12 +6,12 @@ The classes have no docstrings, since those would become a part of the schema th
 from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationError
 
 from omc.core.errors import UsageError
 from omc.core.globs import matcher
 from omc.core.record import Record
-from omc.engine.result import Finding, Lowered
+from omc.engine.result import Finding, Lowered, NoNewTest
 
 NoneAsEmpty = BeforeValidator(lambda value: value or ())
 BLOCKING = ("block", "critical")
@@ -29,10 +29,19 @@ class Justification(Record):
         return False
 
 
+def _if_filled_in(value: object) -> NoNewTest | None:
+    """A model may leave the form's placeholders in, or give a kind with no reason. That excuses nothing."""
+    with suppress(ValidationError):
+        given = NoNewTest.model_validate(value)
+        return given if given.reason.strip() else None
+    return None
+
+
 class Review(Record):
     verdict: Annotated[Literal["approve", "revise"], Lowered]
     findings: Annotated[tuple[Finding, ...], NoneAsEmpty] = ()
     justified_test_changes: Annotated[tuple[Justification, ...], NoneAsEmpty] = ()
+    no_new_test: Annotated[NoNewTest | None, BeforeValidator(_if_filled_in)] = None
     checks_to_mend: Annotated[tuple[str, ...], NoneAsEmpty] = Field(
         default=(), description="Of the commands that failed at the start, those that the goal asks to make pass."
     )

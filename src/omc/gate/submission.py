@@ -29,6 +29,8 @@ class GateHistory:
     """What the gate remembers from one round of a run to the next."""
 
     last_review: ReviewReport | None = None
+    may_ask_for_test: bool = False
+    """Whether work with no witness goes back to its author. That happens at most once in a run."""
     first_failed_in: dict[str, str] = field(default_factory=dict)
     """For each test file that the run changed, the first commit in which it failed."""
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from omc.core.text import some
-from omc.engine.result import CheckReport, Evidence, ReviewReport, TestChange
+from omc.engine.result import CheckReport, Evidence, Proof, ReviewReport, TestChange
 from omc.gate.assess import Assessment
 from omc.gate.findings import Concern, Findings, Objection
 from omc.gate.submission import Submission
@@ -32,6 +32,14 @@ class Verdict:
         return next((found.review for found in self.findings if found.review), None)
 
     @property
+    def proof(self) -> Proof | None:
+        return next((found.proof for found in self.findings if found.proof), None)
+
+    @property
+    def why_unproven(self) -> str:
+        return next((found.why_unproven for found in self.findings if found.why_unproven), "")
+
+    @property
     def test_changes(self) -> list[TestChange]:
         """The concerns, merged into one entry for each file, with the reviewer's justification if there is one."""
         reasons = defaultdict(list)
@@ -55,7 +63,7 @@ class Verdict:
         return bool(self.objections or self.unjustified)
 
     @property
-    def proven(self) -> bool:
+    def is_checked(self) -> bool:
         """Whether any check passed that says something about the code."""
         return any(assessment.passed and assessment.proves for assessment in self.submission.assessments)
 
@@ -79,6 +87,7 @@ class Verdict:
             checks=tuple(map(_check_report, self.submission.assessments)),
             test_changes=tuple(self.test_changes),
             review=self.review,
+            proof=self.proof,
         )
 
 

@@ -17,8 +17,6 @@ from omc.runs.write_log import Purpose
 from omc.transaction.plan import Plan
 from omc.transaction.writing import NotWritten
 
-APPLIED_WITHOUT_FORCE = ("verified",)
-
 
 @dataclass(frozen=True)
 class Written:
@@ -34,7 +32,7 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
     spec, git = context.spec, context.repository
     if not result.commit or spec.subject:
         raise OmcError(f"The run {result.id} changed no file, so there is nothing to apply.")
-    if result.status not in APPLIED_WITHOUT_FORCE and not force:
+    if not (result.is_approved or force):
         raise OmcError(
             f"Nothing was applied: the run {result.id} is {result.status}, not verified. "
             f"`omc diff {result.id}` shows its change, and `omc apply --force {result.id}` applies it anyway."
@@ -76,7 +74,7 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
     return Written(store.stored_result(result.id), paths)
 
 
-def apply_when_verified(context: RunContext, result: RunResult) -> RunResult:
+def apply_when_accepted(context: RunContext, result: RunResult) -> RunResult:
     """Does `--apply`, unless the user has switched branches since. A failure goes into `apply_error`."""
     try:
         if context.spec.head and (now := head_of(context.repository)) != context.spec.head:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.journal import Spent
-from omc.engine.result import CheckReport, RunResult
+from omc.engine.result import CheckReport, Proof, RunResult
 from omc.engine.spec import Spec
 from omc.engine.state import RunState
 from omc.engine.steps import Outcome
@@ -19,6 +19,7 @@ def initial_result(spec: Spec) -> RunResult:
         status="running",
         goal=_safe(spec.goal),
         base=spec.tracked if spec.tracked and gets_a_branch else spec.base.commit,
+        proof_required=spec.config.require_proof,
         uncommitted=spec.uncommitted,
         workspace=str(spec.place.workspace),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -40,6 +41,7 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "checks": tuple(map(_masked, evidence.checks)) if evidence else (),
             "test_changes": evidence.test_changes if evidence else (),
             "review": evidence and evidence.review,
+            "proof": evidence and evidence.proof and _masked_proof(evidence.proof),
             "tasks": tuple(state.tasks.values()),
             "denials": tuple(state.denials),
             "notes": tuple(map(_safe, [*state.notes, *_notes_on_unused_options(state)])),
@@ -63,6 +65,10 @@ def _notes_on_unused_options(state: RunState) -> list[str]:
 
 def _masked(check: CheckReport) -> CheckReport:
     return check.model_copy(update={"command": redact(check.command), "flaky": tuple(map(redact, check.flaky))})
+
+
+def _masked_proof(proof: Proof) -> Proof:
+    return proof.model_copy(update={"tests": tuple(map(_safe, proof.tests)), "summary": _safe(proof.summary)})
 
 
 def _safe(text: str) -> str:

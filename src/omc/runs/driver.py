@@ -25,7 +25,7 @@ from omc.execution.executor import Executor
 from omc.execution.tasks import LocalTasks
 from omc.execution.work import commit_work
 from omc.runs import in_place, store
-from omc.runs.apply import apply_when_verified
+from omc.runs.apply import apply_when_accepted
 from omc.runs.build_result import updated_result
 from omc.runs.caller import Caller
 from omc.runs.delivery import deliver
@@ -197,9 +197,9 @@ class Driver:
         except (OmcError, OSError) as error:
             if outcome.status != "interrupted":
                 result = result.model_copy(update={"status": "interrupted", "reason": redact(str(error))})
-        if spec.apply and result.status == "verified" and not result.applied:
+        if spec.apply and result.is_accepted and not result.applied:
             store.save(result)  # so that a crash during the apply leaves a run that has ended
-            result = apply_when_verified(self.context, result)
+            result = apply_when_accepted(self.context, result)
         store.save_outcome(spec, result)
         self._result = result
         self.tell("finished", f"{result.status}: {result.reason}")

@@ -15,7 +15,7 @@ from omc.runs.request import ResumeRequest, RunRequest
 from omc.runs.resume import resume_run
 from omc.runs.start import start_run
 
-RESUMABLE = ("paused", "blocked", "interrupted", "cancelled", "verified", "running")
+RESUMABLE = ("paused", "blocked", "interrupted", "cancelled", "verified", "reviewed", "running")
 
 NewCaller = Callable[[], AbstractContextManager[Caller]]
 """Makes the caller for one run."""
@@ -61,8 +61,8 @@ def _run_goal(ledger: Ledger, goal: Goal, options: RunRequest, caller: Caller) -
         ledger.note(goal.id, "in_progress", run=prepared.spec.id)
         return start_run(prepared, caller)
     debug.log("ultragoal", f"{goal.id} goes on with its {earlier.status} run {earlier.id}")
-    if earlier.status == "verified":
-        return earlier if earlier.applied else actions.apply(earlier.id).run
+    if earlier.is_approved:
+        return _applied(earlier)
     request = ResumeRequest(
         run_id=earlier.id,
         apply=True,
@@ -70,8 +70,11 @@ def _run_goal(ledger: Ledger, goal: Goal, options: RunRequest, caller: Caller) -
         max_cost=options.max_cost,
         max_time=options.max_time,
     )
-    run = resume_run(request, caller)
-    return run if run.applied or run.status != "verified" else actions.apply(run.id).run
+    return _applied(resume_run(request, caller))
+
+
+def _applied(run: RunResult) -> RunResult:
+    return actions.apply(run.id).run if run.is_accepted and not run.applied else run
 
 
 def _run_to_resume(goal: Goal, options: RunRequest) -> RunResult | None:

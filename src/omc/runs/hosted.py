@@ -119,7 +119,7 @@ def verdict_line(result: RunResult) -> str:
         next_step = "Answer to go on"
     elif state == "suspended":
         next_step = "Type `omc continue` to go on"
-    elif result.branch and result.status == "verified":
+    elif result.branch and result.is_approved:
         next_step = f"omc apply {result.id}"
     else:
         next_step = f"omc show {result.id}"

@@ -46,5 +46,5 @@ def _next_step(spec: Spec, run: RunResult) -> str:
         return "Answer in the conversation." if spec.host else f'omc resume {run.id} --answer "..."'
     if run.status in ("paused", "interrupted"):
         return "Type `omc continue` in the conversation." if spec.host else f"omc resume {run.id}"
-    can_apply = run.status == "verified" and run.branch and not run.applied
+    can_apply = run.is_approved and run.branch and not run.applied
     return f"omc apply {run.id}" if can_apply else f"omc show {run.id}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omc.core import db
-from omc.engine.result import RunResult
+from omc.engine.result import APPROVED, RunResult
 from omc.runs import store
 from omc.runs.actions import UNFINISHED
 
@@ -45,8 +45,8 @@ def open_runs(project: Path | None = None) -> OpenRuns:
 
 
 def ready_to_apply(project: Path | None) -> list[RunResult]:
-    verified = _newest(f"status = 'verified' AND NOT dismissed AND {IS_RECENT}", project, 2 * MAX_OF_A_KIND)
-    return list(filter(can_be_applied, verified))[:MAX_OF_A_KIND]
+    approved = _newest(f"status IN {APPROVED} AND NOT dismissed AND {IS_RECENT}", project, 2 * MAX_OF_A_KIND)
+    return list(filter(can_be_applied, approved))[:MAX_OF_A_KIND]
 
 
 def waits_for_a_person(run: RunResult) -> bool:

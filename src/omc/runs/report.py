@@ -15,6 +15,9 @@ def markdown(run: RunResult) -> str:
     title = _escape(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
     parts = [f"## {title}", f"**{run.status.capitalize()}.** {_escape(reason, 2000)}", details and fenced(details)]
     parts.append(run.answer)
+    survivors = run.proof.mutants.survived if run.proof else ()
+    unnoticed = [f"{code_span(f'{each.path}:{each.line}')}: {_escape(each.change)}" for each in survivors]
+    parts.append(_section("Planted faults that no test noticed", unnoticed))
     test_changes = []
     for change in run.test_changes:
         verdict = f"Justified: {_escape(change.justification)}" if change.justification else "**Not justified.**"
@@ -36,8 +39,7 @@ def markdown(run: RunResult) -> str:
 
 def has_stale_evidence(run: RunResult) -> bool:
     """Whether the run's checks ran on an earlier commit than the one that it delivered."""
-    is_unjudged = run.status not in ("verified", "done", "unverified")
-    return bool(is_unjudged and run.checked_commit and run.commit and run.checked_commit != run.commit)
+    return bool(not run.is_judged and run.checked_commit and run.commit and run.checked_commit != run.commit)
 
 
 def duration(seconds: float) -> str:

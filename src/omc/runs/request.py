@@ -18,6 +18,7 @@ class SettingOverrides(TypedDict, total=False):
     reviewer: str | None
     routing: str | None
     permissions: str | None
+    require_proof: bool | None
     max_iterations: int | str | None
     max_cost: float | str | None
     max_time: float | str | None
@@ -45,6 +46,7 @@ class RunRequest:
     """Test commands that run as well as the project's checks. A model may give these, but never `checks`."""
     protect: Sequence[str] = ()
     allow_failing: Sequence[str] = ()
+    require_proof: bool | None = None
     evaluator: str | None = None
     minimize: bool | None = None
 
@@ -87,6 +89,7 @@ class RunRequest:
             worker=self.worker,
             reviewer=self.reviewer,
             routing=self.routing,
+            require_proof=self.require_proof,
             permissions=self.permissions,
             max_iterations=self.max_iterations,
             max_cost=self.max_cost,

@@ -18,7 +18,17 @@ from omc.project.place import Place
 ROLES_CHANGED = "The change alters roles or their settings in .omc/. Its reviewer is still the one that the base sets."
 # `workers`, `providers` and `gateway` are not among them, since those count only once the user has trusted them.
 REVIEWER_KEYS = frozenset(
-    {"agents", "categories", "disabledAgents", "fallbackModels", "models", "reviewer", "routing", "worker"}
+    {
+        "agents",
+        "categories",
+        "disabledAgents",
+        "fallbackModels",
+        "models",
+        "requireProof",
+        "reviewer",
+        "routing",
+        "worker",
+    }
 )
 
 

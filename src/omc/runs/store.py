@@ -12,7 +12,7 @@ from omc.core.errors import UsageError
 from omc.core.paths import run_dir
 from omc.core.redact import redact, redact_json
 from omc.core.text import one_line
-from omc.engine.result import RunResult
+from omc.engine.result import APPROVED, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.project.place import Place
 from omc.runs import notices
@@ -20,7 +20,7 @@ from omc.runs import notices
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_TIMEOUT_SECONDS = 1.0
 PROBE_TIMEOUT_SECONDS = 0.02
-FINAL = ("verified", "done")
+FINAL = (*APPROVED, "done")
 """A run with one of these statuses cannot be resumed."""
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 """The start of a query in which `family` holds a run's id and those of all the runs that it started."""

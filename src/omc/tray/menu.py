@@ -71,7 +71,7 @@ def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:
         submenu.append(Entry("Resume", partial(detached.resume, run.id)))
     if run.status in actions.UNFINISHED:
         submenu.append(Entry("Cancel", partial(actions.cancel, run.id)))
-    elif run.status == "verified":
+    elif run.is_approved:
         submenu.append(Entry("Apply", partial(actions.apply, run.id)))
     if run.status != "running":
         submenu.append(Entry("Dismiss", partial(queries.dismiss, run.id)))

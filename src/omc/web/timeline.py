@@ -64,7 +64,7 @@ def stages(run: RunResult, spec: Spec) -> list[tuple[str, str, str]]:
     events = events_file(run.id)
     entered = STAGE_EVENT.findall(events.read_text("utf-8", "replace")) if events.exists() else []
     found = [(name, "done", clock) for clock, name in entered]
-    if run.status in ("verified", "unverified", "done"):
+    if run.is_judged:
         return found
     planned = (name for stage in spec.stages for name in STAGES_OF.get(stage, [stage]))
     to_come = [(name, "pending", "") for name in planned if name not in {name for _, name in entered}]
@@ -123,7 +123,8 @@ def _bars(run: RunResult, spec: Spec) -> Iterator[Bar]:
         elif not step["finished"]:
             state = "cancelled"
         else:
-            state = "failed" if step["failed"] else "done"
+            # For the proof, a check is meant to fail.
+            state = "failed" if step["failed"] and not name.startswith("proof") else "done"
         label = step["task"] or (spec.roles[part].name if part in spec.roles else name)
         yield Bar(step["place"], lane, label, state, step["began"], ended, log, step["cost_usd"])
 

@@ -11,6 +11,11 @@ from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Check
 from omc.turns.brief_parts import BLOCKED_INSTRUCTION, background, bullets, paragraphs, section
 
+WHAT_COUNTS_AS_PROOF = (
+    "The work is proven if a check that failed at the start passes, or if a test that you add or change fails without "
+    "your change and notices wrong answers put into it."
+)
+
 
 def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str) -> str:
     spec, checks = state.spec, checklist.checks
@@ -25,7 +30,7 @@ def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str
     gate = [
         about_checks,
         _failed_at_start(checklist),
-        "Then it runs the original tests against your code, and an independent reviewer reads the diff.",
+        f"{WHAT_COUNTS_AS_PROOF} The original tests are run too, and an independent reviewer reads the diff.",
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]
     return paragraphs(
@@ -79,6 +84,7 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
         f"Its files: {some(task.files, 50)}." if task.files else "",
         f"It lands only if this passes on the merged code: {code_span(task.check, 2000)}" if task.check else "",
         listed and f"Nothing may fail in these that passed before; what fails already may be another's task:\n{listed}",
+        "" if task.check else WHAT_COUNTS_AS_PROOF,
         "A server that you start can use the ten ports from $OMC_PORT on.",
         "End with what you changed, and anything that you learned which later tasks should know.",
     ]

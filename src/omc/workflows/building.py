@@ -9,6 +9,7 @@ from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Flow, Outcome
 from omc.gate.feedback import feedback_on
 from omc.gate.judge import Gate
+from omc.gate.outcome import outcome_of
 from omc.gate.verdict import Verdict
 from omc.plans.plan import Task, own_checks
 from omc.toolchains.model import Check
@@ -72,7 +73,7 @@ class Builder:
                 verdict = yield from self.pass_gate()
                 latest = yield from self._gate.take_snapshot()
                 if latest.tree == verdict.submission.snapshot.tree:
-                    return self._gate.outcome(verdict)
+                    return outcome_of(verdict)
                 self._state.say("warning", "The files changed while they were judged, so they are judged again.")
             yield from self._state.halt("unverified", "The files kept changing while they were being judged.")
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from omc.core.text import one_line
-from omc.engine.result import Experiment
+from omc.engine.result import Experiment, Proof
 from omc.engine.spec import Research, Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import DoTask, Flow, MoveHead, Outcome, ReadClock, Refused, Work, do, save_document
@@ -67,8 +67,11 @@ def research(state: RunState, gate: Gate) -> Flow[Outcome]:
         return Outcome(status="failed", reason=f"None of {len(state.experiments)} experiments improved on {first:g}.")
     kept = f"{sum(experiment.kept for experiment in state.experiments)} of {len(state.experiments)} experiments"
     gain = f"From {first:g} to {best:g}, by {kept}."
-    if not verdict.proven:
+    if not verdict.is_checked:
         return Outcome(status="unverified", reason=f"{gain} No check shows that the code still works.")
+    # The witness is the evaluator, which omc ran on both versions.
+    proof = Proof(kind="fixed", tests=(settings.evaluator,), summary=gain)
+    state.evidence = verdict.evidence().model_copy(update={"proof": proof})
     return Outcome(status="verified", reason=f"{gain} Each passed the gate.")
 
 

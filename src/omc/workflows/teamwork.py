@@ -7,6 +7,7 @@ from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
 from omc.gate.feedback import feedback_on
 from omc.gate.judge import Gate
+from omc.gate.outcome import outcome_of
 from omc.gate.verdict import Verdict
 from omc.plans.plan import Plan, Task
 from omc.turns.asking import ask_for
@@ -34,7 +35,7 @@ def work_as_team(state: RunState, gate: Gate) -> Flow[Outcome]:
         if not verdict.objects:
             break
         plan = _repair_plan(verdict, iteration + 1)
-    return gate.outcome(verdict)
+    return outcome_of(verdict)
 
 
 def _make_plan(state: RunState, gate: Gate) -> Flow[Plan]:

@@ -3,6 +3,7 @@
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome, Refused
 from omc.gate.judge import Gate
+from omc.gate.outcome import outcome_of
 from omc.gate.pipeline.checks import blocking_failures
 
 
@@ -18,8 +19,8 @@ def verify(state: RunState, gate: Gate) -> Flow[Outcome]:
         if failed.result.not_found and start and start.not_found:
             raise Refused(f"The check `{failed.check.label}` cannot run: {failed.summary}. Give another with --check.")
     if not verdict.objects and not verdict.submission.analysis.changes and not state.spec.goal_is_stated:
-        if not verdict.proven:
+        if not verdict.is_checked:
             return Outcome(status="unverified", reason="Nothing differs from the base, and there is no check to run.")
         return Outcome(status="done", reason="The checks pass. Nothing differs from the base; --base names another.")
     verdict = yield from gate.judge(subject)
-    return Outcome(status="failed", reason=verdict.reason) if verdict.objects else gate.outcome(verdict)
+    return Outcome(status="failed", reason=verdict.reason) if verdict.objects else outcome_of(verdict)

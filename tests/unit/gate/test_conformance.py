@@ -60,9 +60,9 @@ def judged(step, edits, scope="goal", script=None):
         return answered(run_gate_step(step, verdict), run)
 
 
-def test_names_are_unique_and_the_review_is_last():
+def test_names_are_unique_and_the_review_follows_the_proof():
     names = [step.name for step in GATE_STEPS]
-    assert len(set(names)) == len(names) and names[-1] == "review"
+    assert len(set(names)) == len(names) and names[-3:] == ["proof", "review", "refactoring"]
 
 
 @each_step
@@ -88,9 +88,9 @@ def test_a_step_can_be_replayed_and_explains_what_it_finds(step, change):
 
 @pytest.fixture
 def add_step():
-    """Adds a row before the review."""
+    """Adds a row before the proof."""
     original = list(GATE_STEPS)
-    yield lambda run, **options: GATE_STEPS.insert(-1, GateStep("new", run, **options))
+    yield lambda run, **options: GATE_STEPS.insert(-3, GateStep("new", run, **options))
     GATE_STEPS[:] = original
 
 

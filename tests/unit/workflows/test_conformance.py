@@ -98,7 +98,8 @@ def claims(status, part="author"):
 def test_a_plug_in_cannot_call_its_own_work_finished(plug_in, status):
     plug_in("hasty", claims(status))
     run = FakeRun("hasty", {"author": [{}, FIX]})
-    assert run.drive() == Outcome(status="verified", reason="1 check passed, and the reviewer approved.")
+    outcome = run.drive()
+    assert outcome.status == "verified" and outcome.reason.endswith("1 check passed, and the reviewer approved.")
     assert "1 failed" in run.briefs("author")[1]
 
 

@@ -97,7 +97,7 @@ def test_a_conflict_goes_back_to_the_later_task():
 
 
 def test_a_landing_is_reviewed_only_for_a_concern():
-    script = {"a": [write(a="a")], "b": [{"write": {TEST: "broken"}}], "code-reviewer": [justify(TEST)]}
+    script = {"a": [write(a="a")], "b": [{"write": {TEST: "new", "calc.py": "new"}}], "code-reviewer": [justify(TEST)]}
     run = FakeRun("team", script, team=2, plan=plan_of("a", "b"))
     assert run.drive().status == "verified"
     of_landing, of_whole = run.briefs("code-reviewer")

@@ -12,7 +12,7 @@ from omc.runs.undo import last_applied
 
 @click.command()
 @run_argument
-@click.option("--force", is_flag=True, help="Also if the run is not verified.")
+@click.option("--force", is_flag=True, help="Also if the run is neither verified nor reviewed.")
 @json_option
 def apply(run_id: str | None, force: bool, as_json: bool) -> None:
     """Bring the change of RUN (default: the latest) into your working files, wholly or not at all.
@@ -21,7 +21,7 @@ def apply(run_id: str | None, force: bool, as_json: bool) -> None:
     """
     written = actions.apply(store.find(locate(), run_id), force)
     run, paths = written.run, written.paths
-    if run.status != "verified":
+    if not run.is_approved:
         warn([f"This change is not verified: the run is {run.status}."])
     if as_json:
         print_json(run)

@@ -54,6 +54,7 @@ gate_options = together(
         flag_value="*",
         help="Excuse a test that fails at the start; without a name, all that do.",
     ),
+    click.option("--require-proof", is_flag=True, default=None, help="Exit with 4 if the run is only reviewed."),
     click.option("--worker", metavar="NAME", help="The agent that does the work (default claude)."),
     click.option("--reviewer", metavar="NAME", help="The agent that reviews it."),
     click.option("--routing", metavar="PRESET", help="premium, balanced or budget."),
@@ -63,7 +64,7 @@ file_option = click.option(
 )
 detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the run's id.")
 permissions_option = click.option("--permissions", metavar="LEVEL", help="workspace (default) or full.")
-apply_option = click.option("--apply", is_flag=True, help="Once verified, bring the change into your working files.")
+apply_option = click.option("--apply", is_flag=True, help="Bring the change into your files if it passes.")
 
 
 @click.command()
@@ -110,7 +111,7 @@ def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, *
 @spending_options
 @json_option
 def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) -> None:
-    """Run the gate on your present files, uncommitted ones included: checks, test guard and review."""
+    """Run the gate on your present files, uncommitted ones included: checks, test guard, proof and review."""
     request = RunRequest(kind="verify", task=goal or "", base=base, **options)
     start_and_report(prepare(request), detach=False, as_json=as_json)
 

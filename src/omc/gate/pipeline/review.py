@@ -40,7 +40,13 @@ def _ask_reviewer(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     edited_tests = yield from _edits_to_failed_tests(submission)
     brief = _brief(submission, so_far, diff.text, edited_tests)
     review, reply = yield from ask_for(submission.state, Review, "code-reviewer", brief, commit)
-    report = ReviewReport(approved=review.approves, worker=reply.worker, model=reply.model, findings=review.findings)
+    report = ReviewReport(
+        approved=review.approves,
+        worker=reply.worker,
+        model=reply.model,
+        findings=review.findings,
+        no_new_test=review.no_new_test,
+    )
     submission.history.last_review = report
     justifications = {}
     for change in so_far.test_changes:

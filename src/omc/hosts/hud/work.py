@@ -18,7 +18,9 @@ def mode(view: View) -> str:
     run = json.loads(stored)
     workflow = run["workflow"]
     if loop.has_ended:
-        colour = {"verified": "green", "done": "green", "failed": "red"}.get(run["status"], "yellow")
+        colour = {"verified": "green", "reviewed": "cyan", "done": "green", "failed": "red"}.get(
+            run["status"], "yellow"
+        )
         return paint(f"{workflow} {run['status']}", colour) if Marks(view.conversation).get("verdict") else ""
     if loop.state == "asked":
         return paint(f"{workflow} needs your answer", "yellow")

@@ -7,7 +7,8 @@ from omc.runs import actions, detached, queries, store
 from omc.web.routes import PAGE_SIZE, ActionResult, Page, PageRequest, action, page
 
 STATUSES = {"": "All"} | {
-    name: name.capitalize() for name in ("unfinished", "failed", "unverified", "verified", "done", "cancelled")
+    name: name.capitalize()
+    for name in ("unfinished", "failed", "unverified", "reviewed", "verified", "done", "cancelled")
 }
 
 

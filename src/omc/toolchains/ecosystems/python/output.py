@@ -142,5 +142,5 @@ FAILURE_SIGNS = FailureSigns(
         r"^E +fixture '.*' not found",
     ),
     assertion=(r"^E +(assert |Failed: (?!Timeout))",),
-    crash=(r"^E   [\w.]+(: |$)", r"^[\w.]*(Error|Exception|Exit|StopIteration)(: |$)"),
+    crash=(r"^E +[\w.]+(: |$)", r"^[\w.]*(Error|Exception|Exit|StopIteration)(: |$)"),
 )

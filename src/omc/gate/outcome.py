@@ -1,0 +1,29 @@
+"""How a run ends once the gate has no objection."""
+
+from omc.core.text import count, one_line
+from omc.engine.steps import Outcome
+from omc.gate.proof.file_kinds import is_documentation
+from omc.gate.verdict import Verdict
+
+NAME_A_CHECK = "Name a check with --check, or under `checks` in .omc/config.jsonc."
+
+
+def outcome_of(verdict: Verdict) -> Outcome:
+    changes = verdict.submission.analysis.changes
+    passed = f"{count(len(verdict.submission.assessments), 'check')} passed, and the reviewer approved."
+    excuse = verdict.review and verdict.review.no_new_test
+    if verdict.proof:
+        return Outcome(status="verified", reason=f"{verdict.proof.summary} {passed}")
+    if not verdict.is_checked:
+        if not (excuse and changes and all(map(is_documentation, changes))):
+            return Outcome(
+                status="unverified", reason=f"The reviewer approved, but no check could prove it. {NAME_A_CHECK}"
+            )
+        passed = "The reviewer approved."
+    if not changes:
+        reason = "Nothing was changed: the checks pass, and the reviewer finds the goal already met."
+        return Outcome(status="done", reason=reason)
+    if excuse:
+        why = one_line(excuse.reason, 300).rstrip(".")
+        return Outcome(status="reviewed", reason=f"No test shows this change. The reviewer says why: {why}. {passed}")
+    return Outcome(status="unverified", reason=f"No test shows that the work was done. {verdict.why_unproven} {passed}")

@@ -1,0 +1,1 @@
+"""Looks for a witness: a test or check that omc ran, and that depends on the change."""

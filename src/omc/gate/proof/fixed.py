@@ -1,0 +1,57 @@
+"""The witness `fixed`: a test or check that failed on the start code passes now, as it was written then."""
+
+from omc.engine.result import Proof
+from omc.engine.steps import Flow
+from omc.gate.assess import Assessment, failures, has_no_tests
+from omc.gate.proof import wording
+from omc.gate.proof.trials import Tests, Trials
+from omc.gate.submission import Submission
+from omc.toolchains.commands import paths_named
+
+
+def find(submission: Submission, now: Assessment) -> Flow[Proof | None]:
+    tests = _that_failed_at_start(submission, now)
+    trials = Trials(submission, now)
+    with_original_tests = submission.analysis.with_original_tests or submission.snapshot.commit
+    # Both are seen again, since a flaky test also fails once and then passes.
+    for attempt in range(2):
+        if not tests or (attempt and not trials.has_time_for_more):
+            break
+        if tests := (yield from trials.passing(with_original_tests, tests)):
+            on_start = yield from trials.run("start", submission.baseline.snapshot.commit, tests)
+            tests = tests.only(list(on_start.failed)) if on_start.failed else None
+    return wording.proof("fixed", now.check, tests) if tests else None
+
+
+def _that_failed_at_start(submission: Submission, now: Assessment) -> Tests | None:
+    check, counts = now.check, now.result.counts
+    start = submission.baseline.results.get(check)
+    if now.flaky or not (now.passed and now.proves) or _names_a_new_test(submission, now):
+        return None
+    named = [case for case in counts.cases if case.status == "passed"] if counts and counts.names_all else []
+    if not start:  # a plan's own check, which nobody has run on the start code
+        is_promising = check.origin == "plan" and check.kind == "test" and not now.result.exit_code
+        return Tests() if is_promising else None
+    if (
+        not (start.exit_code or failures(start.counts))
+        or has_no_tests(start)
+        or (start.not_found and check.kind != "test")
+    ):
+        return None
+    if not named:
+        return None if now.result.exit_code else Tests()
+    before = start.counts.cases if start.counts else ()
+    failed = {case.id for case in before if case.status == "failed"}
+    mended = [case for case in named if case.id in failed]
+    if not mended and not (start.counts and start.counts.failed and not start.counts.unloadable):
+        reported = {case.id for case in before}
+        mended = [case for case in named if case.id not in reported]  # they could not be loaded
+    if mended:
+        return Tests(tuple(mended))
+    return None if now.result.exit_code else Tests()  # such as a coverage threshold, or a linter in the same script
+
+
+def _names_a_new_test(submission: Submission, now: Assessment) -> bool:
+    """Such a check failed only since its file was not there, which an empty file would mend."""
+    added = {file.path for file in submission.analysis.test_files if file.added}
+    return not added.isdisjoint(paths_named(now.check.command, now.check.cwd))

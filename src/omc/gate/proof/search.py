@@ -1,0 +1,104 @@
+"""Looks for each kind of witness in turn, the cheapest first."""
+
+from collections.abc import Sequence
+
+from omc.engine.result import Proof
+from omc.engine.steps import Flow, do
+from omc.gate.assess import Assessment
+from omc.gate.changed_tests import changed_test_file
+from omc.gate.proof import fixed, wording
+from omc.gate.proof.journal_steps import PlanProof, ProofPlan
+from omc.gate.proof.mutation import MutationTest
+from omc.gate.proof.new_tests import NewTestSearch, NoWitness
+from omc.gate.proof.trials import Tests, Trials
+from omc.gate.submission import Submission
+from omc.toolchains.mixed_files import may_hold_product_and_tests
+
+
+def find_witness(submission: Submission) -> Flow[Proof | NoWitness]:
+    test_checks = _test_checks(submission)
+    for now in test_checks:
+        if proof := (yield from fixed.find(submission, now)):
+            return proof
+    misses: list[NoWitness] = []
+    if test_checks:
+        plan = yield from _plan(submission)
+        for now in test_checks:
+            found = yield from NewTestSearch(submission, now, plan).run()
+            if isinstance(found, Proof):
+                return found
+            misses += [found] if found else []
+        if unrun := _files_that_no_check_ran(submission, plan):
+            misses.append(NoWitness(wording.not_run(unrun)))
+    for now in submission.assessments:
+        if now.check.kind != "test" and (proof := (yield from fixed.find(submission, now))):
+            return proof
+    if not misses:
+        changed = [file.path for file in submission.analysis.test_files if file.part == "test" and not file.gone]
+        return NoWitness(wording.no_new_test_ran(changed) if changed else wording.NO_TEST_CHANGED)
+    reasons = dict.fromkeys(miss.reason for miss in misses)
+    return NoWitness(" ".join(reasons), next((miss.score for miss in misses if miss.score), None))
+
+
+def find_coverage(submission: Submission) -> Flow[Proof | None]:
+    """The witness `covered`: tests that were there before notice a fault in the changed lines."""
+    if not (test_checks := _test_checks(submission)):
+        return None
+    plan = yield from _plan(submission)
+    mutants = [mutant for mutant in plan.mutants if not (mutant.is_old_code or plan.only_tests)]
+    for now in test_checks if mutants else ():
+        trials = Trials(submission, now)
+        candidates = _existing_tests(submission, now)
+        tests = candidates and (yield from trials.passing(submission.snapshot.commit, candidates))
+        if tests:
+            score = yield from MutationTest(trials, tests).run(mutants)
+            if score.killers:
+                return wording.proof("covered", now.check, tests.only(list(score.killers)), score)
+    return None
+
+
+def _test_checks(submission: Submission) -> list[Assessment]:
+    """The checks that ran tests. Those that name them come first, since they can be narrowed."""
+    found = [each for each in submission.assessments if each.check.kind == "test" and each.passed and each.proves]
+    return sorted(found, key=lambda each: not (each.result.counts and each.result.counts.names_all))
+
+
+def _plan(submission: Submission) -> Flow[ProofPlan]:
+    analysis = submission.analysis
+    counts = [each.result.counts for each in submission.assessments if each.result.counts]
+    step = PlanProof(
+        name="proof plan",
+        commit=submission.snapshot.commit,
+        changes=analysis.changes,
+        test_files=analysis.test_files,
+        test_names=tuple(sorted({case.name for each in counts for case in each.cases})),
+        setup_inputs=tuple(
+            path for package in submission.checklist.packages for setup in package.setup for path in setup.inputs
+        ),
+    )
+    return (yield from do(step))
+
+
+def _existing_tests(submission: Submission, now: Assessment) -> Tests | None:
+    start, counts = submission.baseline.results.get(now.check), now.result.counts
+    if not start or now.flaky:
+        return None
+    if not (counts and counts.names_all and start.counts and start.counts.names_all):
+        return None if start.exit_code else Tests()
+    passed_before = {case.id for case in start.counts.cases if case.status == "passed"}
+    cases = tuple(case for case in counts.cases if case.status == "passed" and case.id in passed_before)
+    return Tests(cases) if cases else None
+
+
+def _files_that_no_check_ran(submission: Submission, plan: ProofPlan) -> Sequence[str]:
+    """The changed test files from which no runner reported a test. Empty unless all runners name their tests."""
+    reported = set()
+    for each in _test_checks(submission):
+        counts = each.result.counts
+        if not (counts and counts.names_all):
+            return []
+        files = {case.file for case in counts.cases if case.status != "skipped"}
+        reported |= {changed_test_file(submission.analysis, each.check, file) for file in files}
+        if "" in files:
+            reported |= {path for path, names in plan.defined.items() if names}
+    return [path for path in plan.defined if path not in reported and not may_hold_product_and_tests(path)]

@@ -1,0 +1,134 @@
+"""Runs some tests of one check on other versions of the code, and keeps count of the time that this takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from omc.engine.steps import Flow, do
+from omc.gate.assess import Assessment, has_no_tests
+from omc.gate.journal_steps import RunCheck
+from omc.gate.submission import Submission
+from omc.toolchains.failures import WHOLE_CHECK
+from omc.toolchains.model import Case, Check, CheckResult, Failure, TestSelection
+
+Version = Literal["result", "start", "mutant"]
+
+MIN_BUDGET_SECONDS = 3.0
+MISSING = Failure(kind="missing")
+HUNG = Failure(kind="crash", error="time limit")
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Some of a check's tests. Where its runner does not name them all, the whole check counts as one test."""
+
+    cases: tuple[Case, ...] = ()
+    files: tuple[str, ...] = ()
+    """The files that hold them, if that is known."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [case.id for case in self.cases] or [WHOLE_CHECK]
+
+    def only(self, ids: Sequence[str]) -> "Tests":
+        wanted = set(ids)
+        return Tests(tuple(case for case in self.cases if case.id in wanted), self.files)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What some tests did on one version of the code."""
+
+    passed: Sequence[str]
+    failed: Mapping[str, Failure]
+
+
+class Trials:
+    """The runs of one check for the proof. `now` is that check's result on the submitted files."""
+
+    def __init__(self, submission: Submission, now: Assessment) -> None:
+        self.submission, self.now = submission, now
+        self.spent = 0.0
+        self._count = 0
+        self._last_seconds = 0.0
+        self._usual_seconds = now.result.seconds
+        self._may_narrow = True
+        earlier = submission.assessments[: submission.assessments.index(now)]
+        self._builds = [each.check for each in earlier if each.check.kind == "build" and not each.result.exit_code]
+
+    @property
+    def has_time_for_more(self) -> bool:
+        """Whether one more run keeps the proof within the time of one run of the project's tests."""
+        tests = [each for each in self.submission.assessments if each.check.kind == "test"]
+        budget = max(MIN_BUDGET_SECONDS, sum(each.result.seconds for each in tests))
+        return self.spent + self._last_seconds <= budget
+
+    def passing(self, commit: str, tests: Tests) -> Flow[Tests | None]:
+        """Those of the tests that pass a second time. Ones that need other tests before them get the whole check."""
+        trial, result = yield from self._run("result", commit, tests)
+        if not trial.passed and result.narrowed:
+            self._may_narrow = False
+            trial, result = yield from self._run("result", commit, tests)
+        self._usual_seconds = result.seconds
+        return tests.only(trial.passed) if trial.passed else None
+
+    def run(self, version: Version, commit: str, tests: Tests) -> Flow[Trial]:
+        trial, _ = yield from self._run(version, commit, tests)
+        return trial
+
+    def _run(self, version: Version, commit: str, tests: Tests) -> Flow[tuple[Trial, CheckResult]]:
+        self._count += 1
+        self._last_seconds = 0
+        for build in self._builds:
+            result = yield from self._step(version, commit, build, None, None)
+            if result.exit_code:
+                return Trial([], dict.fromkeys(tests.ids, MISSING)), result
+        # A wrong answer can be an endless loop. The whole check's time is there for a compiler.
+        limit = None if version == "result" else round(5 + 3 * self._usual_seconds + self.now.result.seconds)
+        result = yield from self._step(version, commit, self.now.check, self._selection(tests), limit)
+        return _trial(result, tests), result
+
+    def _selection(self, tests: Tests) -> TestSelection | None:
+        counts = self.now.result.counts
+        is_everything = bool(counts and len(tests.cases) >= counts.passed > 0)
+        if is_everything or not (self._may_narrow and (tests.cases or tests.files)):
+            return None
+        return (
+            TestSelection(cases=tests.cases, defined_in=tests.files)
+            if tests.cases
+            else TestSelection(files=tests.files)
+        )
+
+    def _step(
+        self, version: Version, commit: str, check: Check, only: TestSelection | None, limit: float | None
+    ) -> Flow[CheckResult]:
+        submission = self.submission
+        step = RunCheck(
+            name=f"proof {version}",
+            commit=commit,
+            packages=submission.checklist.packages,
+            check=check,
+            batch=f"proof {self._count} {submission.state.halts} {submission.snapshot.commit} {commit}",
+            only=only,
+            time_limit=limit,
+        )
+        result = yield from do(step)
+        self.spent += result.seconds
+        self._last_seconds += result.seconds
+        return result
+
+
+def _trial(result: CheckResult, tests: Tests) -> Trial:
+    whole = result.failures.get(WHOLE_CHECK, MISSING)
+    if result.timed_out:
+        whole = HUNG
+    elif result.not_found or has_no_tests(result):
+        whole = MISSING
+    if not tests.cases:
+        has_passed = not (result.exit_code or has_no_tests(result) or (result.counts and result.counts.failed))
+        return Trial([WHOLE_CHECK], {}) if has_passed else Trial([], {WHOLE_CHECK: whole})
+    status = {case.id: case.status for case in result.counts.cases} if result.counts else {}
+    # A test that did not report was lost with its process, or was never loaded.
+    unreported = whole if whole.kind == "crash" else MISSING
+    failed = {test: result.failures.get(test, unreported) for test in tests.ids if status.get(test) != "passed"}
+    return Trial([test for test in tests.ids if test not in failed], failed)
