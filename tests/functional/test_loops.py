@@ -266,3 +266,31 @@ def test_a_models_check_is_added_to_the_projects(world, host):
     world.configure(checks=["sh check.sh"])
     call = {"tool_name": "Skill", "tool_input": {"skill": "omc:ralph", "args": "fix add --check 'make lint'"}}
     assert "`sh check.sh`, `make lint`" in context_of(host.fire("PostToolUse", **call))
+
+
+def test_a_keyword_counts_after_an_editors_note_and_not_inside_it(world, host):
+    world.commit()
+    world.script()
+    note = f"<ide_selection>The user selected:\n{RALPH}\n</ide_selection>\n"
+    assert host.prompt(f"{note}What is this?") == host.prompt(note) == {}
+    assert "up to 3 rounds" in host.prompt(f"{note}{RALPH} --max-iterations 3")["systemMessage"]
+    assert host.run["goal"] == "fix add"
+
+
+LIMIT_HAS_RESET = "Your claude.ai usage limit has reset. Continue the task you were working on."
+
+
+@pytest.mark.parametrize("words", [LIMIT_HAS_RESET, pytest.param("continue", marks=pytest.mark.long)])
+def test_a_loop_that_a_usage_limit_paused_goes_on_with_the_host(world, looping, words):
+    looping.fire("StopFailure", error="rate_limit")
+    assert looping.prompt(words)["systemMessage"] == "omc: The loop goes on. `cancelomc` stops it."
+    world.write({"calc.py": FIXED})
+    assert "verified" in looping.stop()["systemMessage"]
+    assert words not in world.agent.briefs("code-reviewer")[0]
+
+
+@pytest.mark.long
+def test_the_end_of_a_usage_limit_does_not_undo_the_users_pause(looping):
+    looping.fire("Interrupt")
+    assert looping.prompt(LIMIT_HAS_RESET) == {}
+    assert looping.run["status"] == "paused"

@@ -159,3 +159,8 @@ def test_styles(world, host, home):
     world.omc("style", "reset")
     assert "Claude Code's own, default" in world.omc("style", "show").out
     assert list(json.loads((home / ".claude/settings.json").read_text())) == ["statusLine"]
+
+
+def test_codex_passes_claudes_token_on_to_omcs_server(world, home):
+    world.omc("setup", "--host", "codex")
+    assert '"CLAUDE_CODE_OAUTH_TOKEN"' in (home / ".codex/config.toml").read_text()

@@ -19,7 +19,8 @@ from omc.core.globs import matcher
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.hosts import dialects, keywords
-from omc.hosts.waiting import reset_time
+from omc.hosts.prompts import without_notes
+from omc.hosts.reset_times import reset_time
 from omc.knowledge import dates, documents, words
 from omc.knowledge.memory.notes import passages
 from omc.plans.plan_file import as_markdown, read_plan
@@ -157,6 +158,7 @@ PARSERS = {
         lambda text: dialects.translate_input({"last_assistant_message": text, "prompt": text}, "dcode"),
         ["[{'text': 'one', 'type': 'text', 'index': 0}]"],
     ),
+    "editor's notes": (without_notes, ["<hook_context>a</hook_context> <ide_selection>b</ide_selection>\nralph: c"]),
     "limit message": (
         lambda text: (classify(text), end_of_wait(text), reset_time(text, datetime.now(UTC))),
         ["429: limit reached, resets Jan 2, 9:30am (Europe/Berlin). Please try again in 1h 2m 3.5s"],

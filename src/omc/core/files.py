@@ -31,6 +31,14 @@ def read_user_file(path: Path) -> str:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def is_read_only(path: Path) -> bool:
+    """Whether an existing file must not be replaced, as one that links into Nix's store. That holds for root too."""
+    target = path.resolve()
+    return target.exists() and not all(
+        os.access(each, os.W_OK) and each.stat().st_mode & 0o222 for each in (target, target.parent)
+    )
+
+
 def write_atomically(path: Path, text: str) -> None:
     """Replaces a file so that readers see all the old text or all the new. It keeps a symlink, and the file's mode."""
     target = path.resolve()

@@ -19,12 +19,15 @@ COMMANDS = {
     **dict.fromkeys(("omc-cancel", "cancel-ralph", "stop-continuation", "cancelomc", "stopomc"), "cancel"),
 }
 FLAGS_WITH_VALUES = ("max-iterations", "thoroughness", "completion-signal", "workflow", "check", "protect", "base")
+FLAG_ALIASES = {"completion-promise": "completion-signal"}
 SWITCHES = ("no-diagnostics", "allow-failing")
 
 _NAME = "|".join(KEYWORDS)
-_FLAG_NAMES = "|".join((*FLAGS_WITH_VALUES, *SWITCHES))
-_VALUE = r""""[^"]*"|'[^']*'|“[^“”]*”|\S+"""
-FLAG = re.compile(rf"(?<!\S)--(?:({'|'.join(FLAGS_WITH_VALUES)})[= ]+({_VALUE})|({'|'.join(SWITCHES)})(?!\S))")
+_FLAG_NAMES = "|".join((*FLAGS_WITH_VALUES, *FLAG_ALIASES, *SWITCHES))
+_NAMES_WITH_VALUES = "|".join((*FLAGS_WITH_VALUES, *FLAG_ALIASES))
+_QUOTED = r""""[^"]*"|'[^']*'|“[^“”]*”"""
+FLAG = re.compile(rf"(?<!\S)--(?:({_NAMES_WITH_VALUES})[= ]+({_QUOTED}|\S+)|({'|'.join(SWITCHES)})(?!\S))")
+QUOTED_TASK = re.compile(rf"\s*({_QUOTED})(?=\s+--\w)")
 
 # An instruction begins with a verb. One that is as often a noun ("autopilot build fails") needs the start of an object.
 _VERBS = (
@@ -52,6 +55,8 @@ FORMS = [
         rf"(?P<name>{_NAME}) ?[:：](?!:|//)\s*(?!{_PASTED})(?P<task>.*)",  # noqa: RUF001
         rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_IMPERATIVE}.*)",
         rf"(?P<name>{_NAME}),? (?P<task>(?:{_IMPERATIVE}|{_THIS}|--(?:{_FLAG_NAMES})\b).*)",
+        rf"(?P<name>{_NAME}) (?P<task>(?:{_QUOTED})\s+--(?:{_FLAG_NAMES})\b.*)",
+        rf"(?P<name>{_NAME}) (?P<task>(?=.{_IMPERATIVE})(?:{_QUOTED})(?:\s+--\w.*)?)",
         r"(?P<name>ulw|ultrawork|ralplan) (?P<task>[^\x00-\x7f][^?？]*)",  # noqa: RUF001
         rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_IMPERATIVE})| (?:on|for) (?={_THIS}))(?P<task>.*)",
         rf"(?P<task>(?:(?!\b(?:{_NAME})\b).)+?[,.;!，。\n]) ?\s*(?P<name>ulw|uw|ultrawork)[.!]?",  # noqa: RUF001
@@ -100,21 +105,31 @@ def mode_of(prompt: str) -> tuple[str, str] | None:
 def split_flags(text: str) -> tuple[str, dict[str, list[str]]]:
     """Splits a prompt into the task and the values of omc's flags.
 
-    Flags count only at the start or the end. In the middle they are part of the task, which may be about a flag.
+    Flags count only at the start, at the end, or after a task in quotes. In the middle they are part of the task,
+    which may be about a flag.
     """
-    flags: dict[str, list[str]] = {}
     found = list(FLAG.finditer(text))
     start, end, taken = 0, len(text), []
     while found and not text[start : found[0].start()].strip():
         taken.append(found.pop(0))
         start = taken[-1].end()
+    if quoted := QUOTED_TASK.match(text, start):
+        taken += FLAG.finditer(text, quoted.end())
+        others = FLAG.sub("", text[quoted.end() :]).split()
+        return " ".join([_unquoted(quoted[1]), *others]), _values_of(taken)
     while found and not text[found[-1].end() : end].strip():
         taken.append(found.pop())
         end = taken[-1].start()
-    for flag in sorted(taken, key=re.Match.start):
-        flags.setdefault(flag[1] or flag[3], []).append(_unquoted(flag[2] or "*"))
-    return _unquoted(text[start:end].strip()), flags
+    return _unquoted(text[start:end].strip()), _values_of(taken)
+
+
+def _values_of(found: list[re.Match[str]]) -> dict[str, list[str]]:
+    flags: dict[str, list[str]] = {}
+    for flag in sorted(found, key=re.Match.start):
+        name = flag[1] or flag[3]
+        flags.setdefault(FLAG_ALIASES.get(name, name), []).append(_unquoted(flag[2] or "*"))
+    return flags
 
 
 def _unquoted(text: str) -> str:
-    return text[1:-1] if re.fullmatch(r""""[^"]*"|'[^']*'|“[^”]*”""", text) else text
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text

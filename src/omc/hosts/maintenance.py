@@ -54,6 +54,7 @@ def uninstall(hosts: Sequence[str], project: Path | None) -> list[str]:
             where = f" in {installer.project}" if installer.project else ""
             lines.append(f"Removed omc from {installer.host}{where}")
         installer.uninstall()
+        lines += installer.ledger.left_to_user()
     return lines
 
 
@@ -74,8 +75,19 @@ def reinstall_in_new_process(as_json: bool) -> int:
 
 
 def _install_each(installers: list[Installer]) -> Iterator[str]:
+    """Installs omc in each host, and only then raises for those in which that failed."""
+    errors: list[OmcError] = []
     for installer in installers:
-        yield from installer.install()
+        try:
+            yield from installer.install()
+        except OmcError as error:
+            errors.append(error)
+        except OSError as error:
+            where = Path(error.filename).parent if error.filename else installer.ledger.home
+            cause = f"it cannot write in {where} ({error.strerror})"
+            errors.append(OmcError(f"omc is not set up in {installer.host}: {cause}. Make that folder writable."))
+    if errors:
+        raise type(errors[0])("\n".join(map(str, errors)))
 
 
 def _installs_to_check() -> list[Installer]:

@@ -7,8 +7,6 @@ import re
 import subprocess
 import time
 from contextlib import suppress
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from filelock import FileLock, Timeout
 
@@ -23,9 +21,8 @@ from omc.hosts.marks import Marks
 
 MARK = "rate limit"
 POLL_SECONDS = 0.5
-RESET = re.compile(
-    r"resets (?:at )?(?:([A-Z][a-z]{2} \d+),? (?:at )?)?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]{1,40})\))?"
-)
+MARGIN_SECONDS = 60
+"""A stated reset has no seconds, and a prompt that comes too early is refused."""
 HINT = re.compile(r"(\x1b\[7m.)?\x1b\[(0;)?2m.*")  # dim text, which may begin under the cursor
 EMPTY_PROMPT = re.compile(r"^[\u276f>]\s*\n─", re.M)
 
@@ -40,28 +37,11 @@ class Limited(Record):
     host_started: float
     socket: str
     pane: str
+    is_stated: bool = False
+    """Whether the host said when the limit resets."""
 
-
-def reset_time(message: str, now: datetime) -> float | None:
-    """The time in a message such as `resets 3pm (Europe/Berlin)` or `resets Jan 4, 9:30am`, if there is one."""
-    if not (found := RESET.search(message)):
-        return None
-    day, hour, minute, half, zone = found.groups()
-    with suppress(ValueError, LookupError, OSError):
-        there = now.astimezone(ZoneInfo(zone) if zone else None)
-        reset = there.replace(
-            hour=int(hour) % 12 + 12 * (half == "pm"), minute=int(minute or 0), second=0, microsecond=0
-        )
-        if day:
-            for year in (there.year, there.year + 1):
-                date = datetime.strptime(f"{year} {day}", "%Y %b %d")
-                reset = reset.replace(date.year, date.month, date.day)
-                if reset > there - timedelta(days=1):
-                    break
-        elif reset <= there - timedelta(minutes=5):
-            reset += timedelta(days=1)
-        return reset.timestamp()
-    return None
+    def is_due(self, now: float) -> bool:
+        return now >= self.resets_at + (MARGIN_SECONDS if self.is_stated else 0)
 
 
 def limited() -> list[Limited]:
@@ -125,7 +105,7 @@ def _watch() -> None:
     with suppress(Timeout), _lock().acquire(timeout=1):
         while switch.exists():
             for each in limited():
-                if each.pane and each.resets_at <= time.time():
+                if each.pane and each.is_due(time.time()):
                     with suppress(OSError, subprocess.TimeoutExpired):
                         _send_continue(each)
             time.sleep(POLL_SECONDS)

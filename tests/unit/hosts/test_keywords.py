@@ -4,6 +4,7 @@ import pytest
 
 from omc.hosts.keywords import mode_of, split_flags
 
+THREE_ROUNDS = {"max-iterations": ["3"], "completion-signal": ["DONE"]}
 STARTS = {
     "ralph": [
         "ralph: fix all failing tests",
@@ -79,6 +80,8 @@ STARTS_NOTHING = [
     "remove ulw",
     "$team is undefined in TeamController.php",
     "ralph --help",
+    'autopilot "disabled"',
+    'ralph "fix add" hangs for me',
     "ralph fix for login broke staging",
     "ralph fix failed",
     "autopilot disable button is greyed out, why?",
@@ -108,6 +111,12 @@ def test_a_mention_starts_nothing(prompt):
     [
         ("implement auth, ulw --max-iterations 20", "implement auth", {"max-iterations": ["20"]}),
         ("/ralph \"refactor auth\" --check 'make a' --check=b", "refactor auth", {"check": ["make a", "b"]}),
+        ('/ralph-loop "fix add" --max-iterations 3 --completion-promise DONE', "fix add", THREE_ROUNDS),
+        ('/ralph-loop "fix add" --completion-promise="DONE" --max-iterations=3', "fix add", THREE_ROUNDS),
+        ('ralph "fix add" --completion-promise DONE --max-iterations 3', "fix add", THREE_ROUNDS),
+        ("ralph --completion-promise DONE “a --check b” --max-iterations 3", "a --check b", THREE_ROUNDS),
+        ('/ralph-loop "fix add" --check b --strategy=reset', "fix add --strategy=reset", {"check": ["b"]}),
+        ("ralph 'fix add'", "fix add", {}),
         ("ulw --no-diagnostics fix it", "fix it", {"no-diagnostics": ["*"]}),
         ("ralph: add a --check flag to the CLI", "add a --check flag to the CLI", {}),
     ],

@@ -33,7 +33,8 @@ OUT_OF_CREDIT = re.compile(
 RATE_LIMIT = re.compile(
     r"(?i)(rate|usage)[ _]limit|quota|too many requests|overloaded|high demand|at capacity|(your|exhausted) capacity"
 )
-WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[hms][a-z]* ?)+)")
+WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[dhms][a-z]* ?)+)")
+UNITS = {"ms": 0.001, **SECONDS_IN, "d": 86_400}
 UNKNOWN_FLAG = re.compile(r"error: (unknown option|unexpected argument) '--|^Unknown arguments?: ")
 MAX_WAIT_SECONDS = 45
 MAX_REPEATED_FAILURES = 8
@@ -53,11 +54,17 @@ def classify(message: str) -> Failure:
 
 
 def end_of_wait(message: str) -> float | None:
-    """Returns the time at which the wait that a message asks for ends, as in "try again in 2m 5s"."""
+    """Returns the time at which the wait that a message asks for ends."""
+    seconds = seconds_to_wait(message)
+    return None if seconds is None else time.time() + seconds
+
+
+def seconds_to_wait(message: str) -> float | None:
+    """Returns the wait that a message asks for, as in "try again in 2m 5s"."""
     if not (found := WAIT.search(message)):
         return None
-    parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[hms])", found[1].lower())
-    return time.time() + sum(float(number) * SECONDS_IN.get(unit, 0.001) for number, unit in parts)
+    parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[dhms])", found[1].lower())
+    return sum(float(number) * UNITS[unit] for number, unit in parts)
 
 
 class Turn(ABC):

@@ -30,6 +30,13 @@ class Event:
     def text(self, name: str) -> str:
         return str(self.fields.get(name) or "")
 
+    @cached_property
+    def prompt(self) -> str:
+        """The prompt, without the notes that an editor or a host puts before the user's words."""
+        from omc.hosts.prompts import without_notes
+
+        return without_notes(self.text("prompt"))
+
     @property
     def arguments(self) -> "dict[str, Any]":
         given = self.fields.get("tool_input")

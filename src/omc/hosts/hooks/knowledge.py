@@ -37,14 +37,14 @@ def give_timeline(event: Event, answer: Answer) -> None:
 
 def give_skills(event: Event, answer: Answer) -> None:
     """Gives the learned skills whose triggers the prompt matches, as far as they fit."""
-    prompt = event.text("prompt")
+    prompt = event.prompt
     enabled = [skill for skill in event.settings["skills"] if skill["name"] not in event.settings["disabledSkills"]]
     if not enabled:
         return
-    from omc.hosts.hooks.modes import NOT_THE_USERS
+    from omc.hosts.prompts import HOST_NOTICE
     from omc.knowledge.triggers import triggered
 
-    if NOT_THE_USERS.match(prompt):
+    if HOST_NOTICE.match(prompt):
         return
     not_given = [skill for skill in enabled if not event.marks.get(f"told {skill['path']}")]
     for skill in triggered(prompt, not_given):

@@ -11,6 +11,7 @@ from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
 
 SHELLS = ("sh", "bash", "dash", "zsh")
+API_FAILED = "the model's API failed"
 
 
 def on_stop(event: Event, answer: Answer) -> None:
@@ -45,8 +46,13 @@ def tell_verdict(event: Event, answer: Answer) -> None:
 def suspend(event: Event, answer: Answer) -> None:
     """Pauses the loop after an API failure or an interrupt."""
     if (loop := loops.find(event.conversation)) and loop.is_active:
-        why = f"the model's API failed ({event.text('error')})" if event.name == "StopFailure" else "you interrupted it"
+        why = f"{API_FAILED} ({event.text('error')})" if event.name == "StopFailure" else "you interrupted it"
         _suspend(loop, why)
+
+
+def waits_for_the_api(loop: loops.HostSession) -> bool:
+    """Whether the loop was paused by a failure of the host's own model, and not by the user or by a limit of omc's."""
+    return loop.state == "suspended" and loop.note.startswith(f"The loop is paused: {API_FAILED}")
 
 
 def rejoin(event: Event, answer: Answer) -> None:

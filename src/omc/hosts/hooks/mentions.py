@@ -10,13 +10,13 @@ MAX_PROMPT_LENGTH = 20_000
 
 def name_agents(event: Event, answer: Answer) -> None:
     known = event.settings["agentNames"]
-    named = ((found[1] or found[2]).lower() for found in AGENT.finditer(event.text("prompt")[:MAX_PROMPT_LENGTH]))
+    named = ((found[1] or found[2]).lower() for found in AGENT.finditer(event.prompt[:MAX_PROMPT_LENGTH]))
     if pairs := {f"{name} is omc:{known[name]}" for name in named if name in known}:
         answer.context.append(f"If the user means agents by those names: {', '.join(sorted(pairs))}.")
 
 
 def begin_plan(event: Event, answer: Answer) -> None:
-    if re.match(r"\s*@plan\s+\S", event.text("prompt")):
+    if re.match(r"\s*@plan\s+\S", event.prompt):
         from omc.hosts.skill_files import skills
 
         for skill in skills(event.settings["disabledSkills"]):

@@ -10,7 +10,8 @@ from omc.core.paths import claude_home
 from omc.hosts import keywords
 from omc.hosts.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
-from omc.hosts.hooks.loop import as_typed, host_pid, start_driver, tell_verdict
+from omc.hosts.hooks.loop import as_typed, host_pid, start_driver, tell_verdict, waits_for_the_api
+from omc.hosts.prompts import HOST_NOTICE, LIMIT_HAS_RESET
 
 HINTS = {
     "deepsearch": "Search the codebase thoroughly before you answer. Send several omc:explore agents at once, each on "
@@ -18,18 +19,24 @@ HINTS = {
     "ultrathink": "Think this through before you act: state the problem, weigh at least two real alternatives against "
     "the code as it is, and look for what would prove your favourite wrong.",
 }
-NOT_THE_USERS = re.compile(r"\s*<[a-z]+[-_][a-z_-]+[ >]")  # such as <task-notification>
+GO_ON = re.compile(r"\s*(please )?(continue|go on|resume|keep going|retry|try again)( please)?[.!]?\s*", re.I)
 COMMAND = re.compile(r"/[\w:-]+(\s|$)")
 WAIT = "omc has its next step to do first. End your turn now, with one short line and no tool call."
 
 
 def take_prompt(event: Event, answer: Answer) -> None:
     """Acts on a prompt: a mode's keyword, a cancel, the answer to the run's question, or a remark for the run."""
-    prompt = event.text("prompt")
+    prompt = event.prompt
     latest = loops.find(event.conversation)
-    if NOT_THE_USERS.match(prompt) or _is_our_brief(prompt, latest):
+    if not prompt or HOST_NOTICE.match(prompt) or _is_our_brief(prompt, latest):
         return
     loop = latest if latest and not latest.has_ended else None
+    is_from_host = LIMIT_HAS_RESET.match(prompt)
+    if loop and waits_for_the_api(loop) and (is_from_host or GO_ON.fullmatch(prompt)):
+        _resume(event, loop, "", answer)
+        return
+    if is_from_host:
+        return
     is_command = COMMAND.match(prompt)
     mode, rest = _asked_for(event, prompt) or ("", "")
     if mode:
@@ -73,7 +80,7 @@ def take_skill(event: Event, answer: Answer) -> None:
 
 
 def give_hint(event: Event, answer: Answer) -> None:
-    if found := keywords.HINT.match(event.text("prompt").lstrip()):
+    if found := keywords.HINT.match(event.prompt.lstrip()):
         answer.context.append(HINTS[found[1].lower()])
         answer.messages.append(f"{found[1].lower()} applies to this prompt.")
 

@@ -69,13 +69,13 @@ def forward(event: Event, answer: Answer) -> None:
         return
     if event.name == "Stop" and not _is_idle(event, answer):
         return
-    from omc.hosts.hooks.modes import NOT_THE_USERS
+    from omc.hosts.prompts import HOST_NOTICE
     from omc.notify import forwarding
 
-    if NOT_THE_USERS.match(event.text("prompt")):
+    if HOST_NOTICE.match(event.prompt):
         return
     context = {"sessionId": event.conversation, "projectPath": event.settings["workspace"], "toolName": event.tool}
-    context |= {"prompt": event.text("prompt"), "reason": event.text("reason")}
+    context |= {"prompt": event.prompt, "reason": event.text("reason")}
     try:
         forwarding.queue(OPENCLAW_EVENTS[event.name], context)
         if (event.name, event.tool) == ("PreToolUse", QUESTION_TOOL):

@@ -14,7 +14,8 @@ def record(event: Event, _: Answer) -> None:
     import psutil
 
     from omc.hosts.hooks.loop import host_pid
-    from omc.hosts.waiting import MARK, Limited, reset_time
+    from omc.hosts.reset_times import reset_time
+    from omc.hosts.waiting import MARK, Limited
 
     host = psutil.Process(host_pid())
     stated = reset_time(event.text("last_assistant_message"), datetime.now().astimezone())
@@ -22,6 +23,7 @@ def record(event: Event, _: Answer) -> None:
         conversation=event.conversation,
         cwd=event.cwd,
         resets_at=stated or time.time() + event.settings["fallbackCooldown"],
+        is_stated=stated is not None,
         host_pid=host.pid,
         host_started=host.create_time(),
         socket=os.environ.get("TMUX", "").partition(",")[0],

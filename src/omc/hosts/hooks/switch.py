@@ -5,7 +5,7 @@ from omc.hosts.hooks.event import Answer, Event
 
 
 def take_command(event: Event, answer: Answer) -> None:
-    command, *words = event.text("prompt")[:1000].split() or [""]
+    command, *words = event.prompt[:1000].split() or [""]
     if command not in ("/omc-switch", "/omc:omc-switch") or "omc-switch" in event.settings["disabledSkills"]:
         return
     from omc.gateway import control, state

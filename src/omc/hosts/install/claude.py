@@ -15,6 +15,7 @@ from typing import Any
 from omc.agents.workers.claude import ClaudeWorker
 from omc.core import programs
 from omc.core.errors import OmcError
+from omc.core.files import is_read_only
 from omc.core.paths import claude_home
 from omc.hosts.install.claude_plugin import plugin_files
 from omc.hosts.install.contract import LAUNCHER_NAME, Finding, launcher_command, settings_of
@@ -51,21 +52,19 @@ class ClaudeInstaller:
             programs.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
         settings = self._settings()
         self._write_plugin()
-        theirs = _users_line(settings)
-        ours = shlex.join(launcher_command(self.folder / LAUNCHER_NAME, "hud"))
-        command = BOTH_LINES.format(theirs=shlex.quote(theirs), ours=ours) if theirs else ours
-        self.ledger.set_key(
-            self.settings_file,
-            ["statusLine"],
-            {"refreshInterval": REFRESH_SECONDS, **_status_line(settings), "type": "command", "command": command},
-        )
-        lines = [
-            f"Installed the Claude Code plugin in {self.folder}",
-            f"Added the status line to {self.settings_file}{', below your own' if theirs else ''}",
-        ]
+        self._add_status_line(settings)
+        added = f"Added the status line to {self.settings_file}{', below your own' if _users_line(settings) else ''}"
+        lines = [f"Installed the Claude Code plugin in {self.folder}", *(self.ledger.left_to_user() or [added])]
         if self.project:
             lines.append("Claude Code loads it once you have trusted this folder there.")
         return [*lines, "Restart Claude Code, then try: ralph: fix the failing tests"]
+
+    def _add_status_line(self, settings: dict[str, Any]) -> None:
+        theirs = _users_line(settings)
+        ours = shlex.join(launcher_command(self.folder / LAUNCHER_NAME, "hud"))
+        command = BOTH_LINES.format(theirs=shlex.quote(theirs), ours=ours) if theirs else ours
+        line = {"refreshInterval": REFRESH_SECONDS, **_status_line(settings), "type": "command", "command": command}
+        self.ledger.set_key(self.settings_file, ["statusLine"], line)
 
     def refresh(self) -> None:
         if is_ours(self.folder):
@@ -86,6 +85,7 @@ class ClaudeInstaller:
                 self.settings_file, ["statusLine"], _status_line(settings) | {"command": theirs} if theirs else None
             )
             scratch.forget()
+            self.ledger.by_hand |= scratch.by_hand
 
     def diagnose(self) -> Iterator[Finding]:
         yield from self._diagnose_plugin()
@@ -105,7 +105,7 @@ class ClaudeInstaller:
         for problem in problems:
             yield Finding(check="claude settings", status="error", message=problem)
         if not OUR_LINE.search(str(_status_line(settings).get("command"))):
-            yield Finding(check="status line", status="warning", message="omc's row is not in it.", setup_mends_it=True)
+            yield self._missing_status_line(settings)
         peers = [name for name, is_on in plugins.items() if is_on and "oh-my-" in name and name != BOOTSTRAP_PLUGIN]
         if re.search(r"oh-my-(?!crew)", json.dumps(settings.get("hooks"))):
             peers.append("hooks in settings.json")
@@ -117,6 +117,13 @@ class ClaudeInstaller:
             yield Finding(check="claude", status="ok", message="Installed and logged in.")
         except OmcError as error:
             yield Finding(check="claude", status="warning", message=f"Reviews need it. {error}")
+
+    def _missing_status_line(self, settings: dict[str, Any]) -> Finding:
+        if is_read_only(self.settings_file):
+            self._add_status_line(settings)  # which only notes what to add
+        by_hand = self.ledger.left_to_user()
+        message = " ".join(["omc's row is not in it.", *by_hand])
+        return Finding(check="status line", status="warning", message=message, setup_mends_it=not by_hand)
 
     def _diagnose_plugin(self) -> Iterator[Finding]:
         present = contents_of(self.folder)

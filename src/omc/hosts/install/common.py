@@ -70,7 +70,8 @@ class FolderInstaller:
     def install(self) -> list[str]:
         self.edit_settings()
         self._write()
-        return list(filter(None, [f"Installed omc for {self.title} in {self.home}", self.advice]))
+        lines = [f"Installed omc for {self.title} in {self.home}", *self.ledger.left_to_user(), self.advice]
+        return list(filter(None, lines))
 
     def refresh(self) -> None:
         if is_ours(self.folder):
@@ -81,11 +82,20 @@ class FolderInstaller:
 
     def diagnose(self) -> Iterator[Finding]:
         is_current = all(contents_of(folder) == {OWNED_MARK: "", **files} for folder, files in self._wanted().items())
-        if is_current and self.ledger.is_in_effect():
-            yield Finding(check=self.host, status="ok", message=f"{self.home} {self.advice}".strip())
-        else:
+        if not (is_current and self.ledger.is_in_effect()):
             message = "It is not installed, or does not match this omc and its settings."
             yield Finding(check=self.host, status="error", message=message, setup_mends_it=True)
+        elif by_hand := self._left_to_user():
+            yield Finding(check=self.host, status="error", message="\n".join(by_hand))
+        else:
+            yield Finding(check=self.host, status="ok", message=f"{self.home} {self.advice}".strip())
+
+    def _left_to_user(self) -> list[str]:
+        """What the host's read-only files still lack. It changes nothing."""
+        trial = type(self)(None, self.home)
+        trial.ledger.only_looks = True
+        trial.edit_settings()
+        return trial.ledger.left_to_user()
 
     def _wanted(self) -> dict[Path, dict[str, str]]:
         wanted = self.folders(*settings_of(None))

@@ -1,6 +1,7 @@
 """Makes and records an installer's changes, so that uninstalling takes back exactly those."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Container, Mapping, Sequence
@@ -8,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from omc.config import jsonc
 from omc.config.jsonc import value_at
 from omc.core.errors import UsageError
-from omc.core.files import write_atomically
+from omc.core.files import is_read_only, write_atomically
 from omc.core.paths import state_dir
 from omc.hosts.install import toml_table
 from omc.hosts.install.host_settings import parsed, read_settings, read_strict_settings
@@ -54,6 +55,10 @@ class Ledger(BaseModel):
     made_folders: list[Path] = []
     own_folders: list[Path] = []
     files: dict[Path, FileEdit] = {}
+    by_hand: dict[Path, list[str]] = Field(default={}, exclude=True)
+    """The changes that were not made since their file is read-only, as instructions for the user."""
+    only_looks: bool = Field(default=False, exclude=True)
+    """If set, changes to files are neither made nor saved, and only `by_hand` is filled in."""
 
     @classmethod
     def of(cls, host: str, project: Path | None, home: Path) -> "Ledger":
@@ -90,22 +95,46 @@ class Ledger(BaseModel):
 
     def set_key(self, file: Path, path: Sequence[str], value: object) -> None:
         """Sets a key in a JSON file, or removes it for None. The rest of the file stays as it is, to the byte."""
-        if value_at(read_settings(file), path) != value:
+        if value_at(read_settings(file), path) == value:
+            return
+        if is_read_only(file):
+            key = ".".join(path)
+            self.leave_to_user(file, f"Remove {key}" if value is None else f"Set {key} to {json.dumps(value)}")
+        else:
             self._edit_key(file, path, value, is_item=False)
 
     def set_item(self, file: Path, path: Sequence[str], item: object) -> None:
         """Sets omc's one item in a JSON list that may also hold the user's own."""
-        if item not in (value_at(read_strict_settings(file), path) or ()):
+        if item in (value_at(read_strict_settings(file), path) or ()):
+            return
+        if is_read_only(file):
+            self.leave_to_user(file, f"Add to the list {'.'.join(path)}: {json.dumps(item)}")
+        else:
             self._edit_key(file, path, item, is_item=True)
 
     def set_table(self, file: Path, path: Sequence[str], values: Mapping[str, object], **defaults: object) -> None:
         """Sets values in omc's table in a TOML file. Keys that the user or the host has added to it stay."""
+        if is_read_only(file):
+            present = toml_table.read(file.read_bytes().decode(), path, file)
+            if (wanted := {**defaults, **present, **values}) != present:
+                self.leave_to_user(file, f"Set this table:{toml_table.with_table('', path, wanted, file).rstrip()}")
+            return
         text, edit = self._open_edit(file)
         present = toml_table.read(text, path, file)
         if present and not (edit.table or toml_table.is_marked(text)):
             raise UsageError(f"{file} was left alone, since it has a [{'.'.join(path)}] that omc did not write.")
         edit.table, wanted = list(path), {**defaults, **present, **values}
         self._write(file, text if wanted == present else toml_table.with_table(text, path, wanted, file))
+
+    def leave_to_user(self, file: Path, instruction: str) -> None:
+        self.by_hand.setdefault(file, []).append(instruction)
+
+    def left_to_user(self) -> list[str]:
+        """For each read-only file that needs a change, a paragraph that tells the user what to change."""
+        return [
+            "\n".join([f"{file} is read-only, so omc left it alone. Wherever you manage that file:", *instructions])
+            for file, instructions in self.by_hand.items()
+        ]
 
     def is_in_effect(self) -> bool:
         """Whether the files that omc edited still exist, and still hold its tables and list items."""
@@ -119,7 +148,7 @@ class Ledger(BaseModel):
                 and all(k.ours in (value_at(parsed(text, file), k.path) or ()) for k in items)
             )
 
-        return all(holds(file, edit) for file, edit in self.files.items())
+        return all(holds(file, edit) for file, edit in self.files.items() if not is_read_only(file))
 
     def _open_edit(self, file: Path) -> tuple[str, FileEdit]:
         """The file's text and its record. If the user has edited it since, their edits become part of `original`."""
@@ -142,6 +171,8 @@ class Ledger(BaseModel):
         self._write(file, jsonc.without(text, path) if value is None else jsonc.with_value(text, path, value))
 
     def _write(self, file: Path, text: str) -> None:
+        if self.only_looks:
+            return
         self.files[file].written = text
         self._make_folder(file.parent)
         write_atomically(file, text)
@@ -152,7 +183,9 @@ class Ledger(BaseModel):
             if file.exists():
                 text = file.read_bytes().decode()
                 restored = edit.original if text == edit.written else _undone(file, text, edit)
-                if restored is None:
+                if restored != text and is_read_only(file):
+                    self.leave_to_user(file, "Remove the entries that name oh-my-crew")
+                elif restored is None:
                     file.resolve().unlink()
                 elif restored != text:
                     write_atomically(file, restored)
