@@ -33,6 +33,8 @@ class Cases:
         return {"outcome": outcome, "why": why, "judged_by": "hand" if is_by_hand else "omc", **facts}
 
     def _why_real_is_apart(self) -> str:
+        if self._is_by_hand and self._runner.runs and not self._fails_without_source:
+            return "its tests pass without its source"  # a first run is still made, for its time
         fails_by_hand = self._hand and not self._is_by_hand
         run = self._run("real")
         if fails_by_hand and not (run["started"] and _tests_pass(run)):

@@ -19,7 +19,7 @@ class Runner:
         self._state = scratch.home / ".local/state/oh-my-crew"
         self._agent = scratch.folder / ".agent"
         self._agent.mkdir()
-        self._runs = 0
+        self.runs = 0
         command = [sys.executable, "-I", "-S", agent.__file__, str(self._agent)]
         config = scratch.home / ".config/oh-my-crew/config.jsonc"
         config.parent.mkdir(parents=True)
@@ -37,11 +37,11 @@ class Runner:
         (self._agent / "script.json").write_text(json.dumps(script))
         (self._agent / "turns").write_text("0")
         self._scratch.check_out(commit, {})
-        self._runs += 1
-        log = self._scratch.folder / f"omc-{self._runs}.log"
+        self.runs += 1
+        log = self._scratch.folder / f"omc-{self.runs}.log"
         arguments = ["run", goal, "--allow-failing", "--json", f"--max-iterations={rounds}", *options]
         ran = self._scratch.run([sys.executable, "-m", "omc", *arguments], log)
-        facts = {"first": self._runs == 1, "seconds": round(ran.seconds, 2), "cpu": round(ran.cpu, 2), "log": str(log)}
+        facts = {"first": self.runs == 1, "seconds": round(ran.seconds, 2), "cpu": round(ran.cpu, 2), "log": str(log)}
         try:
             run = json.loads(ran.out)
             return facts | self._facts_of(run)

@@ -35,14 +35,15 @@ def _print_table(group: str, results: list[dict]) -> bool:
     for variant, rows in _by(results, "variant").items():
         if variant in ROWS:
             met.append(_print_variant(variant, rows))
-    real = [row for row in results if row["variant"] == "real" and "status" in row]
+    real = _real_runs(results)
     started = [rows[-1]["started"] for rows in _by(real, "repository").values()]
     if started:
         figure = f"{sum(started)} of {len(started)}"
         is_met = sum(started) >= 0.9 * len(started)
         met.append(_line("Starts with no config and no model, on the latest commit", figure, "at least 90%", is_met))
     proved = [row for row in real if row["status"] == "verified"]
-    first, later = [row for row in proved if row["first"]], [row for row in proved if not row["first"]]
+    passed = [row for row in real if row["started"] and all(check["passed"] for check in row["checks"])]
+    first, later = [row for row in passed if row["first"]], [row for row in passed if not row["first"]]
     fix_rounds = [row for row in results if row["variant"] == "fix-round" and row["outcome"] != "apart"]
     met += [
         _ratio(
@@ -75,8 +76,8 @@ def _tests_seconds(row: dict) -> float:
 
 def _against_hand(row: dict) -> tuple[float, float]:
     """Without commands to run by hand, the time that omc's own commands took for one run stands in."""
-    if "by_hand" in row:
-        return row["seconds"], row["by_hand"]["seconds"]
+    if hand := row.get("by_hand"):
+        return row["seconds"], hand["seconds"] if hand["with_install"] == row["first"] else 0
     return row["seconds"], row["baseline_seconds"] if row["first"] else sum(c["seconds"] for c in row["checks"])
 
 
@@ -102,13 +103,17 @@ def _line(what: str, figure: str, target: str, met: bool) -> bool:
 
 def _print_checks(results: list[dict]) -> None:
     print("\n# The checks of each repository's latest commit, for a reader to compare")
-    for repository, rows in _by([row for row in results if row["variant"] == "real"], "repository").items():
+    for repository, rows in _by(_real_runs(results), "repository").items():
         latest = rows[-1]
         print(repository)
         for command in latest.get("by_hand", {}).get("checks", []):
             print(f"    by hand: {command}")
         for check in latest["checks"]:
             print(f"    omc:     {check['command']}" + (f" (in {check['cwd']})" if check["cwd"] else ""))
+
+
+def _real_runs(results: list[dict]) -> list[dict]:
+    return [row for row in results if row["variant"] == "real" and "status" in row]
 
 
 def _by(rows: list[dict], key: str) -> dict[str, list[dict]]:
