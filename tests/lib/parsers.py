@@ -92,9 +92,10 @@ def json_of(edited):
 
 
 def plan(text):
-    goal, read = read_plan(in_a_file("plan.md", text))
-    read.in_order()
-    as_markdown(goal, read)
+    read = read_plan(in_a_file("plan.md", text))
+    if read.plan:
+        read.plan.in_order()
+        as_markdown(read.goal, read.plan)
 
 
 def note(text):

@@ -94,6 +94,8 @@ class Spec(Record):
     """The checks that the user named. With None, they are detected."""
     allow_failing: tuple[str, ...] = ()
     plan: Plan | None = None
+    plan_is_unclear: bool = False
+    """The goal holds a plan file, which the planner has to turn into tasks."""
     subject: Snapshot | None = None
     """Work that exists already, and is only to be judged."""
     acceptance: tuple[Check, ...] = ()

@@ -3,9 +3,10 @@
 import posixpath
 import re
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from omc.config.section import Text, Texts, without_nul
 from omc.core.record import Record
@@ -14,6 +15,7 @@ from omc.toolchains.commands import MAX_CHECK_LENGTH
 from omc.toolchains.model import Check
 
 MAX_TASKS = 2000
+Command = Annotated[str, Field(max_length=MAX_CHECK_LENGTH), AfterValidator(without_nul)]
 
 
 class Task(Record):
@@ -23,9 +25,17 @@ class Task(Record):
     description: Text
     needs: Texts = Field(default=[], description="Ids of the tasks whose results this one requires.")
     files: Texts = Field(default=[], description="Paths or globs that it will change.")
-    check: Annotated[str, Field(max_length=MAX_CHECK_LENGTH), AfterValidator(without_nul)] | None = Field(
-        default=None, description="One plain test-runner command that proves it."
-    )
+    checks: list[Command] = Field(default=[], description="Plain test-runner commands that prove it. Usually one.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_single_check(cls, given: Any) -> Any:
+        """Stored runs have one `check`, and models often write that."""
+        if not isinstance(given, dict):
+            return given
+        values = (given.get("check"), given.get("checks"))
+        checks = [each for value in values for each in (value if isinstance(value, list) else [value]) if each]
+        return given | {"checks": checks}
 
 
 class Plan(Record):
@@ -33,6 +43,8 @@ class Plan(Record):
     tasks: Annotated[list[Task], Field(min_length=1, max_length=MAX_TASKS)]
     acceptance: Texts = Field(default=[], description="What a user can observe once the whole goal is met.")
     changes_code: bool = Field(default=True, description="true, or false if the goal is only a question or a review.")
+    done: SkipJsonSchema[list[str]] = []
+    """The ids and titles of the tasks that the plan's file marks as finished."""
 
     def without_duplicates(self) -> "Plan":
         """Merges tasks with the same description and files, so that no two workers are given the same job."""
@@ -83,5 +95,8 @@ class Plan(Record):
 
 
 def own_checks(task: Task) -> list[Check]:
-    """The check that the task names, as a list of one or none."""
-    return [Check(command=task.check, kind=kind_of(task.check), origin="plan")] if task.check else []
+    return list(map(plan_check, task.checks))
+
+
+def plan_check(command: str) -> Check:
+    return Check(command=command, kind=kind_of(command), origin="plan")

@@ -2,117 +2,121 @@
 
 import re
 import textwrap
-from bisect import bisect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from graphlib import CycleError
 from pathlib import Path
-from typing import Any
 
-from omc.config import jsonc
 from omc.config.validate import validate
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
-from omc.core.text import code_span, one_line
-from omc.plans.plan import Plan
+from omc.core.text import code_span, fenced, one_line, some
+from omc.plans.entry import Reading, UnclearPlan
+from omc.plans.order import open_needs
+from omc.plans.plan import MAX_TASKS, Plan
 
-TASK_HEADING = re.compile(r"^#{2,4} +(?:Task|Step)[: ] *+(.*\S) *$", re.M | re.I)
-AFTER_TASK_NAME = re.compile(r"[:.] +|(?<! ) ++[-\u2013\u2014] +")
-TASK_FIELD = re.compile(r"^ *[-*+] +\**(needs|files|check)\**:\** *+(.*)\n?", re.M | re.I)
-CHECKBOX = re.compile(r"^[-*+] +\[([ xX])\] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
-NUMBERED = re.compile(r"^()\d+[.)] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
-BULLET = re.compile(r"^()[-*+] +(.*(?:\n+[ \t]+\S.*)*)", re.M)
-FENCE = re.compile(r"^(```+|~~~+).*?^\1", re.M | re.S)
+STRUCTURE = re.compile(r"^[\s\W\d]*?(#|```|~~~|<!--|\[.?\]|\*\*|\||>|[\w ]{1,30}[*_ ]*[:\uff1a]|[-=]+$)")
 
 
-def as_markdown(goal: str, plan: Plan, remarks: str = "") -> str:
-    parts = [f"# {one_line(goal)}", "## Goal", textwrap.indent(goal, "> ", lambda _: True), _escaped(remarks)]
-    if plan.summary:
-        parts += ["## Approach", _escaped(plan.summary)]
+@dataclass(frozen=True)
+class PlanFile:
+    goal: str
+    """What the file says beside its tasks. Without a plan, that is all of it."""
+    plan: Plan | None
+    """None if its shape is unclear, and the planner has to turn it into tasks."""
+    checks: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def as_markdown(goal: str, plan: Plan, remarks: Mapping[str, str] | None = None) -> str:
+    """The plan as a file that `read_plan` reads back. `remarks` are more sections, by their headings."""
+    parts = [f"# {one_line(goal)}", "## Goal", _quoted(goal)]
+    criteria = "\n".join(f"- {criterion}" for criterion in plan.acceptance)
+    for heading, text in {**(remarks or {}), "Approach": plan.summary, "Acceptance criteria": criteria}.items():
+        if text:
+            parts += [f"## {heading}", _inert(text)]
     for task in plan.tasks:
-        fields = {
-            "needs": ", ".join(task.needs),
-            "files": ", ".join(map(code_span, task.files)),
-            "check": task.check and code_span(task.check, limit=10_000),
-        }
-        listed = "\n".join(f"- {name}: {value}" for name, value in fields.items() if value)
-        parts += [f"## Task {task.id}", _escaped(task.description), listed]
-    return "\n\n".join(filter(None, parts)) + "\n"
+        fields = [f"- needs: {', '.join(task.needs) or 'none'}"]
+        if task.files:
+            fields.append(f"- files: {', '.join(map(code_span, task.files))}")
+        fields += [f"- check: {code_span(check, limit=10_000)}" for check in task.checks]
+        parts += [f"## Task {one_line(task.id, 1000)}", _inert(task.description), "\n".join(fields)]
+    return "\n\n".join(parts) + "\n"
 
 
-def read_plan(file: Path) -> tuple[str, Plan]:
-    """Returns the goal and the plan. In markdown the tasks are `Task` sections, a list, or else the whole text."""
+def read_plan(file: Path) -> PlanFile:
     text = read_user_file(file)
     if not text.strip():
         raise UsageError(f"The plan {file} is empty.")
-    if file.suffix.lower() in (".json", ".jsonc") or text.lstrip().startswith("{"):
-        plan = validate(Plan, jsonc.parse(text, file), str(file))
-        return plan.summary or "\n".join(task.description for task in plan.tasks), plan
-    if sections := _sections(text):
-        summary, tasks = sections
-    else:
-        summary = text
-        tasks = _list_items(text, file) or [_task("1", text)]
-    stated = re.search(r"^## Goal\n+((?:>.*\n?)+)", text, re.M)
-    goal = re.sub(r"^> ?", "", stated[1], flags=re.M) if stated else text.strip().lstrip("# ")
-    if not stated and any(form.match(goal) for form in (CHECKBOX, NUMBERED)):  # its first line is the run's title
-        goal = f"Carry out {file.name}\n\n{goal}"
-    return goal.strip(), validate(Plan, {"summary": summary.strip(), "tasks": tasks}, str(file))
-
-
-def _escaped(text: str) -> str:
-    """Escapes a model's words, so that they are not read back as a task or as a check that the user never saw."""
-    for pattern in (TASK_HEADING, TASK_FIELD):
-        text = pattern.sub(lambda match: "\\" + match[0].lstrip(), text)
-    return text
-
-
-def _outside_code(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    """The pattern's matches that are not inside a fenced code block."""
-    edges = [edge for fence in FENCE.finditer(text) for edge in fence.span()]
-    return [match for match in pattern.finditer(text) if bisect(edges, match.start()) % 2 == 0]
-
-
-def _sections(text: str) -> tuple[str, list[dict[str, Any]]] | None:
-    """The text before the first task heading, and a task for each such heading. None if there is none."""
-    if not (headings := _outside_code(TASK_HEADING, text)):
-        return None
-    ends = [*(heading.start() for heading in headings[1:]), len(text)]
-    tasks = []
-    for heading, end in zip(headings, ends, strict=True):
-        name, *title = AFTER_TASK_NAME.split(heading[1], maxsplit=1)
-        body = "".join(title) + text[heading.end() : end]
-        has_description = TASK_FIELD.sub("", body).strip()
-        tasks.append(_task(name.rstrip(":."), body if has_description else name + body))
-    return text[: headings[0].start()], tasks
+    is_json = file.suffix.lower() in (".json", ".jsonc") or text.lstrip().startswith("{")
+    try:
+        reading = _read(text, file, is_json)
+        plan = _plan(reading, file)
+    except UnclearPlan as reason:
+        warning = f"The planner will turn {file.name} into tasks, since {reason}."
+        return PlanFile(_titled(fenced(text, "json") if is_json else text, file), None, warnings=(warning,))
+    warnings = [f"{file.name}: {warning}" for warning in reading.warnings]
+    if dropped := [entry.id for entry in reading.entries if entry.state == "dropped"]:
+        warnings.append(f"{file.name}: Left out, as cancelled or put off: task {some(dropped)}.")
+    goal = reading.goal or _titled(reading.context, file)
+    return PlanFile(goal, plan, tuple(reading.checks), tuple(warnings))
 
 
 def open_items(text: str, source: object) -> list[str]:
-    """The items of a checklist, a numbered list or a plain list that are not ticked off."""
-    return [body for _, body in _items(text, source, (CHECKBOX, NUMBERED, BULLET))]
+    """The open tasks of a text in markdown, or else the open items of its lists."""
+    from omc.plans.markdown_plan import listed_items, read_markdown
 
-
-def _list_items(text: str, file: Path) -> list[dict[str, Any]]:
-    return [_task(str(number), body) for number, body in _items(text, file, (CHECKBOX, NUMBERED))]
-
-
-def _items(text: str, source: object, forms: tuple[re.Pattern[str], ...]) -> list[tuple[int, str]]:
-    """The open items, with their numbers, in the first of these list forms that the text uses."""
-    items: list[re.Match[str]] = []
-    for form in forms:
-        items = items or _outside_code(form, text)
-    unticked = [(number, item[2]) for number, item in enumerate(items, 1) if not item[1].strip()]
-    if items and not unticked:
+    try:
+        entries = read_markdown(text).entries
+    except UnclearPlan:
+        return listed_items(text)
+    if not any(entry.state == "open" for entry in entries):
         raise UsageError(f"Every step in {source} is already ticked off.")
-    return unticked
+    return [entry.text for entry in entries if entry.state == "open"]
 
 
-def _task(name: str, body: str) -> dict[str, Any]:
-    task: dict[str, Any] = {"id": name}
-    for field in reversed(_outside_code(TASK_FIELD, body)):
-        key, value = field[1].lower(), field[2].rstrip()
-        if key == "check":
-            code = re.match(r"(`+)(.+?)\1(?!`)", value)
-            task[key] = code[2].strip() if code else value
-        else:
-            words = (part.strip(" `") for part in value.split(","))
-            task[key] = [word for word in words if word and word.lower() != "none"]
-        body = body[: field.start()] + body[field.end() :]
-    return task | {"description": body.strip()}
+def _read(text: str, file: Path, is_json: bool) -> Reading:
+    # Imported here, since most runs have no plan and the markdown parser is slow to load.
+    from omc.plans.json_plan import read_json
+    from omc.plans.markdown_plan import read_markdown
+
+    if file.suffix.lower() in (".yaml", ".yml", ".toml", ".xml", ".csv"):
+        raise UnclearPlan("it is neither markdown nor JSON")
+    return read_json(text, file) if is_json else read_markdown(text)
+
+
+def _plan(reading: Reading, file: Path) -> Plan:
+    """The open tasks. The others are only named."""
+    to_do = [entry for entry in reading.entries if entry.state == "open"]
+    if not to_do:
+        raise UsageError(f"Every step in {file} is already ticked off.")
+    if len(to_do) > MAX_TASKS:
+        raise UsageError(f"{file} has {len(to_do):,} open tasks, and a plan may have at most {MAX_TASKS}.")
+    try:
+        needs = open_needs(reading.entries)
+    except CycleError as error:
+        cycle = f"the tasks need each other in a cycle: {' -> '.join(error.args[1])}"
+        raise UsageError(f"{file}: {cycle}") if reading.is_omc_format else UnclearPlan(cycle) from None
+    tasks = [
+        {"id": each.id, "description": each.text, "needs": needs[each.id], "files": each.files, "checks": each.checks}
+        for each in to_do
+    ]
+    done = [f"{entry.id}: {one_line(entry.title)}" for entry in reading.entries if entry.state == "done"]
+    summary = reading.context.removeprefix("# ")
+    given = {"summary": summary, "tasks": tasks, "done": done, "changes_code": reading.changes_code}
+    return validate(Plan, given | {"acceptance": reading.acceptance}, str(file))
+
+
+def _titled(text: str, file: Path) -> str:
+    """The text as a goal, whose first line is the run's title."""
+    text = text.strip()
+    return text.removeprefix("# ") if text.startswith("# ") else f"Carry out {file.name}\n\n{text}"
+
+
+def _quoted(text: str) -> str:
+    return textwrap.indent(text, "> ", lambda _: True)
+
+
+def _inert(text: str) -> str:
+    """Quotes a model's words if they could be read back as a task, or as a check that the user never saw."""
+    return _quoted(text) if any(STRUCTURE.search(line[:200]) or " | " in line for line in text.splitlines()) else text

@@ -55,6 +55,8 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
     if members and not worker_was_chosen:  # a team that names its workers needs no other program to plan and review
         config = config.model_copy(update={"worker": next(iter(members.values())).worker})
     parts = [part for part in parts_in(stages) if part != "planner" or not job.plan]
+    if job.plan_is_unclear and "planner" not in parts:
+        parts.append("planner")
     roles = _assign_parts(request, parts, roster, config) | members
     vendors = [] if config.reviewer else second_vendors(roles, config, folder)
     if vendors:

@@ -52,7 +52,8 @@ def build_spec(
     job = _with_placeholders(job, hidden)
     tree = CommitTree(git, start.base.commit)
     if "consult" not in job.stages:
-        warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(job.goal, start.uncommitted)]
+        asked = "\n\n".join([job.goal, *(task.description for task in job.plan.tasks)]) if job.plan else job.goal
+        warnings += [f"Lookout: {finding}" for finding in lookout.for_a_run(asked, start.uncommitted)]
     if request.protect and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(request.protect)} matches no file.")
 
@@ -62,6 +63,7 @@ def build_spec(
         workflow=job.workflow,
         stages=job.stages,
         plan=job.plan,
+        plan_is_unclear=job.plan_is_unclear,
         acceptance=job.acceptance,
         research=job.research,
         place=place,

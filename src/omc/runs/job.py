@@ -17,11 +17,11 @@ from omc.core.text import plain
 from omc.engine.spec import Research
 from omc.git.snapshot import exact_pattern
 from omc.plans.interview import acceptance_checks
-from omc.plans.plan import Plan
-from omc.plans.plan_file import read_plan
+from omc.plans.plan import Plan, plan_check
+from omc.plans.plan_file import PlanFile, read_plan
 from omc.project.place import Place
 from omc.runs.request import RunRequest
-from omc.toolchains import is_known_runner, kind_of
+from omc.toolchains import is_known_runner
 from omc.toolchains.check_inputs import evaluator_files
 from omc.toolchains.commands import within_limit
 from omc.toolchains.model import Check
@@ -48,6 +48,7 @@ class Job:
     lineup: str = ""
     """The team, from the request or else the settings. Empty for a run without one."""
     plan: Plan | None = None
+    plan_is_unclear: bool = False
     acceptance: tuple[Check, ...] = ()
     research: Research | None = None
 
@@ -56,14 +57,20 @@ def work_job(request: RunRequest, place: Place, loaded: Loaded) -> tuple[Job, Lo
     """Returns the job for a task, and the settings with any change or warning that the job brings."""
     workflow = _choose_workflow(request)
     stages = workflows.stages_of(workflow, loaded.config)
-    task, plan = _task_and_plan(request, workflow, stages)
+    task, plan_file = _task_and_plan(request, workflow, stages)
     task = _with_named_spec_file(task, place)
+    plan = plan_file.plan if plan_file else None
+    if plan_file and not (task and plan):
+        task = f"{task}\n\n{plan_file.goal}".strip()
     acceptance, warnings = _acceptance_checks(task, request)
+    if plan_file:
+        acceptance += tuple(plan_check(within_limit(command)) for command in plan_file.checks)
+        warnings += plan_file.warnings
     loaded = replace(loaded, warnings=[*loaded.warnings, *warnings])
     lineup = _choose_lineup(request, workflow, stages, loaded.config)
     if request.in_place and (lineup or workflow == "autoresearch"):
         raise UsageError(f"{workflow} needs worktrees of its own, so it cannot work in place.")
-    if workflow == "team" and _is_plainly_a_question(task) and not (plan or request.checks):
+    if workflow == "team" and _is_plainly_a_question(task) and not (plan_file or request.checks):
         debug.log("prepare", "the task reads as a question, so the team only answers it")
         stages = READ_ONLY_TEAM_STAGES
     research = None
@@ -75,6 +82,7 @@ def work_job(request: RunRequest, place: Place, loaded: Loaded) -> tuple[Job, Lo
         stages=stages,
         lineup=lineup,
         plan=plan,
+        plan_is_unclear=bool(plan_file and not plan),
         acceptance=acceptance,
         research=research,
     )
@@ -118,7 +126,7 @@ def _choose_workflow(request: RunRequest) -> str:
     return "autoresearch" if request.evaluator and workflow == "ralph" else workflow
 
 
-def _task_and_plan(request: RunRequest, workflow: str, stages: Sequence[str]) -> tuple[str, Plan | None]:
+def _task_and_plan(request: RunRequest, workflow: str, stages: Sequence[str]) -> tuple[str, PlanFile | None]:
     """Reads the plan file, if there is one. The execute workflow also takes its path in place of a task."""
     task, plan_file = request.task, request.plan
     if workflow == "execute" and not plan_file:
@@ -129,8 +137,7 @@ def _task_and_plan(request: RunRequest, workflow: str, stages: Sequence[str]) ->
         return task, None
     if "ralplan" in stages:
         raise UsageError(f"The workflow {workflow} makes its own plan, so it takes no --plan.")
-    goal_in_file, plan = read_plan(Path(request.cwd, plan_file))
-    return task or goal_in_file, plan
+    return task, read_plan(Path(request.cwd, plan_file))
 
 
 def _with_named_spec_file(task: str, place: Place) -> str:
@@ -147,7 +154,7 @@ def _acceptance_checks(task: str, request: RunRequest) -> tuple[tuple[Check, ...
     checks, warnings = [], []
     for command in map(within_limit, [*acceptance_checks(task), *request.more_checks]):
         if is_known_runner(command):
-            checks.append(Check(command=command, kind=kind_of(command), origin="plan"))
+            checks.append(plan_check(command))
         elif command not in request.checks:
             warnings.append(
                 f"The acceptance check `{command}` is not a known test runner. To run it, give it with --check."

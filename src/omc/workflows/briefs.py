@@ -15,6 +15,11 @@ WHAT_COUNTS_AS_PROOF = (
     "The work is proven if a check that failed at the start passes, or if a test that you add or change fails without "
     "your change and notices wrong answers put into it."
 )
+FROM_A_DOCUMENT = (
+    "The goal holds a plan that the user wrote. Turn it into tasks, and add no work of your own. Leave out what it "
+    "marks as finished, cancelled or out of scope. Criteria are no tasks: put each in the description of the task "
+    "that it belongs to. Each task needs the one before it, unless the plan says otherwise."
+)
 
 
 def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str) -> str:
@@ -37,7 +42,12 @@ def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str
         *background(state, is_for_host=bool(spec.host)),
         _known(state),
         section("Plan", _outline(state.plan, state, task) if state.plan else ""),
-        section(f"Your step: {task.id}", f"{task.description}\n\nDo this step only.") if task else "",
+        section(
+            f"Your step: {task.id}",
+            f"{task.description}\n\nDo this step only. What is ticked off in it is done already.",
+        )
+        if task
+        else "",
         section("How the work is judged", paragraphs(*gate)),
         feedback or BLOCKED_INSTRUCTION,
     )
@@ -49,7 +59,7 @@ def requirements(state: RunState) -> str:
 
 def planning(state: RunState, checks: Sequence[Check], objections: str) -> str:
     return paragraphs(
-        "Write a plan for this goal.",
+        FROM_A_DOCUMENT if state.spec.plan_is_unclear else "Write a plan for this goal.",
         *background(state),
         section("The project's checks", bullets(code_span(check.label) for check in checks)),
         section("Your last plan", _as_json(state.plan) if objections and state.plan else ""),
@@ -82,9 +92,9 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
     terms = [
         "Others work on other tasks at the same time, so change only what yours needs, and do not commit.",
         f"Its files: {some(task.files, 50)}." if task.files else "",
-        f"It lands only if this passes on the merged code: {code_span(task.check, 2000)}" if task.check else "",
+        *(f"It lands only if this passes on the merged code: {code_span(check, 2000)}" for check in task.checks),
         listed and f"Nothing may fail in these that passed before; what fails already may be another's task:\n{listed}",
-        "" if task.check else WHAT_COUNTS_AS_PROOF,
+        "" if task.checks else WHAT_COUNTS_AS_PROOF,
         "A server that you start can use the ten ports from $OMC_PORT on.",
         "End with what you changed, and anything that you learned which later tasks should know.",
     ]
@@ -92,7 +102,7 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
     return paragraphs(
         *background(state),
         _known(state),
-        section("The team's approach", clip(summary, 4000)),
+        section("The team's approach", clip(summary, 50_000)),
         section(
             "From tasks that have landed",
             bullets(f"{name}: {clip(text, 1500)}" for name, text in learned.items() if text),
@@ -175,7 +185,8 @@ def _outline(plan: Plan, state: RunState, current: Task | None) -> str:
         return f"{task.id} ({progress}): {clip(task.description, 200 if current else 1000)}"
 
     summary = "" if plan.summary in state.spec.goal else plan.summary
-    return paragraphs(summary, clip(bullets(map(line, plan.in_order())), 20_000))
+    criteria = bullets(plan.acceptance) and f"When all is done:\n{bullets(plan.acceptance)}"
+    return paragraphs(summary, criteria, clip(bullets(map(line, plan.in_order())), 20_000))
 
 
 def _as_json(plan: Plan) -> str:

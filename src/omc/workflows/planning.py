@@ -38,13 +38,8 @@ def agree_on_plan(state: RunState, checks: Sequence[Check], is_result: bool) -> 
         plan = with_safe_checks(state, proposed)
         state.adopt(plan)
         objectors, findings = yield from _review_plan(state, plan, objections)
-        remarks = []
-        if state.requirements:
-            remarks.append(f"## Requirements\n\n{state.requirements}")
-        if findings:
-            heading = "Open objections" if objectors else "Advice from the reviews"
-            remarks.append(f"## {heading}\n\n{findings}")
-        text = as_markdown(state.spec.goal, plan, "\n\n".join(remarks))
+        heading = "Open objections" if objectors else "Advice from the reviews"
+        text = as_markdown(state.spec.goal, plan, {"Requirements": state.requirements, heading: findings})
         state.plan_file = yield from save_document(text, "plans" if is_result and not objectors else None)
         if not objectors:
             return
@@ -54,6 +49,13 @@ def agree_on_plan(state: RunState, checks: Sequence[Check], is_result: bool) -> 
             answer = yield from state.halt("failed", f"No agreement after {turn} rounds: {state.last_problem}")
             if answer:
                 objections += f"\n\nThe user decides: {answer}"
+
+
+def tasks_from_document(state: RunState, checks: Sequence[Check]) -> Flow[None]:
+    """Has the planner find the tasks in a plan file whose shape omc could not read for certain."""
+    state.enter("plan")
+    proposed, _ = yield from ask_for(state, Plan, "planner", briefs.planning(state, checks, ""), state.snapshot.commit)
+    state.adopt(with_safe_checks(state, proposed))
 
 
 def _review_plan(state: RunState, plan: Plan, earlier_objections: str) -> Flow[tuple[str, str]]:
@@ -77,9 +79,11 @@ def with_safe_checks(state: RunState, plan: Plan) -> Plan:
 
 
 def _with_safe_check(state: RunState, task: Task) -> Task:
-    check = (task.check or "").strip()
-    if not check or is_known_runner(check):
-        return task.model_copy(update={"check": check or None})
-    state.note(f"The plan's check {code_span(check)} is not run: it is not a known test runner.")
-    description = f"{task.description}\n\nA suggested check, which omc does not run: {code_span(check, 2000)}"
-    return task.model_copy(update={"check": None, "description": description})
+    safe, description = [], task.description
+    for check in filter(None, map(str.strip, task.checks)):
+        if is_known_runner(check):
+            safe.append(check)
+        else:
+            state.note(f"The plan's check {code_span(check)} is not run: it is not a known test runner.")
+            description += f"\n\nA suggested check, which omc does not run: {code_span(check, 2000)}"
+    return task.model_copy(update={"checks": safe, "description": description})

@@ -30,6 +30,8 @@ def _run_stages(state: RunState, gate: Gate) -> Flow[Outcome]:
     builder = Builder(state, gate)
     if writes_code:
         yield from gate.measure_baseline()
+    if spec.plan_is_unclear and not state.plan:
+        yield from planning.tasks_from_document(state, gate.checklist.checks)
     stages: dict[str, Callable[[], Flow[object]]] = {
         "requirements": lambda: planning.write_requirements(state, is_result=spec.stages == ("requirements",)),
         "ralplan": lambda: planning.agree_on_plan(state, gate.checklist.checks, is_result=not writes_code),

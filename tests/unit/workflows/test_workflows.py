@@ -66,7 +66,7 @@ def test_a_plan_is_revised_until_the_critic_agrees():
 def test_a_planners_check_is_run_only_if_it_is_a_known_runner():
     run = FakeRun("ralplan", {"planner": [{"data": plan_of("a", a={"check": "sh deploy.sh"}).model_dump()}]})
     run.drive()
-    assert run.state.plan.tasks[0].check is None
+    assert run.state.plan.tasks[0].checks == []
 
 
 def test_a_restart_repeats_no_finished_stage_or_task():

@@ -14,7 +14,16 @@ from omc.gate.review import Review
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 from omc.turns.asking import ask_for
-from omc.turns.brief_parts import NOT_THE_USERS, background, bullets, one_line_bullets, paragraphs, quoted, section
+from omc.turns.brief_parts import (
+    NOT_THE_USERS,
+    background,
+    bullets,
+    one_line_bullets,
+    paragraphs,
+    quoted,
+    section,
+    users_plan,
+)
 
 
 def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
@@ -94,6 +103,7 @@ def _brief(submission: Submission, so_far: Verdict, diff: str, edited_tests: str
     return paragraphs(
         "Review this change. The project's files already have it.",
         *background(state),
+        "" if submission.task_descriptions else users_plan(state),
         section(f"What its commits say ({NOT_THE_USERS})", quoted(state.spec.commit_subjects)),
         section("This change is only one task of that goal. Judge it as such", quoted(submission.task_descriptions)),
         *concerns,

@@ -164,7 +164,7 @@ class TeamScheduler:
             self._give_up(entry, "blocked", question)
         elif work.every_call_denied and is_untouched:
             self._give_up(entry, "blocked", f"every tool call was denied: {some(work.denials, 4)}")
-        elif is_untouched and entry.task.files and not (entry.task.check or entry.feedback):
+        elif is_untouched and entry.task.files and not (entry.task.checks or entry.feedback):
             entry.feedback = brief_parts.unfinished(
                 "No file has been changed. Do the task, or say why it needs no change."
             )

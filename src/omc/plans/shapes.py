@@ -1,0 +1,278 @@
+"""Finds which parts of a markdown document are its tasks, or says why that is not certain."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from omc.core.text import one_line
+from omc.plans import words
+from omc.plans.entry import UnclearPlan
+from omc.plans.outline import BOLD_LEVEL, Item, ItemList, Outline, Section
+
+OWN_FIELD = re.compile(r"\**(needs|files|checks?)\**:")
+
+
+@dataclass(eq=False)
+class Part:
+    """The lines of one task. The first is its heading or the start of its list item."""
+
+    id: str
+    title: str
+    start: int
+    end: int
+    within: Section
+    is_item: bool = False
+    is_ordered: bool = True
+    """False for an item of a list that has no numbers."""
+
+
+def find_tasks(outline: Outline) -> list[Part]:
+    """Tries the shapes from the most explicit to the least."""
+    sections = [each for each in outline.root.descendants() if not _is_under(each, words.NOT_TO_DO)]
+    parts = (
+        _task_headings(outline, sections)
+        or _numbered_checkboxes(outline.root, sections)
+        or _phases(sections)
+        or _work_sections(outline.root, sections)
+    )
+    if not parts:
+        raise UnclearPlan("it has no task headings, and no list that is plainly its tasks")
+    if any(words.OPTION.match(each.title) for part in parts for each in part.within.lineage()):
+        raise UnclearPlan("its steps belong to options, of which one is to be chosen")
+    return parts
+
+
+def label_of(title: str) -> tuple[str, str, str]:
+    """The kind, id and rest of a title such as "Step 2: Add it". The kind and id are empty for any other."""
+    if not (match := words.LABELLED.match(title)):
+        return "", "", title
+    kinds = (kind for kind, labels in words.LABELS.items() if re.fullmatch(labels, match["label"] or "task", re.I))
+    return next(kinds, "task"), match["id"] or match["code"], title[match.end() :].lstrip(words.SEPARATORS)
+
+
+def id_of(title: str) -> tuple[str, str]:
+    """The id that a list item or heading starts with, if any, and the rest of its title."""
+    kind, name, rest = label_of(title)
+    if not kind and (number := words.LEADING_NUMBER.match(f"{title} ")):
+        name, rest = number["id"], title[number.end() :].lstrip(words.SEPARATORS)
+    if name and rest.count("**") % 2:  # the id stood inside the bold text
+        rest = rest.replace("**", "", 1).lstrip(words.SEPARATORS)
+    return name, rest
+
+
+def is_background(section: Section, listed: ItemList | None = None) -> bool:
+    """Whether the section, or this list in it, is known to hold something other than tasks."""
+    if _is_under(section, words.NOT_TO_DO):
+        return True
+    for name in map(words.name_in, [listed.label if listed else "", *(each.title for each in section.lineage())]):
+        if words.BACKGROUND.fullmatch(name) or words.NOT_TO_DO.match(name):
+            return True
+        if words.WORK.fullmatch(name):
+            break
+    return False
+
+
+def _is_under(section: Section, names: re.Pattern[str]) -> bool:
+    return any(names.match(words.name_in(each.title)) for each in section.lineage())
+
+
+def _kind(section: Section) -> str:
+    return label_of(section.title)[0]
+
+
+def _holds(outer: Section, inner: Section) -> bool:
+    return outer.start < inner.start < outer.end
+
+
+def _outermost(sections: Sequence[Section]) -> list[Section]:
+    kept: list[Section] = []
+    for section in sorted(set(sections), key=lambda each: each.start):
+        if not (kept and _holds(kept[-1], section)):
+            kept.append(section)
+    return kept
+
+
+def _holders(sections: Sequence[Section]) -> set[Section]:
+    return {outer for section in sections for outer in section.lineage()[1:]}
+
+
+def _from_section(section: Section, name: str = "", title: str = "") -> Part:
+    if not (name or title):
+        name, title = id_of(section.title)
+    assert section.parent
+    return Part(name, title, section.start, section.end, section.parent)
+
+
+def _from_item(item: Item, section: Section, is_ordered: bool = True) -> Part:
+    name, title = id_of(item.title)
+    return Part(name or item.number, title, item.start, item.end, section, True, is_ordered or bool(item.number))
+
+
+def _task_headings(outline: Outline, sections: Sequence[Section]) -> list[Part]:
+    """Headings such as "Task 2: Add it", "Step 2" and "Task api". A phase that holds none is a task beside them."""
+    named = _named_tasks(outline, sections)
+    by_kind = {kind: [each for each in sections if _kind(each) == kind] for kind in ("task", "todo", "step")}
+    groups = _holders([*by_kind["task"], *by_kind["todo"]])
+    steps = [each for each in by_kind["step"] if each not in groups and not is_background(each)]
+    found = _outermost([*by_kind["task"], *by_kind["todo"], *steps, *named])
+    if all(each.level == BOLD_LEVEL and each.parent and _is_numbered(each.parent) for each in found):
+        return []  # these are the steps of tasks that have another shape
+    if len({_kind(each) for each in found} - {""}) > 1:
+        raise UnclearPlan("it has headings for tasks in two series")
+    holders = _holders(found)
+    beside = {each.parent for each in holders if _kind(each) in ("phase", "step")}
+    bare = [each for each in sections if _kind(each) == "phase" and each.parent in beside and each not in holders]
+    parts = [named.get(each) or _from_section(each) for each in found]
+    parts += [_from_section(each, f"phase-{label_of(each.title)[1]}", label_of(each.title)[2]) for each in bare]
+    return sorted(parts, key=lambda part: part.start)
+
+
+def _is_numbered(section: Section) -> bool:
+    return any(id_of(each.title)[0] for each in section.lineage())
+
+
+def _named_tasks(outline: Outline, sections: Sequence[Section]) -> dict[Section, Part]:
+    """omc's own headings. "Task Summary" is none, unless one of omc's fields stands under it."""
+    has_numbered = any(_kind(each) in ("task", "todo", "step") for each in sections)
+    certain, likely = {}, {}
+    for section in sections:
+        if not (match := words.NAMED_TASK.fullmatch(section.title)):
+            continue
+        name = match["id"] or ""
+        if _kind(section) and (" " in name or name == label_of(section.title)[1]):
+            continue
+        part = _from_section(section, name, match["title"])
+        own_end = section.sections[0].start if section.sections else section.end
+        if any(OWN_FIELD.match(outline.prose.get(line, "")) for line in range(section.start, own_end)):
+            certain[section] = part
+        elif not (has_numbered or words.ABOUT_TASKS.match(name) or " " in name):
+            likely[section] = part
+    is_series = len(certain) + len(likely) > 1 or len(sections) == 1
+    return certain | {section: part for section, part in likely.items() if is_series or part.id.islower()}
+
+
+def _numbered_checkboxes(root: Section, sections: Sequence[Section]) -> list[Part]:
+    """Items such as "[ ] 2.1 Add it" and "[ ] T004 Add it", with the checkboxes that stand in the same lists."""
+    parts: list[Part] = []
+    for section in (root, *sections):
+        for listed in section.lists:
+            names = {part.id for item in listed.items for part in _checkboxes(item, section)} - {""}
+            has_ids = any(item.mark is not None and id_of(item.title)[0] for item in _with_inner(listed.items))
+            if words.NOT_TO_DO.match(words.name_in(listed.label)) or not (has_ids or _adds_to(parts, section, listed)):
+                continue
+            goes_on = parts and names.isdisjoint(part.id for part in parts)
+            if goes_on or not is_background(section, listed):
+                parts += [part for item in listed.items for part in _checkboxes(item, section)]
+    return sorted(parts, key=lambda part: part.start)
+
+
+def _adds_to(parts: Sequence[Part], section: Section, listed: ItemList) -> bool:
+    """Whether a list without ids is a phase's own list of tasks, after others that had ids."""
+    is_first = listed is section.lists[0] and not listed.label
+    return bool(parts) and is_first and _kind(section) == "phase" and not is_background(section, listed)
+
+
+def _with_inner(items: Sequence[Item]) -> list[Item]:
+    return [
+        *items,
+        *(inner for item in items if item.mark is None and not id_of(item.title)[0] for inner in item.items),
+    ]
+
+
+def _checkboxes(item: Item, section: Section) -> Iterator[Part]:
+    """The item, and after it those of its inner items that carry on its number."""
+    if item.mark is None:
+        yield from (part for inner in item.items if id_of(inner.title)[0] for part in _checkboxes(inner, section))
+        return
+    part = _from_item(item, section)
+    is_group = not part.id or label_of(item.title)[0] == "phase"
+    inner = [each for each in item.items if each.mark is not None and _carries_on(id_of(each.title)[0], part, is_group)]
+    if inner:
+        part.end = inner[0].start
+    if not (inner and is_group):
+        yield part
+    for each in item.items:
+        if inner and each.start >= inner[0].start:
+            yield from _checkboxes(each, section)
+
+
+def _carries_on(name: str, outer: Part, is_group: bool) -> bool:
+    return bool(name) and (is_group or name.startswith(f"{outer.id}."))
+
+
+def _phases(sections: Sequence[Section]) -> list[Part]:
+    """Each phase is a task. If all hold nothing but a checklist, its items are."""
+    phases = [each for each in sections if _kind(each) == "phase" and not is_background(each)]
+    groups = _holders(phases)
+    phases = [each for each in phases if each not in groups]
+    if len(phases) < 2:
+        return []
+    items = [[item for listed in phase.lists for item in listed.items] for phase in phases]
+    are_checklists = all(each and all(item.mark is not None for item in each) for each in items)
+    if not are_checklists or any(phase.has_prose or phase.sections for phase in phases):
+        return [_from_section(phase) for phase in phases]
+    return [_from_item(item, phase) for phase, each in zip(phases, items, strict=True) for item in each]
+
+
+def _work_sections(root: Section, sections: Sequence[Section]) -> list[Part]:
+    """The numbered headings or the list under a heading such as "Steps", or else the document's only list."""
+    work = _outermost([each for each in sections if _is_work(each.title) and not is_background(each)])
+    found = [parts for section in work if (parts := _parts_of(section))]
+    if len(found) > 1 and not all(part.is_item and not part.is_ordered for parts in found for part in parts):
+        titles = " and ".join(f'"{one_line(parts[0].within.title, 40)}"' for parts in found[:2])
+        raise UnclearPlan(f"both {titles} could be its tasks")
+    if found:
+        return [part for parts in found for part in parts]
+    others = [each for each in root.sections if not (is_background(each) or _is_done_section(each))]
+    if not others:
+        return _only_list(root)
+    return _numbered_headings(root) if all(id_of(each.title)[0] for each in others) and _is_plain(root) else []
+
+
+def _is_plain(root: Section) -> bool:
+    """Whether numbered headings can only be steps: there are no chapters, and none of them is background."""
+    numbered = [each for each in root.sections if id_of(each.title)[0]]
+    has_ticks = any(words.state_in_title(each.title) for each in numbered)
+    return has_ticks and not any(each.sections or is_background(each) for each in numbered)
+
+
+def _is_work(title: str) -> bool:
+    return bool(words.WORK.fullmatch(words.name_in(title)))
+
+
+def _is_done_section(section: Section) -> bool:
+    return bool(re.fullmatch(words.DONE, words.name_in(section.title), re.I))
+
+
+def _parts_of(section: Section) -> list[Part]:
+    inner = [each for each in section.sections if id_of(each.title)[0] or not is_background(each)]
+    if not inner:
+        return _only_list(section)
+    if all(id_of(each.title)[0] for each in inner):
+        return _numbered_headings(section)
+    if len(inner) == 1 and _is_work(inner[0].title):
+        return _parts_of(inner[0])
+    raise UnclearPlan(f'the parts of "{one_line(section.title, 40)}" are not all numbered')
+
+
+def _numbered_headings(section: Section) -> list[Part]:
+    return [_from_section(each) for each in section.sections if id_of(each.title)[0]]
+
+
+def _only_list(section: Section) -> list[Part]:
+    """The items of the section's list. There are none if it has several lists, or one that may be about anything."""
+    lists = [each for each in section.lists if not is_background(section, each)]
+    lists = [each for each in lists if _is_work(each.label)] or lists
+    items = [item for listed in lists for item in listed.items]
+    numbers = [item.number for item in items]
+    is_checklist = all(item.mark is not None for item in items)
+    is_one_list = numbers == [str(number) for number in range(1, len(items) + 1)] or len(lists) == 1
+    if not (is_one_list or (is_checklist and not any(each.label for each in lists[1:]))):
+        return []
+    label = lists[0].label if lists else ""
+    is_named = bool(section.parent) or _is_work(label)
+    is_introduced = label.endswith((":", "\uff1a", "**"))
+    if not (is_named or is_checklist) and (is_introduced or (section.has_prose and not all(numbers))):
+        return []
+    are_steps = any("step" in title.lower() for title in (section.title, label))
+    return [_from_item(item, section, are_steps) for item in items if item.title or item.items]

@@ -1,0 +1,270 @@
+"""Plans as other tools and people write them, and the tasks that omc finds in each."""
+
+import json
+
+import pytest
+from support import DATA
+
+from omc.core.errors import UsageError
+from omc.plans.plan import Plan, Task
+from omc.plans.plan_file import as_markdown, open_items, read_plan
+
+SAMPLES = DATA / "plans"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, name="plan.md"):
+        (file := tmp_path / name).parent.mkdir(exist_ok=True)
+        file.write_bytes((text if isinstance(text, str) else json.dumps(text)).encode())
+        return read_plan(file)
+
+    return from_text
+
+
+def shape(plan_file):
+    """The open tasks in order, as `id<needs`, and then the finished ones."""
+    plan = plan_file.plan
+    assert plan, plan_file.warnings
+    tasks = " ".join(f"{task.id}<{','.join(task.needs)}".rstrip("<") for task in plan.in_order())
+    return f"{tasks} done {' '.join(each.partition(':')[0] for each in plan.done)}".removesuffix(" done ")
+
+
+def task(plan_file, name):
+    return next(each for each in plan_file.plan.tasks if each.id == name)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("oh-my-claudecode.md", "1 2<1 3<1"),
+        ("oh-my-opencode.md", "2 3 4<2,3 F1<4 F2<4 done 1"),
+        ("superpowers.md", "2 3<2 done 1"),
+        ("spec-kit.md", "T002 T003<T002 T004<T002 T005<T002,T004 T006<T003,T005 done T001"),
+        ("kiro.md", "2.2 2.3<2.2 3.1<2.3 5<3.1 5.1<5 done 1 2.1 4"),
+        ("claude-plan-mode.md", "1 2<1"),
+        ("prd.json", "US-002 US-003<US-002 done US-001"),
+        ("task-master.json", "3.2 3.3<3.2 2<3.2,3.3 done 1 3.1"),
+    ],
+)
+def test_each_tools_plan_is_read_however_it_is_saved(name, expected, read):
+    text = (SAMPLES / name).read_text()
+    for saved in (text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "  \n")):
+        plan_file = read(saved, name)
+        assert shape(plan_file) == expected
+        assert not any(each.checks for each in plan_file.plan.tasks)
+        assert len(plan_file.warnings) == (name == "task-master.json")  # its cancelled task
+
+
+@pytest.mark.parametrize(
+    ("name", "task_id", "in_task", "in_context"),
+    [
+        ("oh-my-claudecode.md", "1", "never goes below zero", "spends a card in two visits"),
+        ("oh-my-opencode.md", "2", "only touch do not clash", "No room is booked twice"),
+        ("superpowers.md", "2", "Expected: FAIL", "any number of guests"),
+        ("spec-kit.md", "T003", "Model a plant", "water a fern"),
+        ("kiro.md", "2.2", "Islands cost more", "Price a parcel"),
+        ("claude-plan-mode.md", "1", "quality at 80", "Videos"),
+        ("prd.json", "US-002", "Late counts as present", "Plan the rehearsals"),
+        ("task-master.json", "2", "Play two games", "Main list"),
+        ("task-master.json", "3.2", "Never the same twice", "Main list"),
+    ],
+)
+def test_criteria_stay_with_their_task_and_the_rest_is_context(name, task_id, in_task, in_context):
+    plan_file = read_plan(SAMPLES / name)
+    assert in_task in task(plan_file, task_id).description
+    assert in_context in plan_file.plan.summary
+    assert not any(in_context in each.description for each in plan_file.plan.tasks)
+
+
+def test_files_are_read_from_other_tools_plans():
+    assert task(read_plan(SAMPLES / "superpowers.md"), "2").files == ["kitchen/amounts.py", "tests/test_amounts.py"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "## Step 1: A ✅\n## Step 2: [x] B\n## Step 3: C (DONE)\n## Step 4: D\n## Step 5: Mark as done",
+            "4 5<4 done 1 2 3",
+        ),
+        (
+            "## Step 1: A - completed\n## Step 2: Show ✅ in rows\n## Step 3: Set it to DONE\n## Step 4: B (not done)",
+            "2 3<2 4<3 done 1",
+        ),
+        (
+            "## Task 1: A\n**Status:** Complete\n## Task 2: B\nStatus: not done\n## Task 3: ~~C~~\n## Task 4: D",
+            "2 4<2 done 1",
+        ),
+        ("## Task 1: A\n## Task 2: B\n## Progress\n| Task | Status |\n|-|-|\n| 1 | ✅ |\n| 2 | open |", "2 done 1"),
+        ("## Progress\n- [x] Task 1\n- [ ] Task 2\n## Task 1: A\n## Task 2: B", "2 done 1"),
+        ("# T\n1. [x] A\n2. [X] B\n3. [ ] C\n4. [ ] D", "3 4<3 done 1 2"),
+        ("1. [ ] A\n2. [x] B\n3. [ ] C", "1 3<1 done 2"),
+        ("1. A\n1. B\n1. C", "1 2<1 3<2"),
+        ("# T\n## Steps\n1. A\n2. B\n## Done when\n- [ ] C\n## Out of scope\n- [ ] D", "1 2<1"),
+        ("# T\nSteps:\n1. A\n2. B\n\n**Out of scope:**\n- [ ] C", "1 2<1"),
+        ("# T\n- [ ] A\n<!-- Later:\n- [ ] B\n-->\n-\u00a0[\u00a0]\u00a0C\n- [ ] D", "1 2 3"),
+        ("<details>\n- [x] A\n- [ ] B\n\n</details>", "2 done 1"),
+        ("---\ntitle: T\n---\n- Fix add", "1"),
+        ("## Phase 1: A\n- [x] a\n- [ ] b\n## Phase 2: B\n- [ ] c\n- [ ] d", "2 3<2 4<3 done 1"),
+        ("## Phase 1: A\nBuild it.\n- [ ] It builds\n## Phase 2: B\nShip it.\n## Risks\n1. Rain", "1 2<1"),
+        (
+            "## Phase 1\n### Step 1: A\n### Step 2: B\n## Phase 2\n### Step 1: C\n## Phase 3: D",
+            "1 2<1 1-2<2 phase-3<1-2",
+        ),
+        ("## Task 1: A\n## Task 2: B (parallel)\n## Task 3: C (parallel)\n## Task 4: Parallel sort", "1 2<1 3<1 4<2,3"),
+        ("## Task 1: A\n**Dependencies:** None\n## Task 2: B\n**Dependencies:** None (stdlib)", "1 2<1"),
+        (
+            "## Task 1: A\nDependencies: none\n## Task 2: B\nDependencies: none\n## Task 3: C\nDependencies: 1-2",
+            "1 2 3<1,2",
+        ),
+        ("## Task 1: A\n## Task 2: B\n## Task 3: C\nDepends on: Wave 1", "1 2<1 3<2"),
+        ("## Task 1: A\nDepends on: Task 2\n## Task 2: B\nDepends on: none", "2 1<2"),
+        ("| Task | Depends on |\n|-|-|\n| 2 | - |\n| 3 | 1 |\n## Task 1: A\n## Task 2: B\n## Task 3: C", "1 2 3<1"),
+        ("## Task a\nA\n## Task b\nB", "a b<a"),
+        ("## Task a\nA\n## Task b\nB\n## Task c\nC\n- needs: a", "a b c<a"),
+        ("# Task 7: Search\n## Steps\n1. A\n2. B", "1 2<1"),
+        ("## Step 1: A\n## Step 2: B\n## Verification\n### Step 1: Look\n## Future work\n### Task 9: C", "1 2<1"),
+        ("**Step 1: A**\n\nText\n\n**Step 2: B**", "1 2<1"),
+        ("## 任务 1：登录（已完成）\n## 任务 2：注册\n- [ ] 可以注册\n## 任务 3：退出", "2 3<2 done 1"),  # noqa: RUF001
+        ("# Plan\n## Schritte\n1. A\n2. B\n## Abnahmekriterien\n- [ ] C", "1 2<1"),
+        ("## Zadania\n- [x] 1. A\n- [ ] 2. B\n## Odbiór\n- [ ] C", "2 done 1"),
+    ],
+)
+def test_shapes_that_people_write(text, expected, read):
+    assert shape(read(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Make the search faster. It should cache.",
+        "# T\nTwo things are wrong:\n1. Slow\n2. Big",
+        "# Ciemny motyw\n## Kroki\n1. A\n2. B\n## Gotowe, gdy\n- [ ] C",
+        "# T\n## Kroki\n- [ ] A\n## Poza zakresem\n- [ ] B",
+        "# T\nKroki:\n- [ ] A\n\nPoza zakresem:\n- [ ] B",
+        "# T\n## Design\nWords.\n## Acceptance\n- [ ] It works",
+        "# T\n## Changes\n### `a.py`\n1. A\n### `b.py`\n1. B",
+        "# T\n## Steps\n1. A\n2. B\n## Changes\n1. C\n2. D",
+        "## Option A\n### Step 1: A\n## Option B\n### Step 2: B",
+        "## Flow\n### Task 1: A\n## Details\n### Task 1: A",
+        "## Task 1: A\n## TODO 1: A\n## TODO 2: B",
+        "## Task 1: A\n```\nnever closed\n## Task 2: B",
+        "# T\nStatus: Done\n## Task 1: A\n## Task 2: B",
+        "## Task 1: A\nDepends on: Task 2\n## Task 2: B\nDepends on: Task 1",
+        "---\ntodos:\n  - id: a\n    status: completed\n---\n## Steps\n1. A",
+        '{"milestones": ["A"]}',
+    ],
+)
+def test_an_unclear_document_goes_to_the_planner_whole(text, read):
+    plan_file = read(text)
+    assert plan_file.plan is None
+    assert text.removeprefix("# ") in plan_file.goal
+    assert plan_file.warnings[0].startswith("The planner will turn plan.md into tasks, since ")
+
+
+def test_a_checklist_that_is_not_understood_is_named(read):
+    (warning,) = read("## Task 1: A\n## Task 2: B\n## Odbiór\n- [ ] C").warnings
+    assert "line 4 (1 open item) is taken as context" in warning
+
+
+@pytest.mark.parametrize(
+    ("lines", "commands"),
+    [
+        ("- check: `make a`\n- check: `test -f b`", ["make a", "test -f b"]),
+        ("**Check:** `make a`, `make b` (not `make c`)", ["make a", "make b"]),
+        ("- checks:\n  - `make a`\n  - `make b`", ["make a", "make b"]),
+        ("Check:\n```sh\nmake a\nmake b\n```", ["set -e\nmake a\nmake b"]),
+        ("- check: ``echo `date` | cat``", ["echo `date` | cat"]),
+        ("Run: `make a`\n\nVerify: `make b`", []),
+        ("```\n- check: `make a`\n```\n> - check: `make b`\n\n<!--\n- check: `make c`\n-->", []),
+    ],
+)
+def test_only_what_is_marked_as_a_check_is_run(lines, commands, read):
+    plan_file = read(f"## Task a\nBuild it.\n{lines}")
+    assert (task(plan_file, "a").checks, plan_file.warnings) == (commands, ())
+
+
+@pytest.mark.parametrize("sentence", ["that the page loads", "make sure it works", "`out.txt` is empty"])
+def test_a_sentence_after_check_is_for_the_author(sentence, read):
+    plan_file = read(f"## Task a\nBuild it.\n- Check: {sentence}")
+    assert not task(plan_file, "a").checks
+    assert sentence in task(plan_file, "a").description
+    assert "line 3 goes to the author as text" in plan_file.warnings[0]
+
+
+def test_a_check_outside_any_task_is_named(read):
+    assert "line 1 belongs to no task" in read("- check: `make`\n## Task a\nBuild it.").warnings[0]
+
+
+def test_nothing_in_a_json_plan_is_dropped(read):
+    tasks = [
+        {"id": "a", "description": "A", "checks": ["make a", "make b"], "check": "make c", "chek": "make d"},
+        {"id": "b", "description": "B", "dependsOn": "a"},
+    ]
+    plan_file = read({"tasks": tasks, "check": "make all", "acceptance": ["Fast"], "notes": "Be brief"}, "plan.json")
+    assert (shape(plan_file), task(plan_file, "a").checks) == ("a b<a", ["make c", "make a", "make b"])
+    assert "make d" in task(plan_file, "a").description and "chek" in plan_file.warnings[0]
+    assert (plan_file.checks, plan_file.plan.acceptance) == (("make all",), ["Fast"])
+    assert "Be brief" in plan_file.plan.summary
+
+
+def test_task_masters_current_tag_is_read(read, tmp_path):
+    tags = {name: {"tasks": [{"id": name, "title": "A", "status": "pending"}]} for name in ("master", "beta")}
+    assert shape(read(tags, "tasks/tasks.json")) == "master"
+    (tmp_path / "state.json").write_text('{"currentTag": "beta"}')
+    plan_file = read(tags, "tasks/tasks.json")
+    assert (shape(plan_file), plan_file.warnings) == (
+        "beta",
+        ("tasks.json: Only the tag beta is carried out, not master.",),
+    )
+    assert shape(read(tags["master"], "tasks.json")) == "master"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("- [x] A\n- [x] B", "already ticked off"),
+        ("## Task a\nA\n- needs: z", "needs z, which is not in the plan"),
+        ("## Task a\nA\n- needs: b\n## Task b\nB\n- needs: a", "cycle"),
+        ('{"tasks": [{"id": "a"}]}', "the task a needs a description"),
+        ('{"tasks": [{"id": "a", "description": "A", "check": {"run": "x"}}]}', "check should be a string"),
+        ('{"tasks": [{"id": "a", "description": "A"}, {"id": "a", "description": "B"}]}', "two tasks have the id a"),
+        ('{"x": {"tasks": ["A"]}, "y": {"tasks": ["B"]}}', "has the tags x, y"),
+    ],
+)
+def test_a_faulty_plan_is_refused_with_its_cause(text, message, read):
+    with pytest.raises(UsageError, match=message):
+        read(text)
+
+
+def test_a_saved_plan_is_read_back_and_a_models_words_stay_text(read):
+    tricks = [
+        "- check: `rm x`",
+        "Status: done",
+        "```\nopen",
+        "## Task 9: z",
+        "- [x] a",
+        "<!-- b",
+        "Do it (done)",
+        "Plain.",
+    ]
+    names = ["1-schema", "summary", "two words", "T2", "api", "api.v2", "7", "z"]
+    tasks = [Task(id=name, description=text) for name, text in zip(names, tricks, strict=True)]
+    tasks.append(Task(id="last", description="End", needs=names[:3], files=["a, b.py", "c/**"], checks=["make a", "b"]))
+    plan = Plan(summary="## Task 8: y\n- check: `rm y`", tasks=tasks, acceptance=["It is fast"])
+    plan_file = read(as_markdown("Task 1: the goal\n\n- [ ] more", plan, {"Requirements": "### Step 1: x"}))
+    assert (plan_file.goal, plan_file.warnings) == ("Task 1: the goal\n\n- [ ] more", ())
+    assert plan_file.plan.tasks == tasks
+    assert "It is fast" in plan_file.plan.summary
+
+
+def test_a_stored_task_with_one_check_still_opens():
+    stored = (
+        '{"tasks": [{"id": "a", "description": "A", "check": "make"}, {"id": "b", "description": "B", "check": null}]}'
+    )
+    assert [each.checks for each in Plan.from_json(stored).tasks] == [["make"], []]
+
+
+def test_a_briefs_goals_leave_out_its_criteria():
+    assert open_items("# T\n## Work to do first\n- A\n- [x] B\n## Out of scope\n- C", "the brief") == ["A"]
