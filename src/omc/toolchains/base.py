@@ -145,7 +145,7 @@ class Toolchain:
     names: Sequence[str] = ()
     """The values of `Package.toolchain` that it gives out, usually one for each package manager. Runs store them."""
     manifests: Sequence[str] = ()
-    """Names of the files that mark a folder as a package."""
+    """Names of the files that mark a folder as a package. `*.sln` stands for any file with that ending."""
     is_fallback: bool = False
     """Whether its checks are used only for the kinds that no other toolchain gives in that folder, as make's are."""
 

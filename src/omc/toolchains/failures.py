@@ -46,7 +46,9 @@ def _lines_about(lines: Iterable[str], titles: set[str]) -> defaultdict[str, lis
     """For each title, the lines from where it is named to where the next is. Runners head a failure with its test."""
     about = defaultdict(list)
     longest_first = sorted(titles, key=len, reverse=True)
-    any_title = re.compile(rf"(?<![\w/])({'|'.join(map(re.escape, longest_first))})(?!\w|\.[a-z]{{1,4}}:)")
+    # A title may follow a number, as in minitest's `test_0001_adds`. In `it("adds"` it is only quoted source.
+    before = r"""(?:(?<![\w/])|(?<=\d_))(?<!\(["'])"""
+    any_title = re.compile(rf"{before}({'|'.join(map(re.escape, longest_first))})(?!\w|\.[a-z]{{1,4}}:)")
     current = None
     for line in lines:
         if titles and (named := any_title.findall(line)):

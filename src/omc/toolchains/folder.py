@@ -24,6 +24,13 @@ class CachedTree:
         self.files = tree.files
         self.read = cache(tree.read)
         self.paths_containing = cache(self._paths_containing)
+        self.by_folder = cache(self._by_folder)
+
+    def _by_folder(self, ending: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in sorted(path for path in self.paths_containing(ending) if path.endswith(ending)):
+            found.setdefault(posixpath.dirname(path), []).append(path)
+        return found
 
     def _paths_containing(self, text: str) -> list[str]:
         return [path for path in self.files if text in path]
@@ -51,8 +58,17 @@ class Folder:
         return path.removeprefix(self.join(""))
 
     def has(self, *names: str) -> tuple[str, ...]:
-        """The full paths of those of the named files that exist, so it is false if none does."""
-        return tuple(path for name in names if (path := self.join(name)) in self.commit.files)
+        """The full paths of those of the named files that exist, so it is false if none does.
+
+        A name such as `*.sln` stands for all of the folder's files with that ending.
+        """
+        found: list[str] = []
+        for name in names:
+            if name.startswith("*."):
+                found += self.commit.by_folder(name[1:]).get(self.path, ())
+            elif (path := self.join(name)) in self.commit.files:
+                found.append(path)
+        return tuple(found)
 
     def read(self, *names: str) -> str:
         """The text of those of the named files that exist, joined by newlines."""
@@ -63,6 +79,10 @@ class Folder:
 
     def json(self, name: str) -> dict[str, Any]:
         return self._parse(name, json.loads)
+
+    def jsonc(self, name: str) -> dict[str, Any]:
+        """JSON that may have comments and trailing commas."""
+        return self._parse(name, _parse_jsonc) if self.has(name) else {}
 
     def yaml(self, name: str) -> dict[str, Any]:
         return self._parse(name, _parse_yaml) if self.has(name) else {}
@@ -136,6 +156,15 @@ def _parse_yaml(text: str) -> object:
     try:
         return yaml.load(text, yaml.BaseLoader)  # every scalar stays a string, so a folder may be called `no`
     except yaml.YAMLError as error:
+        raise ValueError(error) from error
+
+
+def _parse_jsonc(text: str) -> object:
+    import pyjson5
+
+    try:
+        return pyjson5.decode(text)
+    except pyjson5.Json5Exception as error:
         raise ValueError(error) from error
 
 

@@ -46,9 +46,8 @@ class Reports:
         A writer that has the file open is not disturbed.
         """
         for runner in output_formats().values():
-            if runner.requested_report:
+            for report in sorted(self._scratch.glob(runner.requested_report)) if runner.requested_report else ():
                 with suppress(OSError):
-                    report = self._scratch / runner.requested_report
                     self._collected.append((runner.name, report.rename(self._scratch / f"{len(self._collected)}.xml")))
 
     def counts(self, output: str, *, cut: bool) -> TestCounts | None:
@@ -112,11 +111,14 @@ def read_text(output: str, cut: bool) -> dict[str, RunnerResult]:
 
 
 def read_report(path: Path, runner: str = UNKNOWN_RUNNER) -> tuple[str, RunnerResult] | None:
-    """The name of the runner that wrote a JUnit file, and its result. None if it is not a usable report."""
+    """The name of the runner that wrote a report, and its result. None if it is not a usable report."""
+    formats = output_formats()
+    if runner != UNKNOWN_RUNNER and (read_own_report := formats[runner].read_own_report):
+        result = read_own_report(path)
+        return (runner, result) if result else None
     root = junit.parse(path)
     if root is None:
         return None
-    formats = output_formats()
     if runner == UNKNOWN_RUNNER:
         runner = next((name for name, each in formats.items() if each.wrote_report(root)), UNKNOWN_RUNNER)
     tests = [test for test in root.iter("testcase") if test.get("name")]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import PurePosixPath
 
+import ecosystem_samples as samples
 import pytest
 from project_samples import Files
 from support import DATA, write
@@ -70,6 +71,8 @@ SAMPLES = {
             "vitest": (captured("vitest"), (5, 1, 2)),
             "mocha": (captured("mocha"), (5, 1, 1)),
             "bun": (captured("bun"), (5, 1, 2)),
+            "ava": (captured("ava"), (1, 3, 1)),
+            "uvu": (captured("uvu"), (1, 3, 1)),
         },
         mixed={"package.json": ('{"scripts": {"test": "jest"}}', '{"scripts": {"test": "true"}}')},
     ),
@@ -103,7 +106,55 @@ SAMPLES = {
     ),
     "make": Sample({"Makefile": "test:\n\t./a\n"}, "make test", {"Makefile": "runner", "test": "runner", "a.c": None}),
     "just": Sample({"justfile": "test:\n  ./a\n"}, "just test", {"justfile": "runner", "a.c": None}),
-    "other": Sample({}, "rspec", {"spec/a_spec.rb": "test", "lib/a.rb": None}),
+    "cmake": Sample(
+        samples.CMAKE,
+        "cmake -S . -B build/omc-cmake -DCALC_BUILD_TESTS=ON && cmake --build build/omc-cmake"
+        " && ctest --test-dir build/omc-cmake --output-on-failure",
+        {"tests/check.c": "data", "src/calc_tests.cpp": "test", "CTestCustom.cmake": "runner", "calc.c": None},
+        outputs={"ctest": (captured("ctest"), (1, 3, 1))},
+        mixed={"CMakeLists.txt": ("add_test(NAME a COMMAND check)\n", "add_test(NAME a COMMAND true)\n")},
+    ),
+    "meson": Sample(
+        samples.MESON,
+        "meson setup build/omc-meson && meson compile -C build/omc-meson"
+        " && meson test -C build/omc-meson --print-errorlogs",
+        {"tests/check.c": "data", "calc.c": None},
+        outputs={"meson": (captured("meson"), (1, 2, 1))},
+        mixed={"meson.build": ("test('a', check)\n", "test('a', check,\n  should_fail: true)\n")},
+    ),
+    "ruby": Sample(
+        samples.RSPEC,
+        "bundle exec rspec",
+        {"spec/a_spec.rb": "test", "spec/spec_helper.rb": "runner", ".rspec": "runner", "lib/a.rb": None},
+        outputs={name: (captured(name), (1, 3, 1)) for name in ("minitest", "test-unit", "rspec")},
+    ),
+    "php": Sample(
+        samples.PHPUNIT,
+        "phpunit --log-junit vendor/omc-junit.xml",
+        {"tests/ATest.php": "test", "phpunit.xml.dist": "runner", "src/A.php": None},
+        outputs={"phpunit": (captured("phpunit"), (1, 3, 1))},
+        mixed={"composer.json": ('{"scripts": {"test": "phpunit"}}', '{"scripts": {"test": "true"}}')},
+    ),
+    "dotnet": Sample(
+        {"A.sln": 'Project("{1}") = "A.Tests", "A.Tests\\A.Tests.csproj", "{2}"', "A.Tests/A.Tests.csproj": ""},
+        "dotnet test A.sln",
+        {"A.Tests/CalcTests.cs": "test", "A.Tests/Helper.cs": "data", "a.runsettings": "runner", "A/Calc.cs": None},
+        outputs={"dotnet": (captured("dotnet"), (1, 3, 1))},
+    ),
+    "deno": Sample(
+        samples.DENO,
+        "deno test --allow-all",
+        {"calc_test.ts": "test", "deno.json": "runner", "calc.ts": None},
+        outputs={"deno": (captured("deno"), (1, 3, 1))},
+    ),
+    "perl": Sample(
+        samples.PROVE | {"cpanfile": ""},
+        "prove -lr t",
+        {"t/adds.t": "test", "t/lib/Helper.pm": "data", ".proverc": "runner", "lib/Calc.pm": None},
+        outputs={"prove": (captured("prove"), (1, 3, 1))},
+    ),
+    "bats": Sample(samples.BATS, "bats test", {"test/calc.bats": "test", "calc.sh": None}),
+    "other": Sample({}, "mix test", {"test/a_test.exs": "test", "lib/a.ex": None}),
     "quiz": Sample(
         {"quiz.toml": 'setup = "true"\n', "sum.quiz": "true\n"},
         "sh run-quiz",
@@ -165,7 +216,7 @@ def test_something_that_is_no_toolchain_is_refused_by_name():
 @each_toolchain
 def test_the_sample_covers_all_that_the_toolchain_declares(name):
     sample, declared = SAMPLES[name], toolchain(name)
-    assert bool(sample.project) == bool(declared.manifests)
+    assert bool(sample.project) == bool(declared.names)
     assert set(sample.outputs) == {output.name for output in declared.output_formats}
     assert {mixed_file(path) for path in sample.mixed} == set(declared.files.mixed)
 
@@ -195,7 +246,7 @@ def test_its_own_checks_need_no_approval_and_an_agent_may_run_them(name):
     detected = [check for package in packages_of(name) for check in package.checks]
     usual = toolchain(name).commands.usual_runners
     for check in [*detected, *(Check(command=command) for command in (SAMPLES[name].check, *usual))]:
-        assert is_known_runner(check.command)
+        assert all(map(is_known_runner, check.command.split(" && ")))
         assert kind_of(check.command) == check.kind
         assert any(check.command.startswith(prefix) for prefix in runner_of(check.command))
 
@@ -203,7 +254,8 @@ def test_its_own_checks_need_no_approval_and_an_agent_may_run_them(name):
 @each_toolchain
 def test_anything_beyond_a_plain_runner_needs_approval(name):
     additions = ["; id", " && id", " $(id)", " > out", " /etc/hosts", " ../up", " --exec=id"]
-    assert not [more for more in additions if is_known_runner(SAMPLES[name].check + more)]
+    commands = SAMPLES[name].check.split(" && ")
+    assert not [command + more for command in commands for more in additions if is_known_runner(command + more)]
 
 
 @each_toolchain

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from omc.toolchains.output.junit import read_cases
@@ -26,6 +27,8 @@ class OutputFormat:
     read_report: Callable[[list[Element]], RunnerResult] = read_cases
     """Reads the `testcase` elements of its JUnit XML."""
     requested_report: str = ""
-    """The name of the file in `scratch` that `Toolchain.reporting_environment` tells it to write."""
+    """A glob for the files in `scratch` that `Toolchain.reporting_environment` tells it to write."""
+    read_own_report: Callable[[Path], RunnerResult | None] | None = None
+    """Reads a requested report that is not JUnit XML. It gives None for a file that is not usable."""
     report_is_complete: bool = False
     """Whether its report counts even where the text gives more tests, or names files that could not be loaded."""

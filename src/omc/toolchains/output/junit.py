@@ -47,16 +47,25 @@ def first_entries(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def parse(path: Path) -> ElementTree.Element | None:
-    """The root element of a report, or None if the file is not a usable report."""
+def report_text(path: Path) -> str:
+    """The text of a report. Empty if it is no ordinary file, is too large or cannot be read."""
     try:
-        if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            return None
-        text = path.read_text("utf-8-sig", "replace")
-        root = ElementTree.fromstring(text, ElementTree.XMLParser(target=_NoDoctype()))
-    except (OSError, ValueError, ElementTree.ParseError):
+        return path.read_text("utf-8-sig", "replace") if path.is_file() and path.stat().st_size <= MAX_BYTES else ""
+    except OSError:
+        return ""
+
+
+def parse_xml(path: Path) -> ElementTree.Element | None:
+    try:
+        return ElementTree.fromstring(report_text(path), ElementTree.XMLParser(target=_NoDoctype()))
+    except (ValueError, ElementTree.ParseError):
         return None
-    return root if root.tag in ("testsuites", "testsuite") else None
+
+
+def parse(path: Path) -> ElementTree.Element | None:
+    """The root element of a JUnit report, or None if the file is not a usable one."""
+    root = parse_xml(path)
+    return root if root is not None and root.tag in ("testsuites", "testsuite") else None
 
 
 def has_title(runner: str) -> Callable[[ElementTree.Element], bool]:

@@ -12,9 +12,10 @@ from omc.toolchains.output.results import ParsedCase, RunnerResult, case_from_ti
 from omc.toolchains.output.text import RunText, line_pattern, split_runs
 
 _WORDS: dict[CaseStatus, str] = {
-    "passed": "pass passed passing xpass xpassed ok leak ✓ ✔ √",
+    "passed": "pass passed passing succeeded xpass xpassed ok leak ✓ ✔ √",
     "failed": "fail failed failing failure failures error errors cancelled timed timeout exec sigsegv sigabrt ✕ ✖ ×",
-    "skipped": "skip skipped todo pending ignored xfail xfailed expected ○ ✎ ↓ □ ﹣ ⚠ -",
+    "skipped": "skip skips skipped todo todos pending pendings omissions incomplete ignored xfail xfailed expected "
+    "○ ✎ ↓ □ ﹣ ⚠ -",
 }
 STATUS = {word: status for status, words in _WORDS.items() for word in words.split()}
 
@@ -90,12 +91,12 @@ def parse_counts(summary: str) -> Counter[CaseStatus]:
     if summary.lstrip()[:1].isdigit():
         pairs = [(word, number) for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)]
     else:
-        pairs = re.findall(r"\b([a-z]+)[:= ] ?(\d{1,9})\b", summary.lower())
+        pairs = re.findall(r"\b([a-z]+)[:= ] {0,6}(\d{1,9})\b", summary.lower())
     counts: Counter[CaseStatus] = Counter()
     for word, number in pairs:
         if word in STATUS:
             counts[STATUS[word]] += int(number)
-    totals = [int(number) for word, number in pairs if word in ("run", "test", "tests")]
+    totals = [int(number) for word, number in pairs if word in ("run", "runs", "test", "tests", "example", "examples")]
     if totals and "passed" not in counts:
         counts["passed"] = totals[0] - counts.total()
     return +counts

@@ -1,6 +1,6 @@
 """JavaScript and TypeScript: npm, pnpm, yarn and bun, and their usual test runners and linters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from omc.sandbox.needs import ON_MACOS, USER_CACHE, SandboxNeeds
@@ -25,9 +25,9 @@ class Node(Toolchain):
     languages = (JAVASCRIPT, TYPESCRIPT, TSX)
     commands = Commands(
         runners=(
-            Runner("test", r"npm test|node --test|jest|vitest( run)?|mocha|bun test", _OPTIONS),
-            Runner("lint", r"eslint|biome (check|lint)|prettier --check", "--(max-warnings|ext)"),
-            Runner("type", r"(vue-)?tsc", "-[pb] --(strict|noEmit|project|build)"),
+            Runner("test", r"npm test|node --test|jest|vitest( run)?|mocha|bun test|ava|uvu|tape?", _OPTIONS),
+            Runner("lint", r"eslint|oxlint|xo|standard|biome (check|lint|ci)|prettier --check", "--(max-warnings|ext)"),
+            Runner("type", r"(vue-)?tsc|tsd|svelte-check", "-[pb] --(strict|noEmit|project|build)"),
             *(Runner(kind, rf"{_RUN_SCRIPT} ({scripts})", _OPTIONS) for kind, scripts in TASK_NAMES.items()),
         ),
         usual_runners=("npm test", "node --test"),
@@ -100,6 +100,10 @@ class Node(Toolchain):
     def environment(self, where: WorkingFolder) -> EnvChanges:
         # Without the setting, `pnpm test` installs, and writes a lock file.
         return {"pnpm_config_verify_deps_before_run": "false", **where.pointed_at_checkout("NODE_PATH")}
+
+    def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
+        # Bun names only the failed tests if it believes that an agent runs it. This beats the other signs of one.
+        return {"AGENT": "0"}
 
     def program_folders(self, where: WorkingFolder) -> Sequence[Path]:
         return [where.checkout / folder / "node_modules/.bin" for folder in where.cwd_and_parents]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from omc.toolchains.base import FailureSigns
+from omc.toolchains.ecosystems.node.ava_and_uvu import AVA, UVU
 from omc.toolchains.model import CaseStatus
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -140,20 +141,27 @@ FORMATS = (
         ),
         wrote_report=junit.has_title("bun"),
     ),
+    AVA,
+    UVU,
 )
 
 # Runners indent an error, and may put a key or a mark before it.
 _THROWN = r"^[\s#✖✗×→]*(?:(?:error|stack|message|actual): ['\"]?)?(?:Uncaught )?"
 FAILURE_SIGNS = FailureSigns(
     missing=(
-        rf"{_THROWN}(Reference|Syntax)Error\b",
+        rf"{_THROWN}(Reference|Syntax)Error\b|^\s*type: ReferenceError$",
         rf"{_THROWN}(TypeError: )?.{{1,80}} is not a (function|constructor)\b",
         r"Cannot find (module|package) |does not provide an export named|\berror TS\d+:",
     ),
     assertion=(
         r"\bERR_ASSERTION\b|^\s*operator: (?!error)",
-        r"^\s*(\w*[Ee]rror: )?expect\(\S*(received|jest\.fn\(\))\S*\)|^\s*(Expected|Received|Difference)\b.*:",
+        r"^\s*(\w*[Ee]rror: )?expect\(\S*(received|jest\.fn\(\))\S*\)",
+        r"^\s*(Expected(?! Fail: )|Received|Difference)\b.*:",
         rf"{_THROWN}Error: ([Ee]xpected |Snapshot )",
+        r"^\s*(compare: |diff: [|>])|^\s+at .*/uvu/assert/",  # node-tap and uvu
     ),
-    crash=(rf"{_THROWN}\w*Error( \[\w+\])?: ", r"^\s*name: '\w*Error'"),
+    crash=(
+        rf"{_THROWN}\w*Error( \[\w+\])?: ",
+        r"^\s*name: '\w*Error'|^\s*tapCaught: |^    Cannot (read|set) propert(y|ies) ",
+    ),
 )
