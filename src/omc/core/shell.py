@@ -82,6 +82,11 @@ def rewrite(line: str, change: Callable[[Sequence[str]], Sequence[str] | None]) 
     return "".join([*pieces, data[done:].decode()]) if pieces else line
 
 
+def syntax_tree(line: str) -> Node:
+    """Returns the root of the line's syntax tree. If parsing takes too long, the tree ends early."""
+    return _parse(line.encode(errors="replace"), time.thread_time() + MAX_SECONDS)
+
+
 def _word(written: bytes) -> _Word:
     word = _Word(_unquoted(written))
     word.written = written.decode()
@@ -94,13 +99,20 @@ def _simple_commands(line: str, deadline: float) -> Iterator[SimpleCommand]:
         yield SimpleCommand([_unquoted(data[part.start_byte : part.end_byte]) for part in parts], is_piped)
 
 
-def _command_nodes(data: bytes, deadline: float) -> Iterator[tuple[Sequence[Node], bool]]:
-    """For each command, the nodes of its program and arguments, and whether its output is piped on."""
+def _parse(data: bytes, deadline: float) -> Node:
+    is_parsed = False  # a node reads its text later, through the same function
 
     def read(offset: int, _: object) -> bytes:
-        return data[offset : offset + 512] if time.thread_time() < deadline else b""
+        return data[offset : offset + 512] if is_parsed or time.thread_time() < deadline else b""
 
-    nodes = [Parser(_language()).parse(read).root_node]
+    tree = Parser(_language()).parse(read)
+    is_parsed = True
+    return tree.root_node
+
+
+def _command_nodes(data: bytes, deadline: float) -> Iterator[tuple[Sequence[Node], bool]]:
+    """For each command, the nodes of its program and arguments, and whether its output is piped on."""
+    nodes = [_parse(data, deadline)]
     piped: set[int] = set()
     while nodes:
         if time.thread_time() >= deadline:

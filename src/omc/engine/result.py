@@ -50,6 +50,8 @@ class CheckReport(Record):
     log: str = ""
     flaky: tuple[str, ...] = ()
     excused: tuple[str, ...] = ()
+    source: str = ""
+    """Where the project has written the command down, if it has."""
 
 
 class TestChange(Record):

@@ -137,6 +137,7 @@ class CheckRunner:
         if not (
             context.spec.works_in_host_checkout
             and step.name in ("check", "recheck")
+            and not step.check.rewrites
             and (workspace / step.check.cwd).is_dir()
         ):
             return None

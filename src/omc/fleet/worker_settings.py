@@ -19,8 +19,8 @@ from omc.config.validate import validate
 from omc.core.errors import OmcError
 from omc.engine.steps import DoTask
 from omc.fleet.messages import TaskRequest
-from omc.gate.checklist import with_setup
 from omc.git.repository import CommitTree, Git
+from omc.toolchains.recipes.choice import with_setup
 
 # These reach a program's command line, where they must not pass for an option.
 NAME = re.compile(r"\w[\w.:/@\[\]-]*")

@@ -4,6 +4,7 @@ from typing import Literal
 
 from omc.core.record import Record
 from omc.toolchains.model import Package
+from omc.toolchains.recipes.model import Recipe
 
 
 class TestFile(Record):
@@ -25,6 +26,8 @@ class ChangeAnalysis(Record):
     """Each changed path, with git's letter for the change, such as A, M or D."""
     packages: tuple[Package, ...] = ()
     packages_at_start: tuple[Package, ...] = ()
+    recipes: tuple[Recipe, ...] = ()
+    """What the base says about its setup and checks. Empty if there is only the toolchains' guess."""
     test_files: tuple[TestFile, ...] = ()
     dropped_by: dict[str, str] = {}
     """A runner's file, and a test file that it no longer names."""

@@ -15,6 +15,7 @@ from omc.toolchains.commands import paths_named
 from omc.toolchains.inline_tests import InlineTestFinder
 from omc.toolchains.mixed_files import may_hold_product_and_tests, mixed_file
 from omc.toolchains.model import Check, CheckInputs
+from omc.toolchains.recipes.sources import read_recipes
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
 
@@ -50,8 +51,9 @@ class ChangeAnalyzer:
         for package in packages:
             commands = ", ".join(check.command for check in package.checks) or "no checks"
             debug.log("toolchain", f"found a {package.toolchain} package in {package.cwd or '.'}: {commands}")
+        recipes = tuple(read_recipes(self.base, self.start, touched, at_start, packages))
         if packages_only:
-            return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start))
+            return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start), recipes=recipes)
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         used = check_inputs(self.base, all_checks, self.goal)
         classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
@@ -66,6 +68,7 @@ class ChangeAnalyzer:
             changes=changes,
             packages=packages,
             packages_at_start=tuple(at_start),
+            recipes=recipes,
             test_files=tuple(files),
             dropped_by=self._dropped(tree, files, classify),
             suspicious=dict(self._suspicious(tree, products, edits, used)),

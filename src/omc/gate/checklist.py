@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from omc.core.text import code_span, some
@@ -13,10 +14,11 @@ from omc.gate.allowed_failures import allowed_failures
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
 from omc.gate.journal_steps import AnalyzeChange, RunCheck
+from omc.gate.recipe_trial import RecipeTrial
 from omc.gate.unusable_checks import refuse_if_unusable
-from omc.toolchains.commands import paths_named
 from omc.toolchains.mixed_files import may_hold_product_and_tests
-from omc.toolchains.model import Check, CheckResult, Package, Setup
+from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.recipes.choice import with_setup
 from omc.toolchains.test_files import is_test_like
 
 Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
@@ -40,6 +42,7 @@ class Checklist:
         """The checks that failed at the start, and that the reviewer says the goal asks to mend."""
         self._dropped: set[Check] = set()
         self._needless_setups: set[str] = set()
+        self._recipes = RecipeTrial(state, partial(self._run, "baseline", self._spec.base.commit))
 
     def begin(self) -> Flow[None]:
         """Runs the checks on the start snapshot, and tells the user which have to pass. Raises Refused."""
@@ -64,7 +67,7 @@ class Checklist:
             packages_only=packages_only,
             planned=plan.folders if plan else (),
         )
-        analysis = yield from do(step)
+        analysis = yield from self._recipes.settle((yield from do(step)))
         self.packages = with_setup(analysis.packages, self._spec.config.setup)
         existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
@@ -113,7 +116,7 @@ class Checklist:
             if check.label not in known:
                 known.add(check.label)
                 self.checks.append(check)
-                self._state.say("info", f"Check: {check.label} ({check.origin})")
+                self._state.say("info", f"Check: {check.label} ({check.source or check.origin})")
 
     def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
         """Runs the checks on a commit. If all that fails passed at the start, they run again, to tell flaky tests."""
@@ -164,7 +167,7 @@ class Checklist:
         return results
 
     def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:
-        results = yield from self._run("baseline", self._spec.base.commit, packages, checks)
+        results = yield from self._recipes.baselines(packages, checks)
         for check, result in zip(checks, results, strict=True):
             ran_anyway = not result.exit_code or (result.counts and result.counts.ran and not result.counts.unloadable)
             if result.setup_failed and ran_anyway and self._spec.config.setup is None:
@@ -220,16 +223,6 @@ class Checklist:
         """The result without the failure of a setup command that the checks have been seen not to need."""
         needless = result.setup_failed in self._needless_setups
         return result.model_copy(update={"setup_failed": "", "setup_output": ""}) if needless else result
-
-
-def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) -> tuple[Package, ...]:
-    """The packages with the config's setup commands, if it has any, in place of the detected ones."""
-    if commands is None:
-        return packages
-    inputs = {path for package in packages for setup in package.setup for path in setup.inputs}
-    inputs |= {path for command in commands for path in paths_named(command, "") if path[:1] not in "/."}
-    setup = tuple(Setup(command=command, label=command, inputs=tuple(sorted(inputs))) for command in commands)
-    return (*(p.model_copy(update={"setup": ()}) for p in packages), Package(toolchain="config", setup=setup))
 
 
 def builds_first(checks: Iterable[Check]) -> list[Check]:

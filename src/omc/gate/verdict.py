@@ -94,6 +94,7 @@ class Verdict:
 def _check_report(assessment: Assessment) -> CheckReport:
     check = assessment.check
     return CheckReport(
+        source=check.source,
         command=check.command,
         passed=assessment.passed,
         cwd=check.cwd,

@@ -57,6 +57,7 @@ def dollars(cost: float | None) -> str:
 
 def _check(check: CheckReport) -> str:
     where = f" in {code_span(check.cwd)}" if check.cwd else ""
+    where += f" (from {_escape(check.source)})" if check.source else ""
     return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {_escape(check.summary)}"
 
 

@@ -23,7 +23,7 @@ def detect(tree: Tree, start: str, touched: Iterable[str]) -> list[Package]:
         folder = Folder(commit, path)
         is_test_data = _TEST_FOLDER.search(path) and folder not in origin.with_parents
         is_package = folder.has(*manifests) and not is_test_data and not VENDORED_OR_TEST_DATA.search(path)
-        here = _packages_in(folder) if is_package else []
+        here = packages_in(folder) if is_package else []
         found.extend(here)
         if path and not _have_tests(here):
             search_upwards(path.rpartition("/")[0])
@@ -40,7 +40,8 @@ def detect(tree: Tree, start: str, touched: Iterable[str]) -> list[Package]:
     return _without_repeats(found)
 
 
-def _packages_in(folder: Folder) -> list[Detected]:
+def packages_in(folder: Folder) -> list[Detected]:
+    """The packages in one folder. A fallback toolchain has only the kinds of check that no other gives."""
     found = []
     covered_kinds: set[CheckKind] = set()
     for toolchain in sorted(all_toolchains(), key=lambda toolchain: toolchain.is_fallback):

@@ -27,6 +27,10 @@ class Check(Record):
     cwd: str = ""
     kind: CheckKind = "test"
     origin: Literal["user", "detected", "plan"] = "detected"
+    source: str = ""
+    """Where the project has written it down: the file, with the job and the step. Empty if it has not."""
+    rewrites: bool = False
+    """Whether it changes tracked files or compares them with the commit, and so needs a checkout to itself."""
 
     @property
     def label(self) -> str:
@@ -40,6 +44,8 @@ class Setup(Record):
     label: str
     cwd: str = ""
     inputs: tuple[str, ...] = ()
+    source: str = ""
+    """As for a check."""
 
 
 class Package(Record):

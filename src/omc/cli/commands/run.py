@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from omc.cli.dry_run import print_dry_run
 from omc.cli.printing import carry_on_without_reader, json_option, print_json, warn
 from omc.cli.progress import following
 from omc.cli.reporting import print_next_steps, report_and_exit
@@ -64,6 +65,9 @@ file_option = click.option(
 )
 detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the run's id.")
 permissions_option = click.option("--permissions", metavar="LEVEL", help="workspace (default) or full.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Print the setup, checks and tasks with their sources, and run nothing."
+)
 apply_option = click.option("--apply", is_flag=True, help="Bring the change into your files if it passes.")
 
 
@@ -87,8 +91,9 @@ apply_option = click.option("--apply", is_flag=True, help="Bring the change into
 @click.option("--from", "start_from", metavar="RUN", help="Go on from that run's files.")
 @apply_option
 @detach_option
+@dry_run_option
 @json_option
-def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, **options: Any) -> None:
+def run(task: tuple[str, ...], file: Path | None, detach: bool, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Take TASK to a branch that passed checks which omc ran, and that a second agent reviewed.
 
     TASK may also come from --file or stdin. Your checkout stays untouched until `omc apply`.
@@ -100,8 +105,11 @@ def run(task: tuple[str, ...], file: Path | None, detach: bool, as_json: bool, *
         # In `--allow-failing "the task"`, click takes the task for the option's value.
         task = (excused[-1],)
         options["allow_failing"] = (*excused[:-1], "*")
-    request = RunRequest(task=read_task(task, file, may_be_empty=bool(options["plan"])), **options)
-    start_and_report(prepare(request), detach, as_json)
+    request = RunRequest(task=read_task(task, file, may_be_empty=bool(options["plan"] or dry_run)), **options)
+    if dry_run:
+        print_dry_run(request, as_json)
+    else:
+        start_and_report(prepare(request), detach, as_json)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from omc.cli.commands.inspect import run_argument
 from omc.cli.commands.run import (
     apply_option,
     detach_option,
+    dry_run_option,
     file_option,
     gate_options,
     limit_options,
@@ -19,6 +20,7 @@ from omc.cli.commands.run import (
     spending_options,
     start_and_report,
 )
+from omc.cli.dry_run import print_dry_run
 from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
 from omc.cli.progress import following
 from omc.core.errors import UsageError
@@ -60,14 +62,21 @@ def team() -> None:
 @detach_option
 @click.option("--tmux", is_flag=True, help="Show each worker in a tmux pane.")
 @fleet_options
+@dry_run_option
 @json_option
-def start(words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, as_json: bool, **options: Any) -> None:
+def start(
+    words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, dry_run: bool, as_json: bool, **options: Any
+) -> None:
     """Start a team. The word `start` can be left out."""
     carry_on_without_reader()
     lineup, task_words = _split_lineup(words)
-    task = read_task(task_words, file, may_be_empty=bool(options["plan"]))
+    task = read_task(task_words, file, may_be_empty=bool(options["plan"] or dry_run))
     remote_tasks, options = split_fleet_options(options)
-    prepared = prepare(RunRequest(task=task, workflow="team", team=lineup, remote_tasks=remote_tasks, **options))
+    request = RunRequest(task=task, workflow="team", team=lineup, remote_tasks=remote_tasks, **options)
+    if dry_run:
+        print_dry_run(request, as_json)
+        return
+    prepared = prepare(request)
     if tmux:
         from omc.cli.panes import show_in_tmux
 

@@ -1,0 +1,172 @@
+"""Tries a project's own setup and checks on the start code, and falls back to the next source for what cannot run."""
+
+import re
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+
+from omc.core.text import code_span, one_line, some
+from omc.engine.state import RunState
+from omc.engine.steps import Flow
+from omc.gate.analysis import ChangeAnalysis
+from omc.gate.assess import describe, failed_cases
+from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.recipes.choice import Choice, Findings, choose, with_setup
+from omc.toolchains.recipes.model import Recipe
+
+RunBaseline = Callable[[tuple[Package, ...], Sequence[Check]], Flow[list[CheckResult]]]
+
+MAX_ATTEMPTS = 8
+SETUP_PROBE = Check(command="true", kind="build")
+# What programs print when the machine, and not the code, lacks something.
+MISSING_HERE = {
+    "a program is missing": (
+        r": (command )?not found$|^make.*: \S+: (No such file or directory|Command not found)|[Ff]ailed to spawn"
+        r"|python[\d.]*: No module named|no such (sub)?command|toolchain .* is not installed|is not installed for the"
+        r"|Executable \S+ not found|executable file not found|Executable doesn't exist|spawn \S+ ENOENT|Program \S+ not"
+        r"|interpreter \S+ not found|No interpreter found|env: .*: No such file|only accepted on the nightly"
+        r"|Cypress (executable|binary) .*(missing|not found)|No binary for \w+ browser|Could NOT find"
+    ),
+    "the network or a service cannot be reached": (
+        r"Could(n't| not) resolve (host|proxy)|unable to access 'http|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|dial tcp"
+        r"|[Nn]ame resolution|Name or service not known|Network is unreachable|Connection refused|dns error"
+        r"|[Ff]ailed to (download|fetch)|Cannot connect to the Docker|CONNECT tunnel failed|module lookup disabled"
+    ),
+}
+
+
+class RecipeTrial:
+    """Remembers what could not run, so that every later choice of checks leaves it out."""
+
+    def __init__(self, state: RunState, run: RunBaseline) -> None:
+        self._state, self._spec, self._run = state, state.spec, run
+        self._found = Findings()
+        self._results: dict[Check, CheckResult] = {}
+        self._told: set[str] = set()
+
+    def settle(self, analysis: ChangeAnalysis) -> Flow[ChangeAnalysis]:
+        """The analysis with the chosen setup and checks in its packages. Those that are new have run at the start."""
+        if not analysis.recipes:
+            return analysis
+        recipes, guessed = analysis.recipes, analysis.packages_at_start
+        for _ in range(MAX_ATTEMPTS):
+            before = deepcopy(self._found)
+            yield from self._try(recipes, guessed)
+            if self._found == before:
+                break
+        at_start = self._choose(recipes, guessed, self._found)
+        self._tell(at_start)
+        now = self._choose(recipes, analysis.packages, self._found)
+        return analysis.model_copy(update={"packages_at_start": at_start.packages, "packages": now.packages})
+
+    def baselines(self, packages: tuple[Package, ...], checks: Sequence[Check]) -> Flow[list[CheckResult]]:
+        """The checks' results on the start code. Those that have not run yet do so now, after their builds."""
+        if any(check not in self._results for check in checks):
+            due = [check for check in checks if check not in self._results or check.kind == "build"]
+            self._results.update(zip(due, (yield from self._run(packages, due)), strict=True))
+        return [self._results[check] for check in checks]
+
+    def _choose(self, recipes: Sequence[Recipe], guessed: Sequence[Package], found: Findings) -> Choice:
+        return choose(recipes, guessed, found, only_setup=self._spec.checks is not None)
+
+    def _packages(self, choice: Choice) -> tuple[Package, ...]:
+        return with_setup(choice.packages, self._spec.config.setup)
+
+    def _try(self, recipes: Sequence[Recipe], guessed: Sequence[Package]) -> Flow[None]:
+        """Runs the present choice, and records what is wrong with it."""
+        choice = self._choose(recipes, guessed, self._found)
+        checks = choice.checks if self._spec.checks is None else list(self._spec.checks)
+        results = dict(zip(checks, (yield from self.baselines(self._packages(choice), checks)), strict=True))
+        if any(self._drop_failed_setup(choice, result) for result in results.values()):
+            yield from self._drop_other_failed_setups(recipes, guessed)
+            return
+        written = {check: result for check, result in results.items() if check.source}
+        reasons = {check: reason for check, result in written.items() if (reason := why_unusable(result))}
+        for check, reason in reasons.items():
+            self._found.unusable[self._as_written(check)] = reason
+        if reasons:
+            return
+        for check, result in written.items():
+            if check.kind == "test" and _fails_without_naming_a_test(result) and check not in self._found.kept:
+                others_work = any(_has_working_tests(other) for other in results.values())
+                yield from self._weigh_against_the_next(check, others_work, recipes, guessed)
+                return
+
+    def _as_written(self, check: Check) -> Check:
+        as_test = check.model_copy(update={"kind": "test"})
+        return as_test if as_test in self._found.only_compared else check
+
+    def _drop_failed_setup(self, choice: Choice, result: CheckResult) -> bool:
+        """Whether the result shows a setup command of the project's that fails."""
+        label = result.setup_failed
+        if self._spec.config.setup is not None or not any(
+            each.source and each.label == label for each in choice.setups
+        ):
+            return False
+        last_line = (result.setup_output.strip().splitlines() or [""])[-1]
+        self._found.failed_setups[label] = f"it fails here: {one_line(last_line, 160)}"
+        return True
+
+    def _drop_other_failed_setups(self, recipes: Sequence[Recipe], guessed: Sequence[Package]) -> Flow[None]:
+        """A result names only the first command that failed. What failed with it is forgotten, to be run again."""
+        while True:
+            choice = self._choose(recipes, guessed, self._found)
+            (result,) = yield from self._run(self._packages(choice), [SETUP_PROBE])
+            if not self._drop_failed_setup(choice, result):
+                break
+        self._results = {check: result for check, result in self._results.items() if not result.setup_failed}
+
+    def _weigh_against_the_next(
+        self, check: Check, others_work: bool, recipes: Sequence[Recipe], guessed: Sequence[Package]
+    ) -> Flow[None]:
+        """The task may be to mend a test command that fails, so it gives way only to tests that do run."""
+        without = deepcopy(self._found)
+        without.unusable[check] = f"it fails at the start without naming a test ({describe(self._results[check])})"
+        present = {each.label for each in self._choose(recipes, guessed, self._found).checks}
+        choice = self._choose(recipes, guessed, without)
+        new = [each for each in choice.checks if each.label not in present and each.kind in ("build", "test")]
+        results = yield from self.baselines(self._packages(choice), new)
+        tests = [result for each, result in zip(new, results, strict=True) if each.kind == "test"]
+        if tests and all(map(_has_working_tests, tests)):
+            self._found = without
+        elif others_work and not self._results[check].counts:
+            self._found.only_compared.add(check)
+        else:
+            self._found.kept.add(check)
+
+    def _tell(self, choice: Choice) -> None:
+        """A check that is left out goes into the report, and so does setup that failed."""
+        others = []
+        for each in choice.left_out:
+            if each.command in self._told:
+                continue
+            self._told.add(each.command)
+            is_missed_check = each.covers and self._spec.checks is None
+            if is_missed_check or each.command in self._found.failed_setups:
+                self._state.note(f"{code_span(each.command)} ({each.source}) is left out, since {each.reason}.")
+            else:
+                others.append(code_span(each.command, 60))
+        if others and self._spec.checks is None:
+            self._state.say("info", f"Also left out: {some(others, 5)}. --dry-run says why.")
+
+
+def why_unusable(result: CheckResult) -> str:
+    """Why a check cannot work on this machine. Empty if it passes, or if the code may be what makes it fail."""
+    if result.timed_out or result.not_found:
+        return f"it cannot run here: {describe(result)}"
+    if not result.exit_code or (result.counts and result.counts.passed):
+        return ""
+    if result.setup_failed:
+        return f"it cannot run here: {describe(result)}"
+    for reason, pattern in MISSING_HERE.items():
+        if line := next((line for line in result.excerpt.splitlines() if re.search(pattern, line)), ""):
+            return f"{reason} ({one_line(line, 160)})"
+    return ""
+
+
+def _fails_without_naming_a_test(result: CheckResult) -> bool:
+    names_one = failed_cases(result.counts) or (result.counts and result.counts.failed)
+    return bool(result.exit_code and not names_one)
+
+
+def _has_working_tests(result: CheckResult) -> bool:
+    return bool(result.counts and result.counts.ran and not _fails_without_naming_a_test(result))

@@ -1,0 +1,103 @@
+"""Rewrites a command of CI for this machine: its own Python, the checkout's environment, and all of the tests."""
+
+import re
+import shutil
+from collections.abc import Sequence
+
+from omc.toolchains.recipes.model import UNKNOWN
+from omc.toolchains.recipes.programs import unwrapped
+from omc.toolchains.recipes.statements import leading_assignments, raw_words
+from omc.toolchains.recipes.tasks.task import split_words
+
+# Patterns for a command, and for the options to take out of it.
+_NEEDLESS_OPTIONS = {
+    r"uvx?|pipx": r"(--python|-p|--python-preference|--python-platform)[ =](\$\(.*?\)|\S+)|--(system|isolated"
+    r"|exact|(no-)?managed-python)",
+    r"(python -m )?pip": r"--(user|break-system-packages|no-index|force-reinstall)",
+    r"cargo": r"\+(stable|\d\S*)",
+    r".*": r"--(shard|splits|partition|shard-id|num-shards)[ =]\S+",
+    r".* --splits": r"--group[ =]\S+",
+    r".*(pre-commit|prek) run": r"--(from-ref|to-ref|source|origin|files)[ =]\S+",
+}
+_MANAGERS = ("uv", "poetry", "pdm", "pipenv")
+_NEEDLESS_PACKAGES = re.compile(r"pip|wheel|virtualenv|pipx|twine|coveralls|codecov|tox-gh(-actions)?")
+_PIP_OPTIONS_WITH_A_VALUE = re.compile(
+    r"-\w*[rcefi]|--(requirement|constraint|editable|group|find-links|(extra-)?index-url|upgrade-strategy|(no"
+    r"|only)-binary)"
+)
+
+
+def adapted(command: str) -> str:
+    """A simple command as omc runs it. `true` if nothing of it is left to do."""
+    _, rest = leading_assignments(command)
+    variables = command.removesuffix(rest)
+    rest = re.sub(r"^(\./)?\.?v?env/bin/(?!activate)", "", rest)
+    rest = re.sub(rf"^python(3\.\d+|{UNKNOWN})(?= )", "python", rest)
+    rest = re.sub(r"^(python3? -I?m +pip|pip3[\d.]*)(?= )", "pip", rest)
+    written = rest
+    for program, options in _NEEDLESS_OPTIONS.items():
+        if re.match(rf"({program})\b", written):
+            rest = _without(options, rest)
+    if tool := re.match(r"(pipx|uv tool) install ", rest):
+        rest = "pip install " + re.sub(r"--(with[ =]|force\b)", "", rest[tool.end() :])
+    words = unwrapped(split_words(rest))
+    if re.match(r"(uv )?pip install ", rest):
+        rest = _pip_install(raw_words(rest))
+    elif words[:2] == ["uv", "sync"] and "--inexact" not in words:
+        rest = rest.replace(" --no-editable", "") + " --inexact"  # the jobs share one environment
+    elif words[:2] == ["go", "test"] and not {"-v", "-json"} & set(words):
+        rest = rest.replace("go test", "go test -v", 1)  # which names the tests
+    elif words[:2] in (["pre-commit", "run"], ["prek", "run"]) and not {"-a", "--all-files", "--all"} & set(words):
+        rest += " --all-files"
+    return variables + rest
+
+
+def without_packages(install: str, names: str) -> str:
+    """A `pip install` without the packages whose names match. `true` if none is left."""
+    words = raw_words(install)
+    if not re.match(r"(uv )?pip install ", install) or not words:
+        return install
+    return _install_of(words, [word for word in words if re.fullmatch(names, _package_name(word))])
+
+
+def _without(options: str, command: str) -> str:
+    """Takes options out. After `uv run`, only its own: `-p` means something else to pytest."""
+    launcher = (
+        re.match(r"(uv run|uvx)( +(-\S+( +(?!pytest\b)[^-\s]\S*)?))*", command) if "--python" in options else None
+    )
+    end = launcher.end() if launcher else len(command)
+    return re.sub(rf" +({options})(?= |$)", "", command[:end]) + command[end:]
+
+
+def _pip_install(words: Sequence[str]) -> str:
+    """Installs the project so that its files in the checkout are what runs, and leaves out what is there already."""
+    if not words:
+        return "true"
+    edited = []
+    for before, word in zip(["", *words], words, strict=False):
+        bare = word.strip("\"'")
+        is_own_build = re.fullmatch(r"(\./)?(dist|wheelhouse)/\S*(\*|\.whl|\.tar\.gz)(\[.*\])?", bare)
+        if not _PIP_OPTIONS_WITH_A_VALUE.fullmatch(before) and (is_own_build or re.match(r"\.(/|\[|$)", bare)):
+            edited += ["-e", f"'.{is_own_build[4] or ''}'" if is_own_build else word]
+        else:
+            edited.append(word)
+    names = {word: _package_name(word) for word in edited[edited.index("install") + 1 :]}
+    is_there = [word for word, name in names.items() if name in _MANAGERS and shutil.which(name)]
+    install = _install_of(
+        edited, is_there + [word for word, name in names.items() if _NEEDLESS_PACKAGES.fullmatch(name)]
+    )
+    needs_new_pip = words[0] == "pip" and any(word.startswith("--group") for word in words)
+    return f"pip install -q 'pip>=25.1' && {install}" if needs_new_pip else install
+
+
+def _install_of(words: Sequence[str], dropped: Sequence[str]) -> str:
+    start = words.index("install") + 1
+    kept = [word for word in words[start:] if word not in dropped]
+    has_work = any(
+        not word.startswith("-") or re.match(r"-[re]\S|--(group|requirement|editable)=", word) for word in kept
+    )
+    return " ".join([*words[:start], *kept]) if has_work else "true"
+
+
+def _package_name(word: str) -> str:
+    return re.split(r"[\[<>=~!@; ]", word.strip("\"'"))[0].lower()

@@ -1,0 +1,1 @@
+"""Reads the jobs that a CI service runs for a pull request."""

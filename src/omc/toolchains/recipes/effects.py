@@ -1,0 +1,165 @@
+"""Works out what a statement does, by following it through task runners and shell scripts to the programs it runs."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from omc.toolchains.commands import written_commands
+from omc.toolchains.folder import Folder
+from omc.toolchains.model import CheckKind
+from omc.toolchains.recipes.model import Coverage
+from omc.toolchains.recipes.programs import Role, coverage_of, rewrites_files, role_of, unwrapped
+from omc.toolchains.recipes.tasks.calls import tasks_called
+from omc.toolchains.recipes.tasks.task import folder_at
+from omc.toolchains.recipes.unsafe import PUBLISHING_NAME, runs_a_download, why_unsafe
+
+MAX_NESTING = 8
+MAX_PROGRAMS = 3000
+CHECK_KINDS: tuple[CheckKind, ...] = ("test", "lint", "type", "build")
+_ASSERTION = re.compile(r"^(! |(git )?grep |(test|\[\[?) (?!.*(&&|\|\|)))|\bexit 1\b")
+_TALKING = r"echo|printf|true|:|exit|mkdir|rm"
+# What the name of a task, script or step says. The first match counts.
+_NAMES: Sequence[tuple[Role, str]] = (
+    ("install", r"install\w*|deps|dependencies|set ?up(?! py)|bootstrap|init|v?env|requirements"),
+    ("type", r"type ?check\w*|types?|typings?|mypy|tsc|pyright|typescript"),
+    ("lint", r"\w*lint\w*|format\w*|fmt|style|spell\w*|vet|clippy|prettier|rubocop|pre commit"),
+    ("prepare", r"translations?|locales?|i18n|l10n|compile ?messages|catalogs?|download|fetch"),
+    ("test", r"^(run )?tests? (with |and )?(cov|coverage|ci|report)"),
+    (
+        "other",
+        r"docs?|documentation|bench\w*|fuzz\w*|perf\w*|size|audit|report|badge|cov|coverage|changelog|codeql"
+        r"|dist|package|serve|start|clean",
+    ),
+    ("build", r"^(build|compile)(?! and)"),
+    ("test", r"\w*tests?|testing|specs?|e2e|unit|integration|(make|ninja) (dist)?check|^rake$"),
+    ("lint", r"checks?|verify|validate"),
+    ("build", r"build|compile|generate|gen|codegen|bundle|configure|^make( all)?$"),
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    """One program that a statement leads to."""
+
+    words: Sequence[str]
+    role: Role
+    language: str
+    folder: str
+    is_certain: bool
+    """False in a script with conditions."""
+
+
+@dataclass
+class Effects:
+    programs: list[Program] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    """Those of the tasks that the statement itself calls."""
+    files: list[str] = field(default_factory=list)
+    """The task files and scripts that it goes through."""
+    runners: set[str] = field(default_factory=set)
+    """The programs that read those files."""
+    unsafe: str = ""
+    compares: bool = False
+    """Whether the statement itself looks like an assertion in the shell's own words."""
+
+    def has(self, role: Role) -> bool:
+        return any(program.role == role for program in self.programs)
+
+    @property
+    def role(self) -> Role:
+        """The weightiest of the programs' roles. A task that builds may run a linter or the compiler on its way."""
+        named = role_by_name(self.names[-1]) if self.names else "unknown"
+        is_static = any(program.role in ("lint", "type", "build", "unknown") for program in self.programs)
+        if named in ("build", "install", "prepare", "other") and is_static and not self.has("test"):
+            return "build" if named == "install" and not self.has("install") else named
+        order: Sequence[Role] = ("test", "lint", "type", "diff", "build", "install", "other", "unknown", "prepare")
+        role: Role = next(filter(self.has, order), "idle")
+        only_talks = all(re.fullmatch(_TALKING, program.words[0]) for program in self.programs)
+        if role in ("idle", "prepare") and named in CHECK_KINDS and not only_talks:
+            return named  # a script may judge or build with the shell's own means
+        return "unknown" if role == "idle" and self.compares else role
+
+    @property
+    def covers(self) -> tuple[Coverage, ...]:
+        role = self.role
+        found = (
+            coverage_of(program.words, kind, program.language, program.folder)
+            for program in self.programs
+            for kind in CHECK_KINDS
+            if program.role == kind and (program.is_certain or kind == role)
+        )
+        return tuple(dict.fromkeys(found))
+
+    @property
+    def rewrites(self) -> bool:
+        return self.has("diff") or any(rewrites_files(program.words) for program in self.programs)
+
+    def runs(self, pattern: str) -> bool:
+        """Whether a program's command starts with this regular expression."""
+        return any(re.match(rf"({pattern})( |$)", " ".join(program.words)) for program in self.programs)
+
+
+def effects_of(statement: str, folder: Folder, title: str = "", variables: Mapping[str, str] | None = None) -> Effects:
+    """`title` is the name of the statement's step, which says what a program does if nothing else says it."""
+    found = Effects(compares=bool(_ASSERTION.search(statement)))
+    _follow(found, statement, folder, [title], "", variables or {})
+    return found
+
+
+def role_by_name(name: str) -> Role:
+    words = " ".join(re.findall(r"[a-z0-9]+", name.lower()))
+    return next((role for role, pattern in _NAMES if re.search(rf"\b({pattern})\b", words)), "unknown")
+
+
+def _follow(
+    found: Effects, script: str, folder: Folder, callers: list[str], language: str, variables: Mapping[str, str]
+) -> None:
+    if runs_a_download(script):
+        found.unsafe = found.unsafe or "it runs a script from the network"
+    functions = re.findall(r"^\s*(?:function +)?([\w-]+) *\(\)", script, re.M)
+    is_certain = not any(re.search(r"^\s*(if|case) ", folder.commit.read(file), re.M) for file in found.files[:20])
+    for written, _ in written_commands(script):
+        words = unwrapped(written)
+        if not words or words[0] in functions or len(found.programs) > MAX_PROGRAMS:
+            continue
+        if words[0] in ("cd", "pushd") and words[1:] and "$" not in words[1]:
+            folder = folder_at(folder, words[1])
+        tasks = tasks_called(written, folder, variables) if len(callers) <= MAX_NESTING else None
+        if tasks is None or any(not task.name for task in tasks):
+            found.unsafe = found.unsafe or why_unsafe(words)
+        if tasks is None or (any(not task.name for task in tasks) and role_of(words)[0] != "unknown"):
+            role, own_language = _role(found, words, callers)
+            found.programs.append(
+                Program(words, role, own_language or language, _nearest_in_commit(folder), is_certain)
+            )
+            continue
+        found.runners.add(words[0])
+        for task in tasks:
+            found.names += [task.name] if len(callers) == 1 and task.name else []
+            for step in task.steps:
+                found.files += [step.source.partition(" [")[0]] if step.source else []
+                inside = Folder(folder.commit, step.cwd)
+                _follow(found, step.script, inside, [*callers, task.name], task.language or language, variables)
+
+
+def _role(found: Effects, words: list[str], callers: list[str]) -> tuple[Role, str]:
+    """A program's role and language. For an unknown one its own name decides, or else those of its callers."""
+    role, language = role_of(words)
+    if role == "unknown":
+        own_name = " ".join([word.rpartition("/")[2] for word in words if re.fullmatch(r"[\w./:][\w./:-]*", word)][:3])
+        names = [own_name, *reversed(callers), words[0]]
+        role = next((role for name in names if (role := role_by_name(name)) != "unknown"), "unknown")
+        is_named_so = role not in ("test", "lint", "type") and any(map(PUBLISHING_NAME.search, names))
+        if is_named_so or PUBLISHING_NAME.match(own_name):
+            found.unsafe = found.unsafe or "its name says that it publishes or deploys"
+    return role, language
+
+
+def _nearest_in_commit(folder: Folder) -> str:
+    """The folder's path, or for a build folder that of the nearest one above it that the commit has."""
+    return next(above.path for above in folder.with_parents if is_in_commit(above))
+
+
+def is_in_commit(folder: Folder) -> bool:
+    prefix = folder.join("")
+    return not prefix or any(path.startswith(prefix) for path in folder.commit.paths_containing(prefix))

@@ -1,0 +1,107 @@
+"""Jobs as a project's files give them, and the recipes that omc makes of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from omc.core.record import Record
+from omc.toolchains.model import Check, CheckKind, Package, Setup
+
+# These stand in a script for the values that only the CI service has.
+SECRET = "__OMC_SECRET__"
+UNKNOWN = "__OMC_UNKNOWN__"
+ROOT = "__OMC_ROOT__"
+"""Stands for the checkout's path."""
+TEMPORARY = "${TMPDIR:-/tmp}"
+
+RecipeSort = Literal["ci", "tasks", "setup", "guess", "learned"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A shell script in a job."""
+
+    script: str
+    source: str
+    name: str = ""
+    cwd: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Plain text, which no shell expands."""
+    pipefail: bool = False
+    may_fail: bool = False
+    left_out: str = ""
+    """Why it cannot be run, if the reader of its file knows that already."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Steps that run one after another in one checkout."""
+
+    name: str
+    steps: tuple[Step, ...]
+    is_further_cell: bool = False
+    """Whether it is another cell of a matrix than the nearest, so that only a check of a new sort is taken."""
+
+
+class Coverage(Record):
+    """One thing that a check does, such as running a folder's Python tests."""
+
+    kind: CheckKind
+    folder: str
+    program: str
+    language: str = ""
+    """The name of the toolchain's class. Empty if unknown."""
+    operands: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    """Only those that decide what is run."""
+
+    def repeats(self, other: "Coverage", whatever_options: bool = False) -> bool:
+        same_options = whatever_options or self.options == other.options
+        return same_options and (self.folder, self.program, self.operands) == (
+            other.folder,
+            other.program,
+            other.operands,
+        )
+
+    def stands_for(self, other: "Coverage") -> bool:
+        """Whether both are of one kind, for one folder and language."""
+        same_language = self.language == other.language or not (self.language and other.language)
+        return same_language and (self.kind, self.folder) == (other.kind, other.folder)
+
+
+class Install(Record):
+    """A setup command, and the language if it installs all that the package in its folder needs."""
+
+    setup: Setup
+    in_place_of: str = ""
+
+
+class WrittenCheck(Record):
+    """A check, with what has to run before it."""
+
+    check: Check
+    covers: tuple[Coverage, ...] = ()
+    installs: tuple[Install, ...] = ()
+    builds: tuple[Check, ...] = ()
+
+
+class LeftOut(Record):
+    """A command that the project runs and omc does not."""
+
+    command: str
+    source: str
+    reason: str
+    covers: tuple[Coverage, ...] = ()
+    """What it would have checked. The next source is asked for that."""
+
+
+class Recipe(Record):
+    """What one source says: a CI service, a task runner, the setup files for agents, or the toolchains' guess."""
+
+    sort: RecipeSort
+    checks: tuple[WrittenCheck, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    installs: tuple[Install, ...] = ()
+    """Setup that belongs to no check."""
+    packages: tuple[Package, ...] = ()
+    """The packages in the folders where its commands run, without their guessed checks."""

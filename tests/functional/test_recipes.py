@@ -1,0 +1,117 @@
+"""Runs on projects that have written their own checks down, in CI or for a task runner."""
+
+import json
+import textwrap
+
+import pytest
+from support import BROKEN, FIX, FIXED, need
+
+TEST_CALC = """\
+import unittest
+import calc
+
+class Calc(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(calc.add(2, 3), 5)
+"""
+PROJECT = {"calc.py": BROKEN, "tests/test_calc.py": TEST_CALC, ".gitignore": "__pycache__\n"}
+UNITTEST = "python -m unittest discover -v -s tests"
+ONE_ROUND = ("--max-iterations", "1")
+
+
+def workflow(*commands):
+    steps = "".join(f"      - run: |\n{textwrap.indent(command, ' ' * 10)}\n" for command in commands)
+    return {
+        ".github/workflows/ci.yml": f"on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n{steps}"
+    }
+
+
+def results(run):
+    return {check["command"]: check["passed"] for check in run["checks"]}
+
+
+def test_a_check_of_ci_is_a_check_even_if_the_change_takes_it_out_of_the_workflow(world):
+    world.commit(PROJECT | workflow(UNITTEST, "sh lint.sh") | {"lint.sh": "! grep -n TODO calc.py\n"})
+    world.script({"write": {"calc.py": FIXED + "# TODO\n", **workflow(UNITTEST)}}, FIX)
+    run = world.run()
+    assert (run["status"], run["iterations"]) == ("verified", 2)
+    assert [(check["command"], check["kind"], check["source"]) for check in run["checks"]] == [
+        (UNITTEST, "test", ".github/workflows/ci.yml, job test, step 1"),
+        ("sh lint.sh", "lint", ".github/workflows/ci.yml, job test, step 2"),
+    ]
+
+
+def test_the_projects_own_runner_beats_the_guess(world):
+    need("make")
+    script = "import sys, unittest\nimport calc\nassert calc.add(2, 3) == 5\nassert sys.argv[1:] == ['--own']\n"
+    makefile = "test:\n\tPYTHONPATH=. python3 tests/test_calc.py --own\n"
+    world.commit({**PROJECT, "tests/test_calc.py": script, "Makefile": makefile, "requirements.txt": ""})
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], results(run)) == ("verified", {"make test": True})
+
+
+def test_a_step_before_the_tests_is_setup(world):
+    skipping = TEST_CALC.replace("class ", "import os\n@unittest.skipUnless(os.path.exists('de.mo'), 'none')\nclass ")
+    files = {"tests/test_calc.py": skipping, "de.po": "", "translations.sh": "cp de.po de.mo\n"}
+    world.commit(PROJECT | files | workflow("sh translations.sh", UNITTEST))
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], [check["summary"] for check in run["checks"]]) == ("verified", ["1 passed"])
+    assert "de.mo" not in world.files_in(run)
+
+
+def test_what_cannot_run_here_gives_way_to_the_next_source(world):
+    world.commit(
+        PROJECT
+        | workflow("no-such-installer deps", "sh setup.sh", "no-such-runner test")
+        | {"setup.sh": "pip install --no-such-option x"}
+    )
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], results(run)) == ("verified", {UNITTEST: True})
+    assert any("no-such-runner test" in note and "left out" in note for note in run["notes"])
+
+
+def test_a_step_that_publishes_never_runs_even_behind_a_target(world):
+    need("make")
+    makefile = f"test:\n\ttouch '{world.folder}/ran'\n\tgit push origin main\n"
+    world.commit(PROJECT | workflow("make test") | {"Makefile": makefile, "requirements.txt": ""})
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert results(run) == {UNITTEST: True}
+    assert any("make test" in note and "pushes" in note for note in run["notes"])
+    assert not (world.folder / "ran").exists()
+
+
+@pytest.mark.long
+def test_a_generator_and_the_comparison_after_it_are_one_check(world):
+    files = {"generate.sh": "wc -c < calc.py > size.txt\n", "size.txt": f"{len(BROKEN)}\n"}
+    world.commit(PROJECT | files | workflow(UNITTEST, "sh generate.sh", "git diff --exit-code"))
+    world.script({"write": {"calc.py": FIXED + "\n"}})
+    run = world.run(*ONE_ROUND)
+    assert results(run) == {UNITTEST: True, "sh generate.sh && git diff --exit-code": False}
+
+
+@pytest.mark.parametrize("command", ["run", "team"])
+def test_a_dry_run_names_each_source_and_runs_and_stores_nothing(world, command):
+    note = f"touch '{world.folder}/ran'"
+    world.commit(PROJECT | workflow("sudo apt-get install gettext", note, UNITTEST))
+    world.write({"plan.json": json.dumps({"tasks": [{"id": "a", "description": "Fix add"}]})})
+    world.configure(worker="codex")  # which is not logged in
+    before = world.users_view(), world.git("for-each-ref")
+    planned = world.omc(command, "--dry-run", "--plan", "plan.json", "--json")
+    source = ".github/workflows/ci.yml, job test, step"
+    assert planned["checks"] == [{"command": UNITTEST, "cwd": "", "kind": "test", "source": f"{source} 3"}]
+    assert (planned["setup"][-1]["command"], planned["setup"][-1]["source"]) == (note, f"{source} 2")
+    assert planned["left_out"] == [
+        {"command": "sudo apt-get install gettext", "source": f"{source} 1", "reason": "it changes the system"}
+    ]
+    assert [task["id"] for task in planned["tasks"]] == ["a"]
+
+    printed = world.omc(command, "--dry-run", "--check", "make test")
+    assert printed.code == 0
+    assert "  test: make test\n      --check\n" in printed.out
+    assert (world.users_view(), world.git("for-each-ref")) == before
+    assert not (world.folder / "ran").exists()
+    assert not (world.state / "runs").exists()
