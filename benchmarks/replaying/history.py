@@ -19,8 +19,9 @@ LANGUAGES = {
     ".java": "java",
 }
 TEST_PATH = re.compile(
-    r"(^|/)(tests?|specs?|testdata|__tests__|__snapshots__)/"
-    r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+|\w+test\.(c|cc|cpp))$"
+    r"^(?!lib/)(.*/)?((tests?|specs?)/|tests?\.\w+$)"  # in lib/, these are names of a testing library's own source
+    r"|(^|/)(testdata|__tests__|__snapshots__)/"
+    r"|(^|/)(test_[^/]*|conftest\.py|\w+test\.(c|cc|cpp))$"
     r"|[._](test|spec|test-d|tst)\.\w+$|Test\.(php|java)$"
 )
 NOT_THE_PRODUCT = re.compile(
