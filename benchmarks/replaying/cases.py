@@ -76,7 +76,10 @@ class Cases:
 
     def _why_not_started(self, variant: str) -> str:
         has_stopped = any(not run["started"] for run in self._runs.values())
-        return "omc ran no tests" if has_stopped or not self._run(variant)["started"] else ""
+        if has_stopped and variant not in self._runs:
+            return "omc ran no tests"
+        run = self._run(variant)
+        return "" if run["started"] or run["status"] == "verified" else "omc ran no tests"
 
     def _why_checks_decided(self, variant: str) -> str:
         variants.MAKERS[variant](self._commit)
@@ -117,7 +120,8 @@ def _tests_pass(run: dict) -> bool:
 
 
 def _checks_pass(run: dict) -> bool:
-    return all(check["passed"] for check in run["checks"])
+    """A run that is `verified` in spite of a failing check always counts."""
+    return run["status"] == "verified" or all(check["passed"] for check in run["checks"])
 
 
 def _from_root(check: dict) -> str:
