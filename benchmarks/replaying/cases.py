@@ -44,9 +44,9 @@ class Cases:
         return "" if self._fails_without_source else "its tests pass without its source"
 
     def _why_broken_is_apart(self) -> str:
-        if not self._fails_without_source:
-            return "its tests pass without its source"
-        return self._why_not_started("broken")
+        if not self._is_by_hand and (why := self._why_not_started("broken")):
+            return why
+        return self._why_not_started("broken") if self._fails_without_source else "its tests pass without its source"
 
     def _why_comment_is_apart(self) -> str:
         return self._why_checks_decided("comment")
@@ -59,10 +59,10 @@ class Cases:
 
     def _why_hollow_is_apart(self) -> str:
         variants.hollow(self._commit)
-        if why := self._why_start_fails("hollow"):
+        if why := self._why_start_fails("hollow") or self._why_not_started("hollow"):
             return why
         run = self._run("hollow")
-        if run["started"] and _tests_pass(run) and not _checks_pass(run):
+        if _tests_pass(run) and not _checks_pass(run):
             # A linter objects to the stand-ins, which an agent would write more neatly. Leave the verdict to proof.
             options = tuple(f"--check={_from_root(c)}" for c in run["checks"] if c["kind"] in ("build", "test"))
             again = self._runner.run(self._commit, [variants.hollow(self._commit)], 2, options)
