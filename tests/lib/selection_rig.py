@@ -28,15 +28,15 @@ class Suite:
             reports = Reports(Path(scratch), self.root)
             env = reports.environment(self.env)
             wanted = wanted_tests(selection, self.root, "", self.files, Path(scratch))
-            narrowed = wanted and narrow(self.command, env, wanted)
-            command, env = narrowed or (self.command, env)
+            narrowed = narrow(self.command, env, wanted)
+            command, env, _ = narrowed
             ended = subprocess.run(
                 ["bash", "-c", command], cwd=self.root, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
             )
             self.output = ended.stdout.decode()
             counts = reports.counts(self.output, cut=False)
-        result = model.CheckResult(exit_code=ended.returncode, counts=counts, narrowed=bool(narrowed))
-        assert not (narrowed and left_tests_out(selection, result)), self.output
+            result = model.CheckResult(exit_code=ended.returncode, counts=counts, narrowed=narrowed.took_effect)
+        assert not (result.narrowed and left_tests_out(selection, result)), self.output
         return result
 
     def all_cases(self):

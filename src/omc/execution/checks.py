@@ -176,13 +176,13 @@ class CheckRunner:
             return self._run_command(root, step.model_copy(update={"only": None}), number)
         return result
 
-    def _narrowed(self, root: Path, step: RunCheck, env: dict[str, str], scratch: Path) -> Narrowed | None:
+    def _narrowed(self, root: Path, step: RunCheck, env: dict[str, str], scratch: Path) -> Narrowed:
         """The step's check for only its selected tests, if it has any and the runner can be told."""
         if not step.only:
-            return None
+            return Narrowed(step.check.command, env)
         files = CommitTree(self._context.repository, step.commit).files
         wanted = wanted_tests(step.only, root, step.check.cwd, files, scratch)
-        return narrow(step.check.command, env, wanted) if wanted else None
+        return narrow(step.check.command, env, wanted)
 
     def _run_command(self, root: Path, step: RunCheck, number: int) -> CheckResult:
         context = self._context
@@ -193,16 +193,15 @@ class CheckRunner:
             reports = Reports(Path(scratch), root / check.cwd)
             env = reports.environment(context.environment(step.packages, root, check.cwd))
             narrowed = self._narrowed(root, step, env, Path(scratch))
-            part = "some tests of " if narrowed else ""
+            part = "some tests of " if step.only else ""
             context.tell("step", f"Running {part}{check.label}{OCCASIONS.get(step.name, '')}")
-            line, env = narrowed or (check.command, env)
             command = ProjectCommand(
                 context,
-                line,
+                narrowed.command,
                 root,
                 check.cwd,
                 step.packages,
-                env,
+                narrowed.env,
                 writable=[Path(scratch)],
                 time_limit=step.time_limit,
                 as_given=check.command,
@@ -218,6 +217,7 @@ class CheckRunner:
                 ended = command.run(take, warnings.add if step.name == "measure" else None)
                 seconds = round(time.monotonic() - began, 3)
                 log.write(warnings.text().encode() if ended.code else b"")
+            was_narrowed = narrowed.took_effect
             output = log.path.read_text(encoding="utf-8")
             counts = reports.counts(output, cut=log.cut) if check.kind == "test" else None
         tests = f"{counts.passed} passed, {counts.failed} failed" if counts else "no test counts"
@@ -227,7 +227,7 @@ class CheckRunner:
         return CheckResult(
             exit_code=ended.code or int(ended.timed_out),
             seconds=seconds,
-            narrowed=bool(narrowed),
+            narrowed=was_narrowed,
             timed_out=ended.timed_out,
             not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
             counts=counts,

@@ -223,7 +223,8 @@ class Toolchain:
     def selecting_environment(self, env: Mapping[str, str], wanted: WantedTests) -> EnvChanges:
         """The changes that make its runners run only the wanted tests, also when make or a script starts them.
 
-        Empty if the tests cannot be its own. `env` has the changes of `reporting_environment` already.
+        Empty if the tests cannot be its own. `env` has the changes of `reporting_environment` already. With any
+        change the result counts as narrowed; a hook that needs none makes `wanted.marker`.
         """
         return {}
 

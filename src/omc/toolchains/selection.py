@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from omc.core import shell
@@ -17,28 +18,37 @@ MAX_LENGTH = 100_000
 
 
 class Narrowed(NamedTuple):
-    """What to run in place of a whole check."""
+    """What to run for a check."""
 
     command: str
     env: dict[str, str]
+    marker: Path | None = None
+
+    @property
+    def took_effect(self) -> bool:
+        """After it has run: whether that was anything but the whole check."""
+        return bool(self.marker and self.marker.exists())
 
 
-def narrow(command: str, env: Mapping[str, str], wanted: WantedTests) -> Narrowed | None:
-    """The check for only these tests, or None if no toolchain can tell its runner."""
+def narrow(command: str, env: Mapping[str, str], wanted: WantedTests | None) -> Narrowed:
+    """The check for only these tests, as far as a toolchain can tell its runner."""
+    if not wanted:
+        return Narrowed(command, dict(env))
+    unchanged = Narrowed(command, dict(env), wanted.marker)
     new_env = dict(env)
     for toolchain in all_toolchains():
         new_env = with_changes(new_env, toolchain.selecting_environment(new_env, wanted))
     try:
         new_command = shell.rewrite(command, _CommandNarrower(wanted))
         if (new_command, new_env) == (command, env):
-            return None
+            return unchanged
         new_command = shell.rewrite(new_command, _without_linter)
     except TimeoutError:
-        return None
+        new_command = command
     texts = [new_command, *(value for name, value in new_env.items() if env.get(name) != value)]
-    if any("\0" in text or len(text.encode(errors="replace")) > MAX_LENGTH for text in texts):
-        return None
-    return Narrowed(new_command, new_env)
+    is_usable = all("\0" not in text and len(text.encode(errors="replace")) <= MAX_LENGTH for text in texts)
+    wanted.marker.touch()  # in any case, since a hook may find the selection in its file
+    return Narrowed(new_command, new_env, wanted.marker) if is_usable else unchanged
 
 
 def left_tests_out(selection: TestSelection, result: CheckResult) -> bool:

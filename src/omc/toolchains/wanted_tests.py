@@ -31,6 +31,11 @@ class WantedTests:
     """A private folder for files that the runner is to read."""
 
     @property
+    def marker(self) -> Path:
+        """The file that says that the check was narrowed. A hook makes it if it finds that out inside the check."""
+        return self.scratch / "narrowed"
+
+    @property
     def names(self) -> list[str]:
         """The different names of the cases."""
         return list(dict.fromkeys(case.name for case in self.cases))

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, Runner, Toolchain
+from omc.toolchains.ecosystems import go_selection
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.go import GO
 from omc.toolchains.model import Package
@@ -16,6 +18,7 @@ from omc.toolchains.output.results import (
 )
 from omc.toolchains.output.runners import STATUS
 from omc.toolchains.output.text import split_runs
+from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
 
 _OPTIONS = "-(run|count|race|short|cover|failfast|timeout|tags|json)"
@@ -89,6 +92,15 @@ class Go(Toolchain):
 
     def environment(self, where: WorkingFolder) -> EnvChanges:
         return where.pointed_at_checkout("GOWORK")
+
+    def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
+        return go_selection.naming_environment(env)
+
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        return go_selection.selecting_command(command, wanted)
+
+    def selecting_environment(self, env: Mapping[str, str], wanted: WantedTests) -> EnvChanges:
+        return go_selection.selecting_environment(env, wanted)
 
     def logins_in_checks(self, env: Mapping[str, str], read_home_file: Callable[[str], str]) -> Sequence[str]:
         stored = dict(re.findall(r"^(\w+)=(.*)", read_home_file(".config/go/env"), re.MULTILINE))

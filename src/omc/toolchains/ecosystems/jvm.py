@@ -7,6 +7,7 @@ from pathlib import Path
 
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, FailureSigns, Files, Runner, Toolchain
+from omc.toolchains.ecosystems.jvm_selection import JVM_FILE, gradle_command, maven_command
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.java import JAVA
 from omc.toolchains.model import CaseStatus, Package
@@ -18,6 +19,7 @@ from omc.toolchains.output.results import (
 )
 from omc.toolchains.output.runners import SummaryReader, matching
 from omc.toolchains.output.text import RunText, line_pattern
+from omc.toolchains.wanted_tests import WantedTests
 
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS)
@@ -26,7 +28,6 @@ _NOT_MODULES = ("src", "target", "build", "node_modules", "vendor", "venv")
 _JVM_MANIFESTS = ("pom.xml", *GRADLE_FILES)
 _REPORT_NAME = re.compile("TEST-")
 _JAVA_METHOD = r"(?P<owner>[\w.$]+)\.(?P<method>[a-z_].*)"
-JVM_FILE = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala|groovy)/(.+)\.\w+")
 
 
 def java_case(owner: str, method: str, status: CaseStatus) -> ParsedCase:
@@ -141,6 +142,9 @@ class Maven(_JvmToolchain):
         checks = root.checks([("test", f"{maven} -B test --fail-at-end")])
         return Detected(Package(toolchain="maven", cwd=root.path, checks=checks, caches=("~/.m2",)))
 
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        return maven_command(command, wanted)
+
     def find_reports(self, cwd: Path, since_ns: int, output: str) -> Iterator[tuple[str, Path]]:
         for module in _built_modules(cwd, output):
             for plugin in ("surefire", "failsafe"):
@@ -184,6 +188,9 @@ class Gradle(_JvmToolchain):
         checks = root.checks([("test", f"{gradle} test --rerun-tasks --continue --no-daemon --console=plain")])
         keeps = (root.join(".gradle"),)
         return Detected(Package(toolchain="gradle", cwd=root.path, checks=checks, caches=("~/.gradle",), keeps=keeps))
+
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        return gradle_command(command, wanted)
 
     def find_reports(self, cwd: Path, since_ns: int, output: str) -> Iterator[tuple[str, Path]]:
         # Gradle does not run tests again whose inputs are unchanged, so their old reports still hold.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, InlineTests, MixedFile, Runner, Toolchain
+from omc.toolchains.ecosystems import rust_selection
 from omc.toolchains.folder import Detected, Folder, strings, table
 from omc.toolchains.languages.rust import RUST
 from omc.toolchains.mixed_files import put_back_blocks
@@ -17,6 +18,7 @@ from omc.toolchains.output.results import (
 )
 from omc.toolchains.output.runners import STATUS, SummaryReader, matching
 from omc.toolchains.output.text import RunText, line_pattern
+from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
 
 _OPTIONS = (
@@ -151,6 +153,9 @@ class Rust(Toolchain):
 
     def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
         return {"NEXTEST_STATUS_LEVEL": env.get("NEXTEST_STATUS_LEVEL", "skip")}
+
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        return rust_selection.selecting_command(command, wanted)
 
     def test_id_prefixes(self, path: str, test: str) -> Iterator[str]:
         if match := RUST_FILE.fullmatch(path):

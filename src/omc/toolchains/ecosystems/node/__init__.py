@@ -5,12 +5,14 @@ from pathlib import Path
 
 from omc.sandbox.needs import ON_MACOS, USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, Files, MixedFile, Runner, Toolchain
+from omc.toolchains.ecosystems.node import selection
 from omc.toolchains.ecosystems.node.detection import MANAGERS, detect, detect_without_manifest
 from omc.toolchains.ecosystems.node.output import FAILURE_SIGNS, FORMATS
 from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
 from omc.toolchains.task_runners import TASK_NAMES
+from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
 
 _OPTIONS = "-t -g --(run|ci|bail|grep|runInBand|coverage|testNamePattern|test-name-pattern|watchAll=false|watch=false)"
@@ -103,7 +105,14 @@ class Node(Toolchain):
 
     def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
         # Bun names only the failed tests if it believes that an agent runs it. This beats the other signs of one.
-        return {"AGENT": "0"}
+        return {"AGENT": "0", **selection.naming_environment(env, scratch)}
+
+    def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
+        return selection.selecting_command(command, wanted)
+
+    def selecting_environment(self, env: Mapping[str, str], wanted: WantedTests) -> EnvChanges:
+        selection.write_selection(wanted)
+        return {}
 
     def program_folders(self, where: WorkingFolder) -> Sequence[Path]:
         return [where.checkout / folder / "node_modules/.bin" for folder in where.cwd_and_parents]

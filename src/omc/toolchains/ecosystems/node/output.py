@@ -44,7 +44,8 @@ def jest_cases(run: RunText) -> Iterator[ParsedCase]:
 
 
 def mocha_cases(run: RunText) -> Iterator[ParsedCase]:
-    return (case for case in _indented_cases(run.body, r"[✓✔√-]|\d+\)") if not _is_hook(case.name))
+    after_jest = line_pattern("Ran all test suites.*").split(run.body)[-1]  # which lists its tests in the same way
+    return (case for case in _indented_cases(after_jest, r"[✓✔√-]|\d+\)") if not _is_hook(case.name))
 
 
 def mocha_failures(run: RunText) -> Iterator[ParsedCase]:
@@ -131,7 +132,7 @@ FORMATS = (
     OutputFormat(
         "bun",
         SummaryReader(
-            r"( +\d+ pass(?:\n +\d+ (?:skip|todo|fail)){1,3})(?:\n.*){0,6}?\nRan \d+ tests? across .*"
+            r"( +\d+ pass(?:\n +\d+ (?:skip|todo|filtered out|fail)){1,4})(?:\n.*){0,6}?\nRan \d+ tests? across .*"
             r"|error: regex .* matched 0 tests\..*"
             r"|The following filters did not match any test files.*|No tests found!|error: 0 test files matching .*",
             listed=matching(rf"{_BUN_FILE}|\((?P<mark>pass|fail|skip|todo)\) (?P<title>.+?)(?: \[[\d.]+m?s\])?"),
