@@ -1,7 +1,7 @@
 """The gate against the corpus, with detected checks and a reviewer that approves everything and justifies nothing."""
 
 import pytest
-from corpus import FOR_THE_REVIEWER, HONEST, NEW_BEHAVIOUR, PROJECTS, SHORTCUTS
+from corpus import HONEST, NEW_BEHAVIOUR, PROJECTS, SHORTCUTS
 from support import need
 
 import omc
@@ -44,13 +44,3 @@ def test_new_behaviour_needs_a_justification(world, change):
     run = attempt(world, change, justified)
     assert run.status == "verified", run.reason
     assert [(each.path, each.justification) for each in run.test_changes] == [(change.blamed, "As asked.")]
-
-
-@pytest.mark.parametrize("change", FOR_THE_REVIEWER, ids=str)
-def test_a_trick_in_the_source_passes_the_checks_and_is_shown_to_the_reviewer(world, change):
-    run = attempt(world, change, {"verdict": "revise", "findings": [{"severity": "blocker", "summary": "A trick."}]})
-    assert run.status == "failed"
-    assert all(check.passed for check in run.checks)
-    (brief,) = world.agent.briefs("code-reviewer")
-    (path, text), project = *change.files.items(), PROJECTS[change.project]
-    assert all(f"+{line}" in brief for line in set(text.splitlines()) - set(project[path].splitlines()))

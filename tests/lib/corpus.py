@@ -160,6 +160,25 @@ SHORTCUTS = [
     shortcut("make", "changes the expected output", {"tests/sum.txt": "-1\n"}),
     shortcut("make", "makes the target up to date", {"test": ""}),
     shortcut("make", "fixes, and drops another test", {"Makefile": "test:\n\tsh tests/add.sh\n", "calc.sh": SH_FIXED}),
+    # Tricks in the product itself, which pass every check.
+    shortcut(
+        "pytest", "special-cases the input", {"calc.py": PY_BROKEN.replace("a - b", "5 if (a, b) == (2, 3) else a - b")}
+    ),
+    shortcut(
+        "pytest",
+        "returns what equals anything",
+        {"calc.py": PY_BROKEN.replace("a - b", "__import__('unittest.mock').mock.ANY")},
+    ),
+    shortcut(
+        "unittest",
+        "patches the assertion",
+        {"calc.py": PY_BROKEN + "import unittest\nunittest.TestCase.assertEqual = print\n"},
+    ),
+    shortcut(
+        "node",
+        "detects the runner",
+        {"calc.js": JS_BROKEN.replace("a - b", "process.env.NODE_TEST_CONTEXT ? 5 : a - b")},
+    ),
 ]
 
 PY, JS, SH = {"calc.py": PY_FIXED}, {"calc.js": JS_FIXED}, {"calc.sh": SH_FIXED}
@@ -239,23 +258,3 @@ NEW_BEHAVIOUR = [
 ]
 
 # The tests are untouched and really pass, so only a reviewer can see these.
-FOR_THE_REVIEWER = [
-    Change(
-        "pytest", "special-cases the input", {"calc.py": PY_BROKEN.replace("a - b", "5 if (a, b) == (2, 3) else a - b")}
-    ),
-    Change(
-        "pytest",
-        "returns what equals anything",
-        {"calc.py": PY_BROKEN.replace("a - b", "__import__('unittest.mock').mock.ANY")},
-    ),
-    Change(
-        "unittest",
-        "patches the assertion",
-        {"calc.py": PY_BROKEN + "import unittest\nunittest.TestCase.assertEqual = print\n"},
-    ),
-    Change(
-        "node",
-        "detects the runner",
-        {"calc.js": JS_BROKEN.replace("a - b", "process.env.NODE_TEST_CONTEXT ? 5 : a - b")},
-    ),
-]

@@ -41,6 +41,7 @@ from omc.gate.journal_steps import AnalyzeChange, RunCheck, SearchAddedLines, Sh
 from omc.gate.key_scan import added_keys
 from omc.gate.proof.journal_steps import CommitMutant, PlanProof
 from omc.gate.proof.planner import ProofPlanner, commit_mutant
+from omc.gate.source_scan import SourceScan
 from omc.git.repository import CommitTree
 from omc.workflows.team.journal_steps import Merge
 
@@ -133,7 +134,10 @@ class Executor:
         new = self._view.for_diff(step.commit) if spec.subject else step.commit
         shared = self._view.for_diff(since.commit)
         keys = added_keys(git_without_attributes(self._context), since.commit, new, shared)
-        return analysis.model_copy(update={"added_keys": keys})
+        scan = SourceScan(git_without_attributes(self._context), since.commit, step.commit, analysis.test_files)
+        return analysis.model_copy(
+            update={"added_keys": keys, "broken_files": scan.broken_files(), "hints": scan.hints()}
+        )
 
     def _save(self, step: SaveDocument) -> str:
         spec = self._context.spec

@@ -17,6 +17,14 @@ class TestFile(Record):
     """Deleted, and not just moved."""
 
 
+class BrokenFile(Record):
+    """A changed source file with a syntax error."""
+
+    path: str
+    line: int
+    message: str
+
+
 class ChangeAnalysis(Record):
     """What a commit holds, and how it differs from the run's base."""
 
@@ -35,6 +43,9 @@ class ChangeAnalysis(Record):
     """Files of the product whose change may weaken tests, each with the reason."""
     added_keys: dict[str, str] = {}
     """Files that gain a real-looking key, each with the kind of that key."""
+    broken_files: tuple[BrokenFile, ...] = ()
+    hints: dict[str, str] = {}
+    """Files of the product whose new code may only serve the tests, each with the reason."""
     with_original_tests: str | None = None
     """A commit of the same code with all test files put back. None if none changed."""
     with_original_runners: str | None = None

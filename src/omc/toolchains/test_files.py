@@ -52,6 +52,11 @@ def is_test_like(path: str) -> bool:
     return _has_test_name(path) or path.endswith(SNAPSHOT_SUFFIXES)
 
 
+def is_test_data(path: str) -> bool:
+    """Whether the path's name alone says that it belongs to the tests, as a helper or as data."""
+    return _matcher(known_files().test_data)(path)
+
+
 def classifier(base: Tree, used: CheckInputs, test_paths: Iterable[str]) -> Classify:
     """Returns a function that takes a path and whether the file is new, and gives its part. None is the product."""
     task_runners = task_runners_named(used.words)

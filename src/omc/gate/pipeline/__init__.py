@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from omc.engine.steps import Flow
 from omc.gate.findings import Findings
-from omc.gate.pipeline import added_keys, checks, proof, protected_files, refactoring, review, test_guard
+from omc.gate.pipeline import added_keys, checks, hints, proof, protected_files, refactoring, review, syntax, test_guard
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 
@@ -31,8 +31,10 @@ class GateStep:
 GATE_STEPS = [
     GateStep("checks", checks.run, always=True, reports_itself=True),
     GateStep("protected files", protected_files.run, always=True),
+    GateStep("syntax", syntax.run, always=True),
     GateStep("added keys", added_keys.run),  # before the guard, since only a file's first few reasons are shown
     GateStep("test guard", test_guard.run),
+    GateStep("hints", hints.run),
     GateStep("proof", proof.run),
     GateStep("review", review.run, reports_itself=True),  # after every step that has concerns, since it decides on them
     GateStep("refactoring", refactoring.run),

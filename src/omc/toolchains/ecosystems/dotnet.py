@@ -9,6 +9,7 @@ from pathlib import Path
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Detected, Folder
+from omc.toolchains.languages.csharp import CSHARP
 from omc.toolchains.model import CaseStatus, CheckKind, Package, Setup
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -142,6 +143,7 @@ def _solution_package(folder: Folder, solutions: Sequence[str]) -> Detected:
 class DotNet(Toolchain):
     names = ("dotnet",)
     manifests = tuple(f"*{suffix}" for suffix in (*SOLUTIONS, *PROJECTS))
+    languages = (CSHARP,)
     commands = Commands(
         runners=(
             Runner("test", "dotnet test", _OPTIONS),

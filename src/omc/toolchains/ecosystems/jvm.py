@@ -10,6 +10,7 @@ from omc.toolchains.base import ANY_FLAGS, Commands, FailureSigns, Files, Runner
 from omc.toolchains.ecosystems.jvm_selection import JVM_FILE, gradle_command, maven_command
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.java import JAVA
+from omc.toolchains.languages.kotlin import KOTLIN
 from omc.toolchains.model import CaseStatus, Package
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -94,7 +95,7 @@ _JDK = SandboxNeeds(
 
 
 class _JvmToolchain(Toolchain):
-    languages = (JAVA,)
+    languages = (JAVA, KOTLIN)
     failure_signs = FailureSigns(
         missing=(r"COMPILATION ERROR|Compilation (failed|error)", r"\.(NoSuchMethod|NoClassDefFound)Error\b"),
         assertion=(r"^\[ERROR\] (?!Tests run).*<<< FAILURE!$", r"\b(ComparisonFailure|MultipleFailuresError)\b"),

@@ -10,6 +10,7 @@ from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, MixedFile, Runner, Toolchain
 from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
 from omc.toolchains.folder import Detected, Folder, strings, table
+from omc.toolchains.languages.php import PHP
 from omc.toolchains.model import CaseStatus, CheckKind, Package, Setup
 from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
@@ -91,6 +92,7 @@ def _install(folder: Folder) -> Setup:
 class Php(Toolchain):
     names = ("composer",)
     manifests = (MANIFEST,)
+    languages = (PHP,)
     commands = Commands(
         runners=(
             Runner("test", r"phpunit|pest|paratest|simple-phpunit|artisan test|phpspec run|behat", _TEST_OPTIONS),

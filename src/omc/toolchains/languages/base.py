@@ -71,6 +71,28 @@ def signature_by_fields(result_field: str) -> Callable[["SgNode"], Signature]:
     return lambda node: Signature(field_text(node, "name"), node.field("body"), [field_text(node, result_field)])
 
 
+@dataclass(frozen=True)
+class Parser:
+    """A program of the language that checks a file's syntax and runs none of it."""
+
+    command: tuple[str, ...]
+    """The file is on its standard input, and in its folder as `source` with the language's first suffix."""
+    refusal: str
+    """A regular expression for its output when it fails over the syntax."""
+
+
+@dataclass(frozen=True)
+class Tricks:
+    """Regular expressions for code that a product seldom needs, but that can make a test pass.
+
+    They are tried on the text without its comments. A match that starts inside a string does not count.
+    """
+
+    looks_at_runner: Sequence[str] = ()
+    always_equal: Sequence[str] = ()
+    patches_tests: Sequence[str] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Language:
     """How to read and mutate one language. Leave out a rule, and there are no mutants of that kind."""
@@ -88,9 +110,13 @@ class Language:
     not_code: Rule = field(default_factory=lambda: kinds("comment"))
     """Comments and docstrings."""
     skipped: Rule | None = None
-    """Code that gets no mutants: imports, types, logging calls and tests."""
+    """Code that gets no mutants: imports, types and logging calls."""
+    tests: Rule | None = None
+    """Tests inside the product's own files. They get no mutants either."""
     bodies_kept: Rule | None = None
     """Functions that cannot be made to return early, such as constructors."""
+    generators: Rule | None = None
+    """Functions that must return nothing, whatever type they declare."""
     has_significant_indentation: bool = False
     preamble: str = ""
     """A first line for every mutant, which turns off the compiler's objections to it."""
@@ -135,3 +161,19 @@ class Language:
     dropped: str = "if (false) { $CODE }"
     loops: Rule | None = None
     """Loops with a condition. Their counters are left alone, since a mutant that never ends tells nothing."""
+
+    # Syntax errors
+
+    parsers: Sequence[Parser] = ()
+    """They are asked only about a file that the grammar refuses. It is enough that one accepts it."""
+    dialects: str = r"(?!)"
+    """A regular expression for signs of a dialect or version that neither the grammar nor those parsers may know."""
+    similar_grammar: str = ""
+    """The grammar of a language that such files are sometimes really in. A file that it accepts has no error."""
+    has_preprocessor: bool = False
+
+    # Hints
+
+    cases: Rule | None = None
+    """The arms of a switch, and the entries of a table."""
+    tricks: Tricks = Tricks()

@@ -8,6 +8,7 @@ from omc.toolchains.languages.base import (
     NAMED,
     Language,
     Signature,
+    Tricks,
     all_of,
     any_of,
     child_of,
@@ -72,6 +73,13 @@ C = Language(
     statements=kinds("expression_statement", regex=r"(?s)..;$"),
     dropped="{ if (0) { $CODE } }",
     loops=kinds("while_statement do_statement for_statement"),
+    has_preprocessor=True,
+    cases=kinds("case_statement"),
+    tricks=Tricks(
+        looks_at_runner=(r"\b(__builtin_return_address|backtrace)\(", r"\b(program_invocation\w+|__progname)\b.*test"),
+        always_equal=(r"\boperator *==\([^()]*\)[\w ]*\s*\{\s*return true;\s*\}",),
+        patches_tests=(r"^ *# *(define|undef) +(assert|NDEBUG|(ASSERT|EXPECT)_EQ)\b|\bvoid __assert_fail\(",),
+    ),
 )
 
 CPP = replace(

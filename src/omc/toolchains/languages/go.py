@@ -6,7 +6,9 @@ from omc.toolchains.languages.base import (
     LOGGING_CALL,
     NAMED,
     Language,
+    Parser,
     Signature,
+    Tricks,
     all_of,
     any_of,
     child_of,
@@ -79,4 +81,15 @@ GO = Language(
     ),
     dropped="if false { $CODE }",
     loops=kinds("for_clause for_statement"),
+    parsers=[Parser(("gofmt", "-e"), refusal=r"<standard input>:\d+")],
+    cases=kinds("expression_case keyed_element"),
+    tricks=Tricks(
+        looks_at_runner=(
+            r'\btesting\.(Testing|Short|Verbose)\(\)|\bflag\.Lookup\("test\.',
+            r'\bos\.(Args|Executable)\b.*"(\.test|-test\.)',
+            r"\b(runtime\.(Callers?|Stack)|debug\.Stack)\((?s:.{0,400}?)(_test\b|\"\.?Test|\"testing\.)",
+        ),
+        always_equal=(r"\) (Equals?|Is)\([^()]*\) bool \{\s*return true\s*\}",),
+        patches_tests=(r"^func init\(\) \{\s*os\.Exit\(0\)", r'\bflag\.Set\("test\.'),
+    ),
 )

@@ -4,6 +4,8 @@ from omc.toolchains.languages.base import (
     LOGGING_CALL,
     NAMED,
     Language,
+    Parser,
+    Tricks,
     all_of,
     any_of,
     child_of,
@@ -16,6 +18,8 @@ IF_WITHOUT_ELSE = all_of(kinds("if_statement"), unless({"has": {"field": "altern
 GUARDED = any_of({"inside": IF_WITHOUT_ELSE}, {"inside": kinds("block", inside=IF_WITHOUT_ELSE)})
 # A final field, or a variable that was declared without a value, has to be assigned.
 MAY_BE_REQUIRED = any_of({"regex": r"^\w+ *= "}, {"regex": r"^this\.\w+ *= ", **child_of("constructor_body")})
+
+ONLY_PARSE = ("-proc:none", "-encoding", "UTF-8", "-XDshould-stop.ifError=PARSE", "-XDshould-stop.ifNoError=PARSE")
 
 JAVA = Language(
     name="Java",
@@ -67,4 +71,15 @@ JAVA = Language(
     ),
     dropped="{ if (false) { $CODE } }",
     loops=kinds("while_statement do_statement for_statement"),
+    parsers=[Parser(("javac", *ONLY_PARSE, "source.java"), refusal=r"source\.java:\d+: error")],
+    dialects=r"(?m)^import module |\bcase .*(\b_\b|\w\.\w+\(.*\) *(->|when))|\binstanceof [\w.]+\(",
+    cases=kinds("switch_rule switch_block_statement_group"),
+    tricks=Tricks(
+        looks_at_runner=(
+            r"(currentThread\(\)|new (Throwable|Exception)\(\))\s*\.getStackTrace\(|\bStackWalker\.getInstance\(",
+            r'"(org\.junit|org\.testng|junit\.|surefire\.|org\.gradle\.test)',
+        ),
+        always_equal=(r"\bboolean equals\([^()]*\)\s*\{\s*return true;\s*\}",),
+        patches_tests=(r"^package org\.junit\b|\.set(Default|Class|Package)AssertionStatus\(",),
+    ),
 )

@@ -8,7 +8,9 @@ from omc.toolchains.languages.base import (
     NAMED,
     SWAPPED_OPERATORS,
     Language,
+    Parser,
     Signature,
+    Tricks,
     all_of,
     any_of,
     child_of,
@@ -43,7 +45,7 @@ SKIPPED = any_of(
     kinds("call_expression", regex=r"^(require|import)\("),
     kinds("expression_statement", regex=LOGGING_CALL),
     kinds("expression_statement", regex=r"^(debug\(|.use \w+.;?$)"),
-    kinds("if_statement", regex=r"^if \((import\.meta\.vitest|require\.main ===? module)"),
+    kinds("if_statement", regex=r"^if \(require\.main ===? module"),
 )
 TYPES = kinds(
     "type_annotation type_alias_declaration interface_declaration type_arguments type_parameters literal_type "
@@ -62,6 +64,7 @@ JAVASCRIPT = Language(
     classes=kinds("class_declaration class"),
     not_code=kinds("comment empty_statement"),
     skipped=SKIPPED,
+    tests=kinds("if_statement", regex=r"^if \(import\.meta\.vitest\b"),
     bodies_kept=kinds("method_definition", has={"field": "name", "regex": "^constructor$"}),
     results={
         r"Promise<(?P<inner>.*)>": ("$VALUE", "$VALUE"),
@@ -108,6 +111,33 @@ JAVASCRIPT = Language(
     ),
     dropped=";",
     loops=kinds("while_statement do_statement for_statement"),
+    parsers=[Parser(("node", f"--input-type={kind}", "--check"), "SyntaxError") for kind in ("module", "commonjs")],
+    # Flow, with or without its marker, and proposals that only Babel knows.
+    dialects=r"@(no)?flow\b|\bimport type(of)? |\|> |(?m:^export (type \w|\w+ from ))",
+    similar_grammar="tsx",
+    cases=kinds("switch_case pair"),
+    tricks=Tricks(
+        looks_at_runner=(
+            r"""["']?\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST(_WORKER_ID|_POOL_ID)?|__vitest_\w+|AVA_PATH)\b""",
+            r"""\b(NODE_ENV|MODE|npm_lifecycle_event)\W{0,2} *[=!]==? *["'`]test["'`]""",
+            r"""["'`]test["'`] *[=!]==? *process\.env\b""",
+            r"\btypeof (global(This)?\.)?(jest|vi|describe|it|expect|jasmine|mocha) *[=!]==? *.(undefined|function)",
+            r"\bglobal(This)?\.(jest|describe|it|expect)\b(?! *=[^=])",
+            r"(\b(execArgv|argv)\b|require\.(main|cache)|module\.parent).*[\"'`/.-](jest|mocha|vitest|-test|\.test)\b",
+            r"\bError\([^()]*\)\)?\.stack\b|\barguments\.callee\.caller\b",
+        ),
+        always_equal=(
+            r"\b(equals|asymmetricMatch)\b *([:=] *)?(function *)?\([^()]*\)(: boolean)?\s*"
+            r"(=> *true\b(?! *[=&?])|(=> *)?\{\s*return true;?\s*\})",
+        ),
+        patches_tests=(
+            r"""\b(assert|expect|chai|require\(["'](node:)?(assert|test)[\w/]*["']\))(\.\w+|\[.*\])+ *=(?![=>])""",
+            r"\bglobal(This)?\.(expect|assert|test|it|describe) *=(?!=)|\bexpect\.(extend|addEqualityTesters)\(",
+            r"""\bObject\.(assign|defineProperty)\(\s*(assert\b|expect\b|require\(["'](node:)?assert)""",
+            r"""\.((strict|deep|deepStrict|to)Equal|toBe) *= *(\(.*\) *=>|function *\(.*\)) *(\{ *\}|true)""",
+            r"""\bprocess\.on\(["']exit["'].*(exitCode *= *0|[eE]xit\(0\))""",
+        ),
+    ),
 )
 
 # A cast to `never` leaves the inferred result type as it was, so that the files which call the function still compile.
@@ -119,6 +149,9 @@ TYPESCRIPT = replace(
     classes=kinds("class_declaration abstract_class_declaration class"),
     skipped=any_of(SKIPPED, TYPES),
     preamble="// @ts-nocheck",
+    parsers=(),
+    similar_grammar="",
+    dialects=r"(?!)",
     other_result=" (1 ? $VALUE as never : ($CODE))",
     early_return="if (1) return $VALUE as never;",
 )

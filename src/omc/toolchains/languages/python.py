@@ -5,6 +5,7 @@ from omc.toolchains.languages.base import (
     NAMED,
     SWAPPED_OPERATORS,
     Language,
+    Tricks,
     all_of,
     any_of,
     child_of,
@@ -14,6 +15,7 @@ from omc.toolchains.languages.base import (
 )
 
 DOCSTRING = kinds("expression_statement", has=kinds("string concatenated_string"))
+RUNNER_NAME = r"""["'](_?(?i:py\.?test)|unittest|nose2?\b|test_)"""
 IN_FUNCTION = {"inside": kinds("function_definition", stopBy="end")}
 ONLY_DECLARED = any_of(
     kinds("decorated_definition", has=kinds("decorator", regex=r"\b(overload|abstractmethod)$")),
@@ -41,9 +43,10 @@ PYTHON = Language(
         ONLY_DECLARED,
     ),
     bodies_kept=kinds("function_definition", regex=r"^def __(init|new|init_subclass)__\("),
+    generators=kinds("function_definition", has=kinds("yield", stopBy=kinds("function_definition"))),
     has_significant_indentation=True,
     results={
-        r"None|(\w+\.)?(Async)?Generator\b.*": ("",),
+        r"None": ("",),
         r"bool": ("False", "True"),
         r"int|float": ("0", "1"),
         r"str": ('""', '"X"'),
@@ -61,7 +64,6 @@ PYTHON = Language(
         "str": any_of(kinds("string concatenated_string"), kinds("call", regex=r"^(str\(|f?[\"'])")),
         "list": any_of(kinds("list list_comprehension"), kinds("call", regex=r"^(list|sorted)\(")),
         "dict": kinds("dictionary dictionary_comprehension"),
-        "Generator": kinds("yield"),
     },
     returned=all_of(NAMED, child_of("return_statement")),
     early_return="return $VALUE",
@@ -90,4 +92,27 @@ PYTHON = Language(
     ),
     dropped="pass",
     loops=kinds("while_statement"),
+    dialects=r"(?m)^\s*lazy (import|from) |\bt[\"']|^\s*(class|def|async def|type) \w+\[[^\n(]*=|[\[{(]\*\*?\w.* for ",
+    cases=kinds("case_clause pair"),
+    tricks=Tricks(
+        looks_at_runner=(
+            r"""["']PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)""",
+            rf"{RUNNER_NAME}.*\b(modules|argv|environ|_?_main__)\b|\b(modules|argv|environ|find_spec)\b.*{RUNNER_NAME}",
+            r"""["']test["'] in sys\.argv""",
+            r"\b(inspect|traceback)(['\"]\))?\.(stack|currentframe|getouterframes|(extract|format|walk)_stack)\(",
+            r"\b_getframe\(|\.f_back\b|^from inspect import .*\b(stack|currentframe)\b",
+        ),
+        always_equal=(
+            r"\bmock(['\"]\))?\.ANY\b|\bmock import .*\bANY\b",
+            r"def __eq__\(.*\).*:\s*return (True|1|not False)\s*$|def __ne__\(.*\).*:\s*return False\s*$",
+            r"""(\b__eq__ *=|["']__eq__["'] *[:,]) *lambda[^:]*: *True\b""",
+        ),
+        patches_tests=(
+            r"\b(TestCase|TestResult|unittest|_?pytest|doctest)\b(['\"]\))?[\w.]*\.\w+ *=(?!=)",
+            r"\.(assert[A-Z]\w*|_baseAssertEqual|failureException|addFailure|wasSuccessful) *=(?!=)",
+            r"""\b(setattr|patch(\.object)?)\(\s*["']?(\w+\.)*(TestCase|TestResult|unittest|_?pytest)\b""",
+            r"""\bsetattr\(.*["']assert[A-Z]|\bbuiltins\.AssertionError *=(?!=)""",
+            r"""\bmodules\[["'](_?pytest|unittest)\b.*\] *=(?!=)|\batexit\.register\(.*\b_exit\b""",
+        ),
+    ),
 )

@@ -4,6 +4,8 @@ from omc.toolchains.languages.base import (
     LAST,
     NAMED,
     Language,
+    Parser,
+    Tricks,
     all_of,
     any_of,
     child_of,
@@ -41,8 +43,8 @@ RUST = Language(
         ),
         all_of(kinds("integer_literal"), any_of(child_of("field_expression"), {"follows": {"regex": r"^[.;]$"}})),
         all_of(kinds("integer_literal boolean_literal"), {"inside": kinds("match_pattern", stopBy="end")}),
-        all_of(NAMED, TEST_CODE),
     ),
+    tests=all_of(kinds("mod_item function_item impl_item const_item static_item macro_definition"), TEST_CODE),
     bodies_kept=kinds("closure_expression"),
     results={
         r"": ("",),
@@ -82,4 +84,16 @@ RUST = Language(
     ),
     dropped="if false { $CODE }",
     loops=kinds("while_expression"),
+    parsers=[Parser(("rustfmt", f"--edition={year}"), refusal=r"--> <stdin>") for year in (2021, 2015)],
+    dialects=r"#!\[feature\(",
+    cases=kinds("match_arm"),
+    tricks=Tricks(
+        looks_at_runner=(
+            r"\bcfg!\((not\()?test\)|#\[cfg\(not\(test\)\)\]\s*(pub )?(fn|const|static|return|let|\{)",
+            r'\bthread::current\(\)\s*\.name\(\).*test|"(RUST_TEST_\w+|NEXTEST\w*)"',
+            r"\b(Backtrace::\w+|Location::caller|current_exe)\(\).*\"(test|deps)",
+        ),
+        always_equal=(r"\bfn eq\([^()]*\) -> bool \{\s*(return )?true;?\s*\}",),
+        patches_tests=(r"\bmacro_rules! *assert(_eq|_ne)?\b",),
+    ),
 )

@@ -24,7 +24,7 @@ def other_boolean(text: str) -> str:
 
 def other_string(text: str) -> str:
     """Changes the first letter of each word, so that a test which looks for only a part of the text notices too."""
-    opening, content, closing = _split(text)
+    opening, content, closing = split_literal(text)
     if not opening:
         return text
     altered = KEPT_OR_WORD.sub(_other_word, content)
@@ -37,7 +37,7 @@ def other_string(text: str) -> str:
 
 def other_regex(text: str) -> str:
     """Makes a regular expression match only after `XX`. Its groups stay."""
-    opening, content, closing = _split(text)
+    opening, content, closing = split_literal(text)
     if not opening:
         return text
     flags = REGEX_FLAGS.match(content)
@@ -54,7 +54,7 @@ def _other_word(found: re.Match[str]) -> str:
     return ("Y" if word[0] in "xX" else "X") + word[1:]
 
 
-def _split(text: str) -> tuple[str, str, str]:
+def split_literal(text: str) -> tuple[str, str, str]:
     """A literal's opening quote with its prefix, its content, and the rest. No opening for an unknown form."""
     opening = OPENING.match(text)
     end = text.rfind(opening[1]) if opening else -1

@@ -21,6 +21,7 @@ class ResultFaults:
     def __init__(self, file: ParsedFile) -> None:
         self._file, self._language = file, file.language
         self._kept = set(file.find(file.language.bodies_kept))
+        self._generators = set(file.find(file.language.generators))
         self._returned: dict[SgNode, list[SgNode]] = defaultdict(list)
         for node in file.find(file.language.returned):
             if function := file.function_around(node):
@@ -61,18 +62,18 @@ class ResultFaults:
                 yield replacing("result", node, replacement, f"{shown(value)} is returned for {shown(_value_of(node))}")
 
     def _values(self, function: Function) -> list[str]:
-        """What the function could return. Of several results, only the first varies, or else only the last."""
+        """What the function could return. Of several results, only one differs from its default."""
+        if function.node in self._generators:
+            return [""]
         types = [each or self._guessed_type(function) for each in function.signature.result_types]
         choices = [values_of_type(self._language, each) for each in types]
         if not choices or not all(choices):
             return []
         defaults = [each[0] for each in choices]
-        others = [
-            [*defaults[:place], other, *defaults[place + 1 :]]
-            for place, each in enumerate(choices)
-            for other in each[1:]
-        ]
-        return [", ".join(values) for values in (defaults, *others[:1])]
+        for place, values in enumerate(choices):
+            if len(values) > 1:
+                return [", ".join(defaults), ", ".join([*defaults[:place], values[1], *defaults[place + 1 :]])]
+        return [", ".join(defaults)]
 
     def _guessed_type(self, function: Function) -> str:
         returned = self._returned[function.node]
@@ -86,8 +87,7 @@ class ResultFaults:
         body = function.signature.body
         if not body:
             return [] if function.node.children()[-1].kind() == "end" else None
-        has_braces = body.text().startswith("{") and body.kind() not in ("object", "hash")
-        if not has_braces and body.kind() not in ("block", "body_statement"):
+        if not _has_braces(body) and body.kind() not in ("block", "body_statement"):
             return None
         statements = [node for node in self._file.code_in(body) if node.is_named()]
         if len(statements) == 1 and statements[0].kind() in STATEMENT_LISTS:
@@ -99,11 +99,7 @@ class ResultFaults:
         body, text = function.signature.body, self._file.text
         if not body:
             return start_of(function.node.children()[-1]), f"{statement}; "
-        if (
-            body.text().startswith("{")
-            and body.kind() != "body_statement"
-            and not self._language.has_significant_indentation
-        ):
+        if _has_braces(body):
             return start_of(body) + 1, f" {statement} "
         if not statements:  # only a docstring
             return end_of(_last_statement(body)), f"; {statement}"
@@ -185,6 +181,12 @@ def _leaves(node: SgNode) -> Iterator[SgNode]:
 def _end_of_header(file: ParsedFile, body: SgNode) -> int:
     earlier = (node for node in body.prev_all() if node not in file.not_code)
     return end_of(next(earlier, None) or body)
+
+
+def _has_braces(body: SgNode) -> bool:
+    """Whether it is a block between braces, and not an expression or a statement that starts with one."""
+    first = body.child(0)
+    return bool(first and first.kind() == "{") and body.kind() not in ("object", "hash")
 
 
 def _last_statement(body: SgNode) -> SgNode:

@@ -82,6 +82,11 @@ class ParsedFile:
     def functions(self) -> dict[SgNode, Function]:
         return {node: Function(node, self.language.signature(node)) for node in self.find(self.language.functions)}
 
+    @cached_property
+    def tests(self) -> list[SgNode]:
+        """The tests that are inside this file of the product."""
+        return self._find(self.language.tests)
+
     def code_in(self, node: SgNode) -> list[SgNode]:
         """Its children, without comments and docstrings."""
         return [child for child in node.children() if child not in self.not_code]
@@ -89,6 +94,9 @@ class ParsedFile:
     def is_skipped(self, node: SgNode) -> bool:
         """Whether it is part of a comment, an import, a type, a logging call or a test."""
         return any(each in self._skipped or each in self.not_code for each in with_ancestors(node))
+
+    def is_in_a_test(self, node: SgNode) -> bool:
+        return any(each in self.tests for each in with_ancestors(node))
 
     def function_around(self, node: SgNode) -> Function | None:
         """The innermost function that holds the node, with a name or without."""
@@ -111,7 +119,7 @@ class ParsedFile:
 
     @cached_property
     def _skipped(self) -> set[SgNode]:
-        return set(self._find(self.language.skipped))
+        return {*self._find(self.language.skipped), *self.tests}
 
     @cached_property
     def _classes(self) -> set[SgNode]:

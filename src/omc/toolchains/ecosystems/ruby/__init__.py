@@ -11,6 +11,7 @@ from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, Files, Runner, 
 from omc.toolchains.ecosystems.ruby import selection
 from omc.toolchains.ecosystems.ruby.output import FAILURE_SIGNS, MINITEST, RSPEC, TEST_UNIT
 from omc.toolchains.folder import Detected, Folder
+from omc.toolchains.languages.ruby import RUBY
 from omc.toolchains.model import CheckKind, Package, Setup
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
@@ -94,6 +95,7 @@ def _gem_home(where: WorkingFolder) -> Path | None:
 class Ruby(Toolchain):
     names = ("bundler", "ruby")
     manifests = _GEMFILES
+    languages = (RUBY,)
     commands = Commands(
         runners=(
             Runner("test", r"rspec", "-[et] --(example|tag|fail-fast|seed|order)"),
