@@ -28,6 +28,7 @@ def test_a_team_keeps_the_order_and_leaves_what_is_done(world):
     run = world.omc("team", "2", "--plan", "plan.md", *CHECK, "--json")
     assert run["status"] == "verified"
     assert [(each["id"], each["needs"], each["reason"]) for each in run["tasks"]] == [("2", [], ""), ("3", ["2"], "")]
+    assert "Done already, by the plan: task 1." in run.err
 
 
 @pytest.mark.parametrize("command", [("run",), pytest.param(("team", "2"), marks=pytest.mark.long)])

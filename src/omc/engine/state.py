@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from omc.core.redact import MASK, PLACEHOLDER
-from omc.core.text import one_line
+from omc.core.text import one_line, some
 from omc.engine.decisions import DecisionLog
 from omc.engine.result import EventKind, Evidence, Experiment, Status, TaskReport, TaskStatus
 from omc.engine.spec import Snapshot, Spec
@@ -86,6 +86,8 @@ class RunState:
     def adopt(self, plan: Plan) -> None:
         """Makes this the run's plan, with all of its tasks pending."""
         self.plan = plan
+        if plan.done:
+            self.note(f"Done already, by the plan: task {some(plan.done_ids)}.", "info")
         self.tasks = {
             task.id: TaskReport(id=task.id, status="pending", title=title_of(task), needs=tuple(task.needs))
             for task in plan.tasks

@@ -50,8 +50,9 @@ class _Reader:
         fields = [list(fields_in(self._outline, part.start + 1, part.end)) for part in self._parts]
         entries = [self._entry(part, own) for part, own in zip(self._parts, fields, strict=True)]
         is_omc_format = read_needs(entries, fields, self._outline)
+        self._refuse_ticks_as_decoration(entries)
         self._read_progress(entries)
-        self._warnings += self._unused_checks()
+        self._warnings += [*self._unused_checks(), *self._tasks_put_aside()]
         context = self._context(entries)
         stated = STATED_GOAL.search(context) if is_omc_format else None
         goal = re.sub(r"^> ?", "", stated[1], flags=re.M).strip() if stated else ""
@@ -101,11 +102,13 @@ class _Reader:
         """A code block that is closed in the wrong place swallows the tasks after it."""
         ids = {part.id for part in self._parts}
         next_ids = {str(int(name) + 1) for name in ids if name.isdecimal()} - ids
-        openings = {self._outline.lines[part.start][:4] for part in self._parts}
+        openings = {self._outline.lines[part.start][:3] for part in self._parts}
         for start, code in self._outline.code.items():
+            has_language = bool(self._outline.lines[start].strip(" `~"))
             for line in code.split("\n"):
                 title = re.sub(r"^(#+|[-*] \[.\]) ", "", line)
-                if title != line and line[:4] in openings and id_of(title)[0] in next_ids:
+                name = id_of(title)[0] if title != line and line[:3] in openings else ""
+                if name in next_ids or (name and name not in ids and not has_language):
                     raise UnclearPlan(f"the code block at line {start + 1} seems to swallow a task")
         if re.search(r"^(todos|tasks):", self._outline.front_matter, re.M):
             raise UnclearPlan("its front matter lists tasks too")
@@ -144,7 +147,7 @@ class _Reader:
         stated = words.state_in_title(heading) or words.state_in_title(part.title)
         if part.start in marks:  # an empty box outweighs a title that seems to say "done"
             return "dropped" if stated == "dropped" else "open"
-        statuses = [words.state_in_status(field.value) for field in fields if field.key == "status"]
+        statuses = [words.state_in_status(field.value) for field in fields if self._is_status_of(part, field)]
         if stated or statuses:
             return stated or statuses[0]
         inner = [marks[line] for line in range(part.start, part.end) if line in marks]
@@ -152,6 +155,25 @@ class _Reader:
             return "done"
         outer = (words.state_in_title(section.title) for section in part.within.lineage())
         return next(filter(None, outer), "open")
+
+    def _is_status_of(self, part: Part, field: Field) -> bool:
+        """Further down in a task, "status: done" may describe the data, unless it stands out in bold."""
+        line = self._outline.lines[field.start]
+        return field.key == "status" and (field.start <= part.start + 3 or line.startswith(("**S", "- **S")))
+
+    def _refuse_ticks_as_decoration(self, entries: list[Entry]) -> None:
+        """Where each heading has a picture of its own, a tick may be one more picture."""
+        pictures: set[str] = set()
+        rests_on_a_tick = False
+        for part, entry in zip(self._parts, entries, strict=True):
+            titles = [self._outline.lines[part.start], *(section.title for section in part.within.lineage())]
+            pictures.update(words.EMOJI.findall(" ".join(titles)))
+            is_plain = part.start in self._outline.marks or any(
+                words.SAYS_DONE.search(title[-200:]) for title in titles
+            )
+            rests_on_a_tick |= entry.state == "done" and not is_plain
+        if rests_on_a_tick and "✅" in pictures and len(pictures - set(words.STATUS_EMOJI)) > 1:
+            raise UnclearPlan("the ticks in its headings may mean done, or be decoration")
 
     def _read_progress(self, entries: list[Entry]) -> None:
         """Takes what is done from a table or checklist that stands apart from the tasks."""
@@ -164,10 +186,14 @@ class _Reader:
                 boxes = [item for item in listed.items if item.mark is not None and item.start not in self._in_tasks]
                 if not is_background(section, listed):
                     self._read_checklist([(id_of(item.title)[0], item) for item in boxes], by_id, section.title)
-        header = fields_in(outline, 0, outline.root.sections[0].start if outline.root.sections else 0)
-        says_done = any(field.key == "status" and words.state_in_status(field.value) == "done" for field in header)
-        if says_done and all(entry.state == "open" for entry in entries):
-            raise UnclearPlan("its status says that it is done, but none of its tasks is marked so")
+        if self._says_it_is_done() and all(entry.state == "open" for entry in entries):
+            raise UnclearPlan("it says at its top that it is done, but none of its tasks is marked so")
+
+    def _says_it_is_done(self) -> bool:
+        outline = self._outline
+        end = min(each.start for each in (*outline.root.sections[:1], self._parts[0]))
+        lines = [line[:200] for line in outline.lines[:end] if not line.lstrip("> ").startswith(("- [", "#"))]
+        return words.state_in_title(outline.title) == "done" or any(map(words.FINISHED_BANNER.match, lines))
 
     def _read_checklist(self, boxes: list[tuple[str, Item]], by_id: dict[str, Entry], heading: str) -> None:
         groups = {name.rpartition(".")[0] for name in by_id} - {""}
@@ -189,6 +215,15 @@ class _Reader:
         for field in fields_in(self._outline, 0, len(self._outline.lines)):
             if field.key == "check" and field.start not in self._in_tasks and commands_in(field, self._outline):
                 yield f"The check on line {field.start + 1} belongs to no task, and is not run. Give it with --check."
+
+    def _tasks_put_aside(self) -> Iterator[str]:
+        for section in self._outline.root.descendants():
+            if section.start not in self._in_tasks and words.NOT_TO_DO.match(words.name_in(section.title)):
+                inner = section.descendants()
+                boxes = [item for each in (section, *inner) for listed in each.lists for item in listed.items]
+                has_headings = any(label_of(each.title)[0] for each in inner)
+                if has_headings or any(item.mark is not None and id_of(item.title)[0] for item in boxes):
+                    yield f'The tasks under "{one_line(section.title, 40)}" are left out.'
 
     def _context(self, entries: list[Entry]) -> str:
         """The document with one line in the place of each task."""

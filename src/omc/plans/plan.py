@@ -75,6 +75,10 @@ class Plan(Record):
         return self
 
     @property
+    def done_ids(self) -> list[str]:
+        return [each.partition(": ")[0] for each in self.done]
+
+    @property
     def folders(self) -> tuple[str, ...]:
         """The folders of the tasks' files. A name without a dot is taken for a folder itself."""
         paths = (posixpath.normpath(file) for task in self.tasks for file in task.files)

@@ -23,7 +23,7 @@ class Part:
     within: Section
     is_item: bool = False
     is_ordered: bool = True
-    """False for an item of a list that has no numbers."""
+    """False for an item of a checklist that has no numbers."""
 
 
 def find_tasks(outline: Outline) -> list[Part]:
@@ -113,7 +113,11 @@ def _task_headings(outline: Outline, sections: Sequence[Section]) -> list[Part]:
     named = _named_tasks(outline, sections)
     by_kind = {kind: [each for each in sections if _kind(each) == kind] for kind in ("task", "todo", "step")}
     groups = _holders([*by_kind["task"], *by_kind["todo"]])
-    steps = [each for each in by_kind["step"] if each not in groups and not is_background(each)]
+    steps = [each for each in by_kind["step"] if each not in groups]
+    ids = {label_of(each.title)[1] for each in steps if not is_background(each)}
+    # Under a heading such as "Testing", steps are tasks only if they carry on the numbers of the others.
+    restarts = {each.parent for each in steps if not ids or label_of(each.title)[1] in ids}
+    steps = [each for each in steps if not (is_background(each) and each.parent in restarts)]
     found = _outermost([*by_kind["task"], *by_kind["todo"], *steps, *named])
     if all(each.level == BOLD_LEVEL and each.parent and _is_numbered(each.parent) for each in found):
         return []  # these are the steps of tasks that have another shape
@@ -122,6 +126,7 @@ def _task_headings(outline: Outline, sections: Sequence[Section]) -> list[Part]:
     holders = _holders(found)
     beside = {each.parent for each in holders if _kind(each) in ("phase", "step")}
     bare = [each for each in sections if _kind(each) == "phase" and each.parent in beside and each not in holders]
+    bare = [each for each in bare if not any(_holds(task, each) for task in found)]
     parts = [named.get(each) or _from_section(each) for each in found]
     parts += [_from_section(each, f"phase-{label_of(each.title)[1]}", label_of(each.title)[2]) for each in bare]
     return sorted(parts, key=lambda part: part.start)
@@ -154,16 +159,32 @@ def _named_tasks(outline: Outline, sections: Sequence[Section]) -> dict[Section,
 def _numbered_checkboxes(root: Section, sections: Sequence[Section]) -> list[Part]:
     """Items such as "[ ] 2.1 Add it" and "[ ] T004 Add it", with the checkboxes that stand in the same lists."""
     parts: list[Part] = []
+    taken: set[str] = set()
     for section in (root, *sections):
         for listed in section.lists:
-            names = {part.id for item in listed.items for part in _checkboxes(item, section)} - {""}
-            has_ids = any(item.mark is not None and id_of(item.title)[0] for item in _with_inner(listed.items))
+            found = [part for item in listed.items for part in _checkboxes(item, section)]
+            names = [id_of(item.title)[0] for item in _with_inner(listed.items) if item.mark is not None]
+            has_ids = 2 * names.count("") <= len(names)
             if words.NOT_TO_DO.match(words.name_in(listed.label)) or not (has_ids or _adds_to(parts, section, listed)):
                 continue
-            goes_on = parts and names.isdisjoint(part.id for part in parts)
+            goes_on = bool(parts) and all(names) and taken.isdisjoint(names)
             if goes_on or not is_background(section, listed):
-                parts += [part for item in listed.items for part in _checkboxes(item, section)]
+                parts += found
+                taken.update(names)
+    if _could_be_criteria(parts, sections):
+        raise UnclearPlan(f'the checklist under "{one_line(parts[0].within.title, 40)}" may be tasks or criteria')
     return sorted(parts, key=lambda part: part.start)
+
+
+def _could_be_criteria(parts: Sequence[Part], sections: Sequence[Section]) -> bool:
+    """Whether all stand under one heading that omc does not know, while something else is numbered too."""
+    places = {part.within for part in parts}
+    if len(places) != 1 or not (lineage := parts[0].within.lineage()):
+        return False
+    if any(_is_work(each.title) or _kind(each) for each in lineage):
+        return False
+    others = [each for each in sections if each not in lineage and not is_background(each)]
+    return any(id_of(each.title)[0] or any(listed.items[0].number for listed in each.lists) for each in others)
 
 
 def _adds_to(parts: Sequence[Part], section: Section, listed: ItemList) -> bool:
@@ -203,15 +224,25 @@ def _carries_on(name: str, outer: Part, is_group: bool) -> bool:
 def _phases(sections: Sequence[Section]) -> list[Part]:
     """Each phase is a task. If all hold nothing but a checklist, its items are."""
     phases = [each for each in sections if _kind(each) == "phase" and not is_background(each)]
+    phases = [each for each in phases if not _repeats_its_phase(each)]
     groups = _holders(phases)
     phases = [each for each in phases if each not in groups]
     if len(phases) < 2:
         return []
     items = [[item for listed in phase.lists for item in listed.items] for phase in phases]
     are_checklists = all(each and all(item.mark is not None for item in each) for each in items)
+    inner = [each for phase in phases for each in (phase, *phase.descendants())]
+    boxes = [item.mark is not None for each in inner for listed in each.lists for item in listed.items]
+    if len(inner) > len(phases) and boxes and all(boxes) and not any(each.has_prose for each in inner):
+        raise UnclearPlan("the checklists in its phases may be tasks or criteria")
     if not are_checklists or any(phase.has_prose or phase.sections for phase in phases):
         return [_from_section(phase) for phase in phases]
     return [_from_item(item, phase) for phase, each in zip(phases, items, strict=True) for item in each]
+
+
+def _repeats_its_phase(section: Section) -> bool:
+    """Whether it is a heading such as "Phase 1 tests" inside phase 1."""
+    return label_of(section.title)[:2] in [label_of(outer.title)[:2] for outer in section.lineage()[1:]]
 
 
 def _work_sections(root: Section, sections: Sequence[Section]) -> list[Part]:
@@ -270,9 +301,11 @@ def _only_list(section: Section) -> list[Part]:
     if not (is_one_list or (is_checklist and not any(each.label for each in lists[1:]))):
         return []
     label = lists[0].label if lists else ""
-    is_named = bool(section.parent) or _is_work(label)
+    is_named = _is_work(label) or (
+        bool(section.parent) and not words.MAYBE_WORK.fullmatch(words.name_in(section.title))
+    )
     is_introduced = label.endswith((":", "\uff1a", "**"))
-    if not (is_named or is_checklist) and (is_introduced or (section.has_prose and not all(numbers))):
+    if not is_named and (is_introduced or (section.has_prose and not (is_checklist or all(numbers)))):
         return []
-    are_steps = any("step" in title.lower() for title in (section.title, label))
-    return [_from_item(item, section, are_steps) for item in items if item.title or item.items]
+    is_ordered = not is_checklist or any("step" in title.lower() for title in (section.title, label))
+    return [_from_item(item, section, is_ordered) for item in items if item.title or item.items]

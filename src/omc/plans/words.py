@@ -27,19 +27,24 @@ ABOUT_TASKS = re.compile(
     r"checklist|plan|execution|tracking|progress|sequence|format|matrix|notes|context|objective)\b",
     re.I,
 )
-LEADING_NUMBER = re.compile(r"[*_]{0,2}(?P<id>F\d{1,2}\b|\d{1,4}(?:\.\d{1,3})+[a-z]?|\d{1,4}[a-z]?(?=[.):、]))(?=\W)")
+LEADING_NUMBER = re.compile(
+    r"[*_]{0,2}(?P<id>F\d{1,2}\b|\d{1,4}(?:\.\d{1,3})+[a-z]?|\d{1,4}[a-z]?(?=[.):、]))(?=[\s.):：、*])"
+)
 
 WORK = re.compile(
     r"((the|detailed|proposed|planned|required|remaining|open|next|ordered|code|implementation|execution|action|work|"
     r"step[- ]by[- ]step) )*(tasks?( list| breakdown| flow| checklist)?|steps|to[- ]?dos?( list)?|changes|plan|"
-    r"implementation( order| checklist)?|work items|action items|in progress)|"
+    r"implementation( order| checklist)?|work items|action items|in progress|things to do)|"
     r"tareas|pasos|tarefas|passos|tâches|étapes|aufgaben|schritte|задачи|шаги|任务(列表|清单)?|(实施|实现)?步骤|"
     r"タスク(一覧|リスト)?|(実装)?(手順|ステップ)|작업( 목록)?|(구현 )?단계|구현 (순서|가이드)",
     re.I,
 )
+MAYBE_WORK = re.compile(r".*(changes|plan|implementation)", re.I)
+"""Those of the headings above that may as well stand over a description."""
 NOT_TO_DO = re.compile(
-    r"(out[- ]of[- ]scope|not in scope|non[- ]?goals?|must not|not doing|won.t (do|fix)|future|later\b|deferred|"
-    r"follow[- ]?ups?\b|backlog|rejected|alternatives?\b|rollback( plan| strategy| steps)?$|examples?$|"
+    r"(out[- ]of[- ]scope|not in scope|non[- ]?goals?|must not|not doing|won.t (do|fix)|deferred|rejected|"
+    r"future($| (work|ideas|enh|impr|cons|ext|ph|tasks|steps|plans))|later$|"
+    r"follow[- ]?ups?( work| tasks)?$|backlog$|alternatives( \w+)?$|rollback( plan| strategy| steps)?$|examples?$|"
     r"fuera de(l)? alcance|fora d[eo] escopo|hors périmètre|nicht im umfang|"
     r"非目标|范围外|不做|対象外|スコープ外|범위 (밖|외))",
     re.I,
@@ -54,7 +59,9 @@ BACKGROUND = re.compile(
     re.I,
 )
 OPTION = re.compile(r"\W*(option|alternative|approach|variant|方案)\W*(\d|[a-z]\b)", re.I)
-SIDE_BY_SIDE = re.compile(r"\[P\]|\(P\)|(?i:[(\[](?:(?:can )?run )?(?:in )?parallel(?:izable)?[)\]])")
+SIDE_BY_SIDE = re.compile(
+    r"\[P\]|\(P\)|(?i:[(\[](?:(?:can )?run )?(?:in )?parallel(?:izable)?[)\]])|[(（](?:可?并行|並列可?|병렬)[)）]"
+)
 WAVE_OF_REVIEWS = re.compile(r"final verification wave", re.I)
 
 TICKS = "xX✓✔✅☑"
@@ -71,13 +78,20 @@ def _remark(words: str) -> re.Pattern[str]:
     return re.compile(
         rf"[(\[（【][^\w(\[]{{0,3}}(?:already )?(?:{words}){detail}\W{{0,3}}[)\]）】]|"
         rf"(?: [{DASHES}]{{1,2}} |[✅✓✔❌] ?)\W{{0,3}}(?:{words})\W{{0,3}}(?:\(.{{0,80}}\))?$|"
-        rf"(?<!\w)(?-i:(?=[A-Z]{{4}}))(?:{words})(?:\W{{0,3}}$|: )(?<!as done)(?<!to done)",
+        rf"(?:^|[:|)*] ?)(?-i:(?=[A-Z]{{4}}))(?:{words})(?:\**$|: )",
         re.I,
     )
 
 
 SAYS_DONE, SAYS_DROPPED = _remark(DONE), _remark(DROPPED)
 TICKED_TITLE = re.compile(r"^\W{0,4}(\[[xX]\]|[✓✔✅☑])|(\[[xX]\]|[✓✔✅☑])\W{0,4}(\(.{0,80}\))?$")
+
+
+EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]")
+STATUS_EMOJI = "✓✔✅☑☐❌🚧🔄🔲🟡🟢🔴⚪"
+FINISHED_BANNER = re.compile(
+    rf"\W{{0,9}}(?:(?:status\W+)?(?:{DONE}|archived|superseded)(?:\W*$| ?[^\w ]| on | \d))", re.I
+)
 
 
 def name_in(heading: str) -> str:

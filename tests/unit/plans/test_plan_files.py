@@ -27,7 +27,7 @@ def shape(plan_file):
     plan = plan_file.plan
     assert plan, plan_file.warnings
     tasks = " ".join(f"{task.id}<{','.join(task.needs)}".rstrip("<") for task in plan.in_order())
-    return f"{tasks} done {' '.join(each.partition(':')[0] for each in plan.done)}".removesuffix(" done ")
+    return f"{tasks} done {' '.join(plan.done_ids)}".removesuffix(" done ")
 
 
 def task(plan_file, name):
@@ -122,6 +122,13 @@ def test_files_are_read_from_other_tools_plans():
         ("## Task 1: A\nDepends on: Task 2\n## Task 2: B\nDepends on: none", "2 1<2"),
         ("| Task | Depends on |\n|-|-|\n| 2 | - |\n| 3 | 1 |\n## Task 1: A\n## Task 2: B\n## Task 3: C", "1 2 3<1"),
         ("## Task a\nA\n## Task b\nB", "a b<a"),
+        ("## Step 1: A **DONE**\n## Step 2: Scores (PARTIAL -> COMPLETE)\n## Step 3: Add COMPLETE", "2 3<2 done 1"),
+        ("## Step 1: A\nAdd these.\n\n- name\n- date\n- status: done | open", "1"),
+        ("## Phase 1: A\nText\n### Phase 1 tests\n### Phase 1 review\n## Phase 2: B\nText", "1 2<1"),
+        ("## Code\n### Step 1: A\n## Testing\n### Step 2: B", "1 2<1"),
+        ("## Follow-up emails\n### Task 1: A\n## Backlog view\n### Task 2: B", "1 2<1"),
+        ("- [ ] 1. A\n## Success criteria\n- [ ] 99.9% uptime\n- [ ] 2.5 MB at most\n- [ ] Fast", "1"),
+        ("## Changes\n- A\n- B", "1 2<1"),
         ("## Task a\nA\n## Task b\nB\n## Task c\nC\n- needs: a", "a b c<a"),
         ("# Task 7: Search\n## Steps\n1. A\n2. B", "1 2<1"),
         ("## Step 1: A\n## Step 2: B\n## Verification\n### Step 1: Look\n## Future work\n### Task 9: C", "1 2<1"),
@@ -150,6 +157,12 @@ def test_shapes_that_people_write(text, expected, read):
         "## Flow\n### Task 1: A\n## Details\n### Task 1: A",
         "## Task 1: A\n## TODO 1: A\n## TODO 2: B",
         "## Task 1: A\n```\nnever closed\n## Task 2: B",
+        "# T\n> **ARCHIVED - completed in May.** All is live.\n## Step 1: A\n## Step 2: B",
+        "- [ ] 1. A\n\n```\n\n## Final Verification Wave\n- [ ] F1. B\n```sh\nmake\n```",
+        "# T\n## Implementation\nA cache would do. It has two risks:\n1. Stale data\n2. Memory",
+        "# T\n## Kroki\n1. A\n2. B\n## Odbiór\n- [ ] 1. C",
+        "## Phase 1: B 🔧\n### Task 1: A\n## Phase 2: Test ✅\n### Task 2: B\n## Phase 3: Ship 🚀\n### Task 3: C",
+        "## Phase 1\n### Export\n- [x] A\n- [ ] B\n## Phase 2\n### Import\n- [ ] C",
         "# T\nStatus: Done\n## Task 1: A\n## Task 2: B",
         "## Task 1: A\nDepends on: Task 2\n## Task 2: B\nDepends on: Task 1",
         "---\ntodos:\n  - id: a\n    status: completed\n---\n## Steps\n1. A",
@@ -161,6 +174,12 @@ def test_an_unclear_document_goes_to_the_planner_whole(text, read):
     assert plan_file.plan is None
     assert text.removeprefix("# ") in plan_file.goal
     assert plan_file.warnings[0].startswith("The planner will turn plan.md into tasks, since ")
+
+
+def test_tasks_that_are_put_off_are_named(read):
+    assert read("## Task 1: A\n## Future work\n### Task 2: B").warnings == (
+        'plan.md: The tasks under "Future work" are left out.',
+    )
 
 
 def test_a_checklist_that_is_not_understood_is_named(read):
