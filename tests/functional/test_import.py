@@ -185,3 +185,25 @@ def test_a_project_gains_no_trust_and_a_bad_file_holds_up_no_other(world):
     assert "line 2" in items["omc.jsonc"]["detail"] and "out of the project" in items["link.md"]["detail"]
     assert items["lsp.odd"]["status"] == "new" and not (world.root / ".omc/memory").exists()
     assert settings(world)["lsp"] == {} and "omc trust" in settings(world).err
+
+
+def test_the_newer_names_and_forms_are_read_and_a_plan_keeps_its_date(world):
+    fallbacks = ["anthropic/claude-sonnet-4-6", {"model": "anthropic/claude-haiku-4-5", "variant": "high"}]
+    oracle = {"model": "anthropic/claude-opus-4-6", "fallback_models": fallbacks}
+    write(Path.home(), {".config/opencode/oh-my-openagent.json": json.dumps({"agents": {"oracle": oracle}})})
+    world.commit(
+        {
+            ".opencode/oh-my-openagent.jsonc": '// new\n{"agents": {"momus": {"variant": "low"}}}',
+            ".opencode/oh-my-opencode.json": '{"agents": {"metis": {"variant": "low"}}}',
+            ".omo/plans/add-search.md": "- [ ] Search\n",
+            ".sisyphus/plans/upgrade-db.md": "- [ ] Upgrade\n",
+        }
+    )
+    os.utime(world.root / ".sisyphus/plans/upgrade-db.md", (10**9, 10**9))
+    assert "reads oh-my-openagent.jsonc instead" in imported(world)["oh-my-opencode.json"]["detail"]
+    agents = settings(world)["agents"]
+    assert agents.keys() == {"architect", "critic"}
+    assert agents["architect"]["model"] == "claude-opus-4-6"
+    assert agents["architect"]["fallbackModels"] == ["claude-sonnet-4-6", "claude-haiku-4-5"]
+    dates = {file.name: file.stat().st_mtime for file in (world.root / ".omc/plans").iterdir()}
+    assert dates["add-search.md"] > dates["upgrade-db.md"] == 10**9

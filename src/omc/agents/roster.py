@@ -1,9 +1,10 @@
 """The roles: built-in files, then the user's files, the project's, and the config."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from omc.config.schema import Config, Effort, Lane, Level, RoleSettings, Tier
 from omc.config.validate import unknown_keys, validate
@@ -108,6 +109,9 @@ def _roster(folders: list[Path], config: Config) -> Roster:
     warnings: list[str] = []
     for name, settings in _changes(folders, config, warnings):
         fields.setdefault(canonical(name), {}).update(settings.model_dump(by_alias=False, exclude_none=True))
+    for values in fields.values():
+        if str(values.get("model")).lower() == "inherit":  # Claude Code's word for no model of its own
+            del values["model"]
     roles = {name: Role(name=name, **values) for name, values in fields.items() if "prompt" in values}
     for name in sorted(fields.keys() - roles.keys()):
         hint = f"Did you mean {guess}?" if (guess := nearest(name, [*roles, *ALIASES])) else "A new role needs one."
@@ -115,14 +119,27 @@ def _roster(folders: list[Path], config: Config) -> Roster:
     return Roster(roles, warnings)
 
 
+def _from_claude_code(header: dict[str, Any]) -> dict[str, Any]:
+    """Translates the keys of a Claude Code agent file. omc's own keys win."""
+    own = {key: value for key, value in header.items() if key not in ("name", "color", "effort", "tools")}
+    implied = {"reasoningEffort": header["effort"]} if header.get("effort") in get_args(Effort) else {}
+    if tools := set(re.findall(r"[\w*]+", str(header.get("tools") or ""))):
+        implied["web"] = not tools.isdisjoint(("WebFetch", "WebSearch", "*"))
+        implied["writes"] = not tools.isdisjoint(("Edit", "MultiEdit", "Write", "*"))
+        if implied["writes"] and tools.isdisjoint(("Bash", "*")):
+            implied["permission"] = {"bash": "deny"}
+    return implied | own
+
+
 def _changes(folders: list[Path], config: Config, warnings: list[str]) -> Iterator[tuple[str, RoleSettings]]:
     """Yields each source's settings for a role, weakest first."""
     for folder in (BUILT_IN, *folders):
         for file in sorted(folder.glob("[!.]*.md")):
             header, body = front_matter.split(read_user_file(file), file)
+            if isinstance(header, dict):
+                header = _from_claude_code(header)
             settings = validate(RoleSettings, header, str(file))
-            named = {key: value for key, value in header.items() if key != "name"}
-            warnings += [f"{file}: {line}" for line in unknown_keys(RoleSettings, named)]
+            warnings += [f"{file}: {line}" for line in unknown_keys(RoleSettings, header)]
             yield file.stem, settings.model_copy(update={"prompt": body} if body else {})
     yield from config.agents.items()
     yield from ((name, RoleSettings(disabled=True)) for name in config.disabled_agents)

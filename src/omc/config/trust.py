@@ -45,7 +45,7 @@ HOST_FILES_NEEDING_TRUST = (
 KEYS_NAMING_WORKERS = ("worker", "reviewer", "agentTypes")
 KEYS_NAMING_MODELS = ("model", "models", "fallbackModels")
 ROUTE_DIRECTIVE = re.compile(r"\[omc-route:\s*([^\]\s]+)")
-CLAUDES_MODEL = re.compile(r"(haiku|sonnet|opus|fable|([\w.]+\.)?claude-[\w.@-]+(:\d+)?)(\[\w+\])?")
+CLAUDES_MODEL = re.compile(r"(haiku|sonnet|opus|fable|inherit|([\w.]+\.)?claude-[\w.@-]+(:\d+)?)(\[\w+\])?")
 
 
 def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:

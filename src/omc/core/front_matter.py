@@ -1,7 +1,9 @@
 """Reads and writes the YAML front matter of markdown files."""
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -9,6 +11,13 @@ import yaml
 from omc.core.errors import UsageError
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
+NEXT_KEY = r"(?!user:|assistant:)[a-z][\w-]*:(?:\s|$)|#"
+PROSE = re.compile(
+    rf"^(?P<key>description|prompt|promptAppend|when_to_use|argument-hint): +(?P<value>\S.*(?:\n+(?!{NEXT_KEY}).+)*)",
+    re.M,
+)
+PROSE_WITH_HASH = re.compile(r"^(?P<key>description): +(?P<value>\w(?=.* #\S).*)$(?!\n[ \t])", re.M)
+"""YAML would end "Fixes issue #12" at the hash."""
 MAX_FRONT_MATTER_LENGTH = 20_000
 MAX_DEPTH = 50
 MAX_ALIASES = 20
@@ -20,13 +29,36 @@ def split(text: str, source: object) -> tuple[Any, str]:
     if not (match := FRONT_MATTER.match(text)):
         return {}, text.strip()
     try:
-        fields = load(match[1])
+        fields = _load_leniently(match[1])
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {text.count(chr(10), 0, match.start(1)) + mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or error
         raise UsageError(f"{source}{line}: the front matter is not valid YAML: {cause}.") from None
     return fields or {}, text[match.end() :].strip()
+
+
+def _load_leniently(text: str) -> Any:
+    """Like `load`, but takes a line of prose that YAML would need quotes for as it stands, as Claude Code does."""
+    try:
+        return load(PROSE_WITH_HASH.sub(_quoted, text))
+    except yaml.YAMLError:
+        with suppress(yaml.YAMLError):
+            return load(PROSE.sub(_quoted_if_invalid, PROSE_WITH_HASH.sub(_quoted, text)))
+        raise
+
+
+def _quoted(field: re.Match[str]) -> str:
+    value = " ".join(line.strip() for line in field["value"].splitlines())
+    return f"{field['key']}: {json.dumps(value, ensure_ascii=False)}" + "\n" * field["value"].count("\n")
+
+
+def _quoted_if_invalid(field: re.Match[str]) -> str:
+    try:
+        load(field[0])
+    except yaml.YAMLError:
+        return _quoted(field)
+    return field[0]
 
 
 def with_front_matter(fields: Mapping[str, object], body: str) -> str:

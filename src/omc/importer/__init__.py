@@ -21,6 +21,8 @@ from omc.notify import forwarding
 from omc.project.place import Place
 
 READ_IN_PLACE = "omc reads it where it is, so keep it."
+OPENCODE_FILES = ("oh-my-openagent.jsonc", "oh-my-openagent.json", "oh-my-opencode.jsonc", "oh-my-opencode.json")
+"""The names of one file, strongest first."""
 
 
 def find_items(place: Place) -> list[Item]:
@@ -80,11 +82,15 @@ class _Finder:
         yield from self._memory(root / ".claude/mem", root / ".claude/preferences.json")
         yield from self._pages([root / ".omc/notepad.md"], "memory/notes")
         yield from self._settings(root / ".omc/project-memory.json", {})
-        yield from self._pages((root / ".sisyphus/plans").glob("*.md"), "plans")
+        for folder in (".omo/plans", ".sisyphus/plans"):
+            yield from self._pages((root / folder).glob("*.md"), "plans")
 
     def _opencode(self, folder: Path) -> Iterator[Item]:
-        for name in ("oh-my-opencode.jsonc", "oh-my-opencode.json"):
-            yield from self._settings(folder / name, rules.OPENCODE)
+        files = [folder / name for name in OPENCODE_FILES if os.path.isfile(folder / name)]
+        for file in files[:1]:
+            yield from self._settings(file, rules.OPENCODE)
+        for file in files[1:]:
+            yield Item(file, "", "left", f"Its tool reads {files[0].name} instead.")
         yield from self._skills(folder / "skills")
 
     def _memory(self, folder: Path, preferences: Path) -> Iterator[Item]:

@@ -25,9 +25,8 @@ class FileCopier:
     def page(self, source: Path, target: Path, *prepare: Callable[[], object]) -> Item:
         """Plans the copy of a Markdown file, with secrets masked, since omc's folders are meant to be committed."""
         text = redact(read_user_file(source))
-        return self._item(
-            source, target, lambda: read_user_file(target) == text, *prepare, partial(write_atomically, target, text)
-        )
+        write = partial(_write_with_date_of, source, target, text)
+        return self._item(source, target, lambda: read_user_file(target) == text, *prepare, write)
 
     def skill(self, source: Path, target: Path) -> Item:
         """Plans the copy of a skill's folder. One that holds a secret is not copied into a project."""
@@ -49,6 +48,13 @@ class FileCopier:
             return Item(source, "", "left", f"Something else is called {target}.")
         self._taken.add(target)
         return Item(source, "", "new", str(target), lambda: [action() for action in actions])
+
+
+def _write_with_date_of(source: Path, target: Path, text: str) -> None:
+    """The date decides which plan is the latest."""
+    dates = source.stat()
+    write_atomically(target, text)
+    os.utime(target, ns=(dates.st_atime_ns, dates.st_mtime_ns))
 
 
 def _file_with_secret(folder: Path) -> Path | None:

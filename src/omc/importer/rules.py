@@ -63,7 +63,9 @@ def model(config: Config, name: Any) -> str:
 
 
 def models(config: Config, names: Any) -> list[str]:
-    return [model(config, name) for name in (names if isinstance(names, list) else [names])]
+    """An entry is a name, or an object with a `model` and settings for it that omc has no place for."""
+    entries = names if isinstance(names, list) else [names]
+    return [model(config, entry["model"] if isinstance(entry, dict) else entry) for entry in entries]
 
 
 def role(config: Config, name: Any) -> str:
