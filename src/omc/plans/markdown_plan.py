@@ -191,7 +191,7 @@ class _Reader:
 
     def _says_it_is_done(self) -> bool:
         outline = self._outline
-        end = min(each.start for each in (*outline.root.sections[:1], self._parts[0]))
+        end = min([self._parts[0].start, *(section.start for section in outline.root.sections)])
         lines = [line[:200] for line in outline.lines[:end] if not line.lstrip("> ").startswith(("- [", "#"))]
         return words.state_in_title(outline.title) == "done" or any(map(words.FINISHED_BANNER.match, lines))
 

@@ -20,6 +20,7 @@ def read_needs(entries: Sequence[Entry], fields: Sequence[Sequence[Field]], outl
     references = References([entry.id for entry in entries])
     in_tables = dict([*column_of(outline, "dependencies"), *column_of(outline, "needs")])
     own = [[field for field in each if field.key == "needs" and field.is_omc_form] for each in fields]
+    is_omc_form = any(own)
     # "Dependencies: none" may speak of libraries. It speaks of tasks if the same label names one somewhere.
     vague = (_text(field, outline) for each in fields for field in each if field.key == "dependencies")
     are_tasks = any(found and not unknown for found, unknown in map(references.resolve, vague))
@@ -33,7 +34,7 @@ def read_needs(entries: Sequence[Entry], fields: Sequence[Sequence[Field]], outl
         unknown = [word for _, unknown_words in resolved for word in unknown_words]
         if own_fields and unknown and all(" " not in name.strip() for text in stated for name in text.split(",")):
             entry.needs += unknown  # a mistyped id, which the plan's validation names
-        entry.keeps_order = bool(unknown) or not (stated or any(own))
+        entry.keeps_order = bool(unknown) or not (stated or is_omc_form)
         if own_fields and not unknown:
             entry.text = _unquoted(OWN_NEEDS.sub("", entry.text).strip()) or entry.id
         for text in IN_A_SENTENCE.findall(entry.title):
@@ -41,7 +42,7 @@ def read_needs(entries: Sequence[Entry], fields: Sequence[Sequence[Field]], outl
     _read_blocks(entries, fields, references)
     for entry in entries:
         entry.needs = [name for name in entry.needs if name != entry.id]
-    return any(own)
+    return is_omc_form
 
 
 def column_of(outline: Outline, key: str) -> Iterator[tuple[str, str]]:
