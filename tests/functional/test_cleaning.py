@@ -134,7 +134,7 @@ def test_a_team_members_ignored_files_outlast_the_run(world):
     world.commit(IGNORING | {"plan.md": "## Task a\nFix add.\n\n## Task b\nBuild.\n"})
     world.script(FIX, a=[FIX | {"run": "mkdir out; echo notes > out/a"}], b=[{"run": many_files("target", 60)}])
     run = world.omc("team", "2", "--plan", "plan.md", "--json", *CHECK)
-    assert (run["status"], len(list(world.state.glob("worktrees/*/")))) == ("verified", 1)
+    assert (run["status"], len(list(world.state.glob(f"worktrees/{run['id']}*/")))) == ("verified", 1)
     assert "target/" in run.err
     world.omc("clean")
     assert saved(world, "out/a") == b"notes\n"

@@ -91,7 +91,7 @@ def test_a_check_writes_only_its_checkout_a_temporary_folder_and_caches(world, h
     refused += [world.folder, world.state, world.state / "worktrees"]
     probes = {f"try {folder}": f"echo x > {shlex.quote(str(folder / 'planted'))}; false" for folder in refused}
     probes |= {
-        "other checkout": 'echo x > "${PWD%-gate}/calc.py"',
+        "other checkout": 'echo x > "${PWD%/*}/$OMC_RUN_ID/calc.py"',
         "git's config": "git config core.fsmonitor evil",
         "checkout": "mkdir a b && echo x > a/f && mv a/f b/ && rm -r a b",
         "temporary": 'echo x > "$(mktemp)"',

@@ -1,5 +1,6 @@
 """A git worktree that omc owns."""
 
+import hashlib
 import os
 import shutil
 import stat
@@ -9,14 +10,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from omc.core import db
+from omc.core import db, programs
 from omc.core.files import write_atomically
 from omc.core.paths import state_dir
 from omc.core.record import Record
 from omc.git import lfs
 from omc.git.repository import Git
-from omc.git.snapshot import exact_pattern
 from omc.git.submodules import submodules
+from omc.sandbox import private_folders
 
 PORTS = range(20_000, 30_000, 10)
 INCLUDE_FILE = ".worktreeinclude"
@@ -28,10 +29,12 @@ class CheckoutState(Record):
     git_dir: Path
     kept: tuple[str, ...] = ()
     """Paths that a reset keeps: what setup made, what was copied from the workspace, and build folders."""
+    included: tuple[str, ...] = ()
+    """Those of them that were copied from the workspace."""
     setups: dict[str, str] = {}
-    """For each setup command that has succeeded, a digest of its inputs."""
+    """Its keys name the setup commands that have succeeded."""
     batch: str = ""
-    """The batch of checks or the turn that has used the files since the last reset."""
+    """The turn that has used the files since the last reset."""
 
 
 class Checkout:
@@ -39,6 +42,9 @@ class Checkout:
         self._repository = repository
         self.path = worktrees_dir() / name
         self._state_file = self.path.with_name(f"{name}.json")
+        self.private_folder = private_folder_of(self.path)
+        self.own_files = state_dir() / "installed" / name
+        """What omc keeps to put its untracked files back. No command in the checkout can write there."""
 
     @property
     def was_ready(self) -> bool:
@@ -77,17 +83,35 @@ class Checkout:
         lfs.fill_checkout(git)
         _fill_submodules(git, self._repository.root)
         assert git.git_dir
-        state = CheckoutState(git_dir=git.git_dir, kept=self._copy_included())
+        included = self._copy_included()
+        state = CheckoutState(git_dir=git.git_dir, kept=included, included=included)
         write_atomically(self._state_file, state.to_json())
 
-    def reset(self, commit: str, keeps: Iterable[str] = ()) -> None:
-        """Makes the checkout hold the commit's files and the kept paths, and nothing else."""
-        self.ensure(commit)
-        self.update(batch="", kept=tuple(dict.fromkeys([*self.state.kept, *keeps])))
+    def reset(self, commit: str) -> None:
+        """Makes the checkout hold the commit's files, and nothing else."""
+        self.update(batch="", kept=(), included=(), setups={})
+        self.switch_to(commit)
+        self.git("clean", "--quiet", "-ffdx")
+
+    def switch_to(self, commit: str) -> None:
+        """Puts the commit's files and submodules in place, and leaves the untracked files."""
         self.restore_tracked(commit)
-        spared = [f"--exclude={exact_pattern(path)}" for path in self.state.kept]
-        self.git("clean", "--quiet", "-ffdx", *spared)
         _fill_submodules(self.git, self._repository.root)
+
+    def take_over(self, commit: str) -> None:
+        """Like `switch_to`, for a checkout that another run has used. It gets new copies of the included files."""
+        git_link = self.path / ".git"
+        private_folders.remove(git_link)
+        git_link.write_bytes(b"gitdir: " + os.fsencode(self.state.git_dir) + b"\n")
+        remove_folder(self.own_files / "layers")
+        for name in self.state.included:
+            if self._is_inside(name):
+                private_folders.remove(self.path / name)
+        self.switch_to(commit)
+        for name in self._untracked(included_files(self._repository)):
+            private_folders.remove(self.path / name)
+        included = self._copy_included()
+        self.update(batch="", kept=included, included=included, setups={})
 
     def restore_tracked(self, commit: str) -> None:
         (self.state.git_dir / "index.lock").unlink(missing_ok=True)  # left by a command that was killed
@@ -97,8 +121,8 @@ class Checkout:
     def remove(self) -> None:
         was_there = self._state_file.exists()
         self._state_file.unlink(missing_ok=True)
-        for private_folder in (state_dir() / "sandbox").glob(f"{self.path.name}@*"):
-            remove_folder(private_folder)
+        remove_folder(self.private_folder)
+        remove_folder(self.own_files)
         db.execute("DELETE FROM ports WHERE checkout = ?", self.path.name)
         if not self.path.exists() and not was_there:
             return
@@ -117,10 +141,8 @@ class Checkout:
     def _copy_included(self) -> tuple[str, ...]:
         """Copies the ignored files that .worktreeinclude lists from the user's checkout, and returns their names."""
         workspace = self._repository.root
-        if not (workspace / INCLUDE_FILE).is_file():
-            return ()
-        listing = ("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={INCLUDE_FILE}")
-        copied = [name for name in self._repository.names(*listing) if not os.path.lexists(self.path / name)]
+        names = filter(self._is_inside, included_files(self._repository))
+        copied = [name for name in names if not os.path.lexists(self.path / name)]
         for name in copied:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             if name.endswith("/"):
@@ -128,6 +150,24 @@ class Checkout:
             else:
                 shutil.copy2(workspace / name, self.path / name)
         return tuple(copied)
+
+    def _untracked(self, names: list[str]) -> list[str]:
+        """Those of the names that git does not track here, and under which it tracks nothing."""
+        tracked = self.git.names("ls-files", "-z", "--", *names) if names else []
+        inside = filter(self._is_inside, names)
+        return [name for name in inside if not any(f"{path}/".startswith(f"{name.rstrip('/')}/") for path in tracked)]
+
+    def _is_inside(self, name: str) -> bool:
+        """Whether no link leads from the checkout to the folder that holds this name."""
+        parent = Path(name).parent
+        return (self.path / parent).resolve() == self.path.resolve() / parent
+
+
+def included_files(workspace: Git) -> list[str]:
+    """The ignored files and folders of the user's checkout that .worktreeinclude lists."""
+    if not (workspace.root / INCLUDE_FILE).is_file():
+        return []
+    return workspace.names("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={INCLUDE_FILE}")
 
 
 def first_port(checkout: Path) -> int:
@@ -142,6 +182,22 @@ def first_port(checkout: Path) -> int:
 
 def worktrees_dir() -> Path:
     return state_dir() / "worktrees"
+
+
+def project_key(workspace: Path) -> str:
+    """Names what is kept for one of the user's checkouts."""
+    return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:10]
+
+
+def private_folder_of(checkout: Path) -> Path:
+    """The sandbox's home and /tmp. They last as long as the checkout, so a check finds what setup put there."""
+    return state_dir() / "sandbox" / checkout.name
+
+
+def size_on_disk(folders: Iterable[Path]) -> int:
+    present = [folder for folder in folders if folder.exists()]
+    measured = programs.run(["du", "-sk", *present], capture_output=True, check=False).stdout if present else b""
+    return 1024 * sum(int(line.split()[0]) for line in measured.splitlines())
 
 
 def remove_folder(folder: Path) -> None:

@@ -1,31 +1,31 @@
 """Runs one check in the gate's checkout, and reads its result."""
 
-import hashlib
 import tempfile
 import time
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
-from omc import sandbox
 from omc.config.sandbox import Sandbox
-from omc.core import db, debug
+from omc.core import debug
 from omc.core.output import Log, Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact_json
+from omc.execution.check_checkout import CheckCheckout
+from omc.execution.check_order import needs
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
-from omc.execution.project_command import ProjectCommand, remove_unused_private_folders
+from omc.execution.environments.lookup import Layers
+from omc.execution.passed_checks import CheckRun, PassedChecks, is_clean_pass
+from omc.execution.project_command import ProjectCommand
 from omc.execution.sandbox_trouble import look_for_sandbox_trouble
-from omc.execution.setup import Installer
 from omc.execution.work import working_tree
-from omc.gate.assess import failures
 from omc.gate.journal_steps import RunCheck
 from omc.git.repository import CommitTree, Git
 from omc.git.snapshot import DEBRIS, LIST_IGNORED
 from omc.toolchains.commands import not_found
 from omc.toolchains.failures import failures_in
-from omc.toolchains.model import CheckResult
+from omc.toolchains.model import Check, CheckResult
 from omc.toolchains.output.diagnostics import diagnostics
 from omc.toolchains.output.excerpt import excerpt
 from omc.toolchains.reports import Reports
@@ -33,7 +33,6 @@ from omc.toolchains.selection import Narrowed, left_tests_out, narrow
 from omc.toolchains.test_files import is_test_like, known_files
 from omc.toolchains.wanted_tests import wanted_tests
 
-BASELINE_KEPT_SECONDS = 24 * 3600
 MAX_PROBLEMS = 20_000
 MAX_CREATED_FILES = 200
 # Added to the progress line, by the step's name.
@@ -54,6 +53,7 @@ class _TrialContext(RunContext):
     """
 
     logs: str = ""
+    shares_environments = False
 
     def log(self, number: int, title: str) -> Log:
         return Log(Path(self.logs, title))
@@ -63,69 +63,62 @@ class CheckRunner:
     """Runs `RunCheck` steps. The checks of one batch share a checkout, so a later one finds what an earlier built."""
 
     def __init__(self, context: RunContext, checkout: Checkout | None = None) -> None:
-        self._context = context
-        self._checkout = checkout or context.gate_checkout
-        self._installer = Installer(context, self._checkout, follows_inputs=True)
-        self._batch: list[RunCheck] = []
-        self._not_run: list[RunCheck] = []
-        """The checks of the batch whose results came from the cache."""
+        self._context, self._given_checkout = context, checkout
+        self._layers = Layers(context)
+        self._passed = PassedChecks(context, self._layers)
+        self._left: dict[Check, tuple[str, ...]] = {}
+        """What each check left in the checkout when it last ran."""
+
+    @cached_property
+    def _checkout(self) -> CheckCheckout:
+        return CheckCheckout(self._context, self._given_checkout or self._context.gate_checkout, self._layers)
 
     def run(self, step: RunCheck, number: int) -> CheckResult:
-        self._context.announce_sandbox()
-        if self._batch and self._batch[0].batch != step.batch:
-            self._batch, self._not_run = [], []
-        self._batch.append(step)
-        if cached := self._cached_baseline(step):
+        context = self._context
+        context.announce_sandbox()
+        if run := self._passed.find(step):
             debug.log("check", f"{step.check.label} passed on this code before, so the stored result is used")
-            self._not_run.append(step)
-            return cached
-        while self._not_run:  # this check may need what they build
-            self._prepare_and_run(self._not_run.pop(0).model_copy(update={"name": "before baseline"}), number)
-        result = self._run_in_workspace(step, number) or self._prepare_and_run(step, number)
-        result = CheckResult.model_validate(redact_json(result.model_dump()))
-        if step.cache_as and not self._context.stopping():
-            if _is_clean_pass(result):
-                db.execute("DELETE FROM baselines WHERE created < ?", time.time() - BASELINE_KEPT_SECONDS)
-                db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), result.to_json())
-            else:
-                look_for_sandbox_trouble(self._context, step, result, partial(self._run_batch_again, number))
-        return result
+        elif result := self._run_in_workspace(step, number):
+            return _masked(result)
+        else:
+            run = self._run_after_what_it_needs(step, number)
+            self._passed.note(step, run)
+        if not step.name.startswith("proof"):
+            self._left[step.check] = run.left
+        is_first_baseline = step.name == "baseline" and not step.is_after_halt
+        if is_first_baseline and not is_clean_pass(run.result) and not context.stopping():
+            look_for_sandbox_trouble(context, step, run.result, partial(self._run_batch_again, step, number))
+        if step.name == "baseline" or context.spec.works_in_host_checkout:
+            return run.result
+        return run.result.model_copy(update={"created": ()})
 
-    def _cached_baseline(self, step: RunCheck) -> CheckResult | None:
-        """The stored result of this check on the start code, if there is one.
+    def close(self) -> None:
+        self._context.release_checkouts()
 
-        Only passes are stored: a failure may have a cause outside the code, which the user has since fixed.
-        """
-        if not step.cache_as:
-            return None
-        fresh_since = time.time() - BASELINE_KEPT_SECONDS
-        rows = db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", self._key(step), fresh_since)
-        results = (CheckResult.from_json(row["result"]) for row in rows)
-        return next((result for result in results if Path(result.log).exists()), None)
+    def _run_after_what_it_needs(self, step: RunCheck, number: int) -> CheckRun:
+        """First runs those earlier checks of the batch that it may need and that have not run in the checkout."""
+        self._checkout.prepare(step, number)
+        for earlier in step.earlier:
+            if earlier not in self._checkout.has_run and needs(step.check, earlier, self._left.get(earlier)):
+                update = {"check": earlier, "name": f"before {step.name}", "only": None}
+                self._prepare_and_run(step.model_copy(update=update), number)
+        return self._prepare_and_run(step, number)
 
-    def _key(self, step: RunCheck) -> str:
-        settings = self._context.spec.config.sandbox
-        return hashlib.sha256(repr((step.cache_as, settings, sandbox.describe(settings))).encode()).hexdigest()
-
-    def _run_batch_again(self, number: int, settings: Sandbox) -> CheckResult:
+    def _run_batch_again(self, last: RunCheck, number: int, settings: Sandbox) -> CheckResult:
         """Runs the batch under other settings, in a checkout that no later step sees, and gives the last result."""
         spec = self._context.spec
         checkout = self._context.checkout("trial")
         config = spec.config.model_copy(update={"sandbox": settings})
-        self._context.tell(
-            "step", f"Running {self._batch[-1].check.label} again, to see whether the sandbox is the cause"
-        )
-        steps = [step.model_copy(update={"name": "trial"}) for step in self._batch]
+        self._context.tell("step", f"Running {last.check.label} again, to see whether the sandbox is the cause")
         with tempfile.TemporaryDirectory(dir=run_dir(spec.id)) as logs:
             context = _TrialContext(
                 spec.model_copy(update={"config": config}), stopping=self._context.stopping, logs=logs
             )
             runner = CheckRunner(context, checkout)
             try:
-                return [runner._prepare_and_run(step, number) for step in steps][-1]
+                return runner._run_after_what_it_needs(last.model_copy(update={"name": "trial"}), number).result
             finally:
                 checkout.remove()
-                remove_unused_private_folders()
 
     def _run_in_workspace(self, step: RunCheck, number: int) -> CheckResult | None:
         """Runs a host session's check in the user's own folder, which has their environment. None if it cannot.
@@ -154,20 +147,17 @@ class CheckRunner:
         result = self._run_in(workspace, step, number)
         return result if working_tree(context, step.left_out) == tree else None
 
-    def _prepare_and_run(self, step: RunCheck, number: int) -> CheckResult:
+    def _prepare_and_run(self, step: RunCheck, number: int) -> CheckRun:
         """Puts the step's commit into omc's checkout, runs setup if needed, and runs the check there."""
-        checkout = self._checkout
-        if checkout.is_ready and checkout.state.batch == step.batch:
-            checkout.restore_tracked(step.commit)
-        else:
-            checkout.reset(step.commit, [path for package in step.packages for path in package.keeps])
-        label, output = self._installer.set_up(step.packages, step.commit, number) or ("", "")
+        label, output = self._checkout.prepare(step, number) or ("", "")
+        checkout = self._checkout.checkout
         if not (checkout.path / step.check.cwd).is_dir():
-            return CheckResult(exit_code=127, not_found=step.check.cwd)
+            return CheckRun(result=CheckResult(exit_code=127, not_found=step.check.cwd))
         result = self._run_in(checkout.path, step, number)
-        checkout.update(batch=step.batch)
-        created = _created(checkout.git) if step.name == "baseline" or self._context.spec.works_in_host_checkout else ()
-        return result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
+        left = self._checkout.note_run(step, result.timed_out)
+        created = _created(checkout.git) if not step.name.startswith("proof") else ()
+        result = result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
+        return CheckRun(result=_masked(result), left=left)
 
     def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
         result = self._run_command(root, step, number)
@@ -238,8 +228,8 @@ class CheckRunner:
         )
 
 
-def _is_clean_pass(result: CheckResult) -> bool:
-    return not (result.exit_code or result.setup_failed or failures(result.counts))
+def _masked(result: CheckResult) -> CheckResult:
+    return CheckResult.model_validate(redact_json(result.model_dump()))
 
 
 def _created(git: Git) -> tuple[str, ...]:

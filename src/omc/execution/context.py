@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from omc import sandbox, toolchains
 from omc.core.output import Log
@@ -14,6 +15,7 @@ from omc.core.text import slug
 from omc.engine.result import EventKind
 from omc.engine.spec import Spec
 from omc.execution.checkout import Checkout, first_port
+from omc.execution.warm_checkouts import Lease, lease_checkout
 from omc.git import repository
 from omc.git.repository import Git
 from omc.git.snapshot import LIST_IGNORED
@@ -29,6 +31,9 @@ class RunContext:
     spec: Spec
     listener: Callable[[EventKind, str, str], None] = lambda _kind, _text, _task: None
     stopping: Callable[[], bool] = lambda: False
+    shares_environments: ClassVar[bool] = True
+    """Whether it uses what setup made in other runs of the project, and stores its own for them."""
+    _leases: list[Lease] = field(default_factory=list, init=False)
     _has_named_sandbox: bool = field(default=False, init=False)
 
     @cached_property
@@ -40,10 +45,18 @@ class RunContext:
         """The checkout in which the author works."""
         return Checkout(self.repository, self.spec.id)
 
-    @cached_property
+    @property
     def gate_checkout(self) -> Checkout:
-        """The checkout in which checks run."""
-        return self.checkout("gate")
+        """The warm checkout in which checks run. It is this run's alone until `release_checkouts`."""
+        return self._leases[0].checkout if self._leases else self.lease_checkout()
+
+    def lease_checkout(self) -> Checkout:
+        self._leases.append(lease_checkout(self.repository))
+        return self._leases[-1].checkout
+
+    def release_checkouts(self) -> None:
+        while self._leases:
+            self._leases.pop().release()
 
     @cached_property
     def users_secret_files(self) -> list[Path]:

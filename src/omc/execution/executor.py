@@ -43,6 +43,7 @@ from omc.gate.proof.journal_steps import CommitMutant, PlanProof
 from omc.gate.proof.planner import ProofPlanner, commit_mutant
 from omc.gate.source_scan import SourceScan
 from omc.git.repository import CommitTree
+from omc.toolchains.model import Check
 from omc.workflows.team.journal_steps import Merge
 
 
@@ -83,8 +84,7 @@ class Executor:
             case AnalyzeChange():
                 return self._analyze(step)
             case RunCheck():
-                check = step.check.model_copy(update={"command": as_typed.reveal_for_run(spec.id, step.check.command)})
-                return self._checks.run(step.model_copy(update={"check": check}), turn.number)
+                return self._checks.run(self._as_typed(step), turn.number)
             case PlanProof():
                 return ProofPlanner(
                     context.repository, self._base, CommitTree(context.repository, step.commit), step
@@ -114,6 +114,16 @@ class Executor:
                 is_declined = self._confirm and not self._confirm(plain(redact(step.question)))
                 return TextResult(text="no" if is_declined else "yes")
         raise TypeError(step)
+
+    def close(self) -> None:
+        """Ends what is going on ahead of the steps, and gives the warm checkouts back."""
+        self._checks.close()
+
+    def _as_typed(self, step: RunCheck) -> RunCheck:
+        def revealed(check: Check) -> Check:
+            return check.model_copy(update={"command": as_typed.reveal_for_run(self._context.spec.id, check.command)})
+
+        return step.model_copy(update={"check": revealed(step.check), "earlier": tuple(map(revealed, step.earlier))})
 
     def _move_head(self, step: MoveHead) -> Snapshot:
         context = self._context

@@ -12,7 +12,7 @@ from pathlib import Path
 from omc import sandbox
 from omc.core.paths import run_dir, state_dir
 from omc.core.process import Exit, Sink
-from omc.execution.checkout import worktrees_dir
+from omc.execution.checkout import private_folder_of, worktrees_dir
 from omc.execution.context import RunContext
 from omc.execution.git_settings import git_settings_restored
 from omc.git.repository import CommitTree
@@ -73,18 +73,12 @@ class ProjectCommand:
             secret_files=self.context.users_secret_files,
         )
 
-    @property
-    def lasting_private_folder(self) -> Path:
-        """The private folder that lasts as long as omc's checkout, so a check finds what setup put in its home."""
-        return _private_folders_dir() / f"{self.checkout.name}@{self.env['OMC_RUN_ID']}"
-
     @contextmanager
     def _private_folder(self) -> Iterator[Path]:
         """The lasting folder in omc's checkout, and a temporary one in the user's."""
         context = self.context
         if self.checkout != context.spec.place.workspace:
-            remove_unused_private_folders(in_use=self.lasting_private_folder.name)
-            yield self.lasting_private_folder
+            yield private_folder_of(self.checkout)
             return
         backend = backends.available() if context.spec.config.sandbox.enabled else None
         with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id), ignore_cleanup_errors=True) as folder:
@@ -119,15 +113,9 @@ class ProjectCommand:
         return [Path(name) for name in named if os.path.isabs(name) and os.path.isfile(name)]
 
 
-def remove_unused_private_folders(in_use: str = "") -> None:
-    """Removes the sandbox's private folders whose checkout is gone, or now serves another run."""
-    for entry in entries_of(_private_folders_dir()):
-        checkout = entry.name.partition("@")[0]
-        is_replaced = entry.name != in_use and checkout == in_use.partition("@")[0]
-        if is_replaced or not (worktrees_dir() / checkout).exists():
+def remove_unused_private_folders() -> None:
+    """Removes the sandbox's private folders whose checkout is gone."""
+    for entry in entries_of(state_dir() / "sandbox"):
+        if not (worktrees_dir() / entry.name).exists():
             with suppress(OSError):  # another run is removing it too
                 private_folders.remove(Path(entry.path))
-
-
-def _private_folders_dir() -> Path:
-    return state_dir() / "sandbox"

@@ -87,7 +87,7 @@ def _guesses(context: RunContext, step: RunCheck, output: str, installs: bool) -
     check = step.check
     env = context.environment(step.packages, checkout, check.cwd)
     command = ProjectCommand(context, check.command, checkout, check.cwd, step.packages, env, installs)
-    request = command.request(command.lasting_private_folder)
+    request = command.request(context.gate_checkout.private_folder)
     search = [word for text in missing_settings.search_words(request) for word in ("-e", text)]
     skipped = [f":!{glob}" for glob in NOT_RUN_BY_CHECKS]
     lines = context.repository.maybe("--no-literal-pathspecs", "grep", "-hIF", *search, step.commit, "--", *skipped)

@@ -10,6 +10,7 @@ from omc.core.text import slug
 from omc.engine.spec import Spec
 from omc.engine.steps import DoTask, Work
 from omc.execution.context import RunContext
+from omc.execution.environments.restore import Keep
 from omc.execution.leftovers import save_before_reuse
 from omc.execution.turns import Turn, TurnRunner
 from omc.git.snapshot import snapshot_tree
@@ -58,7 +59,11 @@ class LocalTasks:
         # A step that was cut short finds its files as it left them.
         if not (checkout.is_ready and checkout.state.batch.partition(":")[0] == step.name):
             save_before_reuse(context, checkout)
-            checkout.reset(step.commit, [path for package in step.packages for path in package.keeps])
+            checkout.ensure(step.commit)
+            checkout.update(batch="")
+            checkout.switch_to(step.commit)
+            keep = Keep([path for package in step.packages for path in package.keeps], builds=True)
+            self._turns.installer(checkout).install(step.packages, step.commit, turn.number, keep)
             checkout.update(batch=turn.key)
         reply = self._turns.run_in(checkout, step, turn)
         git = context.repository

@@ -76,9 +76,13 @@ class TurnRunner:
 
     def run_in(self, checkout: Checkout, step: AskAgent, turn: Turn) -> Reply:
         """Sets the checkout up, and runs an author's turn there."""
-        installer = Installer(self._context, checkout, follows_inputs=bool(step.task))
-        self._installers.setdefault(checkout.path, installer).set_up(step.packages, step.commit, turn.number)
+        self.installer(checkout).add_missing(step.packages, step.commit, turn.number)
         return self._run(step, turn, checkout.path, writes=True)
+
+    def installer(self, checkout: Checkout) -> Installer:
+        if checkout.path not in self._installers:
+            self._installers[checkout.path] = Installer(self._context, checkout)
+        return self._installers[checkout.path]
 
     def _run_read_only(self, step: AskAgent, turn: Turn) -> Reply:
         """Runs a read-only turn in a new checkout, since the gate's holds .env files and what setup made."""
@@ -87,7 +91,6 @@ class TurnRunner:
         commit = ReadersView(context.repository, self._spec).for_checkout(step.commit)
         try:
             checkout.ensure(commit)
-            checkout.update(kept=(), setups={})
             checkout.reset(commit)
             role = self._spec.roles[step.part]
             spares = self._spec.fallback_reviewers if role.reviews and not role.worker else ()

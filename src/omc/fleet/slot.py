@@ -43,6 +43,7 @@ class SlotContext(RunContext):
     """A slot's context. Its spec's id is the slot's name, so it has one log and one ref however many tasks it runs."""
 
     run_id: str = ""
+    shares_environments = False  # its tasks start from agents' code, and belong to any coordinator
 
     def set_ref(self, name: str, commit: str) -> None:
         super().set_ref("latest", commit)

@@ -1,6 +1,5 @@
 """A run's checks: which there are, what they gave at the start, and what they give on a commit."""
 
-import hashlib
 import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -148,11 +147,8 @@ class Checklist:
         halts, base = self._state.halts, self._spec.base
         if name == "check" and commit == base.commit and not self._began_in_host:
             name = "baseline"  # which has been run already
-        is_baseline = name == "baseline" and not halts
         results = []
-        cache_key = hashlib.sha256(repr((str(self._spec.place.workspace), base.tree, packages)).encode())
-        for check in checks:
-            cache_key.update(repr(check).encode())
+        for position, check in enumerate(checks):
             step = RunCheck(
                 name=name,
                 commit=commit,
@@ -160,7 +156,8 @@ class Checklist:
                 check=check,
                 batch=f"{name} {halts} {commit}",
                 left_out=self._state.left_out() if self._began_in_host else (),
-                cache_as=cache_key.hexdigest() if is_baseline else None,
+                earlier=tuple(checks[:position]),
+                is_after_halt=bool(halts),
             )
             results.append((yield from do(step)))
             self._state.made_by_checks.update(results[-1].created)

@@ -35,7 +35,10 @@ class RunCheck(Step[CheckResult]):
     check: Check
     batch: str
     """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
-    cache_as: str | None = None
+    earlier: tuple[Check, ...] = ()
+    """The checks before it in its batch."""
+    is_after_halt: bool = False
+    """The user may have changed something outside the files, so no stored result is used."""
     left_out: tuple[str, ...] = ()
     only: TestSelection | None = None
     """The tests that are wanted. More may run, up to the whole check if its runner cannot be told."""

@@ -45,7 +45,6 @@ def cancel(run_id: str) -> RunResult:
             result = result.model_copy(
                 update={"status": "cancelled", "reason": "Stopped by the user.", "resumes_at": None}
             )
-            context.gate_checkout.remove()
             store.save(result)
         abandon_tasks(context)
         return result

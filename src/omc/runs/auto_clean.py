@@ -8,16 +8,17 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
-from omc.core import db, debug, programs
+from omc.core import db, debug
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.paths import run_dir, state_dir
 from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
-from omc.execution.checkout import worktrees_dir
+from omc.execution.checkout import size_on_disk, worktrees_dir
 from omc.execution.context import RunContext, logs_dir
 from omc.runs import store
 from omc.runs.actions import UNFINISHED
+from omc.runs.clean_stored import is_trimming_due, trim_stored
 from omc.runs.remove_checkouts import KEPT_NOTE, remove_checkouts
 
 DAY = 24 * 3600
@@ -44,6 +45,15 @@ def clean_up_earlier_runs(context: RunContext) -> None:
         cleaner = threading.Thread(target=_clean_those_due, args=(context, runs), name="omc-cleaning")
         cleaner.start()
         cleaner.join(START_DELAY_SECONDS)
+    if is_trimming_due():
+        threading.Thread(target=_trim_stored, args=(context,), name="omc-trimming").start()
+
+
+def _trim_stored(context: RunContext) -> None:
+    try:
+        trim_stored()
+    except (OmcError, OSError, sqlite3.Error) as error:
+        context.tell("warning", f"Old environments could not be cleaned: {error}")
 
 
 def stop_abandoned_processes() -> None:
@@ -110,7 +120,5 @@ def _size_of(run: _EndedRun) -> int:
     """Returns the bytes on disk of the run's checkouts. This is measured once a day, since it can take seconds."""
     cache = run_dir(run.id) / "checkouts.size"
     if not cache.exists() or cache.stat().st_mtime < max(run.ended, time.time() - DAY):
-        folders = list(worktrees_dir().glob(f"{run.id}*/"))
-        measured = programs.run(["du", "-sk", *folders], capture_output=True, check=False).stdout if folders else b""
-        write_atomically(cache, str(1024 * sum(int(line.split()[0]) for line in measured.splitlines())))
+        write_atomically(cache, str(size_on_disk(worktrees_dir().glob(f"{run.id}*/"))))
     return int(cache.read_text())

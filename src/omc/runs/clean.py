@@ -6,17 +6,19 @@ from omc.execution.checkout import worktrees_dir
 from omc.project.place import Place
 from omc.runs import store
 from omc.runs.actions import UNFINISHED, take_over
+from omc.runs.clean_stored import remove_stored
 from omc.runs.remove_checkouts import Cleaned, forget, remove_checkouts
 
 
 def clean_runs(
     place: Place, names: Sequence[str], *, unfinished_too: bool, forget_them: bool, force: bool
 ) -> list[Cleaned]:
-    """Cleans the named runs, even unfinished ones. Without names, cleans the project's runs."""
+    """Cleans the named runs, even unfinished ones. Without names, cleans the project's runs and what is stored."""
     if names:
         run_ids = [store.find(place, name) for name in names]
     else:
         run_ids = [run_id for run_id in store.ids(place) if forget_them or _has_checkout(run_id)]
+        remove_stored(place.workspace)
     return [_clean(run_id, unfinished_too or bool(names), forget_them, force) for run_id in run_ids]
 
 

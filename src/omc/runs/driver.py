@@ -170,6 +170,7 @@ class Driver:
             with suppress(OmcError, OSError, sqlite3.OperationalError):
                 self._wait_for_steps()
         self._pool.shutdown()
+        self._executor.close()
 
     def _save_progress(self, steps: Pending) -> None:
         iterations = [step.iteration for step in steps.values() if isinstance(step, AskAgent)]
@@ -190,8 +191,6 @@ class Driver:
         result = updated_result(self._result, state, self._journal.spent, outcome, self._result.iterations)
         try:
             result = deliver(self.context, result, self._final_commit(outcome))
-            if outcome.status not in ("paused", "blocked", "interrupted"):
-                self.context.gate_checkout.remove()
             if outcome is self._replay.outcome:  # the workflow has come to its own end
                 self._remove_member_checkouts()
         except (OmcError, OSError) as error:

@@ -13,6 +13,7 @@ from omc.engine.spec import Spec
 from omc.engine.steps import Refused
 from omc.execution.context import RunContext
 from omc.execution.tasks import backend_of
+from omc.execution.warm_checkouts import remove_warm_checkouts
 from omc.runs import detached, store, write_log
 from omc.runs.caller import Caller
 from omc.runs.driver import Driver
@@ -26,7 +27,7 @@ def drive_until_it_stops(driver: Driver, caller: Caller, is_resumed: bool = Fals
             driver.skip_old_events()
         result = driver.drive()
     except Refused as refusal:
-        driver.context.gate_checkout.remove()
+        remove_warm_checkouts(driver.context.spec.place.workspace)
         if caller.is_detached:  # the record is then the only place where anyone will see why
             return store.save_refusal(driver.context.spec.id, str(refusal))
         forget(driver.context)

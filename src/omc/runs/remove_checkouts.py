@@ -64,7 +64,7 @@ class _Contents:
 def remove_checkouts(
     context: RunContext, result: RunResult, force: bool = False, edited_after: float | None = None
 ) -> Cleaned:
-    """Removes all of the run's checkouts, or else none but the gate's, and notes which in the run's report.
+    """Removes all of the run's checkouts, or else none that may hold work, and notes which in the run's report.
 
     `force` also drops what cannot be saved. A checkout with a file that changed after `edited_after` is kept.
     """
@@ -81,8 +81,8 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
         hint = f" `omc clean --force {result.id}` removes it anyway." if may_force else ""
         return Cleaned(id=result.id, removed=False, reason=reason + hint)
 
-    context.gate_checkout.remove()
-    context.checkout("reader").remove()
+    for part in ("gate", "reader", "trial"):
+        context.checkout(part).remove()
     try:
         abandon_tasks(context)
     except OmcError as error:

@@ -171,6 +171,10 @@ class Toolchain:
         """Folders to put at the start of PATH. They need not exist yet."""
         return ()
 
+    def outside_files(self, where: WorkingFolder) -> Iterable[Path]:
+        """Files and folders of the user's that commands use. When one changes, setup and checks run anew."""
+        return ()
+
     # Commands
 
     commands: Commands = Commands()

@@ -18,6 +18,7 @@ def clean(names: tuple[str, ...], unfinished_too: bool, forget: bool, force: boo
     """Remove the worktrees of this project's ended runs, or of each RUN.
 
     Branches stay, and work that is on no branch is first saved under a ref. Build output is dropped, and named.
+    Without RUN, the project's stored environments and check results go too.
     """
     outcomes = clean_runs(locate(), names, unfinished_too=unfinished_too, forget_them=forget, force=force)
     if as_json:

@@ -8,7 +8,7 @@ from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, InlineTests, Runner, Toolchain
 from omc.toolchains.ecosystems.python import selection
 from omc.toolchains.ecosystems.python.detection import INSTALLERS, MANIFESTS, detect, detect_without_manifest
-from omc.toolchains.ecosystems.python.environment import variables, virtual_environments
+from omc.toolchains.ecosystems.python.environment import users_installation, variables, virtual_environments
 from omc.toolchains.ecosystems.python.files import FILES, inline_tests, shadows_runner
 from omc.toolchains.ecosystems.python.output import FAILURE_SIGNS, PYTEST, UNITTEST
 from omc.toolchains.folder import Detected, Folder
@@ -113,6 +113,9 @@ class Python(Toolchain):
 
     def program_folders(self, where: WorkingFolder) -> Sequence[Path]:
         return [venv / "bin" for venv in virtual_environments(where)]
+
+    def outside_files(self, where: WorkingFolder) -> Iterable[Path]:
+        return users_installation(where)
 
     def spellings_of_runner(self, launcher: str, start: str) -> Sequence[str]:
         if start in ("pytest", "unittest") and launcher in ("", "python -m ", "python3 -m "):

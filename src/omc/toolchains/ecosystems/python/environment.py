@@ -16,6 +16,7 @@ _INSTALL_TARGETS = (
     *("VIRTUAL_ENV", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON"),
     *("PIP_PREFIX", "PIP_PYTHON", "PIP_TARGET", "PIP_USER"),
 )
+_OVERLAY_SCRIPT = Path(__file__).with_name("overlay_venv.py")
 
 
 def variables(where: WorkingFolder) -> dict[str, str | None]:
@@ -39,6 +40,17 @@ def virtual_environments(where: WorkingFolder) -> list[Path]:
     return [where.checkout / folder / ".venv" for folder in _venv_parents(where)]
 
 
+def users_installation(where: WorkingFolder) -> Iterator[Path]:
+    """The user's interpreter, and the folders that change when they install a package for it."""
+    python = Path(_users_python(where))
+    yield from (python, _OVERLAY_SCRIPT)
+    prefixes = [python.parent.parent, python.resolve().parent.parent, Path("/usr/local"), Path.home() / ".local"]
+    if python.parent.name == "shims":
+        prefixes += sorted(python.parent.parent.glob("versions/*"))
+    for prefix in dict.fromkeys(prefixes):
+        yield from sorted(prefix.glob("lib/python3*/*-packages"))
+
+
 def _for_own_checkout(where: WorkingFolder, sources: list[Path]) -> dict[str, str | None]:
     changes: dict[str, str | None] = dict.fromkeys(_INSTALL_TARGETS)
     if os.sep in where.env.get("UV_PYTHON", ""):
@@ -54,7 +66,7 @@ def _for_own_checkout(where: WorkingFolder, sources: list[Path]) -> dict[str, st
         "POETRY_VIRTUALENVS_CREATE": "true",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
         "OMC_PYTHON": _users_python(where),
-        "OMC_OVERLAY_VENV": str(Path(__file__).with_name("overlay_venv.py")),
+        "OMC_OVERLAY_VENV": str(_OVERLAY_SCRIPT),
         "OMC_OVERLAY_FROM": str(where.workspace),
         "OMC_OVERLAY_TO": str(where.checkout),
         "OMC_OVERLAY_SOURCES": join_paths(sources),

@@ -1,0 +1,105 @@
+"""Brings a checkout to the state in which a check starts: the commit, what setup makes, and nothing planted."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from omc.core import debug
+from omc.core.errors import OmcError
+from omc.execution.check_order import without_caches
+from omc.execution.checkout import Checkout
+from omc.execution.context import RunContext
+from omc.execution.environments.lookup import Layers
+from omc.execution.environments.restore import Keep
+from omc.execution.setup import Failure, Installer
+from omc.gate.journal_steps import RunCheck
+from omc.toolchains.model import Check, Package
+
+MAX_LEFT = 50
+
+
+class CheckCheckout:
+    """One run's use of a checkout for checks.
+
+    Caches that the user's own code fills, in a baseline, are saved for later rounds and runs. Those that an agent's
+    code fills last only through the proof of the same round. Build folders and the private home last through the run.
+    """
+
+    def __init__(self, context: RunContext, checkout: Checkout, layers: Layers) -> None:
+        self._context, self.checkout = context, checkout
+        self._installer = Installer(context, checkout, layers)
+        self.has_run: list[Check] = []
+        """The checks that have run since the last reset."""
+        self._prepared_for: tuple[str, str, tuple[Package, ...]] | None = None
+        self._failure: Failure | None = None
+        self._keep = Keep()
+        self._checked_out_at = 0.0
+        self._is_first_use = True
+        self._may_be_changed = False
+        self._left: set[str] = set()
+        self._has_run_only_baselines = True
+        self._has_unsaved_baseline = False
+
+    def prepare(self, step: RunCheck, number: int) -> Failure | None:
+        """Resets it, unless the step's batch is under way here. Returns the first failure of setup, if any."""
+        if self._prepared_for == (step.batch, step.commit, step.packages) and self.checkout.is_ready:
+            if self._may_be_changed:
+                self.checkout.restore_tracked(step.commit)
+                self._may_be_changed = False
+            return self._failure
+        began = time.monotonic()
+        self._prepared_for, self.has_run, self._left, self._may_be_changed = None, [], set(), False
+        self.save_baseline()
+        if not self._is_baseline(step):
+            self._has_run_only_baselines = False
+        is_new = self._check_out(step.commit)
+        self._keep = Keep(tuple(path for package in step.packages for path in package.keeps))
+        keep = replace(self._keep, builds=not is_new, caches=not is_new and step.name.startswith("proof"))
+        self._failure = self._installer.install(step.packages, step.commit, number, keep)
+        self._prepared_for = step.batch, step.commit, step.packages
+        debug.log("check", f"{self.checkout.path.name} is ready for {step.batch}", since=began)
+        return self._failure
+
+    def note_run(self, step: RunCheck, was_cut_short: bool) -> tuple[str, ...]:
+        """Returns the untracked files that the check has made. For the proof, they are not looked for."""
+        self._may_be_changed = True
+        self.has_run.append(step.check)
+        if was_cut_short or not self._is_baseline(step):
+            self._has_run_only_baselines = False
+        self._has_unsaved_baseline = self._has_run_only_baselines
+        if step.name.startswith("proof"):
+            return ()
+        known = {path.removesuffix("/") for path in (*self.checkout.state.kept, *self._left)}
+        untracked = self.checkout.git.names("ls-files", "-z", "--others", "--directory")
+        left = without_caches(path for path in untracked if path.removesuffix("/") not in known)
+        self._left.update(left)
+        return left[:MAX_LEFT]
+
+    def save_baseline(self) -> None:
+        if self._has_unsaved_baseline and self._context.shares_environments and self.checkout.is_ready:
+            self._has_unsaved_baseline = False
+            self._installer.save_baseline(self._keep, int(time.time()) <= int(self._checked_out_at))
+
+    def _is_baseline(self, step: RunCheck) -> bool:
+        return step.commit == self._context.spec.base.commit and not step.name.startswith("proof")
+
+    def _check_out(self, commit: str) -> bool:
+        """Puts the commit's files in place. Returns whether the checkout is new to this run."""
+        checkout = self.checkout
+        is_new = self._is_first_use or not checkout.is_ready
+        self._is_first_use = False
+        if not is_new:
+            checkout.switch_to(commit)
+        elif not self._take_over(commit):
+            checkout.remove()
+            checkout.ensure(commit)
+        self._checked_out_at = time.time()
+        return is_new
+
+    def _take_over(self, commit: str) -> bool:
+        """Reuses what an earlier run left. Returns False if there is nothing, or if it is broken."""
+        with suppress(OmcError, OSError, ValueError):
+            if self.checkout.is_ready:
+                self.checkout.take_over(commit)
+                return True
+        return False

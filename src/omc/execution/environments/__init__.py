@@ -1,0 +1,1 @@
+"""What setup installs: built once, stored as layers, and copied into each checkout that needs it."""
