@@ -80,7 +80,7 @@ def test_setup_and_included_files_reach_both_checkouts_and_stay_out_of_the_resul
     world.script({"run": f"{ready} && touch report.xml notes"}, FIX)
     run = world.run("--check", f"touch report.xml && {ready} && sh check.sh")
     assert (run["status"], run["changed_files"]) == ("verified", ["calc.py", "notes"])
-    assert (world.folder / "setups").read_text() == "ran\n" * 2
+    assert (world.folder / "setups").read_text() == "ran\n"
 
 
 def test_setup_runs_again_when_its_script_changes(world):

@@ -99,6 +99,7 @@ class CheckCheckout:
     def _take_over(self, commit: str) -> bool:
         """Reuses what an earlier run left. Returns False if there is nothing, or if it is broken."""
         with suppress(OmcError, OSError, ValueError):
+            self.checkout.register_again()
             if self.checkout.is_ready:
                 self.checkout.take_over(commit)
                 return True

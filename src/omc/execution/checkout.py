@@ -113,6 +113,23 @@ class Checkout:
         included = self._copy_included()
         self.update(batch="", kept=included, included=included, setups={})
 
+    def unregister(self) -> None:
+        """Takes its git folder out of the user's repository, so that neither it nor its commit is listed there."""
+        if self.is_ready:
+            remove_folder(self.own_files / "git")
+            self.own_files.mkdir(parents=True, exist_ok=True)
+            with _worktree_lock():
+                shutil.move(self.state.git_dir, self.own_files / "git")
+
+    def register_again(self) -> None:
+        """Undoes `unregister`, if the repository is still the same."""
+        if self.was_ready and (self.own_files / "git").is_dir():
+            git_dir = self.state.git_dir
+            if not git_dir.exists() and git_dir.parents[1].resolve() == self._repository.common_dir.resolve():
+                with _worktree_lock():
+                    git_dir.parent.mkdir(exist_ok=True)
+                    shutil.move(self.own_files / "git", git_dir)
+
     def restore_tracked(self, commit: str) -> None:
         (self.state.git_dir / "index.lock").unlink(missing_ok=True)  # left by a command that was killed
         self.git("checkout", "--quiet", "--force", "--detach", commit)

@@ -24,6 +24,8 @@ class Lease:
     _lock: FileLock
 
     def release(self) -> None:
+        with suppress(OSError, ValueError):
+            self.checkout.unregister()
         self._lock.release()
 
 
