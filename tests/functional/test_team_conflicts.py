@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import CALC, FIXED
+from support import ANY_CHANGE, CALC, FIXED
 
 pytestmark = pytest.mark.long
 
@@ -12,7 +12,9 @@ def run_team(world, names, turn, *options):
     world.commit(CALC | {"calc.py": FIXED, "CHANGELOG.md": "# Changes\n"})
     (world.folder / "plan.json").write_text(json.dumps({"tasks": [{"id": n, "description": n} for n in names]}))
     world.script({"run": turn})
-    return world.omc("team", len(names), "--plan", world.folder / "plan.json", "--check", "true", "--json", *options)
+    return world.omc(
+        "team", len(names), "--plan", world.folder / "plan.json", "--check", ANY_CHANGE, "--json", *options
+    )
 
 
 APPEND = 'grep -qx -- "- $OMC_TASK_ID" CHANGELOG.md || echo "- $OMC_TASK_ID" >> CHANGELOG.md'

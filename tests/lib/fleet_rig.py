@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import need, scratch_environment, wait_for, write
+from support import ANY_CHANGE, need, scratch_environment, wait_for, write
 from team_rig import task
 
 from omc.testing import ScriptedAgent
@@ -111,7 +111,7 @@ class Fleet:
             self.machines[-1].await_saying("is ready")
         return self.machines[-1]
 
-    def team(self, lineup, tasks, *flags, check="true"):
+    def team(self, lineup, tasks, *flags, check=ANY_CHANGE):
         """The arguments of omc."""
         plan = self.world.folder / "plan.json"
         plan.write_text(json.dumps({"tasks": [task(each) if isinstance(each, str) else each for each in tasks]}))

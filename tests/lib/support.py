@@ -37,6 +37,8 @@ FIXED = "def add(a, b):\n    return a + b\n"
 TEST_SCRIPT = f"{sys.executable} -B -S -c 'import calc; assert calc.add(2, 3) == 5'\n"
 CALC = {"calc.py": BROKEN, "check.sh": TEST_SCRIPT}
 CHECK = ("--check", "sh check.sh")
+ANY_CHANGE = "! git diff --quiet main"
+"""A check that fails at the start and passes on any change, for a test that is not about the proof."""
 FIX = {"write": {"calc.py": FIXED}}
 CLAIM = {"say": "All tests pass."}
 

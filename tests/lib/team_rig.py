@@ -2,12 +2,14 @@
 
 import json
 
+from support import ANY_CHANGE
+
 
 def task(name, **fields):
     return {"id": name, "description": f"Do {name}", **fields}
 
 
-def team_arguments(world, lineup, tasks, *flags, check="true"):
+def team_arguments(world, lineup, tasks, *flags, check=ANY_CHANGE):
     (world.folder / "plan.json").write_text(json.dumps({"tasks": tasks}))
     return ["team", lineup, "--plan", "../plan.json", *(["--check", check] if check else []), "--json", *flags]
 

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
-from support import CHECK, FIX, FIXED, missing, need, wait_for
+from support import ANY_CHANGE, CHECK, FIX, FIXED, missing, need, wait_for
 
 OFFLINE = [
     "--disable-background-networking",
@@ -127,7 +127,7 @@ def start_team(world, gate, goal="Add invoices to the billing service"):
     pace = {"schema": 1.2, "money": 0.7, "emails": 1}
     script = {name: [{"run": f"{work}; sleep {seconds}"}] for name, seconds in pace.items()}
     world.script({"run": work}, api=[{"run": chatty}], pdf=[{"run": chatty}], **script)
-    process = world.start("team", "3:scripted", goal, "--plan", "../plan.json", "--check", "true", "--json")
+    process = world.start("team", "3:scripted", goal, "--plan", "../plan.json", "--check", ANY_CHANGE, "--json")
     wanted = {"api": "running", "pdf": "running", "emails": "landed"}.items()
 
     def under_way():
