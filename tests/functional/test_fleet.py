@@ -323,6 +323,30 @@ def test_a_run_outlasts_a_restart_of_temporal(world, tmp_path):
 
 
 @slow
+@pytest.mark.parametrize("ends_meanwhile", [False, True])
+def test_an_outage_that_outlasts_the_heartbeat_timeout_loses_no_files(world, tmp_path, ends_meanwhile):
+    port, flags = free_port(), ("--db-filename", str(tmp_path / "temporal.db"))
+    fleet = Fleet(world, f"127.0.0.1:{port}")
+    try:
+        with temporal_server(tmp_path, *flags, port=port):
+            machine = fleet.machine("one", held(world))
+            coordinator = fleet.start("1:w", "a", *QUICK_TO_GIVE_UP)
+            pid_in(world.folder / "pid")
+        if ends_meanwhile:
+            let_go(world)
+        time.sleep(6)
+        with temporal_server(tmp_path, *flags, port=port):
+            wait_for(lambda: machine.said.count("a: taken") == 2, 120)
+            let_go(world)
+            run = world.wait(coordinator)
+            fleet.stop()
+    finally:
+        fleet.stop()
+    assert (run["status"], world.file_in(run, "half.txt")) == ("verified", "one\none\n"), run.err
+    assert "Its files are kept." in run.err and fleet.private_refs() == []
+
+
+@slow
 def test_a_run_whose_server_is_gone_can_be_cleaned_and_keeps_what_was_pushed(world, tmp_path):
     port = free_port()
     fleet = Fleet(world, f"127.0.0.1:{port}")

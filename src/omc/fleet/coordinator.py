@@ -22,7 +22,7 @@ from omc.fleet.messages import MAX_BYTES, TaskRequest, task_queue
 from omc.fleet.relay import ProgressRelay
 from omc.fleet.remote import Remote, Withdrawn, with_grace_period
 from omc.fleet.sealing import seal
-from omc.fleet.temporal.dispatch import GIVE_UP_SECONDS, Dispatcher
+from omc.fleet.temporal.dispatch import GIVE_UP_SECONDS, POLL_SECONDS, Dispatcher
 from omc.models import spending
 
 MAX_LOST_ATTEMPTS = 5
@@ -107,17 +107,28 @@ class FleetTasks:
         if report.work and not error:
             error = self._fetch(request, report.work)
         if error:
+            kept = self._await_pushed_work(request) if report.is_silent else None
+            changes["work"] = kept or history.work
             # From now on, git refuses that machine's work, however late it comes.
             self._remote.push(f":{request.ref}")
             if relay.machine:
                 error += f" ({relay.machine})"
-            context.tell("warning", f"A try was lost: {error}.", step.task)
+            context.tell("warning", f"A try was lost: {error}.{' Its files are kept.' if kept else ''}", step.task)
         else:
             self._refs_to_delete[step.part].append(request.ref)
             if work := report.work:
                 work = work.model_copy(update={"detail": work.detail and f"on {relay.machine}: {work.detail}"})
                 changes |= {"work": work, "is_finished": not report.cut_short, "news": ""}
         return history.model_copy(update=changes).save(file), error
+
+    def _await_pushed_work(self, request: TaskRequest) -> Work | None:
+        """Gives a silent machine time to push its files. It may be alive, and only Temporal have been away."""
+        deadline = time.monotonic() + self._dispatcher.seconds_to_stop
+        while not (work := _pushed_work(self._context, self._remote, request)):
+            if self._context.stopping() or time.monotonic() > deadline:
+                break
+            time.sleep(POLL_SECONDS)
+        return work
 
     def _build_request(self, step: DoTask, turn: Turn, history: AttemptHistory, budget: float | None) -> TaskRequest:
         """The request for the next attempt. Secrets are masked, and those that the user typed are encrypted."""
@@ -196,10 +207,23 @@ class FleetTasks:
 def salvage(context: RunContext, remote: Remote, lost: AttemptHistory) -> AttemptHistory:
     """Ends an attempt that has no report. What its worker pushed is kept only as a start for the next attempt."""
     assert lost.out
-    request, git, work = lost.out, context.repository, lost.work
-    own = context.ref(task_ref(request.step.task))
-    with suppress(Withdrawn):
-        remote.fetch(f"+{request.ref}:{own}", known=request.sent)
-        if (commit := git("rev-parse", own)) != request.sent:
-            work = Work(worker=str(request.role.worker), commit=commit, tree=git.tree_of(commit))
+    work = _pushed_work(context, remote, lost.out) or lost.work
     return lost.model_copy(update={"out": None, "ended": lost.ended + 1, "work": work})
+
+
+def _pushed_work(context: RunContext, remote: Remote, request: TaskRequest) -> Work | None:
+    """Fetches and keeps what a machine has pushed for the request, if anything."""
+    git, fetched = context.repository, context.ref(f"fetched/{request.number}")
+    try:
+        remote.fetch(f"+{request.ref}:{fetched}", known=request.sent)
+    except Withdrawn:
+        return None
+    commit = git("rev-parse", fetched)
+    if commit != request.sent:
+        context.set_ref(task_ref(request.step.task), commit)
+    git("update-ref", "-d", fetched)
+    return (
+        None
+        if commit == request.sent
+        else Work(worker=str(request.role.worker), commit=commit, tree=git.tree_of(commit))
+    )

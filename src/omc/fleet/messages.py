@@ -28,6 +28,11 @@ Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
 Word = Annotated[str, StringConstraints(pattern=r"^[0-9a-z][0-9a-z-]*$")]
 
 
+def heartbeat_interval(timeout: float) -> float:
+    """The seconds between an attempt's heartbeats. Temporal Cloud bills each one."""
+    return max(timeout / 10, 1)
+
+
 def task_queue(repository: str, worker: str) -> str:
     return f"omc/{repository}/{worker}"
 
@@ -98,12 +103,15 @@ class Report(Message):
     """The attempt's cost, even if its work could not be delivered."""
     cut_short: bool = False
     """Whether the attempt was stopped before its agent had finished."""
+    is_silent: bool = False
+    """Whether its machine stopped answering. It may still push what its agent has written."""
 
     @classmethod
     def of_lost_worker(cls, error: str, last: Progress | None) -> Self:
         """The report for a machine that stopped answering. What it had spent by its last heartbeat counts."""
         last = last or Progress()
-        return cls(progress=last, error=error, cost_usd=sum(spend.cost_usd or 0 for spend in last.spending))
+        cost = sum(spend.cost_usd or 0 for spend in last.spending)
+        return cls(progress=last, error=error, cost_usd=cost, is_silent=True)
 
 
 class Machine(Record):

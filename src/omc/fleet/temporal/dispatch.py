@@ -17,7 +17,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from omc.core.errors import OmcError
 from omc.core.text import one_line
-from omc.fleet.messages import TASK_TYPE, Progress, Report, TaskRequest
+from omc.fleet.messages import TASK_TYPE, Progress, Report, TaskRequest, heartbeat_interval
 from omc.fleet.settings import Settings
 from omc.fleet.temporal import server
 
@@ -26,7 +26,8 @@ T = TypeVar("T")
 TICK_SECONDS = 0.1
 POLL_SECONDS = 2.0
 CALL_TIMEOUT_SECONDS = 5
-CANCEL_TIMEOUT_SECONDS = 15
+DELIVERY_SECONDS = 15
+"""The time that a machine gets to end its agent and push the files."""
 GIVE_UP_SECONDS = 600
 MAX_ATTEMPT_TIME = timedelta(days=7)  # Temporal requires a limit; the machine enforces the real ones
 
@@ -86,6 +87,11 @@ class Dispatcher:
             self._call(self._worker.shutdown())
         self._end_loop()
 
+    @property
+    def seconds_to_stop(self) -> float:
+        """How long a machine may take to stop an attempt. It hears of that in the answer to its next heartbeat."""
+        return heartbeat_interval(self._settings.heartbeat_timeout) + DELIVERY_SECONDS
+
     def follow(
         self, request: TaskRequest, queue: str, observer: AttemptObserver, on_waiting: Callable[[float], None]
     ) -> Report:
@@ -106,7 +112,7 @@ class Dispatcher:
                     if wait([outcome], TICK_SECONDS).done:
                         ended, outcome = outcome, None
                         return ended.result()
-                    if cancelled_at and time.monotonic() > cancelled_at + CANCEL_TIMEOUT_SECONDS:
+                    if cancelled_at and time.monotonic() > cancelled_at + self.seconds_to_stop:
                         self._call(handle.terminate())
                         return Report.of_lost_worker("its machine did not answer when it was told to stop", progress)
                     if not cancelled_at and observer.should_cancel():

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import socket
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,13 +20,13 @@ from omc.agents.workers import NAMES, find_worker
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import count
 from omc.fleet.clone import Clone
-from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Report, TaskRequest, task_queue
+from omc.fleet.messages import PRESENCE_QUEUE, TASK_TYPE, Machine, Report, TaskRequest, heartbeat_interval, task_queue
 from omc.fleet.settings import Settings
 from omc.fleet.slot import Attempt, clear_slots
 from omc.fleet.temporal import server
 from omc.runs.auto_clean import stop_abandoned_processes
 
-HEARTBEAT_SECONDS = 1
+TICK_SECONDS = 1
 PAUSE_AFTER_ERROR_SECONDS = 3
 HEALTH_CHECK_SECONDS = 5
 SHUTDOWN_TIMEOUT = timedelta(days=7)
@@ -68,7 +69,7 @@ class FleetWorker:
                 task_queue=queue,
                 activities=[attempt_activity],
                 max_concurrent_activities=machine.slots,
-                max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+                max_heartbeat_throttle_interval=timedelta(seconds=TICK_SECONDS),
                 graceful_shutdown_timeout=SHUTDOWN_TIMEOUT,
             )
             for queue, attempt_activity in queues.items()
@@ -138,15 +139,18 @@ class FleetWorker:
             return report
 
         outcome = asyncio.get_running_loop().run_in_executor(self._threads, run)
+        interval = heartbeat_interval((activity.info().heartbeat_timeout or timedelta()).total_seconds())
+        began = due = time.monotonic()
         while not outcome.done():
             with suppress(asyncio.CancelledError):
-                activity.heartbeat((await asyncio.to_thread(attempt.progress)).packed())
-                await asyncio.wait([outcome], timeout=HEARTBEAT_SECONDS)
+                if (now := time.monotonic()) >= due:
+                    due = now + min(now - began, interval)  # more often at first, so that the run shows its start
+                    activity.heartbeat((await asyncio.to_thread(attempt.progress)).packed())
+                await asyncio.wait([outcome], timeout=TICK_SECONDS)
+            # Also if Temporal has given the attempt up: the next one starts from what this one pushes.
             if activity.is_cancelled() or self._stops_attempts:
                 attempt.stop.set()
-            cancellation = activity.cancellation_details()
-            is_given_up = cancellation and (cancellation.not_found or cancellation.timed_out)
-            if self._discards_work or is_given_up:
+            if self._discards_work:
                 attempt.unwanted.set()
         return outcome.result()
 
