@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 from mcp_client import served
-from support import is_alive, need, wait_for
+from support import is_alive, need, wait_for, write
 
 SHAPES = 'def area(side: int) -> int:\n    """Of a square."""\n    return side * side\n'
 SHAPES += "\n\nclass Box:\n    def fill(self): ...\n"
@@ -68,6 +69,45 @@ def test_python_from_reading_to_renaming(world):
         world.configure(serverIdleTimeout=0.1)
         tools("lsp_hover", **AREA)
         wait_for(lambda: not running("ty server"))
+
+
+@pytest.mark.long
+def test_an_install_or_a_generated_file_ends_the_errors_that_it_mends(world):
+    need("ty")
+    world.commit(PYTHON | {"app.py": "import shop_sdk\nfrom made.api import call\n", ".gitignore": "made/\n.venv/\n"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", world.root / ".venv"], check=True)
+    world.write({"made/api.py": ""})
+    with served(world) as tools:
+        problems = tools("lsp_diagnostics", file_path="app.py")
+        assert "shop_sdk" in problems and "call" in problems
+        world.write({"made/api.py": "def call(): ...\n"})
+        problems = tools("lsp_diagnostics", file_path="app.py")
+        assert "shop_sdk" in problems and "call" not in problems
+        (packages,) = world.root.glob(".venv/lib/*/site-packages")
+        write(packages, {"shop_sdk/__init__.py": ""})
+        assert tools("lsp_diagnostics", file_path="app.py") == "No problems."
+        (server,) = running("ty server")
+        write(packages, {"shop_sdk/__pycache__/a.pyc": "", "__pycache__/b.pyc": ""})
+        tools("lsp_diagnostics", file_path="app.py")
+        assert running("ty server") == [server]
+
+
+@pytest.mark.long
+def test_a_rename_that_was_cancelled_changes_nothing(world):
+    need("ty")
+    world.commit(PYTHON)
+    before = world.users_view()
+    with served(world) as tools:
+        tools("lsp_hover", **AREA)
+        (server,) = running("ty server")
+        server.suspend()
+        try:
+            tools.cancel_after(1, "lsp_rename", **AREA, new_name="surface")
+            tools.listed()  # so the cancel has arrived
+        finally:
+            server.resume()
+        tools("lsp_hover", **AREA)  # which waits for the rename to end
+    assert world.users_view() == before
 
 
 def test_only_new_errors_are_told_after_an_edit(world):

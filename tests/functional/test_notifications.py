@@ -77,7 +77,7 @@ def heard(services, name="slack"):
 
 
 def titles(services):
-    return [text.split("\n")[0].removesuffix(" in my project") for text in heard(services)]
+    return [text.split("\n")[1].removesuffix(" in my project") for text in heard(services)]
 
 
 def holders_of(secret, *folders):
@@ -108,6 +108,15 @@ def test_each_service_gets_a_valid_request_in_which_only_the_tags_ping(world, se
     assert holders_of(KEY, Path.home()) == {"typed-secrets.jsonl": 0o600}  # for the resume
     assert holders_of(BOT_TOKEN, Path.home()) == holders_of(HOOK_TOKEN, Path.home()) == {"channels.json": 0o600}
     assert HOOK_TOKEN not in world.omc("config").out + world.omc("config-stop-callback", "slack", "--json").out
+
+
+def test_markup_in_a_projects_name_stays_text_in_slack(world, services):
+    world.root = world.root.rename(world.folder / "_my_ *own* ~project~")
+    world.script({"say": "<blocked>Which?</blocked>"})
+    with_slack(world, services)
+    world.run(*CHECK)
+    before, block, after = services.messages("slack", 1)[0].text.split("```")
+    assert (before, block.split("\n")[1], after) == ("", "ralph blocked in _my_ *own* ~project~", "")
 
 
 def test_tags_are_changed_one_by_one_and_bad_input_changes_nothing(world):

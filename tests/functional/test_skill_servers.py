@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from fleet_rig import free_port
 from mcp_client import served
 from remote_server import PICTURE, Remote
 from support import CHECK, FIX, LIB, is_alive, wait_for, write
@@ -150,6 +151,28 @@ def test_each_refusal_of_a_remote_server_names_its_cure(world, notes):
     server.login_is_down = True
     succeeded, said = use(tool_name="silent")
     assert not succeeded and "oauth login" not in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [("--client-secret-env", "SECRET"), ("--client-secret-stdin",)])
+def test_a_registered_client_with_a_redirect_uri_and_a_secret(world, notes, source):
+    def log_in(*options, secret=""):
+        env = {"BROWSER": BROWSER, "SECRET": secret}
+        return world.omc("mcp", "oauth", "login", "notes", *options, env=env, stdin=f"{secret}\r\n")
+
+    server, use = notes
+    server.needed_scope, server.client_secret = "read", "made-up"
+    server.redirect_uri = f"http://127.0.0.1:{free_port()}/callback"
+    client = ("--client-id", "known", "--scopes", "read", *source)
+    assert "no secret" in log_in(*client).err
+    assert "--client-id" in log_in(*source, secret="made-up").err
+    assert log_in(*client, "--redirect-uri", "not a URI", secret="made-up").code == 2
+    assert "invalid_client" in log_in(*client, "--redirect-uri", server.redirect_uri, secret="wrong").err
+    assert log_in(*client, "--redirect-uri", server.redirect_uri, secret="made-up").code == 0
+    assert not (world.state / "mcp-logins.json").stat().st_mode & 0o077
+    server.tokens.clear()  # so that the next call has to refresh its token
+    assert use(tool_name="silent") == (True, "Done.")
+    assert log_in().code == 0
 
 
 def test_setup_mcp(world, host, home):

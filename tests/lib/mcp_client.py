@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import contextmanager
 
+import anyio
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
@@ -25,6 +26,16 @@ class Tools:
         succeeded, text = self.attempt(name, **arguments)
         assert succeeded, text
         return text
+
+    def cancel_after(self, seconds, name, /, **arguments):
+        """Cancels a call that cannot end by itself."""
+
+        async def call():
+            with anyio.move_on_after(seconds) as wait:
+                await self._client.call_tool(name, arguments)
+            assert wait.cancelled_caught
+
+        self._portal.call(call)
 
     def json(self, name, /, **arguments):
         return json.loads(self(name, **arguments))

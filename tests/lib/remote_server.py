@@ -33,6 +33,8 @@ class Remote(Upstream):
         super().__init__("")
         self.sessions, self.tokens, self.unknown_methods = set(), {}, {"server/discover"}
         self.needed_scope, self.login_is_down = "", False
+        self.redirect_uri = self.client_secret = None
+        """If set, they were registered with the client, and are required."""
 
     def answer(self, seen):
         url = urlsplit(seen.path)
@@ -49,12 +51,17 @@ class Remote(Upstream):
                 return as_json({"issuer": self.url} | endpoints | offers)
             case "/authorization":
                 asked = dict(parse_qsl(url.query))
+                if self.redirect_uri not in (None, asked["redirect_uri"]):
+                    return Raw([], 400)
                 answer = urlencode({"code": asked["scope"], "state": asked["state"]})
                 return Raw([], 302, {"Location": f"{asked['redirect_uri']}?{answer}"})
             case "/token" if self.login_is_down:
                 return Raw([], 503)
             case "/token":
                 form, token = dict(parse_qsl(seen.raw.decode())), uuid.uuid4().hex
+                basic = base64.b64decode(seen.headers.get("authorization", "").removeprefix("Basic ")).decode()
+                if self.client_secret not in (None, form.get("client_secret"), basic.partition(":")[2]):
+                    return as_json({"error": "invalid_client"}, 401)
                 self.tokens[f"Bearer {token}"] = scope = form.get("code") or form["refresh_token"]
                 return as_json({"access_token": token, "token_type": "Bearer", "refresh_token": scope, "scope": scope})
         return Raw([], 404)

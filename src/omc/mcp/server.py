@@ -23,6 +23,7 @@ from omc.hosts.hooks import handle
 from omc.hosts.hooks.event import Event, log_fault
 from omc.hosts.hooks.routes import event_fields
 from omc.mcp.registry import Caller, Tool, all_tools
+from omc.tools.cancellation import awaited_call
 
 RESULT_LIMIT = 60_000
 CALLS_REMEMBERED = 200
@@ -49,7 +50,8 @@ class Tools:
                 raise unknown_name("tool", params.name, self._enabled())
             call = partial(tool.function, caller, **dict(tool.arguments.model_validate(arguments)))
             is_async = inspect.iscoroutinefunction(tool.function)
-            return _result(await (call() if is_async else anyio.to_thread.run_sync(call, abandon_on_cancel=True)))
+            with awaited_call():
+                return _result(await (call() if is_async else anyio.to_thread.run_sync(call, abandon_on_cancel=True)))
         except ValidationError as error:
             from omc.config.validate import problems
 

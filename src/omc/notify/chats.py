@@ -46,8 +46,13 @@ def discord(settings: Discord, notice: Notice) -> None:
 
 
 def slack(settings: Slack, notice: Notice) -> None:
-    head = " ".join([*settings.tag_list, html.escape(without_mentions(notice.title), quote=False)])
-    text = _render_within(SLACK_LIMIT, notice, lambda body: f"{head}\n{html.escape(_code_block(body), quote=False)}")
+    """Sends the title inside the code block too, since Slack has no escape for `*`, `_`, `~` and backticks."""
+
+    def render(body: str) -> str:
+        block = html.escape(_code_block(f"{notice.title}\n{body}"), quote=False)
+        return f"{' '.join(settings.tag_list)}\n{block}".lstrip()
+
+    text = _render_within(SLACK_LIMIT, notice, render)
     transport.request(str(settings.webhook_url), {"text": text, "unfurl_links": False, "unfurl_media": False})
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from omc.core.errors import UsageError
 from omc.core.globs import matcher
+from omc.tools.cancellation import raise_if_cancelled
 from omc.tools.scope import Scope
 
 FILE_LIMIT = 10_000_000
@@ -101,6 +102,7 @@ def apply(scope: Scope, changes: Sequence[Change]) -> None:
                 raise UsageError(f"These tools do not change {scope.shown(old.path)}. Nothing was changed.")
             drafts.append(_draft(scope, old, new))
             undo.callback(drafts[-1].unlink, missing_ok=True)
+        raise_if_cancelled()
         for (old, new), draft in zip(changes, drafts, strict=True):
             _put_in_place(scope, draft, old)
             undo.callback(_put_back, scope, old, new)

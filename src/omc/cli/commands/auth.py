@@ -6,8 +6,8 @@ import click
 
 from omc.agents import provider_keys
 from omc.cli.printing import json_option, print_json, print_table, say, warn
+from omc.cli.secret_input import read_secret
 from omc.core.errors import UsageError, refuse_unused
-from omc.core.files import USER_FILE_LIMIT, decode_user_text
 from omc.gateway.control import catalog_for
 
 subscription_option = click.option("--subscription", is_flag=True, help="For openai: the codex CLI's own login.")
@@ -40,10 +40,8 @@ def login(name: str, browser: bool, by_key: bool, subscription: bool, as_json: b
         from omc.gateway.login import openrouter_key
 
         key = asyncio.run(openrouter_key(catalog_for().providers[provider.name], _open_login_page))
-    elif sys.stdin.isatty():
-        key = click.prompt(f"API key of {provider.name}, for {provider.address}", hide_input=True, err=True)
     else:
-        key = decode_user_text(sys.stdin.buffer.read(USER_FILE_LIMIT + 1), "The key")
+        key = read_secret(f"API key of {provider.name}, for {provider.address}")
     if not key.strip():
         raise UsageError(f"No key was given. Type the API key of {provider.name} in a terminal, or pipe it to stdin.")
     place, is_overridden = provider_keys.store(provider, key)

@@ -1,12 +1,14 @@
 """`omc setup-mcp` and `omc mcp oauth`: adds third-party MCP servers, and logs in to them."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 from omc.cli.printing import json_option, print_json, print_table, say, warn
-from omc.core.errors import refuse_unused
+from omc.cli.secret_input import read_secret
+from omc.core.errors import UsageError, refuse_unused
 
 GROUPS = ("docs", "web", "code", "thinking", "playwright", "minimax", "glm")
 
@@ -64,9 +66,21 @@ def oauth() -> None:
 @click.argument("name")
 @click.option("--server-url", help="Its URL, if no skill or setting gives it.")
 @click.option("--client-id", help="For a server that does not register clients by itself.")
+@click.option("--client-secret-env", metavar="VARIABLE", help="The variable that holds that client's secret.")
+@click.option("--client-secret-stdin", is_flag=True, help="Read that secret from stdin, or ask for it.")
+@click.option("--redirect-uri", help="The one registered for that client, such as http://127.0.0.1:8976/callback.")
 @click.option("--scopes", help="Separated by commas.")
 @json_option
-def login(name: str, server_url: str | None, client_id: str | None, scopes: str | None, as_json: bool) -> None:
+def login(
+    name: str,
+    server_url: str | None,
+    client_id: str | None,
+    client_secret_env: str | None,
+    client_secret_stdin: bool,
+    redirect_uri: str | None,
+    scopes: str | None,
+    as_json: bool,
+) -> None:
     """Log in through your browser."""
     import asyncio
 
@@ -74,8 +88,14 @@ def login(name: str, server_url: str | None, client_id: str | None, scopes: str 
     from omc.tools.servers import oauth as logins
     from omc.tools.servers.login_url import login_url
 
-    url = server_url or login_url(locate(), name)
-    asyncio.run(logins.log_in(name, url, client_id, scopes.replace(",", " ").split() if scopes else None))
+    given = logins.Login(
+        url=server_url or login_url(locate(), name),
+        scopes=scopes.replace(",", " ").split() if scopes else None,
+        client_id=client_id,
+        client_secret=_client_secret(client_secret_env, client_secret_stdin),
+        redirect_uri=redirect_uri,
+    )
+    asyncio.run(logins.log_in(name, given))
     _print_logins(asyncio.run(logins.status(name)), as_json)
 
 
@@ -105,6 +125,20 @@ def logout(name: str, as_json: bool) -> None:
         print_json({"name": name, "logged_out": had_login})
     else:
         say(f"Logged out of {name}." if had_login else f"There is no login to {name}.")
+
+
+def _client_secret(variable: str | None, from_stdin: bool) -> str | None:
+    """Reads the secret from where the user said. No flag takes it, since others can see a command's arguments."""
+    if from_stdin:
+        refuse_unused("--client-secret-stdin", {"--client-secret-env": variable})
+        secret, source = read_secret("The client's secret"), "stdin"
+    elif variable:
+        secret, source = os.environ.get(variable, ""), "the variable that --client-secret-env names"
+    else:
+        return None
+    if not secret.strip():
+        raise UsageError(f"There is no secret in {source}.")
+    return secret.strip()
 
 
 def _print_logins(rows: list[dict[str, Any]], as_json: bool) -> None:

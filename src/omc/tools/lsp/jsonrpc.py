@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import signal
 import subprocess
 import threading
@@ -16,6 +15,7 @@ from typing import IO, Any
 from omc.core import lifeline, programs
 from omc.core.errors import OmcError
 from omc.core.output import Tail
+from omc.core.process_tree import signal_group
 from omc.core.text import one_line
 
 TIMEOUT_SECONDS = 60
@@ -85,8 +85,7 @@ class Connection:
     def close(self) -> None:
         self.is_open = False
         if self._process.returncode is None:
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            signal_group(self._process.pid, signal.SIGKILL)
 
     def _send(self, **message: object) -> None:
         body = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode(errors="replace")

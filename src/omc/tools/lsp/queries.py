@@ -104,7 +104,9 @@ def references(spot: FilePosition, include_declaration: bool) -> str:
 def mentions(scope: Scope, session: Session, word: str, beyond_its_root: bool = False) -> list[Source]:
     """Returns the server's files that contain the word, under its root or in the whole project."""
     whole = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
-    known = sorted(map(Path, files.stamps(scope.root, session.server.extensions))) if beyond_its_root else session.paths
+    known = session.paths
+    if beyond_its_root:
+        known = sorted(map(Path, files.scan(scope.root, session.server.extensions).own))
     paths = (path for path in known if word and path.suffix in session.server.extensions)
     return [source for source in sources.readable(scope, paths) if word in source.text and whole.search(source.text)]
 
@@ -160,7 +162,7 @@ def _search(scope: Scope, anchor: str, query: str) -> list[dict[str, Any]]:
 
 def _one_file_for_each_server(scope: Scope) -> list[str]:
     extensions = tuple(extension for server in servers(scope) for extension in server.extensions)
-    paths = sorted(map(Path, files.stamps(scope.root, extensions)), reverse=True)
+    paths = sorted(map(Path, files.scan(scope.root, extensions).own), reverse=True)
     samples = {(path.suffix, path.parent.relative_to(scope.root).parts[:2]): path for path in paths}
     anchors: dict[tuple[str, Path], str] = {}
     missing = NoServer("The project has no file that a language server is set for.")

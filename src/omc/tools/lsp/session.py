@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlparse
 from omc.core import lifeline
 from omc.core.errors import OmcError
 from omc.tools import sources
-from omc.tools.lsp import files, positions
+from omc.tools.lsp import files, installs, positions
 from omc.tools.lsp.jsonrpc import TIMEOUT_SECONDS, Connection, RequestFailed, ServerEnded
 from omc.tools.lsp.servers import SCRATCH, Server, language_of, options_for
 from omc.tools.scope import Scope
@@ -65,7 +65,7 @@ class Session:
         self._published: dict[Path, list[Diagnostic]] = {}
         self._busy_with: set[object] = {"start"} if server.says_when_ready else set()
         self._message_arrived = threading.Condition()
-        self._stamps = self._scan_files()
+        self._files, self._installed = self._scan_files(), installs.installed(root, scope.root, server.extensions)
         self._folders = [{"uri": root.as_uri(), "name": root.name}]
         unsafe = ("PYTHONPATH", "NODE_PATH", "NODE_OPTIONS") if scope.is_confined else ()
         inherited = {name: value for name, value in os.environ.items() if name not in unsafe}
@@ -95,21 +95,23 @@ class Session:
 
     @property
     def paths(self) -> list[Path]:
-        return sorted(map(Path, self._stamps))
+        return sorted(map(Path, self._files.own))
 
     def sync_with_disk(self, scope: Scope) -> None:
         """Tells the server which files have changed.
 
-        It also opens them, as a server's own watcher sees changes late.
+        It also opens the project's own, as a server's watcher sees changes late. Raises ServerEnded if the server has
+        to be started again.
         """
-        before, self._stamps = self._stamps, self._scan_files()
-        events = dict.fromkeys(before.keys() - self._stamps.keys(), DELETED)
-        events |= {
-            n: CHANGED if n in before else CREATED for n, stamp in self._stamps.items() if before.get(n) != stamp
-        }
+        if installs.installed(self.root, scope.root, self.server.extensions) != self._installed:
+            raise ServerEnded(f"The packages that {self.server.name} knows have changed.")
+        earlier, self._files = self._files, self._scan_files()
+        before, now = earlier.own | earlier.ignored, self._files.own | self._files.ignored
+        events = dict.fromkeys(before.keys() - now.keys(), DELETED)
+        events |= {name: CHANGED if name in before else CREATED for name in now if before.get(name) != now[name]}
         if len(events) > MAX_OPEN_FILES:
             raise ServerEnded(f"Too many files are changing for {self.server.name} to follow.")
-        changed = [Path(name) for name in events if name.endswith(self.server.extensions)]
+        changed = [Path(name) for name in events if name in self._files.own and name.endswith(self.server.extensions)]
         if any(name.endswith(self.server.headers) for name in events):
             for path in list(self.opened):
                 self._close(path)
@@ -191,8 +193,8 @@ class Session:
     def _close(self, path: Path) -> None:
         self.connection.notify("textDocument/didClose", document(self.opened.pop(path)))
 
-    def _scan_files(self) -> files.Stamps:
-        return files.stamps(self.root, (*self.server.extensions, *self.server.manifests))
+    def _scan_files(self) -> files.Scan:
+        return files.scan(self.root, (*self.server.extensions, *self.server.manifests))
 
     def _wait(self, condition: Callable[[], bool], otherwise: str) -> None:
         deadline = time.monotonic() + TIMEOUT_SECONDS

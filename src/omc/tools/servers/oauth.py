@@ -1,6 +1,7 @@
 """Logins to remote servers. The SDK runs the flow, and keeps and refreshes the tokens, each for its one URL."""
 
 import json
+import re
 import shlex
 from typing import Any
 
@@ -16,17 +17,22 @@ from mcp.client.oauth import (
     UserAuth,
     authorize_in_browser,
 )
+from pydantic import Field
 
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.paths import state_dir
 from omc.core.record import Record
 
+OWN_ADDRESS = re.compile(r"http://(127\.0\.0\.1|localhost|\[::1\]):\d+(/|$)")
+
 
 class Login(Record):
     url: str
     scopes: list[str] | None = None
     client_id: str | None = None
+    client_secret: str | None = Field(default=None, repr=False)
+    redirect_uri: str | None = None
     issuer: str = ""
 
 
@@ -53,16 +59,27 @@ def login_command(name: str, refusal: AuthorizationRequiredError) -> str:
     return shlex.join(["omc", "mcp", "oauth", "login", name, *options])
 
 
-async def log_in(name: str, url: str, client_id: str | None, scopes: list[str] | None) -> None:
-    """Logs in through the browser.
-
-    A client id or scopes that are not given are taken from the last login to that URL.
-    """
-    if last := _login_to(url):
-        client_id, scopes = client_id or last.client_id, scopes or last.scopes
+async def log_in(name: str, given: Login) -> None:
+    """Logs in through the browser. What is not given is taken from the last login to that URL."""
+    url = given.url
+    last = _login_to(url) or given
+    client_id = given.client_id or last.client_id
+    if given.client_secret and not client_id:
+        raise UsageError("A client's secret needs its --client-id.")
+    if given.redirect_uri and not OWN_ADDRESS.match(given.redirect_uri):
+        raise UsageError("--redirect-uri should name a port of this machine, as in http://127.0.0.1:8976/callback.")
     try:
         issuer = (await _auth(Login(url=url)).discover()).authorization_server.issuer if client_id else ""
-        login = Login(url=url, scopes=scopes, client_id=client_id, issuer=issuer)
+        # A secret must not go to another issuer that the server names later.
+        earlier = last if (last.client_id, last.issuer) == (client_id, issuer) else given
+        login = Login(
+            url=url,
+            scopes=given.scopes or last.scopes,
+            client_id=client_id,
+            client_secret=given.client_secret or earlier.client_secret,
+            redirect_uri=given.redirect_uri or earlier.redirect_uri,
+            issuer=issuer,
+        )
         await authorize_in_browser(_auth(login))
     except ValueError as error:
         raise UsageError(f"Cannot log in to {name}: {error}") from None
@@ -72,7 +89,7 @@ async def log_in(name: str, url: str, client_id: str | None, scopes: list[str] |
         ) from None
     except OAuthError as error:
         raise OmcError(f"The login to {name} failed: {error}") from None
-    if (earlier := logins().get(name)) and earlier.url != url:
+    if (replaced := logins().get(name)) and replaced.url != url:
         await log_out(name)
     _keep(name, login)
 
@@ -106,16 +123,24 @@ def _keep(name: str, login: Login | None) -> None:
     with FileLock(state_dir() / "mcp-logins.lock"):
         kept = {n: each for n, each in logins().items() if n != name and not (login and each.url == login.url)}
         kept |= {name: login} if login else {}
-        write_atomically(
-            state_dir() / "mcp-logins.json", json.dumps({n: each.model_dump() for n, each in kept.items()})
-        )
+        file = state_dir() / "mcp-logins.json"
+        write_atomically(file, json.dumps({n: each.model_dump() for n, each in kept.items()}))
+        file.chmod(0o600)
 
 
 def _auth(login: Login) -> UserAuth:
-    client = RegisteredClient(issuer=login.issuer, client_id=login.client_id) if login.client_id else None
+    client = None
+    if login.client_id:
+        client = RegisteredClient(issuer=login.issuer, client_id=login.client_id, client_secret=login.client_secret)
+    settings = ServerSettings(
+        client=client,
+        scopes=login.scopes,
+        redirect_uri=login.redirect_uri,
+        allow_fixed_redirect_uri=bool(login.redirect_uri),
+    )
     app = OAuthApp(
         "oh-my-crew",
         store=FileOAuthStore(state_dir() / "mcp-oauth", encryption_key=None),
-        server_settings={login.url: ServerSettings(client=client, scopes=login.scopes)},
+        server_settings={login.url: settings},
     )
     return app.auth(login.url, user_id="local")
