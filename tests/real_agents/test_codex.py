@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from agent_programs import AGENTS
+from sandbox_rig import add_program
 from support import CHECK, write
 
 from omc.agents.workers import codex, find_worker
@@ -55,11 +56,6 @@ def without_own_model(home, model):
     settings = f'openai_base_url = "{model.url}/v1"\nfeatures.plugins = false\nanalytics.enabled = false\n'
     write(home, {".codex/config.toml": settings})
     os.environ["CODEX_API_KEY"] = "dummy"
-
-
-def add_program(file, script):
-    write(file.parent, {file.name: f"#!/bin/sh\n{script}\n"})
-    file.chmod(0o755)
 
 
 def test_the_users_profile_does_not_replace_the_runs_path(world, home, model, turn):

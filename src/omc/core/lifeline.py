@@ -61,8 +61,9 @@ _lifeline = _Lifeline()
 def watch(tree: ProcessTree) -> None:
     """Registers processes to be ended when this one ends. A later call with the same tag replaces the earlier one."""
     with _lifeline.lock:
-        _lifeline.trees[tree.tag] = tree
-        _lifeline.publish()
+        if _lifeline.trees.get(tree.tag) != tree:
+            _lifeline.trees[tree.tag] = tree
+            _lifeline.publish()
 
 
 def release(tree: ProcessTree) -> None:

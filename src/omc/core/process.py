@@ -7,7 +7,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -20,6 +19,8 @@ from omc.core.process_tree import CLOCK_SLACK_SECONDS, ProcessTree
 
 TICK_SECONDS = 0.05
 GRACE_SECONDS = 3.0
+LOOK_SECONDS = 1.0
+"""How often a running program's descendants are listed."""
 
 Sink = Callable[[bytes], None]
 
@@ -84,15 +85,18 @@ class Supervisor:
             db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tree.tag)
             with _Pipes({child.stdout: stdout, child.stderr: stderr}) as pipes:
                 deadline = time.monotonic() + timeout
+                next_look = time.monotonic() + LOOK_SECONDS
                 while not (self.stopping() or should_stop()) and time.monotonic() < deadline:
                     if pipes.wait_for(child, TICK_SECONDS):
                         break
+                    if time.monotonic() > next_look:
+                        tree, next_look = process_tree.with_leavers(tree), time.monotonic() + LOOK_SECONDS
+                        lifeline.watch(tree)
                 unfinished = child.poll() is None
                 timed_out = unfinished and (time.monotonic() >= deadline or self.stopping())
                 members = process_tree.members([tree])
                 if unfinished:
-                    with suppress(ProcessLookupError):
-                        os.killpg(child.pid, stop_signal)
+                    process_tree.signal_group(child.pid, stop_signal)
                     pipes.wait_for(child, GRACE_SECONDS)
                 process_tree.kill([tree], members)
                 code = child.wait()

@@ -12,15 +12,19 @@ import psutil
 POLL_SECONDS = 0.05
 KILL_PATIENCE_SECONDS = 3.0
 CLOCK_SLACK_SECONDS = 2.0
+UNREADABLE = (psutil.Error, OSError, SystemError)
+"""What asking about another process may raise. On macOS, psutil raises the last for some that it cannot read."""
 
 
 class ProcessTree(NamedTuple):
-    """The processes that have the tag or are in the session, and their children."""
+    """The processes that have the tag, are in the session or were seen to leave it, and their children."""
 
     tag: str
     """An environment variable. Children inherit it, so it finds them after a setsid or a double fork."""
     started: float
     session: int | None = None
+    leavers: Sequence[tuple[int, float]] = ()
+    """The id and start time of descendants that left the session. macOS hides the tag of its own programs."""
 
     @classmethod
     def new(cls) -> "ProcessTree":
@@ -31,15 +35,34 @@ def members(trees: Sequence[ProcessTree]) -> list[psutil.Process]:
     """Finds the live processes of these trees."""
     tags, sessions = {tree.tag for tree in trees}, {tree.session for tree in trees}
     earliest = min(tree.started for tree in trees) - CLOCK_SLACK_SECONDS
+    leavers = {pid: started for tree in trees for pid, started in tree.leavers}
     found: set[psutil.Process] = set()
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             process = psutil.Process(pid)
             if process in found or process.create_time() < earliest or process.status() == psutil.STATUS_ZOMBIE:
                 continue
-            if os.getsid(pid) in sessions or not tags.isdisjoint(process.environ()):
+            has_left = abs(process.create_time() - leavers.get(pid, 0)) < CLOCK_SLACK_SECONDS
+            if has_left or os.getsid(pid) in sessions or not tags.isdisjoint(process.environ()):
                 found.update([process, *process.children(recursive=True)])
     return list(found)
+
+
+def with_leavers(tree: ProcessTree) -> ProcessTree:
+    """Adds the descendants that have left the session, so that they are still found once their parent has ended."""
+    leavers = {pid: started for pid, started in tree.leavers if psutil.pid_exists(pid)}
+    with suppress(*UNREADABLE):
+        for process in psutil.Process(tree.session).children(recursive=True):
+            with suppress(*UNREADABLE):
+                if os.getsid(process.pid) != tree.session:
+                    leavers[process.pid] = process.create_time()
+    return tree._replace(leavers=tuple(leavers.items()))
+
+
+def signal_group(leader: int, number: int) -> None:
+    """Signals a process group, unless it has ended. macOS refuses the signal if only zombies are left in it."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
 
 
 def kill(trees: Sequence[ProcessTree], known: Sequence[psutil.Process] = ()) -> None:

@@ -27,7 +27,7 @@ def working_tree(context: RunContext, left_out: Iterable[str] = ()) -> str:
     if git is not context.repository:
         return snapshot_tree(git, spec.base.commit, [*context.author_checkout.state.kept, *left_out])
     # An untracked file that the author has added to .gitignore has not been deleted.
-    return snapshot_tree(git, spec.base.commit, [*spec.ignored, *left_out], even_if_ignored=spec.private)
+    return snapshot_tree(git, spec.base.commit, [*spec.ignored, *left_out], spec.private, follows_case=spec.in_place)
 
 
 def undelivered(checkout: Checkout, commit: str) -> list[str]:

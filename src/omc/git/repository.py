@@ -31,6 +31,8 @@ SETTINGS = (
     "submodule.recurse=false",
     "gc.auto=0",
 )
+EXACT_NAMES = ("-c", "core.precomposeUnicode=false")
+"""On a Mac, git would turn its arguments into NFC, and so miss a file that was committed as NFD."""
 OWN_IDENTITY = {
     f"GIT_{who}_{part}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -51,11 +53,16 @@ def environment() -> dict[str, str]:
 def require_git() -> None:
     """Raises UsageError unless a recent enough git is installed."""
     try:
-        words = programs.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.split()
+        done = programs.run(["git", "--version"], capture_output=True, text=True, errors="replace", check=False)
     except FileNotFoundError:
         raise UsageError("git is not installed. Install git 2.38 or newer.") from None
-    if tuple(map(int, words[2].split(".")[:2])) < OLDEST_GIT:
-        raise UsageError(f"git {words[2]} is too old. Install git 2.38 or newer.")
+    if not (version := re.search(r"git version ((\d+)\.(\d+)\S*)", done.stdout)):
+        said = " ".join((done.stderr or done.stdout or f"exit {done.returncode}").split())
+        # On a Mac without Apple's developer tools, `git` is a stub that only asks for them.
+        is_stub = re.search("xcode-select|xcrun", said)
+        raise UsageError(f"git does not work: {said} {'Run `xcode-select --install`.' if is_stub else ''}".strip())
+    if (int(version[2]), int(version[3])) < OLDEST_GIT:
+        raise UsageError(f"git {version[1]} is too old. Install git 2.38 or newer.")
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,8 @@ class Git:
         done = self.attempt(*args, stdin=stdin, env=env)
         if done.returncode:
             cause = redact(done.stderr.decode(errors="replace").strip()[-2000:])
-            raise GitError(f"git {next(word for word in args if word[0] != '-')} failed in {self.root}: {cause}")
+            command = next(word for word in args if word[0] != "-" and "=" not in word)
+            raise GitError(f"git {command} failed in {self.root}: {cause}")
         return done.stdout
 
     def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
@@ -193,7 +201,9 @@ class Git:
 
         It uses diff-tree, so no diff driver or colour setting of the user's changes it.
         """
-        return self.raw("diff-tree", "-r", "-M", *options, old, new, "--", *paths).decode(errors="replace")
+        return self.raw(*EXACT_NAMES, "diff-tree", "-r", "-M", *options, old, new, "--", *paths).decode(
+            errors="replace"
+        )
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
         """Merges two commits without touching any file. Returns the merged tree and the paths that conflict."""
@@ -249,22 +259,32 @@ class CommitTree:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return frozenset(self._git.names("ls-tree", "-r", "-z", "--name-only", self.commit))
+        return frozenset(self._all_entries)
+
+    @cached_property
+    def _all_entries(self) -> dict[str, Entry]:
+        return self._list()
+
+    def _list(self, *paths: str) -> dict[str, Entry]:
+        rows = (row.split("\t", 1) for row in self._git.names("ls-tree", "-r", "-z", self.commit, "--", *paths))
+        return {path: Entry(*about.split()[::2]) for about, path in rows}
 
     def entry(self, path: str) -> Entry | None:
         return self.entries([path]).get(path)
 
     def entries(self, paths: Iterable[str]) -> dict[str, Entry]:
         wanted = set(paths)
-        # Many paths would not fit on a command line, and are no quicker than the whole list.
-        narrowing = sorted(wanted) if len(wanted) < 100 else []
-        rows = self._git.names("ls-tree", "-r", "-z", self.commit, "--", *narrowing) if wanted else []
-        pairs = (row.split("\t", 1) for row in rows)
-        return {path: Entry(*about.split()[::2]) for about, path in pairs if path in wanted}
+        if not wanted:
+            return {}
+        # Many paths would not fit on a command line, and on a Mac git changes arguments that are not ASCII.
+        can_narrow = len(wanted) < 100 and all(map(str.isascii, wanted))
+        listed = self._list(*sorted(wanted)) if can_narrow else self._all_entries
+        return {path: entry for path, entry in listed.items() if path in wanted}
 
     def read(self, path: str) -> str:
         """Returns a file's text, or an empty string if the commit has no such file."""
         if path not in self._texts:
-            data = self._git.attempt("cat-file", "blob", f"{self.commit}:{path}").stdout if path in self.files else b""
+            entry = self._all_entries.get(path)
+            data = self._git.attempt("cat-file", "blob", entry.blob).stdout if entry else b""
             self._texts[path] = data.decode("utf-8-sig", errors="replace")
         return self._texts[path]

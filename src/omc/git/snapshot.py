@@ -12,6 +12,7 @@ from pathlib import Path
 
 from omc.core.paths import state_dir
 from omc.git.repository import SUBMODULE_MODE, Entry, Git
+from omc.git.spelling import ignores_case, renamed_in_case, without_other_spellings
 from omc.git.submodules import SNAPSHOT_MESSAGE, is_checked_out, real_commit, submodules
 
 SPARE_PREFIX = ".omc-spare-"
@@ -65,8 +66,11 @@ def scratch_index(git: Git) -> Iterator[Git]:
 
 
 @contextmanager
-def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterator[Git]:
-    """Yields a Git whose index holds the working files, without debris that the commit `since` did not have."""
+def staged(git: Git, since: str | None, left_out: Iterable[str] = (), follows_case: bool = True) -> Iterator[Git]:
+    """Yields a Git whose index holds the working files, without debris that the commit `since` did not have.
+
+    With `follows_case`, a file whose name changed only in case counts as renamed, also where git does not see that.
+    """
     with scratch_index(git) as scratch:
         assert scratch.index
         if (index := git.path("index")).exists():
@@ -77,11 +81,15 @@ def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterato
         excluding = f"--exclude-from={patterns}"
 
         _clear_skip_bits(scratch)
+        if follows_case and ignores_case(git.root):
+            rows, _ = rows_to_rename(scratch, renamed_in_case(git.root, scratch.names("ls-files", "-z")))
+            scratch.feed("update-index", "-z", "--index-info", names=rows)
         changed = scratch.names("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
         scratch.feed("update-index", "--remove", "--replace", "-z", "--stdin", names=dict.fromkeys(changed))
-        scratch.feed(
-            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=_untracked(scratch, excluding)
-        )
+        untracked = list(_untracked(scratch, excluding))
+        if not all(map(str.isascii, untracked)):
+            untracked = without_other_spellings(git.root, untracked, scratch.names("ls-files", "-z"))
+        scratch.feed("update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=untracked)
         if debris := set(scratch.names("ls-files", "-z", "--cached", "--ignored", excluding)):
             debris -= set(scratch.names("ls-tree", "-r", "-z", "--name-only", since) if since else ())
             scratch.feed("update-index", "--force-remove", "-z", "--stdin", names=debris)
@@ -89,10 +97,14 @@ def staged(git: Git, since: str | None, left_out: Iterable[str] = ()) -> Iterato
 
 
 def snapshot_tree(
-    git: Git, since: str | None, left_out: Iterable[str] = (), even_if_ignored: Iterable[str] = ()
+    git: Git,
+    since: str | None,
+    left_out: Iterable[str] = (),
+    even_if_ignored: Iterable[str] = (),
+    follows_case: bool = True,
 ) -> str:
     """The working files as a tree. Uncommitted work in a submodule becomes a commit in the user's copy of it."""
-    with staged(git, since, left_out) as scratch:
+    with staged(git, since, left_out, follows_case) as scratch:
         if wanted := set(even_if_ignored):
             missing = wanted.difference(scratch.names("ls-files", "-z"))
             on_disk = [
@@ -101,19 +113,23 @@ def snapshot_tree(
                 if (git.root / path).is_file() and (git.root / path).parent.resolve() == (git.root / path).parent
             ]
             scratch.feed("update-index", "--add", "--replace", "-z", "--stdin", names=on_disk)
-        inner = {path: _snapshot_submodule(git, path) for path in submodules(scratch) if is_checked_out(git, path)}
+        inner = {
+            path: _snapshot_submodule(git, path, follows_case)
+            for path in submodules(scratch)
+            if is_checked_out(git, path)
+        }
         rows = (f"{SUBMODULE_MODE} {commit}\t{path}" for path, commit in inner.items())
         scratch.feed("update-index", "-z", "--index-info", names=rows)
         return scratch("write-tree")
 
 
-def _snapshot_submodule(outer: Git, path: str) -> str:
+def _snapshot_submodule(outer: Git, path: str, follows_case: bool) -> str:
     """The commit that holds a submodule's working files, kept under a ref in the user's copy of the submodule."""
     users_copy = outer.workspace / path if outer.workspace and (outer.workspace / path / ".git").exists() else None
     git = Git(outer.root / path, workspace=users_copy)
     commit = head = git("rev-parse", "HEAD")
     may_differ = submodules(git) or git("status", "--porcelain", "--untracked-files=normal")
-    if may_differ and (tree := snapshot_tree(git, head)) != git.tree_of(head):
+    if may_differ and (tree := snapshot_tree(git, head, follows_case=follows_case)) != git.tree_of(head):
         parent = real_commit(git, head)
         commit = parent if tree == git.tree_of(parent) else git.fixed_commit(tree, parent, SNAPSHOT_MESSAGE)
     # The ref keeps the commit from being collected.
@@ -136,6 +152,18 @@ def edited_tree(git: Git, commit: str, edits: Mapping[str, Entry | None]) -> str
         scratch("read-tree", commit)
         scratch.feed("update-index", "-z", "--index-info", names=sorted(rows))
         return scratch("write-tree")
+
+
+def rows_to_rename(git: Git, new_names: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """Returns the rows for `update-index --index-info` that rename these entries, and those that take that back."""
+    there, back = [], []
+    for row in git.names("ls-files", "-z", "--stage") if new_names else ():
+        about, old = row.split("\t", 1)
+        if new := new_names.get(old):
+            absent = f"0 {'0' * len(about.split()[1])}"
+            there += [f"{absent}\t{old}", f"{about}\t{new}"]
+            back += [f"{absent}\t{new}", row]
+    return sorted(there), sorted(back)  # removals first
 
 
 def _clear_skip_bits(git: Git) -> None:

@@ -17,6 +17,7 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_ope
 
 from omc.config.notifications import LOOPBACK
 from omc.core import programs
+from omc.core.process_tree import signal_group
 from omc.core.state import APP
 from omc.notify.notice import Rejected, Undelivered
 
@@ -65,7 +66,7 @@ def run(argv: Sequence[str], variables: Mapping[str, str] = {}, timeout: float =
         except FileNotFoundError:
             raise Rejected(f"{argv[0]} is not installed.") from None
         except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGKILL)
+            signal_group(child.pid, signal.SIGKILL)
             child.wait()
             raise Rejected(f"{argv[0]} did not end within {timeout:g} s.") from None
         output.seek(0)

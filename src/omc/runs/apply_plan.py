@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from omc.git.repository import SUBMODULE_MODE, CommitTree, Entry, Git
-from omc.git.snapshot import edited_tree, staged
+from omc.git.snapshot import edited_tree, rows_to_rename, staged
 from omc.git.submodules import is_checked_out, real_commit
+from omc.transaction.case_renames import CaseRenames
 from omc.transaction.from_git import checked_out, is_same_content
 from omc.transaction.merge import MAX_MERGED_BYTES, with_lf
 from omc.transaction.plan import Edit, GitCommand, Plan
@@ -55,6 +56,12 @@ class Planner:
         on_disk = [path for path, (entry, _) in changed.items() if entry and path not in not_checked_out]
         old = checked_out(git, present, on_disk, self.contents)
         new = checked_out(git, merged, [path for path, (_, entry) in changed.items() if entry], self.contents)
+        renames = CaseRenames.find(git, changed, merged)
+        self._add_case_renames(git, renames, prefix)
+        for new_path, path in renames.places().items():
+            new_entry = changed.pop(new_path)[1]
+            changed[path] = changed[path][0] if path in changed else None, new_entry
+            new[path] = new.pop(new_path)
         unfiltered: dict[str, Version] = {}
         for path, (old_entry, new_entry) in changed.items():
             mine = self.contents.copy_in_from(self.root, prefix + path)
@@ -73,8 +80,16 @@ class Planner:
             self.undo_commands.append(GitCommand(prefix, ("update-index", "--skip-worktree", "-z", "--stdin"), hidden))
         return self._with_raw_bytes(git, present, unfiltered)
 
+    def _add_case_renames(self, git: Git, renames: CaseRenames, prefix: str) -> None:
+        """Renames the folders, and stages the renames: git would not notice them, and leave them out of a commit."""
+        self.plan.folder_renames |= renames.folders_under(prefix)
+        there, back = rows_to_rename(git, renames.files)
+        if there:
+            self.plan.commands.append(GitCommand(prefix, ("update-index", "-z", "--index-info"), tuple(there)))
+            self.undo_commands.append(GitCommand(prefix, ("update-index", "-z", "--index-info"), tuple(back)))
+
     def stop_tracking(self, git: Git, paths: Collection[str]) -> None:
-        """Keeps these files, and takes them out of the index. That is the only change which an apply stages."""
+        """Keeps these files, and takes them out of the index."""
         rows = git.names("ls-files", "-z", "-t", "--stage") if paths else []
         entries = {row.split("\t", 1)[1]: row for row in rows if row.split("\t", 1)[1] in paths}
         if not entries:

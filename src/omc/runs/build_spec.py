@@ -47,7 +47,7 @@ def build_spec(
 
     git = prepare_history(place)
     earlier = continuation.earlier_run(place, request) if request.start_from else None
-    start = continuation.starting_point(earlier) if earlier else workspace.snapshot_workspace(git)
+    start = continuation.starting_point(earlier) if earlier else workspace.snapshot_workspace(git, request.in_place)
     hidden = as_typed.kept(earlier.id) if earlier else {}
     job = _with_placeholders(job, hidden)
     tree = CommitTree(git, start.base.commit)

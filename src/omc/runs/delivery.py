@@ -7,6 +7,7 @@ from omc.core.text import slug, some
 from omc.engine.result import RunResult
 from omc.execution.context import RunContext
 from omc.execution.work import authors_git, undelivered
+from omc.git.spelling import folded
 from omc.git.submodules import moved_submodules
 from omc.runs import in_place, write_log
 from omc.runs.branch_history import BranchHistory
@@ -51,7 +52,9 @@ def _no_longer_tracked(context: RunContext, result: RunResult, changes: dict[str
     deleted = [path for path, change in changes.items() if change == "D"]
     if not (author := authors_git(context)):
         return tuple(path for path in result.no_longer_tracked if path in deleted)
-    return tuple(path for path in deleted if version_at(author.root, path))
+    # Where case is ignored, a file is still found under the name that its folder had.
+    added = {folded(path) for path, change in changes.items() if change == "A"}
+    return tuple(path for path in deleted if version_at(author.root, path) and folded(path) not in added)
 
 
 def _notes_on_branch(context: RunContext, withheld: set[str], public: str) -> Iterator[str]:

@@ -28,6 +28,7 @@ from omc.git.submodules import is_checked_out, submodules
 from omc.runs import write_log
 from omc.runs.workspace import head_of
 from omc.runs.write_log import Purpose
+from omc.transaction.case_renames import CaseRenames
 from omc.transaction.from_git import checked_out
 from omc.transaction.plan import Edit, Plan
 from omc.transaction.versions import Contents, Version, existing_folders, is_folder
@@ -108,13 +109,14 @@ def record_changes(context: RunContext, work: str) -> list[str]:
     with write_log.new_transaction(context) as transaction:
         contents = transaction.contents
         deleted = [path for path in backup.ignored if not os.path.lexists(root / path)]
-        before = _old_versions(context, backup, contents)
+        before, folder_renames = _old_versions(context, backup, contents)
         before |= {path: contents.copy_in(folder / "ignored" / path) for path in deleted}
         edits = {path: Edit(old, contents.copy_in_from(root, path)) for path, old in before.items()}
         plan = Plan({path: edit for path, edit in edits.items() if edit.before != edit.after})
+        plan.folder_renames = folder_renames
         notes += [*_notes_on_ignored(context, backup, deleted), *_notes_on_head(context, backup)]
         write_atomically(notes_file, json.dumps(notes))
-        if plan.edits:
+        if plan.edits or plan.folder_renames:
             write_journal(transaction.folder, Journal(plan=plan, spares={}, old_folders=backup.folders))
             write_log.log_written(context, transaction, Purpose(kind="in-place", work=work))
     (folder / "backup.json").unlink()
@@ -204,15 +206,23 @@ def _files_under(root: Path, name: str) -> Iterator[str]:
             yield str(file.relative_to(root))
 
 
-def _old_versions(context: RunContext, backup: Backup, contents: Contents) -> dict[str, Version | None]:
-    """Returns what each file that may have changed held at the time of the backup."""
+def _old_versions(
+    context: RunContext, backup: Backup, contents: Contents
+) -> tuple[dict[str, Version | None], dict[str, str]]:
+    """Returns what each file that may have changed held at the time of the backup, and folders renamed in case."""
     contents.include(_backup_folder(context.spec.id) / "contents")
     old: dict[str, Version | None] = {}
+    folder_renames: dict[str, str] = {}
     for prefix, git in _repositories(context.repository):
         if not (tree := backup.trees.get(prefix)):
             continue
         with staged(git, tree) as scratch:
-            changed = git.changed_entries(tree, scratch("write-tree"))
+            present = scratch("write-tree")
+        changed = git.changed_entries(tree, present)
+        renames = CaseRenames.find(git, changed, present)
+        folder_renames |= renames.folders_under(prefix)
+        for new_path, place in renames.places().items():
+            changed.setdefault(place, changed.pop(new_path))
         files = [path for path, sides in changed.items() if all(not e or e.mode != SUBMODULE_MODE for e in sides)]
         from_git = checked_out(git, tree, [path for path in files if changed[path][0]], contents)
         for path in files:
@@ -222,7 +232,7 @@ def _old_versions(context: RunContext, backup: Backup, contents: Contents) -> di
             # A file that is only new to git, because a rule no longer ignores it, is not the run's.
             if version or not (whole_path in backup.ignored or whole_path.startswith(backup.not_kept)):
                 old[whole_path] = version
-    return old | backup.copies
+    return old | backup.copies, folder_renames
 
 
 def _notes_on_ignored(context: RunContext, backup: Backup, deleted: list[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ import psutil
 
 from omc.core.errors import OmcError
 from omc.core.paths import run_dir
+from omc.core.process_tree import UNREADABLE
 from omc.core.record import Record
 from omc.core.text import some
 from omc.engine.result import RunResult
@@ -193,7 +194,7 @@ def _used_by_a_process(folders: list[Path]) -> Path | None:
     if not folders:
         return None
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             cwd = Path(process.cwd())
             if used := next((folder for folder in folders if cwd.is_relative_to(folder)), None):
                 return used

@@ -80,6 +80,7 @@ def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tu
         journal = read_journal(folder)
         contents.include(folder / "contents")
         plan.folders |= journal.old_folders
+        plan.folder_renames |= {new: old for old, new in journal.plan.folder_renames.items()}
         for path, edit in journal.plan.edits.items():
             if path not in plan.edits:
                 on_disk = contents.copy_in_from(root, path)
@@ -105,7 +106,7 @@ def _reversal(context: RunContext, writes: list[Path], contents: Contents) -> tu
     plan.edits = {path: edit for path, edit in plan.edits.items() if edit.before != edit.after}
     restores_entries = any("--index-info" in command.arguments for command in purpose.undo_commands)
     plan.commands = [each if restores_entries else _for_known_files(root, each) for each in purpose.undo_commands]
-    if had_edits and not (plan.edits or plan.commands):
+    if had_edits and not (plan.edits or plan.commands or plan.folder_renames):
         raise NotWritten("Your files have none of the change just now. Is it stashed, or on another branch?")
     undone = tuple(folder.name for folder in writes)
     return plan, Purpose(kind="undo", work=purpose.earlier_work, run_is_applied=purpose.run_was_applied, undoes=undone)

@@ -33,6 +33,8 @@ class Plan:
     commands: list[GitCommand] = field(default_factory=list)
     folders: dict[str, int] = field(default_factory=dict)
     """Folders that stay even if they become empty, each with the mode that it gets if it has to be made."""
+    folder_renames: dict[str, str] = field(default_factory=dict)
+    """On a disk that ignores case: folders whose name changes only in case once the files are in place."""
 
     def obstacles(self, root: Path) -> list[str]:
         """Returns the new files that are blocked by something that the plan does not remove."""

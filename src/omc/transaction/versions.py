@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
+from omc.git.spelling import folded
 from omc.transaction.merge import MAX_MERGED_BYTES, merge_bytes
 
 
@@ -61,8 +63,9 @@ def name_on_disk(root: Path, path: str) -> str:
     if name.swapcase() == name or not os.path.lexists(root / folder / name.swapcase()):
         return path
     listed = os.listdir(root / folder)
-    alike = [name] if name in listed else [other for other in listed if other.lower() == name.lower()]
-    return f"{folder}{separator}{alike[0]}" if alike and os.path.lexists(root / path) else path
+    alike = [name] if name in listed else [other for other in listed if folded(other) == folded(name)]
+    differs_in_case = alike and normalize("NFC", alike[0]) != normalize("NFC", name)
+    return f"{folder}{separator}{alike[0]}" if differs_in_case and os.path.lexists(root / path) else path
 
 
 def existing_folders(root: Path, paths: Iterable[str]) -> dict[str, int]:

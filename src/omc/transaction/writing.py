@@ -216,6 +216,10 @@ class Transaction:
             self._spare(path).unlink(missing_ok=True)
         deleted = [path for path, edit in self._journal.plan.edits.items() if not edit.after]
         self._remove_empty_folders(deleted, self._journal.plan.folders)
+        for old, new in self._journal.plan.folder_renames.items():
+            with suppress(FileNotFoundError):
+                if (self.root / old).samefile(self.root / new):
+                    (self.root / old).rename(self.root / new)
         for command in self._journal.plan.commands:
             names = os.fsencode("".join(f"{name}\0" for name in command.names))
             Git(self.root / command.repository).raw(*command.arguments, stdin=names)

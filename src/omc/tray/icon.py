@@ -6,6 +6,8 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -67,7 +69,7 @@ class _Tray(logging.Handler):
     def run(self) -> None:
         logging.getLogger("pystray").addHandler(self)
         self._warn([] if self._icon.HAS_MENU else [NO_MENU])
-        self._icon.run(lambda _: threading.Thread(target=self._poll_or_stop, daemon=True).start())
+        self._icon.run(lambda _: threading.Thread(target=_stopping_on_failure, args=[self._poll], daemon=True).start())
         if self._fatal_error:
             raise OmcError(self._fatal_error)
 
@@ -78,14 +80,18 @@ class _Tray(logging.Handler):
             self._shown, self._has_missed_the_tray = None, True
         else:
             self._fatal_error = self.format(record)
-            self._icon.stop()
+            self._quit()
 
-    def _poll_or_stop(self) -> None:
-        """Polls, and stops the tray if that fails: a frozen icon would suggest that all is well."""
-        try:
-            self._poll()
-        except Exception:
-            logging.getLogger("pystray").exception("The tray has failed.")
+    def _quit(self) -> None:
+        self._on_main_thread(self._icon.stop)
+
+    def _on_main_thread(self, work: Callable[[], None]) -> None:
+        """Does work that touches the icon. AppKit can crash on any other thread; Linux's backends hand it over."""
+
+        if sys.platform == "darwin":
+            import_module("PyObjCTools.AppHelper").callAfter(_stopping_on_failure, work)
+        else:
+            work()
 
     def _poll(self) -> None:
         while True:
@@ -95,7 +101,7 @@ class _Tray(logging.Handler):
                 current = Menu(0, 0, ((Entry(one_line(str(error), WIDTH)),),))
             if self._shown != (current, self._action_error):
                 self._shown = current, self._action_error
-                self._draw(current)
+                self._on_main_thread(partial(self._draw, current))
             self._changed.wait(POLL_SECONDS)
             self._changed.clear()
 
@@ -107,7 +113,7 @@ class _Tray(logging.Handler):
         items.append(
             self._item(Entry("Open the dashboard", self._dashboard.open), default=self._icon.HAS_DEFAULT_ACTION)
         )
-        self._icon.menu = menu(*items, self._item(Entry("Quit", self._icon.stop)))
+        self._icon.menu = menu(*items, self._item(Entry("Quit", self._quit)))
         self._icon.icon, self._icon.visible = self._picture(current), True
         self._icon.title = current.summary  # which pystray passes on only for an icon that is visible
 
@@ -136,6 +142,14 @@ class _Tray(logging.Handler):
 
     def _picture(self, current: Menu) -> Any:
         return _badge(current, SIZE // 4 if self._pystray.Icon.HAS_MENU else 0)  # plain X has no transparent corners
+
+
+def _stopping_on_failure(work: Callable[[], None]) -> None:
+    """Does the work, and stops the tray if that fails: a frozen icon would suggest that all is well."""
+    try:
+        work()
+    except Exception:
+        logging.getLogger("pystray").exception("The tray has failed.")
 
 
 def _badge(current: Menu, radius: int) -> Any:
