@@ -53,3 +53,11 @@ def test_every_check_of_a_json_plan_has_to_pass(world, where):
     run = world.omc("run", "--plan", "plan.json", *CHECK, "--max-iterations", 1, "--json")
     assert run["status"] == "failed"
     assert "test -f missing.txt" in run["reason"]
+
+
+def test_a_dry_run_prints_the_tasks_their_order_and_checks_and_what_is_done(world):
+    world.commit(CALC | {"plan.md": f"{ORDERED}   - check: `touch ran`\n\n   In a sentence.\n"})
+    out = world.omc("run", "--plan", "plan.md", "--dry-run").out
+    assert "  2: Fix add\n      plan.md\n  3: Describe add\n      plan.md; after 2; check: touch ran\n" in out
+    assert "Done already\n  1: Find the fault\n" in out
+    assert not (world.root / "ran").exists()

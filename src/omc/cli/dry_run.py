@@ -18,6 +18,8 @@ def print_dry_run(request: RunRequest, as_json: bool) -> None:
     _section("Setup", (_command(each, each.command) for each in planned.setup), "None.")
     _section("Checks", (_command(each, f"{each.kind}: {each.command}") for each in planned.checks), "None was found.")
     _section("Tasks", map(_task, planned.tasks))
+    if planned.done:
+        say("\n".join(["Done already", *(f"  {task}" for task in planned.done), ""]))
     _section("Left out", ((each.command, f"{each.source}: {each.reason}") for each in planned.left_out))
     say("Nothing was run. In a run, a command that cannot work on this machine gives way to the next source.")
 
@@ -35,4 +37,5 @@ def _command(planned: PlannedCommand, text: str) -> tuple[str, str]:
 def _task(task: PlannedTask) -> tuple[str, str]:
     details = [task.source, *([f"after {', '.join(task.needs)}"] if task.needs else [])]
     details += [f"check: {check}" for check in task.checks]
-    return f"{task.id}: {one_line(task.description)}", "; ".join(details)
+    title = task.description.partition("\n\n")[0]
+    return f"{task.id}: {one_line(title)}", "; ".join(details)

@@ -40,6 +40,7 @@ def split(text: str, source: object) -> tuple[Any, str]:
 
 def _load_leniently(text: str) -> Any:
     """Like `load`, but takes a line of prose that YAML would need quotes for as it stands, as Claude Code does."""
+    text = text.replace("\u00a0", " ")  # as pasted from a web page
     try:
         return load(PROSE_WITH_HASH.sub(_quoted, text))
     except yaml.YAMLError:

@@ -4,6 +4,7 @@ A key that means nothing to omc is never dropped. It goes to the author as text.
 """
 
 import json
+import math
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -41,8 +42,6 @@ def read_json(text: str, file: Path) -> Reading:
     if not tasks:
         raise UsageError(f"{file}: {lists[0]} is empty.")
     is_own = lists == ["tasks"] and not any(key in task for task in tasks for key in (*TITLES, "status", "passes"))
-    if all(isinstance(task.get("priority"), int | float) for task in tasks):
-        tasks = sorted(tasks, key=lambda task: task["priority"])
     reader = _Reader(file, is_own)
     entries = reader.entries(tasks)
     if is_own and (unknown := sorted({key for task in tasks for key in task} - set(READ_KEYS))):
@@ -92,7 +91,9 @@ class _Reader:
 
     def entries(self, tasks: list[Object]) -> list[Entry]:
         """An entry for each task, or for each of its subtasks. Who needs the task then needs all of those."""
-        wholes = [self._entry(task, str(number)) for number, task in enumerate(tasks, 1)]
+        numbered = sorted(enumerate(tasks, 1), key=lambda pair: _rank(pair[1]))
+        tasks = [task for _, task in numbered]
+        wholes = [self._entry(task, str(number)) for number, task in numbered]
         states_needs = self._is_own or any(whole.needs for whole in wholes)
         entries: list[Entry] = []
         ids_of: dict[str, list[str]] = {}
@@ -142,6 +143,12 @@ class _Reader:
             raise UsageError(f"{where} needs a description.")
         files, checks = _texts(task, ("files",), where), _texts(task, CHECKS, where)
         return Entry(name, text, _state(task), _texts(task, NEEDS, where), False, None, files, checks)
+
+
+def _rank(task: Object) -> float:
+    """A priority that is a number. Tasks without one come last, in the order of the file."""
+    priority = str(task.get("priority")).strip()
+    return float(priority) if re.fullmatch(r"-?\d+(\.\d+)?", priority) else math.inf
 
 
 def _state(task: Object) -> State:

@@ -11,8 +11,9 @@ from omc.plans import words
 from omc.plans.entry import Entry, Reading, State, UnclearPlan
 from omc.plans.fields import Field, commands_in, fields_in, paths_in
 from omc.plans.outline import Item, Outline
-from omc.plans.shapes import Part, find_tasks, id_of, is_background, label_of
+from omc.plans.shapes import Part, find_tasks, is_background
 from omc.plans.stated_needs import column_of, read_needs
+from omc.plans.words import id_of, label_of
 
 STATED_GOAL = re.compile(r"^## Goal\n+((?:>.*\n?)+)", re.M)
 REMARKS = {"open": "", "done": " (done already)", "dropped": " (not to be done)"}

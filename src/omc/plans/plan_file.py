@@ -10,7 +10,7 @@ from pathlib import Path
 from omc.config.validate import validate
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
-from omc.core.text import code_span, fenced, one_line, some
+from omc.core.text import code_span, fenced, one_line, plain, some
 from omc.plans.entry import Reading, UnclearPlan
 from omc.plans.order import open_needs
 from omc.plans.plan import MAX_TASKS, Plan
@@ -45,7 +45,7 @@ def as_markdown(goal: str, plan: Plan, remarks: Mapping[str, str] | None = None)
 
 
 def read_plan(file: Path) -> PlanFile:
-    text = read_user_file(file)
+    text = plain(read_user_file(file))
     if not text.strip():
         raise UsageError(f"The plan {file} is empty.")
     is_json = file.suffix.lower() in (".json", ".jsonc") or text.lstrip().startswith("{")

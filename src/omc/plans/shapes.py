@@ -8,6 +8,7 @@ from omc.core.text import one_line
 from omc.plans import words
 from omc.plans.entry import UnclearPlan
 from omc.plans.outline import BOLD_LEVEL, Item, ItemList, Outline, Section
+from omc.plans.words import id_of, label_of
 
 OWN_FIELD = re.compile(r"\**(needs|files|checks?)\**:")
 
@@ -40,24 +41,6 @@ def find_tasks(outline: Outline) -> list[Part]:
     if any(words.OPTION.match(each.title) for part in parts for each in part.within.lineage()):
         raise UnclearPlan("its steps belong to options, of which one is to be chosen")
     return parts
-
-
-def label_of(title: str) -> tuple[str, str, str]:
-    """The kind, id and rest of a title such as "Step 2: Add it". The kind and id are empty for any other."""
-    if not (match := words.LABELLED.match(title)):
-        return "", "", title
-    kinds = (kind for kind, labels in words.LABELS.items() if re.fullmatch(labels, match["label"] or "task", re.I))
-    return next(kinds, "task"), match["id"] or match["code"], title[match.end() :].lstrip(words.SEPARATORS)
-
-
-def id_of(title: str) -> tuple[str, str]:
-    """The id that a list item or heading starts with, if any, and the rest of its title."""
-    kind, name, rest = label_of(title)
-    if not kind and (number := words.LEADING_NUMBER.match(f"{title} ")):
-        name, rest = number["id"], title[number.end() :].lstrip(words.SEPARATORS)
-    if name and rest.count("**") % 2:  # the id stood inside the bold text
-        rest = rest.replace("**", "", 1).lstrip(words.SEPARATORS)
-    return name, rest
 
 
 def is_background(section: Section, listed: ItemList | None = None) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from omc.plans.entry import Entry
 from omc.plans.fields import FIELD, Field, References, values_of
 from omc.plans.outline import Outline
-from omc.plans.shapes import id_of
+from omc.plans.words import id_of
 
 IN_A_SENTENCE = re.compile(r"\b(?:depends on|blocked by|\(after) ([^()\n]{1,200})", re.I)
 OWN_NEEDS = re.compile(r"^ *[-*+] +\**needs\**:.*\n?", re.M)

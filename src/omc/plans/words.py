@@ -94,6 +94,24 @@ FINISHED_BANNER = re.compile(
 )
 
 
+def label_of(title: str) -> tuple[str, str, str]:
+    """The kind, id and rest of a title such as "Step 2: Add it". The kind and id are empty for any other."""
+    if not (match := LABELLED.match(title)):
+        return "", "", title
+    kinds = (kind for kind, labels in LABELS.items() if re.fullmatch(labels, match["label"] or "task", re.I))
+    return next(kinds, "task"), match["id"] or match["code"], title[match.end() :].lstrip(SEPARATORS)
+
+
+def id_of(title: str) -> tuple[str, str]:
+    """The id that a list item or heading starts with, if any, and the rest of its title."""
+    kind, name, rest = label_of(title)
+    if not kind and (number := LEADING_NUMBER.match(f"{title} ")):
+        name, rest = number["id"], title[number.end() :].lstrip(SEPARATORS)
+    if name and rest.count("**") % 2:  # the id stood inside the bold text
+        rest = rest.replace("**", "", 1).lstrip(SEPARATORS)
+    return name, rest
+
+
 def name_in(heading: str) -> str:
     """A heading's own words, without its number, decoration and remarks in brackets."""
     words = re.sub(r"[(（].*", "", heading[:200])

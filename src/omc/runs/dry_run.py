@@ -49,6 +49,9 @@ class DryRun(Record):
     setup: tuple[PlannedCommand, ...]
     checks: tuple[PlannedCommand, ...]
     tasks: tuple[PlannedTask, ...]
+    """In the order in which one author does them."""
+    done: tuple[str, ...]
+    """The ids and titles of the tasks that the plan marks as finished."""
     left_out: tuple[LeftOutCommand, ...]
     warnings: tuple[str, ...]
 
@@ -78,6 +81,7 @@ def dry_run(request: RunRequest) -> DryRun:
         setup=tuple(_setup(choice, config, tree)),
         checks=tuple(checks),
         tasks=tuple(_tasks(job, request)),
+        done=tuple(job.plan.done) if job.plan else (),
         left_out=tuple(LeftOutCommand.model_validate(each, from_attributes=True) for each in choice.left_out),
         warnings=tuple(loaded.warnings),
     )

@@ -24,7 +24,7 @@ def role_from(place, header, name="tuner"):
 
 
 def test_an_inherited_model_is_the_tiers_and_names_no_vendor(place):
-    role = role_from(place, "name: executor\nmodel: inherit\ncolor: red", "executor")
+    role = role_from(place, "name: executor\nmodel:\u00a0inherit\ncolor: red", "executor")
     assert (role.model, assign(role, Config()).models, vendors_named(place, {})) == (None, ("sonnet",), [])
 
 

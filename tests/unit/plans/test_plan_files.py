@@ -100,6 +100,7 @@ def test_files_are_read_from_other_tools_plans():
         ("## Progress\n- [x] Task 1\n- [ ] Task 2\n## Task 1: A\n## Task 2: B", "2 done 1"),
         ("# T\n1. [x] A\n2. [X] B\n3. [ ] C\n4. [ ] D", "3 4<3 done 1 2"),
         ("1. [ ] A\n2. [x] B\n3. [ ] C", "1 3<1 done 2"),
+        ("\x1b[32m1. A\x1b[0m\n2. B", "1 2<1"),
         ("1. A\n1. B\n1. C", "1 2<1 3<2"),
         ("# T\n## Steps\n1. A\n2. B\n## Done when\n- [ ] C\n## Out of scope\n- [ ] D", "1 2<1"),
         ("# T\nSteps:\n1. A\n2. B\n\n**Out of scope:**\n- [ ] C", "1 2<1"),
@@ -226,6 +227,11 @@ def test_nothing_in_a_json_plan_is_dropped(read):
     assert "make d" in task(plan_file, "a").description and "chek" in plan_file.warnings[0]
     assert (plan_file.checks, plan_file.plan.acceptance) == (("make all",), ["Fast"])
     assert "Be brief" in plan_file.plan.summary
+
+
+def test_stories_go_by_priority_also_where_it_is_text_or_missing(read):
+    stories = [{"title": "A", "priority": priority} for priority in (None, "10", 2)]
+    assert shape(read({"userStories": stories}, "prd.json")) == "3 2<3 1<2"
 
 
 def test_task_masters_current_tag_is_read(read, tmp_path):
