@@ -94,6 +94,8 @@ def paths_in(field: Field, outline: Outline) -> list[str]:
         if field.is_omc_form:
             listed = CODE_SPAN.sub(lambda span: span[2].replace(",", "\0"), value).split(",")
             paths += [path.strip().replace("\0", ",") for path in listed if not NOTHING.fullmatch(path.strip())]
+        elif re.fullmatch(r"[\w./*-]+\.\w+(, *[\w./*-]+)*", value):
+            paths += [path.strip() for path in value.split(",")]
         elif span := CODE_SPAN.findall(value):
             paths += [re.sub(r":[\d,-]+$", "", text) for _, text in span if re.fullmatch(r"[^\s(]*[./]\S*", text)]
     return [path for path in paths if path]

@@ -40,7 +40,21 @@ def find_tasks(outline: Outline) -> list[Part]:
         raise UnclearPlan("it has no task headings, and no list that is plainly its tasks")
     if any(words.OPTION.match(each.title) for part in parts for each in part.within.lineage()):
         raise UnclearPlan("its steps belong to options, of which one is to be chosen")
+    _take_in_unindented_text(parts, outline)
     return parts
+
+
+def _take_in_unindented_text(parts: Sequence[Part], outline: Outline) -> None:
+    """What stands between two items belongs to the first. In such a list, so does what follows the last."""
+    loose: set[Section] = set()
+    for part, after in zip(parts, [*parts[1:], None], strict=True):
+        section = part.within
+        if part.is_item and after and after.within is section:
+            if any(line.strip(" -") for line in outline.lines[part.end : after.start]):
+                part.end = after.start
+                loose.add(section)
+        elif part.is_item and section in loose:
+            part.end = section.sections[0].start if section.sections else section.end
 
 
 def is_background(section: Section, listed: ItemList | None = None) -> bool:
@@ -148,12 +162,15 @@ def _numbered_checkboxes(root: Section, sections: Sequence[Section]) -> list[Par
             found = [part for item in listed.items for part in _checkboxes(item, section)]
             names = [id_of(item.title)[0] for item in _with_inner(listed.items) if item.mark is not None]
             has_ids = 2 * names.count("") <= len(names)
-            if words.NOT_TO_DO.match(words.name_in(listed.label)) or not (has_ids or _adds_to(parts, section, listed)):
+            if words.NOT_TO_DO.match(words.name_in(listed.label)):
                 continue
-            goes_on = bool(parts) and all(names) and taken.isdisjoint(names)
-            if goes_on or not is_background(section, listed):
-                parts += found
-                taken.update(names)
+            if is_background(section, listed) or not (has_ids or _adds_to(parts, section, listed)):
+                # The next task joins the list of another's criteria, if those are not indented.
+                may_go_on = parts and (all(names) or parts[-1].within is section)
+                is_new = may_go_on and taken.isdisjoint(names)
+                found = [part for part in found if is_new and part.id and part.id in names]
+            parts += found
+            taken.update(part.id for part in found if part.id)
     if _could_be_criteria(parts, sections):
         raise UnclearPlan(f'the checklist under "{one_line(parts[0].within.title, 40)}" may be tasks or criteria')
     return sorted(parts, key=lambda part: part.start)

@@ -7,7 +7,7 @@ from omc.plans.entry import State
 
 NUMBER = r"(?-i:[A-Z]{0,2})-?\d{1,4}[a-z]?(?:[.-]\d{1,3}[a-z]?){0,4}(?![0-9a-z])"
 DASHES = r"\-\u2013\u2014"
-SEPARATORS = ":：.)、 -–—"
+SEPARATORS = ":：.)]、 -–—"
 LABELS = {
     "task": "task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업|태스크",
     "todo": "todo",
@@ -106,7 +106,7 @@ def id_of(title: str) -> tuple[str, str]:
     """The id that a list item or heading starts with, if any, and the rest of its title."""
     kind, name, rest = label_of(title)
     if not kind and (number := LEADING_NUMBER.match(f"{title} ")):
-        name, rest = number["id"], title[number.end() :].lstrip(SEPARATORS)
+        name, rest = number["id"].removesuffix(".0"), title[number.end() :].lstrip(SEPARATORS)
     if name and rest.count("**") % 2:  # the id stood inside the bold text
         rest = rest.replace("**", "", 1).lstrip(SEPARATORS)
     return name, rest

@@ -129,6 +129,7 @@ def test_files_are_read_from_other_tools_plans():
         ("## Code\n### Step 1: A\n## Testing\n### Step 2: B", "1 2<1"),
         ("## Follow-up emails\n### Task 1: A\n## Backlog view\n### Task 2: B", "1 2<1"),
         ("- [ ] 1. A\n## Success criteria\n- [ ] 99.9% uptime\n- [ ] 2.5 MB at most\n- [ ] Fast", "1"),
+        ("- [ ] 1.0 A\n  - [x] 1.1 B\n  - [ ] 1.2 C\n- [ ] 2.0 D", "1.2 2<1.2 done 1.1"),
         ("## Changes\n- A\n- B", "1 2<1"),
         ("## Task a\nA\n## Task b\nB\n## Task c\nC\n- needs: a", "a b c<a"),
         ("# Task 7: Search\n## Steps\n1. A\n2. B", "1 2<1"),
@@ -175,6 +176,14 @@ def test_an_unclear_document_goes_to_the_planner_whole(text, read):
     assert plan_file.plan is None
     assert text.removeprefix("# ") in plan_file.goal
     assert plan_file.warnings[0].startswith("The planner will turn plan.md into tasks, since ")
+
+
+def test_text_that_is_not_indented_stays_with_its_item(read):
+    criteria = "\n\n**Acceptance Criteria**:\n- [ ] {}\n\n"
+    text = f"## TODOs\n- [ ] 1. A{criteria.format('Fast')}- [ ] 2. B{criteria.format('Small')}## Notes\nLater."
+    plan_file = read(text)
+    assert (shape(plan_file), plan_file.warnings) == ("1 2<1", ())
+    assert [each.description.rpartition("] ")[2] for each in plan_file.plan.tasks] == ["Fast", "Small"]
 
 
 def test_tasks_that_are_put_off_are_named(read):
