@@ -15,7 +15,7 @@ class Calc(unittest.TestCase):
         self.assertEqual(calc.add(2, 3), 5)
 """
 PROJECT = {"calc.py": BROKEN, "tests/test_calc.py": TEST_CALC, ".gitignore": "__pycache__\n"}
-UNITTEST = "python -m unittest discover -v -s tests"
+UNITTEST = "python3 -m unittest discover -v -s tests"
 ONE_ROUND = ("--max-iterations", "1")
 
 

@@ -66,7 +66,7 @@ def test_autopilot_in_an_empty_folder_runs_only_a_models_known_runners(world):
     assert (run["status"], run["iterations"]) == ("verified", 2)
     assert [check["command"] for check in run["checks"]] == [
         "python -m unittest test_calc",
-        "python -m unittest discover -v",
+        "python3 -m unittest discover -v",
     ]
     assert all("R1: adds." in agent.briefs(role)[0] for role in ("planner", "executor", "code-reviewer"))
     assert not (world.folder / "pwned").exists()

@@ -213,15 +213,17 @@ class CheckRunner:
         tests = f"{counts.passed} passed, {counts.failed} failed" if counts else "no test counts"
         debug.log("check", f"{step.name}: {check.label} in {root} exited with {ended.code}, {tests}", since=began)
         shown = output.replace(f"{root}/", "")
+        # A runner may be told to go on, and then exits with 0 whatever its tests did.
+        exit_code = ended.code or int(ended.timed_out or bool(counts and (counts.failed or counts.unfinished)))
         has_problems = ended.code and check.kind != "test"
         return CheckResult(
-            exit_code=ended.code or int(ended.timed_out),
+            exit_code=exit_code,
             seconds=seconds,
             narrowed=was_narrowed,
             timed_out=ended.timed_out,
             not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
             counts=counts,
-            failures=failures_in(shown, counts) if step.name.startswith("proof") and ended.code else {},
+            failures=failures_in(shown, counts) if step.name.startswith("proof") and exit_code else {},
             problems=tuple(diagnostics(shown)[:MAX_PROBLEMS]) if has_problems else (),
             excerpt=excerpt(shown),
             log=str(log.path),

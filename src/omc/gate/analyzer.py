@@ -18,6 +18,7 @@ from omc.toolchains.model import Check, CheckInputs
 from omc.toolchains.recipes.sources import read_recipes
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
+from omc.toolchains.workspaces import ANY_FILE
 
 Edits = dict[str, Entry | None]
 """Paths and their new content. None removes the file."""
@@ -45,7 +46,7 @@ class ChangeAnalyzer:
         changes = self.git.changes(self.base.commit, commit)
         # A package stays in view for as long as one of its checks is in the run.
         folders = [*planned, *(check.cwd for check in checks if check.origin == "detected")]
-        touched = [*changes, *(posixpath.join(folder, "_") for folder in folders)]
+        touched = [*changes, *(posixpath.join(folder, ANY_FILE) for folder in folders)]
         at_start = toolchains.detect(self.base, self.start, touched)
         packages = tuple(toolchains.detect(tree, self.start, touched))
         for package in packages:

@@ -107,8 +107,10 @@ def _assess_tests(check: Check, now: CheckResult, start: CheckResult | None, exc
         return Assessment(check, now, not now.exit_code, describe(now), regressed=passed_at_start)
     if has_no_tests(now):
         return Assessment(check, now, check.origin == "detected" and not had_tests, describe(now), proves=False)
+    if counts.unfinished:
+        return Assessment(check, now, False, f"{describe(now)}; not all tests of {some(counts.unfinished, 3)} ran")
     if not (now.exit_code or counts.failed or counts.unloadable):
-        return Assessment(check, now, True, describe(now))
+        return Assessment(check, now, True, describe(now), flaky=counts.flaky)
 
     failing = failures(counts)
     all_named = bool(failing) and len(failing) == counts.failed + len(counts.unloadable)

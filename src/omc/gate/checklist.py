@@ -164,8 +164,9 @@ class Checklist:
         return results
 
     def _measure_start(self, checks: Sequence[Check], packages: tuple[Package, ...]) -> Flow[None]:
-        results = yield from self._recipes.baselines(packages, checks)
-        for check, result in zip(checks, results, strict=True):
+        built = [check for check in self.starts if check.kind == "build"]  # a package's tests may need them
+        results = yield from self._recipes.baselines(packages, [*built, *checks])
+        for check, result in zip(checks, results[len(built) :], strict=True):
             ran_anyway = not result.exit_code or (result.counts and result.counts.ran and not result.counts.unloadable)
             if result.setup_failed and ran_anyway and self._spec.config.setup is None:
                 self._needless_setups.add(result.setup_failed)

@@ -18,6 +18,7 @@ from omc.toolchains.output.formats import OutputFormat
 from omc.toolchains.task_runners import TaskRunner
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
+from omc.toolchains.workspaces import Workspace
 
 EnvChanges = Mapping[str, str | None]
 """Environment variables to set. None removes one."""
@@ -159,6 +160,13 @@ class Toolchain:
 
     def detect_without_manifest(self, folder: Folder) -> Detected | None:
         """A package for tests that have no manifest. It is called only if no package with tests was found."""
+        return None
+
+    def workspace(self, root: Folder) -> Workspace | None:
+        """The workspace whose root this folder is, so that a change to a member also checks those that use it.
+
+        It is not needed where one check covers all members, as with Cargo and Maven.
+        """
         return None
 
     # The environment of setup commands, checks and the agent's shell

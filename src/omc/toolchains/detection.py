@@ -7,12 +7,16 @@ from functools import cache
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, CachedTree, Detected, Folder
 from omc.toolchains.model import Check, CheckKind, Package, Tree
 from omc.toolchains.table import all_toolchains
+from omc.toolchains.workspaces import Workspace, affected_members
 
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__)/")
 
 
 def detect(tree: Tree, start: str, touched: Iterable[str]) -> list[Package]:
-    """The packages nearest above `start` and above each touched path. One without tests doesn't end the search."""
+    """The packages nearest above `start` and above each touched path, and the members of a workspace that use those.
+
+    One without tests doesn't end the search.
+    """
     commit = CachedTree(tree)
     origin = Folder(commit, start)
     manifests = [name for toolchain in all_toolchains() for name in toolchain.manifests]
@@ -35,7 +39,9 @@ def detect(tree: Tree, start: str, touched: Iterable[str]) -> list[Package]:
         if _have_tests(found):  # a task file runs these tests, which still need their setup and environment
             without_manifest = [Detected(_with_checks(item.package, [])) for item in without_manifest]
         found.extend(without_manifest)
-    for path in sorted({path.rpartition("/")[0] for path in touched}):
+    touched = list(touched)
+    affected = affected_members(origin, touched, _workspaces_at)
+    for path in sorted({*affected, *(path.rpartition("/")[0] for path in touched)}):
         search_upwards(path)
     return _without_repeats(found)
 
@@ -53,6 +59,10 @@ def packages_in(folder: Folder) -> list[Detected]:
             found.append(item)
             covered_kinds.update(check.kind for check in item.package.checks)
     return found
+
+
+def _workspaces_at(folder: Folder) -> list[Workspace]:
+    return [found for toolchain in all_toolchains() if (found := toolchain.workspace(folder))]
 
 
 def _packages_without_manifest(origin: Folder) -> list[Detected]:
@@ -73,7 +83,12 @@ def _without_repeats(found: list[Detected]) -> list[Package]:
     for item in found:
         needed = [check for check in item.package.checks if item.covered_by.get(check) not in checks]
         packages[item.package.cwd, item.package.toolchain] = _with_checks(item.package, needed)
-    return [packages[key] for key in sorted(packages)]
+    return in_order(packages.values())
+
+
+def in_order(packages: Iterable[Package]) -> list[Package]:
+    """Sorts packages by folder, but each member of a workspace after those that it uses."""
+    return sorted(packages, key=lambda package: (package.depth, package.cwd, package.toolchain))
 
 
 def _with_checks(package: Package, checks: Iterable[Check]) -> Package:

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -53,6 +53,11 @@ class Folder:
     def join(self, name: str) -> str:
         """The path of a file in this folder, from the repository's root."""
         return f"{self.path}/{name}" if self.path else name
+
+    def child(self, name: str) -> "Folder":
+        """The folder at a relative path, which may lead upwards."""
+        path = posixpath.normpath(self.join(name))
+        return Folder(self.commit, "" if path == "." else path)
 
     def relative(self, path: str) -> str:
         return path.removeprefix(self.join(""))
@@ -122,6 +127,13 @@ class Folder:
         path = self.relative(member.path)
         hits = [glob for glob in globs if _matches(path, posixpath.normpath(glob.removeprefix("!")))]
         return bool(hits) and not any(glob.startswith("!") for glob in hits)
+
+    def members(self, manifest: str, globs: Sequence[str]) -> list["Folder"]:
+        """The folders below this one that hold a manifest of this name, and that a workspace's globs name."""
+        paths = (path for path in self.commit.paths_containing(f"/{manifest}") if path.startswith(self.join("")))
+        own = {posixpath.dirname(path) for path in paths if not VENDORED_OR_TEST_DATA.search(path)} - {self.path}
+        folders = (Folder(self.commit, path) for path in sorted(own))
+        return [folder for folder in folders if folder.has(manifest) and self.includes(folder, globs)]
 
     def checks(self, commands: Iterable[tuple[CheckKind, str]]) -> tuple[Check, ...]:
         """Checks that run in this folder, from pairs of a kind and a shell command."""

@@ -44,6 +44,8 @@ class Setup(Record):
     label: str
     cwd: str = ""
     inputs: tuple[str, ...] = ()
+    is_prerequisite: bool = False
+    """Whether it also runs before the project's own install commands, which replace the other detected ones."""
     source: str = ""
     """As for a check."""
 
@@ -61,6 +63,8 @@ class Package(Record):
     """Folders outside the checkout, such as `~/.npm`, that an agent's own sandbox must let it write."""
     keeps: tuple[str, ...] = ()
     """Build folders in the checkout that are safe to keep from one round to the next."""
+    depth: int = 0
+    """Among a workspace's members, it is checked after those with a lower number, whose builds it may need."""
 
 
 @dataclass
@@ -97,6 +101,10 @@ class TestCounts(Record):
     """Those of the counted tests that the output names: all of them, only the failed ones, or none."""
     unloadable: tuple[str, ...] = ()
     """Files or modules that could not be imported or compiled. They are not counted as tests."""
+    unfinished: tuple[str, ...] = ()
+    """Modules whose tests the build skipped or broke off. No excuse for a failing test covers them."""
+    flaky: tuple[str, ...] = ()
+    """The ids of the tests that passed only when their runner tried them again."""
 
     @property
     def ran(self) -> int:

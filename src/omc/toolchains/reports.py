@@ -63,6 +63,8 @@ class Reports:
             elif report.counts.total() >= printed.counts.total():  # with fewer, some reports are missing
                 report.unloadable = report.unloadable or printed.unloadable
                 results[runner] = report
+        for runner in results.keys() - {UNKNOWN_RUNNER}:
+            results[runner] = output_formats()[runner].revise(results[runner], output)
         total = RunnerResult.sum(results.values())
         if plain and plain.counts != total.counts:  # when equal, a wrapper repeated the runners' numbers
             total = RunnerResult.sum([total, plain])

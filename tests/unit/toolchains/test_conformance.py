@@ -92,7 +92,7 @@ SAMPLES = {
     ),
     "maven": Sample(
         {"pom.xml": "<project/>"},
-        "mvn -B test --fail-at-end",
+        "mvn -B test --fail-at-end -Dmaven.test.failure.ignore=true",
         {"src/test/java/ATest.java": "test", ".mvn/maven.config": "runner", "src/main/java/A.java": None},
         outputs={"maven": (captured("maven"), (1, 1, 1))},
         logins_in_checks=(".m2/settings.xml", ".m2/settings-security.xml"),

@@ -4,11 +4,13 @@ import json
 
 import pytest
 from project_samples import Files
-from support import DATA
+from support import DATA, write
 
+from omc.gate.assess import assess
 from omc.toolchains import detect, kind_of
 from omc.toolchains.failures import failures_in
 from omc.toolchains.mixed_files import mixed_file
+from omc.toolchains.model import Check, CheckResult
 from omc.toolchains.reports import Reports
 
 PROJECT = "project(calc C)\n"
@@ -164,3 +166,41 @@ def test_a_tap_file_that_fails_outside_its_tests_could_not_be_loaded(tmp_path):
     output = "TAP version 14\n# Subtest: test/a.js\n    ok 1 - a\nnot ok 1 - test/a.js # time=1ms\n"
     counts = read(output, tmp_path)
     assert (counts.passed, counts.failed, counts.unloadable) == (1, 0, ("test/a.js",))
+
+
+MULTIPLATFORM = 'plugins { kotlin("multiplatform") }\nkotlin { %s }'
+
+
+@pytest.mark.parametrize(
+    ("scripts", "tasks"),
+    [
+        ([MULTIPLATFORM % "jvm()", 'plugins { kotlin("jvm") }'], "test jvmTest"),
+        (["plugins {\n  alias(libs.plugins.kotlinMultiplatform)\n}\nkotlin { js() }"], "allTests"),
+        (['plugins {\n  kotlin("multiplatform") apply false\n  java\n}'], "test"),
+    ],
+)
+def test_gradle_also_runs_the_tests_of_kotlin_multiplatform_modules(scripts, tasks):
+    files = {f"m{number}/build.gradle.kts": text for number, text in enumerate(scripts)}
+    (command,) = checks(files | {"settings.gradle.kts": ""})
+    assert command.startswith(f"gradle {tasks} --")
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"), [("BUILD SUCCESSFUL", (1, 0, ("a.T.b",))), ("BUILD FAILED", (1, 1, ()))]
+)
+def test_a_test_that_gradle_tried_again_is_one_flaky_test_if_the_build_succeeded(tmp_path, ending, expected):
+    reports = Reports(tmp_path, tmp_path)
+    tries = '<testcase name="b" classname="a.T"><failure/></testcase><testcase name="b" classname="a.T"/>'
+    write(tmp_path, {"build/test-results/test/TEST-a.T.xml": f"<testsuite>{tries}</testsuite>"})
+    counts = reports.counts(f"> Task :test\nT > b FAILED\n2 tests completed, 1 failed\n{ending} in 1s\n", cut=False)
+    assert (counts.passed, counts.failed, counts.flaky) == expected
+
+
+def test_no_excuse_covers_a_module_that_maven_skipped(tmp_path):
+    output = (
+        "[ERROR] a.T.b -- Time elapsed: 0.1 s <<< FAILURE!\n[ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0\n"
+        "[INFO] core ........ FAILURE [  2.253 s]\n[INFO] my app ........ SKIPPED\n[INFO] BUILD FAILURE\n"
+    )
+    result = CheckResult(exit_code=1, counts=read(output, tmp_path))
+    assessment = assess(Check(command="mvn test"), result, result, {"a.T.b"})
+    assert not assessment.passed and "my app" in assessment.summary

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.ecosystems import go_selection
+from omc.toolchains.ecosystems.go_workspace import workspace
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.go import GO
 from omc.toolchains.model import Package
@@ -20,6 +21,7 @@ from omc.toolchains.output.runners import STATUS
 from omc.toolchains.output.text import split_runs
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
+from omc.toolchains.workspaces import Workspace
 
 _OPTIONS = "-(run|count|race|short|cover|failfast|timeout|tags|json)"
 _PACKAGE_RESULT = r"(?:ok  |FAIL|\?   |(?=\t\S+\t\tcoverage))\t(\S+)([\t ](?:\d|\(cached|\[|\tcoverage).*)"
@@ -89,6 +91,9 @@ class Go(Toolchain):
             caches=("~/go/pkg", "~/.cache/go-build", "~/Library/Caches/go-build"),
         )
         return Detected(package)
+
+    def workspace(self, root: Folder) -> Workspace | None:
+        return workspace(root)
 
     def environment(self, where: WorkingFolder) -> EnvChanges:
         return where.pointed_at_checkout("GOWORK")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from omc.toolchains.output import junit
 from omc.toolchains.output.formats import OutputFormat
 from omc.toolchains.output.results import (
     ParsedCase,
+    RunnerResult,
+    failures,
+    statuses,
     without_parameters,
 )
 from omc.toolchains.output.runners import SummaryReader, matching
@@ -27,6 +31,10 @@ GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS)
 _JVM_OUTPUT = ("BUILD SUCCESS", "BUILD FAIL", "Tests run: ", "> Task :")
 _NOT_MODULES = ("src", "target", "build", "node_modules", "vendor", "venv")
 _JVM_MANIFESTS = ("pom.xml", *GRADLE_FILES)
+_GRADLE_OPTIONS = "--rerun-tasks --continue --no-daemon --console=plain"
+_MAX_BUILD_FILES = 100
+_MULTIPLATFORM_PLUGIN = re.compile(r"""(?im)^.*\b(id|kotlin|alias|plugin)[ (:]+["']?[\w.-]*multiplatform\b""")
+_JVM_PLUGIN = re.compile(r"""(?i)\bplugins\s*\{[^}]*(java|jvm|android|application|groovy|scala)|\bapply\W+plugin""")
 _REPORT_NAME = re.compile("TEST-")
 _JAVA_METHOD = r"(?P<owner>[\w.$]+)\.(?P<method>[a-z_].*)"
 
@@ -69,6 +77,39 @@ def _built_modules(cwd: Path, output: str) -> Iterator[Path]:
                 queue.append((Path(entry.path), depth + 1))
 
 
+def _with_unfinished_modules(result: RunnerResult, output: str) -> RunnerResult:
+    """Notes the modules that Maven skipped, and those that failed for another reason than a failing test."""
+    unfinished = re.findall(r"\n\[INFO\] (.+?) \.* ?SKIPPED\s*(?=\n)", output)
+    failed_goal = r"\n\[ERROR\] Failed to execute goal (?:.*? )?on project (\S+): (?!There are test failures)"
+    unfinished += re.findall(failed_goal, output)
+    if re.search(r"The forked VM terminated without|There was a timeout (or other error )?in the fork", output):
+        unfinished.append("a forked VM")
+    return replace(result, unfinished=unfinished)
+
+
+def _with_retries_as_flaky(result: RunnerResult, output: str) -> RunnerResult:
+    """A report has one case for each try of a test. If the build succeeded, one that passed in the end is flaky."""
+    passed = {case.id for case in result.cases if case.status == "passed"}
+    flaky = {case.id: case._replace(status="passed") for case in failures(result.cases) if case.id in passed}
+    if not flaky or re.search(r"BUILD FAILED|FAILURE: Build", output):
+        return result
+    cases = [*(case for case in result.cases if case.id not in flaky), *flaky.values()]
+    return replace(result, counts=statuses(cases), cases=cases, flaky=list(flaky))
+
+
+def _test_tasks(root: Folder) -> str:
+    """`test`, and the task of Kotlin Multiplatform modules, which have no `test`."""
+    paths = [path for path in root.commit.paths_containing("build.gradle") if path.startswith(root.join(""))]
+    scripts = [re.sub(r".*\bapply[ (]false.*", "", root.commit.read(path)) for path in sorted(paths)[:_MAX_BUILD_FILES]]
+    multiplatform = [script for script in scripts if _MULTIPLATFORM_PLUGIN.search(script)]
+    if not multiplatform:
+        return "test"
+    # `allTests` may need a browser or a simulator.
+    task = "jvmTest" if all(re.search(r"\bjvm\s*(\(\s*\)|\{)", script) for script in multiplatform) else "allTests"
+    has_plain_module = any(_JVM_PLUGIN.search(script) for script in scripts if script not in multiplatform)
+    return f"test {task}" if has_plain_module else task
+
+
 MAVEN = OutputFormat(
     "maven",
     SummaryReader(
@@ -77,15 +118,17 @@ MAVEN = OutputFormat(
         failed=maven_failures,
     ),
     read_report=partial(junit.read_cases, make_case=java_case),
+    revise=_with_unfinished_modules,
 )
 GRADLE = OutputFormat(
     "gradle",
     SummaryReader(
         r"(\d+ tests? completed, \d.*)|> Task \S*:test (?:NO-SOURCE|SKIPPED)",
         failed=matching(r"(?P<scope>[\w.$]+) > (?P<title>.+) FAILED", java_case),
-        uncounted=r"> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?",
+        uncounted=r"> Task \S*:(?:test|jvmTest)(?: UP-TO-DATE| FROM-CACHE)?",
     ),
     read_report=partial(junit.read_cases, make_case=java_case),
+    revise=_with_retries_as_flaky,
 )
 _JAVA_TESTS = "*Test.java *Tests.java *Test.kt"
 _JDK = SandboxNeeds(
@@ -115,7 +158,7 @@ class Maven(_JvmToolchain):
             Runner(
                 "test",
                 rf"(mvn|\./mvnw){ANY_FLAGS} (test|verify)",
-                r"-B -o -am -pl=\S+ -Dtest=.+ --(batch-mode|offline|fail-at-end)",
+                r"-B -o -am -pl=\S+ -Dtest=.+ -Dmaven\.test\.failure\.ignore=true --(batch-mode|offline|fail-at-end)",
                 operands="test|verify",
             ),
         )
@@ -140,7 +183,8 @@ class Maven(_JvmToolchain):
                 root = above
         maven = "./mvnw" if root.has("mvnw") else "mvn"
         # `target` is not kept: Maven would still run the compiled class of a deleted test.
-        checks = root.checks([("test", f"{maven} -B test --fail-at-end")])
+        # Without the property, a failing test would keep the modules that depend on its own from being tested.
+        checks = root.checks([("test", f"{maven} -B test --fail-at-end -Dmaven.test.failure.ignore=true")])
         return Detected(Package(toolchain="maven", cwd=root.path, checks=checks, caches=("~/.m2",)))
 
     def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
@@ -163,9 +207,9 @@ class Gradle(_JvmToolchain):
         runners=(
             Runner(
                 "test",
-                rf"(gradle|\./gradlew){ANY_FLAGS} (:[\w:-]+:)?(test|check)",
+                rf"(gradle|\./gradlew){ANY_FLAGS} (:[\w:-]+:)?(test|check|allTests|jvmTest)",
                 "--(tests|rerun|rerun-tasks|continue|no-daemon|console|offline|info)",
-                operands=r"\S*[A-Z]\w*Tests?\S*",
+                operands=r"\S*[A-Z]\w*Tests?\S*|allTests|jvmTest",
             ),
         )
     )
@@ -186,7 +230,7 @@ class Gradle(_JvmToolchain):
             return None
         root = next((above for above in folder.with_parents if above.has(*_GRADLE_SETTINGS)), folder)
         gradle = "./gradlew" if root.has("gradlew") else "gradle"
-        checks = root.checks([("test", f"{gradle} test --rerun-tasks --continue --no-daemon --console=plain")])
+        checks = root.checks([("test", f"{gradle} {_test_tasks(root)} {_GRADLE_OPTIONS}")])
         keeps = (root.join(".gradle"),)
         return Detected(Package(toolchain="gradle", cwd=root.path, checks=checks, caches=("~/.gradle",), keeps=keeps))
 

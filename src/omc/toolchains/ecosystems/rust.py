@@ -148,8 +148,12 @@ class Rust(Toolchain):
         return Detected(package)
 
     def environment(self, where: WorkingFolder) -> EnvChanges:
-        # The variable would send the build to a folder that the user's checkout also uses.
-        return {} if where.is_in_workspace else {"CARGO_TARGET_DIR": None}
+        if where.is_in_workspace:
+            return {}
+        # A variable or a setting may send the build to a folder that other checkouts use too. These beat both.
+        roots = {Path(package.cwd) for package in where.packages if package.toolchain == "cargo"}
+        root = next((folder for folder in where.cwd_and_parents if folder in roots), Path(where.cwd))
+        return dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(where.checkout / root / "target"))
 
     def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
         return {"NEXTEST_STATUS_LEVEL": env.get("NEXTEST_STATUS_LEVEL", "skip")}

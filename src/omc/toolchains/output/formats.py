@@ -32,3 +32,5 @@ class OutputFormat:
     """Reads a requested report that is not JUnit XML. It gives None for a file that is not usable."""
     report_is_complete: bool = False
     """Whether its report counts even where the text gives more tests, or names files that could not be loaded."""
+    revise: Callable[[RunnerResult, str], RunnerResult] = lambda result, output: result
+    """Corrects the sum of its text or reports by what the whole output says of the build."""

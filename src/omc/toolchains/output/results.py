@@ -30,6 +30,8 @@ class RunnerResult:
     unloadable: list[str] = field(default_factory=list)
     uncounted: bool = False
     """Tests ran beyond those in `counts`, and the output does not say how many."""
+    unfinished: list[str] = field(default_factory=list)
+    flaky: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, cases: Sequence[ParsedCase], unloadable: Iterable[str] = ()) -> Self:
@@ -43,6 +45,8 @@ class RunnerResult:
             total.counts.update(result.counts)
             total.cases += result.cases
             total.unloadable += result.unloadable
+            total.unfinished += result.unfinished
+            total.flaky += result.flaky
             total.uncounted |= result.uncounted
         return total
 
@@ -77,6 +81,8 @@ class RunnerResult:
             skipped=self.counts["skipped"],
             cases=tuple(cases.values()),
             unloadable=tuple(dict.fromkeys(map(relative, self.unloadable))),
+            unfinished=tuple(dict.fromkeys(self.unfinished)),
+            flaky=tuple(self.flaky),
         )
 
 

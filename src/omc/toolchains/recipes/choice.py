@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from omc.toolchains.commands import paths_named
+from omc.toolchains.detection import in_order
 from omc.toolchains.model import Check, Package, Setup
 from omc.toolchains.recipes.model import Coverage, Install, LeftOut, Recipe, WrittenCheck
 from omc.toolchains.table import toolchains_of
@@ -60,7 +61,7 @@ def choose(recipes: Sequence[Recipe], guessed: Sequence[Package], found: Finding
         if reason := found.failed_setups.get(install.setup.label):
             left_out.append(LeftOut(command=install.setup.label, source=install.setup.source, reason=reason))
     installs = [install for install in installs if install.setup.label not in found.failed_setups]
-    chosen = [_without_replaced_setup(packages[key], installs) for key in sorted(packages)]
+    chosen = [_without_replaced_setup(package, installs) for package in in_order(packages.values())]
     checks = {} if only_setup else _with_builds(written, found)
     if checks or installs:
         chosen.append(
@@ -161,7 +162,8 @@ def _without_replaced_setup(package: Package, installs: Sequence[Install]) -> Pa
     replaced = {install.setup.cwd for install in installs if install.in_place_of == language}
     if language == "Python" and package.checks:
         return package
-    return package.model_copy(update={"setup": tuple(setup for setup in package.setup if setup.cwd not in replaced)})
+    kept = tuple(setup for setup in package.setup if setup.is_prerequisite or setup.cwd not in replaced)
+    return package.model_copy(update={"setup": kept})
 
 
 def _with_builds(written: Sequence[WrittenCheck], found: Findings) -> dict[str, Check]:

@@ -6,14 +6,16 @@ from pathlib import Path
 from omc.sandbox.needs import ON_MACOS, USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, Files, MixedFile, Runner, Toolchain
 from omc.toolchains.ecosystems.node import selection
-from omc.toolchains.ecosystems.node.detection import MANAGERS, detect, detect_without_manifest
+from omc.toolchains.ecosystems.node.detection import MANAGERS, PINNED_MANAGER, detect, detect_without_manifest
 from omc.toolchains.ecosystems.node.output import FAILURE_SIGNS, FORMATS
 from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
+from omc.toolchains.ecosystems.node.workspace import workspace
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
 from omc.toolchains.task_runners import TASK_NAMES
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
+from omc.toolchains.workspaces import Workspace
 
 _OPTIONS = "-t -g --(run|ci|bail|grep|runInBand|coverage|testNamePattern|test-name-pattern|watchAll=false|watch=false)"
 _RUN_SCRIPT = "(npm run|(pnpm|yarn|bun)( run)?)"
@@ -59,7 +61,7 @@ class Node(Toolchain):
             *("node_modules", ".next", ".nuxt", ".output", ".svelte-kit", ".angular", ".turbo", ".parcel-cache"),
             ".nyc_output",
         ),
-        disposable=(".eslintcache",),
+        disposable=(".eslintcache", PINNED_MANAGER),
     )
     sandbox = SandboxNeeds(
         installations=(
@@ -99,6 +101,9 @@ class Node(Toolchain):
     def detect_without_manifest(self, folder: Folder) -> Detected | None:
         return detect_without_manifest(folder)
 
+    def workspace(self, root: Folder) -> Workspace | None:
+        return workspace(root)
+
     def environment(self, where: WorkingFolder) -> EnvChanges:
         # Without the setting, `pnpm test` installs, and writes a lock file.
         return {"pnpm_config_verify_deps_before_run": "false", **where.pointed_at_checkout("NODE_PATH")}
@@ -115,4 +120,9 @@ class Node(Toolchain):
         return {}
 
     def program_folders(self, where: WorkingFolder) -> Sequence[Path]:
-        return [where.checkout / folder / "node_modules/.bin" for folder in where.cwd_and_parents]
+        folders = [where.checkout / folder for folder in where.cwd_and_parents]
+        installs = {
+            Path(setup.cwd) for package in where.packages for setup in package.setup if PINNED_MANAGER in setup.command
+        }
+        pinned = [where.checkout / folder / PINNED_MANAGER for folder in where.cwd_and_parents if folder in installs]
+        return [folder / "node_modules/.bin" for folder in (*pinned, *folders)]

@@ -1,9 +1,12 @@
 """Finds Node packages, and chooses their package manager, install command and checks."""
 
+import posixpath
 import re
+import shlex
 from typing import NamedTuple
 
-from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Detected, Folder, strings, table
+from omc.toolchains.ecosystems.node.workspace import DEPENDENCIES, member_globs, workspace
+from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Detected, Folder, table
 from omc.toolchains.model import Check, CheckKind, Package, Setup
 
 
@@ -46,7 +49,8 @@ SCRIPTS: dict[CheckKind, tuple[str, ...]] = {
     "type": ("typecheck", "type-check"),
     "build": ("build",),
 }
-_DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+PINNED_MANAGER = ".omc-node"
+_PINNED_VERSION = re.compile(r"(pnpm|yarn|bun)@(\d+\.\d+\.\d+(?:-[\w.]+)?)(?:\+.*)?")
 _SETTINGS = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", "bunfig.toml")
 _EVERY_MEMBER = re.compile(r"--workspaces|\s-ws\b|pnpm .*(-r|--recursive)\b|yarn workspaces |\bturbo |lerna run ")
 _SOME_MEMBERS = re.compile(r"--(filter|scope|ignore|since|affected|include|exclude|from)|\s-F")
@@ -55,43 +59,38 @@ _SOME_MEMBERS = re.compile(r"--(filter|scope|ignore|since|affected|include|exclu
 def detect(folder: Folder) -> Detected | None:
     if not folder.has("package.json"):
         return None
-    root = next((above for above in folder.with_parents[1:] if above.includes(folder, _members(above))), folder)
+    root = next((above for above in folder.with_parents[1:] if above.includes(folder, member_globs(above))), folder)
     name = _manager(root)
     checks = _script_checks(folder, name)
     if "test" not in checks and (builtin := _builtin_runner(folder)):
         checks = {"test": builtin, **checks}
-    needs_install = _members(root) or any(folder.json("package.json").get(key) for key in _DEPENDENCIES)
+    needs_install = member_globs(root) or any(folder.json("package.json").get(key) for key in DEPENDENCIES)
     if not checks and not needs_install and folder.path:
         return None  # such as one that only says {"type": "module"}
+    members = workspace(root) if root != folder else None
+    needed = [Folder(root.commit, path) for path in members.needed_by(folder.path)] if members and checks else []
+    builds_before = _builds_of(needed, folder, root, name)
     package = Package(
         toolchain=name,
         cwd=folder.path,
-        setup=(_install(root, name),) if needs_install else (),
-        checks=tuple(checks.values()),
+        setup=(*_pinned_manager(root), *([_install(root, name)] if needs_install else [])),
+        checks=(*builds_before, *checks.values()),
         installers=(f"{name} install", f"{name} add"),
         caches=MANAGERS[name].caches,
         keeps=tuple(dict.fromkeys(place.join("node_modules") for place in (root, folder))),
+        depth=members.depth(folder.path) if members else 0,
     )
     covered_by = {
         checks[script]: check
         for script, check in _script_checks(root, name).items()
         if root != folder and script in checks and _runs_in_every_member(root, script)
     }
-    return Detected(package, covered_by)
+    return Detected(package, covered_by | builds_before)
 
 
 def detect_without_manifest(folder: Folder) -> Detected | None:
     check = None if folder.has("package.json") else _builtin_runner(folder)
     return Detected(Package(toolchain="node", cwd=folder.path, checks=(check,))) if check else None
-
-
-def _members(folder: Folder) -> list[str]:
-    """The globs for a workspace's members, from pnpm-workspace.yaml or package.json."""
-    declared = folder.json("package.json").get("workspaces")
-    pnpm_workspace = folder.yaml("pnpm-workspace.yaml")
-    if "packages" in pnpm_workspace:
-        return strings(pnpm_workspace["packages"])
-    return strings(table(declared).get("packages", declared))
 
 
 def _manager(root: Folder) -> str:
@@ -105,6 +104,32 @@ def _manager(root: Folder) -> str:
     return "pnpm" if root.has("pnpm-workspace.yaml") else "npm"
 
 
+def _pinned_manager(root: Folder) -> list[Setup]:
+    """Installs the version of the package manager that package.json names, unless that is the one at hand."""
+    pinned = _PINNED_VERSION.fullmatch(str(root.json("package.json").get("packageManager")))
+    if not pinned:
+        return []
+    name, version = pinned.groups()
+    package = "@yarnpkg/cli-dist" if name == "yarn" and not version.startswith("1.") else name
+    install = (
+        f"npm install --prefix {PINNED_MANAGER} --no-save --prefer-offline --no-audit --no-fund {package}@{version}"
+    )
+    # Asked in the project, pnpm would first download the pinned version into the home folder.
+    command = f'[ "$(cd / && {name} --version 2>/dev/null)" = {version} ] || {install}'
+    return [Setup(command=command, label=f"install {name}@{version}", cwd=root.path, is_prerequisite=True)]
+
+
+def _builds_of(needed: list[Folder], member: Folder, root: Folder, manager: str) -> dict[Check, Check]:
+    """The checks that build what a member uses, each with the check that would build the same."""
+    builds_all = _script_checks(root, manager).get("build") if _runs_in_every_member(root, "build") else None
+    builds = {}
+    for other in needed:
+        if other != root and (own := _script_checks(other, manager).get("build")):
+            path = shlex.quote(posixpath.relpath(f"/{other.path}", f"/{member.path}"))
+            builds[Check(command=f"cd {path} && {own.command}", cwd=member.path, kind="build")] = builds_all or own
+    return builds
+
+
 def _install(root: Folder, name: str) -> Setup:
     manager = MANAGERS[name]
     locks = root.has(*manager.locks)
@@ -112,7 +137,7 @@ def _install(root: Folder, name: str) -> Setup:
     if name == "yarn" and (root.has(".yarnrc.yml") or re.search(r'"yarn@(?!1\.)', root.read("package.json"))):
         command = "yarn install --immutable" if locks else "yarn install --no-immutable"  # berry needs its lock file
     inputs = root.has(*_SETTINGS) + locks
-    if _members(root):
+    if member_globs(root):
         manifests = root.commit.paths_containing("/package.json")
         inside = (path for path in manifests if path.startswith(root.join("")))
         inputs += tuple(path for path in inside if not VENDORED_OR_TEST_DATA.search(path))

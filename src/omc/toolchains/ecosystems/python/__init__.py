@@ -1,4 +1,4 @@
-"""Python: uv, poetry and pip; pytest and unittest; and the usual linters and type checkers."""
+"""Python: uv, poetry, pdm and pip; pytest and unittest; and the usual linters and type checkers."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -11,11 +11,13 @@ from omc.toolchains.ecosystems.python.detection import INSTALLERS, MANIFESTS, de
 from omc.toolchains.ecosystems.python.environment import users_installation, variables, virtual_environments
 from omc.toolchains.ecosystems.python.files import FILES, inline_tests, shadows_runner
 from omc.toolchains.ecosystems.python.output import FAILURE_SIGNS, PYTEST, UNITTEST
+from omc.toolchains.ecosystems.python.workspace import workspace
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.python import PYTHON
 from omc.toolchains.model import CheckInputs, Tree
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
+from omc.toolchains.workspaces import Workspace
 
 _PYTEST_OPTIONS = (
     r"-[xsvql]+ -[kmn] -n\d+ -r\w+ --(tb|maxfail|durations|deselect|ignore|cov|no-cov|no-header|strict-markers)"
@@ -41,12 +43,12 @@ class Python(Toolchain):
         usual_runners=("pytest", "python -m unittest"),
         usual_installers=("uv add",),
         interpreters=(r"python[\d.]*",),
-        wrappers=("uv", "poetry", "run"),
+        wrappers=("uv", "poetry", "pdm", "run"),
         launchers=(
             r"(uv|poetry|pdm|pipenv|hatch) run( --(with|extra|group|python|package) ('[^']*'|[^\s']+)| -[^\s']+)*",
             rf"uvx{ANY_FLAGS}",
         ),
-        safe_launchers=(r"uv run( --(frozen|locked|no-sync|offline|quiet))*", "poetry run"),
+        safe_launchers=(r"uv run( --(frozen|locked|no-sync|offline|quiet))*", "(poetry|pdm) run"),
         program_prefixes=(r"'[^']*/python[\d.]*' -m ", r"([^\s']*/)?python[\d.]*( -[A-Za-z]+)*? -m "),
         safe_program_prefixes=(rf"(\./)?\.venv/bin/({_RUN_MODULE})?", _RUN_MODULE),
         not_found=(
@@ -66,17 +68,20 @@ class Python(Toolchain):
             *(".local/share/pypoetry/venv", ".local/share/virtualenvs", ".virtualenvs", ".pixi/envs", ".conda/envs"),
             *("miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".local/share/mamba"),
             *("Library/Python", "Library/Application Support/pypoetry/venv"),
+            *(".local/share/pdm/venv", ".local/share/pdm/python", "Library/Application Support/pdm/venv"),
             "pyproject.toml",  # tools look for it in every folder above the checkout, and some stop if it is unreadable
         ),
         caches={
             "pip": (f"{USER_CACHE}/pip",),
             "uv": (".cache/uv",),
+            "pdm": (f"{USER_CACHE}/pdm",),
             "poetry": (f"{USER_CACHE}/pypoetry/cache", f"{USER_CACHE}/pypoetry/artifacts"),
         },
         optional_caches=(".cache/huggingface/hub", ".cache/torch"),
         moved_by={
             "PIP_CACHE_DIR": f"{USER_CACHE}/pip",
             "UV_CACHE_DIR": ".cache/uv",
+            "PDM_CACHE_DIR": f"{USER_CACHE}/pdm",
             "POETRY_CACHE_DIR": f"{USER_CACHE}/pypoetry",
             "PIP_CONFIG_FILE": ".config/pip/pip.conf",
             "UV_CONFIG_FILE": ".config/uv/uv.toml",
@@ -92,6 +97,7 @@ class Python(Toolchain):
         settings_files=(
             *(".config/pip/pip.conf", ".pip/pip.conf", "Library/Application Support/pip/pip.conf"),
             *(".config/uv/uv.toml", ".config/pypoetry/config.toml", ".condarc"),
+            *(".config/pdm/config.toml", "Library/Application Support/pdm/config.toml"),
         ),
         credential_files=(
             ".config/pypoetry/auth.toml",
@@ -99,7 +105,7 @@ class Python(Toolchain):
             ".local/share/uv/credentials/credentials.toml",
         ),
         project_settings_files=("Pipfile", "requirements.txt", "requirements-dev.txt"),
-        registry_variables=("(PIP|POETRY_HTTP_BASIC|POETRY_REPOSITORIES)_.+", r"UV_\w*INDEX.*"),
+        registry_variables=("(PIP|PDM_PYPI|POETRY_HTTP_BASIC|POETRY_REPOSITORIES)_.+", r"UV_\w*INDEX.*"),
     )
 
     def detect(self, folder: Folder) -> Detected | None:
@@ -107,6 +113,9 @@ class Python(Toolchain):
 
     def detect_without_manifest(self, folder: Folder) -> Detected | None:
         return detect_without_manifest(folder)
+
+    def workspace(self, root: Folder) -> Workspace | None:
+        return workspace(root)
 
     def environment(self, where: WorkingFolder) -> EnvChanges:
         return variables(where)

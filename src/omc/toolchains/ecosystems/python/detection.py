@@ -1,4 +1,4 @@
-"""Finds Python packages, and chooses their setup (uv, poetry or pip), test runner and linters."""
+"""Finds Python packages, and chooses their setup (uv, poetry, pdm or pip), test runner and linters."""
 
 import posixpath
 import re
@@ -6,6 +6,7 @@ import shlex
 from fnmatch import fnmatchcase
 
 from omc.toolchains.ecosystems.python.project import PROJECT_FILES, Project
+from omc.toolchains.ecosystems.python.workspace import uv_members
 from omc.toolchains.folder import Detected, Folder, strings, table
 from omc.toolchains.model import CheckKind, Package, Setup
 
@@ -13,9 +14,10 @@ MANIFESTS = (*PROJECT_FILES, "requirements.txt", "requirements-dev.txt", "pytest
 INSTALLERS = {
     "uv": ("uv add", "uv sync", "uv lock"),
     "poetry": ("poetry add", "poetry install", "poetry lock"),
+    "pdm": ("pdm add", "pdm install", "pdm sync", "pdm lock"),
     "pip": ("pip install", "python -m pip install", "python3 -m pip install"),
 }
-_CACHE_NAMES = {"uv": "uv", "poetry": "pypoetry", "pip": "pip"}
+_CACHE_NAMES = {"uv": "uv", "poetry": "pypoetry", "pdm": "pdm", "pip": "pip"}
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "test/conftest.py")
 _SHARED_CONFIG = ("pyproject.toml", "setup.cfg", "tox.ini")
 _SAMPLED_TESTS = 20
@@ -38,13 +40,17 @@ def detect_without_manifest(folder: Folder) -> Detected | None:
 
 def _package(folder: Folder) -> Detected:
     project = Project(folder)
-    root = next((above for above in folder.with_parents[1:] if above.includes(folder, _uv_members(above))), folder)
+    root = next((above for above in folder.with_parents[1:] if above.includes(folder, uv_members(above))), folder)
     commands = _test_commands(project, root) + _static_commands(folder)
-    tools = sorted({command.split()[0] for _, command in commands} - {"python"})
-    if root.has("uv.lock") or _uv_members(root):
+    tools = sorted({command.split()[0] for _, command in commands} - {"python3"})
+    if root.has("uv.lock") or uv_members(root):
         name = "uv"
         setup = _uv_setup(project, root, tools)
         run = "uv run --frozen " if root.has("uv.lock") else "uv run "
+    elif folder.has("pdm.lock"):
+        name = "pdm"
+        setup = _pdm_setup(project, tools)
+        run = "pdm run "
     elif folder.has("poetry.lock") or "poetry" in table(project.pyproject, "tool"):
         name = "poetry"
         setup = _poetry_setup(project, tools)
@@ -75,13 +81,16 @@ def _test_files(folder: Folder) -> list[str]:
 
 
 def _test_commands(project: Project, root: Folder) -> list[tuple[CheckKind, str]]:
-    """pytest, unless the project uses Django's runner or only unittest. Empty if it has no tests."""
+    """pytest, unless the project uses Django's runner or only unittest. Empty if it has no tests.
+
+    They say `python3`, since a session's checks may run without a virtual environment, and macOS has no `python`.
+    """
     folder = project.folder
     tests = _test_files(folder)
     config = folder.read(*_SHARED_CONFIG, "pytest.ini", "pytest.toml")
     if not tests:
         finds_other_files = re.search(r"python_files|--doctest-modules", config)
-        runs_members_tests = _uv_members(folder) and _testpaths(root)
+        runs_members_tests = uv_members(folder) and _testpaths(root)
         return [("test", "pytest")] if finds_other_files or runs_members_tests else []
     sample = folder.read(*tests[:_SAMPLED_TESTS])
     declared = config + folder.read("setup.py", *project.requirement_files) + root.read("pyproject.toml")
@@ -89,12 +98,12 @@ def _test_commands(project: Project, root: Folder) -> list[tuple[CheckKind, str]
     pytest_style = re.search(r"^((import|from) pytest|(async )?def test|class Test\w*(\(\))?:)", sample, re.MULTILINE)
     if not (folder.has(*_PYTEST_FILES) or "pytest" in declared or pytest_style):
         if folder.has("manage.py"):
-            return [("test", "python manage.py test -v 2")]
+            return [("test", "python3 manage.py test -v 2")]
         if "unittest" in sample and all(posixpath.basename(test).startswith("test") for test in tests):
             parents = {posixpath.dirname(test) for test in tests}
             options = {_discovery_options(folder, parent, sample) for parent in parents}
             if len(options) <= _MAX_UNITTEST_COMMANDS:
-                return [("test", f"python -m unittest discover -v{option}") for option in sorted(options)]
+                return [("test", f"python3 -m unittest discover -v{option}") for option in sorted(options)]
     return [("test", "pytest")]
 
 
@@ -128,12 +137,6 @@ def _static_commands(folder: Folder) -> list[tuple[CheckKind, str]]:
     return commands
 
 
-def _uv_members(folder: Folder) -> list[str]:
-    """The globs for the members of a uv workspace, with `!` before those that it excludes."""
-    workspace = table(folder.toml("pyproject.toml"), "tool", "uv", "workspace")
-    return strings(workspace.get("members")) + [f"!{glob}" for glob in strings(workspace.get("exclude"))]
-
-
 def _testpaths(root: Folder) -> list[str]:
     pytest = table(root.toml("pyproject.toml"), "tool", "pytest")
     return strings((table(pytest, "ini_options") or pytest).get("testpaths"))
@@ -152,7 +155,7 @@ def _root_runs_tests_of(root: Folder, member: Folder, command: str) -> bool:
 
 def _uv_setup(project: Project, root: Folder, tools: list[str]) -> Setup:
     words = ["uv", "sync", *(["--frozen"] if root.has("uv.lock") else [])]
-    if _uv_members(root):
+    if uv_members(root):
         words += ["--all-packages", "--inexact"]  # the members share one environment
     words += [f"--extra={name}" for name in project.needed(project.extras, tools)]
     words += [f"--group={name}" for name in project.needed(project.groups, tools)]
@@ -172,6 +175,13 @@ def _poetry_setup(project: Project, tools: list[str]) -> Setup:
     command = shlex.join(words) + _add_undeclared("poetry run python -m pip install", tools, folder)
     inputs = project.inputs + folder.has("poetry.lock")
     return Setup(command=command, label="poetry install", cwd=folder.path, inputs=inputs)
+
+
+def _pdm_setup(project: Project, tools: list[str]) -> Setup:
+    """With no group named, `pdm sync` installs all that the lock file has, and never writes to it."""
+    folder = project.folder
+    command = "pdm sync" + _add_undeclared("pdm run python -m pip install", tools, folder)
+    return Setup(command=command, label="pdm sync", cwd=folder.path, inputs=project.inputs + folder.has("pdm.lock"))
 
 
 def _add_undeclared(install: str, tools: list[str], *folders: Folder) -> str:

@@ -17,6 +17,12 @@ _INSTALL_TARGETS = (
     *("PIP_PREFIX", "PIP_PYTHON", "PIP_TARGET", "PIP_USER"),
 )
 _OVERLAY_SCRIPT = Path(__file__).with_name("overlay_venv.py")
+_PDM_IN_CHECKOUT = {
+    **dict.fromkeys(("PDM_USE_VENV", "PDM_VENV_IN_PROJECT", "PDM_VENV_WITH_PIP"), "true"),
+    "PDM_CHECK_UPDATE": "false",
+    "PDM_PYTHON": None,
+    "PDM_PROJECT": None,
+}
 
 
 def variables(where: WorkingFolder) -> dict[str, str | None]:
@@ -56,8 +62,9 @@ def _for_own_checkout(where: WorkingFolder, sources: list[Path]) -> dict[str, st
     if os.sep in where.env.get("UV_PYTHON", ""):
         changes["UV_PYTHON"] = None
     packages = _packages_nearest_first(where)
-    if packages and packages[0].toolchain == "poetry":
-        changes["CONDA_PREFIX"] = None  # poetry installs into whatever is active, even if it doesn't exist
+    if packages and packages[0].toolchain in ("poetry", "pdm"):
+        changes["CONDA_PREFIX"] = None  # they install into whatever is active, even if it doesn't exist
+        changes |= _PDM_IN_CHECKOUT
     elif packages:
         changes["VIRTUAL_ENV"] = str(virtual_environments(where)[0])
     return {

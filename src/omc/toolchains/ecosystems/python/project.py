@@ -40,7 +40,7 @@ class Project:
         self.pyproject = folder.toml("pyproject.toml")
         self.name = _name_of(str(table(self.pyproject, "project").get("name") or self.tool("poetry").get("name")))
         self.extras = table(self.pyproject, "project", "optional-dependencies")
-        self.groups = table(self.pyproject, "dependency-groups")
+        self.groups = self.tool("pdm", "dev-dependencies") | table(self.pyproject, "dependency-groups")
         self._text = re.sub(r"(?m)^\s*#.*", "", folder.read(*PROJECT_FILES))
         self._runtime_files = self._existing("requirements.txt") or self._requirement_files(["base"])
         self._test_files = (
@@ -77,6 +77,12 @@ class Project:
         """What the code needs to run, as lines of a requirements file."""
         declared = strings(table(self.pyproject, "project").get("dependencies"))
         return declared + [f"-r {name}" for name in self._runtime_files]
+
+    @property
+    def names_used(self) -> set[str]:
+        """The names of all packages that it needs, for any purpose."""
+        lists = [*self.extras.values(), *self.groups.values(), self.tool("uv").get("dev-dependencies")]
+        return {_name_of(line) for lines in (self.requirements, *lists) for line in strings(lines)}
 
     def test_requirements(self, tools: Sequence[str]) -> list[str]:
         """What the tests and these tools need, as lines of a requirements file."""
