@@ -8,12 +8,13 @@ from contextlib import suppress
 import psutil
 import pytest
 from file_trees import picture
-from support import BROKEN, CALC, CHECK, FIX, FIXED, wait_for
+from support import BROKEN, CALC, CHECK, FIX, FIXED, IS_MAC, only_on_linux, wait_for
 
 import omc
 
 LONG = "".join(f"line {number}\n" for number in range(30))
 THEIRS = LONG.replace("line 1\n", "theirs\n")
+ODD_NAME = r"caf\303\251" if IS_MAC else r"caf\351"  # a Mac's disk takes only UTF-8
 STRIP_OUTPUT = {"clean": "sed '/^OUT/d'", "smudge": "cat"}
 
 
@@ -43,7 +44,7 @@ def test_apply_merges_with_what_the_user_did_meanwhile_and_undo_is_exact(world):
     world.commit({})
     script = (
         "chmod +x check.sh; ln -s calc.py link; printf '\\0\\377' > data.bin; rm -r old folder file conf; touch folder;"
-        "mkdir -p file/deep conf; echo own > conf/a.txt; touch file/deep/b \"$(printf 'caf\\351')\""
+        f"mkdir -p file/deep conf; echo own > conf/a.txt; touch file/deep/b \"$(printf '{ODD_NAME}')\""
     )
     run_that_writes(world, {"long.txt": THEIRS}, script)
     world.commit({"later.txt": ""})
@@ -57,7 +58,7 @@ def test_apply_merges_with_what_the_user_did_meanwhile_and_undo_is_exact(world):
     assert os.access(world.root / "check.sh", os.X_OK) and (world.root / "folder").is_file()
     assert (world.read("conf/a.txt"), world.read("shared/a.txt")) == ("own\n", "shared")
     assert (world.root / "calc.py").stat().st_mode & 0o777 == 0o600
-    assert b"caf\xe9" in os.listdir(bytes(world.root)) and not (world.root / "old").exists()
+    assert list(world.root.glob("caf?")) and not (world.root / "old").exists()
     assert world.git("ls-files", "--stage") == index
     assert world.omc("undo", "--json")["applied"] is False
     assert picture(world.root) == before
@@ -230,6 +231,7 @@ def test_undo_takes_back_the_last_apply_and_not_the_latest_run(world):
     assert world.git("status", "--porcelain") == ""
 
 
+@only_on_linux
 def test_a_file_that_a_program_holds_open_for_writing_is_not_replaced(world):
     world.commit(CALC | {"long.txt": LONG})
     run_that_writes(world, {"long.txt": THEIRS})

@@ -64,7 +64,8 @@ def test_the_branch_holds_what_the_user_tracks_and_what_the_run_changed(world, w
 
 def test_a_change_to_a_private_file_is_applied_without_publishing_the_file(world):
     with_private_files(world)
-    edits = "sed -i s/debug=no/debug=yes/ settings.ini; sed -i s/PRIVATE-/PRIVATE-new-/ assumed.ini; cp id_rsa copy"
+    edits = "sed -i.bak s/debug=no/debug=yes/ settings.ini; sed -i.bak s/PRIVATE-/PRIVATE-new-/ assumed.ini; "
+    edits += "rm *.bak; cp id_rsa copy"
     world.script(FIX | {"run": f"{edits}; echo A=1 >> .env; echo pass >> nested/code.py"})
     run = world.run(*CHECK, "--apply")
     assert b"PRIVATE" not in pushed(world, run)
@@ -196,7 +197,8 @@ def test_files_are_applied_by_the_attributes_that_the_run_leaves(world, filter_n
     rules = "".join(f"{folder}/** filter={filter_name}\n" for folder in ("old", "freed"))
     world.commit({".gitattributes": rules, "old/a": "REAL a\n", "freed/b": "REAL b\n"})
     before = picture(world.root)
-    world.script(FIX | {"run": "mv old new; sed -i 's/^old/new/; /^freed/d' .gitattributes; echo more >> freed/b"})
+    edit = "sed -i.bak 's/^old/new/; /^freed/d' .gitattributes; rm .gitattributes.bak"
+    world.script(FIX | {"run": f"mv old new; {edit}; echo more >> freed/b"})
     assert world.run(*CHECK, "--apply")["applied"]
     assert (world.read("new/a"), world.read("freed/b")) == ("REAL a\n", "REAL b\nmore\n")
     world.omc("undo")

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from corpus import UNITTEST_TESTS
 from real_claude import bash
-from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, pid_in, wait_for, write
+from support import CALC, CHECK, CLAIM, FIX, FIXED, detached_sleeper, is_alive, pid_in, wait_for, write
 
 from omc.core.lifeline import WATCHER
 
@@ -39,7 +39,7 @@ def sleepers():
 
 def hanging_turn(world):
     pid = world.folder / "pid"
-    hang = f"(setsid sh -c 'echo $$ > \"{pid}\"; exec sleep 300' &); sleep 300"
+    hang = f"{detached_sleeper(pid)}; sleep 300"
     return pid, {"write": {"early": "x"}, "run": f"test -f '{pid}' || {{ {hang}; }}"}
 
 

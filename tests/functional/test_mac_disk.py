@@ -1,14 +1,13 @@
 """Runs on a disk that ignores case and the form of accents, as a Mac's does."""
 
 import os
-import sys
 
 import pytest
 from file_trees import picture
 from mac_disk import mac_disk
-from support import CALC, CHECK, FIX, FIXED, World
+from support import CALC, CHECK, FIX, FIXED, IS_MAC, World
 
-pytestmark = [] if sys.platform == "darwin" else [pytest.mark.slow]
+pytestmark = [] if IS_MAC else [pytest.mark.slow]
 FILES = CALC | {"Notes.txt": "notes\n", "Lib/a.txt": "a\n", "Lib/Deep/B.txt": "b\n", ".gitignore": "*.log\n"}
 RENAMES = (
     "rename() { mv $1 x && mv x $2; }; rename Notes.txt notes.txt; rename Lib lib; "

@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 import time
+from contextlib import suppress
 from email.utils import formatdate
 from pathlib import Path
 
@@ -32,12 +33,10 @@ BUSY = [{"id": "a", "type": "subagent", "status": "running"}]
 
 def senders():
     found = []
-    for process in psutil.process_iter(["cmdline"]):
-        if "omc.notify.sender" in (process.info["cmdline"] or ()):
-            try:
-                found += [process] * (process.environ().get("HOME") == str(Path.home()))
-            except psutil.Error:
-                continue
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, SystemError):
+            if "omc.notify.sender" in process.cmdline() and process.environ().get("HOME") == str(Path.home()):
+                found.append(process)
     return found
 
 

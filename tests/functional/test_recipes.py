@@ -86,7 +86,7 @@ def test_a_step_that_publishes_never_runs_even_behind_a_target(world):
 
 @pytest.mark.long
 def test_a_generator_and_the_comparison_after_it_are_one_check(world):
-    files = {"generate.sh": "wc -c < calc.py > size.txt\n", "size.txt": f"{len(BROKEN)}\n"}
+    files = {"generate.sh": "echo $(wc -c < calc.py) > size.txt\n", "size.txt": f"{len(BROKEN)}\n"}
     world.commit(PROJECT | files | workflow(UNITTEST, "sh generate.sh", "git diff --exit-code"))
     world.script({"write": {"calc.py": FIXED + "\n"}})
     run = world.run(*ONE_ROUND)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from corpus import PROJECTS, PY, PYTEST_FILE, PYTEST_TESTS
-from support import BROKEN, CALC, CHECK, CLAIM, FIX, FIXED, is_alive, pid_in
+from support import BROKEN, CALC, CHECK, CLAIM, FIX, FIXED, detached_sleeper, is_alive, pid_in
 
 REVISE = {
     "say": {"verdict": "revise", "findings": [{"severity": "major", "path": "calc.py", "summary": "No docstring"}]}
@@ -299,7 +299,7 @@ def test_a_check_that_hangs_or_reads_stdin_is_bounded_and_its_whole_tree_ends(wo
     world.configure(checkTimeout="1s")
     world.script(CLAIM)
     pid = world.folder / "pid"
-    hang = f"cat; (setsid sh -c 'echo $$ > \"{pid}\"; exec sleep 300' &); sleep 300"
+    hang = f"cat; {detached_sleeper(pid)}; sleep 300"
     run = world.run("--check", hang, "--max-iterations", 1)
     assert "time limit" in run["reason"]
     assert not is_alive(pid_in(pid))

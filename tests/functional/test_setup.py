@@ -13,7 +13,7 @@ USERS_FILES = {
     ".claude/agents/explore.md": "Mine.",
     ".claude/skills/ralph/SKILL.md": "Mine.",
     "dotfiles/settings.json": '\ufeff{\r\n\t"hooks": {"Stop": []},\r\n\t"statusLine": '
-    '{"type": "command", "command": "echo \\"it\'s $(cat | wc -l)\\"", "padding": 1}}',
+    '{"type": "command", "command": "echo \\"it\'s $(($(wc -l)))\\"", "padding": 1}}',
 }
 HOST_SENDS = {
     "model": {"display_name": "Opus 5.6"},

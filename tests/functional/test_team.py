@@ -311,7 +311,7 @@ def test_kill_9_of_workers_and_the_supervisor_at_random_moments(world, seed):
 
 
 def is_worker(process):
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, SystemError):
         return "OMC_TASK_ID" in process.environ()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -29,11 +30,12 @@ def tmux():
     need("tmux")
 
     def tmux(*words):
-        done = subprocess.run(["tmux", "-S", Path.home() / "socket", *words], capture_output=True, text=True)
+        done = subprocess.run(["tmux", "-S", f"{folder}/socket", *words], capture_output=True, text=True)
         return (done.stdout + done.stderr).strip()
 
-    yield tmux
-    tmux("kill-server")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a Mac's scratch home has too long a path for a socket
+        yield tmux
+        tmux("kill-server")
 
 
 def test_the_users_file_is_replaced_only_by_force_and_no_backup_ever(world):

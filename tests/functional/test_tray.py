@@ -9,7 +9,9 @@ import psutil
 import pytest
 from desktop import private_desktop
 from gateway_rig import Proxy, providers
-from support import CHECK, FIX, FIXED, is_alive, missing, pid_in, wait_for, write
+from support import CHECK, FIX, FIXED, is_alive, missing, only_on_linux, pid_in, wait_for, write
+
+pytestmark = only_on_linux
 
 DEBIANS_GTK = Path("/usr/lib/python3/dist-packages/gi")
 BROWSER = f"""#!{sys.executable}

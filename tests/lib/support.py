@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,9 @@ PASSED_ON = re.compile(
 OUTER = {name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)}
 OUTER.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
 PATH = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+
+IS_MAC = sys.platform == "darwin"
+only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has this")
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["warm_start"])
@@ -79,6 +83,12 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def detached_sleeper(pid_file):
+    """A shell command that leaves a process with no parent and a session of its own. A Mac has no `setsid`."""
+    code = "import os, sys, time; os.setsid(); open(sys.argv[1], 'w').write(str(os.getpid())); time.sleep(300)"
+    return f"({shlex.join([sys.executable, '-S', '-c', code, str(pid_file)])} &)"
 
 
 def pid_in(file):

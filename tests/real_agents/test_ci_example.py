@@ -13,6 +13,7 @@ from support import CALC, FIXED, REPOSITORY, need, write
 from omc.testing import Say
 
 WORKFLOWS = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/ci.md").read_text(), re.S)
+OWN_WORKFLOW = (REPOSITORY / ".github/workflows/tests.yml").read_text()
 JOBS = [job for workflow in WORKFLOWS for job in yaml.safe_load(workflow)["jobs"].values()]
 STEPS = {step["name"]: step for job in JOBS for step in job["steps"] if "run" in step}
 TITLE = '--amend "; touch title-ran; $(touch title-ran) %s @everyone'
@@ -57,7 +58,7 @@ def test_no_expression_is_pasted_into_a_script():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("workflow", WORKFLOWS, ids=lambda text: text.split()[1])
+@pytest.mark.parametrize("workflow", [*WORKFLOWS, OWN_WORKFLOW], ids=lambda text: text.split()[1])
 def test_actionlint_accepts_the_workflow(workflow):
     need("actionlint")
     ended = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True, text=True)

@@ -1,13 +1,12 @@
 """The real Codex with what its users have: shell profiles, layers of settings, accounts and sandboxes."""
 
 import os
-import sys
 from dataclasses import replace
 
 import pytest
 from agent_programs import AGENTS
 from sandbox_rig import add_program
-from support import CHECK, write
+from support import CHECK, only_on_linux, write
 
 from omc.agents.workers import codex, find_worker
 from omc.agents.workers.contract import Access, Job
@@ -19,7 +18,6 @@ from omc.testing import Refuse, Say, ScriptedModel
 pytestmark = pytest.mark.agent
 CODEX = AGENTS["codex"]
 BWRAP_FLAGS = "--argv0 --perms --as-pid-1 --ro-bind-fd"  # without these, Codex takes its own copy
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Codex uses bubblewrap only on Linux")
 
 
 @pytest.fixture
@@ -126,7 +124,7 @@ def test_an_account_without_credit_stops_the_run_at_once(world, model, kind, sai
     assert "has no credit left" in run["reason"] and said in run["reason"] and "codex login" not in run["reason"]
 
 
-@on_linux
+@only_on_linux
 @pytest.mark.parametrize(
     ("error", "cure"),
     [

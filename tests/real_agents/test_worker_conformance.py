@@ -13,7 +13,7 @@ import pytest
 from agent_programs import AGENTS, DEEP
 from example_agent import EXAMPLE_PLUGIN, put_example_agent_on_path
 from real_claude import answer, bash
-from support import FIXED, is_alive, pid_in, write
+from support import FIXED, detached_sleeper, is_alive, pid_in, write
 
 from omc.agents.workers import find_worker
 from omc.agents.workers.contract import Access, Job
@@ -186,9 +186,7 @@ def test_a_failure_is_no_success(rig, job):
 
 def test_a_stop_ends_all_that_it_started(rig, job):
     pid = job.cwd / "pid"
-    worker = rig.prepare(
-        run="(setsid sh -c 'echo $$ > pid; exec sleep 300' &); python3 -c 'import time; time.sleep(300)'"
-    )
+    worker = rig.prepare(run=f"{detached_sleeper('pid')}; python3 -c 'import time; time.sleep(300)'")
     reply = worker.run(replace(job, supervisor=Supervisor("run", lambda: pid.exists() and bool(pid.read_text()))))
     assert reply.failure == "timeout"
     assert not is_alive(pid_in(pid))
