@@ -89,8 +89,6 @@ class VendorRig:
         self.agent.set_up(Path.home(), self.model.url)
 
     def _next(self, request):
-        # Gemini CLI exits without flushing its pipe, which matters only after a model that takes no time.
-        time.sleep(0.5 * ("39999" in request.text))
         return self.moves.pop(0) if len(self.moves) > 1 else self.moves[0]
 
     def play(self, *moves):

@@ -54,17 +54,20 @@ class Supervisor:
         stdin: str = "",
         should_stop: Callable[[], bool | None] = lambda: False,
         stop_signal: signal.Signals = signal.SIGTERM,
+        spools_stdout: bool = False,
     ) -> Exit:
         """Runs a program until it ends, its time is up or `should_stop` says so, then kills what it left running.
 
         `stdout` and `stderr` are called with blocks of whole lines. Without `stderr`, both streams go to `stdout` in
-        the order they were written.
+        the order they were written. With `spools_stdout`, the program writes to a file that is read as it grows. That
+        is for a program that exits without waiting for a full pipe, and so would lose its last lines.
         """
         tree = ProcessTree.new()
         db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tree.tag, self.run_id, str(cwd), tree.started)
         # The debug log is omc's own. A check or an agent must behave the same with it and without it.
         variables = {name: value for name, value in env.items() if name != debug.VARIABLE}
         child = None
+        spool = tempfile.TemporaryFile() if spools_stdout else None  # noqa: SIM115
         started = programs.log_start(argv)
         try:
             lifeline.watch(tree)
@@ -76,14 +79,16 @@ class Supervisor:
                     cwd=cwd,
                     env={**variables, tree.tag: "1", "PWD": str(cwd)},
                     stdin=given,
-                    stdout=subprocess.PIPE,
+                    stdout=spool or subprocess.PIPE,
                     stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
                     start_new_session=True,
                 )
             tree = tree._replace(session=child.pid)
             lifeline.watch(tree)
             db.execute("UPDATE processes SET pid = ? WHERE tag = ?", child.pid, tree.tag)
-            with _Pipes({child.stdout: stdout, child.stderr: stderr}) as pipes:
+            with _Pipes(
+                {child.stdout: stdout, child.stderr: stderr}, _Spool(spool, stdout) if spool else None
+            ) as pipes:
                 deadline = time.monotonic() + timeout
                 next_look = time.monotonic() + LOOK_SECONDS
                 while not (self.stopping() or should_stop()) and time.monotonic() < deadline:
@@ -108,6 +113,8 @@ class Supervisor:
                 child.wait()
             raise
         finally:
+            if spool:
+                spool.close()
             lifeline.release(tree)
             db.execute("DELETE FROM processes WHERE tag = ?", tree.tag)
         programs.log_end(argv, f"stopped, exit {code}" if unfinished else f"exit {code}", started)
@@ -131,10 +138,31 @@ def is_same_process(pid: int, started: float) -> bool:
         return False
 
 
+class _Spool:
+    """Reads a file that a child is writing, and passes whole lines to the sink."""
+
+    def __init__(self, file: IO[bytes], sink: Sink) -> None:
+        self._file, self._sink, self._lines, self._position = file, sink, Lines(), 0
+
+    def pump(self, is_complete: bool = False) -> None:
+        """Passes on what has been written so far. Once the file is complete, also a last line that has no end."""
+        size = os.fstat(self._file.fileno()).st_size
+        while data := os.pread(self._file.fileno(), max(min(size - self._position, 1 << 16), 0), self._position):
+            self._position += len(data)
+            self._feed(data)
+        if is_complete:
+            self._feed(b"")
+
+    def _feed(self, data: bytes) -> None:
+        for block in self._lines.feed(data):
+            self._sink(block)
+
+
 class _Pipes:
     """Reads a child's stdout and stderr without blocking, and passes whole lines to their sinks."""
 
-    def __init__(self, sinks: Mapping[IO[bytes] | None, Sink | None]) -> None:
+    def __init__(self, sinks: Mapping[IO[bytes] | None, Sink | None], spool: _Spool | None) -> None:
+        self._spool = spool
         self._selector = selectors.DefaultSelector()
         self._files = [pipe for pipe in sinks if pipe]
         for pipe in self._files:
@@ -163,6 +191,8 @@ class _Pipes:
         until = time.monotonic() + GRACE_SECONDS
         while self._pump(0) and time.monotonic() < until:
             pass
+        if self._spool:
+            self._spool.pump(is_complete=True)
 
     def _pump(self, seconds: float) -> bool:
         """Reads once from each pipe that has data within `seconds`. Returns whether any had."""
@@ -174,4 +204,6 @@ class _Pipes:
                 self._selector.unregister(key.fileobj)
             for block in lines.feed(data):
                 sink(block)
+        if self._spool:
+            self._spool.pump()
         return bool(ready)

@@ -102,6 +102,7 @@ class GeminiWorker(VendorWorker):
     login_hint = "Run `gemini` and sign in, or set GEMINI_API_KEY."
     lost_conversation = r"(?i)error resuming session|exceeds the maximum number of tokens"
     turn = GeminiTurn
+    loses_piped_output = True
 
     def is_logged_in(self) -> bool:
         """Whether a way to sign in is set, which is saved once it has worked. The credential may be in a keychain."""

@@ -33,6 +33,8 @@ class VendorWorker(ABC):
     lost_conversation: ClassVar[str]
     """A pattern for what the program says when it cannot go on with a conversation."""
     turn: ClassVar[type[Turn]]
+    loses_piped_output: ClassVar[bool] = False
+    """Whether the program may exit before its last events have gone into a pipe."""
     note_for_readers: ClassVar[str] = (
         "The project is in {project}, not in your working directory. Give your tools full paths into it."
     )
@@ -107,6 +109,7 @@ class VendorWorker(ABC):
                 stdout=turn.feed,
                 stderr=turn.feed_stderr,
                 should_stop=turn.should_stop,
+                spools_stdout=self.loses_piped_output,
             )
         except (OSError, UsageError) as error:
             return Reply(worker=self.name, failure="crash", detail=str(error), cost_usd=0.0)
