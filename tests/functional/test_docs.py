@@ -9,12 +9,13 @@ import sys
 import click
 import pytest
 from agent_programs import role_of
-from support import CALC, FIXED, REPOSITORY, need
+from support import CALC, EXCUSE, FIXED, REPOSITORY, need
 
 from omc.cli import omc
 from omc.config import jsonc
 from omc.config.schema import Config
 from omc.config.validate import unknown_keys, validate
+from omc.engine.result import Proof
 from omc.gate.review import Review
 from omc.mcp.code import LineEdit
 from omc.plans.plan import Plan
@@ -90,6 +91,8 @@ def test_settings_plans_and_answers_are_valid(page):
     for data in (jsonc.parse(text, page) for text in blocks(page, "json", "jsonc")):
         if "edits" in data:
             assert [LineEdit.model_validate(edit) for edit in data["edits"]]
+        elif "mutants" in data:
+            assert Proof.model_validate(data).model_dump(mode="json") == data
         elif "gateways" not in data:  # OpenClaw's file, which test_openclaw.py reads
             shape = Plan if "tasks" in data else Review if "verdict" in data else Config
             validate(shape, data, page)
@@ -103,7 +106,7 @@ def project(world):
     files = {"Makefile": "test:\n\tsh check.sh\n", "bench.py": "print(9 - len(open('done').read()))", "done": ""}
     world.commit(CALC | files | {"calc.py": FIXED, "task.md": plan, "plan.md": plan, "roadmap.md": "- One\n- Two\n"})
     planned = {"say": {"tasks": [{"id": "one", "description": "Do it."}]}}
-    agent = world.script({"run": "echo >> done"}, planner=[planned])
+    agent = world.script({"run": "echo >> done"}, planner=[planned], reviewer=[EXCUSE])
     workers = {name: {"command": agent.command} for name in ("scripted", "claude", "codex", "gemini")}
     world.configure(workers=workers, checks=["make test"], maxIterations=2)
     return world
@@ -127,11 +130,11 @@ def test_python_examples_run(project, page):
     moves = [Call("write_file", {"file_path": "/health.py", "content": "OK = 200\n"})]
 
     def script(request):
-        return moves.pop() if moves and role_of(request) == "orchestrator" else Say(json.dumps({"verdict": "approve"}))
+        return moves.pop() if moves and role_of(request) == "orchestrator" else Say(json.dumps(EXCUSE["say"]))
 
     with ScriptedModel(script) as model:
         os.environ.update(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy")
         for code in blocks(page, "python"):
             ended = subprocess.run([sys.executable, "-c", code], cwd=project.root, capture_output=True, text=True)
             assert ended.returncode == 0, ended.stderr
-    assert project.omc("show", "--json")["status"] == "verified"
+    assert project.omc("show", "--json")["status"] == "reviewed"

@@ -119,7 +119,7 @@ def test_claude_code_and_its_commands_end_with_a_killed_omc(world, home, claude)
         (["run", "Fix add", "--json", *CHECK], ("stdout",), "verified", 0),
         (["team", "1", "--plan", "plan.md", *CHECK], ("stderr",), "verified", 0),
         (["resume"], ("stdout", "stderr"), "blocked", 3),
-        (["verify", "--check", "true"], ("stdout", "stderr"), "verified", 0),
+        (["verify", "--check", "true"], ("stdout", "stderr"), "unverified", 4),
     ],
 )
 def test_a_closed_pipe_ends_the_output_only(world, command, closed, status, code):

@@ -1,7 +1,7 @@
 """lookout, ultragoal and autoresearch."""
 
 import pytest
-from support import CALC, CHECK, FIX, FIXED
+from support import CALC, CHECK, EXCUSE, FIX, FIXED
 
 from omc.toolchains.check_inputs import evaluator_files
 from omc.workflows.researching import score_in
@@ -27,8 +27,9 @@ def test_a_run_shows_the_findings_first(world):
 
 def test_goals_are_completed_by_runs_and_by_nobodys_word(world):
     world.commit()
-    agent = world.script({"write": {"notes": ""}}, {"say": "<blocked>Which?</blocked>"}, {"write": {"more": ""}})
-    world.configure(checks=["sh check.sh"])
+    turns = [{"write": {"notes": ""}}, {"say": "<blocked>Which?</blocked>"}, {"write": {"more": ""}}]
+    agent = world.script(*turns, reviewer=[EXCUSE])
+    world.configure(checks=["sh check.sh"], maxIterations=1)
 
     def statuses(*args):
         ended = world.omc("ultragoal", *args, "--json")
@@ -47,7 +48,7 @@ def test_goals_are_completed_by_runs_and_by_nobodys_word(world):
     assert "Ship it" in agent.briefs("executor")[0]
     world.omc("ultragoal", "create-goals", "--auto-plan-id", "--goal", "Docs::Write the docs")
     assert "several plans" in world.omc("ultragoal", "status").err
-    assert "verified: 1 check passed" in world.omc("ultragoal", "status", "--plan-id", "default").out
+    assert "verified: `sh check.sh` failed at the start" in world.omc("ultragoal", "status", "--plan-id", "default").out
 
 
 def test_autoresearch_keeps_only_honest_gains_and_logs_each_decision(world):

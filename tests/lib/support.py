@@ -44,6 +44,7 @@ CHECK = ("--check", "sh check.sh")
 ANY_CHANGE = "! git diff --quiet main"
 """A check that fails at the start and passes on any change, for a test that is not about the proof."""
 FIX = {"write": {"calc.py": FIXED}}
+EXCUSE = {"say": {"verdict": "approve", "no_new_test": {"kind": "untestable", "reason": "Only notes change."}}}
 CLAIM = {"say": "All tests pass."}
 
 
