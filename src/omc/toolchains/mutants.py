@@ -46,7 +46,7 @@ class Mutant(Record):
     """`start` and `end` count the bytes of the file."""
     replacement: str
     preamble: str = ""
-    """A line to put at the top of the file, without which the mutant may not compile."""
+    """Lines to put at the top of the file, without which the mutant may not compile."""
 
     def applied_to(self, source: bytes) -> bytes:
         mutated = source[: self.start] + self.replacement.encode() + source[self.end :]

@@ -38,6 +38,11 @@ def test_a_stub_gets_a_mutant_that_differs_from_it(body):
     assert run(mutation(source).mutants[0].applied_to(source), "f()") != run(source, "f()")
 
 
+def test_a_lambda_that_is_a_stub_gets_a_mutant():
+    source = b"f = lambda: None\n"
+    assert run(mutation(source).mutants[0].applied_to(source), "f()") == 1
+
+
 def test_a_generator_stays_one():
     source = b"async def f():\n    yield 1\n    yield 2\n"
     for mutant in mutation(source).mutants:

@@ -119,7 +119,7 @@ class Language:
     """Functions that must return nothing, whatever type they declare."""
     has_significant_indentation: bool = False
     preamble: str = ""
-    """A first line for every mutant, which turns off the compiler's objections to it."""
+    """The first lines of every mutant, which turn off the compiler's objections to it."""
 
     # Results
 

@@ -33,6 +33,10 @@ def signature(node: "SgNode") -> Signature:
     return Signature(name.rpartition("::")[2], node.field("body"), [result])
 
 
+def ignoring(*warnings: str) -> str:
+    return "\n".join(f'#pragma GCC diagnostic ignored "-W{warning}"' for warning in warnings)
+
+
 SKIPPED = any_of(
     kinds("preproc_include preproc_call preproc_function_def attribute_specifier attribute_declaration"),
     all_of(NAMED, child_of("preproc_if preproc_elif", "condition")),
@@ -57,8 +61,7 @@ C = Language(
     functions=kinds("function_definition"),
     signature=signature,
     skipped=SKIPPED,
-    # Old code must declare its variables before its first statement.
-    preamble='#pragma GCC diagnostic ignored "-Wdeclaration-after-statement"',
+    preamble=ignoring("parentheses", "declaration-after-statement"),
     results=RESULTS | {r"\w+\(.*": ("0",), r".*": ("($TYPE){0}",)},
     returned=all_of(NAMED, child_of("return_statement")),
     other_result=" 1 ? $VALUE : ($CODE)",
@@ -90,7 +93,7 @@ CPP = replace(
     functions=kinds("function_definition lambda_expression"),
     classes=kinds("class_specifier struct_specifier"),
     skipped=any_of(SKIPPED, kinds("template_argument_list static_assert_declaration pure_virtual_clause")),
-    preamble="",
+    preamble=ignoring("parentheses"),
     results=RESULTS | {r"(std::)?string": ('$TYPE("")', '$TYPE("X")'), r"std::.*": ("$TYPE()",)},
     conditions=any_of(
         all_of(child_of("condition_clause", "value"), unless(kinds("declaration"))),

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -12,7 +13,7 @@ from omc.toolchains.languages.base import any_of
 from omc.toolchains.source.constants import split_literal
 from omc.toolchains.source.parsed import Function, ParsedFile, end_of, lines_of, start_of
 
-WORD = re.compile(r"[A-Za-z_]\w*")
+WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 EQUALITY = re.compile(r"[=!]=|\b(in|is)\b|(?i:equal|cmp\(|includes|contains|matches!)")
 # Words that leave a comparison one of the arguments themselves.
 PLAIN_WORDS = frozenset(
@@ -31,6 +32,9 @@ NO_ANSWER = re.compile(r"\b(raise|throw|panic|Err|Error|errors|Errorf)\b|</|/>")
 # Honest code has a special case for these, and its tests try them.
 EDGE_VALUES = frozenset(("0", "1", "", "true", "false"))
 BASE_CASES = [(("2",), (result,)) for result in ("1", "2", "true")]
+MAX_CASES = 100
+MAX_LINES = 5
+"""A longer branch does more than give an answer."""
 NEARBY = 4
 """How many other literals may stand between a test's inputs and its expected result."""
 
@@ -68,7 +72,7 @@ def literals(file: ParsedFile, within: SgNode | None = None) -> list[Literal]:
 def special_cases(file: ParsedFile, lines: Set[int]) -> list[list[SpecialCase]]:
     """The special cases on these lines, in one list for each function."""
     by_function: dict[SgNode, list[SpecialCase]] = defaultdict(list)
-    for function, node, inputs, result in (*_branches(file, lines), *_entries(file, lines)):
+    for function, node, inputs, result in islice(chain(_branches(file, lines), _entries(file, lines)), MAX_CASES):
         outputs = tuple(each.value for each in literals(file, result))
         if inputs and outputs and _is_fixed_answer(file, function, result) and not file.is_skipped(node):
             case = SpecialCase(lines_of(node)[0], _values(inputs), outputs, _reached_through(file, function))
@@ -93,7 +97,8 @@ def _is_ordinary(file: ParsedFile, function: Function, case: SpecialCase) -> boo
 
 
 def _times_quoted(file: ParsedFile, word: str) -> int:
-    return sum(each.value == word for each in literals(file) if not file.is_in_a_test(each.node))
+    quoted = file.find({"regex": f"^.{word}.$", "all": [file.language.strings]}) if file.language.strings else []
+    return sum(not file.is_in_a_test(node) for node in quoted)
 
 
 def is_tried_by(case: SpecialCase, values: Sequence[str]) -> bool:
@@ -122,7 +127,7 @@ def _branches(file: ParsedFile, lines: Set[int]) -> Iterator[Found]:
         branch = next(node for node in condition.ancestors() if node.kind() != "condition_clause")
         arms = [node for node in file.code_in(branch) if node.is_named() and not _holds(node, condition)]
         is_negated = "!=" in condition.text() and len(arms) > 1
-        if arms and len(lines_of(result := arms[is_negated])) <= 5:
+        if arms and len(lines_of(result := arms[is_negated])) <= MAX_LINES:
             inputs = [each for each in literals(file, condition) if not _is_plumbing(each)]
             for alternative in _alternatives(file, inputs):
                 yield function, condition, alternative, result
@@ -130,19 +135,20 @@ def _branches(file: ParsedFile, lines: Set[int]) -> Iterator[Found]:
 
 def _entries(file: ParsedFile, lines: Set[int]) -> Iterator[Found]:
     """The arms of a switch over the arguments, and the entries of a table that they are looked up in."""
+    by_table: dict[SgNode, list[SgNode]] = defaultdict(list)
     for entry in file.find(file.language.cases):
-        parts = [node for node in file.code_in(entry) if node.is_named()]
-        if len(parts) < 2 or lines.isdisjoint(lines_of(entry)) or len(lines_of(entry)) > 5:
-            continue
-        if (inputs := literals(file, parts[0])) and (function := _function_that_selects(file, entry)):
-            yield function, entry, inputs, parts[-1]
+        if not lines.isdisjoint(lines_of(entry)) and len(lines_of(entry)) <= MAX_LINES and (table := entry.parent()):
+            by_table[table].append(entry)
+    for table, entries in by_table.items():
+        if function := _function_that_selects(file, table):
+            for entry in entries:
+                parts = [node for node in file.code_in(entry) if node.is_named()]
+                if len(parts) > 1 and (inputs := literals(file, parts[0])):
+                    yield function, entry, inputs, parts[-1]
 
 
-def _function_that_selects(file: ParsedFile, entry: SgNode) -> Function | None:
-    table = entry.parent()
-    if not table:
-        return None
-    function, holder = file.function_around(entry), table.parent()
+def _function_that_selects(file: ParsedFile, table: SgNode) -> Function | None:
+    function, holder = file.function_around(table), table.parent()
     start_of_line = file.text.rfind("\n", 0, start_of(table) - 1) + 1
     before, after = file.text[start_of_line : start_of(table)], file.text[end_of(table) : end_of(table) + 200]
     if function and holder and re.search("switch|match|when|case", f"{table.kind()} {holder.kind()}"):

@@ -34,7 +34,7 @@ PLACEHOLDER = re.compile(r"\{\{ *[\w.|]+ *\}\}|\$\{\w+\}|@[A-Z_]+@")
 # A merge conflict, a fence of Markdown, or a sentence.
 NO_CODE = re.compile(r"^(<<<<<<< |>>>>>>> |```\w*\r?$|[A-Za-z]+( [a-z]+){5,}[.:]?\r?$)", re.M)
 BRANCHES = re.compile(r"^\s*#\s*(if|define\b.*[{}(\\]\s*$)", re.M)
-NO_OPERATION = re.compile(r"\b(using|use|import|operator)\b|->[\w :<>]*\*")
+NO_OPERATION = re.compile(r"\b(using|use|import|operator)\b|->[\w :<>]*\*|\)( const)? ?&&;")
 """Lines in which an operator's sign may be a wildcard, a pointer or a name."""
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 BINARY_OPERATORS = ("=", "+", "-", "*", "/", "%", "==", "!=", "===", "!==", "&&", "||", "+=", "-=")
@@ -141,7 +141,9 @@ def _impossible(file: ParsedFile, errors: Sequence[SgNode]) -> Iterator[SyntaxPr
         parent = token.parent()
         if token.kind() in ("'", '"') and parent and parent.kind() == "ERROR" and _stands_alone(file, token):
             yield SyntaxProblem(lines_of(token)[0], "a string is never closed")
-    if not (file.language.has_preprocessor and BRANCHES.search(file.text)):
+    # After an error the grammar may misread a string, so the text itself has to be out of balance too.
+    is_unbalanced = any(file.text.count(opener) != file.text.count(closer) for opener, closer in CLOSERS.items())
+    if is_unbalanced and not (file.language.has_preprocessor and BRANCHES.search(file.text)):
         yield from _unmatched_brackets(tokens)
     for token, following in pairwise(tokens):
         lacks_operand = token.kind() in BINARY_OPERATORS and following.kind() in (";", "}")
