@@ -1,6 +1,7 @@
 """Whole runs in monorepos and compiled projects, with the real tools."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -85,6 +86,11 @@ def test_a_change_that_breaks_only_a_dependent_member_fails(world, tool):
     assert "At the start" in run.err and "have to pass" not in run.err
 
 
+NEEDS_ANOTHER_PHP = json.loads(samples.PHPUNIT["composer.json"]) | {
+    "require": {"php": "^99"},
+    "repositories": [{"packagist.org": False}],
+    "config": {"platform-check": False},
+}
 C_WITH_A_DEMO = {
     "Makefile": "test:\n\techo demo\n",
     "calc.c": samples.C_SOURCES["calc.c"].replace("+", "-"),
@@ -113,20 +119,44 @@ def test_a_c_project_is_judged_by_its_tests_and_built_again_only_where_it_change
     assert "calc.c.o" in log and "check.c.o" not in log
 
 
-def test_cmake_forgets_an_old_default_and_a_program_that_is_no_longer_built(tmp_path):
+def test_a_program_that_is_no_longer_built_is_not_run(world):
     need("cmake", "cc")
-    build = C_BUILDS["cmake"]["CMakeLists.txt"] + 'option(MORE "" OFF)\nif(MORE)\nadd_test(more true)\nendif()\n'
-    checkout = Checkout(tmp_path, C_WITH_A_DEMO | {"calc.c": samples.C_SOURCES["calc.c"], "CMakeLists.txt": build})
+    build = C_BUILDS["cmake"]["CMakeLists.txt"]
+    world.commit(C_WITH_A_DEMO | {"calc.c": samples.C_SOURCES["calc.c"], "CMakeLists.txt": build})
+    world.script({"write": {"CMakeLists.txt": build.replace("add_executable", "# ")}})
+    run = world.run("--max-iterations", "1")
+    assert (run["status"], run["checks"][0]["summary"]) == ("failed", "1 failed: adds"), run.err
 
-    def statuses(text):
-        checkout.change({"CMakeLists.txt": text})
-        checkout.set_up()
-        return {case.id: case.status for case in checkout.test().cases}
 
-    assert statuses(build) == {"adds": "passed"}
-    assert statuses(build.replace("OFF", "ON")) == {"adds": "passed", "more": "passed"}
-    assert "Building C object" not in checkout.output
-    assert statuses(build.replace("add_executable", "# ")) == {"adds": "failed"}
+def test_the_build_folder_of_the_projects_own_commands_is_kept_too(world):
+    need("cmake", "cc")
+    steps = [{"run": "cmake -B out && cmake --build out"}, {"run": "ctest --test-dir out"}]
+    workflow = json.dumps({"on": "pull_request", "jobs": {"test": {"runs-on": "ubuntu-latest", "steps": steps}}})
+    world.commit(C_WITH_A_DEMO | C_BUILDS["cmake"] | {".github/workflows/ci.yml": workflow})
+    world.script({"write": {"calc.c": samples.C_SOURCES["calc.c"]}})
+    run = world.run()
+    logs = "".join(Path(check["log"]).read_text() for check in run["checks"])
+    assert run["status"] == "verified", run.err
+    assert "out" in run["checks"][0]["command"] and "calc.c.o" in logs and "check.c.o" not in logs
+
+
+@pytest.mark.parametrize(
+    ("program", "files", "unavailable"),
+    [
+        ("rspec", samples.RSPEC, {"Gemfile": "gem 'rspec'\ngem 'gone', path: 'gone'\n"}),
+        ("phpunit", samples.PHPUNIT, {"composer.json": json.dumps(NEEDS_ANOTHER_PHP)}),
+    ],
+)
+def test_the_users_own_runner_is_used_if_the_install_fails_at_the_start(world, program, files, unavailable):
+    need(program)
+    working = {name: re.sub(r"(?im)^.*(wrong|crashes|lacks).*\n", "", text) for name, text in files.items()}
+    source = next(name for name, text in files.items() if "a + " in text)
+    world.commit(working | unavailable | {source: files[source].replace("a + ", "a - ")})
+    world.script({"write": {source: files[source]}})
+    run = world.run()
+    assert run["status"] == "verified", run.err
+    assert "fails at the start, but the checks run without it" in run.err
+    assert world.files_in(run) == sorted(files)
 
 
 def test_cargo_builds_in_the_checkout_whatever_its_settings_say(tmp_path):

@@ -195,6 +195,10 @@ class Toolchain:
         """The files that a word of a command would stand for if it were the name of a module."""
         return ()
 
+    def folders_built_by(self, command: Sequence[str]) -> Iterable[str]:
+        """The build folders that a command of the project's own names, if they are as safe as `Package.keeps`."""
+        return ()
+
     def files_with_expectations(self, command: Sequence[str]) -> Iterable[str]:
         """Those of a command's words that name a file with expected results, which no file pattern would find."""
         return ()

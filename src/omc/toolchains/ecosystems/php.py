@@ -86,7 +86,9 @@ def _install(folder: Folder) -> Setup:
     folders = tuple(folder.join(f"{posixpath.normpath(name)}/") for name in mapped)
     classes = sorted(path for path in folder.commit.paths_containing(".php") if path.startswith(folders))
     inputs = (*folder.has(MANIFEST), *locks, *classes)
-    return Setup(command=f"{label} --no-interaction --no-progress", label=label, cwd=folder.path, inputs=inputs)
+    # If it fails, the user's own PHPUnit may still run the tests, given the autoloader.
+    command = f"{label} --no-interaction --no-progress || {{ composer dump-autoload --no-interaction; false; }}"
+    return Setup(command=command, label=label, cwd=folder.path, inputs=inputs)
 
 
 class Php(Toolchain):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from omc.toolchains.build_folders import keeping_builds_of
 from omc.toolchains.commands import paths_named
 from omc.toolchains.detection import in_order
 from omc.toolchains.model import Check, Package, Setup
@@ -63,6 +64,7 @@ def choose(recipes: Sequence[Recipe], guessed: Sequence[Package], found: Finding
     installs = [install for install in installs if install.setup.label not in found.failed_setups]
     chosen = [_without_replaced_setup(package, installs) for package in in_order(packages.values())]
     checks = {} if only_setup else _with_builds(written, found)
+    chosen = [keeping_builds_of(package, list(checks.values())) for package in chosen]
     if checks or installs:
         chosen.append(
             Package(toolchain=WRITTEN, setup=tuple(each.setup for each in installs), checks=tuple(checks.values()))

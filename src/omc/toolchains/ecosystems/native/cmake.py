@@ -5,7 +5,8 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from omc.toolchains.base import Commands, EnvChanges, Files, MixedFile, Runner, Toolchain
@@ -136,11 +137,24 @@ class CMake(Toolchain):
         package = Package(
             toolchain="cmake",
             cwd=root.path,
-            setup=(common.forget_configuration(root, build, "dir", inputs),),
+            setup=(common.start_afresh(root, build, inputs),),
             checks=root.checks([(kind, " && ".join(map(shlex.join, steps)))]),
             keeps=(root.join(build),),
         )
         return Detected(package)
+
+    def detect_without_manifest(self, folder: Folder) -> Detected | None:
+        """A library of headers may have a build only for its tests."""
+        tests = (folder.child(name) for name in ("test", "tests") if not folder.has(MANIFEST))
+        return next((self.detect(each) for each in tests if has_ctest_tests(each)), None)
+
+    def folders_built_by(self, command: Sequence[str]) -> Iterator[str]:
+        if command[0] != "cmake":
+            return
+        yield from (value for option, value in pairwise(command) if option in ("-B", "--build"))
+        yield from (word[2:] for word in command if re.match("-B.", word))
+        if ".." in command and not any(word.startswith("-B") for word in command):
+            yield "."
 
     def environment(self, where: WorkingFolder) -> EnvChanges:
         if not any(package.toolchain == "cmake" for package in where.packages):

@@ -57,14 +57,13 @@ def texts_of(root: Folder, paths: Iterable[str]) -> dict[str, str]:
     return {name: re.sub(r"(?m)^\s*#.*", "", root.read(name)) for name in own[:MAX_BUILD_FILES]}
 
 
-def forget_configuration(root: Folder, build: str, objects: str, inputs: Iterable[str]) -> Setup:
-    """Empties the build folder of all but object files and downloads, whenever a build file changes.
+def start_afresh(root: Folder, build: str, inputs: Iterable[str]) -> Setup:
+    """A setup that runs again when a build file changes, which also drops the package's other kept folders.
 
     Otherwise an option would keep its old default, and a program that is no longer built would still be run.
     """
-    spared = f"! -path '*.{objects}/*' ! -path '*/_deps/*' ! -name '.ninja_*'"
-    command = f"[ ! -d {build} ] || find {build} ! -type d {spared} -delete"
-    return Setup(command=command, label=f"reset {build}", cwd=root.path, inputs=tuple(inputs))
+    command = f"rm -rf {build}"
+    return Setup(command=command, label=command, cwd=root.path, inputs=tuple(inputs), is_prerequisite=True)
 
 
 def put_back_calls(start: str) -> Callable[[str, str], str]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from omc.toolchains.base import Commands, Files, MixedFile, Runner, Toolchain
 from omc.toolchains.ecosystems.native import common
@@ -88,11 +89,15 @@ class Meson(Toolchain):
         package = Package(
             toolchain="meson",
             cwd=root.path,
-            setup=(common.forget_configuration(root, build, "p", inputs),),
+            setup=(common.start_afresh(root, build, inputs),),
             checks=root.checks([(kind, " && ".join(map(shlex.join, steps)))]),
             keeps=(root.join(build),),
         )
         return Detected(package)
+
+    def folders_built_by(self, command: Sequence[str]) -> Iterator[str]:
+        if command[0] in ("meson", "ninja"):
+            yield from (value for option, value in pairwise(command) if option == "-C")
 
     def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
         start = after_program(command, "meson")

@@ -67,7 +67,7 @@ def _package(folder: Folder) -> Detected | None:
         return Detected(Package(toolchain="ruby", cwd=folder.path, checks=folder.checks(commands)))
     locks = folder.has("Gemfile.lock", "gems.locked")
     install = Setup(
-        command="BUNDLE_FROZEN=true bundle install" if locks else "bundle check || bundle install",
+        command='sh "$OMC_BUNDLE_INSTALL"' + (" frozen" if locks else ""),
         label="bundle install",
         cwd=folder.path,
         inputs=folder.has(*_GEMFILES, "*.gemspec", ".ruby-version") + locks,
@@ -149,11 +149,12 @@ class Ruby(Toolchain):
             # The user's gems are used but never added to. A separator at the end stands for Ruby's own folders.
             users = "".join(where.env[name] + os.pathsep for name in ("GEM_HOME", "GEM_PATH") if where.env.get(name))
             changes |= {"GEM_HOME": str(gems), "GEM_PATH": users or None, "BUNDLE_PATH": None}
+            changes["OMC_BUNDLE_INSTALL"] = str(Path(__file__).with_name("bundle_install.sh"))
         return changes
 
     def program_folders(self, where: WorkingFolder) -> Sequence[Path]:
         gems = _gem_home(where)
-        return [gems / "bin"] if gems else []
+        return [gems / "without-bundler", gems / "bin"] if gems else []
 
     def reporting_environment(self, env: Mapping[str, str], scratch: Path) -> EnvChanges:
         given = env.get("SPEC_OPTS", "")
