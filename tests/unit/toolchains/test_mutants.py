@@ -23,7 +23,7 @@ def run(source, call):
         b"\xef\xbb\xbf" + f"# é😀\n{MUL}".replace("\n", "\r\n").encode(),
         f"# coding: latin-1\n# é\n{MUL}".encode("latin-1"),
         b"def mul(a, b): return a * b",
-        b"@(lambda f: f)\ndef mul(a, b):\n\t'''Doc.'''\n\treturn (a\n\t\t* b)\n",
+        b"@staticmethod\ndef mul(a, b):\n\t'''Doc.'''\n\treturn (a\n\t\t* b)\n",
     ],
 )
 def test_each_mutant_gives_a_wrong_answer(source):
