@@ -85,9 +85,15 @@ class RecipeTrial:
             self._found.unusable[self._as_written(check)] = reason
         if reasons:
             return
+        lacking = {each.check: each.lacks for recipe in recipes for each in recipe.checks}
         for check, result in written.items():
-            if check.kind == "test" and _fails_without_naming_a_test(result) and check not in self._found.kept:
-                others_work = any(_has_working_tests(other) for other in results.values())
+            if check.kind != "test" or not result.exit_code or check in self._found.kept:
+                continue
+            others_work = any(_has_working_tests(results[other]) for other in results if other != check)
+            if others_work and lacking.get(check) and not (result.counts and result.counts.passed):
+                self._found.unusable[check] = f"no test of it passes without {code_span(lacking[check], 60)}"
+                return
+            if _fails_without_naming_a_test(result):
                 yield from self._weigh_against_the_next(check, others_work, recipes, guessed)
                 return
 

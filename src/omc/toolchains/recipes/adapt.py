@@ -11,9 +11,11 @@ from omc.toolchains.recipes.tasks.task import split_words
 
 # Patterns for a command, and for the options to take out of it.
 _NEEDLESS_OPTIONS = {
-    r"uvx?|pipx": r"(--python|-p|--python-preference|--python-platform)[ =](\$\(.*?\)|\S+)|--(system|isolated"
+    r"uvx?|pipx": r"(--python|-p|--python-preference|--python-platform|--resolution)[ =](\$\(.*?\)|\S+)"
+    r"|--(system|isolated"
     r"|exact|(no-)?managed-python)",
     r"(python -m )?pip": r"--(user|break-system-packages|no-index|force-reinstall)",
+    r"uv (run|sync)": r"--upgrade",
     r"cargo": r"\+(stable|\d\S*)",
     r".*": r"--(shard|splits|partition|shard-id|num-shards)[ =]\S+",
     r".* --splits": r"--group[ =]\S+",
@@ -31,7 +33,7 @@ def adapted(command: str) -> str:
     """A simple command as omc runs it. `true` if nothing of it is left to do."""
     _, rest = leading_assignments(command)
     variables = command.removesuffix(rest)
-    rest = re.sub(r"^(\./)?\.?v?env/bin/(?!activate)", "", rest)
+    rest = re.sub(r"^(\./)?[\w.-]*env/bin/(?!activate)", "", rest)
     rest = re.sub(rf"^python(3\.\d+|{UNKNOWN})(?= )", "python", rest)
     rest = re.sub(r"^(python3? -I?m +pip|pip3[\d.]*)(?= )", "pip", rest)
     written = rest

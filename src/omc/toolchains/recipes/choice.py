@@ -1,6 +1,7 @@
 """Chooses a run's setup and checks: of each kind, those of the first recipe that has any that work."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from omc.toolchains.build_folders import keeping_builds_of
@@ -12,6 +13,7 @@ from omc.toolchains.table import toolchains_of
 
 WRITTEN = "written"
 """The `toolchain` of the package that holds what the project has written down."""
+_PROJECT = re.compile(r" -e ('\.'|\.)(?= |$)")
 
 
 @dataclass
@@ -132,7 +134,7 @@ def _is_open(wanted: Coverage, covered: Sequence[Coverage], missed: Sequence[Cov
 
 
 def _packages_used(recipes: Sequence[Recipe], written: Sequence[WrittenCheck]) -> list[Package]:
-    used = (recipe for recipe in recipes if recipe.installs or any(each in written for each in recipe.checks))
+    used = (recipe for recipe in recipes if recipe.sort == "setup" or any(each in written for each in recipe.checks))
     return [package for recipe in used for package in recipe.packages]
 
 
@@ -155,7 +157,21 @@ def _installs(recipes: Sequence[Recipe], written: Sequence[WrittenCheck], packag
         if install.in_place_of == "Python" or (install.setup.cwd, install.in_place_of) not in installed
     ]
     by_name = {(install.setup.cwd, install.setup.label): install for install in [*for_others, *for_tests]}
-    return list(by_name.values())
+    return list(_installing_the_project_once(by_name.values()))
+
+
+def _installing_the_project_once(installs: Iterable[Install]) -> Iterator[Install]:
+    """pip builds the project anew for each `-e .`, which takes seconds."""
+    folders = set()
+    for install in installs:
+        setup = install.setup
+        if setup.cwd in folders and (shorter := _PROJECT.sub("", setup.command)) != setup.command:
+            if shorter.endswith("pip install"):
+                continue
+            install = install.model_copy(update={"setup": setup.model_copy(update={"command": shorter})})
+        if re.search(r"pip install .*-e ['\"]?\.(?!/)", setup.command):
+            folders.add(setup.cwd)
+        yield install
 
 
 def _without_replaced_setup(package: Package, installs: Sequence[Install]) -> Package:

@@ -4,8 +4,9 @@ import re
 from fnmatch import fnmatchcase
 
 from omc.toolchains.folder import Folder
+from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.model import SECRET, UNKNOWN
-from omc.toolchains.recipes.tasks.task import folder_at, split_words
+from omc.toolchains.recipes.tasks.task import split_words
 
 _TEST = re.compile(r"\[\[? (.*) \]\]?|test (.*)")
 

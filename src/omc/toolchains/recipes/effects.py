@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from omc.toolchains.commands import written_commands
 from omc.toolchains.folder import Folder
 from omc.toolchains.model import CheckKind
+from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.model import Coverage
 from omc.toolchains.recipes.programs import Role, coverage_of, rewrites_files, role_of, unwrapped
 from omc.toolchains.recipes.tasks.calls import tasks_called
-from omc.toolchains.recipes.tasks.task import folder_at
 from omc.toolchains.recipes.unsafe import PUBLISHING_NAME, runs_a_download, why_unsafe
 
 MAX_NESTING = 8
 MAX_PROGRAMS = 3000
 CHECK_KINDS: tuple[CheckKind, ...] = ("test", "lint", "type", "build")
-_ASSERTION = re.compile(r"^(! |(git )?grep |(test|\[\[?) (?!.*(&&|\|\|)))|\bexit 1\b")
+_ASSERTION = re.compile(r"^(! |(git )?grep |diff |cmp |(test|\[\[?) (?!.*(&&|\|\|)))|\bexit 1\b")
 _TALKING = r"echo|printf|true|:|exit|mkdir|rm"
 # What the name of a task, script or step says. The first match counts.
 _NAMES: Sequence[tuple[Role, str]] = (
@@ -44,7 +44,7 @@ class Program:
     words: Sequence[str]
     role: Role
     language: str
-    folder: str
+    folder: Folder
     is_certain: bool
     """False in a script with conditions."""
 
@@ -56,11 +56,15 @@ class Effects:
     """Those of the tasks that the statement itself calls."""
     files: list[str] = field(default_factory=list)
     """The task files and scripts that it goes through."""
-    runners: set[str] = field(default_factory=set)
-    """The programs that read those files."""
+    calls: list[str] = field(default_factory=list)
+    """The commands that lead to those files."""
     unsafe: str = ""
     compares: bool = False
     """Whether the statement itself looks like an assertion in the shell's own words."""
+
+    @property
+    def runners(self) -> set[str]:
+        return {call.partition(" ")[0] for call in self.calls}
 
     def has(self, role: Role) -> bool:
         return any(program.role == role for program in self.programs)
@@ -86,13 +90,17 @@ class Effects:
             coverage_of(program.words, kind, program.language, program.folder)
             for program in self.programs
             for kind in CHECK_KINDS
-            if program.role == kind and (program.is_certain or kind == role)
+            if program.role == kind and (program.is_certain or kind == role or role != "test")
         )
         return tuple(dict.fromkeys(found))
 
     @property
     def rewrites(self) -> bool:
-        return self.has("diff") or any(rewrites_files(program.words) for program in self.programs)
+        return (
+            self.runs("git (diff|status)")
+            or self.has("diff")
+            or any(rewrites_files(program.words) for program in self.programs)
+        )
 
     def runs(self, pattern: str) -> bool:
         """Whether a program's command starts with this regular expression."""
@@ -129,11 +137,9 @@ def _follow(
             found.unsafe = found.unsafe or why_unsafe(words)
         if tasks is None or (any(not task.name for task in tasks) and role_of(words)[0] != "unknown"):
             role, own_language = _role(found, words, callers)
-            found.programs.append(
-                Program(words, role, own_language or language, _nearest_in_commit(folder), is_certain)
-            )
+            found.programs.append(Program(words, role, own_language or language, folder, is_certain))
             continue
-        found.runners.add(words[0])
+        found.calls.append(" ".join(words))
         for task in tasks:
             found.names += [task.name] if len(callers) == 1 and task.name else []
             for step in task.steps:
@@ -147,19 +153,11 @@ def _role(found: Effects, words: list[str], callers: list[str]) -> tuple[Role, s
     role, language = role_of(words)
     if role == "unknown":
         own_name = " ".join([word.rpartition("/")[2] for word in words if re.fullmatch(r"[\w./:][\w./:-]*", word)][:3])
-        names = [own_name, *reversed(callers), words[0]]
+        is_projects_own = bool(language) or "/" in words[0] or len(callers) > 1
+        titles = callers if is_projects_own else []  # a step's title may be about another of its commands
+        names = [own_name, *reversed(titles), words[0]]
         role = next((role for name in names if (role := role_by_name(name)) != "unknown"), "unknown")
-        is_named_so = role not in ("test", "lint", "type") and any(map(PUBLISHING_NAME.search, names))
+        is_named_so = role not in ("test", "lint", "type") and any(map(PUBLISHING_NAME.search, [*names, *callers]))
         if is_named_so or PUBLISHING_NAME.match(own_name):
             found.unsafe = found.unsafe or "its name says that it publishes or deploys"
     return role, language
-
-
-def _nearest_in_commit(folder: Folder) -> str:
-    """The folder's path, or for a build folder that of the nearest one above it that the commit has."""
-    return next(above.path for above in folder.with_parents if is_in_commit(above))
-
-
-def is_in_commit(folder: Folder) -> bool:
-    prefix = folder.join("")
-    return not prefix or any(path.startswith(prefix) for path in folder.commit.paths_containing(prefix))

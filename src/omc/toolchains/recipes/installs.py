@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from omc.core.text import one_line
 from omc.toolchains.commands import paths_named
 from omc.toolchains.detection import packages_in
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Folder
 from omc.toolchains.model import Setup
 from omc.toolchains.recipes.effects import Effects
+from omc.toolchains.recipes.folders import root_of
 from omc.toolchains.recipes.job_commands import Command
 from omc.toolchains.recipes.model import Install
 from omc.toolchains.recipes.programs import language_of
@@ -53,7 +53,7 @@ def installs_of(command: Command) -> Iterator[Install]:
         inputs |= _requirement_files(command.effects, folder)
     setup = Setup(
         command=command.text_from(command.cwd),
-        label=one_line(command.shown, 200),
+        label=command.shown,
         cwd=command.cwd,
         inputs=tuple(sorted(inputs)),
         source=command.source,
@@ -64,7 +64,7 @@ def installs_of(command: Command) -> Iterator[Install]:
 
 def venv_for(folder: Folder, source: str) -> Install:
     """The command that gives the nearest Python package a virtual environment, if no other has."""
-    package = next((above for above in folder.with_parents if above.has(*_PYTHON_MANIFESTS)), folder.with_parents[-1])
+    package = next((above for above in folder.with_parents if above.has(*_PYTHON_MANIFESTS)), root_of(folder))
     guessed = [setup for item in packages_in(package) for setup in item.package.setup]
     cwd = next((setup.cwd for setup in guessed if setup.label.startswith("uv ")), package.path)
     inputs = tuple(sorted({path for setup in guessed for path in setup.inputs}))
@@ -76,7 +76,7 @@ def _named_files(command: Command) -> set[str]:
     files = command.folder.commit.files
     named = set(paths_named(command.statement, command.folder.path))
     for program in command.effects.programs:
-        named.update(paths_named(" ".join(program.words), program.folder))
+        named.update(paths_named(" ".join(program.words), program.folder.path))
     return {path for path in (*named, *command.effects.files) if path in files}
 
 

@@ -6,10 +6,12 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from omc.core.text import one_line
 from omc.toolchains.folder import Folder
 from omc.toolchains.recipes.adapt import adapted
 from omc.toolchains.recipes.conditions import holds
-from omc.toolchains.recipes.effects import Effects, effects_of, is_in_commit
+from omc.toolchains.recipes.effects import Effects, effects_of
+from omc.toolchains.recipes.folders import folder_at, nearest_in_commit, root_of
 from omc.toolchains.recipes.model import ROOT, SECRET, UNKNOWN, Job, Step
 from omc.toolchains.recipes.statements import (
     MAX_SCRIPT_LENGTH,
@@ -22,7 +24,7 @@ from omc.toolchains.recipes.statements import (
     with_values,
 )
 from omc.toolchains.recipes.tasks.calls import tasks_to_run
-from omc.toolchains.recipes.tasks.task import Task, folder_at, quoted, split_words
+from omc.toolchains.recipes.tasks.task import Task, quoted, split_words
 from omc.toolchains.recipes.variables import (
     as_words,
     for_an_install,
@@ -35,6 +37,8 @@ from omc.toolchains.recipes.variables import (
 MAX_NESTING = 4
 _ON_THIS_MACHINE = {"RUNNER_OS": "Linux", "GITHUB_EVENT_NAME": "pull_request"}
 _OF_THE_PULL_REQUEST = re.compile(r"\$\{?(GITHUB_(SHA|\w*REF\w*|EVENT_PATH)|CI_(COMMIT|MERGE)_\w+)|\borigin/\w")
+_USERS_CHECKOUT = re.compile(r"ROOT_WORKTREE_PATH|CONDUCTOR_ROOT_PATH|localWorkspaceFolder")
+_ONLY_WHAT_CHANGED = r"nx affected|lint-staged|turbo .*--affected|lerna .*--since"
 _OWN_ENVIRONMENTS = {"tox", "hatch", "nox"}
 _PASSED_THROUGH_TOX = "'testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH,OMC_*'"
 
@@ -52,15 +56,18 @@ class Command:
     pipefail: bool = False
     may_fail: bool = False
     left_out: str = ""
+    lacks: str = ""
+    """The last command before it that is left out."""
 
     @property
     def cwd(self) -> str:
         """Its folder, or the nearest one above it if only a build makes that."""
-        return next(above.path for above in self.folder.with_parents if is_in_commit(above))
+        return nearest_in_commit(self.folder)
 
     @property
     def shown(self) -> str:
-        return self.statement.replace(SECRET, "(a secret)").replace(UNKNOWN, "(unknown)").replace(ROOT, ".")
+        text = self.statement.replace(SECRET, "(a secret)").replace(UNKNOWN, "(unknown)").replace(ROOT, ".")
+        return one_line(text, 200)
 
     def text_from(self, cwd: str) -> str:
         """The whole command, for a shell that starts in `cwd`."""
@@ -113,7 +120,7 @@ def _step_commands(shell: _Shell, for_later_steps: dict[str, str]) -> Iterator[C
                 is_exported = statement.startswith("export") or name in shell.exported or name == "PATH"
                 (shell.exported if is_exported else shell.unexported)[name] = word
         elif words[:1] == ["cd"] and words[1:]:
-            start = shell.folder.with_parents[-1] if ROOT in words[1] or words[1] == "-" else shell.folder
+            start = root_of(shell.folder) if ROOT in words[1] or words[1] == "-" else shell.folder
             shell.folder = folder_at(start, "." if words[1] == "-" else words[1].replace(ROOT, "."))
         elif words[:1] == ["set"]:
             shell.step = replace(shell.step, pipefail=shell.step.pipefail or "pipefail" in words)
@@ -147,10 +154,11 @@ def _statement_commands(statement: str, shell: _Shell) -> Iterator[Command]:
         variables["GOFLAGS"] = quoted(f"{values.get('GOFLAGS', '')} -v".strip())  # which names the tests
     if any("GITHUB_ACTIONS" in shell.folder.commit.read(file) for file in effects.files) and ".github/" in step.source:
         variables["GITHUB_ACTIONS"] = "true"  # with which a script skips what the workflow's other steps do
-    if effects.role == "install" and not effects.runners:
+    if (effects.role == "install" or bare.startswith(("mkdir ", "chmod "))) and not effects.runners:
         variables = for_an_install(statement, variables)
     if "tox" in effects.runners:
         variables["TOX_OVERRIDE"] = _PASSED_THROUGH_TOX
+    lacks_service = f"its job needs the service {step.service}" if step.service and effects.role == "test" else ""
     if statement != "true":
         yield Command(
             statement,
@@ -161,7 +169,10 @@ def _statement_commands(statement: str, shell: _Shell) -> Iterator[Command]:
             shell.environment,
             step.pipefail,
             may_fail=step.may_fail or bool(re.search(r"\|\| *(true|:|exit 0)$|--exit-zero", statement)),
-            left_out=effects.unsafe or step.left_out or _why_not(statement, variables, shell.folder, effects),
+            left_out=effects.unsafe
+            or step.left_out
+            or lacks_service
+            or _why_not(statement, variables, shell.folder, effects),
         )
 
 
@@ -185,6 +196,7 @@ def _task_commands(task: Task, shell: _Shell, own: dict[str, str]) -> Iterator[C
             source=", through ".join(dict.fromkeys(filter(None, [outer.source, step.source]))),
             name=step.name or task.name,
             may_fail=outer.may_fail or step.may_fail,
+            service=outer.service,
             left_out=outer.left_out,
         )
         environment = step.source if task.replaces_call else shell.environment
@@ -195,10 +207,14 @@ def _task_commands(task: Task, shell: _Shell, own: dict[str, str]) -> Iterator[C
 
 def _why_not(statement: str, variables: dict[str, str], folder: Folder, effects: Effects) -> str:
     text = " ".join([statement, *variables.values(), folder.path])
+    if _USERS_CHECKOUT.search(text + "".join(map(folder.commit.read, effects.files))):
+        return "it reads your own checkout; .worktreeinclude lists the files to copy"
     if SECRET in text:
         return "it needs a secret"
     if UNKNOWN in text or "$" in folder.path or _OF_THE_PULL_REQUEST.search(text):
         return "it needs a value that only CI has"
+    if any(re.match(_ONLY_WHAT_CHANGED, call) for call in effects.calls):
+        return "it checks only what differs from the main branch"
     if folder.path.startswith(("/", "..", "~")):
         return "it runs outside the repository"
     prefixes = [effects_of(f"{name}={word}", folder) for name, word in variables.items() if re.search(r"\$\(|`", word)]

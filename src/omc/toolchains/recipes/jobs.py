@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from omc.core.text import one_line
 from omc.toolchains.folder import Folder
 from omc.toolchains.model import Check, CheckKind
 from omc.toolchains.recipes.adapt import without_packages
@@ -16,6 +15,9 @@ from omc.toolchains.recipes.statements import is_simple
 from omc.toolchains.recipes.unsafe import PUBLISHING_NAME
 
 _JUDGING = ("test", "lint", "type")
+_NOT_FOR_CHECKS = re.compile(r"(?<![a-z])(perf|performance|bench\w*|codspeed|fuzz\w*|pages|codeql)(?![a-z])", re.I)
+_OTHER_JOB = "its job is not there to check the code"
+_AUTOFIX = re.compile(r"auto.?(fix|format)", re.I)
 # What these do is undone before the next check starts, so they run as a part of it.
 _JOINS_THE_NEXT = re.compile(r"(mkdir|chmod|cmake -E) ")
 
@@ -31,19 +33,19 @@ class ReadJob:
 
 
 def read_job(job: Job, root: Folder, only_sets_up: bool = False) -> ReadJob:
-    """With `only_sets_up`, every command that may run is setup, but for checks."""
+    """With `only_sets_up`, the job is there to make a checkout usable, and not to check it."""
     found = ReadJob(job)
-    usable = []
+    usable: list[Command] = []
     for command in commands_of(job, root):
-        if reason := _why_left_out(command):
+        if reason := _why_left_out(command) or _why_not_in_this_job(command, job, usable):
             found.left_out.append(left_out(command, reason))
         elif command.effects.role != "idle":
-            usable.append(command)
+            lacks = next((each.command for each in reversed(found.left_out) if not each.covers), "")
+            usable.append(replace(command, lacks=lacks))
     usable = _without_unused_runners(usable)
     found.folders = {command.cwd for command in usable}
     if only_sets_up:
-        preparing = [command for command in usable if command.effects.role not in (*_JUDGING, "diff")]
-        found.installs = [install for command in preparing for install in installs_of(command)]
+        _take_as_setup(found, usable)
     else:
         _Sorter(found, usable).sort()
     if len(found.left_out) > 1 and not (found.checks or only_sets_up or any(each.covers for each in found.left_out)):
@@ -55,13 +57,28 @@ def read_job(job: Job, root: Folder, only_sets_up: bool = False) -> ReadJob:
     return found
 
 
+def _take_as_setup(found: ReadJob, commands: Sequence[Command]) -> None:
+    """A build depends on the project's code, so it is a check, which runs again after each change."""
+    for command in commands:
+        if command.effects.role in ("install", "prepare"):
+            found.installs += installs_of(command)
+        elif command.effects.role == "build":
+            covers = (Coverage(kind="build", folder=command.cwd, program=command.statement),)
+            found.checks.append(WrittenCheck(check=_check([command], "build"), covers=covers))
+        else:
+            found.left_out.append(
+                LeftOut(command=command.shown, source=command.source, reason="it is no install or build")
+            )
+
+
 def left_out(command: Command, reason: str) -> LeftOut:
     is_check = command.effects.role in _JUDGING and not command.may_fail
+    is_check &= reason != _OTHER_JOB
     covers = command.effects.covers if is_check else ()
     if command.statement.startswith("uses: ") or (is_check and not covers):
         kind: CheckKind = "test" if command.effects.role == "test" and is_check else "lint"
         covers = (Coverage(kind=kind, folder=command.cwd, program=command.statement),)
-    return LeftOut(command=one_line(command.shown, 200), source=command.source, reason=reason, covers=covers)
+    return LeftOut(command=command.shown, source=command.source, reason=reason, covers=covers)
 
 
 def _why_left_out(command: Command) -> str:
@@ -75,6 +92,19 @@ def _why_left_out(command: Command) -> str:
     if role == "other":
         return "it is no test, lint or type check"
     return "it is allowed to fail" if command.may_fail and role in (*_JUDGING, "diff") else ""
+
+
+def _why_not_in_this_job(command: Command, job: Job, earlier: Sequence[Command]) -> str:
+    if command.effects.role == "idle":
+        return ""
+    only_reports = re.search("GITHUB_(STEP_SUMMARY|OUTPUT)", command.statement)
+    if only_reports and not any(each.is_known for each in command.effects.covers):
+        return "it reports to GitHub"
+    if _NOT_FOR_CHECKS.search(job.name) or (_AUTOFIX.search(job.name) and command.effects.rewrites):
+        return _OTHER_JOB
+    missing = command.folder.path.removeprefix(command.cwd).strip("/").partition("/")[0]
+    is_made = any(missing in each.statement or each.effects.role == "build" for each in earlier)
+    return f"its folder {command.folder.path} is not in the repository" if missing and not is_made else ""
 
 
 def _swaps_a_version(command: Command) -> bool:
@@ -164,10 +194,13 @@ class _Sorter:
         covers = [each for command in commands for each in command.effects.covers]
         if not any(each.kind == kind for each in covers):
             covers.append(Coverage(kind=kind, folder=last.cwd, program=commands[0].statement))
+        elif len({each.folder for each in covers if each.kind == kind}) > 1:  # it runs a whole workspace's
+            covers += [each.model_copy(update={"folder": last.cwd}) for each in covers if each.kind == kind][:1]
         own_build = [check for command, check in self._builds if command is last]
         written = WrittenCheck(
             check=own_build[0] if own_build and kind == "build" else _check(commands, kind),
             covers=tuple(each for each in covers if each.kind in CHECK_KINDS),
+            lacks=last.lacks,
             installs=tuple(install for command, install in self._installs if is_needed(command)),
             builds=tuple(check for command, check in self._builds if is_needed(command) and _may_build(command, kind)),
         )

@@ -29,6 +29,8 @@ class Step:
     """Plain text, which no shell expands."""
     pipefail: bool = False
     may_fail: bool = False
+    service: str = ""
+    """A service that its job starts, such as a database."""
     left_out: str = ""
     """Why it cannot be run, if the reader of its file knows that already."""
 
@@ -51,6 +53,8 @@ class Coverage(Record):
     program: str
     language: str = ""
     """The name of the toolchain's class. Empty if unknown."""
+    is_known: bool = False
+    """Whether the program is one that omc knows, and not one that is only named like a check."""
     operands: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     """Only those that decide what is run."""
@@ -83,6 +87,8 @@ class WrittenCheck(Record):
     covers: tuple[Coverage, ...] = ()
     installs: tuple[Install, ...] = ()
     builds: tuple[Check, ...] = ()
+    lacks: str = ""
+    """A command before it in its job that is left out, and that it may need."""
 
 
 class LeftOut(Record):

@@ -8,6 +8,7 @@ from omc.toolchains.recipes.jobs import ReadJob
 from omc.toolchains.recipes.model import Coverage, WrittenCheck
 from omc.toolchains.recipes.statements import leading_assignments
 
+_CONFIGURES = re.compile(r"\bcmake (?!--build|-E)|/configure\b|\bmeson (setup|build)")
 _USUAL_WORDS = re.compile(
     r"ya?ml|ci|main|run|build|(unit)?(tests?|testing)?|checks?|lint|linux|ubuntu|pr|python|node|js|go"
 )
@@ -16,17 +17,23 @@ _USUAL_WORDS = re.compile(
 def without_repeats(jobs: Sequence[ReadJob]) -> list[WrittenCheck]:
     """The checks of the usual jobs, and from further cells and unusual jobs only those of a new sort."""
     taken: list[tuple[ReadJob, WrittenCheck]] = []
-    for job in sorted(jobs, key=lambda job: (_is_unusual(job), job.job.is_further_cell, _special_words(job))):
+    for job in sorted(jobs, key=_rank):
         for written in job.checks:
             others = [other for owner, other in taken if owner is not job or _may_repeat_in_one_job(written, other)]
             is_same = any(other.check.label == written.check.label for _, other in taken)
-            if is_same or not _adds_to(written, others, job):
+            conflicts = _configures_anew(written, [other for owner, other in taken if owner is not job])
+            if is_same or conflicts or not _adds_to(written, others, job):
                 continue
-            is_main = not (_is_unusual(job) or job.job.is_further_cell)
+            is_main = written.check.kind == "test" and not (_is_unusual(job) or job.job.is_further_cell)
             superseded = [other for other in others if is_main and not _adds_to(other, [written], job)]
             taken = [(owner, other) for owner, other in taken if other not in superseded]
             taken.append((job, written))
     return [written for _, written in taken]
+
+
+def _rank(job: ReadJob) -> tuple[bool, bool, bool, int]:
+    has_tests = any(written.check.kind == "test" for written in job.checks)
+    return _is_unusual(job), job.job.is_further_cell, not has_tests, _special_words(job)
 
 
 def _is_unusual(job: ReadJob) -> bool:
@@ -36,6 +43,16 @@ def _is_unusual(job: ReadJob) -> bool:
 def _special_words(job: ReadJob) -> int:
     """A job such as `test_old_compiler` in `compat.yml` is less likely the main one than `test` in `ci.yml`."""
     return sum(not _USUAL_WORDS.fullmatch(word) for word in re.findall(r"[a-z]+", job.job.name.lower()))
+
+
+def _configures_anew(written: WrittenCheck, others: Sequence[WrittenCheck]) -> bool:
+    """Whether it needs another configuration of a build than the one that the checkout will have."""
+
+    def configuring(check: WrittenCheck) -> set[str]:
+        return {each.label for each in (*check.builds, check.check) if _CONFIGURES.search(each.command)}
+
+    chosen = {label for other in others for label in configuring(other)}
+    return bool(chosen and configuring(written) - chosen)
 
 
 def _may_repeat_in_one_job(written: WrittenCheck, other: WrittenCheck) -> bool:
@@ -54,6 +71,8 @@ def _adds_to(written: WrittenCheck, others: Sequence[WrittenCheck], job: ReadJob
     def is_covered(wanted: Coverage) -> bool:
         if _is_unusual(job) and wanted.kind == "test":
             return any(each.kind == "test" for each in covered)
+        if _is_unusual(job) and not wanted.is_known:
+            return True
         return any(each.repeats(wanted, whatever_options=is_variant) for each in covered)
 
     judging = [each for each in written.covers if each.kind != "build" or written.check.kind == "build"]

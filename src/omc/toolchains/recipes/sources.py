@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from omc.toolchains.detection import packages_in
 from omc.toolchains.folder import CachedTree, Folder
 from omc.toolchains.model import Package, Tree
-from omc.toolchains.recipes.ci import github
+from omc.toolchains.recipes.agent_setup import setup_jobs
+from omc.toolchains.recipes.ci import github, gitlab
 from omc.toolchains.recipes.ci.path_filters import Scope
 from omc.toolchains.recipes.effects import effects_of
 from omc.toolchains.recipes.jobs import ReadJob, read_job
 from omc.toolchains.recipes.model import Coverage, LeftOut, Recipe, RecipeSort, WrittenCheck
 from omc.toolchains.recipes.repeats import without_repeats
-from omc.toolchains.recipes.task_jobs import task_jobs
+from omc.toolchains.recipes.task_jobs import service_jobs, task_jobs
 
 
 def read_recipes(
@@ -23,13 +24,34 @@ def read_recipes(
     """
     root = Folder(CachedTree(tree), "")
     scope = Scope(tree.files, start, touched)
-    recipes = [_recipe("ci", [read_job(job, root) for job in github.pull_request_jobs(root, scope)], root, scope)]
+    ci_jobs = [*github.pull_request_jobs(root, scope), *gitlab.merge_request_jobs(root, scope), *service_jobs(root)]
+    recipes = [_recipe("ci", [read_job(job, root) for job in ci_jobs], root, scope), _agent_setup(root)]
     for path in dict.fromkeys([*(package.cwd for package in packages), start]):
         for job in task_jobs(Folder(root.commit, path), list(packages)):
             recipes.append(_recipe("tasks", [read_job(job, root)], root, scope))
-    written = [recipe for recipe in recipes if recipe.checks or recipe.left_out or recipe.installs]
+    written = [recipe for recipe in recipes if recipe.checks or recipe.left_out or recipe.packages or recipe.installs]
     guess = _guess(root.commit, dict.fromkeys([*packages, *changed]))
     return [*written, guess] if written or guess.left_out else []
+
+
+def _agent_setup(root: Folder) -> Recipe:
+    """From the first of the files that has anything to run."""
+    jobs = [read_job(job, root, only_sets_up=True) for job in setup_jobs(root)]
+    job = next((job for job in jobs if job.folders), None)
+    if not job:
+        return Recipe(sort="setup", left_out=tuple(each for job in jobs[:1] for each in job.left_out))
+    return Recipe(
+        sort="setup",
+        checks=tuple(job.checks),
+        installs=tuple(job.installs),
+        left_out=tuple(job.left_out),
+        packages=_packages(root, job.folders),
+    )
+
+
+def _packages(root: Folder, folders: Iterable[str]) -> tuple[Package, ...]:
+    found = (item.package for path in sorted(folders) for item in packages_in(Folder(root.commit, path)))
+    return tuple(package.model_copy(update={"checks": ()}) for package in found)
 
 
 def _guess(commit: CachedTree, packages: Iterable[Package]) -> Recipe:
@@ -54,7 +76,6 @@ def _recipe(sort: RecipeSort, jobs: Sequence[ReadJob], root: Folder, scope: Scop
     checks = [written for written in without_repeats(jobs) if scope.reaches(written.check.cwd)]
     folders = {written.check.cwd for written in checks}
     folders |= {folder for job in jobs if any(each in checks for each in job.checks) for folder in job.folders}
-    found = (item.package for path in sorted(folders) for item in packages_in(Folder(root.commit, path)))
     left_out = {
         (each.command, each.reason): each
         for job in reversed(jobs)
@@ -65,5 +86,5 @@ def _recipe(sort: RecipeSort, jobs: Sequence[ReadJob], root: Folder, scope: Scop
         sort=sort,
         checks=tuple(checks),
         left_out=tuple(reversed(left_out.values())),
-        packages=tuple(package.model_copy(update={"checks": ()}) for package in found),
+        packages=_packages(root, folders),
     )

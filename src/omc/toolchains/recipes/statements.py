@@ -22,7 +22,7 @@ def statements(script: str) -> tuple[str, ...]:
     script = script.replace("\r\n", "\n").strip()
     root = _parse(script)
     is_one = root.has_error or any(node.type == "function_definition" for node in root.children)
-    if is_one or _HOLDS_TOGETHER.search(script):
+    if is_one or _HOLDS_TOGETHER.search(script) or _sets_a_variable_on_a_condition(root):
         return (script,)
     texts = (_text(part) for node in root.named_children if node.type != "comment" for part in _and_parts(node))
     return tuple(text if "<<" in text else re.sub(r" *\\\n\s*", " ", text) for text in texts)
@@ -104,6 +104,16 @@ def _replaced(statement: str, types: tuple[str, ...], replacement: Callable[[Nod
         else:
             data = data[: node.start_byte] + new.encode(errors="replace") + data[node.end_byte :]
     return data.decode()
+
+
+def _sets_a_variable_on_a_condition(root: Node) -> bool:
+    """Whether a loop or a branch sets a variable that a later statement reads."""
+    for node in root.named_children:
+        if node.type.endswith("_statement") and node.type != "redirected_statement":
+            later = (root.text or b"")[node.end_byte - root.start_byte :].decode(errors="replace")
+            if any(re.search(rf"\$\{{?{name}\b", later) for name in re.findall(r"(?<![\w$-])(\w+)\+?=", _text(node))):
+                return True
+    return False
 
 
 def _and_parts(node: Node) -> Iterator[Node]:

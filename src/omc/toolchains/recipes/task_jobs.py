@@ -20,6 +20,13 @@ _TASK_NAMES = (
     ("typecheck", "type-check", "check-types", "check:types", "test:types", "types", "typing", "mypy"),
     ("check",),
 )
+_PRE_COMMIT = ["pip install pre-commit", "pre-commit run --all-files"]
+
+
+def service_jobs(root: Folder) -> list[Job]:
+    """pre-commit's own CI service runs the hooks on each pull request. Its settings show that a project uses it."""
+    is_used = "ci" in yaml_document(root.read(pre_commit.CONFIG))
+    return [Job("pre-commit.ci", tuple(Step(command, pre_commit.CONFIG) for command in _PRE_COMMIT))] if is_used else []
 
 
 def task_jobs(folder: Folder, packages: list[Package]) -> Iterator[Job]:
@@ -41,11 +48,13 @@ def task_jobs(folder: Folder, packages: list[Package]) -> Iterator[Job]:
         (named_tasks.MISE_FILES, _calls("mise run", named_tasks.mise_tasks(folder).__contains__)),
         (named_tasks.TASKFILES, _calls("task", taskfile.__contains__)),
         (("package.json",), _beyond_the_guess(_calls(f"{node} run", scripts.__contains__), scripts)),
-        ((pre_commit.CONFIG,) if not folder.path else (), ["pip install pre-commit", "pre-commit run --all-files"]),
+        ((pre_commit.CONFIG,) if not folder.path else (), _PRE_COMMIT),
     )
     for names, commands in calls:
         if (files := folder.has(*names)) and commands:
             yield Job(files[0], tuple(Step(command, files[0], cwd=folder.path) for command in commands))
+    if not folder.path and (steps := pre_commit.hook_steps(folder)):
+        yield Job(pre_commit.CONFIG, tuple(steps))
 
 
 def _calls(runner: str, exists: Callable[[str], bool]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shutil
 from collections.abc import Mapping
 
 from omc.toolchains.recipes.model import ROOT, SECRET, UNKNOWN
@@ -15,7 +16,7 @@ _NOT_PASSED_ON = re.compile(
     r"|RUFF_OUTPUT_FORMAT|PYTHONUNBUFFERED"
     r"|PIP_\w*(?<!CONSTRAINT)|UV_(?!FROZEN|LOCKED)\w*|POETRY_\w*|HATCH_\w*|PDM_\w*|(?i:npm_config_(registry|prefix))"
     r"|RUSTC_WRAPPER|RUSTUP_\w*|CARGO_(INCREMENTAL|TERM_\w*|NET_\w*|TARGET_DIR)|RUST_BACKTRACE|DEBIAN_FRONTEND"
-    r"|COVERAGE_FILE|GIT_\w*|DOCKER_\w*|FF_\w*"
+    r"|COVERAGE_FILE|GIT_\w*|CI_\w*|\w*(IMAGE|REGISTRY)\w*|DOCKER_\w*|FF_\w*"
 )
 # Tokens that raise a rate limit or feed a dashboard. A check works without them.
 _OPTIONAL_SECRET = re.compile(r"(GITHUB|GH|CODECOV|COVERALLS|TURBO|NX|CC_TEST|DEVELOCITY|GRADLE|MISE)_\w*")
@@ -40,8 +41,9 @@ def with_root_marked(script: str) -> str:
 def kept_for_later_steps(statement: str, variables: Mapping[str, str]) -> dict[str, str] | None:
     """What a statement such as `echo A=1 >> $GITHUB_ENV` sets. None for any other statement."""
     found = _KEPT_FOR_LATER_STEPS.fullmatch(statement)
-    if not found:
-        return None
+    if not found:  # where only running it would tell the values, they are unknown
+        names = re.findall(r"""echo +["']?(\w+)(?:=|<<).*GITHUB_ENV""", statement)
+        return dict.fromkeys(names, UNKNOWN) or None
     if found[2] == "PATH":
         is_in_checkout = re.match(rf"""["']?({ROOT}|\$PWD|\$\(pwd\)|[\w.])""", found[1]) and "venv" not in found[1]
         return {"PATH": f"{found[1]}:{variables.get('PATH', '$PATH')}"} if is_in_checkout else {}
@@ -54,8 +56,7 @@ def needed_by(statement: str, exported: Mapping[str, str], unexported: Mapping[s
     needed: dict[str, str] = {}
     text = statement
     for name, word in reversed({**_PROVIDED, **exported, **unexported}.items()):
-        is_unusable = word == "''" or UNKNOWN in word or (SECRET in word and _OPTIONAL_SECRET.fullmatch(name))
-        is_passed_on = name in exported and not (_NOT_PASSED_ON.fullmatch(name) or is_unusable)
+        is_passed_on = name in exported and _is_passed_on(name, word)
         if is_passed_on or re.search(rf"\$\{{?{name}\b", text):
             needed = {name: word, **needed}
             text += word
@@ -86,6 +87,15 @@ def with_variables(statement: str, variables: Mapping[str, str], cwd: str) -> st
     if is_simple(statement) and not is_named:
         return " ".join([*settings, statement])
     return "; ".join([*(f"export {setting}" for setting in settings), statement])
+
+
+def _is_passed_on(name: str, word: str) -> bool:
+    value = word.strip("'\" ")
+    is_missing_compiler = name in ("CC", "CXX", "CPP", "AR") and not shutil.which(value)
+    is_optional_secret = SECRET in word and _OPTIONAL_SECRET.fullmatch(name)
+    return bool(value) and not (
+        _NOT_PASSED_ON.fullmatch(name) or UNKNOWN in word or is_missing_compiler or is_optional_secret
+    )
 
 
 def _with_root(word: str, path: str) -> str:

@@ -37,7 +37,9 @@ _SCRIPTS: dict[str, tuple[str, dict[str, str]]] = {
     "coactions/setup-xvfb": ("{run}", {}),
     "gabrielbb/xvfb-action": ("{run}", {}),
 }
-_CHECK_LIKE = re.compile(r"lint|(?<!la)test(?!.*(report|result|summary))|check(?!out|s-)|format|fmt|spell|clippy|mypy")
+_CHECK_LIKE = re.compile(
+    r"lint|(?<!la)test(?!.*(report|result|summary|comment|visibility))|check(?!out|s-)|format|fmt|spell|clippy|mypy"
+)
 _PROVIDES_A_TOOL = re.compile(r"setup|install|cache|matcher|upload|download|report|toolchain")
 
 

@@ -9,16 +9,14 @@ from typing import Any
 from omc.toolchains.folder import Folder, strings, table
 from omc.toolchains.recipes.ci.actions import may_be_a_check, script_of
 from omc.toolchains.recipes.ci.expressions import Partial, as_text, interpolate, may_hold, resolve, surely_holds
-from omc.toolchains.recipes.ci.matrix import cells
+from omc.toolchains.recipes.ci.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells
 from omc.toolchains.recipes.ci.path_filters import Scope
 from omc.toolchains.recipes.documents import tables, text, yaml_document
 from omc.toolchains.recipes.model import ROOT, SECRET, TEMPORARY, UNKNOWN, Job, Step
 
 AGENT_SETUP_JOB = "copilot-setup-steps"
-MAX_CELLS = 24
 MAX_NESTING = 4
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
-_NOT_LINUX = re.compile(r"windows|macos|\bmac\b|osx|darwin", re.I)
 _PULL_REQUEST = Partial(draft=False, labels=[], merged=False, title="", body="", user={"login": "user"})
 _GITHUB = Partial(
     event_name="pull_request",
@@ -116,7 +114,7 @@ def _jobs(workflow: _Place, name: str, job: dict[str, Any]) -> Iterator[Job]:
     is_unknown = not isinstance(matrix, dict) or UNKNOWN in as_text(matrix.get("include"))
     all_cells = [Partial(cell) if is_unknown else cell for cell in cells(table(matrix))]
     places = [replace(workflow.within(job, matrix=cell), source=f"{workflow.source}, job {name}") for cell in all_cells]
-    for number, place in enumerate([place for place in places if _runs_here(job, place)][:MAX_CELLS]):
+    for number, place in enumerate([place for place in places if _runs_here(job, place)][:MAX_JOBS_OF_A_MATRIX]):
         called = text(job.get("uses"))
         if called.startswith("./") and place.nesting < MAX_NESTING:
             inputs = table(resolve(table(job, "with"), place.values))
@@ -126,8 +124,8 @@ def _jobs(workflow: _Place, name: str, job: dict[str, Any]) -> Iterator[Job]:
         steps = list(_steps(place, job.get("steps")))
         if called:
             steps = [Step(f"uses: {called}", place.source, left_out="it is a workflow of another repository")]
-        if reason := _why_not(job, place):
-            steps = [replace(step, left_out=step.left_out or reason) for step in steps]
+        reason = "its job deploys" if resolve(job.get("environment"), place.values) else ""
+        steps = [replace(step, left_out=step.left_out or reason, service=_service(job, place)) for step in steps]
         yield Job(f"{posixpath.basename(workflow.source)} {name}", tuple(steps), is_further_cell=number > 0)
 
 
@@ -137,15 +135,12 @@ def _runs_here(job: dict[str, Any], place: _Place) -> bool:
     is_wanted = may_hold(job.get("if"), place.values)
     if place.runs_on_every_push:  # a job may skip pull requests only so as not to run twice
         is_wanted |= may_hold(job.get("if"), {**place.values, "github": _PUSH})
-    return is_wanted and not is_optional and not _NOT_LINUX.search(machine)
+    return is_wanted and not is_optional and not NOT_LINUX.search(machine)
 
 
-def _why_not(job: dict[str, Any], place: _Place) -> str:
-    if resolve(job.get("environment"), place.values):
-        return "its job deploys"
+def _service(job: dict[str, Any], place: _Place) -> str:
     services = table(resolve(table(job, "services"), place.values))
-    started = [name for name, service in services.items() if table(service).get("image", service)]
-    return f"its job needs the service {started[0]}" if started else ""
+    return next((name for name, service in services.items() if table(service).get("image", service)), "")
 
 
 def _steps(job: _Place, written: object) -> Iterator[Step]:

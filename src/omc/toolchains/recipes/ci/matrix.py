@@ -14,6 +14,8 @@ from omc.toolchains.recipes.documents import tables
 Cell = dict[str, object]
 
 MAX_CELLS = 256
+MAX_JOBS_OF_A_MATRIX = 24
+NOT_LINUX = re.compile(r"windows|macos|\bmac\b|osx|darwin|msvc|msys|mingw|win(32|64)", re.I)
 # A pattern for the name of an axis, and the command that prints the installed version.
 _VERSIONS = {
     "^py|tox": ("python3", "--version"),
@@ -24,7 +26,8 @@ _VERSIONS = {
 }
 UNUSUAL = re.compile(
     r"nightly|beta|canary|experiment|pypy|graal|jruby|truffle|lowest|oldest|minim|\bmin\b|msrv|miri|wasm|wasi|musl|"
-    r"sanitiz|[amt]san\b|valgrind|cross|\barm|aarch|i[36]86|s390|ppc|riscv|mips|android|\bios\b|bsd|cygwin|mingw|"
+    r"sanitiz|[amt]san\b|valgrind|cross|\barm|aarch|i[36]86|s390|ppc|riscv|mips|android|\bios\b|bsd|cygwin|"
+    r"fedora|centos|alpine|suse|rhel|alma|archlinux|flatpak|docker|podman|"
     r"pre-?release|upstream|downstream|\bhead\b|\bdevel\b|\d-dev\b|free-?thread|3\.\d+t\b|legacy",
     re.I,
 )
@@ -45,7 +48,11 @@ def cells(matrix: Mapping[str, object]) -> list[Cell]:
             cell.update(extra)
         if not fitting:
             added.append(dict(extra))
-    return sorted([*original, *added], key=_distance) or [{}]
+    return nearest_first([*original, *added]) or [{}]
+
+
+def nearest_first(matrix: list[Cell]) -> list[Cell]:
+    return sorted(matrix, key=_distance)
 
 
 @cache

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from omc.core import shell
 from omc.toolchains.folder import Folder
+from omc.toolchains.recipes.folders import folder_at, root_of
 from omc.toolchains.recipes.model import ROOT, Step
 from omc.toolchains.recipes.programs import unwrapped
 from omc.toolchains.recipes.tasks import hatch, makefiles, named_tasks, nox, package_scripts, pre_commit, tox
-from omc.toolchains.recipes.tasks.task import Task, folder_at
+from omc.toolchains.recipes.tasks.task import Task
 
 _READERS: dict[str, Callable[[Sequence[str], Folder], list[Task] | None]] = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "node", "nr"), package_scripts.package_manager),
@@ -54,7 +55,7 @@ def _shell_script(words: Sequence[str], folder: Folder) -> list[Task] | None:
     name = next((word for word in words[1:] if not word.startswith("-")), "") if is_given_to_a_shell else words[0]
     if "/" not in name and not is_given_to_a_shell:
         return None
-    root = folder.with_parents[-1]
+    root = root_of(folder)
     path = folder_at(root, name.replace(ROOT, ".")).path if ROOT in name else folder_at(folder, name).path
     text = root.read(path)
     if not (text and (is_given_to_a_shell or path.endswith(".sh") or _SHELL_SCRIPT.match(text))):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from omc.toolchains.folder import Folder, strings, table
+from omc.toolchains.recipes.folders import folder_at, is_in_commit
 from omc.toolchains.recipes.model import ROOT, Step
 from omc.toolchains.recipes.tasks.task import Task, command_line, split_options, values_of
 
@@ -43,7 +44,7 @@ def hatch(words: Sequence[str], folder: Folder) -> list[Task] | None:
 
 def _tests(folder: Folder, arguments: list[str]) -> Task:
     settings = {"dependencies": _TEST_TOOLS, **_settings(folder, "hatch-test")}
-    has_folder = any(path.startswith(folder.join("tests/")) for path in folder.commit.paths_containing("tests/"))
+    has_folder = is_in_commit(folder_at(folder, "tests"))
     default = strings(settings.get("default-args", ["tests"] if has_folder else []))
     program = "run" if "run" in table(settings, "scripts") else "pytest"
     command = shlex.join([program, *strings(settings.get("extra-args")), *(arguments or default)])

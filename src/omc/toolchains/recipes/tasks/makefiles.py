@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from omc.toolchains.ecosystems.make import Just, Make
 from omc.toolchains.folder import Folder
+from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.model import Step
-from omc.toolchains.recipes.tasks.task import Task, folder_at, split_options, values_of
+from omc.toolchains.recipes.tasks.task import Task, split_options, values_of
 
 MAX_NESTING = 8
 MAX_VALUE_LENGTH = 5000

@@ -7,8 +7,9 @@ from typing import Any
 
 from omc.toolchains.folder import Folder, strings, table
 from omc.toolchains.recipes.documents import tables, yaml_document
+from omc.toolchains.recipes.folders import files_in, folder_at
 from omc.toolchains.recipes.model import Step
-from omc.toolchains.recipes.tasks.task import Task, folder_at, split_options
+from omc.toolchains.recipes.tasks.task import Task, split_options
 
 MISE_FILES = ("mise.toml", ".mise.toml", ".config/mise.toml", "mise/config.toml", ".config/mise/config.toml")
 MISE_TASK_FOLDERS = ("mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks", ".config/mise/tasks")
@@ -27,7 +28,7 @@ def mise_tasks(folder: Folder) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for place in MISE_TASK_FOLDERS:
         prefix = folder.join(f"{place}/")
-        scripts = (path for path in folder.commit.paths_containing(prefix) if path.startswith(prefix))
+        scripts = files_in(folder_at(folder, place))
         found |= {path.removeprefix(prefix).replace("/", ":"): f"./{folder.relative(path)}" for path in scripts}
     return found | {name: task for file in MISE_FILES for name, task in table(folder.toml(file), "tasks").items()}
 

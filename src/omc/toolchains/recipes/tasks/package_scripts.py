@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Folder, strings, table
+from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.model import Step
-from omc.toolchains.recipes.tasks.task import Task, folder_at, split_options, values_of
+from omc.toolchains.recipes.tasks.task import Task, split_options, values_of
 
 MAX_MEMBERS = 100
 _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
@@ -36,7 +37,7 @@ def package_manager(words: Sequence[str], folder: Folder) -> list[Task] | None:
         filters = values_of(options, "--filter", "-F", "--workspace", "-w")
         return _in_members(folder, [name], filters) or None
     package = next((above for above in folder.with_parents if above.has("package.json")), folder)
-    if tasks := _script(package, name, [*arguments, *passed_on]):
+    if tasks := _script(package, name, [*arguments, *passed_on], with_hooks="--ignore-scripts" not in options):
         return tasks
     if is_explicit and "--if-present" in options:
         return []
@@ -81,11 +82,12 @@ def deno(words: Sequence[str], folder: Folder) -> list[Task] | None:
     return [Task(name, (Step(script, folder.join("deno.json"), cwd=folder.path),))] if script else None
 
 
-def _script(package: Folder, name: str, arguments: Sequence[str]) -> list[Task]:
+def _script(package: Folder, name: str, arguments: Sequence[str], with_hooks: bool = True) -> list[Task]:
     scripts = table(package.json("package.json"), "scripts")
     if not isinstance(scripts.get(name), str):
         return []
     bodies = [scripts.get(f"pre{name}"), f"{scripts[name]} {shlex.join(arguments)}", scripts.get(f"post{name}")]
+    bodies = bodies if with_hooks else bodies[1:2]
     steps = tuple(Step(body, package.join("package.json"), cwd=package.path) for body in strings(bodies))
     return [Task(name, steps, language="Node")]
 

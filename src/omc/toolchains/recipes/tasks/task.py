@@ -1,12 +1,10 @@
 """What a call of a task runner stands for, and helpers to read the call."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from omc.toolchains.folder import Folder
 from omc.toolchains.recipes.model import TEMPORARY, Step
 
 
@@ -21,11 +19,6 @@ class Task:
     replaces_call: bool = False
     """Whether omc runs the steps itself, since the call would build an environment and hide the tests' names."""
     language: str = ""
-
-
-def folder_at(folder: Folder, path: str) -> Folder:
-    joined = posixpath.normpath(posixpath.join(folder.path, path))
-    return Folder(folder.commit, "" if joined == "." else joined)
 
 
 def split_options(arguments: Sequence[str], with_value: str) -> tuple[dict[str, list[str]], list[str], list[str]]:

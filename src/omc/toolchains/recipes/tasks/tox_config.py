@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from omc.toolchains.folder import Folder, strings, table
+from omc.toolchains.recipes.folders import folder_at, is_in_commit
 from omc.toolchains.recipes.model import ROOT, TEMPORARY
 from omc.toolchains.recipes.tasks.task import command_line, split_words
 
@@ -122,7 +123,7 @@ class Environment:
             variable, _, default = rest.partition(":")
             return self.variables.get(variable, default)
         root = f"{ROOT}/{folder.path}".rstrip("/")
-        has_src = any(path.startswith(folder.join("src/")) for path in folder.commit.paths_containing("src/"))
+        has_src = is_in_commit(folder_at(folder, "src"))
         values = {
             **dict.fromkeys(_TEMPORARY_FOLDERS, _TEMPORARY),
             **dict.fromkeys(("envpython", "basepython"), "python"),
