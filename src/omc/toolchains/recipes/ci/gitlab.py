@@ -30,7 +30,7 @@ def merge_request_jobs(root: Folder, scope: Scope) -> list[Job]:
         if not name.startswith(".") and name not in (*_NOT_JOBS, *_DEFAULTS)
     }
     stages = [".pre", *(strings(config.get("stages")) or ["build", "test", "deploy"])]
-    jobs = []
+    jobs: list[Job] = []
     for name in sorted(written, key=lambda name: _place(table(written[name]), stages)):
         job = table(_resolved(defaults, config)) | table(written[name])
         if "script" in job and not NOT_LINUX.search(f"{name} {job.get('tags', '')}"):
