@@ -115,3 +115,52 @@ def test_a_dry_run_names_each_source_and_runs_and_stores_nothing(world, command)
     assert (world.users_view(), world.git("for-each-ref")) == before
     assert not (world.folder / "ran").exists()
     assert not (world.state / "runs").exists()
+
+
+ONLY_WITH_A_SETTING = {
+    "calc.py": BROKEN,
+    "checks/calc_test.own": TEST_CALC.replace("import calc", "import calc, made") + "unittest.main(verbosity=2)\n",
+    "README.md": "Copy made.in to made.py, and run checks/calc_test.own with Python.\n",
+    "made.in": "",
+}
+RECIPE = {"setup": ["cp made.in made.py"], "test": "PYTHONPATH=. python checks/calc_test.own"}
+
+
+def test_an_agents_recipe_is_kept_only_once_tests_run_with_it(world):
+    world.commit(ONLY_WITH_A_SETTING)
+    unsafe = {**RECIPE, "setup": [f"touch '{world.folder}/ran'", "sudo make install"]}
+    agent = world.script(FIX, setup=[{"say": unsafe}, {"say": {**RECIPE, "setup": []}}, {"say": RECIPE}])
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], results(run)) == ("verified", {RECIPE["test"]: True})
+    _, second, third = agent.briefs("setup")
+    assert "`sudo make install` is refused" in second
+    assert "No module named 'made'" in third
+    assert not (world.folder / "ran").exists()
+    assert "made.py" not in world.files_in(run)
+    kept = world.omc("run", "--dry-run", "--json")["kept_recipe"]
+    assert [each["command"] for each in kept] == [*RECIPE["setup"], RECIPE["test"]]
+
+
+@pytest.mark.long
+def test_a_later_run_uses_the_kept_recipe_and_asks_no_agent(world):
+    world.commit(ONLY_WITH_A_SETTING)
+    agent = world.script(FIX, setup=[{"say": RECIPE}])
+    assert [world.run(*ONE_ROUND)["status"] for _ in range(2)] == ["verified", "verified"]
+    assert len(agent.briefs("setup")) == 1
+
+
+@pytest.mark.long
+def test_a_recipe_that_only_prints_counts_is_not_kept_and_the_run_is_refused(world):
+    need("npm")
+    files = {"package.json": '{"scripts": {"test": "no-such-runner"}}', "say.sh": "echo 3 passed, 0 failed; sync"}
+    world.commit(ONLY_WITH_A_SETTING | files)
+    agent = world.script(FIX, setup=[{"say": {"test": "sh say.sh"}}])
+    refused = world.run()
+    assert (refused.code, len(agent.briefs("setup")), agent.briefs("executor")) == (2, 3, [])
+    assert world.omc("run", "--dry-run", "--json")["kept_recipe"] == []
+
+
+def test_the_users_own_check_is_refused_without_asking_an_agent(world):
+    world.commit(ONLY_WITH_A_SETTING)
+    agent = world.script(FIX, setup=[{"say": RECIPE}])
+    assert (world.run("--check", "no-such-runner").code, agent.briefs("setup")) == (2, [])

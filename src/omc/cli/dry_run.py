@@ -17,6 +17,9 @@ def print_dry_run(request: RunRequest, as_json: bool) -> None:
         return
     _section("Setup", (_command(each, each.command) for each in planned.setup), "None.")
     _section("Checks", (_command(each, f"{each.kind}: {each.command}") for each in planned.checks), "None was found.")
+    _section(
+        "If no test runs with those", (_command(each, f"{each.kind}: {each.command}") for each in planned.kept_recipe)
+    )
     _section("Tasks", map(_task, planned.tasks))
     if planned.done:
         say("\n".join(["Done already", *(f"  {task}" for task in planned.done), ""]))

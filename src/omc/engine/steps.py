@@ -63,7 +63,7 @@ class AskAgent(Step[Reply]):
     brief: str
     commit: str
     """What a read-only role looks at, or the last snapshot of the author's work."""
-    answer: Literal["review", "plan"] | None = None
+    answer: Literal["review", "plan", "recipe"] | None = None
     """The kind of structured answer that is asked for, if any."""
     conversation: str | None = None
     follow_up: str | None = None

@@ -32,6 +32,7 @@ from omc.execution.context import RunContext
 from omc.execution.diffs import diff_for_reviewer, git_without_attributes, search_added_lines
 from omc.execution.merging import merge_batch
 from omc.execution.readers_view import ReadersView
+from omc.execution.recipes import keep_proposal, read_proposal
 from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
@@ -41,6 +42,7 @@ from omc.gate.journal_steps import AnalyzeChange, RunCheck, SearchAddedLines, Sh
 from omc.gate.key_scan import added_keys
 from omc.gate.proof.journal_steps import CommitMutant, PlanProof
 from omc.gate.proof.planner import ProofPlanner, commit_mutant
+from omc.gate.recipe_search import KeepProposal, ReadProposal
 from omc.gate.source_scan import SourceScan
 from omc.git.repository import CommitTree
 from omc.toolchains.model import Check
@@ -91,6 +93,10 @@ class Executor:
                 ).plan()
             case CommitMutant():
                 return TextResult(text=commit_mutant(context.repository, step))
+            case ReadProposal():
+                return read_proposal(spec, self._base, step)
+            case KeepProposal():
+                return keep_proposal(spec, step)
             case DoTask():
                 return self._tasks.run(step, turn)
             case AskAgent():

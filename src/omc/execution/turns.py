@@ -25,9 +25,10 @@ from omc.execution.setup import Installer
 from omc.execution.slots import concurrency_slot
 from omc.gate.review import Review
 from omc.plans.plan import Plan
+from omc.toolchains.recipes.learned import Proposal
 from omc.toolchains.runners import runner_of, usual_installers, usual_runners
 
-SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan}
+SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan, "recipe": Proposal}
 
 
 @dataclass(frozen=True)

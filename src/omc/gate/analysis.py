@@ -30,6 +30,8 @@ class ChangeAnalysis(Record):
 
     is_empty: bool = False
     """Whether the commit holds nothing but dotfiles and Markdown."""
+    has_test_files: bool = False
+    """Whether the base has files that are named like tests, in the run's folder."""
     changes: dict[str, str] = {}
     """Each changed path, with git's letter for the change, such as A, M or D."""
     packages: tuple[Package, ...] = ()

@@ -15,7 +15,7 @@ from omc.toolchains.commands import paths_named
 from omc.toolchains.inline_tests import InlineTestFinder
 from omc.toolchains.mixed_files import may_hold_product_and_tests, mixed_file
 from omc.toolchains.model import Check, CheckInputs
-from omc.toolchains.recipes.sources import read_recipes
+from omc.toolchains.recipes.sources import has_test_files, read_recipes
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
 from omc.toolchains.workspaces import ANY_FILE
@@ -66,6 +66,7 @@ class ChangeAnalyzer:
         with_tests = self._commit_with(commit, edits)
         return ChangeAnalysis(
             is_empty=all(path.startswith(".") or path.endswith(".md") for path in tree.files),
+            has_test_files=has_test_files(self.base, self.start),
             changes=changes,
             packages=packages,
             packages_at_start=tuple(at_start),

@@ -1,6 +1,5 @@
 """Tries a project's own setup and checks on the start code, and falls back to the next source for what cannot run."""
 
-import re
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 
@@ -9,6 +8,8 @@ from omc.engine.state import RunState
 from omc.engine.steps import Flow
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import describe, failed_cases
+from omc.gate.missing_here import why_unusable
+from omc.gate.recipe_search import lacks_a_baseline, search_for_recipe
 from omc.toolchains.model import Check, CheckResult, Package
 from omc.toolchains.recipes.choice import Choice, Findings, choose, with_setup
 from omc.toolchains.recipes.model import Recipe
@@ -17,21 +18,6 @@ RunBaseline = Callable[[tuple[Package, ...], Sequence[Check]], Flow[list[CheckRe
 
 MAX_ATTEMPTS = 8
 SETUP_PROBE = Check(command="true", kind="build")
-# What programs print when the machine, and not the code, lacks something.
-MISSING_HERE = {
-    "a program is missing": (
-        r": (command )?not found$|^make.*: \S+: (No such file or directory|Command not found)|[Ff]ailed to spawn"
-        r"|python[\d.]*: No module named|no such (sub)?command|toolchain .* is not installed|is not installed for the"
-        r"|Executable \S+ not found|executable file not found|Executable doesn't exist|spawn \S+ ENOENT|Program \S+ not"
-        r"|interpreter \S+ not found|No interpreter found|env: .*: No such file|only accepted on the nightly"
-        r"|Cypress (executable|binary) .*(missing|not found)|No binary for \w+ browser|Could NOT find"
-    ),
-    "the network or a service cannot be reached": (
-        r"Could(n't| not) resolve (host|proxy)|unable to access 'http|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|dial tcp"
-        r"|[Nn]ame resolution|Name or service not known|Network is unreachable|Connection refused|dns error"
-        r"|[Ff]ailed to (download|fetch)|Cannot connect to the Docker|CONNECT tunnel failed|module lookup disabled"
-    ),
-}
 
 
 class RecipeTrial:
@@ -42,28 +28,65 @@ class RecipeTrial:
         self._found = Findings()
         self._results: dict[Check, CheckResult] = {}
         self._told: set[str] = set()
+        self._learned: tuple[Recipe, ...] = ()
+        self._has_begun = False
 
     def settle(self, analysis: ChangeAnalysis) -> Flow[ChangeAnalysis]:
         """The analysis with the chosen setup and checks in its packages. Those that are new have run at the start."""
-        if not analysis.recipes:
+        is_first, self._has_begun = not self._has_begun, True
+        may_search = is_first and self._spec.checks is None and self._spec.config.setup is None
+        if not (analysis.recipes or self._learned or may_search):
             return analysis
-        recipes, guessed = analysis.recipes, analysis.packages_at_start
-        for _ in range(MAX_ATTEMPTS):
-            before = deepcopy(self._found)
-            yield from self._try(recipes, guessed)
-            if self._found == before:
-                break
+        recipes, guessed = (*self._learned, *analysis.recipes), analysis.packages_at_start
+        yield from self._try_until_settled(recipes, guessed)
+        if may_search and (learned := (yield from self._search(analysis))):
+            self._learned = (learned,)
+            recipes = (learned, *recipes)
+            yield from self._try_until_settled(recipes, guessed)
         at_start = self._choose(recipes, guessed, self._found)
         self._tell(at_start)
         now = self._choose(recipes, analysis.packages, self._found)
         return analysis.model_copy(update={"packages_at_start": at_start.packages, "packages": now.packages})
 
     def baselines(self, packages: tuple[Package, ...], checks: Sequence[Check]) -> Flow[list[CheckResult]]:
-        """The checks' results on the start code. Those that have not run yet do so now, after their builds."""
-        if any(check not in self._results for check in checks):
-            due = [check for check in checks if check not in self._results or check.kind == "build"]
+        """The checks' results on the start code. Those that have not run yet do so now."""
+        if due := [check for check in checks if check not in self._results]:
             self._results.update(zip(due, (yield from self._run(packages, due)), strict=True))
         return [self._results[check] for check in checks]
+
+    def _results_of(self, choice: Choice, checks: Sequence[Check]) -> Flow[dict[Check, CheckResult]]:
+        """If a check has still to run, the builds run again before it, since the checkout may have been reset."""
+        if any(check not in self._results for check in checks):
+            self._results = {
+                check: each for check, each in self._results.items() if not (check.kind == "build" and check in checks)
+            }
+        return dict(zip(checks, (yield from self.baselines(self._packages(choice), checks)), strict=True))
+
+    def _try_until_settled(self, recipes: Sequence[Recipe], guessed: Sequence[Package]) -> Flow[None]:
+        for _ in range(MAX_ATTEMPTS):
+            before = deepcopy(self._found)
+            yield from self._try(recipes, guessed)
+            if self._found == before:
+                break
+
+    def _search(self, analysis: ChangeAnalysis) -> Flow[Recipe | None]:
+        choice = self._choose(analysis.recipes, analysis.packages_at_start, self._found)
+        results = yield from self._results_of(choice, choice.checks)
+        if not lacks_a_baseline(self._state, choice, results, analysis.has_test_files):
+            return None
+        tried: dict[Check, CheckResult] = {}
+
+        def try_recipe(recipe: Recipe) -> Flow[dict[Check, CheckResult]]:
+            with_it = self._choose((recipe, *analysis.recipes), analysis.packages_at_start, self._found)
+            checks = [*recipe.checks[0].builds, recipe.checks[0].check]
+            tried.clear()
+            tried.update(zip(checks, (yield from self._run(self._packages(with_it), checks)), strict=True))
+            return tried
+
+        learned = yield from search_for_recipe(self._state, choice, results, try_recipe)
+        if learned:
+            self._results = tried  # the other checks ran under another setup
+        return learned
 
     def _choose(self, recipes: Sequence[Recipe], guessed: Sequence[Package], found: Findings) -> Choice:
         return choose(recipes, guessed, found, only_setup=self._spec.checks is not None)
@@ -75,7 +98,7 @@ class RecipeTrial:
         """Runs the present choice, and records what is wrong with it."""
         choice = self._choose(recipes, guessed, self._found)
         checks = choice.checks if self._spec.checks is None else list(self._spec.checks)
-        results = dict(zip(checks, (yield from self.baselines(self._packages(choice), checks)), strict=True))
+        results = yield from self._results_of(choice, checks)
         if any(self._drop_failed_setup(choice, result) for result in results.values()):
             yield from self._drop_other_failed_setups(recipes, guessed)
             return
@@ -130,8 +153,8 @@ class RecipeTrial:
         present = {each.label for each in self._choose(recipes, guessed, self._found).checks}
         choice = self._choose(recipes, guessed, without)
         new = [each for each in choice.checks if each.label not in present and each.kind in ("build", "test")]
-        results = yield from self.baselines(self._packages(choice), new)
-        tests = [result for each, result in zip(new, results, strict=True) if each.kind == "test"]
+        results = yield from self._results_of(choice, new)
+        tests = [result for each, result in results.items() if each.kind == "test"]
         if tests and all(map(_has_working_tests, tests)):
             self._found = without
         elif others_work and not self._results[check].counts:
@@ -153,20 +176,6 @@ class RecipeTrial:
                 others.append(code_span(each.command, 60))
         if others and self._spec.checks is None:
             self._state.say("info", f"Also left out: {some(others, 5)}. --dry-run says why.")
-
-
-def why_unusable(result: CheckResult) -> str:
-    """Why a check cannot work on this machine. Empty if it passes, or if the code may be what makes it fail."""
-    if result.timed_out or result.not_found:
-        return f"it cannot run here: {describe(result)}"
-    if not result.exit_code or (result.counts and result.counts.passed):
-        return ""
-    if result.setup_failed:
-        return f"it cannot run here: {describe(result)}"
-    for reason, pattern in MISSING_HERE.items():
-        if line := next((line for line in result.excerpt.splitlines() if re.search(pattern, line)), ""):
-            return f"{reason} ({one_line(line, 160)})"
-    return ""
 
 
 def _fails_without_naming_a_test(result: CheckResult) -> bool:

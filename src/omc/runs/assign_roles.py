@@ -16,6 +16,7 @@ from omc.config.load import project_settings
 from omc.config.schema import DEFAULT_MAX_COST, Config
 from omc.core import debug
 from omc.core.errors import OmcError, UsageError
+from omc.gate import recipe_search
 from omc.project.place import locate
 from omc.runs.billing import bills, headless_roles, with_default_limit
 from omc.runs.job import READ_ONLY_TEAM_STAGES, Job
@@ -25,6 +26,7 @@ from omc.workflows import parts_in
 from omc.workflows.team.members import member_name, parse_lineup
 
 FLEET_HINT = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
+SETUP_PROMPT = "You find out how a project is installed and how its tests are run."
 ADVISER = Role(
     name="adviser",
     prompt="Answer the question. Read the project where it bears on the answer, and say how sure you are.",
@@ -76,6 +78,8 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
     config = with_default_limit(config, bills(headless, remote_parts, config, folder, trusted))
     spares = dict.fromkeys([*vendors, config.worker] if vendors else [])
     fallbacks = [name for name in list(spares)[1:] if _may_take_reviews(name, roles, config, request, folder, trusted)]
+    if not (request.host or request.remote_tasks):
+        roles |= _for_setup(roles)
     return RoleAssignments(roles, tuple(members), stages, config, tuple(fallbacks))
 
 
@@ -117,6 +121,19 @@ def _may_take_reviews(
         return False
     limited = with_default_limit(config, bills(reviewers, (), config, folder, trusted))
     return name not in config.workers and limited.max_cost == config.max_cost
+
+
+def _for_setup(roles: Mapping[str, Role]) -> dict[str, Role]:
+    """The part that works out how to run the tests, if none runs. It reads only, on the first writer's model."""
+    changes = {
+        "name": recipe_search.PART,
+        "prompt": SETUP_PROMPT,
+        "prompt_append": "",
+        "writes": False,
+        "lane": "support",
+    }
+    writers = [role for role in roles.values() if role.writes]
+    return {recipe_search.PART: writers[0].model_copy(update=changes)} if writers else {}
 
 
 def _stages_for(members: Mapping[str, Role], job: Job, config: Config) -> tuple[str, ...]:

@@ -9,13 +9,14 @@ from omc.core.record import Record
 from omc.core.redact import redact_json
 from omc.git.repository import CommitTree
 from omc.git.snapshot import snapshot_tree
-from omc.project.place import locate, prepare_history
+from omc.project.place import Place, locate, prepare_history
 from omc.runs import continuation, workspace
 from omc.runs.job import Job, work_job
 from omc.runs.prepare import settings_for
 from omc.runs.request import RunRequest
 from omc.toolchains.model import Check, Package, Tree
 from omc.toolchains.recipes.choice import Choice, Findings, choose, with_setup
+from omc.toolchains.recipes.learned import kept_proposal, proposal_file
 from omc.toolchains.recipes.sources import read_recipes
 from omc.toolchains.table import toolchains_of
 
@@ -48,6 +49,8 @@ class DryRun(Record):
     workflow: str
     setup: tuple[PlannedCommand, ...]
     checks: tuple[PlannedCommand, ...]
+    kept_recipe: tuple[PlannedCommand, ...]
+    """What an agent has worked out in an earlier run. It is used if no test runs otherwise."""
     tasks: tuple[PlannedTask, ...]
     """In the order in which one author does them."""
     done: tuple[str, ...]
@@ -80,6 +83,7 @@ def dry_run(request: RunRequest) -> DryRun:
         workflow=job.workflow,
         setup=tuple(_setup(choice, config, tree)),
         checks=tuple(checks),
+        kept_recipe=tuple(_kept_recipe(place) if given is None else ()),
         tasks=tuple(_tasks(job, request)),
         done=tuple(job.plan.done) if job.plan else (),
         left_out=tuple(LeftOutCommand.model_validate(each, from_attributes=True) for each in choice.left_out),
@@ -101,6 +105,17 @@ def _setup(choice: Choice, config: Config, tree: Tree) -> Sequence[PlannedComman
             planned = PlannedCommand(command=shown, cwd=setup.cwd, kind="setup", source=setup.source or source)
             commands.setdefault((setup.cwd, setup.command), planned)
     return list(commands.values())
+
+
+def _kept_recipe(place: Place) -> Sequence[PlannedCommand]:
+    kept = kept_proposal(place.project, place.start)
+    by_kind = {"setup": kept.setup, "build": kept.build, "test": [kept.test]} if kept else {}
+    source = str(proposal_file(place.project, place.start))
+    return [
+        PlannedCommand(command=command, cwd=place.start, kind=kind, source=source)
+        for kind, commands in by_kind.items()
+        for command in commands
+    ]
 
 
 def _guessed_from(package: Package, tree: Tree) -> str:

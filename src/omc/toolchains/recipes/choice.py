@@ -1,7 +1,7 @@
 """Chooses a run's setup and checks: of each kind, those of the first recipe that has any that work."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from omc.toolchains.build_folders import keeping_builds_of
@@ -58,6 +58,10 @@ def choose(recipes: Sequence[Recipe], guessed: Sequence[Package], found: Finding
     for package in guessed:
         kept = tuple(check for check in package.checks if check not in replaced and check.label not in refused)
         packages[package.cwd, package.toolchain] = package.model_copy(update={"checks": kept})
+
+    if learned := [each for recipe in recipes if recipe.sort == "learned" for each in recipe.checks if each in taken]:
+        folders = {each.folder for each in learned[0].covers}
+        packages = {key: _without_tests_and_setup(each, folders) for key, each in packages.items()}
 
     installs = _installs(recipes, written, list(packages.values()))
     for install in installs:
@@ -140,12 +144,9 @@ def _packages_used(recipes: Sequence[Recipe], written: Sequence[WrittenCheck]) -
 
 def _installs(recipes: Sequence[Recipe], written: Sequence[WrittenCheck], packages: Sequence[Package]) -> list[Install]:
     """Each once. The tests' own come last, so that their versions hold, and only they replace a guessed setup."""
-    has_ci_tests = any(
-        each.check.kind == "test" and each in written for r in recipes if r.sort == "ci" for each in r.checks
-    )
-    for_tests = [
-        install for recipe in recipes if not has_ci_tests or recipe.sort == "learned" for install in recipe.installs
-    ]
+    complete = (each for recipe in recipes if recipe.sort in ("ci", "learned") for each in recipe.checks)
+    has_own_setup = any(each.check.kind == "test" and each in written for each in complete)
+    for_tests = [] if has_own_setup else [install for recipe in recipes for install in recipe.installs]
     for_tests += [install for each in written if each.check.kind == "test" for install in each.installs]
     installed = {(package.cwd, _language(package)) for package in packages if package.setup}
     for_others = [
@@ -172,6 +173,14 @@ def _installing_the_project_once(installs: Iterable[Install]) -> Iterator[Instal
         if re.search(r"pip install .*-e ['\"]?\.(?!/)", setup.command):
             folders.add(setup.cwd)
         yield install
+
+
+def _without_tests_and_setup(package: Package, folders: Set[str]) -> Package:
+    """An agent's recipe takes the place of what did not work, in its folders and above."""
+    if not any(f"{folder}/".startswith(f"{package.cwd}/".lstrip("/")) for folder in folders):
+        return package
+    static = tuple(check for check in package.checks if check.kind in ("lint", "type"))
+    return package.model_copy(update={"setup": (), "checks": static})
 
 
 def _without_replaced_setup(package: Package, installs: Sequence[Install]) -> Package:

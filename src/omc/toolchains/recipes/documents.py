@@ -1,5 +1,6 @@
 """Reads the YAML of CI services and task runners. Every scalar stays a string, so `on` and `3.10` are as written."""
 
+import json
 from functools import lru_cache
 from typing import Any
 
@@ -56,3 +57,10 @@ def tables(value: object) -> list[dict[str, Any]]:
 
 def text(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def as_text(value: object) -> str:
+    """Any value as text: a list, mapping or boolean as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)

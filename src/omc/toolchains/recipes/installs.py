@@ -34,14 +34,15 @@ _REQUIREMENTS = re.compile(r"(requirements|constraints).*\.(txt|in)$")
 _TRANSLATIONS = (".po", ".pot")
 
 
-def installs_of(command: Command) -> Iterator[Install]:
-    """Nothing if the toolchain's own setup does just that."""
+def installs_of(command: Command, even_if_guessed: bool = False) -> Iterator[Install]:
+    """Nothing if the toolchain's own setup does just that, unless `even_if_guessed`."""
     folder = Folder(command.folder.commit, command.cwd)
     guessed = [setup for item in packages_in(folder) for setup in item.package.setup]
     program, *arguments = split_words(command.statement) or [""]
     installs_everything = bool(_INSTALLS_EVERYTHING.match(command.statement))
     is_plain = all(map(_PLAIN_OPTIONS.fullmatch, arguments[1:])) and not command.variables.keys() - {"NODE_ENV"}
-    if installs_everything and is_plain and any(setup.label.split()[0] == program for setup in guessed):
+    is_guessed = installs_everything and is_plain and any(setup.label.split()[0] == program for setup in guessed)
+    if is_guessed and not even_if_guessed:
         return
     if command.effects.runs(_USES_PIP):
         yield venv_for(folder, command.source)

@@ -64,7 +64,7 @@ def _take_as_setup(found: ReadJob, commands: Sequence[Command]) -> None:
             found.installs += installs_of(command)
         elif command.effects.role == "build":
             covers = (Coverage(kind="build", folder=command.cwd, program=command.statement),)
-            found.checks.append(WrittenCheck(check=_check([command], "build"), covers=covers))
+            found.checks.append(WrittenCheck(check=check_of([command], "build"), covers=covers))
         else:
             found.left_out.append(
                 LeftOut(command=command.shown, source=command.source, reason="it is no install or build")
@@ -151,7 +151,7 @@ class _Sorter:
                 self._add_check([*self._take_waiting(), command], role)
                 self._unjudged = []
             else:
-                self._builds.append((command, _check([*self._take_waiting(), command], "build")))
+                self._builds.append((command, check_of([*self._take_waiting(), command], "build")))
                 self._unjudged.append(command)
         self._add_last_commands()
 
@@ -198,7 +198,7 @@ class _Sorter:
             covers += [each.model_copy(update={"folder": last.cwd}) for each in covers if each.kind == kind][:1]
         own_build = [check for command, check in self._builds if command is last]
         written = WrittenCheck(
-            check=own_build[0] if own_build and kind == "build" else _check(commands, kind),
+            check=own_build[0] if own_build and kind == "build" else check_of(commands, kind),
             covers=tuple(each for each in covers if each.kind in CHECK_KINDS),
             lacks=last.lacks,
             installs=tuple(install for command, install in self._installs if is_needed(command)),
@@ -221,7 +221,8 @@ def _is_judged_by(command: Command, following: Command | None) -> bool:
     return is_formatter and following is not None and following.effects.role in ("diff", "lint", "type")
 
 
-def _check(commands: Sequence[Command], kind: CheckKind) -> Check:
+def check_of(commands: Sequence[Command], kind: CheckKind) -> Check:
+    """One check that runs the commands in order."""
     last = commands[-1]
     cwd = last.cwd if all(command.cwd == last.cwd for command in commands) else ""
     texts = [command.text_from(cwd) for command in commands]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from omc.toolchains.recipes.ci.matrix import UNUSUAL
 from omc.toolchains.recipes.jobs import ReadJob
+from omc.toolchains.recipes.matrix import UNUSUAL
 from omc.toolchains.recipes.model import Coverage, WrittenCheck
 from omc.toolchains.recipes.statements import leading_assignments
 

@@ -1,9 +1,11 @@
 """Reads all that a commit says about its setup and checks, as a list of recipes with the most telling first."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Sequence
 
 from omc.toolchains.detection import packages_in
-from omc.toolchains.folder import CachedTree, Folder
+from omc.toolchains.folder import VENDORED_OR_TEST_DATA, CachedTree, Folder
 from omc.toolchains.model import Package, Tree
 from omc.toolchains.recipes.agent_setup import setup_jobs
 from omc.toolchains.recipes.ci import github, gitlab
@@ -13,6 +15,10 @@ from omc.toolchains.recipes.jobs import ReadJob, read_job
 from omc.toolchains.recipes.model import Coverage, LeftOut, Recipe, RecipeSort, WrittenCheck
 from omc.toolchains.recipes.repeats import without_repeats
 from omc.toolchains.recipes.task_jobs import service_jobs, task_jobs
+
+_TEST_CODE = re.compile(
+    r"(^|/)(test_[^/]+|[^/]+([._](test|spec)|Tests?))\.(?!md$|txt$|json$|ya?ml$|html$|xml$|csv$)\w+$"
+)
 
 
 def read_recipes(
@@ -32,6 +38,12 @@ def read_recipes(
     written = [recipe for recipe in recipes if recipe.checks or recipe.left_out or recipe.packages or recipe.installs]
     guess = _guess(root.commit, dict.fromkeys([*packages, *changed]))
     return [*written, guess] if written or guess.left_out else []
+
+
+def has_test_files(tree: Tree, start: str) -> bool:
+    """Whether the folder has test code, whether or not any command is known to run it."""
+    inside = (path for path in tree.files if path.startswith(posixpath.join(start, "")))
+    return any(_TEST_CODE.search(path) and not VENDORED_OR_TEST_DATA.search(path) for path in inside)
 
 
 def _agent_setup(root: Folder) -> Recipe:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from omc.toolchains.recipes.documents import as_text
 from omc.toolchains.recipes.model import SECRET, UNKNOWN
 
 Contexts = Mapping[str, object]
@@ -64,12 +65,6 @@ def evaluate(expression: str, contexts: Contexts) -> object:
         return _Parser(_TOKEN.findall(expression), contexts).either()
     except (IndexError, ValueError, TypeError, RecursionError):
         return UNKNOWN
-
-
-def as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 class _Parser:

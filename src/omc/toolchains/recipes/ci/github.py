@@ -8,10 +8,10 @@ from typing import Any
 
 from omc.toolchains.folder import Folder, strings, table
 from omc.toolchains.recipes.ci.actions import may_be_a_check, script_of
-from omc.toolchains.recipes.ci.expressions import Partial, as_text, interpolate, may_hold, resolve, surely_holds
-from omc.toolchains.recipes.ci.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells
+from omc.toolchains.recipes.ci.expressions import Partial, interpolate, may_hold, resolve, surely_holds
 from omc.toolchains.recipes.ci.path_filters import Scope
-from omc.toolchains.recipes.documents import tables, text, yaml_document
+from omc.toolchains.recipes.documents import as_text, tables, text, yaml_document
+from omc.toolchains.recipes.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells
 from omc.toolchains.recipes.model import ROOT, SECRET, TEMPORARY, UNKNOWN, Job, Step
 
 AGENT_SETUP_JOB = "copilot-setup-steps"

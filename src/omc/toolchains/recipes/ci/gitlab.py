@@ -7,10 +7,10 @@ from typing import Any
 
 from omc.toolchains.folder import Folder, strings, table
 from omc.toolchains.recipes.ci.gitlab_rules import PIPELINES, applying_rule, passes_only_and_except
-from omc.toolchains.recipes.ci.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells, nearest_first
 from omc.toolchains.recipes.ci.path_filters import Scope
 from omc.toolchains.recipes.documents import Reference, tables, text, yaml_document
 from omc.toolchains.recipes.effects import role_by_name
+from omc.toolchains.recipes.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells, nearest_first
 from omc.toolchains.recipes.model import ROOT, SECRET, Job, Step
 
 FILE = ".gitlab-ci.yml"

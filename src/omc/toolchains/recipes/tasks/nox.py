@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 from omc.toolchains.folder import Folder
-from omc.toolchains.recipes.ci.matrix import installed_version
+from omc.toolchains.recipes.matrix import installed_version
 from omc.toolchains.recipes.model import UNKNOWN, Step
 from omc.toolchains.recipes.tasks.task import Task, split_options, values_of
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from omc.toolchains.folder import Folder, strings
-from omc.toolchains.recipes.ci.matrix import UNUSUAL, installed_version
 from omc.toolchains.recipes.folders import folder_at
+from omc.toolchains.recipes.matrix import UNUSUAL, installed_version
 from omc.toolchains.recipes.model import ROOT, TEMPORARY, UNKNOWN, Step
 from omc.toolchains.recipes.tasks.task import Task, command_line, split_options, split_words, values_of
 from omc.toolchains.recipes.tasks.tox_config import Environment, ToxConfig, names_in, read_config

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from omc.core import programs
-from omc.toolchains.recipes.ci.expressions import as_text
-from omc.toolchains.recipes.documents import tables
+from omc.toolchains.recipes.documents import as_text, tables
 
 Cell = dict[str, object]
 
