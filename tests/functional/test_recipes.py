@@ -164,3 +164,49 @@ def test_the_users_own_check_is_refused_without_asking_an_agent(world):
     world.commit(ONLY_WITH_A_SETTING)
     agent = world.script(FIX, setup=[{"say": RECIPE}])
     assert (world.run("--check", "no-such-runner").code, agent.briefs("setup")) == (2, [])
+
+
+@pytest.mark.long
+def test_the_suite_of_ci_runs_and_not_a_demo_that_make_calls_test(world):
+    need("cmake", "make", "cc")
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(calc C)\nenable_testing()\n"
+        "add_executable(add tests/add.c)\nadd_test(NAME add COMMAND add)\n",
+        "calc.h": "static int add(int a, int b) { return a + b; }\n",
+        "tests/add.c": '#include "../calc.h"\nint main(void) { return add(2, 3) != 5; }\n',
+        "demo.c": "int main(void) { return 0; }\n",
+        "Makefile": "test:\n\tcc -o demo demo.c && ./demo\n",
+    }
+    world.commit(files | workflow("mkdir build\ncd build\ncmake ..\nmake\nctest"))
+    world.script({"write": {"calc.h": files["calc.h"].replace("+", "-")}})
+    run = world.run(*ONE_ROUND)
+    tests = {check["command"]: check["passed"] for check in run["checks"] if check["kind"] == "test"}
+    assert (run["status"], tests) == ("failed", {"cd build && ctest": False})
+
+
+PACKAGE = {
+    "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\n[tool.flake8]\nmax-line-length = 120\n',
+    "src/calc/__init__.py": BROKEN,
+    "tests/test_calc.py": "import calc\n\n\ndef test_add():\n    assert calc.add(2, 3) == 5\n",
+    ".gitignore": "__pycache__\n",
+}
+LONG_LINE = {"write": {"src/calc/__init__.py": f"# {'word ' * 20}end\n{FIXED}"}}
+RUNNERS = {
+    "tox.ini": "[tox]\nenvlist = py39, flake8\n[testenv]\ndeps = pytest\ncommands = pytest\n"
+    "[testenv:flake8]\nskip_install = true\ndeps = flake8-pyproject\ncommands = flake8 src\n",
+    "noxfile.py": "import nox\n@nox.session(python='3.9')\ndef tests(s):\n s.install('.', 'pytest')\n s.run('pytest')\n"
+    "@nox.session\ndef lint(s):\n s.install('flake8-pyproject')\n s.run('flake8', 'src')\n",
+    "hatch.toml": "[envs.default]\ndependencies = ['pytest', 'flake8-pyproject']\n"
+    "scripts = {test = 'pytest', lint = 'flake8 src'}\n",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", RUNNERS)
+def test_a_python_task_runner_gives_the_linter_its_plugin_and_tests_the_changed_source(world, file):
+    world.commit(PACKAGE | {file: RUNNERS[file]})
+    world.script(LONG_LINE)
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], run["proof"]["tests"]) == ("verified", ["tests/test_calc.py::test_add"])
+    assert [(check["kind"], check["summary"]) for check in run["checks"]] == [("test", "1 passed"), ("lint", "exit 0")]
+    assert all(check["source"].startswith(file) for check in run["checks"])

@@ -20,7 +20,8 @@ from omc.core.errors import OmcError
 from omc.engine.steps import DoTask
 from omc.fleet.messages import TaskRequest
 from omc.git.repository import CommitTree, Git
-from omc.toolchains.recipes.choice import with_setup
+from omc.toolchains.recipes.choice import Findings, choose, with_setup
+from omc.toolchains.recipes.sources import read_recipes
 
 # These reach a program's command line, where they must not pass for an option.
 NAME = re.compile(r"\w[\w.:/@\[\]-]*")
@@ -60,7 +61,9 @@ def step_for(request: TaskRequest, git: Git, config: Config) -> DoTask:
     path = f".omc/{FILE_NAME}"
     project = validate(Config, jsonc.parse(CommitTree(git, request.base).read(path) or "{}", git.root / path), path)
     touched = [f"{folder}/_".lstrip("/") for folder in request.package_folders]
-    packages = tuple(toolchains.detect(CommitTree(git, request.step.onto), request.start, touched))
+    guessed = toolchains.detect(CommitTree(git, request.step.onto), request.start, touched)
+    recipes = read_recipes(CommitTree(git, request.base), request.start, touched, guessed)
+    packages = choose(recipes, guessed, Findings()).packages
     known = {*(project.checks or ()), *(config.checks or ()), *(c.command for each in packages for c in each.checks)}
     changes = {
         "packages": with_setup(packages, config.setup if project.setup is None else project.setup),

@@ -14,6 +14,7 @@ MISSING_HERE = {
         r"|Executable \S+ not found|executable file not found|Executable doesn't exist|spawn \S+ ENOENT|Program \S+ not"
         r"|interpreter \S+ not found|No interpreter found|env: .*: No such file|only accepted on the nightly"
         r"|Cypress (executable|binary) .*(missing|not found)|No binary for \w+ browser|Could NOT find"
+        r"|target may not be installed"
     ),
     "the network or a service cannot be reached": (
         r"Could(n't| not) resolve (host|proxy)|unable to access 'http|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|dial tcp"

@@ -104,6 +104,10 @@ class RecipeTrial:
             return
         written = {check: result for check, result in results.items() if check.source}
         reasons = {check: reason for check, result in written.items() if (reason := why_unusable(result))}
+        if any(map(_has_working_tests, written.values())):
+            guessed_tests = (check for check in results if check.kind == "test" and not check.source)
+            for check in (check for check in guessed_tests if _passes_no_test(results[check])):
+                reasons[check] = "it is only a guess, and none of its tests passes at the start"
         for check, reason in reasons.items():
             self._found.unusable[self._as_written(check)] = reason
         if reasons:
@@ -113,7 +117,7 @@ class RecipeTrial:
             if check.kind != "test" or not result.exit_code or check in self._found.kept:
                 continue
             others_work = any(_has_working_tests(results[other]) for other in results if other != check)
-            if others_work and lacking.get(check) and not (result.counts and result.counts.passed):
+            if others_work and lacking.get(check) and _passes_no_test(result):
                 self._found.unusable[check] = f"no test of it passes without {code_span(lacking[check], 60)}"
                 return
             if _fails_without_naming_a_test(result):
@@ -171,7 +175,9 @@ class RecipeTrial:
             self._told.add(each.command)
             is_missed_check = each.covers and self._spec.checks is None
             if is_missed_check or each.command in self._found.failed_setups:
-                self._state.note(f"{code_span(each.command)} ({each.source}) is left out, since {each.reason}.")
+                self._state.note(
+                    f"{code_span(each.command)} ({each.source or 'guessed'}) is left out, since {each.reason}."
+                )
             else:
                 others.append(code_span(each.command, 60))
         if others and self._spec.checks is None:
@@ -181,6 +187,10 @@ class RecipeTrial:
 def _fails_without_naming_a_test(result: CheckResult) -> bool:
     names_one = failed_cases(result.counts) or (result.counts and result.counts.failed)
     return bool(result.exit_code and not names_one)
+
+
+def _passes_no_test(result: CheckResult) -> bool:
+    return bool(result.exit_code and not (result.counts and result.counts.passed))
 
 
 def _has_working_tests(result: CheckResult) -> bool:

@@ -43,7 +43,7 @@ def test_every_option_that_a_command_passes_on_is_a_field(command, request_type)
 
 
 def test_python_takes_every_option_of_omc_run():
-    only_for_a_terminal = {"task", "file", "detach", "as_json"}
+    only_for_a_terminal = {"task", "file", "detach", "dry_run", "as_json"}
     assert {option.name for option in run.run.params} - only_for_a_terminal <= api.Options.__annotations__.keys()
 
 

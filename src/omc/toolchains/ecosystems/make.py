@@ -56,7 +56,10 @@ class Make(_TargetToolchain):
             names, manifests, runner_settings=" ".join([*manifests, "*.mk"]), targets_are_files=True
         ),
     )
-    files = Files(loaded_suffixes=(".mk", "akefile"))
+    files = Files(
+        runner_settings=".pre-commit-config.yaml mise.toml .mise.toml Taskfile.yml Taskfile.yaml",
+        loaded_suffixes=(".mk", "akefile"),
+    )
 
     def changes_only_the_build(self, path: str, old: Tree, new: Tree) -> bool:
         """True for a makefile in which only the names of the product's C sources changed."""

@@ -36,6 +36,7 @@ def adapted(command: str) -> str:
     rest = re.sub(r"^(\./)?[\w.-]*env/bin/(?!activate)", "", rest)
     rest = re.sub(rf"^python(3\.\d+|{UNKNOWN})(?= )", "python", rest)
     rest = re.sub(r"^(python3? -I?m +pip|pip3[\d.]*)(?= )", "pip", rest)
+    rest = re.sub(r"^mkdir (?!-p)", "mkdir -p ", rest)  # a check may run twice in one checkout
     written = rest
     for program, options in _NEEDLESS_OPTIONS.items():
         if re.match(rf"({program})\b", written):

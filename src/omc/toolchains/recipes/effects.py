@@ -28,6 +28,7 @@ _NAMES: Sequence[tuple[Role, str]] = (
     (
         "other",
         r"docs?|documentation|bench\w*|fuzz\w*|perf\w*|size|audit|report|badge|cov|coverage|changelog|codeql"
+        r"|wheels?|sdist"
         r"|dist|package|serve|start|clean",
     ),
     ("build", r"^(build|compile)(?! and)"),

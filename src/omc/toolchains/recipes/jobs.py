@@ -140,9 +140,7 @@ class _Sorter:
         for command, following in zip(self._commands, [*self._commands[1:], None], strict=False):
             role = command.effects.role
             if _JOINS_THE_NEXT.match(command.statement) or _is_judged_by(command, following):
-                self._waiting.append(
-                    replace(command, statement=re.sub(r"^mkdir (?!-p)", "mkdir -p ", command.statement))
-                )
+                self._waiting.append(command)
             elif role == "install" or (role == "prepare" and not self._builds):
                 self._installs += [(command, install) for install in installs_of(command)]
             elif role == "diff":
@@ -172,7 +170,8 @@ class _Sorter:
         is_for_checks = self._found.checks or role_by_name(job.name) in _JUDGING
         for command in self._unjudged:
             role = command.effects.role
-            if role == "build" and not publishes and role_by_name(job.name) != "other":
+            is_plainly_a_build = command.effects.names or any(each.is_known for each in command.effects.covers)
+            if role == "build" and is_plainly_a_build and not publishes and role_by_name(job.name) != "other":
                 self._add_check([command], "build")
             elif role == "unknown" and is_for_checks and not command.may_fail and not publishes:
                 self._add_check([command], "lint")
@@ -218,7 +217,7 @@ def _is_judged_by(command: Command, following: Command | None) -> bool:
     is_formatter = (
         effects.role == "lint" and effects.rewrites and not effects.has("diff") and not effects.runs("pre_commit")
     )
-    return is_formatter and following is not None and following.effects.role in ("diff", "lint", "type")
+    return is_formatter and following is not None and following.effects.role in ("diff", "lint")
 
 
 def check_of(commands: Sequence[Command], kind: CheckKind) -> Check:

@@ -13,6 +13,7 @@ MAX_SCRIPT_LENGTH = 20_000
 _HOLDS_TOGETHER = re.compile(
     r"\$\?|\$!|PIPESTATUS|\bset \+e\b|^\s*(trap|pushd|read|shopt|declare) |(?<![&>|])& *$", re.M
 )
+_CONSTANT_COMPARISON = re.compile(r"\[\[? [^$`_][^$`]* (==?|!=) [^$`]* \]\]? *")
 _PLAIN_VALUE = re.compile(r"[\w./:=,@+-]*")
 
 
@@ -109,7 +110,9 @@ def _replaced(statement: str, types: tuple[str, ...], replacement: Callable[[Nod
 def _sets_a_variable_on_a_condition(root: Node) -> bool:
     """Whether a loop or a branch sets a variable that a later statement reads."""
     for node in root.named_children:
-        if node.type.endswith("_statement") and node.type != "redirected_statement":
+        conditions = re.findall(r"\b(?:el)?if (.*?)(?:;|\n)", _text(node))
+        is_decided = node.type == "if_statement" and all(map(_CONSTANT_COMPARISON.fullmatch, conditions))
+        if node.type.endswith("_statement") and node.type != "redirected_statement" and not is_decided:
             later = (root.text or b"")[node.end_byte - root.start_byte :].decode(errors="replace")
             if any(re.search(rf"\$\{{?{name}\b", later) for name in re.findall(r"(?<![\w$-])(\w+)\+?=", _text(node))):
                 return True

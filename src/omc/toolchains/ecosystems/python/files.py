@@ -9,7 +9,7 @@ from omc.toolchains.base import Files, InlineTests, MixedFile
 from omc.toolchains.mixed_files import put_back_blocks
 from omc.toolchains.model import CheckInputs, Tree
 
-PYPROJECT_TOOLS = ("pytest", "coverage", "tox", "ruff", "mypy", "pyright", "ty", "pylint", "flake8")
+PYPROJECT_TOOLS = ("pytest", "coverage", "tox", "ruff", "mypy", "pyright", "ty", "pylint", "flake8", "poe", "taskipy")
 SETUP_CFG_SECTION = re.compile(
     r"^\[(?:tool:pytest|coverage:|flake8|mypy|tox:|testenv)[^\n]*\n(?:(?!\[)[^\n]*\n)*", re.M
 )
@@ -44,7 +44,10 @@ def _put_back_tool_tables(old: str, new: str) -> str:
     document = tomllib.loads(new)
     before = tomllib.loads(old).get("tool", {})
     after = document.get("tool", {})
-    differing = [tool for tool in PYPROJECT_TOOLS if before.get(tool) != after.get(tool)]
+    if "pdm" in before and "pdm" in after:  # of which only the scripts are a runner's
+        before["pdm"] = after["pdm"] | {key: value for key, value in before["pdm"].items() if key == "scripts"}
+    tables = [*PYPROJECT_TOOLS, *({"pdm"} & before.keys() & after.keys())]
+    differing = [tool for tool in tables if before.get(tool) != after.get(tool)]
     if not differing:
         return new
     import tomlkit

@@ -40,7 +40,7 @@ _SCRIPTS: dict[str, tuple[str, dict[str, str]]] = {
 _CHECK_LIKE = re.compile(
     r"lint|(?<!la)test(?!.*(report|result|summary|comment|visibility))|check(?!out|s-)|format|fmt|spell|clippy|mypy"
 )
-_PROVIDES_A_TOOL = re.compile(r"setup|install|cache|matcher|upload|download|report|toolchain")
+_NO_CHECK = re.compile(r"vuln|setup|install|cache|matcher|upload|download|report|toolchain")
 
 
 def script_of(action: str, inputs: Mapping[str, str]) -> str:
@@ -56,4 +56,4 @@ def script_of(action: str, inputs: Mapping[str, str]) -> str:
 
 def may_be_a_check(action: str) -> bool:
     """Whether the name of an unknown action or workflow suggests that it judges the code."""
-    return bool(_CHECK_LIKE.search(action.lower())) and not _PROVIDES_A_TOOL.search(action.lower())
+    return bool(_CHECK_LIKE.search(action.lower())) and not _NO_CHECK.search(action.lower())

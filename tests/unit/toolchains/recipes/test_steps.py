@@ -1,0 +1,130 @@
+"""What becomes of a job's steps: setup, a check, or nothing."""
+
+import json
+import shlex
+
+import pytest
+from recipe_samples import PYTHON, checks, chosen, left_out, setups, workflow
+
+from omc.toolchains.recipes.choice import Findings
+from omc.toolchains.recipes.programs import role_of, rows, unwrapped
+from omc.toolchains.recipes.unsafe import why_unsafe
+
+NODE = {"package.json": json.dumps({"devDependencies": {"typescript": "5"}}), "package-lock.json": ""}
+
+
+def test_the_examples_in_the_tables():
+    for _, row in rows("programs"):
+        for example in row["examples"]:
+            assert role_of(unwrapped(shlex.split(example))) == (row["role"], row.get("language", "")), example
+    for _, row in rows("unsafe"):
+        for example in [*row["examples"], *row["spares"]]:
+            reason = row["reason"] if example in row["examples"] else ""
+            assert why_unsafe(unwrapped(shlex.split(example))) == reason, example
+
+
+@pytest.mark.parametrize(
+    ("step", "files", "reason"),
+    [
+        ("curl -sSf https://example.org/install | sh", {}, "network"),
+        ("bash <(wget -qO- https://example.org/x)", {}, "network"),
+        ('if [ -n "$A" ]; then sudo apt-get install x; fi', {}, "system"),
+        ("pytest --token ${{ secrets.KEY }}", {}, "secret"),
+        ({"run": "pytest", "env": {"API_KEY": "${{ secrets.KEY }}"}}, {}, "secret"),
+        ({"run": "pytest", "continue-on-error": True}, {}, "allowed to fail"),
+        ("flake8 || true", {}, "allowed to fail"),
+        ("ruff check ${{ steps.changed.outputs.files }}", {}, "only CI has"),
+        ("make test", {"Makefile": "UP = twine upload\ntest: wheel\n\tpytest\nwheel:\n\t@$(UP) dist/*\n"}, "publishes"),
+        ("make test", {"Makefile": "include a.mk\ntest:\n\t$(MAKE) up\n", "a.mk": "up:\n\tdocker run db\n"}, "Docker"),
+        ("npm test", {"package.json": '{"scripts": {"test": "jest", "posttest": "npm publish"}}'}, "publishes"),
+        ("pnpm -r test", {"a/package.json": '{"scripts": {"test": "jest && git push"}}'}, "pushes"),
+        ("just test", {"justfile": "test: ship\n  pytest\nship:\n  cargo publish\n"}, "publishes"),
+        ("./ci/test.sh", {"ci/test.sh": "pytest\nsh ci/after.sh\n", "ci/after.sh": "aws s3 sync . x"}, "deploys"),
+        ("pdm run test", {"pyproject.toml": "[tool.pdm.scripts]\ntest = 'pytest'\npost_test = 'git push'"}, "pushes"),
+        ("python scripts/deploy.py", {}, "deploys"),
+        ("pnpm add -D typescript@4.5", NODE, "replace the version"),
+    ],
+)
+def test_what_is_never_run(step, files, reason):
+    project = workflow(step, "cargo test") | files
+    (given,) = [each.reason for each in chosen(project).left_out if ".github" in each.source]
+    assert reason in given
+    assert ([check.command for check in chosen(project).checks], setups(project)) == (["cargo test"], [])
+
+
+def test_a_token_for_a_rate_limit_is_dropped_and_the_step_runs():
+    assert checks(workflow({"run": "pytest", "env": {"GITHUB_TOKEN": "${{ github.token }}"}})) == ["test: pytest"]
+
+
+def test_a_script_is_taken_apart():
+    script = """
+        python3.9 -m venv venv && . venv/bin/activate
+        venv/bin/python -m pip install --upgrade pip
+        if [ -f requirements.txt ]; then pip3 install --user -r requirements.txt; else pip install nothing; fi
+        uv pip install --system dist/*.whl
+        TARGET=tests
+        echo "Testing $TARGET"
+        go test ./... && cd api && uv run --python 3.9 pytest -p no:cacheprovider $TARGET
+    """
+    files = workflow(script) | {"requirements.txt": "", "api/a.txt": ""}
+    assert setups(files) == ["pip install -r requirements.txt", "uv pip install -e '.'"]
+    assert checks(files) == ["test: go test -v ./...", "test: uv run pytest -p no:cacheprovider tests (in api)"]
+
+
+def test_a_script_whose_lines_depend_on_each_other_stays_whole():
+    script = "bad=0\nfor f in *.sh; do shellcheck $f || bad=1; done\nexit $bad"
+    assert checks(workflow(script)) == [f"lint: set -e; {script}"]
+
+
+def test_a_plain_install_is_the_toolchains_and_one_with_options_replaces_it():
+    plain, special = (
+        chosen(workflow(install, "npx jest") | NODE) for install in ("npm ci", "npm ci --legacy-peer-deps")
+    )
+    assert [(setup.label, setup.source) for setup in plain.setups] == [("npm ci", "")]
+    assert [(setup.command, setup.inputs) for setup in special.setups] == [
+        ("npm ci --legacy-peer-deps", ("package-lock.json", "package.json"))
+    ]
+
+
+def test_translations_are_setup_and_what_is_made_from_the_code_is_a_build():
+    files = workflow("pybabel compile -d po", "python tools/gen.py", "mkdir build && cd build\ncmake ..\nctest")
+    choice = chosen(files | {"po/de.po": "", "tools/gen.py": ""})
+    assert [(setup.command, setup.inputs) for setup in choice.setups] == [("pybabel compile -d po", ("po/de.po",))]
+    assert [(check.kind, check.label) for check in choice.checks] == [
+        ("build", "python tools/gen.py"),
+        ("build", "mkdir -p build && (cd build && cmake ..)"),
+        ("test", "cd build && ctest"),
+    ]
+
+
+def test_a_formatter_and_what_judges_it_are_one_check_that_needs_its_own_checkout():
+    found = chosen(workflow("black .", "isort .", "git diff --exit-code", "ruff format --check")).checks
+    assert [(check.command, check.rewrites) for check in found] == [
+        ("black . && isort . && git diff --exit-code", True),
+        ("ruff format --check", False),
+    ]
+
+
+def test_ci_replaces_the_guess_kind_by_kind():
+    files = PYTHON | {"ruff.toml": "", "mypy.ini": "[mypy]"} | workflow("pytest -W error", "ruff check src")
+    assert checks(files) == ["type: mypy .", "test: pytest -W error", "lint: ruff check src"]
+
+
+def test_a_check_that_cannot_run_gives_way_to_the_task_runner_and_then_to_the_guess():
+    files = PYTHON | workflow("nosetests") | {"Makefile": "test:\n\tpytest -x\n"}
+    found = Findings()
+    for expected in ("nosetests", "make test", "pytest"):
+        (check,) = chosen(files, found=found).checks
+        assert check.command == expected
+        found.unusable[check] = "it is missing"
+
+
+def test_a_package_that_ci_does_not_test_keeps_its_guess_once_it_is_touched():
+    files = PYTHON | workflow("pytest") | {"web/package.json": '{"scripts": {"test": "jest"}}'}
+    assert checks(files, touched=["web/a.js"]) == ["test: npm test (in web)", "test: pytest"]
+
+
+def test_a_job_without_checks_is_named_once():
+    assert left_out(workflow("python -m build", "twine upload dist/*")) == {
+        "(all of ci.yml test)": "it publishes or deploys"
+    }
