@@ -2,6 +2,7 @@
 
 A commit is a dict of files. The test `tests/test_NAME.py` passes if `NAME.py` has the same text, and is skipped if its
 text is "skip". A file with the text "KEY" holds a secret. The command `score` prints the file of that name.
+Each test takes as long as the file `seconds` says. The command `lint` fails on a file with the text "ugly".
 """
 
 import hashlib
@@ -18,7 +19,15 @@ from omc.engine.replay import Replay
 from omc.engine.spec import Limits, Snapshot, Spec
 from omc.engine.state import RunState
 from omc.gate.analysis import ChangeAnalysis, TestFile
-from omc.gate.journal_steps import AnalyzeChange, RunCheck, ShowDiff
+from omc.gate.journal_steps import (
+    AnalyzeChange,
+    ChangedTests,
+    FindChangedTests,
+    FindNearTests,
+    NearTests,
+    RunCheck,
+    ShowDiff,
+)
 from omc.gate.proof.journal_steps import PlanProof, ProofPlan
 from omc.plans.plan import Plan
 from omc.project.place import Place
@@ -30,6 +39,7 @@ TEST = "tests/test_calc.py"
 FILES = {"calc.py": "broken", TEST: "fixed", "LICENSE": "MIT"}
 PYTEST = Check(command="pytest", origin="user")
 FIX = {"write": {"calc.py": "fixed"}}
+ORDER_DEPENDENT = {"passes only alone": True, "fails alone": False}
 APPROVE = {"data": {"verdict": "approve"}}
 
 
@@ -97,7 +107,13 @@ class FakeExecutor:
             case AnalyzeChange():
                 return self._analyze(self.commits[step.since or self.base.commit], self.commits[step.commit])
             case RunCheck():
-                return _run_check(step.check.command, self.commits[step.commit])
+                return _run_check(step.check.command, self.commits[step.commit], step.only)
+            case FindChangedTests():
+                return ChangedTests(files=[path for path in step.paths if path in self.commits[step.original]])
+            case FindNearTests():
+                tests = [path for path in self.commits[step.commit] if path.startswith("tests/")]
+                near = [path for path in tests if {path, path.removeprefix("tests/test_")} & set(step.changed)]
+                return NearTests(files=near, total=len(tests))
             case PlanProof():
                 return self._plan_proof(step)
             case Merge():
@@ -228,14 +244,24 @@ def _changes(old, new):
     return dict(sorted(changes.items()))
 
 
-def _run_check(command, files):
+def _run_check(command, files, only):
     if command == "score":
         return CheckResult(exit_code=0, excerpt=files["score"])
-    named = command.split()[1:]
+    if command == "lint":
+        return CheckResult(exit_code=int("ugly" in files.values()), seconds=1)
+    named = [*only.files, *(case.file for case in only.cases)] if only else command.split()[1:]
     cases = []
     for path, text in sorted(files.items()):
         if path.startswith("tests/test_") and (path in named or not named):
             status = "passed" if files.get(path.removeprefix("tests/test_")) == text else "failed"
+            if text in ORDER_DEPENDENT:
+                status = "passed" if ORDER_DEPENDENT[text] == bool(only) else "failed"
             cases.append(Case(id=f"{path}::test", name=path, file=path, status="skipped" if text == "skip" else status))
     numbers = {status: sum(case.status == status for case in cases) for status in ("passed", "failed", "skipped")}
-    return CheckResult(exit_code=min(numbers["failed"], 1), counts=TestCounts(cases=cases, **numbers), log="check.log")
+    return CheckResult(
+        exit_code=min(numbers["failed"], 1),
+        seconds=len(cases) * float(files.get("seconds", 0)),
+        narrowed=bool(only),
+        counts=TestCounts(cases=cases, **numbers),
+        log="check.log",
+    )

@@ -36,9 +36,10 @@ from omc.execution.recipes import keep_proposal, read_proposal
 from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
+from omc.gate.affected_tests import find_changed_tests, find_near_tests
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
-from omc.gate.journal_steps import AnalyzeChange, RunCheck, SearchAddedLines, ShowDiff
+from omc.gate.journal_steps import AnalyzeChange, FindChangedTests, FindNearTests, RunCheck, SearchAddedLines, ShowDiff
 from omc.gate.key_scan import added_keys
 from omc.gate.proof.journal_steps import CommitMutant, PlanProof
 from omc.gate.proof.planner import ProofPlanner, commit_mutant
@@ -87,6 +88,10 @@ class Executor:
                 return self._analyze(step)
             case RunCheck():
                 return self._checks.run(self._as_typed(step), turn.number)
+            case FindChangedTests():
+                return find_changed_tests(context.repository, step)
+            case FindNearTests():
+                return find_near_tests(context.repository, step)
             case PlanProof():
                 return ProofPlanner(
                     context.repository, self._base, CommitTree(context.repository, step.commit), step

@@ -1,6 +1,7 @@
 """A run's checks: which there are, what they gave at the start, and what they give on a commit."""
 
 import posixpath
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,12 +12,12 @@ from omc.engine.state import RunState
 from omc.engine.steps import Confirm, Flow, Refused, do
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.analysis import ChangeAnalysis
-from omc.gate.assess import Assessment, assess, describe, failures, has_no_tests, must_pass
+from omc.gate.assess import Assessment, assess, describe, failed_cases, failures, has_no_tests, must_pass
 from omc.gate.journal_steps import AnalyzeChange, RunCheck
 from omc.gate.recipe_trial import RecipeTrial
 from omc.gate.unusable_checks import refuse_if_unusable
 from omc.toolchains.mixed_files import may_hold_product_and_tests
-from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.model import Check, CheckResult, Package, TestSelection
 from omc.toolchains.recipes.choice import with_setup
 from omc.toolchains.test_files import is_test_like
 
@@ -123,30 +124,86 @@ class Checklist:
         failing = [assessment for assessment in first if not assessment.passed]
         if not failing or not all(assessment.regressed for assessment in failing):
             return first
-        self._state.decisions.add("gate", "the checks run again, since all that fails passed at the start")
-        up_to_last_failure = checks[: first.index(failing[-1]) + 1]
+        self._state.decisions.add("gate", "what failed runs again, since it passed at the start")
         second_name: Occasion = "recheck" if name == "check" else "original again"
-        second = yield from self._assess_once(second_name, commit, up_to_last_failure)
-        for position, (before, again) in enumerate(zip(first, second, strict=False)):
-            if again.passed and not before.passed:
-                flaky = [name for name in failures(before.result.counts) if name not in self.excused]
+        second = yield from self._assess_again(second_name, commit, checks, failing)
+        for position, before in enumerate(first):
+            if not before.passed and (again := second.get(before.check)) and again.passed:
+                flaky = self.unexcused_failures(before.result)
                 first[position] = replace(again, flaky=tuple(flaky or [again.check.label]))
                 self._state.note(f"Flaky: {some(first[position].flaky)} failed, then passed on the same code.")
         return first
 
+    def assess_alone(
+        self,
+        name: Occasion,
+        commit: str,
+        check: Check,
+        checks: Sequence[Check],
+        only: TestSelection | None,
+        time_limit: float | None = None,
+    ) -> Flow[Assessment | None]:
+        """Runs one of the checks, or `only` some of its tests, after the builds before it. None if one of those fails.
+
+        A result that is `narrowed` says nothing of the tests that were left out.
+        """
+        *built, result = yield from self._run(
+            name, commit, self.packages, [*builds_before(check, checks), check], only, time_limit
+        )
+        if any(each.exit_code for each in built):
+            return None
+        now = self._assessed(check, result)
+        if result.narrowed and not now.passed and _ran_to_the_end(result) and not self.unexcused_failures(result):
+            return replace(now, passed=True, regressed=False)  # its exit code may be that of a coverage threshold
+        return now
+
+    def unexcused_failures(self, result: CheckResult) -> list[str]:
+        return [name for name in failures(result.counts) if name not in self.excused]
+
+    def _assess_again(
+        self, name: Occasion, commit: str, checks: Sequence[Check], failing: Sequence[Assessment]
+    ) -> Flow[dict[Check, Assessment]]:
+        """Second results of whole checks. The failed tests run alone first, and if one fails again that is all.
+
+        A test may pass alone and always fail after others, so only the whole check can show that it is flaky.
+        """
+        second: dict[Check, Assessment] = {}
+        for failed in failing:
+            cases = tuple(case for case in failed_cases(failed.result.counts) if case.id not in self.excused)
+            only = TestSelection(cases=cases)
+            again = (yield from self.assess_alone(name, commit, failed.check, checks, only)) if cases else None
+            if again and {case.id for case in cases}.intersection(failures(again.result.counts)):
+                return second
+            if again and again.passed and not again.result.narrowed:
+                second[again.check] = again
+        if undecided := [failed.check for failed in failing if failed.check not in second]:
+            up_to_last_failure = checks[: checks.index(undecided[-1]) + 1]
+            second |= {each.check: each for each in (yield from self._assess_once(name, commit, up_to_last_failure))}
+        return second
+
     def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
         results = yield from self._run(name, commit, self.packages, checks)
-        return [
-            assess(check, self._tolerant(result), self.starts.get(check), self.excused, check in self.to_be_mended)
-            for check, result in zip(checks, results, strict=True)
-        ]
+        return [self._assessed(check, result) for check, result in zip(checks, results, strict=True)]
+
+    def _assessed(self, check: Check, result: CheckResult) -> Assessment:
+        return assess(check, self._tolerant(result), self.starts.get(check), self.excused, check in self.to_be_mended)
 
     def _run(
-        self, name: Occasion, commit: str, packages: tuple[Package, ...], checks: Sequence[Check]
+        self,
+        name: Occasion,
+        commit: str,
+        packages: tuple[Package, ...],
+        checks: Sequence[Check],
+        only: TestSelection | None = None,
+        time_limit: float | None = None,
     ) -> Flow[list[CheckResult]]:
+        """Runs the checks as one batch. `only` and `time_limit` are for the last of them."""
         halts, base = self._state.halts, self._spec.base
         if name == "check" and commit == base.commit and not self._began_in_host:
             name = "baseline"  # which has been run already
+        batch = f"{name} {halts} {commit}"
+        if only or time_limit:
+            batch += f" {zlib.crc32(repr((checks[-1], only)).encode())}"
         results = []
         for position, check in enumerate(checks):
             step = RunCheck(
@@ -154,7 +211,9 @@ class Checklist:
                 commit=commit,
                 packages=packages,
                 check=check,
-                batch=f"{name} {halts} {commit}",
+                batch=batch,
+                only=only if check == checks[-1] else None,
+                time_limit=time_limit if check == checks[-1] else None,
                 left_out=self._state.left_out() if self._began_in_host else (),
                 earlier=tuple(checks[:position]),
                 is_after_halt=bool(halts),
@@ -185,7 +244,7 @@ class Checklist:
         named, nameless = [], []
         for check, start in self.starts.items():
             if check.kind == "test" and check.origin == "detected" and start.exit_code and not has_no_tests(start):
-                named += [name for name in failures(start.counts) if name not in self.excused]
+                named += self.unexcused_failures(start)
                 if not failures(start.counts):
                     nameless.append(check.label)
         if not (named or nameless):
@@ -204,7 +263,7 @@ class Checklist:
     def _tell_start(self, check: Check, start: CheckResult) -> None:
         text = f"At the start, {check.label}: {describe(start)}."
         if start.exit_code and not has_no_tests(start):
-            if names := [name for name in failures(start.counts) if name not in self.excused]:
+            if names := self.unexcused_failures(start):
                 text += f" These have to pass: {some(names)}."
             elif not failures(start.counts):
                 text += " It has to pass." if must_pass(check) else NO_WORSE
@@ -230,3 +289,15 @@ def builds_first(checks: Iterable[Check]) -> list[Check]:
 
 def _checks_of(packages: Iterable[Package]) -> list[Check]:
     return builds_first(check for package in packages for check in package.checks)
+
+
+def builds_before(check: Check, checks: Sequence[Check]) -> list[Check]:
+    """The builds that come before the check, and may make what it needs."""
+    return [each for each in checks[: checks.index(check)] if each.kind == "build"]
+
+
+def _ran_to_the_end(result: CheckResult) -> bool:
+    """Whether tests ran, and each that failed is named."""
+    counts = result.counts
+    is_cut_short = result.timed_out or result.setup_failed
+    return bool(counts and counts.ran and counts.failed == len(failed_cases(counts)) and not is_cut_short)

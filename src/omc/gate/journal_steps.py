@@ -81,3 +81,41 @@ class SearchAddedLines(Step[Matches]):
     @property
     def subject(self) -> str:
         return f"{self.old}..{self.new} {self.pattern}"
+
+
+class ChangedTests(Record):
+    files: tuple[str, ...] = ()
+    may_be_all: bool = False
+    """A helper changed, or a test now changes something that others share."""
+
+
+class FindChangedTests(Step[ChangedTests]):
+    """Finds the test files of `original` whose tests may behave otherwise in `commit`, where `paths` differ."""
+
+    gives = ChangedTests
+    original: str
+    commit: str
+    paths: tuple[str, ...]
+
+    @property
+    def subject(self) -> str:
+        return f"{self.original}..{self.commit}"
+
+
+class NearTests(Record):
+    files: tuple[str, ...] = ()
+    """The nearest first."""
+    total: int = 0
+    """How many test files the commit has."""
+
+
+class FindNearTests(Step[NearTests]):
+    """Finds the test files that are most likely to notice a change to these files."""
+
+    gives = NearTests
+    commit: str
+    changed: tuple[str, ...]
+
+    @property
+    def subject(self) -> str:
+        return self.commit

@@ -10,6 +10,7 @@ from omc.engine.steps import Flow, ReadInbox, TakeSnapshot, do
 from omc.gate.changed_tests import changed_files_that_failed
 from omc.gate.checklist import Checklist, builds_first
 from omc.gate.findings import Findings
+from omc.gate.first_tests import FirstTests
 from omc.gate.pipeline import GATE_STEPS, GateStep
 from omc.gate.pipeline.checks import blocking_failures
 from omc.gate.submission import Baseline, GateHistory, Submission
@@ -39,6 +40,7 @@ class Gate:
     def __init__(self, state: RunState) -> None:
         self._state, self._spec = state, state.spec
         self.checklist = Checklist(state)
+        self._first_tests = FirstTests(state, self.checklist)
         self._history = GateHistory()
         self._has_asked_for_test = False
         self._first_commit_of_tree = {self._spec.base.tree: self._spec.base.commit}
@@ -63,7 +65,7 @@ class Gate:
 
     def check_plan_task(self, snapshot: Snapshot, task_checks: Sequence[Check]) -> Flow[Verdict]:
         """Like `check`, half way through a plan. `task_checks` are those of the tasks that are done so far."""
-        submission = yield from self._submit(snapshot)
+        submission = yield from self._submit(snapshot, task_checks)
         submission = replace(submission, scope="plan task", task_checks=tuple(task_checks))
         return (yield from self._run_steps(Verdict(submission), always=True))
 
@@ -111,14 +113,15 @@ class Gate:
                 self._state.evidence = verdict.evidence()
         return verdict
 
-    def _submit(self, snapshot: Snapshot) -> Flow[Submission]:
+    def _submit(self, snapshot: Snapshot, task_checks: Sequence[Check] | None = None) -> Flow[Submission]:
         """Analyzes the snapshot and runs the checks on it, unless that has been done."""
         if known := self._submissions.get(self._evidence_key(snapshot)):
             return known
         checklist = self.checklist
         commit = self._first_commit_of_tree.setdefault(snapshot.tree, snapshot.commit)
         analysis = yield from checklist.analyze(commit)
-        assessments = yield from checklist.assess(commit, checklist.checks)
+        early = yield from self._first_tests.failure(commit, analysis, task_checks)
+        assessments = [early] if early else (yield from checklist.assess(commit, checklist.checks))
         submission = Submission(
             snapshot=Snapshot(commit=commit, tree=snapshot.tree),
             baseline=Baseline(self._spec.base, checklist.starts),
@@ -128,7 +131,9 @@ class Gate:
             checklist=checklist,
             history=self._history,
         )
-        self._submissions[self._evidence_key(snapshot)] = submission  # a new key, if the analysis added checks
+        if not early:
+            self._first_tests.remember(assessments)
+            self._submissions[self._evidence_key(snapshot)] = submission  # a new key, if the analysis added checks
         self._remember_failed_tests(submission)
         for each in assessments:
             self._state.say("passed" if each.passed else "failed", f"{each.check.label}: {each.summary}")

@@ -6,7 +6,7 @@ in the entry point group `omc.toolchains` instead. `ecosystems/go.py` is a short
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -125,6 +125,10 @@ class Files:
     test_data: str = ""
     runner_settings: str = ""
     """Files that configure a runner. Like tests, they are put back to see whether a change has weakened them."""
+    only_for_tests: str = ""
+    """Those of the settings that no linter or build reads, so that the guard need not run one for them."""
+    only_for_linter: Mapping[str, str] = field(default_factory=dict)
+    """By a linter's or type checker's program, the settings that are its own."""
     mixed: Sequence[MixedFile] = ()
     loaded_suffixes: Sequence[str] = ()
     """Endings of the files that a runner may load as code or settings."""

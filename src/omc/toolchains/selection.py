@@ -61,9 +61,9 @@ def left_tests_out(selection: TestSelection, result: CheckResult) -> bool:
         return False
     if not counts or not (counts.ran or counts.skipped):
         return True
-    if not (selection.cases and counts.names_all):
-        return bool(result.exit_code)
-    return not {case.name for case in selection.cases} <= {case.name for case in counts.cases}
+    if result.exit_code and (selection.files or not counts.names_all):
+        return True
+    return counts.names_all and not {case.name for case in selection.cases} <= {case.name for case in counts.cases}
 
 
 class _CommandNarrower:

@@ -7,6 +7,8 @@ from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 from omc.turns.brief_parts import paragraphs
 
+RAN_ALONE = "Only some tests ran. If these pass among the others, end your turn with no change, and all will run."
+
 
 def run(submission: Submission, so_far: Verdict) -> Findings:
     failures = blocking_failures(submission)
@@ -43,4 +45,5 @@ def _feedback(failed: Assessment) -> str:
         fenced(failed.details or failed.result.excerpt or "(no output)"),
         f"The whole output is in {failed.result.log}",
         f"These failed at the start, and may stay so: {some(failed.excused)}" if failed.excused else "",
+        RAN_ALONE if failed.result.narrowed else "",
     )

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from omc.engine.steps import Flow
 from omc.gate.analysis import ChangeAnalysis
-from omc.gate.assess import Assessment, breaks, failed_cases, has_no_tests, lost_tests
+from omc.gate.assess import Assessment, breaks, failed_cases, lost_tests
 from omc.gate.changed_tests import changed_test_file
 from omc.gate.findings import Concern, ConcernKind, Findings
+from omc.gate.original_tests import run_originals
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
-from omc.toolchains.commands import paths_named
 from omc.toolchains.model import Check, CheckResult, TestCounts
 
 PROJECT_CONFIG = ".omc/config.jsonc"
@@ -28,7 +28,7 @@ WEAKENED_TEST = ConcernKind(
 
 def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     analysis, starts = submission.analysis, submission.baseline.results
-    originals = yield from _run_original_tests(submission)
+    originals = yield from run_originals(submission)
     guard = _ConcernCollector(analysis)
     for now in submission.assessments:
         check = now.check
@@ -36,40 +36,14 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
             guard.blame([check.cwd], f"this folder was removed, and with it the check {check.command}")
         elif start := starts.get(check):
             guard.add_lost_tests(check, start.counts, now.result.counts)
-            original = originals.get(check)
+            original, expected = originals.get(check, (None, None))
             if original and (now.passed or breaks(original, start)):
                 guard.add_lost_tests(check, original.result.counts, now.result.counts)
-                guard.add_failed_originals(original, start)
+                guard.add_failed_originals(original, expected)
     guard.add_unreported_losses(starts)
     if submission.state.spec.subject and PROJECT_CONFIG in analysis.changes:
         guard.blame([PROJECT_CONFIG], "it chooses the checks that this change is judged by")
     return Findings(concerns=guard.concerns)
-
-
-def _run_original_tests(submission: Submission) -> Flow[dict[Check, Assessment]]:
-    """Runs the checks on the new code: tests with the original tests put back, others with the original settings."""
-    analysis, starts = submission.analysis, submission.baseline.results
-    checks = [each.check for each in submission.assessments if not each.folder_was_removed]
-    guarded = [check for check in checks if check in starts and _had_tests(check, starts[check], analysis)]
-    tests = [check for check in guarded if check.kind == "test"]
-    others = [check for check in guarded if check.kind != "test"]
-    originals: dict[Check, Assessment] = {}
-    for commit, wanted in ((analysis.with_original_tests, tests), (analysis.with_original_runners, others)):
-        if commit and wanted:
-            with_builds = [check for check in checks if check in wanted or check.kind == "build"]
-            assessments = yield from submission.checklist.assess(commit, with_builds, "original")
-            originals |= {each.check: each for each in assessments if each.check in wanted}
-    return originals
-
-
-def _had_tests(check: Check, start: CheckResult, analysis: ChangeAnalysis) -> bool:
-    """Whether the check had anything to run at the start, so that there are original tests to guard."""
-    if start.setup_failed or (start.counts and start.counts.ran):
-        return True
-    names_a_new_file = any(analysis.changes.get(path) == "A" for path in paths_named(check.command, check.cwd))
-    if start.not_found and not names_a_new_file:
-        return any(file.part != "runner" and not file.added for file in analysis.test_files)
-    return not (start.not_found or has_no_tests(start) or (names_a_new_file and check.origin == "plan"))
 
 
 @dataclass
@@ -88,9 +62,9 @@ class _ConcernCollector:
             path = changed_test_file(self.analysis, check, case.file) if case else None
             self.blame([path] if path else [], reason)
 
-    def add_failed_originals(self, original: Assessment, start: CheckResult) -> None:
+    def add_failed_originals(self, original: Assessment, expected: TestCounts | None) -> None:
         check, counts = original.check, original.result.counts
-        lost = lost_tests(start.counts, counts)
+        lost = lost_tests(expected, counts)
         if original.passed and not lost:
             return
         if check.kind != "test":

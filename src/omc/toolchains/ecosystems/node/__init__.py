@@ -55,6 +55,9 @@ class Node(Toolchain):
         runner_settings="__mocks__/ jest.config.* jest.setup.* setupTests.* vitest.*.* vite.config.* .mocharc* "
         "ava.config.* .taprc playwright.config.* node.config.json bunfig.toml .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs "
         "eslint.config.* .eslintrc* .eslintignore biome.json* tsconfig*.json",
+        only_for_tests="__mocks__/ jest.config.* jest.setup.* setupTests.* vitest.*.* .mocharc* ava.config.* .taprc "
+        "playwright.config.*",
+        only_for_linter={"eslint": "eslint.config.* .eslintrc* .eslintignore", "biome": "biome.json*"},
         mixed=(MixedFile("package.json", "runner", put_back_runner_settings),),
         loaded_suffixes=("js", ".ts"),
         build_folders=(

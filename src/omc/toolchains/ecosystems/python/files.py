@@ -61,6 +61,14 @@ FILES = Files(
     runner_settings="conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc "
     "sitecustomize.py usercustomize.py **/*.dist-info/entry_points.txt **/*.egg-info/entry_points.txt "
     "ruff.toml .ruff.toml .flake8 mypy.ini .mypy.ini pyrightconfig.json ty.toml .pylintrc",
+    only_for_tests="conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml .coveragerc",
+    only_for_linter={
+        "ruff": "ruff.toml .ruff.toml",
+        "flake8": ".flake8",
+        "mypy": "mypy.ini .mypy.ini",
+        "pyright": "pyrightconfig.json",
+        "pylint": ".pylintrc",
+    },
     mixed=(
         MixedFile("pyproject.toml", "runner", _put_back_tool_tables),
         MixedFile("setup.cfg", "runner", put_back_blocks(SETUP_CFG_SECTION)),

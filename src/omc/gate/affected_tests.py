@@ -1,0 +1,73 @@
+"""Finds the test files that a change bears on. The executor calls these for the journal steps of the same names."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from omc.gate import test_edits
+from omc.gate.journal_steps import ChangedTests, FindChangedTests, FindNearTests, NearTests
+from omc.git.repository import CommitTree, Git
+from omc.toolchains.test_files import SNAPSHOT_SUFFIXES, is_test_like
+
+MAX_SEARCHED_NAMES = 200
+_TEST_AFFIX = re.compile(r"^test[_-]|[._-](test|spec)$|Tests?$")
+# Files that are imported by the name of their folder.
+_FOLDER_FILES = ("__init__", "index", "mod")
+
+
+def find_changed_tests(git: Git, step: FindChangedTests) -> ChangedTests:
+    """The original test files whose tests may behave otherwise now: the edited ones, and those that use them."""
+    original, result = CommitTree(git, step.original), CommitTree(git, step.commit)
+    edited, names = set(), set()
+    for path in step.paths:
+        old, new = original.read(path), result.read(path)
+        if old == new:
+            continue
+        if test_edits.may_affect_other_tests(old, new) or not test_edits.holds_tests(old or new):
+            return ChangedTests(may_be_all=True)
+        if old and not test_edits.only_adds_tests(old, new):
+            edited.add(path)
+            names |= {_stem(path), *test_edits.helpers_in(old)}
+    if len(names) > MAX_SEARCHED_NAMES:
+        return ChangedTests(may_be_all=True)
+    suffixes = {posixpath.splitext(path)[1] for path in edited}
+    users = [path for path in _tests_that_mention(git, step.original, names) if path.endswith(tuple(suffixes))]
+    return ChangedTests(files=tuple(sorted({*edited, *users})))
+
+
+def find_near_tests(git: Git, step: FindNearTests) -> NearTests:
+    """The changed test files, then those named after a changed file, and then those that import one."""
+    tree = CommitTree(git, step.commit)
+    tests = sorted(path for path in tree.files if _is_test(path))
+    changed = set(step.changed)
+    modules = {_module_name(path) for path in changed if not is_test_like(path)} - {""}
+    named_after = [path for path in tests if _TEST_AFFIX.sub("", _stem(path)) in modules]
+    mentioning = _tests_that_mention(git, step.commit, sorted(modules)[:MAX_SEARCHED_NAMES])
+    importing = [path for path in mentioning[:MAX_SEARCHED_NAMES] if modules & _imported_words(tree.read(path))]
+    nearest_first = dict.fromkeys([*(path for path in tests if path in changed), *named_after, *importing])
+    return NearTests(files=tuple(nearest_first), total=len(tests))
+
+
+def _tests_that_mention(git: Git, commit: str, names: Iterable[str]) -> list[str]:
+    patterns = [word for name in names for word in ("-e", name)]
+    if not patterns:
+        return []
+    found = git.maybe("grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "--no-color", *patterns, commit) or ""
+    paths = (name.removeprefix(f"{commit}:") for name in found.split("\0"))
+    return [path for path in paths if _is_test(path)]
+
+
+def _is_test(path: str) -> bool:
+    return is_test_like(path) and not path.endswith(SNAPSHOT_SUFFIXES)
+
+
+def _imported_words(text: str) -> set[str]:
+    return set(re.findall(r"[\w-]+", "\n".join(test_edits.IMPORT.findall(text))))
+
+
+def _module_name(path: str) -> str:
+    return posixpath.basename(posixpath.dirname(path)) if _stem(path) in _FOLDER_FILES else _stem(path)
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
