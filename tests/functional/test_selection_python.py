@@ -133,3 +133,21 @@ def test_django(tmp_path, command, python_runners):
     suite = Suite(tmp_path, UNITTEST_FILES, command, **python_runners)
     wanted = named(suite.all_cases(), "test_one")
     assert suite.ran(cases=wanted) == wanted
+
+
+@slow
+@pytest.mark.parametrize(("files", "runner"), [(PYTEST_FILES, "pytest -q"), (UNITTEST_FILES, "python -m unittest")])
+def test_tox(tmp_path, files, runner, python_runners):
+    settings = f"""[testenv]
+skip_install = true
+passenv = KEPT
+allowlist_externals = *
+commands =
+    python -c 'import os; os.environ["KEPT"]; assert "sources" not in os.environ.get("PYTHONPATH", "")'
+    {runner}
+"""
+    suite = Suite(
+        tmp_path, files | {"tox.ini": settings}, "tox -e py", KEPT="1", PYTHONPATH="sources", **python_runners
+    )
+    wanted = named(suite.all_cases(), "test_one")
+    assert suite.ran(cases=wanted) == wanted

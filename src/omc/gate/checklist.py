@@ -1,6 +1,5 @@
 """A run's checks: which there are, what they gave at the start, and what they give on a commit."""
 
-import posixpath
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,18 +12,16 @@ from omc.engine.steps import Confirm, Flow, Refused, do
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, assess, describe, failed_cases, failures, has_no_tests, must_pass
+from omc.gate.baseline import describe_start, known_tests
 from omc.gate.journal_steps import AnalyzeChange, RunCheck
 from omc.gate.recipe_trial import RecipeTrial
 from omc.gate.unusable_checks import refuse_if_unusable
-from omc.toolchains.mixed_files import may_hold_product_and_tests
 from omc.toolchains.model import Check, CheckResult, Package, TestSelection
 from omc.toolchains.recipes.choice import with_setup
-from omc.toolchains.test_files import is_test_like
 
 Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
 """Why checks are run. It is the name of their journal steps."""
 
-NO_WORSE = " It must get no worse, and it has to pass if the task is to mend it."
 NO_CHECK = "No check was found. The run can be verified only if it adds tests, or changes a package that has some."
 
 
@@ -63,7 +60,7 @@ class Checklist:
             name="analysis",
             commit=commit,
             checks=tuple(self.checks),
-            known_tests=self._known_tests(),
+            known_tests=known_tests(self.starts),
             packages_only=packages_only,
             planned=plan.folders if plan else (),
         )
@@ -79,13 +76,13 @@ class Checklist:
         unmeasured = [check for check in self.checks if check in existing and check not in self.starts]
         yield from self._measure_start(unmeasured, with_setup(analysis.packages_at_start, self._spec.config.setup))
         # The new baselines may name test files that the analysis took for the product's.
-        is_stale = analysis.changes and self._known_tests() != step.known_tests
+        is_stale = analysis.changes and known_tests(self.starts) != step.known_tests
         return (yield from self.analyze(commit)) if is_stale else analysis
 
     def analyze_since(self, since: str, commit: str, checks: Sequence[Check]) -> Flow[ChangeAnalysis]:
         """Compares the commit with another one than the run's base."""
         step = AnalyzeChange(
-            name="analysis", commit=commit, checks=tuple(checks), known_tests=self._known_tests(), since=since
+            name="analysis", commit=commit, checks=tuple(checks), known_tests=known_tests(self.starts), since=since
         )
         return (yield from do(step))
 
@@ -93,22 +90,6 @@ class Checklist:
         """Runs a command that prints a score. The result never comes from the cache, since the score may be a time."""
         (result,) = yield from self._run("measure", commit, self.packages, [evaluator])
         return result
-
-    def _known_tests(self) -> tuple[str, ...]:
-        """Files in which a runner found tests, though their names do not say so. Doctests have dotted names."""
-        files = set()
-        for check, start in self.starts.items():
-            if not start.counts:
-                continue
-            for case in start.counts.cases:
-                if (
-                    case.file
-                    and not may_hold_product_and_tests(case.file)
-                    and "." not in case.name
-                    and case.name not in case.file
-                ):
-                    files.add(posixpath.normpath(posixpath.join(check.cwd, case.file)))
-        return tuple(sorted(file for file in files if not is_test_like(file)))
 
     def add_checks(self, checks: Iterable[Check]) -> None:
         known = {check.label for check in self.checks}
@@ -143,12 +124,12 @@ class Checklist:
         only: TestSelection | None,
         time_limit: float | None = None,
     ) -> Flow[Assessment | None]:
-        """Runs one of the checks, or `only` some of its tests, after the builds before it. None if one of those fails.
+        """Runs one of the checks, or `only` some of its tests, after those that prepare it. None if one of those fails.
 
         A result that is `narrowed` says nothing of the tests that were left out.
         """
         *built, result = yield from self._run(
-            name, commit, self.packages, [*builds_before(check, checks), check], only, time_limit
+            name, commit, self.packages, [*self.preparing(check, checks), check], only, time_limit
         )
         if any(each.exit_code for each in built):
             return None
@@ -156,6 +137,15 @@ class Checklist:
         if result.narrowed and not now.passed and _ran_to_the_end(result) and not self.unexcused_failures(result):
             return replace(now, passed=True, regressed=False)  # its exit code may be that of a coverage threshold
         return now
+
+    def preparing(self, check: Check, checks: Sequence[Check]) -> list[Check]:
+        """The earlier checks that may make what this one needs: builds, and users' commands that count no tests."""
+
+        def is_unknown(each: Check) -> bool:
+            start = self.starts.get(each)
+            return each.origin == "user" and each.kind == "test" and not (start and start.counts)
+
+        return [each for each in checks[: checks.index(check)] if each.kind == "build" or is_unknown(each)]
 
     def unexcused_failures(self, result: CheckResult) -> list[str]:
         return [name for name in failures(result.counts) if name not in self.excused]
@@ -237,7 +227,7 @@ class Checklist:
                 continue
             self.starts[check] = self._tolerant(result)
             self._excuse(allowed_failures(self._spec.allow_failing, check, result.counts))
-            self._tell_start(check, self.starts[check])
+            self._state.say("info", describe_start(check, self.starts[check], self.unexcused_failures(result)))
 
     def _ask_about_failures(self) -> Flow[None]:
         """Asks whether tests that fail at the start are to be fixed, and excuses them if not."""
@@ -260,17 +250,6 @@ class Checklist:
         if declined:
             self._excuse(named)
 
-    def _tell_start(self, check: Check, start: CheckResult) -> None:
-        text = f"At the start, {check.label}: {describe(start)}."
-        if start.exit_code and not has_no_tests(start):
-            if names := self.unexcused_failures(start):
-                text += f" These have to pass: {some(names)}."
-            elif not failures(start.counts):
-                text += " It has to pass." if must_pass(check) else NO_WORSE
-            if check.kind == "test" and not failures(start.counts):
-                text += f" Its output is in {start.log}"
-        self._state.say("info", text)
-
     def _excuse(self, tests: Iterable[str]) -> None:
         if new := [name for name in tests if name not in self.excused]:
             self.excused.update(new)
@@ -289,11 +268,6 @@ def builds_first(checks: Iterable[Check]) -> list[Check]:
 
 def _checks_of(packages: Iterable[Package]) -> list[Check]:
     return builds_first(check for package in packages for check in package.checks)
-
-
-def builds_before(check: Check, checks: Sequence[Check]) -> list[Check]:
-    """The builds that come before the check, and may make what it needs."""
-    return [each for each in checks[: checks.index(check)] if each.kind == "build"]
 
 
 def _ran_to_the_end(result: CheckResult) -> bool:

@@ -12,7 +12,7 @@ from omc.engine.state import RunState
 from omc.engine.steps import Flow, do
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, breaks, failed_cases
-from omc.gate.checklist import Checklist, Occasion, builds_before
+from omc.gate.checklist import Checklist, Occasion
 from omc.gate.journal_steps import FindNearTests, NearTests
 from omc.toolchains.model import Check, TestSelection
 
@@ -91,7 +91,7 @@ class FirstTests:
     ) -> Flow[Assessment | None]:
         """Runs a check, or some of its tests, if that can be done in the given time."""
         checks = self._checklist.checks
-        time_limit = seconds - sum(map(self._seconds_of, builds_before(check, checks)))
+        time_limit = seconds - sum(map(self._seconds_of, self._checklist.preparing(check, checks)))
         if check in self._always_whole or time_limit < seconds / 2:
             return None
         name: Occasion = "recheck" if is_repeat else "check"

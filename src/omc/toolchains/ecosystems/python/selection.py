@@ -1,7 +1,7 @@
 """Tells pytest, unittest and Django's runner to name their tests, and which to run.
 
 It goes through the environment, which passes through make, uv and scripts. Where a script sets its own PYTHONPATH,
-the two modules that are copied here are just not loaded, and pytest still leaves out the other files.
+the modules that are copied here are just not loaded, and pytest still leaves out the other files.
 """
 
 import glob
@@ -25,6 +25,7 @@ def naming_environment(env: Mapping[str, str], scratch: Path) -> EnvChanges:
     folder = scratch / "python-startup"
     folder.mkdir(exist_ok=True)
     shutil.copyfile(_HERE / "startup_hook.py", folder / "sitecustomize.py")
+    _install_plugin(scratch, "tox", "tox")
     return {"PYTHONPATH": join_paths([folder, *split_paths(env.get("PYTHONPATH", ""))])}
 
 
@@ -36,8 +37,9 @@ def selecting_environment(env: Mapping[str, str], wanted: WantedTests) -> EnvCha
         "names": {case.id: case.name for case in wanted.cases},
     }
     (wanted.scratch / "python-selection.json").write_text(json.dumps(selection))
+    plugin = _install_plugin(wanted.scratch, "pytest", "pytest11")
     return {
-        "PYTHONPATH": join_paths([*split_paths(env.get("PYTHONPATH", "")), _install_plugin(wanted.scratch)]),
+        "PYTHONPATH": join_paths([*split_paths(env.get("PYTHONPATH", "")), plugin]),
         "PYTEST_ADDOPTS": f"{env.get('PYTEST_ADDOPTS', '')} {_ignoring_options(wanted)}".strip(),
     }
 
@@ -49,14 +51,17 @@ def selecting_command(command: Sequence[str], wanted: WantedTests) -> Sequence[s
     return ["true"] if is_report and wanted.may_be_in(".py") else None
 
 
-def _install_plugin(scratch: Path) -> Path:
-    """Makes a folder in which pytest finds the plug-in as if it were installed. `-p` would fail where it is unseen."""
-    folder = scratch / "pytest-plugin"
-    metadata = folder / "omc_selection-0.dist-info"
+def _install_plugin(scratch: Path, program: str, group: str) -> Path:
+    """Makes a folder in which the program finds its plug-in as if that were installed.
+
+    An option that names the plug-in would make the program fail wherever the folder is not on its path.
+    """
+    folder, module = scratch / f"{program}-plugin", f"omc_{program}_plugin"
+    metadata = folder / f"{module}-0.dist-info"
     metadata.mkdir(parents=True, exist_ok=True)
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: omc-selection\nVersion: 0\n")
-    (metadata / "entry_points.txt").write_text("[pytest11]\nomc_selection = omc_selection\n")
-    shutil.copyfile(_HERE / "pytest_plugin.py", folder / "omc_selection.py")
+    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 0\n")
+    (metadata / "entry_points.txt").write_text(f"[{group}]\n{module} = {module}\n")
+    shutil.copyfile(_HERE / f"{program}_plugin.py", folder / f"{module}.py")
     return folder
 
 

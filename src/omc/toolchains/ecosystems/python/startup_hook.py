@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FOLDER = os.path.dirname(__file__)
 SCRATCH = os.path.dirname(FOLDER)
 SELECTION_FILE = os.path.join(SCRATCH, "python-selection.json")
-LAUNCHERS = ("poetry", "pdm", "hatch", "pipenv", "nox", "poe", "invoke", "inv", "task")
+LAUNCHERS = ("poetry", "pdm", "hatch", "pipenv", "tox", "nox", "poe", "invoke", "inv", "task")
 LINTERS = ("flake8", "pylint", "pyflakes", "pycodestyle", "mypy")
 COVERAGE_REPORTS = ("report", "html", "xml", "json", "lcov", "combine")
 
@@ -119,6 +119,8 @@ def main() -> None:
     is_coverage_report = program == "coverage" and any(word in COVERAGE_REPORTS for word in arguments[:1])
     if (program in LINTERS or is_coverage_report) and os.path.exists(SELECTION_FILE):
         os._exit(0)
+    if program == "tox":
+        sys.path.append(os.path.join(SCRATCH, "tox-plugin"))
     if program not in LAUNCHERS:
         leave_the_environment()
         sys.meta_path.insert(0, UnittestFinder())
