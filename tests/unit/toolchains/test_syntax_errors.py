@@ -21,6 +21,7 @@ BROKEN = [
     ("a.rs", "fn mul(a: i32, b: i32) -> i32 {\n    a * b\n}\n}\n", 4),
     ("A.java", "class A {\n  int mul(int a, int b) {\n    return a * b\n  }\n}\n", 3),
     ("a.c", "#include <stdio.h>\nint mul(int a, int b) {\n  return a * b;\n", 2),
+    ("a.h", "#ifndef A_H\n#define A_H\nstruct a {\n  int b;\n#endif\n", 3),
     ("a.c", "int mul(int a, int b) {\n  return a * b\n}\n", 2),
     ("a.c", "int mul(int a, int b) {\n  return a * ;\n}\n", 2),
 ]
@@ -35,6 +36,7 @@ VALID = [
     ("a.c", "API(int) f(void) NOTHROW {\n  FOR_EACH(x, list) { use(x) }\n}\n"),
     ("a.c", "#if A\nint f(int a) {\n#else\nint f(void) {\n#endif\n  return 1;\n}\n"),
     ("a.h", "BEGIN_NAMESPACE API auto f(int n) -> void*;\nclass API(x) A : B<C> { using I = const C*; };\n"),
+    ("a.h", "/* 1) */\n#define F(x) do { \\\n  /* why */ \\\n  g(x); \\\n} while (0)\n"),
     ("templates/a.py", "def {{ name }}(:\n"),
     ("a.py", "{% if tests %}\nimport pytest\n{% endif %}\n"),
     ("tests/fixtures/test_a.py", "def f(:\n"),

@@ -33,7 +33,8 @@ TEMPLATE_TAG = re.compile(r"\{%[- ]|<%[=\- _]|\{\{[#/]\w|\{\{-? ?(\.[A-Z]|cookie
 PLACEHOLDER = re.compile(r"\{\{ *[\w.|]+ *\}\}|\$\{\w+\}|@[A-Z_]+@")
 # A merge conflict, a fence of Markdown, or a sentence.
 NO_CODE = re.compile(r"^(<<<<<<< |>>>>>>> |```\w*\r?$|[A-Za-z]+( [a-z]+){5,}[.:]?\r?$)", re.M)
-BRANCHES = re.compile(r"^\s*#\s*(if|define\b.*[{}(\\]\s*$)", re.M)
+BRANCHES = re.compile(r"^\s*#\s*(el|if 0|define\b.*[{}(]\s*$)", re.M)
+"""Directives with which the brackets of valid code need not match."""
 NO_OPERATION = re.compile(r"\b(using|use|import|operator)\b|->[\w :<>]*\*|\)( const)? ?&&;")
 """Lines in which an operator's sign may be a wildcard, a pointer or a name."""
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -132,7 +133,8 @@ def _is_accepted(parser: Parser, source: bytes, suffix: str) -> bool | None:
 def _impossible(file: ParsedFile, errors: Sequence[SgNode]) -> Iterator[SyntaxProblem]:
     """What no macro and no newer version of a language explains."""
     error_lines = {line for node in errors for line in lines_of(node)}
-    tokens = list(_tokens(file))
+    macro_lines = _macro_lines(file)
+    tokens = [token for token in _tokens(file) if lines_of(token)[0] not in macro_lines]
     for found in NO_CODE.finditer(file.text):
         line = file.text.count("\n", 0, found.start()) + 1
         if line in error_lines and any(start_of(token) == found.start() for token in tokens):
@@ -161,6 +163,13 @@ def _stands_alone(file: ParsedFile, quote: SgNode) -> bool:
     line = _line_of(file, quote)
     is_a_value = re.search(rf"([=(]|return) ?{quote.kind()}", line) and not line.endswith("\\")
     return bool(is_a_value) and line.count(quote.kind()) == 1
+
+
+def _macro_lines(file: ParsedFile) -> set[int]:
+    """The lines that a backslash joins. The grammar ends such a macro early, at its first comment."""
+    lines = file.text.split("\n") if file.language.has_preprocessor else []
+    continued = {number for number, line in enumerate(lines, 1) if line.rstrip().endswith("\\")}
+    return continued | {number + 1 for number in continued}
 
 
 def _line_of(file: ParsedFile, token: SgNode) -> str:
