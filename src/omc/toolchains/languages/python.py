@@ -93,7 +93,8 @@ PYTHON = Language(
     dropped="pass",
     loops=kinds("while_statement"),
     # Lazy imports, template strings, defaults of type parameters, and unpacking in comprehensions.
-    dialects=r"(?m)^\s*lazy (import|from) |[ =(\[]t[\"'].*\{|^\s*(class|def|async def|type) \w+\[[^\n(]*=|[\[{(]\*\*?\w+ for ",
+    dialects=r"(?m)^\s*lazy (import|from) |[ =(\[]t[\"'].*\{|^\s*(class|def|async def|type) \w+\[[^\n(]*="
+    r"|[\[{(]\*\*?\w+ for ",
     cases=kinds("case_clause pair"),
     tricks=Tricks(
         looks_at_runner=(
