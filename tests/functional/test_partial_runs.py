@@ -4,6 +4,9 @@ import pytest
 
 import omc
 from omc.core.paths import run_dir
+from omc.gate.affected_tests import find_changed_tests, find_near_tests
+from omc.gate.journal_steps import FindChangedTests, FindNearTests
+from omc.git.repository import Git
 
 pytestmark = pytest.mark.long
 
@@ -54,3 +57,36 @@ def test_a_fix_round_on_a_slow_suite_runs_the_failed_test_first(world):
     run = omc.run("Fix add", cwd=world.root, checks=[CHECK])
     whole, first = ["test_add", "test_other"], ["test_add"]
     assert (run.status, names_in_logs(run, "check")) == ("verified", [whole, first, first, whole])
+
+
+def changed_in(world, before, after):
+    """The commits before and after a change, and the repository."""
+    world.commit(before)
+    old = world.git("rev-parse", "HEAD")
+    world.commit(after)
+    return Git(world.root), old, world.git("rev-parse", "HEAD")
+
+
+def test_the_nearest_tests_come_first(world):
+    tests = {"a": "from app.calc import sub", "b": "from app import add", "calc": "", "edited": "", "far": "# calc"}
+    before = {"app/calc.py": CALC, **{f"tests/test_{name}.py": text for name, text in tests.items()}}
+    after = {"app/calc.py": CALC.replace("+", "-"), "tests/test_edited.py": "pass"}
+    git, old, new = changed_in(world, before, after)
+    near = find_near_tests(git, FindNearTests(name="near", since=old, commit=new, changed=tuple(after)))
+    assert near.files == tuple(f"tests/test_{name}.py" for name in ("edited", "calc", "b", "a"))
+
+
+def test_an_edited_test_file_brings_in_those_that_use_its_helpers(world):
+    go = "package a\n\nfunc Test{}(t *testing.T) {{\n\t{}\n}}\n"
+    before = {
+        "a_test.go": go.format("A", "") + "func check() { strictly() }\n",
+        "b_test.go": go.format("B", "check()"),
+        "c_test.go": go.format("C", ""),
+        "test_add.py": TEST_ADD,
+        "test_user.py": "from test_add import T\n",
+        "test_other.py": FILES["test_other.py"],
+    }
+    after = {"a_test.go": go.format("A", "") + "func check() {}\n", "test_add.py": TEST_ADD.replace("5", "6")}
+    git, old, new = changed_in(world, before, after)
+    changed = find_changed_tests(git, FindChangedTests(name="changed", original=old, commit=new, paths=tuple(after)))
+    assert changed.files == ("a_test.go", "b_test.go", "test_add.py", "test_user.py")

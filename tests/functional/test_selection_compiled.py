@@ -16,7 +16,7 @@ func TestOne(t *testing.T) { t.Run("a (b", func(t *testing.T) {}) }
 func TestOneMore(t *testing.T) { t.Fail() }
 """,
     "sub/b_test.go": 'package sub\nimport "testing"\nfunc TestTwo(t *testing.T) {}\n',
-    "Makefile": "test:\n\tgo build ./...\n\tgo test ./...\n",
+    "Makefile": "export A = 1\ntest:\n\tgo build ./...\n\tgo test ./...\n",
 }
 RUST = {
     "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
@@ -46,13 +46,15 @@ def test_go_names_its_tests_unasked_and_runs_only_the_selected(tmp_path, tmp_pat
     suite = Suite(tmp_path, GO, command, GOCACHE=str(tmp_path_factory.getbasetemp() / "go-cache"))
     cases = suite.all_cases()
     assert suite.ran(cases=named(cases, "TestOne")) == named(cases, "TestOne")
-    assert ("calc/sub" in suite.output) == (command == "make test")
+    assert ("calc/sub" in suite.output) == (command == "make test")  # which only the environment reaches
     assert suite.ran(files=["sub/b_test.go"]) == named(cases, "TestTwo")
 
 
-def test_cargo(tmp_path):
+@pytest.mark.parametrize("command", ["cargo test --workspace -- --test-threads 1", "make test"])
+def test_cargo(tmp_path, command):
     need("cargo")
-    suite = Suite(tmp_path, RUST, "cargo test --workspace -- --test-threads 1")
+    makefile = "CARGO = cargo\ntest: build\n\t@$(CARGO) test # all\nbuild:\n\tcd src && cargo build\n"
+    suite = Suite(tmp_path, RUST | {"Makefile": makefile}, command)
     cases = suite.all_cases()
     assert suite.ran(cases=named(cases, "one")) == named(cases, "one")
     assert "outer" not in suite.output and "Doc-tests" not in suite.output

@@ -11,6 +11,7 @@ from omc.toolchains.test_files import SNAPSHOT_SUFFIXES, is_test_like
 
 MAX_SEARCHED_NAMES = 200
 _TEST_AFFIX = re.compile(r"^test[_-]|[._-](test|spec)$|Tests?$")
+_HUNK_HEADING = re.compile(r"^@@ [^@]+ @@ .{0,200}?(?:\bclass (\w+)|\b(\w+)\()", re.M)
 # Files that are imported by the name of their folder.
 _FOLDER_FILES = ("__init__", "index", "mod")
 
@@ -36,16 +37,24 @@ def find_changed_tests(git: Git, step: FindChangedTests) -> ChangedTests:
 
 
 def find_near_tests(git: Git, step: FindNearTests) -> NearTests:
-    """The changed test files, then those named after a changed file, and then those that import one."""
+    """The changed tests, then those named after a changed file, calling a changed function, or importing the file."""
     tree = CommitTree(git, step.commit)
     tests = sorted(path for path in tree.files if _is_test(path))
     changed = set(step.changed)
     modules = {_module_name(path) for path in changed if not is_test_like(path)} - {""}
     named_after = [path for path in tests if _TEST_AFFIX.sub("", _stem(path)) in modules]
+    calling = _tests_that_mention(git, step.commit, _changed_definitions(git, step)[:MAX_SEARCHED_NAMES])
     mentioning = _tests_that_mention(git, step.commit, sorted(modules)[:MAX_SEARCHED_NAMES])
     importing = [path for path in mentioning[:MAX_SEARCHED_NAMES] if modules & _imported_words(tree.read(path))]
-    nearest_first = dict.fromkeys([*(path for path in tests if path in changed), *named_after, *importing])
+    nearest_first = dict.fromkeys([*(path for path in tests if path in changed), *named_after, *calling, *importing])
     return NearTests(files=tuple(nearest_first), total=len(tests))
+
+
+def _changed_definitions(git: Git, step: FindNearTests) -> list[str]:
+    """The outermost functions and classes in which the product changed, as git names them above each hunk."""
+    paths = [path for path in step.changed if not is_test_like(path)][:MAX_SEARCHED_NAMES]
+    diff = git.diff(step.since, step.commit, "-U0", paths=paths) if paths else ""
+    return sorted({class_name or function for class_name, function in _HUNK_HEADING.findall(diff)})
 
 
 def _tests_that_mention(git: Git, commit: str, names: Iterable[str]) -> list[str]:

@@ -77,7 +77,8 @@ class FirstTests:
             seconds, start = self._seconds_of(check), self._checklist.starts.get(check)
             if seconds < NEAR_FROM_SECONDS or not (start and start.counts) or check in self._always_whole:
                 continue
-            near = yield from do(FindNearTests(name="near tests", commit=commit, changed=tuple(analysis.changes)))
+            since, changed = self._state.spec.base.commit, tuple(analysis.changes)
+            near = yield from do(FindNearTests(name="near tests", since=since, commit=commit, changed=changed))
             only = _nearest(near, check)
             now = (yield from self._try(commit, check, only, seconds * NEAR_SHARE)) if only.files else None
             if now and now.regressed and self._sends_back(now, required):

@@ -113,6 +113,7 @@ class FindNearTests(Step[NearTests]):
     """Finds the test files that are most likely to notice a change to these files."""
 
     gives = NearTests
+    since: str
     commit: str
     changed: tuple[str, ...]
 

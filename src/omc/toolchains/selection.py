@@ -1,14 +1,16 @@
 """Narrows a check to some of its tests, by asking every toolchain to change its command and its environment."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from omc.core import shell
 from omc.toolchains.environ import with_changes
+from omc.toolchains.folder import CachedTree, Folder
 from omc.toolchains.model import CheckResult, TestSelection
+from omc.toolchains.recipes.tasks.calls import tasks_called
 from omc.toolchains.runners import kind_of
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.wanted_tests import WantedTests
@@ -39,7 +41,7 @@ def narrow(command: str, env: Mapping[str, str], wanted: WantedTests | None) -> 
     for toolchain in all_toolchains():
         new_env = with_changes(new_env, toolchain.selecting_environment(new_env, wanted))
     try:
-        new_command = shell.rewrite(command, _CommandNarrower(wanted))
+        new_command = _narrowed_command(command, wanted)
         if (new_command, new_env) == (command, env):
             return unchanged
         new_command = shell.rewrite(new_command, _without_linter)
@@ -64,6 +66,40 @@ def left_tests_out(selection: TestSelection, result: CheckResult) -> bool:
     if result.exit_code and (selection.files or not counts.names_all):
         return True
     return counts.names_all and not {case.name for case in selection.cases} <= {case.name for case in counts.cases}
+
+
+def _narrowed_command(command: str, wanted: WantedTests) -> str:
+    """The command with its runner told. If that is inside a task such as `make test`, the task's commands instead."""
+    for script in (command, _commands_of_task(command, wanted)):
+        narrowed = shell.rewrite(script, _CommandNarrower(wanted))
+        if narrowed != script:
+            return narrowed
+    return command
+
+
+def _commands_of_task(command: str, wanted: WantedTests) -> str:
+    """What the command runs, if it only calls a task whose steps do the same without their task runner. Else ""."""
+    words = command.split()
+    if not words or shlex.join(words) != command:
+        return ""
+    cwd = "/".join(wanted.cwd.relative_to(wanted.checkout).parts)
+    tasks = tasks_called(words, Folder(CachedTree(_CheckoutFiles(wanted.checkout, wanted.all_files)), cwd), {}) or []
+    steps = [step for task in tasks for step in task.steps]
+    are_plain = all(step.cwd == cwd and not (step.env or step.may_fail or step.left_out) for step in steps)
+    if not (are_plain and all(task.is_exact and not task.replaces_call for task in tasks)):
+        return ""
+    return " && ".join(f"( {step.script}\n)" for step in steps)
+
+
+@dataclass(frozen=True)
+class _CheckoutFiles:
+    root: Path
+    files: Set[str]
+
+    def read(self, path: str) -> str:
+        file = self.root / path
+        is_plain_file = path in self.files and file.is_file() and not file.is_symlink()
+        return file.read_text("utf-8-sig", "replace") if is_plain_file else ""
 
 
 class _CommandNarrower:

@@ -4,10 +4,8 @@ Most are reached through `startup_hook.cjs`, whatever script or package manager 
 """
 
 import json
-import shlex
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from omc.toolchains.base import EnvChanges
@@ -40,8 +38,7 @@ def write_selection(wanted: WantedTests) -> None:
 
 
 def selecting_command(command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:
-    """Narrows `bun test`, also if it is all that a package script does."""
-    command = _plain_script(command, wanted.cwd) or command
+    """Narrows `bun test`."""
     start = after_program(command, "bun")
     if start is None or list(command[start : start + 1]) != ["test"] or not wanted.may_be_in(*SUFFIXES):
         return None
@@ -49,14 +46,3 @@ def selecting_command(command: Sequence[str], wanted: WantedTests) -> Sequence[s
     if wanted.cases and not any(word.startswith(("-t", "--test-name-pattern")) for word in command):
         words.append(f"--test-name-pattern={any_of(wanted.names)}")
     return [*words, *(str(file) for file in wanted.files if file.suffix in SUFFIXES)]
-
-
-def _plain_script(command: Sequence[str], cwd: Path) -> list[str] | None:
-    """The words of the script that `bun run NAME` runs, if they need no shell and no other script runs before."""
-    if len(command) == 3 and list(command[:2]) == ["bun", "run"]:
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            scripts = json.loads((cwd / "package.json").read_text("utf-8-sig"))["scripts"]
-            words: list[str] = scripts[command[2]].split()
-            if f"pre{command[2]}" not in scripts and words[0] == "bun" and shlex.join(words) == " ".join(words):
-                return words
-    return None
