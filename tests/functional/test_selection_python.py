@@ -60,6 +60,7 @@ def python_runners(tmp_path_factory):
     [
         pytest.param("pytest tests", marks=slow),
         "make test",
+        pytest.param("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest", marks=long),
         pytest.param("python -m pytest -n 2", marks=slow),
         pytest.param("pytest tests/test_b.py && pytest tests", marks=long),
     ],

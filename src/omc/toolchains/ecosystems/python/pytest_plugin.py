@@ -17,6 +17,9 @@ FILES: set[str] = set(SELECTION["files"])
 NAMES: dict[str, str] = SELECTION["names"]
 IS_FEW = len(NAMES) <= 20 if NAMES else len(FILES) <= 3
 
+if os.environ.get("PYTEST_PLUGINS") == __name__:
+    del os.environ["PYTEST_PLUGINS"]
+
 
 def _is_nested() -> bool:
     """Whether one of the project's tests started this run of pytest."""

@@ -27,6 +27,7 @@ class UnittestFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name == "_pytest":
             self._uninstall()
+            ask_for_pytest_plugin()
         if name != "unittest":
             return None
         from importlib.machinery import PathFinder
@@ -47,6 +48,13 @@ class UnittestFinder:
 
     def _uninstall(self) -> None:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+
+
+def ask_for_pytest_plugin() -> None:
+    """Names the plug-in to a pytest that loads none by itself. The plug-in takes the variable away again."""
+    is_needed = os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and os.path.join(SCRATCH, "pytest-plugin") in sys.path
+    if is_needed and "PYTEST_PLUGINS" not in os.environ:
+        os.environ["PYTEST_PLUGINS"] = "omc_pytest_plugin"
 
 
 def change_unittest(unittest: Any) -> None:
