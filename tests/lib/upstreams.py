@@ -19,6 +19,8 @@ class Turn:
     """Each a tool's name and its arguments."""
     cut_off: bool = False
     phase: str | None = None
+    reason: str | None = None
+    """A stop reason in the provider's own words."""
     usage: tuple = (1000, 0, 100)
     """All input tokens, the cached ones among them, and the output."""
 
@@ -33,8 +35,11 @@ class Raw:
 
 
 def refusal(status, message="No.", **headers):
-    body = json.dumps({"type": "error", "error": {"type": "error", "message": message}}).encode()
-    return Raw([body], status, {"Content-Type": "application/json", **headers})
+    return json_reply({"type": "error", "error": {"type": "error", "message": message}}, status, **headers)
+
+
+def json_reply(body, status=200, **headers):
+    return Raw([json.dumps(body).encode()], status, {"Content-Type": "application/json", **headers})
 
 
 def sse(events):
@@ -78,6 +83,9 @@ class Seen:
 class Upstream(ThreadingHTTPServer):
     daemon_threads, request_queue_size = True, 512
 
+    def output_limit(self, model):
+        return 64_000
+
     def __init__(self, key):
         super().__init__(("127.0.0.1", 0), Handler)
         self.key, self.url = key, f"http://127.0.0.1:{self.server_port}"
@@ -101,7 +109,7 @@ class Upstream(ThreadingHTTPServer):
     def answer(self, seen):
         self.seen.append(seen)
         if seen.path in self.pages:
-            return Raw([json.dumps(self.pages[seen.path]).encode()], headers={"Content-Type": "application/json"})
+            return json_reply(self.pages[seen.path])
         if seen.path.partition("?")[0] != self.path:
             return refusal(404)
         try:
@@ -189,7 +197,7 @@ class Anthropic(Upstream):
             events.append({"type": "content_block_start", "index": index, "content_block": block})
             events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
             events.append({"type": "content_block_stop", "index": index})
-        reason = "max_tokens" if turn.cut_off else "tool_use" if turn.calls else "end_turn"
+        reason = turn.reason or ("max_tokens" if turn.cut_off else "tool_use" if turn.calls else "end_turn")
         events.append({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": output}})
         return sse([*events, {"type": "message_stop"}])
 
@@ -205,7 +213,7 @@ class Compatible(Anthropic):
 
     def check(self, body):
         only(body, "model max_tokens system messages tools tool_choice stream thinking output_config temperature")
-        assert body["max_tokens"] <= 64_000, "max_tokens is too large"
+        assert body["max_tokens"] <= self.output_limit(body["model"]), "max_tokens is too large"
         roles = [message["role"] for message in body["messages"]]
         assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], "roles must alternate"
         for tool in body.get("tools", ()):
@@ -235,20 +243,23 @@ class Chat(Upstream):
 
     protocol, path = "openai-chat", "/chat/completions"
 
+    fields = (
+        "model messages tools tool_choice parallel_tool_calls stream stream_options max_tokens temperature stop "
+        "reasoning_effort response_format"
+    )
+    message_fields = "role content tool_calls tool_call_id reasoning_content"
+    part_fields = "type text image_url"
+
     def check(self, body):
-        only(
-            body,
-            "model messages tools tool_choice parallel_tool_calls stream stream_options max_tokens temperature stop "
-            "reasoning_effort response_format",
-        )
-        assert body["max_tokens"] <= 64_000, "max_tokens is too large"
+        only(body, self.fields)
+        assert body["max_tokens"] <= self.output_limit(body["model"]), "max_tokens is too large"
         assert body.get("tools") != [] and ("tools" in body or "tool_choice" not in body), "no tools"
         assert body.get("reasoning_effort") in (None, "low", "medium", "high")
         for tool in body.get("tools", ()):
             check_function(tool["function"])
         waiting = set()
         for place, message in enumerate(body["messages"]):
-            only(message, "role content tool_calls tool_call_id reasoning_content")
+            only(message, self.message_fields)
             assert message["role"] != "system" or not place, "the system message must come first"
             if message["role"] == "tool":
                 assert isinstance(message["content"], str), "images are only allowed for the role user"
@@ -256,7 +267,7 @@ class Chat(Upstream):
                 continue
             assert not waiting, "tool_calls must be followed by tool messages"
             for part in blocks(message["content"] or []):
-                only(part, "type text image_url")
+                only(part, self.part_fields)
             if calls := message.get("tool_calls"):
                 waiting = {call["id"] for call in calls}
                 assert len(waiting) == len(calls) and all(0 < len(id) <= 40 for id in waiting), "bad call id"
@@ -276,14 +287,16 @@ class Chat(Upstream):
             for index, text in enumerate(texts):
                 yield from ({"index": index, "function": {"arguments": piece}} for piece in text[step : step + 1])
 
+    def content_deltas(self, turn):
+        yield from ({"reasoning_content": piece, "content": None} for piece in pieces(turn.thinking or ""))
+        yield from ({"content": piece} for piece in pieces(turn.text))
+
     def stream(self, turn, model):
-        deltas = [{"role": "assistant", "content": ""}]
-        deltas += [{"reasoning_content": piece, "content": None} for piece in pieces(turn.thinking or "")]
-        deltas += [{"content": piece} for piece in pieces(turn.text)]
+        deltas = [{"role": "assistant", "content": ""}, *self.content_deltas(turn)]
         deltas += [{"tool_calls": [delta]} for delta in self.call_deltas(turn.calls)]
         reason = "length" if turn.cut_off else "tool_calls" if turn.calls and type(self) is Chat else "stop"
         choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
-        choices.append({"index": 0, "delta": {}, "finish_reason": reason})
+        choices.append({"index": 0, "delta": {}, "finish_reason": turn.reason or reason})
         whole, cached, output = turn.usage
         usage = {
             "prompt_tokens": whole,
@@ -309,12 +322,111 @@ class Gemini(Chat):
             yield {"id": "", "function": {"name": name, "arguments": arguments_text(arguments)}, **signed}
 
 
+class Mistral(Chat):
+    """Thinking is a part of the content, call ids have one form, and the user may not speak after a tool."""
+
+    message_fields = "role content tool_calls tool_call_id"
+    part_fields = "type text image_url thinking"
+
+    def check(self, body):
+        super().check(body)
+        assert body.get("reasoning_effort") in (None, "high"), "this reasoning_effort is not supported"
+        roles = " ".join(message["role"] for message in body["messages"])
+        assert "tool user" not in roles, "unexpected role 'user' after role 'tool'"
+        ids = [call["id"] for message in body["messages"] for call in message.get("tool_calls", ())]
+        assert len(ids) == len(set(ids)), "duplicate tool call id"
+
+    def check_calls(self, message):
+        assert all(re.fullmatch(r"[a-zA-Z0-9]{9}", call["id"]) for call in message["tool_calls"]), "bad call id"
+
+    def content_deltas(self, turn):
+        for piece in pieces(turn.thinking or ""):
+            yield {"content": [{"type": "thinking", "thinking": blocks(piece)}]}
+        for number, piece in enumerate(pieces(turn.text)):
+            yield {"content": piece if number % 2 else blocks(piece)}
+
+    def call_deltas(self, calls):
+        for index, (name, arguments) in enumerate(calls):
+            yield {"index": index, "id": f"Ab3dEf7h{index}", "function": {"name": name, "arguments": arguments}}
+
+
+class Tagged(Chat):
+    """A server with no reasoning parser: thinking stays in the content, between tags."""
+
+    message_fields = "role content tool_calls tool_call_id"
+
+    def check_calls(self, message):
+        pass
+
+    def content_deltas(self, turn):
+        thinking = "" if turn.thinking is None else f"<think>{turn.thinking}</think>\n\n"
+        return ({"content": piece} for piece in pieces(thinking + turn.text))
+
+
+class OpenRouter(Chat):
+    """Signed reasoning comes in pieces, and has to come back whole beside the calls."""
+
+    message_fields = "role content tool_calls tool_call_id reasoning reasoning_details"
+
+    def check_calls(self, message):
+        [detail] = message["reasoning_details"]
+        assert self.signed[detail["signature"]] == detail["text"], "invalid signature"
+
+    def content_deltas(self, turn):
+        detail = {"type": "reasoning.text", "index": 0}
+        for piece in pieces(turn.thinking or ""):
+            yield {"reasoning": piece, "reasoning_details": [detail | {"text": piece}]}
+        if turn.thinking:
+            yield {"reasoning_details": [detail | {"text": "", "signature": self.sign(turn.thinking)}]}
+        yield from ({"content": piece} for piece in pieces(turn.text))
+
+
+class Vendor(Compatible):
+    """The Messages endpoint of a built-in provider, with the rules of each of its models."""
+
+    LIMITS = (
+        ("deepseek", "deepseek-flash", 393_216),
+        ("aliyun", "glm-5", 16_384),
+        ("aliyun", "MiniMax-M2.5", 24_576),
+        ("zai", "glm-5", 131_072),
+        ("kimi", "kimi-for-coding", 32_768),
+    )
+    ALWAYS_THINK = ("glm-5.3", "glm-5.4", "kimi-k2.7-code", "MiniMax-M2.5", "MiniMax-M3.1-Flash")
+
+    def __init__(self, key, name):
+        super().__init__(key)
+        self.name = name
+
+    def output_limit(self, model):
+        return next((limit for *whose, limit in self.LIMITS if whose == [self.name, model]), 64_000)
+
+    def check(self, body):
+        super().check(body)
+        model, thinking = body["model"], body.get("thinking", {}).get("type")
+        is_forced = body.get("tool_choice", {}).get("type") in ("any", "tool")
+        assert thinking != "disabled" or model not in self.ALWAYS_THINK, "thinking cannot be disabled"
+        assert not thinking or not model.startswith("qwen3-coder"), "thinking is not supported"
+        assert thinking == "enabled" or model != "kimi-k2.7-code", "only type=enabled is allowed"
+        if self.name in ("deepseek", "kimi"):
+            assert thinking == "disabled" or not is_forced, "thinking does not support this tool_choice"
+        if self.name == "kimi":
+            assert "temperature" not in body, "invalid temperature"
+        if self.name == "minimax":
+            assert thinking != "enabled" and body.get("temperature", 1) > 0, "invalid params"
+        if self.name == "ollama":
+            assert '"type": "url"' not in json.dumps(body), "only base64 images are supported"
+        if model in ("glm-5.3", "glm-5.4"):
+            assert body.get("output_config", {}).get("effort") in (None, "low", "high", "max"), "use low, high or max"
+
+
 class Responses(Upstream):
     protocol, path = "openai-responses", "/responses"
 
     def check(self, body):
         only(body, "model instructions input tools tool_choice stream store include reasoning text max_output_tokens")
         assert body["max_output_tokens"] >= 16 and body["store"] is False
+        if body["model"].startswith("gpt-4"):
+            assert not {"reasoning", "include"} & set(body), "reasoning is not supported with this model"
         assert "summary" not in body.get("reasoning", {}), "your organization must be verified"
         for tool in body.get("tools", ()):
             check_function(tool)

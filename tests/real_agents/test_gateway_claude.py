@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -13,7 +14,7 @@ from claude_screen import Screen
 from gateway_rig import LOGIN, Proxy, change_provider, providers, user
 from real_claude import install_claude
 from support import CHECK, FIXED, missing, need, wait_for, write
-from upstreams import Turn, refusal
+from upstreams import Mistral, Raw, Turn, refusal
 
 from omc.core import db
 from omc.gateway import control
@@ -68,6 +69,26 @@ def test_one_conversation_uses_tools_through_every_protocol_and_comes_back(world
     totals = world.omc("usage", "--json")["totals"]
     for count in ("input_tokens", "output_tokens"):
         assert totals[count] == sum(row[count] for row in spent) > 0, "each request is in the transcript too"
+
+
+@pytest.mark.long
+def test_claude_code_works_with_a_mistral_model_and_asks_again_after_a_malformed_call(world, servers):
+    def ending_late(stream):
+        """The reply has begun by the time that it fails, so the error can only be an event."""
+        last = stream.rindex(b"data:", 0, stream.index(b"MALFORMED"))
+        yield stream[:last]
+        time.sleep(0.5)
+        yield stream[last:]
+
+    with Mistral(servers["chat"].key) as mistral:
+        change_provider(world, "chat", baseUrl=mistral.url, models=["devstral-2512"], needsReasoning=False)
+        malformed = mistral.stream(Turn(reason="MALFORMED_FUNCTION_CALL"), "devstral-2512")
+        mistral.script += [Raw(ending_late(malformed)), step("mistral", "step")]
+        ended = world.omc("cc", "-p", "chat", *HEADLESS, stdin="Count the steps")
+    assert (ended["result"], mistral.refused, servers["claude"].seen) == ("Done.", [], [])
+    assert sorted(world.read("steps").split()) == ["step-1", "step-2"]
+    assert "thought of mistral" in mistral.seen[-1].text
+    assert mistral.seen[0].body["messages"] == mistral.seen[1].body["messages"], "the same request is sent again"
 
 
 @pytest.mark.slow

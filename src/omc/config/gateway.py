@@ -41,7 +41,7 @@ class ProviderSettings(Section):
     models: Texts | None = None
     """Its model ids. The first is its default."""
     max_output_tokens: Annotated[int, Field(ge=1)] | None = None
-    """The most that a request may ask for."""
+    """The most that a request may ask for. The default is the model's own limit if omc knows it, else 32000."""
     thinking: bool | None = None
     """Whether its models take a setting for thinking or reasoning effort."""
     needs_reasoning: bool | None = None

@@ -7,7 +7,7 @@ from omc.config.load import load
 from omc.core.errors import OmcError, UsageError
 from omc.core.network import open_session
 from omc.core.redact import redact
-from omc.gateway import history
+from omc.gateway import history, parameters
 from omc.gateway.reply import assemble
 from omc.gateway.router import Route, Router
 from omc.gateway.upstream import Call
@@ -53,6 +53,7 @@ async def complete(
         "system": redact(system),
         "messages": [{"role": "user", "content": redact(prompt)}],
         "max_tokens": max_tokens,
+        "thinking": {"type": parameters.MODEL_DEFAULT},
         "output_config": {"format": {"schema": schema}},
     }
 

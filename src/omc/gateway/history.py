@@ -12,20 +12,19 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Any
 
-from omc.gateway.wire import Json, Unsupported, compact_json
+from omc.gateway import parameters, think_tags
+from omc.gateway.tool_schemas import portable_tools
+from omc.gateway.wire import Json, compact_json
 from omc.models.providers import Target
 
 SIGNATURE_PREFIX = "omc|"
 OUR_ID = re.compile(r"omc_([0-9a-f]{4})[0-9a-f]{8}_([\w-]*)", re.ASCII)
 PLAIN_ID = re.compile(r"[\w-]+", re.ASCII)
-LONGEST_ID = 40  # OpenAI's limit
+PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)  # the length is OpenAI's limit
+MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
 DIRECTIVE = re.compile(r"^[ \t]*\[omc-route:([^\]\s]+)\]", re.M)
 CHANGING_HEADER = re.compile(r"\Ax-anthropic-billing-header:.*\n?")
 SIGNED_FIELD = {"thinking": "signature", "redacted_thinking": "data"}
-# OpenAI, DeepSeek and Z.ai each compile a `pattern` in a dialect of their own. Gemini's schemas lack the others.
-REFUSED_KEYWORDS = {"pattern", "$schema", "propertyNames", "exclusiveMinimum", "exclusiveMaximum"}
-INNER_SCHEMAS = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"}
-NAMED_SCHEMAS = {"properties", "$defs", "definitions"}
 MAX_CACHE_MARKERS = 4
 EMPTY_TEXT = "(empty)"
 
@@ -122,7 +121,6 @@ def for_provider(body: Json, target: Target) -> Json:
 
     That is user and assistant turns in alternation, each with a list of blocks.
     """
-    provider = target.provider
     config = body.get("output_config") or {}
     system = []
     for block in blocks_of(body.get("system")):
@@ -131,16 +129,19 @@ def for_provider(body: Json, target: Target) -> Json:
             system.append(block | {"text": text})
     request = {
         "model": target.model,
-        "max_tokens": min(body.get("max_tokens") or provider.max_output_tokens, provider.max_output_tokens),
+        "max_tokens": parameters.output_limit(body, target),
         "system": system,
         "messages": _HistoryConverter(target).messages(body["messages"]),
-        "tools": _tools(body.get("tools") or [], target),
+        "tools": portable_tools(body.get("tools") or [], target),
         "schema": (config.get("format") or body.get("output_format") or {}).get("schema"),
-        **{name: body.get(name) for name in ("temperature", "top_p", "stop_sequences")},
+        "stop_sequences": body.get("stop_sequences"),
+        **parameters.sampling(body, target),
+        **parameters.thinking(body, target),
     }
     request["tool_choice"] = body.get("tool_choice") if request["tools"] else None
-    thinks = provider.thinking and (body.get("thinking") or {}).get("type") in ("enabled", "adaptive")
-    request["effort"] = (config.get("effort") or "medium") if thinks else None
+    if parameters.forces_tool(request) and not target.traits.takes_forced_tool:
+        system.append(text_block(parameters.tool_instruction(body["tool_choice"])))
+        request["tool_choice"] = None
     return request
 
 
@@ -150,38 +151,6 @@ def _without_our_lines(text: str) -> str:
     return DIRECTIVE.sub("", text) if "[omc-route:" in text else text
 
 
-def _tools(tools: list[Json], target: Target) -> list[Json]:
-    ordinary = [tool for tool in tools if "input_schema" in tool]
-    if tools and not ordinary:
-        # Claude Code's web search is a request of its own. Without the tool, a model would make the results up.
-        if target.provider.protocol != "anthropic":
-            raise Unsupported(400, f"it has no {tools[0].get('name')} tool")
-        return tools
-    return [
-        {
-            "name": tool["name"],
-            "description": tool.get("description", ""),
-            "input_schema": {"properties": {}} | _portable(tool["input_schema"]),
-        }
-        for tool in ordinary
-        if tool["name"] != "DeferredToolPlaceholder"
-    ]
-
-
-def _portable(schema: Any) -> Any:
-    """A JSON schema without the keywords that make providers refuse a request. The client still checks each call."""
-    if isinstance(schema, list):
-        return list(map(_portable, schema))
-    if not isinstance(schema, dict):
-        return schema
-    kept = {key: value for key, value in schema.items() if key not in REFUSED_KEYWORDS}
-    for key in kept.keys() & INNER_SCHEMAS:
-        kept[key] = _portable(kept[key])
-    for key in kept.keys() & NAMED_SCHEMAS:
-        kept[key] = {name: _portable(inner) for name, inner in kept[key].items()}
-    return kept
-
-
 class _HistoryConverter:
     """Rewrites a conversation's messages for one target, restoring its own signatures and tool call ids."""
 
@@ -189,9 +158,8 @@ class _HistoryConverter:
         self._target = target
         self._signature_tag = tag_signature(target, "")
         self._provider_hash = digest(target.provider.name, 4)
-        self._accepts_images = not any(
-            fnmatch(target.model.lower(), glob.lower()) for glob in target.provider.text_only
-        )
+        self._image_sources = _image_sources(target)
+        self._needs_mistral_ids = target.traits.mistral_history
         self._ids: dict[str, str] = {}
         self._taken: set[str] = set()
 
@@ -227,13 +195,7 @@ class _HistoryConverter:
             case "text":
                 return text_block(block["text"]) if block["text"].strip() else None
             case "thinking" | "redacted_thinking":
-                field = SIGNED_FIELD[block["type"]]
-                signed = block.get(field) or ""
-                return (
-                    block | {field: signed.removeprefix(self._signature_tag)}
-                    if signed.startswith(self._signature_tag)
-                    else None
-                )
+                return self._own_thinking(block)
             case "tool_use":
                 return {"type": "tool_use", "id": self._id(block["id"]), "name": block["name"], "input": block["input"]}
             case "tool_result":
@@ -244,7 +206,7 @@ class _HistoryConverter:
                 return result | {"is_error": True} if block.get("is_error") else result
             case "tool_reference":
                 return text_block(f"The tool {block['tool_name']} can now be called.")
-            case "image" if self._accepts_images and block["source"]["type"] in ("base64", "url"):
+            case "image" if block["source"]["type"] in self._image_sources:
                 return {"type": "image", "source": block["source"]}
             case "document" if block["source"]["type"] == "text":
                 return text_block(block["source"]["data"])
@@ -256,17 +218,43 @@ class _HistoryConverter:
                 return text_block(f"{block['title']} ({block['source']})\n{text_of(block['content'])}")
         return None
 
+    def _own_thinking(self, block: Json) -> Json | None:
+        """A thinking block as this model wrote it, or None if another model did."""
+        field = SIGNED_FIELD[block["type"]]
+        signed = block.get(field) or ""
+        if not signed.startswith(self._signature_tag):
+            return None
+        signature = signed.removeprefix(self._signature_tag)
+        if signature == think_tags.SIGNATURE:
+            return text_block(f"{think_tags.OPENING}{block['thinking']}{think_tags.CLOSING}")
+        return block | {field: signature}
+
     def _id(self, given: str) -> str:
         """The tool call id to send: the provider's original if it made the call, else one that it accepts."""
         if given not in self._ids:
-            ours = OUR_ID.fullmatch(given)
-            if ours and ours[1] == self._provider_hash:
-                wanted = urlsafe_b64decode(f"{ours[2]}==").decode()
-            else:
-                wanted = given if len(given) <= LONGEST_ID and PLAIN_ID.fullmatch(given) else ""
-            self._ids[given] = wanted if wanted and wanted not in self._taken else f"call_{digest(given, 24)}"
-            self._taken.add(self._ids[given])
+            wanted, seed = self._acceptable_id(given), given
+            while not wanted or wanted in self._taken:
+                wanted = digest(seed, 9) if self._needs_mistral_ids else f"call_{digest(seed, 24)}"
+                seed += wanted
+            self._ids[given] = wanted
+            self._taken.add(wanted)
         return self._ids[given]
+
+    def _acceptable_id(self, given: str) -> str:
+        """The call's original id if the model accepts that, else an empty string."""
+        ours = OUR_ID.fullmatch(given)
+        if ours and ours[1] == self._provider_hash:
+            original = urlsafe_b64decode(f"{ours[2]}==").decode()
+        else:
+            original = given if PORTABLE_ID.fullmatch(given) else ""
+        return "" if self._needs_mistral_ids and not MISTRAL_ID.fullmatch(original) else original
+
+
+def _image_sources(target: Target) -> tuple[str, ...]:
+    """The kinds of image source that the model can read."""
+    if any(fnmatch(target.model.lower(), glob.lower()) for glob in target.provider.text_only):
+        return ()
+    return ("base64", "url") if target.traits.takes_image_urls else ("base64",)
 
 
 def _as_reminder(block: Json) -> Json:

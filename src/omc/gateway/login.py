@@ -11,8 +11,9 @@ from aiohttp import web
 
 from omc.core.errors import OmcError
 from omc.core.network import open_session, web_proxy_for
+from omc.gateway.provider_errors import failure_from
 from omc.gateway.upstream import as_failures
-from omc.gateway.wire import Failure, failure_from
+from omc.gateway.wire import Failure
 from omc.models.providers import Provider
 
 TIMEOUT_SECONDS = 600

@@ -4,7 +4,7 @@ import json
 import uuid
 from typing import Any
 
-from omc.gateway import history
+from omc.gateway import history, stop_reasons, think_tags
 from omc.gateway.wire import Json, compact_json
 from omc.models.providers import Target
 from omc.models.spending import Tokens
@@ -45,6 +45,7 @@ class Reply:
         self._open = ""
         """The type of the block that is being written, if any."""
         self._signature = ""
+        self._think_tags = think_tags.ThinkTags()
         self._broken_calls: list[tuple[str, str, str]] = []
 
     @property
@@ -64,11 +65,9 @@ class Reply:
             self._events.append({"type": "message_start", "message": message | rest})
 
     def text(self, text: str | None) -> None:
+        """Adds to the answer. A `<think>` block at its start becomes thinking."""
         if text:
-            if self._open != "text":
-                self._begin({"type": "text", "text": ""})
-            self._output_length += len(text)
-            self._delta("text_delta", "text", text)
+            self._add_split_text(*self._think_tags.feed(text))
 
     def thinking(self, text: str | None, signature: str | None = None) -> None:
         """Adds thinking. The signature is whatever the provider will want back in later requests."""
@@ -94,6 +93,7 @@ class Reply:
 
     def whole(self, block: Json, arguments: str = "") -> None:
         """Adds a complete block."""
+        self.close()
         self._begin(block)
         if arguments:
             self._delta("input_json_delta", "partial_json", arguments)
@@ -101,17 +101,20 @@ class Reply:
 
     def close(self) -> None:
         """Ends the block that is being written."""
-        if self._open == "thinking":
-            self._delta("signature_delta", "signature", history.tag_signature(self.target, self._signature))
-        if self._open:
-            self._events.append({"type": "content_block_stop", "index": self._index})
-        self._open = self._signature = ""
+        self._add_split_text(*self._think_tags.flush())
+        self._end_block()
+
+    def stop(self, reason: str, has_pending_calls: bool = False) -> None:
+        """Records the provider's reason for ending. Raises a Failure if that says that the reply is no answer."""
+        has_calls = self._has_calls or has_pending_calls or bool(self._broken_calls)
+        has_answer = has_calls or self._output_length > 0
+        self.stop_reason = stop_reasons.translate(reason, has_answer)
 
     def finish(self) -> None:
         """Ends the message with its stop reason and usage."""
         reason = self.stop_reason or "end_turn"
         # The tool refuses such arguments, and that tells the model. A call that was cut short is not made at all.
-        if reason not in ("max_tokens", "model_context_window_exceeded"):
+        if reason not in ("max_tokens", stop_reasons.CONTEXT_EXCEEDED):
             for id, name, arguments in self._broken_calls:
                 self.call(id, name, compact_json({"invalid_json": arguments}))
         self.start()
@@ -131,9 +134,25 @@ class Reply:
         names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         return {name: self.usage.get(name, 0) for name in names}
 
+    def _add_split_text(self, thinking: str, answer: str) -> None:
+        if thinking:
+            self.thinking(thinking, think_tags.SIGNATURE)
+        if answer:
+            if self._open != "text":
+                self._begin({"type": "text", "text": ""})
+            self._output_length += len(answer)
+            self._delta("text_delta", "text", answer)
+
+    def _end_block(self) -> None:
+        if self._open == "thinking":
+            self._delta("signature_delta", "signature", history.tag_signature(self.target, self._signature))
+        if self._open:
+            self._events.append({"type": "content_block_stop", "index": self._index})
+        self._open = self._signature = ""
+
     def _begin(self, block: Json) -> None:
         self.start()
-        self.close()
+        self._end_block()
         self._index += 1
         self._open = block["type"]
         self._events.append({"type": "content_block_start", "index": self._index, "content_block": block})

@@ -16,9 +16,10 @@ from omc.core.redact import MASK, redact
 from omc.core.text import one_line
 from omc.gateway import history, sse
 from omc.gateway.protocols import anthropic, openai_chat, openai_responses
+from omc.gateway.provider_errors import failure_from, is_error, is_full_context
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool
-from omc.gateway.wire import Failure, Json, compact_json, failure_from
+from omc.gateway.wire import Failure, Json, compact_json
 from omc.models.providers import Provider, Target
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
@@ -26,13 +27,8 @@ PING_SECONDS = 10
 COUNT_SECONDS = 10
 LINGER_SECONDS = 0.1
 ERROR_BYTES = 65_536
-TOO_LONG = re.compile(
-    r"context[ _](length|window|size)|(prompt|input) (is )?too long|token limit|input token count"
-    r"|range of input length|prompt exceeds max length",
-    re.I,
-)
-# Gemini refuses a key with 400, and Aliyun an unpaid account. Unlike a bad request, these call for a fallback.
-BAD_ACCOUNT = re.compile(rb"valid API key|API_KEY_INVALID|Arrearage")
+# Gemini and xAI refuse a key with 400, and Aliyun an unpaid account. Unlike a bad request, these call for a fallback.
+BAD_ACCOUNT = re.compile(rb"valid API key|Incorrect API key|API_KEY_INVALID|Arrearage")
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
@@ -67,7 +63,7 @@ def as_failures(key: str | None = None) -> Iterator[None]:
         else:
             failure = Failure(502, str(error))
         text = one_line(redact(str(failure).replace(key, MASK) if key else str(failure)), 600)
-        if failure.status in (400, 413, 502) and TOO_LONG.search(text):
+        if is_full_context(failure):
             # These words make Claude Code compact the conversation.
             raise Failure(400, f"prompt is too long: {text}") from None
         raise type(failure)(failure.status, text, failure.retry_after) from None
@@ -172,7 +168,7 @@ class Call:
             if event is None or self.reply.ended:
                 chunk = b""
                 break
-            if event.get("error") or event.get("type") == "error":
+            if is_error(event):
                 raise failure_from(event)
             self._reader.read(event)
         if not (chunk or self.reply.ended):

@@ -32,20 +32,4 @@ class Failure(Exception):
 
 
 class Unsupported(Failure):
-    """The provider cannot serve this request, but works otherwise, so it gets no cooldown."""
-
-
-def failure_from(error: Any, status: int = 502) -> Failure:
-    """The Failure for an error in an upstream's body or event, in any of the forms that providers use."""
-    while isinstance(error, list | dict) and error:
-        inner = error[0] if isinstance(error, list) else error.get("error") or error.get("base_resp")
-        if not isinstance(inner, list | dict):
-            break
-        error = inner
-    if not isinstance(error, dict):
-        return Failure(status, str(error))
-    text = str(error.get("message") or error.get("status_msg") or error.get("error") or error.get("detail") or error)
-    if status == 502:
-        by_type = {name: code for code, name in ERROR_TYPES.items()} | {"rate_limit_exceeded": 429}
-        status = by_type.get(str(error.get("type"))) or by_type.get(str(error.get("code"))) or status
-    return Failure(status, text)
+    """The provider cannot serve this one request, but works otherwise, so it gets no cooldown."""

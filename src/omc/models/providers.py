@@ -11,6 +11,19 @@ from omc.config.gateway import Price, WireProtocol
 from omc.config.schema import Config
 from omc.core.errors import OmcError, UsageError, unknown_name
 from omc.models import CLAUDE
+from omc.models.traits import Traits, traits_of
+
+VENDOR_BY_DOMAIN = {
+    "deepseek.com": "deepseek",
+    "bigmodel.cn": "zhipu",
+    "z.ai": "zai",
+    **dict.fromkeys(("minimax.io", "minimax.cn", "minimaxi.com"), "minimax"),
+    **dict.fromkeys(("kimi.com", "kimi.ai", "moonshot.ai", "moonshot.cn"), "kimi"),
+    "aliyuncs.com": "aliyun",
+    "openai.com": "openai",
+    "googleapis.com": "gemini",
+    "mistral.ai": "mistral",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +36,7 @@ class Provider:
     api_key_env: str = ""
     auth: str = ""
     models: list[str] = field(default_factory=list)
-    max_output_tokens: int = 32_000
+    max_output_tokens: int | None = None
     thinking: bool = False
     needs_reasoning: bool = False
     text_only: list[str] = field(default_factory=list)
@@ -37,6 +50,12 @@ class Provider:
     def origin(self) -> str:
         """The scheme and host of its base URL."""
         return "{}://{}".format(*urlsplit(self.base_url))
+
+    @property
+    def vendor(self) -> str:
+        """Whose service it is: by its address if that is a known one, else by its name."""
+        domain = ".".join((urlsplit(self.base_url).hostname or "").split(".")[-2:])
+        return VENDOR_BY_DOMAIN.get(domain, self.name)
 
     @property
     def recipient(self) -> keys.Recipient:
@@ -62,8 +81,8 @@ def _hosted(base_url: str, variable: str, *models: str, **quirks: Any) -> dict[s
 
 
 GLM = ("glm-5.4", "glm-5.1", "glm-5")
-MINIMAX = ("MiniMax-M3", "MiniMax-M2.7", "MiniMax-M2.5")
-GLM_QUIRKS = {"text_only": ["glm-?", "glm-?.?"]}
+MINIMAX = ("MiniMax-M3", "MiniMax-M3.1-Flash")
+GLM_QUIRKS = {"text_only": ["glm-?", "glm-?.?", "glm-4.?-*", "glm-5-*", "glm-*-highspeed"]}
 MINIMAX_QUIRKS = {"auth": "x-api-key", "text_only": ["minimax-m2*"], "price_list": "minimax"}
 BUILT_IN: dict[str, dict[str, Any]] = {
     "deepseek": _hosted(
@@ -83,9 +102,8 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "aliyun": _hosted(
         "coding.dashscope.aliyuncs.com/apps/anthropic",
         "ALIYUN_API_KEY",
-        *("qwen3.5-plus", "qwen3-coder-plus", "qwen3-coder-next", "glm-4.7"),
-        thinking=False,  # only some of its models take the setting
-        text_only=["*-coder-*", "glm-*"],
+        *("qwen3.5-plus", "qwen3.6-plus", "qwen3.7-plus", "glm-5"),
+        text_only=["*-coder-*", "qwen3-max*", "glm-*", "minimax-m2*"],
     ),
     "openrouter": _hosted("openrouter.ai/api", "OPENROUTER_API_KEY", "openrouter/auto", documents=True),
     "openai": _hosted(
@@ -118,9 +136,9 @@ ALIASES = {
     "mm-cn": "minimax-cn",
     "km": "kimi",
     **dict.fromkeys(("ali", "q", "qwen"), "aliyun"),
-    "qc": "aliyun/qwen3-coder-plus",
-    "qn": "aliyun/qwen3-coder-next",
-    "g4": "aliyun/glm-4.7",
+    "qc": "aliyun/qwen3.7-plus",
+    "qn": "aliyun/qwen3.6-plus",
+    "g4": "aliyun/glm-5",
     "or": "openrouter",
     "ol": "ollama",
 }
@@ -135,6 +153,15 @@ class Target:
 
     def __str__(self) -> str:
         return f"{self.provider.name}/{self.model}".rstrip("/")
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.provider.vendor, self.model)
+
+    @property
+    def takes_thinking(self) -> bool:
+        """Whether it takes a setting for thinking or reasoning effort."""
+        return self.provider.thinking and self.traits.thinking != "unsupported"
 
     def with_model(self) -> "Target":
         """Returns the target with a model filled in. For Ollama, this asks the server for its models."""

@@ -1,6 +1,6 @@
 """Anthropic Messages, as other providers serve it."""
 
-from omc.gateway import history
+from omc.gateway import history, parameters
 from omc.gateway.reply import Reply, merge_usage
 from omc.gateway.wire import Json, compact_json
 from omc.models.providers import Target
@@ -10,9 +10,9 @@ BUDGETS = {"low": 4000, "medium": 10_000}
 HIGHEST_BUDGET, LOWEST_BUDGET = 24_000, 1024
 
 
-def write(request: Json, _: Target) -> Json:
+def write(request: Json, target: Target) -> Json:
     """Builds the provider's request body from what `history.for_provider` gave."""
-    schema, effort = request.pop("schema"), request.pop("effort")
+    schema, effort, thinking_off = request.pop("schema"), request.pop("effort"), request.pop("thinking_off")
     config: Json = {}
     if schema:
         # Most of these providers ignore the field, so the prompt asks too.
@@ -20,12 +20,24 @@ def write(request: Json, _: Target) -> Json:
         request["system"].append(
             history.text_block(f"Answer with only JSON that fits this schema: {compact_json(schema)}")
         )
-    budget = min(BUDGETS.get(effort, HIGHEST_BUDGET), request["max_tokens"] * 3 // 4)
-    if effort and budget >= LOWEST_BUDGET and (request["tool_choice"] or {}).get("type") not in ("any", "tool"):
+    if effort and (thinking := _thinking(request, effort, target)):
         config["effort"] = "high" if effort == "xhigh" else effort
-        request |= {"thinking": {"type": "enabled", "budget_tokens": budget}, "temperature": None}
+        request |= {"thinking": thinking, "temperature": None}
+    elif thinking_off or (effort and target.traits.thinking == "switch"):
+        request["thinking"] = {"type": "disabled"}
     history.limit_cache_markers(request)
     return request | {"output_config": config, "stream": True}
+
+
+def _thinking(request: Json, effort: str, target: Target) -> Json | None:
+    """The setting that turns thinking on, or None if a forced tool or a low output limit rules it out."""
+    budget = min(BUDGETS.get(effort, HIGHEST_BUDGET), request["max_tokens"] * 3 // 4)
+    is_ruled_out = budget < LOWEST_BUDGET or parameters.forces_tool(request)
+    if is_ruled_out and target.traits.thinking != "required":
+        return None
+    if target.traits.adaptive_thinking:
+        return {"type": "adaptive"}
+    return {"type": "enabled", "budget_tokens": max(budget, 1)}
 
 
 class Reader:
@@ -54,7 +66,8 @@ class Reader:
             case "content_block_stop":
                 self._end_block(event["index"])
             case "message_delta":
-                reply.stop_reason = event["delta"].get("stop_reason") or reply.stop_reason
+                if reason := event["delta"].get("stop_reason"):
+                    reply.stop(reason, has_pending_calls=bool(self._buffered))
                 reply.stop_sequence = event["delta"].get("stop_sequence")
                 merge_usage(reply.usage, event.get("usage"))
             case "message_stop":

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from omc.gateway.history import text_of
 from omc.gateway.protocols import openai
+from omc.gateway.provider_errors import failure_from
 from omc.gateway.reply import Reply
-from omc.gateway.wire import Json, compact_json, failure_from
+from omc.gateway.wire import Json, compact_json
 from omc.models.providers import Target
 
 PATH = "/responses"
@@ -19,7 +20,7 @@ def write(request: Json, target: Target) -> Json:
     shape = {"type": "json_schema", "name": "answer", "schema": request["schema"], "strict": False}
     return {
         **openai.common_fields(request, lambda name: {"type": "function", "name": name}),
-        **openai.sampling(request, target.provider.thinking),
+        **openai.sampling(request, target.takes_thinking),
         "instructions": text_of(request["system"]) or None,
         "input": [item for turn in request["messages"] for item in _items(turn)],
         # In strict mode, the default, OpenAI makes every optional argument a required one.
@@ -27,7 +28,7 @@ def write(request: Json, target: Target) -> Json:
         "max_output_tokens": max(request["max_tokens"], FEWEST_OUTPUT_TOKENS),
         # To ask for a summary too gets a 400, unless the user's organization has been verified.
         "reasoning": effort and {"effort": effort},
-        "include": ["reasoning.encrypted_content"] if target.provider.thinking else None,
+        "include": ["reasoning.encrypted_content"] if target.takes_thinking else None,
         "text": request["schema"] and {"format": shape},
         "store": False,
     }
