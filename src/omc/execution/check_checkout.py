@@ -1,4 +1,4 @@
-"""Brings a checkout to the state in which a check starts: the commit, what setup makes, and nothing planted."""
+"""Runs checks in a checkout that holds their commit and what setup makes, and nothing that was planted there."""
 
 import time
 from contextlib import suppress
@@ -6,16 +6,23 @@ from dataclasses import replace
 
 from omc.core import debug
 from omc.core.errors import OmcError
-from omc.execution.check_order import without_caches
+from omc.execution.check_order import needs, without_caches
+from omc.core.redact import redact
+from omc.execution.check_command import run_check
+from omc.execution.passed_checks import CheckRun
+from omc.git.repository import Git
+from omc.git.snapshot import DEBRIS
+from omc.toolchains.test_files import is_test_like
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import Layers
 from omc.execution.environments.restore import Keep
 from omc.execution.setup import Failure, Installer
 from omc.gate.journal_steps import RunCheck
-from omc.toolchains.model import Check, Package
+from omc.toolchains.model import Check, CheckResult, Package
 
 MAX_LEFT = 50
+MAX_CREATED_FILES = 200
 
 
 class CheckCheckout:
@@ -25,7 +32,9 @@ class CheckCheckout:
     code fills last only through the proof of the same round. Build folders and the private home last through the run.
     """
 
-    def __init__(self, context: RunContext, checkout: Checkout, layers: Layers) -> None:
+    def __init__(self, context: RunContext, checkout: Checkout, layers: Layers, left: dict[Check, tuple[str, ...]]) -> None:
+        """`left` holds what each check left when it last ran. It is shared among the run's checkouts."""
+        self._left_by = left
         self._context, self.checkout = context, checkout
         self._installer = Installer(context, checkout, layers)
         self.has_run: list[Check] = []
@@ -39,6 +48,15 @@ class CheckCheckout:
         self._left: set[str] = set()
         self._has_run_only_baselines = True
         self._has_unsaved_baseline = False
+
+    def run(self, step: RunCheck, number: int) -> CheckRun:
+        """Runs the step's check, after those earlier ones of its batch that it may need and that have not run here."""
+        self.prepare(step, number)
+        for earlier in step.earlier:
+            if earlier not in self.has_run and needs(step.check, earlier, self._left_by.get(earlier)):
+                update = {"check": earlier, "name": f"before {step.name}", "only": None, "time_limit": None}
+                self._run_one(step.model_copy(update=update), number)
+        return self._run_one(step, number)
 
     def prepare(self, step: RunCheck, number: int) -> Failure | None:
         """Resets it, unless the step's batch is under way here. Returns the first failure of setup, if any."""
@@ -54,21 +72,29 @@ class CheckCheckout:
             self._has_run_only_baselines = False
         is_new = self._check_out(step.commit)
         self._keep = Keep(tuple(path for package in step.packages for path in package.keeps))
-        keep = replace(self._keep, builds=not is_new, caches=not is_new and step.name.startswith("proof"))
+        keep = replace(self._keep, builds=not is_new, caches=not is_new and step.is_for_proof)
         self._failure = self._installer.install(step.packages, step.commit, number, keep)
         self._prepared_for = step.batch, step.commit, step.packages
         debug.log("check", f"{self.checkout.path.name} is ready for {step.batch}", since=began)
         return self._failure
 
-    def note_run(self, step: RunCheck, was_cut_short: bool) -> tuple[str, ...]:
-        """Returns the untracked files that the check has made. For the proof, they are not looked for."""
+    def _run_one(self, step: RunCheck, number: int) -> CheckRun:
+        label, output = self.prepare(step, number) or ("", "")
+        if not (self.checkout.path / step.check.cwd).is_dir():
+            return CheckRun(result=CheckResult(exit_code=127, not_found=step.check.cwd))
         self._may_be_changed = True
+        result = run_check(self._context, self.checkout.path, step, number)
+        result = result.model_copy(update={"setup_failed": label, "setup_output": redact(output)})
         self.has_run.append(step.check)
-        if was_cut_short or not self._is_baseline(step):
+        if result.timed_out or not self._is_baseline(step):
             self._has_run_only_baselines = False
         self._has_unsaved_baseline = self._has_run_only_baselines
-        if step.name.startswith("proof"):
-            return ()
+        if step.is_for_proof:
+            return CheckRun(result=result)
+        left = self._left_by[step.check] = self._newly_left()
+        return CheckRun(result=result.model_copy(update={"created": _created(self.checkout.git)}), left=left)
+
+    def _newly_left(self) -> tuple[str, ...]:
         known = {path.removesuffix("/") for path in (*self.checkout.state.kept, *self._left)}
         untracked = self.checkout.git.names("ls-files", "-z", "--others", "--directory")
         left = without_caches(path for path in untracked if path.removesuffix("/") not in known)
@@ -76,12 +102,13 @@ class CheckCheckout:
         return left[:MAX_LEFT]
 
     def save_baseline(self) -> None:
+        """Saves the caches and builds that are there, if nothing but the user's own code has run since the reset."""
         if self._has_unsaved_baseline and self._context.shares_environments and self.checkout.is_ready:
             self._has_unsaved_baseline = False
             self._installer.save_baseline(self._keep, int(time.time()) <= int(self._checked_out_at))
 
     def _is_baseline(self, step: RunCheck) -> bool:
-        return step.commit == self._context.spec.base.commit and not step.name.startswith("proof")
+        return step.commit == self._context.spec.base.commit and not step.is_for_proof
 
     def _check_out(self, commit: str) -> bool:
         """Puts the commit's files in place. Returns whether the checkout is new to this run."""
@@ -104,3 +131,12 @@ class CheckCheckout:
                 self.checkout.take_over(commit)
                 return True
         return False
+
+
+def _created(git: Git) -> tuple[str, ...]:
+    """The files that a check left in the checkout, other than ignored files, debris and tests."""
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
+    paths = git.names(*listing)
+    if len(paths) > MAX_CREATED_FILES:
+        paths = git.names(*listing, "--directory", "--no-empty-directory")[:MAX_CREATED_FILES]
+    return tuple(path for path in paths if not is_test_like(path))

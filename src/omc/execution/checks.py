@@ -1,13 +1,17 @@
-"""Runs one check in the gate's checkout, and reads its result."""
+"""Answers `RunCheck` steps: from a stored pass, from the user's folder in a host, or from a checkout of omc's."""
 
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 from omc.config.sandbox import Sandbox
 from omc.core import debug
+from omc.core.errors import OmcError
+from omc.execution.check_command import run_check
+from omc.execution.side_by_side import Finished, SideBySide, has_spare_core
 from omc.core.output import Log, Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact_json
@@ -33,16 +37,8 @@ from omc.toolchains.selection import Narrowed, left_tests_out, narrow
 from omc.toolchains.test_files import is_test_like, known_files
 from omc.toolchains.wanted_tests import wanted_tests
 
-MAX_PROBLEMS = 20_000
-MAX_CREATED_FILES = 200
-# Added to the progress line, by the step's name.
-OCCASIONS = {
-    "original": " with the original tests put back",
-    "recheck": " again, in case it is flaky",
-    "proof result": " again, for the proof",
-    "proof start": " without the change",
-    "proof mutant": " with a planted fault",
-}
+IN_WORKSPACE = ("check", "recheck")
+"""The steps that a host session may run in the user's own folder."""
 
 
 @dataclass
@@ -62,29 +58,27 @@ class _TrialContext(RunContext):
 class CheckRunner:
     """Runs `RunCheck` steps. The checks of one batch share a checkout, so a later one finds what an earlier built."""
 
-    def __init__(self, context: RunContext, checkout: Checkout | None = None) -> None:
-        self._context, self._given_checkout = context, checkout
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
         self._layers = Layers(context)
         self._passed = PassedChecks(context, self._layers)
         self._left: dict[Check, tuple[str, ...]] = {}
-        """What each check left in the checkout when it last ran."""
-
-    @cached_property
-    def _checkout(self) -> CheckCheckout:
-        return CheckCheckout(self._context, self._given_checkout or self._context.gate_checkout, self._layers)
+        """What each check left in its checkout when it last ran."""
+        self._checkouts: list[CheckCheckout] = []
+        self._ahead: dict[RunCheck, Finished] = {}
+        """Steps that were done side by side, and that the journal has not asked for yet."""
 
     def run(self, step: RunCheck, number: int) -> CheckResult:
         context = self._context
         context.announce_sandbox()
         if run := self._passed.find(step):
             debug.log("check", f"{step.check.label} passed on this code before, so the stored result is used")
-        elif result := self._run_in_workspace(step, number):
-            return _masked(result)
-        else:
-            run = self._run_after_what_it_needs(step, number)
-            self._passed.note(step, run)
-        if not step.name.startswith("proof"):
             self._left[step.check] = run.left
+        elif result := self._run_in_workspace(step, number):
+            return result
+        else:
+            run = self._run_side_by_side(step, number) or self._checkout(0).run(step, number)
+            self._passed.note(step, run)
         is_first_baseline = step.name == "baseline" and not step.is_after_halt
         if is_first_baseline and not is_clean_pass(run.result) and not context.stopping():
             look_for_sandbox_trouble(context, step, run.result, partial(self._run_batch_again, step, number))
@@ -93,16 +87,54 @@ class CheckRunner:
         return run.result.model_copy(update={"created": ()})
 
     def close(self) -> None:
+        """Gives the warm checkouts back."""
+        for checkout in self._checkouts:
+            with suppress(OmcError, OSError):  # it only saves a later run some time
+                checkout.save_baseline()
+        self._checkouts.clear()
         self._context.release_checkouts()
 
-    def _run_after_what_it_needs(self, step: RunCheck, number: int) -> CheckRun:
-        """First runs those earlier checks of the batch that it may need and that have not run in the checkout."""
-        self._checkout.prepare(step, number)
-        for earlier in step.earlier:
-            if earlier not in self._checkout.has_run and needs(step.check, earlier, self._left.get(earlier)):
-                update = {"check": earlier, "name": f"before {step.name}", "only": None}
-                self._prepare_and_run(step.model_copy(update=update), number)
-        return self._prepare_and_run(step, number)
+    def _checkout(self, position: int) -> CheckCheckout:
+        if position == len(self._checkouts):
+            checkout = self._context.lease_checkout() if position else self._context.gate_checkout
+            self._checkouts.append(CheckCheckout(self._context, checkout, self._layers, self._left))
+        return self._checkouts[position]
+
+    def _second_checkout(self, step: RunCheck) -> CheckCheckout | None:
+        """None if setup would have to run there, and not only be copied."""
+        layers = self._layers.stored_for(step.packages, step.commit).values()
+        can_be_copied = all(layer and layer.info.is_movable and not layer.info.repeats for layer in layers)
+        return self._checkout(1) if can_be_copied else None
+
+    def _run_side_by_side(self, step: RunCheck, number: int) -> CheckRun | None:
+        """Runs the rest of the step's batch at once, unless that has been done. None if the step must run alone."""
+        may_use_workspace = self._context.spec.works_in_host_checkout and step.name in IN_WORKSPACE
+        if step not in self._ahead and step.later and has_spare_core() and not may_use_workspace:
+            steps = self._still_to_run(step, number)
+            batch = SideBySide(self._context, steps, self._left)
+            if batch.is_possible:
+                finished = batch.run(self._checkout(0), partial(self._second_checkout, step))
+                self._ahead = {each: finished[each.check] for each, _ in steps if each.check in finished}
+        if step not in self._ahead:
+            return None
+        run, ran_before = self._ahead.pop(step)
+        missed = [each for each in step.earlier if each not in ran_before]
+        has_missed_something = any(needs(step.check, each, self._left.get(each)) for each in missed)
+        # Tests may skip themselves for want of a file, so even their pass would mean less.
+        if has_missed_something and (run.result.exit_code or step.check.kind == "test"):
+            debug.log("check", f"{step.check.label} may need what an earlier check made, so it runs again after it")
+            return None
+        return run
+
+    def _still_to_run(self, step: RunCheck, number: int) -> list[tuple[RunCheck, int]]:
+        """This step and the later ones of its batch that have no stored pass, each with the number for its log."""
+        steps = [(step, number)]
+        for offset, later in enumerate(step.later_steps(), 1):
+            if passed := self._passed.find(later):
+                self._left[later.check] = passed.left
+            else:
+                steps.append((later, number + offset))
+        return steps
 
     def _run_batch_again(self, last: RunCheck, number: int, settings: Sandbox) -> CheckResult:
         """Runs the batch under other settings, in a checkout that no later step sees, and gives the last result."""
@@ -114,9 +146,9 @@ class CheckRunner:
             context = _TrialContext(
                 spec.model_copy(update={"config": config}), stopping=self._context.stopping, logs=logs
             )
-            runner = CheckRunner(context, checkout)
+            trial = CheckCheckout(context, checkout, Layers(context), self._left)
             try:
-                return runner._run_after_what_it_needs(last.model_copy(update={"name": "trial"}), number).result
+                return trial.run(last.model_copy(update={"name": "trial"}), number).result
             finally:
                 checkout.remove()
 
@@ -129,7 +161,7 @@ class CheckRunner:
         workspace = context.spec.place.workspace
         if not (
             context.spec.works_in_host_checkout
-            and step.name in ("check", "recheck")
+            and step.name in IN_WORKSPACE
             and not step.check.rewrites
             and (workspace / step.check.cwd).is_dir()
         ):
@@ -144,100 +176,5 @@ class CheckRunner:
         if (hidden and context.spec.in_place) or working_tree(context, step.left_out) != tree:
             debug.log("check", f"the workspace differs from the snapshot, so {step.check.label} runs in a checkout")
             return None
-        result = self._run_in(workspace, step, number)
+        result = run_check(context, workspace, step, number)
         return result if working_tree(context, step.left_out) == tree else None
-
-    def _prepare_and_run(self, step: RunCheck, number: int) -> CheckRun:
-        """Puts the step's commit into omc's checkout, runs setup if needed, and runs the check there."""
-        label, output = self._checkout.prepare(step, number) or ("", "")
-        checkout = self._checkout.checkout
-        if not (checkout.path / step.check.cwd).is_dir():
-            return CheckRun(result=CheckResult(exit_code=127, not_found=step.check.cwd))
-        result = self._run_in(checkout.path, step, number)
-        left = self._checkout.note_run(step, result.timed_out)
-        created = _created(checkout.git) if not step.name.startswith("proof") else ()
-        result = result.model_copy(update={"setup_failed": label, "setup_output": output, "created": created})
-        return CheckRun(result=_masked(result), left=left)
-
-    def _run_in(self, root: Path, step: RunCheck, number: int) -> CheckResult:
-        result = self._run_command(root, step, number)
-        if step.only and result.narrowed and left_tests_out(step.only, result) and not self._context.stopping():
-            debug.log("check", f"a selected test is missing, so all of {step.check.label} runs")
-            return self._run_command(root, step.model_copy(update={"only": None}), number)
-        return result
-
-    def _narrowed(self, root: Path, step: RunCheck, env: dict[str, str], scratch: Path) -> Narrowed:
-        """The step's check for only its selected tests, if it has any and the runner can be told."""
-        if not step.only:
-            return Narrowed(step.check.command, env)
-        files = CommitTree(self._context.repository, step.commit).files
-        wanted = wanted_tests(step.only, root, step.check.cwd, files, scratch)
-        return narrow(step.check.command, env, wanted)
-
-    def _run_command(self, root: Path, step: RunCheck, number: int) -> CheckResult:
-        context = self._context
-        check = step.check
-        warnings = Tail(4000)
-        began = time.monotonic()
-        with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id)) as scratch:
-            reports = Reports(Path(scratch), root / check.cwd)
-            env = reports.environment(context.environment(step.packages, root, check.cwd))
-            narrowed = self._narrowed(root, step, env, Path(scratch))
-            part = "some tests of " if step.only else ""
-            context.tell("step", f"Running {part}{check.label}{OCCASIONS.get(step.name, '')}")
-            command = ProjectCommand(
-                context,
-                narrowed.command,
-                root,
-                check.cwd,
-                step.packages,
-                narrowed.env,
-                writable=[Path(scratch)],
-                time_limit=step.time_limit,
-                as_given=check.command,
-            )
-            with context.log(number, f"{step.name} {check.kind}") as log:
-                log.restart()
-
-                def take(block: bytes) -> None:
-                    log.write(block)
-                    reports.collect()
-
-                # An evaluator's number is on stdout, whatever it warns of afterwards.
-                ended = command.run(take, warnings.add if step.name == "measure" else None)
-                seconds = round(time.monotonic() - began, 3)
-                log.write(warnings.text().encode() if ended.code else b"")
-            was_narrowed = narrowed.took_effect
-            output = log.path.read_text(encoding="utf-8")
-            counts = reports.counts(output, cut=log.cut) if check.kind == "test" else None
-        tests = f"{counts.passed} passed, {counts.failed} failed" if counts else "no test counts"
-        debug.log("check", f"{step.name}: {check.label} in {root} exited with {ended.code}, {tests}", since=began)
-        shown = output.replace(f"{root}/", "")
-        # A runner may be told to go on, and then exits with 0 whatever its tests did.
-        exit_code = ended.code or int(ended.timed_out or bool(counts and (counts.failed or counts.unfinished)))
-        has_problems = ended.code and check.kind != "test"
-        return CheckResult(
-            exit_code=exit_code,
-            seconds=seconds,
-            narrowed=was_narrowed,
-            timed_out=ended.timed_out,
-            not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
-            counts=counts,
-            failures=failures_in(shown, counts) if step.name.startswith("proof") and exit_code else {},
-            problems=tuple(diagnostics(shown)[:MAX_PROBLEMS]) if has_problems else (),
-            excerpt=excerpt(shown),
-            log=str(log.path),
-        )
-
-
-def _masked(result: CheckResult) -> CheckResult:
-    return CheckResult.model_validate(redact_json(result.model_dump()))
-
-
-def _created(git: Git) -> tuple[str, ...]:
-    """The files that a check left in the checkout, other than ignored files, debris and tests."""
-    listing = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}" for name in DEBRIS))
-    paths = git.names(*listing)
-    if len(paths) > MAX_CREATED_FILES:
-        paths = git.names(*listing, "--directory", "--no-empty-directory")[:MAX_CREATED_FILES]
-    return tuple(path for path in paths if not is_test_like(path))

@@ -127,14 +127,15 @@ class Executor:
         raise TypeError(step)
 
     def close(self) -> None:
-        """Ends what is going on ahead of the steps, and gives the warm checkouts back."""
+        """Gives the warm checkouts back."""
         self._checks.close()
 
     def _as_typed(self, step: RunCheck) -> RunCheck:
         def revealed(check: Check) -> Check:
             return check.model_copy(update={"command": as_typed.reveal_for_run(self._context.spec.id, check.command)})
 
-        return step.model_copy(update={"check": revealed(step.check), "earlier": tuple(map(revealed, step.earlier))})
+        around = {"earlier": tuple(map(revealed, step.earlier)), "later": tuple(map(revealed, step.later))}
+        return step.model_copy(update={"check": revealed(step.check), **around})
 
     def _move_head(self, step: MoveHead) -> Snapshot:
         context = self._context

@@ -37,6 +37,8 @@ class RunCheck(Step[CheckResult]):
     """Checks of one batch run one after another with no reset between, so one may build what the next needs."""
     earlier: tuple[Check, ...] = ()
     """The checks before it in its batch."""
+    later: tuple[Check, ...] = ()
+    """Checks of its batch that will be asked for next, in steps like this one. They may be started with it."""
     is_after_halt: bool = False
     """The user may have changed something outside the files, so no stored result is used."""
     left_out: tuple[str, ...] = ()
@@ -44,6 +46,16 @@ class RunCheck(Step[CheckResult]):
     """The tests that are wanted. More may run, up to the whole check if its runner cannot be told."""
     time_limit: float | None = None
     """Seconds, if fewer than the `checkTimeout` setting."""
+
+    @property
+    def is_for_proof(self) -> bool:
+        return self.name.startswith("proof")
+
+    def later_steps(self) -> list["RunCheck"]:
+        checks = (*self.earlier, self.check, *self.later)
+        places = range(len(self.earlier) + 1, len(checks))
+        updates = ({"earlier": checks[:at], "check": checks[at], "later": checks[at + 1 :]} for at in places)
+        return [self.model_copy(update=update) for update in updates]
 
     @property
     def subject(self) -> str:

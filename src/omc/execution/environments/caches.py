@@ -26,6 +26,10 @@ def needs_a_later_second(name: str) -> bool:
     return "/.mypy_cache/" in name
 
 
+def notices_other_dependencies(name: str) -> bool:
+    return "/.mypy_cache/" in name
+
+
 def source_of_bytecode(name: str) -> str | None:
     """The source file of Python's or pytest's bytecode in a checkout, or None for any other file."""
     folder, found, file = name.rpartition("/__pycache__/")

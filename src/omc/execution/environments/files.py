@@ -8,12 +8,14 @@ import mmap
 import os
 import shutil
 import stat
+import threading
+import uuid
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from omc.execution.checkout import Checkout
+from omc.execution.checkout import Checkout, remove_folder
 from omc.toolchains.sandbox_needs import sandbox_needs
 
 IN_CHECKOUT = "checkout/"
@@ -26,6 +28,7 @@ Stamps = dict[str, int]
 FOLDER = 0
 """The stamp of every folder."""
 
+_BLOCK = 1 << 16
 _LOGS = (f"{IN_HOME}.npm/_logs/", f"{IN_HOME}.npm/_update-notifier")
 _CANNOT_CLONE = (errno.EXDEV, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, errno.EPERM)
 
@@ -59,6 +62,19 @@ class UntrackedFiles:
             add_stamps(stamps, name, self.path(name), included)
         return Listing(stamps, roots)
 
+    def throw_away_all_but(self, wanted: Container[str]) -> None:
+        """Removes whole untracked folders. They are moved away at once, and deleted while the caller goes on."""
+        checkout = self._checkout
+        trash = checkout.own_files / f"trash-{uuid.uuid4().hex}"
+        for number, root in enumerate(checkout.git.names("ls-files", "-z", "--others", "--directory")):
+            holds_included = any(path.startswith(root) or root.startswith(path) for path in checkout.state.included)
+            if root.endswith("/") and IN_CHECKOUT + root[:-1] not in wanted and not holds_included:
+                trash.mkdir(parents=True, exist_ok=True)
+                with suppress(OSError):
+                    (checkout.path / root).rename(trash / str(number))
+        for folder in checkout.own_files.glob("trash-*"):
+            threading.Thread(target=_remove_quietly, args=(folder,), name="omc-trash").start()
+
     def is_worth_keeping(self, name: str) -> bool:
         """False for sockets, registry logins, and what the sandbox puts into the private folder for each command."""
         path = self.path(name)
@@ -87,6 +103,11 @@ class UntrackedFiles:
             return False
         real_folders.add(parent)
         return True
+
+
+def _remove_quietly(folder: Path) -> None:
+    with suppress(OSError):
+        remove_folder(folder)
 
 
 def add_stamps(stamps: Stamps, name: str, path: str, left_out: Container[str] = ()) -> None:
@@ -140,6 +161,28 @@ def copy_file(source: str, target: str, replacing: tuple[bytes, bytes] | None = 
         return os.fstat(new.fileno())
 
 
+def adopt_if_same(source: str, target: str) -> int | None:
+    """If a file has the same content as `source`, makes it like a copy and returns its stamp."""
+    with suppress(OSError):
+        wanted, found = os.lstat(source), os.lstat(target)
+        # Through another hard link, it could be changed while a check runs.
+        are_plain = stat.S_ISREG(wanted.st_mode) and stat.S_ISREG(found.st_mode) and found.st_nlink == 1
+        if are_plain and wanted.st_size == found.st_size and _have_same_bytes(source, target):
+            os.chmod(target, wanted.st_mode & 0o777)
+            os.utime(target, ns=(wanted.st_atime_ns, wanted.st_mtime_ns))
+            return stamp_of(os.lstat(target))
+    return None
+
+
+def _have_same_bytes(one: str, other: str) -> bool:
+    """Unlike `filecmp`, it remembers nothing by size and time, which a command can set."""
+    with open(one, "rb") as first, open(other, "rb") as second:
+        while (block := first.read(_BLOCK)) == second.read(_BLOCK):
+            if len(block) < _BLOCK:
+                return True
+    return False
+
+
 def _clone(source: int, target: int, size: int) -> bool:
     """Copies inside the kernel, which shares the blocks where the file system can. Returns False if it cannot."""
     if not hasattr(os, "copy_file_range"):
@@ -158,7 +201,7 @@ def mentions(path: str, word: bytes) -> bool:
     if os.path.islink(path):
         return word in os.readlink(os.fsencode(path))
     with open(path, "rb", buffering=0) as file:
-        if len(start := file.read(1 << 16)) < 1 << 16:
+        if len(start := file.read(_BLOCK)) < _BLOCK:
             return word in start
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             return content.find(word) >= 0

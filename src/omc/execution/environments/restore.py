@@ -61,11 +61,13 @@ class _Plan:
 
     owners: dict[str, str] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
+    with_own_path: set[str] = field(default_factory=set)
 
     def add(self, owner: str, folders: Sequence[str], names: Sequence[str]) -> None:
         self.owners.update(dict.fromkeys((*folders, *names), owner))
         self.folders.difference_update(names)
         self.folders.update(folders)
+        self.with_own_path.difference_update(names)
 
 
 class Restorer:
@@ -87,19 +89,26 @@ class Restorer:
     def restore(self, layers: Sequence[Layer], keep: Keep) -> None:
         """Raises LayerGone."""
         plan = _plan_of(layers)
+        if not keep.baseline:
+            self._untracked.throw_away_all_but(plan.owners)
+        stamps = self._untracked.scan().stamps
         if keep.baseline:
-            self._add_baseline(plan, layers)
+            self._add_baseline(plan, layers, stamps)
         has_lost_a_layer = bool(self._known.keys() - {BASELINE, *(layer.id for layer in layers)})
         keeps_caches = keep.caches and not has_lost_a_layer
         builds = keep.build_prefixes if keep.builds and not has_lost_a_layer else ()
         known: dict[str, Stamps] = {layer.id: {} for layer in layers} | {BASELINE: {}}
+        folders = {layer.id: layer.folder for layer in layers}
         present, unwanted = set(), []
-        for name, stamp in self._untracked.scan().stamps.items():
+        for name, stamp in stamps.items():
             owner = plan.owners.get(name, "")
             if owner and stamp == (FOLDER if name in plan.folders else self._known.get(owner, {}).get(name)):
                 known[owner][name] = stamp
                 present.add(name)
             elif self._is_left_as_it_is(name, owner, builds) or (keeps_caches and self._is_fresh_cache(name, stamp)):
+                present.add(name)
+            elif owner in folders and (adopted := self._adopt(name, stamp, folders[owner], plan)):
+                known[owner][name] = adopted
                 present.add(name)
             else:
                 unwanted.append((name, stamp))
@@ -162,19 +171,23 @@ class Restorer:
         except (OSError, ValueError):
             return None
 
-    def _add_baseline(self, plan: _Plan, layers: Sequence[Layer]) -> None:
-        """Adds what the last baseline left, as far as it was made with these layers."""
-        saved, ids = self._saved(), set(_ids(layers))
-        if saved and ids.issuperset(saved.dependency_layers):
-            plan.add(BASELINE, (), [name for name in saved.caches if self._is_saved_cache_fresh(name, plan)])
-        if saved and ids.issuperset(saved.layers):
-            plan.add(BASELINE, saved.folders, saved.files)
+    def _add_baseline(self, plan: _Plan, layers: Sequence[Layer], untracked: Stamps) -> None:
+        """Adds what the last baseline left, as far as it holds with these layers."""
+        if not (saved := self._saved()):
+            return
+        ids = set(_ids(layers))
+        has_same_dependencies = ids.issuperset(saved.dependency_layers)
 
-    def _is_saved_cache_fresh(self, name: str, plan: _Plan) -> bool:
-        source = caches.source_of_bytecode(name)
-        if not source or source in plan.owners:
-            return True
-        return caches.is_newer(f"{self._saved_folder}/{name}", self._untracked.path(source))
+        def is_usable(name: str) -> bool:
+            if not (source := caches.source_of_bytecode(name)):
+                return has_same_dependencies or caches.notices_other_dependencies(name)
+            if source in plan.owners or source in untracked:
+                return source in plan.owners
+            return caches.is_newer(f"{self._saved_folder}/{name}", self._untracked.path(source))
+
+        plan.add(BASELINE, (), list(filter(is_usable, saved.caches)))
+        if ids.issuperset(saved.layers):
+            plan.add(BASELINE, saved.folders, saved.files)
 
     def _is_fresh_cache(self, name: str, stamp: int) -> bool:
         if stamp == FOLDER or not caches.is_cache(name):
@@ -185,6 +198,12 @@ class Restorer:
     def _is_left_as_it_is(self, name: str, owner: str, builds: tuple[str, ...]) -> bool:
         """A build folder is put back as a whole or not at all, since its tool's records must agree with its output."""
         return name.startswith(builds) and (not owner or owner in self._known)
+
+    def _adopt(self, name: str, stamp: int, layers_folder: Path, plan: _Plan) -> int | None:
+        """Keeps a file that is the same as the layer's, as most are when one dependency changes. Gives its stamp."""
+        if stamp == FOLDER or name in plan.folders or name in plan.with_own_path:
+            return None
+        return files.adopt_if_same(f"{layers_folder}/{name}", self._untracked.path(name))
 
     def _remove(self, unwanted: list[tuple[str, int]], plan: _Plan) -> None:
         for name, stamp in reversed(unwanted):
@@ -198,7 +217,6 @@ class Restorer:
 
     def _copy(self, names: Iterable[str], plan: _Plan, layers: Sequence[Layer], known: dict[str, Stamps]) -> None:
         by_id = {layer.id: layer for layer in layers}
-        with_own_path = {layer.id: set(layer.content.with_own_path) for layer in layers}
         own_name = self._checkout.path.name
         real_folders: set[str] = set()
         for name in names:
@@ -212,7 +230,7 @@ class Restorer:
                 continue
             layer = by_id.get(owner)
             replacing = None
-            if layer and layer.info.built_in != own_name and name in with_own_path[owner]:
+            if layer and layer.info.built_in != own_name and name in plan.with_own_path:
                 replacing = os.fsencode(layer.info.built_in), os.fsencode(own_name)
             source = posixpath.join(layer.folder if layer else self._saved_folder, name)
             try:
@@ -239,9 +257,10 @@ def _plan_of(layers: Sequence[Layer]) -> _Plan:
         for name in content.removed:
             plan.owners.pop(name, None)
         plan.add(layer.id, content.folders, content.files)
+        plan.with_own_path.update(content.with_own_path)
     return plan
 
 
 def _ids(layers: Iterable[Layer]) -> tuple[str, ...]:
-    """Those of the layers that last longer than one run."""
-    return tuple(layer.id for layer in layers if not layer.is_own)
+    """A layer that lasts for one run stands for all with its key."""
+    return tuple(layer.key if layer.is_own else layer.id for layer in layers)
