@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import CALC, CHECK, FIX, FIXED, pid_in
 
+from omc.execution.side_by_side import has_spare_core
 from omc.runs import clean_stored
 
 TOOL = "node_modules/tool"
@@ -140,6 +141,34 @@ def test_what_a_check_of_an_agents_code_leaves_does_not_reach_the_next_run(world
     world.script({"say": "I give up."})
     world.run(*CHECK, "--max-iterations", "1")
     assert notes.take() == []
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not has_spare_core(), reason="needs two cores")
+def test_a_linter_runs_beside_the_tests_and_its_changes_do_not_reach_them(world, notes):
+    linted = world.folder / "linted"
+    waits = f"while test ! -e '{linted}'; do sleep 0.05; done"
+    makefile = (
+        f"test:\n\t@{waits}; sh check.sh\nlint:\n\t@echo broken > check.sh; {notes.add('lint')}; touch '{linted}'\n"
+    )
+    world.commit({**CALC, "Makefile": makefile})
+    world.configure(checkTimeout=60)
+    world.script(FIX)
+    run = world.run()
+    assert run["status"] == "verified"
+    (log,) = world.state.glob("runs/*/logs/*baseline-test.log")
+    assert "AssertionError" in log.read_text()
+    assert notes.take() == ["lint", "lint"]
+
+
+@pytest.mark.long
+def test_a_test_that_needs_what_a_linter_makes_runs_after_it(world):
+    makefile = "lint:\n\t@touch made\ntest:\n\t@test -e made && sh check.sh\n"
+    world.commit({**CALC, "Makefile": makefile})
+    world.script(FIX)
+    run = world.run("--check", "make lint", "--check", "make test")
+    assert (run["status"], run["iterations"]) == ("verified", 1)
+    assert not any(check["flaky"] for check in run["checks"])
 
 
 @pytest.mark.long

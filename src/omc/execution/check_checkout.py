@@ -6,20 +6,20 @@ from dataclasses import replace
 
 from omc.core import debug
 from omc.core.errors import OmcError
-from omc.execution.check_order import needs, without_caches
 from omc.core.redact import redact
 from omc.execution.check_command import run_check
-from omc.execution.passed_checks import CheckRun
-from omc.git.repository import Git
-from omc.git.snapshot import DEBRIS
-from omc.toolchains.test_files import is_test_like
+from omc.execution.check_order import needs, without_caches
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import Layers
 from omc.execution.environments.restore import Keep
+from omc.execution.passed_checks import CheckRun
 from omc.execution.setup import Failure, Installer
 from omc.gate.journal_steps import RunCheck
+from omc.git.repository import Git
+from omc.git.snapshot import DEBRIS
 from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.test_files import is_test_like
 
 MAX_LEFT = 50
 MAX_CREATED_FILES = 200
@@ -32,7 +32,9 @@ class CheckCheckout:
     code fills last only through the proof of the same round. Build folders and the private home last through the run.
     """
 
-    def __init__(self, context: RunContext, checkout: Checkout, layers: Layers, left: dict[Check, tuple[str, ...]]) -> None:
+    def __init__(
+        self, context: RunContext, checkout: Checkout, layers: Layers, left: dict[Check, tuple[str, ...]]
+    ) -> None:
         """`left` holds what each check left when it last ran. It is shared among the run's checkouts."""
         self._left_by = left
         self._context, self.checkout = context, checkout

@@ -2,35 +2,23 @@
 
 import tempfile
 import time
-from dataclasses import dataclass
-from functools import cached_property, partial
 from pathlib import Path
 
-from omc.config.sandbox import Sandbox
 from omc.core import debug
-from omc.core.output import Log, Tail
+from omc.core.output import Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact_json
-from omc.execution.check_checkout import CheckCheckout
-from omc.execution.check_order import needs
-from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
-from omc.execution.environments.lookup import Layers
-from omc.execution.passed_checks import CheckRun, PassedChecks, is_clean_pass
 from omc.execution.project_command import ProjectCommand
-from omc.execution.sandbox_trouble import look_for_sandbox_trouble
-from omc.execution.work import working_tree
 from omc.gate.journal_steps import RunCheck
-from omc.git.repository import CommitTree, Git
-from omc.git.snapshot import DEBRIS, LIST_IGNORED
+from omc.git.repository import CommitTree
 from omc.toolchains.commands import not_found
 from omc.toolchains.failures import failures_in
-from omc.toolchains.model import Check, CheckResult
+from omc.toolchains.model import CheckResult
 from omc.toolchains.output.diagnostics import diagnostics
 from omc.toolchains.output.excerpt import excerpt
 from omc.toolchains.reports import Reports
 from omc.toolchains.selection import Narrowed, left_tests_out, narrow
-from omc.toolchains.test_files import is_test_like, known_files
 from omc.toolchains.wanted_tests import wanted_tests
 
 MAX_PROBLEMS = 20_000
@@ -52,6 +40,7 @@ def run_check(context: RunContext, root: Path, step: RunCheck, number: int) -> C
         result = _run_command(context, root, step.model_copy(update={"only": None}), number)
     return CheckResult.model_validate(redact_json(result.model_dump()))
 
+
 def _narrowed(context: RunContext, root: Path, step: RunCheck, env: dict[str, str], scratch: Path) -> Narrowed:
     """The step's check for only its selected tests, if it has any and the runner can be told."""
     if not step.only:
@@ -59,6 +48,7 @@ def _narrowed(context: RunContext, root: Path, step: RunCheck, env: dict[str, st
     files = CommitTree(context.repository, step.commit).files
     wanted = wanted_tests(step.only, root, step.check.cwd, files, scratch)
     return narrow(step.check.command, env, wanted)
+
 
 def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -> CheckResult:
     check = step.check
@@ -113,5 +103,3 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
         excerpt=excerpt(shown),
         log=str(log.path),
     )
-
-

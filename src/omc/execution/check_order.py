@@ -20,8 +20,18 @@ def needs(check: Check, earlier: Check, left_by_earlier: Sequence[str] | None) -
         return True
     if earlier.origin != "detected" and earlier.kind == "test":
         return True  # any command of the user's is taken for a test, also one that fills a database
+    return _has_left_something_for(check, left_by_earlier)
+
+
+def makes_files_for(check: Check, earlier: Check, left_by_earlier: Sequence[str]) -> bool:
+    """Whether `earlier` acts as a build, as `tsc` may. What a detected test leaves is taken for its own litter."""
+    may_build = earlier.kind in ("lint", "type") or (earlier.kind == "test" and earlier.origin != "detected")
+    return may_build and _has_left_something_for(check, left_by_earlier)
+
+
+def _has_left_something_for(check: Check, left: Sequence[str]) -> bool:
     reads_coverage = COVERAGE_TOOL.search(check.command)
-    return any(reads_coverage or not COVERAGE_DATA.search(path) for path in left_by_earlier)
+    return any(reads_coverage or not COVERAGE_DATA.search(path) for path in left)
 
 
 def can_run_aside(step: RunCheck, left: Sequence[str] | None) -> bool:

@@ -1,41 +1,30 @@
 """Answers `RunCheck` steps: from a stored pass, from the user's folder in a host, or from a checkout of omc's."""
 
 import tempfile
-import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from omc.config.sandbox import Sandbox
 from omc.core import debug
 from omc.core.errors import OmcError
-from omc.execution.check_command import run_check
-from omc.execution.side_by_side import Finished, SideBySide, has_spare_core
-from omc.core.output import Log, Tail
+from omc.core.output import Log
 from omc.core.paths import run_dir
-from omc.core.redact import redact_json
 from omc.execution.check_checkout import CheckCheckout
-from omc.execution.check_order import needs
-from omc.execution.checkout import Checkout
+from omc.execution.check_command import run_check
+from omc.execution.check_order import makes_files_for, needs
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import Layers
 from omc.execution.passed_checks import CheckRun, PassedChecks, is_clean_pass
-from omc.execution.project_command import ProjectCommand
 from omc.execution.sandbox_trouble import look_for_sandbox_trouble
+from omc.execution.side_by_side import Finished, SideBySide, has_spare_core
 from omc.execution.work import working_tree
 from omc.gate.journal_steps import RunCheck
-from omc.git.repository import CommitTree, Git
-from omc.git.snapshot import DEBRIS, LIST_IGNORED
-from omc.toolchains.commands import not_found
-from omc.toolchains.failures import failures_in
-from omc.toolchains.model import Check, CheckResult
-from omc.toolchains.output.diagnostics import diagnostics
-from omc.toolchains.output.excerpt import excerpt
-from omc.toolchains.reports import Reports
-from omc.toolchains.selection import Narrowed, left_tests_out, narrow
-from omc.toolchains.test_files import is_test_like, known_files
-from omc.toolchains.wanted_tests import wanted_tests
+from omc.git.snapshot import LIST_IGNORED
+from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.test_files import known_files
 
 IN_WORKSPACE = ("check", "recheck")
 """The steps that a host session may run in the user's own folder."""
@@ -58,12 +47,15 @@ class _TrialContext(RunContext):
 class CheckRunner:
     """Runs `RunCheck` steps. The checks of one batch share a checkout, so a later one finds what an earlier built."""
 
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
+    def __init__(self, context: RunContext, before_baseline: Callable[[Sequence[Package]], None]) -> None:
+        """`before_baseline` is called when a baseline's setup is done, and its checks are about to run."""
+        self._context, self._before_baseline = context, before_baseline
         self._layers = Layers(context)
         self._passed = PassedChecks(context, self._layers)
         self._left: dict[Check, tuple[str, ...]] = {}
         """What each check left in its checkout when it last ran."""
+        self._earlier: dict[Check, tuple[Check, ...]] = {}
+        """The checks that came before each in the last whole round."""
         self._checkouts: list[CheckCheckout] = []
         self._ahead: dict[RunCheck, Finished] = {}
         """Steps that were done side by side, and that the journal has not asked for yet."""
@@ -71,13 +63,17 @@ class CheckRunner:
     def run(self, step: RunCheck, number: int) -> CheckResult:
         context = self._context
         context.announce_sandbox()
+        if step.name == "check" and not step.only:
+            self._earlier[step.check] = step.earlier
         if run := self._passed.find(step):
             debug.log("check", f"{step.check.label} passed on this code before, so the stored result is used")
             self._left[step.check] = run.left
         elif result := self._run_in_workspace(step, number):
             return result
         else:
-            run = self._run_side_by_side(step, number) or self._checkout(0).run(step, number)
+            if step.name == "baseline" and step not in self._ahead and not self._checkout(0).prepare(step, number):
+                self._before_baseline(step.packages)
+            run = self._run_side_by_side(step, number) or self._checkout(0).run(self._with_makers(step), number)
             self._passed.note(step, run)
         is_first_baseline = step.name == "baseline" and not step.is_after_halt
         if is_first_baseline and not is_clean_pass(run.result) and not context.stopping():
@@ -93,6 +89,15 @@ class CheckRunner:
                 checkout.save_baseline()
         self._checkouts.clear()
         self._context.release_checkouts()
+
+    def _with_makers(self, step: RunCheck) -> RunCheck:
+        """For a check that is asked for with only its builds: adds other checks that were seen to make files for it."""
+        makers = [
+            each
+            for each in self._earlier.get(step.check, ())
+            if each not in step.earlier and makes_files_for(step.check, each, self._left.get(each, ()))
+        ]
+        return step.model_copy(update={"earlier": (*step.earlier, *makers)}) if makers else step
 
     def _checkout(self, position: int) -> CheckCheckout:
         if position == len(self._checkouts):

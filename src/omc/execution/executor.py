@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from omc.core import as_typed, debug
+from omc.core.errors import OmcError
 from omc.core.files import write_atomically
 from omc.core.paths import make_project_folder, run_dir
 from omc.core.record import Record
@@ -55,7 +57,8 @@ class Executor:
         self, context: RunContext, journal: Journal, confirm: Callable[[str], bool] | None, tasks: TaskRunner
     ) -> None:
         self._context, self._journal, self._confirm, self._tasks = context, journal, confirm, tasks
-        self._checks, self._turns = CheckRunner(context), TurnRunner(context)
+        self._turns = TurnRunner(context)
+        self._checks = CheckRunner(context, before_baseline=self._turns.early_checkout.start)
         self._base = CommitTree(context.repository, context.spec.base.commit)
         self._view = ReadersView(context.repository, context.spec)
         as_typed.kept(context.spec.id)  # so that they are masked in this process too
@@ -83,6 +86,7 @@ class Executor:
         context, spec = self._context, self._context.spec
         match step:
             case TakeSnapshot():
+                self._turns.early_checkout.wait()
                 return commit_work(context, step.left_out)
             case AnalyzeChange():
                 return self._analyze(step)
@@ -127,7 +131,9 @@ class Executor:
         raise TypeError(step)
 
     def close(self) -> None:
-        """Gives the warm checkouts back."""
+        """Gives the warm checkouts back, and removes one that was made for a turn that never came."""
+        with suppress(OmcError, OSError):
+            self._turns.early_checkout.discard()
         self._checks.close()
 
     def _as_typed(self, step: RunCheck) -> RunCheck:

@@ -69,28 +69,33 @@ class Installer:
 
     def add_missing(self, packages: Sequence[Package], commit: str, number: int) -> None:
         """Sets up what has never been set up in a checkout that holds an agent's work. It looks after later changes."""
-        checkout = self._checkout
-        stored = self._layers.stored_for(packages, commit, checkout)
-        due = [setup for setup in stored if self._is_due(setup)]
-        usable = []
-        for setup in due:
-            layer = stored[setup]
-            if not layer or layer.info.repeats or any((checkout.path / root).exists() for root in layer.info.roots):
-                break
-            usable.append(layer)
-        with suppress(LayerGone):
-            # Recorded first, so that a copy that is cut short is never taken for the agent's work.
-            self._keep(root for layer in usable for root in layer.info.roots)
-            self._restorer.add(usable)
-            self._mark_done(due[: len(usable)])
-        for setup in filter(self._is_due, due):
+        self.copy_missing(packages, commit)
+        git = self._checkout.git
+        for setup in filter(self._is_due, setups_of(packages)):
             others = ("ls-files", "-z", "--others", "--directory")
-            there_before = set(checkout.git.names(*others))
+            there_before = set(git.names(*others))
             changed_before = self._changed_files()
             failure = self._run(setup, _Job(packages, commit, number))
             self._undo_changes(changed_before)
-            self._keep(path for path in checkout.git.names(*others) if path not in there_before)
-            self._mark_done([] if failure else [setup])
+            self._keep(path for path in git.names(*others) if path not in there_before)
+            self._checkout.update(setups=self._checkout.state.setups | ({} if failure else {_name(setup): ""}))
+
+    def copy_missing(self, packages: Sequence[Package], commit: str) -> None:
+        """The part of `add_missing` that stored layers can do."""
+        if not any(map(self._is_due, setups_of(packages))):
+            return
+        usable: dict[Setup, Layer] = {}
+        for setup, layer in self._layers.stored_for(packages, commit, self._checkout).items():
+            if not self._is_due(setup):
+                continue
+            if not layer or layer.info.repeats or any((self._checkout.path / at).exists() for at in layer.info.roots):
+                break
+            usable[setup] = layer
+        with suppress(LayerGone):
+            # Recorded first, so that a copy that is cut short is never taken for the agent's work.
+            self._keep(root for layer in usable.values() for root in layer.info.roots)
+            self._restorer.add(list(usable.values()))
+            self._mark_done(list(usable))
 
     def _is_due(self, setup: Setup) -> bool:
         is_done = _name(setup) in self._checkout.state.setups or _name(setup) in self._attempted
@@ -101,10 +106,12 @@ class Installer:
         for setup in setups:
             key = self._layers.key(setup, job.packages, job.commit, chosen)
             if layer := self._find(key, job):
-                debug.log("setup", f"{setup.label} is stored for {self._checkout.path / setup.cwd}")
+                if layer not in self._installed:
+                    debug.log("setup", f"what {setup.label} makes is stored in {layer.folder}")
             else:
                 with self._only_builder(key):
                     layer = self._find(key, job) or self._build(setup, key, list(chosen.values()), job, keep)
+            layer = next((known for known in self._installed if known == layer), layer)  # its list is loaded already
             layer.mark_used()
             chosen[setup] = layer
         self._installed = list(chosen.values())

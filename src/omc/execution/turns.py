@@ -19,6 +19,7 @@ from omc.engine.spec import Spec
 from omc.engine.steps import AskAgent
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
+from omc.execution.early_checkout import EarlyCheckout
 from omc.execution.inbox import Inbox
 from omc.execution.readers_view import ReadersView
 from omc.execution.setup import Installer
@@ -65,6 +66,7 @@ class TurnRunner:
         self._context = context
         self._spec = context.spec
         self._installers: dict[Path, Installer] = {}
+        self.early_checkout = EarlyCheckout(context)
 
     def run(self, step: AskAgent, turn: Turn) -> Reply:
         context = self._context
@@ -72,6 +74,7 @@ class TurnRunner:
             return self._run_read_only(step, turn)
         if self._spec.in_place:
             return self._run(step, turn, self._spec.place.workspace, writes=True)
+        self.early_checkout.claim(step.packages)
         context.author_checkout.ensure(context.latest_work())
         return self.run_in(context.author_checkout, step, turn)
 
