@@ -156,7 +156,7 @@ def test_a_linter_runs_beside_the_tests_and_its_changes_do_not_reach_them(world,
     world.script(FIX)
     run = world.run()
     assert run["status"] == "verified"
-    (log,) = world.state.glob("runs/*/logs/*baseline-test.log")
+    (log,) = world.state.glob("runs/*/logs/0002-baseline-*.log")
     assert "AssertionError" in log.read_text()
     assert notes.take() == ["lint", "lint"]
 

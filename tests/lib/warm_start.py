@@ -8,12 +8,24 @@ from importlib import import_module
 
 from pydantic import BaseModel
 
+from omc import toolchains
 from omc.cli import commands, main
+from omc.core.globs import matcher
+from omc.toolchains import ecosystems
+
+
+def _subclasses(parent):
+    return [each for child in parent.__subclasses__() for each in (child, *_subclasses(child))]
 
 
 def warm_up():
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"omc.cli.commands.{module.name}")
+    for module in pkgutil.iter_modules(ecosystems.__path__, "omc.toolchains.ecosystems."):
+        import_module(module.name)
+    # Only the patterns: the table of toolchains stays unread, since a test may add a plug-in to it.
+    for built_in in _subclasses(toolchains.Toolchain):
+        matcher(f"{built_in.files.tests} {built_in.files.test_data} {built_in.files.runner_settings}".split())
     models = [BaseModel]
     for model in models:
         models += model.__subclasses__()

@@ -1,5 +1,7 @@
 """The command line: parse, call, print. A command's module is imported only when it is used."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -140,6 +142,9 @@ def _recover_interrupted_writes() -> None:
 
 
 def main() -> None:
+    # With the usual 700, the collector runs hundreds of times while omc is imported, and finds nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -103,7 +103,8 @@ class Supervisor:
                 if unfinished:
                     process_tree.signal_group(child.pid, stop_signal)
                     pipes.wait_for(child, GRACE_SECONDS)
-                process_tree.kill([tree], members)
+                if members or unfinished:
+                    process_tree.kill([tree], members)
                 code = child.wait()
                 pipes.drain()
         except BaseException as error:

@@ -17,6 +17,7 @@ from omc.core.record import Record
 from omc.git import lfs
 from omc.git.repository import Git
 from omc.git.submodules import submodules
+from omc.git.worktrees import named_git_dir
 from omc.sandbox import private_folders
 
 PORTS = range(20_000, 30_000, 10)
@@ -74,24 +75,34 @@ class Checkout:
         if self.was_ready:
             # Git has forgotten it, but it may hold work.
             self.path.rename(self.path.with_name(f"{self.path.name}-orphaned-{os.getpid()}"))
-        self.remove()
-        with _worktree_lock():
-            self._repository("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
-        git = Git(self.path, Path(Git(self.path)("rev-parse", "--absolute-git-dir")))
-        self._share_encryption_keys(git)
-        git("read-tree", "--reset", "-u", commit)
-        lfs.fill_checkout(git)
-        _fill_submodules(git, self._repository.root)
-        assert git.git_dir
+        git = self._add_empty(commit)
+        self._fill(git, commit)
         included = self._copy_included()
-        state = CheckoutState(git_dir=git.git_dir, kept=included, included=included)
-        write_atomically(self._state_file, state.to_json())
+        self._mark_ready(git, included)
 
-    def reset(self, commit: str) -> None:
-        """Makes the checkout hold the commit's files, and nothing else."""
-        self.update(batch="", kept=(), included=(), setups={})
-        self.switch_to(commit)
-        self.git("clean", "--quiet", "-ffdx")
+    def create_from_spare(self, commit: str, spare: "Checkout") -> None:
+        """Creates it with only the commit's files. Those that `leave_as_spare` left are not written again."""
+        git = self._add_empty(commit)
+        index = spare.own_files / "index"
+        if index.is_file() and spare.path.is_dir():
+            shutil.move(index, git.path("index"))
+            private_folders.remove(spare.path / ".git")
+            (self.path / ".git").rename(spare.path / ".git")
+            spare.path.replace(self.path)
+        self._fill(git, commit)
+        git("clean", "--quiet", "-ffdx")
+        self._mark_ready(git, ())
+
+    def leave_as_spare(self, spare: "Checkout") -> None:
+        """Removes it, and moves its files to where `create_from_spare` finds them."""
+        try:
+            if self.is_ready:
+                remove_folder(spare.path)
+                spare.own_files.mkdir(parents=True, exist_ok=True)
+                self.path.rename(spare.path)
+                shutil.move(self.git.path("index"), spare.own_files / "index")
+        finally:
+            self.remove()
 
     def switch_to(self, commit: str) -> None:
         """Puts the commit's files and submodules in place, and leaves the untracked files."""
@@ -148,6 +159,24 @@ class Checkout:
         with _worktree_lock():
             if self._repository.root.is_dir():
                 self._repository.attempt("worktree", "remove", "--force", "--force", str(self.path))
+
+    def _add_empty(self, commit: str) -> Git:
+        self.remove()
+        with _worktree_lock():
+            self._repository("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
+        git = Git(self.path, Path(named_git_dir(str(self.path)) or Git(self.path)("rev-parse", "--absolute-git-dir")))
+        self._share_encryption_keys(git)
+        return git
+
+    def _fill(self, git: Git, commit: str) -> None:
+        git("read-tree", "--reset", "-u", commit)
+        lfs.fill_checkout(git)
+        _fill_submodules(git, self._repository.root)
+
+    def _mark_ready(self, git: Git, included: tuple[str, ...]) -> None:
+        assert git.git_dir
+        state = CheckoutState(git_dir=git.git_dir, kept=included, included=included)
+        write_atomically(self._state_file, state.to_json())
 
     def _share_encryption_keys(self, git: Git) -> None:
         """git-crypt looks for its keys in each worktree's own git folder."""

@@ -24,6 +24,7 @@ from omc.execution.inbox import Inbox
 from omc.execution.readers_view import ReadersView
 from omc.execution.setup import Installer
 from omc.execution.slots import concurrency_slot
+from omc.execution.warm_checkouts import filled_for_reading
 from omc.gate.review import Review
 from omc.plans.plan import Plan
 from omc.toolchains.recipes.learned import Proposal
@@ -93,15 +94,11 @@ class TurnRunner:
         context = self._context
         checkout = context.checkout(step.part if step.part in self._spec.members else "reader")
         commit = ReadersView(context.repository, self._spec).for_checkout(step.commit)
-        try:
-            checkout.ensure(commit)
-            checkout.reset(commit)
+        with filled_for_reading(context.repository, checkout, commit):
             role = self._spec.roles[step.part]
             spares = self._spec.fallback_reviewers if role.reviews and not role.worker else ()
             workers = [assign(role, self._spec.config).worker, *spares]
             return first_that_works(workers, lambda name: self._run(step, turn, checkout.path, False, name))
-        finally:
-            checkout.remove()
 
     def _text_for(self, text: str, writes: bool) -> str:
         """The text as the agent gets it. An author reads the user's words as typed, and others get them masked."""

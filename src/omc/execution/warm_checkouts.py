@@ -1,19 +1,18 @@
-"""The checkouts in which checks run. They outlast a run, so the next one in the project finds them set up."""
+"""Checkouts that outlast a run, so that the project's next one need not write all files and set them up again."""
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from omc.core.errors import OmcError
 from omc.core.paths import state_dir
 from omc.execution.checkout import Checkout, project_key
 from omc.git.repository import Git
-
-PREFIX = "checks-"
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,31 @@ class Lease:
         self._lock.release()
 
 
-def lease_checkout(repository: Git) -> Lease:
+def lease_checkout(repository: Git, purpose: str = "checks") -> Lease:
     """The project's first checkout that no run is using. It need not exist yet."""
     for number in count(1):
-        if lease := try_to_lease(repository, f"{PREFIX}{project_key(repository.root)}-{number}"):
+        if lease := try_to_lease(repository, f"{purpose}-{project_key(repository.root)}-{number}"):
             with suppress(OSError):
                 _workspace_file(lease.checkout.path.name).write_bytes(os.fsencode(repository.root))
             return lease
     raise AssertionError
+
+
+@contextmanager
+def filled_for_reading(repository: Git, checkout: Checkout, commit: str) -> Iterator[None]:
+    """Gives a checkout the commit's files for the time of the block, starting from those that the last reader had."""
+    lease = lease_checkout(repository, "spare")
+    try:
+        try:
+            checkout.create_from_spare(commit, lease.checkout)
+        except (OmcError, OSError):
+            lease.checkout.remove()
+            checkout.create_from_spare(commit, lease.checkout)
+        yield
+    finally:
+        with suppress(OSError):
+            checkout.leave_as_spare(lease.checkout)
+        lease.release()
 
 
 def try_to_lease(repository: Git, name: str) -> Lease | None:

@@ -206,7 +206,7 @@ class Checklist:
                 time_limit=time_limit if check == checks[-1] else None,
                 left_out=self._state.left_out() if self._began_in_host else (),
                 earlier=tuple(checks[:position]),
-                later=tuple(checks[position + 1 :]),
+                later=() if only or time_limit else tuple(checks[position + 1 :]),
                 is_after_halt=bool(halts),
             )
             results.append((yield from do(step)))

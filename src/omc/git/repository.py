@@ -39,6 +39,10 @@ OWN_IDENTITY = {
     for part, value in (("NAME", "oh-my-crew"), ("EMAIL", "omc@localhost"))
 }
 FIXED_IDENTITY = OWN_IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
+MAX_REMEMBERED_BLOBS = 300
+SMALL_BLOB_BYTES = 100_000
+
+_small_blobs: dict[str, bytes] = {}
 
 
 class GitError(OmcError):
@@ -244,6 +248,17 @@ def _tree_of_object(git: Git, object_id: str) -> str:
     return git("rev-parse", f"{object_id}^{{tree}}")
 
 
+def _blob(git: Git, object_id: str) -> bytes:
+    """Small ones are remembered, since each snapshot of a run has mostly the same manifests and tests."""
+    if (data := _small_blobs.get(object_id)) is None:
+        data = git.attempt("cat-file", "blob", object_id).stdout
+        if len(_small_blobs) >= MAX_REMEMBERED_BLOBS:
+            _small_blobs.clear()
+        if 0 < len(data) <= SMALL_BLOB_BYTES:
+            _small_blobs[object_id] = data
+    return data
+
+
 @lru_cache(maxsize=64)
 def _lfs_dir(common_dir: Path) -> Path:
     return common_dir / (Git(common_dir, common_dir).maybe("config", "--path", "lfs.storage") or "lfs")
@@ -285,6 +300,6 @@ class CommitTree:
         """Returns a file's text, or an empty string if the commit has no such file."""
         if path not in self._texts:
             entry = self._all_entries.get(path)
-            data = self._git.attempt("cat-file", "blob", entry.blob).stdout if entry else b""
+            data = _blob(self._git, entry.blob) if entry else b""
             self._texts[path] = data.decode("utf-8-sig", errors="replace")
         return self._texts[path]

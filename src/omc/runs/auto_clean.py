@@ -37,6 +37,10 @@ class _EndedRun:
     was_kept: bool
     """An earlier cleaning had to keep its worktree."""
 
+    @property
+    def is_due(self) -> bool:
+        return self.is_applied or time.time() - self.ended > MAX_AGE_SECONDS
+
 
 def clean_up_earlier_runs(context: RunContext) -> None:
     """The new run's owner calls this before the first step. Slow cleaning goes on in a thread beside the run."""
@@ -44,7 +48,8 @@ def clean_up_earlier_runs(context: RunContext) -> None:
     if runs := _ended_runs_with_checkouts():
         cleaner = threading.Thread(target=_clean_those_due, args=(context, runs), name="omc-cleaning")
         cleaner.start()
-        cleaner.join(START_DELAY_SECONDS)
+        if any(run.is_due for run in runs):
+            cleaner.join(START_DELAY_SECONDS)
     if is_trimming_due():
         threading.Thread(target=_trim_stored, args=(context,), name="omc-trimming").start()
 
@@ -87,7 +92,7 @@ def _clean_those_due(context: RunContext, runs: list[_EndedRun]) -> None:
             if not threading.main_thread().is_alive() and time.monotonic() - began > EXIT_DELAY_SECONDS:
                 return  # the command is over, so the rest waits for the next run
             try:
-                is_due = run.is_applied or time.time() - run.ended > MAX_AGE_SECONDS
+                is_due = run.is_due
                 if not is_due:
                     total += _size_of(run)
                 if (is_due or total > MAX_TOTAL_BYTES) and not store.has_owner(run.id):

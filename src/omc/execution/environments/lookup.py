@@ -20,6 +20,7 @@ class Layers:
     def __init__(self, context: RunContext) -> None:
         self._context = context
         self._began = time.time()
+        self._base = CommitFiles(context.repository, context.spec.base.commit)
         self._commits: dict[str, CommitFiles] = {}
         self._manifests: dict[tuple[str, str], str] = {}
         self.machine = Machine(context)
@@ -29,7 +30,9 @@ class Layers:
         return LayerStore(checkout.own_files / "layers")
 
     def files_of(self, commit: str) -> CommitFiles:
-        files = self._commits.get(commit) or CommitFiles(self._context.repository, commit)
+        if commit == self._base.commit:
+            return self._base
+        files = self._commits.get(commit) or CommitFiles(self._context.repository, commit, self._base)
         self._commits = dict([*self._commits.items(), (commit, files)][-REMEMBERED_COMMITS:])
         return files
 

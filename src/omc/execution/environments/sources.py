@@ -17,12 +17,21 @@ MANY_FILES = 20
 class CommitFiles:
     """The object ids of a commit's files, fetched when they are first needed."""
 
-    def __init__(self, git: Git, commit: str) -> None:
-        self._git = git
+    def __init__(self, git: Git, commit: str, similar: "CommitFiles | None" = None) -> None:
+        """In a large repository, the differences from a `similar` commit are much quicker to list than all files."""
+        self._git, self._similar = git, similar
         self.commit = commit
 
     @cached_property
     def blobs(self) -> dict[str, str]:
+        if self._similar:
+            blobs = dict(self._similar.blobs)
+            for path, (_, entry) in self._git.changed_entries(self._similar.commit, self.commit).items():
+                if entry:
+                    blobs[path] = entry.blob
+                else:
+                    del blobs[path]
+            return blobs
         rows = (row.split("\t", 1) for row in self._git.names("ls-tree", "-r", "-z", self.commit))
         return {path: about.rpartition(" ")[2] for about, path in rows}
 
