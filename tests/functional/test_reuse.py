@@ -172,6 +172,16 @@ def test_a_test_that_needs_what_a_linter_makes_runs_after_it(world):
 
 
 @pytest.mark.long
+def test_a_task_cannot_spoil_what_the_next_one_uses(world, notes):
+    project(world, notes)
+    world.commit({"plan.md": "## Task a\nFix add.\n\n## Task b\nAdd notes.\n"})
+    uses_it = {"run": f"sh {TOOL} && {notes.add('works')}", "write": {"notes.md": "b"}}
+    world.script(FIX, a=[FIX | {"run": f"echo false > {TOOL}"}], b=[uses_it])
+    assert world.omc("team", "1", "--plan", "plan.md", "--json", *CHECK)["status"] == "verified"
+    assert notes.take() == ["setup", "works"]
+
+
+@pytest.mark.long
 def test_a_link_in_the_place_of_a_package_leads_nothing_outside(world, notes):
     outside = world.folder / "outside"
     outside.mkdir()

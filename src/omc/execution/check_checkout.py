@@ -75,7 +75,7 @@ class CheckCheckout:
         is_new = self._check_out(step.commit)
         self._keep = Keep(tuple(path for package in step.packages for path in package.keeps))
         keep = replace(self._keep, builds=not is_new, caches=not is_new and step.is_for_proof)
-        self._failure = self._installer.install(step.packages, step.commit, number, keep)
+        self._failure = self._installer.install(step.packages, step.commit, number, keep, step.is_for_proof)
         self._prepared_for = step.batch, step.commit, step.packages
         debug.log("check", f"{self.checkout.path.name} is ready for {step.batch}", since=began)
         return self._failure

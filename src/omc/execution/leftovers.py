@@ -67,17 +67,23 @@ def save_before_reuse(context: RunContext, checkout: Checkout) -> None:
         return
     git = checkout.git
     kept = checkout.state.kept
-    if all(path in kept or Path(path).name in known_files().disposable for path in git.names(*LIST_IGNORED)):
+    # What setup made is put back for the next task, so changes to it count, unless an install or a build made them.
+    spared = (*checkout.state.included, *filter(_has_build_name, kept))
+    if all(path in spared or Path(path).name in known_files().disposable for path in git.names(*LIST_IGNORED)):
         return
     work = git.commit(snapshot_tree(git, "HEAD", kept), [git.commit_id("HEAD")], "Saved by omc\n")
     found = find_leftovers(checkout, work, context.spec.place.workspace)
-    if to_save := [path for path in found.to_save if not path.startswith(kept)]:
+    if to_save := [path for path in found.to_save if not path.startswith(spared)]:
         commit = commit_with(git, work, to_save)
         name = f"saved-{commit[:8]}"
         context.set_ref(name, commit)
         context.tell("info", f"Saved {some(to_save)} from {checkout.path.name} as {context.ref(name)}")
-    if dropped := [path for path in (*found.unsavable, *found.build_output) if not path.startswith(kept)]:
+    if dropped := [path for path in (*found.unsavable, *found.build_output) if not path.startswith(spared)]:
         context.tell("warning", f"Dropped from {checkout.path.name}, which the next task needs: {some(dropped, 20)}")
+
+
+def _has_build_name(path: str) -> bool:
+    return any(fnmatchcase(Path(path).name, name) for name in known_files().build_folders)
 
 
 def commit_with(git: Git, commit: str, paths: list[str]) -> str:
@@ -139,8 +145,7 @@ class _Scan:
                 self.last_change = max(self.last_change, about.st_mtime)
         elif full.is_dir():
             names = sorted(os.listdir(full))
-            has_build_name = any(fnmatchcase(full.name, name) for name in known_files().build_folders)
-            if has_build_name or BUILD_FOLDER_MARKS.intersection(names):
+            if _has_build_name(path) or BUILD_FOLDER_MARKS.intersection(names):
                 self._visit_build_folder(path)
             else:
                 for name in names:

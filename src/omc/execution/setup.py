@@ -31,6 +31,7 @@ class _Job:
     packages: Sequence[Package]
     commit: str
     number: int
+    is_for_proof: bool = False
 
 
 class Installer:
@@ -42,16 +43,20 @@ class Installer:
         self._restorer = Restorer(checkout)
         self._own: dict[str, list[Layer]] = {}
         """By key, the layers that only this checkout may use, and only in this run."""
+        self._for_proof: dict[Setup, Layer] = {}
         self._failures: dict[str, Failure] = {}
         self._attempted: set[str] = set()
         self._installed: list[Layer] = []
 
-    def install(self, packages: Sequence[Package], commit: str, number: int, keep: Keep) -> Failure | None:
+    def install(
+        self, packages: Sequence[Package], commit: str, number: int, keep: Keep, is_for_proof: bool = False
+    ) -> Failure | None:
         """Makes the untracked files those that setup makes for the commit, and returns the first failure, if any.
 
-        The checkout must hold the commit. Whatever else is in it goes, but for what `keep` names.
+        The checkout must hold the commit. Whatever else is in it goes, but for what `keep` names. What has to be built
+        for the proof is of no use to others, and is kept only until the next such build.
         """
-        job = _Job(packages, commit, number)
+        job = _Job(packages, commit, number, is_for_proof)
         setups = [setup for setup in setups_of(packages) if (self._checkout.path / setup.cwd).is_dir()]
         for _ in range(len(setups) + 1):
             try:
@@ -141,7 +146,7 @@ class Installer:
         """Runs the command and stores what it made. One that others will use starts from nothing but earlier layers."""
         context, checkout, layers = self._context, self._checkout, self._layers
         is_known_to_repeat = bool(layers.find(key, job.commit, checkout))
-        is_shared = context.shares_environments and not is_known_to_repeat
+        is_shared = context.shares_environments and not (is_known_to_repeat or job.is_for_proof)
         self._restorer.restore(below, replace(keep, caches=False) if is_known_to_repeat else Keep(baseline=False))
         base = layers.files_of(context.spec.base.commit)
         capture = Capture(checkout, setup, layers.files_of(job.commit), base, context.spec.id)
@@ -157,11 +162,19 @@ class Installer:
         else:
             layer = replace(capture.store(layers.own_store(checkout), key), is_own=True)
             self._own.setdefault(key, []).append(layer)
+            if job.is_for_proof:
+                self._drop_last_for_proof(setup)
+                self._for_proof[setup] = layer
         if failure:
             self._failures[layer.id] = failure
         self._restorer.note_built(layer, capture.stamps)
         debug.log("setup", f"stored {len(capture.stamps)} files in {layer.folder}", since=began)
         return layer
+
+    def _drop_last_for_proof(self, setup: Setup) -> None:
+        if (last := self._for_proof.pop(setup, None)) and last in self._own.get(last.key, ()):
+            self._own[last.key].remove(last)
+            discard(last)
 
     def _is_local(self, layer: Layer) -> bool:
         """Whether what is built on this layer could be wrong in another checkout."""
