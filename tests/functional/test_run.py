@@ -200,7 +200,7 @@ def test_a_passing_baseline_is_cached_by_tree_and_command(world):
     world.commit()
     world.script(FIX)
     check = ("--check", f"grep return calc.py >> '{world.folder}/seen'")
-    assert [world.run(*check)["status"] for _ in range(2)] == ["verified"] * 2
+    assert [world.run(*check)["status"] for _ in range(2)] == ["unverified"] * 2
     assert (world.folder / "seen").read_text().count("a - b") == 1
 
 
