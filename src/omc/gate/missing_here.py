@@ -19,6 +19,7 @@ MISSING_HERE = {
     "the network or a service cannot be reached": (
         r"Could(n't| not) resolve (host|proxy)|unable to access 'http|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|dial tcp"
         r"|[Nn]ame resolution|Name or service not known|Network is unreachable|Connection refused|dns error"
+        r"|transport '\w+' not allowed|using offline mode"
         r"|[Ff]ailed to (download|fetch)|Cannot connect to the Docker|CONNECT tunnel failed|module lookup disabled"
     ),
 }

@@ -1,21 +1,31 @@
 """Rewrites a command of CI for this machine: its own Python, the checkout's environment, and all of the tests."""
 
 import re
+import shlex
 import shutil
 from collections.abc import Sequence
 
+from omc.toolchains.folder import Folder, strings, table
+from omc.toolchains.recipes.folders import folder_at, is_in_commit
 from omc.toolchains.recipes.model import UNKNOWN
 from omc.toolchains.recipes.programs import unwrapped
 from omc.toolchains.recipes.statements import leading_assignments, raw_words
 from omc.toolchains.recipes.tasks.task import split_words
 
+_REPLACEMENTS = {
+    r"^(\./)?[\w.-]*env/bin/(?!activate)": "",
+    rf"^python(3\.\d+|{UNKNOWN})(?= )": "python",
+    r"^(python3? -I?m +pip|pip3[\d.]*)(?= )": "pip",
+    r"^mkdir (?!-p)": "mkdir -p ",  # a check may run twice in one checkout
+    r"(python3?( -\w+)* -I?m +)?\bcoverage run( -[-\w=.,/]+)* -m(?= )": "python -m",  # no check reads its data
+}
 # Patterns for a command, and for the options to take out of it.
 _NEEDLESS_OPTIONS = {
-    r"uvx?|pipx": r"(--python|-p|--python-preference|--python-platform|--resolution)[ =](\$\(.*?\)|\S+)"
-    r"|--(system|isolated"
-    r"|exact|(no-)?managed-python)",
+    r"uvx?|pipx": r"(--python(-preference|-platform)?|-p|--resolution)[ =](\$\(.*?\)|\S+)"
+    r"|--(system|isolated|exact|(no-)?managed-python)",
     r"(python -m )?pip": r"--(user|break-system-packages|no-index|force-reinstall)",
     r"uv (run|sync)": r"--upgrade",
+    r".*py\.?test": r"--junit-?xml[ =]\S+",  # it would take the place of the report that omc asks for
     r"cargo": r"\+(stable|\d\S*)",
     r".*": r"--(shard|splits|partition|shard-id|num-shards)[ =]\S+",
     r".* --splits": r"--group[ =]\S+",
@@ -24,19 +34,17 @@ _NEEDLESS_OPTIONS = {
 _MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 _NEEDLESS_PACKAGES = re.compile(r"pip|wheel|virtualenv|pipx|twine|coveralls|codecov|tox-gh(-actions)?")
 _PIP_OPTIONS_WITH_A_VALUE = re.compile(
-    r"-\w*[rcefi]|--(requirement|constraint|editable|group|find-links|(extra-)?index-url|upgrade-strategy|(no"
-    r"|only)-binary)"
+    r"-\w*[rcefi]|--(requirement|constraint|editable|group|find-links)"
+    r"|--((extra-)?index-url|upgrade-strategy|(no|only)-binary)"
 )
 
 
-def adapted(command: str) -> str:
+def adapted(command: str, folder: Folder) -> str:
     """A simple command as omc runs it. `true` if nothing of it is left to do."""
     _, rest = leading_assignments(command)
     variables = command.removesuffix(rest)
-    rest = re.sub(r"^(\./)?[\w.-]*env/bin/(?!activate)", "", rest)
-    rest = re.sub(rf"^python(3\.\d+|{UNKNOWN})(?= )", "python", rest)
-    rest = re.sub(r"^(python3? -I?m +pip|pip3[\d.]*)(?= )", "pip", rest)
-    rest = re.sub(r"^mkdir (?!-p)", "mkdir -p ", rest)  # a check may run twice in one checkout
+    for pattern, replacement in _REPLACEMENTS.items():
+        rest = re.sub(pattern, replacement, rest)
     written = rest
     for program, options in _NEEDLESS_OPTIONS.items():
         if re.match(rf"({program})\b", written):
@@ -52,7 +60,23 @@ def adapted(command: str) -> str:
         rest = rest.replace("go test", "go test -v", 1)  # which names the tests
     elif words[:2] in (["pre-commit", "run"], ["prek", "run"]) and not {"-a", "--all-files", "--all"} & set(words):
         rest += " --all-files"
+    elif words[:1] in (["flake8"], ["pflake8"]) and ".venv" not in rest:
+        rest = _flake8_without_environments(rest, folder)
     return variables + rest
+
+
+def _flake8_without_environments(command: str, folder: Folder) -> str:
+    """In CI no virtual environment lies in the checkout. The option replaces the project's list, so it repeats that."""
+    if "--extend-exclude" in command:
+        return re.sub(r"""--extend-exclude[ =]["']?""", r"\g<0>.venv,", command)
+    operands = [word for word in unwrapped(split_words(command))[1:] if not word.startswith("-")]
+    if "." not in operands and any(folder.has(word) or is_in_commit(folder_at(folder, word)) for word in operands):
+        return command
+    settings = folder.read(".flake8", "setup.cfg", "tox.ini") + "\n"
+    in_ini = re.findall(r"^extend[-_]exclude *=(.*\n(?:[ \t].*\n)*)", settings, re.M)
+    in_toml = strings(table(folder.toml("pyproject.toml"), "tool", "flake8").get("extend-exclude"))
+    own = re.findall(r"[^,\s]+", re.sub(r"#.*", "", ",".join([*in_ini, *in_toml])))
+    return f"{command} {shlex.quote('--extend-exclude=' + ','.join(['.venv', *own]))}"
 
 
 def without_packages(install: str, names: str) -> str:

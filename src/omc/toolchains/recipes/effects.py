@@ -11,10 +11,12 @@ from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.model import Coverage
 from omc.toolchains.recipes.programs import Role, coverage_of, rewrites_files, role_of, unwrapped
 from omc.toolchains.recipes.tasks.calls import tasks_called
+from omc.toolchains.recipes.tasks.task import Task
 from omc.toolchains.recipes.unsafe import PUBLISHING_NAME, runs_a_download, why_unsafe
 
-MAX_NESTING = 8
-MAX_PROGRAMS = 3000
+MAX_NESTING = 40
+MAX_PROGRAMS = 20_000
+JUDGING = ("test", "lint", "type")
 CHECK_KINDS: tuple[CheckKind, ...] = ("test", "lint", "type", "build")
 _ASSERTION = re.compile(r"^(! |(git )?grep |diff |cmp |(test|\[\[?) (?!.*(&&|\|\|)))|\bexit 1\b")
 _TALKING = r"echo|printf|true|:|exit|mkdir|rm"
@@ -111,7 +113,7 @@ class Effects:
 def effects_of(statement: str, folder: Folder, title: str = "", variables: Mapping[str, str] | None = None) -> Effects:
     """`title` is the name of the statement's step, which says what a program does if nothing else says it."""
     found = Effects(compares=bool(_ASSERTION.search(statement)))
-    _follow(found, statement, folder, [title], "", variables or {})
+    _Follower(found, variables or {}).follow(statement, folder, [title], "")
     return found
 
 
@@ -120,33 +122,51 @@ def role_by_name(name: str) -> Role:
     return next((role for role, pattern in _NAMES if re.search(rf"\b({pattern})\b", words)), "unknown")
 
 
-def _follow(
-    found: Effects, script: str, folder: Folder, callers: list[str], language: str, variables: Mapping[str, str]
-) -> None:
-    if runs_a_download(script):
-        found.unsafe = found.unsafe or "it runs a script from the network"
-    functions = re.findall(r"^\s*(?:function +)?([\w-]+) *\(\)", script, re.M)
-    is_certain = not any(re.search(r"^\s*(if|case) ", folder.commit.read(file), re.M) for file in found.files[:20])
-    for written, _ in written_commands(script):
-        words = unwrapped(written)
-        if not words or words[0] in functions or len(found.programs) > MAX_PROGRAMS:
-            continue
-        if words[0] in ("cd", "pushd") and words[1:] and "$" not in words[1]:
-            folder = folder_at(folder, words[1])
-        tasks = tasks_called(written, folder, variables) if len(callers) <= MAX_NESTING else None
-        if tasks is None or any(not task.name for task in tasks):
-            found.unsafe = found.unsafe or why_unsafe(words)
-        if tasks is None or (any(not task.name for task in tasks) and role_of(words)[0] != "unknown"):
-            role, own_language = _role(found, words, callers)
-            found.programs.append(Program(words, role, own_language or language, folder, is_certain))
-            continue
-        found.calls.append(" ".join(words))
-        for task in tasks:
-            found.names += [task.name] if len(callers) == 1 and task.name else []
-            for step in task.steps:
-                found.files += [step.source.partition(" [")[0]] if step.source else []
-                inside = Folder(folder.commit, step.cwd)
-                _follow(found, step.script, inside, [*callers, task.name], task.language or language, variables)
+class _Follower:
+    """Reads each task once, however often it is called."""
+
+    def __init__(self, found: Effects, variables: Mapping[str, str]) -> None:
+        self._found, self._variables = found, variables
+        self._seen: set[tuple[str, ...]] = set()
+        self._is_certain = True
+
+    def follow(self, script: str, folder: Folder, callers: list[str], language: str) -> None:
+        """`callers` are the step's title and the names of the tasks that lead to the script."""
+        found = self._found
+        if len(callers) > MAX_NESTING or len(found.programs) > MAX_PROGRAMS:
+            found.unsafe = found.unsafe or "it leads to too many commands to read"
+            return
+        if runs_a_download(script):
+            found.unsafe = found.unsafe or "it runs a script from the network"
+        self._is_certain &= not re.search(r"^\s*(if|case) ", script, re.M)
+        functions = re.findall(r"^\s*(?:function +)?([\w-]+) *\(\)", script, re.M)
+        for written, _ in written_commands(script):
+            words = unwrapped(written)
+            if not words or words[0] in functions or (folder.path, *written) in self._seen:
+                continue
+            if words[0] in ("cd", "pushd") and words[1:] and "$" not in words[1]:
+                folder = folder_at(folder, words[1])
+            tasks = tasks_called(written, folder, self._variables) if words[-1] != "--version" else None
+            only_passes_on = any(not task.name for task in tasks or ())
+            if tasks is None or only_passes_on:
+                found.unsafe = found.unsafe or why_unsafe(words, is_direct=len(callers) == 1)
+            if tasks is None or (only_passes_on and role_of(words)[0] != "unknown"):
+                role, own_language = _role(found, words, callers)
+                found.programs.append(Program(words, role, own_language or language, folder, self._is_certain))
+                continue
+            self._seen.add((folder.path, *written))
+            found.calls.append(" ".join(words))
+            for task in tasks:
+                self._follow_task(task, folder, callers, language)
+
+    def _follow_task(self, task: Task, folder: Folder, callers: list[str], language: str) -> None:
+        found = self._found
+        found.names += [task.name] if len(callers) == 1 and task.name else []
+        names = [*callers, *dict.fromkeys([task.needed_by or task.name, task.name])]
+        for step in task.steps:
+            file = step.source.partition(" [")[0]
+            found.files += [file] if file and file not in found.files else []
+            self.follow(step.script, Folder(folder.commit, step.cwd), names, task.language or language)
 
 
 def _role(found: Effects, words: list[str], callers: list[str]) -> tuple[Role, str]:
@@ -156,9 +176,9 @@ def _role(found: Effects, words: list[str], callers: list[str]) -> tuple[Role, s
         own_name = " ".join([word.rpartition("/")[2] for word in words if re.fullmatch(r"[\w./:][\w./:-]*", word)][:3])
         is_projects_own = bool(language) or "/" in words[0] or len(callers) > 1
         titles = callers if is_projects_own else []  # a step's title may be about another of its commands
-        names = [own_name, *reversed(titles), words[0]]
+        names = [own_name, "check" if "--check" in words else "", *reversed(titles), words[0]]
         role = next((role for name in names if (role := role_by_name(name)) != "unknown"), "unknown")
-        is_named_so = role not in ("test", "lint", "type") and any(map(PUBLISHING_NAME.search, [*names, *callers]))
+        is_named_so = role not in JUDGING and any(map(PUBLISHING_NAME.search, [*names, *callers]))
         if is_named_so or PUBLISHING_NAME.match(own_name):
             found.unsafe = found.unsafe or "its name says that it publishes or deploys"
     return role, language

@@ -44,8 +44,7 @@ def installs_of(command: Command, even_if_guessed: bool = False) -> Iterator[Ins
     is_guessed = installs_everything and is_plain and any(setup.label.split()[0] == program for setup in guessed)
     if is_guessed and not even_if_guessed:
         return
-    if command.effects.runs(_USES_PIP):
-        yield venv_for(folder, command.source)
+    yield from venv_if_needed(command)
     inputs = _named_files(command)
     if command.effects.role == "prepare":
         inputs |= _translations(command.effects, folder)
@@ -63,13 +62,16 @@ def installs_of(command: Command, even_if_guessed: bool = False) -> Iterator[Ins
     yield Install(setup=setup, in_place_of=language if installs_everything else "")
 
 
-def venv_for(folder: Folder, source: str) -> Install:
-    """The command that gives the nearest Python package a virtual environment, if no other has."""
+def venv_if_needed(command: Command) -> Iterator[Install]:
+    """For a command that runs pip, one that gives the nearest Python package a virtual environment if it has none."""
+    if not command.effects.runs(_USES_PIP):
+        return
+    folder = Folder(command.folder.commit, command.cwd)
     package = next((above for above in folder.with_parents if above.has(*_PYTHON_MANIFESTS)), root_of(folder))
     guessed = [setup for item in packages_in(package) for setup in item.package.setup]
     cwd = next((setup.cwd for setup in guessed if setup.label.startswith("uv ")), package.path)
     inputs = tuple(sorted({path for setup in guessed for path in setup.inputs}))
-    return Install(setup=Setup(command=_MAKE_VENV, label=VENV_LABEL, cwd=cwd, inputs=inputs, source=source))
+    yield Install(setup=Setup(command=_MAKE_VENV, label=VENV_LABEL, cwd=cwd, inputs=inputs, source=command.source))
 
 
 def _named_files(command: Command) -> set[str]:

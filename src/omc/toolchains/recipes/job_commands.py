@@ -36,9 +36,6 @@ from omc.toolchains.recipes.variables import (
 
 MAX_NESTING = 4
 _ON_THIS_MACHINE = {"RUNNER_OS": "Linux", "GITHUB_EVENT_NAME": "pull_request"}
-_OF_THE_PULL_REQUEST = re.compile(r"\$\{?(GITHUB_(SHA|\w*REF\w*|EVENT_PATH)|CI_(COMMIT|MERGE)_\w+)|\borigin/\w")
-_USERS_CHECKOUT = re.compile(r"ROOT_WORKTREE_PATH|CONDUCTOR_ROOT_PATH|localWorkspaceFolder")
-_ONLY_WHAT_CHANGED = r"nx affected|lint-staged|turbo .*--affected|lerna .*--since"
 _OWN_ENVIRONMENTS = {"tox", "hatch", "nox"}
 _PASSED_THROUGH_TOX = "'testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH,OMC_*'"
 
@@ -56,6 +53,7 @@ class Command:
     pipefail: bool = False
     may_fail: bool = False
     left_out: str = ""
+    """Why its step or job cannot run."""
     lacks: str = ""
     """The last command before it that is left out."""
 
@@ -105,11 +103,11 @@ def commands_of(job: Job, root: Folder) -> Iterator[Command]:
 
 
 def _step_commands(shell: _Shell, for_later_steps: dict[str, str]) -> Iterator[Command]:
-    if len(shell.step.script) > MAX_SCRIPT_LENGTH // 2 or "\0" in shell.step.script:
-        return
-    if "written for" in shell.step.left_out:
-        script = shell.step.script
-        yield Command(script, shell.folder, {}, shell.step.source, Effects(), left_out=shell.step.left_out)
+    step = shell.step
+    if not step.is_shell or len(step.script) > MAX_SCRIPT_LENGTH // 2 or "\0" in step.script:
+        yield Command(
+            step.script, shell.folder, {}, step.source, Effects(), left_out="omc cannot read it as shell code"
+        )
         return
     for statement in _statements_that_run(with_root_marked(shell.step.script), shell):
         words = split_words(statement) if is_simple(statement) else []
@@ -148,32 +146,35 @@ def _statement_commands(statement: str, shell: _Shell) -> Iterator[Command]:
         for task in tasks:
             yield from _task_commands(task, shell, own)
         return
-    statement = with_commands_edited(statement, adapted)
+    statement = with_commands_edited(statement, lambda command: adapted(command, shell.folder))
     variables = needed_by(statement, shell.exported, shell.unexported)
-    if effects.runners and effects.runs("go test"):
-        variables["GOFLAGS"] = quoted(f"{values.get('GOFLAGS', '')} -v".strip())  # which names the tests
-    if any("GITHUB_ACTIONS" in shell.folder.commit.read(file) for file in effects.files) and ".github/" in step.source:
-        variables["GITHUB_ACTIONS"] = "true"  # with which a script skips what the workflow's other steps do
-    if (effects.role == "install" or bare.startswith(("mkdir ", "chmod "))) and not effects.runners:
+    if (effects.role == "install" or bare.startswith(("mkdir ", "chmod "))) and not effects.calls:
         variables = for_an_install(statement, variables)
-    if "tox" in effects.runners:
-        variables["TOX_OVERRIDE"] = _PASSED_THROUGH_TOX
     lacks_service = f"its job needs the service {step.service}" if step.service and effects.role == "test" else ""
     if statement != "true":
         yield Command(
             statement,
             shell.folder,
-            variables,
+            variables | _for_what_it_calls(effects, shell, values),
             step.source,
             effects,
             shell.environment,
             step.pipefail,
             may_fail=step.may_fail or bool(re.search(r"\|\| *(true|:|exit 0)$|--exit-zero", statement)),
-            left_out=effects.unsafe
-            or step.left_out
-            or lacks_service
-            or _why_not(statement, variables, shell.folder, effects),
+            left_out=step.left_out or lacks_service,
         )
+
+
+def _for_what_it_calls(effects: Effects, shell: _Shell, values: dict[str, str]) -> dict[str, str]:
+    """Variables for the commands in a task or script, which omc cannot rewrite."""
+    variables = {}
+    if effects.calls and effects.runs("go test"):
+        variables["GOFLAGS"] = quoted(f"{values.get('GOFLAGS', '')} -v".strip())  # which names the tests
+    if ".github/" in shell.step.source and "GITHUB_ACTIONS" in "".join(map(shell.folder.commit.read, effects.files)):
+        variables["GITHUB_ACTIONS"] = "true"  # with which a script skips what the workflow's other steps do
+    if "tox" in effects.runners:
+        variables["TOX_OVERRIDE"] = _PASSED_THROUGH_TOX
+    return variables
 
 
 def _tasks_in_place_of(statement: str, shell: _Shell, effects: Effects, values: dict[str, str]) -> list[Task]:
@@ -203,19 +204,3 @@ def _task_commands(task: Task, shell: _Shell, own: dict[str, str]) -> Iterator[C
         exported = shell.exported | own | as_words(step.env)
         folder = Folder(shell.folder.commit, step.cwd)
         yield from _step_commands(_Shell(inner, folder, exported, {}, environment, shell.nesting + 1), {})
-
-
-def _why_not(statement: str, variables: dict[str, str], folder: Folder, effects: Effects) -> str:
-    text = " ".join([statement, *variables.values(), folder.path])
-    if _USERS_CHECKOUT.search(text + "".join(map(folder.commit.read, effects.files))):
-        return "it reads your own checkout; .worktreeinclude lists the files to copy"
-    if SECRET in text:
-        return "it needs a secret"
-    if UNKNOWN in text or "$" in folder.path or _OF_THE_PULL_REQUEST.search(text):
-        return "it needs a value that only CI has"
-    if any(re.match(_ONLY_WHAT_CHANGED, call) for call in effects.calls):
-        return "it checks only what differs from the main branch"
-    if folder.path.startswith(("/", "..", "~")):
-        return "it runs outside the repository"
-    prefixes = [effects_of(f"{name}={word}", folder) for name, word in variables.items() if re.search(r"\$\(|`", word)]
-    return next((each.unsafe for each in prefixes if each.unsafe), "")

@@ -14,7 +14,8 @@ from omc.toolchains.folder import CachedTree, Folder
 from omc.toolchains.model import Check, CheckKind, Tree
 from omc.toolchains.recipes.installs import installs_of
 from omc.toolchains.recipes.job_commands import Command, commands_of
-from omc.toolchains.recipes.jobs import check_of, left_out
+from omc.toolchains.recipes.jobs import check_of
+from omc.toolchains.recipes.leaving_out import left_out, why_never
 from omc.toolchains.recipes.model import Coverage, Job, Recipe, Step, WrittenCheck
 
 SOURCE = "an agent's recipe, which omc has tried"
@@ -32,13 +33,13 @@ def as_recipe(proposal: Proposal, tree: Tree, start: str) -> Recipe:
 
     def commands(scripts: Sequence[str]) -> list[Command]:
         job = Job(SOURCE, tuple(Step(script, SOURCE, cwd=start, pipefail=True) for script in scripts))
-        return [each for each in commands_of(job, root) if each.effects.role != "idle" or each.left_out]
+        return [each for each in commands_of(job, root) if each.effects.role != "idle" or why_never(each)]
 
     def checks(parts: Sequence[Command], kind: CheckKind) -> tuple[Check, ...]:
         return (check_of(parts, kind),) if parts else ()
 
     setup, build, test = commands(proposal.setup), commands(proposal.build), commands([proposal.test])
-    refused = [left_out(each, each.left_out) for each in (*setup, *build, *test) if each.left_out]
+    refused = [left_out(each, why_never(each)) for each in (*setup, *build, *test) if why_never(each)]
     refused += [left_out(each, "it hides failures") for each in test if each.may_fail]
     if refused or not test:
         return Recipe(sort="learned", left_out=tuple(refused))

@@ -80,7 +80,7 @@ def _distance(cell: Cell) -> tuple[int, int]:
     unusual = versions = 0
     for axis, value in cell.items():
         written = as_text(value)
-        unusual += bool(UNUSUAL.search(axis if written == "true" else written))
+        unusual += len(UNUSUAL.findall(axis if written == "true" else written))
         wanted = re.match(r"(?:py|v)?(\d+)(?:\.(\d+))?", re.sub(r"^py3(?=\d)", "3.", written))
         installed = wanted and installed_version(axis)
         if wanted and installed:

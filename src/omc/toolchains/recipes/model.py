@@ -27,6 +27,7 @@ class Step:
     cwd: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
     """Plain text, which no shell expands."""
+    is_shell: bool = True
     pipefail: bool = False
     may_fail: bool = False
     service: str = ""

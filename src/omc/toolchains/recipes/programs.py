@@ -65,7 +65,7 @@ def unwrapped(words: Sequence[str]) -> list[str]:
             rest = rest[1:]
             continue
         rest[0] = re.sub(r"^(.*/\.?bin/|(.*/)?(?=(setup\.py|mvnw|gradlew|configure|autogen\.sh)$))", "", rest[0])
-        rest[0] = re.sub(r"^pip[\d.]+$", "pip", rest[0])
+        rest[0] = re.sub(r"^pip[\d.]+$", "pip", rest[0]).removesuffix(".phar")
         if _PYTHON.fullmatch(posixpath.basename(rest[0])):
             return _run_by_python(rest[1:])
         if rest[0] == "cargo":

@@ -11,7 +11,7 @@ from omc.toolchains.recipes.agent_setup import setup_jobs
 from omc.toolchains.recipes.ci import github, gitlab
 from omc.toolchains.recipes.ci.path_filters import Scope
 from omc.toolchains.recipes.effects import effects_of
-from omc.toolchains.recipes.jobs import ReadJob, read_job
+from omc.toolchains.recipes.jobs import ReadJob, read_job, read_setup_job
 from omc.toolchains.recipes.model import Coverage, LeftOut, Recipe, RecipeSort, WrittenCheck
 from omc.toolchains.recipes.repeats import without_repeats
 from omc.toolchains.recipes.task_jobs import service_jobs, task_jobs
@@ -48,7 +48,7 @@ def has_test_files(tree: Tree, start: str) -> bool:
 
 def _agent_setup(root: Folder) -> Recipe:
     """From the first of the files that has anything to run."""
-    jobs = [read_job(job, root, only_sets_up=True) for job in setup_jobs(root)]
+    jobs = [read_setup_job(job, root) for job in setup_jobs(root)]
     job = next((job for job in jobs if job.folders), None)
     if not job:
         return Recipe(sort="setup", left_out=tuple(each for job in jobs[:1] for each in job.left_out))

@@ -14,6 +14,8 @@ _HOLDS_TOGETHER = re.compile(
     r"\$\?|\$!|PIPESTATUS|\bset \+e\b|^\s*(trap|pushd|read|shopt|declare) |(?<![&>|])& *$", re.M
 )
 _CONSTANT_COMPARISON = re.compile(r"\[\[? [^$`_][^$`]* (==?|!=) [^$`]* \]\]? *")
+_GUARD = re.compile(r"(\[\[?|test|grep|which|command -v|!) ")
+_SOURCES_A_FILE = re.compile(r"^\s*(source|\.) +(?!.*(activate|HOME|~|nvm|VENV))", re.M)
 _PLAIN_VALUE = re.compile(r"[\w./:=,@+-]*")
 
 
@@ -21,8 +23,13 @@ _PLAIN_VALUE = re.compile(r"[\w./:=,@+-]*")
 def statements(script: str) -> tuple[str, ...]:
     """The parts between line ends, `;` and `&&`. A script that cannot be taken apart is one statement."""
     script = script.replace("\r\n", "\n").strip()
+    script = re.sub(r"(?m)^(\s*cd \S+) *\|\| *exit( \d+)? *$", r"\1", script)
     root = _parse(script)
-    is_one = root.has_error or any(node.type == "function_definition" for node in root.children)
+    is_one = (
+        root.has_error
+        or _SOURCES_A_FILE.search(script)
+        or any(node.type == "function_definition" for node in root.children)
+    )
     if is_one or _HOLDS_TOGETHER.search(script) or _sets_a_variable_on_a_condition(root):
         return (script,)
     texts = (_text(part) for node in root.named_children if node.type != "comment" for part in _and_parts(node))
@@ -80,7 +87,7 @@ def with_values(statement: str, variables: Mapping[str, str]) -> str:
     def value_of(node: Node) -> str | None:
         found = re.fullmatch(r"\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}", _text(node))
         name = found and (found[1] or found[2])
-        if not name or name not in variables or re.search(rf"\b{name}\+?=|\bfor {name}\b", statement):
+        if not name or name not in variables or re.search(rf"\b{name}(\+?=|\+\+)|\bfor {name}\b", statement):
             return None
         value = re.sub(r"""^(["'])(.*)\1$""", r"\2", variables[name])
         is_plain = _PLAIN_VALUE.fullmatch(value.replace(" ", ""))
@@ -120,7 +127,7 @@ def _sets_a_variable_on_a_condition(root: Node) -> bool:
 
 
 def _and_parts(node: Node) -> Iterator[Node]:
-    if node.type == "list" and any(child.type == "&&" for child in node.children):
+    if node.type == "list" and any(child.type == "&&" for child in node.children) and not _GUARD.match(_text(node)):
         for child in node.named_children:
             if child.type != "comment":
                 yield from _and_parts(child)

@@ -94,13 +94,13 @@ def test_the_nearest_cell_comes_first_after_exclude_and_include():
 
 def test_one_linux_cell_runs_the_suite_and_the_others_add_only_new_checks():
     files = workflow(
-        "pytest --junitxml=${{ matrix.os }}-${{ matrix.python }}.xml --splits 4 --group ${{ matrix.part }}",
+        "pytest --log-file=${{ matrix.os }}-${{ matrix.python }}.xml --splits 4 --group ${{ matrix.part }}",
         {"run": "mypy", "if": "matrix.python == '3.13'"},
         {"run": "flake8", "if": "matrix.os == 'windows-latest'"},
         strategy={"matrix": {"os": ["windows-latest", "ubuntu"], "python": ["3.13", "3.11"], "part": [1, 2]}},
         **{"runs-on": "${{ matrix.os }}"},
     )
-    assert checks(files) == ["test: pytest --junitxml=ubuntu-3.11.xml", "type: mypy"]
+    assert checks(files) == ["test: pytest --log-file=ubuntu-3.11.xml", "type: mypy"]
 
 
 def test_jobs_that_run_the_same_suite_give_it_once():
@@ -133,7 +133,7 @@ def test_variables_folders_and_shells():
         'set -o pipefail; export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "-x; export DATA="$PWD/.."/data; '
         'export MODE="full run"; export PATH="$PWD/../bin":$PATH; pytest | tee log'
     )
-    assert left_out(files | {"api/a.txt": ""}) == {"print(1)": "it is written for python"}
+    assert left_out(files | {"api/a.txt": ""}) == {"print(1)": "omc cannot read it as shell code"}
 
 
 def test_local_actions_and_reusable_workflows_are_followed():
@@ -152,7 +152,10 @@ def test_local_actions_and_reusable_workflows_are_followed():
             runs: {using: composite, steps: [{run: "pip install '.[${{ inputs.extra }}]'", shell: bash}]}
             """,
     }
-    assert (setups(files), checks(files)) == (["pip install -e '.[test]'"], ["test: pytest -m fast", "lint: flake8"])
+    assert (setups(files), checks(files)) == (
+        ["pip install -e '.[test]'"],
+        ["test: pytest -m fast", "lint: flake8 --extend-exclude=.venv"],
+    )
 
 
 def test_a_path_filter_holds_a_workflow_back_until_its_paths_are_touched():

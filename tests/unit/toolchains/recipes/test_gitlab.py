@@ -29,7 +29,7 @@ def test_extends_anchors_references_includes_and_defaults():
     assert setups(files) == ["pip install -r requirements.txt"]
     assert {check.command.split("' ")[-1]: (check.cwd, check.source) for check in chosen(files).checks} == {
         "TZ=UTC pytest -m full": ("api", f"{FILE}, job test"),
-        "flake8": ("", f"{FILE}, job lint"),
+        "flake8 --extend-exclude=.venv": ("", f"{FILE}, job lint"),
         "mypy": ("", "ci/base.yml, job types"),
     }
 

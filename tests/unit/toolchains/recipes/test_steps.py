@@ -41,6 +41,8 @@ def test_the_examples_in_the_tables():
         ("just test", {"justfile": "test: ship\n  pytest\nship:\n  cargo publish\n"}, "publishes"),
         ("./ci/test.sh", {"ci/test.sh": "pytest\nsh ci/after.sh\n", "ci/after.sh": "aws s3 sync . x"}, "deploys"),
         ("pdm run test", {"pyproject.toml": "[tool.pdm.scripts]\ntest = 'pytest'\npost_test = 'git push'"}, "pushes"),
+        ("tmux new-session -d", {}, "does not know what tmux does"),
+        ({"run": "make install", "name": "Tests"}, {"Makefile": "install:\n\tcp calc /usr/local/bin\n"}, "system"),
         ("python scripts/deploy.py", {}, "deploys"),
         ("pnpm add -D typescript@4.5", NODE, "replace the version"),
     ],
@@ -50,6 +52,29 @@ def test_what_is_never_run(step, files, reason):
     (given,) = [each.reason for each in chosen(project).left_out if ".github" in each.source]
     assert reason in given
     assert ([check.command for check in chosen(project).checks], setups(project)) == (["cargo test"], [])
+
+
+def test_a_test_script_may_use_git_and_curl_for_its_own_ends():
+    script = "git init tmp && git -C tmp commit -m x\ncurl localhost:8000\nsh test.sh --again"
+    assert checks(workflow("sh test.sh") | {"test.sh": script}) == ["test: sh test.sh"]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("pytest -v", "pytest -v"),
+        ("python -b -m coverage run -p -m pytest", "python -m pytest"),
+        ("cd api || exit 1\npytest", "pytest (in api)"),
+        (". ./env.sh\npytest", "set -e; . ./env.sh\npytest"),
+        ('if [ "$RUNNER_OS" = Windows ]; then a; elif [[ Linux == L* ]]; then pytest; fi', "pytest"),
+        ("[ -d api ] && pytest", "[ -d api ] && pytest"),
+        ("flake8", "flake8 --extend-exclude=.venv,docs,old"),
+        ("flake8 api", "flake8 api"),
+    ],
+)
+def test_commands_as_omc_runs_them(script, expected):
+    files = {"api/a.txt": "", "env.sh": "export A=1", ".flake8": "[flake8]\nextend-exclude = docs,\n  old\n"}
+    assert [check.label for check in chosen(workflow(script) | files).checks] == [expected]
 
 
 def test_a_token_for_a_rate_limit_is_dropped_and_the_step_runs():

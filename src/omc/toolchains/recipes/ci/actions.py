@@ -20,6 +20,8 @@ _SCRIPTS: dict[str, tuple[str, dict[str, str]]] = {
     "jakebailey/pyright-action": ("pip install pyright{pin}\npyright {extra-args}", {}),
     "codespell-project/actions-codespell": ("pip install codespell\ncodespell {path}", {}),
     "crate-ci/typos": ("pip install typos\ntypos {files}", {}),
+    "zizmorcore/zizmor-action": ("pip install zizmor\nzizmor --offline {inputs}", {"inputs": "."}),
+    "davidanson/markdownlint-cli2-action": ("npx --yes markdownlint-cli2 {globs}", {"globs": "*.md"}),
     "golangci/golangci-lint-action": ("golangci-lint run {args}", {}),
     "dominikh/staticcheck-action": ("staticcheck ./...", {}),
     "actions-rs/cargo": ("cargo {command} {args}", {}),
@@ -38,7 +40,7 @@ _SCRIPTS: dict[str, tuple[str, dict[str, str]]] = {
     "gabrielbb/xvfb-action": ("{run}", {}),
 }
 _CHECK_LIKE = re.compile(
-    r"lint|(?<!la)test(?!.*(report|result|summary|comment|visibility))|check(?!out|s-)|format|fmt|spell|clippy|mypy"
+    r"lint|(?<!la)(?<!at)test(?!.*(report|result|summary|comment|visibility))|check(?!out|s-)|format|fmt|spell|clippy|mypy|darker|normalize"
 )
 _NO_CHECK = re.compile(r"vuln|setup|install|cache|matcher|upload|download|report|toolchain")
 
@@ -49,6 +51,8 @@ def script_of(action: str, inputs: Mapping[str, str]) -> str:
     version = re.fullmatch(r"v?(\d[\d.]*)|([=~<>].*)", inputs.get("version", ""))
     pin = shlex.quote(version[2] or f"=={version[1]}") if version else ""
     values = {**defaults, **inputs, "pin": pin}
+    if "globs" in values:  # one to a line, and not meant for a shell
+        values["globs"] = shlex.join(values["globs"].split())
     if inputs.get("install-only") == "true" or not all(map(values.get, re.findall(r"\{\?([\w-]+)\}", template))):
         return ""
     return re.sub(r"\{(\??[\w-]+)\}", lambda match: values.get(match[1], ""), template).strip()

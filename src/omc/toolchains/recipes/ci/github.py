@@ -171,9 +171,7 @@ def _steps(job: _Place, written: object) -> Iterator[Step]:
                 env=_without_needless_secrets(place.env, table(step, "env"), script),
                 pipefail=shell == "bash" or "pipefail" in shell,
                 may_fail=surely_holds(step.get("continue-on-error"), place.values),
-                left_out=""
-                if re.match(r"(\S*/)?(ba)?sh\b|pwsh$|$", shell)
-                else f"it is written for {shell.split()[0]}",
+                is_shell=bool(re.match(r"(\S*/)?(ba)?sh\b|pwsh$|$", shell)),
             )
         elif may_be_a_check(action):
             yield Step(f"uses: {action}", source, title, left_out="it is an action that only GitHub can run")

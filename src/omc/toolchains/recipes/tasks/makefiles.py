@@ -61,7 +61,7 @@ def make(words: Sequence[str], folder: Folder) -> list[Task] | None:
     for name in makefile.in_order(goals, set()):
         lines = [_expanded(line.replace("$@", name), makefile.variables) for line in makefile.rules[name].lines]
         is_exact = makefile.is_plain and name not in folder.commit.files and "$" not in "".join(lines)
-        tasks.append(Task(name if lines or name in goals else "", _steps(lines, files[0], folder), is_exact))
+        tasks.append(Task(name, _steps(lines, files[0], folder), is_exact, needed_by=goals[-1]))
     return tasks
 
 

@@ -19,6 +19,8 @@ class Task:
     replaces_call: bool = False
     """Whether omc runs the steps itself, since the call would build an environment and hide the tests' names."""
     language: str = ""
+    needed_by: str = ""
+    """The task that was called, if this one only runs before it."""
 
 
 def split_options(arguments: Sequence[str], with_value: str) -> tuple[dict[str, list[str]], list[str], list[str]]:

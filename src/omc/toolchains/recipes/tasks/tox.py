@@ -31,7 +31,8 @@ def tox(words: Sequence[str], folder: Folder, variables: Mapping[str, str]) -> l
         names = [name for name in config.defined_names if wanted <= set(name.split("-"))]
         names = [name for name in names if not has_python or _without_python(name) != name]
     chosen = _one_for_each_python(names or _default_names(config))
-    return [_task(_environment(config, name, arguments, variables)) for name in chosen]
+    only = [command_line(arguments)] if {"exec", "e"} & set(operands) else None
+    return [_task(_environment(config, name, arguments, variables), only) for name in chosen]
 
 
 def _default_names(config: ToxConfig) -> list[str]:
@@ -89,7 +90,8 @@ def _environment(config: ToxConfig, name: str, arguments: Sequence[str], variabl
     return Environment(config, name, frozenset(factors), arguments, {**variables, **own})
 
 
-def _task(environment: Environment) -> Task:
+def _task(environment: Environment, commands: list[str] | None) -> Task:
+    """`commands` take the place of the environment's own."""
     folder = environment.config.folder
     name = re.sub(rf"(py)?{UNKNOWN}|\$.*", "py", environment.name)
     source = f"{folder.join(environment.config.file)} [{name}]"
@@ -97,7 +99,7 @@ def _task(environment: Environment) -> Task:
     moved_to = "".join(environment.lines("changedir"))
     cwd = folder_at(folder, "" if TEMPORARY in moved_to else moved_to.replace(f"{ROOT}/{folder.path}".rstrip("/"), "."))
     steps = [Step(install, source, cwd=folder.path) for install in _installs(environment)]
-    for line in [*environment.lines("commandspre"), *environment.lines("commands")]:
+    for line in commands or [*environment.lines("commandspre"), *environment.lines("commands")]:
         steps.append(Step(line.lstrip("- "), source, name, cwd.path, env, may_fail=line.startswith("-")))
     return Task(name, tuple(steps), replaces_call=True, language="Python")
 
