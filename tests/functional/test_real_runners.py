@@ -16,6 +16,7 @@ RUNNERS = {
     "meson": (samples.MESON, "meson ninja cc", (1, 2, 1)),
     "minitest": (samples.MINITEST, "bundle", (1, 3, 1)),
     "minitest-alone": (samples.MINITEST_ALONE, "ruby", (1, 3, 1)),
+    "minitest-by-script": (samples.MINITEST_BY_SCRIPT, "rake", (1, 3, 1)),
     "test-unit": (samples.TEST_UNIT, "rake", (1, 3, 1)),
     "rspec": (samples.RSPEC, "bundle rspec", (1, 3, 1)),
     "phpunit": (samples.PHPUNIT, "composer phpunit", (1, 3, 1)),
@@ -27,7 +28,6 @@ RUNNERS = {
     "uvu": (samples.UVU, "npm", (1, 3, 1)),
     "node-tap": (samples.NODE_TAP, "npm", (1, 3, 1)),
 }
-CANNOT_SELECT = ("ava", "uvu", "node-tap")
 
 
 def named(counts, word):
@@ -49,7 +49,7 @@ def test_tests_are_counted_named_and_selected_and_their_failures_told_apart(runn
     words = [word for word in HOW_EACH_FAILS if any(word in case.name.lower() for case in counts.cases)]
     assert len(words) == counts.failed
     assert {word: failures[named(counts, word).id].kind for word in words}.items() <= HOW_EACH_FAILS.items()
-    if runner not in CANNOT_SELECT:
+    if runner != "uvu":
         wrong = named(counts, "wrong")
         only = checkout.test(cases=(wrong,))
         assert [case for case in only.cases if case.status != "skipped"] == [wrong], checkout.output

@@ -59,6 +59,7 @@ MINITEST = RUBY_SOURCE | {
     "test/calc_test.rb": RUBY_TESTS % ("minitest/autorun", "Minitest::Test", "skip"),
 }
 MINITEST_ALONE = RUBY_SOURCE | {"test/calc_test.rb": MINITEST["test/calc_test.rb"]}
+MINITEST_BY_SCRIPT = MINITEST_ALONE | {"Rakefile": 'task(:test) { ruby "-Ilib test/calc_test.rb" }\n'}
 TEST_UNIT = RUBY_SOURCE | {
     "Rakefile": RAKEFILE,
     "test/calc_test.rb": RUBY_TESTS % ("test/unit", "Test::Unit::TestCase", "omit"),

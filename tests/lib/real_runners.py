@@ -57,6 +57,6 @@ class Checkout:
         command, env = check.command, reports.environment(self.environment(check.cwd))
         if selection:
             wanted = wanted_tests(TestSelection(**selection), self.root, check.cwd, set(self.files), scratch)
-            command, env = narrow(command, env, wanted)
+            command, env, _ = narrow(command, env, wanted)
         self.shell(command, check.cwd, env)
         return reports.counts(self.output, cut=False)

@@ -27,6 +27,8 @@ SNAPSHOT_SUFFIXES = (".snap", ".snapshot", ".golden", ".ambr")
 NEVER_TESTS = ".github/ .gitlab/ *requirements*.txt *.md *.rst"
 # Also the names of ordinary packages, so they count only where they hold tests.
 MAYBE_TEST_FOLDER = re.compile(r"(?:.*/)?(?:testing|spec)/")
+# A library's own namespace, such as lib/rack/test/.
+LIBRARY_FOLDER = re.compile(r"lib/[^/]+/test/")
 
 Part = Literal["test", "data", "runner"]
 Classify = Callable[[str, bool], Part | None]
@@ -84,8 +86,9 @@ def classifier(base: Tree, used: CheckInputs, test_paths: Iterable[str]) -> Clas
             return "test"
         if path in used.files:
             return "runner"
-        folder = MAYBE_TEST_FOLDER.match(path)
-        if is_data(path) or is_configured(path) or (folder and holds_tests(folder[0])):
+        library = LIBRARY_FOLDER.match(path)
+        folder = library or MAYBE_TEST_FOLDER.match(path)
+        if (is_data(path) and not library) or is_configured(path) or (folder and holds_tests(folder[0])):
             return "data"
         return None
 

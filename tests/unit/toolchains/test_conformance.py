@@ -125,7 +125,7 @@ SAMPLES = {
     "ruby": Sample(
         samples.RSPEC,
         "bundle exec rspec",
-        {"spec/a_spec.rb": "test", "spec/spec_helper.rb": "runner", ".rspec": "runner", "lib/a.rb": None},
+        {"spec/a_spec.rb": "test", "spec/spec_helper.rb": "runner", ".rspec": "runner", "lib/a/test/jar.rb": None},
         outputs={name: (captured(name), (1, 3, 1)) for name in ("minitest", "test-unit", "rspec")},
     ),
     "php": Sample(

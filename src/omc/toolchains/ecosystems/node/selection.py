@@ -32,6 +32,7 @@ def write_selection(wanted: WantedTests) -> None:
         "files": [str(file.resolve()) for file in wanted.files],
         "marker": str(wanted.marker),
         "names": any_of(wanted.names),
+        "plainNames": wanted.names,
         "titles": any_of(list(dict.fromkeys(titles))),
     }
     (wanted.scratch / "node-selection.json").write_text(json.dumps(selection))

@@ -1,6 +1,6 @@
-// Makes jest, vitest and mocha name every test. If there is a selection, it makes them, tape and `node --test` run
-// only the selected tests, without coverage and linters. Every Node process of a check loads a copy, through
-// NODE_OPTIONS. Any but a launcher takes it out of the environment, so the programs that tests start are left alone.
+// Makes jest, vitest and mocha name every test. If there is a selection, it makes them, tape, ava, tap and
+// `node --test` run only the selected tests, without coverage and linters. Every Node process of a check loads a copy,
+// through NODE_OPTIONS. Any but a launcher takes it out of the environment, so programs that tests start are left alone.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -124,6 +124,18 @@ function tape(folder) {
   process.argv.splice(2, Infinity, ...files.filter(mustLoad));
 }
 
+// By name only, since the titles that ava prints depend on which files run. A leading "!" would negate a name.
+function ava() {
+  if (!selection || hasOption(/^(-m|--match)(=|$)/) || selection.plainNames.some((name) => name[0] === "!")) return;
+  addArguments(...selection.plainNames.map((name) => `--match=${name}`));
+}
+
+function tap() {
+  if (selection && selection.titles && !hasOption(/^(-g|--grep|-i$|--invert)/)) {
+    addArguments(`--grep=/^(${selection.titles})$/`);
+  }
+}
+
 // `node --test` starts one such process for each file.
 function nodeTestFile(file) {
   if (!selection) return;
@@ -150,7 +162,7 @@ function leaveTheEnvironment() {
 
 function runnerOf(script, packageName) {
   if (/^jest(-cli)?$/.test(packageName) || /react-scripts\/scripts\/test(\.js)?$/.test(script)) return jest;
-  if (packageName) return new Map(Object.entries({ vitest, mocha, tape })).get(packageName);
+  if (packageName) return new Map(Object.entries({ vitest, mocha, tape, ava, tap })).get(packageName);
   return process.env.NODE_TEST_CONTEXT ? nodeTestFile : undefined;
 }
 

@@ -20,7 +20,7 @@ GEMS = ".omc-gems"
 _GEMFILES = ("Gemfile", "gems.rb")
 _RAKEFILES = ("Rakefile", "rakefile", "Rakefile.rb")
 _DEFINES_TEST_TASK = re.compile(r"""TestTask\.(new|create)(?![( ]+(:|["'])(?!test\b))|\btask[( ]+:?["']?test\b|Hoe\.""")
-_NAMES_A_TEST_TASK = re.compile(r"""TestTask\.(?:new|create)[( ]+[:"']?(\w+)""")
+_NAMES_A_TEST_TASK = re.compile(r"""TestTask\.(?:new|create)[( ]+[:"']?(\w+)|\btask[( ]+[:"']?spec\b""")
 _LOAD_TESTS = (
     "ruby -I. -Ilib -I{0} -e "
     """'Dir[ENV["TEST"] || "{0}/**/{{test_*,*_test,*_spec,spec_*}}.rb"].sort.each {{ require _1 }}' -- -v"""
@@ -46,7 +46,7 @@ def _test_commands(folder: Folder) -> Iterator[str]:
     elif _DEFINES_TEST_TASK.search(rakefile):
         yield "rake test"
     elif named := _NAMES_A_TEST_TASK.search(rakefile):
-        yield f"rake {named[1]}"
+        yield f"rake {named[1] or 'spec'}"
     else:
         yield from map(_LOAD_TESTS.format, test_folders)
 
@@ -163,6 +163,9 @@ class Ruby(Toolchain):
         changes = {"SPEC_OPTS": f"{given} {options}".lstrip()}
         if "OMC_RUBY" in env:  # makefiles of other languages use this name too
             changes["TESTOPTS"] = f"{env.get('TESTOPTS', '')} -v".lstrip()
+            hook = str(Path(__file__).with_name("startup_hook.rb"))
+            if not re.search(r"\s", hook):  # RUBYOPT has no quotes
+                changes["RUBYOPT"] = f"{env.get('RUBYOPT', '')} -r{hook}".lstrip()
         return changes
 
     def selecting_command(self, command: Sequence[str], wanted: WantedTests) -> Sequence[str] | None:

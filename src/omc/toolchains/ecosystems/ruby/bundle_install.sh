@@ -19,6 +19,7 @@ cat >"$stand_in/bundle" <<'END'
 here=$(dirname "$0")
 [ "$1" = exec ] || exec "$(readlink "$here/real-bundle")" "$@"
 shift
+command -v "$1" >/dev/null || { echo "bundler: command not found: $1" >&2; exit 127; }
 RUBYLIB="$here:$here/../../lib${RUBYLIB:+:$RUBYLIB}" exec "$@"
 END
 chmod +x "$stand_in/bundle"
