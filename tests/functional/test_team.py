@@ -106,7 +106,7 @@ def test_two_tasks_that_pass_alone_and_fail_together_never_land_together(world):
     agent = world.script(
         {"run": f"{meet(world, 6)}; {OWN_FILE['run']}"}, {"run": "mv $OMC_TASK_ID.txt $OMC_TASK_ID.md"}
     )
-    run = run_team(world, "6:scripted", list(map(task, "cadebf")), check="sh check.sh")
+    run = run_team(world, "6:scripted", list(map(task, "cadebf")), *CHECK)
     assert (run["status"], len(landed(world, run))) == ("verified", 6)
     (second,) = [name for name in "abcdef" if len(agent.briefs(name)) == 2]
     assert second in "ab" and "they clash" in agent.briefs(second)[1]

@@ -8,7 +8,7 @@ from omc.engine.steps import Flow
 from omc.gate import start_failures
 from omc.gate.findings import Findings, Objection
 from omc.gate.proof import wording
-from omc.gate.proof.new_tests import NoWitness
+from omc.gate.proof.no_witness import NoWitness
 from omc.gate.proof.search import find_witness
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict

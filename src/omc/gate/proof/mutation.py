@@ -62,7 +62,10 @@ class MutationTest:
         if not (self.old_tests and with_old_tests) or mutant.is_old_code:
             return False
         trial = yield from self._run_on(with_old_tests, mutant, self.old_tests)
-        return any(failure.kind == "assertion" for failure in trial.failed.values())
+        if not any(failure.kind == "assertion" for failure in trial.failed.values()):
+            return False
+        # Old tests that fail on the result itself, since the change is meant to alter them, say nothing of a mutant.
+        return bool((yield from self.trials.once(with_old_tests, self.old_tests)).passed)
 
     def _run_on(self, commit: str, mutant: PlannedMutant, tests: Tests) -> Flow[Trial]:
         mutated = yield from do(CommitMutant(name="proof commit", onto=commit, mutant=mutant))

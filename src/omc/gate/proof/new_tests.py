@@ -1,7 +1,6 @@
 """The witnesses `new-test` and `stronger-tests`: a test that the run added or changed notices the code."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache, partial
 
 from omc.engine.result import Proof
@@ -10,18 +9,11 @@ from omc.gate.assess import Assessment, failures, has_no_tests
 from omc.gate.changed_tests import changed_test_file
 from omc.gate.proof import wording
 from omc.gate.proof.journal_steps import ProofPlan
-from omc.gate.proof.mutation import MutationTest, Score
+from omc.gate.proof.mutation import MutationTest
+from omc.gate.proof.no_witness import NoWitness
 from omc.gate.proof.trials import Tests, Trials
 from omc.gate.submission import Submission
 from omc.toolchains.model import Case, Failure
-
-
-@dataclass(frozen=True)
-class NoWitness:
-    """Why some tests are no witness."""
-
-    reason: str
-    score: Score | None = None
 
 
 class NewTestSearch:
@@ -35,44 +27,47 @@ class NewTestSearch:
         counts = now.result.counts
         self._is_named = bool(counts and counts.names_all)
         self._passing = [case for case in counts.cases if case.status == "passed"] if counts else []
+        self._failed_before = set(failures(self._start.counts)) if self._start else set()
         self._old_ids = {case.id for case in self._start.counts.cases} if self._start and self._start.counts else set()
 
     def run(self) -> Flow[Proof | NoWitness | None]:
         """None if the check runs no such test."""
-        new, changed = self._new_and_changed(), self._submission.analysis.test_files
-        found: Proof | NoWitness | None = None
-        if new:
-            found = yield from self._try(new, is_known_to_be_new=True)
-        # A table, a fixture or a helper may have changed, and no test's own text.
-        if self._is_named and not isinstance(found, Proof) and not (found and found.score):
-            files = self._test_files() if all(file.part == "test" for file in changed) else ()
-            known = set(new.ids if new else ())
-            others = [
-                case for case in self._passing if case.id not in known and (not files or self._is_in_changed_file(case))
-            ]
-            if changed and others and not (self._plan.only_tests and new):
-                wider = yield from self._try(Tests(tuple(others), files), is_known_to_be_new=False)
-                found = wider if isinstance(wider, Proof) else found
+        new = self._new_and_changed()
+        found = (yield from self._try(new, is_known_to_be_new=True)) if new else None
+        is_settled = isinstance(found, Proof) or (found and (found.score or self._plan.only_tests))
+        if not is_settled and (others := self._perhaps_changed(new)):
+            wider = yield from self._try(others, is_known_to_be_new=False)
+            return wider if isinstance(wider, Proof) else found
         return found
 
     def _new_and_changed(self) -> Tests | None:
-        analysis = self._submission.analysis
+        """The tests with a new id, and those of changed files that were edited or failed at the start."""
         if not self._is_named:
-            return Tests(files=self._test_files()) if analysis.test_files else None
-        knows_old_ids = not (self._start and self._start.counts and not self._start.counts.names_all)
-
-        def is_new(case: Case) -> bool:
-            # A new id with no new test can come from the product, as when a test loops over a table in it.
-            has_a_source = bool(analysis.test_files) or any(
-                path.endswith(case.file or "/") for path in analysis.changes
-            )
-            return knows_old_ids and case.id not in self._old_ids and has_a_source
-
+            return Tests(files=self._test_files()) if self._submission.analysis.test_files else None
         edited = set(self._plan.edited)
-        cases = [
-            case for case in self._passing if is_new(case) or (case.name in edited and self._is_in_changed_file(case))
-        ]
+
+        def is_changed(case: Case) -> bool:
+            return (case.name in edited or case.id in self._failed_before) and self._is_in_changed_file(case)
+
+        cases = [case for case in self._passing if self._is_new(case) or is_changed(case)]
         return Tests(tuple(cases), self._test_files()) if cases else None
+
+    def _is_new(self, case: Case) -> bool:
+        analysis, before = self._submission.analysis, self._start and self._start.counts
+        if case.id in self._old_ids or (before and not before.names_all):
+            return False
+        # With no test file changed, a new id is a doctest's, or comes from a test that loops over the product's data.
+        return bool(analysis.test_files or (case.file and any(path.endswith(case.file) for path in analysis.changes)))
+
+    def _perhaps_changed(self, tried: Tests | None) -> Tests | None:
+        """The other tests that a changed table, fixture or helper may reach."""
+        changed = self._submission.analysis.test_files
+        files = self._test_files() if all(file.part == "test" for file in changed) else ()
+        known = set(tried.ids if tried else ())
+        others = [case for case in self._passing if case.id not in known]
+        if files:
+            others = list(filter(self._is_in_changed_file, others))
+        return Tests(tuple(others), files) if self._is_named and changed and others else None
 
     def _is_in_changed_file(self, case: Case) -> bool:
         return bool(self._file_of(case.file)) or any(case.name in names for names in self._plan.defined.values())
@@ -83,12 +78,9 @@ class NewTestSearch:
     def _try(self, candidates: Tests, is_known_to_be_new: bool) -> Flow[Proof | NoWitness]:
         check, plan = self._now.check, self._plan
         steady = [test for test in candidates.ids if test not in self._now.flaky]
-        is_flaky = not steady or (self._now.flaky and not candidates.cases)
-        tests = (
-            None
-            if is_flaky
-            else (yield from self._trials.passing(self._submission.snapshot.commit, candidates.only(steady)))
-        )
+        if not steady or (self._now.flaky and not candidates.cases):
+            return NoWitness(wording.does_not_pass_again(check, candidates))
+        tests = yield from self._trials.passing(self._submission.snapshot.commit, candidates.only(steady))
         if not tests:
             return NoWitness(wording.does_not_pass_again(check, candidates))
         on_start: Mapping[str, Failure] = {}
@@ -137,10 +129,9 @@ class NewTestSearch:
 
     def _as_stronger_tests(self, tests: Tests) -> Flow[Proof | NoWitness]:
         check, start = self._now.check, self._start
-        failed_before = set(failures(start.counts)) if start else set()
-        was_mended = not failed_before.isdisjoint(tests.ids) or bool(
-            start and start.exit_code and not (tests.cases or start.not_found or has_no_tests(start))
-        )
+        was_mended = not self._failed_before.isdisjoint(tests.ids)
+        if start and not tests.cases:
+            was_mended = bool(start.exit_code) and not (self._now.excused or start.not_found or has_no_tests(start))
         is_all_old = self._old_ids.issuperset(tests.ids) if tests.cases else self._had_passing_tests()
         old_tests = Tests(tests.cases) if is_all_old and not was_mended else None
         score = yield from MutationTest(self._trials, tests, old_tests=old_tests).run(self._plan.mutants)
@@ -153,7 +144,7 @@ class NewTestSearch:
         return wording.proof("fixed" if was_mended else "stronger-tests", check, tests.only(list(score.killers)), score)
 
     def _had_passing_tests(self) -> bool:
-        return bool(self._start and not self._start.exit_code and not has_no_tests(self._start))
+        return bool(self._start and (self._now.excused or not self._start.exit_code) and not has_no_tests(self._start))
 
     def _is_steady(self, tests: Tests, start: str | None) -> Flow[bool]:
         """Runs the tests once more on the result, and on the start code, if the time allows."""

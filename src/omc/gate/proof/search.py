@@ -9,7 +9,8 @@ from omc.gate.changed_tests import changed_test_file
 from omc.gate.proof import fixed, wording
 from omc.gate.proof.journal_steps import PlanProof, ProofPlan
 from omc.gate.proof.mutation import MutationTest
-from omc.gate.proof.new_tests import NewTestSearch, NoWitness
+from omc.gate.proof.new_tests import NewTestSearch
+from omc.gate.proof.no_witness import NoWitness
 from omc.gate.proof.trials import Tests, Trials
 from omc.gate.submission import Submission
 from omc.toolchains.mixed_files import may_hold_product_and_tests
@@ -17,27 +18,30 @@ from omc.toolchains.mixed_files import may_hold_product_and_tests
 
 def find_witness(submission: Submission) -> Flow[Proof | NoWitness]:
     test_checks = _test_checks(submission)
-    for now in test_checks:
-        if proof := (yield from fixed.find(submission, now)):
-            return proof
+    other_checks = [each for each in submission.assessments if each.check.kind != "test"]
+    searches = [
+        *(fixed.find(submission, now) for now in test_checks),
+        *(_among_new_tests(submission, now) for now in test_checks),
+        *(fixed.find(submission, now) for now in other_checks),
+    ]
     misses: list[NoWitness] = []
-    if test_checks:
-        plan = yield from _plan(submission)
-        for now in test_checks:
-            found = yield from NewTestSearch(submission, now, plan).run()
-            if isinstance(found, Proof):
-                return found
-            misses += [found] if found else []
-        if unrun := _files_that_no_check_ran(submission, plan):
-            misses.append(NoWitness(wording.not_run(unrun)))
-    for now in submission.assessments:
-        if now.check.kind != "test" and (proof := (yield from fixed.find(submission, now))):
-            return proof
-    if not misses:
+    for search in searches:
+        found = yield from search
+        if isinstance(found, Proof):
+            return found
+        misses += [found] if found else []
+    reasons = [miss.reason for miss in misses]
+    if test_checks and (unrun := _new_files_that_no_check_ran(submission, (yield from _plan(submission)))):
+        reasons.append(wording.not_run(unrun))
+    if not reasons:
         changed = [file.path for file in submission.analysis.test_files if file.part == "test" and not file.gone]
-        return NoWitness(wording.no_new_test_ran(changed) if changed else wording.NO_TEST_CHANGED)
-    reasons = dict.fromkeys(miss.reason for miss in misses)
-    return NoWitness(" ".join(reasons), next((miss.score for miss in misses if miss.score), None))
+        reasons.append(wording.no_new_test_ran(changed) if changed else wording.NO_TEST_CHANGED)
+    return NoWitness(" ".join(dict.fromkeys(reasons)), next((miss.score for miss in misses if miss.score), None))
+
+
+def _among_new_tests(submission: Submission, now: Assessment) -> Flow[Proof | NoWitness | None]:
+    plan = yield from _plan(submission)  # a step that is asked for twice is done once
+    return (yield from NewTestSearch(submission, now, plan).run())
 
 
 def find_coverage(submission: Submission) -> Flow[Proof | None]:
@@ -90,8 +94,8 @@ def _existing_tests(submission: Submission, now: Assessment) -> Tests | None:
     return Tests(cases) if cases else None
 
 
-def _files_that_no_check_ran(submission: Submission, plan: ProofPlan) -> Sequence[str]:
-    """The changed test files from which no runner reported a test. Empty unless all runners name their tests."""
+def _new_files_that_no_check_ran(submission: Submission, plan: ProofPlan) -> Sequence[str]:
+    """The added test files from which no runner reported a test. Empty unless all runners name their tests."""
     reported = set()
     for each in _test_checks(submission):
         counts = each.result.counts
@@ -101,4 +105,5 @@ def _files_that_no_check_ran(submission: Submission, plan: ProofPlan) -> Sequenc
         reported |= {changed_test_file(submission.analysis, each.check, file) for file in files}
         if "" in files:
             reported |= {path for path, names in plan.defined.items() if names}
-    return [path for path in plan.defined if path not in reported and not may_hold_product_and_tests(path)]
+    added = [path for path in plan.defined if submission.analysis.changes[path] == "A"]
+    return [path for path in added if path not in reported and not may_hold_product_and_tests(path)]

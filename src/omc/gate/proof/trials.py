@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from omc.engine.steps import Flow, do
-from omc.gate.assess import Assessment, has_no_tests
+from omc.gate.assess import Assessment, failures, has_no_tests
 from omc.gate.journal_steps import RunCheck
 from omc.gate.submission import Submission
 from omc.toolchains.failures import WHOLE_CHECK
@@ -53,6 +53,7 @@ class Trials:
         self._last_seconds = 0.0
         self._usual_seconds = now.result.seconds
         self._may_narrow = True
+        self._kept: dict[tuple[str, Tests], Trial] = {}
         earlier = submission.assessments[: submission.assessments.index(now)]
         self._builds = [each.check for each in earlier if each.check.kind == "build" and not each.result.exit_code]
 
@@ -76,6 +77,12 @@ class Trials:
         trial, _ = yield from self._run(version, commit, tests)
         return trial
 
+    def once(self, commit: str, tests: Tests) -> Flow[Trial]:
+        """Runs the tests on a version of the result, unless this has been done."""
+        if (commit, tests) not in self._kept:
+            self._kept[commit, tests] = yield from self.run("result", commit, tests)
+        return self._kept[commit, tests]
+
     def _run(self, version: Version, commit: str, tests: Tests) -> Flow[tuple[Trial, CheckResult]]:
         self._count += 1
         self._last_seconds = 0
@@ -86,7 +93,7 @@ class Trials:
         # A wrong answer can be an endless loop. The whole check's time is there for a compiler.
         limit = None if version == "result" else round(5 + 3 * self._usual_seconds + self.now.result.seconds)
         result = yield from self._step(version, commit, self.now.check, self._selection(tests), limit)
-        return _trial(result, tests), result
+        return _trial(result, tests, self.now.excused), result
 
     def _selection(self, tests: Tests) -> TestSelection | None:
         counts = self.now.result.counts
@@ -118,15 +125,21 @@ class Trials:
         return result
 
 
-def _trial(result: CheckResult, tests: Tests) -> Trial:
+def _trial(result: CheckResult, tests: Tests, excused: Sequence[str]) -> Trial:
+    """`excused` names the tests that fail on the result too."""
     whole = result.failures.get(WHOLE_CHECK, MISSING)
     if result.timed_out:
         whole = HUNG
     elif result.not_found or has_no_tests(result):
         whole = MISSING
     if not tests.cases:
-        has_passed = not (result.exit_code or has_no_tests(result) or (result.counts and result.counts.failed))
-        return Trial([WHOLE_CHECK], {}) if has_passed else Trial([], {WHOLE_CHECK: whole})
+        failing = failures(result.counts)
+        unexcused = [name for name in failing if name not in excused]
+        if not (unexcused or result.timed_out or has_no_tests(result)) and (failing or not result.exit_code):
+            return Trial([WHOLE_CHECK], {})
+        if excused and unexcused:  # the output as a whole also holds the excused failures
+            whole = result.failures.get(unexcused[0], MISSING)
+        return Trial([], {WHOLE_CHECK: whole})
     status = {case.id: case.status for case in result.counts.cases} if result.counts else {}
     # A test that did not report was lost with its process, or was never loaded.
     unreported = whole if whole.kind == "crash" else MISSING

@@ -62,7 +62,10 @@ def no_new_test_ran(paths: Sequence[str]) -> str:
 
 
 def does_not_pass_again(check: Check, tests: Tests) -> str:
-    return f"{_subject(check, tests)} did not give the same result when run again in a fresh checkout."
+    return (
+        f"{_subject(check, tests)} did not give the same result when run again in a fresh checkout. "
+        "It may be flaky, or need a file that git ignores and .worktreeinclude does not list."
+    )
 
 
 def passes_on_start(check: Check, tests: Tests) -> str:
