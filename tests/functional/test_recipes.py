@@ -41,6 +41,16 @@ def test_a_check_of_ci_is_a_check_even_if_the_change_takes_it_out_of_the_workflo
     ]
 
 
+@pytest.mark.long
+def test_a_variable_of_ci_that_looks_secret_reaches_the_tests(world):
+    needs_it = "import os\nassert os.environ['DB_PASSWORD'] == 'k9Xw2mQ7vTz4Lp8R'\n"
+    steps = workflow('echo "DB_PASSWORD=k9Xw2mQ7vTz4Lp8R" >> $GITHUB_ENV', UNITTEST)
+    world.commit(PROJECT | steps | {"tests/test_calc.py": needs_it + TEST_CALC})
+    world.script(FIX)
+    assert world.run(*ONE_ROUND)["status"] == "verified"
+
+
+@pytest.mark.long
 def test_the_projects_own_runner_beats_the_guess(world):
     need("make")
     script = "import sys, unittest\nimport calc\nassert calc.add(2, 3) == 5\nassert sys.argv[1:] == ['--own']\n"
@@ -51,6 +61,7 @@ def test_the_projects_own_runner_beats_the_guess(world):
     assert (run["status"], results(run)) == ("verified", {"make test": True})
 
 
+@pytest.mark.long
 def test_a_step_before_the_tests_is_setup(world):
     skipping = TEST_CALC.replace("class ", "import os\n@unittest.skipUnless(os.path.exists('de.mo'), 'none')\nclass ")
     files = {"tests/test_calc.py": skipping, "de.po": "", "translations.sh": "cp de.po de.mo\n"}
@@ -61,11 +72,12 @@ def test_a_step_before_the_tests_is_setup(world):
     assert "de.mo" not in world.files_in(run)
 
 
+@pytest.mark.long
 def test_what_cannot_run_here_gives_way_to_the_next_source(world):
     world.commit(
         PROJECT
         | workflow("no-such-installer deps", "sh setup.sh", "no-such-runner test")
-        | {"setup.sh": "pip install --no-such-option x"}
+        | {"setup.sh": "cp missing.txt here.txt"}
     )
     world.script(FIX)
     run = world.run(*ONE_ROUND)
@@ -73,6 +85,7 @@ def test_what_cannot_run_here_gives_way_to_the_next_source(world):
     assert any("no-such-runner test" in note and "left out" in note for note in run["notes"])
 
 
+@pytest.mark.long
 def test_a_step_that_publishes_never_runs_even_behind_a_target(world):
     need("make")
     makefile = f"test:\n\ttouch '{world.folder}/ran'\n\tgit push origin main\n"

@@ -9,6 +9,7 @@ from omc.toolchains.commands import paths_named
 from omc.toolchains.detection import in_order
 from omc.toolchains.model import Check, Package, Setup
 from omc.toolchains.recipes.model import Coverage, Install, LeftOut, Recipe, WrittenCheck
+from omc.toolchains.recipes.statements import leading_assignments
 from omc.toolchains.table import toolchains_of
 
 WRITTEN = "written"
@@ -126,7 +127,10 @@ def _is_needed(
 def _is_open(wanted: Coverage, covered: Sequence[Coverage], missed: Sequence[Coverage]) -> bool:
     """Whether no earlier recipe has a check like this one, or one of theirs is missing and this one is new."""
     if wanted.kind == "test":
-        return not any(each.stands_for(wanted) for each in covered)
+        alike = [each for each in covered if each.stands_for(wanted)]
+        lacks_the_suite = any(each.stands_for(wanted) and not each.operands for each in missed)
+        only_parts = all(each.operands or each.options or not each.is_known for each in alike)
+        return not alike or (lacks_the_suite and only_parts)
     nearby = [each for each in covered if f"{wanted.folder}/".startswith(f"{each.folder}/".lstrip("/"))]
     alike = [each for each in nearby if each.language == wanted.language or not (each.language and wanted.language)]
     if wanted.kind == "build":
@@ -194,12 +198,13 @@ def _without_replaced_setup(package: Package, installs: Sequence[Install]) -> Pa
 
 
 def _with_builds(written: Sequence[WrittenCheck], found: Findings) -> dict[str, Check]:
-    checks: dict[str, Check] = {}
+    """The checks by label. A build that several jobs do, each with its own variables, is done once."""
+    checks: dict[tuple[str, str], Check] = {}
     for check in (check for each in written for check in (*each.builds, each.check) if check not in found.unusable):
-        checks.setdefault(
-            check.label, check.model_copy(update={"kind": "lint"}) if check in found.only_compared else check
-        )
-    return checks
+        command = leading_assignments(check.command)[1] if check.kind == "build" else check.command
+        chosen = check.model_copy(update={"kind": "lint"}) if check in found.only_compared else check
+        checks.setdefault((check.cwd, command), chosen)
+    return {check.label: check for check in checks.values()}
 
 
 def _language(package: Package) -> str:

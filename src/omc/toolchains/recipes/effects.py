@@ -20,6 +20,7 @@ JUDGING = ("test", "lint", "type")
 CHECK_KINDS: tuple[CheckKind, ...] = ("test", "lint", "type", "build")
 _ASSERTION = re.compile(r"^(! |(git )?grep |diff |cmp |(test|\[\[?) (?!.*(&&|\|\|)))|\bexit 1\b")
 _TALKING = r"echo|printf|true|:|exit|mkdir|rm"
+_BY_WEIGHT: Sequence[Role] = ("test", "lint", "type", "build", "install", "other", "unknown", "prepare")
 # What the name of a task, script or step says. The first match counts.
 _NAMES: Sequence[tuple[Role, str]] = (
     ("install", r"install\w*|deps|dependencies|set ?up(?! py)|bootstrap|init|v?env|requirements"),
@@ -29,14 +30,14 @@ _NAMES: Sequence[tuple[Role, str]] = (
     ("test", r"^(run )?tests? (with |and )?(cov|coverage|ci|report)"),
     (
         "other",
-        r"docs?|documentation|bench\w*|fuzz\w*|perf\w*|size|audit|report|badge|cov|coverage|changelog|codeql"
-        r"|wheels?|sdist"
-        r"|dist|package|serve|start|clean",
+        r"^(?!.*\b(check|verify|validate)\b).*\b(docs?|documentation|size|report|badge|cov|coverage|s?dist"
+        r"|wheels?|package)"
+        r"|bench\w*|fuzz\w*|perf\w*|audit|changelog|codeql|serve|start|clean",
     ),
     ("build", r"^(build|compile)(?! and)"),
     ("test", r"\w*tests?|testing|specs?|e2e|unit|integration|(make|ninja) (dist)?check|^rake$"),
-    ("lint", r"checks?|verify|validate"),
-    ("build", r"build|compile|generate|gen|codegen|bundle|configure|^make( all)?$"),
+    ("lint", r"checks?|verify|validate|gate|guard"),
+    ("build", r"build|compile|generate|gen|codegen|bundle|configure|^(make|all|make all)$"),
 )
 
 
@@ -48,6 +49,8 @@ class Program:
     role: Role
     language: str
     folder: Folder
+    is_known: bool
+    """False if only a name says what it does."""
     is_certain: bool
     """False in a script with conditions."""
 
@@ -75,16 +78,25 @@ class Effects:
     @property
     def role(self) -> Role:
         """The weightiest of the programs' roles. A task that builds may run a linter or the compiler on its way."""
-        named = role_by_name(self.names[-1]) if self.names else "unknown"
-        is_static = any(program.role in ("lint", "type", "build", "unknown") for program in self.programs)
-        if named in ("build", "install", "prepare", "other") and is_static and not self.has("test"):
-            return "build" if named == "install" and not self.has("install") else named
-        order: Sequence[Role] = ("test", "lint", "type", "diff", "build", "install", "other", "unknown", "prepare")
-        role: Role = next(filter(self.has, order), "idle")
+        roles = {program.role for program in self.programs}
+        known = {program.role for program in self.programs if program.is_known}
+        named = self.named_role
+        if "diff" in roles and "test" not in roles:
+            return "diff" if roles <= {"diff", "idle"} else "lint"
+        if named == "install" and "install" not in known and "build" in known and "test" not in known:
+            return "build"
+        if named in ("build", "install", "prepare", "other") and "test" not in known and roles - {"idle"}:
+            return named
+        role: Role = next((role for role in _BY_WEIGHT if role in roles), "idle")
         only_talks = all(re.fullmatch(_TALKING, program.words[0]) for program in self.programs)
         if role in ("idle", "prepare") and named in CHECK_KINDS and not only_talks:
             return named  # a script may judge or build with the shell's own means
         return "unknown" if role == "idle" and self.compares else role
+
+    @property
+    def named_role(self) -> Role:
+        """What the name of the called task says."""
+        return role_by_name(self.names[-1]) if self.names else "unknown"
 
     @property
     def covers(self) -> tuple[Coverage, ...]:
@@ -152,7 +164,10 @@ class _Follower:
                 found.unsafe = found.unsafe or why_unsafe(words, is_direct=len(callers) == 1)
             if tasks is None or (only_passes_on and role_of(words)[0] != "unknown"):
                 role, own_language = _role(found, words, callers)
-                found.programs.append(Program(words, role, own_language or language, folder, self._is_certain))
+                is_known = role_of(words)[0] != "unknown"
+                found.programs.append(
+                    Program(words, role, own_language or language, folder, is_known, self._is_certain)
+                )
                 continue
             self._seen.add((folder.path, *written))
             found.calls.append(" ".join(words))

@@ -150,7 +150,8 @@ def _statement_commands(statement: str, shell: _Shell) -> Iterator[Command]:
     variables = needed_by(statement, shell.exported, shell.unexported)
     if (effects.role == "install" or bare.startswith(("mkdir ", "chmod "))) and not effects.calls:
         variables = for_an_install(statement, variables)
-    lacks_service = f"its job needs the service {step.service}" if step.service and effects.role == "test" else ""
+    may_use_service = effects.role in ("test", "unknown") or re.search("migrat|seed", f"{step.name} {bare}", re.I)
+    lacks_service = f"its job needs the service {step.service}" if step.service and may_use_service else ""
     if statement != "true":
         yield Command(
             statement,

@@ -111,6 +111,8 @@ class _Sorter:
     def __init__(self, found: ReadJob) -> None:
         self._found = found
         self._needs = _Needs()
+        self._uses_the_guess = False
+        """Whether the job has an install that is left to the toolchain's own setup."""
         self._waiting: list[Command] = []
         """Commands that run as a part of the next one."""
         self._unjudged: list[tuple[list[Command], _Needs]] = []
@@ -122,8 +124,7 @@ class _Sorter:
             if _JOINS_THE_NEXT.match(command.statement) or _is_judged_by(command, following):
                 self._waiting.append(command)
             elif role == "install" or (role == "prepare" and not self._needs.builds):
-                added = ((command.environment, install) for install in installs_of(command))
-                self._needs = replace(self._needs, installs=(*self._needs.installs, *added))
+                self._add_install(command)
             elif role == "diff":
                 self._add_comparison(command)
             elif role == "test" or role == "lint" or role == "type":
@@ -135,6 +136,14 @@ class _Sorter:
                 build = (command.environment, check_of(parts, "build"))
                 self._needs = replace(self._needs, builds=(*self._needs.builds, build))
         self._add_last_commands()
+
+    def _add_install(self, command: Command) -> None:
+        installs = list(installs_of(command))
+        self._uses_the_guess |= not installs
+        if self._uses_the_guess:
+            installs = [install.model_copy(update={"in_place_of": ""}) for install in installs]
+        added = ((command.environment, install) for install in installs)
+        self._needs = replace(self._needs, installs=(*self._needs.installs, *added))
 
     def _with_waiting(self, command: Command) -> list[Command]:
         waiting, self._waiting = self._waiting, []
@@ -156,7 +165,9 @@ class _Sorter:
         checked: set[Check] = set()
         for parts, needs in self._unjudged:
             last = parts[-1]
-            is_plainly_a_build = last.effects.names or any(each.is_known for each in last.effects.covers)
+            is_plainly_a_build = last.effects.named_role == "build" or any(
+                each.is_known for each in last.effects.covers
+            )
             needs = replace(needs, builds=tuple(each for each in needs.builds if each[1] not in checked))
             if last.effects.role == "build" and is_plainly_a_build and purpose != "other":
                 self._add_check(parts, "build", needs)

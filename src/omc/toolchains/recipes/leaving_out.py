@@ -8,7 +8,6 @@ from omc.toolchains.recipes.effects import JUDGING, effects_of
 from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.job_commands import Command
 from omc.toolchains.recipes.model import SECRET, UNKNOWN, Coverage, Job, LeftOut
-from omc.toolchains.recipes.programs import role_of
 
 NO_CHECK = "it is no test, lint or type check"
 _OTHER_JOB = "its job is not there to check the code"
@@ -64,7 +63,8 @@ def why_left_out(command: Command, job: Job, earlier: Sequence[Command]) -> str:
         return "it is allowed to fail"
     if _swaps_a_version(command):
         return "it would replace the version that the project asks for"
-    if re.search("GITHUB_(STEP_SUMMARY|OUTPUT)", command.statement) and not any(c.is_known for c in effects.covers):
+    is_known_check = any(each.is_known and each.kind != "build" for each in effects.covers)
+    if re.search("GITHUB_(STEP_SUMMARY|OUTPUT)", command.statement) and not is_known_check:
         return "it reports to GitHub"
     if program := _unknown_program(command, earlier):
         return f"omc does not know what {program} does"
@@ -82,7 +82,7 @@ def _unknown_program(command: Command, earlier: Sequence[Command]) -> str:
     has_built = any(each.effects.role == "build" for each in earlier)
     for program in command.effects.programs:
         name = program.words[0]
-        if program.language or role_of(program.words)[0] != "unknown" or name in ("make", "rake", "composer"):
+        if program.language or program.is_known or name in ("make", "rake", "composer"):
             continue
         is_held = folder_at(program.folder, name).path in program.folder.commit.files
         if not (is_held or (has_built if "/" in name else re.search(rf"\b{re.escape(name)}", declared))):

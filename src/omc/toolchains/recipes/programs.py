@@ -38,7 +38,8 @@ _REWRITES = re.compile(
     r"|(clang-format\S*|cmake-format|yapf|autopep8) (.* )?-i( |$)"
 )
 _SELECTING_OPTIONS = re.compile(
-    r"-[mk]|--?(features|tags|project|config|package|manifest-path|testsuite|(exclude-)?group|target|exclude)|-p(?=\b)"
+    r"-[mk]|--?(run|features|tags|project|config|package|manifest-path|testsuite|(exclude-)?group|target"
+    r"|exclude)|-p(?=\b)"
 )
 _SELECTING_FLAGS = re.compile(
     r"-race|--(all-features|no-default-features|doc|lib|examples|workspace|doctest-modules|browser)"
@@ -118,6 +119,8 @@ def coverage_of(words: Sequence[str], kind: CheckKind, language: str, folder: Fo
             continue
         elif is_path or (not position and (kind != "test" or not is_known)):
             operands.append(posixpath.normpath(word or "."))
+        elif list(words[:2]) == ["cargo", "test"] and position == 1:  # a filter for the tests' names
+            options.append(word)
     return Coverage(
         kind=kind,
         folder=nearest_in_commit(folder),

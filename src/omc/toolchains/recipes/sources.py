@@ -72,8 +72,9 @@ def _guess(commit: CachedTree, packages: Iterable[Package]) -> Recipe:
     for package in packages:
         for check in package.checks:
             effects = effects_of(check.command, Folder(commit, check.cwd))
-            own = [each for each in effects.covers if each.kind == check.kind and each.folder == check.cwd]
-            covers = own or [Coverage(kind=check.kind, folder=check.cwd, program=check.command)]
+            alike = [each for each in effects.covers if each.kind == check.kind]
+            own = [each for each in alike if each.folder == check.cwd]
+            covers = own or alike or [Coverage(kind=check.kind, folder=check.cwd, program=check.command)]
             if effects.unsafe:
                 source = next(iter(effects.files), "")
                 left_out.append(

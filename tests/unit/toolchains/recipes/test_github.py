@@ -183,5 +183,8 @@ def test_actions_that_are_checks():
 
 
 def test_a_job_with_a_service_keeps_only_its_static_checks():
-    files = workflow("pytest", "mypy", services={"postgres": {"image": "postgres"}})
-    assert (checks(files), left_out(files)) == (["type: mypy"], {"pytest": "its job needs the service postgres"})
+    files = workflow("python manage.py migrate", "pytest", "mypy", services={"postgres": {"image": "postgres"}})
+    assert (checks(files), left_out(files)) == (
+        ["type: mypy"],
+        dict.fromkeys(["python manage.py migrate", "pytest"], "its job needs the service postgres"),
+    )

@@ -69,6 +69,9 @@ def test_a_test_script_may_use_git_and_curl_for_its_own_ends():
         ('if [ "$RUNNER_OS" = Windows ]; then a; elif [[ Linux == L* ]]; then pytest; fi', "pytest"),
         ("[ -d api ] && pytest", "[ -d api ] && pytest"),
         ("flake8", "flake8 --extend-exclude=.venv,docs,old"),
+        ("go test -race -bench . -benchmem ./...", "go test -v -race ./..."),
+        ("cargo +beta clippy", "cargo clippy"),
+        ("python api/check_docs.py", "python api/check_docs.py"),
         ("flake8 api", "flake8 api"),
     ],
 )
@@ -111,6 +114,14 @@ def test_a_plain_install_is_the_toolchains_and_one_with_options_replaces_it():
     ]
 
 
+def test_an_install_on_top_of_the_toolchains_does_not_replace_it():
+    files = PYTHON | {"poetry.lock": ""} | workflow("poetry install", "pip install -e .", "pytest")
+    assert [setup.label for setup in chosen(files).setups if "venv" not in setup.label] == [
+        "poetry install",
+        "pip install -e .",
+    ]
+
+
 def test_translations_are_setup_and_what_is_made_from_the_code_is_a_build():
     files = workflow("pybabel compile -d po", "python tools/gen.py", "mkdir build && cd build\ncmake ..\nctest")
     choice = chosen(files | {"po/de.po": "", "tools/gen.py": ""})
@@ -142,6 +153,16 @@ def test_a_check_that_cannot_run_gives_way_to_the_task_runner_and_then_to_the_gu
         (check,) = chosen(files, found=found).checks
         assert check.command == expected
         found.unusable[check] = "it is missing"
+
+
+def test_a_part_of_the_suite_does_not_stand_in_for_the_whole_that_is_left_out():
+    whole = {"run": "pytest", "env": {"KEY": "${{ secrets.KEY }}"}}
+    assert checks(PYTHON | workflow(whole, "pytest -m quick")) == ["test: pytest", "test: pytest -m quick"]
+
+
+def test_a_task_that_generates_and_compares_is_a_check():
+    scripts = {"scripts": {"docs:diff": "node make-docs.js && git diff --quiet README.md"}}
+    assert checks(workflow("npm run docs:diff") | {"package.json": json.dumps(scripts)})[0] == "lint: npm run docs:diff"
 
 
 def test_a_package_that_ci_does_not_test_keeps_its_guess_once_it_is_touched():

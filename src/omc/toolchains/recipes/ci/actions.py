@@ -40,7 +40,8 @@ _SCRIPTS: dict[str, tuple[str, dict[str, str]]] = {
     "gabrielbb/xvfb-action": ("{run}", {}),
 }
 _CHECK_LIKE = re.compile(
-    r"lint|(?<!la)(?<!at)test(?!.*(report|result|summary|comment|visibility))|check(?!out|s-)|format|fmt|spell|clippy|mypy|darker|normalize"
+    r"lint|(?<!la)(?<!at)test(?!.*(report|result|summary|comment|visibility))|check(?!out|s-)|format|fmt|spell"
+    r"|clippy|mypy|darker|normalize"
 )
 _NO_CHECK = re.compile(r"vuln|setup|install|cache|matcher|upload|download|report|toolchain")
 

@@ -95,6 +95,10 @@ def _sessions_called(words: Sequence[str], folder: Folder) -> tuple[_Noxfile, li
     noxfile = _Noxfile(folder.read("noxfile.py"))
     options, operands, arguments = split_options(words[1:], f"{_WITH_VALUE} {' '.join(_SESSION_OPTIONS)}")
     asked = [*values_of(options, *_SESSION_OPTIONS), *operands]
+    if any(re.match(r"-l$|--list", word) for word in words):
+        return noxfile, [], []
+    if any(name.startswith((UNKNOWN, "$")) for name in asked):  # a matrix that another job makes of all sessions
+        asked, arguments = [], []
     if tags := set(values_of(options, "-t", "--tags")):
         asked = [name for name, settings in noxfile.settings.items() if tags & set(_texts(settings.get("tags")))]
     version = rf"(-((py)?(pypy)?-?\d[\d.]*t?|{UNKNOWN}|\$\S*))?(\(.*)?$"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from omc.toolchains.folder import Folder, strings
-from omc.toolchains.recipes.folders import folder_at
+from omc.toolchains.recipes.folders import folder_at, is_in_commit
 from omc.toolchains.recipes.matrix import UNUSUAL, installed_version
 from omc.toolchains.recipes.model import ROOT, TEMPORARY, UNKNOWN, Step
 from omc.toolchains.recipes.tasks.task import Task, command_line, split_options, split_words, values_of
@@ -98,6 +98,7 @@ def _task(environment: Environment, commands: list[str] | None) -> Task:
     env = dict(re.findall(r"^(\w+) *= *(.*)", "\n".join(environment.lines("setenv")), re.M))
     moved_to = "".join(environment.lines("changedir"))
     cwd = folder_at(folder, "" if TEMPORARY in moved_to else moved_to.replace(f"{ROOT}/{folder.path}".rstrip("/"), "."))
+    cwd = cwd if is_in_commit(cwd) else folder  # elsewhere only so as to test the installed copy
     steps = [Step(install, source, cwd=folder.path) for install in _installs(environment)]
     for line in commands or [*environment.lines("commandspre"), *environment.lines("commands")]:
         steps.append(Step(line.lstrip("- "), source, name, cwd.path, env, may_fail=line.startswith("-")))
