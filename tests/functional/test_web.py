@@ -11,21 +11,10 @@ import pytest
 from real_claude import rewrite
 from support import BROKEN, CALC, CHECK, FIX, FIXED, wait_for, write
 from upstreams import Turn, refusal
-from web_rig import Dashboard, held_until, transcript
+from web_rig import Dashboard, held_until, section, set_setting, transcript
 
 ASKS = {"say": "<blocked>Which way?</blocked>"}
 CONFIG = ".config/oh-my-crew/config.jsonc"
-
-
-def section(page, name):
-    found = re.search(rf'<section id="{name}".*?</section>', page.body, re.S)
-    return found[0] if found else ""
-
-
-def set_setting(web, key, value, page=None, scope="user", do="save"):
-    page, form = page or web.get("/settings"), f'id="edit-{key}"'
-    fields = {name: page.field(name, form) for name in ("kind", "version-user", "version-project")}
-    return web.post(f"/settings/{do}", part=key.split("."), value=value, scope=scope, **fields)
 
 
 def note_path(web):

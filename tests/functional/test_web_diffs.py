@@ -2,6 +2,7 @@
 
 import pytest
 
+from omc.engine.result import Finding, RunResult
 from omc.git.repository import Git
 from omc.git.submodules import patches_inside
 from omc.web import diffs
@@ -73,3 +74,23 @@ def test_files_in_a_submodule_are_shown_under_its_folder(world):
     assert list(files) == ["lib", "lib/after that", "lib/code.py"]
     assert files["lib/after that"].note == "renamed from lib/before"
     assert files["lib/code.py"].lines[-1] == ("add", "", 1, "+two")
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "expected"),
+    [
+        ("./calc.py", 2, ("calc.py", 2)),
+        ("/state/worktrees/ab12cd34-reader/calc.py", "2-4", ("calc.py", 2)),
+        ("/my project/calc.py", "L2", ("calc.py", 2)),
+        ("calc.py:2", None, ("calc.py", 2)),
+        ("b/calc.py", None, ("calc.py", 0)),
+        ("only.py", 1, ("pkg/only.py", 1)),
+        ("odd:3", 1, ("odd:3", 1)),
+        ("/state/worktrees/ab12cd34-reader/other/calc.py", 2, ("other/calc.py", 2)),
+    ],
+)
+def test_a_finding_is_placed_in_the_diff_however_it_is_spelled(path, line, expected):
+    run = RunResult.model_construct(
+        id="ab12cd34", workspace="/my project", changed_files=("calc.py", "pkg/only.py", "odd:3")
+    )
+    assert diffs.place_of(run, "pkg", Finding(path=path, line=line)) == expected

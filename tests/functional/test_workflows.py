@@ -86,7 +86,7 @@ def test_a_plans_own_check_has_to_pass(world):
     world.commit(CALC | {"calc.py": FIXED, "plan.json": json.dumps(plan)})
     world.script(DOCS)
     run = world.omc("run", "--plan", "plan.json", *CHECK, "--json")
-    assert (run["status"], run.tasks) == ("failed", {"docs": "running"})
+    assert (run["status"], run.tasks) == ("failed", {"docs": "stopped"})
 
 
 def test_a_named_list_that_leaves_out_the_review_still_ends_with_the_whole_gate(world):

@@ -125,7 +125,7 @@ class FakeExecutor:
             case steps.ReadClock():
                 return steps.Clock(seconds=0)
             case steps.ReadInbox():
-                return steps.TextResult(text=self.inbox)
+                return steps.Messages(by_number={1: self.inbox} if self.inbox else {})
             case steps.SaveDocument():
                 return steps.TextResult(text=f"{step.folder or 'logs'}/saved.md")
             case steps.Confirm():

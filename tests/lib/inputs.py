@@ -41,7 +41,7 @@ def goals(number):
 
 
 def answer(world, size):
-    world.script({"say": "<blocked>Which?</blocked>"}, {"run": "echo >> done"})
+    world.script({"say": "<blocked>Which?</blocked>"}, {"say": "It is done already."})
     world.omc(*RUN, "Do it")
     return "resume", "--answer", prose(size)
 

@@ -73,6 +73,17 @@ class Dashboard:
         assert self.process.returncode == 0
 
 
+def section(page, name):
+    found = re.search(rf'<section id="{name}".*?</section>', page.body, re.S)
+    return found[0] if found else ""
+
+
+def set_setting(web, key, value, page=None, scope="user", do="save"):
+    page, form = page or web.get("/settings"), f'id="edit-{key}"'
+    fields = {name: page.field(name, form) for name in ("kind", "version-user", "version-project")}
+    return web.post(f"/settings/{do}", part=key.split("."), value=value, scope=scope, **fields)
+
+
 @contextmanager
 def browsing(dashboard, **options):
     """A tab, in which no script may fail, no policy be broken and no request leave the dashboard."""

@@ -10,15 +10,7 @@ from omc.core.text import plain
 from omc.engine.result import RunResult
 from omc.knowledge.lessons import offer
 from omc.runs.report import markdown
-
-NEXT_COMMAND = {
-    "blocked": 'omc resume {id} --answer "..."',
-    "paused": "omc resume {id}",
-    "interrupted": "omc resume {id}",
-    "cancelled": "omc resume {id}",
-    "failed": "omc resume {id}",
-    "running": "omc logs -f {id}",
-}
+from omc.runs.store import can_be_resumed
 
 
 def print_report(run: RunResult, as_json: bool) -> None:
@@ -52,8 +44,10 @@ def print_next_steps(run: RunResult) -> None:
 
 def _next_commands(run: RunResult) -> list[str]:
     commands = []
-    if run.status in NEXT_COMMAND and (run.workflow != "verify" or run.status != "failed"):
-        commands.append(NEXT_COMMAND[run.status].format(id=run.id))
+    if run.status == "running":
+        commands.append(f"omc logs -f {run.id}")
+    if can_be_resumed(run):
+        commands.append(f'omc resume {run.id} --answer "..."' if run.status == "blocked" else f"omc resume {run.id}")
     if run.status in ("failed", "interrupted"):
         commands.append(f"omc logs {run.id}")
     if run.branch and run.changed_files:

@@ -110,7 +110,7 @@ class Evidence(Record):
     proof: Proof | None = None
 
 
-TaskStatus = Literal["pending", "running", "merging", "landed", "done", "failed", "blocked", "skipped"]
+TaskStatus = Literal["pending", "running", "merging", "landed", "done", "failed", "blocked", "skipped", "stopped"]
 
 
 class TaskReport(Record):
@@ -172,6 +172,8 @@ class RunResult(Record):
     answer_file: str | None = None
     experiments: tuple[Experiment, ...] = ()
     resumes_at: float | None = None
+    ran_to_end: bool = False
+    """Whether its workflow has no step left, so that a resume would end the same way."""
     workspace: str
     worktree: str | None = None
     applied: bool = False
@@ -202,6 +204,16 @@ class RunResult(Record):
         if self.status == "reviewed" and self.proof_required:
             return EXIT_CODES["unverified"]
         return 1 if self.apply_error else EXIT_CODES[self.status]
+
+    def with_tasks_stopped(self) -> "RunResult":
+        """Marks the tasks that were at work as stopped, unless the run is running."""
+        if self.status == "running":
+            return self
+        tasks = (
+            task.model_copy(update={"status": "stopped"}) if task.status in ("running", "merging") else task
+            for task in self.tasks
+        )
+        return self.model_copy(update={"tasks": tuple(tasks)})
 
 
 EventKind = Literal["started", "stage", "step", "activity", "info", "passed", "failed", "warning", "finished"]

@@ -1,6 +1,7 @@
 """The state of one run, rebuilt by replaying its journal."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from omc.core.redact import MASK, PLACEHOLDER
@@ -40,6 +41,10 @@ class RunState:
     notes: list[str] = field(default_factory=list)
     steering: list[str] = field(default_factory=list)
     """What the user has said since the goal."""
+    messages_taken: set[int] = field(default_factory=set)
+    """The numbers of the user's messages that `steering` holds."""
+    messages_of_task: dict[str, set[int]] = field(default_factory=dict)
+    """The numbers of those that each task's author has been given."""
     questions: list[str] = field(default_factory=list)
     """What agents asked, where the user has answered. These are not the user's words."""
     denials: list[str] = field(default_factory=list)
@@ -69,6 +74,14 @@ class RunState:
             self.questions.append(question)
             self.steering.append(f"In answer to question {len(self.questions)}:\n{answer}")
 
+    def take_messages(self, messages: Mapping[int, str]) -> bool:
+        """Keeps the user's messages for all later briefs, and returns whether any of them is new."""
+        new = [text for number, text in messages.items() if number not in self.messages_taken]
+        self.messages_taken.update(messages)
+        if new:
+            self.steering.append("\n".join(new))
+        return bool(new)
+
     def left_out(self) -> tuple[str, ...]:
         """The files to leave out of snapshots: those that checks create, unless the user or the plan names them."""
         if not self.made_by_checks:
@@ -96,8 +109,9 @@ class RunState:
     def mark(self, task: str, status: TaskStatus) -> None:
         self.tasks[task] = self.tasks[task].model_copy(update={"status": status})
 
-    def halt(self, status: Status, reason: str, until: float | None = None) -> Flow[str]:
+    def halt(self, status: Status, reason: str, until: float | None = None, is_question: bool = False) -> Flow[str]:
         """Ends the run for now. A resume goes on from here, and the user's answer is then returned."""
-        answer = yield from do(Halt(name=self.next_step_name("halt"), status=status, reason=reason, until=until))
+        name = self.next_step_name("halt")
+        answer = yield from do(Halt(name=name, status=status, reason=reason, until=until, is_question=is_question))
         self.halts += 1
         return answer.text

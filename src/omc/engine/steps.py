@@ -76,6 +76,8 @@ class AskAgent(Step[Reply]):
     """How many tiers above the role's own its model is taken from."""
     task: str = ""
     timeout: float | None = None
+    known_messages: tuple[int, ...] = ()
+    """The numbers of the user's messages that the agent has already, in its brief or its conversation."""
 
     @property
     def subject(self) -> str:
@@ -120,10 +122,14 @@ class ReadClock(Step[Clock]):
     gives = Clock
 
 
-class ReadInbox(Step[TextResult]):
+class Messages(Record):
+    by_number: dict[int, str] = {}
+
+
+class ReadInbox(Step[Messages]):
     """Reads all messages that the user has sent to the run's agents."""
 
-    gives = TextResult
+    gives = Messages
 
 
 class SaveDocument(Step[TextResult]):
@@ -155,6 +161,8 @@ class Halt(Step[TextResult]):
     status: Status
     reason: str
     until: float | None = None
+    is_question: bool = False
+    """Whether the workflow passes the answer on. Otherwise the agents get it as a message."""
 
 
 class Outcome(Record):

@@ -20,6 +20,7 @@ from omc.engine.steps import (
     Clock,
     Confirm,
     DoTask,
+    Messages,
     MoveHead,
     ReadClock,
     ReadInbox,
@@ -116,7 +117,7 @@ class Executor:
             case MoveHead():
                 return self._move_head(step)
             case ReadInbox():
-                return TextResult(text=inbox.everything(spec.id))
+                return Messages(by_number=inbox.messages_of(spec.id))
             case ReadClock():
                 return Clock(seconds=self._journal.spent.seconds)
             case ShowDiff():

@@ -2,10 +2,12 @@
 
 import os
 import time
+from collections.abc import Mapping
 
 from omc.core import as_typed, db
 from omc.core.errors import UsageError
 from omc.core.text import plain
+from omc.engine.steps import AskAgent
 
 POLL_SECONDS = 0.3
 MESSAGE_LIMIT = 20_000
@@ -31,34 +33,32 @@ def send(run_id: str, task: str, text: str) -> None:
     db.execute("INSERT INTO messages VALUES (?, ?, ?)", run_id, task, f"(for {task}) {said}" if task else said)
 
 
-def everything(run_id: str) -> str:
-    return "\n".join(row["text"] for row in db.execute("SELECT text FROM messages WHERE run_id = ?", run_id))
+def messages_of(run_id: str, task: str | None = None) -> dict[int, str]:
+    """The run's messages, or those for one task. They are told apart by number, since the user may repeat one."""
+    rows = db.execute("SELECT task, text FROM messages WHERE run_id = ? ORDER BY rowid", run_id)
+    return {number: row["text"] for number, row in enumerate(rows, 1) if task is None or row["task"] in ("", task)}
 
 
 class Inbox:
-    """The messages for one turn, without those that its brief holds already. `taken` is all that it was given."""
+    """The messages for one turn, without those that its agent has already. `taken` is all that it was given."""
 
-    def __init__(self, run_id: str, task: str, brief: str) -> None:
-        self._run_id, self._task, self._brief = run_id, task, brief
-        self._last_read = 0
-        self._news: list[str] = []
+    def __init__(self, run_id: str, step: AskAgent, taken: Mapping[int, str] | None = None) -> None:
+        self._run_id, self._step = run_id, step
+        self._news: dict[int, str] = {}
         self._polled = 0.0
-        self.taken = ""
+        self.taken = dict(taken or {})
 
     def has_news(self, at_once: bool = False) -> bool:
         if at_once or time.monotonic() - self._polled > POLL_SECONDS:
             self._polled = time.monotonic()
-            query = "SELECT rowid, text FROM messages WHERE run_id = ? AND task IN ('', ?) AND rowid > ?"
-            for number, text in db.execute(query, self._run_id, self._task, self._last_read):
-                self._last_read = number
-                if f"\n{text}\n" not in f"{self._brief}\n":
-                    self._news.append(text)
+            known = {*self._step.known_messages, *self.taken}
+            messages = messages_of(self._run_id, self._step.task)
+            self._news = {number: text for number, text in messages.items() if number not in known}
         return bool(self._news)
 
     def take(self) -> str:
         """Returns the new messages, and marks them as read."""
         self.has_news(at_once=True)
-        news = "\n".join(self._news)
-        self._news = []
-        self.taken = f"{self.taken}\n{news}".strip()
-        return news
+        news, self._news = self._news, {}
+        self.taken |= news
+        return "\n".join(news.values())

@@ -124,7 +124,7 @@ class TurnRunner:
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
             if writes or step.task:
-                return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step.task, step.brief), writes)
+                return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step), writes)
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 
     def _run_with_messages(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:
@@ -145,7 +145,7 @@ class TurnRunner:
                 job, supervisor=supervisor, conversation=replies[-1].conversation if replies else job.conversation
             )
             replies.append(run_with_fallbacks(worker, job, routed.models, self._spec.config.fallback_cooldown))
-        return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "steering": inbox.taken})
+        return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "messages": inbox.taken})
 
     def _job(self, step: AskAgent, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
         context = self._context

@@ -23,6 +23,8 @@ class AttemptHistory(Record):
     """The cost of each attempt, or None where it is unknown."""
     steering: str = ""
     """All messages that the user has sent to the task."""
+    messages: dict[int, str] = {}
+    """The same by their numbers."""
     news: str = ""
     """The messages that no agent has been given yet."""
 
@@ -30,11 +32,12 @@ class AttemptHistory(Record):
     def known_cost(self) -> float:
         return sum(cost for cost in self.costs if cost is not None)
 
-    def with_message(self, text: str) -> "AttemptHistory":
+    def with_message(self, text: str, all_so_far: dict[int, str]) -> "AttemptHistory":
         """Adds a message from the user, which reopens a task that was finished."""
         steering = f"{self.steering}\n{text}".strip()
         news = f"{self.news}\n{text}".strip()
-        return self.model_copy(update={"steering": steering, "news": news, "is_finished": False})
+        changes = {"steering": steering, "messages": dict(all_so_far), "news": news, "is_finished": False}
+        return self.model_copy(update=changes)
 
     def save(self, file: Path) -> "AttemptHistory":
         write_atomically(file, self.to_json(exclude_defaults=True))

@@ -48,7 +48,7 @@ class FleetTasks:
         if history.out and self._dispatcher.has_forgotten(history.out):
             self._refs_to_delete[step.part].append(history.out.ref)
             history = salvage(context, self._remote, history).save(file)
-        inbox = Inbox(context.spec.id, step.task, f"{step.brief}\n{history.steering}")
+        inbox = Inbox(context.spec.id, step, history.messages)
         lost = 0
         failure: dict[str, str] = {}
         while not failure:
@@ -60,7 +60,7 @@ class FleetTasks:
                     failure = {"failure": "crash", "detail": f"was lost {lost} times; the last time, {error}"}
                 continue
             if news := inbox.take():
-                history = history.with_message(news).save(file)
+                history = history.with_message(news, inbox.taken).save(file)
             if history.is_finished or context.stopping():
                 break
             budget = turn.budget and turn.budget + turn.paid - history.known_cost
@@ -78,7 +78,7 @@ class FleetTasks:
         worker = assign(context.spec.roles[step.part], context.spec.config).worker
         work = history.work or Work(worker=worker, commit=step.commit, tree=context.repository.tree_of(step.commit))
         cost = None if None in history.costs else round(max(history.known_cost - turn.paid, 0), 6)
-        return work.model_copy(update={"cost_usd": cost, "steering": history.steering, **failure})
+        return work.model_copy(update={"cost_usd": cost, "steering": "", "messages": history.messages, **failure})
 
     def collect(
         self, file: Path, history: AttemptHistory, has_news: Callable[[], bool] = lambda: False

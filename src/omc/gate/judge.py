@@ -176,11 +176,7 @@ class Gate:
     def _read_new_messages(self) -> Flow[bool]:
         """Takes in what the user said after the author's last turn, so that the reviewer can weigh it."""
         inbox = yield from do(ReadInbox(name=self._state.next_step_name("inbox")))
-        known = "\n".join(self._state.steering).splitlines()
-        new = [line for line in inbox.text.splitlines() if line and line not in known]
-        if new:
-            self._state.steering.append("\n".join(new))
-        return bool(new)
+        return self._state.take_messages(inbox.by_number)
 
 
 def run_gate_step(step: GateStep, so_far: Verdict) -> Flow[Findings]:

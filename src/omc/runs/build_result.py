@@ -50,8 +50,9 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "experiments": tuple(state.experiments),
             "resumes_at": outcome.resumes_at if state.spec.config.auto_resume and not state.spec.host else None,
             "plan_file": state.plan_file,
+            "ran_to_end": False,
         }
-    )
+    ).with_tasks_stopped()
 
 
 def _notes_on_unused_options(state: RunState) -> list[str]:

@@ -193,6 +193,7 @@ class Driver:
             result = deliver(self.context, result, self._final_commit(outcome))
             if outcome is self._replay.outcome:  # the workflow has come to its own end
                 self._remove_member_checkouts()
+                result = result.model_copy(update={"ran_to_end": True})
         except (OmcError, OSError) as error:
             if outcome.status != "interrupted":
                 result = result.model_copy(update={"status": "interrupted", "reason": redact(str(error))})

@@ -74,17 +74,17 @@ def reopen(replayed: Replayed, loaded: Loaded, answer: str, overrides: SettingOv
 
 
 def _record_answer(replayed: Replayed, answer: str) -> None:
-    """Ends the step at which the run halted with the user's answer, or else leaves the answer for the author."""
+    """Ends the step at which the run halted. An answer that no question takes is left for the agents as a message."""
     run_id = replayed.state.spec.id
     halts = {key: step for key, step in replayed.pending.items() if isinstance(step, Halt)}
     # A halt that the last owner did not live to report stays pending, so that it is reported first.
-    was_reported = store.stored_result(run_id).status in {halt.status for halt in halts.values()}
-    if was_reported:
-        for key, halt in halts.items():
-            replayed.journal.begin(key, halt)
-            replayed.journal.record(key, TextResult(text=as_typed.hide_for_run(run_id, plain(answer).strip())), 0)
-    elif answer:
+    was_reported = store.stored_result(run_id).status in {"cancelled", *(halt.status for halt in halts.values())}
+    ended = halts if was_reported else {}
+    if answer.strip() and not any(halt.is_question for halt in ended.values()):
         inbox.send(run_id, "", answer)
+    for key, halt in ended.items():
+        replayed.journal.begin(key, halt)
+        replayed.journal.record(key, TextResult(text=as_typed.hide_for_run(run_id, plain(answer).strip())), 0)
 
 
 def _raised_limits(

@@ -1,6 +1,8 @@
-"""Lists runs for the dashboard and the tray. No query here reads more rows than it returns."""
+"""Lists runs for the dashboard and the tray. A run's row is large, so each query reads as few as it can."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from omc.core import db
@@ -12,13 +14,20 @@ RECENT_SECONDS = 3 * 24 * 3600
 MAX_RUNNING = 50
 MAX_OF_A_KIND = 15
 OF_PROJECT = "(:project ISNULL OR project = :project)"
-IS_RECENT = f"created > strftime('%s') - {RECENT_SECONDS}"
+RECENT_START = f"strftime('%s') - {RECENT_SECONDS}"
+# A run ends with its last step. Steps are numbered as they begin, so only the latest have to be read.
+LAST_OLD_STEP = f"SELECT number FROM steps WHERE ended < {RECENT_START} ORDER BY number DESC LIMIT 1"
+RECENTLY_ENDED = f"""
+    SELECT id, max(time) AS time FROM (
+        SELECT run_id AS id, ended AS time FROM steps WHERE number > coalesce(({LAST_OLD_STEP}), 0) AND ended NOTNULL
+        UNION ALL SELECT id, created FROM runs WHERE created > {RECENT_START})
+    GROUP BY id
+"""
 # Each kind has a limit of its own, so that many failures hide no question and no live run.
-OPEN_KINDS = {
+UNFINISHED_KINDS = {
     "status = 'blocked'": MAX_OF_A_KIND,
     "status = 'running'": MAX_RUNNING,
     "status IN ('interrupted', 'paused')": MAX_OF_A_KIND,
-    f"status IN ('failed', 'unverified') AND {IS_RECENT}": MAX_OF_A_KIND,
 }
 
 
@@ -33,20 +42,21 @@ class OpenRuns:
 
 def open_runs(project: Path | None = None) -> OpenRuns:
     """Returns the runs that need a person and those that are at work, leaving out dismissed ones."""
-    runs: list[RunResult] = []
-    is_cut = False
-    for condition, limit in OPEN_KINDS.items():
-        found = _newest(f"{condition} AND NOT dismissed", project, limit + 1)
-        runs += found[:limit]
-        is_cut = is_cut or len(found) > limit
+    kinds = [
+        (_newest(f"{condition} AND NOT dismissed", project, limit + 1), limit)
+        for condition, limit in UNFINISHED_KINDS.items()
+    ]
+    failures = _recently_ended(("failed", "unverified"), project, waits_for_a_person, MAX_OF_A_KIND + 1)
+    kinds.append((failures, MAX_OF_A_KIND))
+    runs = [run for found, limit in kinds for run in found[:limit]]
+    is_cut = any(len(found) > limit for found, limit in kinds)
     waiting = [run for run in runs if waits_for_a_person(run)]
     working = [run for run in runs if run.status == "running" or (run.status == "paused" and run.resumes_at)]
     return OpenRuns(waiting, working, is_cut)
 
 
 def ready_to_apply(project: Path | None) -> list[RunResult]:
-    approved = _newest(f"status IN {APPROVED} AND NOT dismissed AND {IS_RECENT}", project, 2 * MAX_OF_A_KIND)
-    return list(filter(can_be_applied, approved))[:MAX_OF_A_KIND]
+    return _recently_ended(APPROVED, project, can_be_applied, MAX_OF_A_KIND)
 
 
 def waits_for_a_person(run: RunResult) -> bool:
@@ -70,6 +80,20 @@ def search(project: Path | None, text: str, status: str, limit: int, offset: int
 def dismiss(run_id: str, dismissed: bool = True) -> None:
     """Hides the run from the lists of open and ready runs, until it is resumed."""
     db.execute("UPDATE runs SET dismissed = ? WHERE id = ?", dismissed, run_id)
+
+
+def _recently_ended(
+    statuses: tuple[str, ...], project: Path | None, is_wanted: Callable[[RunResult], bool], limit: int
+) -> list[RunResult]:
+    """The wanted runs that have not been dismissed, the last to end first. No run is read once there are enough."""
+    query = (
+        f"SELECT id FROM runs INDEXED BY runs_by_age JOIN ({RECENTLY_ENDED}) USING (id) "
+        f"WHERE status IN {statuses} AND NOT dismissed AND {OF_PROJECT} ORDER BY time DESC"
+    )
+    chosen = db.connection().execute(query, {"project": project and str(project)}).fetchall()
+    rows = (row for (run_id,) in chosen for row in db.execute("SELECT result FROM runs WHERE id = ?", run_id))
+    runs = (RunResult.from_json(row["result"]) for row in rows)
+    return list(islice(filter(is_wanted, runs), limit))
 
 
 def _newest(condition: str, project: Path | None, limit: int, offset: int = 0, **values: str) -> list[RunResult]:

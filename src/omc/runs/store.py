@@ -119,7 +119,7 @@ def result_of(run_id: str) -> RunResult:
 def with_present_status(stored: RunResult, patience: float = PROBE_TIMEOUT_SECONDS) -> RunResult:
     """Corrects a `running` status if the run's owner has died. For a live run, this waits all of `patience`."""
     if stored.status != "running" or has_owner(stored.id, patience):
-        return stored
+        return stored.with_tasks_stopped()
     return without_owner(stored_result(stored.id))
 
 
@@ -130,10 +130,15 @@ def without_owner(result: RunResult) -> RunResult:
     """
     loop = hosts_loop(result.id)
     if result.status != "running" or (loop and loop.is_active):
-        return result
-    if loop:
-        return result.model_copy(update={"status": "paused", "reason": loop.note})
-    return result.model_copy(update={"status": "interrupted", "reason": "Its process ended before the run did."})
+        return result.with_tasks_stopped()
+    status, reason = ("paused", loop.note) if loop else ("interrupted", "Its process ended before the run did.")
+    return result.model_copy(update={"status": status, "reason": reason}).with_tasks_stopped()
+
+
+def can_be_resumed(result: RunResult) -> bool:
+    """Whether `omc resume` can take the run any further. Whatever offers a resume asks this first."""
+    has_steps_left = result.status not in ("running", *FINAL) and not result.ran_to_end
+    return has_steps_left and not hosts_loop(result.id)
 
 
 def hosts_loop(run_id: str) -> loops.HostSession | None:

@@ -67,7 +67,7 @@ def _runs(runs: list[RunResult], open_page: Callable[[str], None]) -> list[Entry
 def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:
     doing = f"{run.stage or run.workflow}, round {run.iterations or 1}" if run.status == "running" else run.reason
     submenu = [Entry(one_line(doing or run.status, WIDTH)), Entry("Open", partial(open_page, f"runs/{run.id}"))]
-    if run.status in ("paused", "interrupted") and not store.hosts_loop(run.id):
+    if run.status != "blocked" and store.can_be_resumed(run):
         submenu.append(Entry("Resume", partial(detached.resume, run.id)))
     if run.status in actions.UNFINISHED:
         submenu.append(Entry("Cancel", partial(actions.cancel, run.id)))

@@ -36,12 +36,18 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
     """
     crashes = 0
     rate_limits = 0
+    # A conversation that goes on is sent only the follow-up, so it lacks what others were told meanwhile.
+    known = set(state.messages_of_task.get(step.task, ()) if step.conversation else state.messages_taken)
+    step = step.model_copy(update={"known_messages": tuple(sorted(known))})
     while True:
         reply = yield from do(step.model_copy(update={"name": state.next_step_name(step.part)}))
         state.iteration = step.iteration or state.iteration
         state.denials += [denial for denial in reply.denials if denial not in state.denials]
         if reply.steering and reply.steering not in state.steering:
             state.steering.append(reply.steering)
+        state.take_messages(reply.messages)
+        if step.task or step.part == "author":
+            state.messages_of_task[step.task] = known | reply.messages.keys()
         for note in reply.notes:
             state.note(note)
         who = f"The {state.spec.roles[step.part].name} ({reply.worker})"
@@ -66,7 +72,7 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
             if crashes % MAX_CRASHES == 0:
                 yield from state.halt("failed", f"{who} failed {MAX_CRASHES} times in a row: {reply.detail}")
         elif not reply.data and (question := blocked_by(reply.text)):
-            said = yield from state.halt("blocked", question)
+            said = yield from state.halt("blocked", question, is_question=True)
             state.take_answer(question, said)
             answer = brief_parts.answered(question, said)
         else:

@@ -1,5 +1,6 @@
 """Turns git's patch into the files and numbered lines that the Diff page shows."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from unidiff.patch import PatchSet
 
 from omc.core.redact import redact
 from omc.core.text import CONTROLS, clip
+from omc.engine.result import Finding, RunResult
 
 MAX_LINES = 3000
 MAX_OF_ONE_FILE = 1000
@@ -16,6 +18,7 @@ MAX_WHEN_ALONE = 20_000
 LONGEST_LINE = 2000
 FILE_START = re.compile(r"^(?=diff --git )", re.M)
 RENAME = re.compile(r"^rename from (.*)\nrename to (.*)", re.M)
+PATH_AND_LINE = re.compile(r"(.+?)(?::|#L)(\d[\d:L-]*)")
 INVISIBLE = re.compile(CONTROLS)
 CSS_CLASSES = {"+": "add", "-": "cut", " ": ""}
 
@@ -56,6 +59,22 @@ def read(patch: bytes, only: str = "") -> list[File]:
         added, removed = file.hunks.count("\n+"), file.hunks.count("\n-")
         files.append(File(file.path, ", ".join(file.notes), added, removed, lines, size - len(lines)))
     return files
+
+
+def place_of(run: RunResult, start_folder: str, finding: Finding) -> tuple[str, int]:
+    """The path and first line that a finding has in the run's diff, however the reviewer spelled them."""
+    written = (finding.path or "").strip(" `")
+    path, line_in_path = written, ""
+    if written not in run.changed_files and (parts := PATH_AND_LINE.fullmatch(written)):
+        path, line_in_path = parts.groups()
+    # Each of a run's checkouts is in a folder whose name begins with its id.
+    path = re.sub(rf"^({re.escape(run.workspace)}|/.*?/{run.id}[^/]*)/", "", path)
+    spellings = [
+        posixpath.normpath(each) for each in (path, posixpath.join(start_folder, path), path.removeprefix("b/"))
+    ]
+    changed = next((each for each in spellings if each in run.changed_files), spellings[0])
+    line = re.search(r"\d{1,9}", str(finding.line or line_in_path))
+    return changed, int(line[0]) if line else 0
 
 
 def _file_patches(patch: str) -> list[_FilePatch]:

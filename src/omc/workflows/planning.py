@@ -46,7 +46,8 @@ def agree_on_plan(state: RunState, checks: Sequence[Check], is_result: bool) -> 
         objections = findings or f"The {objectors} asked for a revision, and gave no reasons."
         state.last_problem = f"the {objectors} did not accept the plan: {one_line(objections, 400)}"
         if turn % ROUNDS_TO_AGREE == 0:
-            answer = yield from state.halt("failed", f"No agreement after {turn} rounds: {state.last_problem}")
+            reason = f"No agreement after {turn} rounds: {state.last_problem}"
+            answer = yield from state.halt("failed", reason, is_question=True)
             if answer:
                 objections += f"\n\nThe user decides: {answer}"
 

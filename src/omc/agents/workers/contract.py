@@ -145,7 +145,9 @@ class Reply(Record):
     unfinished: str = ""
     """Why the work is plainly not ready for the gate, such as open tasks."""
     steering: str = ""
-    """What the user said to the agent during the turn."""
+    """What the user typed into the host's conversation during the turn."""
+    messages: dict[int, str] = {}
+    """The messages that the user sent to the agent through omc, by their numbers."""
     notes: tuple[str, ...] = ()
     """What the run's report should say of this turn, such as that another worker took it over."""
 

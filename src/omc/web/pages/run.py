@@ -1,5 +1,6 @@
 """The dashboard's pages for one run: its progress and evidence, its logs, and its change."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ def overview_page(request: PageRequest) -> Page:
         "members": {member: spec.roles[member].worker or spec.config.worker for member in spec.members},
         "is_stale": report.has_stale_evidence(run),
         "in_host": spec.works_in_host_checkout,
+        "can_resume": store.can_be_resumed(run),
+        "place_in_diff": partial(diffs.place_of, run, spec.place.start),
     }
     return _page("run", run, context)
 

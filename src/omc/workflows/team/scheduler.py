@@ -60,7 +60,7 @@ class TeamScheduler:
         problems = some((f"{task.id} is {task.status}: {task.reason}" for task in stuck), 5)
         are_questions = all(task.status == "blocked" for task in stuck)
         reason = f"{landed} of {len(state.tasks)} tasks landed. {problems}"
-        answer = yield from state.halt("blocked" if are_questions else "failed", reason)
+        answer = yield from state.halt("blocked" if are_questions else "failed", reason, is_question=True)
         state.take_answer(problems, answer)
         for entry in self._given_up:
             entry.rejections = []
