@@ -4,15 +4,16 @@ import hashlib
 import os
 import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 from unicodedata import normalize
 
 from filelock import FileLock
 
 from omc.core.errors import UsageError
-from omc.core.files import read_user_file, write_atomically
+from omc.core.files import decode_user_text, read_user_file, write_atomically
 from omc.core.paths import make_project_folder, state_dir
-from omc.core.redact import redact
+from omc.core.redact import MASK, redact
 from omc.core.text import clip, one_line, plain
 from omc.knowledge.folders import is_outside, memory_roots, project_folders
 from omc.knowledge.write_guards import learn_projects_secrets, require_inside, require_scope
@@ -30,6 +31,15 @@ class Preference:
     id: str
     scope: str
     rule: str
+
+
+@dataclass(frozen=True)
+class Removal:
+    """A rule that was removed, with what `restore` needs."""
+
+    preference: Preference
+    contents: dict[Path, tuple[bytes, bytes]]
+    """Each changed file's bytes before and after."""
 
 
 def files(project: Path) -> dict[str, Path]:
@@ -65,14 +75,39 @@ def add(project: Path, rule: str, scope: str = "global") -> Preference:
 
 def edit(project: Path, preference_id: str, rule: str) -> Preference:
     old = _find(project, preference_id)
+    if MASK in rule and MASK in old.rule:
+        raise UsageError(f"Take {MASK} out of the rule, or edit its file: saving it would overwrite what it hides.")
     return _change(project, old.scope, old, rule)
 
 
-def remove(project: Path, preference_id: str) -> Preference:
+def remove(project: Path, preference_id: str) -> Removal:
     old = _find(project, preference_id)
     with _lock():
-        _replace_everywhere(project, old, "")
-    return old
+        return Removal(old, _replace_everywhere(project, old, ""))
+
+
+def restore(removal: Removal) -> None:
+    """Puts a rule back where it was, as it was written. Later edits to its file are kept."""
+    with _lock():
+        for file, (before, after) in removal.contents.items():
+            now = file.read_bytes() if file.exists() else after
+            if now == after:
+                write_atomically(file, before.decode())
+            else:
+                lines = (decode_user_text(data, file).removesuffix("\n").split("\n") for data in (before, after, now))
+                write_atomically(file, "\n".join(_with_lines_back(*lines)) + "\n")
+
+
+def _with_lines_back(before: list[str], after: list[str], now: list[str]) -> list[str]:
+    """Adds to `now` the lines that `after` lacks of `before`, each below the nearest line that is still there."""
+    unchanged = SequenceMatcher(None, after, now, autojunk=False).get_matching_blocks()
+    position_now = {start + step: start_now + step for start, start_now, size in unchanged for step in range(size)}
+    restored = list(now)
+    for kind, first, end, at, _ in reversed(SequenceMatcher(None, before, after, autojunk=False).get_opcodes()):
+        if kind in ("delete", "replace"):
+            above = max((line_now for line, line_now in position_now.items() if line < at), default=-1)
+            restored[above + 1 : above + 1] = before[first:end]
+    return restored
 
 
 def as_brief(preferences: list[Preference]) -> str:
@@ -99,7 +134,7 @@ def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Pre
             make_project_folder(project)
         start = text.removesuffix("\n") or "# Preferences\n"
         if old:
-            _replace_everywhere(project, old, line)
+            _replace_everywhere(project, old, line and new.rule)
         else:
             write_atomically(file, f"{start}\n{line}")
     return new
@@ -116,17 +151,25 @@ def _folders_with(project: Path, scope: str) -> list[Path]:
     return [folder for folder in folders if scope in files(folder)]
 
 
-def _replace_everywhere(project: Path, old: Preference, line: str) -> None:
+def _replace_everywhere(project: Path, old: Preference, rule: str) -> dict[Path, tuple[bytes, bytes]]:
+    """Replaces a rule, or with an empty one removes it. Returns each changed file's bytes before and after."""
+    contents = {}
     for folder in _folders_with(project, old.scope):
-        text = _file_text(folder, old.scope)
-        if (changed := _replaced(text, old, line)) != text:
-            write_atomically(files(folder)[old.scope], changed)
+        file, text = files(folder)[old.scope], _file_text(folder, old.scope)
+        if (changed := _replaced(text, old, rule)) != text:
+            contents[file] = file.read_bytes(), changed.encode()
+            write_atomically(file, changed)
+    return contents
 
 
-def _replaced(text: str, old: Preference, line: str) -> str:
-    return BULLET.sub(
-        lambda found: line if found[1] and _preference(old.scope, found[1]).id == old.id else found[0], text
-    )
+def _replaced(text: str, old: Preference, rule: str) -> str:
+    def replacement(found: re.Match[str]) -> str:
+        if not found[1] or _preference(old.scope, found[1]).id != old.id:
+            return found[0]
+        bullet_or_number = text[found.start() : found.start(1)]
+        return rule and f"{bullet_or_number}{rule}\n"
+
+    return BULLET.sub(replacement, text)
 
 
 def _preference(scope: str, text: str) -> Preference:

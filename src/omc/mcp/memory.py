@@ -130,7 +130,7 @@ def delete_preference(caller: Caller, id: str) -> str:
     """Remove one of the user's rules."""
     from omc.knowledge import preferences
 
-    return f"Removed: {preferences.remove(_memory(caller).project, id).rule}"
+    return f"Removed: {preferences.remove(_memory(caller).project, id).preference.rule}"
 
 
 @tool()

@@ -39,5 +39,5 @@ def add_rule(rule: tuple[str, ...], scope: str, as_json: bool) -> None:
 @json_option
 def remove_rule(rule_id: str, as_json: bool) -> None:
     """Remove a rule."""
-    removed = preferences.remove(locate().project, rule_id)
+    removed = preferences.remove(locate().project, rule_id).preference
     print_one(as_json, vars(removed), f"Removed: {removed.rule}")

@@ -53,8 +53,10 @@ def read(transcript: Transcript, file: BinaryIO, facts: TranscriptState) -> Iter
 
 
 def _entry(entry: dict[str, Any], facts: TranscriptState) -> Iterator[Message | Request]:
-    if title := entry.get("customTitle") or (not facts.title and (entry.get("aiTitle") or entry.get("summary"))):
-        facts.title = str(title)
+    if entry.get("customTitle"):
+        facts.title, facts.is_named_by_user = str(entry["customTitle"]), True
+    elif not facts.is_named_by_user:
+        facts.title = str(entry.get("aiTitle") or facts.title or entry.get("summary") or "")
     when = parsing.time_of(entry)
     facts.cwd = facts.cwd or str(entry.get("cwd") or "")
     if entry.get("subtype") == "compact_boundary":

@@ -30,6 +30,21 @@ ABOUT = """
 """
 NO_WORKER = "conversation NOT IN (SELECT conversation FROM omc.steps WHERE conversation NOTNULL)"
 NO_REPLY = "NOT EXISTS (SELECT 1 FROM messages WHERE file = files.number AND (kind = 'reply' OR tool != ''))"
+IN_SCOPE = "(:project ISNULL OR project = :project) AND (:conversation ISNULL OR conversation = :conversation)"
+MATCHING_MESSAGES = f"""
+    SELECT * FROM (
+        SELECT words.rowid AS found, bm25(words) AS score FROM words
+        CROSS JOIN messages ON messages.number = words.rowid CROSS JOIN files ON files.number = file
+        WHERE words MATCH :query AND time >= :since AND {IN_SCOPE} ORDER BY words.rowid DESC LIMIT {MAX_RANKED})
+    JOIN messages ON number = found ORDER BY score, time DESC, number DESC LIMIT :limit
+"""
+# With the columns of a message.
+TITLES = f"""
+    SELECT number AS file, 0 AS number, ended AS time, 'title' AS kind, '' AS tool,
+        coalesce(nullif(title, ''), json_extract(facts, '$.title'), '') AS text
+    FROM files LEFT JOIN omc.titles USING (conversation)
+    WHERE agent = '' AND ended >= :since AND text != '' AND {IN_SCOPE} ORDER BY ended DESC, file
+"""
 
 Json = dict[str, Any]
 
@@ -136,33 +151,41 @@ def summary(about: Json) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def search(query: str, project: Path | None = None, since: float = 0, limit: int = 20, name: str = "") -> list[Json]:
-    """Messages that hold every word, best first; if there are none, those that hold some."""
+def search(
+    query: str, project: Path | None = None, since: float = 0, limit: int = 20, name: str = "", offset: int = 0
+) -> list[Json]:
+    """Titles and then messages that hold every word, best first; if there are none, those that hold some."""
     wanted = words.query_terms(query)
-    project_name = plain(str(project)) if project else None
     with index.up_to_date() as history:
         conversation = _find(history, name)["conversation"] if name else None
-        latest = (
-            "SELECT words.rowid AS found, bm25(words) AS score FROM words "
-            "CROSS JOIN messages ON messages.number = words.rowid CROSS JOIN files ON files.number = file "
-            "WHERE words MATCH ? AND time >= ? AND (? ISNULL OR project = ?) AND (? ISNULL OR conversation = ?) "
-            f"ORDER BY words.rowid DESC LIMIT {MAX_RANKED}"
-        )
-        best = f"SELECT * FROM ({latest}) JOIN messages ON number = found ORDER BY score, time DESC LIMIT ?"
-        scope = (since, project_name, project_name, conversation, conversation, limit)
         if not wanted:
             return []
-        rows = history.execute(best, (words.fts_query(wanted, "AND"), *scope)).fetchall()
-        rows = rows or history.execute(best, (words.fts_query(wanted, "OR"), *scope)).fetchall()
-        hits = []
-        for row in rows:
-            thread = history.execute("SELECT * FROM files WHERE number = ?", (row["file"],)).fetchone()
-            main = history.execute(
-                f"{ABOUT} WHERE conversation = ? ORDER BY agent", (thread["conversation"],)
-            ).fetchone()
-            where = {key: value for key, value in _about(main).items() if key in ("id", "title", "project")}
-            hits.append(where | _message(row) | {"agent": thread["agent"], "text": words.snippet(row["text"], wanted)})
-        return hits
+        scope = {"since": since, "project": plain(str(project)) if project else None, "conversation": conversation}
+        for operator in ("AND", "OR"):
+            found = _matching_titles(history, wanted, operator, scope)
+            values = scope | {"query": words.fts_query(wanted, operator), "limit": offset + limit}
+            found += history.execute(MATCHING_MESSAGES, values)
+            if found:
+                break
+        return [_hit(history, row, wanted) for row in found[offset : offset + limit]]
+
+
+def _matching_titles(history: sqlite3.Connection, wanted: list[str], operator: str, scope: Json) -> list[sqlite3.Row]:
+    """Titles are not in the index of words, since the user's own are kept in omc's database."""
+    is_enough = all if operator == "AND" else any
+    matching = []
+    for row in history.execute(TITLES, scope):
+        held = words.terms(row["text"]).split()
+        if is_enough(term in held for term in wanted):
+            matching.append(row)
+    return matching
+
+
+def _hit(history: sqlite3.Connection, row: sqlite3.Row, wanted: list[str]) -> Json:
+    thread = history.execute("SELECT * FROM files WHERE number = ?", (row["file"],)).fetchone()
+    main = history.execute(f"{ABOUT} WHERE conversation = ? ORDER BY agent", (thread["conversation"],)).fetchone()
+    where = {key: value for key, value in _about(main).items() if key in ("id", "title", "project")}
+    return where | _message(row) | {"agent": thread["agent"], "text": words.snippet(row["text"], wanted)}
 
 
 def rename(name: str, title: str) -> Json:

@@ -97,8 +97,10 @@ def _index_transcript(index: sqlite3.Connection, host: str, transcript: Transcri
     names = (os.fsencode(transcript.path), host, plain(transcript.conversation), plain(transcript.agent))
     index.execute("INSERT OR IGNORE INTO files (path, host, conversation, agent) VALUES (?, ?, ?, ?)", names)
     row = index.execute("SELECT * FROM files WHERE path = ?", names[:1]).fetchone()
-    facts = TranscriptState(**json.loads(row["facts"]))
-    if not row["position"] or _tail_checksum(file, row["position"]) != row["tail"]:
+    stored = json.loads(row["facts"])
+    facts = TranscriptState(**stored)
+    lacks_a_fact = stored.keys() != vars(facts).keys()  # since another version of omc read it
+    if lacks_a_fact or not row["position"] or _tail_checksum(file, row["position"]) != row["tail"]:
         _drop_messages(index, row["number"])
         file.seek(0)
     items = reader(host).read(transcript, file, facts)

@@ -56,6 +56,8 @@ class TranscriptState:
 
     cwd: str = ""
     title: str = ""
+    is_named_by_user: bool = False
+    """The user gave the title, so no automatic one replaces it."""
     role: str = ""
     model: str = ""
     names_requests: bool = False

@@ -40,12 +40,18 @@ FROM_TRANSCRIPTS = f"""
             UNION SELECT seen.conversation FROM omc.spending CROSS JOIN requests AS seen USING (id)))
     GROUP BY conversation, agent, model, quarter, step
 """
+# A proxy records the project in which it was started, but may serve a conversation in another.
+TRANSCRIPTS_PROJECT = """coalesce(
+    nullif(seen.project, ''),
+    (SELECT project FROM files WHERE conversation = own.conversation AND project != ''),
+    (SELECT project FROM requests WHERE conversation = own.conversation AND project != ''))"""
 FROM_THE_RECORD = f"""
     SELECT conversation, agent, project, role, model, run, sum(cost_usd) AS cost_usd, 1 AS is_recorded,
         {QUARTER} AS quarter, {STEP} AS step, count(*) AS requests, {SUMS}
     FROM (
         SELECT coalesce(seen.conversation, own.conversation) AS conversation, coalesce(seen.agent, '') AS agent,
-            coalesce(nullif(own.project, ''), seen.project, '') AS project,
+            coalesce(IIF(run_id = '', {TRANSCRIPTS_PROJECT}, NULL), nullif(own.project, ''), seen.project, '')
+                AS project,
             coalesce(nullif(own.role, ''), seen.role, '') AS role, own.model, run_id AS run, cost_usd, own.time,
             {", ".join(f"own.{name}" for name in COUNTS)}
         FROM omc.spending AS own LEFT JOIN requests AS seen USING (id))

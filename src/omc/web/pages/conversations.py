@@ -19,7 +19,7 @@ def listing(request: PageRequest) -> Page:
     view = request.choice("view", VIEWS)
     offset = request.number("page") * PAGE_SIZE
     if query := request["q"].strip():
-        found = background.latest_result(conversations.search, query, request.project, 0, PAGE_SIZE)
+        found = background.latest_result(conversations.search, query, request.project, 0, PAGE_SIZE + 1, "", offset)
     else:
         scope = (request.project, 0, PAGE_SIZE + 1, view == "workers", offset, view == "unanswered")
         found = background.latest_result(conversations.listing, *scope)

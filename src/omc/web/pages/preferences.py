@@ -1,9 +1,10 @@
 """The user's always and never rules."""
 
-from urllib.parse import urlencode
-
 from omc.knowledge import preferences
-from omc.web.routes import ActionResult, Page, PageRequest, action, page
+from omc.web.routes import ActionResult, NotFound, Page, PageRequest, action, page
+
+_removals: dict[str, preferences.Removal] = {}
+"""What Undo needs, by the rule's id. It stays in this process, since a rule as it was written may hold a secret."""
 
 
 @page("/memory/preferences")
@@ -26,5 +27,14 @@ def save(request: PageRequest) -> ActionResult:
 
 @action("/memory/preferences/{id}/remove")
 def remove(request: PageRequest) -> ActionResult:
-    old = preferences.remove(request.place.project, request["id"])
-    return ActionResult(f"Removed: {old.rule}", undo=f"/memory/preferences/add?{urlencode(vars(old))}")
+    removal = preferences.remove(request.place.project, request["id"])
+    _removals[request["id"]] = removal
+    return ActionResult(f"Removed: {removal.preference.rule}", undo=f"/memory/preferences/{request['id']}/restore")
+
+
+@action("/memory/preferences/{id}/restore")
+def restore(request: PageRequest) -> ActionResult:
+    if not (removal := _removals.pop(request["id"], None)):
+        raise NotFound("There is nothing to restore.")
+    preferences.restore(removal)
+    return ActionResult(f"Restored: {removal.preference.rule}")
