@@ -2,11 +2,14 @@
 
 import json
 import re
+import sys
+from pathlib import Path
 
 import gateway_rig
 import pytest
-from support import CHECK, FIX, FIXED, wait_for
-from upstreams import Turn, refusal
+from proof_corpus import PROJECTS
+from support import CHECK, EXCUSE, FIX, FIXED, wait_for
+from upstreams import Chat, Turn, refusal
 from web_rig import Dashboard, browsing, busy_day, held_until, start_team, transcript
 
 HTML = """</textarea></title></pre>"'><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7 * 7 }}"""
@@ -267,7 +270,7 @@ def test_notes_and_preferences_are_edited_and_merged_in_two_steps(world):
         press(tab, "Remove", "Removed")
         assert world.omc("pref", "list", "--json").json == []
         tab.keyboard.press("u")
-        tab.locator("#notices", has_text="Added").wait_for()
+        tab.locator("#notices", has_text="Restored").wait_for()
         assert [each["rule"] for each in world.omc("pref", "list", "--json").json] == ["Never use tabs"]
 
 
@@ -310,3 +313,88 @@ def test_providers_are_edited_and_one_conversation_is_switched(world):
         press(tab, "Save", "Saved routing")
         tab.locator("#setting-routing summary", has_text='"budget"').wait_for()
         assert world.omc("config", "get", "routing").out == "budget\n"
+
+
+@pytest.mark.slow
+def test_a_double_click_dismisses_one_run_and_a_findings_link_opens_its_line(world):
+    world.commit()
+    world.script({"say": "<blocked>Which way?</blocked>"})
+    older, _ = world.run(*CHECK)["id"], world.run(*CHECK)
+    findings = [{"severity": "minor", "path": path, "line": 2} for path in ("./calc.py", "%s/calc.py")]
+    review = json.dumps({"verdict": "approve", "findings": findings})
+    world.script(FIX, reviewer=[{"run": f"printf '{review}' \"$PWD\"", "say": ""}])
+    reviewed = world.run(*CHECK)
+    assert reviewed["review"]["findings"][1]["path"].startswith("/")
+    with browsing(web := Dashboard(world)) as tab:
+        tab.goto(web.url)
+        tab.get_by_role("button", name="Dismiss").first.hover()
+        for clicks in (1, 2):  # with the redraw between them
+            tab.mouse.down(click_count=clicks)
+            tab.mouse.up(click_count=clicks)
+            tab.locator("#earlier").wait_for()
+        press(tab, "Undo", "It is back")
+        wait_for(lambda: tab.locator("#waiting li").count() == 2)
+        tab.locator(f"#run-{older} button").click()
+        tab.locator(f"#earlier #run-{older}").wait_for()
+
+        for number in (0, 1):
+            tab.goto(f"{web.url}/runs/{reviewed['id']}")
+            with tab.expect_navigation():
+                tab.locator("#review a").nth(number).click()
+            assert tab.inner_text(".diff :target") == "+    return a + b"
+
+
+@pytest.mark.slow
+def test_each_files_list_is_edited_apart_and_a_provider_is_added_with_its_key(world):
+    world.commit()
+    world.configure(protect=["mine"])
+    world.write({".omc/config.jsonc": '{"protect": ["theirs"]}'})
+    own = Path.home() / ".config/oh-my-crew/config.jsonc"
+    with Chat("gsk_abc123") as server, browsing(web := Dashboard(world)) as tab:
+        tab.goto(f"{web.url}/settings")
+        tab.click("#setting-protect summary")
+        assert tab.get_by_label("protect in the file of my project").input_value() == "theirs"
+        field = tab.get_by_label("protect in your own file")
+        field.fill(f"{field.input_value()}\nnew")
+        press(tab, "Save", "Saved protect")
+        assert json.loads(own.read_text())["protect"] == ["mine", "new"]
+        assert json.loads(world.read(".omc/config.jsonc")) == {"protect": ["theirs"]}
+        tab.click("#setting-protect summary")
+        press(tab, "Remove from the project file", "Removed protect")
+        assert world.omc("config", "get", "protect").json == ["mine", "new"]
+
+        follow(tab, "Models")
+        tab.get_by_text("Add a provider").click()
+        for name, text in {"name": "groq", "baseUrl": server.url, "models": "m1", "key": server.key}.items():
+            tab.fill(f"#add [name={name}]", text)
+        press(tab, "Add", "Stored the key")
+        tab.click("#provider-groq summary")
+        press(tab, "Test", "groq/m1 answers")
+        assert "has a key" in tab.inner_text("#provider-groq")
+        assert server.key not in own.read_text() + tab.content()
+
+
+@pytest.mark.slow
+def test_the_proof_and_its_gaps_are_shown_and_a_reviewed_run_is_applied_without_force(world):
+    project, check = PROJECTS["unittest"], ("--check", f"{sys.executable} -S -m unittest -v")
+    world.commit(project.files)
+    source = project.with_source("\n\ndef mul(a, b):\n    if a is None:\n        return 7\n    return a * b\n")
+    world.script({"write": source | project.with_test(project.asserts)})
+    proven = world.run(*check, task="Add mul")["id"]
+    world.script({"write": {"NOTES.md": "Notes\n"}}, reviewer=[EXCUSE])
+    reviewed = world.run(*check, task="Write notes")["id"]
+    with browsing(web := Dashboard(world)) as tab:
+        tab.goto(f"{web.url}/runs/{proven}")
+        assert {"new-test", "test_calc.Calc.test_mul", "unnoticed"} <= set(tab.inner_text("#proof").split())
+        follow(tab, "calc.py:7")
+        assert tab.inner_text(".diff :target").endswith("return 7")
+        assert tab.inner_text(".diff :target + .unnoticed").startswith("No test notices this line: ")
+
+        tab.goto(web.url)
+        assert tab.inner_text(f"#ready #run-{reviewed} .state") == "reviewed"
+        follow(tab, "Write notes")
+        assert "Only notes change" in tab.inner_text("#outcome") and not tab.locator("#proof, #resume").count()
+        apply = tab.locator("#apply")
+        assert "force" not in apply.get_attribute("formaction") and not apply.get_attribute("data-confirm")
+        press(tab, "Apply to my files", "Applied 1 file")
+        assert world.read("NOTES.md") == "Notes\n"

@@ -16,6 +16,7 @@ from omc.core.record import Record
 from omc.project.place import Place
 
 BUILT_IN = Path(__file__).parent / "roles"
+NOT_IN_A_NAME = re.compile(r"[/\\]")  # a role becomes a file in each host
 ADVERSARIES = ("critic", "code-reviewer", "security-reviewer")
 ALIASES = {
     "sisyphus": "orchestrator",
@@ -141,5 +142,9 @@ def _changes(folders: list[Path], config: Config, warnings: list[str]) -> Iterat
             settings = validate(RoleSettings, header, str(file))
             warnings += [f"{file}: {line}" for line in unknown_keys(RoleSettings, header)]
             yield file.stem, settings.model_copy(update={"prompt": body} if body else {})
-    yield from config.agents.items()
+    for name, settings in config.agents.items():
+        if NOT_IN_A_NAME.search(name):
+            warnings.append(f"The settings for the role {name} are ignored: a name cannot hold a slash.")
+        else:
+            yield name, settings
     yield from ((name, RoleSettings(disabled=True)) for name in config.disabled_agents)

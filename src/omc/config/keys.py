@@ -61,7 +61,7 @@ def find(recipient: Recipient) -> str | None:
     name, key = recipient.name, os.environ.get(recipient.variable, "").strip() or None
     if not key and source(recipient):
         key = _read(KEYS_FILE).get(name) or _from_keyring(name)
-    return key and _checked(key, name)
+    return key and checked(key, name)
 
 
 def other_address(recipient: Recipient) -> str | None:
@@ -79,7 +79,7 @@ def other_address(recipient: Recipient) -> str | None:
 def store(recipient: Recipient, key: str) -> str:
     """Stores a key in the system keyring, or else in the private file. Returns where it went."""
     name = recipient.name
-    in_file: str | None = _checked(key, name)
+    in_file: str | None = checked(key, name)
     with _lock():
         _drop(KEYS_FILE, name)  # first, so that the old key is never there with the new address
         _put(ADDRESSES_FILE, name, recipient.normalized(recipient.address))
@@ -169,7 +169,8 @@ def _from_keyring(provider: str) -> str | None:
         raise OmcError(f"Cannot read the key of {provider} from the system keyring: {error}") from None
 
 
-def _checked(key: str, provider: str) -> str:
+def checked(key: str, provider: str) -> str:
+    """Returns the key, or raises UsageError if no header could carry it."""
     if not (0 < len(key) <= MAX_KEY_LENGTH and key.isascii() and key.isprintable()) or " " in key:
         raise UsageError(f"The key of {provider} should be one word of up to {MAX_KEY_LENGTH:,} ASCII characters.")
     return key

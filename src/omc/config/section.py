@@ -19,6 +19,13 @@ def _seconds(value: object) -> object:
     return sum(float(number) * SECONDS_IN[unit or "s"] for number, unit in re.findall(r"([\d.]+)([smh]?)", text))
 
 
+def duration_text(seconds: float) -> str:
+    """A time as the settings take it, such as 1h30m."""
+    minutes, rest = divmod(seconds, 60)
+    parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
+    return "".join(f"{amount:f}".rstrip("0").rstrip(".") + unit for amount, unit in parts if amount)
+
+
 def without_nul(text: str) -> str:
     """Refuses text with a NUL character, which no command, path or variable can hold."""
     if "\0" in text:

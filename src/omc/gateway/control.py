@@ -45,6 +45,11 @@ class Proxy:
     project: str
     route: str
     conversations: list[Conversation]
+    unnamed: Conversation | None
+    """All the requests that came without a conversation's id. They follow the proxy's own switch."""
+    requests: int
+    answered: str
+    """The model that answered last."""
 
 
 def catalog_for(cwd: str = ".") -> Catalog:
@@ -59,13 +64,25 @@ def proxies() -> list[Proxy]:
         if not is_same_process(pid, started):
             forget(proxy)
             continue
-        query = "SELECT conversation, requests, time FROM relayed WHERE proxy = ? AND conversation != '' ORDER BY time"
+        query = "SELECT conversation, requests, time FROM relayed WHERE proxy = ? ORDER BY time"
         seen = []
         for id, requests, last_request in db.execute(query, proxy):
             route = state.switch_for(id, proxy)[0]
             answered, note = state.last_seen(proxy, id)
             seen.append(Conversation(id, proxy, project, route, answered, note, requests, last_request))
-        live.append(Proxy(proxy, pid, started, project, state.switch_for(proxy)[0], seen))
+        live.append(
+            Proxy(
+                id=proxy,
+                pid=pid,
+                started=started,
+                project=project,
+                route=state.switch_for(proxy)[0],
+                conversations=[each for each in seen if each.id],
+                unnamed=next((each for each in seen if not each.id), None),
+                requests=sum(each.requests for each in seen),
+                answered=next((each.answered for each in reversed(seen) if each.answered), ""),
+            )
+        )
     return live
 
 

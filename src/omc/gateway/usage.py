@@ -83,6 +83,7 @@ class UsageLog:
         self.submit(record)
 
     def record_route(self, conversation: str, is_main: bool, answered: str, target: Target | None, note: str) -> None:
+        is_main = is_main or not conversation  # only Claude Code, which names its conversations, has side requests
         self.submit(self._write_route, conversation, answered if is_main else "", str(target or "claude"), note)
         if self._debug:
             self.submit(log, f"{self._proxy} {conversation} {'main' if is_main else 'side'} request to {answered}")

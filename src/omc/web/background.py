@@ -35,8 +35,11 @@ _jobs: dict[Hashable, _Job] = {}
 _lock = threading.Lock()
 
 
-def latest_result(function: Callable[..., T], *arguments: Hashable) -> T | None:
-    """The latest result of this call, or None before the first. Starts the call again if that result is old."""
+def latest_result(function: Callable[..., T], *arguments: Hashable, patience: float | None = WAIT_SECONDS) -> T | None:
+    """The latest result of this call, or None before the first. Starts the call again if that result is old.
+
+    `patience` is how many seconds to wait for a new result. None waits until it is there.
+    """
     key = (function, arguments)
     with _lock:
         job = _jobs.pop(key, None)
@@ -47,7 +50,7 @@ def latest_result(function: Callable[..., T], *arguments: Hashable) -> T | None:
         _jobs[key] = job
         if len(_jobs) > MAX_KEPT:
             del _jobs[next(iter(_jobs))]
-    wait([job.result], WAIT_SECONDS if is_due else 0)
+    wait([job.result], patience if is_due or patience is None else 0)
     ready = job.result if job.result.done() else job.earlier
     return ready.result() if ready else None
 

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from omc.agents import name_warnings
 from omc.config import edit, jsonc
 from omc.config.jsonc import value_at
 from omc.config.load import merge, project_files, read_layer, user_file
@@ -35,10 +36,10 @@ def version(settings: object, path: Sequence[str]) -> str:
 UNSET = version(None, ())
 
 
-def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mapping[KeyPath, object]) -> None:
+def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mapping[KeyPath, object]) -> list[str]:
     """Writes `values` to the scope's file, keeping its comments. A value of None removes its key.
 
-    Raises unless the setting under `watched` still has the version `seen`.
+    Returns the warnings that this causes. Raises unless the setting under `watched` still has the version `seen`.
     """
     file = files(place)[scope]
 
@@ -55,7 +56,9 @@ def change(place: Place, scope: str, watched: KeyPath, seen: str, values: Mappin
             Catalog(validate(Config, alone, str(file)))
         return text
 
-    edit.rewrite(file, edited)
+    with name_warnings.of_edit(place) as warnings:
+        edit.rewrite(file, edited)
     if scope == "project":
         make_project_folder(file.parent.parent)
     renew_all()
+    return warnings

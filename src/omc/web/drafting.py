@@ -4,14 +4,18 @@ import asyncio
 from collections.abc import Mapping
 
 from omc.config.load import load
+from omc.config.section import duration_text
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import count, plain
-from omc.gateway.completion import complete
+from omc.gateway import control
+from omc.gateway.completion import Completion, complete
 from omc.models.providers import Catalog
 from omc.project.place import Place
+from omc.web import background
 from omc.web.routes import ActionResult, PageRequest
 
 MAX_CONCURRENT = 4
+DRAFT_SECONDS = 300
 MATERIAL_LIMIT = 200_000
 TITLE = (
     "You name a conversation between a programmer and a coding agent. Answer with one title of at most eight words, "
@@ -25,12 +29,24 @@ MERGE = (
 
 
 def models(place: Place) -> list[str]:
-    """The models that can be used in that project now. A provider that lists none appears under its own name."""
+    """The models that can be used in that project now, as `omc proxy switch` lists them."""
+    return background.latest_result(_models, place, patience=None) or []
+
+
+def _models(place: Place) -> list[str]:
     try:
-        usable = Catalog(load(place).config).in_use()
+        return list(control.choices(Catalog(load(place).config)))
     except OmcError:  # broken settings, which their own page reports, are no reason not to read a conversation
         return []
-    return [f"{provider.name}/{model}".rstrip("/") for provider in usable for model in provider.models or [""]]
+
+
+async def ask(place: Place, model: str, prompt: str, seconds: float, system: str = "") -> Completion:
+    """Asks a model while the user waits at the page, so for no longer than `seconds`."""
+    try:
+        async with asyncio.timeout(seconds):
+            return await complete(model, prompt, system=system, cwd=str(place.workspace))
+    except TimeoutError:
+        raise OmcError(f"{model} did not answer in time ({duration_text(seconds)}).") from None
 
 
 def draft(request: PageRequest, instructions: str, materials: Mapping[str, str]) -> ActionResult:
@@ -45,9 +61,7 @@ def draft(request: PageRequest, instructions: str, materials: Mapping[str, str])
             return OmcError(f"The text is over the limit of {MATERIAL_LIMIT:,} characters.")
         try:
             async with slots:
-                answer = await complete(
-                    request["model"], material, system=instructions, cwd=str(request.place.workspace)
-                )
+                answer = await ask(request.place, request["model"], material, DRAFT_SECONDS, instructions)
         except OmcError as error:
             return error
         if answer.stop_reason != "end_turn" or not answer.text.strip():

@@ -67,6 +67,13 @@ class ActionResult:
     """The action that takes it back."""
     fill: dict[str, str] = field(default_factory=dict)
     """A proposal: texts for the form's fields. Nothing has changed yet."""
+    has_warning: bool = False
+    """The message stays until the user closes it."""
+
+
+def saved(message: str, warnings: Sequence[str]) -> ActionResult:
+    """The result of a save that may not do what the user meant."""
+    return ActionResult(" ".join([message, *warnings]), has_warning=bool(warnings))
 
 
 class NotFound(UsageError):

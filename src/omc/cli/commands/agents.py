@@ -2,6 +2,7 @@
 
 import click
 
+from omc.agents import name_warnings
 from omc.agents.roster import ALIASES, Role, load_roster
 from omc.agents.routing import assign, categories, in_category
 from omc.cli.printing import json_option, print_json, print_table, say, warn
@@ -20,7 +21,7 @@ def agents(name: str | None, routing: str | None, by_category: bool, as_json: bo
     place, loaded = settings_for({"routing": routing})
     config = loaded.config
     roster = load_roster(place, config)
-    warn([*loaded.warnings, *roster.warnings])
+    warn([*loaded.warnings, *name_warnings.of_roles(roster, config)])
     if name:
         refuse_unused(f"`omc agents {name}`", {"--categories": by_category})
         role = roster.get(name)

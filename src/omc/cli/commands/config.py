@@ -65,14 +65,17 @@ def get(key: str, as_json: bool) -> None:
 @user_option
 def set_(key: str, value: str, user: bool) -> None:
     """Set KEY to VALUE, which is JSON or plain text. The file keeps its comments."""
+    from omc.agents import name_warnings
+
     parsed = values.parse(value, key)
     file = _file(user)
-    edit.set_value(file, key, parsed)
+    with name_warnings.of_edit(locate()) as caused:
+        edit.set_value(file, key, parsed)
     if not user:
         make_project_folder(file.parent.parent)
     say(f"Set {key} in {file}")
     renew_all()
-    warn(load(locate()).warnings)
+    warn([*load(locate()).warnings, *caused])
 
 
 @config.command()

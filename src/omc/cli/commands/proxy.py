@@ -75,13 +75,14 @@ def status(as_json: bool) -> None:
         (
             each.id,
             _since(each.started),
-            count(sum(conversation.requests for conversation in each.conversations), "request"),
+            count(each.requests, "request"),
             state.switch_for(*(last.id for last in each.conversations[-1:]), each.id)[0],
+            each.answered,
             each.project,
         )
         for each in live
     ]
-    return print_table(("Proxy", "Up", "Served", "Route", "Project"), rows)
+    return print_table(("Proxy", "Up", "Served", "Route", "Answered by", "Project"), rows)
 
 
 @proxy.command()

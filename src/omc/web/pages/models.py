@@ -11,18 +11,19 @@ from omc.config import keys
 from omc.config.gateway import WireProtocol
 from omc.config.jsonc import value_at
 from omc.config.load import Settings, load, read_layer, user_file
+from omc.config.values import KeyPath
 from omc.core.errors import UsageError, unknown_name
 from omc.core.paths import state_dir
 from omc.core.redact import MASK
 from omc.gateway import control, state
-from omc.gateway.completion import complete
 from omc.knowledge.history import conversations
 from omc.models.providers import BUILT_IN, Catalog, Provider
 from omc.project.place import locate
 from omc.web import background, config_files, drafting
-from omc.web.routes import ActionResult, Page, PageRequest, action, page
+from omc.web.routes import ActionResult, Page, PageRequest, action, page, saved
 
 LOG_LINES = 30
+TEST_SECONDS = 45
 BALANCE_SECONDS = 24 * 3600
 
 
@@ -90,11 +91,16 @@ def save(request: PageRequest) -> ActionResult:
     given = {key: request[key].strip() for key in ("protocol", "baseUrl", "apiKeyEnv")} | {"models": models}
     previous = dict(zip(given, (old.protocol, old.base_url, old.api_key_env, old.models), strict=True)) if old else {}
     changed = {key: value for key, value in given.items() if value != previous.get(key) and MASK not in value}
+    key = request["key"].strip() and keys.checked(request["key"].strip(), name)
     path = _path(name)
-    config_files.change(request.place, "user", path, request["version"], {(*path, k): v for k, v in changed.items()})
-    if other := keys.other_address(_catalog(request).providers[name].recipient):
-        return ActionResult(f"Saved {name}. Its stored key is for {other}: store a key for the new address.")
-    return ActionResult(f"Saved {name}.")
+    values: dict[KeyPath, object] = {(*path, field): value for field, value in changed.items()}
+    warnings = config_files.change(request.place, "user", path, request["version"], values)
+    provider = _catalog(request).providers[name]
+    if key:
+        return saved(f"Saved {name}. {_store_key(provider, key)}", warnings)
+    if other := keys.other_address(provider.recipient):
+        warnings.append(f"Its stored key is for {other}: store a key for the new address.")
+    return saved(f"Saved {name}.", warnings)
 
 
 @action("/models/provider/remove")
@@ -108,10 +114,13 @@ def remove(request: PageRequest) -> ActionResult:
 
 @action("/models/key")
 def store_key(request: PageRequest) -> ActionResult:
-    provider = _provider(request)
-    place, is_overridden = provider_keys.store(provider.recipient, request["key"])
+    return ActionResult(_store_key(_provider(request), request["key"]))
+
+
+def _store_key(provider: Provider, key: str) -> str:
+    place, is_overridden = provider_keys.store(provider.recipient, key)
     warning = f" {provider.api_key_env} is set, and comes before it." if is_overridden else ""
-    return ActionResult(f"Stored the key in {place}.{warning}")
+    return f"Stored the key in {place}.{warning}"
 
 
 @action("/models/key/remove")
@@ -121,7 +130,9 @@ def remove_key(request: PageRequest) -> ActionResult:
 
 @action("/models/test")
 def test(request: PageRequest) -> ActionResult:
-    answer = asyncio.run(complete(_provider(request).name, "Say OK.", cwd=str(request.place.workspace)))
+    provider = _provider(request)
+    seconds = min(provider.timeout, TEST_SECONDS)
+    answer = asyncio.run(drafting.ask(request.place, provider.name, "Say OK.", seconds))
     if answer.note:
         raise UsageError(answer.note)
     return ActionResult(f"{answer.model} answers.")

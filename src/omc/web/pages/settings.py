@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from omc.agents import name_warnings
 from omc.config import values
 from omc.config.jsonc import value_at
 from omc.config.load import load, read_layer
 from omc.config.schema import Config
+from omc.config.section import duration_text
 from omc.config.values import KeyPath
 from omc.core.errors import UsageError
 from omc.core.redact import MASK, redact
 from omc.web import config_files
 from omc.web.config_files import version
-from omc.web.routes import ActionResult, Page, PageRequest, action, page
+from omc.web.routes import ActionResult, Page, PageRequest, action, page, saved
 
 VALUE_LIMIT = 100_000
 SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|webhookUrl|urls)$")
@@ -27,19 +29,13 @@ Schema = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Setting:
-    """One row of the settings page."""
+class Value:
+    """A setting's value, either as it is in effect or as one file has it."""
 
-    path: KeyPath
-    description: str
-    kind: str
-    """How it is typed: `text`, `lines` or `json`."""
-    choices: list[str]
     value: object
+    kind: str
+    """How it is typed: `text`, `lines`, `duration` or `json`."""
     is_hidden: bool
-    source: str
-    versions: dict[str, str]
-    set_in: list[str]
 
     @property
     def typed(self) -> str:
@@ -48,7 +44,7 @@ class Setting:
             return ""
         if self.kind == "lines" and isinstance(self.value, list):
             return "\n".join(self.value)
-        return self.value if self.kind == "text" and isinstance(self.value, str) else self.shown
+        return self.value if self.kind != "json" and isinstance(self.value, str) else self.shown
 
     @property
     def shown(self) -> str:
@@ -57,8 +53,28 @@ class Setting:
             return "hidden"
         if self.value is None:
             return "not set"
+        if self.kind == "duration" and isinstance(self.value, int | float):
+            return duration_text(self.value)
         value = int(self.value) if isinstance(self.value, float) and self.value.is_integer() else self.value
         return json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One row of the settings page."""
+
+    path: KeyPath
+    description: str
+    choices: list[str]
+    in_effect: Value
+    source: str
+    in_files: dict[str, Value]
+    """By scope."""
+    versions: dict[str, str]
+
+    @property
+    def is_in_a_file(self) -> bool:
+        return any(each.value is not None for each in self.in_files.values())
 
 
 @page("/settings")
@@ -70,24 +86,25 @@ def listing(request: PageRequest) -> Page:
     words = request["q"].casefold().split()
     for path, value in _listed_settings(loaded.config.model_dump(mode="json")):
         sources = [names.get(name, name) for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
-        description, kind, choices = _form_of(path, value)
+        description, _, choices = _form_of(path, value)
         setting = Setting(
             path=path,
             description=description,
-            kind=kind,
             choices=choices,
-            value=value,
-            is_hidden=bool(value) and _looks_secret(path, value),
+            in_effect=_value(path, value),
             source=sources[-1] if sources else "default",
+            in_files={scope: _value(path, value_at(layer, path)) for scope, layer in written.items()},
             versions={scope: version(layer, path) for scope, layer in written.items()},
-            set_in=[scope for scope, layer in written.items() if value_at(layer, path) is not None],
         )
         is_found = all(word in f"{'.'.join(path)} {setting.description}".casefold() for word in words)
-        if is_found and (sources or setting.set_in or not request["changed"]):
+        if is_found and (sources or setting.is_in_a_file or not request["changed"]):
             groups.setdefault(path[0] if len(path) > 1 else "", []).append(setting)
-    return Page(
-        "settings", {"groups": groups, "files": files, "warnings": loaded.warnings, "unset": config_files.UNSET}
-    )
+    context = {"groups": groups, "files": files, "unset": config_files.UNSET}
+    return Page("settings", context | {"warnings": [*loaded.warnings, *name_warnings.of_settings(request.place)]})
+
+
+def _value(path: KeyPath, value: object) -> Value:
+    return Value(value, _form_of(path, value)[1], is_hidden=bool(value) and _looks_secret(path, value))
 
 
 @action("/settings/save")
@@ -107,15 +124,15 @@ def remove(request: PageRequest) -> ActionResult:
 
 def _change(request: PageRequest, path: KeyPath, value: object) -> ActionResult:
     scope = request.choice("scope", ("user", "project"))
-    config_files.change(request.place, scope, path, request[f"version-{scope}"], {path: value})
+    warnings = config_files.change(request.place, scope, path, request[f"version-{scope}"], {path: value})
     loaded, file = load(request.place), str(config_files.files(request.place)[scope])
     message = f"{'Removed' if value is None else 'Saved'} {'.'.join(path)}."
     setters = [name for name, layer in loaded.layers.items() if value_at(layer, path) is not None]
     if value is not None and file not in setters:
-        message += " It is ignored until you run `omc trust`."
+        warnings.append("It is ignored until you run `omc trust`.")
     elif value is not None and setters[-1] != file:
-        message += f" It has no effect here: {setters[-1]} sets it too."
-    return ActionResult(message)
+        warnings.append(f"It has no effect here: {setters[-1]} sets it too.")
+    return saved(message, warnings)
 
 
 def _looks_secret(path: KeyPath, value: object) -> bool:
@@ -161,6 +178,8 @@ def _form_of(path: KeyPath, value: object) -> tuple[str, str, list[str]]:
     kind = "lines" if is_lines else "json"
     if node.get("type") == "string":
         kind = "text"
+    elif node.get("type") == ["number", "string"]:
+        kind = "duration"
     return description, kind, ["true", "false"] if node.get("type") == "boolean" else node.get("enum", [])
 
 

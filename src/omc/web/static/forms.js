@@ -8,7 +8,7 @@ const root = document.body.dataset.root;
 const notices = document.getElementById("notices");
 const busy = new WeakSet();
 
-function tell({ message, undo }, kind = "") {
+function tell({ message, undo, has_warning }, kind = "") {
   const notice = document.getElementById("notice").content.firstElementChild.cloneNode(true);
   const [text, undoing, closing] = notice.children;
   text.textContent = message;
@@ -21,7 +21,7 @@ function tell({ message, undo }, kind = "") {
   };
   closing.onclick = () => notice.remove();
   notices.replaceChildren(notice);
-  if (!kind && !undo) setTimeout(() => notice.remove(), 1000 * NOTICE_SECONDS);
+  if (!kind && !undo && !has_warning) setTimeout(() => notice.remove(), 1000 * NOTICE_SECONDS);
 }
 
 async function post(url, body) {
@@ -35,6 +35,20 @@ async function post(url, body) {
     return false;
   }
 }
+
+// A button's action redraws the page, so the second click of a double click would hit whatever has taken its place.
+let beganOnButton = false;
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail === 1) beganOnButton = Boolean(event.target.closest("button"));
+    if (event.detail > 1 && beganOnButton) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  { capture: true },
+);
 
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter: button } = event;
