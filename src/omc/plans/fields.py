@@ -13,7 +13,7 @@ KEYS = {
     "needs": r"needs|depends(?: on)?|blocked ?by",
     "dependencies": r"dependenc(?:y|ies)|deps|prerequisites?|requires|after|depende de|依赖|依存|의존성?|선행",
     "blocks": "blocks",
-    "status": "status|estado|statut|статус|状态|状態|ステータス|상태",
+    "status": words.STATUS,
     "parallel": r"(?:can run in )?parallel",
     "group": "parallel group",
 }

@@ -13,7 +13,7 @@ from typing import Any
 from omc.config import jsonc
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
-from omc.core.text import some
+from omc.core.text import one_line, some
 from omc.plans import words
 from omc.plans.entry import Entry, Reading, State, UnclearPlan
 
@@ -25,6 +25,7 @@ CHECKS = ("check", "checks")
 SUMMARIES = ("summary", "description")
 DONE_FLAGS = ("passes", "done", "completed")
 OWN_KEYS = ("id", "description", "needs", "files", *CHECKS)
+PROGRESS_KEY = re.compile(r"(is_?)?(state|done|complete|finished|implemented|pass(ed|ing))\w{0,4}", re.I)
 READ_KEYS = (*OWN_KEYS, *TITLES, *NEEDS, *DONE_FLAGS, "status", "priority", "subtasks")
 
 
@@ -42,6 +43,8 @@ def read_json(text: str, file: Path) -> Reading:
     if not tasks:
         raise UsageError(f"{file}: {lists[0]} is empty.")
     is_own = lists == ["tasks"] and not any(key in task for task in tasks for key in (*TITLES, "status", "passes"))
+    if not is_own:
+        _refuse_unread_work(data, lists[0], tasks)
     reader = _Reader(file, is_own)
     entries = reader.entries(tasks)
     if is_own and (unknown := sorted({key for task in tasks for key in task} - set(READ_KEYS))):
@@ -62,6 +65,19 @@ def read_json(text: str, file: Path) -> Reading:
         acceptance=_texts(data, ("acceptance",), str(file)),
         is_omc_format=is_own,
     )
+
+
+def _refuse_unread_work(data: Object, own_list: str, tasks: list[Object]) -> None:
+    """Raises UnclearPlan for another list with the tasks' keys, or a key of an open task that may mark it as done."""
+    keys = {key for task in tasks for key in task} & {*DONE_FLAGS, "status"}
+    for name, value in data.items():
+        others = [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+        if name != own_list and any(keys.intersection(each) and _state(each) == "open" for each in others):
+            raise UnclearPlan(f"`{one_line(name, 40)}` may hold tasks too")
+    for task in tasks:
+        marks = [key for key, value in task.items() if PROGRESS_KEY.fullmatch(key) and key not in READ_KEYS and value]
+        if marks and _state(task) == "open" and not keys.intersection(task):
+            raise UnclearPlan(f"the key `{marks[0]}` may mean that a task is done")
 
 
 def _chosen_tag(data: Object, file: Path) -> tuple[Object, list[str]]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from omc.core.text import count, one_line
 from omc.plans import words
+from omc.plans.doubts import confirm
 from omc.plans.entry import Entry, Reading, State, UnclearPlan
 from omc.plans.fields import Field, commands_in, fields_in, paths_in
 from omc.plans.outline import Item, Outline
@@ -29,12 +30,8 @@ def listed_items(text: str) -> list[str]:
     outline = Outline(text, words.LABELLED)
     sections = (outline.root, *outline.root.descendants())
     lists = [listed for each in sections for listed in each.lists if not is_background(each, listed)]
-    items = [item for listed in lists for item in listed.items if not _is_ticked(item.mark)]
+    items = [item for listed in lists for item in listed.items if not words.is_ticked(item.mark)]
     return ["\n".join([item.title, *outline.lines[item.start + 1 : item.end]]).strip() for item in items]
-
-
-def _is_ticked(mark: str | None) -> bool:
-    return bool(mark) and str(mark) in words.TICKS
 
 
 class _Reader:
@@ -42,17 +39,19 @@ class _Reader:
         self._outline = outline
         self._warnings: list[str] = []
         self._repeated: set[int] = set()
-        self._parts = self._without_groups(self._without_repeats(find_tasks(outline)))
+        self._shape = find_tasks(outline)
+        self._parts = self._without_groups(self._without_repeats(self._shape.parts))
         self._in_tasks = {line for part in self._parts for line in range(part.start, part.end)}
 
     def read(self) -> Reading:
         self._give_unique_ids()
-        self._refuse_hidden_tasks()
         fields = [list(fields_in(self._outline, part.start + 1, part.end)) for part in self._parts]
         entries = [self._entry(part, own) for part, own in zip(self._parts, fields, strict=True)]
         is_omc_format = read_needs(entries, fields, self._outline)
-        self._refuse_ticks_as_decoration(entries)
         self._read_progress(entries)
+        is_saved_by_omc = all(any(field.key == "needs" and field.is_omc_form for field in own) for own in fields)
+        if not is_saved_by_omc:  # there a model's words are only text, whatever they look like
+            confirm(self._outline, self._shape, list(zip(self._parts, entries, strict=True)))
         self._warnings += [*self._unused_checks(), *self._tasks_put_aside()]
         context = self._context(entries)
         stated = STATED_GOAL.search(context) if is_omc_format else None
@@ -66,7 +65,7 @@ class _Reader:
             is_same = part.is_item and part.id and (part.id, part.title) == (before.id, before.title)
             if is_same and part.within is before.within and not self._body(before):
                 self._repeated.update(range(before.start, before.end))
-                if _is_ticked(self._outline.marks.get(before.start)):
+                if words.is_ticked(self._outline.marks.get(before.start)):
                     self._outline.marks[part.start] = "x"
                 kept.pop()
             kept.append(part)
@@ -99,21 +98,6 @@ class _Reader:
             seen[name] += 1
             part.id = name if seen[name] == 1 else f"{name}-{seen[name]}"
 
-    def _refuse_hidden_tasks(self) -> None:
-        """A code block that is closed in the wrong place swallows the tasks after it."""
-        ids = {part.id for part in self._parts}
-        next_ids = {str(int(name) + 1) for name in ids if name.isdecimal()} - ids
-        openings = {self._outline.lines[part.start][:3] for part in self._parts}
-        for start, code in self._outline.code.items():
-            has_language = bool(self._outline.lines[start].strip(" `~"))
-            for line in code.split("\n"):
-                title = re.sub(r"^(#+|[-*] \[.\]) ", "", line)
-                name = id_of(title)[0] if title != line and line[:3] in openings else ""
-                if name in next_ids or (name and name not in ids and not has_language):
-                    raise UnclearPlan(f"the code block at line {start + 1} seems to swallow a task")
-        if re.search(r"^(todos|tasks):", self._outline.front_matter, re.M):
-            raise UnclearPlan("its front matter lists tasks too")
-
     def _entry(self, part: Part, fields: list[Field]) -> Entry:
         outline, entry = self._outline, Entry(part.id, "", self._state(part, fields))
         taken: set[int] = set()
@@ -142,7 +126,7 @@ class _Reader:
 
     def _state(self, part: Part, fields: list[Field]) -> State:
         marks = self._outline.marks
-        if _is_ticked(marks.get(part.start)):
+        if words.is_ticked(marks.get(part.start)):
             return "done"
         heading = self._outline.lines[part.start].strip("# ") if not part.is_item else part.title
         stated = words.state_in_title(heading) or words.state_in_title(part.title)
@@ -152,7 +136,7 @@ class _Reader:
         if stated or statuses:
             return stated or statuses[0]
         inner = [marks[line] for line in range(part.start, part.end) if line in marks]
-        if inner and all(map(_is_ticked, inner)):
+        if inner and all(map(words.is_ticked, inner)):
             return "done"
         outer = (words.state_in_title(section.title) for section in part.within.lineage())
         return next(filter(None, outer), "open")
@@ -161,20 +145,6 @@ class _Reader:
         """Further down in a task, "status: done" may describe the data, unless it stands out in bold."""
         line = self._outline.lines[field.start]
         return field.key == "status" and (field.start <= part.start + 3 or line.startswith(("**S", "- **S")))
-
-    def _refuse_ticks_as_decoration(self, entries: list[Entry]) -> None:
-        """Where each heading has a picture of its own, a tick may be one more picture."""
-        pictures: set[str] = set()
-        rests_on_a_tick = False
-        for part, entry in zip(self._parts, entries, strict=True):
-            titles = [self._outline.lines[part.start], *(section.title for section in part.within.lineage())]
-            pictures.update(words.EMOJI.findall(" ".join(titles)))
-            is_plain = part.start in self._outline.marks or any(
-                words.SAYS_DONE.search(title[-200:]) for title in titles
-            )
-            rests_on_a_tick |= entry.state == "done" and not is_plain
-        if rests_on_a_tick and "✅" in pictures and len(pictures - set(words.STATUS_EMOJI)) > 1:
-            raise UnclearPlan("the ticks in its headings may mean done, or be decoration")
 
     def _read_progress(self, entries: list[Entry]) -> None:
         """Takes what is done from a table or checklist that stands apart from the tasks."""
@@ -186,26 +156,16 @@ class _Reader:
             for listed in section.lists:
                 boxes = [item for item in listed.items if item.mark is not None and item.start not in self._in_tasks]
                 if not is_background(section, listed):
-                    self._read_checklist([(id_of(item.title)[0], item) for item in boxes], by_id, section.title)
-        if self._says_it_is_done() and all(entry.state == "open" for entry in entries):
-            raise UnclearPlan("it says at its top that it is done, but none of its tasks is marked so")
+                    self._read_checklist([(id_of(item.title)[0], item) for item in boxes], by_id)
 
-    def _says_it_is_done(self) -> bool:
-        outline = self._outline
-        end = min([self._parts[0].start, *(section.start for section in outline.root.sections)])
-        lines = [line[:200] for line in outline.lines[:end] if not line.lstrip("> ").startswith(("- [", "#"))]
-        return words.state_in_title(outline.title) == "done" or any(map(words.FINISHED_BANNER.match, lines))
-
-    def _read_checklist(self, boxes: list[tuple[str, Item]], by_id: dict[str, Entry], heading: str) -> None:
+    def _read_checklist(self, boxes: list[tuple[str, Item]], by_id: dict[str, Entry]) -> None:
         groups = {name.rpartition(".")[0] for name in by_id} - {""}
         left = []
         for name, item in boxes:
-            if name in by_id and _is_ticked(item.mark) and item.start not in self._repeated:
+            if name in by_id and words.is_ticked(item.mark) and item.start not in self._repeated:
                 by_id[name].state = "done"
-            elif not (name in by_id or name in groups or _is_ticked(item.mark) or item.items):
+            elif not (name in by_id or name in groups or words.is_ticked(item.mark) or item.items):
                 left.append(item)
-        if left and words.WORK.fullmatch(words.name_in(heading)) and not self._parts[0].is_item:
-            raise UnclearPlan(f'it has headings for tasks, and other tasks under "{one_line(heading, 40)}"')
         if left:
             self._warnings.append(
                 f"The checklist at line {left[0].start + 1} ({count(len(left), 'open item')}) is taken as context, "

@@ -27,21 +27,25 @@ class Part:
     """False for an item of a checklist that has no numbers."""
 
 
-def find_tasks(outline: Outline) -> list[Part]:
+@dataclass(frozen=True)
+class Shape:
+    parts: list[Part]
+    is_explicit: bool
+    """Whether the tasks are marked as such. If not, any other numbered list or checklist competes with them."""
+
+
+def find_tasks(outline: Outline) -> Shape:
     """Tries the shapes from the most explicit to the least."""
     sections = [each for each in outline.root.descendants() if not _is_under(each, words.NOT_TO_DO)]
-    parts = (
-        _task_headings(outline, sections)
-        or _numbered_checkboxes(outline.root, sections)
-        or _phases(sections)
-        or _work_sections(outline.root, sections)
-    )
+    marked = _task_headings(outline, sections) or _numbered_checkboxes(outline.root, sections) or _phases(sections)
+    marked = marked or _counted_headings(outline.root, sections)
+    parts = marked or _work_sections(outline.root, sections)
     if not parts:
         raise UnclearPlan("it has no task headings, and no list that is plainly its tasks")
     if any(words.OPTION.match(each.title) for part in parts for each in part.within.lineage()):
         raise UnclearPlan("its steps belong to options, of which one is to be chosen")
     _take_in_unindented_text(parts, outline)
-    return parts
+    return Shape(parts, bool(marked) and not _could_be_criteria(parts))
 
 
 def _take_in_unindented_text(parts: Sequence[Part], outline: Outline) -> None:
@@ -164,33 +168,22 @@ def _numbered_checkboxes(root: Section, sections: Sequence[Section]) -> list[Par
             has_ids = 2 * names.count("") <= len(names)
             if words.NOT_TO_DO.match(words.name_in(listed.label)):
                 continue
-            if is_background(section, listed) or not (has_ids or _adds_to(parts, section, listed)):
+            if is_background(section, listed) or not has_ids:
                 # The next task joins the list of another's criteria, if those are not indented.
                 may_go_on = parts and (all(names) or parts[-1].within is section)
                 is_new = may_go_on and taken.isdisjoint(names)
                 found = [part for part in found if is_new and part.id and part.id in names]
             parts += found
             taken.update(part.id for part in found if part.id)
-    if _could_be_criteria(parts, sections):
-        raise UnclearPlan(f'the checklist under "{one_line(parts[0].within.title, 40)}" may be tasks or criteria')
     return sorted(parts, key=lambda part: part.start)
 
 
-def _could_be_criteria(parts: Sequence[Part], sections: Sequence[Section]) -> bool:
-    """Whether all stand under one heading that omc does not know, while something else is numbered too."""
-    places = {part.within for part in parts}
-    if len(places) != 1 or not (lineage := parts[0].within.lineage()):
+def _could_be_criteria(parts: Sequence[Part]) -> bool:
+    """Whether these are items with plain numbers, and no heading above them says that they are work."""
+    if not all(part.is_item and part.within.parent for part in parts) or any(part.id[:1].isalpha() for part in parts):
         return False
-    if any(_is_work(each.title) or _kind(each) for each in lineage):
-        return False
-    others = [each for each in sections if each not in lineage and not is_background(each)]
-    return any(id_of(each.title)[0] or any(listed.items[0].number for listed in each.lists) for each in others)
-
-
-def _adds_to(parts: Sequence[Part], section: Section, listed: ItemList) -> bool:
-    """Whether a list without ids is a phase's own list of tasks, after others that had ids."""
-    is_first = listed is section.lists[0] and not listed.label
-    return bool(parts) and is_first and _kind(section) == "phase" and not is_background(section, listed)
+    is_series = len({part.within for part in parts}) > 1 and parts[0].id.partition(".")[0] in ("0", "1")
+    return not (is_series or any(is_work(each.title) or _kind(each) for each in parts[0].within.lineage()))
 
 
 def _with_inner(items: Sequence[Item]) -> list[Item]:
@@ -245,10 +238,26 @@ def _repeats_its_phase(section: Section) -> bool:
     return label_of(section.title)[:2] in [label_of(outer.title)[:2] for outer in section.lineage()[1:]]
 
 
+def _counted_headings(root: Section, sections: Sequence[Section]) -> list[Part]:
+    """The one series such as "Fix 1" and "Fix 2". Under a heading such as "Steps", any word will do."""
+    found = []
+    for section in (root, *sections):
+        matches = {each: match for each in section.sections if (match := words.COUNTED.match(each.title))}
+        word, *others = {match["word"] for match in matches.values()} or {""}
+        is_named = is_work(section.title) or (words.PIECE_OF_WORK.fullmatch(word) and not is_background(section))
+        if len(matches) > 1 and is_named and not others and not words.OPTION.match(f"{word} 1"):
+            found.append([_from_section(each, match["id"], each.title) for each, match in matches.items()])
+    has_rival = any(is_work(each.title) and (each.lists or _numbered_headings(each)) for each in sections)
+    return found[0] if len(found) == 1 and not has_rival else []
+
+
 def _work_sections(root: Section, sections: Sequence[Section]) -> list[Part]:
     """The numbered headings or the list under a heading such as "Steps", or else the document's only list."""
-    work = _outermost([each for each in sections if _is_work(each.title) and not is_background(each)])
+    work = _outermost([each for each in sections if is_work(each.title) and not is_background(each)])
     found = [parts for section in work if (parts := _parts_of(section))]
+    if not found:
+        likely = [each for each in sections if words.LIKELY_WORK.fullmatch(words.name_in(each.title))]
+        found = [_numbered_headings(each) for each in likely if _has_only_numbered_headings(each)]
     if len(found) > 1 and not all(part.is_item and not part.is_ordered for parts in found for part in parts):
         titles = " and ".join(f'"{one_line(parts[0].within.title, 40)}"' for parts in found[:2])
         raise UnclearPlan(f"both {titles} could be its tasks")
@@ -267,7 +276,7 @@ def _is_plain(root: Section) -> bool:
     return has_ticks and not any(each.sections or is_background(each) for each in numbered)
 
 
-def _is_work(title: str) -> bool:
+def is_work(title: str) -> bool:
     return bool(words.WORK.fullmatch(words.name_in(title)))
 
 
@@ -281,9 +290,13 @@ def _parts_of(section: Section) -> list[Part]:
         return _only_list(section)
     if all(id_of(each.title)[0] for each in inner):
         return _numbered_headings(section)
-    if len(inner) == 1 and _is_work(inner[0].title):
+    if len(inner) == 1 and is_work(inner[0].title):
         return _parts_of(inner[0])
     raise UnclearPlan(f'the parts of "{one_line(section.title, 40)}" are not all numbered')
+
+
+def _has_only_numbered_headings(section: Section) -> bool:
+    return len(section.sections) > 1 and all(id_of(each.title)[0] for each in section.sections)
 
 
 def _numbered_headings(section: Section) -> list[Part]:
@@ -293,7 +306,7 @@ def _numbered_headings(section: Section) -> list[Part]:
 def _only_list(section: Section) -> list[Part]:
     """The items of the section's list. There are none if it has several lists, or one that may be about anything."""
     lists = [each for each in section.lists if not is_background(section, each)]
-    lists = [each for each in lists if _is_work(each.label)] or lists
+    lists = [each for each in lists if is_work(each.label)] or lists
     items = [item for listed in lists for item in listed.items]
     numbers = [item.number for item in items]
     is_checklist = all(item.mark is not None for item in items)
@@ -301,9 +314,7 @@ def _only_list(section: Section) -> list[Part]:
     if not (is_one_list or (is_checklist and not any(each.label for each in lists[1:]))):
         return []
     label = lists[0].label if lists else ""
-    is_named = _is_work(label) or (
-        bool(section.parent) and not words.MAYBE_WORK.fullmatch(words.name_in(section.title))
-    )
+    is_named = is_work(label) or (bool(section.parent) and not words.MAYBE_WORK.fullmatch(words.name_in(section.title)))
     is_introduced = label.endswith((":", "\uff1a", "**"))
     if not is_named and (is_introduced or (section.has_prose and not (is_checklist or all(numbers)))):
         return []

@@ -9,6 +9,11 @@ from omc.plans.outline import Outline
 from omc.plans.words import id_of
 
 IN_A_SENTENCE = re.compile(r"\b(?:depends on|blocked by|\(after) ([^()\n]{1,200})", re.I)
+OPENS_A_LINE = re.compile(
+    r"^[^\w>\n]{0,12}(?:depends on|blocked by|requires|依赖)\W{1,4}((?:task |step |T-?)\d[^()\uff08\n]{0,200})",
+    re.I | re.M,
+)
+FINAL_REVIEW = re.compile(r"F\d+")  # oh-my-opencode's last wave follows all the work, whatever its table says
 OWN_NEEDS = re.compile(r"^ *[-*+] +\**needs\**:.*\n?", re.M)
 
 
@@ -34,10 +39,11 @@ def read_needs(entries: Sequence[Entry], fields: Sequence[Sequence[Field]], outl
         unknown = [word for _, unknown_words in resolved for word in unknown_words]
         if own_fields and unknown and all(" " not in name.strip() for text in stated for name in text.split(",")):
             entry.needs += unknown  # a mistyped id, which the plan's validation names
-        entry.keeps_order = bool(unknown) or not (stated or is_omc_form)
+        is_final_review = FINAL_REVIEW.fullmatch(entry.id) and not is_omc_form
+        entry.keeps_order = bool(unknown or is_final_review) or not (stated or is_omc_form)
         if own_fields and not unknown:
             entry.text = _unquoted(OWN_NEEDS.sub("", entry.text).strip()) or entry.id
-        for text in IN_A_SENTENCE.findall(entry.title):
+        for text in [*IN_A_SENTENCE.findall(entry.title), *OPENS_A_LINE.findall(entry.text)]:
             entry.needs += references.resolve(text)[0]
     _read_blocks(entries, fields, references)
     for entry in entries:

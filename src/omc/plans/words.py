@@ -3,7 +3,8 @@
 
 import re
 
-from omc.plans.entry import State
+from omc.core.text import one_line
+from omc.plans.entry import State, UnclearPlan
 
 NUMBER = r"(?-i:[A-Z]{0,2})-?\d{1,4}[a-z]?(?:[.-]\d{1,3}[a-z]?){0,4}(?![0-9a-z])"
 DASHES = r"\-\u2013\u2014"
@@ -27,20 +28,30 @@ ABOUT_TASKS = re.compile(
     r"checklist|plan|execution|tracking|progress|sequence|format|matrix|notes|context|objective)\b",
     re.I,
 )
+ABOUT_ORDER = re.compile(r"\b(order|dependenc\w+|summary|overview|flow|graph|checkpoint|estimates?|timeline)\b", re.I)
 LEADING_NUMBER = re.compile(
     r"[*_]{0,2}(?P<id>F\d{1,2}\b|\d{1,4}(?:\.\d{1,3})+[a-z]?|\d{1,4}[a-z]?(?=[.):、]))(?=[\s.):：、*])"
 )
 
 WORK = re.compile(
-    r"((the|detailed|proposed|planned|required|remaining|open|next|ordered|code|implementation|execution|action|work|"
+    r"((the|detailed|proposed|planned|required|remaining|open|ordered|code|implementation|execution|action|work|"
     r"step[- ]by[- ]step) )*(tasks?( list| breakdown| flow| checklist)?|steps|to[- ]?dos?( list)?|changes|plan|"
-    r"implementation( order| checklist)?|work items|action items|in progress|things to do)|"
+    r"implementation( order| checklist| phases)?|changes (required|needed)|"
+    r"work items|action items|in progress|things to do)|"
     r"tareas|pasos|tarefas|passos|tâches|étapes|aufgaben|schritte|задачи|шаги|任务(列表|清单)?|(实施|实现)?步骤|"
     r"タスク(一覧|リスト)?|(実装)?(手順|ステップ)|작업( 목록)?|(구현 )?단계|구현 (순서|가이드)",
     re.I,
 )
 MAYBE_WORK = re.compile(r".*(changes|plan|implementation)", re.I)
 """Those of the headings above that may as well stand over a description."""
+LIKELY_WORK = re.compile(
+    r"files to (modify|change|create)\b.*|implementation (details|approach|roadmap)|(proposed )?(solution|fixes)|"
+    r"[变變変]更(内容|ファイル)|実装(内容|計画)|改动(内容|清单)?|实(施|现)方案|구현 (계획|내용)|변경 사항",
+    re.I,
+)
+"""Headings under which numbered headings are tasks, but a list need not be."""
+COUNTED = re.compile(r"\W{0,9}(?P<word>[^\W\d_]{1,20})[ #-]{0,2}(?P<id>\d{1,4}[a-z]?)\b(?!\.\d)")
+PIECE_OF_WORK = re.compile("fix|change|story|pr|commit", re.I)
 NOT_TO_DO = re.compile(
     r"(out[- ]of[- ]scope|not in scope|non[- ]?goals?|must not|not doing|won.t (do|fix)|deferred|rejected|"
     r"future($| (work|ideas|enh|impr|cons|ext|ph|tasks|steps|plans))|later$|"
@@ -55,6 +66,7 @@ BACKGROUND = re.compile(
     r"overview|problem|motivation|objectives?|notes?|risks?( .*)?|questions|assumptions|constraints|guardrails|"
     r"must have|requirements|references|prerequisites|files( to \w+)?|criterios de aceptación|critérios de aceitação|"
     r"critères d.acceptation|(akzeptanz|abnahme)kriterien|критерии при[её]мки|验收标准|完成标准|受け?入れ?(条件|基準)|"
+    r"検証(手順|方法)?|概要|背景|注意事[項项]|验证(方式|方法)?|风险|검증( 방법)?|개요|배경|"
     r"完了条件|(완료|수용) (조건|기준))",
     re.I,
 )
@@ -89,8 +101,21 @@ TICKED_TITLE = re.compile(r"^\W{0,4}(\[[xX]\]|[✓✔✅☑])|(\[[xX]\]|[✓✔�
 
 EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]")
 STATUS_EMOJI = "✓✔✅☑☐❌🚧🔄🔲🟡🟢🔴⚪"
-FINISHED_BANNER = re.compile(
-    rf"\W{{0,9}}(?:(?:status\W+)?(?:{DONE}|archived|superseded)(?:\W*$| ?[^\w ]| on | \d))", re.I
+CLOSED = f"{DONE}|{DROPPED}|archived|superseded|moved|removed|resolved|not needed|n/a|凍結|跳过|取消"
+MARK = re.compile(
+    rf"[✓✔✅☑]|\[[xX]\]|~~|(?:[(\[（【|]| [{DASHES}]{{1,2}} )[ *]*(?:already |partly |partially |mostly )?"
+    rf"(?!complete \w)(?:{CLOSED})(?![a-z])|(?:^|[:*] ?)(?-i:(?=[A-Z]{{4}}))(?:{CLOSED})\b|"
+    rf"\w(?<! to)(?<! as) (?-i:(?=[A-Z]{{4}}))(?:{CLOSED})\W*$",
+    re.I,
+)
+"""Anything that could be a mark of progress. It is far wider than what omc takes as one."""
+OPENING_MARK = re.compile(rf"[\s>*_]*(?:[✓✔✅☑]|\W{{0,4}}(?:{CLOSED})(?:\W*$| ?[^\w :]| (?:on|in|by) | \d))", re.I)
+STATUS = "status|estado|statut|статус|状态|状態|ステータス|상태"
+PROGRESS = re.compile(rf"((current|implementation|execution) )?({STATUS}|progress( \w+)?|进度|進捗|진행 \w+)", re.I)
+STILL_OPEN = re.compile(
+    r"$|pending|to[ _-]?do|open|new|not\b|not_|in[ _-]?(progress|review)|wip|doing|started|ready|review|"
+    r"blocked|planned|draft|backlog|queued|waiting|active|failed|failing|incomplete|partial|未|待|进行中|進行中|대기|진행|미",
+    re.I,
 )
 
 
@@ -126,9 +151,38 @@ def state_in_title(title: str) -> State | None:
     return "dropped" if is_struck_out or SAYS_DROPPED.search(title) else None
 
 
+def is_ticked(mark: str | None) -> bool:
+    return bool(mark) and str(mark) in TICKS
+
+
+def has_mark(line: str) -> bool:
+    return bool(MARK.search(re.sub(r"`[^`]*`", "code", line[:400])))
+
+
+def opens_with_mark(line: str) -> bool:
+    return bool(OPENING_MARK.match(line[:200]))
+
+
+def reports_progress(line: str) -> bool:
+    """Whether a line at the top of a plan or task, such as a status or a quoted note, may say that work is done."""
+    if line.startswith("# "):
+        return state_in_title(line) == "done"
+    line = line[:200]
+    is_status = re.match(rf"\W*({STATUS}|progress)\W*[:：]", line, re.I)
+    if is_status and re.search(rf"(?<![a-z])(?<!not )({DONE}|archived|superseded)(?![a-z])", line, re.I):
+        return True
+    if re.match(r">.*(archived|superseded|historical|already (done|implemented)|已完成|凍結)", line, re.I):
+        return True
+    return opens_with_mark(line)
+
+
 def state_in_status(status: str) -> State:
-    """The state that the value of a status field stands for."""
+    """The state that the value of a status field stands for. Raises UnclearPlan for one that omc does not know."""
     words = re.sub(r"^[\W_]+", "", status)
     if re.match(rf"(?:{DONE}|closed|passed)(?![\w/])", words, re.I) or status.strip(" *[]\ufe0f") in set(TICKS):
         return "done"
-    return "dropped" if re.match(DROPPED, words, re.I) else "open"
+    if re.match(DROPPED, words, re.I):
+        return "dropped"
+    if not STILL_OPEN.match(words):
+        raise UnclearPlan(f'omc does not know the status "{one_line(status, 40)}"')
+    return "open"

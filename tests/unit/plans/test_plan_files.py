@@ -89,7 +89,7 @@ def test_files_are_read_from_other_tools_plans():
             "4 5<4 done 1 2 3",
         ),
         (
-            "## Step 1: A - completed\n## Step 2: Show ✅ in rows\n## Step 3: Set it to DONE\n## Step 4: B (not done)",
+            "## Step 1: A - completed\n## Step 2: Show `✅`\n## Step 3: Set it to DONE\n## Step 4: B (not done)",
             "2 3<2 4<3 done 1",
         ),
         (
@@ -123,7 +123,7 @@ def test_files_are_read_from_other_tools_plans():
         ("## Task 1: A\nDepends on: Task 2\n## Task 2: B\nDepends on: none", "2 1<2"),
         ("| Task | Depends on |\n|-|-|\n| 2 | - |\n| 3 | 1 |\n## Task 1: A\n## Task 2: B\n## Task 3: C", "1 2 3<1"),
         ("## Task a\nA\n## Task b\nB", "a b<a"),
-        ("## Step 1: A **DONE**\n## Step 2: Scores (PARTIAL -> COMPLETE)\n## Step 3: Add COMPLETE", "2 3<2 done 1"),
+        ("## Step 1: A **DONE**\n## Step 2: Scores (PARTIAL -> COMPLETE)\n## Step 3: Complete it", "2 3<2 done 1"),
         ("## Step 1: A\nAdd these.\n\n- name\n- date\n- status: done | open", "1"),
         ("## Phase 1: A\nText\n### Phase 1 tests\n### Phase 1 review\n## Phase 2: B\nText", "1 2<1"),
         ("## Code\n### Step 1: A\n## Testing\n### Step 2: B", "1 2<1"),
@@ -137,7 +137,15 @@ def test_files_are_read_from_other_tools_plans():
         ("**Step 1: A**\n\nText\n\n**Step 2: B**", "1 2<1"),
         ("## 任务 1：登录（已完成）\n## 任务 2：注册\n- [ ] 可以注册\n## 任务 3：退出", "2 3<2 done 1"),  # noqa: RUF001
         ("# Plan\n## Schritte\n1. A\n2. B\n## Abnahmekriterien\n- [ ] C", "1 2<1"),
-        ("## Zadania\n- [x] 1. A\n- [ ] 2. B\n## Odbiór\n- [ ] C", "2 done 1"),
+        ("## Zadania\n- [x] 1. A\n- [ ] 2. B\n## Odbiór\nOglądamy stronę.", "2 done 1"),
+        ("## Fixes\n### Fix 1: A\n### Fix 2: B\n## Before the merge\n1. Look", "1 2<1"),
+        ("## Phase 1\nNothing to set up.\n## Phase 2\n- [ ] T001 A", "T001"),
+        ("## Tasks\n### Task 1: A\n### Task 2: B\n### Order of work", "1 2<1"),
+        ("## Steps\n### M1: A ✅\n### M2: B", "2 done 1"),
+        ("## Files to modify\n### 1. `a.py`\n### 2. `b.py`\n## Verification\n1. Look", "1 2<1"),
+        ("## Phase 1\n- [ ] T001 A\n## Handover\n### Phase 1 is over when\n- [ ] It runs", "T001"),
+        ("- [ ] 1. A\n- [ ] 2. B\n  - Blocked by: none\n- [ ] F1. C\n  - Blocked by: 1", "1 2 F1<1,2"),
+        ("## Task 1: A\nText\n\nCriteria:\n\n- ✅ It runs\n- It stops\n## Task 2: B", "1 2<1"),
     ],
 )
 def test_shapes_that_people_write(text, expected, read):
@@ -176,6 +184,41 @@ def test_an_unclear_document_goes_to_the_planner_whole(text, read):
     assert plan_file.plan is None
     assert text.removeprefix("# ") in plan_file.goal
     assert plan_file.warnings[0].startswith("The planner will turn plan.md into tasks, since ")
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("## Task 1: A\n## Tidy up\n## Task 2: B", '"Tidy up" may be a task too'),
+        ("## Steps\n### Step 1: A\n### Then ship it", '"Then ship it" may be a task too'),
+        ("## Code\n### Task 1: A\n## Rollout\n### Phase 2: B", '"Phase 2: B" may be a task too'),
+        ("## Server\n### 1. A\n### 2. B\n## Steps\n1. C", '"1. A" may be a task too'),
+        ("## Task 1: A\n### Task 2: B", "line 2 looks like one of its tasks"),
+        ("- [ ] T001 A\n\nThen\n- [?] T002 B\n## Notes", "line 4 looks like one of its tasks"),
+        ("## Server\n1. A\n2. B\n## Steps\n1. C", "the list at line 2 may hold tasks too"),
+        ("## Phase 1\n- [ ] T001 A\n## Phase 2\n- [ ] B", "the list at line 4 may hold tasks too"),
+        ("## Landed\n- [x] 3.4 A\n## Server\n1. B\n## Client\n- [ ] 3.6 C", "the list at line 4 may hold tasks too"),
+        ("## Task 1: A ✅ see the log\n## Task 2: B", "the task at line 1 has a mark"),
+        ("## Task 1: A\n## Task 2: B (done but for the docs)", "the task at line 2 has a mark"),
+        ("## Task 1: A\n## Task 2 -- MOVED to Task 1", "the task at line 2 has a mark"),
+        ("## Task 1: A\n> Done in the last release.\n## Task 2: B", "the task at line 1 has a mark"),
+        ("## Task 1: A\nText\n\nTo do\n\n1. ✅ a\n2. ✅ b\n## Task 2: B", "the task at line 1 has a mark"),
+        ("## Phase 1\nStatus: done\n### Task 1: A\n## Phase 2\n### Task 2: B", "the task at line 3 has a mark"),
+        ("## Task 1: A\n## Task 2: B\n## Log\n- Task 1 ✅ on Monday", "line 4 may say that a task is done"),
+        ("## Task 1: A\n## Task 2: B\n## Log\n| # | How far |\n|-|-|\n| 1 | Done |", "line 6 may say that a task"),
+        ("# T\nStatus: the first half is complete\n## Task 1: A", "line 2 may say that work is done"),
+        ("## Progress\n- ✅ The table\n## Task 1: A\n## Task 2: B", '"Progress" may say that work is done'),
+        ("## Task 1: A\nStatus: gotowe\n## Task 2: B", 'does not know the status "gotowe"'),
+        ("- [ ] T-001 A\n  - 🔗 depends on T-002\n- [ ] T-002 B", "cycle"),
+        ('{"tasks": [{"title": "A", "status": "live"}]}', 'does not know the status "live"'),
+        ('{"stories": [{"title": "A", "isDone": true}]}', "`isDone` may mean that a task is done"),
+        ('{"stories": [{"title": "A", "passes": false}], "bugs": [{"passes": false}]}', "`bugs` may hold tasks too"),
+    ],
+)
+def test_a_reading_that_leaves_work_or_a_mark_unexplained_is_given_up(text, doubt, read):
+    plan_file = read(text)
+    assert plan_file.plan is None
+    assert doubt in plan_file.warnings[0]
 
 
 def test_text_that_is_not_indented_stays_with_its_item(read):
