@@ -109,7 +109,10 @@ class _Rest:
                     continue
                 has_boxes = any(item.mark is not None for item in items)
                 is_named = has_boxes and not listed.label and self._is_for_work(section)
-                if is_named or (not self._shape.is_explicit and (has_boxes or items[0].number)):
+                is_own_work = section in self._holders and bool(label_of(section.title)[0]) and not listed.label
+                is_numbered = bool(items[0].number)
+                is_rival = not self._shape.is_explicit and (has_boxes or is_numbered)
+                if is_named or (is_own_work and is_numbered) or is_rival:
                     yield f"the list at line {items[0].start + 1} may hold tasks too"
 
     def _is_for_work(self, section: Section) -> bool:

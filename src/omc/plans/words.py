@@ -66,7 +66,7 @@ BACKGROUND = re.compile(
     r"overview|problem|motivation|objectives?|notes?|risks?( .*)?|questions|assumptions|constraints|guardrails|"
     r"must have|requirements|references|prerequisites|files( to \w+)?|criterios de aceptación|critérios de aceitação|"
     r"critères d.acceptation|(akzeptanz|abnahme)kriterien|критерии при[её]мки|验收标准|完成标准|受け?入れ?(条件|基準)|"
-    r"検証(手順|方法)?|概要|背景|注意事[項项]|验证(方式|方法)?|风险|검증( 방법)?|개요|배경|"
+    r"検証(手順|方法)?|背景|注意事[項项]|验证(方式|方法)?|风险|검증( 방법)?|배경|"
     r"完了条件|(완료|수용) (조건|기준))",
     re.I,
 )
@@ -119,6 +119,13 @@ STILL_OPEN = re.compile(
 )
 
 
+BEFORE_THE_WORK = re.compile(
+    r"approv|accepted|propos|draft|plann|pending|await|ready|review|revis|consensus|validated|final|待|草案|초안|승인",
+    re.I,
+)
+"""Words in the status of a whole plan that speak of the plan, and not of its work."""
+
+
 def label_of(title: str) -> tuple[str, str, str]:
     """The kind, id and rest of a title such as "Step 2: Add it". The kind and id are empty for any other."""
     if not (match := LABELLED.match(title)):
@@ -168,9 +175,9 @@ def reports_progress(line: str) -> bool:
     if line.startswith("# "):
         return state_in_title(line) == "done"
     line = line[:200]
-    is_status = re.match(rf"\W*({STATUS}|progress)\W*[:：]", line, re.I)
-    if is_status and re.search(rf"(?<![a-z])(?<!not )({DONE}|archived|superseded)(?![a-z])", line, re.I):
-        return True
+    if status := re.match(rf"\W*(?:{STATUS}|progress)\W*[:：]\W*(.*)", line, re.I):
+        says_done = re.search(rf"(?<![a-z])(?<!not )({DONE}|archived|superseded)(?![a-z])", status[1], re.I)
+        return bool(says_done) or not (STILL_OPEN.match(status[1]) or BEFORE_THE_WORK.search(status[1]))
     if re.match(r">.*(archived|superseded|historical|already (done|implemented)|已完成|凍結)", line, re.I):
         return True
     return opens_with_mark(line)
