@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import pytest
+from project_samples import Files
 from selection_rig import Suite, named
 from support import missing, need
+
+from omc.toolchains import detect
 
 pytestmark = pytest.mark.slow
 
@@ -81,19 +84,43 @@ def check_java(suite):
     assert suite.ran(files=["src/test/java/demo/BTest.java"]) == named(cases, "two")
 
 
-def test_maven(tmp_path):
-    need("mvn")
+def pom(name, more=""):
     plugins = "".join(
-        f"<plugin><artifactId>{name}</artifactId>"
-        f"<version>{debians_version(f'org/apache/maven/plugins/{name}')}</version></plugin>"
-        for name in ("maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin")
+        f"<plugin><artifactId>{plugin}</artifactId>"
+        f"<version>{debians_version(f'org/apache/maven/plugins/{plugin}')}</version></plugin>"
+        for plugin in ("maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin")
     )
-    pom = f"""<project><modelVersion>4.0.0</modelVersion><groupId>demo</groupId><artifactId>demo</artifactId>
-<version>1</version><properties><maven.compiler.source>11</maven.compiler.source>
+    return f"""<project><modelVersion>4.0.0</modelVersion><groupId>demo</groupId><artifactId>{name}</artifactId>
+<version>1</version>{more}<properties><maven.compiler.source>11</maven.compiler.source>
 <maven.compiler.target>11</maven.compiler.target></properties><dependencies><dependency><groupId>junit</groupId>
 <artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
 <build><plugins>{plugins}</plugins></build></project>"""
-    check_java(Suite(tmp_path, JAVA | {"pom.xml": pom}, f"mvn -B -o -Dmaven.repo.local={DEBIAN_REPOSITORY} test"))
+
+
+OFFLINE = f"-o -Dmaven.repo.local={DEBIAN_REPOSITORY}"
+
+
+def test_maven(tmp_path):
+    need("mvn")
+    check_java(Suite(tmp_path, JAVA | {"pom.xml": pom("demo")}, f"mvn -B {OFFLINE} test"))
+
+
+def test_maven_tests_a_module_that_depends_on_a_failing_one_or_says_that_it_did_not(tmp_path):
+    need("mvn")
+    on_core = "<dependency><groupId>demo</groupId><artifactId>core</artifactId><version>1</version></dependency>"
+    (test, text), _ = JAVA.items()
+    files = {
+        "pom.xml": pom("all", "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"),
+        "core/pom.xml": pom("core"),
+        f"core/{test}": text.replace("{}", "{ org.junit.Assert.fail(); }"),
+        "app/pom.xml": pom("app").replace("</dependencies>", f"{on_core}</dependencies>"),
+        **{f"app/{name}": text for name, text in JAVA.items()},
+    }
+    (package,) = detect(Files(files), "", ())
+    guessed = Suite(tmp_path, files, f"{package.checks[0].command} {OFFLINE}").run().counts
+    assert (guessed.passed, guessed.failed, guessed.unfinished) == (2, 1, ())
+    plain = Suite(tmp_path, files, f"mvn -B {OFFLINE} test").run().counts
+    assert (plain.passed, plain.failed, plain.unfinished) == (0, 1, ("app", "all"))
 
 
 def test_gradle(tmp_path):

@@ -87,7 +87,7 @@ def _install(folder: Folder) -> Setup:
     classes = sorted(path for path in folder.commit.paths_containing(".php") if path.startswith(folders))
     inputs = (*folder.has(MANIFEST), *locks, *classes)
     # If it fails, the user's own PHPUnit may still run the tests, given the autoloader.
-    command = f"{label} --no-interaction --no-progress || {{ composer dump-autoload --no-interaction; false; }}"
+    command = f"{label} --no-interaction --no-progress || {{ composer dump-autoload --dev --no-interaction; false; }}"
     return Setup(command=command, label=label, cwd=folder.path, inputs=inputs)
 
 
