@@ -16,6 +16,7 @@ _REPLACEMENTS = {
     r"^(\./)?[\w.-]*env/bin/(?!activate)": "",
     rf"^python(3\.\d+|{UNKNOWN})(?= )": "python",
     r"^(python3? -I?m +pip|pip3[\d.]*)(?= )": "pip",
+    r"""(\bpycodestyle .*--exclude[ =]["']?)""": r"\1.venv,",
     r"^mkdir (?!-p)": "mkdir -p ",  # a check may run twice in one checkout
     r"(python3?( -\w+)* -I?m +)?\bcoverage run( -[-\w=.,/]+)* -m(?= )": "python -m",  # no check reads its data
 }

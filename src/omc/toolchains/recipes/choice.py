@@ -128,7 +128,7 @@ def _is_open(wanted: Coverage, covered: Sequence[Coverage], missed: Sequence[Cov
     """Whether no earlier recipe has a check like this one, or one of theirs is missing and this one is new."""
     if wanted.kind == "test":
         alike = [each for each in covered if each.stands_for(wanted)]
-        lacks_the_suite = any(each.stands_for(wanted) and not each.operands for each in missed)
+        lacks_the_suite = any(each.stands_for(wanted) and each.is_known and not each.operands for each in missed)
         only_parts = all(each.operands or each.options or not each.is_known for each in alike)
         return not alike or (lacks_the_suite and only_parts)
     nearby = [each for each in covered if f"{wanted.folder}/".startswith(f"{each.folder}/".lstrip("/"))]

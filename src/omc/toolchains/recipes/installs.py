@@ -22,7 +22,7 @@ _MAKE_VENV = (
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "tox.ini")
 _USES_PIP = r"(uv )?pip|pip-sync|pipx|flit install|setup\.py"
 _INSTALLS_EVERYTHING = re.compile(
-    r"(npm|pnpm|yarn|bun|bundle|composer)( (ci|install|i|clean-install|update))?( +-\S+( \d+)?)*$"
+    r"(npm|pnpm|yarn|bun|bundle|composer|dotnet)( (ci|install|i|clean-install|update|restore))?( +-\S+( \d+)?)*$"
     r"|(uv|poetry|pdm|pipenv) (install|sync)\b(?!.*--only)|(uv )?pip install .*(-e ['\"]?\.(?!/\w)|-r|--requirement)"
 )
 # With only these options, the toolchain's own install does the same.

@@ -142,6 +142,8 @@ def _statement_commands(statement: str, shell: _Shell) -> Iterator[Command]:
     own, bare = leading_assignments(statement)
     values = {name: " ".join(split_words(word)) for name, word in (shell.variables | own).items()}
     effects = effects_of(statement, shell.folder, step.name, values)
+    if _is_only_titled_a_test(effects, shell):
+        effects = effects_of(statement, shell.folder, "", values)
     if tasks := _tasks_in_place_of(bare, shell, effects, values):
         for task in tasks:
             yield from _task_commands(task, shell, own)
@@ -164,6 +166,13 @@ def _statement_commands(statement: str, shell: _Shell) -> Iterator[Command]:
             may_fail=step.may_fail or bool(re.search(r"\|\| *(true|:|exit 0)$|--exit-zero", statement)),
             left_out=step.left_out or lacks_service,
         )
+
+
+def _is_only_titled_a_test(effects: Effects, shell: _Shell) -> bool:
+    """Whether the step's title may be about a test runner in another of its statements."""
+    if effects.role != "test" or any(each.is_known for each in effects.covers):
+        return False
+    return any(each.is_known and each.kind == "test" for each in effects_of(shell.step.script, shell.folder).covers)
 
 
 def _for_what_it_calls(effects: Effects, shell: _Shell, values: dict[str, str]) -> dict[str, str]:

@@ -37,7 +37,7 @@ def _rank(job: ReadJob) -> tuple[bool, bool, bool, int]:
 
 
 def _is_unusual(job: ReadJob) -> bool:
-    return bool(UNUSUAL.search(job.job.name.replace("_", " ")))
+    return bool(UNUSUAL.search(job.job.name.replace("_", " ")) or job.job.name.endswith(" coverage"))
 
 
 def _special_words(job: ReadJob) -> int:
@@ -70,7 +70,7 @@ def _adds_to(written: WrittenCheck, others: Sequence[WrittenCheck], job: ReadJob
 
     def is_covered(wanted: Coverage) -> bool:
         if _is_unusual(job) and wanted.kind == "test":
-            return any(each.kind == "test" for each in covered)
+            return any(each.stands_for(wanted) for each in covered)
         if _is_unusual(job) and not wanted.is_known:
             return True
         return any(each.repeats(wanted, whatever_options=is_variant) for each in covered)

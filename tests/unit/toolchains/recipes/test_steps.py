@@ -160,6 +160,11 @@ def test_a_part_of_the_suite_does_not_stand_in_for_the_whole_that_is_left_out():
     assert checks(PYTHON | workflow(whole, "pytest -m quick")) == ["test: pytest", "test: pytest -m quick"]
 
 
+def test_a_steps_title_makes_no_test_of_a_script_beside_the_runner():
+    files = workflow({"name": "Run tests", "run": "./info.py\npytest"}) | {"info.py": ""}
+    assert checks(files) == ["build: ./info.py", "test: pytest"]
+
+
 def test_a_task_that_generates_and_compares_is_a_check():
     scripts = {"scripts": {"docs:diff": "node make-docs.js && git diff --quiet README.md"}}
     assert checks(workflow("npm run docs:diff") | {"package.json": json.dumps(scripts)})[0] == "lint: npm run docs:diff"
