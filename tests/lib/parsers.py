@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
+import recipe_samples
 from support import DATA
 
 from omc import toolchains
@@ -123,6 +124,13 @@ def rust(text):
     finder.tests("a.rs", text), finder.tests("a.py", text), finder.gains_a_skip("a.py", RUST, text)
 
 
+def project_file(text):
+    """Its first line is the file's name."""
+    name, _, content = text.partition("\n")
+    ci = {recipe_samples.CI: recipe_samples.EVERY_FILE[recipe_samples.CI]}
+    recipe_samples.chosen(recipe_samples.PYTHON | ci | {name: content})
+
+
 def shown(text):
     assert "\x1b" not in plain(redact(text))
 
@@ -134,6 +142,7 @@ PARSERS = {
     "front matter": (lambda text: front_matter.split(text, "role"), [NOTE]),
     "note": (note, [NOTE]),
     "shell": (lambda text: decide({"bash": {"rm *": "deny"}}, "Bash", {"command": text}), [SHELL]),
+    "CI and task files": (project_file, [f"{name}\n{text}" for name, text in recipe_samples.EVERY_FILE.items()]),
     "check command": (
         check_command,
         [SHELL, 'X="$(a b)" "$HOME/.local/bin/pytest" -k "a b"', "uv run pytest 'a b' -q"],

@@ -38,3 +38,56 @@ def setups(files):
 
 def left_out(files):
     return {each.command: each.reason for each in chosen(files).left_out}
+
+
+# A project in which CI calls every task runner, so that each of its files is read.
+EVERY_FILE = {
+    CI: """\
+on: {pull_request: {paths: ["**.py", "!docs/**"]}}
+env: {MODE: "${{ format('a{0}', vars.B) || 'c' }}"}
+jobs:
+  test:
+    runs-on: ${{ matrix.os }}
+    strategy: {matrix: {os: [ubuntu], python: ["3.9"], include: [{python: "3.9", lint: true}]}}
+    steps:
+      - uses: astral-sh/ruff-action@v3
+        with: {version: 0.6.1}
+      - if: matrix.lint && !contains(fromJSON('["a"]'), matrix.os)
+        run: |
+          echo "A=$MODE" >> $GITHUB_ENV
+          if [ -f tox.ini ]; then pip install -U tox '.[a]'; else exit 1; fi
+          cd tests && B=1 coverage run -m pytest | tee log
+      - run: tox; nox; hatch run test; make test; just test; npm test; mise run test; pre-commit run
+""",
+    ".gitlab-ci.yml": """\
+variables: {A: "$B", B: {value: b}}
+.base: &base {before_script: [pip install -e .], rules: [{if: $A =~ /^b/i && ($C || $A != null), changes: ["**/*"]}]}
+build: {stage: build, script: make, artifacts: {paths: [a]}, only: {refs: [branches]}}
+test:
+  <<: *base
+  extends: [.base]
+  parallel: {matrix: [{PYTHON: ["3.9", "3.11"]}]}
+  script: [!reference [.base, before_script], mypy $A]
+""",
+    "tox.ini": """\
+[tox]
+envlist = py3{9-11}-a{1,2}, lint
+[testenv]
+deps = a1: one
+  -r{toxinidir}/requirements.txt
+setenv = A = {env:B:{envname}}
+commands = pytest {posargs:-k "a b"}
+[testenv:lint]
+commands = - {[testenv]commands}
+  flake8 \\
+    src
+""",
+    "noxfile.py": "import nox\n@nox.session(python=['3.9'], name='a')\ndef b(s):\n    c = ['pytest']\n    s.run(*c)\n",
+    "hatch.toml": '[envs.default]\nfeatures = ["a"]\nscripts = {test = ["pytest {args:{root}}", "b"], b = "mypy"}\n',
+    "Makefile": "A ?= $(shell which pytest)\ndefine B\n\tflake8\nendef\ntest: lint\n\t@$(A) $$X\nlint: ; $(call B)\n",
+    "justfile": "a := 'pytest'\nalias t := test\ntest *b='x': lint\n  {{a}} {{ b }}\nlint:\n  #!/bin/sh\n  mypy\n",
+    "package.json": '{"scripts": {"pretest": "run-s lint:*", "lint:a": "yarn eslint", "test": "pnpm -r test && ava"}}',
+    "mise.toml": '[tasks.test]\ndepends = ["lint:*"]\nrun = "pytest"\n[tasks."lint:a"]\nrun = "mypy"\ndir = "tests"\n',
+    ".pre-commit-config.yaml": "repos:\n- {repo: a, rev: v1.0, hooks: [{id: ruff, args: [--fix], exclude: a}]}\n",
+    ".devcontainer.json": '{"postCreateCommand": {"a": ["pip", "install", "a"], "b": "npm ci"}}',
+}

@@ -1,8 +1,9 @@
 """Moves between the folders of a commit, as `cd` does."""
 
 import posixpath
+from functools import lru_cache
 
-from omc.toolchains.folder import Folder
+from omc.toolchains.folder import CachedTree, Folder
 
 
 def folder_at(folder: Folder, path: str) -> Folder:
@@ -21,7 +22,16 @@ def files_in(folder: Folder) -> list[str]:
 
 
 def is_in_commit(folder: Folder) -> bool:
-    return not folder.path or bool(files_in(folder))
+    return not folder.path or folder.path in _all_folders(folder.commit)
+
+
+@lru_cache(maxsize=2)
+def _all_folders(commit: CachedTree) -> set[str]:
+    folders: set[str] = set()
+    for path in commit.files:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
 
 
 def nearest_in_commit(folder: Folder) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from omc.toolchains.model import CheckKind
 from omc.toolchains.recipes.effects import JUDGING, effects_of
-from omc.toolchains.recipes.folders import folder_at
+from omc.toolchains.recipes.folders import folder_at, is_in_commit
 from omc.toolchains.recipes.job_commands import Command
 from omc.toolchains.recipes.model import SECRET, UNKNOWN, Coverage, Job, LeftOut
+from omc.toolchains.recipes.tasks.task import split_words
 
 NO_CHECK = "it is no test, lint or type check"
 _OTHER_JOB = "its job is not there to check the code"
@@ -15,6 +16,7 @@ _NOT_FOR_CHECKS = re.compile(r"(?<![a-z])(perf|performance|bench\w*|codspeed|fuz
 _AUTOFIX = re.compile(r"auto.?(fix|format)", re.I)
 _OF_THE_PULL_REQUEST = re.compile(r"\$\{?(GITHUB_(SHA|\w*REF\w*|EVENT_PATH)|CI_(COMMIT|MERGE)_\w+)|\borigin/\w")
 _USERS_CHECKOUT = re.compile(r"ROOT_WORKTREE_PATH|CONDUCTOR_ROOT_PATH|localWorkspaceFolder")
+_OUTSIDE = re.compile(r"""[\s"']((/(etc|usr|opt|var)|~|\$\{?HOME\}?)/)(?!bin/)""")
 _ONLY_WHAT_CHANGED = re.compile(r"nx affected|turbo .*--affected|lerna .*--since")
 
 
@@ -61,6 +63,10 @@ def why_left_out(command: Command, job: Job, earlier: Sequence[Command]) -> str:
         return NO_CHECK
     if command.may_fail and effects.role in (*JUDGING, "diff"):
         return "it is allowed to fail"
+    if effects.role in ("unknown", "prepare") and _OUTSIDE.search(command.statement):
+        return "it works on files outside the checkout"
+    if command.statement.startswith("chmod ") and not _names_a_file(command):
+        return "its file is not in the repository"
     if _swaps_a_version(command):
         return "it would replace the version that the project asks for"
     is_known_check = any(each.is_known and each.kind != "build" for each in effects.covers)
@@ -88,6 +94,11 @@ def _unknown_program(command: Command, earlier: Sequence[Command]) -> str:
         if not (is_held or (has_built if "/" in name else re.search(rf"\b{re.escape(name)}", declared))):
             return name
     return ""
+
+
+def _names_a_file(command: Command) -> bool:
+    paths = (folder_at(command.folder, word) for word in split_words(command.statement)[2:])
+    return any("*" in path.path or path.path in path.commit.files or is_in_commit(path) for path in paths)
 
 
 def _swaps_a_version(command: Command) -> bool:

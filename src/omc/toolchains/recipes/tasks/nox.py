@@ -5,6 +5,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from omc.toolchains.folder import Folder
 from omc.toolchains.recipes.matrix import installed_version
@@ -59,6 +60,9 @@ class _Noxfile:
         return _texts(argument)
 
 
+_read = lru_cache(maxsize=4)(_Noxfile)
+
+
 def nox(words: Sequence[str], folder: Folder) -> list[Task] | None:
     """For each session, the two calls of nox that omc makes."""
     noxfile, names, arguments = _sessions_called(words, folder)
@@ -92,7 +96,7 @@ def session_commands(words: Sequence[str], folder: Folder) -> list[Task] | None:
 
 
 def _sessions_called(words: Sequence[str], folder: Folder) -> tuple[_Noxfile, list[str], list[str]]:
-    noxfile = _Noxfile(folder.read("noxfile.py"))
+    noxfile = _read(folder.read("noxfile.py"))
     options, operands, arguments = split_options(words[1:], f"{_WITH_VALUE} {' '.join(_SESSION_OPTIONS)}")
     asked = [*values_of(options, *_SESSION_OPTIONS), *operands]
     if any(re.match(r"-l$|--list", word) for word in words):
