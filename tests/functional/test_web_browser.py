@@ -8,7 +8,7 @@ from pathlib import Path
 import gateway_rig
 import pytest
 from proof_corpus import PROJECTS
-from support import CHECK, EXCUSE, FIX, FIXED, wait_for
+from support import CALC, CHECK, EXCUSE, FIX, FIXED, wait_for
 from upstreams import Chat, Turn, refusal
 from web_rig import Dashboard, browsing, busy_day, held_until, start_team, transcript
 
@@ -150,10 +150,11 @@ def test_every_page_fits_a_phone_in_both_themes_and_names_its_controls(world):
 
 @pytest.mark.slow
 def test_html_stays_text_on_every_page(world):
-    world.commit({"test_a.py": "def test_a():\n    assert False\n", "check.sh": "python -m pytest -q"})
+    world.commit(CALC | {"test_a.py": "def test_a():\n    assert False\n", "check.sh": "python -m pytest -q"})
     review = {"verdict": "approve", "findings": [{"severity": HTML, "path": HTML, "line": HTML, "summary": HTML}]}
     review["justified_test_changes"] = [{"path": "*", "reason": HTML}]
-    files = {HTML.replace("/", ""): HTML, "test_a.py": "def test_a():\n    assert True\n"}
+    test = "import calc\n\n\ndef test_a():\n    assert calc.add(2, 3) == 5\n"
+    files = {HTML.replace("/", ""): HTML, "calc.py": FIXED, "test_a.py": test}
     world.script({"write": files, "say": HTML}, reviewer=[{"say": review}])
     world.configure(protect=[HTML], providers={"kimi": {"models": [HTML]}})
     (world.folder / "plan.json").write_text(json.dumps({"tasks": [{"id": HTML.replace("/", ""), "description": HTML}]}))
