@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, CachedTree, Detected, Folder
 from omc.toolchains.model import Check, CheckKind, Package, Tree
@@ -46,7 +46,8 @@ def detect(tree: Tree, start: str, touched: Iterable[str]) -> list[Package]:
     return _without_repeats(found)
 
 
-def packages_in(folder: Folder) -> list[Detected]:
+@lru_cache(maxsize=32)
+def packages_in(folder: Folder) -> tuple[Detected, ...]:
     """The packages in one folder. A fallback toolchain has only the kinds of check that no other gives."""
     found = []
     covered_kinds: set[CheckKind] = set()
@@ -58,7 +59,7 @@ def packages_in(folder: Folder) -> list[Detected]:
         if item:
             found.append(item)
             covered_kinds.update(check.kind for check in item.package.checks)
-    return found
+    return tuple(found)
 
 
 def _workspaces_at(folder: Folder) -> list[Workspace]:

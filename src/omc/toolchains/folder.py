@@ -5,6 +5,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -94,7 +95,7 @@ class Folder:
 
     def _parse(self, name: str, parse: Callable[[str], object]) -> dict[str, Any]:
         try:
-            return table(parse(self.read(name)))
+            return table(deepcopy(_parsed(parse, self.read(name))))
         except (ValueError, RecursionError):
             return {}
 
@@ -162,6 +163,11 @@ def strings(value: object) -> list[str]:
 
 
 @lru_cache(maxsize=16)  # a workspace's file is read again for each member
+@lru_cache(maxsize=256)
+def _parsed(parse: Callable[[str], object], text: str) -> object:
+    return parse(text)
+
+
 def _parse_yaml(text: str) -> object:
     import yaml  # slow to import, and most projects have no such manifest
 
