@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from sandbox_rig import use_backend
 from support import CALC, CHECK, FIX, FIXED, pid_in
 
 from omc.execution.side_by_side import has_spare_core
@@ -47,7 +48,9 @@ def project(world, notes, check="", setup=None):
     world.configure(setup=[setup or installs_a_tool(notes)])
 
 
-def test_setup_runs_once_for_all_checkouts_and_runs_and_nobody_spoils_it(world, notes):
+@pytest.mark.parametrize("backend", ["bubblewrap", pytest.param("Landlock", marks=pytest.mark.long)])
+def test_setup_runs_once_for_all_checkouts_and_runs_and_nobody_spoils_it(world, notes, backend):
+    use_backend(backend, world.folder)
     spoil = f"echo false > {TOOL}; touch node_modules/planted"
     project(world, notes, check=f"test ! -e node_modules/planted; {spoil}")
     tries_it = f"sh node_modules/link && {notes.add('works')}; {spoil}"
@@ -60,6 +63,7 @@ def test_setup_runs_once_for_all_checkouts_and_runs_and_nobody_spoils_it(world, 
     assert notes.take() == ["works"]
 
 
+@pytest.mark.long
 def test_a_changed_input_is_installed_once_and_clean_removes_all_that_is_stored(world, notes):
     project(world, notes)
     world.script({"write": {"calc.py": FIXED, "deps.lock": "2\n"}})

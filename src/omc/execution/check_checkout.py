@@ -93,12 +93,13 @@ class CheckCheckout:
         self._has_unsaved_baseline = self._has_run_only_baselines
         if step.is_for_proof:
             return CheckRun(result=result)
-        left = self._left_by[step.check] = self._newly_left()
-        return CheckRun(result=result.model_copy(update={"created": _created(self.checkout.git)}), left=left)
-
-    def _newly_left(self) -> tuple[str, ...]:
-        known = {path.removesuffix("/") for path in (*self.checkout.state.kept, *self._left)}
         untracked = self.checkout.git.names("ls-files", "-z", "--others", "--directory")
+        left = self._left_by[step.check] = self._newly_left(untracked)
+        created = _created(self.checkout.git) if untracked else ()
+        return CheckRun(result=result.model_copy(update={"created": created}), left=left)
+
+    def _newly_left(self, untracked: list[str]) -> tuple[str, ...]:
+        known = {path.removesuffix("/") for path in (*self.checkout.state.kept, *self._left)}
         left = without_caches(path for path in untracked if path.removesuffix("/") not in known)
         self._left.update(left)
         return left[:MAX_LEFT]
