@@ -48,9 +48,10 @@ def project(world, notes, check="", setup=None):
     world.configure(setup=[setup or installs_a_tool(notes)])
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", pytest.param("Landlock", marks=pytest.mark.long)])
+@pytest.mark.parametrize("backend", ["the best", pytest.param("Landlock", marks=pytest.mark.long)])
 def test_setup_runs_once_for_all_checkouts_and_runs_and_nobody_spoils_it(world, notes, backend):
-    use_backend(backend, world.folder)
+    if backend == "Landlock":
+        use_backend(backend, world.folder)
     spoil = f"echo false > {TOOL}; touch node_modules/planted"
     project(world, notes, check=f"test ! -e node_modules/planted; {spoil}")
     tries_it = f"sh node_modules/link && {notes.add('works')}; {spoil}"
