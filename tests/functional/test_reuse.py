@@ -77,6 +77,7 @@ def test_a_changed_input_is_installed_once_and_clean_removes_all_that_is_stored(
     assert len(world.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.long
 def test_a_setup_that_builds_the_source_is_never_stale(world, notes):
     world.commit({**CALC, "check.sh": "cd dist && " + CALC["check.sh"]})
     world.configure(
@@ -184,6 +185,17 @@ def test_a_task_cannot_spoil_what_the_next_one_uses(world, notes):
     world.script(FIX, a=[FIX | {"run": f"echo false > {TOOL}"}], b=[uses_it])
     assert world.omc("team", "1", "--plan", "plan.md", "--json", *CHECK)["status"] == "verified"
     assert notes.take() == ["setup", "works"]
+
+
+@pytest.mark.long
+def test_a_warm_checkout_gets_todays_included_files(world, notes):
+    check = f"{notes.add('$(cat .env)')}\n{CALC['check.sh']}"
+    world.commit({**CALC, "check.sh": check, ".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    world.script({"say": "I give up."})
+    for value in ("old", "new"):
+        world.write({".env": value})
+        world.run(*CHECK, "--max-iterations", "1")
+        assert set(notes.take()) == {value}
 
 
 @pytest.mark.long

@@ -57,7 +57,7 @@ class Installer:
         for the proof is of no use to others, and is kept only until the next such build.
         """
         job = _Job(packages, commit, number, is_for_proof)
-        setups = [setup for setup in setups_of(packages) if (self._checkout.path / setup.cwd).is_dir()]
+        setups = setups_of(packages)
         for _ in range(len(setups) + 1):
             try:
                 return self._install(setups, job, keep)
@@ -109,6 +109,8 @@ class Installer:
     def _install(self, setups: Sequence[Setup], job: _Job, keep: Keep) -> Failure | None:
         chosen: dict[Setup, Layer] = {}
         for setup in setups:
+            if not self._layers.has_folder(setup, job.commit, chosen):
+                continue
             key = self._layers.key(setup, job.packages, job.commit, chosen)
             if layer := self._find(key, job):
                 if layer not in self._installed:
@@ -183,6 +185,8 @@ class Installer:
     def _run(self, setup: Setup, job: _Job) -> Failure | None:
         context, root = self._context, self._checkout.path
         self._attempted.add(_name(setup))
+        if not (root / setup.cwd).is_dir():
+            return None
         context.announce_sandbox()
         context.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
         tail = Tail(200_000)

@@ -110,8 +110,8 @@ def _remove_quietly(folder: Path) -> None:
         remove_folder(folder)
 
 
-def add_stamps(stamps: Stamps, name: str, path: str, left_out: Container[str] = ()) -> None:
-    """Adds the stamps of a file, or of a folder and all in it."""
+def add_stamps(stamps: Stamps, name: str, path: str, left_out: Container[str] = (), is_omcs: bool = True) -> None:
+    """Adds the stamps of a file, or of a folder and all in it. A folder of omc's is made writable if it is not."""
     if name in left_out:
         return
     try:
@@ -122,10 +122,10 @@ def add_stamps(stamps: Stamps, name: str, path: str, left_out: Container[str] = 
         stamps[name] = stamp_of(about)
         return
     stamps[name] = FOLDER
-    if about.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+    if is_omcs and about.st_mode & stat.S_IRWXU != stat.S_IRWXU:
         os.chmod(path, about.st_mode | stat.S_IRWXU)
     for entry in os.listdir(path):
-        add_stamps(stamps, f"{name}/{entry}", f"{path}/{entry}", left_out)
+        add_stamps(stamps, f"{name}/{entry}", f"{path}/{entry}", left_out, is_omcs)
 
 
 def stamp_of(about: os.stat_result) -> int:

@@ -49,6 +49,14 @@ class Layers:
         machine = self.machine.digest(setup.command, packages, setup.cwd)
         return digest_of(setup.command, setup.cwd, inputs, below, machine)
 
+    def has_folder(self, setup: Setup, commit: str, earlier: Mapping[Setup, Layer]) -> bool:
+        """Whether the command's folder is in the commit, or is made by an earlier command."""
+        if not setup.cwd:
+            return True
+        inside = f"{setup.cwd}/"
+        is_tracked = any(f"{path}/".startswith(inside) for path in self.files_of(commit).blobs)
+        return is_tracked or any(inside.startswith(layer.info.roots) for layer in earlier.values())
+
     def find(self, key: str, commit: str, checkout: Checkout | None) -> Layer | None:
         """The newest shared layer that fits the commit, and the checkout if one is given."""
         for layer in self.store.with_key(key) if self._context.shares_environments else ():
@@ -65,13 +73,18 @@ class Layers:
         self, packages: Sequence[Package], commit: str, checkout: Checkout | None = None
     ) -> dict[Setup, Layer | None]:
         """Each setup command with its shared layer. After one that has none, the later ones have none either."""
-        setups = setups_of(packages)
         found: dict[Setup, Layer] = {}
-        for setup in setups:
-            if not (layer := self.find(self.key(setup, packages, commit, found), commit, checkout)):
-                break
-            found[setup] = layer
-        return {setup: found.get(setup) for setup in setups}
+        unknown: list[Setup] = []
+        for setup in setups_of(packages):
+            if unknown:
+                unknown.append(setup)
+            elif not self.has_folder(setup, commit, found):
+                continue
+            elif layer := self.find(self.key(setup, packages, commit, found), commit, checkout):
+                found[setup] = layer
+            else:
+                unknown.append(setup)
+        return {**found, **dict.fromkeys(unknown)}
 
     def _content(self, setup: Setup, files: CommitFiles, path: str) -> str:
         cache_key = setup.command, files.blobs[path]

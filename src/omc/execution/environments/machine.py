@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from omc import sandbox
@@ -63,7 +64,8 @@ class Machine:
     def _included(self) -> Stamps:
         stamps: Stamps = {}
         for name in included_files(self._context.repository):
-            add_stamps(stamps, name, str(self._context.repository.root / name))
+            with suppress(OSError):
+                add_stamps(stamps, name, str(self._context.repository.root / name), is_omcs=False)
         return stamps
 
     def _program(self, word: str) -> object:
