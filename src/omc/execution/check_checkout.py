@@ -13,6 +13,7 @@ from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import Layers
 from omc.execution.environments.restore import Keep
+from omc.execution.ignored_files import copy_ignored_files
 from omc.execution.passed_checks import CheckRun
 from omc.execution.setup import Failure, Installer
 from omc.gate.journal_steps import RunCheck
@@ -76,6 +77,8 @@ class CheckCheckout:
         self._keep = Keep(tuple(path for package in step.packages for path in package.keeps))
         keep = replace(self._keep, builds=not is_new, caches=not is_new and step.is_for_proof)
         self._failure = self._installer.install(step.packages, step.commit, number, keep, step.is_for_proof)
+        if step.is_for_proof and self._context.spec.works_in_host_checkout:
+            copy_ignored_files(self._context.spec, self.checkout.path)
         self._prepared_for = step.batch, step.commit, step.packages
         debug.log("check", f"{self.checkout.path.name} is ready for {step.batch}", since=began)
         return self._failure
