@@ -184,6 +184,7 @@ def test_pdm_installs_the_locked_versions(tmp_path):
     files = {
         "pyproject.toml": manifest % "",
         "pdm.lock": (tmp_path / "locked/pdm.lock").read_text(),
+        "src/unearth/__init__.py": "raise ImportError('pdm has a library of this name')\n",
         "tests/test_a.py": "import six\n\ndef test_a():\n    assert six.__version__ == '1.15.0'\n",
     }
     checkout = Checkout(tmp_path, files)

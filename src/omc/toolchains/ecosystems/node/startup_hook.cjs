@@ -131,6 +131,7 @@ function ava() {
 }
 
 function tap() {
+  if (!hasOption(/^(-R|--reporter)/)) addArguments("--reporter=tap"); // which is not the default with colours on
   if (selection && selection.titles && !hasOption(/^(-g|--grep|-i$|--invert)/)) {
     addArguments(`--grep=/^(${selection.titles})$/`);
   }

@@ -115,8 +115,10 @@ def _users_python(where: WorkingFolder) -> str:
 
 def _import_folders(where: WorkingFolder) -> list[Path]:
     """The checkout's folders from which the project's modules are imported."""
-    roots = [where.checkout / package.cwd for package in _packages_nearest_first(where)]
-    if not roots:
+    packages = _packages_nearest_first(where)
+    # pdm installs the project itself, and would load it in place of a library of its own that has the same name.
+    roots = [where.checkout / package.cwd for package in packages if package.toolchain != "pdm"]
+    if not packages:
         roots = [where.checkout / folder for folder in where.cwd_and_parents]
         roots = [root for root in roots if _holds_python(root / "src")]
     return [folder for root in roots for folder in _import_folders_of(root)]
