@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from sandbox_rig import use_backend
-from support import CALC, CHECK, FIX, FIXED, pid_in
+from support import CALC, CHECK, FIX, FIXED, need, pid_in
 
 from omc.execution.side_by_side import has_spare_core
 from omc.runs import clean_stored
@@ -199,6 +199,15 @@ def test_a_warm_checkout_gets_todays_included_files(world, notes):
 
 
 @pytest.mark.long
+def test_a_command_that_each_checkout_runs_does_not_make_later_ones_run_again(world, notes):
+    project(world, notes)
+    world.configure(setup=[notes.add("service"), installs_a_tool(notes)])
+    world.script(FIX)
+    assert world.run(*CHECK)["status"] == "verified"
+    assert notes.take() == ["service", "setup", "service"]
+
+
+@pytest.mark.long
 def test_a_link_in_the_place_of_a_package_leads_nothing_outside(world, notes):
     outside = world.folder / "outside"
     outside.mkdir()
@@ -250,3 +259,17 @@ def test_what_is_stored_expires_and_is_bounded(world, notes, monkeypatch):
     monkeypatch.setattr(clean_stored, "MAX_TOTAL_BYTES", 1)
     clean_stored.trim_stored()
     assert stored() == 0
+
+
+@pytest.mark.slow
+def test_a_kept_build_folder_is_never_stale(world):
+    need("cargo")
+    broken = "pub fn add(a: i32, b: i32) -> i32 { a - b }\n"
+    manifest = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n'
+    test = "#[test]\nfn adds() { assert_eq!(calc::add(2, 3), 5); }\n"
+    world.commit({"Cargo.toml": manifest, "src/lib.rs": broken, "tests/add.rs": test, ".gitignore": "target\n"})
+    for operator, status in (("+", "verified"), ("*", "failed"), ("+", "verified")):
+        world.script({"write": {"src/lib.rs": broken.replace("a - b", f"a {operator} b")}})
+        run = world.run("--max-iterations", "1")
+        assert (run["status"], "1 failed" in run.err) == (status, True)
+        assert list(world.state.glob("installed/*/baseline/checkout/target/debug"))

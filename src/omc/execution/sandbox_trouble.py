@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from shutil import which
 
 from omc.config.load import user_file
 from omc.config.sandbox import Sandbox
@@ -33,7 +34,7 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
     again.
     """
     settings = context.spec.config.sandbox
-    if not settings.enabled or failed.timed_out:
+    if not settings.enabled or failed.timed_out or _lacks_a_program_of_ci(step, failed):
         return
     output = f"{failed.setup_output}\n{clip(text_of(Path(failed.log)), MAX_SEARCHED_CHARACTERS)}"
     guesses = _guesses(context, step, output, installs=bool(failed.setup_failed and failed.exit_code))
@@ -70,6 +71,13 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
         f"Add this to {user_file()}, or to .omc/config.jsonc and then run `omc trust`:\n"
         f"  {missing_settings.as_setting(proposed)}{other_way}"
     )
+
+
+def _lacks_a_program_of_ci(step: RunCheck, failed: CheckResult) -> bool:
+    """Whether a check from the project's files names a program that is not installed outside the sandbox either."""
+    is_program = failed.exit_code == 127 and failed.not_found and "/" not in failed.not_found
+    is_plain = step.check.source and not failed.setup_failed and "PATH" not in step.check.command
+    return bool(is_program and is_plain and failed.not_found in step.check.command and not which(failed.not_found))
 
 
 def _has_only_the_users_code(context: RunContext) -> bool:

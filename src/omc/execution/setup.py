@@ -91,9 +91,9 @@ class Installer:
             return
         usable: dict[Setup, Layer] = {}
         for setup, layer in self._layers.stored_for(packages, commit, self._checkout).items():
-            if not self._is_due(setup):
+            if not self._is_due(setup) or (layer and layer.info.repeats):
                 continue
-            if not layer or layer.info.repeats or any((self._checkout.path / at).exists() for at in layer.info.roots):
+            if not layer or any((self._checkout.path / at).exists() for at in layer.info.roots):
                 break
             usable[setup] = layer
         with suppress(LayerGone):

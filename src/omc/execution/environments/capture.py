@@ -25,6 +25,8 @@ LOCK_FILE = re.compile(r"(\.lockb?|[-.]lock\.(json|yaml)|shrinkwrap\.json|go\.su
 FOR_ONE_CHECKOUT = re.compile(
     r"\b(OMC_PORT|OMC_RUN_ID|COMPOSE_PROJECT_NAME|docker|podman|createdb|psql|mysql|migrate)\b|\bdb:\w"
 )
+# Such a command that writes no file has found everything installed. Any other may have acted outside the checkout.
+ONLY_INSTALLS = re.compile(r"((python3? -m |uv )?pip3? install|uv sync|(poetry|pdm|bundle) install)\b[^;&|\n]*")
 # What an install writes beside its dependency folder, and which is no build of the project's code.
 MADE_BY_INSTALLS = re.compile(
     r"\.egg-info/|/\.(husky|eggs|tox|nox|pdm-build|pnp\.\w+(\.\w+)?|pdm-python)(/|$)|version[^/]*\.py$|/__pycache__/"
@@ -59,8 +61,10 @@ class Capture:
 
     def must_repeat(self) -> bool:
         """Whether a copy of the files would not do what the command did, so that each checkout has to run it."""
-        if not self._files or self._included() != self._included_before:
+        if self._included() != self._included_before:
             return True
+        if not self._files:
+            return not ONLY_INSTALLS.fullmatch(self._setup.label)
         named = set(paths_named(self._setup.command, self._setup.cwd)).intersection(self._read)
         if any(map(FOR_ONE_CHECKOUT.search, [self._setup.command, *map(self._commit.text, named)])):
             return True
