@@ -14,9 +14,18 @@ class Reference(list[Any]):
     """The keys after GitLab's `!reference` tag."""
 
 
-@lru_cache(maxsize=64)
 def yaml_document(text: str) -> dict[str, Any]:
     """The last document's mapping, with `<<` keys merged. Empty if the text is malformed."""
+    return _read(text)[0] if text else {}
+
+
+def yaml_fault(text: str) -> str:
+    """What is wrong with the text, if anything."""
+    return _read(text)[1] if text else ""
+
+
+@lru_cache(maxsize=64)
+def _read(text: str) -> tuple[dict[str, Any], str]:
     import yaml  # slow to import
 
     values_left = MAX_VALUES  # aliases can multiply a short file without bound
@@ -25,7 +34,7 @@ def yaml_document(text: str) -> dict[str, Any]:
         nonlocal values_left
         values_left -= 1
         if not depth or values_left < 0:
-            raise yaml.YAMLError
+            raise yaml.YAMLError("it is too large or too deep")
         if isinstance(node, yaml.SequenceNode):
             items = [value_of(item, depth - 1) for item in node.value]
             return Reference(items) if node.tag == "!reference" else items
@@ -41,13 +50,12 @@ def yaml_document(text: str) -> dict[str, Any]:
                 merged = table(inherited) | merged
         return merged
 
-    if not text:
-        return {}
     try:
         documents = list(yaml.compose_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
-        return table(value_of(documents[-1], MAX_DEPTH)) if documents else {}
-    except (yaml.YAMLError, UnicodeError):
-        return {}
+        return table(value_of(documents[-1], MAX_DEPTH)) if documents else {}, ""
+    except (yaml.YAMLError, UnicodeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        return {}, f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error).splitlines()[0]
 
 
 def tables(value: object) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from omc.toolchains.detection import packages_in
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, CachedTree, Folder
@@ -10,9 +10,10 @@ from omc.toolchains.model import Package, Tree
 from omc.toolchains.recipes.agent_setup import setup_jobs
 from omc.toolchains.recipes.ci import github, gitlab
 from omc.toolchains.recipes.ci.path_filters import Scope
+from omc.toolchains.recipes.documents import yaml_fault
 from omc.toolchains.recipes.effects import effects_of
 from omc.toolchains.recipes.jobs import ReadJob, read_job, read_setup_job
-from omc.toolchains.recipes.model import Coverage, LeftOut, Recipe, RecipeSort, WrittenCheck
+from omc.toolchains.recipes.model import Coverage, Job, LeftOut, Recipe, RecipeSort, WrittenCheck
 from omc.toolchains.recipes.repeats import without_repeats
 from omc.toolchains.recipes.task_jobs import service_jobs, task_jobs
 
@@ -31,7 +32,8 @@ def read_recipes(
     root = Folder(CachedTree(tree), "")
     scope = Scope(tree.files, start, touched)
     ci_jobs = [*github.pull_request_jobs(root, scope), *gitlab.merge_request_jobs(root, scope), *service_jobs(root)]
-    recipes = [_recipe("ci", [read_job(job, root) for job in ci_jobs], root, scope), _agent_setup(root)]
+    read_jobs = [*(read_job(job, root) for job in ci_jobs), *_malformed_ci_files(root)]
+    recipes = [_recipe("ci", read_jobs, root, scope), _agent_setup(root)]
     for path in dict.fromkeys([*(package.cwd for package in packages), start]):
         for job in task_jobs(Folder(root.commit, path), list(packages)):
             recipes.append(_recipe("tasks", [read_job(job, root)], root, scope))
@@ -44,6 +46,16 @@ def has_test_files(tree: Tree, start: str) -> bool:
     """Whether the folder has test code, whether or not any command is known to run it."""
     inside = (path for path in tree.files if path.startswith(posixpath.join(start, "")))
     return any(_TEST_CODE.search(path) and not VENDORED_OR_TEST_DATA.search(path) for path in inside)
+
+
+def _malformed_ci_files(root: Folder) -> Iterator[ReadJob]:
+    for path in (*github.workflow_files(root), gitlab.FILE):
+        if fault := yaml_fault(root.read(path)):
+            reason = f"it is not valid YAML ({fault})"
+            covers = (Coverage(kind="lint", folder="", program=path),)  # it may have held any check
+            yield ReadJob(
+                Job(path, ()), left_out=[LeftOut(command=f"(all of {path})", source=path, reason=reason, covers=covers)]
+            )
 
 
 def _agent_setup(root: Folder) -> Recipe:

@@ -39,6 +39,10 @@ def test_a_malformed_workflow_leaves_the_guess(text):
     assert checks({CI: text, "Cargo.toml": "[package]"}) == checks({"Cargo.toml": "[package]"})
 
 
+def test_a_workflow_that_is_not_yaml_is_named_with_its_line():
+    assert "not valid YAML (line 3: " in left_out({CI: "on: push\njobs:\n\ttest: {}"})[f"(all of {CI})"]
+
+
 def test_line_ends_from_windows_change_nothing():
     text = "on: push\n" + JOB.replace("cargo test", "|\n          cargo fmt \\\n --check\n          cargo test")
     text = text.replace("\n --check", "\n            --check")

@@ -63,11 +63,15 @@ class _Place:
         return replace(place, env={**self.env, **own}, defaults={**self.defaults, **table(part, "defaults", "run")})
 
 
+def workflow_files(root: Folder) -> list[str]:
+    return sorted(filter(_WORKFLOW.fullmatch, root.commit.paths_containing(".github/workflows/")))
+
+
 def pull_request_jobs(root: Folder, scope: Scope) -> list[Job]:
     """The jobs for pull requests and pushes to any branch. Without such, the jobs for pushes to some branches."""
     by_rank: dict[int, list[str]] = {0: [], 1: [], 2: []}
     has_pull_request_workflow = False
-    for path in sorted(filter(_WORKFLOW.fullmatch, root.commit.paths_containing(".github/workflows/"))):
+    for path in workflow_files(root):
         workflow = yaml_document(root.read(path))
         rank, trigger = _trigger(_events(workflow))
         if rank is None or AGENT_SETUP_JOB in table(workflow, "jobs"):

@@ -182,7 +182,7 @@ def _key(name: str) -> str:
 def _ini_sections(text: str) -> Sections:
     parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters=("=",))
     try:
-        parser.read_string(text)
+        parser.read_file(text.splitlines())
     except configparser.ParsingError as error:
         if isinstance(error, configparser.MissingSectionHeaderError):
             return {}  # otherwise the lines that it could read are there
