@@ -41,7 +41,7 @@ def test_a_check_of_ci_is_a_check_even_if_the_change_takes_it_out_of_the_workflo
     ]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_variable_of_ci_that_looks_secret_reaches_the_tests(world):
     needs_it = "import os\nassert os.environ['DB_PASSWORD'] == 'k9Xw2mQ7vTz4Lp8R'\n"
     steps = workflow('echo "DB_PASSWORD=k9Xw2mQ7vTz4Lp8R" >> $GITHUB_ENV', UNITTEST)
@@ -106,6 +106,17 @@ def test_a_generator_and_the_comparison_after_it_are_one_check(world):
     assert results(run) == {UNITTEST: True, "sh generate.sh && git diff --exit-code": False}
 
 
+@pytest.mark.long
+def test_in_a_host_a_check_that_needs_the_setup_of_ci_runs_where_that_was_done(world, host):
+    files = {"made.in": "", "tests/test_calc.py": "import made\n" + TEST_CALC}
+    world.commit(PROJECT | files | workflow("cp made.in made.py", UNITTEST))
+    world.script()
+    host.prompt("ralph: fix add")
+    world.write({"calc.py": FIXED})
+    assert "ralph verified" in host.stop()["systemMessage"]
+    assert not (world.root / "made.py").exists()
+
+
 @pytest.mark.parametrize("command", ["run", "team"])
 def test_a_dry_run_names_each_source_and_runs_and_stores_nothing(world, command):
     note = f"touch '{world.folder}/ran'"
@@ -139,6 +150,7 @@ ONLY_WITH_A_SETTING = {
 RECIPE = {"setup": ["cp made.in made.py"], "test": "PYTHONPATH=. python checks/calc_test.own"}
 
 
+@pytest.mark.long
 def test_an_agents_recipe_is_kept_only_once_tests_run_with_it(world):
     world.commit(ONLY_WITH_A_SETTING)
     unsafe = {**RECIPE, "setup": [f"touch '{world.folder}/ran'", "sudo make install"]}
@@ -154,7 +166,7 @@ def test_an_agents_recipe_is_kept_only_once_tests_run_with_it(world):
     assert [each["command"] for each in kept] == [*RECIPE["setup"], RECIPE["test"]]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_later_run_uses_the_kept_recipe_and_asks_no_agent(world):
     world.commit(ONLY_WITH_A_SETTING)
     agent = world.script(FIX, setup=[{"say": RECIPE}])
@@ -162,7 +174,7 @@ def test_a_later_run_uses_the_kept_recipe_and_asks_no_agent(world):
     assert len(agent.briefs("setup")) == 1
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_recipe_that_only_prints_counts_is_not_kept_and_the_run_is_refused(world):
     need("npm")
     files = {"package.json": '{"scripts": {"test": "no-such-runner"}}', "say.sh": "echo 3 passed, 0 failed; sync"}
@@ -179,7 +191,7 @@ def test_the_users_own_check_is_refused_without_asking_an_agent(world):
     assert (world.run("--check", "no-such-runner").code, agent.briefs("setup")) == (2, [])
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_suite_of_ci_runs_and_not_a_demo_that_make_calls_test(world):
     need("cmake", "make", "cc")
     files = {

@@ -168,6 +168,7 @@ class CheckRunner:
             context.spec.works_in_host_checkout
             and step.name in IN_WORKSPACE
             and not step.check.rewrites
+            and not any(setup.source for package in step.packages for setup in package.setup)  # not run in theirs
             and (workspace / step.check.cwd).is_dir()
         ):
             return None
