@@ -204,3 +204,13 @@ def test_no_excuse_covers_a_module_that_maven_skipped(tmp_path):
     result = CheckResult(exit_code=1, counts=read(output, tmp_path))
     assessment = assess(Check(command="mvn test"), result, result, {"a.T.b"})
     assert not assessment.passed and "my app" in assessment.summary
+
+
+def test_a_tap_file_whose_tests_follow_in_braces_gives_the_same_ids_whether_it_fails_or_not(tmp_path):
+    tests = "    # Subtest: adds\n        %s 1 - should be equal\n    %s 1 - adds # time=1ms\n}\n"
+    passing = "ok 1 - test/a.js # time=2ms {\n" + tests % ("ok", "ok")
+    failing = "not ok 1 - test/a.js # time=2ms\n  ---\n  exitCode: 1\n  ...\n{\n" + tests % ("not ok", "not ok")
+    for output, status in ((passing, "passed"), (failing, "failed")):
+        counts = read(output, tmp_path)
+        assert [(case.id, case.status) for case in counts.cases] == [("test/a.js > adds", status)]
+        assert not counts.unloadable

@@ -12,6 +12,7 @@ from omc.toolchains.output.text import line_pattern
 
 _SUBTEST_OR_POINT = (
     r"( *+)(?:# Subtest: (.*)|(not )?ok(?: \d+(?: -)?| -)(?: (.*))?(\n\1  ---(?:\n\1  (?!\.\.\.\n).*)*)?)"
+    r"((?:\n\1  \.\.\.)?\n\1\{)?"
 )
 
 
@@ -33,9 +34,9 @@ def _cases(text: str) -> Iterator[ParsedCase]:
     outline = Outline()
     parents: set[str] = set()
     explained: set[str] = set()
-    for indent, subtest, failed, description, details in line_pattern(_SUBTEST_OR_POINT).findall(text):
+    for indent, subtest, failed, description, details, brace in line_pattern(_SUBTEST_OR_POINT).findall(text):
         title, *directive = re.split(r"(?i)(?:^| )# *(skip|todo|time=)", subtest or description, maxsplit=1)
-        opens_block = description.endswith(" {")  # node-tap's older form, with the subtests after their parent
+        opens_block = bool(brace) or description.endswith(" {")  # node-tap's older form: subtests after their parent
         title = re.sub(r"\\([#\\])", r"\1", title.removesuffix(" {") if opens_block else title) or "unnamed"
         is_announced = opens_block or outline.is_open(indent, title)
         around = outline.around(indent)
