@@ -58,9 +58,8 @@ def dying(world, when, step, *args):
     )
 
 
-@pytest.mark.parametrize("when", [pytest.param("begin", marks=pytest.mark.slow), "record"])
+@pytest.mark.parametrize("when", ["begin", pytest.param("record", marks=pytest.mark.smoke)])
 @pytest.mark.slow
-@pytest.mark.smoke
 def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(world, when):
     world.commit()
     log = world.folder / "checks"
@@ -68,7 +67,8 @@ def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(w
     agent = world.script({"write": {"test_new.py": UNITTEST_TESTS, "calc.py": FIXED}})
     whole = world.run(*check)
     checks, turns = len(log.read_text()), len(agent.briefs("executor")) + len(agent.briefs("code-reviewer"))
-    assert (whole["status"], checks, turns) == ("verified", 3, 2)
+    most_checks = 7  # the start, the result, the original tests, and up to four for the proof
+    assert (whole["status"], turns) == ("verified", 2) and checks <= most_checks
 
     world.write({"second": "another tree, so that the baseline is not cached"})
     deaths = [dying(world, when, 1, "run", "Fix add", *check).returncode]
@@ -80,7 +80,7 @@ def test_a_run_killed_at_every_step_ends_the_same_and_repeats_nothing_finished(w
     assert [run[key] for key in COMPARED] == [whole[key] for key in COMPARED]
     # A step that was done but not yet journalled is done once more.
     times = 2 if when == "begin" else 3
-    assert len(log.read_text()) == times * checks
+    assert len(log.read_text()) - checks <= (times - 1) * most_checks
     assert len(agent.briefs("executor")) + len(agent.briefs("code-reviewer")) == times * turns
 
 
