@@ -117,6 +117,16 @@ def test_in_a_host_a_check_that_needs_the_setup_of_ci_runs_where_that_was_done(w
     assert not (world.root / "made.py").exists()
 
 
+@pytest.mark.slow
+def test_a_guess_that_never_worked_does_not_fail_a_change_that_touches_its_package(world):
+    need("npm")
+    world.commit(PROJECT | workflow(UNITTEST) | {"fuzz/package.json": '{"scripts": {"test": "exit 1"}}'})
+    world.script({"write": {"calc.py": FIXED, "fuzz/notes.txt": ""}})
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], results(run)) == ("verified", {UNITTEST: True})
+    assert any("npm test (in fuzz)" in note and "only a guess" in note for note in run["notes"])
+
+
 @pytest.mark.parametrize("command", ["run", "team"])
 def test_a_dry_run_names_each_source_and_runs_and_stores_nothing(world, command):
     note = f"touch '{world.folder}/ran'"
