@@ -167,3 +167,13 @@ def test_a_team_is_asked_once_for_a_test_too(world):
     world.script(planner=[{"say": plan}], mul=[{"write": MUL}], **{"fix-2": [{"write": TEST_MUL}]})
     run = world.omc("team", "1:scripted", "Add mul", "--json", *UNITTEST)
     assert (run["status"], run["proof"]["kind"], list(run.tasks)) == ("verified", "new-test", ["mul", "fix-2"])
+
+
+@pytest.mark.long
+def test_with_a_changed_test_the_request_waits_for_the_review(world):
+    justified = {"verdict": "approve", "justified_test_changes": [{"path": "*", "reason": "It is of no use."}]}
+    start = {"test_old.py": UNITTEST_ADD.replace("test_add", "test_old")}
+    reviews = [{"say": {"verdict": "approve"}}, {"say": justified}]
+    run = attempt(world, MUL | {"test_old.py": None}, README, TEST_MUL, start=start, reviewer=reviews)
+    _, refused, asked = world.agent.briefs("executor")
+    assert "no longer runs" in refused and "No test shows" in asked and run["status"] == "verified"

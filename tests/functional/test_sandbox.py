@@ -351,7 +351,7 @@ def test_an_ordinary_failure_is_run_once(world):
     world.commit()
     world.script(FIX)
     run = world.omc("run", "Fix add", *CHECK, env={"MY_TOKEN": PASSWORD})
-    assert run.code == 0 and run.err.count("Running sh check.sh") == 2  # at the start, and on the result
+    assert run.code == 0 and run.err.count("Running sh check.sh\n") == 2 and "the sandbox is the cause" not in run.err
 
 
 def test_code_under_review_and_an_agents_code_never_get_more(world, home):
@@ -461,11 +461,11 @@ def test_a_check_cannot_read_untracked_secrets_anywhere_in_the_users_checkout(wo
     hidden = "backend/.env config/master.key secrets/prod.pem"
     check = f"cd '{world.root}' && grep -q public backend/code && ! grep -s private {hidden}"
     world.write({"look.sh": f"{check} | grep ."})
-    assert world.run("--check", "sh look.sh")["status"] == "verified"
+    assert world.run("--check", "sh look.sh", "--check", "test -f note")["status"] == "verified"
 
 
 def test_a_suite_gets_temporary_folders_also_if_the_project_lies_where_it_would_make_them(world, backend):
     world.commit({"test_a.py": "def test_a(tmp_path):\n    (tmp_path / 'file').touch()\n"})
     world.script({"write": {"note": ""}})
     world.configure(sandbox={}, setup=[])
-    assert world.run("--check", f"{sys.executable} -m pytest -q")["status"] == "verified"
+    assert world.run("--check", f"{sys.executable} -m pytest -q", "--check", "test -f note")["status"] == "verified"

@@ -73,7 +73,7 @@ def test_preferences_keep_what_the_user_wrote_around_them(world):
     preferences.edit(world.root, lint.id, "Always test")
     preferences.add(world.root, "always test", "project")
     assert world.omc("pref", "remove", push.id).out == "Removed: Never push\n"
-    assert world.read(".omc/memory/preferences.md") == "My rules:\n\n- Always test\n\nThe end\n"
+    assert world.read(".omc/memory/preferences.md") == "My rules:\n\n* Always test\n\nThe end\n"
 
 
 LONG_ERROR = "ERESOLVE unable to resolve dependency tree while looking for the peers of react-dom in this workspace"

@@ -288,7 +288,7 @@ def test_kill_9_of_workers_and_the_supervisor_at_random_moments(world, seed):
         workers={"w": {"command": ["sh", "-c", work]}, "r": {"command": ["echo", '{"verdict": "approve"}']}},
     )
     tasks = [task(f"t{n}", needs=[f"t{dice.randrange(n)}"] if n > 3 else []) for n in range(8)]
-    process = world.start(*team_arguments(world, "3:w", tasks, check="sh check.sh"))
+    process = world.start(*team_arguments(world, "3:w", tasks, *CHECK))
     wait_for(lambda: list(world.state.glob("runs/*/logs")))
     for _ in range(6):
         try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from corpus import PROJECTS, PY, UNITTEST_FILE, UNITTEST_TESTS
-from support import BROKEN, CALC, CHECK, FIX, FIXED
+from support import ANY_CHANGE, BROKEN, CALC, CHECK, FIX, FIXED
 
 APPROVE = {"say": {"verdict": "approve"}}
 OBJECT = {"say": {"verdict": "revise", "findings": [{"severity": "major", "summary": "Forgets negatives"}]}}
@@ -76,7 +76,7 @@ def test_autopilot_in_an_empty_folder_runs_only_a_models_known_runners(world):
 def test_a_step_that_breaks_what_passed_is_sent_back_before_the_next_begins(world):
     world.commit(CALC | {"calc.py": FIXED, "plan.md": "# Tidy\n\n- [x] Done before\n- [ ] First\n- [ ] Second\n"})
     agent = world.script({"write": {"calc.py": BROKEN}}, FIX, DOCS)
-    run = world.omc("run", "--plan", "plan.md", *CHECK, "--json")
+    run = world.omc("run", "--plan", "plan.md", *CHECK, "--check", ANY_CHANGE, "--json")
     assert (run["status"], run["workflow"], len(run["tasks"])) == ("verified", "execute", 2)
     assert ["Your step: 2" in brief for brief in agent.briefs("executor")] == [True, True, False]
 

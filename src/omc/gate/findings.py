@@ -52,6 +52,8 @@ class Findings:
     proof: Proof | None = None
     why_unproven: str = ""
     """Set by the proof step if it found no witness."""
+    request: Objection | None = None
+    """A request for a witness that waits for the review, since the reviewer may refuse the change for another cause."""
     asks_for_test: bool = False
     """The objection is the one request for a witness that an author gets."""
     review: ReviewReport | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from pathlib import PurePosixPath
 
 from omc.core.text import code_span, one_line, some
 from omc.engine.state import RunState
@@ -116,7 +117,11 @@ class RecipeTrial:
         for check, result in written.items():
             if check.kind != "test" or not result.exit_code or check in self._found.kept:
                 continue
-            others_work = any(_has_working_tests(results[other]) for other in results if other != check)
+            # Tests in a folder beside it are of other code, and cannot stand in for it.
+            around = [
+                other for other in results if other != check and PurePosixPath(check.cwd).is_relative_to(other.cwd)
+            ]
+            others_work = any(_has_working_tests(results[other]) for other in around)
             if others_work and lacking.get(check) and _passes_no_test(result):
                 self._found.unusable[check] = f"no test of it passes without {code_span(lacking[check], 60)}"
                 return

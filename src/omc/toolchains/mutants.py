@@ -69,6 +69,7 @@ def mutants_of_change(changes: Sequence[SourceChange], prefer: Set[str], limit: 
     """Mutants of the code that really changed. Functions and classes that `prefer` names come first."""
     changed_code, without_rules = [], []
     groups: list[_Group] = []
+    old_files: list[Mutant] = []
     for path, old_source, new_source in sorted(changes):
         if old_source == new_source:
             continue
@@ -81,7 +82,31 @@ def mutants_of_change(changes: Sequence[SourceChange], prefer: Set[str], limit: 
         if changed.is_change:
             changed_code.append(path)
             groups += _grouped(path, new, _faults_of_change(old, new, changed.lines))
-    return Mutation(_spread(groups, prefer, limit), changed_code, without_rules)
+            if old_source and old.encoding == "utf-8" and _only_alters_the_top_level(old, new, changed.lines):
+                old_files.append(_old_file(path, old_source, new_source, min(changed.lines)))
+    mutants = _spread(groups, prefer, limit)
+    return Mutation([*mutants[:2], *old_files[:2], *mutants[2:]][:limit], changed_code, without_rules)
+
+
+def _only_alters_the_top_level(old: ParsedFile, new: ParsedFile, lines: Set[int]) -> bool:
+    """Whether lines outside any function were replaced. What is only added, a test could merely look for by name."""
+    is_replacement = not set(old.text.splitlines()) <= set(new.text.splitlines())
+    in_functions = {line for function in new.functions.values() for line in lines_of(function.node)}
+    return is_replacement and bool(lines - in_functions) and len(new.functions) <= len(old.functions)
+
+
+def _old_file(path: str, old: bytes, new: bytes, line: int) -> Mutant:
+    """What an old body is for a function. In a long table, it is the one mutant that surely hits the changed entry."""
+    return Mutant(
+        path=path,
+        line=line,
+        function="",
+        kind="old-body",
+        change="the file is as it was before the change",
+        start=0,
+        end=len(new),
+        replacement=old.decode(),
+    )
 
 
 def mutants_of_functions(files: Mapping[str, bytes], names: Set[str], limit: int) -> list[Mutant]:

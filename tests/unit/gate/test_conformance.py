@@ -62,7 +62,7 @@ def judged(step, edits, scope="goal", script=None):
 
 def test_names_are_unique_and_the_review_follows_the_proof():
     names = [step.name for step in GATE_STEPS]
-    assert len(set(names)) == len(names) and names[-3:] == ["proof", "review", "refactoring"]
+    assert len(set(names)) == len(names) and names[-3:] == ["proof", "review", "proof after review"]
 
 
 @each_step

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from omc.engine.steps import Flow
 from omc.gate.findings import Findings
-from omc.gate.pipeline import added_keys, checks, hints, proof, protected_files, refactoring, review, syntax, test_guard
+from omc.gate.pipeline import added_keys, checks, hints, proof, protected_files, review, syntax, test_guard
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 
@@ -37,5 +37,5 @@ GATE_STEPS = [
     GateStep("hints", hints.run),
     GateStep("proof", proof.run),
     GateStep("review", review.run, reports_itself=True),  # after every step that has concerns, since it decides on them
-    GateStep("refactoring", refactoring.run),
+    GateStep("proof after review", proof.run_after_review),
 ]

@@ -9,7 +9,7 @@ from omc.gate import start_failures
 from omc.gate.findings import Findings, Objection
 from omc.gate.proof import wording
 from omc.gate.proof.no_witness import NoWitness
-from omc.gate.proof.search import find_witness
+from omc.gate.proof.search import find_coverage, find_witness
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 from omc.turns.brief_parts import one_line_bullets, paragraphs, section
@@ -36,11 +36,30 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
         return Findings(
             proof=found, for_reviewer=section("Proof", paragraphs(one_line_bullets([found.summary]), unnoticed))
         )
-    if submission.history.may_ask_for_test:
-        return Findings(_request(submission, found), why_unproven=found.reason, asks_for_test=True)
+    request = _request(submission, found) if submission.history.may_ask_for_test else None
+    if request and not so_far.concerns:
+        return Findings(request, why_unproven=found.reason, asks_for_test=True)
     state.say("warning", f"No proof. {found.reason}")
     for_reviewer = section("No test shows this change", paragraphs(one_line_bullets([found.reason]), FOR_THE_REVIEWER))
-    return Findings(why_unproven=found.reason, for_reviewer=for_reviewer)
+    return Findings(why_unproven=found.reason, for_reviewer=for_reviewer, request=request)
+
+
+def run_after_review(submission: Submission, so_far: Verdict) -> Flow[Findings]:
+    """With no witness so far: tries the existing tests on a refactoring, or makes the request that waited."""
+    if not so_far.why_unproven:
+        return Findings()
+    excuse = so_far.review and so_far.review.no_new_test
+    if not excuse:
+        request = next((found.request for found in so_far.findings if found.request), None)
+        return Findings(request, asks_for_test=bool(request))
+    if excuse.kind != "refactor":
+        return Findings()
+    proof = yield from find_coverage(submission)
+    if proof:
+        submission.state.say("passed", f"Proof: {proof.summary}")
+    else:
+        submission.state.note("No existing test noticed a fault that was planted in the refactored lines.")
+    return Findings(proof=proof)
 
 
 def _request(submission: Submission, missing: NoWitness) -> Objection:

@@ -1,5 +1,7 @@
 """The witnesses `new-test` and `stronger-tests`: a test that the run added or changed notices the code."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache, partial
 
@@ -29,6 +31,8 @@ class NewTestSearch:
         self._passing = [case for case in counts.cases if case.status == "passed"] if counts else []
         self._failed_before = set(failures(self._start.counts)) if self._start else set()
         self._old_ids = {case.id for case in self._start.counts.cases} if self._start and self._start.counts else set()
+        # Tests of one title are only numbered, so any of them may be the new one.
+        self._repeated_more = Counter(_title(case.id) for case in self._passing) - Counter(map(_title, self._old_ids))
 
     def run(self) -> Flow[Proof | NoWitness | None]:
         """None if the check runs no such test."""
@@ -37,7 +41,7 @@ class NewTestSearch:
         is_settled = isinstance(found, Proof) or (found and (found.score or self._plan.only_tests))
         if not is_settled and (others := self._perhaps_changed(new)):
             wider = yield from self._try(others, is_known_to_be_new=False)
-            return wider if isinstance(wider, Proof) else found
+            return wider if isinstance(wider, Proof) or wider.score else found
         return found
 
     def _new_and_changed(self) -> Tests | None:
@@ -54,7 +58,8 @@ class NewTestSearch:
 
     def _is_new(self, case: Case) -> bool:
         analysis, before = self._submission.analysis, self._start and self._start.counts
-        if case.id in self._old_ids or (before and not before.names_all):
+        is_old = case.id in self._old_ids and _title(case.id) not in self._repeated_more
+        if is_old or (before and not before.names_all):
             return False
         # With no test file changed, a new id is a doctest's, or comes from a test that loops over the product's data.
         return bool(analysis.test_files or (case.file and any(path.endswith(case.file) for path in analysis.changes)))
@@ -155,3 +160,7 @@ class NewTestSearch:
             return bool(again.passed)
         on_start = yield from self._trials.run("start", start, tests.only(again.passed))
         return bool(on_start.failed)
+
+
+def _title(test_id: str) -> str:
+    return re.sub(r" #\d+$", "", test_id)

@@ -88,6 +88,8 @@ class Effects:
         if named in ("build", "install", "prepare", "other") and "test" not in known and roles - {"idle"}:
             return named
         role: Role = next((role for role in _BY_WEIGHT if role in roles), "idle")
+        if named == "test" and role in ("lint", "type") and role not in known:
+            return "test"  # a script named `check` is no linter if the task `test` runs it
         only_talks = all(re.fullmatch(_TALKING, program.words[0]) for program in self.programs)
         if role in ("idle", "prepare") and named in CHECK_KINDS and not only_talks:
             return named  # a script may judge or build with the shell's own means
