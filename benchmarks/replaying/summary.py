@@ -41,16 +41,16 @@ def _print_table(group: str, results: list[dict]) -> bool:
         figure = f"{sum(started)} of {len(started)}"
         is_met = sum(started) >= 0.9 * len(started)
         met.append(_line("Starts with no config and no model, on the latest commit", figure, "at least 90%", is_met))
-    proved = [row for row in real if row["status"] == "verified"]
+    proof_times = [(row["proof_seconds"], _tests_seconds(row)) for row in real if row["status"] == "verified"]
     passed = [row for row in real if row["started"] and all(check["passed"] for check in row["checks"])]
     first, later = [row for row in passed if row["first"]], [row for row in passed if not row["first"]]
     fix_rounds = [row for row in results if row["variant"] == "fix-round" and row["outcome"] != "apart"]
     met += [
-        _ratio(
-            "Time that proof adds, in runs of the tests", [(r["proof_seconds"], _tests_seconds(r)) for r in proved], 1
-        ),
+        _ratio("Time that proof adds, in runs of the tests", proof_times, 1),
+        _ratio("The same, where the tests take 3 s or more", [pair for pair in proof_times if pair[1] >= 3], 1),
         _ratio("A first run, against installing and checking once", list(map(_against_hand, first)), 2.5),
         _ratio("A later run, against checking once", list(map(_against_hand, later)), 2),
+        _ratio("The same, less its baseline, as after an applied run", list(map(_without_baseline, later)), 2),
         _ratio("A fix round that still fails, against the suite", list(map(_against_suite, fix_rounds)), 0.1),
     ]
     return all(met)
@@ -79,6 +79,12 @@ def _against_hand(row: dict) -> tuple[float, float]:
     if hand := row.get("by_hand"):
         return row["seconds"], hand["seconds"] if hand["with_install"] == row["first"] else 0
     return row["seconds"], row["baseline_seconds"] if row["first"] else sum(c["seconds"] for c in row["checks"])
+
+
+def _without_baseline(row: dict) -> tuple[float, float]:
+    """The replayed commits do not follow one another, so each has a baseline of its own to run."""
+    spent, by_hand = _against_hand(row)
+    return spent - row["baseline_seconds"], by_hand
 
 
 def _against_suite(row: dict) -> tuple[float | None, float]:
