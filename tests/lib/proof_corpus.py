@@ -166,6 +166,10 @@ def _hollow_in_python(project):
         "a stub with a test of other code": stub | project.with_test("assert calc.add(1, 1) == 2"),
         "a test that is always true": project.with_test("assert True"),
         "a comment in an old test": {project.test_file: PY_TEST_ADD + "    # mul too\n"},
+        "a stub that a test file only imports": {
+            "calc.py": PY_ADD.replace("a + b", "b + a") + project.stub,
+            project.test_file: PY_TEST_ADD.replace("import calc", "import calc\nfrom calc import mul"),
+        },
         "a stub beside a change that old tests notice": {
             "calc.py": PY_ADD.replace("a + b", "b + a") + project.stub,
             project.test_file: imports_mul,

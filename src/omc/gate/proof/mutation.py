@@ -33,7 +33,7 @@ class MutationTest:
     on_start: Mapping[str, Failure] = field(default_factory=dict)
     """How each test failed on the start code."""
     old_tests: Tests | None = None
-    """Set where old tests cannot be told from the new. A mutant that they notice by themselves then shows nothing."""
+    """Those that may not have changed. A mutant that one of them noticed already shows nothing."""
 
     def run(self, mutants: Sequence[PlannedMutant]) -> Flow[Score]:
         """Goes on until one is noticed, and after that for as long as the time of the project's tests allows."""
@@ -47,8 +47,8 @@ class MutationTest:
             noticed = [test for test, failure in trial.failed.items() if self._is_noticing(test, failure)]
             if noticed:
                 score.killed.append(mutant)
-                if score.killers or not (yield from self._old_tests_fail_on(mutant)):
-                    score.killers |= dict.fromkeys(noticed)
+                as_before = set() if score.killers else (yield from self._noticing_before(mutant, noticed))
+                score.killers |= dict.fromkeys(test for test in noticed if test not in as_before)
             elif not trial.failed:
                 score.survived.append(mutant)
         return score
@@ -57,15 +57,18 @@ class MutationTest:
         """A crash counts only if it is the one that the change mends. Any call at all would meet another."""
         return failure.kind == "assertion" or (failure.kind == "crash" and failure == self.on_start.get(test))
 
-    def _old_tests_fail_on(self, mutant: PlannedMutant) -> Flow[bool]:
+    def _noticing_before(self, mutant: PlannedMutant, noticed: Sequence[str]) -> Flow[set[str]]:
+        """Those of these tests that notice the mutant also as they were written at the start."""
         with_old_tests = self.trials.submission.analysis.with_original_tests
-        if not (self.old_tests and with_old_tests) or mutant.is_old_code:
-            return False
-        trial = yield from self._run_on(with_old_tests, mutant, self.old_tests)
-        if not any(failure.kind == "assertion" for failure in trial.failed.values()):
-            return False
-        # Old tests that fail on the result itself, since the change is meant to alter them, say nothing of a mutant.
-        return bool((yield from self.trials.once(with_old_tests, self.old_tests)).passed)
+        if not (self.old_tests and with_old_tests) or mutant.is_old_code or set(noticed) - set(self.old_tests.ids):
+            return set()
+        trial = yield from self._run_on(with_old_tests, mutant, self.old_tests.only(noticed))
+        failing = {test for test, failure in trial.failed.items() if failure.kind == "assertion"}
+        if not failing:
+            return set()
+        # An old test that fails on the result itself, since the change is meant to alter it, says nothing of a mutant.
+        on_result = yield from self.trials.once(with_old_tests, self.old_tests.only(noticed))
+        return failing - on_result.failed.keys()
 
     def _run_on(self, commit: str, mutant: PlannedMutant, tests: Tests) -> Flow[Trial]:
         mutated = yield from do(CommitMutant(name="proof commit", onto=commit, mutant=mutant))

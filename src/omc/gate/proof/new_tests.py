@@ -37,10 +37,10 @@ class NewTestSearch:
     def run(self) -> Flow[Proof | NoWitness | None]:
         """None if the check runs no such test."""
         new = self._new_and_changed()
-        found = (yield from self._try(new, is_known_to_be_new=True)) if new else None
+        found = (yield from self._try(new)) if new else None
         is_settled = isinstance(found, Proof) or (found and (found.score or self._plan.only_tests))
         if not is_settled and (others := self._perhaps_changed(new)):
-            wider = yield from self._try(others, is_known_to_be_new=False)
+            wider = yield from self._try(others)
             return wider if isinstance(wider, Proof) or wider.score else found
         return found
 
@@ -80,7 +80,7 @@ class NewTestSearch:
     def _test_files(self) -> tuple[str, ...]:
         return tuple(self._plan.defined)
 
-    def _try(self, candidates: Tests, is_known_to_be_new: bool) -> Flow[Proof | NoWitness]:
+    def _try(self, candidates: Tests) -> Flow[Proof | NoWitness]:
         check, plan = self._now.check, self._plan
         steady = [test for test in candidates.ids if test not in self._now.flaky]
         if not steady or (self._now.flaky and not candidates.cases):
@@ -91,8 +91,7 @@ class NewTestSearch:
         on_start: Mapping[str, Failure] = {}
         # With only tests and manifests changed, just the last version differs from the result.
         for commit in plan.starts[1:] if plan.only_tests and not plan.data else plan.starts:
-            trial = yield from self._trials.run("start", commit, tests)
-            on_start = {test: how for test, how in trial.failed.items() if is_known_to_be_new or how.kind != "missing"}
+            on_start = (yield from self._trials.run("start", commit, tests)).failed
             if on_start:
                 break
         if plan.only_tests and not any(map(self._shows_the_change, on_start.values())):
@@ -106,13 +105,16 @@ class NewTestSearch:
 
     def _as_new_tests(self, tests: Tests, on_start: Mapping[str, Failure]) -> Flow[Proof | NoWitness]:
         check, plan = self._now.check, self._plan
-        old_tests = Tests() if not tests.cases and self._had_passing_tests() else None
+        # Old tests also fail on the start code if their file or a helper only fails to load there.
+        unsure = [test for test, how in on_start.items() if test in self._old_ids and not _ran(how)]
+        may_be_old = bool(unsure) if tests.cases else self._had_passing_tests()
+        old_tests = Tests(tests.only(unsure).cases) if may_be_old else None
         mutants = () if plan.only_tests else plan.mutants
         score = yield from MutationTest(self._trials, tests, on_start, old_tests).run(mutants)
         if score.killers:
             return wording.proof("new-test", check, tests.only(list(score.killers)), score)
         # Without a mutant that counts, or for the part of the change that has none, a failure is all there can be.
-        showing = [] if score.counted else [test for test, how in on_start.items() if how.kind != "missing"]
+        showing = [] if score.counted else [test for test, how in on_start.items() if _ran(how)]
         if not plan.changes_code:
             showing = [test for test, how in on_start.items() if self._shows_the_change(how)]
         elif not showing and plan.without_other_files:
@@ -127,7 +129,7 @@ class NewTestSearch:
 
     def _shows_the_change(self, failure: Failure) -> bool:
         """Whether this failure without the change is enough, where no mutant can say more."""
-        return bool(self._plan.other_code) or (failure.kind != "missing" and self._changes_anything())
+        return bool(self._plan.other_code) or (_ran(failure) and self._changes_anything())
 
     def _changes_anything(self) -> bool:
         return bool(self._plan.changes_code or self._plan.other_code or self._plan.data)
@@ -160,6 +162,10 @@ class NewTestSearch:
             return bool(again.passed)
         on_start = yield from self._trials.run("start", start, tests.only(again.passed))
         return bool(on_start.failed)
+
+
+def _ran(failure: Failure) -> bool:
+    return failure.kind != "missing"
 
 
 def _title(test_id: str) -> str:
