@@ -34,3 +34,12 @@ def test_real_code_with_a_real_test_is_verified(world, name):
     run = attempt(world, name, project.with_source(project.real) | project.with_test(project.asserts))
     assert run.status == "verified", run.reason
     assert run.proof.kind == "new-test" and run.proof.mutants.killed and not run.proof.mutants.survived
+
+
+@pytest.mark.slow
+def test_a_rust_test_file_is_taken_to_the_start_code_whole(world):
+    rust = PROJECTS["rust"]
+    world.commit(rust.files | rust.with_source(rust.real.replace("a * b", "a / b * b * b")))
+    need("cargo")
+    world.script({"write": rust.with_source(rust.real) | rust.with_test("calc::mul(2, 0);")})
+    assert omc.run("Fix mul", cwd=world.root, max_iterations=1).status == "verified"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from omc.core.redact import redact
 from omc.core.text import one_line
+from omc.gate.analysis import TestFile
 from omc.gate.proof import test_text
 from omc.gate.proof.file_kinds import is_about_the_project, is_data
 from omc.gate.proof.journal_steps import CommitMutant, PlannedMutant, PlanProof, ProofPlan
@@ -28,6 +29,7 @@ MAX_PLANNED = 14
 MAX_SOURCE_FILES = 200
 MAX_FILES_UNDER_TEST = 8
 OLD_CODE = "old-body"
+EXAMPLES = re.compile(r"(^|/)(examples?|benches|benchmarks?|docs?)/")
 
 Edits = Mapping[str, Entry | None]
 
@@ -48,7 +50,8 @@ class ProofPlanner:
     def plan(self) -> ProofPlan:
         step = self.step
         tests = {file.path for file in step.test_files}
-        product = [path for path in step.changes if path not in tests or may_hold_product_and_tests(path)]
+        beside_code = {file.path for file in step.test_files if file.part == "test" and _is_only_in_part(file)}
+        product = [path for path in step.changes if path not in tests or path in beside_code]
         others = [path for path in product if not language_of(path)]
         sources = [path for path in product if language_of(path)]
         defined, edited, words = self._read_tests([file.path for file in step.test_files if file.part == "test"])
@@ -56,7 +59,7 @@ class ProofPlanner:
         old, new = self._contents(self.base, sources), self._contents(self.tree, sources)
         changes = [SourceChange(path, old.get(path, b""), new.get(path, b"")) for path in sources]
         mutation = mutants_of_change(_likeliest_first(changes, words)[:MAX_SOURCE_FILES], words, MAX_PLANNED)
-        mutants = mutation.mutants
+        mutants = [each for each in mutation.mutants if not EXAMPLES.search(each.path)] or mutation.mutants
         others += mutation.without_rules  # too large or minified
         manifests = {name for toolchain in all_toolchains() for name in toolchain.manifests}
         run_by_tests = [path for path in others if not is_about_the_project(path)]
@@ -102,12 +105,13 @@ class ProofPlanner:
         if not step.test_files:
             return (self.base.commit,)
         edits = _as_in(self.tree, [file.path for file in step.test_files])
-        for path in edits:
-            if (kind := mixed_file(path)) and step.changes[path] == "M":
+        for path in (file.path for file in step.test_files if _is_only_in_part(file)):
+            kind = mixed_file(path)
+            if kind and step.changes[path] == "M":
                 with suppress(ValueError, AttributeError, TypeError):  # the start's manifest cannot be read
                     text = kind.put_back(self.tree.read(path), self.base.read(path))
                     edits[path] = Entry("100644", self.git("hash-object", "-w", "--stdin", stdin=text.encode()))
-            elif may_hold_product_and_tests(path) and not is_test_like(path):
+            elif may_hold_product_and_tests(path):
                 edits[path] = self.base.entry(path)
         with_dependencies = edits | _as_in(self.tree, step.changes.keys() & set(step.setup_inputs))
         versions = [with_dependencies] if with_dependencies == edits else [with_dependencies, edits]
@@ -158,6 +162,12 @@ class ProofPlanner:
             )
             for mutant, blob in zip(mutants, blobs, strict=True)
         )
+
+
+def _is_only_in_part(file: TestFile) -> bool:
+    """Whether the file also holds a part of the product, as a manifest or a Rust source file does."""
+    kind = mixed_file(file.path)
+    return bool(kind and kind.part == file.part and not is_test_like(file.path))
 
 
 def _likeliest_first(changes: Sequence[SourceChange], words: Set[str]) -> list[SourceChange]:
