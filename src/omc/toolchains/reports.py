@@ -17,7 +17,9 @@ from omc.toolchains.output.text import line_pattern, searchable, split_runs
 from omc.toolchains.table import all_toolchains
 
 # What a project's own script may print.
-PLAIN = OutputFormat("plain", SummaryReader(r"(?:[A-Za-z ]{1,20}: +)?(\d+ passed, \d+ failed(?:, \d+ skipped)?)\.?"))
+_ON_ONE_LINE = r"\d+ passed, \d+ failed(?:, \d+ skipped)?"
+_ON_TWO_LINES = r"Tests (?:failed|passed): \d+\nTests (?:failed|passed): \d+"
+PLAIN = OutputFormat("plain", SummaryReader(rf"(?:[A-Za-z ]{{1,20}}: +)?({_ON_ONE_LINE}|{_ON_TWO_LINES})\.?"))
 UNKNOWN_RUNNER = ""
 
 

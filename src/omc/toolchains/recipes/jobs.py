@@ -193,6 +193,8 @@ class _Sorter:
 
 def _covers(commands: Sequence[Command], kind: CheckKind) -> tuple[Coverage, ...]:
     covers = tuple(each for command in commands for each in command.effects.covers)
+    if kind == "build":  # tests that a build runs on its way give no witness, so they need a check of their own
+        covers = tuple(each for each in covers if each.kind != "test")
     of_its_kind = [each for each in covers if each.kind == kind]
     if not of_its_kind:
         return (*covers, Coverage(kind=kind, folder=commands[-1].cwd, program=commands[0].statement))
