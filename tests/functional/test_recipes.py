@@ -245,3 +245,13 @@ def test_a_python_task_runner_gives_the_linter_its_plugin_and_tests_the_changed_
     assert (run["status"], run["proof"]["tests"]) == ("verified", ["tests/test_calc.py::test_add"])
     assert [(check["kind"], check["summary"]) for check in run["checks"]] == [("test", "1 passed"), ("lint", "exit 0")]
     assert all(check["source"].startswith(file) for check in run["checks"])
+
+
+def test_a_step_of_ci_that_the_sandbox_stops_is_never_tried_without_it(world):
+    outside = world.folder / "system-file"
+    script = {"generate.py": f"open({str(outside)!r}, 'w')\nraise PermissionError('Permission denied')\n"}
+    world.commit(PROJECT | script | workflow("python3 generate.py", UNITTEST))
+    world.script(FIX)
+    world.configure(sandbox={})
+    run = world.run(*ONE_ROUND)
+    assert not outside.exists() and "whether the sandbox is the cause" not in run.err

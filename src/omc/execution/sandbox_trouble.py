@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from shutil import which
 
 from omc.config.load import user_file
 from omc.config.sandbox import Sandbox
@@ -34,12 +33,15 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
     again.
     """
     settings = context.spec.config.sandbox
-    if not settings.enabled or failed.timed_out or _lacks_a_program_of_ci(step, failed):
+    if not settings.enabled or failed.timed_out:
         return
     output = f"{failed.setup_output}\n{clip(text_of(Path(failed.log)), MAX_SEARCHED_CHARACTERS)}"
     guesses = _guesses(context, step, output, installs=bool(failed.setup_failed and failed.exit_code))
-    cannot_start = _could_not_start(failed)
-    if not (guesses or cannot_start or missing_settings.REFUSAL.search(output)):
+    may_switch_off = _could_not_start(failed) or bool(missing_settings.REFUSAL.search(output))
+    if _is_written_for_ci(step):
+        guesses = [guess for guess in guesses if guess.setting != "allow_write"]
+        may_switch_off = False
+    if not (guesses or may_switch_off):
         return
     if not _has_only_the_users_code(context):
         if guesses:
@@ -56,7 +58,7 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
     if guesses and (fixed := fixed_under(proposed)):
         needed = _fewest(guesses, lambda some: fixed_under(missing_settings.widened(settings, some)) >= fixed)
         proposed = missing_settings.widened(settings, needed)
-    elif cannot_start or missing_settings.REFUSAL.search(output):
+    elif may_switch_off:
         proposed = settings.model_copy(update={"enabled": False})
         other_way = "\nTo keep the sandbox, name what it needs under allowRead, allowWrite or passEnv instead."
         fixed = fixed_under(proposed)
@@ -73,11 +75,12 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
     )
 
 
-def _lacks_a_program_of_ci(step: RunCheck, failed: CheckResult) -> bool:
-    """Whether a check from the project's files names a program that is not installed outside the sandbox either."""
-    is_program = failed.exit_code == 127 and failed.not_found and "/" not in failed.not_found
-    is_plain = step.check.source and not failed.setup_failed and "PATH" not in step.check.command
-    return bool(is_program and is_plain and failed.not_found in step.check.command and not which(failed.not_found))
+def _is_written_for_ci(step: RunCheck) -> bool:
+    """Whether the check or its setup comes from the project's files. Those may take the machine for a throwaway one.
+
+    So no trial lets them write more than the sandbox does.
+    """
+    return bool(step.check.source or any(setup.source for package in step.packages for setup in package.setup))
 
 
 def _has_only_the_users_code(context: RunContext) -> bool:
