@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count, islice
 
-from support import ANY_CHANGE
-
 
 @dataclass(frozen=True)
 class Input:
@@ -48,14 +46,15 @@ def answer(world, size):
     return "resume", "--answer", prose(size)
 
 
-RUN = ("run", "--check", ANY_CHANGE)
+IS_DONE = "git ls-files | grep -q ^done"
+RUN = ("run", "--check", IS_DONE)
 INPUTS = {
     "A task": Input(2000, 1_000_000, "bytes", through_a_file("../task", prose, *RUN, "--file", "../task")),
     "A config file": Input(2000, 1_000_000, "bytes", through_a_file(".omc/config.jsonc", settings, *RUN, "Do it")),
     "A role": Input(3000, 1_000_000, "bytes", through_a_file(".omc/agents/executor.md", prose, *RUN, "Do it")),
     "A plan": Input(10, 2000, "tasks", through_a_file("../plan", plan, "team", "4", *RUN[1:], "--plan", "../plan")),
     "A check": Input(
-        50, 20_000, "characters", lambda _, size: ("run", "--check", f"{ANY_CHANGE} #".ljust(size, "x"), "Do it")
+        50, 20_000, "characters", lambda _, size: ("run", "--check", f"{IS_DONE} #".ljust(size, "x"), "Do it")
     ),
     "A team": Input(4, 64, "workers", lambda _, size: ("team", size, *RUN[1:], "Do it")),
     "An answer or a message": Input(200, 20_000, "characters", answer),

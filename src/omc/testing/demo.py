@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,3 +70,7 @@ def demo_project() -> Iterator[Path]:
             git("add", "--force", ".")
             git("update-ref", "HEAD", git.commit(git("write-tree"), [], "Split bills\n"))
             yield git.root
+            # A run cleans up in the background, which has to end before the user's own folders count again.
+            for thread in threading.enumerate():
+                if thread.name.startswith("omc-"):
+                    thread.join()

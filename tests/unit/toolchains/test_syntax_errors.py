@@ -59,7 +59,7 @@ def test_a_file_that_was_broken_before_is_left_alone():
     assert new_syntax_error("a.py", b"def f(:\n", b"x = 1\ndef f(:\n") is None
 
 
-@pytest.mark.long
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "path", "source"),
     [
