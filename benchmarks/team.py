@@ -7,6 +7,7 @@ import time
 
 import psutil
 from rig import many_files, report, run_all, scratch_world
+from support import ANY_CHANGE
 
 APPROVE = ["echo", '{"verdict": "approve"}']
 
@@ -21,7 +22,7 @@ def team(tasks, workers, seconds):
         (world.folder / "plan.json").write_text(json.dumps(plan))
         before, began, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter(), 0
         with (world.folder / "out").open("w") as out:
-            command = ["omc", "team", f"{workers}:w", "--plan", "../plan.json", "--check", "true"]
+            command = ["omc", "team", f"{workers}:w", "--plan", "../plan.json", "--check", ANY_CHANGE]
             process = subprocess.Popen(command, cwd=world.root, stdout=out, stderr=out)
             while process.poll() is None:
                 peak = max(peak, psutil.Process(process.pid).memory_info().rss / 1e6)

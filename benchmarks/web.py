@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import psutil
 from rig import report, run_all, scratch_world
 
-from support import CHECK, FIX  # isort: skip
+from support import ANY_CHANGE, CHECK, FIX  # isort: skip
 from web_rig import Dashboard, transcript  # isort: skip
 
 from omc.core import db  # isort: skip
@@ -57,7 +57,7 @@ def large_team(world):
     ]
     (world.folder / "plan.json").write_text(json.dumps({"tasks": tasks}))
     world.script({"run": "seq 30 > $OMC_TASK_ID.txt; seq 20000"})
-    team = world.wait(world.start("team", "8:scripted", "--plan", "../plan.json", "--check", "true", "--json"))
+    team = world.wait(world.start("team", "8:scripted", "--plan", "../plan.json", "--check", ANY_CHANGE, "--json"))
     assert team["status"] == "verified", team["reason"]
     return team["id"]
 

@@ -15,7 +15,7 @@ import pytest
 from agent_programs import AGENTS, agent_of
 from fleet_rig import OWN_FILE, Fleet, answers, free_port, serving, temporal_server
 from real_claude import bash
-from support import is_alive, need, pid_in, wait_for, write
+from support import ANY_CHANGE, is_alive, need, pid_in, wait_for, write
 from team_rig import task
 
 import omc
@@ -385,7 +385,7 @@ def test_the_machines_own_settings_rule(world, fleet):
         plan=world.folder / "plan.json",
         team="1:w",
         fleet=fleet.address,
-        checks=["true"],
+        checks=[ANY_CHANGE],
         permissions="workspace",
         model="m2",
         cwd=world.root,
@@ -406,7 +406,9 @@ def test_no_secret_enters_temporals_history(world, fleet):
     )
     os.environ["OTHER_TOKEN"] = secrets["coordinator"]
     run = fleet.run(
-        "1:w", [task("a", description=f"Use {secrets['coordinator']}")], check=f"true {secrets['coordinator']}"
+        "1:w",
+        [task("a", description=f"Use {secrets['coordinator']}")],
+        check=f"{ANY_CHANGE} && true {secrets['coordinator']}",
     )
     assert run["status"] == "verified", run.err
 
