@@ -88,7 +88,7 @@ def test_a_change_that_breaks_only_a_dependent_member_fails(world, tool):
 
 NEEDS_ANOTHER_PHP = json.loads(samples.PHPUNIT["composer.json"]) | {
     "require": {"php": "^99"},
-    "repositories": [{"packagist.org": False}],
+    "repositories": [{"packagist": False}],
     "config": {"platform-check": False},
 }
 C_WITH_A_DEMO = {

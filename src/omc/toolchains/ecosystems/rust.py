@@ -56,7 +56,7 @@ def _nextest_case(binary: str, title: str, status: CaseStatus) -> ParsedCase:
 
 
 def _private_registries(credentials: str) -> str:
-    """Leaves out the [registry] table, whose token publishes to crates.io and is needed for no download."""
+    """Leaves out the [registry] table, whose token publishes crates and is needed for no download."""
     tables = re.findall(r"^\[registries\b.*(?:\n(?!\[).*)*", credentials, re.MULTILINE)
     return "\n".join(tables) + "\n" if tables else ""
 
