@@ -78,7 +78,7 @@ class CheckCheckout:
         keep = replace(self._keep, builds=not is_new, caches=not is_new and step.is_for_proof)
         self._failure = self._installer.install(step.packages, step.commit, number, keep, step.is_for_proof)
         if step.is_for_proof and self._context.spec.works_in_host_checkout:
-            copy_ignored_files(self._context.spec, self.checkout.path)
+            copy_ignored_files(self._context.spec, self.checkout)
         self._prepared_for = step.batch, step.commit, step.packages
         debug.log("check", f"{self.checkout.path.name} is ready for {step.batch}", since=began)
         return self._failure

@@ -116,7 +116,7 @@ class Checkout:
         git_link.write_bytes(b"gitdir: " + os.fsencode(self.state.git_dir) + b"\n")
         remove_folder(self.own_files / "layers")
         for name in self.state.included:
-            if self._is_inside(name):
+            if self.is_inside(name):
                 private_folders.remove(self.path / name)
         self.switch_to(commit)
         for name in self._untracked(included_files(self._repository)):
@@ -187,7 +187,7 @@ class Checkout:
     def _copy_included(self) -> tuple[str, ...]:
         """Copies the ignored files that .worktreeinclude lists from the user's checkout, and returns their names."""
         workspace = self._repository.root
-        names = filter(self._is_inside, included_files(self._repository))
+        names = filter(self.is_inside, included_files(self._repository))
         copied = [name for name in names if not os.path.lexists(self.path / name)]
         for name in copied:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -200,10 +200,10 @@ class Checkout:
     def _untracked(self, names: list[str]) -> list[str]:
         """Those of the names that git does not track here, and under which it tracks nothing."""
         tracked = self.git.names("ls-files", "-z", "--", *names) if names else []
-        inside = filter(self._is_inside, names)
+        inside = filter(self.is_inside, names)
         return [name for name in inside if not any(f"{path}/".startswith(f"{name.rstrip('/')}/") for path in tracked)]
 
-    def _is_inside(self, name: str) -> bool:
+    def is_inside(self, name: str) -> bool:
         """Whether no link leads from the checkout to the folder that holds this name."""
         parent = Path(name).parent
         return (self.path / parent).resolve() == self.path.resolve() / parent

@@ -26,6 +26,7 @@ class NewTestSearch:
         self._trials = Trials(submission, now)
         self._start = submission.baseline.results.get(now.check)
         self._file_of = cache(partial(changed_test_file, submission.analysis, now.check))
+        self._names_in_changed_files = {name for names in plan.defined.values() for name in names}
         counts = now.result.counts
         self._is_named = bool(counts and counts.names_all)
         self._passing = [case for case in counts.cases if case.status == "passed"] if counts else []
@@ -75,7 +76,7 @@ class NewTestSearch:
         return Tests(tuple(others), files) if self._is_named and changed and others else None
 
     def _is_in_changed_file(self, case: Case) -> bool:
-        return bool(self._file_of(case.file)) or any(case.name in names for names in self._plan.defined.values())
+        return bool(self._file_of(case.file)) or case.name in self._names_in_changed_files
 
     def _test_files(self) -> tuple[str, ...]:
         return tuple(self._plan.defined)
