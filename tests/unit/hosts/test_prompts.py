@@ -30,3 +30,20 @@ def test_the_words_after_the_notes_are_the_prompt(notes):
 )
 def test_any_other_prompt_stays_whole(prompt):
     assert without_notes(prompt) == prompt
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "<system-reminder>\nBe brief.\n</system-reminder>\nfix add, ulw",
+        f"<system-reminder>A</system-reminder>fix add, ulw\n\n<system-reminder>B</system-reminder>\n{OPENED}\n",
+        '\n\n<pasted_content id="898e">\nfix add, ulw\n</pasted_content id="898e">\n',
+    ],
+)
+def test_reminders_and_the_tags_of_a_paste_are_not_the_users_words(prompt):
+    assert without_notes(prompt) == "fix add, ulw"
+
+
+def test_a_tag_that_the_user_writes_about_stays():
+    prompt = "Make the parser drop <system-reminder>this</system-reminder>"
+    assert without_notes(prompt) == prompt
