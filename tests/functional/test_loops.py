@@ -294,3 +294,27 @@ def test_the_end_of_a_usage_limit_does_not_undo_the_users_pause(looping):
     looping.fire("Interrupt")
     assert looping.prompt(LIMIT_HAS_RESET) == {}
     assert looping.run["status"] == "paused"
+
+
+def test_the_user_sees_which_check_is_running_and_how_each_ended(world, host):
+    world.commit()
+    world.script()
+    world.configure(checks=["true", "test -f slow && until test -f ../go; do sleep .1; done; false"])
+    host.prompt("ralph: fix add")
+    world.write({"slow": ""})
+    hook = host.begin("Stop")
+    wait_for(lambda: "ralph 1/10 ▸ Running test -f slow" in host.status_line())
+    (world.folder / "go").touch()
+    failed = "✗ test -f slow && until test -f .…: exit 1"
+    assert host.finish(hook)["systemMessage"] == f"omc: {failed} · ✓ true"
+    assert host.status_line().endswith(f"ralph 2/10 {failed}")
+
+
+def test_only_a_loops_task_tools_are_spared_the_permission_prompt(looping):
+    def decision(name, **fields):
+        reply = looping.fire("PreToolUse", tool_name=name, **fields)
+        return reply.get("hookSpecificOutput", {}).get("permissionDecision")
+
+    assert decision("mcp__plugin_omc_omc__TaskCreate") == "allow"
+    assert decision("mcp__plugin_omc_omc__TaskCreate", session="two") is None
+    assert {decision(name) for name in ("mcp__plugin_omc_omc__task", "mcp__other__TaskCreate", "Bash")} == {None}

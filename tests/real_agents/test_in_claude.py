@@ -93,9 +93,27 @@ def test_open_tasks_keep_ultrawork_going(world, claude, host):
         Say("Enough."),
         tool("TaskUpdate", id="T-002", status="completed"),
     ]
-    converse(world, "fix add, ulw --check 'sh check.sh'", "--allowedTools=mcp__plugin_omc_omc")
+    assert converse(world, "fix add, ulw --check 'sh check.sh'")[-1]["permission_denials"] == []
     assert (host.run["status"], host.run["workflow"], host.run["iterations"]) == ("verified", "ultrawork", 2)
     assert "████░░░░ 1/2\\nT-002 [pending] Tidy up" in claude.requests[""][-1].text
+
+
+@pytest.mark.slow
+def test_a_loop_allows_no_other_tool_and_the_users_own_rules_hold(world, claude, host):
+    world.commit()
+    rules = {"deny": ["mcp__plugin_omc_omc__TaskGet"], "ask": ["mcp__plugin_omc_omc__TaskUpdate"]}
+    claude.moves[""] = [
+        tool("TaskCreate", subject="Fix add"),
+        tool("TaskGet", id="T-001"),
+        tool("TaskUpdate", id="T-001", status="completed"),
+        tool("background_cancel", task_id="x"),
+        Say("<blocked>Which add?</blocked>"),
+    ]
+    ended = converse(world, "fix add, ulw", "--settings", json.dumps({"permissions": rules}))[-1]
+    denied = {each["tool_name"].rpartition("__")[2] for each in ended["permission_denials"]}
+    created, got, *_ = claude.results("")
+    assert "T-001" in created and "T-001" not in got
+    assert denied - {"TaskGet"} == {"TaskUpdate", "background_cancel"}
 
 
 @pytest.mark.slow

@@ -19,6 +19,9 @@ CLAUDE_EVENTS = (
 STOP_TIMEOUT_SECONDS = 6 * 3600
 DEFAULT_TIMEOUT_SECONDS = 120
 
+TOOL_PREFIX = "mcp__plugin_omc_omc__"
+TASK_TOOLS = tuple(TOOL_PREFIX + name for name in ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet"))
+
 # Claude Code sends its frequent events to omc's MCP server, which is running anyway, to spare a process for each.
 HOOK_TOOL = "hook"  # not listed, so the model can neither see nor call it
 COMMON_FIELDS = ("hook_event_name", "session_id", "cwd", "transcript_path", "agent_id", "agent_type")

@@ -7,12 +7,12 @@ import sys
 from contextlib import suppress
 
 from omc.agents.workers.contract import Reply
-from omc.core import db, debug, loops
+from omc.core import activity, db, debug, loops
 from omc.core.errors import UsageError
 from omc.core.process import stop_orphans
 from omc.core.redact import learn_dotenv
 from omc.core.text import one_line, plain
-from omc.engine.result import RunResult
+from omc.engine.result import Event, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import AskAgent, Outcome, Pending, Refused
 from omc.execution.turns import masked_for_an_author
@@ -44,8 +44,14 @@ class HostedDriver(Driver):
     """A driver that leaves the author's turns to the host's model, and returns whenever it needs one."""
 
     def __init__(self, spec: Spec, limits: Limits) -> None:
-        super().__init__(spec, limits, Caller())
+        super().__init__(spec, limits, Caller(on_event=_report_activity))
         self.author_spoke_last = False
+
+    def drive(self) -> RunResult:
+        try:
+            return super().drive()
+        finally:
+            _report_activity(Event(kind="step", text="", run_id=self._spec.id))
 
     def _interruption(self) -> Outcome | None:
         loop = loops.of_run(self._spec.id)
@@ -66,6 +72,12 @@ class HostedDriver(Driver):
             self._journal.record(key, Reply.from_json(loop.reply), 0)
             loops.update(self._spec.id, reply=None, brief=None)
         return None
+
+
+def _report_activity(event: Event) -> None:
+    if event.kind == "step":
+        with suppress(OSError):
+            activity.report(event.run_id, event.text)
 
 
 def drive(run_id: str) -> None:

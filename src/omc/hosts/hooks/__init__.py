@@ -49,6 +49,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "PreToolUse": (
         ("", "limits:enforce_settings"),
         ("repeated-failure", "repeats:refuse"),
+        ("loop", "loop:allow_task_tools"),
         ("notifications", "notices:notify_question"),
         ("openclaw", "notices:forward"),
     ),

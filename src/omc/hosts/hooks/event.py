@@ -32,7 +32,7 @@ class Event:
 
     @cached_property
     def prompt(self) -> str:
-        """The prompt, without the notes that an editor or a host puts before the user's words."""
+        """The prompt, without what an editor or a host puts around the user's words."""
         from omc.hosts.prompts import without_notes
 
         return without_notes(self.text("prompt"))
@@ -64,6 +64,8 @@ class Answer:
         """Why the prompt or the tool call does not go ahead."""
         self.asks = False
         """Whether the user is asked, and may allow the refused tool call after all."""
+        self.allows = False
+        """Whether the tool call needs no permission prompt. The user's own deny and ask rules still hold."""
 
     def as_json(self, event: Event) -> "dict[str, Any]":
         reply: dict[str, Any] = {"systemMessage": f"omc: {' '.join(self.messages)}"} if self.messages else {}
@@ -76,6 +78,8 @@ class Answer:
             from omc.core.text import clip
 
             specific = {"additionalContext": clip("\n\n".join(self.context), CONTEXT_LIMIT)}
+        if self.allows and not self.refusal:
+            specific["permissionDecision"] = "allow"
         return reply | ({"hookSpecificOutput": {"hookEventName": event.name, **specific}} if specific else {})
 
 

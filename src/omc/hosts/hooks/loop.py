@@ -6,7 +6,7 @@ import os
 from omc.core import db, debug, loops
 from omc.core.paths import run_dir
 from omc.hosts.dialects import block_cap
-from omc.hosts.events import STOP_TIMEOUT_SECONDS
+from omc.hosts.events import STOP_TIMEOUT_SECONDS, TASK_TOOLS
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
 
@@ -25,6 +25,8 @@ def on_stop(event: Event, answer: Answer) -> None:
             _suspend(loop, "omc's stop hook was cut short, so nothing is verified")
             raise
     tell_verdict(event, answer)
+    if event.held_run and (answer.messages or answer.context):
+        _tell_check_results(event, answer)
 
 
 def tell_verdict(event: Event, answer: Answer) -> None:
@@ -74,6 +76,12 @@ def leave(event: Event, _: Answer) -> None:
 def note_tool_call(event: Event, _: Answer) -> None:
     """Resets the count of blocked stops, as the host resets its own after a tool call."""
     event.marks.set("blocks", "")
+
+
+def allow_task_tools(event: Event, answer: Answer) -> None:
+    """Spares a loop the prompts for omc's own task list, as a mode's skill does. Those tools reach nothing else."""
+    if event.tool in TASK_TOOLS and (loop := loops.find(event.conversation)):
+        answer.allows = loop.is_active
 
 
 def as_typed(run_id: str, brief: str) -> str:
@@ -135,6 +143,16 @@ def _advance(event: Event, loop: loops.HostSession, answer: Answer) -> None:
     event.marks.set("blocks", str(blocks + 1))
     loops.update(run_id, briefed=True)
     answer.context.append(as_typed(run_id, updated.brief))
+
+
+def _tell_check_results(event: Event, answer: Answer) -> None:
+    """Shows the user how each check ended, unless they have seen that for these files."""
+    from omc.hosts.check_results import latest_results
+
+    commit, results = latest_results(event.held_run)
+    if results and event.marks.get("shown checks") != f"{event.held_run} {commit}":
+        event.marks.set("shown checks", f"{event.held_run} {commit}")
+        answer.messages.append(results)
 
 
 def _reply(event: Event) -> str:

@@ -3,14 +3,18 @@
 import json
 import time
 
-from omc.core import db, loops
-from omc.core.text import progress_bar
+from omc.core import activity, db, loops
+from omc.core.text import one_line, progress_bar
+from omc.hosts.check_results import check_result
 from omc.hosts.hud.view import View, paint
 from omc.hosts.marks import Marks
 
+STATUS_COLOURS = {"verified": "green", "reviewed": "cyan", "done": "green", "failed": "red"}
+STEP_WIDTH = 64
+
 
 def mode(view: View) -> str:
-    """The loop's workflow, round and latest check, or its verdict until the next prompt."""
+    """The loop's workflow and round, with what omc is running or how the checks ended. At its end, the verdict."""
     loop = loops.find(view.conversation)
     if not loop:
         return ""
@@ -18,9 +22,7 @@ def mode(view: View) -> str:
     run = json.loads(stored)
     workflow = run["workflow"]
     if loop.has_ended:
-        colour = {"verified": "green", "reviewed": "cyan", "done": "green", "failed": "red"}.get(
-            run["status"], "yellow"
-        )
+        colour = STATUS_COLOURS.get(run["status"], "yellow")
         return paint(f"{workflow} {run['status']}", colour) if Marks(view.conversation).get("verdict") else ""
     if loop.state == "asked":
         return paint(f"{workflow} needs your answer", "yellow")
@@ -28,14 +30,16 @@ def mode(view: View) -> str:
         return paint(f"{workflow} paused", "yellow")
     stage = run["stage"] if run["stage"] not in ("ralph", workflow) else ""
     rounds = f"{run['iterations']}/{json.loads(limits)['max_iterations']}" if run["iterations"] else ""
-    doing = "checking" if run["iterations"] and not loop.briefed and not stage else stage
-    text = paint(" ".join(filter(None, [workflow, rounds, doing])), "cyan")
+    step, seconds = activity.current(loop.run_id)
+    is_checking = run["iterations"] and not (loop.briefed or stage or step)
+    text = paint(" ".join(filter(None, [workflow, rounds, "checking" if is_checking else stage])), "cyan")
+    if step:
+        return f"{text} {paint(f'▸ {one_line(step, STEP_WIDTH)} {seconds:.0f}s', 'yellow', 2 * STEP_WIDTH)}"
     if not run["checks"]:
         return text
     shown = next((check for check in run["checks"] if not check["passed"]), run["checks"][0])
-    mark, colour = ("✓", "green") if shown["passed"] else ("✗", "red")
-    summary = shown["summary"].partition(":")[0]
-    return f"{text} {paint(f'{mark} {summary}', colour, 28)}"
+    result = check_result(shown, is_named=len(run["checks"]) > 1)
+    return f"{text} {paint(result, 'green' if shown['passed'] else 'red', STEP_WIDTH)}"
 
 
 def agents(view: View) -> str:

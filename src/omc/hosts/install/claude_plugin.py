@@ -18,7 +18,6 @@ from omc.hosts.skill_files import Skill, skills
 STYLES = Path(__file__).parents[1] / "styles"
 SERVER = "plugin:omc:omc"
 MATCHERS = {"Notification": "permission_prompt|elicitation_dialog"}
-TOOL_PREFIX = "mcp__plugin_omc_omc__"
 READ_ONLY_TOOLS = (
     "lsp_find_references",
     "lsp_symbols",
@@ -87,7 +86,7 @@ def _agent(role: Role, config: Config) -> str:
         reading += ["WebFetch", "WebSearch"]
     reading = [tool for tool in reading if tool not in denied]
     if role.code_tools:
-        reading += [TOOL_PREFIX + name for name in READ_ONLY_TOOLS]
+        reading += [events.TOOL_PREFIX + name for name in READ_ONLY_TOOLS]
     only_reads = not role.writes or role.permissions == "read-only"
     fields = {
         "name": role.name,
@@ -109,6 +108,6 @@ def _skill(skill: Skill) -> str:
         "description": skill.description,
         "argument-hint": skill.hint,
         "disable-model-invocation": not skill.shown,
-        "allowed-tools": ", ".join(TOOL_PREFIX + name for name in skill.tools.split()),
+        "allowed-tools": ", ".join(events.TOOL_PREFIX + name for name in skill.tools.split()),
     }
     return with_front_matter(fields, skill.body)
