@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from pathlib import Path
 
 import psutil
 import pytest
@@ -26,8 +27,8 @@ def session(request):
 
 @pytest.fixture
 def sandbox():
-    if "OS sandbox" not in claude_access.describe("workspace", Sandbox()):
-        missing("A working bubblewrap with socat")
+    if "OS sandbox" not in claude_access.describe("workspace", Sandbox(), Path.home()):
+        missing("A sandbox")
 
 
 @pytest.mark.parametrize("fresh", [False, pytest.param(True, marks=pytest.mark.slow)])

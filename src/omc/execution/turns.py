@@ -17,6 +17,7 @@ from omc.core.record import Record
 from omc.core.redact import Masker, redact
 from omc.engine.spec import Spec
 from omc.engine.steps import AskAgent
+from omc.execution.author_shell import with_shell
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
 from omc.execution.early_checkout import EarlyCheckout
@@ -124,7 +125,8 @@ class TurnRunner:
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
             if writes or step.task:
-                return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step), writes)
+                with with_shell(context, job, step.packages) as job:
+                    return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step), writes)
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 
     def _run_with_messages(self, worker: Worker, job: Job, routed: Assignment, inbox: Inbox, writes: bool) -> Reply:

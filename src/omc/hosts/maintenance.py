@@ -164,7 +164,7 @@ def _diagnose_settings(place: Place) -> Iterator[Finding]:
                 hint = f" Did you mean {guess}?" if guess else ""
                 warnings.append(f"{key}: there is no {name}.{hint}")
     yield from (Finding(check="settings", status="warning", message=warning) for warning in warnings)
-    level = claude_access.describe(config.permissions, config.sandbox)
+    level = claude_access.describe(config.permissions, config.sandbox, place.workspace)
     yield Finding(check="omc run", status="ok", message=f"Agents get {level}.")
 
 

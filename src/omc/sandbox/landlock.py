@@ -19,14 +19,16 @@ WRITE = launcher.known_rights(max(launcher.RIGHTS_SINCE)) & ~launcher.MAKE_DEVIC
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm", "mqueue")
 ACCELERATORS = ("dri", "kfd", "kvm", "dxg", "nvidia*")
 # By its real path, since a check in the user's checkout may be able to write the venv that omc runs from.
-LAUNCH = (os.path.realpath(sys.executable), "-I", "-S", launcher.__file__)
+PLAIN_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
+LAUNCH = (*PLAIN_PYTHON, launcher.__file__)
 
 
 def command(policy: Policy, argv: Sequence[str], version: int | None = None) -> list[str]:
     """The command line that runs `argv` through the launcher. `version` overrides the kernel's Landlock version."""
-    handled = launcher.known_rights(version or launcher.landlock_version())
+    version = version or launcher.landlock_version()
+    scopes = launcher.SIGNALS if policy.isolates_processes and version >= launcher.SCOPES_SINCE else 0
     rules = [f"{rights}:{path}" for rights, path in _rules(policy)]
-    return [*LAUNCH, str(handled), *rules, "--", *argv]
+    return [*LAUNCH, str(launcher.known_rights(version)), str(scopes), *rules, "--", *argv]
 
 
 def devices(names: Sequence[str]) -> list[str]:

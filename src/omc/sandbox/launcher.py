@@ -1,6 +1,6 @@
 """The last step before a sandboxed command: applies Landlock rules to this process, and then becomes the command.
 
-Usage: python -I -S launcher.py [HANDLED_RIGHTS RIGHTS:PATH...] -- COMMAND...
+Usage: python -I -S launcher.py [HANDLED_RIGHTS SCOPES RIGHTS:PATH...] -- COMMAND...
 It runs before every check, so it imports next to nothing.
 """
 
@@ -21,6 +21,7 @@ RIGHTS_ON_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | CONNECT_TO_SOCKE
 FILE_TYPE, FOLDER = 0o170000, 0o040000
 FIRST_RIGHTS = (1 << 13) - 1
 RIGHTS_SINCE = {2: MOVE_BETWEEN_FOLDERS, 3: TRUNCATE, 9: CONNECT_TO_SOCKET}
+SIGNALS, SCOPES_SINCE = 2, 6
 
 
 def landlock_version() -> int:
@@ -35,8 +36,8 @@ def known_rights(version: int) -> int:
     return FIRST_RIGHTS | sum(right for since, right in RIGHTS_SINCE.items() if version >= since)
 
 
-def restrict(handled: int, rules: list[tuple[int, str]]) -> None:
-    """Takes away the `handled` rights, except where a rule gives them."""
+def restrict(handled: int, scopes: int, rules: list[tuple[int, str]]) -> None:
+    """Takes away the `handled` rights, except where a rule gives them. `scopes` keeps signals inside the sandbox."""
     import ctypes
 
     libc = ctypes.CDLL(None, use_errno=True)
@@ -46,7 +47,9 @@ def restrict(handled: int, rules: list[tuple[int, str]]) -> None:
             sys.exit(f"omc: the sandbox could not start: {os.strerror(ctypes.get_errno())}")
         return result
 
-    ruleset = checked(libc.syscall(CREATE_RULESET, handled.to_bytes(8, sys.byteorder), ctypes.c_size_t(8), 0))
+    # An older kernel takes the fields that it does not know, as long as they are zero.
+    fields = b"".join(field.to_bytes(8, sys.byteorder) for field in (handled, 0, scopes))
+    ruleset = checked(libc.syscall(CREATE_RULESET, fields, ctypes.c_size_t(len(fields)), 0))
     for rights, path in rules:
         try:
             opened = os.open(path, os.O_PATH | os.O_NOFOLLOW)
@@ -67,8 +70,8 @@ def restrict(handled: int, rules: list[tuple[int, str]]) -> None:
 def main(arguments: list[str]) -> None:
     end = arguments.index("--")
     if end:
-        rules = [(int(rights), path) for rights, _, path in (rule.partition(":") for rule in arguments[1:end])]
-        restrict(int(arguments[0]), rules)
+        rules = [(int(rights), path) for rights, _, path in (rule.partition(":") for rule in arguments[2:end])]
+        restrict(int(arguments[0]), int(arguments[1]), rules)
     # Python ignores the first two, and bubblewrap is started ignoring the third. The command must not inherit that.
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGTERM):
         _signal.signal(number, _signal.SIG_DFL)

@@ -42,6 +42,7 @@ class Policy:
     """Names in the private home, and the user's files that they stand for."""
     copies: dict[str, str] = field(default_factory=dict)
     """Names in the private home, and their text."""
+    isolates_processes: bool = False
 
     @property
     def private_home(self) -> Path:
@@ -89,6 +90,7 @@ class _Builder:
         self._show_temporary_surroundings()
         self._open_checkout()
         self._apply_settings()
+        self._apply_request()
         return self._policy
 
     def _hide_personal_folders(self) -> None:
@@ -131,10 +133,10 @@ class _Builder:
         # An agent may have written either checkout, so of the links in them only one to a venv is followed.
         env = self._request.env
         checkouts = (self._request.checkout, self._request.workspace)
-        outside_checkouts = {name: _without_folders(value, checkouts) for name, value in env.items()}
+        outside_checkouts = {name: without_folders(value, checkouts) for name, value in env.items()}
         needed = list(programs.needed_by(self._needs, outside_checkouts))
         for python in programs.absolute_paths(env.get("OMC_PYTHON", "")):
-            if _without_folders(str(python), checkouts):
+            if without_folders(str(python), checkouts):
                 needed += programs.for_folder_of_programs(python.parent)
             else:
                 needed += programs.for_virtual_environment(python.parent.parent)
@@ -203,6 +205,19 @@ class _Builder:
                     path.mkdir(parents=True)
                 self._grant(path, Access.WRITE)
 
+    def _apply_request(self) -> None:
+        request, policy = self._request, self._policy
+        policy.isolates_processes = request.isolates_processes
+        for path in filter(os.path.exists, request.shown):
+            if not policy.is_visible(real(path)):
+                self._grant(path, Access.READ)
+        for path in map(real, filter(os.path.exists, request.unwritable)):
+            if policy.access(path) is Access.WRITE:
+                policy.rules[path] = Access.READ
+        for path in map(real, filter(os.path.exists, request.hidden)):
+            if policy.is_visible(path) and path != path.parent:
+                policy.rules[path] = Access.HIDDEN
+
     def _from_setting(self, text: str) -> Path:
         return self._request.workspace / os.path.expanduser(text)
 
@@ -263,7 +278,7 @@ def _names_a_secret_file(variable: str) -> bool:
     return has_secret_name(variable.removesuffix("_FILE").removesuffix("_PATH"))
 
 
-def _without_folders(value: str, folders: Iterable[Path]) -> str:
+def without_folders(value: str, folders: Iterable[Path]) -> str:
     """A list such as PATH, without the entries in those folders."""
     prefixes = tuple(f"{folder}/" for folder in folders)
     return os.pathsep.join(entry for entry in value.split(os.pathsep) if not f"{entry}/".startswith(prefixes))

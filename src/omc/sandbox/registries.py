@@ -52,6 +52,17 @@ def needed_variables(request: Request) -> set[str]:
     return names | set(VARIABLE_REFERENCE.findall("\n".join(texts)))
 
 
+def has_logins(request: Request) -> bool:
+    """Whether the user has any login for a registry, of those that this command may use."""
+    needs = request.needs
+    if any(is_secret_variable(name, request.env.get(name, "")) for name in needed_variables(request)):
+        return True
+    texts = {name: text_of(request.location(name)) for name in needs.registry_files}
+    return any(
+        text != ("" if name in needs.credential_files else _without_credentials(text)) for name, text in texts.items()
+    )
+
+
 def placeholder_for(name: str, request: Request) -> str | None:
     """A harmless value for a withheld variable, where leaving it out would do damage."""
     if request.needs.is_registry_variable(name):

@@ -38,6 +38,14 @@ class Request:
     writable: Sequence[Path] = ()
     secret_files: Sequence[Path] = ()
     """Files and folders in the user's checkout that git does not track and that look secret."""
+    shown: Sequence[Path] = ()
+    """More folders that it may read, even in omc's state."""
+    hidden: Sequence[Path] = ()
+    """What the user's rules forbid it to read."""
+    unwritable: Sequence[Path] = ()
+    """What it must not write, although it lies in a writable folder."""
+    isolates_processes: bool = False
+    """Whether it is kept from signalling processes outside. It must then outlive all that it starts."""
 
     def location(self, name: str) -> Path:
         """Where the user keeps what is usually at `name` in the home folder."""

@@ -28,7 +28,8 @@ def command(policy: Policy, argv: Sequence[str]) -> list[str]:
 def profile(policy: Policy) -> str:
     # Many tools list the folders above the one that they work in.
     listing = "(allow file-read-data (vnode-type DIRECTORY))"
-    return "\n".join([PREAMBLE, *_rules(policy), listing]) + "\n"
+    signals = ["(deny signal)", "(allow signal (target same-sandbox))"] if policy.isolates_processes else []
+    return "\n".join([PREAMBLE, *signals, *_rules(policy), listing]) + "\n"
 
 
 def _rules(policy: Policy) -> Iterator[str]:

@@ -11,13 +11,23 @@ from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Policy
 from omc.sandbox.request import Request
 
+# Settings of agents, which may hold a key in any form.
+AGENT_SETTINGS = (
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "GEMINI_CLI_CUSTOM_HEADERS",
+    "OPENCODE_CONFIG_CONTENT",
+    "OPENCODE_AUTH_CONTENT",
+)
+
 
 def withheld(request: Request) -> Iterator[str]:
     """The names of the variables that hold or lead to credentials which this command does not need."""
     needed = registries.needed_variables(request)
+    # The address of omc's own proxy holds its token.
+    known = {*CREDENTIAL_VARIABLES, *AGENT_SETTINGS, *(["ANTHROPIC_BASE_URL"] if "OMC_PROXY" in request.env else [])}
     for name, value in request.env.items():
         is_passed = name in needed or any(fnmatchcase(name, glob) for glob in request.settings.pass_env)
-        if not is_passed and (name in CREDENTIAL_VARIABLES or is_secret_variable(name, value)):
+        if not is_passed and (name in known or is_secret_variable(name, value)):
             yield name
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from omc.toolchains.base import Runner
 from omc.toolchains.commands import interpreters, written_commands
-from omc.toolchains.model import CheckKind
+from omc.toolchains.model import CheckKind, Package
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.task_runners import TASK_NAMES
 
@@ -17,6 +17,7 @@ _COMMON_OPTIONS = "-- -v+ -q+ --verbose --quiet --silent --no-color"
 _ANY_BIN_FOLDER = r"[^\s']*/\.?bin/"
 _RUN_OTHER_PROGRAMS = (r"(ba|z|da|k)?sh", "env", "xargs", "sudo", "eval")
 _PREAMBLE = re.compile(r"\w+=.*|env|time|exec|timeout|\d[\d.]*[smh]?", re.DOTALL)
+_PACKAGE_MANAGER = re.compile(r"\S+( -m \S+)?")
 _NOT_PROGRAMS = ("cd", "set", "true", "exit", "echo", "source", ".")
 _ONE_PLAIN_COMMAND = re.compile(r"""(?:[\w@%+=:,./*\[\] -]|'[^'\n\r]*'|"[^"$`\\\n\r]*")+""")
 
@@ -74,6 +75,14 @@ def usual_runners() -> list[str]:
 def usual_installers() -> list[str]:
     """The commands that add a dependency, which an agent may run in a project that has no packages yet."""
     return [command for toolchain in all_toolchains() for command in toolchain.commands.usual_installers]
+
+
+def package_managers(packages: Iterable[Package]) -> list[str]:
+    """The ways to call a package manager, such as `npm` and `python -m pip`: the project's, and all well-known ones."""
+    installers = [*(command for package in packages for command in package.installers), *usual_installers()]
+    called = [_matched(_PACKAGE_MANAGER, command) for command in installers]
+    with_caches = [name for toolchain in all_toolchains() for name in toolchain.sandbox.caches]
+    return list(dict.fromkeys([*called, *with_caches]))
 
 
 def _prefixes(part: str) -> list[str]:

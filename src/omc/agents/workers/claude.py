@@ -12,10 +12,11 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from omc.agents.workers import claude_access, claude_gateway, claude_login
+from omc.agents.workers import claude_access, claude_gateway, claude_login, claude_shell
 from omc.agents.workers.answers import cleaned
 from omc.agents.workers.claude_stream import ClaudeTurn
 from omc.agents.workers.contract import Job, Payer, Reply
+from omc.agents.workers.shell import sandboxed_shell
 from omc.agents.workers.turn import restart_conversation
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
@@ -62,7 +63,7 @@ class ClaudeWorker:
         return {"gemini": "google"}.get(named, named) if is_routed and not named.startswith("arn:") else "anthropic"
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
-        return claude_access.describe(level, sandbox)
+        return claude_access.describe(level, sandbox, self._workspace)
 
     def run(self, job: Job) -> Reply:
         turn = ClaudeTurn(job)
@@ -72,7 +73,8 @@ class ClaudeWorker:
         login_hint = claude_login.cure_for_refused_login(job.cwd if job.loads_project else None)
         began = time.time()
         with (
-            claude_access.granted(job, self._workspace) as granted,
+            sandboxed_shell(claude_shell.fitted(job, self._workspace)) as (env, turn.shell),
+            claude_access.granted(job, self._workspace, turn.shell) as granted,
             claude_gateway.relayed(job, *granted, self.is_logged_in) as (flags, variables),
             NamedTemporaryFile(dir=job.log.path.parent) as prompt,
         ):
@@ -80,7 +82,7 @@ class ClaudeWorker:
             ended = job.supervisor.run(
                 [self.program(), *self._flags(job, conversation, prompt.name), *flags],
                 cwd=job.cwd,
-                env={**retries, **job.env, **variables},
+                env={**retries, **env, **variables},
                 timeout=job.timeout,
                 stdin=(job.conversation and job.follow_up) or job.brief,
                 stdout=turn.feed,

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents import rules
-from omc.agents.workers import claude_tools
+from omc.agents.workers import claude_shell, claude_tools
 from omc.agents.workers.contract import Job
+from omc.agents.workers.shell import describe_shell
 from omc.config.claude_rules import Restrictions, restrictions_for
 from omc.config.claude_settings import user_excludes_commands, without_declined_key
 from omc.config.sandbox import Sandbox
@@ -20,6 +21,7 @@ from omc.config.schema import Level
 from omc.core import programs
 from omc.git.repository import Git
 from omc.git.snapshot import is_sandbox_placeholder
+from omc.sandbox.shell import Shell, is_offered
 
 READING_TOOLS = ["Read", "Grep", "Glob"]
 WEB_TOOLS = ["WebFetch", "WebSearch"]
@@ -29,17 +31,21 @@ AUTHOR_TOOLS = [*READING_TOOLS, *WEB_TOOLS, "Bash", "Edit", "Write", "NotebookEd
 ALWAYS_DENIED = ["Bash(git stash *)", "Bash(git push *)"]
 
 
-def describe(level: Level, sandbox: Sandbox) -> str:
+def describe(level: Level, sandbox: Sandbox, workspace: Path) -> str:
     if level != "workspace":
         return "reading tools only" if level == "read-only" else "any command, no sandbox"
+    if is_offered(sandbox) and not claude_shell.user_chose_own_sandbox([workspace]):
+        return describe_shell()
     if _sandboxed(sandbox):
-        return "edits in the worktree, and a shell in the OS sandbox"
+        return (
+            "edits in the worktree, and a shell in Claude Code's OS sandbox, which reaches only the hosts that you list"
+        )
     hint = "; install bubblewrap and socat for a sandboxed shell" if sandbox.enabled and sys.platform == "linux" else ""
     return f"edits in the worktree, the checks' runners and the package manager{hint}"
 
 
 @contextmanager
-def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, str]]]:
+def granted(job: Job, workspace: Path, shell: Shell | None) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Yields the flags and variables that hold a turn to its level, and to the rules in the user's `workspace`."""
     restrictions = restrictions_for(job.cwd, job.user_checkouts(workspace), job.level != "read-only")
     # omc's own plugin is for conversations with a person, and its server takes a second to start.
@@ -63,6 +69,12 @@ def granted(job: Job, workspace: Path) -> Iterator[tuple[list[str], dict[str, st
         if as_root:
             allowed += AUTHOR_TOOLS
         flags += [f"--permission-mode={'acceptEdits' if as_root else 'bypassPermissions'}"]
+    elif shell:
+        flags += ["--permission-mode=acceptEdits"]
+        # A command can fetch any page too. The user's rules against a page or a tool beat these.
+        allowed += ["Bash", "WebFetch"]
+        variables |= claude_shell.variables(job, shell)
+        settings["env"] = dict(variables)  # which beats the same variable in the user's and the project's settings
     else:
         flags += ["--permission-mode=acceptEdits"]
         allowed += [

@@ -10,14 +10,26 @@ from omc.core.text import clip, one_line
 
 
 class ClaudeTurn(Turn):
+    shell_tool = "Bash"
+
     def __init__(self, job: Job) -> None:
         super().__init__(job, "claude", "anthropic", None)
         self.result: dict[str, Any] = {}
         self._api_error: str | None = None
+        self._background_kinds: set[str] = set()
+        self._only_waits_for_commands = False
+
+    def should_stop(self) -> bool:
+        """Also once it has answered, and would wait ten minutes for a command in the background, such as a server."""
+        return self._only_waits_for_commands or super().should_stop()
 
     def on_event(self, event: dict[str, Any]) -> None:
         if event["type"] == "result":
-            self._on_result(event)
+            if not self._only_waits_for_commands:  # a later one is about being stopped
+                self._on_result(event)
+                self._only_waits_for_commands = self._background_kinds == {"local_bash"}
+        elif event.get("subtype") == "background_tasks_changed":
+            self._background_kinds = {task["task_type"] for task in event["tasks"]}
         elif event["type"] == "assistant":
             self._on_message(event)
         elif event["type"] == "user":

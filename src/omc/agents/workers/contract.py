@@ -10,6 +10,7 @@ from omc.config.schema import Config, Effort, Level
 from omc.core.output import Log
 from omc.core.process import Supervisor
 from omc.core.record import Record
+from omc.sandbox.shell import ShellRequest
 
 Failure = Literal["login", "setup", "rate_limit", "budget", "timeout", "stuck", "crash"]
 """Why a turn failed.
@@ -59,6 +60,8 @@ class Access:
     """Whether the agent gets omc's code tools. See code_tools.py."""
     rules: Mapping[str, Any] = field(default_factory=dict)
     """The role's permission rules. See agents/rules.py."""
+    shell: ShellRequest | None = None
+    """If set, the agent may run any command, provided that the worker sends it through shell.py's `sandboxed_shell`."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import astuple, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from omc.agents.workers.answers import cleaned, last_json_object
 from omc.agents.workers.contract import ANSWER_LIMIT, Failure, Job, Reply, Worker
@@ -18,6 +18,7 @@ from omc.core.process import Exit
 from omc.core.redact import redact
 from omc.core.text import one_line
 from omc.models import spending
+from omc.sandbox.shell import Shell
 
 STATUS = re.compile(r"""(?i)\b(?:status|code|statusCode|HTTP)[\\"':= ]+(\d{3})\b""")
 LOGIN = re.compile(
@@ -36,6 +37,7 @@ RATE_LIMIT = re.compile(
 WAIT = re.compile(r"(?i)(?:again in|retry in|retry(?:ing)? after|resets? (?:after|in)) ((?:[\d.]+ ?[dhms][a-z]* ?)+)")
 UNITS = {"ms": 0.001, **SECONDS_IN, "d": 86_400}
 UNKNOWN_FLAG = re.compile(r"error: (unknown option|unexpected argument) '--|^Unknown arguments?: ")
+OWN_SHELL_CURE = "Update omc, or set sandbox.allowedDomains to hold the agent to its own sandbox or a list of commands."
 MAX_WAIT_SECONDS = 45
 MAX_REPEATED_FAILURES = 8
 MAX_OPEN_CALLS = 1000
@@ -70,6 +72,9 @@ def seconds_to_wait(message: str) -> float | None:
 class Turn(ABC):
     """The state of one turn. A subclass reads its program's events in `on_event`, and calls the `record_` methods."""
 
+    shell_tool: ClassVar[str] = ""
+    """The name of the tool that runs commands."""
+
     def __init__(self, job: Job, worker: str, provider: str, model: str | None) -> None:
         self.job = job
         self.worker = worker
@@ -86,6 +91,8 @@ class Turn(ABC):
         self.resets_at: float | None = None
         self.calls = 0
         self.denials: list[str] = []
+        self.shell: Shell | None = None
+        """The shell that the program was told to use, if any."""
         self._costs: list[float | None] = []
         self._retries = 0
         self._open_calls: dict[str, tuple[str, int]] = {}
@@ -151,6 +158,10 @@ class Turn(ABC):
         self._last_failed = identity if failed else None
         if denied:
             self.denials.append(call)
+        if not failed and self.shell and not self.shell.has_run and call.partition(" ")[0] == self.shell_tool:
+            self.give_up(
+                "setup", f"This version of `{self.worker}` ran a command outside omc's sandbox. {OWN_SHELL_CURE}"
+            )
         if failed and self._repeats >= MAX_REPEATED_FAILURES:
             self.give_up("stuck", f"It made the same failing call {self._repeats} times in a row: {call}")
 

@@ -1,0 +1,48 @@
+"""Decides what an author's shell gets in omc's sandbox: what a check gets, and git."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from omc.agents.workers.contract import Job
+from omc.core.paths import run_dir
+from omc.execution.author_git import git_function, writable_copy
+from omc.execution.checkout import Checkout, private_folder_of, remove_folder
+from omc.execution.context import RunContext
+from omc.execution.project_command import ProjectCommand
+from omc.sandbox import shell
+from omc.sandbox.policy import SETTINGS_IN_CHECKOUT
+from omc.toolchains.model import Package
+from omc.toolchains.runners import package_managers
+
+
+@contextmanager
+def with_shell(context: RunContext, job: Job, packages: Sequence[Package]) -> Iterator[Job]:
+    """Yields the job with a shell in its `access`, where one can be given."""
+    is_in_place = job.cwd == context.spec.place.workspace
+    if not _gets_shell(job, is_in_place):
+        yield job
+        return
+    git = context.repository if is_in_place else Checkout(context.repository, job.cwd.name).git
+    folder = Path(tempfile.mkdtemp(prefix="turn-", dir=run_dir(context.spec.id))).resolve()
+    command = ProjectCommand(context, "", job.cwd, "", packages, job.env, writable=[folder / "git"])
+    request = replace(
+        command.request(folder / "private" if is_in_place else private_folder_of(job.cwd)),
+        shown=job.access.readable,
+        unwritable=[job.cwd / name for name in SETTINGS_IN_CHECKOUT] if job.loads_project else (),
+    )
+    given = shell.ShellRequest(request, folder, package_managers(packages), git_function(git, folder / "git"))
+    try:
+        with writable_copy(git, folder / "git", is_omcs_checkout=not is_in_place):
+            yield replace(job, access=replace(job.access, shell=given))
+    finally:
+        remove_folder(folder)
+
+
+def _gets_shell(job: Job, is_in_place: bool) -> bool:
+    if job.level != "workspace" or not shell.is_offered(job.access.sandbox):
+        return False
+    # The user's own checkout holds the repository, and may hold the home folder.
+    return not is_in_place or (shell.can_protect_files() and not Path.home().resolve().is_relative_to(job.cwd))

@@ -1,0 +1,29 @@
+"""Tells which of an author's commands install packages. Only those get the registry logins, as setup does."""
+
+import shlex
+from collections.abc import Sequence
+
+VERBS = (
+    *("install", "i", "add", "ci", "sync", "lock", "update", "up", "upgrade", "remove", "uninstall", "download"),
+    *("get", "tidy", "fetch", "restore", "require", "view", "info", "outdated"),
+)
+RUNS_ANYTHING = ("run", "run-script", "exec", "x", "dlx", "test", "start", "tool")
+
+
+def is_install(argv: Sequence[str], managers: Sequence[str]) -> bool:
+    """Whether the command calls one of the package managers to fetch or look up packages."""
+    for manager in map(str.split, managers):
+        if list(argv[: len(manager)]) == manager:
+            known = (word for word in argv[len(manager) :] if word in (*VERBS, *RUNS_ANYTHING))
+            return next(known, "") in VERBS
+    return False
+
+
+def functions(managers: Sequence[str], client: Sequence[str]) -> str:
+    """Bash functions that hand what may be an install to the client. Unlike PATH, they outlast a venv's activation."""
+    any_verb = "|".join(f'*" {verb} "*' for verb in VERBS)
+    programs = dict.fromkeys(manager.split()[0] for manager in managers)
+    return "".join(
+        f'{name}() {{ case " $* " in {any_verb}) {shlex.join(client)} {name} "$@";; *) command {name} "$@";; esac; }}\n'
+        for name in programs
+    )
