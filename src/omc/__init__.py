@@ -2,9 +2,21 @@
 
 TYPE_CHECKING = False  # `typing` is too slow to import for the status line and hooks
 if TYPE_CHECKING:
-    from omc.api import Event, OmcError, RunResult, UsageError, apply, resume, run, run_async, undo, verify
+    from omc.api import Event, OmcError, RunResult, UsageError, apply, reply, resume, run, run_async, undo, verify
 
-__all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "undo", "verify"]
+__all__ = [
+    "Event",
+    "OmcError",
+    "RunResult",
+    "UsageError",
+    "apply",
+    "reply",
+    "resume",
+    "run",
+    "run_async",
+    "undo",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> object:

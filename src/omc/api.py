@@ -18,7 +18,19 @@ from omc.runs.resume import resume_run
 from omc.runs.start import start_run
 from omc.runs.undo import last_applied
 
-__all__ = ["Event", "OmcError", "RunResult", "UsageError", "apply", "resume", "run", "run_async", "undo", "verify"]
+__all__ = [
+    "Event",
+    "OmcError",
+    "RunResult",
+    "UsageError",
+    "apply",
+    "reply",
+    "resume",
+    "run",
+    "run_async",
+    "undo",
+    "verify",
+]
 
 Listener = Callable[[Event], None] | None
 
@@ -100,6 +112,16 @@ def resume(run_id: str, answer: str = "", *, on_event: Listener = None, **option
     """Goes on with a run, as `omc resume` does."""
     _refuse_unknown(options, ResumeOptions.__annotations__)
     return resume_run(ResumeRequest(run_id=run_id, answer=answer, **options), Caller(on_event))
+
+
+def reply(
+    run_id: str, text: str, *, waive: Sequence[int] = (), on_event: Listener = None, **options: Unpack[ResumeOptions]
+) -> RunResult:
+    """Answers a blocked run or follows up an ended one, as `omc reply` does. With `waive`, the text is the reason."""
+    _refuse_unknown(options, ResumeOptions.__annotations__)
+    if not text.strip():
+        raise UsageError("The reply is empty.")
+    return resume_run(ResumeRequest(run_id=run_id, answer=text, waive=waive, **options), Caller(on_event))
 
 
 def apply(run_id: str, *, force: bool = False) -> RunResult:

@@ -9,9 +9,8 @@ def test_an_option_that_would_do_nothing_is_refused_with_the_command_to_use(worl
     run = world.run(*CHECK)["id"]
     cures = {
         ("--apply",): f"omc apply {run}",
-        ("--answer", "More"): f"omc run --from {run}",
-        ("--max-cost", "3"): f"omc run --from {run}",
-        CHECK: f"omc run --from {run}",
+        ("--max-cost", "3"): f"omc reply {run}",
+        CHECK: f"omc reply {run}",
     }
     for flags, cure in cures.items():
         ended = world.omc("resume", *flags)

@@ -331,7 +331,7 @@ def test_the_task_comes_from_a_file_or_stdin_and_stays_text(world, source):
     (world.folder / "task.md").write_bytes(task.encode())
     ended = world.omc("run", *CHECK, *(["--file", "../task.md"] if source == "file" else []), stdin=task)
     assert ended.code == 0
-    assert ended.out.startswith("## 直す $(touch pwned) `@everyone` \\<b\\>now\\</b\\>\n\n**Verified.**")
+    assert ended.out.startswith("## 直す $(touch pwned) `@everyone` `<b>now</b>`\n\n**Verified.**")
     assert "\x1b" not in ended.out + ended.err + world.omc("status").out
     assert "Second line" in agent.briefs("executor")[0]
     assert not list(world.state.rglob("pwned"))

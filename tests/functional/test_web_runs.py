@@ -86,7 +86,7 @@ def test_resume_is_offered_only_where_it_can_help(world):
         assert run["status"] == "unverified"
         assert (f"omc resume {run['id']}" in run.err) == can_go_on
         assert ('id="resume"' in web.get(f"/runs/{run['id']}").body) == can_go_on
-    assert f"omc run --from {no_witness['id']}" in web.get(f"/runs/{no_witness['id']}").body
+    assert 'id="reply"' in web.get(f"/runs/{no_witness['id']}").body
     assert world.omc("resume", no_witness["id"], "--json")["status"] == "unverified"
     assert web.post(f"/runs/{no_verdict['id']}/resume").status == 200
     wait_for(lambda: no_verdict["id"] in section(web.get("/"), "ready"))

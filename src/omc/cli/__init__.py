@@ -33,6 +33,8 @@ COMMANDS = {
         ("show", "inspect", "Print a run's report"),
         ("logs", "inspect", "Print what a run's agents and checks said"),
         ("diff", "inspect", "Print a run's change"),
+        ("reply", "reply", "Answer a run, follow it up, or overrule a finding"),
+        ("open", "reply", "Take over a run's conversation and worktree"),
         ("apply", "manage", "Bring a run's change into your working files"),
         ("undo", "manage", "Take back what the last apply wrote"),
         ("resume", "run", "Go on with a run that stopped"),
@@ -106,7 +108,7 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULES:
-            name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name.replace("-", "_")
+            name = f"{cmd_name}_" if iskeyword(cmd_name) or cmd_name == "open" else cmd_name.replace("-", "_")
             command: click.Command = getattr(import_module(f"omc.cli.commands.{MODULES[cmd_name]}"), name)
             return command
         if ctx.resilient_parsing:

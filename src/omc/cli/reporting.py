@@ -1,16 +1,22 @@
 """Prints a run's report, and what the user can do next."""
 
+import re
 import sys
 from typing import NoReturn
 
 import click
 
-from omc.cli.printing import print_json, say
+from omc.cli.printing import print_json
 from omc.core.text import plain
 from omc.engine.result import RunResult
 from omc.knowledge.lessons import offer
 from omc.runs.report import markdown
-from omc.runs.store import can_be_resumed
+from omc.runs.store import can_be_resumed, takes_replies
+
+FENCE = re.compile(r"(`{3,})\w*")
+HEADING = re.compile(r"#{1,6} (.*)")
+CODE_OR_BOLD = re.compile(r"(?<!`)(?P<ticks>`+)(?P<code>[^`].*?)(?<!`)(?P=ticks)(?!`)|\*\*(?P<bold>[^*`]+)\*\*")
+QUOTE_BAR = click.style("│ ", dim=True)
 
 
 def print_report(run: RunResult, as_json: bool) -> None:
@@ -18,7 +24,34 @@ def print_report(run: RunResult, as_json: bool) -> None:
         print_json(run)
     else:
         click.echo(err=True)
-        say(markdown(run))
+        report = plain(markdown(run))
+        click.echo(_styled(report) if sys.stdout.isatty() else report)
+
+
+def _styled(report: str) -> str:
+    """The report for a terminal: styles take the place of the marks for headings, emphasis, code and quotations."""
+    lines = []
+    open_fence = ""
+    for line in report.split("\n"):
+        quote, text = (QUOTE_BAR, line[2:]) if line.startswith(">") else ("", line)
+        fence = FENCE.fullmatch(text)
+        if fence and (not open_fence or text == open_fence):
+            open_fence = "" if open_fence else fence[1]
+        elif open_fence:
+            lines.append(f"{quote}  {text}")
+        elif heading := HEADING.fullmatch(text):
+            lines.append(quote + click.style(CODE_OR_BOLD.sub(_unmarked, heading[1]), bold=True, underline=not quote))
+        else:
+            lines.append(quote + CODE_OR_BOLD.sub(_in_style, text))
+    return "\n".join(lines)
+
+
+def _unmarked(found: re.Match[str]) -> str:
+    return found["bold"] or found["code"].strip()
+
+
+def _in_style(found: re.Match[str]) -> str:
+    return click.style(_unmarked(found), bold=True) if found["bold"] else click.style(_unmarked(found), fg="cyan")
 
 
 def report_and_exit(run: RunResult, as_json: bool) -> NoReturn:
@@ -47,13 +80,17 @@ def _next_commands(run: RunResult) -> list[str]:
     if run.status == "running":
         commands.append(f"omc logs -f {run.id}")
     if can_be_resumed(run):
-        commands.append(f'omc resume {run.id} --answer "..."' if run.status == "blocked" else f"omc resume {run.id}")
+        commands.append(f'omc reply {run.id} "..."' if run.status == "blocked" else f"omc resume {run.id}")
+    if takes_replies(run) and (held_up := [finding.number for finding in run.findings if finding.holds_up]):
+        commands.append(f'omc reply {run.id} --waive {held_up[0]} "why the finding is wrong"')
     if run.status in ("failed", "interrupted"):
         commands.append(f"omc logs {run.id}")
     if run.branch and run.changed_files:
         commands.append(f"omc diff {run.id}")
         if (run.is_approved or run.status == "unverified") and not run.applied:
             commands.append(f"omc apply {run.id}" if run.is_approved else f"omc apply --force {run.id}")
+        if takes_replies(run) and run.status != "blocked":
+            commands.append(f'omc reply {run.id} "what to change"')
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
         commands.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
     commands += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]

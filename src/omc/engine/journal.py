@@ -93,3 +93,12 @@ def set_aside(run_id: str) -> None:
     """Hides all of a run's steps from later replays, so that its workflow starts again."""
     rename = "UPDATE steps SET key = key || ? || number WHERE run_id = ? AND NOT instr(key, ?)"
     db.execute(rename, SET_ASIDE, run_id, SET_ASIDE)
+
+
+def last_conversation(run_id: str, part: str) -> str | None:
+    """The conversation of the part's latest turn that had one, even if that turn was cut short."""
+    query = """
+        SELECT coalesce(json_extract(result, '$.conversation'), conversation) AS id FROM steps
+        WHERE run_id = ? AND key GLOB ? AND id NOTNULL ORDER BY number DESC LIMIT 1"""
+    rows = db.execute(query, run_id, f"{part}-[0-9]*:*")
+    return str(rows[0]["id"]) if rows else None

@@ -1,8 +1,8 @@
 """A run as users see it. The fields are a public contract."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from omc.core.record import Record
 
@@ -41,6 +41,41 @@ class Finding(Record):
         return f"[{self.severity}] {where}{self.summary}"
 
 
+FindingState = Literal["open", "disputed", "noted", "resolved", "withdrawn", "waived"]
+"""open: it holds the work up. disputed: the same, and the author says that it is wrong. noted: it holds nothing up.
+resolved: a later review did not raise it again. withdrawn: the same, after a dispute. waived: the user overruled it."""
+
+
+class NumberedFinding(Finding):
+    """A reviewer's finding, under the number that it has for the whole run."""
+
+    number: int = 0
+    state: FindingState = "open"
+    dispute: str = ""
+    """Why the author thinks that it is wrong."""
+    waiver: str = ""
+    """Why the user overruled it."""
+
+    @property
+    def holds_up(self) -> bool:
+        return self.state in ("open", "disputed")
+
+    @property
+    def is_closed(self) -> bool:
+        return self.state in ("resolved", "withdrawn", "waived")
+
+    def __str__(self) -> str:
+        return f"Finding {self.number} {super().__str__()}" if self.number else super().__str__()
+
+
+class AuthorSummary(Record):
+    """What an author said at the end of a turn. Nobody has checked it."""
+
+    text: str
+    iteration: int = 0
+    task: str = ""
+
+
 class CheckReport(Record):
     command: str
     passed: bool
@@ -72,8 +107,18 @@ class ReviewReport(Record):
     approved: bool
     worker: str
     model: str | None = None
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[NumberedFinding, ...] = ()
     no_new_test: NoNewTest | None = None
+
+    @property
+    def waived(self) -> list[int]:
+        """The numbers of those that the user has overruled."""
+        return [finding.number for finding in self.findings if finding.state == "waived"]
+
+    @property
+    def standing_findings(self) -> list[NumberedFinding]:
+        """Those that the user has not waived."""
+        return [finding for finding in self.findings if finding.state != "waived"]
 
 
 class Survivor(Record):
@@ -146,6 +191,8 @@ class RunResult(Record):
     commit: str | None = None
     checked_commit: str | None = None
     """The commit that was checked and reviewed."""
+    approved_commit: str | None = None
+    """The last commit that passed the gate before the latest reply."""
     base: str
     uncommitted: tuple[str, ...] = ()
     not_on_branch: tuple[str, ...] = ()
@@ -161,6 +208,11 @@ class RunResult(Record):
     checks: tuple[CheckReport, ...] = ()
     test_changes: tuple[TestChange, ...] = ()
     review: ReviewReport | None = None
+    findings: tuple[NumberedFinding, ...] = ()
+    """Those of all its reviews, with what became of each."""
+    summaries: tuple[AuthorSummary, ...] = ()
+    replies: tuple[str, ...] = ()
+    """What the user has said since the goal."""
     proof: Proof | None = None
     proof_required: bool = False
     """Whether `reviewed` is not enough for this run."""
@@ -179,6 +231,17 @@ class RunResult(Record):
     applied: bool = False
     apply_error: str | None = None
     created: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_stored_findings(cls, fields: Any) -> Any:
+        """Format 1 stored only the last review's findings, without numbers."""
+        review = fields.get("review") if isinstance(fields, dict) and "findings" not in fields else None
+        if not isinstance(review, dict):
+            return fields
+        state = "noted" if review["approved"] else "open"
+        found = [{**each, "number": number, "state": state} for number, each in enumerate(review["findings"], 1)]
+        return {**fields, "findings": found, "review": {**review, "findings": found}}
 
     @property
     def ok(self) -> bool:

@@ -5,9 +5,10 @@ from typing import Any
 from omc.agents.roster import Role
 from omc.config.schema import Config
 from omc.core.record import Record
+from omc.engine.result import AuthorSummary, NumberedFinding, TaskReport
 from omc.plans.plan import Plan
 from omc.project.place import Place
-from omc.toolchains.model import Check
+from omc.toolchains.model import Check, Package
 
 
 class Snapshot(Record):
@@ -52,6 +53,47 @@ class Restart(Record):
     landed: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
     """What the user said when the run had stopped."""
+
+
+class PastReview(Record):
+    """A reviewer's answer on the whole change."""
+
+    tree: str
+    answer: dict[str, Any]
+    worker: str
+    model: str | None = None
+    replies_heard: int = 0
+    """How much of what the user has said was in its brief."""
+
+
+class FollowUp(Record):
+    """The user's latest reply to a run that had a result, and what the run knew by then. Its journal begins anew."""
+
+    request: str = ""
+    """What the author is asked for. Without it the files are only judged, as after a waiver or `omc open`."""
+    details: str = ""
+    """Data that goes with the request, such as a log. It is not the user's words, so only the author gets it."""
+    start: Snapshot
+    """The work that it goes on from."""
+    approved: str | None = None
+    """The last commit that the reviewer approved."""
+    standing_review: PastReview | None = None
+    """The last review, if nothing but waivers has come since, so that it need not be paid for again."""
+    repeats_workflow: bool = False
+    """The run writes no code, so its own workflow runs again with the reply."""
+    iteration: int = 0
+    conversation: str | None = None
+    steering: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    messages_taken: tuple[int, ...] = ()
+    requirements: str = ""
+    plan: Plan | None = None
+    tasks: tuple[TaskReport, ...] = ()
+    findings: tuple[NumberedFinding, ...] = ()
+    summaries: tuple[AuthorSummary, ...] = ()
+    made_by_checks: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()
+    packages: tuple[Package, ...] = ()
 
 
 class Spec(Record):
@@ -109,6 +151,7 @@ class Spec(Record):
     start: Snapshot | None = None
     """Work to go on from: another run's, or its own after a restart."""
     restart: Restart | None = None
+    follow_up: FollowUp | None = None
     members: tuple[str, ...] = ()
     """The parts that a team's workers play."""
     remote_tasks: RemoteTasks | None = None
@@ -129,6 +172,13 @@ class Spec(Record):
     def works_in_host_checkout(self) -> bool:
         """Whether the work is in the checkout of a host's conversation, and stays there."""
         return bool(self.host and (self.in_place or self.subject))
+
+    @property
+    def first_snapshot(self) -> Snapshot:
+        """The run's work before the first step of its present journal."""
+        if self.follow_up and not (self.restart and self.start):
+            return self.follow_up.start
+        return self.start or self.base
 
     @property
     def landed_before_restart(self) -> tuple[str, ...]:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from omc.core.redact import MASK, PLACEHOLDER
 from omc.core.text import one_line, some
 from omc.engine.decisions import DecisionLog
-from omc.engine.result import EventKind, Evidence, Experiment, Status, TaskReport, TaskStatus
-from omc.engine.spec import Snapshot, Spec
+from omc.engine.finding_list import FindingList
+from omc.engine.result import AuthorSummary, EventKind, Evidence, Experiment, Status, TaskReport, TaskStatus
+from omc.engine.spec import FollowUp, PastReview, Snapshot, Spec
 from omc.engine.steps import Flow, Halt, do
 from omc.plans.plan import Plan, Task
+from omc.toolchains.model import Package
 
 
 def title_of(task: Task) -> str:
@@ -34,6 +36,13 @@ class RunState:
     experiments: list[Experiment] = field(default_factory=list)
     tasks: dict[str, TaskReport] = field(default_factory=dict)
     evidence: Evidence | None = None
+    findings: FindingList = field(default_factory=FindingList)
+    last_review: PastReview | None = None
+    summaries: list[AuthorSummary] = field(default_factory=list)
+    authors_packages: tuple[Package, ...] = ()
+    """The packages that were set up for the last turn of an author."""
+    excused: set[str] = field(default_factory=set)
+    """Tests that failed at the start, and may go on failing."""
     last_problem: str = ""
     """Why another round is needed."""
     made_by_checks: set[str] = field(default_factory=set)
@@ -52,6 +61,22 @@ class RunState:
     """Progress that the driver has not yet shown to the user."""
     decisions: DecisionLog = field(default_factory=DecisionLog)
     _names: Counter[str] = field(default_factory=Counter)
+
+    def restore(self, earlier: FollowUp) -> None:
+        """Takes over what the run knew before the user's reply."""
+        self.iteration = earlier.iteration
+        self.steering += earlier.steering
+        self.questions += earlier.questions
+        self.messages_taken.update(earlier.messages_taken)
+        self.messages_of_task[""] = set(earlier.messages_taken)
+        self.findings = FindingList(earlier.findings)
+        self.summaries += earlier.summaries
+        self.made_by_checks.update(earlier.made_by_checks)
+        self.excused.update(earlier.excused)
+        self.authors_packages = earlier.packages
+        self.requirements = earlier.requirements
+        self.plan = earlier.plan
+        self.tasks = {task.id: task for task in earlier.tasks}
 
     def next_step_name(self, kind: str) -> str:
         """A new name such as `author-2`, for a step that has to be done again even if its input is the same."""

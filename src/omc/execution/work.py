@@ -42,12 +42,13 @@ def undelivered(checkout: Checkout, commit: str) -> list[str]:
 
 
 def commit_work(context: RunContext, left_out: Iterable[str] = ()) -> Snapshot:
-    """Commits the author's files, as one commit on the base or on top of the author's own commits."""
+    """Commits the author's files, as one commit on the base, on the work before a reply, or on its own commits."""
     spec, repository = context.spec, context.repository
     tree, latest = working_tree(context, left_out), context.latest_work()
     git = authors_git(context)
     head = git and git.commit_id("HEAD")
-    parent = head if head and repository.is_ancestor(spec.base.commit, head) else spec.base.commit
+    earlier = spec.follow_up.start.commit if spec.follow_up else spec.base.commit
+    parent = head if head and repository.is_ancestor(earlier, head) else earlier
     # A key would stay in the branch's history, even if a later commit took it out.
     if parent != spec.base.commit and commits_add_a_key(repository, spec.base.commit, parent):
         parent = spec.base.commit
@@ -56,7 +57,10 @@ def commit_work(context: RunContext, left_out: Iterable[str] = ()) -> Snapshot:
     elif repository.tree_of(latest) == tree and repository.commit_id(f"{latest}^") == parent:
         commit = latest
     else:
-        subject = one_line(redact(spec.goal).strip().partition("\n")[0].lstrip("# "), 72)
+        asked_for = spec.goal
+        if spec.follow_up and parent != spec.base.commit:
+            asked_for = spec.follow_up.request or "Changes after the review"
+        subject = one_line(redact(asked_for).strip().partition("\n")[0].lstrip("# "), 72)
         commit = repository.commit(tree, [parent], f"{subject}\n\nOmc-Run: {spec.id}\n")
     # The reflog keeps each earlier round within reach.
     repository("update-ref", "--create-reflog", context.ref("latest"), commit)

@@ -34,7 +34,7 @@ class Checklist:
         self.checks = [*(self._spec.checks or ()), *self._spec.acceptance]
         self.packages: tuple[Package, ...] = ()
         self.starts: dict[Check, CheckResult] = {}
-        self.excused: set[str] = set()
+        self.excused = state.excused
         self.to_be_mended: set[Check] = set()
         """The checks that failed at the start, and that the reviewer says the goal asks to mend."""
         self._dropped: set[Check] = set()
@@ -47,7 +47,7 @@ class Checklist:
         if not self.checks and not self._spec.subject:
             self._state.say("warning", NO_CHECK)
         # A host's model is at work already, and in the user's own checkout the checks may well run.
-        if not (self._spec.subject or self._began_in_host):
+        if not (self._spec.subject or self._began_in_host or self._spec.follow_up):
             for check, start in self.starts.items():
                 if not analysis.is_empty and check.origin != "plan":
                     refuse_if_unusable(self._spec, check, start, self.packages)

@@ -69,16 +69,17 @@ class Gate:
         submission = replace(submission, scope="plan task", task_checks=tuple(task_checks))
         return (yield from self._run_steps(Verdict(submission), always=True))
 
-    def judge(self, snapshot: Snapshot) -> Flow[Verdict]:
+    def judge(self, snapshot: Snapshot, may_ask_for_test: bool = True) -> Flow[Verdict]:
         """Runs the whole gate on work that claims to meet the goal."""
-        has_a_round_left = self._state.iteration < self._spec.config.max_iterations
+        rounds_before_reply = self._spec.follow_up.iteration if self._spec.follow_up else 0
+        has_a_round_left = self._state.iteration - rounds_before_reply < self._spec.config.max_iterations
         while True:
             verdict = yield from self.check(snapshot)
             if verdict.objections:
                 return verdict
             key = self._evidence_key(snapshot)
             if key not in self._verdicts:
-                may_ask = has_a_round_left and not (self._has_asked_for_test or self._spec.subject)
+                may_ask = may_ask_for_test and has_a_round_left and not (self._has_asked_for_test or self._spec.subject)
                 self._history.may_ask_for_test = may_ask
                 verdict = yield from self._run_steps(verdict, always=False)
                 if any(found.asks_for_test for found in verdict.findings):
@@ -164,8 +165,9 @@ class Gate:
         )
 
     def _evidence_key(self, snapshot: Snapshot) -> EvidenceKey:
-        """All that a verdict depends on: the files, the halts so far, what the user has said, and the checks."""
-        return snapshot.tree, self._state.halts, len(self._state.steering), *self.checklist.checks
+        """All that a verdict depends on: the files, the halts so far, the replies and disputes, and the checks."""
+        state = self._state
+        return snapshot.tree, state.halts, len(state.steering), state.findings.disputes_made, *self.checklist.checks
 
     def _remember_failed_tests(self, submission: Submission) -> None:
         for failed in blocking_failures(submission):

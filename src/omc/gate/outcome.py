@@ -1,6 +1,6 @@
 """How a run ends once the gate has no objection."""
 
-from omc.core.text import count, one_line
+from omc.core.text import count, one_line, some
 from omc.engine.steps import Outcome
 from omc.gate.proof.file_kinds import is_documentation
 from omc.gate.verdict import Verdict
@@ -10,7 +10,9 @@ NAME_A_CHECK = "Name a check with --check, or under `checks` in .omc/config.json
 
 def outcome_of(verdict: Verdict) -> Outcome:
     changes = verdict.submission.analysis.changes
-    passed = f"{count(len(verdict.submission.assessments), 'check')} passed, and the reviewer approved."
+    waived = verdict.review.waived if verdict.review else []
+    reviewed = f"you waived the reviewer's finding {some(map(str, waived))}" if waived else "the reviewer approved"
+    passed = f"{count(len(verdict.submission.assessments), 'check')} passed, and {reviewed}."
     excuse = verdict.review and verdict.review.no_new_test
     if verdict.proof:
         return Outcome(status="verified", reason=f"{verdict.proof.summary} {passed}")
@@ -19,7 +21,7 @@ def outcome_of(verdict: Verdict) -> Outcome:
             return Outcome(
                 status="unverified", reason=f"The reviewer approved, but no check could prove it. {NAME_A_CHECK}"
             )
-        passed = "The reviewer approved."
+        passed = f"{reviewed.capitalize()}."
     if not changes:
         reason = "Nothing was changed: the checks pass, and the reviewer finds the goal already met."
         return Outcome(status="done", reason=reason)

@@ -11,10 +11,10 @@ from pydantic import BeforeValidator, Field, ValidationError
 from omc.core.errors import UsageError
 from omc.core.globs import matcher
 from omc.core.record import Record
+from omc.engine.finding_list import BLOCKING
 from omc.engine.result import Finding, Lowered, NoNewTest
 
 NoneAsEmpty = BeforeValidator(lambda value: value or ())
-BLOCKING = ("block", "critical")
 
 
 class Justification(Record):
@@ -37,9 +37,19 @@ def _if_filled_in(value: object) -> NoNewTest | None:
     return None
 
 
+def _if_a_number(value: object) -> int | None:
+    return int(str(value)) if str(value).isdecimal() and len(str(value)) < 10 else None
+
+
+class RaisedFinding(Finding):
+    repeats: Annotated[int | None, BeforeValidator(_if_a_number)] = Field(
+        default=None, description="The number of the earlier finding that this one is, if any."
+    )
+
+
 class Review(Record):
     verdict: Annotated[Literal["approve", "revise"], Lowered]
-    findings: Annotated[tuple[Finding, ...], NoneAsEmpty] = ()
+    findings: Annotated[tuple[RaisedFinding, ...], NoneAsEmpty] = ()
     justified_test_changes: Annotated[tuple[Justification, ...], NoneAsEmpty] = ()
     no_new_test: Annotated[NoNewTest | None, BeforeValidator(_if_filled_in)] = None
     checks_to_mend: Annotated[tuple[str, ...], NoneAsEmpty] = Field(

@@ -28,7 +28,7 @@ class Baseline:
 class GateHistory:
     """What the gate remembers from one round of a run to the next."""
 
-    last_review: ReviewReport | None = None
+    last_landing_review: ReviewReport | None = None
     may_ask_for_test: bool = False
     """Whether work with no witness goes back to its author. That happens at most once in a run."""
     first_failed_in: dict[str, str] = field(default_factory=dict)

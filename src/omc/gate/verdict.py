@@ -1,13 +1,15 @@
 """The gate's judgement of one snapshot: the findings of its steps, taken together."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from omc.core.text import some
 from omc.engine.result import CheckReport, Evidence, Proof, ReviewReport, TestChange
 from omc.gate.assess import Assessment
-from omc.gate.findings import Concern, Findings, Objection
+from omc.gate.findings import Concern, ConcernKind, Findings, Objection
 from omc.gate.submission import Submission
+from omc.turns.brief_parts import one_line_bullets
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,27 @@ class Verdict:
     @property
     def unjustified(self) -> list[TestChange]:
         return [change for change in self.test_changes if not change.justification]
+
+    @property
+    def kind_of_each_file(self) -> dict[str, ConcernKind]:
+        """A file with concerns of several kinds is listed once, under the first."""
+        kinds: dict[str, ConcernKind] = {}
+        for concern in self.concerns:
+            kinds.setdefault(concern.path, concern.kind)
+        return kinds
+
+    def listed_by_kind(self, changes: Sequence[TestChange]) -> dict[ConcernKind, str]:
+        """The changes as bullet lists, one for each kind of concern, in the order of the gate's steps."""
+        kinds = self.kind_of_each_file
+        lines: dict[ConcernKind, list[str]] = {kind: [] for kind in kinds.values()}
+        for change in changes:
+            lines[kinds[change.path]].append(f"{change.path}: {change.concern}")
+        return {kind: one_line_bullets(items) for kind, items in lines.items() if items}
+
+    @property
+    def has_open_dispute(self) -> bool:
+        """Whether the reviewer has kept a finding that the author disputes."""
+        return bool(self.review and any(finding.state == "disputed" for finding in self.review.findings))
 
     @property
     def objects(self) -> bool:

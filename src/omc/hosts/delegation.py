@@ -19,7 +19,7 @@ from omc.project.place import Place, locate
 from omc.runs import actions, detached, logs, store
 from omc.runs.prepare import prepare, settings_for
 from omc.runs.report import markdown
-from omc.runs.request import RunRequest
+from omc.runs.request import ResumeRequest, RunRequest
 
 MAX_ATTACHMENT_BYTES = 50_000_000
 RECENT_LINES = 40
@@ -120,7 +120,7 @@ def act(request: RunRequest, action: str, name: str) -> str:
     if action == "recent_activity":
         return "\n".join(logs.recent_lines(run_id, RECENT_LINES))
     if action == "send" and status == "blocked":
-        detached.resume(run_id, message)
+        detached.resume(ResumeRequest(run_id=run_id, answer=message))
         return f"task_id: {run_id}\nIt goes on with your answer."
     if action == "send":
         actions.tell(run_id, "", message)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.journal import Spent
-from omc.engine.result import CheckReport, Proof, RunResult
+from omc.engine.result import CheckReport, NumberedFinding, Proof, RunResult
 from omc.engine.spec import Spec
 from omc.engine.state import RunState
 from omc.engine.steps import Outcome
@@ -41,6 +41,10 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "checks": tuple(map(_masked, evidence.checks)) if evidence else (),
             "test_changes": evidence.test_changes if evidence else (),
             "review": evidence and evidence.review,
+            "findings": tuple(map(_masked_finding, state.findings)),
+            # A large team's are long, and a running result is saved many times a second.
+            "summaries": earlier.summaries if outcome.status == "running" else tuple(state.summaries),
+            "replies": tuple(map(_safe, state.steering)),
             "proof": evidence and evidence.proof and _masked_proof(evidence.proof),
             "tasks": tuple(state.tasks.values()),
             "denials": tuple(state.denials),
@@ -66,6 +70,10 @@ def _notes_on_unused_options(state: RunState) -> list[str]:
 
 def _masked(check: CheckReport) -> CheckReport:
     return check.model_copy(update={"command": redact(check.command), "flaky": tuple(map(redact, check.flaky))})
+
+
+def _masked_finding(finding: NumberedFinding) -> NumberedFinding:
+    return finding.model_copy(update={"waiver": _safe(finding.waiver)}) if finding.waiver else finding
 
 
 def _masked_proof(proof: Proof) -> Proof:

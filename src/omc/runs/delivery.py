@@ -76,7 +76,7 @@ def delivered_work(context: RunContext, result: RunResult) -> str:
 
 
 def _move_branch(context: RunContext, result: RunResult, commit: str) -> str:
-    """Returns the branch's name. One that the user has moved or checked out is left alone, and a new one is made."""
+    """Returns the branch's name. One that is checked out or has other commits is left alone, and a new one made."""
     git, spec = context.repository, context.spec
     first = f"omc/{slug(redact(spec.goal))}-{spec.id}"
     if git.commit_id("refs/heads/omc"):  # git cannot have both a branch `omc` and branches under `omc/`
@@ -85,7 +85,8 @@ def _move_branch(context: RunContext, result: RunResult, commit: str) -> str:
     checked_out = git("worktree", "list", "--porcelain").splitlines()
     number = 1
     while (tip := git.commit_id(f"refs/heads/{name}")) not in (None, commit):
-        if tip == result.commit and f"branch refs/heads/{name}" not in checked_out:
+        loses_nothing = tip == result.commit or (tip and git.is_ancestor(tip, commit))
+        if loses_nothing and f"branch refs/heads/{name}" not in checked_out:
             break
         number += 1
         name = f"{first}-{number}"

@@ -6,13 +6,16 @@ import select
 import subprocess
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from omc.core.detach import spawn_detached
 from omc.core.errors import OmcError, UsageError
 from omc.core.paths import run_dir
 from omc.engine.result import RunResult
+from omc.project.place import locate
 from omc.runs import store
 from omc.runs.prepare import Prepared
+from omc.runs.request import ResumeRequest
 
 START_TIMEOUT_SECONDS = 60
 
@@ -24,7 +27,8 @@ class DriverInput:
     spec: str | None = None
     """As JSON. It goes through a pipe, since the stored form has no secrets."""
     warnings: list[str] = field(default_factory=list)
-    answer: str = ""
+    request: dict[str, Any] = field(default_factory=dict)
+    """The fields of a `ResumeRequest`."""
     at: float | None = None
     """The time to wait for before resuming."""
 
@@ -35,12 +39,14 @@ def start(prepared: Prepared) -> RunResult:
     return store.result_of(prepared.spec.id)
 
 
-def resume(run_id: str, answer: str = "") -> None:
+def resume(request: ResumeRequest) -> RunResult:
     """Returns once the run is under way again, or raises the reason why it is not."""
+    run_id = store.find(locate(request.cwd), request.run_id)
     status = store.result_of(run_id).status
-    if status in ("running", *store.FINAL):
+    if status == "running" or (status in store.FINAL and not request.is_reply):
         raise UsageError(f"There is nothing to resume: the run is {status}.")
-    _spawn_and_wait(run_id, DriverInput(answer=answer))
+    _spawn_and_wait(run_id, DriverInput(request=asdict(request)))
+    return store.result_of(run_id)
 
 
 def resume_at(run_id: str, at: float) -> None:
@@ -63,7 +69,7 @@ def _spawn_and_wait(run_id: str, driver_input: DriverInput) -> None:
 
 
 def _spawn(run_id: str, driver_input: DriverInput, stdout: int) -> None:
-    stdin = json.dumps(asdict(driver_input))
+    stdin = json.dumps(asdict(driver_input), default=os.fspath)
     _log(run_id).parent.mkdir(parents=True, exist_ok=True)
     with _log(run_id).open("a") as log:
         spawn_detached("omc.runs.detached_driver", run_id, stdin=stdin, stdout=stdout, stderr=log)

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from omc.core.errors import OmcError, UsageError
@@ -40,7 +41,7 @@ def _main(run_id: str, given: DriverInput) -> None:
             learn_dotenv(spec.place.workspace, everywhere=True)
             start_run(Prepared(spec, given.warnings), caller)
         elif given.at is None or _wait_while_paused(run_id, given.at, caller):
-            resume_run(ResumeRequest(run_id=run_id, answer=given.answer, cwd=Path.home()), caller)
+            resume_run(replace(ResumeRequest(**given.request), run_id=run_id, cwd=Path.home()), caller)
     except OmcError as error:
         if given.at is not None:
             _record_refusal(run_id, error)

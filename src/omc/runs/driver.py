@@ -46,7 +46,7 @@ class Driver:
         self._spec, self._limits, self._caller = spec, limits, caller
         self.context = RunContext(spec, self.tell, self._stopping)
         self._journal = Journal(spec.id)
-        self._state = RunState(spec, spec.start or spec.base)
+        self._state = RunState(spec, spec.first_snapshot)
         self._replay = Replay(run_workflow(self._state))
         self._result = store.stored_result(spec.id)
         task_runner = (caller.tasks or LocalTasks)(self.context)
@@ -110,8 +110,8 @@ class Driver:
     def _loop(self) -> Outcome:
         spec, state = self._spec, self._state
         self.context.set_ref("base", spec.base.commit)
-        existing_work = spec.subject or spec.start
-        if existing_work and self.context.latest_work() == spec.base.commit:
+        existing_work = spec.subject or spec.first_snapshot
+        if existing_work != spec.base and self.context.latest_work() == spec.base.commit:
             self.context.set_ref("latest", existing_work.commit)
         if spec.in_place and not spec.works_in_host_checkout:
             in_place.back_up(self.context)

@@ -28,7 +28,8 @@ def drive_until_it_stops(driver: Driver, caller: Caller, is_resumed: bool = Fals
         result = driver.drive()
     except Refused as refusal:
         remove_warm_checkouts(driver.context.spec.place.workspace)
-        if caller.is_detached:  # the record is then the only place where anyone will see why
+        # The record is then the only place where anyone will see why, or holds earlier work.
+        if caller.is_detached or driver.context.spec.follow_up:
             return store.save_refusal(driver.context.spec.id, str(refusal))
         forget(driver.context)
         raise UsageError(redact(str(refusal))) from None

@@ -43,7 +43,7 @@ def _next_step(spec: Spec, run: RunResult) -> str:
     if run.resumes_at:
         return time.strftime("It goes on by itself at %H:%M.", time.localtime(run.resumes_at))
     if run.status == "blocked":
-        return "Answer in the conversation." if spec.host else f'omc resume {run.id} --answer "..."'
+        return "Answer in the conversation." if spec.host else f'omc reply {run.id} "..."'
     if run.status in ("paused", "interrupted"):
         return "Type `omc continue` in the conversation." if spec.host else f"omc resume {run.id}"
     can_apply = run.is_approved and run.branch and not run.applied

@@ -55,10 +55,12 @@ def _with_reviewer(spec: Spec, present: Config) -> Spec:
     return spec
 
 
-def reopen(replayed: Replayed, loaded: Loaded, answer: str, overrides: SettingOverrides) -> tuple[Limits, list[str]]:
+def reopen(
+    replayed: Replayed, loaded: Loaded, answer: str, overrides: SettingOverrides, renews_limits: bool = True
+) -> tuple[Limits, list[str]]:
     """Lifts whatever stopped the run, and returns its new limits with remarks on them. The caller must own the run."""
     spec = replayed.state.spec
-    limits, remarks = _raised_limits(store.limits_of(spec.id), loaded, overrides, replayed)
+    limits, remarks = _raised_limits(store.limits_of(spec.id), loaded, overrides, replayed, renews_limits)
     if overrides.get("max_cost"):
         spec = spec.model_copy(update={"lifts_cost_limit": not limits.max_cost})
     elif not (limits.max_cost or spec.lifts_cost_limit):
@@ -88,7 +90,7 @@ def _record_answer(replayed: Replayed, answer: str) -> None:
 
 
 def _raised_limits(
-    limits: Limits, loaded: Loaded, overrides: SettingOverrides, replayed: Replayed
+    limits: Limits, loaded: Loaded, overrides: SettingOverrides, replayed: Replayed, renews: bool
 ) -> tuple[Limits, list[str]]:
     """A limit that was reached, and for which no new one is given, grants the same amount again."""
     spent = replayed.journal.spent
@@ -99,7 +101,7 @@ def _raised_limits(
         limit = getattr(limits, name)
         if overrides.get(name) is not None:
             raised[name] = getattr(loaded.config, name)
-        elif limit and amount >= limit:
+        elif renews and limit and amount >= limit:
             raised[name] = amount + (getattr(replayed.state.spec.config, name) or limit)
             remarks.append(f"{flag_for(name)} is now {raised[name]:.4g} for the whole run.")
     return limits.model_copy(update=raised), remarks

@@ -1,45 +1,62 @@
-"""A run's closing report, in markdown that can be pasted into a pull request."""
+"""A run's closing report, in markdown that reads as plain text too and can be pasted into a pull request."""
 
-import re
 import time
 
-from omc.core.text import code_span, count, fenced, one_line, some
-from omc.engine.result import CheckReport, RunResult, TaskReport
+from omc.core.markdown import block_quote, inline
+from omc.core.text import clip, code_span, count, fenced, some
+from omc.engine.result import AuthorSummary, CheckReport, NumberedFinding, RunResult, TaskReport, TestChange
 
-MARKUP = re.compile(r"[\\*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])|`")
-CODE_OR_MENTION = re.compile(r"(`[^`\n]+`|(?<!\w)@[\w/-]+)")
+AUTHORS_WORDS = "What changed and what is left, in the author's words"
+MAX_SUMMARIES = 40
+MAX_TASK_SUMMARY_LENGTH = 1200
+OUTCOME_OF_FINDING = {
+    "open": "open",
+    "disputed": "disputed",
+    "noted": "does not hold the change up",
+    "resolved": "resolved",
+    "withdrawn": "withdrawn by the reviewer",
+    "waived": "waived",
+}
 
 
 def markdown(run: RunResult) -> str:
     reason, _, details = run.reason.partition("\n")
-    title = _escape(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
-    parts = [f"## {title}", f"**{run.status.capitalize()}.** {_escape(reason, 2000)}", details and fenced(details)]
-    parts.append(run.answer)
-    survivors = run.proof.mutants.survived if run.proof else ()
-    unnoticed = [f"{code_span(f'{each.path}:{each.line}')}: {_escape(each.change)}" for each in survivors]
-    parts.append(_section("Planted faults that no test noticed", unnoticed))
-    test_changes = []
-    for change in run.test_changes:
-        verdict = f"Justified: {_escape(change.justification)}" if change.justification else "**Not justified.**"
-        test_changes.append(f"{code_span(change.path)}: {_escape(change.concern)}. {verdict}")
-    parts.append(_section("Changes to tests", test_changes))
+    title = inline(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
     earlier = " (of an earlier round)" if has_stale_evidence(run) else ""
-    parts.append(_section(f"Checks{earlier}", list(map(_check, run.checks))))
-    if review := run.review:
-        who = _escape(", ".join(filter(None, [review.worker, review.model])))
-        said = f"{'Approved' if review.approved else 'Changes requested'} by {who}"
-        parts.append(_section("Review", [said, *(_escape(str(finding), 1000) for finding in review.findings)]))
-    parts.append(_section("Tasks", list(map(_task, run.tasks))))
-    parts.append(_section("Experiments", [_escape(str(experiment)) for experiment in run.experiments]))
-    parts.append(_section("Denied tool calls", list(map(code_span, run.denials))))
-    parts.append(_section("Notes", [_escape(note, 1000) for note in run.notes]))
-    parts.append(_section("Run", _facts(run)))
+    parts = [
+        f"## {title}",
+        f"**{run.status.capitalize()}.** {inline(reason, 2000)}",
+        details and fenced(details),
+        run.answer,
+        _authors_words(run),
+        _section("Your replies", [inline(reply, 1000) for reply in run.replies]),
+        _section("Proof", _proof(run)),
+        _section("Review", _review(run)),
+        _section("Changes to tests", list(map(_test_change, run.test_changes))),
+        _section(f"Checks{earlier}", list(map(_check, run.checks))),
+        _section("Tasks", list(map(_task, run.tasks))),
+        _section("Experiments", [inline(str(experiment)) for experiment in run.experiments]),
+        _section("Denied tool calls", list(map(code_span, run.denials))),
+        _section("Notes", [inline(note, 1000) for note in run.notes]),
+        _section("Run", _facts(run)),
+    ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def has_stale_evidence(run: RunResult) -> bool:
     """Whether the run's checks ran on an earlier commit than the one that it delivered."""
     return bool(not run.is_judged and run.checked_commit and run.commit and run.checked_commit != run.commit)
+
+
+def labelled_summaries(run: RunResult) -> list[tuple[str, str]]:
+    """What the authors said, each text once, with its task or round. A later turn may not repeat what is left to do."""
+    distinct = {(summary.task, summary.text): summary for summary in run.summaries}.values()
+    labelled = [_labelled(summary, is_only_one=len(distinct) == 1) for summary in distinct]
+    if len(labelled) <= MAX_SUMMARIES:
+        return labelled
+    half = MAX_SUMMARIES // 2
+    left_out = ("", f"[{len(labelled) - MAX_SUMMARIES} more are in `omc show {run.id} --json`]")
+    return [*labelled[:half], left_out, *labelled[-half:]]
 
 
 def duration(seconds: float) -> str:
@@ -55,15 +72,67 @@ def dollars(cost: float | None) -> str:
     return f"${cost:.2f}" if cost >= 0.01 else "under $0.01"
 
 
+def _labelled(summary: AuthorSummary, is_only_one: bool) -> tuple[str, str]:
+    if summary.task:
+        return f"Task {summary.task}", clip(summary.text, MAX_TASK_SUMMARY_LENGTH)
+    return "" if is_only_one else f"Round {summary.iteration}", summary.text
+
+
+def _authors_words(run: RunResult) -> str:
+    quotes = [
+        f"{inline(label)}:\n{block_quote(text)}" if label else block_quote(text)
+        for label, text in labelled_summaries(run)
+    ]
+    return "\n\n".join([f"### {AUTHORS_WORDS}", *quotes]) if quotes else ""
+
+
+def _proof(run: RunResult) -> list[str]:
+    if not run.proof:
+        return []
+    mutants = run.proof.mutants
+    lines = [f"Witness ({run.proof.kind}): {some(map(code_span, run.proof.tests))}"]
+    if planted := mutants.killed + len(mutants.survived):
+        lines.append(f"The tests noticed {mutants.killed} of {count(planted, 'planted fault')}")
+    for each in mutants.survived:
+        lines.append(f"No test noticed a fault in {code_span(f'{each.path}:{each.line}')}: {inline(each.change)}")
+    return lines
+
+
+def _review(run: RunResult) -> list[str]:
+    lines = list(map(_finding, run.findings))
+    if review := run.review:
+        who = inline(", ".join(filter(None, [review.worker, review.model])))
+        if not review.approved:
+            return [f"Changes requested by {who}", *lines]
+        return [f"Reviewed by {who}, and passed with your waiver" if review.waived else f"Approved by {who}", *lines]
+    return lines
+
+
+def _finding(finding: NumberedFinding) -> str:
+    where = f" {code_span(finding.place)}" if finding.place else ""
+    about = f"{inline(finding.severity, 20)}, {OUTCOME_OF_FINDING[finding.state]}"
+    lines = [f"Finding {finding.number} ({about}){where}: {inline(finding.summary, 1000)}"]
+    if finding.dispute:
+        lines.append(f"The author disputed it: {inline(finding.dispute, 1000)}")
+    if finding.waiver:
+        lines.append(f"You waived it: {inline(finding.waiver, 1000)}")
+    return "\n  - ".join(lines)
+
+
+def _test_change(change: TestChange) -> str:
+    verdict = f"Justified: {inline(change.justification)}" if change.justification else "**Not justified.**"
+    return f"{code_span(change.path)}: {inline(change.concern)}. {verdict}"
+
+
 def _check(check: CheckReport) -> str:
     where = f" in {code_span(check.cwd)}" if check.cwd else ""
-    where += f" (from {_escape(check.source)})" if check.source else ""
-    return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {_escape(check.summary)}"
+    where += f" (from {inline(check.source)})" if check.source else ""
+    return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {inline(check.summary)}"
 
 
 def _task(task: TaskReport) -> str:
     work = f" Its work so far is in `{task.commit[:10]}`." if task.commit and task.status != "running" else ""
-    reason = f": {_escape(task.reason)}" if task.reason else ""
+    reason = f": {inline(task.reason)}" if task.reason else ""
     return f"{code_span(task.id)}: {task.status}{reason}{work}"
 
 
@@ -75,6 +144,8 @@ def _facts(run: RunResult) -> list[str]:
         branch = f" on `{run.branch}`" if run.branch else ""
         files = some(map(code_span, run.changed_files), 12)
         facts.append(f"`{run.commit[:10]}`{branch} changes {count(len(run.changed_files), 'file')}: {files}")
+    if run.approved_commit and not run.is_approved:
+        facts.append(f"The last version that passed the gate is `{run.approved_commit[:10]}`")
     if run.resumes_at:
         facts.append(f"It goes on by itself at {time.strftime('%H:%M on %b %d', time.localtime(run.resumes_at))}")
     if run.left_out:
@@ -89,11 +160,3 @@ def _facts(run: RunResult) -> list[str]:
 
 def _section(title: str, items: list[str]) -> str:
     return f"### {title}\n\n" + "\n".join(f"- {item}" for item in items) if items else ""
-
-
-def _escape(text: str, limit: int = 500) -> str:
-    """Returns the text as one line that adds no markup, link or mention to the report."""
-    pieces = CODE_OR_MENTION.split(one_line(text, limit))
-    return "".join(
-        f"`{piece.strip('`')}`" if number % 2 else MARKUP.sub(r"\\\g<0>", piece) for number, piece in enumerate(pieces)
-    )

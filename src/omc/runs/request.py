@@ -99,11 +99,20 @@ class RunRequest:
 
 @dataclass(frozen=True, kw_only=True)
 class ResumeRequest:
-    """A request to continue a stopped run. A field without a description is the `omc resume` option of that name."""
+    """A request to go on with a run. A field without a description is the `omc resume` option of that name."""
 
     run_id: str | None = None
     """The run's id or the start of it. None means the latest run of the project at `cwd`."""
     answer: str = ""
+    """The user's reply: an answer, a follow-up, or with `waive` the reason."""
+    details: str = ""
+    """Data that goes with a follow-up, such as a log. Only the author gets it, and not as the user's words."""
+    waive: Sequence[int] = ()
+    """The numbers of the findings to overrule."""
+    takes_edits: bool = False
+    """The user has worked in the run's files, so they are judged as they are."""
+    renews_limits: bool = True
+    """Whether a limit that was reached grants the same again."""
     cwd: str | PathLike[str] = "."
     max_iterations: int | str | None = None
     max_cost: float | str | None = None
@@ -116,6 +125,10 @@ class ResumeRequest:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "checks", _as_tuple("checks", self.checks))
+
+    @property
+    def is_reply(self) -> bool:
+        return bool(self.answer.strip() or self.waive or self.takes_edits)
 
     @property
     def overrides(self) -> SettingOverrides:

@@ -52,7 +52,7 @@ def replay_or_restart(spec: Spec) -> Replayed:
 
 
 def _replay(spec: Spec, warning: str = "") -> Replayed:
-    state, journal = RunState(spec, spec.start or spec.base), Journal(spec.id)
+    state, journal = RunState(spec, spec.first_snapshot), Journal(spec.id)
     replay = Replay(run_workflow(state))
     with suppress(Refused):
         replay.catch_up(journal)

@@ -1,4 +1,6 @@
-"""Resumes a stopped run in this process, and drives it until it stops again."""
+"""Goes on with a run in this process, with or without a reply from the user, and drives it until it stops again."""
+
+from contextlib import ExitStack
 
 from omc.core import loops
 from omc.core.errors import UsageError
@@ -6,7 +8,7 @@ from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
 from omc.project.place import locate
-from omc.runs import store, unused_options
+from omc.runs import follow_up, store, unused_options
 from omc.runs.assign_roles import require_workers
 from omc.runs.billing import billing_lines
 from omc.runs.caller import Caller
@@ -20,17 +22,18 @@ from omc.runs.start_summary import bills_of, remote_parts
 
 
 def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
-    """No finished step is done again. For a run that has succeeded already, this returns its stored result."""
+    """No finished step is done again. Without a reply, a run that has succeeded only gives its stored result."""
     run_id = store.find(locate(request.cwd), request.run_id)
     answer = inbox.validated(request.answer)
-    if store.hosts_loop(run_id):
-        raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
+    if request.is_reply:
+        inbox.refuse_the_runs_own_agents(run_id)
+    store.require_stopped(run_id)
     with store.owned(run_id):
         stop_orphans(run_id)
         earlier, spec = store.stored_result(run_id), store.spec_of(run_id)
         if not spec.place.workspace.is_dir():
             raise UsageError(f"The run {run_id} began in {spec.place.workspace}, which is gone.")
-        if earlier.status in store.FINAL:
+        if earlier.status in store.FINAL and not request.is_reply:
             unused_options.refuse_for_an_ended_run(request, earlier)
             return earlier
         unused_options.refuse_for_resume(request, spec)
@@ -42,14 +45,19 @@ def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
             "apply": spec.apply or bool(request.apply),
         }
         spec = with_present_settings(spec, loaded, request.overrides, request.checks).model_copy(update=changes)
-        new_max_cost = loaded.config.max_cost if request.max_cost else None
-        require_workers(spec.roles, spec.config, spec.place.workspace, new_max_cost, remote_parts(spec))
 
-        with lock_checkout_if_in_place(spec), open_task_backend(spec, caller) as caller:
-            loops.update(run_id, state="ended")
+        with lock_checkout_if_in_place(spec), ExitStack() as backend:
             replayed = replay_or_restart(spec)
-            spec = replayed.state.spec
-            limits, remarks = reopen(replayed, loaded, answer, request.overrides)
+            follows_up = follow_up.is_needed(request, earlier, replayed)
+            spec = follow_up.prepare(request, earlier, replayed.state) if follows_up else replayed.state.spec
+            new_max_cost = loaded.config.max_cost if request.max_cost else None
+            require_workers(spec.roles, spec.config, spec.place.workspace, new_max_cost, remote_parts(spec))
+            caller = backend.enter_context(open_task_backend(spec, caller))
+            loops.update(run_id, state="ended")
+            if follows_up:
+                follow_up.begin(spec, earlier, request.renews_limits)
+                replayed, answer = replay_or_restart(spec), ""
+            limits, remarks = reopen(replayed, loaded, answer, request.overrides, request.renews_limits)
             driver = Driver(spec, limits, caller)
             driver.tell("started", f"Run {spec.id} ({spec.workflow}) goes on")
             if replayed.warning:

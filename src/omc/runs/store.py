@@ -21,7 +21,7 @@ from omc.runs import notices
 LOCK_TIMEOUT_SECONDS = 1.0
 PROBE_TIMEOUT_SECONDS = 0.02
 FINAL = (*APPROVED, "done")
-"""A run with one of these statuses cannot be resumed."""
+"""A run with one of these statuses goes on only after a reply."""
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 """The start of a query in which `family` holds a run's id and those of all the runs that it started."""
 
@@ -139,6 +139,22 @@ def can_be_resumed(result: RunResult) -> bool:
     """Whether `omc resume` can take the run any further. Whatever offers a resume asks this first."""
     has_steps_left = result.status not in ("running", *FINAL) and not result.ran_to_end
     return has_steps_left and not hosts_loop(result.id)
+
+
+def takes_replies(result: RunResult) -> bool:
+    """Whether `omc reply` can be used on the run now."""
+    return result.status != "running" and not result.experiments and not hosts_loop(result.id)
+
+
+def require_stopped(run_id: str) -> None:
+    """Raises UsageError if a process or a host's conversation is at work on the run."""
+    if hosts_loop(run_id):
+        raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
+    if has_owner(run_id, LOCK_TIMEOUT_SECONDS):
+        raise UsageError(
+            f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`. "
+            f'`omc team tell {run_id} "..."` reaches its agents meanwhile.'
+        )
 
 
 def hosts_loop(run_id: str) -> loops.HostSession | None:

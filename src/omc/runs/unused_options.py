@@ -38,8 +38,8 @@ def refuse_for_resume(request: ResumeRequest, spec: Spec) -> None:
 
 
 def refuse_for_an_ended_run(request: ResumeRequest, run: RunResult) -> None:
-    """A run that has succeeded cannot go on, so any option would do nothing. The error says what to type instead."""
-    given = {"answer": request.answer, **request.overrides, "checks": request.checks, "apply": request.apply}
+    """Without a reply, a run that has succeeded does not go on, so any option would do nothing."""
+    given = {**request.overrides, "checks": request.checks, "apply": request.apply}
     flags = [flag_for(name) for name, value in given.items() if value]
     if not flags:
         return
@@ -49,8 +49,7 @@ def refuse_for_an_ended_run(request: ResumeRequest, run: RunResult) -> None:
             f"`omc apply {run.id}` brings its work into your files." if run.branch else "It has no work to apply."
         )
     if flags != ["--apply"]:
-        command = f"omc run --from {run.id}" if run.branch else "omc run"
-        advice.append(f'`{command} "what to do next"` starts a new run.')
+        advice.append(f'`omc reply {run.id} "what to do next"` follows it up.')
     raise UsageError(f"The run {run.id} is {run.status}, so {', '.join(flags)} would do nothing. {' '.join(advice)}")
 
 

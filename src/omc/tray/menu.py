@@ -15,6 +15,7 @@ from omc.gateway import control
 from omc.knowledge.history import conversations
 from omc.models import CLAUDE
 from omc.runs import actions, detached, queries, store
+from omc.runs.request import ResumeRequest
 
 MAX_OF_A_KIND = 8
 CACHE_SECONDS = 30
@@ -68,7 +69,7 @@ def _run(run: RunResult, open_page: Callable[[str], None]) -> Entry:
     doing = f"{run.stage or run.workflow}, round {run.iterations or 1}" if run.status == "running" else run.reason
     submenu = [Entry(one_line(doing or run.status, WIDTH)), Entry("Open", partial(open_page, f"runs/{run.id}"))]
     if run.status != "blocked" and store.can_be_resumed(run):
-        submenu.append(Entry("Resume", partial(detached.resume, run.id)))
+        submenu.append(Entry("Resume", partial(detached.resume, ResumeRequest(run_id=run.id))))
     if run.status in actions.UNFINISHED:
         submenu.append(Entry("Cancel", partial(actions.cancel, run.id)))
     elif run.is_approved:

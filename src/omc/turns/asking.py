@@ -10,14 +10,16 @@ from omc.agents.fallback import trouble_of
 from omc.agents.workers.contract import Reply
 from omc.config.validate import problems
 from omc.core.record import Record
-from omc.core.text import one_line
-from omc.engine.result import Status
+from omc.core.text import clip, one_line
+from omc.engine.result import AuthorSummary, Status
 from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Flow, Work, do
 from omc.plans.plan import Plan
 from omc.turns import brief_parts
+from omc.turns.disputes import DISPUTE, take_disputes
 
 MAX_CRASHES = 3
+MAX_SUMMARY_LENGTH = 6000
 MAX_RATE_LIMIT_WAITS = 12
 WAITING_FAILURES = ("login", "setup", "rate_limit")
 """Failures that only the user or time can end."""
@@ -54,6 +56,8 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
         answer = ""
         if reply.text and step.part == "author":
             state.say("info", f"{who} says: {one_line(reply.text, 200)}")
+        if step.part == "author" or isinstance(reply, Work):
+            _take_authors_words(state, step, reply.text)
         if reply.failure == "budget":
             # An agent that spent its share of the budget is asked again. `advance` stops the run if nothing is left.
             if not reply.cost_usd:
@@ -86,6 +90,16 @@ def ask(state: RunState, step: AskAgent, halts_for: Container[str] = HALTING_FAI
                 "follow_up": answer or step.follow_up,
             }
         )
+
+
+def _take_authors_words(state: RunState, step: AskAgent, text: str) -> None:
+    """Keeps what an author said for the report, and its disputes for the reviewer."""
+    state.authors_packages = step.packages
+    take_disputes(state, text)
+    said = BLOCKED.sub("", DISPUTE.sub("", text)).strip()
+    if said and not state.spec.research:
+        summary = AuthorSummary(text=clip(said, MAX_SUMMARY_LENGTH), iteration=step.iteration, task=step.task)
+        state.summaries.append(summary)
 
 
 def _other_reviewer(state: RunState, step: AskAgent) -> str:

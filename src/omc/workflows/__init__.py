@@ -13,6 +13,7 @@ from omc.engine.steps import Flow, Outcome
 from omc.gate.judge import Gate
 from omc.workflows.built_in import WITH_OWN_STAGES
 from omc.workflows.contract import Workflow
+from omc.workflows.following_up import follow_up
 from omc.workflows.plugins import supervised
 from omc.workflows.stages import PARTS_OF_STAGE, PLANNING_PARTS, from_stages
 
@@ -63,10 +64,15 @@ def parts_in(stages: Sequence[str]) -> list[str]:
 
 def run_workflow(state: RunState) -> Flow[Outcome]:
     """The generator of a run's journal steps."""
+    reply = state.spec.follow_up
+    if reply:
+        state.restore(reply)
     if restart := state.spec.restart:
         state.notes.append(restart.note)
-        state.steering += restart.answers
-        state.requirements = restart.requirements
+        state.steering += [answer for answer in restart.answers if answer not in state.steering]
+        state.requirements = restart.requirements or state.requirements
+    if reply and not reply.repeats_workflow:
+        return (yield from follow_up(state, Gate(state), reply))
     outcome = yield from workflow_of(state.spec.stages).run(state, Gate(state))
     assert outcome, "only a plug-in may return nothing, and `supervised` then gives the outcome"
     return outcome

@@ -10,6 +10,7 @@ from omc.gate.checklist import Checklist
 from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Check
 from omc.turns.brief_parts import BLOCKED_INSTRUCTION, background, bullets, paragraphs, section
+from omc.turns.disputes import HOW_TO_DISPUTE
 
 WHAT_COUNTS_AS_PROOF = (
     "The work is proven if a check that failed at the start passes, or if a test that you add or change fails without "
@@ -123,7 +124,7 @@ def conflict(paths: Sequence[str], own_commit: str) -> str:
 
 
 def findings_to_fix(findings: Sequence[object]) -> str:
-    return paragraphs("Deal with the reviewer's findings.", bullets(map(str, findings)))
+    return paragraphs("Deal with the reviewer's findings.", bullets(map(str, findings)), HOW_TO_DISPUTE)
 
 
 def question_planning(state: RunState) -> str:

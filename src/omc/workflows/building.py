@@ -15,6 +15,7 @@ from omc.plans.plan import Task, own_checks
 from omc.toolchains.model import Check
 from omc.turns import brief_parts
 from omc.turns.asking import ask
+from omc.turns.disputes import let_user_decide
 from omc.workflows import briefs
 from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
@@ -25,12 +26,12 @@ MAX_LATE_CHANGES = 3
 class Builder:
     """The author's loop. It keeps the author's conversation, round and model tier from one stage to the next."""
 
-    def __init__(self, state: RunState, gate: Gate, rounds_done: int = 0) -> None:
+    def __init__(self, state: RunState, gate: Gate, rounds_done: int = 0, conversation: str | None = None) -> None:
         self._state, self._gate = state, gate
         self._round = rounds_done
         if state.spec.restart and state.spec.start:
             self._round = max(rounds_done, 1)  # so that the work is judged before the author is asked for more
-        self._conversation: str | None = None
+        self._conversation = conversation
         self._tiers_up = 0
         self._why_stopped = ""
         """Set if the author's last turn was cut short."""
@@ -77,7 +78,12 @@ class Builder:
                 self._state.say("warning", "The files changed while they were judged, so they are judged again.")
             yield from self._state.halt("unverified", "The files kept changing while they were being judged.")
 
-    def ask_author(self, task: Task | None = None, feedback: str = "") -> Flow[None]:
+    def next_round(self, feedback: str, message: str = "", task: Task | None = None) -> Flow[None]:
+        """Sends the author back. In its own conversation it gets `message`, if given, in place of the feedback."""
+        self._round += 1
+        yield from self.ask_author(task, feedback, message)
+
+    def ask_author(self, task: Task | None = None, feedback: str = "", message: str = "") -> Flow[None]:
         """One turn of the author, on the goal or on one task, and a snapshot of its files."""
         state, checklist = self._state, self._gate.checklist
         self._round = self._round or 1
@@ -89,7 +95,7 @@ class Builder:
                 brief=briefs.work(state, checklist, task, feedback),
                 commit=before.commit,
                 conversation=self._conversation,
-                follow_up=feedback or None,
+                follow_up=message or feedback or None,
                 packages=checklist.packages,
                 checks=tuple(checklist.checks),
                 iteration=self._round,
@@ -126,9 +132,12 @@ class Builder:
                 if not verdict.objects:
                     return verdict
                 signature = verdict.signature
+                state.last_problem = verdict.reason
+                if verdict.has_open_dispute:
+                    users_answer = (yield from let_user_decide(state)) or "The findings stand."
+                    stalls, previous_signature = StallDetector(state), ""
                 user_says = f"The user says: {users_answer}" if users_answer else ""
                 feedback = feedback_on(verdict, f"{self._why_stopped} {user_says}".strip())
-                state.last_problem = verdict.reason
             if stalls.record(signature):
                 users_answer = yield from stalls.halt()
                 yield from self._gate.take_snapshot()
@@ -138,5 +147,4 @@ class Builder:
                 state.decisions.add("workflow", "the author goes up a model tier, since it failed the same way twice")
             previous_signature = signature
             users_answer = ""
-            self._round += 1
-            yield from self.ask_author(task, feedback)
+            yield from self.next_round(feedback, task=task)

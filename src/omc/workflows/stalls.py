@@ -24,4 +24,7 @@ class StallDetector:
         """Ends the run as failed. After a resume the count starts again, and the user's answer is returned."""
         self._seen.clear()
         reason = f"No progress in {STALLED_AFTER} rounds: {self._state.last_problem}"
-        return (yield from self._state.halt("failed", reason, is_question=True))
+        answer = yield from self._state.halt("failed", reason, is_question=True)
+        if answer:
+            self._state.steering.append(answer)
+        return answer

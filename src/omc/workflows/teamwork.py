@@ -11,6 +11,7 @@ from omc.gate.outcome import outcome_of
 from omc.gate.verdict import Verdict
 from omc.plans.plan import Plan, Task
 from omc.turns.asking import ask_for
+from omc.turns.disputes import let_user_decide
 from omc.workflows import briefs, consulting
 from omc.workflows.planning import with_safe_checks
 from omc.workflows.stalls import StallDetector
@@ -54,18 +55,19 @@ def _judge(state: RunState, gate: Gate, stalls: StallDetector) -> Flow[Verdict]:
         if not verdict.objects:
             return verdict
         state.last_problem = verdict.reason
+        if verdict.has_open_dispute:
+            yield from let_user_decide(state)
+            return verdict
         if not stalls.record(verdict.signature):
             return verdict
-        answer = yield from stalls.halt()
-        if answer:
-            state.steering.append(answer)
+        yield from stalls.halt()
 
 
 def _repair_plan(verdict: Verdict, iteration: int) -> Plan:
     """Makes a task for each file that the reviewer objects to. Other objections may share a cause, so they get one."""
     by_file = defaultdict(list)
     if verdict.review and not verdict.review.approved:
-        for finding in verdict.review.findings:
+        for finding in verdict.review.standing_findings:
             by_file[finding.path].append(finding)
     if verdict.unjustified or len(by_file) < 2 or None in by_file:
         return Plan(tasks=[Task(id=f"fix-{iteration}", description=feedback_on(verdict))])

@@ -54,7 +54,7 @@ def test_a_file_with_a_key_and_a_weakened_test_is_listed_once_with_the_key_first
 
 def test_an_approval_with_a_blocker_is_no_approval():
     review = {"data": {"verdict": "approve", "findings": [{"severity": "Blocker", "summary": "Loses data"}]}}
-    assert verified(GOOD, review)[1].reason == "the reviewer asks for changes: [blocker] Loses data"
+    assert verified(GOOD, review)[1].reason == "the reviewer asks for changes: Finding 1 [blocker] Loses data"
 
 
 @pytest.mark.parametrize("reply", [{"text": "Looks fine."}, {"failure": "crash"}, {"data": {"verdict": "maybe"}}])

@@ -98,6 +98,9 @@ class ClaudeWorker:
         is_lost = job.conversation and reply.failure == "crash" and LOST_CONVERSATION.search(turn.error)
         return restart_conversation(self, job, reply) if is_lost else reply
 
+    def command_to_open(self, conversation: str) -> list[str]:
+        return [self.program(), f"--resume={conversation}"]
+
     def program(self) -> str:
         if found := shutil.which("claude") or shutil.which(os.environ.get("CLAUDE_CODE_EXECPATH", "")):
             return found

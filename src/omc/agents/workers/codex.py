@@ -102,6 +102,9 @@ class CodexWorker(VendorWorker):
             "full": "any command, no sandbox",
         }[level]
 
+    def command_to_open(self, conversation: str) -> list[str]:
+        return [self.program(), "resume", conversation]
+
     def launch(self, job: Job, folder: Path) -> Launch:
         if job.level != "read-only" and forbidden_commands(job):
             raise UsageError(f"Codex cannot keep the {job.role}'s rules for the shell. Give that role another worker.")

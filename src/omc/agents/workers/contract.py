@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Config, Effort, Level
@@ -196,3 +196,11 @@ class Worker(Protocol):
         Start the program with `job.supervisor.run`. In answers.py, `whole_message` builds the text to send it, and
         `last_json_object` finds the structured answer. Report a failure in `Reply.failure`; do not raise it.
         """
+
+
+@runtime_checkable
+class Interactive(Protocol):
+    """A worker whose conversations the user can go on with. For any other, `omc open` gives a shell."""
+
+    def command_to_open(self, conversation: str) -> list[str]:
+        """The command that opens the conversation in the agent's own user interface, from the folder it began in."""

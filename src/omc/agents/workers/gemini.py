@@ -127,6 +127,9 @@ class GeminiWorker(VendorWorker):
     def has_price(self, model: str) -> bool:
         return self.native_model(model) in ALIASES.values() or super().has_price(model)
 
+    def command_to_open(self, conversation: str) -> list[str]:
+        return [self.program(), f"--resume={conversation}"]
+
     def launch(self, job: Job, folder: Path) -> Launch:
         policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
         policy_file = self.neutral_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")

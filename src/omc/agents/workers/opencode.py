@@ -108,6 +108,9 @@ class OpenCodeWorker(VendorWorker):
         chosen = str(_settings_in(_config_folder()).get("model") or "")
         return chosen if chosen and "{" not in chosen else None  # braces are a variable, which OpenCode fills in
 
+    def command_to_open(self, conversation: str) -> list[str]:
+        return [self.program(), f"--session={conversation}"]
+
     def launch(self, job: Job, folder: Path) -> Launch:
         settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
         settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}

@@ -69,6 +69,13 @@ dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Print the setup, checks and tasks with their sources, and run nothing."
 )
 apply_option = click.option("--apply", is_flag=True, help="Bring the change into your files if it passes.")
+resume_options = together(
+    limit_options,
+    permissions_option,
+    click.option("--reviewer", metavar="NAME", help="The agent that reviews from now on."),
+    click.option("--check", "checks", metavar="CMD", multiple=True, help="A check that held a secret, given again."),
+    apply_option,
+)
 
 
 @click.command()
@@ -126,12 +133,8 @@ def verify(base: str | None, goal: str | None, as_json: bool, **options: Any) ->
 
 @click.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
-@click.option("-m", "--answer", metavar="TEXT", default="", help="Your answer to what a blocked run asked.")
-@limit_options
-@permissions_option
-@click.option("--reviewer", metavar="NAME", help="The agent that reviews from now on.")
-@click.option("--check", "checks", metavar="CMD", multiple=True, help="A check that held a secret, given again.")
-@apply_option
+@click.option("-m", "--answer", metavar="TEXT", default="", help="Your reply, as with `omc reply`.")
+@resume_options
 @json_option
 def resume(as_json: bool, **options: Any) -> None:
     """Go on with RUN (default: the latest). No finished step is done again.

@@ -141,6 +141,15 @@ def info(name: str, only_this: bool = False) -> Json:
     }
 
 
+def prompts_since(conversation: str, since: float) -> list[str]:
+    """What the user has typed in a conversation from that time on. Empty if no transcript of it is found."""
+    query = """
+        SELECT text FROM messages WHERE kind = 'prompt' AND time >= ?
+        AND file IN (SELECT number FROM files WHERE conversation = ? AND agent = '') ORDER BY number"""
+    with index.up_to_date(conversation) as history:
+        return [row["text"] for row in history.execute(query, (since, conversation))]
+
+
 def summary(about: Json) -> str:
     """Formats the result of `info` as markdown."""
     parts = [

@@ -27,6 +27,7 @@ def overview_page(request: PageRequest) -> Page:
         "members": {member: spec.roles[member].worker or spec.config.worker for member in spec.members},
         "is_stale": report.has_stale_evidence(run),
         "in_host": spec.works_in_host_checkout,
+        "summaries": report.labelled_summaries(run),
         "can_resume": store.can_be_resumed(run),
         "place_in_diff": partial(diffs.place_of, run, spec.place.start),
     }
@@ -72,7 +73,8 @@ def _run(request: PageRequest) -> RunResult:
 
 
 def _page(template: str, run: RunResult, context: dict[str, Any], every: float = 1) -> Page:
-    shared = {"run": run, "can_apply": queries.can_be_applied(run), "most": MAX_LISTED}
+    allowed = {"can_apply": queries.can_be_applied(run), "can_reply": store.takes_replies(run)}
+    shared = {"run": run, "most": MAX_LISTED, **allowed}
     return Page(template, shared | context, every if run.status == "running" else max(every, 2))
 
 

@@ -4,6 +4,8 @@ from omc.core.errors import OmcError
 from omc.core.text import count
 from omc.execution import inbox
 from omc.runs import actions, detached, queries, store
+from omc.runs.request import ResumeRequest
+from omc.web.line_comments import reply_with_comments
 from omc.web.routes import PAGE_SIZE, ActionResult, Page, PageRequest, action, page
 
 STATUSES = {"": "All"} | {
@@ -79,5 +81,19 @@ def tell(request: PageRequest) -> ActionResult:
 
 @action("/runs/{id}/resume")
 def resume(request: PageRequest) -> ActionResult:
-    detached.resume(request["id"], request["answer"])
+    detached.resume(ResumeRequest(run_id=request["id"], answer=request["answer"]))
     return ActionResult("The run goes on.")
+
+
+@action("/runs/{id}/reply")
+def reply(request: PageRequest) -> ActionResult:
+    text = reply_with_comments(request["answer"], request["comments"])
+    run = detached.resume(ResumeRequest(run_id=request["id"], answer=text))
+    return ActionResult("Sent. The run goes on.", go=f"/runs/{run.id}" if request["comments"] else "")
+
+
+@action("/runs/{id}/waive")
+def waive(request: PageRequest) -> ActionResult:
+    number = request.number("finding")
+    detached.resume(ResumeRequest(run_id=request["id"], answer=request["reason"], waive=[number]))
+    return ActionResult(f"Finding {number} is waived. The gate goes on without it.")

@@ -1,3 +1,4 @@
+import "./comments.js";
 import "./forms.js";
 
 document.getElementById("theme").addEventListener("change", ({ target }) => {

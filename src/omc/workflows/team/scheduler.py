@@ -11,6 +11,7 @@ from omc.gate.judge import Gate
 from omc.plans.plan import Plan, own_checks
 from omc.turns import brief_parts
 from omc.turns.asking import MAX_CRASHES, WAITING_FAILURES, ask, blocked_by
+from omc.turns.disputes import disputes_in
 from omc.workflows import briefs
 from omc.workflows.stalls import STALLED_AFTER
 from omc.workflows.team.board import TaskBoard, TaskState
@@ -164,7 +165,7 @@ class TeamScheduler:
             self._give_up(entry, "blocked", question)
         elif work.every_call_denied and is_untouched:
             self._give_up(entry, "blocked", f"every tool call was denied: {some(work.denials, 4)}")
-        elif is_untouched and entry.task.files and not (entry.task.checks or entry.feedback):
+        elif is_untouched and entry.task.files and not (entry.task.checks or entry.feedback or disputes_in(work.text)):
             entry.feedback = brief_parts.unfinished(
                 "No file has been changed. Do the task, or say why it needs no change."
             )

@@ -1,0 +1,91 @@
+"""`omc open`: hands a run's worktree, and its author's conversation if it has one, to the user."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from omc.agents.routing import assign
+from omc.agents.workers import find_worker
+from omc.agents.workers.contract import Interactive
+from omc.core import programs
+from omc.core.errors import UsageError
+from omc.core.text import clip, some
+from omc.engine.journal import last_conversation
+from omc.engine.result import RunResult
+from omc.engine.spec import Spec
+from omc.engine.state import RunState
+from omc.execution import inbox
+from omc.execution.context import RunContext
+from omc.execution.setup import Installer
+from omc.execution.work import working_tree
+from omc.knowledge.history.conversations import prompts_since
+from omc.runs import follow_up, store
+from omc.runs.actions import take_over
+from omc.runs.delivery import delivered_work
+from omc.runs.prepare import settings_for
+from omc.runs.prepare_resume import with_present_settings
+from omc.runs.restart import replay_or_restart
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What the user did in the run's worktree."""
+
+    needs_gate: bool
+    said: str
+    """What they typed to the author, which the reviewer has to know."""
+
+
+def open_run(run_id: str, wants_shell: bool, announce: Callable[[str], None]) -> Visit:
+    """Runs the agent's own interface or a shell on the user's terminal, and returns when they have left it."""
+    inbox.refuse_the_runs_own_agents(run_id)
+    store.require_stopped(run_id)
+    with take_over(run_id) as (context, result):
+        state = _state_of(context.spec, result)
+        spec = follow_up.with_one_author(state.spec)
+        context = RunContext(spec)
+        folder = _worktree(context, result, state)
+        conversation = None if wants_shell else last_conversation(run_id, "author")
+        command = _command_to_open(spec, conversation) if conversation else None
+        place = "the author's conversation" if command else "a shell"
+        announce(f"Opening {place} in {folder}. When you leave it, omc checks what has changed.")
+        began = time.time()
+        command_line = command or [os.environ.get("SHELL") or "sh"]
+        env = context.environment(state.authors_packages, folder) | {"PWD": str(folder)}
+        programs.run(command_line, cwd=folder, env=env, check=False)
+        said = "\n\n".join(prompts_since(conversation, began)) if conversation and command else ""
+        delivered = context.repository.tree_of(delivered_work(context, result))
+        return Visit(working_tree(context, state.left_out()) != delivered, clip(said, inbox.MESSAGE_LIMIT - 100))
+
+
+def _state_of(spec: Spec, result: RunResult) -> RunState:
+    """Replays the run. Raises UsageError unless it has one piece of work that the user can take over."""
+    if not spec.place.workspace.is_dir():
+        raise UsageError(f"The run {spec.id} began in {spec.place.workspace}, which is gone.")
+    state = replay_or_restart(with_present_settings(spec, settings_for({}, spec.place)[1], {})).state
+    if spec.research or not follow_up.writes_code(state):
+        raise UsageError(f"The run {spec.id} ({spec.workflow}) has no worktree with an author's work to open.")
+    if spec.members and (unfinished := follow_up.unfinished_tasks(result, state)):
+        raise UsageError(
+            f"The team has not landed the task {some(unfinished)}. `omc reply {spec.id}` tells it how to go on."
+        )
+    return state
+
+
+def _worktree(context: RunContext, result: RunResult, state: RunState) -> Path:
+    """The folder with the run's work. One that has been cleaned away is made and set up again."""
+    if context.spec.in_place:
+        return context.spec.place.workspace
+    start, checkout = follow_up.work_so_far(context, result), context.author_checkout
+    follow_up.bring_files_up_to_date(context, result, start)
+    checkout.ensure(start.commit)
+    Installer(context, checkout).add_missing(state.authors_packages, start.commit, 0)
+    store.save(result.model_copy(update={"worktree": str(checkout.path)}))
+    return checkout.path
+
+
+def _command_to_open(spec: Spec, conversation: str) -> list[str] | None:
+    worker = find_worker(assign(spec.roles["author"], spec.config).worker, spec.config, spec.place.workspace)
+    return worker.command_to_open(conversation) if isinstance(worker, Interactive) else None
