@@ -3,11 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-State = Literal["open", "done", "dropped"]
+from omc.core.text import one_line
+
+State = Literal["open", "done", "dropped", "optional"]
 
 
 class UnclearPlan(Exception):
     """The document does not say for certain what its tasks are. The message says why, as a clause."""
+
+
+def quoted(title: str) -> str:
+    """A title of the document, for a message."""
+    return f'"{one_line(title, 40)}"'
 
 
 @dataclass

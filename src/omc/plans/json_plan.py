@@ -14,8 +14,8 @@ from omc.config import jsonc
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
 from omc.core.text import one_line, some
-from omc.plans import words
 from omc.plans.entry import Entry, Reading, State, UnclearPlan
+from omc.plans.marks import state_in_status, state_in_title
 
 Object = dict[str, Any]
 TASK_LISTS = ("tasks", "userStories", "user_stories", "stories")
@@ -26,7 +26,7 @@ SUMMARIES = ("summary", "description")
 DONE_FLAGS = ("passes", "done", "completed")
 OWN_KEYS = ("id", "description", "needs", "files", *CHECKS)
 PROGRESS_KEY = re.compile(r"(is_?)?(state|done|complete|finished|implemented|pass(ed|ing))\w{0,4}", re.I)
-READ_KEYS = (*OWN_KEYS, *TITLES, *NEEDS, *DONE_FLAGS, "status", "priority", "subtasks")
+READ_KEYS = (*OWN_KEYS, *TITLES, *NEEDS, *DONE_FLAGS, "status", "optional", "priority", "subtasks")
 
 
 def read_json(text: str, file: Path) -> Reading:
@@ -68,16 +68,17 @@ def read_json(text: str, file: Path) -> Reading:
 
 
 def _refuse_unread_work(data: Object, own_list: str, tasks: list[Object]) -> None:
-    """Raises UnclearPlan for another list with the tasks' keys, or a key of an open task that may mark it as done."""
+    """Raises UnclearPlan for another list with the tasks' keys, or an unknown flag or state on an open task."""
     keys = {key for task in tasks for key in task} & {*DONE_FLAGS, "status"}
     for name, value in data.items():
         others = [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
         if name != own_list and any(keys.intersection(each) and _state(each) == "open" for each in others):
             raise UnclearPlan(f"`{one_line(name, 40)}` may hold tasks too")
-    for task in tasks:
-        marks = [key for key, value in task.items() if PROGRESS_KEY.fullmatch(key) and key not in READ_KEYS and value]
-        if marks and _state(task) == "open" and not keys.intersection(task):
-            raise UnclearPlan(f"the key `{marks[0]}` may mean that a task is done")
+    for task in (each for each in tasks if _state(each) == "open"):
+        unknown = {key: value for key, value in task.items() if key not in READ_KEYS and value}
+        for key, value in unknown.items():
+            if value is True or (PROGRESS_KEY.fullmatch(key) and not keys.intersection(task)):
+                raise UnclearPlan(f"the key `{one_line(key, 40)}` may mean that a task is done or dropped")
 
 
 def _chosen_tag(data: Object, file: Path) -> tuple[Object, list[str]]:
@@ -170,7 +171,10 @@ def _rank(task: Object) -> float:
 def _state(task: Object) -> State:
     if any(task.get(flag) in (True, "true") for flag in DONE_FLAGS):
         return "done"
-    return words.state_in_status(str(task.get("status") or ""))
+    state = state_in_status(str(task.get("status") or ""))
+    titles = [str(task[key]) for key in TITLES if key in task]
+    is_optional = task.get("optional") is True or "optional" in map(state_in_title, titles)
+    return "optional" if state == "open" and is_optional else state
 
 
 def _objects(value: object, where: str) -> list[Object]:

@@ -1,6 +1,7 @@
 """The structure of a markdown document: its sections, lists, tables and lines of prose. Lines count from 0."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,7 +13,8 @@ from omc.core.front_matter import FRONT_MATTER
 
 ODD_SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " ") | {"\u200b": None, "\ufeff": None})
 PASTED_BULLET = re.compile(r"^( *)[\u2022\u25e6\u25aa](?=[ \t])", re.M)
-CHECKBOX = re.compile(r"\\?\[(?P<mark>[ xX~/>!\-\u2713\u2714\u2705]?) ?\\?\](?![(\[])(?:\\?\*(?= ))?\s*")
+CHECKBOX = re.compile(r"\\?\[(?P<mark>[ xX~/>!\-\u2713\u2714\u2705]?) ?\\?\](?![(\[])(?P<star>\\?\*(?= ))?\s*")
+TICKS = set("xX\u2713\u2714\u2705\u2611")
 BOLD_LINE = re.compile(r"\*\*([^*]+)\*\*:?")
 BOLD_LEVEL = 7
 
@@ -23,8 +25,7 @@ class Item:
 
     title: str
     """Its first line, without the checkbox."""
-    mark: str | None
-    """What its checkbox holds, or None without one."""
+    has_box: bool
     start: int
     end: int
     number: str
@@ -51,6 +52,15 @@ class Section:
     has_prose: bool = False
     """Whether it holds anything but lists and sections."""
 
+    @property
+    def own_end(self) -> int:
+        """The line at which its first inner section begins, or else its end."""
+        return self.sections[0].start if self.sections else self.end
+
+    @property
+    def items(self) -> list[Item]:
+        return [item for listed in self.lists for item in listed.items]
+
     def descendants(self) -> list["Section"]:
         return [each for child in self.sections for each in (child, *child.descendants())]
 
@@ -74,13 +84,22 @@ class Outline:
         self.code: dict[int, str] = {}
         """The text of each code block, by its first line."""
         self.comments: set[int] = set()
-        self.marks: dict[int, str] = {}
-        """What each checkbox holds, by its line."""
+        self.boxes: dict[int, str] = {}
+        """What each checkbox of an item or a heading holds, by its line."""
+        self.starred: set[int] = set()
+        """The lines with a star after the checkbox, by which Kiro marks a task as optional."""
         self.item_ends: dict[int, int] = {}
         self.tables: list[list[list[str]]] = []
         self._bold_heading = bold_heading
         body = "\n" * self.body_start + "\n".join(self.lines[self.body_start :])
         self._read_sections(SyntaxTreeNode(_parser().parse(body)).children)
+
+    def is_ticked(self, line: int) -> bool:
+        return self.boxes.get(line) in TICKS
+
+    def lists(self) -> Iterator[tuple[Section, ItemList]]:
+        """Each list that is not inside another, with its section."""
+        return ((each, listed) for each in (self.root, *self.root.descendants()) for listed in each.lists)
 
     def _read_sections(self, nodes: list[SyntaxTreeNode]) -> None:
         section, label = self.root, ""
@@ -95,6 +114,8 @@ class Outline:
                 while section.parent and section.level >= level:
                     section.end = start
                     section = section.parent
+                if CHECKBOX.match(title.removeprefix("- ")):
+                    title = self._without_box(title.removeprefix("- "), start)
                 section.sections.append(Section(title, level, start, len(self.lines), section))
                 section = section.sections[-1]
             elif node.type.endswith("_list"):
@@ -121,12 +142,20 @@ class Outline:
             start, end = _span(each)
             first = each.children[0] if each.children else None
             title = _text(first).partition("\n")[0] if first and first.type in ("paragraph", "heading") else ""
-            if box := CHECKBOX.match(title):
-                self.marks[start], title = box["mark"], title[box.end() :]
+            title = self._without_box(title, start).strip()
             self.item_ends[start] = end
             inner = [item for child in each.children for item in self._read_block(child)]
-            items.append(Item(title.strip(), self.marks.get(start), start, end, each.info, inner))
+            items.append(Item(title, start in self.boxes, start, end, each.info, inner))
         return items
+
+    def _without_box(self, title: str, line: int) -> str:
+        """Records the checkbox that the title opens with, if any."""
+        if not (box := CHECKBOX.match(title)):
+            return title
+        self.boxes[line] = box["mark"]
+        if box["star"]:
+            self.starred.add(line)
+        return title[box.end() :]
 
     def _read_block(self, node: SyntaxTreeNode) -> list[Item]:
         """Records what the block holds, and returns its items if it is a list."""

@@ -11,10 +11,11 @@ from omc.config.validate import validate
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
 from omc.core.text import code_span, fenced, one_line, plain, some
-from omc.plans.entry import Reading, UnclearPlan
+from omc.plans.entry import Entry, Reading, State, UnclearPlan
 from omc.plans.order import open_needs
 from omc.plans.plan import MAX_TASKS, Plan
 
+TO_HAVE_IT_DONE = "To have one done, take away its mark."
 STRUCTURE = re.compile(r"^[\s\W\d]*?(#|```|~~~|<!--|\[.?\]|\*\*|\||>|[\w ]{1,30}[*_ ]*[:\uff1a]|[-=]+$)")
 
 
@@ -56,8 +57,10 @@ def read_plan(file: Path) -> PlanFile:
         warning = f"The planner will turn {file.name} into tasks, since {reason}."
         return PlanFile(_titled(fenced(text, "json") if is_json else text, file), None, warnings=(warning,))
     warnings = [f"{file.name}: {warning}" for warning in reading.warnings]
-    if dropped := [entry.id for entry in reading.entries if entry.state == "dropped"]:
+    if dropped := _ids_of(reading.entries, "dropped"):
         warnings.append(f"{file.name}: Left out, as cancelled or put off: task {some(dropped)}.")
+    if optional := _ids_of(reading.entries, "optional"):
+        warnings.append(f"{file.name}: Left out, as optional: task {some(optional)}. {TO_HAVE_IT_DONE}")
     goal = reading.goal or _titled(reading.context, file)
     return PlanFile(goal, plan, tuple(reading.checks), tuple(warnings))
 
@@ -70,9 +73,19 @@ def open_items(text: str, source: object) -> list[str]:
         entries = read_markdown(text).entries
     except UnclearPlan:
         return listed_items(text)
-    if not any(entry.state == "open" for entry in entries):
-        raise UsageError(f"Every step in {source} is already ticked off.")
-    return [entry.text for entry in entries if entry.state == "open"]
+    return [entry.text for entry in _open_entries(entries, source)]
+
+
+def _open_entries(entries: list[Entry], source: object) -> list[Entry]:
+    if to_do := [entry for entry in entries if entry.state == "open"]:
+        return to_do
+    if optional := _ids_of(entries, "optional"):
+        raise UsageError(f"All that is left in {source} is optional: task {some(optional)}. {TO_HAVE_IT_DONE}")
+    raise UsageError(f"Every step in {source} is already ticked off.")
+
+
+def _ids_of(entries: list[Entry], state: State) -> list[str]:
+    return [entry.id for entry in entries if entry.state == state]
 
 
 def _read(text: str, file: Path, is_json: bool) -> Reading:
@@ -87,9 +100,7 @@ def _read(text: str, file: Path, is_json: bool) -> Reading:
 
 def _plan(reading: Reading, file: Path) -> Plan:
     """The open tasks. The others are only named."""
-    to_do = [entry for entry in reading.entries if entry.state == "open"]
-    if not to_do:
-        raise UsageError(f"Every step in {file} is already ticked off.")
+    to_do = _open_entries(reading.entries, file)
     if len(to_do) > MAX_TASKS:
         raise UsageError(f"{file} has {len(to_do):,} open tasks, and a plan may have at most {MAX_TASKS}.")
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from omc.plans.entry import Entry
 from omc.plans.fields import FIELD, Field, References, values_of
 from omc.plans.outline import Outline
-from omc.plans.words import id_of
+from omc.plans.titles import id_of
 
 IN_A_SENTENCE = re.compile(r"\b(?:depends on|blocked by|\(after) ([^()\n]{1,200})", re.I)
 OPENS_A_LINE = re.compile(
@@ -58,7 +58,7 @@ def column_of(outline: Outline, key: str) -> Iterator[tuple[str, str]]:
         column = next((place for place, label in enumerate(labels) if label and label.lastgroup == key), 0)
         if column and re.fullmatch(r"\W*(task|step|todo|phase)( id| #)?\W*", header[0], re.I):
             for row in rows:
-                yield id_of(row[0])[0] or id_of(f"{row[0].strip('* ')}.")[0], row[column]
+                yield id_of(row[0]) or id_of(f"{row[0].strip('* ')}."), row[column]
 
 
 def _read_blocks(entries: Sequence[Entry], fields: Sequence[Sequence[Field]], references: References) -> None:

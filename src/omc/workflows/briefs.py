@@ -18,8 +18,8 @@ WHAT_COUNTS_AS_PROOF = (
 )
 FROM_A_DOCUMENT = (
     "The goal holds a plan that the user wrote. Turn it into tasks, and add no work of your own. Leave out what it "
-    "marks as finished, cancelled or out of scope. Criteria are no tasks: put each in the description of the task "
-    "that it belongs to. Each task needs the one before it, unless the plan says otherwise."
+    "marks as finished, cancelled, optional or for later. Criteria are no tasks: put each in the description of the "
+    "task that it belongs to. Each task needs the one before it, unless the plan says otherwise."
 )
 
 

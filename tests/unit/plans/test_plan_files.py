@@ -41,7 +41,7 @@ def task(plan_file, name):
         ("oh-my-opencode.md", "2 3 4<2,3 F1<4 F2<4 done 1"),
         ("superpowers.md", "2 3<2 done 1"),
         ("spec-kit.md", "T002 T003<T002 T004<T002 T005<T002,T004 T006<T003,T005 done T001"),
-        ("kiro.md", "2.2 2.3<2.2 3.1<2.3 5<3.1 5.1<5 done 1 2.1 4"),
+        ("kiro.md", "2.2 3.1<2.2 5<3.1 5.1<5 done 1 2.1 4"),
         ("claude-plan-mode.md", "1 2<1"),
         ("prd.json", "US-002 US-003<US-002 done US-001"),
         ("task-master.json", "3.2 3.3<3.2 2<3.2,3.3 done 1 3.1"),
@@ -53,7 +53,7 @@ def test_each_tools_plan_is_read_however_it_is_saved(name, expected, read):
         plan_file = read(saved, name)
         assert shape(plan_file) == expected
         assert not any(each.checks for each in plan_file.plan.tasks)
-        assert len(plan_file.warnings) == (name == "task-master.json")  # its cancelled task
+        assert len(plan_file.warnings) == (name in ("task-master.json", "kiro.md"))  # a task that is left out
 
 
 @pytest.mark.parametrize(
@@ -146,6 +146,18 @@ def test_files_are_read_from_other_tools_plans():
         ("## Files to modify\n### 1. `a.py`\n### 2. `b.py`\n## Verification\n1. Look", "1 2<1"),
         ("## Phase 1\n- [ ] T001 A\n## Handover\n### Phase 1 is over when\n- [ ] It runs", "T001"),
         ("- [ ] 1. A\n- [ ] 2. B\n  - Blocked by: none\n- [ ] F1. C\n  - Blocked by: 1", "1 2 F1<1,2"),
+        ("## TODOs\n### - [x] 1. A\n### - [ ] 2. B", "2 done 1"),
+        ("# T\n## PR 3.1: A\n- [ ] a\n## PR 3.2: B\n- [ ] b\n## Definition of done\n- [ ] c", "3.1 3.2<3.1"),
+        ("## Streams (parallel)\n### Stream 1: A\n### Stream 2: B", "1 2"),
+        ("## 第一步 登录\n## 第二步 注册", "1 2<1"),
+        ("## 1단계: 가\n## 2단계: 나", "1 2<1"),
+        ("## Zmiany\n### 1. `a.py`\n### 2. Routing\n**File:** `b.py`\n## Uzasadnienie\n1. Speed", "1 2<1"),
+        ("## Why\n1. Slow\n## Changes\n### 1. A\n### 2. B", "1 2<1"),
+        ("## Step 1: A\n## Step 2: B\n## Step 2: C", "1 2<1 2-2<2"),
+        ("## Step 1: A 🔧\n## Step 2: B 🚀", "1 2<1"),
+        ("## Server\n- [ ] 1. A\n## Client\n- [ ] 2. B", "1 2<1"),
+        ("## Task 1: A\n## Checklist for the release\n- [ ] It runs", "1"),
+        ("- [ ] 1. A\n## Final Verification Wave\n- [ ] Task 2.1: B\n- [ ] QA: C", "1 2.1<1 item-3<2.1"),
         ("## Task 1: A\nText\n\nCriteria:\n\n- ✅ It runs\n- It stops\n## Task 2: B", "1 2<1"),
     ],
 )
@@ -197,7 +209,7 @@ def test_an_unclear_document_goes_to_the_planner_whole(text, read):
         ("## Task 1: A\n### Task 2: B", "line 2 looks like one of its tasks"),
         ("- [ ] T001 A\n\nThen\n- [?] T002 B\n## Notes", "line 4 looks like one of its tasks"),
         ("## Server\n1. A\n2. B\n## Steps\n1. C", "the list at line 2 may hold tasks too"),
-        ("## Phase 1\n- [ ] T001 A\n## Phase 2\n- [ ] B", "the list at line 4 may hold tasks too"),
+        ("## Phase 1\n- [ ] T001 A\n## Phase 2\n- [ ] B", "the checklist at line 4 may hold tasks too"),
         ("## Landed\n- [x] 3.4 A\n## Server\n1. B\n## Client\n- [ ] 3.6 C", "the list at line 4 may hold tasks too"),
         ("## Task 1: A ✅ see the log\n## Task 2: B", "the task at line 1 has a mark"),
         ("## Task 1: A\n## Task 2: B (done but for the docs)", "the task at line 2 has a mark"),
@@ -213,6 +225,21 @@ def test_an_unclear_document_goes_to_the_planner_whole(text, read):
         ("## Progress\n- ✅ The table\n## Task 1: A\n## Task 2: B", '"Progress" may say that work is done'),
         ("## Task 1: A\nStatus: gotowe\n## Task 2: B", 'does not know the status "gotowe"'),
         ("- [ ] T-001 A\n  - 🔗 depends on T-002\n- [ ] T-002 B", "cycle"),
+        ("## Task 1: A\n## Task 2: B\n## Odbiór\n- [ ] C", "the checklist at line 4 may hold tasks too"),
+        ("## Task 1: A\n## Reszta\n- Strona\n  - [ ] C", "the checklist at line 4 may hold tasks too"),
+        ("- [ ] T001 A\n## Testing\n- [ ] T009 B\n- [ ] It runs", "line 3 looks like one of its tasks"),
+        ("## Tasks\n### Task 1: A\n## Kiedyś\n### Task 2: B", 'under "Kiedyś" stand apart'),
+        ("## Task 1: A\n## Task 2 (tylko na życzenie): B", "line 2 has a remark"),
+        ("## Task 1: A\n## Task 2: B (small, later)", "line 2 has a remark"),
+        ("## Task 1: A\n## Task 2: B\nThis task is optional.", "line 2 has a remark"),
+        ("## Task 1: A\n## Task 2: Optional fields", "line 2 has a remark"),
+        ("## Phase 1\n- [ ] 1. A\n## Phase 2: Sync (Future)\n- [ ] 2. B", "line 4 has a remark"),
+        ("- [ ] T001 Model a plant with name, note (optional)", "line 1 has a remark"),
+        ("## Task 1: A\n## Task 2: B\n## Notes\n- Task 2 is optional", "line 4 may say that a task is optional"),
+        ("## Task 1: A\n## Task 2: B 🚫", "does not know what 🚫 means"),
+        ("## ✅ Steps\n### Step 1: A\n### Step 2: B", "ticks in its headings may mean done"),
+        ("## Task 1: A\n## Notes\nNone.\n\n*Status: shipped in May*", "line 5 may say that work is done"),
+        ('{"stories": [{"title": "A", "passes": false, "parked": true}]}', "`parked` may mean"),
         ('{"tasks": [{"title": "A", "status": "live"}]}', 'does not know the status "live"'),
         ('{"stories": [{"title": "A", "isDone": true}]}', "`isDone` may mean that a task is done"),
         ('{"stories": [{"title": "A", "passes": false}], "bugs": [{"passes": false}]}', "`bugs` may hold tasks too"),
@@ -238,9 +265,55 @@ def test_tasks_that_are_put_off_are_named(read):
     )
 
 
-def test_a_checklist_that_is_not_understood_is_named(read):
-    (warning,) = read("## Task 1: A\n## Task 2: B\n## Odbiór\n- [ ] C").warnings
-    assert "line 4 (1 open item) is taken as context" in warning
+@pytest.mark.parametrize("name", sorted(each.name for each in SAMPLES.glob("*.md")))
+def test_a_checklist_under_an_unknown_heading_sends_any_plan_to_the_planner(name, read):
+    assert read(f"{(SAMPLES / name).read_text()}\n\n## Reszta\n\n- [ ] Something else\n").plan is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "left_out"),
+    [
+        ("- [ ] 1. A\n- [ ]* 2. B\n- [ ] 3. C", "1 3<1", "2"),
+        ("- [ ]\\* 1. A\n  - [ ] 1.1 B\n  - [x] 1.2 C\n- [ ] 2. D", "2 done 1.2", "1.1"),
+        (
+            "- [ ] T001 A\n- [ ] T002 [P] [US1] Optionally add B\n- [ ] T003 Add an optional field",
+            "T001 T003<T001",
+            "T002",
+        ),
+        ("## Task 1: A\n## Task 2 (Optional): B\n## Task 3: C (only on request)", "1", "2, 3"),
+        ("## Step 1: A\n## Step 2: Optional: B\n## Step 3: C (optional, if there is time)", "1", "2, 3"),
+        ("## Phase 1\n- [ ] T001 A\n## Phase 2: Sync (optional)\n- [ ] T002 B", "T001", "T002"),
+        ("## Tasks\n### Task 1: A\n## Optional enhancements\n### Task 2: B", "1", "2"),
+        ("## Task 1: A (optional)\n- [x] a\n## Task 2: B\n## Task 3: C\nStatus: optional", "2 done 1", "3"),
+        ('{"tasks": [{"title": "A"}, {"title": "B", "optional": true}, {"title": "C (optional)"}]}', "1", "2, 3"),
+    ],
+)
+def test_optional_tasks_are_left_out_and_named(text, expected, left_out, read):
+    plan_file = read(text)
+    assert shape(plan_file) == expected
+    (warning,) = plan_file.warnings
+    assert f"Left out, as optional: task {left_out}. " in warning
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "### Tests for story 1 (OPTIONAL - only if tests requested) ⚠️\n- [ ] T001 A",
+        "- [ ] T001 Model a plant with name (required), note (optional)",
+        "## Task T001: Ship it (SHIP GATE, NOT OPTIONAL)",
+        "- [ ] T001 Take `limit (optional)`",
+    ],
+)
+def test_the_word_optional_need_not_be_about_the_task(text, read):
+    assert shape(read(text)) == "T001"
+
+
+def test_a_heading_puts_off_the_checkboxes_under_it(read):
+    plan_file = read("## Phase 1\n- [ ] T001 A\n## Phase 2 (deferred)\n- [ ] T002 B")
+    assert (shape(plan_file), plan_file.warnings) == (
+        "T001",
+        ("plan.md: Left out, as cancelled or put off: task T002.",),
+    )
 
 
 @pytest.mark.parametrize(
@@ -305,6 +378,7 @@ def test_task_masters_current_tag_is_read(read, tmp_path):
     ("text", "message"),
     [
         ("- [x] A\n- [x] B", "already ticked off"),
+        ("- [x] 1. A\n- [ ]* 2. B", "is optional: task 2"),
         ("## Task a\nA\n- needs: z", "needs z, which is not in the plan"),
         ("## Task a\nA\n- needs: b\n## Task b\nB\n- needs: a", "cycle"),
         ('{"tasks": [{"id": "a"}]}', "the task a needs a description"),
