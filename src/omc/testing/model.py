@@ -47,6 +47,8 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.requests: list[Request] = []
+        self.side_requests: list[Request] = []
+        """Those that offer no tools, such as for a conversation's title. The script does not see them."""
 
     @property
     def url(self) -> str:
@@ -73,6 +75,8 @@ class _Handler(BaseHTTPRequestHandler):
         if request.tools:
             self.server.requests.append(request)
             move = self.server.script(request)
+        else:
+            self.server.side_requests.append(request)
         if isinstance(move, Refuse):
             error = {"type": "api_error", "message": f"The script answers {move.status}.", **move.error}
             return self._send(move.status, json.dumps({"type": "error", "error": error}), move.headers)
