@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from omc.agents.instructions import Instructions
 from omc.agents.roster import Role
 from omc.config.schema import Config
 from omc.core.record import Record
@@ -128,7 +129,7 @@ class Spec(Record):
     """The role for each part in the run. A part is `author`, a team member, or the name of a role."""
     fallback_reviewers: tuple[str, ...] = ()
     """Where omc chose the reviewer: the workers that take over, in this order, if that one cannot work."""
-    instructions: str = ""
+    instructions: Instructions = Instructions()
     trusted: bool = False
     lifts_cost_limit: bool = False
     """The user asked for no cost limit, so a resume on an API key sets none either."""

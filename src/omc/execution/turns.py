@@ -22,6 +22,7 @@ from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
 from omc.execution.early_checkout import EarlyCheckout
 from omc.execution.inbox import Inbox
+from omc.execution.instructions import instructions_for
 from omc.execution.readers_view import ReadersView
 from omc.execution.setup import Installer
 from omc.execution.slots import concurrency_slot
@@ -49,16 +50,10 @@ class Turn:
 
 
 def masked_for_an_author(spec: Spec, brief: str) -> str:
-    """Masks secrets in a brief, except in the goal and the instructions, which have their placeholders already."""
+    """Masks secrets in a brief, except in the goal, which has its placeholders already."""
     masker = Masker()
-    done = ""
-    rest = brief
-    for heading, words in (("# Goal\n\n", spec.goal), ("markdown\n", spec.instructions.rstrip())):
-        before, found, after = rest.partition(heading + words)
-        if words and found:
-            done += masker.mask(before) + found
-            rest = after
-    return done + masker.mask(rest)
+    before, goal, after = brief.partition(f"# Goal\n\n{spec.goal}")
+    return masker.mask(before) + goal + masker.mask(after)
 
 
 class TurnRunner:
@@ -124,6 +119,7 @@ class TurnRunner:
             context.tell("step", f"{role.name} ({worker.name}{model}) is at work", step.task)
             log.line(f"{(step.conversation and step.follow_up) or step.brief}\n\n--- {role.name} ---")
             job = self._job(step, turn, routed, cwd, log, writes)
+            job = job.with_instructions(instructions_for(self._spec, writes))
             if writes or step.task:
                 with with_shell(context, job, step.packages) as job:
                     return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step), writes)

@@ -147,7 +147,9 @@ class FleetTasks:
             follow_up = f"{follow_up}\n\n{steering}".strip()
         without_login = self._remote.without_login
         brief = without_login(masked_for_an_author(spec, f"{step.brief}\n\n{steering}".strip()))
-        typed = {name: secret for name, secret in as_typed.kept(spec.id).items() if name in brief}
+        instructions = spec.instructions.shared().with_texts(without_login)
+        words = brief + instructions.as_text()
+        typed = {name: secret for name, secret in as_typed.kept(spec.id).items() if name in words}
         sealed, sent = seal(typed, git, sent) if typed else ("", sent)
         changes = {
             "commit": commit,
@@ -168,6 +170,7 @@ class FleetTasks:
             package_folders=tuple(package.cwd for package in step.packages),
             step=step.model_copy(update=changes),
             role=role.model_copy(update={"worker": routed.worker, "tier": routed.tier, "permissions": routed.level}),
+            instructions=instructions,
             budget=budget,
             needs_price=spec.config.max_cost not in (None, DEFAULT_MAX_COST),
         )

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import StringConstraints
 
+from omc.agents.instructions import Instructions
 from omc.agents.roster import Role
 from omc.config.schema import Level
 from omc.core.record import Record
@@ -63,6 +64,7 @@ class TaskRequest(Message):
     package_folders: tuple[str, ...]
     step: DoTask
     role: Role
+    instructions: Instructions = Instructions()
     budget: float | None
     needs_price: bool = True
     """Whether a worker with no known price must refuse a budget. The default cost limit refuses none."""

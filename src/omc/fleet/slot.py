@@ -142,6 +142,7 @@ class Attempt:
             base=Snapshot(commit=request.step.onto, tree=git.tree_of(request.step.onto)),
             config=config,
             roles={PART: role},
+            instructions=request.instructions,
             trusted=clone.trusted and worker_settings.is_as_trusted(git, request.step.commit),
         )
         step = worker_settings.step_for(request, git, config).model_copy(

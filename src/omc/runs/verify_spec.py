@@ -31,6 +31,6 @@ def build_verify_spec(request: RunRequest, place: Place, loaded: Loaded) -> tupl
         "base": Snapshot(commit=base, tree=git.tree_of(base)),
         "goal_is_stated": bool(request.task),
         "commit_subjects": redact(plain(subjects)),
-        "instructions": instructions_in(CommitTree(git, base), place, {}),
+        "instructions": instructions_in(CommitTree(git, base), place, {}, reads_disk=False),
     }
     return spec.model_copy(update=changes), warnings

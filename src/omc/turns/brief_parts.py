@@ -32,10 +32,7 @@ def try_again(fault: str) -> str:
 def background(state: RunState, is_for_host: bool = False) -> list[str]:
     """The sections that every brief starts with. A host's model is not told what its conversation already holds."""
     spec = state.spec
-    what_a_host_knows = [
-        section("The conversation that led to the goal", spec.background and fenced(spec.background)),
-        section("The project's instructions", spec.instructions and fenced(spec.instructions, "markdown")),
-    ]
+    conversation = "" if is_for_host else spec.background
     # As JSON strings, so that no line of a question can pass for a heading or for the user.
     questions = [
         f"{n}. An agent asked: {json.dumps(text, ensure_ascii=False)}" for n, text in enumerate(state.questions, 1)
@@ -46,7 +43,7 @@ def background(state: RunState, is_for_host: bool = False) -> list[str]:
         section("Requirements", state.requirements),
         section(f"Questions that the user was asked ({NOT_THE_USERS})", "\n".join(questions)),
         section("What the user has said since", "\n\n".join(state.steering)),
-        *(() if is_for_host else what_a_host_knows),
+        section("The conversation that led to the goal", conversation and fenced(conversation)),
     ]
 
 

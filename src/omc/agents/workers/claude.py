@@ -9,10 +9,9 @@ import time
 import uuid
 from functools import cached_property
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
-from omc.agents.workers import claude_access, claude_gateway, claude_login, claude_shell
+from omc.agents.workers import claude_access, claude_context, claude_gateway, claude_login, claude_shell
 from omc.agents.workers.answers import cleaned
 from omc.agents.workers.claude_stream import ClaudeTurn
 from omc.agents.workers.contract import Job, Payer, Reply
@@ -76,11 +75,10 @@ class ClaudeWorker:
             sandboxed_shell(claude_shell.fitted(job, self._workspace)) as (env, turn.shell),
             claude_access.granted(job, self._workspace, turn.shell) as granted,
             claude_gateway.relayed(job, *granted, self.is_logged_in) as (flags, variables),
-            NamedTemporaryFile(dir=job.log.path.parent) as prompt,
+            claude_context.prompt_flags(job) as prompt_flags,
         ):
-            Path(prompt.name).write_text(job.prompt, encoding="utf-8")
             ended = job.supervisor.run(
-                [self.program(), *self._flags(job, conversation, prompt.name), *flags],
+                [self.program(), *self._flags(job, conversation), *prompt_flags, *flags],
                 cwd=job.cwd,
                 env={**retries, **env, **variables},
                 timeout=job.timeout,
@@ -110,7 +108,7 @@ class ClaudeWorker:
             "`omc demo` shows a run without any agent."
         )
 
-    def _flags(self, job: Job, conversation: str, prompt_file: str) -> list[str]:
+    def _flags(self, job: Job, conversation: str) -> list[str]:
         options = {
             "--output-format": "stream-json",
             "--resume" if job.conversation else "--session-id": conversation,
@@ -118,7 +116,6 @@ class ClaudeWorker:
             "--effort": job.effort,
             "--json-schema": job.schema and json.dumps(job.schema),
             "--max-budget-usd": job.budget_usd and f"{max(job.budget_usd, 0.000001):.6f}",
-            "--append-system-prompt-file": prompt_file,
         }
         return ["-p", "--verbose", *(f"{flag}={value}" for flag, value in options.items() if value)]
 

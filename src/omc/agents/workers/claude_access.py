@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents import rules
-from omc.agents.workers import claude_shell, claude_tools
+from omc.agents.workers import claude_context, claude_shell, claude_tools
 from omc.agents.workers.contract import Job
 from omc.agents.workers.shell import describe_shell
 from omc.config.claude_rules import Restrictions, restrictions_for
@@ -86,7 +86,8 @@ def granted(job: Job, workspace: Path, shell: Shell | None) -> Iterator[tuple[li
             if not user_excludes_commands():
                 allowed.append("Bash")
     if job.level != "read-only":
-        flags += [f"--tools={','.join(AUTHOR_TOOLS)}"]
+        flags += [f"--tools={','.join(claude_tools.of_use(AUTHOR_TOOLS, job, restrictions))}"]
+    settings |= claude_context.settings_for(job, workspace)
     claude_tools.add_to(claude_tools.within(job, restrictions), flags, variables, settings, allowed)
     settings["permissions"] = {
         "allow": allowed,

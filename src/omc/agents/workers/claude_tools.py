@@ -1,4 +1,4 @@
-"""Connects a headless Claude Code to omc's code tools."""
+"""Chooses the tools of a headless Claude Code, and connects it to omc's code tools."""
 
 import json
 from dataclasses import replace
@@ -10,6 +10,13 @@ from omc.agents.workers.contract import Job
 from omc.config.claude_rules import FILE_TOOLS, Restrictions
 
 HOOK_FIELDS = ("hook_event_name", "session_id", "cwd", "agent_id", "tool_name", "tool_input")
+
+
+def of_use(tools: list[str], job: Job, restrictions: Restrictions) -> list[str]:
+    """Unless rules limit its shell or its files, an author searches with the shell, as Claude Code does by default."""
+    if job.access.rules.get("bash") or restrictions.tools & {"Bash", *FILE_TOOLS}:
+        return tools
+    return [tool for tool in tools if tool not in ("Grep", "Glob")]
 
 
 def within(job: Job, restrictions: Restrictions) -> Job:

@@ -11,10 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from omc.agents.instructions import Instructions
 from omc.agents.workers import code_tools
 from omc.agents.workers.codex_stream import MODEL_REFUSED, CodexTurn
 from omc.agents.workers.contract import Job, Payer, Reply, key_payer
-from omc.agents.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools
+from omc.agents.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools, skills_in
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core import programs
@@ -105,6 +106,9 @@ class CodexWorker(VendorWorker):
     def command_to_open(self, conversation: str) -> list[str]:
         return [self.program(), "resume", conversation]
 
+    def instructions_to_send(self, job: Job) -> Instructions:
+        return job.instructions.without(skills=skills_in(job, ".agents", ".codex"))
+
     def launch(self, job: Job, folder: Path) -> Launch:
         if job.level != "read-only" and forbidden_commands(job):
             raise UsageError(f"Codex cannot keep the {job.role}'s rules for the shell. Give that role another worker.")
@@ -118,6 +122,8 @@ class CodexWorker(VendorWorker):
         flags += [f"--sandbox={_sandbox_mode(job)}"]
         if model := self.native_model(job.model):
             flags += [f"--model={model}"]
+        if job.instructions.paths_given and not (job.cwd / "AGENTS.override.md").exists():
+            settings["project_doc_max_bytes"] = 0  # the prompt has them
         if job.effort:
             settings["model_reasoning_effort"] = "xhigh" if job.effort == "max" else job.effort
         if not job.web or forbids(job, "webfetch"):

@@ -1,10 +1,11 @@
 """The interface of a worker: `Worker`, the `Job` that it is given, and the `Reply` that it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from omc.agents.instructions import Instructions
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Config, Effort, Level
 from omc.core.output import Log
@@ -71,7 +72,7 @@ class Job:
     role: str
     """The role's name, such as executor or code-reviewer."""
     prompt: str
-    """The role's system prompt."""
+    """The role's system prompt, followed by the project's instructions. It is the same in every turn and run."""
     brief: str
     """The task for this turn. It is complete, so an agent with no memory of earlier turns can do it."""
     cwd: Path
@@ -104,6 +105,8 @@ class Job:
     config: Config | None = None
     """The run's frozen settings, for a worker that starts a gateway."""
     access: Access = field(default_factory=Access)
+    instructions: Instructions = field(default_factory=Instructions)
+    """Those that `prompt` ends with. If the program loads some itself, take them out with `with_instructions`."""
     project: str = ""
     """The project's main checkout."""
     on_activity: Callable[[str], None] = lambda _: None
@@ -117,6 +120,11 @@ class Job:
     def loads_project(self) -> bool:
         """Whether the agent's program may load the project's own settings, hooks and servers."""
         return self.access.trusts_project and self.level != "read-only"
+
+    def with_instructions(self, instructions: Instructions) -> "Job":
+        """The same job, with these instructions in its prompt in place of the present ones."""
+        roles_own = self.prompt.removesuffix(self.instructions.as_text()).rstrip()
+        return replace(self, prompt=f"{roles_own}\n\n{instructions.as_text()}".strip(), instructions=instructions)
 
     def user_checkouts(self, workspace: Path) -> list[Path]:
         """Where to read the project's own settings: its main checkout, then the one that the run began in."""

@@ -11,9 +11,10 @@ from typing import Any
 
 import tomlkit
 
+from omc.agents.instructions import Instructions, follow_imports
 from omc.agents.workers.contract import Failure, Job, Payer, key_payer
 from omc.agents.workers.turn import Turn
-from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids
+from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids, skills_in
 from omc.config import jsonc
 from omc.core.dotenv_files import read_dotenv
 from omc.core.errors import UsageError
@@ -130,6 +131,11 @@ class GeminiWorker(VendorWorker):
     def command_to_open(self, conversation: str) -> list[str]:
         return [self.program(), f"--resume={conversation}"]
 
+    def instructions_to_send(self, job: Job) -> Instructions:
+        if job.level == "read-only":
+            return job.instructions
+        return job.instructions.without(_context_files(job), skills_in(job, ".agents", ".gemini"))
+
     def launch(self, job: Job, folder: Path) -> Launch:
         policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
         policy_file = self.neutral_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
@@ -196,6 +202,28 @@ def _project_rules(checkouts: list[Path]) -> Iterator[dict[str, Any]]:
                 yield {"toolName": SHELL if is_shell else tool, "decision": "deny", "priority": 999, **only}
         for server in jsonc.value_at(settings, ("mcp", "excluded")) or ():
             yield {"toolName": "*", "mcpName": server, "decision": "deny", "priority": 999}
+
+
+def _context_files(job: Job) -> set[str]:
+    """The files of instructions that Gemini CLI loads for an author, with those that they link to or import."""
+    names = ["GEMINI.md"]
+    for folder in (gemini_home(), *([job.cwd / ".gemini"] if job.loads_project else ())):
+        with suppress(UsageError):
+            given = jsonc.value_at(_settings_in(folder), ("context", "fileName")) or names
+            names = list(map(str, given)) if isinstance(given, list) else [str(given)]
+    root = job.cwd.resolve()
+    folders = {Path(path).parent for file in job.instructions.files for path in file.paths} | {Path()}
+    waiting = [root / folder / name for folder in folders for name in names]
+    loaded: set[str] = set()
+    while waiting:
+        with suppress(UsageError, OSError, ValueError, RuntimeError):
+            file = waiting.pop().resolve()
+            path = str(file.relative_to(root))
+            if path not in loaded and file.is_file():
+                loaded.add(path)
+                _, imports = follow_imports(path, read_user_file(file), lambda name: os.path.isfile(root / name))
+                waiting += [root / name for name in imports]
+    return loaded
 
 
 def _settings_in(folder: Path) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 import pyjson5
 from filelock import FileLock
 
+from omc.agents.instructions import Instructions
 from omc.agents.workers import code_tools, opencode_rules
 from omc.agents.workers.contract import Job, Payer
 from omc.agents.workers.turn import MAX_WAIT_SECONDS, Turn
@@ -22,6 +23,7 @@ from omc.agents.workers.vendor import (
     forbidden_commands,
     forbids,
     gets_code_tools,
+    skills_in,
 )
 from omc.core.errors import UsageError
 from omc.core.paths import opencode_data, user_config_dir
@@ -111,6 +113,11 @@ class OpenCodeWorker(VendorWorker):
     def command_to_open(self, conversation: str) -> list[str]:
         return [self.program(), f"--session={conversation}"]
 
+    def instructions_to_send(self, job: Job) -> Instructions:
+        if job.level == "read-only":
+            return job.instructions
+        return job.instructions.without(_instruction_files(job), skills_in(job, ".agents", ".claude", ".opencode"))
+
     def launch(self, job: Job, folder: Path) -> Launch:
         settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
         settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}
@@ -173,6 +180,19 @@ def _settings_in(folder: Path) -> dict[str, Any]:
         with suppress(OSError, TypeError, ValueError, pyjson5.Json5Exception):
             settings |= pyjson5.loads((folder / name).read_text())
     return settings
+
+
+def _instruction_files(job: Job) -> set[str]:
+    """The files of instructions that OpenCode loads for an author: one for each folder, and the root's with trust."""
+    folders = {Path(path).parent for file in job.instructions.files for path in file.paths if not os.path.isabs(path)}
+    loaded: set[str] = set()
+    for folder in folders - {Path(".claude")} if job.loads_project else folders - {Path(".claude"), Path()}:
+        present = [folder / name for name in ("AGENTS.md", "CLAUDE.md") if (job.cwd / folder / name).is_file()]
+        loaded.update(map(str, present[:1]))
+    for pattern in _settings_in(job.cwd).get("instructions") or () if job.loads_project else ():
+        with suppress(ValueError, NotImplementedError):  # an address or an absolute path
+            loaded.update(str(file.relative_to(job.cwd)) for file in job.cwd.glob(str(pattern)))
+    return loaded
 
 
 def _has_plugins(folder: Path) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from omc.agents.instructions import Instructions
 from omc.agents.workers.answers import whole_message
 from omc.agents.workers.contract import Job, Payer, Reply
 from omc.agents.workers.turn import Turn, restart_conversation
@@ -90,9 +91,14 @@ class VendorWorker(ABC):
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
+    def instructions_to_send(self, job: Job) -> Instructions:
+        """The project's instructions, without those that the program will load itself."""
+        return job.instructions
+
     def message(self, job: Job) -> str:
         if job.conversation and job.follow_up:
             return job.follow_up
+        job = job.with_instructions(self.instructions_to_send(job))
         return whole_message(job, self.note_for_readers.format(project=job.cwd) if job.level == "read-only" else "")
 
     def run(self, job: Job) -> Reply:
@@ -121,6 +127,11 @@ class VendorWorker(ABC):
 def allowed_commands(job: Job) -> list[str]:
     """Returns the commands that the workspace level allows, for a program with no OS sandbox."""
     return [*job.access.runners, *job.access.installers, "git mv", "git rm", "git status", "git diff", "git log"]
+
+
+def skills_in(job: Job, *folders: str) -> set[str]:
+    """The names of the skills in these folders of the job's checkout."""
+    return {file.parent.name for folder in folders for file in job.cwd.glob(f"{folder}/skills/*/SKILL.md")}
 
 
 def gets_code_tools(job: Job) -> bool:
