@@ -48,6 +48,7 @@ class CommonOptions(TypedDict, total=False):
 class VerifyOptions(CommonOptions, total=False):
     protect: Sequence[str]
     allow_failing: Sequence[str]
+    pages: Sequence[str]
     require_proof: bool | None
     worker: str | None
     reviewer: str | None

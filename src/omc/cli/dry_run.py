@@ -6,6 +6,7 @@ from dataclasses import replace
 from omc.cli.printing import print_json, say, warn
 from omc.core.text import one_line
 from omc.runs.dry_run import NO_TASK, PlannedCommand, PlannedTask, dry_run
+from omc.runs.planned_services import PlannedService
 from omc.runs.request import RunRequest
 
 
@@ -20,6 +21,7 @@ def print_dry_run(request: RunRequest, as_json: bool) -> None:
     _section(
         "If no test runs with those", (_command(each, f"{each.kind}: {each.command}") for each in planned.kept_recipe)
     )
+    _section("Services", map(_service, planned.services))
     _section("Tasks", map(_task, planned.tasks))
     if planned.done:
         say("\n".join(["Done already", *(f"  {task}" for task in planned.done), ""]))
@@ -35,6 +37,14 @@ def _section(title: str, rows: Iterable[tuple[str, str]], if_empty: str = "") ->
 
 def _command(planned: PlannedCommand, text: str) -> tuple[str, str]:
     return f"{text} (in {planned.cwd})" if planned.cwd else text, planned.source
+
+
+def _service(service: PlannedService) -> tuple[str, str]:
+    what = service.command or f"running already on port {service.port}"
+    where = f" (in {service.cwd})" if service.cwd else ""
+    loads = f"; loads {', '.join(service.pages)}" if service.pages else ""
+    when = " if the change concerns it" if service.is_detected else ""
+    return f"{service.name}: {what}{where}", f"{service.source}{loads}{when}"
 
 
 def _task(task: PlannedTask) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from omc.config.notifications import Notifications
 from omc.config.sandbox import Sandbox
 from omc.config.section import Duration, Section, Text, Texts
 from omc.config.servers import LanguageServer, McpServer
+from omc.config.services import Pages, ServiceName, ServiceSettings
 
 Tier = Literal["haiku", "sonnet", "opus"]
 Level = Literal["read-only", "workspace", "full"]
@@ -131,6 +132,12 @@ class Config(Section):
     """Shell commands that must pass. Detected if left out."""
     setup: Texts | None = None
     """Shell commands that make a new checkout usable. Detected if left out; [] runs none."""
+    services: dict[ServiceName, ServiceSettings] = {}
+    """Servers and databases that the author and the checks need."""
+    detect_services: bool = True
+    """Whether omc looks for the project's dev server, to load its pages, if `services` has none with pages."""
+    pages: Pages = []
+    """More paths to load before and after a change, such as /about or api:/health."""
     test_paths: Texts = []
     """More files that belong to the tests, as .gitignore patterns."""
     protect: Texts = []

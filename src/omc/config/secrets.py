@@ -17,7 +17,7 @@ from omc.git.repository import Git
 
 KeyPath = tuple[str, ...]
 
-FREE_FORM = {"env", "headers", "initialization"}
+FREE_FORM = {"env", "headers", "initialization", "exports"}
 """Settings whose keys are chosen by the user, and say what kind of value they hold."""
 REFERENCE = re.compile(r"\$(?:\{\w+(?::-([^}]*))?\}|[A-Z_]\w*)")
 ONLY_A_SCHEME = re.compile(r"(?i)\s*(bearer|basic|token)?\s*")
@@ -73,7 +73,7 @@ def _holds_secret(path: KeyPath, text: str) -> bool:
     if redact(literal) != literal:
         return True
     named = [(path[-1], literal)] if FREE_FORM & set(path[:-1]) else []
-    if path[0] in ("mcpServers", "lsp", "workers", "providers", "checks", "setup"):
+    if path[0] in ("mcpServers", "lsp", "workers", "providers", "checks", "setup", "services"):
         # A reference is marked, so that the word after it is not taken for its option's value.
         marked = REFERENCE.sub(lambda reference: reference[1] or "\0", text)
         pairs = [(option or name, value) for option, name, value in NAMED_VALUE.findall(marked)]

@@ -55,6 +55,9 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
         del held["permissions"]
     if "memory" in held and "embedding" not in held["memory"]:
         del held["memory"]
+    # A service's commands run in the sandbox, like checks. Its variables also reach the author's own program.
+    if any(service.get("exports") for service in settings.get("services", {}).values()):
+        held["services"] = settings["services"]
     if raises_cost_limit(settings, DEFAULT_MAX_COST):
         held["maxCost"] = settings["maxCost"]
     return held

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from omc.core.record import Record
+from omc.engine.pages import PageReport
 
 Status = Literal[
     "verified", "reviewed", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"
@@ -153,6 +154,7 @@ class Evidence(Record):
     test_changes: tuple[TestChange, ...]
     review: ReviewReport | None
     proof: Proof | None = None
+    pages: tuple[PageReport, ...] = ()
 
 
 TaskStatus = Literal["pending", "running", "merging", "landed", "done", "failed", "blocked", "skipped", "stopped"]
@@ -216,6 +218,7 @@ class RunResult(Record):
     proof: Proof | None = None
     proof_required: bool = False
     """Whether `reviewed` is not enough for this run."""
+    pages: tuple[PageReport, ...] = ()
     tasks: tuple[TaskReport, ...] = ()
     denials: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

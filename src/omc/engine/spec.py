@@ -94,6 +94,7 @@ class FollowUp(Record):
     summaries: tuple[AuthorSummary, ...] = ()
     made_by_checks: tuple[str, ...] = ()
     excused: tuple[str, ...] = ()
+    named_pages: tuple[str, ...] = ()
     packages: tuple[Package, ...] = ()
 
 

@@ -56,6 +56,8 @@ class RunState:
     """The numbers of those that each task's author has been given."""
     questions: list[str] = field(default_factory=list)
     """What agents asked, where the user has answered. These are not the user's words."""
+    named_pages: list[str] = field(default_factory=list)
+    """The pages that authors have asked to have loaded."""
     denials: list[str] = field(default_factory=list)
     events: list[tuple[EventKind, str]] = field(default_factory=list)
     """Progress that the driver has not yet shown to the user."""
@@ -73,6 +75,7 @@ class RunState:
         self.summaries += earlier.summaries
         self.made_by_checks.update(earlier.made_by_checks)
         self.excused.update(earlier.excused)
+        self.named_pages += earlier.named_pages
         self.authors_packages = earlier.packages
         self.requirements = earlier.requirements
         self.plan = earlier.plan

@@ -31,6 +31,7 @@ def with_shell(context: RunContext, job: Job, packages: Sequence[Package]) -> It
     request = replace(
         command.request(folder / "private" if is_in_place else private_folder_of(job.cwd)),
         shown=job.access.readable,
+        not_secret={name for service in context.spec.config.services.values() for name in service.exports},
         unwritable=[job.cwd / name for name in SETTINGS_IN_CHECKOUT] if job.loads_project else (),
     )
     given = shell.ShellRequest(request, folder, package_managers(packages), git_function(git, folder / "git"))

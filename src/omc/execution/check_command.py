@@ -10,6 +10,7 @@ from omc.core.paths import run_dir
 from omc.core.redact import redact_json
 from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
+from omc.execution.services.for_checks import service_trouble, services_for_check
 from omc.gate.journal_steps import RunCheck
 from omc.git.repository import CommitTree
 from omc.toolchains.commands import not_found
@@ -53,8 +54,13 @@ def _narrowed(context: RunContext, root: Path, step: RunCheck, env: dict[str, st
 def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -> CheckResult:
     check = step.check
     warnings = Tail(4000)
-    began = time.monotonic()
-    with tempfile.TemporaryDirectory(dir=run_dir(context.spec.id)) as scratch:
+    with (
+        services_for_check(context, root, step, number) as services,
+        tempfile.TemporaryDirectory(dir=run_dir(context.spec.id)) as scratch,
+    ):
+        if services.failures and step.name == "proof mutant":
+            return CheckResult(exit_code=1)  # like a mutant that does not build, it counts for nothing
+        began = time.monotonic()
         reports = Reports(Path(scratch), root / check.cwd)
         env = reports.environment(context.environment(step.packages, root, check.cwd))
         narrowed = _narrowed(context, root, step, env, Path(scratch))
@@ -70,6 +76,7 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
             writable=[Path(scratch)],
             time_limit=step.time_limit,
             as_given=check.command,
+            variables=services.variables,
         )
         with context.log(number, f"{step.name} {check.kind}") as log:
             log.restart()
@@ -82,6 +89,7 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
             ended = command.run(take, warnings.add if step.name == "measure" else None)
             seconds = round(time.monotonic() - began, 3)
             log.write(warnings.text().encode() if ended.code else b"")
+            log.write(service_trouble(services) if ended.code else b"")
         was_narrowed = narrowed.took_effect
         output = log.path.read_text(encoding="utf-8")
         counts = reports.counts(output, cut=log.cut) if check.kind == "test" else None

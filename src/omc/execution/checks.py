@@ -82,6 +82,14 @@ class CheckRunner:
             return run.result
         return run.result.model_copy(update={"created": ()})
 
+    def prepared_checkout(self, commit: str, packages: tuple[Package, ...], number: int) -> Path:
+        """The gate's checkout, reset to the commit and set up, for something other than a check."""
+        batch = f"services {number}"
+        self._context.announce_sandbox()
+        step = RunCheck(name="services", commit=commit, packages=packages, check=Check(command=""), batch=batch)
+        self._checkout(0).prepare(step, number)
+        return self._checkout(0).checkout.path
+
     def close(self) -> None:
         """Gives the warm checkouts back."""
         for checkout in self._checkouts:
@@ -168,6 +176,7 @@ class CheckRunner:
             context.spec.works_in_host_checkout
             and step.name in IN_WORKSPACE
             and not step.check.rewrites
+            and not any(service.command for service in context.spec.config.services.values())  # which write files
             and not any(setup.source for package in step.packages for setup in package.setup)  # not run in theirs
             and (workspace / step.check.cwd).is_dir()
         ):

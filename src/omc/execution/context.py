@@ -33,6 +33,8 @@ class RunContext:
     stopping: Callable[[], bool] = lambda: False
     shares_environments: ClassVar[bool] = True
     """Whether it uses what setup made in other runs of the project, and stores its own for them."""
+    seconds_to_get_ready: dict[str, float] = field(default_factory=dict, init=False)
+    """By service, how long its last start took."""
     _leases: list[Lease] = field(default_factory=list, init=False)
     _has_named_sandbox: bool = field(default=False, init=False)
 

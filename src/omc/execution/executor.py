@@ -36,6 +36,7 @@ from omc.execution.diffs import diff_for_reviewer, git_without_attributes, searc
 from omc.execution.merging import merge_batch
 from omc.execution.readers_view import ReadersView
 from omc.execution.recipes import keep_proposal, read_proposal
+from omc.execution.services.visit import visit_services
 from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_work
@@ -47,6 +48,7 @@ from omc.gate.key_scan import added_keys
 from omc.gate.proof.journal_steps import CommitMutant, PlanProof
 from omc.gate.proof.planner import ProofPlanner, commit_mutant
 from omc.gate.recipe_search import KeepProposal, ReadProposal
+from omc.gate.services.journal_steps import VisitServices
 from omc.gate.source_scan import SourceScan
 from omc.git.repository import CommitTree
 from omc.toolchains.model import Check
@@ -93,6 +95,9 @@ class Executor:
                 return self._analyze(step)
             case RunCheck():
                 return self._checks.run(self._as_typed(step), turn.number)
+            case VisitServices():
+                checkout = self._checks.prepared_checkout(step.commit, step.packages, turn.number)
+                return visit_services(context, checkout, step, turn.number)
             case FindChangedTests():
                 return find_changed_tests(context.repository, step)
             case FindNearTests():
@@ -155,7 +160,7 @@ class Executor:
     def _analyze(self, step: AnalyzeChange) -> ChangeAnalysis:
         git, spec = self._context.repository, self._context.spec
         since = CommitTree(git, step.since) if step.since else self._base
-        analyzer = ChangeAnalyzer(git, since, spec.place.start, spec.config.test_paths, spec.goal)
+        analyzer = ChangeAnalyzer(git, since, spec.place.start, spec.config, spec.goal)
         analysis = analyzer.analyze(step.commit, step.checks, step.known_tests, step.packages_only, step.planned)
         if not analysis.changes:
             return analysis

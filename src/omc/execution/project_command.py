@@ -4,9 +4,9 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from omc import sandbox
@@ -39,16 +39,22 @@ class ProjectCommand:
     """Seconds, if fewer than the `checkTimeout` setting."""
     as_given: str = ""
     """The command before it was narrowed to some tests."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Those of services. The command gets them even if they look secret."""
+    until: Callable[[], bool] | None = None
+    """For a service: it has no time limit, and is stopped when this says so."""
 
     def run(self, output: Sink, errors: Sink | None = None) -> Exit:
         bash = shutil.which("bash") or "/bin/bash"
         argv = [bash, *(["-o", "pipefail"] if hides_its_status(self.command) else []), "-c", self.command]
+        time_limit = min(self.time_limit or math.inf, self.context.spec.config.check_timeout)
         with self._private_folder() as private, sandbox.confined(argv, self.request(private)) as (confined, env):
             return self.context.supervisor.run(
                 confined,
                 cwd=self.checkout / self.cwd,
-                env={**env, "CI": "true"},  # which keeps runners out of their watch modes
-                timeout=min(self.time_limit or math.inf, self.context.spec.config.check_timeout),
+                env={**env, "CI": "true", **self.variables},  # CI keeps runners out of their watch modes
+                timeout=math.inf if self.until else time_limit,
+                should_stop=self.until or (lambda: False),
                 stdout=output,
                 stderr=errors,
             )
@@ -107,6 +113,7 @@ class ProjectCommand:
         """Programs outside the project that the user's own command runs, such as ~/venvs/app/bin/pytest."""
         spec = self.context.spec
         given = [check.command for check in spec.checks or ()] + list(spec.config.setup or ())
+        given += [line for each in spec.config.services.values() for line in (each.command, each.setup) if line]
         if (self.as_given or self.command) not in (*given, spec.research and spec.research.evaluator):
             return []
         named = (os.path.expanduser(name.replace("$HOME", "~")) for name in scripts_run(self.command, ""))

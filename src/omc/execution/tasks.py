@@ -12,6 +12,7 @@ from omc.engine.steps import DoTask, Work
 from omc.execution.context import RunContext
 from omc.execution.environments.restore import Keep
 from omc.execution.leftovers import save_before_reuse
+from omc.execution.services.data_files import files_of_services
 from omc.execution.turns import Turn, TurnRunner
 from omc.git.snapshot import snapshot_tree
 
@@ -67,7 +68,8 @@ class LocalTasks:
             checkout.update(batch=turn.key)
         reply = self._turns.run_in(checkout, step, turn)
         git = context.repository
-        tree = snapshot_tree(checkout.git, step.onto, [*checkout.state.kept, *step.left_out])
+        left_out = [*checkout.state.kept, *step.left_out, *files_of_services(context.spec.id, checkout.path)]
+        tree = snapshot_tree(checkout.git, step.onto, left_out)
         commit = step.onto if tree == git.tree_of(step.onto) else git.commit(tree, [step.onto], f"{step.task}\n")
         context.set_ref(task_ref(step.task), commit)
         return Work(**dict(reply), commit=commit, tree=tree)

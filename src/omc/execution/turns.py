@@ -24,6 +24,8 @@ from omc.execution.early_checkout import EarlyCheckout
 from omc.execution.inbox import Inbox
 from omc.execution.instructions import instructions_for
 from omc.execution.readers_view import ReadersView
+from omc.execution.services.browser import screenshots_dir
+from omc.execution.services.for_turns import with_services
 from omc.execution.setup import Installer
 from omc.execution.slots import concurrency_slot
 from omc.execution.warm_checkouts import filled_for_reading
@@ -121,7 +123,10 @@ class TurnRunner:
             job = self._job(step, turn, routed, cwd, log, writes)
             job = job.with_instructions(instructions_for(self._spec, writes))
             if writes or step.task:
-                with with_shell(context, job, step.packages) as job:
+                with (
+                    with_services(context, job, step.packages, turn.number) as job,
+                    with_shell(context, job, step.packages) as job,
+                ):
                     return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step), writes)
             return run_with_fallbacks(worker, job, routed.models, config.fallback_cooldown)
 
@@ -188,7 +193,11 @@ class TurnRunner:
             runners=list(dict.fromkeys(runner for command in commands for runner in runner_of(command))),
             installers=list(dict.fromkeys(installers if step.packages or step.checks else usual_installers())),
             caches=list(dict.fromkeys(folder for package in step.packages for folder in package.caches)),
-            readable=[run_dir(self._spec.id) / ("logs" if writes else "diffs"), *map(Path, self._spec.attachments)],
+            readable=[
+                run_dir(self._spec.id) / ("logs" if writes else "diffs"),
+                screenshots_dir(self._spec.id),
+                *map(Path, self._spec.attachments),
+            ],
             unwritable=[shared / name for name in ("refs", "packed-refs", "logs")],
             rules=self._spec.roles[step.part].permission,
             code_tools=self._spec.roles[step.part].code_tools,

@@ -5,6 +5,7 @@ from typing import Literal
 from omc.core.record import Record
 from omc.toolchains.model import Package
 from omc.toolchains.recipes.model import Recipe
+from omc.toolchains.services.model import Service
 
 
 class TestFile(Record):
@@ -38,6 +39,9 @@ class ChangeAnalysis(Record):
     packages_at_start: tuple[Package, ...] = ()
     recipes: tuple[Recipe, ...] = ()
     """What the base says about its setup and checks. Empty if there is only the toolchains' guess."""
+    dev_servers: tuple[Service, ...] = ()
+    """Those that were detected around the run's folder and the changed files."""
+    dev_servers_at_start: tuple[Service, ...] = ()
     test_files: tuple[TestFile, ...] = ()
     dropped_by: dict[str, str] = {}
     """A runner's file, and a test file that it no longer names."""

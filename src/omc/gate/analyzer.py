@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from omc import toolchains
+from omc.config.schema import Config
 from omc.core import debug
 from omc.gate.analysis import ChangeAnalysis, TestFile
+from omc.gate.services.naming import dev_servers
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, exact_pattern
 from omc.toolchains.base import MixedFile
@@ -16,6 +18,7 @@ from omc.toolchains.inline_tests import InlineTestFinder
 from omc.toolchains.mixed_files import may_hold_product_and_tests, mixed_file
 from omc.toolchains.model import Check, CheckInputs
 from omc.toolchains.recipes.sources import has_test_files, read_recipes
+from omc.toolchains.services.configured import service_folders
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import Classify, classifier
 from omc.toolchains.workspaces import ANY_FILE
@@ -26,12 +29,12 @@ Edits = dict[str, Entry | None]
 
 @dataclass(frozen=True)
 class ChangeAnalyzer:
-    """Compares commits with the run's base. `start` is the run's folder, and `test_paths` are the user's patterns."""
+    """Compares commits with the run's base. `start` is the run's folder."""
 
     git: Git
     base: CommitTree
     start: str
-    test_paths: Sequence[str]
+    config: Config
     goal: str
 
     def analyze(
@@ -45,7 +48,11 @@ class ChangeAnalyzer:
         tree = self.base if commit == self.base.commit else CommitTree(self.git, commit)
         changes = self.git.changes(self.base.commit, commit)
         # A package stays in view for as long as one of its checks is in the run.
-        folders = [*planned, *(check.cwd for check in checks if check.origin == "detected")]
+        folders = [
+            *planned,
+            *service_folders(self.config),
+            *(check.cwd for check in checks if check.origin == "detected"),
+        ]
         touched = [*changes, *(posixpath.join(folder, ANY_FILE) for folder in folders)]
         at_start = toolchains.detect(self.base, self.start, touched)
         packages = tuple(toolchains.detect(tree, self.start, touched))
@@ -57,7 +64,7 @@ class ChangeAnalyzer:
             return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start), recipes=recipes)
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         used = check_inputs(self.base, all_checks, self.goal)
-        classify = classifier(self.base, used, [*self.test_paths, *map(exact_pattern, known_tests)])
+        classify = classifier(self.base, used, [*self.config.test_paths, *map(exact_pattern, known_tests)])
         files, edits = self._test_files(tree, changes, all_checks, classify)
         for file in files:
             debug.log("analysis", f"{file.path} changed, and counts as a {file.part} file")
@@ -71,6 +78,8 @@ class ChangeAnalyzer:
             packages=packages,
             packages_at_start=tuple(at_start),
             recipes=recipes,
+            dev_servers=dev_servers(self.config, tree, self.start, changes, packages),
+            dev_servers_at_start=dev_servers(self.config, self.base, self.start, changes, at_start),
             test_files=tuple(files),
             dropped_by=self._dropped(tree, files, classify),
             suspicious=dict(self._suspicious(tree, products, edits, used)),

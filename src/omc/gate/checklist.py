@@ -15,9 +15,11 @@ from omc.gate.assess import Assessment, assess, describe, failed_cases, failures
 from omc.gate.baseline import describe_start, known_tests
 from omc.gate.journal_steps import AnalyzeChange, RunCheck
 from omc.gate.recipe_trial import RecipeTrial
+from omc.gate.services.start import try_services
 from omc.gate.unusable_checks import refuse_if_unusable
 from omc.toolchains.model import Check, CheckResult, Package, TestSelection
 from omc.toolchains.recipes.choice import with_setup
+from omc.toolchains.services.model import Service
 
 Occasion = Literal["baseline", "measure", "check", "recheck", "original", "original again"]
 """Why checks are run. It is the name of their journal steps."""
@@ -37,6 +39,8 @@ class Checklist:
         self.excused = state.excused
         self.to_be_mended: set[Check] = set()
         """The checks that failed at the start, and that the reviewer says the goal asks to mend."""
+        self.dev_servers: tuple[Service, ...] = ()
+        self.began_empty = False
         self._dropped: set[Check] = set()
         self._needless_setups: set[str] = set()
         self._recipes = RecipeTrial(state, partial(self._run, "baseline", self._spec.base.commit))
@@ -44,10 +48,12 @@ class Checklist:
     def begin(self) -> Flow[None]:
         """Runs the checks on the start snapshot, and tells the user which have to pass. Raises Refused."""
         analysis = yield from self.analyze(self._spec.base.commit)
+        self.began_empty = analysis.is_empty
         if not self.checks and not self._spec.subject:
             self._state.say("warning", NO_CHECK)
         # A host's model is at work already, and in the user's own checkout the checks may well run.
         if not (self._spec.subject or self._began_in_host or self._spec.follow_up):
+            yield from try_services(self._state, self.packages, analysis.is_empty)
             for check, start in self.starts.items():
                 if not analysis.is_empty and check.origin != "plan":
                     refuse_if_unusable(self._spec, check, start, self.packages)
@@ -66,6 +72,7 @@ class Checklist:
         )
         analysis = yield from self._recipes.settle((yield from do(step)))
         self.packages = with_setup(analysis.packages, self._spec.config.setup)
+        self.dev_servers = self.dev_servers if packages_only else analysis.dev_servers
         existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
             at_start = _checks_of(analysis.packages_at_start)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from omc.engine.pages import PageReport
 from omc.engine.result import Proof, ReviewReport
 
 
@@ -49,6 +50,7 @@ class Findings:
     concerns: Sequence[Concern] = ()
     for_reviewer: str = ""
     """Markdown for the reviewer's brief, under a `#` heading. It does not hold the work up."""
+    pages: Sequence[PageReport] = ()
     proof: Proof | None = None
     why_unproven: str = ""
     """Set by the proof step if it found no witness."""

@@ -20,13 +20,13 @@ TEST_AFFIX = re.compile(r"^tests?[_.-]|[_.-](tests?|spec)$|Tests?$")
 def refuse_if_unusable(spec: Spec, check: Check, start: CheckResult, packages: Iterable[Package]) -> None:
     """Raises Refused if the check could not run at the start, and nothing suggests that the task will change that."""
     if start.setup_failed:
-        if not _names_any(spec.goal, _names_of_setup(start.setup_failed, packages)):
+        if not names_any(spec.goal, _names_of_setup(start.setup_failed, packages)):
             raise Refused(
                 f"`{start.setup_failed}` fails in a fresh checkout:\n{start.setup_output}\n"
                 "Mend that, or name the right commands under `setup` in .omc/config.jsonc ([] runs none). "
                 "If the task is to mend it, name that command or its manifest in the task."
             )
-    elif start.not_found and not _names_any(spec.goal, _names_of_missing(start.not_found, check)):
+    elif start.not_found and not names_any(spec.goal, _names_of_missing(start.not_found, check)):
         raise Refused(
             f"The check `{check.label}` cannot run: {describe(start)}. Install it, or give another with --check. "
             "If git ignores the file, list it in .worktreeinclude. If the task is to create it, name it in the task."
@@ -49,5 +49,5 @@ def _names_of_missing(missing: str, check: Check) -> list[str]:
     return names
 
 
-def _names_any(goal: str, names: Iterable[str]) -> bool:
+def names_any(goal: str, names: Iterable[str]) -> bool:
     return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", goal, re.I | re.A) for name in names if name)

@@ -111,6 +111,7 @@ class Verdict:
             test_changes=tuple(self.test_changes),
             review=self.review,
             proof=self.proof,
+            pages=tuple(page for found in self.findings for page in found.pages),
         )
 
 

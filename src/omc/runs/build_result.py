@@ -46,6 +46,7 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "summaries": earlier.summaries if outcome.status == "running" else tuple(state.summaries),
             "replies": tuple(map(_safe, state.steering)),
             "proof": evidence and evidence.proof and _masked_proof(evidence.proof),
+            "pages": evidence.pages if evidence else (),
             "tasks": tuple(state.tasks.values()),
             "denials": tuple(state.denials),
             "notes": tuple(map(_safe, [*state.notes, *_notes_on_unused_options(state)])),

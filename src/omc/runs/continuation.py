@@ -36,13 +36,15 @@ def inherit(earlier: Spec, spec: Spec) -> Spec:
     context = RunContext(earlier.model_copy(update={"place": spec.place}))  # its own checkout may be gone
     work = delivered_work(context, store.stored_result(earlier.id))
     protect = list(dict.fromkeys([*earlier.config.protect, *spec.config.protect]))
+    named = [page.label for page in store.stored_result(earlier.id).pages]
+    pages = list(dict.fromkeys([*earlier.config.pages, *named, *spec.config.pages]))
     inherited = _checks_given_by_flag(earlier, spec)
     return spec.model_copy(
         update={
             "origin": earlier.origin or earlier.id,
             "start": Snapshot(commit=work, tree=context.repository.tree_of(work)),
             "goal": f"{earlier.goal}\n\nThat is begun. Now: {spec.goal}",
-            "config": spec.config.model_copy(update={"protect": protect}),
+            "config": spec.config.model_copy(update={"protect": protect, "pages": pages}),
             "checks": (*inherited, *(spec.checks or ())) if inherited else spec.checks,
             "acceptance": tuple(dict.fromkeys([*earlier.acceptance, *spec.acceptance])),
             "allow_failing": tuple(dict.fromkeys([*earlier.allow_failing, *spec.allow_failing])),

@@ -12,12 +12,14 @@ from omc.git.snapshot import snapshot_tree
 from omc.project.place import Place, locate, prepare_history
 from omc.runs import continuation, workspace
 from omc.runs.job import Job, work_job
+from omc.runs.planned_services import PlannedService, planned_services
 from omc.runs.prepare import settings_for
 from omc.runs.request import RunRequest
 from omc.toolchains.model import Check, Package, Tree
 from omc.toolchains.recipes.choice import Choice, Findings, choose, with_setup
 from omc.toolchains.recipes.learned import kept_proposal, proposal_file
 from omc.toolchains.recipes.sources import read_recipes
+from omc.toolchains.services.configured import service_folders
 from omc.toolchains.table import toolchains_of
 
 NO_TASK = "(no task)"
@@ -49,6 +51,7 @@ class DryRun(Record):
     workflow: str
     setup: tuple[PlannedCommand, ...]
     checks: tuple[PlannedCommand, ...]
+    services: tuple[PlannedService, ...]
     kept_recipe: tuple[PlannedCommand, ...]
     """What an agent has worked out in an earlier run. It is used if no test runs otherwise."""
     tasks: tuple[PlannedTask, ...]
@@ -69,7 +72,8 @@ def dry_run(request: RunRequest) -> DryRun:
         files = snapshot_tree(git, "HEAD" if git.commit_id("HEAD") else None)
     tree = CommitTree(git, files)
     given = workspace.given_checks(request.checks, config, place, tree)
-    touched = [posixpath.join(folder, "_") for folder in (job.plan.folders if job.plan else ())]
+    folders = (*(job.plan.folders if job.plan else ()), *service_folders(config))
+    touched = [posixpath.join(folder, "_") for folder in folders]
     guessed = toolchains.detect(tree, place.start, touched)
     recipes = read_recipes(tree, place.start, touched, guessed)
     choice = choose(recipes, guessed, Findings(), only_setup=given is not None)
@@ -83,6 +87,7 @@ def dry_run(request: RunRequest) -> DryRun:
         workflow=job.workflow,
         setup=tuple(_setup(choice, config, tree)),
         checks=tuple(checks),
+        services=planned_services(config, tree, place.start),
         kept_recipe=tuple(_kept_recipe(place) if given is None else ()),
         tasks=tuple(_tasks(job, request)),
         done=tuple(job.plan.done) if job.plan else (),

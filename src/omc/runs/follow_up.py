@@ -82,6 +82,7 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
         messages_taken=tuple(sorted(state.messages_taken)),
         findings=tuple(findings),
         made_by_checks=tuple(sorted(state.made_by_checks)),
+        named_pages=tuple(state.named_pages),
         excused=tuple(sorted(state.excused.union(*(check.excused for check in earlier.checks)))),
     )
     if follow_up.repeats_workflow:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Literal, TypedDict
 
+from omc.config.services import PAGE, PAGE_RULE
 from omc.core.errors import UsageError
+from omc.core.text import one_line
 from omc.engine.spec import RemoteTasks
 
-FLAG_NAMES = {"checks": "check", "more_checks": "check", "start_from": "from"}
+FLAG_NAMES = {"checks": "check", "more_checks": "check", "start_from": "from", "pages": "page"}
 
 
 class SettingOverrides(TypedDict, total=False):
@@ -18,6 +20,7 @@ class SettingOverrides(TypedDict, total=False):
     reviewer: str | None
     routing: str | None
     permissions: str | None
+    pages: Sequence[str]
     require_proof: bool | None
     max_iterations: int | str | None
     max_cost: float | str | None
@@ -47,6 +50,7 @@ class RunRequest:
     protect: Sequence[str] = ()
     allow_failing: Sequence[str] = ()
     require_proof: bool | None = None
+    pages: Sequence[str] = ()
     evaluator: str | None = None
     minimize: bool | None = None
 
@@ -80,12 +84,14 @@ class RunRequest:
     """The run whose cost limit also covers this one."""
 
     def __post_init__(self) -> None:
-        for name in ("checks", "more_checks", "protect", "allow_failing"):
+        for name in ("checks", "more_checks", "protect", "allow_failing", "pages"):
             object.__setattr__(self, name, _as_tuple(name, getattr(self, name)))
+        if wrong := [page for page in self.pages if not PAGE.fullmatch(page)]:
+            raise UsageError(f"--page {PAGE_RULE}, but is {one_line(wrong[0], 60)!r}.")
 
     @property
     def overrides(self) -> SettingOverrides:
-        return SettingOverrides(
+        overrides = SettingOverrides(
             worker=self.worker,
             reviewer=self.reviewer,
             routing=self.routing,
@@ -95,6 +101,9 @@ class RunRequest:
             max_cost=self.max_cost,
             max_time=self.max_time,
         )
+        if self.pages:
+            overrides["pages"] = list(self.pages)
+        return overrides
 
 
 @dataclass(frozen=True, kw_only=True)

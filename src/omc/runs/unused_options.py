@@ -78,7 +78,7 @@ def _unused(request: RunRequest, stages: Sequence[str]) -> dict[str, str]:
         if request.permissions != "read-only":
             unused["permissions"] = "its agents only read"
     if not has_gate:
-        unused |= dict.fromkeys(("protect", "allow_failing", "require_proof"), "it judges no code")
+        unused |= dict.fromkeys(("protect", "allow_failing", "require_proof", "pages"), "it judges no code")
     if not (has_gate or "ralplan" in stages):  # ralplan tells its planner the checks, and its critic is a reviewer
         unused |= dict.fromkeys(("checks", "more_checks", "reviewer"), "it judges no code")
     if not (writes_code or "ralplan" in stages):

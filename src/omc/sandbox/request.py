@@ -38,6 +38,8 @@ class Request:
     writable: Sequence[Path] = ()
     secret_files: Sequence[Path] = ()
     """Files and folders in the user's checkout that git does not track and that look secret."""
+    not_secret: Set[str] = frozenset()
+    """Variables that omc has set, and that it gets even if they look secret."""
     shown: Sequence[Path] = ()
     """More folders that it may read, even in omc's state."""
     hidden: Sequence[Path] = ()

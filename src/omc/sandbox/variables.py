@@ -27,7 +27,7 @@ def withheld(request: Request) -> Iterator[str]:
     known = {*CREDENTIAL_VARIABLES, *AGENT_SETTINGS, *(["ANTHROPIC_BASE_URL"] if "OMC_PROXY" in request.env else [])}
     for name, value in request.env.items():
         is_passed = name in needed or any(fnmatchcase(name, glob) for glob in request.settings.pass_env)
-        if not is_passed and (name in known or is_secret_variable(name, value)):
+        if not (is_passed or name in request.not_secret) and (name in known or is_secret_variable(name, value)):
             yield name
 
 

@@ -17,6 +17,7 @@ from omc.engine.steps import AskAgent, Flow, Work, do
 from omc.plans.plan import Plan
 from omc.turns import brief_parts
 from omc.turns.disputes import DISPUTE, take_disputes
+from omc.turns.named_pages import PAGE_TAG, take_named_pages
 
 MAX_CRASHES = 3
 MAX_SUMMARY_LENGTH = 6000
@@ -96,7 +97,8 @@ def _take_authors_words(state: RunState, step: AskAgent, text: str) -> None:
     """Keeps what an author said for the report, and its disputes for the reviewer."""
     state.authors_packages = step.packages
     take_disputes(state, text)
-    said = BLOCKED.sub("", DISPUTE.sub("", text)).strip()
+    take_named_pages(state, text)
+    said = BLOCKED.sub("", DISPUTE.sub("", PAGE_TAG.sub(r"\1", text))).strip()
     if said and not state.spec.research:
         summary = AuthorSummary(text=clip(said, MAX_SUMMARY_LENGTH), iteration=step.iteration, task=step.task)
         state.summaries.append(summary)

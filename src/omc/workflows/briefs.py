@@ -7,6 +7,7 @@ from omc.engine.spec import Research
 from omc.engine.state import RunState
 from omc.gate import start_failures
 from omc.gate.checklist import Checklist
+from omc.gate.services.wording import about_services
 from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Check
 from omc.turns.brief_parts import BLOCKED_INSTRUCTION, background, bullets, paragraphs, section
@@ -49,6 +50,7 @@ def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str
         )
         if task
         else "",
+        about_services(state, checklist.dev_servers, checklist.began_empty),
         section("How the work is judged", paragraphs(*gate)),
         feedback or BLOCKED_INSTRUCTION,
     )
@@ -108,6 +110,7 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
             "From tasks that have landed",
             bullets(f"{name}: {clip(text, 1500)}" for name, text in learned.items() if text),
         ),
+        about_services(state, (), may_create_one=False),
         section(f"Your task: {task.id}", paragraphs(task.description, *terms)),
         feedback or BLOCKED_INSTRUCTION,
     )

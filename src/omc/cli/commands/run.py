@@ -55,6 +55,7 @@ gate_options = together(
         flag_value="*",
         help="Excuse a test that fails at the start; without a name, all that do.",
     ),
+    click.option("--page", "pages", metavar="PATH", multiple=True, help="A page to load before and after. Repeatable."),
     click.option("--require-proof", is_flag=True, default=None, help="Exit with 4 if the run is only reviewed."),
     click.option("--worker", metavar="NAME", help="The agent that does the work (default claude)."),
     click.option("--reviewer", metavar="NAME", help="The agent that reviews it."),

@@ -59,7 +59,8 @@ class Machine:
         in_home = (*needs.settings_files, *VERSION_FILES, *VERSIONS_IN_HOME)
         files = [_version_of(needs.location(name, self._env)) for name in in_home]
         workspace = str(self._context.spec.place.workspace)
-        return digest_of(workspace, settings, sandbox.describe(settings), variables, files, self._included())
+        services = self._context.spec.config.services
+        return digest_of(workspace, settings, sandbox.describe(settings), variables, files, self._included(), services)
 
     def _included(self) -> Stamps:
         stamps: Stamps = {}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from omc.engine.steps import Flow
 from omc.gate.findings import Findings
-from omc.gate.pipeline import added_keys, checks, hints, proof, protected_files, review, syntax, test_guard
+from omc.gate.pipeline import added_keys, checks, hints, pages, proof, protected_files, review, syntax, test_guard
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 
@@ -35,6 +35,7 @@ GATE_STEPS = [
     GateStep("added keys", added_keys.run),  # before the guard, since only a file's first few reasons are shown
     GateStep("test guard", test_guard.run),
     GateStep("hints", hints.run),
+    GateStep("pages", pages.run),
     GateStep("proof", proof.run),
     GateStep("review", review.run, reports_itself=True),  # after every step that has concerns, since it decides on them
     GateStep("proof after review", proof.run_after_review),

@@ -1,0 +1,1 @@
+"""Starts and stops services in a checkout, and loads their pages."""

@@ -1,0 +1,149 @@
+"""Gate step: the services have to start, and none of their pages may be worse than before the change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from omc.core.text import code_span, count, one_line, some
+from omc.engine.pages import PageLoad, PageReport
+from omc.engine.steps import Flow
+from omc.gate.concerned_servers import MAX_DETECTED, concerned
+from omc.gate.findings import Findings
+from omc.gate.services import wording
+from omc.gate.services.comparison import LACKS_A_SERVER, problems
+from omc.gate.services.journal_steps import Visit
+from omc.gate.services.naming import with_pages
+from omc.gate.services.start import visit
+from omc.gate.submission import Submission
+from omc.gate.verdict import Verdict
+from omc.toolchains.services.configured import configured_services
+from omc.toolchains.services.model import Service
+
+FIRST_TRY_SECONDS = 30
+"""How long a detected server gets on the start code. One that needs longer is left out."""
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    """The code before the change, or a result that was approved before a follow-up."""
+
+    services: Sequence[Service]
+    visit: Visit
+
+    def ran(self, name: str) -> bool:
+        return any(service.name == name and not self.visit.failure_of(service) for service in self.services)
+
+    def failed(self, name: str) -> bool:
+        return any(failure.service == name for failure in self.visit.failures)
+
+
+def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
+    state = submission.state
+    services = _services(submission) if submission.scope == "goal" and submission.analysis.changes else []
+    if not services:
+        return Findings()
+    earlier = yield from _visit_earlier_code(submission, services)
+    services = [service for service in services if not _hangs_anyway(submission, service, earlier[0])]
+    if not services:
+        return Findings()
+    now = yield from _visit_result(submission, services)
+    if now.why_no_browser:
+        state.note(f"Pages were loaded over plain HTTP, with no scripts and no screenshots. {now.why_no_browser}")
+
+    by_name = {service.name: service for service in services}
+    broken = [failure for failure in now.failures if _has_to_start(by_name[failure.service], now, earlier)]
+    reports = [_report(page, by_name[page.service], now, earlier) for page in now.pages]
+    if broken:
+        return Findings(wording.objection_to_failures(broken), pages=reports)
+    for failure in now.failures:
+        last_line = one_line(failure.output.rpartition("\n")[2], 200)
+        state.note(f"{failure.summary}, so its pages were not loaded. {last_line}".strip())
+    if any(report.problems for report in reports):
+        return Findings(wording.objection_to_pages(reports, now), pages=reports)
+    if reports:
+        state.say("passed", f"Pages: {count(len(reports), 'page')} loaded, and none has become worse")
+    return Findings(for_reviewer=wording.for_reviewer(reports, now.failures), pages=reports)
+
+
+def _services(submission: Submission) -> list[Service]:
+    """The configured services, and the detected ones that the change concerns, with all their pages."""
+    state, analysis = submission.state, submission.analysis
+    named = [*state.spec.config.pages, *state.named_pages]
+    detected = concerned(analysis.dev_servers, analysis.changes, analysis.packages)
+    if named:
+        wanted = [each for each in analysis.dev_servers if any(name.startswith(f"{each.name}:") for name in named)]
+        detected += [each for each in wanted if each not in detected]
+        detected = detected or list(analysis.dev_servers[:MAX_DETECTED])
+    services, unknown = with_pages([*configured_services(state.spec.config), *detected], named)
+    if unknown:
+        state.note(f"Not loaded, since no web service of this run has them: {some(map(code_span, unknown))}.")
+    return services
+
+
+def _visit_earlier_code(submission: Submission, services: Sequence[Service]) -> Flow[list[_Earlier]]:
+    """The start code comes first."""
+    state, checklist = submission.state, submission.checklist
+    versions = {submission.baseline.snapshot.commit: submission.analysis.dev_servers_at_start}
+    approved = state.spec.follow_up and state.spec.follow_up.approved
+    if approved and approved not in versions:
+        analysis = yield from checklist.analyze_since(state.spec.base.commit, approved, checklist.checks)
+        versions[approved] = analysis.dev_servers
+    earlier = []
+    for commit, detected in versions.items():
+        then = list(_as_they_were(services, detected))
+        found = Visit()
+        if any(service.pages for service in then):
+            found = yield from visit(state, commit, checklist.packages, then)
+        earlier.append(_Earlier(then, found))
+    return earlier
+
+
+def _as_they_were(services: Sequence[Service], detected_then: Sequence[Service]) -> Iterator[Service]:
+    old = {service.name: service for service in detected_then}
+    for service in services:
+        if not service.guessed_from:
+            yield service
+        elif service.name in old:
+            yield old[service.name].model_copy(update={"pages": service.pages, "ready_timeout": FIRST_TRY_SECONDS})
+
+
+def _hangs_anyway(submission: Submission, service: Service, start: _Earlier) -> bool:
+    """Whether it is a detected server that never got ready on the start code, and so is not waited for again."""
+    failure = start.visit.failure_of(service)
+    if not (service.guessed_from and failure and failure.timed_out):
+        return False
+    submission.state.note(f"{failure.summary} on the start code, so its pages were not loaded.")
+    return True
+
+
+def _visit_result(submission: Submission, services: Sequence[Service]) -> Flow[Visit]:
+    """Halts for as long as a service is down that the user runs, since the author cannot mend that."""
+    state = submission.state
+    while True:
+        now = yield from visit(state, submission.snapshot.commit, submission.checklist.packages, services)
+        down = [failure for failure in now.failures if not failure.command]
+        if not down:
+            return now
+        yield from state.halt("blocked", f"{down[0].summary}. Start it, and resume.")
+
+
+def _has_to_start(service: Service, now: Visit, earlier: Sequence[_Earlier]) -> bool:
+    """A detected server has to if it did before, or if the change brings it and it crashes by its own fault."""
+    failure = now.failure_of(service)
+    if not (failure and service.guessed_from):
+        return True
+    if LACKS_A_SERVER.search(failure.output):
+        return False
+    if any(each.ran(service.name) for each in earlier):
+        return True
+    return not (failure.timed_out or failure.lacks_program or any(each.failed(service.name) for each in earlier))
+
+
+def _report(page: PageLoad, service: Service, now: Visit, earlier: Sequence[_Earlier]) -> PageReport:
+    may_lack_a_server = bool(service.guessed_from and LACKS_A_SERVER.search(now.outputs.get(service.name, "")))
+    found: list[str] = []
+    for each in earlier:
+        # What a detected server's pages did is unknown if it failed to start, so nothing counts as new.
+        if not (service.guessed_from and each.failed(service.name)):
+            found += problems(page, each.visit if each.ran(service.name) else None, may_lack_a_server)
+    loads = [load for each in earlier if (load := each.visit.page(page.service, page.path))]
+    return PageReport(before=loads[-1] if loads else None, after=page, problems=tuple(dict.fromkeys(found)))

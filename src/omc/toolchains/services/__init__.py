@@ -1,0 +1,1 @@
+"""A project's services: those that its settings name, and the dev servers that its files show."""
