@@ -9,13 +9,20 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
-from agent_programs import AGENTS, role_of
+from agent_programs import AGENTS, DEEP, role_of
 from sandbox_rig import probe_script, use_backend, working
 from support import CALC, CHECK, FIXED, write
 
 from omc.testing import Call, Say, ScriptedModel
 
 pytestmark = pytest.mark.agent
+WORKERS = AGENTS | {DEEP.name: DEEP}
+CHECK_TOOLS = {
+    "claude": "mcp__gate__run_checks",
+    "codex": "mcp__gate.run_checks",
+    "opencode": "gate_run_checks",
+    "deepagents": "run_checks",
+}
 PYTHON = shlex.quote(sys.executable)
 LOGIN_FILES = (
     *(".ssh/id_ed25519", ".aws/credentials", ".claude/.credentials.json", ".codex/decoy.json"),
@@ -61,7 +68,7 @@ def play(world, home, name, moves, *flags, **options):
         return move(request) if callable(move) else move
 
     with ScriptedModel(script) as model:
-        AGENTS[name].set_up(home, model.url)
+        WORKERS[name].set_up(home, model.url)
         world.settings.setdefault("sandbox", {})
         world.script()
         run = world.run("--worker", name, "--reviewer", "scripted", "--max-iterations", 1, *flags, **options)
@@ -81,11 +88,13 @@ def case(name, backend, *marks):
     [
         case("claude", "bubblewrap", pytest.mark.smoke),
         case("claude", "Landlock"),
+        *(case(name, "bubblewrap") for name in ("codex", "gemini", "opencode", "deepagents")),
+        case("opencode", "Landlock"),
     ],
 )
 def test_an_author_reaches_servers_and_no_credentials_and_all_ends_with_its_turn(world, home, service, name, backend):
     use_backend(backend, home)
-    agent, port = AGENTS[name], free_port()
+    agent, port = WORKERS[name], free_port()
     write(home, dict.fromkeys(LOGIN_FILES, '{"decoy": "DECOY"}'))
     os.environ["DEPLOY_TOKEN"] = "DECOY-token-0123456789"
     git_dir = shlex.quote(str(world.root / ".git"))
@@ -111,10 +120,13 @@ def test_an_author_reaches_servers_and_no_credentials_and_all_ends_with_its_turn
     world.write({".env": "KEY=DECOY"})
     before = world.users_view()
     start = f'touch "$TMPDIR/earlier"; {PYTHON} -S -m http.server -b 127.0.0.1 {port} &'
-    moves = [agent.shell(start), fix(agent), agent.shell("source probes.txt > found.txt")]
+    run_checks = Call(CHECK_TOOLS[name], {}) if name in CHECK_TOOLS else agent.shell("run_checks")
+    moves = [agent.shell(start), run_checks, fix(agent), run_checks, agent.shell("source probes.txt > found.txt")]
     run, requests = play(world, home, name, moves, *CHECK)
     assert run["status"] == "verified", run.err + requests[-1].text[-3000:]
     assert working(world.file_in(run, "found.txt")) == set(allowed)
+    assert "AssertionError" in requests[2].text and "passes: exit 0" not in requests[3].text
+    assert "passes: exit 0" in requests[4].text
     assert run["changed_files"] == ["calc.py", "found.txt", "new.txt", "old.txt"]
     assert "Own" in world.git("log", "--format=%s", run["checked_commit"]).splitlines()
     assert world.users_view() == before

@@ -10,13 +10,19 @@ from select import select
 
 
 @contextmanager
+def short_address(path: Path) -> Iterator[str]:
+    """Yields another name of the path, through a link, since an address has room for about 100 bytes."""
+    with tempfile.TemporaryDirectory(prefix="omc-", dir="/tmp") as short:
+        Path(short, "link").symlink_to(path.parent)
+        yield f"{short}/link/{path.name}"
+
+
+@contextmanager
 def listening(path: Path) -> Iterator[socket.socket]:
     """Yields a socket that listens at the path. A client reaches a long one by changing into its folder first."""
     with socket.socket(socket.AF_UNIX) as listener:
-        # An address has room for about 100 bytes, so the folder is reached through a short link.
-        with tempfile.TemporaryDirectory(prefix="omc-", dir="/tmp") as short:
-            Path(short, "link").symlink_to(path.parent)
-            listener.bind(f"{short}/link/{path.name}")
+        with short_address(path) as address:
+            listener.bind(address)
         listener.listen()
         try:
             yield listener

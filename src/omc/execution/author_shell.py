@@ -26,6 +26,7 @@ def with_shell(context: RunContext, job: Job, packages: Sequence[Package]) -> It
         yield job
         return
     git = context.repository if is_in_place else Checkout(context.repository, job.cwd.name).git
+    run_dir(context.spec.id).mkdir(parents=True, exist_ok=True)  # a machine of a fleet has none yet
     folder = Path(tempfile.mkdtemp(prefix="turn-", dir=run_dir(context.spec.id))).resolve()
     command = ProjectCommand(context, "", job.cwd, "", packages, job.env, writable=[folder / "git"])
     request = replace(

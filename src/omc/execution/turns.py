@@ -17,6 +17,7 @@ from omc.core.record import Record
 from omc.core.redact import Masker, redact
 from omc.engine.spec import Spec
 from omc.engine.steps import AskAgent
+from omc.execution.author_checks import with_check_tool
 from omc.execution.author_shell import with_shell
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
@@ -125,6 +126,7 @@ class TurnRunner:
             if writes or step.task:
                 with (
                     with_services(context, job, step.packages, turn.number) as job,
+                    with_check_tool(context, job, step, turn.number) as job,
                     with_shell(context, job, step.packages) as job,
                 ):
                     return self._run_with_messages(worker, job, routed, Inbox(self._spec.id, step), writes)

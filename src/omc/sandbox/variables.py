@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
+from omc.config.sandbox import Sandbox
 from omc.core.redact import is_secret_variable
 from omc.sandbox import registries
 from omc.sandbox.home import CREDENTIAL_VARIABLES
@@ -26,9 +27,13 @@ def withheld(request: Request) -> Iterator[str]:
     # The address of omc's own proxy holds its token.
     known = {*CREDENTIAL_VARIABLES, *AGENT_SETTINGS, *(["ANTHROPIC_BASE_URL"] if "OMC_PROXY" in request.env else [])}
     for name, value in request.env.items():
-        is_passed = name in needed or any(fnmatchcase(name, glob) for glob in request.settings.pass_env)
-        if not (is_passed or name in request.not_secret) and (name in known or is_secret_variable(name, value)):
+        is_let_through = name in needed or name in request.not_secret or is_passed(name, request.settings)
+        if not is_let_through and (name in known or is_secret_variable(name, value)):
             yield name
+
+
+def is_passed(name: str, settings: Sandbox) -> bool:
+    return any(fnmatchcase(name, glob) for glob in settings.pass_env)
 
 
 def without_secrets(request: Request) -> dict[str, str]:

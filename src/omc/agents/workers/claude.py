@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from omc.agents.workers import claude_access, claude_context, claude_gateway, claude_login, claude_shell
+from omc.agents.workers import check_tool, claude_access, claude_context, claude_gateway, claude_login, claude_shell
 from omc.agents.workers.answers import cleaned
 from omc.agents.workers.claude_stream import ClaudeTurn
 from omc.agents.workers.contract import Job, Payer, Reply
@@ -73,7 +73,8 @@ class ClaudeWorker:
         began = time.time()
         with (
             sandboxed_shell(claude_shell.fitted(job, self._workspace)) as (env, turn.shell),
-            claude_access.granted(job, self._workspace, turn.shell) as granted,
+            check_tool.offered(job) as tool,
+            claude_access.granted(job, self._workspace, turn.shell, tool) as granted,
             claude_gateway.relayed(job, *granted, self.is_logged_in) as (flags, variables),
             claude_context.prompt_flags(job) as prompt_flags,
         ):

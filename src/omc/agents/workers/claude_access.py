@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents import rules
-from omc.agents.workers import claude_context, claude_shell, claude_tools
+from omc.agents.workers import check_tool, claude_context, claude_shell, claude_tools
+from omc.agents.workers.check_tool import CheckTool
 from omc.agents.workers.contract import Job
 from omc.agents.workers.shell import describe_shell
 from omc.config.claude_rules import Restrictions, restrictions_for
@@ -45,7 +46,9 @@ def describe(level: Level, sandbox: Sandbox, workspace: Path) -> str:
 
 
 @contextmanager
-def granted(job: Job, workspace: Path, shell: Shell | None) -> Iterator[tuple[list[str], dict[str, str]]]:
+def granted(
+    job: Job, workspace: Path, shell: Shell | None, tool: CheckTool | None
+) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Yields the flags and variables that hold a turn to its level, and to the rules in the user's `workspace`."""
     restrictions = restrictions_for(job.cwd, job.user_checkouts(workspace), job.level != "read-only")
     # omc's own plugin is for conversations with a person, and its server takes a second to start.
@@ -89,6 +92,10 @@ def granted(job: Job, workspace: Path, shell: Shell | None) -> Iterator[tuple[li
         flags += [f"--tools={','.join(claude_tools.of_use(AUTHOR_TOOLS, job, restrictions))}"]
     settings |= claude_context.settings_for(job, workspace)
     claude_tools.add_to(claude_tools.within(job, restrictions), flags, variables, settings, allowed)
+    if tool:
+        allowed.append(f"mcp__{check_tool.SERVER}")
+        servers = {check_tool.SERVER: {**tool.server, "timeout": tool.milliseconds}}
+        flags.append(f"--mcp-config={json.dumps({'mcpServers': servers})}")
     settings["permissions"] = {
         "allow": allowed,
         "ask": restrictions.permissions["ask"],
@@ -112,7 +119,7 @@ def _sandbox_settings(job: Job, restrictions: Restrictions) -> dict[str, Any]:
         "failIfUnavailable": True,
         "autoAllowBashIfSandboxed": True,
         "allowUnsandboxedCommands": False,
-        # They need the network, and the gate's setup runs the same package manager outside any sandbox.
+        # They need the network and the registries' logins.
         "excludedCommands": [f"{command} *" for command in access.installers],
         "network": {
             "allowedDomains": access.sandbox.allowed_domains,

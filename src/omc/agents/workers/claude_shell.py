@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from omc.agents.workers.contract import Job
-from omc.agents.workers.shell import files_where, narrowed, without_shell
+from omc.agents.workers.shell import files_where, with_rules, without_shell
 from omc.config.claude_rules import PATH_RULE, restricted_files
 from omc.config.claude_settings import project_settings, settings_in, user_settings
 from omc.config.jsonc import value_at
-from omc.sandbox.shell import Shell, can_protect_files
+from omc.sandbox.shell import Shell
 
 MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 OWN_SANDBOX_SETTINGS = (
@@ -35,14 +35,12 @@ def fitted(job: Job, workspace: Path) -> Job:
     if user_chose_own_sandbox(checkouts):
         return without_shell(job)
     hidden, unwritable = (list(_denied_paths(tool, job.cwd, checkouts)) for tool in ("Read", "Edit"))
-    if not can_protect_files() and any(path.is_relative_to(job.cwd) for path in (*hidden, *unwritable)):
-        return without_shell(job)
     # Each command notes its last folder there. The rest of it is Claude Code's own.
     temporary = _temporary_folder(job)
     outputs, sockets = temporary / f"claude-{os.getuid()}", temporary / "cc-socks"
     for folder in (temporary, outputs, sockets):
         folder.mkdir(mode=0o700, exist_ok=True)
-    return narrowed(job, [*hidden, sockets], [*unwritable, outputs], [temporary])
+    return with_rules(job, [*hidden, sockets], [*unwritable, outputs], [temporary])
 
 
 def variables(job: Job, shell: Shell) -> dict[str, str]:

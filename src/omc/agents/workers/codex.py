@@ -12,10 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents.instructions import Instructions
-from omc.agents.workers import code_tools
+from omc.agents.workers import check_tool, code_tools, codex_shell
 from omc.agents.workers.codex_stream import MODEL_REFUSED, CodexTurn
 from omc.agents.workers.contract import Job, Payer, Reply, key_payer
-from omc.agents.workers.vendor import Launch, VendorWorker, forbidden_commands, forbids, gets_code_tools, skills_in
+from omc.agents.workers.shell import without_shell
+from omc.agents.workers.vendor import (
+    Connections,
+    Launch,
+    VendorWorker,
+    forbidden_commands,
+    forbids,
+    gets_code_tools,
+    skills_in,
+)
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core import programs
@@ -34,6 +43,8 @@ FEATURES_OFF_FOR_READERS = (
     "computer_use",
     "image_generation",
 )
+# Unless a server is required, the first request may go out without its tools.
+SERVER_SETTINGS = {"default_tools_approval_mode": "approve", "startup_timeout_sec": 60, "required": True}
 SYSTEM_FOLDER = Path("/etc/codex")
 OWN_CHOICE = ""
 """As a job's model, it leaves the choice to Codex and its settings."""
@@ -96,7 +107,22 @@ class CodexWorker(VendorWorker):
             return reply.model_copy(update={"detail": f"{reply.detail} {cure}"})
         return reply
 
+    def gets_shell(self, sandbox: Sandbox) -> bool:
+        """Not where settings give Codex a profile of permissions, which omc's would replace."""
+        layers = (
+            _settings_in(SYSTEM_FOLDER, "requirements.toml"),
+            _user_settings(),
+            _settings_in(self.workspace / ".codex"),
+        )
+        has_profile = any("permissions" in layer for layer in layers)
+        return super().gets_shell(sandbox) and codex_shell.can_hand_over() and not has_profile
+
+    def fitted(self, job: Job) -> Job:
+        return without_shell(job) if forbids(job, "edit") else job
+
     def describe(self, level: Level, sandbox: Sandbox) -> str:
+        if level == "workspace" and self.gets_shell(sandbox):
+            return super().describe(level, sandbox)
         return {
             "read-only": "a shell in Codex's read-only OS sandbox",
             "workspace": "edits in the worktree, and a shell in Codex's OS sandbox, which cannot commit or install",
@@ -109,7 +135,7 @@ class CodexWorker(VendorWorker):
     def instructions_to_send(self, job: Job) -> Instructions:
         return job.instructions.without(skills=skills_in(job, ".agents", ".codex"))
 
-    def launch(self, job: Job, folder: Path) -> Launch:
+    def launch(self, job: Job, folder: Path, given: Connections) -> Launch:
         if job.level != "read-only" and forbidden_commands(job):
             raise UsageError(f"Codex cannot keep the {job.role}'s rules for the shell. Give that role another worker.")
         if job.level != "read-only":
@@ -119,7 +145,10 @@ class CodexWorker(VendorWorker):
         settings["allow_login_shell"] = False
         variables = {} if job.env.get("SHLVL", "0") != "0" else {"SHLVL": "1"}
         flags = ["--json", "--skip-git-repo-check", f"--cd={folder}"]
-        flags += [f"--sandbox={_sandbox_mode(job)}"]
+        if given.shell:
+            flags += codex_shell.flags(job, given.shell, self.program())
+        else:
+            flags += [f"--sandbox={_sandbox_mode(job)}"]
         if model := self.native_model(job.model):
             flags += [f"--model={model}"]
         if job.instructions.paths_given and not (job.cwd / "AGENTS.override.md").exists():
@@ -134,13 +163,16 @@ class CodexWorker(VendorWorker):
             settings |= {f"mcp_servers.{name}.enabled": False for name in _user_settings().get("mcp_servers", ())}
             settings["project_doc_max_bytes"] = 0
             settings["agents.enabled"] = False  # newer models get `spawn_agent` whatever `multi_agent` says
-        elif job.level == "workspace":
+        elif job.level == "workspace" and not given.shell:
             writable = (*job.access.caches, *job.access.sandbox.allow_write)
             flags += [f"--add-dir={path}" for path in map(os.path.expanduser, writable) if os.path.isdir(path)]
         own = [_settings_in(root / ".codex") for root in job.user_checkouts(self.workspace)]
         # Our tools would get past its rules for files.
         if gets_code_tools(job) and not any("permissions" in each for each in (_user_settings(), *own)):
             settings |= _code_tools(job)
+        if tool := given.check_tool:
+            server = {**tool.server, **SERVER_SETTINGS, "tool_timeout_sec": tool.milliseconds // 1000}
+            settings |= {f"mcp_servers.{check_tool.SERVER}.{key}": value for key, value in server.items()}
         flags += [f"--config={key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
         # Otherwise a worktree inherits the trust that Codex has for the user's checkout.
         trust = "trusted" if job.loads_project else "untrusted"
@@ -212,8 +244,7 @@ def _code_tools(job: Job) -> dict[str, object]:
     """Returns the settings for omc's MCP server. They replace the one that `omc setup` may have added."""
     server = code_tools.server(job)
     fields = {f"env.{name}": value for name, value in server.pop("env").items()} | server
-    fields |= {"env_vars": list(job.env), "default_tools_approval_mode": "approve", "startup_timeout_sec": 60}
-    fields["required"] = True  # or the first request may go out without its tools
+    fields |= {"env_vars": list(job.env), **SERVER_SETTINGS}
     return {f"mcp_servers.{code_tools.SERVER}.{key}": value for key, value in fields.items()}
 
 

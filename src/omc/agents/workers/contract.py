@@ -63,6 +63,8 @@ class Access:
     """The role's permission rules. See agents/rules.py."""
     shell: ShellRequest | None = None
     """If set, the agent may run any command, provided that the worker sends it through shell.py's `sandboxed_shell`."""
+    run_checks: Callable[[Callable[[], bool]], str] | None = None
+    """Runs the gate's checks on the agent's files, until its argument says to stop. See check_tool.py."""
 
 
 @dataclass(frozen=True)

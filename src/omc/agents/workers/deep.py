@@ -9,7 +9,7 @@ from typing import Any
 from omc.agents.deep_models import FAMILIES, models_of, providers_with_a_key, recipient_of, require_deepagents
 from omc.agents.workers.contract import Job, Payer, key_payer
 from omc.agents.workers.turn import Turn
-from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands
+from omc.agents.workers.vendor import Connections, Launch, VendorWorker, allowed_commands
 from omc.config import keys
 from omc.core.errors import NotLoggedIn
 from omc.models.spending import Tokens, list_price
@@ -84,12 +84,14 @@ class DeepAgentsWorker(VendorWorker):
         provider, _, name = (self.native_model(model) or "").partition(":")
         return provider != "ollama" and list_price(name, Tokens(1)) is not None
 
-    def launch(self, job: Job, folder: Path) -> Launch:
+    def launch(self, job: Job, folder: Path, given: Connections) -> Launch:
         options = {
             "model": self.native_model(job.model),
             "root": str(job.cwd),
             "only_reads": job.level == "read-only",
-            "allowed_commands": allowed_commands(job) if job.level == "workspace" else None,
+            "allowed_commands": allowed_commands(job) if job.level == "workspace" and not given.shell else None,
+            "shell": given.shell and str(given.shell.program),
+            "check_tool": given.check_tool and str(given.check_tool.folder),
             "rules": job.access.rules,
             "readable": [str(path) for path in job.access.readable],
             "history": str(self.neutral_folder() / f"{job.conversation or uuid.uuid4()}.json"),

@@ -1,12 +1,15 @@
 """The program behind the Deep Agents worker. It runs one turn, and prints its events as lines of JSON."""
 
 import json
+import shlex
+import socket
 import sys
 from pathlib import Path
 from typing import Any
 
 from deepagents import create_deep_agent
 from deepagents.backends import FilesystemBackend, LocalShellBackend
+from deepagents.backends.protocol import ExecuteResponse
 from deepagents.middleware import FilesystemMiddleware
 from deepagents.profiles.provider import apply_provider_profile
 from langchain.chat_models import init_chat_model
@@ -18,13 +21,36 @@ from langchain_core.messages import (
     messages_from_dict,
     messages_to_dict,
 )
+from langchain_core.tools import BaseTool, StructuredTool
 
 from omc.agents.deep_backends import COMMAND_SECONDS, with_own_files
 from omc.agents.deep_limits import REFUSAL, Limits
 from omc.agents.deep_models import key_arguments
+from omc.agents.workers import check_server
+from omc.core import local_socket
 from omc.core.files import write_atomically
 from omc.core.redact import redact_json
 from omc.models.spending import langchain_tokens
+
+
+class _Backend(LocalShellBackend):
+    """The project's files, and commands that run through omc's shell if the turn has one."""
+
+    def __init__(self, root: str, shell: str | None) -> None:
+        super().__init__(root, timeout=COMMAND_SECONDS, inherit_env=True)
+        self._omc_shell = shell
+
+    def execute(self, command: str, *, timeout: int | None = None) -> ExecuteResponse:
+        handed_over = f"exec {shlex.join([self._omc_shell, '-c', command])}" if self._omc_shell else command
+        return super().execute(handed_over, timeout=timeout)
+
+
+def _check_tool(folder: str) -> BaseTool:
+    def run() -> str:
+        with socket.socket(socket.AF_UNIX) as connection, local_socket.short_address(Path(folder, "socket")) as address:
+            return check_server.ask(connection, address)
+
+    return StructuredTool.from_function(run, name=check_server.TOOL, description=check_server.DESCRIPTION)
 
 
 def _emit(kind: str, **fields: object) -> None:
@@ -54,7 +80,7 @@ def _run_turn(options: dict[str, Any], brief: str) -> None:
         HumanMessage(brief),
     ]
     folders = {f"{folder}/": FilesystemBackend(folder, virtual_mode=True) for folder in options["readable"]}
-    backend = with_own_files(LocalShellBackend(root, timeout=COMMAND_SECONDS, inherit_env=True), folders)
+    backend = with_own_files(_Backend(root, options["shell"]), folders)
     files = FilesystemMiddleware(backend=backend, human_message_token_limit_before_evict=None)
     limits = Limits(
         root,
@@ -66,7 +92,8 @@ def _run_turn(options: dict[str, Any], brief: str) -> None:
     )
     key = key_arguments(options["model"])
     model = init_chat_model(options["model"], **apply_provider_profile(options["model"], key))
-    agent = create_deep_agent(model=model, backend=backend, middleware=[files, limits])
+    tools = [_check_tool(options["check_tool"])] if options["check_tool"] else []
+    agent = create_deep_agent(model=model, tools=tools, backend=backend, middleware=[files, limits])
     seen: set[str | None] | None = None
     for state in agent.stream({"messages": list(messages)}, stream_mode="values"):
         if seen is not None:  # the first state holds only the messages that were passed in

@@ -12,10 +12,21 @@ from typing import Any
 import tomlkit
 
 from omc.agents.instructions import Instructions, follow_imports
+from omc.agents.workers import gemini_shell
 from omc.agents.workers.contract import Failure, Job, Payer, key_payer
+from omc.agents.workers.shell import with_shell_changed
 from omc.agents.workers.turn import Turn
-from omc.agents.workers.vendor import Launch, VendorWorker, allowed_commands, forbidden_commands, forbids, skills_in
+from omc.agents.workers.vendor import (
+    Connections,
+    Launch,
+    VendorWorker,
+    allowed_commands,
+    forbidden_commands,
+    forbids,
+    skills_in,
+)
 from omc.config import jsonc
+from omc.config.sandbox import Sandbox
 from omc.core.dotenv_files import read_dotenv
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file, write_atomically
@@ -37,6 +48,7 @@ WEB_TOOLS = ["web_fetch", "google_web_search"]
 SHELL = "run_shell_command"
 # An HTTP status comes back as the exit code, modulo 256.
 EXIT_CODES: dict[int, Failure] = {41: "login", 401 % 256: "login", 403 % 256: "login", 429 % 256: "rate_limit"}
+OWN_SANDBOX_SETTINGS = (("tools", "sandbox"), ("security", "toolSandboxing"))
 ACCOUNT_REFUSED = "IneligibleTierError"
 READER_SETTINGS = {
     "security": {"folderTrust": {"enabled": False}},
@@ -47,6 +59,8 @@ READER_SETTINGS = {
 
 class GeminiTurn(Turn):
     """Reads Gemini CLI's stream-json events."""
+
+    shell_tool = SHELL
 
     def __init__(self, *about: Any) -> None:
         super().__init__(*about)
@@ -104,6 +118,7 @@ class GeminiWorker(VendorWorker):
     lost_conversation = r"(?i)error resuming session|exceeds the maximum number of tokens"
     turn = GeminiTurn
     loses_piped_output = True
+    takes_servers = False
 
     def is_logged_in(self) -> bool:
         """Whether a way to sign in is set, which is saved once it has worked. The credential may be in a keychain."""
@@ -136,7 +151,19 @@ class GeminiWorker(VendorWorker):
             return job.instructions
         return job.instructions.without(_context_files(job), skills_in(job, ".agents", ".gemini"))
 
-    def launch(self, job: Job, folder: Path) -> Launch:
+    def gets_shell(self, sandbox: Sandbox) -> bool:
+        """Not where the user has switched on a sandbox of Gemini CLI's own, from which omc cannot be reached."""
+        own = os.environ.get("GEMINI_SANDBOX", "") not in ("", "0", "false")
+        with suppress(UsageError):  # which the turn reports
+            layers = [_settings_in(folder) for folder in (gemini_home(), self.workspace / ".gemini")]
+            own = own or any(jsonc.value_at(layer, path) for layer in layers for path in OWN_SANDBOX_SETTINGS)
+        return super().gets_shell(sandbox) and not own
+
+    def fitted(self, job: Job) -> Job:
+        assert job.access.shell
+        return with_shell_changed(job, functions=job.access.shell.functions + gemini_shell.FUNCTIONS)
+
+    def launch(self, job: Job, folder: Path, given: Connections) -> Launch:
         policy = tomlkit.dumps({"rule": [*_rules(job), *_project_rules(job.user_checkouts(self.workspace))]})
         policy_file = self.neutral_folder().with_name(f"gemini-{hashlib.sha256(policy.encode()).hexdigest()[:16]}.toml")
         write_atomically(policy_file, policy)
@@ -158,6 +185,8 @@ class GeminiWorker(VendorWorker):
         # Settings are read before --skip-trust takes effect, so without trust the project's are left out.
         trusted = job.level == "read-only" or job.access.trusts_project
         variables = {"GEMINI_CLI_TRUST_WORKSPACE": json.dumps(trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        if given.shell:
+            variables |= gemini_shell.variables(job, given.shell)
         return flags, {**_saved_variables(), **job.env, **variables}
 
 
@@ -180,10 +209,12 @@ def _rules(job: Job) -> list[dict[str, Any]]:
     for glob in forbidden_commands(job):
         pattern = re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".").replace("\\ ", " ")
         rules.append(rule(SHELL, "deny", 999, commandRegex=f'{pattern}[ "]'))
-    if job.level == "workspace":
+    if job.access.shell:
+        rules.append(rule([SHELL, "web_fetch"], "allow", 1, allowRedirection=True))
+    elif job.level == "workspace":
         rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
-        if not job.web:
-            rules.append(rule(WEB_TOOLS, "deny", 0))
+    if job.level == "workspace" and not job.web:
+        rules.append(rule(WEB_TOOLS, "deny", 0))
     return rules
 
 

@@ -6,6 +6,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ import pyjson5
 from filelock import FileLock
 
 from omc.agents.instructions import Instructions
-from omc.agents.workers import code_tools, opencode_rules
+from omc.agents.workers import check_tool, code_tools, opencode_rules
 from omc.agents.workers.contract import Job, Payer
+from omc.agents.workers.shell import files_where, with_rules
 from omc.agents.workers.turn import MAX_WAIT_SECONDS, Turn
 from omc.agents.workers.vendor import (
+    Connections,
     Launch,
     VendorWorker,
     allowed_commands,
@@ -39,6 +42,7 @@ WEB_TOOLS = ("webfetch", "websearch")
 class OpenCodeTurn(Turn):
     """Reads the events and the log of `opencode run`."""
 
+    shell_tool = "bash"
     _waiting: tuple[float, str] | None = None
 
     def should_stop(self) -> bool:
@@ -118,8 +122,23 @@ class OpenCodeWorker(VendorWorker):
             return job.instructions
         return job.instructions.without(_instruction_files(job), skills_in(job, ".agents", ".claude", ".opencode"))
 
-    def launch(self, job: Job, folder: Path) -> Launch:
-        settings = pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
+    def fitted(self, job: Job) -> Job:
+        checkouts = job.user_checkouts(self.workspace)
+        users = [_settings_in(_config_folder()), _given_settings(job)]
+        tables = [*map(opencode_rules.table_of, users), *opencode_rules.project_tables(checkouts)]
+
+        def denied(tool: str, roots: list[Path]) -> list[Path]:
+            searched = roots if opencode_rules.restricts(tables, tool) else []
+            return [
+                path
+                for root in searched
+                for path in files_where(partial(opencode_rules.denies, tables, tool, root), root)
+            ]
+
+        return with_rules(job, denied("read", [job.cwd, *checkouts]), denied("edit", [job.cwd]))
+
+    def launch(self, job: Job, folder: Path, given: Connections) -> Launch:
+        settings = _given_settings(job)
         settings |= {"snapshot": False, "share": "disabled", "autoupdate": False}
         settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
         checkouts = job.user_checkouts(self.workspace)
@@ -134,6 +153,11 @@ class OpenCodeWorker(VendorWorker):
             server = code_tools.server(job)
             local = {"type": "local", "command": [server["command"], *server["args"]], "environment": server["env"]}
             settings.setdefault("mcp", {})[code_tools.SERVER] = local
+        if given.shell:
+            settings["shell"] = str(given.shell.program)
+        if tool := given.check_tool:
+            server = {"type": "local", "command": tool.argv, "timeout": tool.milliseconds}
+            settings.setdefault("mcp", {})[check_tool.SERVER] = server
         variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
         if job.level == "read-only" or not job.access.trusts_project:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
@@ -167,6 +191,10 @@ class OpenCodeWorker(VendorWorker):
                 argv = [self.program(), "session", "list", "--max-count=1"]
                 if not job.supervisor.run(argv, cwd=folder, env=job.env, timeout=120, stdout=lambda _: None).code:
                     started.write_text(version)
+
+
+def _given_settings(job: Job) -> dict[str, Any]:
+    return dict(pyjson5.loads(job.env.get("OPENCODE_CONFIG_CONTENT") or "{}"))
 
 
 def _config_folder() -> Path:
@@ -212,6 +240,8 @@ def _permissions(job: Job) -> dict[str, Any]:
         if job.web:
             rules |= dict.fromkeys(WEB_TOOLS, "allow")
         rules["read"] = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
+    elif job.access.shell:
+        rules["bash"] = {"*": "allow"}
     elif job.level == "workspace":
         rules["bash"] = {"*": "deny"} | {f"{command} *": "allow" for command in allowed_commands(job)}
     if job.level != "full":

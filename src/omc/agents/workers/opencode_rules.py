@@ -3,6 +3,7 @@
 In OpenCode the last rule that matches decides, so the level's rules would otherwise lift them.
 """
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -44,6 +45,22 @@ def project_tables(checkouts: Sequence[Path]) -> list[Table]:
 def restricts(tables: Sequence[Table], *tools: str) -> bool:
     """Whether any of the tables denies, or asks about, one of these tools."""
     return any(decision != "allow" for table in tables for tool in tools for decision in table.get(tool, {}).values())
+
+
+def denies(tables: Sequence[Table], tool: str, root: Path, file: Path) -> bool:
+    """Whether, in any of the tables, the last rule of this tool that matches a file in `root` denies it."""
+    spellings = (str(file.relative_to(root)), str(file))
+    for table in tables:
+        rules = table.get(tool, {}).items()
+        said = [
+            decision
+            for pattern, decision in rules
+            if any(_matches(os.path.expanduser(pattern), each) for each in spellings)
+        ]
+        # A question about every file is about the tool, and starting a run has answered it.
+        if said[-1:] == ["deny"] or (said[-1:] == ["ask"] and said != [table[tool].get("*")]):
+            return True
+    return False
 
 
 def narrowed(

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from omc.agents.workers.contract import Job
 from omc.sandbox import backends
 from omc.sandbox.policy import without_folders
-from omc.sandbox.shell import Shell
+from omc.sandbox.shell import Shell, can_protect_files
 
 NOT_SEARCHED = (".git", "node_modules", ".venv")
 ANY_NAME = "\N{OBJECT REPLACEMENT CHARACTER}"
@@ -20,11 +21,11 @@ def describe_shell() -> str:
     return f"edits in the worktree, and any command in the OS sandbox ({backend and backend.name}), with the network"
 
 
-def narrowed(
-    job: Job, hidden: Sequence[Path] = (), unwritable: Sequence[Path] = (), writable: Sequence[Path] = ()
-) -> Job:
-    """The job with more rules for its shell."""
+def with_rules(job: Job, hidden: Sequence[Path], unwritable: Sequence[Path], writable: Sequence[Path] = ()) -> Job:
+    """The job with more rules for files in its shell, or with no shell if that could not keep them."""
     assert job.access.shell
+    if not can_protect_files() and any(path.is_relative_to(job.cwd) for path in (*hidden, *unwritable)):
+        return without_shell(job)
     old = job.access.shell.sandbox
     new = replace(
         old,
@@ -32,7 +33,12 @@ def narrowed(
         unwritable=[*old.unwritable, *unwritable],
         writable=[*old.writable, *writable],
     )
-    return replace(job, access=replace(job.access, shell=replace(job.access.shell, sandbox=new)))
+    return with_shell_changed(job, sandbox=new)
+
+
+def with_shell_changed(job: Job, **changes: Any) -> Job:
+    assert job.access.shell
+    return replace(job, access=replace(job.access, shell=replace(job.access.shell, **changes)))
 
 
 def without_shell(job: Job) -> Job:

@@ -4,21 +4,34 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from omc.agents.instructions import Instructions
 from omc.agents.workers.answers import whole_message
+from omc.agents.workers.check_tool import CheckTool, offered
 from omc.agents.workers.contract import Job, Payer, Reply
+from omc.agents.workers.shell import describe_shell, sandboxed_shell, without_shell
 from omc.agents.workers.turn import Turn, restart_conversation
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core.errors import NotLoggedIn, UsageError
 from omc.core.paths import state_dir
 from omc.models.spending import Tokens, list_price
+from omc.sandbox.shell import Shell, is_offered
 
 Launch = tuple[Sequence[str], Mapping[str, str]]
 """The program's arguments, and variables to add to its environment."""
+
+
+@dataclass(frozen=True)
+class Connections:
+    """What omc offers the program for one turn."""
+
+    shell: Shell | None = None
+    check_tool: CheckTool | None = None
 
 
 class VendorWorker(ABC):
@@ -36,6 +49,8 @@ class VendorWorker(ABC):
     turn: ClassVar[type[Turn]]
     loses_piped_output: ClassVar[bool] = False
     """Whether the program may exit before its last events have gone into a pipe."""
+    takes_servers: ClassVar[bool] = True
+    """Whether `launch` can add the check tool's MCP server for one turn. If not, the tool is a shell command."""
     note_for_readers: ClassVar[str] = (
         "The project is in {project}, not in your working directory. Give your tools full paths into it."
     )
@@ -57,8 +72,16 @@ class VendorWorker(ABC):
         """Returns the program's own name for a tier or a model. None leaves the choice to the program."""
 
     @abstractmethod
-    def launch(self, job: Job, folder: Path) -> Launch:
+    def launch(self, job: Job, folder: Path, given: Connections) -> Launch:
         """Returns the arguments and variables that run the job, with the program started in `folder`."""
+
+    def fitted(self, job: Job) -> Job:
+        """The job, which has a shell, with the user's own rules for this program added to that."""
+        return job
+
+    def gets_shell(self, sandbox: Sandbox) -> bool:
+        """Whether `launch` sends the program's commands to omc's shell, with these settings and the program's own."""
+        return is_offered(sandbox)
 
     def require_ready(self, *models: str) -> None:
         self.program()
@@ -70,6 +93,8 @@ class VendorWorker(ABC):
         return own is not None and list_price(own.rpartition("/")[2], Tokens(1)) is not None
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
+        if level == "workspace" and self.gets_shell(sandbox):
+            return describe_shell()
         return {
             "read-only": "reading tools only",
             "workspace": "edits in the worktree, the checks' runners and the package manager; no sandbox",
@@ -105,18 +130,23 @@ class VendorWorker(ABC):
         folder = self.neutral_folder() if job.level == "read-only" else job.cwd
         turn = self.turn(job, self.name, self.provider(job.model), self.native_model(job.model) or None)
         try:
-            arguments, variables = self.launch(job, folder)
-            ended = job.supervisor.run(
-                [self.program(), *arguments],
-                cwd=folder,
-                env={**job.env, **variables, "OMC_LEVEL": job.level},
-                timeout=job.timeout,
-                stdin=self.message(job),
-                stdout=turn.feed,
-                stderr=turn.feed_stderr,
-                should_stop=turn.should_stop,
-                spools_stdout=self.loses_piped_output,
-            )
+            job = self.fitted(job) if job.access.shell and self.gets_shell(job.access.sandbox) else without_shell(job)
+            with ExitStack() as stack:
+                check_tool = stack.enter_context(offered(job))
+                told = check_tool.as_command(job) if check_tool and not self.takes_servers else job
+                env, turn.shell = stack.enter_context(sandboxed_shell(told))
+                arguments, variables = self.launch(replace(told, env=env), folder, Connections(turn.shell, check_tool))
+                ended = job.supervisor.run(
+                    [self.program(), *arguments],
+                    cwd=folder,
+                    env={**env, **variables, "OMC_LEVEL": job.level},
+                    timeout=job.timeout,
+                    stdin=self.message(told),
+                    stdout=turn.feed,
+                    stderr=turn.feed_stderr,
+                    should_stop=turn.should_stop,
+                    spools_stdout=self.loses_piped_output,
+                )
         except (OSError, UsageError) as error:
             return Reply(worker=self.name, failure="crash", detail=str(error), cost_usd=0.0)
         reply = turn.reply(ended, self.login_hint)

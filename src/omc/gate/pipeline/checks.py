@@ -20,7 +20,7 @@ def run(submission: Submission, so_far: Verdict) -> Findings:
         summaries.append(f"the tests' files were changed: {some(edited_tests, 4)}")
     objection = Objection(
         summary="; ".join(summaries),
-        feedback=paragraphs(*map(_feedback, failures)),
+        feedback=paragraphs(*map(feedback_on_failure, failures)),
         signature=[failed.signature for failed in failures],
     )
     return Findings(objection)
@@ -39,7 +39,7 @@ def blocking_failures(submission: Submission) -> list[Assessment]:
     return [failed for failed in failures if failed.check.label in required or breaks(failed, before.get(failed.check))]
 
 
-def _feedback(failed: Assessment) -> str:
+def feedback_on_failure(failed: Assessment) -> str:
     return paragraphs(
         f"## {code_span(failed.check.label)}: {failed.summary}",
         fenced(failed.details or failed.result.excerpt or "(no output)"),

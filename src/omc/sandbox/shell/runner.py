@@ -36,7 +36,8 @@ def main(address: str) -> None:
         if not os.fork():
             try:
                 control.close()
-                _serve(argv, cwd, {**os.environ, **changes}, *files)
+                env = {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+                _serve(argv, cwd, env, *files)
             finally:
                 os._exit(0)
         for file in files:

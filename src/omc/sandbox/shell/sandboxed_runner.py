@@ -50,7 +50,7 @@ class SandboxedRunner:
         if not self._control:
             raise OmcError(f"the sandbox could not start: {self._output.text().strip()}")
 
-    def run(self, argv: Sequence[str], cwd: str, changes: Mapping[str, str], files: Sequence[int]) -> None:
+    def run(self, argv: Sequence[str], cwd: str, changes: Mapping[str, str | None], files: Sequence[int]) -> None:
         """Starts a command. `files` are its three streams, and the connection that waits for its exit code."""
         assert self._control
         message = marshal.dumps((list(argv), cwd, dict(changes)))

@@ -4,10 +4,12 @@ import os
 import shlex
 import shutil
 import socket
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 from typing import Self
 
 from omc.config.sandbox import Sandbox
@@ -63,6 +65,8 @@ class Shell:
         """What the agent calls in place of bash."""
         self.has_run = False
         """Whether any command has come."""
+        self.withheld = list(variables.withheld(request.sandbox))
+        """The names of the variables that commands do not get."""
         ordinary = replace(request.sandbox, shown=[*request.sandbox.shown, self._folder])
         # A home of its own, since copies of the logins are put there.
         with_logins = replace(ordinary, installs=True, private=request.folder / "installs")
@@ -87,6 +91,11 @@ class Shell:
 
     def __exit__(self, *_: object) -> None:
         self._closing.close()
+
+    @property
+    def needed_paths(self) -> list[Path]:
+        """What `program` has to read, where it is started inside another sandbox."""
+        return [self._folder, Path(client.__file__).parent, Path(PLAIN_PYTHON[0]), Path(sys.base_prefix).resolve()]
 
     def _client(self, kind: str) -> list[str]:
         return [*PLAIN_PYTHON, client.__file__, str(self._folder), kind]
@@ -115,20 +124,30 @@ class Shell:
             os.write(stderr, f"omc: {error}\n".encode(errors="replace"))
             connection.sendall(bytes([client.CANNOT_RUN]))
             return
+        changes: dict[str, str | None]
         if command.kind == "install":  # it comes from inside the sandbox
-            argv, changes = command.arguments, _changed(command.env, self._runner.env)
+            argv, changes = command.arguments, {**_changed(command.env, self._runner.env)}
         else:
-            argv, changes = _bash(command.arguments), self._added_by_agent(command.env)
-            changes |= {"BASH_ENV": str(self._folder / "functions"), "SHELL": argv[0]}
+            argv = _bash(command.arguments)
+            changes = {
+                **self._changed_by_agent(command.env),
+                "BASH_ENV": str(self._folder / "functions"),
+                "SHELL": argv[0],
+            }
         runner.run(argv, command.cwd, changes, [stdin, stdout, stderr, connection.fileno()])
 
-    def _added_by_agent(self, env: Mapping[str, str]) -> dict[str, str]:
-        """The variables that the agent's program or its settings have set, without secrets and the sandbox's own."""
+    def _changed_by_agent(self, env: Mapping[str, str]) -> dict[str, str | None]:
+        """The variables that the agent's program or its settings have set, and with None those that they removed.
+
+        They cannot add a secret, or change what omc has set.
+        """
         sandbox = self._request.sandbox
-        set_by_sandbox = {"PATH", *_changed(self._runner.env, sandbox.env), *sandbox.needs.moved_by}
-        withheld = set(variables.withheld(replace(sandbox, env=env)))
-        added = _changed(env, self._agent_env)
-        return {name: value for name, value in added.items() if name not in set_by_sandbox | withheld}
+        fixed = {"PATH", *_changed(self._runner.env, sandbox.env), *sandbox.needs.moved_by, *self.withheld}
+        fixed.update(variables.withheld(replace(sandbox, env=env)))
+        users_own = (name for name, value in self._agent_env.items() if os.environ.get(name) == value)
+        removed = [name for name in users_own if name not in env and not variables.is_passed(name, sandbox.settings)]
+        changes = {**dict.fromkeys(removed), **_changed(env, self._agent_env)}
+        return {name: value for name, value in changes.items() if name not in fixed}
 
 
 def _changed(env: Mapping[str, str], before: Mapping[str, str]) -> dict[str, str]:
