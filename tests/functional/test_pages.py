@@ -5,8 +5,10 @@ import socket
 import sys
 
 import pytest
-from support import ANY_CHANGE, CALC, CHECK, FIX, need
+from markdown_it import MarkdownIt
+from support import ANY_CHANGE, CALC, CHECK, FIX, need, wait_for
 from web_projects import PYTHON, WEB, app, pages_of, picture_width, screenshots, serving, site
+from web_rig import Dashboard, browsing
 
 import omc
 
@@ -44,7 +46,7 @@ def test_without_playwright_a_blank_page_is_still_refused_and_the_lack_is_told_o
     run = omc.run("Greet", checks=[ANY_CHANGE], cwd=world.root, on_event=events.append)
     assert (run.status, run.iterations) == ("verified", 2)
     assert "it had content, and is now blank" in agent.briefs("executor")[1]
-    assert len([event for event in events if "oh-my-crew[browser]" in event.text]) == 1
+    assert len([event for event in events if ".[browser]" in event.text]) == 1
 
 
 @pytest.mark.long
@@ -112,6 +114,16 @@ def test_a_browser_sees_new_errors_and_everybody_gets_the_pictures(world):
     assert before["phone"] != after["phone"]
     files = [view["screenshot"] for when in ("before", "after") for view in page[when]["views"]]
     assert all(file in agent.briefs("code-reviewer")[0] for file in files)
+    report = MarkdownIt().enable("table").render(world.omc("show").out)
+    assert f'<td><img src="{files[0]}" alt="before" /></td>\n<td><img src="{files[2]}" alt="after" /></td>' in report
+    dashboard = Dashboard(world)
+    assert dashboard.get(f"/runs/{run['id']}/screenshots/..%2Flogs%2F0000-run.log").status == 404
+    with browsing(dashboard) as tab:
+        tab.goto(f"{dashboard.url}/runs/{run['id']}")
+        tab.locator("#pages").scroll_into_view_if_needed()
+        pictures = tab.locator("#pages img")
+        wait_for(lambda: pictures.evaluate_all("all => all.map(each => each.naturalWidth)") == [1280, 390] * 2)
+        assert len({pictures.nth(number).bounding_box()["y"] for number in range(4)}) == 1
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import time
 from omc.core.markdown import block_quote, inline
 from omc.core.text import clip, code_span, count, fenced, some
 from omc.engine.result import AuthorSummary, CheckReport, NumberedFinding, RunResult, TaskReport, TestChange
+from omc.runs.report_pages import pages_section
 
 AUTHORS_WORDS = "What changed and what is left, in the author's words"
 MAX_SUMMARIES = 40
@@ -34,6 +35,7 @@ def markdown(run: RunResult) -> str:
         _section("Review", _review(run)),
         _section("Changes to tests", list(map(_test_change, run.test_changes))),
         _section(f"Checks{earlier}", list(map(_check, run.checks))),
+        pages_section(run.pages, f"Pages{earlier}"),
         _section("Tasks", list(map(_task, run.tasks))),
         _section("Experiments", [inline(str(experiment)) for experiment in run.experiments]),
         _section("Denied tool calls", list(map(code_span, run.denials))),

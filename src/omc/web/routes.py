@@ -71,6 +71,11 @@ class ActionResult:
     """The message stays until the user closes it."""
 
 
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+
+
 def saved(message: str, warnings: Sequence[str]) -> ActionResult:
     """The result of a save that may not do what the user meant."""
     return ActionResult(" ".join([message, *warnings]), has_warning=bool(warnings))
@@ -80,7 +85,7 @@ class NotFound(UsageError):
     """What was asked for does not exist. It is answered with status 404."""
 
 
-Handler = Callable[[PageRequest], Page | ActionResult | str]
+Handler = Callable[[PageRequest], Page | ActionResult | Picture | str]
 H = TypeVar("H", bound=Handler)
 ROUTES: list[tuple[str, str, Handler]] = []
 

@@ -29,7 +29,7 @@ from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.wire import Failure
 from omc.project.place import Place
 from omc.web import background, pages, rendering
-from omc.web.routes import ROUTES, ActionResult, Handler, NotFound, Page, PageRequest
+from omc.web.routes import ROUTES, ActionResult, Handler, NotFound, Page, PageRequest, Picture
 
 __all__ = ["pages", "serve"]
 
@@ -132,7 +132,11 @@ class _Dashboard:
             if request.method == "POST":
                 background.expire()
 
-    def _response(self, request: web.Request, answer: Page | ActionResult | str, status: int = 200) -> web.Response:
+    def _response(
+        self, request: web.Request, answer: Page | ActionResult | Picture | str, status: int = 200
+    ) -> web.Response:
+        if isinstance(answer, Picture):
+            return web.Response(body=answer.png, content_type="image/png")
         if isinstance(answer, ActionResult):
             return web.json_response(redact_json(asdict(answer)), status=status)
         if isinstance(answer, str):

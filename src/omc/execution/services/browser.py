@@ -21,6 +21,7 @@ from omc.core.text import one_line
 from omc.engine.pages import WIDTHS, FailedRequest, PageLoad, View
 from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
+from omc.gate.services.comparison import same_fault
 
 SIZES = {"desktop": (1280, 800), "phone": (390, 844)}
 PROGRAMS = (
@@ -31,7 +32,7 @@ SCRIPT = Path(__file__).with_name("browser_script.py")
 MAX_LISTED = 20
 MESSAGE_LENGTH = 300
 TEXT_LENGTH = 600
-ADD_PLAYWRIGHT = "For those, run `pip install 'oh-my-crew[browser]'`."
+ADD_PLAYWRIGHT = "They need an extra. In omc's clone, run: pip install '.[browser]'"
 ADD_BROWSER = "Install Chromium or Chrome, or run `playwright install chromium`."
 
 
@@ -84,7 +85,8 @@ class _Cleaner:
         return shortened(self._own.sub("", message), MESSAGE_LENGTH)
 
     def each(self, messages: Iterable[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(self, dict.fromkeys(messages))))[:MAX_LISTED]
+        distinct = {same_fault(message): message for message in map(self, dict.fromkeys(messages))}
+        return tuple(distinct.values())[:MAX_LISTED]
 
 
 def _with_views(

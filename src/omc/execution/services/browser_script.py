@@ -21,6 +21,8 @@ VIEW_SECONDS = 40
 QUIET_MILLISECONDS = 3000
 CONTENT_MILLISECONDS = 2000
 MAX_HEIGHT = 1600
+MAX_PLAIN_BYTES = 20_000
+"""A larger PNG file has more than one colour."""
 MAX_ENTRIES = 100
 MAX_LENGTH = 5000
 DEV_TOOLS = (
@@ -180,6 +182,8 @@ async def wait_for_content(page: Page) -> bool:
 
 async def has_one_colour(page: Page, picture: bytes) -> bool:
     """Asked in an empty tab, where the page's own scripts and policies have no say."""
+    if len(picture) > MAX_PLAIN_BYTES:
+        return False
     tab = await page.context.new_page()
     return bool(await tab.evaluate(HAS_ONE_COLOUR, f"data:image/png;base64,{base64.b64encode(picture).decode()}"))
 
