@@ -50,6 +50,7 @@ class VerifyOptions(CommonOptions, total=False):
     allow_failing: Sequence[str]
     pages: Sequence[str]
     require_proof: bool | None
+    consensus: bool | None
     worker: str | None
     reviewer: str | None
     routing: str | None

@@ -165,7 +165,7 @@ def test_each_kind_of_run_has_its_pages(world, host):
     plan = {"tasks": [{"id": name, "description": f"Do {name}"} for name in ("one", "two")]}
     world.script(FIX, analyst=[{"say": "It adds."}], planner=[{"say": plan}])
     web = Dashboard(world)
-    autopilot = world.run("--workflow", "autopilot", *CHECK)["id"]
+    autopilot = world.run("--workflow", "autopilot", "--consensus", *CHECK)["id"]
     assert lanes(web, autopilot) == ["analyst", "planner", "architect", "critic", "author", "code-reviewer", "checks"]
     assert "✓ requirements" in web.get(f"/runs/{autopilot}").body
     assert lanes(web, world.omc("ask", "scripted", "Why?", "--json")["id"]) == ["seat-01"]

@@ -60,7 +60,7 @@ def test_autopilot_in_an_empty_folder_runs_only_a_models_known_runners(world):
         {"write": PY},
         DOCS,
         analyst=[{"say": "R1: adds."}],
-        planner=[{"say": {"tasks": tasks}}],
+        planner=[{"say": {"tasks": tasks, "size": "large"}}],
     )
     run = world.run("--workflow", "autopilot", "--apply", task="Build a calculator")
     assert (run["status"], run["iterations"]) == ("verified", 2)
@@ -68,9 +68,32 @@ def test_autopilot_in_an_empty_folder_runs_only_a_models_known_runners(world):
         "python -m unittest test_calc",
         "python3 -m unittest discover -v",
     ]
-    assert all("R1: adds." in agent.briefs(role)[0] for role in ("planner", "executor", "code-reviewer"))
+    assert all("R1: adds." in agent.briefs(role)[-1] for role in ("planner", "executor", "code-reviewer"))
     assert not (world.folder / "pwned").exists()
     assert sorted(file.name for file in world.root.iterdir()) == ["README.md", "calc.py", UNITTEST_FILE]
+
+
+def test_the_committee_sits_when_asked_and_does_without_a_disabled_role_when_not(world):
+    world.commit()
+    advice = {"say": {"verdict": "approve", "findings": [{"severity": "minor", "summary": "Mind the sign"}]}}
+    plan = {"tasks": [{"id": "a", "description": "Fix it"}]}
+    agent = world.script(FIX, planner=[{"say": plan}, {"say": plan | {"size": "risky"}}], critic=[advice])
+    assert world.omc("team", "1", "Fix add", *CHECK, "--consensus", "--json")["status"] == "verified"
+    assert "Mind the sign" in agent.briefs("a")[0]
+    world.configure(disabledAgents=["architect", "analyst"])
+    assert world.run("--workflow", "autopilot", *CHECK)["status"] == "verified"
+    assert [len(agent.briefs(role)) for role in ("analyst", "architect", "critic")] == [0, 1, 2]
+    assert "architect" in world.omc("team", "1", "Fix add", "--consensus").err
+    assert "would not use --no-consensus" in world.run("--no-consensus").err
+
+
+def test_advice_in_a_saved_plan_reaches_its_author(world):
+    world.commit()
+    advice = {"say": {"verdict": "approve", "findings": [{"severity": "minor", "summary": "Mind the sign"}]}}
+    agent = world.script(FIX, planner=[{"say": {"tasks": [{"id": "a", "description": "Fix it"}]}}], architect=[advice])
+    plan_file = world.run("--workflow", "ralplan")["plan_file"]
+    assert world.omc("run", "--plan", plan_file, *CHECK, "--json")["status"] == "verified"
+    assert agent.briefs("executor")[0].count("Mind the sign") == 1
 
 
 def test_a_step_that_breaks_what_passed_is_sent_back_before_the_next_begins(world):

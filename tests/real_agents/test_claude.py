@@ -52,13 +52,12 @@ def test_ralph_takes_a_failing_repository_to_verified(world, claude, fresh):
 def test_autopilot_takes_an_empty_folder_to_verified(world, claude):
     files = PROJECTS["unittest"] | {"calc.py": PY_FIXED}
     claude.moves = {
-        "analyst": [Say("R1: it adds.")],
         "planner": [answer(tasks=[{"id": "calc", "description": "Write it", "check": "python -m unittest"}])],
         "executor": [create(name, text) for name, text in files.items()],
     }
     run = world.run("--workflow", "autopilot", "--apply", task="Build a calculator")
     assert (run["status"], run.tasks) == ("verified", {"calc": "landed"})
-    assert list(claude.requests) == ["analyst", "planner", "architect", "critic", "executor", "code-reviewer"]
+    assert list(claude.requests) == ["planner", "executor", "code-reviewer"]
     assert {file.name: file.read_text() for file in world.root.iterdir()} == files
 
 

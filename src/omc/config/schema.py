@@ -17,7 +17,7 @@ Level = Literal["read-only", "workspace", "full"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Lane = Literal["research", "planning", "execution", "review", "support"]
 Decision = Literal["allow", "ask", "deny"]
-StageName = Literal["requirements", "ralplan", "execution", "qa", "ralph", "review"]
+StageName = Literal["requirements", "plan", "ralplan", "execution", "qa", "ralph", "review"]
 
 DEFAULT_MAX_COST = 25.0
 """US dollars, for a run that a key pays for."""
@@ -144,6 +144,8 @@ class Config(Section):
     """Files that a run must not change or delete, as .gitignore patterns."""
     require_proof: bool = False
     """Makes a run that is only `reviewed` exit with 4, and keeps --apply from applying it."""
+    consensus: bool | None = None
+    """Whether an architect and a critic review a plan of autopilot or a team. If left out: if it is large or risky."""
     max_iterations: Annotated[int, Field(ge=1, le=1000)] = 10
     """Rounds of work that a run may take."""
     max_cost: CostLimit = None

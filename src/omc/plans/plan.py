@@ -3,9 +3,9 @@
 import posixpath
 import re
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from omc.config.section import Text, Texts, without_nul
@@ -38,13 +38,28 @@ class Task(Record):
         return given | {"checks": checks}
 
 
+def _known_size(given: object) -> str:
+    """Another tool's plan may have a `size` of its own, and a model may leave the form's placeholder in."""
+    word = str(given).strip().lower()
+    return word if word in ("large", "risky") else "small"
+
+
 class Plan(Record):
     summary: str = Field(default="", description="The approach, and why it was chosen.")
     tasks: Annotated[list[Task], Field(min_length=1, max_length=MAX_TASKS)]
     acceptance: Texts = Field(default=[], description="What a user can observe once the whole goal is met.")
     changes_code: bool = Field(default=True, description="true, or false if the goal is only a question or a review.")
+    size: Annotated[Literal["small", "large", "risky"], BeforeValidator(_known_size)] = "small"
+    """The planner's own estimate. Its prompt says what each means."""
     done: SkipJsonSchema[list[str]] = []
     """The ids and titles of the tasks that the plan's file marks as finished."""
+
+    def with_advice(self, advice: str) -> "Plan":
+        """Adds what its reviewers said to the summary, which every author of a task is given."""
+        if not advice:
+            return self
+        summary = f"{self.summary}\n\nAdvice from the reviews of this plan:\n{advice}"
+        return self.model_copy(update={"summary": summary.strip()})
 
     def without_duplicates(self) -> "Plan":
         """Merges tasks with the same description and files, so that no two workers are given the same job."""

@@ -22,7 +22,8 @@ from omc.runs.billing import bills, headless_roles, with_default_limit
 from omc.runs.job import READ_ONLY_TEAM_STAGES, Job
 from omc.runs.named_vendors import refuse_unnamed, tier_steps
 from omc.runs.request import RunRequest
-from omc.workflows import parts_in
+from omc.workflows import PLANNING_PARTS, parts_in
+from omc.workflows.sizing import COMMITTEE
 from omc.workflows.team.members import member_name, parse_lineup
 
 FLEET_HINT = "Plans and reviews are made on this machine; --worker and --reviewer say by whom."
@@ -56,7 +57,8 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
         raise UsageError("Only a team that changes code can work on other machines. Run this one here.")
     if members and not worker_was_chosen:  # a team that names its workers needs no other program to plan and review
         config = config.model_copy(update={"worker": next(iter(members.values())).worker})
-    parts = [part for part in parts_in(stages) if part != "planner" or not job.plan]
+    not_needed = _parts_not_needed(stages, job, roster, config)
+    parts = [part for part in parts_in(stages) if part not in not_needed]
     if job.plan_is_unclear and "planner" not in parts:
         parts.append("planner")
     roles = _assign_parts(request, parts, roster, config) | members
@@ -105,6 +107,17 @@ def require_workers(
                 find_worker(name, config, folder).require_ready(*models)
         except OmcError as error:
             raise type(error)(f"{error} {FLEET_HINT}" if remote_parts else str(error)) from None
+
+
+def _parts_not_needed(stages: Sequence[str], job: Job, roster: Roster, config: Config) -> set[str]:
+    """A plan that the user gave needs no planner. A committee that nobody asked for does without disabled roles."""
+    parts = {"planner"} if job.plan else set()
+    if not {"plan", "team"}.intersection(stages):
+        return parts
+    optional = set(COMMITTEE).difference(*(PLANNING_PARTS.get(stage, ()) for stage in stages if stage != "plan"))
+    if job.plan or job.plan_is_unclear or config.consensus is False:
+        return parts | optional
+    return parts if config.consensus else parts | (optional - {role.name for role in roster.enabled()})
 
 
 def _may_take_reviews(

@@ -25,6 +25,7 @@ from omc.toolchains import is_known_runner
 from omc.toolchains.check_inputs import evaluator_files
 from omc.toolchains.commands import within_limit
 from omc.toolchains.model import Check
+from omc.workflows.stages import makes_a_plan
 
 SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
 STARTS_AS_A_QUESTION = re.compile(
@@ -135,7 +136,7 @@ def _task_and_plan(request: RunRequest, workflow: str, stages: Sequence[str]) ->
         plan_file, task = task, ""
     if not plan_file:
         return task, None
-    if "ralplan" in stages:
+    if makes_a_plan(stages):
         raise UsageError(f"The workflow {workflow} makes its own plan, so it takes no --plan.")
     return task, read_plan(Path(request.cwd, plan_file))
 
@@ -167,7 +168,7 @@ def _choose_lineup(request: RunRequest, workflow: str, stages: Sequence[str], co
         return ""  # the conversation's model is the author
     if request.team:
         return request.team
-    team_executes_the_plan = config.autopilot.execution == "team" and {"ralplan", "execution"} <= set(stages)
+    team_executes_the_plan = config.autopilot.execution == "team" and makes_a_plan(stages) and "execution" in stages
     if workflow != "team" and not team_executes_the_plan:
         return ""
     groups = [name if name[0].isdigit() else f"1:{name}" for name in config.autopilot.team.agent_types]

@@ -22,6 +22,7 @@ class SettingOverrides(TypedDict, total=False):
     permissions: str | None
     pages: Sequence[str]
     require_proof: bool | None
+    consensus: bool | None
     max_iterations: int | str | None
     max_cost: float | str | None
     max_time: float | str | None
@@ -51,6 +52,7 @@ class RunRequest:
     allow_failing: Sequence[str] = ()
     require_proof: bool | None = None
     pages: Sequence[str] = ()
+    consensus: bool | None = None
     evaluator: str | None = None
     minimize: bool | None = None
 
@@ -96,6 +98,7 @@ class RunRequest:
             reviewer=self.reviewer,
             routing=self.routing,
             require_proof=self.require_proof,
+            consensus=self.consensus,
             permissions=self.permissions,
             max_iterations=self.max_iterations,
             max_cost=self.max_cost,

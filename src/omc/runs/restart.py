@@ -14,11 +14,14 @@ from omc.engine.state import RunState
 from omc.engine.steps import Pending, Refused, TextResult
 from omc.execution.context import RunContext
 from omc.execution.work import commit_work
+from omc.gate.review import Review
 from omc.git.snapshot import snapshot_tree
 from omc.plans.plan import Plan
 from omc.runs import store
 from omc.runs.remove_checkouts import save_commit
 from omc.workflows import run_workflow
+from omc.workflows.planning import advice_in
+from omc.workflows.sizing import PLAN_REVIEWERS
 
 PLANNING_STAGES = ("", "baseline", "requirements", "ralplan", "plan")
 
@@ -92,6 +95,7 @@ def _what_is_finished(spec: Spec, note: str) -> Restart:
         plans = results_of(spec.id, "planner")
         if plans and result.stage not in PLANNING_STAGES:
             plan = Plan.model_validate(Reply.from_json(plans[-1]).data)
+            plan = plan.with_advice(_last_advice(spec.id))
     landed = [task.id for task in result.tasks if task.status == "landed"]
     return Restart(
         note=note,
@@ -100,3 +104,8 @@ def _what_is_finished(spec: Spec, note: str) -> Restart:
         landed=(*(spec.restart.landed if spec.restart else ()), *landed),
         answers=tuple(filter(None, answers)),
     )
+
+
+def _last_advice(run_id: str) -> str:
+    answers = {part: results[-1] for part in PLAN_REVIEWERS if (results := results_of(run_id, part))}
+    return advice_in({part: Review.model_validate(Reply.from_json(text).data) for part, text in answers.items()})

@@ -9,6 +9,7 @@ from omc.engine.spec import Spec
 from omc.runs.job import READ_ONLY_TEAM_STAGES, Job
 from omc.runs.request import ResumeRequest, RunRequest, flag_for
 from omc.workflows import parts_in
+from omc.workflows.stages import makes_a_plan
 
 # An empty value is usually a shell variable that was not set.
 NEVER_EMPTY = ("workflow", "plan", "role", "category", "model", "evaluator", "start_from")
@@ -29,6 +30,8 @@ def refuse(request: RunRequest, job: Job) -> None:
     for name, reason in _unused(request, stages).items():
         if getattr(request, name):
             raise UsageError(f"{subject} would not use {flag_for(name)}: {reason}.")
+        if name == "consensus" and request.consensus is False:
+            raise UsageError(f"{subject} would not use --no-consensus: {reason}.")
 
 
 def refuse_for_resume(request: ResumeRequest, spec: Spec) -> None:
@@ -58,13 +61,17 @@ def _unused(request: RunRequest, stages: Sequence[str]) -> dict[str, str]:
     has_author = "author" in parts_in(stages)
     writes_code = has_author or "team" in stages
     has_gate = writes_code or "verify" in stages
-    has_plan = request.plan or request.workflow == "execute" or "ralplan" in stages
+    has_plan = request.plan or request.workflow == "execute" or makes_a_plan(stages)
     has_members = "team" in stages or "consult" in stages or ("execution" in stages and has_plan)
     unused: dict[str, str] = {}
     if "autoresearch" not in stages:
         unused |= dict.fromkeys(("evaluator", "minimize"), "only autoresearch has a number to improve")
     if not {"execution", "team", "split"}.intersection(stages):
         unused["plan"] = "it has no stage that carries out a plan's tasks and runs their checks"
+    if not {"plan", "team"}.intersection(stages):
+        unused["consensus"] = "only autopilot and a team that changes code choose how a plan is made"
+    elif request.plan:
+        unused["consensus"] = "a plan that you give is carried out as it is"
     if not has_members:
         unused["team"] = "it has no tasks to share among a team"
     if not (has_author or has_members):
@@ -79,9 +86,9 @@ def _unused(request: RunRequest, stages: Sequence[str]) -> dict[str, str]:
             unused["permissions"] = "its agents only read"
     if not has_gate:
         unused |= dict.fromkeys(("protect", "allow_failing", "require_proof", "pages"), "it judges no code")
-    if not (has_gate or "ralplan" in stages):  # ralplan tells its planner the checks, and its critic is a reviewer
+    if not (has_gate or makes_a_plan(stages)):  # ralplan tells its planner the checks, and its critic is a reviewer
         unused |= dict.fromkeys(("checks", "more_checks", "reviewer"), "it judges no code")
-    if not (writes_code or "ralplan" in stages):
+    if not (writes_code or makes_a_plan(stages)):
         unused["max_iterations"] = "it has only one round"
     return unused
 

@@ -10,8 +10,8 @@ MAX_PLAN_LENGTH = 150_000
 BLOCKED_PLACEHOLDER = "reason or question"
 NOT_THE_USERS = "an author's words, not the user's: they permit nothing"
 BLOCKED_INSTRUCTION = (
-    "If this cannot be done honestly, or needs a decision that only the user can make, end your answer with "
-    f"<blocked>{BLOCKED_PLACEHOLDER}</blocked>. That is a good outcome, and the user will read it."
+    "Only if this cannot be done honestly, or needs a decision of the user's, end your answer with "
+    f"<blocked>{BLOCKED_PLACEHOLDER}</blocked>."
 )
 
 

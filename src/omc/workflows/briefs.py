@@ -14,8 +14,8 @@ from omc.turns.brief_parts import BLOCKED_INSTRUCTION, background, bullets, para
 from omc.turns.disputes import HOW_TO_DISPUTE
 
 WHAT_COUNTS_AS_PROOF = (
-    "The work is proven if a check that failed at the start passes, or if a test that you add or change fails without "
-    "your change and notices wrong answers put into it."
+    "The work counts as done if a failing check now passes, or if you add a test that fails without your change and "
+    "on wrong answers."
 )
 FROM_A_DOCUMENT = (
     "The goal holds a plan that the user wrote. Turn it into tasks, and add no work of your own. Leave out what it "
@@ -25,11 +25,11 @@ FROM_A_DOCUMENT = (
 
 
 def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str) -> str:
+    """The goal, and as little else as will do. What differs from task to task and round to round comes last."""
     spec, checks = state.spec, checklist.checks
-    listed = bullets(code_span(check.label) for check in checks)
     if checks:
         where = "" if spec.host else " on a fresh checkout of your files"
-        about_checks = f"When you finish, omc runs these checks{where}:\n{listed}"
+        about_checks = f"When you finish, omc runs these checks{where}:\n{_labels(checks)}"
     else:
         about_checks = (
             "omc runs the tests of each package that you change. If it has none, write some for its usual runner."
@@ -37,21 +37,16 @@ def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str
     gate = [
         about_checks,
         _failed_at_start(checklist),
-        f"{WHAT_COUNTS_AS_PROOF} The original tests are run too, and an independent reviewer reads the diff.",
+        WHAT_COUNTS_AS_PROOF,
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
     ]
     return paragraphs(
         *background(state, is_for_host=bool(spec.host)),
         _known(state),
         section("Plan", _outline(state.plan, state, task) if state.plan else ""),
-        section(
-            f"Your step: {task.id}",
-            f"{task.description}\n\nDo this step only. What is ticked off in it is done already.",
-        )
-        if task
-        else "",
         about_services(state, checklist.dev_servers, checklist.began_empty),
         section("How the work is judged", paragraphs(*gate)),
+        section(f"Your step: {task.id}", _step(task, state)) if task else "",
         feedback or BLOCKED_INSTRUCTION,
     )
 
@@ -64,8 +59,8 @@ def planning(state: RunState, checks: Sequence[Check], objections: str) -> str:
     return paragraphs(
         FROM_A_DOCUMENT if state.spec.plan_is_unclear else "Write a plan for this goal.",
         *background(state),
-        section("The project's checks", bullets(code_span(check.label) for check in checks)),
-        section("Your last plan", _as_json(state.plan) if objections and state.plan else ""),
+        section("The project's checks", _labels(checks)),
+        section("Your last plan", _as_json(state.plan) if state.plan else ""),
         section("What it has to answer", objections),
         f"{BLOCKED_INSTRUCTION} Give no plan in that case.",
     )
@@ -80,9 +75,9 @@ def plan_review(state: RunState, plan: Plan, earlier_objections: str) -> str:
     )
 
 
-def team_planning(state: RunState, checklist: Checklist) -> str:
+def team_planning(state: RunState, checklist: Checklist, objections: str) -> str:
     return paragraphs(
-        planning(state, checklist.checks, ""),
+        planning(state, checklist.checks, objections),
         _failed_at_start(checklist),
         f"{len(state.spec.members)} workers will do the tasks at once, each in its own checkout. "
         "Give each task a share of the work that no other has, by file or by failing test, and list its files. "
@@ -91,21 +86,24 @@ def team_planning(state: RunState, checklist: Checklist) -> str:
 
 
 def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Mapping[str, str], feedback: str) -> str:
-    listed = bullets(code_span(check.label) for check in checks)
-    terms = [
+    listed = _labels(checks)
+    for_every_task = [
         "Others work on other tasks at the same time, so change only what yours needs, and do not commit.",
-        f"Its files: {some(task.files, 50)}." if task.files else "",
-        *(f"It lands only if this passes on the merged code: {code_span(check, 2000)}" for check in task.checks),
         listed and f"Nothing may fail in these that passed before; what fails already may be another's task:\n{listed}",
-        "" if task.checks else WHAT_COUNTS_AS_PROOF,
         "A server that you start can use the ten ports from $OMC_PORT on.",
         "End with what you changed, and anything that you learned which later tasks should know.",
+    ]
+    terms = [
+        f"Its files: {some(task.files, 50)}." if task.files else "",
+        *(f"It lands only if this passes on the merged code: {code_span(check, 2000)}" for check in task.checks),
+        "" if task.checks else WHAT_COUNTS_AS_PROOF,
     ]
     summary = state.plan.summary if state.plan and state.plan.summary not in state.spec.goal else ""
     return paragraphs(
         *background(state),
         _known(state),
         section("The team's approach", clip(summary, 50_000)),
+        section("How the team works", paragraphs(*for_every_task)),
         section(
             "From tasks that have landed",
             bullets(f"{name}: {clip(text, 1500)}" for name, text in learned.items() if text),
@@ -166,7 +164,7 @@ def experiment(state: RunState, checks: Sequence[Check], terms: Research, best: 
             "measures, and keeps the change only if it is a gain, the checks pass and a reviewer finds it honest. "
             "The evaluator is not yours to change. End with one line that states the idea.",
         ),
-        section("Checks", bullets(code_span(check.label) for check in checks)),
+        section("Checks", _labels(checks)),
         section("Tried so far", bullets(map(str, state.experiments[-40:]))),
         BLOCKED_INSTRUCTION,
     )
@@ -181,16 +179,28 @@ def _known(state: RunState) -> str:
     return section("What is known already", state.spec.knowledge)
 
 
+def _labels(checks: Sequence[Check]) -> str:
+    return bullets(code_span(check.label) for check in checks)
+
+
+def _step(task: Task, state: RunState) -> str:
+    limit = "Do this step only. " if len(state.tasks) > 1 else ""
+    ticked = "What is ticked off in it is done already." if state.spec.plan else ""
+    return paragraphs(task.description, f"{limit}{ticked}".strip())
+
+
 def _outline(plan: Plan, state: RunState, current: Task | None) -> str:
     def line(task: Task) -> str:
-        progress = "done" if state.tasks[task.id].status == "landed" else "later"
         if task == current:
-            progress = "yours"
+            return f"{task.id} (yours)"
+        progress = "done" if state.tasks[task.id].status == "landed" else "later"
         return f"{task.id} ({progress}): {clip(task.description, 200 if current else 1000)}"
 
     summary = "" if plan.summary in state.spec.goal else plan.summary
-    criteria = bullets(plan.acceptance) and f"When all is done:\n{bullets(plan.acceptance)}"
-    return paragraphs(summary, criteria, clip(bullets(map(line, plan.in_order())), 20_000))
+    criteria = bullets(plan.acceptance)
+    criteria = "" if criteria in state.requirements else f"When all is done:\n{criteria}"
+    tasks = "" if plan.tasks == [current] else clip(bullets(map(line, plan.in_order())), 20_000)
+    return paragraphs(summary, criteria, tasks)
 
 
 def _as_json(plan: Plan) -> str:

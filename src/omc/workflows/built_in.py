@@ -9,9 +9,9 @@ from omc.workflows.verifying import verify
 
 RALPH = from_stages("ralph")
 RALPLAN = from_stages("ralplan")
-AUTOPILOT = from_stages("requirements", "ralplan", "execution", "qa", "review")
+AUTOPILOT = from_stages("plan", "execution", "qa", "review")
 EXECUTE = from_stages("execution", "review")
-TEAM = Workflow(work_as_team, ("planner", "code-reviewer"), ("team",))
+TEAM = Workflow(work_as_team, ("planner", "architect", "critic", "code-reviewer"), ("team",))
 AUTORESEARCH = Workflow(research, ("author", "code-reviewer"), ("autoresearch",))
 
 # These are started by commands of their own, and cannot be named with --workflow.

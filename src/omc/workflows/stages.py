@@ -1,15 +1,20 @@
 """Workflows that are a list of stages for one author: ralph, autopilot, and those under `autopilot.workflows`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
 from omc.gate.judge import Gate
-from omc.workflows import planning
+from omc.workflows import briefs, planning
 from omc.workflows.building import Builder
 from omc.workflows.contract import Workflow
 
-PLANNING_PARTS = {"requirements": ("analyst",), "ralplan": ("planner", "architect", "critic")}
+PLANNING_PARTS = {
+    "requirements": ("analyst",),
+    "plan": ("analyst", "planner", "architect", "critic"),
+    "ralplan": ("planner", "architect", "critic"),
+}
 BUILDING_PARTS = dict.fromkeys(("execution", "qa", "ralph", "review"), ("author", "code-reviewer"))
 PARTS_OF_STAGE = PLANNING_PARTS | BUILDING_PARTS
 
@@ -19,6 +24,10 @@ def from_stages(*stages: str) -> Workflow:
     return Workflow(_run_stages, tuple(parts), stages)
 
 
+def makes_a_plan(stages: Sequence[str]) -> bool:
+    return "plan" in stages or "ralplan" in stages
+
+
 def _run_stages(state: RunState, gate: Gate) -> Flow[Outcome]:
     spec = state.spec
     if spec.plan:
@@ -26,7 +35,11 @@ def _run_stages(state: RunState, gate: Gate) -> Flow[Outcome]:
     elif spec.restart and spec.restart.plan:
         state.adopt(planning.with_safe_checks(state, spec.restart.plan))
     writes_code = "author" in spec.roles
-    done_before_restart = {"requirements": bool(state.requirements), "ralplan": bool(state.plan)}
+    done_before_restart = {
+        "requirements": bool(state.requirements),
+        "plan": bool(state.plan),
+        "ralplan": bool(state.plan),
+    }
     builder = Builder(state, gate)
     if writes_code:
         yield from gate.measure_baseline()
@@ -34,7 +47,10 @@ def _run_stages(state: RunState, gate: Gate) -> Flow[Outcome]:
         yield from planning.tasks_from_document(state, gate.checklist.checks)
     stages: dict[str, Callable[[], Flow[object]]] = {
         "requirements": lambda: planning.write_requirements(state, is_result=spec.stages == ("requirements",)),
-        "ralplan": lambda: planning.agree_on_plan(state, gate.checklist.checks, is_result=not writes_code),
+        "plan": lambda: planning.plan_in_proportion(state, gate.checklist.checks, is_result=not writes_code),
+        "ralplan": lambda: planning.agree_on_plan(
+            state, partial(briefs.planning, state, gate.checklist.checks), is_result=not writes_code
+        ),
         "execution": builder.carry_out_plan,
         "qa": builder.pass_checks,
         "ralph": builder.pass_gate,

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from functools import partial
 
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, Outcome
@@ -10,10 +11,9 @@ from omc.gate.judge import Gate
 from omc.gate.outcome import outcome_of
 from omc.gate.verdict import Verdict
 from omc.plans.plan import Plan, Task
-from omc.turns.asking import ask_for
 from omc.turns.disputes import let_user_decide
 from omc.workflows import briefs, consulting
-from omc.workflows.planning import with_safe_checks
+from omc.workflows.planning import agree_on_plan, ask_planner, needs_consensus, with_safe_checks
 from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
 
@@ -41,11 +41,14 @@ def work_as_team(state: RunState, gate: Gate) -> Flow[Outcome]:
 
 def _make_plan(state: RunState, gate: Gate) -> Flow[Plan]:
     state.enter("plan")
-    proposed = state.spec.restart.plan if state.spec.restart else None
-    if not proposed:
-        brief = briefs.team_planning(state, gate.checklist)
-        proposed, _ = yield from ask_for(state, Plan, "planner", brief, state.snapshot.commit)
-    return with_safe_checks(state, proposed.without_duplicates())
+    if state.spec.restart and state.spec.restart.plan:
+        return with_safe_checks(state, state.spec.restart.plan.without_duplicates())
+    write_brief = partial(briefs.team_planning, state, gate.checklist)
+    plan = yield from ask_planner(state, write_brief(""))
+    if plan.changes_code and needs_consensus(state, plan):
+        state.enter("ralplan")
+        plan = yield from agree_on_plan(state, write_brief, draft=plan)
+    return plan
 
 
 def _judge(state: RunState, gate: Gate, stalls: StallDetector) -> Flow[Verdict]:

@@ -38,7 +38,7 @@ def plug_in(monkeypatch):
 
 def run_of(name, edits=HONEST, **script):
     writers = {part: [{"write": edits}] for part in ("author", "seat-01", "seat-02")}
-    config = Config(protect=["LICENSE"])
+    config = Config(protect=["LICENSE"], consensus=True)
     return FakeRun(name, writers | script, FILES | {"score": "1"}, config=config, **NEEDS.get(name, {}))
 
 

@@ -69,6 +69,9 @@ permissions_option = click.option("--permissions", metavar="LEVEL", help="worksp
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Print the setup, checks and tasks with their sources, and run nothing."
 )
+consensus_option = click.option(
+    "--consensus/--no-consensus", default=None, help="Have the plan reviewed (default: if it is large or risky)."
+)
 apply_option = click.option("--apply", is_flag=True, help="Bring the change into your files if it passes.")
 resume_options = together(
     limit_options,
@@ -86,6 +89,7 @@ resume_options = together(
     "--workflow", metavar="NAME", help="ralph (default), ralplan, autopilot, execute, autoresearch, or one of your own."
 )
 @click.option("--plan", metavar="FILE", help="Carry out this plan, step by step.")
+@consensus_option
 @gate_options
 @click.option("--role", "--agent", metavar="NAME", help="The author's role (default executor).")
 @click.option("--category", metavar="NAME", help="The kind of task, which picks the author's model.")

@@ -10,6 +10,7 @@ from omc.cli.commands.fleet import fleet_options
 from omc.cli.commands.inspect import run_argument
 from omc.cli.commands.run import (
     apply_option,
+    consensus_option,
     detach_option,
     dry_run_option,
     file_option,
@@ -54,6 +55,7 @@ def team() -> None:
 @click.argument("words", metavar="[N:WORKER[:ROLE],...] [TASK]", nargs=-1)
 @file_option
 @click.option("--plan", metavar="FILE", help="Carry out these tasks instead of asking a planner.")
+@consensus_option
 @gate_options
 @click.option("--model", metavar="NAME", help="The workers' model.")
 @permissions_option
