@@ -1,11 +1,13 @@
 """Services: omc starts them for authors and checks, says why one fails, and leaves nothing of them behind."""
 
 import json
+import os
+import re
 import signal
 import socket
 
 import pytest
-from support import ANY_CHANGE, CALC, CHECK, FIX, FIXED, is_alive, pid_in, wait_for
+from support import ANY_CHANGE, CALC, CHECK, FIX, FIXED, REPOSITORY, is_alive, need, pid_in, wait_for
 from web_projects import PYTHON, SERVER, WEB, app, serving, site
 
 LISTENER = """
@@ -170,3 +172,29 @@ def test_a_dry_run_shows_each_service_with_its_source(world):
         "  frontend: npm run dev -- --port $PORT --strictPort (in frontend)\n"
         "      guessed from the script dev in frontend/package.json; loads /, /cart if the change concerns it\n"
     ) in world.omc("run", "--dry-run", "--page", "/cart").out
+
+
+def from_the_manual(name):
+    example = re.search(r"```jsonc\n(.*?)```", (REPOSITORY / "docs/services.md").read_text(), re.S)[1]
+    return {name: json.loads(example)["services"][name]}
+
+
+@pytest.mark.slow
+def test_the_manuals_redis_works(world):
+    need("redis-server")
+    world.commit()
+    world.script(FIX)
+    world.configure(services=from_the_manual("cache"))
+    run = world.run("--check", 'redis-cli -u "$REDIS_URL" incr starts | grep -x 1 && sh check.sh')
+    assert (run.code, run.json.get("changed_files")) == (0, ["calc.py"]), run.err
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.geteuid(), reason="PostgreSQL refuses to run as root")
+def test_the_manuals_postgresql_works(world):
+    need("initdb", "postgres", "pg_isready", "psql")
+    world.commit({"schema.sql": "create table notes (text text);\n"})
+    world.script({"run": "echo 'create table tags (name text);' >> schema.sql"})
+    world.configure(services=from_the_manual("db"))
+    run = world.run("--check", 'psql "$DATABASE_URL" -c "table tags"')
+    assert (run.code, run.json.get("changed_files")) == (0, ["schema.sql"]), run.err

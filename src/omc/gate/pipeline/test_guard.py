@@ -28,7 +28,10 @@ WEAKENED_TEST = ConcernKind(
 
 def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     analysis, starts = submission.analysis, submission.baseline.results
-    originals = yield from run_originals(submission)
+    # In an empty folder a check fails for want of a manifest, which says nothing of tests.
+    began_empty = submission.checklist.began_empty and submission.scope == "goal"
+    has_no_originals = began_empty and all(file.added for file in analysis.test_files)
+    originals = {} if has_no_originals else (yield from run_originals(submission))
     guard = _ConcernCollector(analysis)
     for now in submission.assessments:
         check = now.check
