@@ -1,12 +1,17 @@
-"""Finds the test files that a change bears on. The executor calls these for the journal steps of the same names."""
+"""Finds the test files that a change bears on, and the checks of a workspace that it does not."""
 
+import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 from omc.gate import test_edits
 from omc.gate.journal_steps import ChangedTests, FindChangedTests, FindNearTests, NearTests
 from omc.git.repository import CommitTree, Git
+from omc.toolchains.folder import CachedTree, Folder
+from omc.toolchains.model import Check
+from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import SNAPSHOT_SUFFIXES, is_test_like
 
 MAX_SEARCHED_NAMES = 200
@@ -48,6 +53,29 @@ def find_near_tests(git: Git, step: FindNearTests) -> NearTests:
     importing = [path for path in mentioning[:MAX_SEARCHED_NAMES] if modules & _imported_words(tree.read(path))]
     nearest_first = dict.fromkeys([*(path for path in tests if path in changed), *named_after, *calling, *importing])
     return NearTests(files=tuple(nearest_first), total=len(tests))
+
+
+def find_unaffected_checks(
+    git: Git, tree: CommitTree, changed: Sequence[str], checks: Iterable[Check]
+) -> tuple[Check, ...]:
+    """Those of the checks that test one member of a workspace, and that cannot see the changed files."""
+    tests = [check for check in checks if check.kind == "test" and check.origin == "detected" and changed]
+    untouched = [check for check in tests if not any(path.startswith(f"{check.cwd}/") for path in changed)]
+    commit = CachedTree(tree)
+    roots = {above for check in untouched for above in Folder(commit, check.cwd).with_parents[1:]}
+    exit_codes: set[int] = set()
+
+    def search(pattern: str) -> list[tuple[str, str]]:
+        done = git.attempt("grep", "-z", "-o", "-I", "-E", "--full-name", "--no-color", "-e", pattern, tree.commit)
+        exit_codes.add(done.returncode)
+        return re.findall(rf"{tree.commit}:([^\0]*)\0(.*)", os.fsdecode(done.stdout))
+
+    unaffected: set[Check] = set()
+    for root, toolchain in product(roots, all_toolchains()):
+        unaffected.update(toolchain.unaffected_checks(root, untouched, changed, search))
+    if not exit_codes <= {0, 1}:  # a search that failed has ruled nothing out
+        return ()
+    return tuple(check for check in untouched if check in unaffected)
 
 
 def _changed_definitions(git: Git, step: FindNearTests) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from omc.core.record import Record
-from omc.toolchains.model import Package
+from omc.toolchains.model import Check, Package
 from omc.toolchains.recipes.model import Recipe
 from omc.toolchains.services.model import Service
 
@@ -42,6 +42,8 @@ class ChangeAnalysis(Record):
     dev_servers: tuple[Service, ...] = ()
     """Those that were detected around the run's folder and the changed files."""
     dev_servers_at_start: tuple[Service, ...] = ()
+    unaffected: tuple[Check, ...] = ()
+    """The tests of those members of a workspace that cannot see the change."""
     test_files: tuple[TestFile, ...] = ()
     dropped_by: dict[str, str] = {}
     """A runner's file, and a test file that it no longer names."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from omc import toolchains
 from omc.config.schema import Config
 from omc.core import debug
+from omc.gate.affected_tests import find_unaffected_checks
 from omc.gate.analysis import ChangeAnalysis, TestFile
 from omc.gate.services.naming import dev_servers
 from omc.git.repository import CommitTree, Entry, Git
@@ -60,8 +61,12 @@ class ChangeAnalyzer:
             commands = ", ".join(check.command for check in package.checks) or "no checks"
             debug.log("toolchain", f"found a {package.toolchain} package in {package.cwd or '.'}: {commands}")
         recipes = tuple(read_recipes(self.base, self.start, touched, at_start, packages))
+        # Through a service, any test may reach any member's code.
+        unaffected = () if self.config.services else find_unaffected_checks(self.git, tree, list(changes), checks)
         if packages_only:
-            return ChangeAnalysis(packages=packages, packages_at_start=tuple(at_start), recipes=recipes)
+            return ChangeAnalysis(
+                packages=packages, packages_at_start=tuple(at_start), recipes=recipes, unaffected=unaffected
+            )
         all_checks = [*checks, *(check for package in at_start for check in package.checks)]
         used = check_inputs(self.base, all_checks, self.goal)
         classify = classifier(self.base, used, [*self.config.test_paths, *map(exact_pattern, known_tests)])
@@ -80,6 +85,7 @@ class ChangeAnalyzer:
             recipes=recipes,
             dev_servers=dev_servers(self.config, tree, self.start, changes, packages),
             dev_servers_at_start=dev_servers(self.config, self.base, self.start, changes, at_start),
+            unaffected=unaffected,
             test_files=tuple(files),
             dropped_by=self._dropped(tree, files, classify),
             suspicious=dict(self._suspicious(tree, products, edits, used)),

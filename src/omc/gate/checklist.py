@@ -42,6 +42,8 @@ class Checklist:
         self.dev_servers: tuple[Service, ...] = ()
         self.began_empty = False
         self._dropped: set[Check] = set()
+        self._unaffected: dict[str | None, Sequence[Check]] = {}
+        """By commit, the checks that cannot see how it differs from the start."""
         self._needless_setups: set[str] = set()
         self._recipes = RecipeTrial(state, partial(self._run, "baseline", self._spec.base.commit))
 
@@ -73,6 +75,8 @@ class Checklist:
         analysis = yield from self._recipes.settle((yield from do(step)))
         self.packages = with_setup(analysis.packages, self._spec.config.setup)
         self.dev_servers = self.dev_servers if packages_only else analysis.dev_servers
+        same_change = (commit, analysis.with_original_tests, analysis.with_original_runners)
+        self._unaffected |= dict.fromkeys(same_change, analysis.unaffected)
         existing = [check for check in self.checks if check.origin != "detected"]
         if self._spec.checks is None:
             at_start = _checks_of(analysis.packages_at_start)
@@ -179,8 +183,18 @@ class Checklist:
         return second
 
     def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
-        results = yield from self._run(name, commit, self.packages, checks)
-        return [self._assessed(check, result) for check, result in zip(checks, results, strict=True)]
+        kept = {check: found for check in checks if (found := self._still_passes(check, commit))}
+        due = [check for check in checks if check not in kept]
+        results = dict(zip(due, (yield from self._run(name, commit, self.packages, due)), strict=True))
+        return [kept.get(check) or self._assessed(check, results[check]) for check in checks]
+
+    def _still_passes(self, check: Check, commit: str) -> Assessment | None:
+        """The start's result of a member's tests, if they passed then and cannot see the change."""
+        start = self.starts.get(check)
+        before = self._assessed(check, start) if start and check in self._unaffected.get(commit, ()) else None
+        if not (before and before.passed):
+            return None
+        return replace(before, summary=f"{before.summary} at the start, and the change does not reach it")
 
     def _assessed(self, check: Check, result: CheckResult) -> Assessment:
         return assess(check, self._tolerant(result), self.starts.get(check), self.excused, check in self.to_be_mended)

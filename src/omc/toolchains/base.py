@@ -13,12 +13,12 @@ from typing import Literal
 from omc.sandbox.needs import SandboxNeeds
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.base import Language
-from omc.toolchains.model import CheckInputs, CheckKind, Tree
+from omc.toolchains.model import Check, CheckInputs, CheckKind, Tree
 from omc.toolchains.output.formats import OutputFormat
 from omc.toolchains.task_runners import TaskRunner
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
-from omc.toolchains.workspaces import Workspace
+from omc.toolchains.workspaces import Search, Workspace
 
 EnvChanges = Mapping[str, str | None]
 """Environment variables to set. None removes one."""
@@ -122,6 +122,7 @@ class Files:
     """
 
     tests: str = ""
+    """A pattern with `!` names files of the product that the common patterns would take for tests."""
     test_data: str = ""
     runner_settings: str = ""
     """Files that configure a runner. Like tests, they are put back to see whether a change has weakened them."""
@@ -172,6 +173,12 @@ class Toolchain:
         It is not needed where one check covers all members, as with Cargo and Maven.
         """
         return None
+
+    def unaffected_checks(
+        self, root: Folder, checks: Sequence[Check], changed: Sequence[str], search: Search
+    ) -> Iterable[Check]:
+        """Those of the checks that test one member of this workspace, and cannot see the changed files."""
+        return ()
 
     # The environment of setup commands, checks and the agent's shell
 

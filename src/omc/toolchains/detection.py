@@ -78,11 +78,14 @@ def _packages_without_manifest(origin: Folder) -> list[Detected]:
 
 
 def _without_repeats(found: list[Detected]) -> list[Package]:
-    """Each package once, without the checks that a check at its workspace's root runs too."""
+    """Each package once, without the checks that its workspace's root has or runs too."""
     checks = {check for item in found for check in item.package.checks}
     packages: dict[tuple[str, str], Package] = {}
+    of_the_root = {check for item in found for check in item.package.checks if check.cwd != item.package.cwd}
     for item in found:
+        repeated = {check for check in of_the_root if check.cwd == item.package.cwd}
         needed = [check for check in item.package.checks if item.covered_by.get(check) not in checks]
+        needed = [check for check in needed if check not in repeated]
         packages[item.package.cwd, item.package.toolchain] = _with_checks(item.package, needed)
     return in_order(packages.values())
 

@@ -11,6 +11,9 @@ from omc.toolchains.folder import Folder
 ANY_FILE = "_"
 _NOT_BUILT = re.compile(r"(docs?|\.github|\.gitlab|\.changeset|\.vscode|\.omc)/|.*\.(md|rst)$|LICEN[CS]E|\.gitignore$")
 
+Search = Callable[[str], Iterable[tuple[str, str]]]
+"""Takes a POSIX extended regular expression, and gives the path and the text of each match in a commit."""
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -39,9 +42,14 @@ class Workspace:
             above = Folder(self.root.commit, posixpath.dirname(path)).with_parents
             if inside := [folder.path for folder in above if folder.path in members]:
                 touched.add(inside[0])
-            elif self.shares_root_files and self.root in above and not _NOT_BUILT.match(self.root.relative(path)):
+            elif self.shares_root_files and self.root in above and not is_document(self.root.relative(path)):
                 return set(self.dependencies)
         return _reachable(touched, lambda path: [user for user, used in self.dependencies.items() if path in used])
+
+
+def is_document(path: str) -> bool:
+    """Whether a file outside of every member is one that no build or test is expected to read."""
+    return bool(_NOT_BUILT.match(path))
 
 
 def affected_members(top: Folder, touched: Iterable[str], find: Callable[[Folder], Iterable[Workspace]]) -> list[str]:

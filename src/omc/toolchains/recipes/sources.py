@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from omc.toolchains.detection import packages_in
+from omc.toolchains.ecosystems.node.member_tests import runs_in_every_member, tests_of_members
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, CachedTree, Folder
 from omc.toolchains.model import Package, Tree
 from omc.toolchains.recipes.agent_setup import setup_jobs
@@ -109,7 +110,20 @@ def _recipe(sort: RecipeSort, jobs: Sequence[ReadJob], root: Folder, scope: Scop
     }
     return Recipe(
         sort=sort,
-        checks=tuple(checks),
+        checks=tuple(each for written in checks for each in _for_each_member(written, root)),
         left_out=tuple(reversed(left_out.values())),
         packages=_packages(root, folders),
     )
+
+
+def _for_each_member(written: WrittenCheck, root: Folder) -> list[WrittenCheck]:
+    """A check of its own for each member of a workspace, where the written one only runs a script in each."""
+    calls = (call for build in written.builds for call in effects_of(build.command, root.child(build.cwd)).calls)
+    is_built = any(runs_in_every_member(call, "build") for call in calls)
+    checks = tests_of_members(written.check, root.child(written.check.cwd), is_built)
+    members = {check.cwd for check in checks}
+
+    def covers_of(member: str) -> tuple[Coverage, ...]:
+        return tuple(each for each in written.covers if each.folder == member or each.folder not in members)
+
+    return [written.model_copy(update={"check": check, "covers": covers_of(check.cwd)}) for check in checks]

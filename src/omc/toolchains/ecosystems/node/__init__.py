@@ -7,15 +7,18 @@ from omc.sandbox.needs import ON_MACOS, USER_CACHE, SandboxNeeds
 from omc.toolchains.base import ANY_FLAGS, Commands, EnvChanges, Files, MixedFile, Runner, Toolchain
 from omc.toolchains.ecosystems.node import selection
 from omc.toolchains.ecosystems.node.detection import MANAGERS, PINNED_MANAGER, detect, detect_without_manifest
+from omc.toolchains.ecosystems.node.member_tests import only_runs_a_script
 from omc.toolchains.ecosystems.node.output import FAILURE_SIGNS, FORMATS
 from omc.toolchains.ecosystems.node.scripts import PackageScripts, put_back_runner_settings
+from omc.toolchains.ecosystems.node.unaffected import unaffected_members
 from omc.toolchains.ecosystems.node.workspace import workspace
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
+from omc.toolchains.model import Check
 from omc.toolchains.task_runners import TASK_NAMES
 from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
-from omc.toolchains.workspaces import Workspace
+from omc.toolchains.workspaces import Search, Workspace
 
 _OPTIONS = "-t -g --(run|ci|bail|grep|runInBand|coverage|testNamePattern|test-name-pattern|watchAll=false|watch=false)"
 _RUN_SCRIPT = "(npm run|(pnpm|yarn|bun)( run)?)"
@@ -106,6 +109,13 @@ class Node(Toolchain):
 
     def workspace(self, root: Folder) -> Workspace | None:
         return workspace(root)
+
+    def unaffected_checks(
+        self, root: Folder, checks: Sequence[Check], changed: Sequence[str], search: Search
+    ) -> Sequence[Check]:
+        scripts = [check for check in checks if only_runs_a_script(check)]
+        members = unaffected_members(root, changed, search) if scripts else set()
+        return [check for check in scripts if check.cwd in members]
 
     def environment(self, where: WorkingFolder) -> EnvChanges:
         # Without the setting, `pnpm test` installs, and writes a lock file.

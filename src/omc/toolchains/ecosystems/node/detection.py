@@ -5,6 +5,7 @@ import re
 import shlex
 from typing import NamedTuple
 
+from omc.toolchains.ecosystems.node.member_tests import runs_in_every_member, tests_of_members
 from omc.toolchains.ecosystems.node.workspace import DEPENDENCIES, member_globs, workspace
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA, Detected, Folder, table
 from omc.toolchains.model import Check, CheckKind, Package, Setup
@@ -52,8 +53,6 @@ SCRIPTS: dict[CheckKind, tuple[str, ...]] = {
 PINNED_MANAGER = ".omc-node"
 _PINNED_VERSION = re.compile(r"(pnpm|yarn|bun)@(\d+\.\d+\.\d+(?:-[\w.]+)?)(?:\+.*)?")
 _SETTINGS = ("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc.yml", "bunfig.toml")
-_EVERY_MEMBER = re.compile(r"--workspaces|\s-ws\b|pnpm .*(-r|--recursive)\b|yarn workspaces |\bturbo |lerna run ")
-_SOME_MEMBERS = re.compile(r"--(filter|scope|ignore|since|affected|include|exclude|from)|\s-F")
 
 
 def detect(folder: Folder) -> Detected | None:
@@ -70,11 +69,13 @@ def detect(folder: Folder) -> Detected | None:
     members = workspace(root) if root != folder else None
     needed = [Folder(root.commit, path) for path in members.needed_by(folder.path)] if members and checks else []
     builds_before = _builds_of(needed, folder, root, name)
+    is_built = _runs_in_every_member(folder, "build")
+    own = [each for check in checks.values() for each in tests_of_members(check, folder, is_built)]
     package = Package(
         toolchain=name,
         cwd=folder.path,
         setup=(*_pinned_manager(root), *([_install(root, name)] if needs_install else [])),
-        checks=(*builds_before, *checks.values()),
+        checks=(*builds_before, *own),
         installers=(f"{name} install", f"{name} add"),
         caches=MANAGERS[name].caches,
         keeps=tuple(dict.fromkeys(place.join("node_modules") for place in (root, folder))),
@@ -171,7 +172,5 @@ def _builtin_runner(folder: Folder) -> Check | None:
 
 def _runs_in_every_member(root: Folder, script: str) -> bool:
     """Whether the root's script of this name runs the same script in all members of the workspace."""
-    return any(
-        _EVERY_MEMBER.search(command) and not _SOME_MEMBERS.search(command) and script in command.split()
-        for command in str(table(root.json("package.json"), "scripts").get(script)).split("&&")
-    )
+    commands = str(table(root.json("package.json"), "scripts").get(script)).split("&&")
+    return any(runs_in_every_member(command, script) for command in commands)
