@@ -191,3 +191,48 @@ def test_pdm_installs_the_locked_versions(tmp_path):
     checkout.set_up()
     assert checkout.test().passed == 1, checkout.output
     assert (checkout.root / ".venv").is_dir() and (checkout.root / "pdm.lock").read_text() == files["pdm.lock"]
+
+
+def test_only_the_members_that_a_change_reaches_are_tested_again(world):
+    need("npm")
+    files = node_workspace({"workspaces": ["util", "app", "lone"], "scripts": {"test": "npm test --workspaces"}})
+    files["util/package.json"] = json.dumps(
+        {"name": "util-x", "version": "1.0.0", "main": "src", "scripts": {"test": "node --test"}}
+    )
+    files["lone/package.json"] = json.dumps({"name": "lone", "scripts": {"test": "node --test"}})
+    files["lone/a.test.js"] = "require('node:test')('alone', () => {})\n"
+    files["util/src/index.js"] = "exports.limit = 2\n"
+    world.commit({name: text for name, text in files.items() if text})
+    world.script({"write": {"util/src/index.js": "exports.limit = 1\n"}})
+    run = world.run()
+    assert run["status"] == "verified", run.err
+    assert {check["cwd"] for check in run["checks"]} == {"util", "app", "lone"}
+    after_the_start = run.err.partition("== ralph")[2]
+    assert "Running npm test (in app)" in after_the_start and "Running npm test (in lone)" not in after_the_start
+
+
+GO_WITHOUT_A_MODULE = {
+    "calc.go": "package calc\n\nfunc Add(a, b int) int {\n\treturn a + b\n}\n",
+    "calc_test.go": GO_TEST % ("calc_test", '"example.test/me/calc"', "adds", "calc.Add(2, 3) == 5"),
+}
+# The program, the files, and the source file.
+WHOLE_RUNS = {
+    "dotnet": ("dotnet", samples.DOTNET | {".gitignore": "bin\nobj\n"}, "src/Calc.cs"),
+    "deno": ("deno", samples.DENO, "calc.ts"),
+    "go without a module": ("go", GO_WITHOUT_A_MODULE, "calc.go"),
+}
+
+
+@pytest.mark.parametrize("tool", WHOLE_RUNS)
+def test_a_wrong_fix_is_sent_back_and_the_right_one_verified(world, tool):
+    program, files, source = WHOLE_RUNS[tool]
+    need(program)
+    failing = r"""(?m)^(Deno\.test\("|  public static void )(?i:wrong|crashes|lacks).*\n"""
+    working = {name: re.sub(failing, "", text) for name, text in files.items()}
+    broken, wrong, right = (files[source].replace("+ b", f"{sign} b") for sign in "-*+")
+    world.commit(working | {source: broken})
+    world.script({"write": {source: wrong}}, {"write": {source: right}})
+    run = world.run()
+    assert (run["status"], run["iterations"]) == ("verified", 2), run.err
+    assert run["proof"]["kind"] == "fixed" and "adds" in run["proof"]["tests"][0].lower()
+    assert world.files_in(run) == sorted(files)

@@ -255,3 +255,49 @@ def test_a_step_of_ci_that_the_sandbox_stops_is_never_tried_without_it(world):
     world.configure(sandbox={})
     run = world.run(*ONE_ROUND)
     assert not outside.exists() and "whether the sandbox is the cause" not in run.err
+
+
+@pytest.mark.slow
+def test_a_linter_behind_make_does_not_look_into_the_virtual_environment(world):
+    need("make")
+    makefile = {"Makefile": "lint:\n\tpyflakes .\n"}
+    world.commit(PROJECT | makefile | workflow("pip install pyflakes", "make lint", UNITTEST))
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert run["status"] == "verified", run.err
+    assert "At the start, make lint: exit 0" in run.err
+
+
+@pytest.mark.slow
+def test_a_whole_run_with_gitlab_ci(world):
+    pipeline = f"""\
+        include: {{local: ci/lint.yml}}
+        .python: {{before_script: [cp settings.example settings]}}
+        test:
+          extends: .python
+          script: [test -f settings, {UNITTEST}]
+        deploy: {{script: [touch deployed, git push]}}
+        """
+    files = {
+        ".gitlab-ci.yml": textwrap.dedent(pipeline),
+        "ci/lint.yml": "lint: {script: [sh lint.sh]}\n",
+        "lint.sh": "! grep -n TODO calc.py\n",
+        "settings.example": "",
+        "tests/test_calc.py": f"open('settings').close()\n{TEST_CALC}",
+    }
+    world.commit(PROJECT | files)
+    world.script({"write": {"calc.py": FIXED + "# TODO\n"}}, FIX)
+    run = world.run()
+    assert (run["status"], run["iterations"]) == ("verified", 2), run.err
+    assert results(run).keys() >= {UNITTEST, "sh lint.sh"}
+    assert run["changed_files"] == ["calc.py"] and "touch deployed" not in results(run)
+
+
+@pytest.mark.slow
+def test_a_check_that_hangs_at_the_start_is_left_out_with_its_last_line(world):
+    hangs = {"lint.sh": "echo first file\nprintf 'second file'\nsleep 600\n"}
+    world.commit(PROJECT | hangs | workflow(UNITTEST, "sh lint.sh"))
+    world.configure(checkTimeout=5)
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert any("time limit, after printing `second file`" in note for note in run["notes"]), run.err

@@ -2,7 +2,7 @@
 
 import re
 
-from omc.core.text import one_line
+from omc.core.text import code_span, one_line
 from omc.gate.assess import describe
 from omc.toolchains.model import CheckResult
 
@@ -27,6 +27,8 @@ MISSING_HERE = {
 
 def why_unusable(result: CheckResult) -> str:
     """Why a check cannot work on this machine. Empty if it passes, or if the code may be what makes it fail."""
+    if result.timed_out and (lines := result.excerpt.strip().splitlines()):
+        return f"it cannot run here: {describe(result)}, after printing {code_span(lines[-1], 160)}"
     if result.timed_out or result.not_found:
         return f"it cannot run here: {describe(result)}"
     if not result.exit_code or (result.counts and result.counts.passed):

@@ -15,7 +15,7 @@ from omc.toolchains.table import all_toolchains
 # Names that mean the same in every ecosystem.
 COMMON = Files(
     tests="test_*.* *_test.* test-*.* *-test.* test.* tests.* *.test.* *.spec.* *_spec.* *.bats **/test/*.sh "
-    "**/tests/*.sh",
+    "**/tests/*.sh !**/commands/test.* !**/commands/tests.*",
     test_data="tests/ test/ e2e/ testdata/ test_data/ test-data/ fixtures/ golden/ snapshots/ *.snap *.golden "
     "*.expected expected/ expected*.txt expected*.json expected*.out cases.json cases.y*ml *[_-]cases.json "
     "*[_-]cases.y*ml testcases* testutil* testhelper* testlib* testsupport*",

@@ -12,6 +12,7 @@ from omc.toolchains.failures import failures_in
 from omc.toolchains.mixed_files import mixed_file
 from omc.toolchains.model import Check, CheckResult
 from omc.toolchains.reports import Reports
+from omc.toolchains.test_files import is_test_like
 
 PROJECT = "project(calc C)\n"
 WITH_TESTS = f"{PROJECT}enable_testing()\nadd_subdirectory(tests)\n"
@@ -52,6 +53,8 @@ def test_ctest_is_used_and_not_a_makefile_that_only_runs_a_demo():
         ('option(ENABLE_UNIT_TESTS "" ${IS_TOP})', " -DENABLE_UNIT_TESTS=ON"),
         ('option(CALC_TESTS "" ON)\noption(CALC_SLOW_TESTS "" OFF)', ""),
         ('option(CALC_NO_TESTS "" OFF)\noption(BUILD_FUZZ_TESTS "" OFF)\n# option(TESTS "" OFF)', ""),
+        ("if(ENABLE_TESTS)\nendif()\nif(ENABLE_COVERAGE)\nendif()", " -DENABLE_TESTS=ON"),
+        ("set(CALC_TESTS ON)\nif(CALC_TESTS)\nendif()\ninclude(CTest)\nif(BUILD_TESTING)\nendif()", ""),
     ],
 )
 def test_only_the_option_for_the_ordinary_tests_is_turned_on(options, expected):
@@ -214,3 +217,26 @@ def test_a_tap_file_whose_tests_follow_in_braces_gives_the_same_ids_whether_it_f
         counts = read(output, tmp_path)
         assert [(case.id, case.status) for case in counts.cases] == [("test/a.js > adds", status)]
         assert not counts.unloadable
+
+
+@pytest.mark.parametrize(
+    ("files", "module"),
+    [
+        (
+            {"words/a.go": 'import (\n\t"fmt"\n\tn "example.test/me/calc/number"\n)', "number/a.go": ""},
+            "example.test/me/calc",
+        ),
+        ({"b_test.go": 'package calc_test\nimport "example.test/go-calc"'}, "example.test/go-calc"),
+        ({"errors/a.go": 'import "github.com/pkg/errors"'}, "project"),
+    ],
+)
+def test_go_code_without_a_module_gets_one_under_the_path_that_it_imports(files, module):
+    (package,) = detect(Files({"a_test.go": "package calc\n", **files}), "", ())
+    assert f"go mod init {module} " in package.setup[0].command
+    assert package.checks[0].command == "go test -v ./..."
+
+
+def test_product_code_that_is_only_named_like_a_test():
+    product = ["lib/rack/test.rb", "lib/rails/test_help.rb", "cmd/test.go", "src/commands/test.ts"]
+    tests = ["test.rb", "test/lib/a/test_b.rb", "lib/a_test.rb", "src/add/test.js", "app/tests.py", "cmd/a_test.go"]
+    assert list(filter(is_test_like, product + tests)) == tests

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from omc.sandbox.needs import USER_CACHE, SandboxNeeds
 from omc.toolchains.base import Commands, EnvChanges, FailureSigns, Files, Runner, Toolchain
 from omc.toolchains.ecosystems import go_selection
+from omc.toolchains.ecosystems.go_without_module import make_module
 from omc.toolchains.ecosystems.go_workspace import workspace
 from omc.toolchains.folder import Detected, Folder
 from omc.toolchains.languages.go import GO
@@ -52,6 +53,23 @@ def _is_go_report(root: Element) -> bool:
     return root.find("testsuite/properties/property[@name='go.version']") is not None
 
 
+def _has_tests(folder: Folder) -> bool:
+    return bool(folder.tests(("_test.go",), "", ["go.mod"]))
+
+
+def _package(folder: Folder) -> Package:
+    checks = folder.checks([("lint", "go vet ./...")])
+    if _has_tests(folder):
+        checks = folder.checks([("test", "go test -v ./...")]) + checks
+    return Package(
+        toolchain="go",
+        cwd=folder.path,
+        checks=checks,
+        installers=("go get", "go mod tidy", "go mod download"),
+        caches=("~/go/pkg", "~/.cache/go-build", "~/Library/Caches/go-build"),
+    )
+
+
 class Go(Toolchain):
     names = ("go",)
     manifests = ("go.mod",)
@@ -67,7 +85,7 @@ class Go(Toolchain):
     )
     output_formats = (OutputFormat("go", _read_go_test, wrote_report=_is_go_report),)
     failure_signs = FailureSigns(missing=(r"^FAIL\t\S+ \[(build|setup) failed\]",), crash=(r"^(panic|fatal error): ",))
-    files = Files(runner_settings=".golangci.*", loaded_suffixes=(".go",))
+    files = Files(tests="!test.go !tests.go", runner_settings=".golangci.*", loaded_suffixes=(".go",))
     sandbox = SandboxNeeds(
         installations=("go/bin", "sdk", ".goenv", ".gvm"),
         caches={"go": ("go/pkg/mod", "go/pkg/sumdb", f"{USER_CACHE}/go-build")},
@@ -78,19 +96,13 @@ class Go(Toolchain):
     )
 
     def detect(self, folder: Folder) -> Detected | None:
-        if not folder.has("go.mod"):
+        return Detected(_package(folder)) if folder.has("go.mod") else None
+
+    def detect_without_manifest(self, folder: Folder) -> Detected | None:
+        """Only at the root, since the packages import each other by their paths from there."""
+        if folder.path or folder.has("go.mod", "go.work") or not _has_tests(folder):
             return None
-        checks = folder.checks([("lint", "go vet ./...")])
-        if folder.tests(("_test.go",), "", ["go.mod"]):
-            checks = folder.checks([("test", "go test -v ./...")]) + checks
-        package = Package(
-            toolchain="go",
-            cwd=folder.path,
-            checks=checks,
-            installers=("go get", "go mod tidy", "go mod download"),
-            caches=("~/go/pkg", "~/.cache/go-build", "~/Library/Caches/go-build"),
-        )
-        return Detected(package)
+        return Detected(_package(folder).model_copy(update={"setup": (make_module(folder),)}))
 
     def workspace(self, root: Folder) -> Workspace | None:
         return workspace(root)

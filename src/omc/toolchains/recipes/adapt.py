@@ -17,6 +17,7 @@ _REPLACEMENTS = {
     rf"^python(3\.\d+|{UNKNOWN})(?= )": "python",
     r"^(python3? -I?m +pip|pip3[\d.]*)(?= )": "pip",
     r"""(\bpycodestyle .*--exclude[ =]["']?)""": r"\1.venv,",
+    r"^cs2pr\b.*": "cat",  # which only turns a linter's report into GitHub's annotations
     r"^mkdir (?!-p)": "mkdir -p ",  # a check may run twice in one checkout
     r"(python3?( -\w+)* -I?m +)?\bcoverage run( -[-\w=.,/]+)* -m(?= )": "python -m",  # no check reads its data
 }
@@ -47,7 +48,7 @@ def adapted(command: str, folder: Folder) -> str:
     variables = command.removesuffix(rest)
     for pattern, replacement in _REPLACEMENTS.items():
         rest = re.sub(pattern, replacement, rest)
-    written = rest
+    written = rest = _without_a_global_coverage_tool(rest, folder)
     for program, options in _NEEDLESS_OPTIONS.items():
         if re.match(rf"({program})\b", written):
             rest = _without(options, rest)
@@ -65,6 +66,13 @@ def adapted(command: str, folder: Folder) -> str:
     elif words[:1] in (["flake8"], ["pflake8"]) and ".venv" not in rest:
         rest = _flake8_without_environments(rest, folder)
     return variables + rest
+
+
+def _without_a_global_coverage_tool(command: str, folder: Folder) -> str:
+    """`c8 npm test` becomes `npm test` where only CI's own machine has c8."""
+    found = re.fullmatch(r"(c8|nyc)(?: +-\S+(?: +[^-\s]\S*)??)* +((?:npm|pnpm|yarn|bun|node|npx) .*)", command)
+    is_declared = found and any(f'"{found[1]}":' in above.read("package.json") for above in folder.with_parents)
+    return found[2] if found and not is_declared else command
 
 
 def _flake8_without_environments(command: str, folder: Folder) -> str:

@@ -101,10 +101,12 @@ def _checks(recipes: Sequence[Recipe], found: Findings) -> tuple[list[WrittenChe
     for recipe in recipes:
         covered = [each for written in taken if written.check not in found.only_compared for each in written.covers]
         missed = [each for left in left_out for each in left.covers]
-        labels = {written.check.label for written in taken}
+        labels = {_usual_spelling(written.check.label) for written in taken}
         for written in recipe.checks:
             check = written.check
-            if check.label in labels or not (recipe.sort == "ci" or _is_needed(check, written.covers, covered, missed)):
+            if _usual_spelling(check.label) in labels:
+                continue
+            if not (recipe.sort == "ci" or _is_needed(check, written.covers, covered, missed)):
                 continue
             if reason := found.unusable.get(check):
                 left_out.append(LeftOut(command=check.label, source=check.source, reason=reason, covers=written.covers))
@@ -118,6 +120,10 @@ def _checks(recipes: Sequence[Recipe], found: Findings) -> tuple[list[WrittenChe
     return taken, left_out
 
 
+def _usual_spelling(label: str) -> str:
+    return re.sub(r"^(npm|pnpm|yarn) run ", r"\1 ", label)
+
+
 def _is_needed(
     check: Check, covers: Iterable[Coverage], covered: Sequence[Coverage], missed: Sequence[Coverage]
 ) -> bool:
@@ -128,8 +134,8 @@ def _is_open(wanted: Coverage, covered: Sequence[Coverage], missed: Sequence[Cov
     """Whether no earlier recipe has a check like this one, or one of theirs is missing and this one is new."""
     if wanted.kind == "test":
         alike = [each for each in covered if each.stands_for(wanted)]
-        lacks_the_suite = any(each.stands_for(wanted) and each.is_known and not each.operands for each in missed)
-        only_parts = all(each.operands or each.options or not each.is_known for each in alike)
+        lacks_the_suite = any(each.stands_for(wanted) and not each.is_only_a_part for each in missed)
+        only_parts = all(each.is_only_a_part for each in alike)
         return not alike or (lacks_the_suite and only_parts)
     nearby = [each for each in covered if f"{wanted.folder}/".startswith(f"{each.folder}/".lstrip("/"))]
     alike = [each for each in nearby if each.language == wanted.language or not (each.language and wanted.language)]

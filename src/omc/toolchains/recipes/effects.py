@@ -32,7 +32,7 @@ _NAMES: Sequence[tuple[Role, str]] = (
         "other",
         r"^(?!.*\b(check|verify|validate)\b).*\b(docs?|documentation|size|report|badge|cov|coverage|s?dist"
         r"|wheels?|package)"
-        r"|bench\w*|fuzz\w*|perf\w*|audit|changelog|codeql|serve|start|clean",
+        r"|bench\w*|fuzz\w*|perf\w*|audit|changelog|codeql|serve|start|clean|^(display|show|print)",
     ),
     ("build", r"^(build|compile)(?! and)"),
     ("test", r"\w*tests?|testing|specs?|e2e|unit|integration|(make|ninja) (dist)?check|^rake$"),

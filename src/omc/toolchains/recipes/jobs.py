@@ -10,7 +10,7 @@ from omc.toolchains.recipes.adapt import without_packages
 from omc.toolchains.recipes.effects import JUDGING, role_by_name
 from omc.toolchains.recipes.installs import installs_of, venv_if_needed
 from omc.toolchains.recipes.job_commands import Command, commands_of
-from omc.toolchains.recipes.leaving_out import NO_CHECK, left_out, why_left_out
+from omc.toolchains.recipes.leaving_out import NO_CHECK, left_out, starts_a_server, why_it_needs_a_server, why_left_out
 from omc.toolchains.recipes.model import Coverage, Install, Job, LeftOut, WrittenCheck
 from omc.toolchains.recipes.statements import is_simple
 from omc.toolchains.recipes.unsafe import PUBLISHING_NAME
@@ -77,8 +77,10 @@ def _in_its_own_shell(text: str) -> str:
 def _usable_commands(job: Job, root: Folder) -> tuple[ReadJob, list[Command]]:
     found = ReadJob(job)
     usable: list[Command] = []
+    server = None
     for command in commands_of(job, root):
-        if reason := why_left_out(command, job, usable):
+        server = command if starts_a_server(command) else server
+        if reason := why_left_out(command, job, usable) or why_it_needs_a_server(command, server):
             found.left_out.append(left_out(command, reason))
         elif command.effects.role != "idle":
             lacks = next((each.command for each in reversed(found.left_out) if not each.covers), "")

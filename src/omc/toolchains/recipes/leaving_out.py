@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from omc.core.text import code_span
 from omc.toolchains.model import CheckKind
 from omc.toolchains.recipes.effects import JUDGING, effects_of
 from omc.toolchains.recipes.folders import folder_at, is_in_commit
@@ -17,6 +18,8 @@ _AUTOFIX = re.compile(r"auto.?(fix|format)", re.I)
 _OF_THE_PULL_REQUEST = re.compile(r"\$\{?(GITHUB_(SHA|\w*REF\w*|EVENT_PATH)|CI_(COMMIT|MERGE)_\w+)|\borigin/\w")
 _USERS_CHECKOUT = re.compile(r"ROOT_WORKTREE_PATH|CONDUCTOR_ROOT_PATH|localWorkspaceFolder")
 _OUTSIDE = re.compile(r"""[\s"']((/(etc|usr|opt|var)|~|\$\{?HOME\}?)/)(?!bin/)""")
+_IN_THE_BACKGROUND = re.compile(r"(?<![&>|])& *$", re.M)
+_THIS_MACHINE = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0")
 _ONLY_WHAT_CHANGED = re.compile(r"nx affected|turbo .*--affected|lerna .*--since")
 
 
@@ -77,6 +80,21 @@ def why_left_out(command: Command, job: Job, earlier: Sequence[Command]) -> str:
     missing = command.folder.path.removeprefix(command.cwd).strip("/").partition("/")[0]
     is_made = any(missing in each.statement or each.effects.role == "build" for each in earlier)
     return f"its folder {command.folder.path} is not in the repository" if missing and not is_made else ""
+
+
+def starts_a_server(command: Command) -> bool:
+    """Whether it leaves a program running for the job's later steps."""
+    return command.effects.role not in JUDGING and bool(_IN_THE_BACKGROUND.search(command.statement))
+
+
+def why_it_needs_a_server(command: Command, server: Command | None) -> str:
+    """`server` is the last command before it in its job that starts one. Under omc that would end with its step."""
+    if starts_a_server(command):
+        return "it starts a server for later steps"
+    text = " ".join([command.statement, *command.variables.values()])
+    if server and command.effects.role in ("test", "unknown", "lint") and _THIS_MACHINE.search(text):
+        return f"it needs the server that {code_span(server.shown, 60)} starts"
+    return ""
 
 
 def _unknown_program(command: Command, earlier: Sequence[Command]) -> str:

@@ -51,7 +51,7 @@ def cells(matrix: Mapping[str, object]) -> list[Cell]:
 
 
 def nearest_first(matrix: list[Cell]) -> list[Cell]:
-    return sorted(matrix, key=_distance)
+    return sorted(matrix, key=distance)
 
 
 @cache
@@ -75,14 +75,15 @@ def _has(value: object, part: object) -> bool:
     return value == part
 
 
-def _distance(cell: Cell) -> tuple[int, int]:
+def distance(cell: Cell) -> tuple[int, int]:
     """How many of the cell's values are unusual, and how far its versions are from the installed ones."""
     unusual = versions = 0
     for axis, value in cell.items():
         written = as_text(value)
-        unusual += len(UNUSUAL.findall(axis if written == "true" else written))
-        wanted = re.match(r"(?:py|v)?(\d+)(?:\.(\d+))?", re.sub(r"^py3(?=\d)", "3.", written))
-        installed = wanted and installed_version(axis)
+        unusual += len(UNUSUAL.findall(axis if written == "true" else written)) + bool(NOT_LINUX.search(written))
+        python = re.search(r"(?<![a-z])py-?3\.?(\d+)", written)  # also in a name such as `test-py311`
+        wanted = re.match(r"(?:py|v)?(\d+)(?:\.(\d+))?", f"3.{python[1]}" if python else written)
+        installed = wanted and installed_version("python" if python else axis)
         if wanted and installed:
             minor = int(wanted[2]) if wanted[2] else installed[1]
             versions += 100 * abs(int(wanted[1]) - installed[0]) + abs(minor - installed[1])

@@ -13,6 +13,7 @@ UNKNOWN = "__OMC_UNKNOWN__"
 ROOT = "__OMC_ROOT__"
 """Stands for the checkout's path."""
 TEMPORARY = "${TMPDIR:-/tmp}"
+_WIDENING_OPTIONS = ("-race", "-tags", "--all-features", "--features", "--workspace", "--doctest-modules")
 
 RecipeSort = Literal["ci", "tasks", "setup", "guess", "learned"]
 
@@ -59,6 +60,12 @@ class Coverage(Record):
     operands: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     """Only those that decide what is run."""
+
+    @property
+    def is_only_a_part(self) -> bool:
+        """Whether it may run fewer tests than its program does by itself."""
+        narrowing = [option for option in self.options if not option.startswith(_WIDENING_OPTIONS)]
+        return bool(self.operands or narrowing or not self.is_known)
 
     def repeats(self, other: "Coverage", whatever_options: bool = False) -> bool:
         same_options = whatever_options or self.options == other.options

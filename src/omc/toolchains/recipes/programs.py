@@ -22,7 +22,7 @@ Role = CheckKind | Literal["install", "prepare", "diff", "idle", "other", "unkno
 _LAUNCHERS = {
     r"uv run|uvx|uv tool run": "--with --with-requirements --with-editable --extra --group --only-group --no-group "
     "--python -p --package --directory --project --from --resolution --env-file --no-extra -w --exclude-newer",
-    r"(poetry|pipenv|pdm|rye|pixi|conda|pipx) run": "--spec -e -n -p -C",
+    r"(poetry|pipenv|pdm|rye|pixi|conda|pipx) run": "--spec -e --environment -n -p -C",
     r"npx|bunx|bun x|(npm|pnpm|yarn|bundle|composer) exec|(pnpm|yarn) dlx|corepack(?= (pnpm|yarn))": "-p --package",
     r"coverage run": "--source --rcfile --include --omit --data-file --context --concurrency",
     r"c8|nyc(?! report| check| merge)": "-r --reporter -x --exclude --include --lines --branches --functions --require",
@@ -123,13 +123,21 @@ def coverage_of(words: Sequence[str], kind: CheckKind, language: str, folder: Fo
             options.append(word)
     return Coverage(
         kind=kind,
-        folder=nearest_in_commit(folder),
+        folder=_folder_tested_from(folder) if kind == "test" and is_known else nearest_in_commit(folder),
         program=f"{words[0]} {kind}",
         language=language,
         is_known=is_known,
         operands=tuple(sorted(set(operands) - {".", "...", "run", "check", "tests", "test"})),
         options=tuple(sorted(options)),
     )
+
+
+def _folder_tested_from(folder: Folder) -> str:
+    """A runner that starts in `tests` runs the suite of the package above, unless that folder is a package itself."""
+    above, _, name = folder.path.rpartition("/")
+    manifests = [manifest for each in all_toolchains() if not each.is_fallback for manifest in each.manifests]
+    is_only_tests = name in ("test", "tests") and not folder.has(*manifests)
+    return nearest_in_commit(Folder(folder.commit, above) if is_only_tests else folder)
 
 
 def _run_by_python(arguments: list[str]) -> list[str]:

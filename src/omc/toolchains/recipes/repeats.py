@@ -4,11 +4,15 @@ import re
 from collections.abc import Sequence
 
 from omc.toolchains.recipes.jobs import ReadJob
-from omc.toolchains.recipes.matrix import UNUSUAL
+from omc.toolchains.recipes.matrix import UNUSUAL, distance
 from omc.toolchains.recipes.model import Coverage, WrittenCheck
 from omc.toolchains.recipes.statements import leading_assignments
 
 _CONFIGURES = re.compile(r"\bcmake (?!--build|-E)|/configure\b|\bmeson (setup|build)")
+_FLAVOUR = re.compile(
+    r" (?:--python-?version|--(?:python-?)?platform|--target-version|--target(?=[ =]\w+-\w+-)"
+    r"|(?:(?<=pixi run )|(?<=pixi run --frozen )|(?<=pixi run --locked ))(?:-e|--environment))[ =](\S+)"
+)
 _USUAL_WORDS = re.compile(
     r"ya?ml|ci|main|run|build|(unit)?(tests?|testing)?|checks?|lint|linux|ubuntu|pr|python|node|js|go"
 )
@@ -28,7 +32,19 @@ def without_repeats(jobs: Sequence[ReadJob]) -> list[WrittenCheck]:
             superseded = [other for other in others if is_main and not _adds_to(other, [written], job)]
             taken = [(owner, other) for owner, other in taken if other not in superseded]
             taken.append((job, written))
-    return [written for _, written in taken]
+    return _nearest_flavours([written for _, written in taken])
+
+
+def _nearest_flavours(checks: Sequence[WrittenCheck]) -> list[WrittenCheck]:
+    """Of checks that differ only in the version or system that they are for, the one nearest to this machine."""
+    flavours: dict[str, list[WrittenCheck]] = {}
+    for written in checks:
+        flavours.setdefault(_FLAVOUR.sub("", written.check.label), []).append(written)
+
+    def distance_of(written: WrittenCheck) -> tuple[int, int]:
+        return distance({"python": "".join(_FLAVOUR.findall(written.check.label))})
+
+    return [min(alike, key=distance_of) for alike in flavours.values()]
 
 
 def _rank(job: ReadJob) -> tuple[bool, bool, bool, int]:

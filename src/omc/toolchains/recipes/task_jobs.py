@@ -43,6 +43,7 @@ def task_jobs(folder: Folder, packages: list[Package]) -> Iterator[Job]:
         (("hatch.toml", "pyproject.toml"), list(_hatch_calls(folder))),
         (("pyproject.toml",), _calls("pdm run", named_tasks.pdm_scripts(folder).__contains__)),
         (("pyproject.toml",), _calls(f"{launcher}poe", named_tasks.poe_tasks(folder).__contains__)),
+        (("pixi.toml", "pyproject.toml"), _calls("pixi run", named_tasks.pixi_tasks(folder).__contains__)),
         (Just.manifests, _calls("just", lambda name: makefiles.has_recipe(folder, name))),
         (Make.manifests, _calls("make", lambda name: bool(makefiles.make(["make", name], folder)))),
         (named_tasks.MISE_FILES, _calls("mise run", named_tasks.mise_tasks(folder).__contains__)),

@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Mapping
 
 from omc.toolchains.recipes.model import ROOT, SECRET, UNKNOWN
-from omc.toolchains.recipes.statements import is_simple
+from omc.toolchains.recipes.statements import is_simple, statements
 from omc.toolchains.recipes.tasks.task import quoted
 
 # They are about CI's own machine or the look of its log, or would send an install out of the checkout.
 _NOT_PASSED_ON = re.compile(
     r"CI|HOME|TERM|COLUMNS|OS|PYTHON|TOX\w*|NOX\w*|VIRTUAL_ENV|HUSKY|GO(PATH|PROXY|TOOLCHAIN|BIN|111MODULE)"
     r"|\w*COLORS?|CLICOLOR\w*|\w*CACHE\w*|\w*_HOME|(?!SETUPTOOLS)\w*_VERSIONS?|\w*TELEMETRY\w*"
-    r"|RUFF_OUTPUT_FORMAT|PYTHONUNBUFFERED"
+    r"|RUFF_OUTPUT_FORMAT|PYTHONUNBUFFERED|ACTIONS_\w*|FORCE_JAVASCRIPT_ACTIONS_\w*"
     r"|PIP_\w*(?<!CONSTRAINT)|UV_(?!FROZEN|LOCKED)\w*|POETRY_\w*|HATCH_\w*|PDM_\w*|(?i:npm_config_(registry|prefix))"
     r"|RUSTC_WRAPPER|RUSTUP_\w*|CARGO_(INCREMENTAL|TERM_\w*|NET_\w*|TARGET_DIR)|RUST_BACKTRACE|DEBIAN_FRONTEND"
     r"|COVERAGE_FILE|GIT_\w*|CI(BW)?_\w*|\w*(IMAGE|REGISTRY)\w*|DOCKER_\w*|FF_\w*"
@@ -30,6 +30,9 @@ _PROVIDED = dict.fromkeys(("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB
     "RUNNER_TEMP": '"${TMPDIR:-/tmp}"',
 }
 _KEPT_FOR_LATER_STEPS = re.compile(r"""echo +(.*?) *(?:>>|\| *tee -a) *"?\$\{?GITHUB_(ENV|PATH)\}?"?""")
+_CONSTANT_OUTPUT = re.compile(
+    r"""echo +(["']?)(?P<name>[\w-]+)=(?P<value>[^$`"'\\]*)\1 *>> *"?\$\{?GITHUB_OUTPUT\}?"?"""
+)
 
 
 def as_words(env: Mapping[str, str]) -> dict[str, str]:
@@ -51,6 +54,14 @@ def kept_for_later_steps(statement: str, variables: Mapping[str, str]) -> dict[s
         return {"PATH": f"{found[1]}:{variables.get('PATH', '$PATH')}"} if is_in_checkout else {}
     assigned = re.fullmatch(r"""(["']?)(\w+)=(.*)""", found[1])
     return {assigned[2]: assigned[1] + assigned[3]} if assigned else {}
+
+
+def constant_outputs(script: str) -> dict[str, str]:
+    """The outputs that a step's script gives whatever happens, as `echo "a=1" >> $GITHUB_OUTPUT` does."""
+    if "GITHUB_OUTPUT" not in script:
+        return {}
+    written = filter(None, map(_CONSTANT_OUTPUT.fullmatch, statements(script)))
+    return {found["name"]: found["value"] for found in written if script.count(f"{found['name']}=") == 1}
 
 
 def needed_by(statement: str, exported: Mapping[str, str], unexported: Mapping[str, str]) -> dict[str, str]:

@@ -192,3 +192,15 @@ def test_a_job_with_a_service_keeps_only_its_static_checks():
         ["type: mypy"],
         dict.fromkeys(["python manage.py migrate", "pytest"], "its job needs the service postgres"),
     )
+
+
+def test_an_output_that_a_step_always_gives_is_known_to_later_steps():
+    script = 'echo "dir=${{ github.workspace }}/out" >> "$GITHUB_OUTPUT"\necho "day=$(date)" >> "$GITHUB_OUTPUT"'
+    files = workflow(
+        {"id": "names", "run": script},
+        "cmake -B ${{ steps.names.outputs.dir }}",
+        {"run": "ctest", "working-directory": "${{ steps.names.outputs.dir }}"},
+        "ruff check ${{ steps.names.outputs.day }}",
+    )
+    assert checks(files) == ["build: cmake -B ./out", "test: cd out && ctest"]
+    assert "only CI has" in left_out(files)["ruff check (unknown)"]

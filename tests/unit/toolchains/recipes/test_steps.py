@@ -182,3 +182,53 @@ def test_a_job_without_checks_is_named_once():
     assert left_out(workflow("python -m build", "twine upload dist/*")) == {
         "(all of ci.yml test)": "it publishes or deploys"
     }
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([f"mypy --python-version=3.{minor} a" for minor in (13, 11, 9)], ["type: mypy --python-version=3.11 a"]),
+        ([f"mypy --platform {name}" for name in ("win32", "linux", "darwin")], ["type: mypy --platform linux"]),
+        (["mypy --platform win32 a", "mypy b"], ["type: mypy --platform win32 a", "type: mypy b"]),
+    ],
+)
+def test_of_one_check_for_several_versions_or_systems_the_nearest_runs(steps, expected):
+    assert checks(workflow(*steps)) == expected
+
+
+def test_a_matrix_of_pixi_environments_is_one_check():
+    files = workflow("pixi run -e ${{ matrix.env }} test", strategy={"matrix": {"env": ["py39", "py311", "py313"]}})
+    files["pixi.toml"] = '[feature.test.tasks]\ntest = {cmd = "pytest", depends-on = ["data"]}\ndata = "python a.py"\n'
+    assert checks(files) == ["test: pixi run -e py311 test"]
+    files["pixi.toml"] = files["pixi.toml"].replace("python a.py", "git push")
+    assert checks(files) == []
+
+
+@pytest.mark.parametrize("command", ["./gradlew apiCheck check", "./mvnw clean validate test"])
+def test_a_committed_wrapper_stands_for_its_tool(command):
+    wrapper = {command[2:].split()[0]: '#!/bin/sh\ncurl -o a.jar https://example.org\nexec java -jar a.jar "$@"\n'}
+    assert checks(workflow(command) | wrapper) == [f"test: {command}"]
+
+
+def test_a_check_that_needs_the_server_of_an_earlier_step_is_left_out():
+    files = workflow("./serve &", "pytest -m unit", {"run": "pytest -m web", "env": {"URL": "http://localhost:80"}})
+    assert checks(files | {"serve": ""}) == ["test: pytest -m unit"]
+    assert left_out(files | {"serve": ""})["pytest -m web"] == "it needs the server that `./serve &` starts"
+
+
+def test_a_coverage_tool_that_only_ci_has_is_taken_off():
+    steps = workflow("npm i -g c8", "c8 --include src -r lcov npm test")
+    manifest = {"scripts": {"test": "uvu"}}
+    assert checks(steps | {"package.json": json.dumps(manifest)}) == ["test: npm test"]
+    declared = {"package.json": json.dumps(manifest | {"devDependencies": {"c8": "9"}})}
+    assert checks(steps | declared) == ["test: c8 --include src -r lcov npm test"]
+
+
+def test_a_runner_that_starts_in_the_tests_folder_stands_for_the_suite():
+    assert checks(PYTHON | workflow("cd tests && pytest")) == ["test: pytest (in tests)"]
+
+
+def test_a_script_that_only_shows_something_is_no_build():
+    assert checks(workflow("./tools/display-terminal.py", "pytest") | {"tools/display-terminal.py": ""}) == [
+        "test: pytest"
+    ]

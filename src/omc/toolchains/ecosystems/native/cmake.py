@@ -24,6 +24,7 @@ MANIFEST = "CMakeLists.txt"
 _ADDS_A_TEST = re.compile(r"\b(add_test|\w+_(discover|add)_tests)\s*\(", re.I)
 _ENABLES_TESTING = re.compile(r"\benable_testing\s*\(|\binclude\s*\(\s*CTest\s*\)", re.I)
 _OPTION = re.compile(r"""\b(?:\w*option)\s*\(\s*([\w${}]+)\s+(?:"[^"]*"\s*)?([^\s)]*)""", re.I)
+_ASKED_FOR = re.compile(r"\bif\s*\(\s*(?:\$\{)?(\w+)\}?\s*\)", re.I)
 _TURNS_TESTS_ON = re.compile(r"(?:(.+?)_)??(?:(?:BUILD|ENABLE|WITH)_?)?(?:UNIT_?)?TEST(?:S|ING)?", re.I)
 _OTHER_TESTS = re.compile(r"(^|_)(NO|DISABLE|SKIP|WITHOUT|INSTALL|BUILD|ENABLE|WITH|USE)(_|$)|FUZZ|CUDA|PERF", re.I)
 _CLOSING = r"\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)|No tests were found!!!"
@@ -54,6 +55,7 @@ def _test_options(texts: Mapping[str, str]) -> list[str]:
     """The options that turn the project's ordinary tests on, where they are not on by default."""
     project = re.search(r"\bproject\s*\(\s*\"?([\w-]+)", texts.get(MANIFEST, ""), re.I)
     declared = [option for text in texts.values() for option in _OPTION.findall(text)]
+    declared += [(name, "") for name in sorted(_undeclared_switches("\n".join(texts.values())))]
     prefixes: dict[str, str] = {}
     already_on = set()
     for written, default in declared:
@@ -65,6 +67,14 @@ def _test_options(texts: Mapping[str, str]) -> list[str]:
     # Beside FOO_TESTS, a longer FOO_SLOW_TESTS is for tests that are not run as a rule.
     shortest = min(map(len, prefixes.values()), default=0)
     return [f"-D{name}=ON" for name, prefix in prefixes.items() if len(prefix) == shortest and name not in already_on]
+
+
+def _undeclared_switches(text: str) -> set[str]:
+    """The variables that an `if` asks for and that no file sets, so that only the command line can."""
+    known = set(re.findall(r"\b(?:\w*option|set)\s*\(\s*(\w+)", text, re.I))
+    if re.search(r"\binclude\s*\(\s*CTest\s*\)", text, re.I):
+        known.add("BUILD_TESTING")
+    return set(_ASKED_FOR.findall(text)) - known
 
 
 def _source_and_test_folder(texts: Mapping[str, str]) -> tuple[str, str]:

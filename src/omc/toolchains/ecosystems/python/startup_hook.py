@@ -1,5 +1,7 @@
 """Makes unittest, and so Django's runner, name every test and run only the selected ones, if there is a selection.
 
+It also keeps linters out of the folders that omc adds to a checkout.
+
 omc never imports it. A copy runs as `sitecustomize` in the project's own Python, so it keeps to what Python 3.7 has,
 and imports little. It takes itself out of the environment, so that the programs which tests start are left alone.
 """
@@ -18,6 +20,12 @@ SCRATCH = os.path.dirname(FOLDER)
 SELECTION_FILE = os.path.join(SCRATCH, "python-selection.json")
 LAUNCHERS = ("poetry", "pdm", "hatch", "pipenv", "tox", "nox", "poe", "invoke", "inv", "task")
 LINTERS = ("flake8", "pylint", "pyflakes", "pycodestyle", "mypy")
+# These search every folder below the one that they are given, hidden and ignored ones too.
+SEARCHING_LINTERS = (
+    *("flake8", "pflake8", "pycodestyle", "pep8", "pyflakes", "pylint", "autoflake", "bandit", "vulture"),
+    *("codespell", "yamllint", "doc8", "cpplint"),
+)
+OMC_FOLDERS = (".venv", ".omc-node", ".omc-gems", "omc-cmake", "omc-meson")
 COVERAGE_REPORTS = ("report", "html", "xml", "json", "lcov", "combine")
 
 
@@ -48,6 +56,35 @@ class UnittestFinder:
 
     def _uninstall(self) -> None:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+
+
+class Listing:
+    """What `os.scandir` gives, without omc's folders."""
+
+    def __init__(self, entries: Any) -> None:
+        with entries:
+            self._entries = iter([entry for entry in entries if entry.name not in OMC_FOLDERS])
+
+    def __iter__(self) -> Listing:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._entries)
+
+    def __enter__(self) -> Listing:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def hide_omc_folders() -> None:
+    """`os.walk`, `glob` and pathlib all list a folder with `os.scandir`. Imports do not."""
+    scandir = os.scandir
+    vars(os)["scandir"] = lambda path=".": Listing(scandir(path))
 
 
 def ask_for_pytest_plugin() -> None:
@@ -127,6 +164,8 @@ def main() -> None:
     is_coverage_report = program == "coverage" and any(word in COVERAGE_REPORTS for word in arguments[:1])
     if (program in LINTERS or is_coverage_report) and os.path.exists(SELECTION_FILE):
         os._exit(0)
+    if program in SEARCHING_LINTERS:
+        hide_omc_folders()
     if program == "tox":
         sys.path.append(os.path.join(SCRATCH, "tox-plugin"))
     if program not in LAUNCHERS:

@@ -121,6 +121,7 @@ class Ruby(Toolchain):
     output_formats = (MINITEST, TEST_UNIT, RSPEC)
     failure_signs = FAILURE_SIGNS
     files = Files(
+        tests="!/lib/**/test.rb !/lib/**/test_*.rb",  # a gem's own code, as in rack/test
         runner_settings=".rspec .rspec-local spec_helper.rb rails_helper.rb test_helper.rb Rakefile .simplecov "
         ".rubocop*.yml .standard*.yml",
         loaded_suffixes=(".rb", ".rspec"),

@@ -13,6 +13,7 @@ from omc.toolchains.recipes.ci.path_filters import Scope
 from omc.toolchains.recipes.documents import as_text, tables, text, yaml_document
 from omc.toolchains.recipes.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells
 from omc.toolchains.recipes.model import ROOT, SECRET, TEMPORARY, UNKNOWN, Job, Step
+from omc.toolchains.recipes.variables import constant_outputs
 
 AGENT_SETUP_JOB = "copilot-setup-steps"
 MAX_NESTING = 4
@@ -149,8 +150,9 @@ def _service(job: dict[str, Any], place: _Place) -> str:
 
 def _steps(job: _Place, written: object) -> Iterator[Step]:
     own_folder = ""
+    earlier = Partial()
     for number, step in enumerate(tables(written), 1):
-        place = job.within(step)
+        place = job.within(step, steps=earlier)
         if not may_hold(step.get("if"), place.values):
             continue
         title = interpolate(step.get("name"), place.values).replace(UNKNOWN, "").replace(SECRET, "").strip()
@@ -167,6 +169,7 @@ def _steps(job: _Place, written: object) -> Iterator[Step]:
         shell = "" if action else interpolate(settings.get("shell"), place.values)
         script = script_of(action, inputs) if action else interpolate(step.get("run"), place.values)
         if script:
+            earlier[text(step.get("id"))] = Partial(outputs=Partial(constant_outputs(script)))
             yield Step(
                 script,
                 source,

@@ -26,6 +26,8 @@ _READERS: dict[str, Callable[[Sequence[str], Folder], list[Task] | None]] = {
     "nox": nox.session_commands,
     **dict.fromkeys(("pre-commit", "prek"), pre_commit.pre_commit),
 }
+# Generated scripts that only start the tool which they are named after.
+_WRAPPERS = ("mvnw", "gradlew")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|z|da)?sh\b")
 
 
@@ -34,7 +36,9 @@ def tasks_called(written: Sequence[str], folder: Folder, variables: Mapping[str,
     words = unwrapped(written)
     if written[0] == "pdm" and (tasks := named_tasks.pdm(written, folder)):
         return tasks
-    if not words:
+    if written[0] == "pixi" and (tasks := named_tasks.pixi(written, folder)):
+        return tasks
+    if not words or words[0] in _WRAPPERS:
         return None
     if words[0] == "tox":
         return tox.tox(words, folder, variables)

@@ -1,4 +1,4 @@
-"""Tasks that are tables in a settings file: those of pdm, poe, taskipy, mise and Task."""
+"""Tasks that are tables in a settings file: those of pdm, poe, pixi, taskipy, mise and Task."""
 
 import re
 import shlex
@@ -22,6 +22,12 @@ def pdm_scripts(folder: Folder) -> dict[str, Any]:
 
 def poe_tasks(folder: Folder) -> dict[str, Any]:
     return table(folder.toml("pyproject.toml"), "tool", "poe", "tasks")
+
+
+def pixi_tasks(folder: Folder) -> dict[str, Any]:
+    settings = folder.toml("pixi.toml") or table(folder.toml("pyproject.toml"), "tool", "pixi")
+    parts = [*table(settings, "feature").values(), settings]
+    return {name: task for part in parts for name, task in table(part, "tasks").items()}
 
 
 def mise_tasks(folder: Folder) -> dict[str, Any]:
@@ -54,6 +60,16 @@ def poe(words: Sequence[str], folder: Folder) -> list[Task] | None:
         lines += [_with_arguments(line, arguments) for line in _lines(part, ("cmd", "shell"))]
         lines += [f"poe {line}" for line in strings(table(part).get("ref"))]
     return _task(name, lines, folder, "pyproject.toml", "Python")
+
+
+def pixi(words: Sequence[str], folder: Folder) -> list[Task] | None:
+    _, operands, _ = split_options(words[1:], "-e --environment --manifest-path")
+    name, *arguments = operands[1:] if operands[:1] in (["run"], ["r"]) and operands[1:] else [""]
+    task = pixi_tasks(folder).get(name)
+    needed = table(task).get("depends-on", table(task).get("depends_on"))
+    lines = [f"pixi run {other}" for other in (*strings(needed), *(each.get("task") for each in tables(needed)))]
+    lines += [_with_arguments(line, arguments) for line in _lines(task, ("cmd",))]
+    return _task(name, lines, folder, "pixi.toml" if folder.has("pixi.toml") else "pyproject.toml")
 
 
 def mise(words: Sequence[str], folder: Folder) -> list[Task] | None:
