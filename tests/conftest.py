@@ -5,6 +5,7 @@ from unittest import mock
 
 import pytest
 from fake_host import Host
+from forge_rig import GitHub
 from real_claude import Play, install_claude
 from support import LIB, World, scratch_environment
 
@@ -48,3 +49,12 @@ def claude(home):
     with ScriptedModel(play) as model:
         os.environ.update(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy")
         yield play
+
+
+@pytest.fixture
+def forge(request, world):
+    """A stand-in for GitHub, or for the forge that the test is parametrized with."""
+    stand_in = getattr(request, "param", GitHub)(world)
+    yield stand_in
+    world.stop_what_is_left()
+    stand_in.close()

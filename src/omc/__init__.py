@@ -2,7 +2,7 @@
 
 TYPE_CHECKING = False  # `typing` is too slow to import for the status line and hooks
 if TYPE_CHECKING:
-    from omc.api import Event, OmcError, RunResult, UsageError, apply, reply, resume, run, run_async, undo, verify
+    from omc.api import Event, OmcError, RunResult, UsageError, apply, pr, reply, resume, run, run_async, undo, verify
 
 __all__ = [
     "Event",
@@ -10,6 +10,7 @@ __all__ = [
     "RunResult",
     "UsageError",
     "apply",
+    "pr",
     "reply",
     "resume",
     "run",

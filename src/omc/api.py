@@ -10,6 +10,8 @@ from omc.core.errors import OmcError, UsageError, nearest
 from omc.engine.result import Event, RunResult
 from omc.fleet.settings import FleetOptions, split_fleet_options
 from omc.project.place import locate
+from omc.pull_requests.request import PublishRequest
+from omc.pull_requests.start import publish_run
 from omc.runs import actions, store
 from omc.runs.caller import Caller
 from omc.runs.prepare import prepare
@@ -24,6 +26,7 @@ __all__ = [
     "RunResult",
     "UsageError",
     "apply",
+    "pr",
     "reply",
     "resume",
     "run",
@@ -78,6 +81,24 @@ class ResumeOptions(CommonOptions, total=False):
     apply: bool
 
 
+class PrOptions(TypedDict, total=False):
+    cwd: str | PathLike[str]
+    watch: bool
+    base: str | None
+    remote: str | None
+    draft: bool
+    template: str | None
+    message: str | None
+    signoff: bool
+    no_verify: bool
+    include_local: bool
+    force: bool
+    interval: float | None
+    max_iterations: int | str | None
+    max_cost: float | str | None
+    max_time: float | str | None
+
+
 def run(task: str = "", *, on_event: Listener = None, **options: Unpack[Options]) -> RunResult:
     """Takes the task through a workflow, as `omc run` does."""
     return _run(task, options, Caller(on_event))
@@ -124,6 +145,12 @@ def reply(
     if not text.strip():
         raise UsageError("The reply is empty.")
     return resume_run(ResumeRequest(run_id=run_id, answer=text, waive=waive, **options), Caller(on_event))
+
+
+def pr(run_id: str | None = None, *, on_event: Listener = None, **options: Unpack[PrOptions]) -> RunResult:
+    """Pushes the run's change and opens or updates its pull request, as `omc pr` does, or raises OmcError."""
+    _refuse_unknown(options, PrOptions.__annotations__)
+    return publish_run(PublishRequest(run_id=run_id, **options), Caller(on_event))
 
 
 def apply(run_id: str, *, force: bool = False) -> RunResult:

@@ -35,6 +35,7 @@ COMMANDS = {
         ("diff", "inspect", "Print a run's change"),
         ("reply", "reply", "Answer a run, follow it up, or overrule a finding"),
         ("open", "reply", "Take over a run's conversation and worktree"),
+        ("pr", "pr", "Push a run's change, and open and follow its pull request"),
         ("apply", "manage", "Bring a run's change into your working files"),
         ("undo", "manage", "Take back what the last apply wrote"),
         ("resume", "run", "Go on with a run that stopped"),

@@ -4,7 +4,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -31,7 +31,7 @@ STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
-def following(may_ask: bool = True) -> Iterator[Caller]:
+def following(may_ask: bool = True, has_spinner: bool = True) -> Iterator[Caller]:
     """Gives a Caller that displays a run's events. Inside the block, Ctrl-C cancels the run cleanly."""
     carry_on_without_reader()
     display = Display()
@@ -43,7 +43,7 @@ def following(may_ask: bool = True) -> Iterator[Caller]:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT  # respect nohup
     }
     try:
-        with display.live:
+        with display.live if has_spinner else nullcontext():
             yield caller
     finally:
         for number, handler in handlers.items():

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -69,6 +70,8 @@ def print_next_steps(run: RunResult) -> None:
         lines.append(run.apply_error)
     if run.applied:
         lines.append("The change is in your working files.")
+    if run.pull_request:
+        lines.append(f"Its pull request is {run.pull_request}")
     if commands := _next_commands(run):
         lines += ["Next:", *(f"  {command}" for command in commands)]
     for line in lines:
@@ -89,6 +92,8 @@ def _next_commands(run: RunResult) -> list[str]:
         commands.append(f"omc diff {run.id}")
         if (run.is_approved or run.status == "unverified") and not run.applied:
             commands.append(f"omc apply {run.id}" if run.is_approved else f"omc apply --force {run.id}")
+        if run.is_approved and Path(run.workspace, ".git").exists():
+            commands.append(f"omc pr {run.id}")
         if takes_replies(run) and run.status != "blocked":
             commands.append(f'omc reply {run.id} "what to change"')
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:

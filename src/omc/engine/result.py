@@ -233,6 +233,8 @@ class RunResult(Record):
     worktree: str | None = None
     applied: bool = False
     apply_error: str | None = None
+    pull_request: str | None = None
+    """The address of the pull request that `omc pr` has opened."""
     created: str
 
     @model_validator(mode="before")

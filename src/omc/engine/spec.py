@@ -98,6 +98,17 @@ class FollowUp(Record):
     packages: tuple[Package, ...] = ()
 
 
+class Published(Record):
+    """How a run's work stands to the branch of its pull request."""
+
+    work: str
+    """A commit of the run's own history. On the run's branch, `parents` take its place."""
+    parents: tuple[str, ...]
+    """What the next commit for the pull request builds on: its head, and the base's tip if that has been merged in."""
+    is_pushed: bool = False
+    had_conflicts: bool = False
+
+
 class Spec(Record):
     id: str
     goal: str
@@ -154,6 +165,9 @@ class Spec(Record):
     """Work to go on from: another run's, or its own after a restart."""
     restart: Restart | None = None
     follow_up: FollowUp | None = None
+    published: Published | None = None
+    earlier_bases: tuple[str, ...] = ()
+    """The base commits that the run had before it was moved for its pull request."""
     members: tuple[str, ...] = ()
     """The parts that a team's workers play."""
     remote_tasks: RemoteTasks | None = None

@@ -47,7 +47,8 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
             replaces = earlier or (spec.start.commit if spec.start else None)
             kept = set(result.no_longer_tracked).difference(CommitTree(git, work).entries(result.no_longer_tracked))
             with_kept_files = edited_tree(git, work, CommitTree(git, spec.base.commit).entries(kept))
-            present = planner.add(git, Change(spec.base.commit, with_kept_files, replaces))
+            change = Change(spec.base.commit, with_kept_files, replaces, _earlier_base_of(context, replaces))
+            present = planner.add(git, change)
             planner.stop_tracking(git, kept)
             for folder in _emptied(spec.nested, spec.private, planner.plan):
                 planner.refusals.append(f"it moves or removes the nested repository {folder}")
@@ -105,6 +106,16 @@ def paths_of(plan: Plan) -> tuple[str, ...]:
         else:
             paths.add(command.repository.removesuffix("/"))
     return tuple(sorted(paths))
+
+
+def _earlier_base_of(context: RunContext, work: str | None) -> str | None:
+    """The base that the work was done on, if the run has been moved to another since."""
+    spec, git = context.spec, context.repository
+    if not (work and spec.earlier_bases):
+        return None
+    below = [base for base in (spec.base.commit, *spec.earlier_bases) if git.is_ancestor(base, work)]
+    nearest = min(below, key=lambda base: int(git("rev-list", "--count", f"{base}..{work}")), default=None)
+    return None if nearest == spec.base.commit else nearest
 
 
 def _emptied(folders: Sequence[str], files: Sequence[str], plan: Plan) -> list[str]:

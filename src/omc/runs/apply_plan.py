@@ -27,7 +27,9 @@ class Change:
     base: str
     work: str
     replaces: str | None = None
-    """Earlier work on the same base, which the user's files may hold and which has to make way."""
+    """Earlier work, which the user's files may hold and which has to make way."""
+    earlier_base: str | None = None
+    """The base of that work, if it is another one."""
 
 
 @dataclass
@@ -158,7 +160,9 @@ class Planner:
                 self._move_head(Git(git.root / path), inner, f"{prefix}{path}/")
                 self.add(Git(git.root / path), inner, f"{prefix}{path}/")
         as_at_base = {path: at_base.get(path) for path in paths}
-        return Change(change.base, *(edited_tree(git, side, as_at_base) for side in sides))
+        work_outside, *replaced_outside = (edited_tree(git, side, as_at_base) for side in sides)
+        earlier_base = change.earlier_base and edited_tree(git, change.earlier_base, as_at_base)
+        return Change(change.base, work_outside, next(iter(replaced_outside), None), earlier_base)
 
     def _move_head(self, git: Git, change: Change, prefix: str) -> None:
         """Plans to move a submodule's HEAD to the run's commit. It clashes if the user has moved it or staged files."""
@@ -188,9 +192,11 @@ def _merge_trees(git: Git, present: str, change: Change) -> tuple[str, list[str]
     """Returns the present tree with the change merged in, and the files that conflict."""
     if not change.replaces:
         return git.merge_from(change.base, present, change.work)
-    without_earlier, conflicts = git.merge_from(change.replaces, present, change.base)
+    without_earlier, conflicts = git.merge_from(change.replaces, present, change.earlier_base or change.base)
     if not conflicts:
         return git.merge_from(change.base, without_earlier, change.work)
+    if change.earlier_base:  # the two works also differ in all that their bases do
+        return git.merge_from(change.base, present, change.work)
     # The user has built on the earlier work, so only what the new work does differently can be brought in.
     merged, conflicts = git.merge_from(change.replaces, present, change.work)
     changed_in_result = git.changes(change.base, merged)

@@ -5,12 +5,12 @@ same commits again, on a base that lacks the private files: untracked, skip-work
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from omc.core.redact import Masker, learn_dotenv
 from omc.core.secret_files import is_secret_file
-from omc.engine.spec import Spec
+from omc.engine.spec import Published, Spec
 from omc.git.repository import Entry, Git
 from omc.git.snapshot import edited_tree
 from omc.transaction.merge import merge_bytes
@@ -43,18 +43,36 @@ class BranchHistory:
 
     def public_commit(self, commit: str) -> str:
         """Returns the commit for the branch. It is always the same one, so a branch only grows when a run goes on."""
+        published = self.spec.published
+        if published and published.parents != (published.work,) and self.git.is_ancestor(published.work, commit):
+            return self._on_pull_request(published, commit)
         if not (self._private or self.added_by_user or any(map(is_secret_file, self.git.changes(self._base, commit)))):
             return commit
-        history = self.git("rev-list", "--reverse", "--topo-order", "--ancestry-path", f"{self._base}..{commit}")
+        return self._rewrite_since(self._base, [self._tracked], commit)
+
+    def _on_pull_request(self, published: Published, commit: str) -> str:
+        """The branch goes on from the pull request's commits. The start of a merge, with its markers, is left out."""
+        if commit != published.work:
+            return self._rewrite_since(published.work, published.parents, commit)
+        head, *merged = published.parents
+        if not merged and self._public_tree(commit) == self.git.tree_of(head):
+            return head
+        return self._rewrite(commit, published.parents)
+
+    def _rewrite_since(self, first: str, public_first: Sequence[str], commit: str) -> str:
+        """Rewrites the commits after `first`, in whose place they get the parents `public_first`."""
+        history = self.git("rev-list", "--reverse", "--topo-order", "--ancestry-path", f"{first}..{commit}")
         for each in history.split():
             if each not in self._rewritten:
-                self._rewritten[each] = self._rewrite(each)
+                parents: list[str] = []
+                for parent in self.git("rev-parse", f"{each}^@").split():
+                    parents += public_first if parent == first else [self._rewritten.get(parent, parent)]
+                self._rewritten[each] = self._rewrite(each, list(dict.fromkeys(parents)))
         return self._rewritten.get(commit, commit)
 
-    def _rewrite(self, commit: str) -> str:
+    def _rewrite(self, commit: str, parents: Sequence[str]) -> str:
         header, _, message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")
-        parents = [parent.decode() for parent in re.findall(rb"^parent (\w+)$", header, re.M)]
-        lines = [f"tree {self._public_tree(commit)}", *(f"parent {self._rewritten.get(p, p)}" for p in parents)]
+        lines = [f"tree {self._public_tree(commit)}", *(f"parent {parent}" for parent in parents)]
         people = re.findall(rb"^(?:author|committer|encoding) .*$", header, re.M)
         text = b"\n".join([*map(str.encode, lines), *people, b"", message])
         return self.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=text)

@@ -37,7 +37,7 @@ def deliver(context: RunContext, result: RunResult, commit: str) -> RunResult:
         not_on_branch = sorted(set(spec.private).difference(changed) | history.withheld)
         context.set_ref("result", commit)
         update = {
-            "branch": _move_branch(context, result, public),
+            "branch": move_branch(context, result, public),
             "commit": public,
             "checked_commit": result.checked_commit and history.public_commit(result.checked_commit),
             "not_on_branch": tuple(not_on_branch),
@@ -75,7 +75,7 @@ def delivered_work(context: RunContext, result: RunResult) -> str:
     return context.repository.commit_id(context.ref("result")) or result.commit or context.spec.base.commit
 
 
-def _move_branch(context: RunContext, result: RunResult, commit: str) -> str:
+def move_branch(context: RunContext, result: RunResult, commit: str) -> str:
     """Returns the branch's name. One that is checked out or has other commits is left alone, and a new one made."""
     git, spec = context.repository, context.spec
     first = f"omc/{slug(redact(spec.goal))}-{spec.id}"

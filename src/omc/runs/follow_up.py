@@ -17,6 +17,7 @@ from omc.plans.plan import Plan
 from omc.plans.plan_file import as_markdown
 from omc.runs import store
 from omc.runs.delivery import delivered_work
+from omc.runs.new_start import moved
 from omc.runs.request import ResumeRequest
 from omc.runs.restart import Replayed
 from omc.workflows.planning import with_safe_checks
@@ -27,7 +28,7 @@ MAX_EARLIER_ANSWER_LENGTH = 30_000
 
 def is_needed(request: ResumeRequest, earlier: RunResult, replayed: Replayed) -> bool:
     """Whether the request begins a follow-up. Otherwise the run goes on from the step at which it stopped."""
-    if request.waive:
+    if request.waive or request.new_start:
         return True
     if request.takes_edits:
         return not unfinished_tasks(earlier, replayed.state)
@@ -62,6 +63,8 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
         raise UsageError(f'autoresearch takes no reply. `omc run --from {spec.id} "..."` goes on from its files.')
     if request.waive and (unfinished := unfinished_tasks(earlier, state)):
         raise UsageError(f"The task {some(unfinished)} is not finished, so no waiver can end the run. Resume it first.")
+    if request.new_start and (unfinished := unfinished_tasks(earlier, state)):
+        raise UsageError(f"The task {some(unfinished)} is not finished, so the run cannot be moved. Resume it first.")
     said = as_typed.hide_for_run(spec.id, plain(request.answer).strip())
     findings = _with_waivers(earlier, request.waive, said)
     asked = "" if request.waive or request.takes_edits else said
@@ -97,7 +100,8 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
         "summaries": tuple(state.summaries) or earlier.summaries,
     }
     update = {"follow_up": follow_up.model_copy(update=progress), "restart": None}
-    return with_one_author(spec).model_copy(update=update)
+    spec = with_one_author(spec).model_copy(update=update)
+    return moved(spec, earlier, request.new_start) if request.new_start else spec
 
 
 def begin(spec: Spec, earlier: RunResult, renews_limits: bool) -> None:
@@ -109,13 +113,15 @@ def begin(spec: Spec, earlier: RunResult, renews_limits: bool) -> None:
     if renews_limits:
         rounds = max(limits.max_iterations, spec.follow_up.iteration + spec.config.max_iterations)
         limits = limits.model_copy(update={"max_iterations": rounds})
-    running = {
+    running: dict[str, object] = {
         "status": "running",
         "reason": "",
         "ran_to_end": False,
         "apply_error": None,
         "approved_commit": earlier.commit if earlier.is_approved else earlier.approved_commit,
     }
+    if spec.earlier_bases:
+        running |= {"base": spec.tracked, "uncommitted": spec.uncommitted}
     with db.transaction():
         set_aside(spec.id)
         store.reopen(spec, limits)
@@ -131,7 +137,7 @@ def work_so_far(context: RunContext, earlier: RunResult) -> Snapshot:
     tip = earlier.branch and git.commit_id(f"refs/heads/{earlier.branch}")
     if not (tip and earlier.commit) or git.is_ancestor(tip, earlier.commit) or context.spec.in_place:
         return Snapshot(commit=work, tree=git.tree_of(work))
-    if not git.is_ancestor(earlier.base, tip) or not git.is_ancestor(earlier.commit, tip):
+    if not git.is_ancestor(earlier.commit, tip):
         raise UsageError(
             f"The history of {earlier.branch} has been rewritten, so the run cannot go on there. Check that branch "
             "out, and start a new run."

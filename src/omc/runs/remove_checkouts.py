@@ -82,7 +82,7 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
         hint = f" `omc clean --force {result.id}` removes it anyway." if may_force else ""
         return Cleaned(id=result.id, removed=False, reason=reason + hint)
 
-    for part in ("gate", "reader", "trial"):
+    for part in ("gate", "reader", "trial", "commit"):
         context.checkout(part).remove()
     try:
         abandon_tasks(context)

@@ -110,6 +110,21 @@ class RunRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NewStart:
+    """Other files for a follow-up to start from, such as a merge. None of them is a private file of the user's."""
+
+    base: str
+    """The commit that the run is judged against from then on."""
+    tree: str
+    parents: tuple[str, ...]
+    """The commits that the tree builds on, as in `Published`."""
+    conflicts: tuple[str, ...] = ()
+    """The files that the author has to merge."""
+    uncommitted: tuple[str, ...] = ()
+    """The user's uncommitted files that the base holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ResumeRequest:
     """A request to go on with a run. A field without a description is the `omc resume` option of that name."""
 
@@ -123,6 +138,8 @@ class ResumeRequest:
     """The numbers of the findings to overrule."""
     takes_edits: bool = False
     """The user has worked in the run's files, so they are judged as they are."""
+    new_start: NewStart | None = None
+    """Without an answer, its files are only judged."""
     renews_limits: bool = True
     """Whether a limit that was reached grants the same again."""
     cwd: str | PathLike[str] = "."
@@ -140,7 +157,7 @@ class ResumeRequest:
 
     @property
     def is_reply(self) -> bool:
-        return bool(self.answer.strip() or self.waive or self.takes_edits)
+        return bool(self.answer.strip() or self.waive or self.takes_edits or self.new_start)
 
     @property
     def overrides(self) -> SettingOverrides:

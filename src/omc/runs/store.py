@@ -77,6 +77,12 @@ def save(result: RunResult) -> None:
     db.execute("UPDATE runs SET status = ?, result = ? WHERE id = ?", result.status, result.to_json(), result.id)
 
 
+def save_with_spec(spec: Spec, result: RunResult) -> None:
+    with db.transaction():
+        db.execute("UPDATE runs SET spec = ? WHERE id = ?", _without_secrets(spec), spec.id)
+        save(result)
+
+
 def save_outcome(spec: Spec, result: RunResult) -> None:
     """Stores how the run stopped and queues its notification in one transaction, so a crash keeps both or neither."""
     with db.transaction():

@@ -21,6 +21,7 @@ from omc.toolchains.commands import within_limit
 from omc.toolchains.model import Check
 
 TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}", "HEAD")
+UNCOMMITTED_SUBJECT = "Uncommitted changes at the start of an omc run"
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,19 @@ def snapshot_workspace(git: Git, in_place: bool = False) -> StartingPoint:
     if head and git.tree_of(head) == tracked_tree:
         tracked = head
     else:
-        tracked = git.commit(tracked_tree, [head], "Uncommitted changes at the start of an omc run\n")
+        tracked = git.commit(tracked_tree, [head], f"{UNCOMMITTED_SUBJECT}\n")
     private = tuple(git.changes(tracked_tree, tree))
     base = git.commit(tree, [tracked], "Untracked files at the start of an omc run\n") if private else tracked
     folders = {folder for path in private for folder in Path(path).parents[:-1]}
     nested = tuple(sorted(f"{folder}/" for folder in folders if os.path.lexists(git.root / folder / ".git")))
     named = () if is_plain_folder else tuple(uncommitted)
     return StartingPoint(Snapshot(commit=base, tree=tree), tracked, named, private, nested)
+
+
+def committed_at_start(git: Git, tracked: str) -> str:
+    """The user's own last commit in a run's `tracked` commit, which may be one of their uncommitted changes."""
+    is_uncommitted = git("cat-file", "commit", tracked).endswith(f"\n\n{UNCOMMITTED_SUBJECT}")
+    return git("rev-parse", f"{tracked}^") if is_uncommitted else tracked
 
 
 def _as_git_would_commit(git: Git, uncommitted: Mapping[str, str]) -> dict[str, Entry | None]:

@@ -10,7 +10,18 @@ from dataclasses import dataclass
 
 from omc.engine.steps import Flow
 from omc.gate.findings import Findings
-from omc.gate.pipeline import added_keys, checks, hints, pages, proof, protected_files, review, syntax, test_guard
+from omc.gate.pipeline import (
+    added_keys,
+    checks,
+    conflict_markers,
+    hints,
+    pages,
+    proof,
+    protected_files,
+    review,
+    syntax,
+    test_guard,
+)
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 
@@ -31,6 +42,7 @@ class GateStep:
 GATE_STEPS = [
     GateStep("checks", checks.run, always=True, reports_itself=True),
     GateStep("protected files", protected_files.run, always=True),
+    GateStep("conflict markers", conflict_markers.run, always=True),
     GateStep("syntax", syntax.run, always=True),
     GateStep("added keys", added_keys.run),  # before the guard, since only a file's first few reasons are shown
     GateStep("test guard", test_guard.run),

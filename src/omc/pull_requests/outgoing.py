@@ -1,0 +1,57 @@
+"""What must never be pushed, with or without --force."""
+
+import re
+from collections.abc import Sequence
+
+from omc.core.errors import OmcError
+from omc.core.text import some
+from omc.engine.result import RunResult
+from omc.execution.context import RunContext
+from omc.execution.diffs import git_without_attributes
+from omc.gate.key_scan import added_keys
+from omc.gate.pipeline.conflict_markers import MARKER
+from omc.git.added_lines import added_text
+from omc.git.repository import Git
+from omc.git.submodules import is_checked_out, moved_submodules
+from omc.pull_requests.merging import Tips
+
+
+def refuse_private_files(context: RunContext, run: RunResult) -> None:
+    """The run's branch holds an untracked file of the user's if the run changed it."""
+    spec = context.spec
+    changes = context.repository.changes(spec.tracked or spec.base.commit, str(run.commit))
+    if untracked := [path for path in spec.private if changes.get(path) == "A"]:
+        raise OmcError(
+            f"Nothing was pushed: the run changed {some(untracked)}, which you had not added to git. "
+            "--include-local publishes all that is in it."
+        )
+
+
+def refuse_unfit_content(context: RunContext, run: RunResult, parents: Sequence[str], tips: Tips) -> None:
+    """Looks at the run's files as a commit on these parents, and at each of those that the remote lacks."""
+    git, files = git_without_attributes(context), str(run.commit)
+    added = list(added_text(git, parents[0], files))
+    if marked := [path for path, text in added if re.search(MARKER, text, re.M)]:
+        raise OmcError(f"Nothing was pushed: conflict markers are left in {some(marked)}.")
+    justified = {change.path for change in run.test_changes if change.justification and run.is_approved}
+    # A key that the base branch holds is public already.
+    found = added_keys(git, parents[0], files, tips.base)
+    if tips.head and found:
+        found = {path: kind for path, kind in found.items() if path in added_keys(git, parents[0], files, tips.head)}
+    if keys := [f"{path} ({kind})" for path, kind in found.items() if path not in justified]:
+        raise OmcError(f"Nothing was pushed: the change adds a key in {some(keys)}.")
+    published = filter(None, [tips.base, tips.head])
+    for commit in git("rev-list", "--min-parents=1", *parents, "--not", *published).split():
+        if in_history := added_keys(git, f"{commit}^", commit, tips.base):
+            raise OmcError(f"Nothing was pushed: your commit {commit[:10]} adds a key in {some(in_history)}.")
+    _refuse_unpushed_submodules(context.repository, parents[-1], files)
+
+
+def _refuse_unpushed_submodules(git: Git, old: str, new: str) -> None:
+    if not (git.root / ".gitmodules").exists():
+        return
+    for path, (_, commit) in moved_submodules(git, old, new).items():
+        inner = Git(git.root / path)
+        is_here = is_checked_out(git, path) and inner.commit_id(commit)
+        if is_here and not inner("for-each-ref", "--count=1", "--contains", commit, "refs/remotes", "refs/tags"):
+            raise OmcError(f"Nothing was pushed: only you have the commit {commit[:10]} of {path}. Push it from there.")

@@ -1,0 +1,256 @@
+"""`omc pr` with a real remote that is no forge: what is committed, how, and what is never pushed."""
+
+import subprocess
+
+import pytest
+from fake_secrets import noise
+from forge_rig import add_remote, push_as_colleague
+from support import CALC, CHECK, FIX, FIXED, need
+from team_rig import run_team, task
+
+import omc
+
+long, slow = pytest.mark.long, pytest.mark.slow
+GITHUB_TOKEN = f"ghp_{noise(36)}"
+DOCUMENTED = {"write": {"calc.py": f'"""Sums."""\n{FIXED}'}}
+WORDS = {"say": {"subject": "Add the numbers instead of subtracting them", "body": "The sign was wrong."}}
+
+
+@pytest.fixture
+def remote(world):
+    world.commit(CALC | {"notes.txt": "Notes\n"})
+    bare = add_remote(world)
+    return lambda *arguments: world.git(*arguments, cwd=bare)
+
+
+def verified(world, *later_turns, flags=(), **roles):
+    world.script(FIX, *later_turns, **roles)
+    run = world.run(*CHECK, *flags)
+    assert run["status"] == "verified", run.err
+    return run
+
+
+def pushed(world, *flags):
+    ended = world.omc("pr", "--json", *flags)
+    assert ended.code == 0, ended.err
+    return ended
+
+
+def hook(world, name, script, folder=".git/hooks"):
+    world.write({f"{folder}/{name}": f"#!/bin/sh\n{script}\n"})
+    (world.root / folder / name).chmod(0o755)
+
+
+def everything_on(remote):
+    return remote("log", "--all", "--patch")
+
+
+def test_it_pushes_the_gated_files_as_one_commit_of_the_user(world, remote):
+    run = verified(world, **{"commit-writer": [WORDS]})
+    before = world.users_view()
+    after = pushed(world)
+    branch = run["branch"]
+    assert remote("log", "--format=%an|%cn|%B", f"main..{branch}") == (
+        "The User|The User|Add the numbers instead of subtracting them\n\nThe sign was wrong."
+    )
+    assert remote("rev-parse", f"{branch}^{{tree}}") == world.git("rev-parse", f"{run['checked_commit']}^{{tree}}")
+    assert remote("rev-parse", branch) == after["commit"] == world.git("rev-parse", branch)
+    assert (after["status"], after["pull_request"], world.users_view()) == ("verified", None, before)
+    assert "only pushed" in after.err
+    [brief] = world.agent.briefs("commit-writer")
+    assert "+    return a + b" in brief and "- Start" in brief
+    assert pushed(world)["commit"] == after["commit"]
+
+
+@long
+def test_a_reply_adds_a_commit_on_top_of_those_of_others(world, remote):
+    branch = verified(world, DOCUMENTED)["branch"]
+    first = pushed(world)["commit"]
+    assert world.git("rev-parse", world.omc("reply", "Document the module", "--json")["commit"] + "^") == first
+    theirs = push_as_colleague(world, world.folder / "origin.git", branch, {"notes.txt": "Theirs\n"})
+    after = pushed(world)
+    assert remote("log", "--format=%s", f"main..{branch}").splitlines() == [
+        "Document the module",
+        "A colleague's change",
+        "Fix add",
+    ]
+    assert (remote("rev-parse", f"{branch}^"), remote("show", f"{branch}:notes.txt")) == (theirs, "Theirs")
+    assert (after["status"], after["changed_files"]) == ("verified", ["calc.py"])
+    assert "Theirs" not in world.omc("diff").out and len(world.agent.briefs("executor")) == 2
+
+
+@long
+def test_local_work_and_private_files_stay_local(world, remote):
+    world.commit({"draft.txt": "PRIVATE commit\n"}, "PRIVATE subject")
+    world.write({"notes.txt": "PRIVATE edit\n", "todo.txt": "PRIVATE file\n"})
+    run = verified(world, DOCUMENTED, flags=["--apply"])
+    before = world.users_view()
+    after = pushed(world)
+    assert remote("diff", "--name-only", "main", run["branch"]) == "calc.py"
+    assert (after["status"], after["checked_commit"], world.users_view()) == ("verified", after["commit"], before)
+    assert "judged again without your uncommitted changes to notes.txt and 1 commit" in after.err
+
+    assert world.omc("reply", "Document the module").code == 0
+    pushed(world)
+    assert "PRIVATE" not in everything_on(remote)
+    assert world.omc("apply").code == 0
+    assert [world.read(name) for name in ("calc.py", "notes.txt", "draft.txt", "todo.txt")] == [
+        DOCUMENTED["write"]["calc.py"],
+        "PRIVATE edit\n",
+        "PRIVATE commit\n",
+        "PRIVATE file\n",
+    ]
+
+
+@slow
+@pytest.mark.parametrize("how", ["same lines", "needed by the checks", "untracked"])
+def test_a_change_that_needs_local_work_is_pushed_only_when_asked(world, remote, how):
+    edits = {
+        "same lines": (
+            {"calc.py": "def add(a, b):\n    return a - b  # PRIVATE\n"},
+            {"calc.py": FIXED + "# PRIVATE\n"},
+        ),
+        "needed by the checks": (
+            {"check.sh": CALC["check.sh"].replace("add(", "plus(") + "# PRIVATE\n"},
+            {"calc.py": "def plus(a, b):\n    return a + b\n"},
+        ),
+        "untracked": ({"todo.txt": "PRIVATE\n"}, {"calc.py": FIXED, "todo.txt": "PRIVATE\ndone\n"}),
+    }
+    world.write(edits[how][0])
+    world.script({"write": edits[how][1]})
+    run = world.run(*CHECK)
+    refused = world.omc("pr")
+    assert (refused.code, remote("branch", "--list", "omc/*")) == (1, "") and "--include-local" in refused.err
+    assert world.omc("show", "--json")["status"] == "verified" and len(world.agent.briefs("executor")) == 1
+    pushed(world, "--include-local")
+    assert remote("rev-parse", f"{run['branch']}^{{tree}}") == world.git("rev-parse", f"{run['commit']}^{{tree}}")
+    assert remote("rev-list", "--count", f"main..{run['branch']}") == "1"
+
+
+@slow
+def test_an_unapproved_run_needs_force_and_a_key_is_never_pushed(world, remote):
+    world.script({"write": {"notes.txt": "Half done\n"}}, {"write": {"notes.txt": f"token = {GITHUB_TOKEN}\n"}})
+    run = world.run(*CHECK, "--max-iterations", 1)
+    refused = world.omc("pr")
+    assert refused.code == 1 and "is failed, not verified" in refused.err and not remote("branch", "--list", "omc/*")
+    pushed(world, "--force")
+    assert remote("show", f"{run['branch']}:notes.txt") == "Half done"
+    assert world.omc("resume", "--max-iterations", 2).code == 1
+    refused = world.omc("pr", "--force")
+    assert refused.code == 1 and "adds a key in notes.txt" in refused.err and GITHUB_TOKEN not in everything_on(remote)
+
+
+@long
+def test_the_users_hooks_and_signing_are_used(world, remote):
+    need("ssh-keygen")
+    key = world.folder / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    world.write({".git/info/exclude": ".hooks/\nnode_modules/\n", "node_modules/tool/version": "7"})
+    hook(
+        world, "pre-commit", "git diff --cached --name-only > ../../seen && test -f node_modules/tool/version", ".hooks"
+    )
+    hook(world, "commit-msg", 'grep -q "^CALC-1 " "$1" || { echo "Begin with the ticket CALC-1"; exit 1; }', ".hooks")
+    hook(world, "pre-push", f"cat > '{world.folder}/pushing'", ".hooks")
+    settings = {"core.hooksPath": ".hooks", "commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": str(key)}
+    for name, value in settings.items():
+        world.git("config", name, value)
+    run = verified(world, **{"commit-writer": [WORDS, {"say": {"subject": "CALC-1 Add the numbers"}}]})
+    commit = pushed(world, "--signoff")["commit"]
+    stored = remote("cat-file", "commit", run["branch"])
+    assert "BEGIN SSH SIGNATURE" in stored and "CALC-1 Add the numbers\n\nSigned-off-by: The User" in stored
+    assert "Begin with the ticket" in world.agent.briefs("commit-writer")[1]
+    assert (world.state / "seen").read_text() == "calc.py\n" and commit in (world.folder / "pushing").read_text()
+
+
+@slow
+@pytest.mark.parametrize(
+    "script",
+    [
+        "grep -q formatted calc.py || { echo '# formatted' >> calc.py; exit 1; }",
+        'echo "# formatted $$" >> calc.py; git add calc.py',
+    ],
+    ids=["fails", "changes it each time"],
+)
+def test_what_a_hook_changes_is_gated_before_it_is_pushed(world, remote, script):
+    run = verified(world)
+    hook(world, "pre-commit", script)
+    after = pushed(world)
+    assert remote("show", f"{run['branch']}:calc.py").count("# formatted") == 1
+    assert remote("rev-parse", run["branch"]) == after["checked_commit"]
+    assert "# formatted" in world.agent.briefs("code-reviewer")[-1] and len(world.agent.briefs("commit-writer")) == 1
+
+
+@slow
+def test_nothing_is_pushed_if_a_hook_refuses_or_breaks_the_change(world, remote):
+    verified(world)
+    hook(world, "pre-commit", "echo 'line 2 is too long'; exit 1")
+    refused = world.omc("pr")
+    assert refused.code == 1 and "pre-commit hook refused" in refused.err and "line 2 is too long" in refused.err
+    hook(world, "pre-commit", "echo 'add = max' >> calc.py; git add calc.py")
+    refused = world.omc("pr")
+    assert refused.code == 1 and "is failed" in refused.err and not remote("branch", "--list", "omc/*")
+
+
+@slow
+def test_a_run_in_place_and_a_relative_remote_through_the_api(world, remote, monkeypatch):
+    world.git("remote", "set-url", "origin", "../origin.git")
+    run = verified(world, flags=["--in-place"])
+    hook(world, "pre-commit", "echo '# formatted' >> calc.py; git add calc.py")
+    before = world.users_view()
+    monkeypatch.chdir(world.root)
+    assert omc.pr(run["id"], message="Mend the sum\n\nIt subtracted.").status == "verified"
+    assert remote("log", "-1", "--format=%B", run["branch"]) == "Mend the sum\n\nIt subtracted."
+    assert world.users_view() == before
+
+
+@slow
+def test_what_cannot_be_published_gets_a_clear_error(world):
+    world.commit()
+    verified(world)
+    assert "has no remote" in world.omc("pr").err
+    add_remote(world, push=None)
+    assert "origin has no branch yet" in world.omc("pr").err
+    world.git("push", "-q", "origin", "main")
+    assert "origin has no branch develop" in world.omc("pr", "--base", "develop").err
+    assert "no remote named 'orign'" in world.omc("pr", "--remote", "orign").err
+    assert "would not use --interval" in world.omc("pr", "--interval", 5).err
+
+
+@slow
+def test_a_teams_work_is_one_commit_and_the_users_later_commit_is_gated(world, remote):
+    world.script(a=[{"write": {"a.txt": "a"}}], b=[{"write": {"b.txt": "b"}}])
+    branch = run_team(world, "2", [task("a"), task("b")])["branch"]
+    pushed(world)
+    assert remote("diff", "--name-only", f"{branch}^", branch).split() == ["a.txt", "b.txt"]
+    world.git("checkout", "-q", branch)
+    world.commit({"b.txt": "By hand"}, "Reword b")
+    world.git("checkout", "-q", "main")
+    assert pushed(world)["checked_commit"] == remote("rev-parse", branch)
+    assert remote("show", f"{branch}:b.txt") == "By hand" and "By hand" in world.agent.briefs("code-reviewer")[-1]
+
+
+@slow
+def test_the_work_of_a_loop_in_a_host_is_pushed_without_private_files(world, remote, host):
+    world.write({"todo.txt": "PRIVATE\n", "notes.txt": "PRIVATE\n"})
+    world.script(FIX)
+    host.prompt("ralph: fix add --check 'sh check.sh'")
+    world.write({"calc.py": FIXED, ".env": "A=PRIVATE\n"})
+    host.stop()
+    before = world.users_view()
+    branch = pushed(world)["branch"]
+    assert remote("diff", "--name-only", "main", branch) == "calc.py" and "PRIVATE" not in everything_on(remote)
+    assert world.users_view() == before
+
+
+@slow
+def test_a_rebase_by_others_is_kept_and_a_clash_with_their_commit_goes_to_the_author(world, remote):
+    theirs, both = FIXED + "# Theirs\n", FIXED + "# Theirs\n# Ours\n"
+    branch = verified(world, {"write": {"calc.py": FIXED + "# Ours\n"}}, {"write": {"calc.py": both}})["branch"]
+    pushed(world)
+    world.omc("reply", "Add a note")
+    push_as_colleague(world, world.folder / "origin.git", "main", {"notes.txt": "Newer\n"})
+    remote("branch", "--force", branch, "main")
+    rebased = push_as_colleague(world, world.folder / "origin.git", branch, {"calc.py": theirs})
+    after = pushed(world)
+    assert remote("rev-parse", f"{branch}^@") == rebased and remote("show", f"{branch}:calc.py") + "\n" == both
+    assert (after["base"], after["changed_files"]) == (remote("rev-parse", "main"), ["calc.py"])
