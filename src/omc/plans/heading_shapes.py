@@ -78,7 +78,13 @@ def numbered_headings_in(section: Section) -> list[Part]:
 
 
 def _sections_to_do(outline: Outline) -> list[Section]:
-    return [each for each in outline.root.descendants() if not is_put_off(each)]
+    """All sections but those that are put off, and those that only name a task or phase again in a summary."""
+    sections = [each for each in outline.root.descendants() if not is_put_off(each)]
+    in_summaries = {each for each in sections if each.parent and words.SUMMARY.match(each.parent.title)}
+    in_full = [each for each in sections if kind_of(each) and each not in in_summaries and not is_background(each)]
+    lengths = {label_of(each.title): each.end - each.start for each in in_full}
+    repeated = {each for each in in_summaries if each.end - each.start <= lengths.get(label_of(each.title), 0)}
+    return [each for each in sections if each not in repeated]
 
 
 def _named_tasks(outline: Outline, sections: list[Section]) -> dict[Section, Part]:

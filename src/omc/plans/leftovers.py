@@ -14,7 +14,7 @@ from omc.plans.entry import UnclearPlan, quoted
 from omc.plans.outline import Item, ItemList, Outline, Section
 from omc.plans.sections import is_background, is_put_off, kind_of, names_work
 from omc.plans.shapes import Found
-from omc.plans.titles import ANY_LABEL, id_of, label_of
+from omc.plans.titles import ANY_LABEL, id_of, label_of, next_id
 
 LINE_OPENING = re.compile(r" *(?:(?P<heading>#+) |[-*+] (?P<box>\[.{0,9}?\])?\\?\*? ?)(?P<title>.*)")
 IN_A_SERIES = re.compile(rf"\d|{ANY_LABEL}", re.I)
@@ -39,7 +39,7 @@ class _Rest:
         """Lines that are written like the tasks, with an id that is none of theirs."""
         outline = self._outline
         forms = {_form_of(outline.lines[part.start])[0] for part in self._parts} - {""}
-        following = {_next_id(name) for name in self._ids}
+        following = {next_id(name) for name in self._ids}
         put_off = [each for each in outline.root.descendants() if is_put_off(each)]
         explained = {line for each in put_off for line in range(each.start, each.own_end)}
         explained |= outline.comments | {part.start for part in self._parts}
@@ -48,7 +48,7 @@ class _Rest:
             form, name = _form_of(line)
             if form not in forms or name in self._ids_and_groups or number in explained:
                 continue
-            carries_on = name in following or _next_id(name) in self._ids
+            carries_on = name in following or next_id(name) in self._ids
             is_loose_box = form == "- task" and number in outline.boxes and number not in self._task_lines
             if (carries_on or is_loose_box or number in in_bare_fences) and line.lstrip("# ") != outline.title:
                 yield f"line {number + 1} looks like one of its tasks, but does not stand as one"
@@ -146,7 +146,3 @@ def _form_of(line: str) -> tuple[str, str]:
         return (f"# {kind}" if kind else ""), name
     stands_out = opening["box"] and (kind or not line.startswith(" "))
     return (f"- {kind}" if stands_out else ""), name
-
-
-def _next_id(name: str) -> str:
-    return re.sub(r"\d+$", lambda number: str(int(number[0]) + 1).zfill(len(number[0])), name)

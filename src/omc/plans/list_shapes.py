@@ -9,7 +9,7 @@ from omc.plans.heading_shapes import numbered_headings_in
 from omc.plans.outline import Item, ItemList, Outline, Section
 from omc.plans.part import Part, from_item
 from omc.plans.sections import is_background, is_put_off, names_tasks, names_work, outermost
-from omc.plans.titles import id_of, label_of, name_in
+from omc.plans.titles import id_of, label_of, name_in, next_id
 
 
 def numbered_checkboxes(outline: Outline) -> list[Part]:
@@ -63,9 +63,8 @@ def _checkboxes(item: Item, section: Section) -> Iterator[Part]:
         return
     part = from_item(item, section)
     is_group = not part.id or label_of(item.title).kind == "phase"
-    prefix = "" if is_group else f"{part.id}."
     numbered = [each for each in item.items if each.has_box and id_of(each.title)]
-    first = next((each for each in numbered if id_of(each.title).startswith(prefix)), None)
+    first = next((each for each in numbered if is_group or _carries_on(id_of(each.title), part.id)), None)
     if not first:
         yield part
         return
@@ -74,6 +73,11 @@ def _checkboxes(item: Item, section: Section) -> Iterator[Part]:
         yield part
     for inner in item.items[item.items.index(first) :]:
         yield from _checkboxes(inner, section)
+
+
+def _carries_on(inner: str, outer: str) -> bool:
+    """Whether it is 2.1 in 2, or a 2.2 that is indented too far under 2.1. A plain 2 in 1 may count its criteria."""
+    return inner.startswith(f"{outer}.") or (inner == next_id(outer) and not outer.isdigit())
 
 
 def _parts_of(section: Section) -> list[Part]:

@@ -60,7 +60,7 @@ def find_tasks(outline: Outline) -> Found:
 
 
 def give_unique_ids(parts: list[Part]) -> None:
-    """Numbers may start again in each phase, or be used twice in a row. Any other series may be a summary."""
+    """Numbers may start again in each phase or group, or be used twice in a row. Any other series may be a summary."""
     if len(parts) > 1 and all(part.is_item and part.id == parts[0].id for part in parts):
         for part in parts:  # markdown allows "1." for every item
             part.id = ""
@@ -69,7 +69,7 @@ def give_unique_ids(parts: list[Part]) -> None:
     phases_of: dict[str, set[Section | None]] = {}
     uses: Counter[str] = Counter()
     for place, (name, part) in enumerate(zip(names, parts, strict=True)):
-        phase = next((each for each in part.within.lineage() if kind_of(each)), None)
+        phase = next((each for each in part.within.lineage() if kind_of(each) or words.GROUP.match(each.title)), None)
         earlier = phases_of.setdefault(name, set())
         is_in_new_phase = phase and phase not in earlier and None not in earlier
         is_miscounted = place and names[place - 1] == name and parts[place - 1].within is part.within

@@ -11,12 +11,13 @@ SEPARATORS = ":：.)]、 -–—"
 ANY_LABEL = "|".join(LABELS.values())
 LABELLED = re.compile(
     r"[\W_]{0,12}?(?:\[[ x]\] *)?"
-    rf"(?:(?P<label>{ANY_LABEL})[ #]{{0,3}}(?P<id>{NUMBER}|(?<= )(?-i:[A-Z])(?= ?[:.{DASHES}]))"
+    rf"(?:(?P<label>{ANY_LABEL})[ #]{{0,3}}(?P<id>{NUMBER}|(?<= )(?-i:[A-Z])(?= ?[:.({DASHES}]|$))"
     rf"|(?P<code>(?=(?-i:T-?\d|US-\d)){NUMBER}))",
     re.I,
 )
 LEADING_NUMBER = re.compile(
-    r"[*_]{0,2}(?P<id>F\d{1,2}\b|\d{1,4}(?:\.\d{1,3})+[a-z]?|\d{1,4}[a-z]?(?=[.):、]))(?=[\s.):：、*])"
+    r"[*_]{0,2}(?P<id>F\d{1,2}\b|\d{1,4}(?:\.\d{1,3})+[a-z]?|\d{1,3}-\d{1,3}(?=\. )|\d{1,4}[a-z]?(?=[.):、]))"
+    r"(?=[\s.):：、*])"
 )
 CHINESE_DIGITS = "一二三四五六七八九十"
 NUMBER_FIRST = re.compile(rf"第? ?(?P<id>[{CHINESE_DIGITS}]|\d{{1,2}}) ?(?P<label>阶段|階段|步骤?|단계)")
@@ -50,6 +51,11 @@ def split_id(title: str) -> tuple[str, str]:
     if name and rest.count("**") % 2:  # the id stood inside the bold text
         rest = rest.replace("**", "", 1).lstrip(SEPARATORS)
     return name, rest
+
+
+def next_id(name: str) -> str:
+    """The id that follows, as T010 follows T009."""
+    return re.sub(r"\d+$", lambda number: str(int(number[0]) + 1).zfill(len(number[0])), name)
 
 
 def name_in(heading: str) -> str:

@@ -83,6 +83,15 @@ ABOUT_TASKS = re.compile(
 ABOUT_ORDER = re.compile(r"\b(order|dependenc\w+|summary|overview|flow|graph|checkpoint|estimates?|timeline)\b", re.I)
 """A word in a heading that may stand among the tasks without being one."""
 
+SUMMARY = re.compile(
+    r"(?!.*\d).*\b(order|dependenc\w+|summary|overview|flow|estimates?|timeline|files|example|by (phase|step|task))\b",
+    re.I,
+)
+"""A heading under which tasks that stand elsewhere are named again."""
+
+GROUP = re.compile(rf"[\W_]*(\w+ )?({PIECE_OF_WORK.pattern}|objective|feature|part|chunk|group|week|day) \d", re.I)
+"""A heading, besides that of a phase, under which the numbers of the tasks may start again."""
+
 OPTION = re.compile(r"\W*(option|alternative|approach|variant|方案)\W*(\d|[a-z]\b)", re.I)
 SIDE_BY_SIDE = re.compile(
     r"\[P\]|\(P\)|(?i:[(\[](?:(?:can )?run )?(?:in )?parallel(?:izable)?[)\]])|[(（](?:可?并行|並列可?|병렬)[)）]"
