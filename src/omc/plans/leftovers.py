@@ -70,7 +70,7 @@ class _Rest:
         for section in self._outline.root.descendants():
             assert section.parent
             label = label_of(section.title)
-            is_mention = bool(label.kind) and (label in labels or label.id in self._ids)
+            is_mention = bool(label.kind) and (label in labels or (label.kind != "phase" and label.id in self._ids))
             if section.start in self._task_lines or section in self._holders or is_background(section) or is_mention:
                 continue
             last_task = last_task_in.get(section.parent, -1)

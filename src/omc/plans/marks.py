@@ -137,6 +137,13 @@ def has_unknown_tag(title: str) -> bool:
     return not all(PLAIN_TAG.fullmatch(tag.strip("*_` ")) for tag in tags)
 
 
+def ends_in_a_foreign_remark(title: str) -> bool:
+    """Whether it ends in brackets with words that are not English, and with no figure such as an estimate has."""
+    remark = re.search(rf"[{OPEN}]([^{OPEN}{CLOSE}\d]*)[{CLOSE}]\W*$", _without_code(title))
+    is_foreign = remark and any(each.isalpha() and not each.isascii() for each in remark[1])
+    return bool(remark and is_foreign and not PLAIN_TAG.fullmatch(remark[1]))
+
+
 def pictures_in(title: str) -> set[str]:
     symbols = {each for each in _without_code(title) if unicodedata.category(each) == "So"}
     return {each for each in symbols if "ARROW" not in unicodedata.name(each, "") or each > "\u2600"}

@@ -60,7 +60,7 @@ def find_tasks(outline: Outline) -> Found:
 
 
 def give_unique_ids(parts: list[Part]) -> None:
-    """Numbers may start again in each phase or group, or be used twice in a row. Any other series may be a summary."""
+    """Numbers may start again in each phase or group, or be miscounted in one row. A second series is unclear."""
     if len(parts) > 1 and all(part.is_item and part.id == parts[0].id for part in parts):
         for part in parts:  # markdown allows "1." for every item
             part.id = ""
@@ -72,7 +72,8 @@ def give_unique_ids(parts: list[Part]) -> None:
         phase = next((each for each in part.within.lineage() if kind_of(each) or words.GROUP.match(each.title)), None)
         earlier = phases_of.setdefault(name, set())
         is_in_new_phase = phase and phase not in earlier and None not in earlier
-        is_miscounted = place and names[place - 1] == name and parts[place - 1].within is part.within
+        is_a_second_series = name == names[0] != names[place - 1]
+        is_miscounted = earlier and not is_a_second_series and parts[names.index(name)].within is part.within
         if earlier and not (is_in_new_phase or is_miscounted):
             raise UnclearPlan(f"it has two tasks called {one_line(name, 40)}")
         earlier.add(phase)

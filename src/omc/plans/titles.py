@@ -20,8 +20,10 @@ LEADING_NUMBER = re.compile(
     r"(?=[\s.):：、*])"
 )
 CHINESE_DIGITS = "一二三四五六七八九十"
-NUMBER_FIRST = re.compile(rf"第? ?(?P<id>[{CHINESE_DIGITS}]|\d{{1,2}}) ?(?P<label>阶段|階段|步骤?|단계)")
-CHINESE_NUMBER_LAST = re.compile(rf"(?P<label>阶段|階段|步骤|任务) ?(?P<id>[{CHINESE_DIGITS}])(?![{CHINESE_DIGITS}])")
+NUMBER_FIRST = re.compile(rf"[\W_]{{0,4}}第? ?(?P<id>[{CHINESE_DIGITS}]|\d{{1,2}}) ?(?P<label>阶段|階段|步骤?|단계)")
+CHINESE_NUMBER_LAST = re.compile(
+    rf"[\W_]{{0,4}}(?P<label>阶段|階段|步骤|任务) ?(?P<id>[{CHINESE_DIGITS}])(?![{CHINESE_DIGITS}])"
+)
 
 
 class Label(NamedTuple):

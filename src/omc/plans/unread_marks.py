@@ -12,6 +12,7 @@ from omc.plans import marks, words
 from omc.plans.entry import State, UnclearPlan, quoted
 from omc.plans.outline import TICKS, Outline, Section
 from omc.plans.part import Part
+from omc.plans.sections import kind_of
 from omc.plans.titles import NO_LABEL, NUMBER, Label, id_of, label_of, name_in, split_id
 
 OPENING_LINES = 4
@@ -41,6 +42,11 @@ class _Signs:
         for part in self._open:
             if self._may_be_put_off(part):
                 yield f"the task at line {part.start + 1} has a remark that may mean it is optional or for later"
+        last = list(self._states)[-1]
+        phases = [each.title for each in last.within.lineage() if kind_of(each) == "phase"]
+        titles = phases if last.is_item else [last.full_title, *phases]
+        if last in self._open and any(map(marks.ends_in_a_foreign_remark, titles)):  # what is put off stands last
+            yield f"the task at line {last.start + 1} has a remark that omc cannot read"
 
     def _may_be_done(self, part: Part) -> bool:
         """By its title or one above, by its first lines, or by a mark on all that it lists."""
@@ -76,7 +82,7 @@ class _Signs:
                 yield f"line {number + 1} may say that a task is optional, but the task is not marked so"
 
     def on_the_whole_plan(self) -> Iterator[str]:
-        """A status at the top or the foot, or a section on progress, in a plan that marks no task as done."""
+        """A status, a sentence such as "Done on Monday" or a section on progress, where no task is marked as done."""
         if "done" in self._states.values():
             return
         outline = self._outline
@@ -84,7 +90,9 @@ class _Signs:
         foot = [number for number, line in self._other_lines.items() if line.strip(" -")][-2:]
         for number, line in self._other_lines.items():
             is_status_at_foot = number in foot and re.match(rf"\W*({words.STATUS})\W*:", line, re.I)
-            if (number < first_section or is_status_at_foot) and marks.may_report_progress(line):
+            is_sentence = line[:1].isupper() and number in outline.prose and not outline.lines[number - 1].strip()
+            is_report = (number < first_section or is_status_at_foot) and marks.may_report_progress(line)
+            if is_report or (is_sentence and marks.may_open_as_closed(line)):
                 yield f"line {number + 1} may say that work is done, but none of its tasks is marked so"
         for section in outline.root.descendants() if self._without_box else []:
             if words.PROGRESS_SECTION.fullmatch(name_in(section.title)):

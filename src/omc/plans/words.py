@@ -22,7 +22,8 @@ TASK_SECTION = re.compile(
     r"((the|detailed|proposed|planned|required|remaining|open|ordered|implementation|execution|action|work|build|"
     r"step[- ]by[- ]step) )*(tasks?( list| breakdown| flow| checklist)?|steps|to[- ]?dos?( list)?|"
     r"work items|action items|things to do)|"
-    r"tareas|pasos|tarefas|passos|tâches|étapes|aufgaben|schritte|задачи|шаги|任务(列表|清单)?|(实施|实现|执行)?步骤|"
+    r"tareas|pasos|tarefas|passos|tâches|étapes|aufgaben|schritte|задачи|шаги|что нужно сделать|"
+    r"任务(列表|清单)?|(实施|实现|执行)?步骤|"
     r"タスク(一覧|リスト)?|(実装)?(手順|ステップ)|작업( 목록)?|(구현 )?단계",
     re.I,
 )
@@ -111,7 +112,7 @@ OPTIONAL = (
 
 STATUS = "status|estado|statut|статус|状态|状態|ステータス|상태"
 PROGRESS_SECTION = re.compile(
-    rf"((current|implementation|execution) )?({STATUS}|progress( \w+)?|进度|進捗|진행 \w+)", re.I
+    rf"((current|implementation|execution) )?({STATUS}|progress( \w+)?|results?|outcome|log|进度|進捗|진행 \w+)", re.I
 )
 STILL_OPEN = re.compile(
     r"$|pending|to[ _-]?do|open|new|not\b|not_|in[ _-]?(progress|review)|wip|doing|started|ready|review|"
