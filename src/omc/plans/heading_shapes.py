@@ -7,7 +7,7 @@ from omc.plans.entry import UnclearPlan
 from omc.plans.fields import fields_in
 from omc.plans.outline import BOLD_LEVEL, Outline, Section
 from omc.plans.part import Part, from_item, from_section
-from omc.plans.sections import holders_of, is_background, is_put_off, kind_of, names_work, outermost
+from omc.plans.sections import holders_of, is_background, is_put_off, kind_of, names_a_summary, names_work, outermost
 from omc.plans.titles import id_of, label_of, name_in, split_id
 
 TASK_KINDS = ("task", "todo", "step")
@@ -63,7 +63,8 @@ def counted_headings(outline: Outline) -> list[Part]:
     if len(series) != 1:
         return []
     rivals = [each for each in sections if names_work(each.title) and each is not series[0][0].within]
-    return [] if any(each.lists or numbered_headings_in(each) for each in rivals) else series[0]
+    rivals = [each for each in rivals if numbered_headings_in(each) or (each.lists and not names_a_summary(each.title))]
+    return [] if rivals else series[0]
 
 
 def numbered_changes(outline: Outline) -> list[Part]:
@@ -80,7 +81,7 @@ def numbered_headings_in(section: Section) -> list[Part]:
 def _sections_to_do(outline: Outline) -> list[Section]:
     """All sections but those that are put off, and those that only name a task or phase again in a summary."""
     sections = [each for each in outline.root.descendants() if not is_put_off(each)]
-    in_summaries = {each for each in sections if each.parent and words.SUMMARY.match(each.parent.title)}
+    in_summaries = {each for each in sections if each.parent and names_a_summary(each.parent.title)}
     in_full = [each for each in sections if kind_of(each) and each not in in_summaries and not is_background(each)]
     lengths = {label_of(each.title): each.end - each.start for each in in_full}
     repeated = {each for each in in_summaries if each.end - each.start <= lengths.get(label_of(each.title), 0)}

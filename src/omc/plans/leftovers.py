@@ -14,7 +14,7 @@ from omc.plans.entry import UnclearPlan, quoted
 from omc.plans.outline import Item, ItemList, Outline, Section
 from omc.plans.sections import is_background, is_put_off, kind_of, names_work
 from omc.plans.shapes import Found
-from omc.plans.titles import ANY_LABEL, id_of, label_of, next_id
+from omc.plans.titles import ANY_LABEL, id_of, label_of, name_in, next_id
 
 LINE_OPENING = re.compile(r" *(?:(?P<heading>#+) |[-*+] (?P<box>\[.{0,9}?\])?\\?\*? ?)(?P<title>.*)")
 IN_A_SERIES = re.compile(rf"\d|{ANY_LABEL}", re.I)
@@ -66,7 +66,9 @@ class _Rest:
         """Headings that name a task or a phase, stand in a row with the tasks, or are numbered like them."""
         labels = {label_of(part.full_title) for part in self._parts} | {label_of(each.title) for each in self._holders}
         last_task_in = {part.within: part.start for part in self._parts if not part.is_item}
-        are_checkboxes = self._parts[0].is_item and self._is_explicit  # a phase without a checkbox then has no work
+        first = self._parts[0]
+        is_plain_list = first.is_item and not id_of(first.full_title)  # then any numbered heading outweighs it
+        are_checkboxes = first.is_item and self._is_explicit and not is_plain_list  # a phase without any has no work
         for section in self._outline.root.descendants():
             assert section.parent
             label = label_of(section.title)
@@ -74,12 +76,13 @@ class _Rest:
             if section.start in self._task_lines or section in self._holders or is_background(section) or is_mention:
                 continue
             last_task = last_task_in.get(section.parent, -1)
-            is_between_tasks = self._parts[0].start < section.start < last_task
+            is_between_tasks = first.start < section.start < last_task
             is_after_tasks = 0 <= last_task < section.start and names_work(section.parent.title)
             is_in_row = (is_between_tasks or is_after_tasks) and not words.ABOUT_ORDER.search(section.title)
             is_chapter = not section.parent.parent or section.parent in self._holders
-            is_rival = bool(id_of(section.title)) and not (is_chapter or self._is_explicit)
-            if is_in_row or is_rival or (label.kind and not are_checkboxes):
+            is_rival = bool(id_of(section.title)) and not is_chapter and (is_plain_list or not self._is_explicit)
+            names_more_tasks = words.MORE_TASKS.match(name_in(section.title)) and not names_work(section.title)
+            if is_in_row or is_rival or ((label.kind or names_more_tasks) and not are_checkboxes):
                 yield f"{quoted(section.title)} may be a task too"
 
     def lists(self) -> Iterator[str]:

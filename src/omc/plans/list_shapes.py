@@ -8,7 +8,7 @@ from omc.plans.entry import UnclearPlan, quoted
 from omc.plans.heading_shapes import numbered_headings_in
 from omc.plans.outline import Item, ItemList, Outline, Section
 from omc.plans.part import Part, from_item
-from omc.plans.sections import is_background, is_put_off, names_tasks, names_work, outermost
+from omc.plans.sections import is_background, is_put_off, names_a_summary, names_tasks, names_work, outermost
 from omc.plans.titles import id_of, label_of, name_in, next_id
 
 
@@ -34,13 +34,12 @@ def numbered_checkboxes(outline: Outline) -> list[Part]:
 
 def work_section(outline: Outline) -> list[Part]:
     """The numbered headings or the list under a heading such as "Steps". Plain checklists may be under several."""
-    named = [each for each in outline.root.descendants() if names_work(each.title) and not is_background(each)]
-    found = [parts for section in outermost(named) if (parts := _parts_of(section))]
-    all_parts = [part for parts in found for part in parts]
-    if len(found) > 1 and any(part.is_ordered for part in all_parts):
-        titles = " and ".join(quoted(parts[0].within.title) for parts in found[:2])
-        raise UnclearPlan(f"both {titles} could be its tasks")
-    return all_parts
+    return _parts_under([each for each in _work_sections(outline) if not names_a_summary(each.title)])
+
+
+def order_of_work(outline: Outline) -> list[Part]:
+    """The same under a heading such as "Implementation order", which in other plans only sums up the tasks."""
+    return _parts_under([each for each in _work_sections(outline) if names_a_summary(each.title)])
 
 
 def plain_list(outline: Outline) -> list[Part]:
@@ -49,6 +48,19 @@ def plain_list(outline: Outline) -> list[Part]:
     if all(re.fullmatch(words.DONE, name_in(each.title), re.I) for each in others):
         return _only_list(outline.root)
     return []
+
+
+def _work_sections(outline: Outline) -> list[Section]:
+    return [each for each in outline.root.descendants() if names_work(each.title) and not is_background(each)]
+
+
+def _parts_under(sections: list[Section]) -> list[Part]:
+    found = [parts for section in outermost(sections) if (parts := _parts_of(section))]
+    all_parts = [part for parts in found for part in parts]
+    if len(found) > 1 and any(part.is_ordered for part in all_parts):
+        titles = " and ".join(quoted(parts[0].within.title) for parts in found[:2])
+        raise UnclearPlan(f"both {titles} could be its tasks")
+    return all_parts
 
 
 def _items_and_those_of_captions(listed: ItemList) -> list[Item]:

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from omc.core.errors import UsageError
 from omc.core.text import one_line
 from omc.plans import words
 from omc.plans.entry import Entry, Reading, State, quoted
@@ -16,7 +17,7 @@ from omc.plans.fields import Field, commands_in, fields_in, paths_in
 from omc.plans.leftovers import refuse_leftovers
 from omc.plans.outline import Outline
 from omc.plans.part import Part
-from omc.plans.progress import states_of
+from omc.plans.progress import states_of, status_that_ends_it
 from omc.plans.sections import is_background, kind_of
 from omc.plans.shapes import find_tasks, give_unique_ids
 from omc.plans.stated_needs import read_needs
@@ -41,6 +42,9 @@ def read_markdown(text: str) -> Reading:
     is_omc_format = read_needs(entries, fields, outline)
     is_saved_by_omc = all(any(field.key == "needs" and field.is_omc_form for field in own) for own in fields)
     if not is_saved_by_omc:  # there a model's words are only text, whatever they look like
+        if status := status_that_ends_it(outline, states):
+            line = quoted(status.replace("*", ""))
+            raise UsageError(f"The plan says {line}, so none of it is left to do. To carry it out, take that away.")
         refuse_leftovers(outline, found)
         refuse_unread_marks(outline, states)
     context = _context(outline, states, repeats)

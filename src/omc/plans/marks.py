@@ -33,7 +33,7 @@ TAGS = rf"[\s*_]*(?:[{OPEN}][^{CLOSE}]{{1,12}}[{CLOSE}][\s*_]*){{0,4}}"
 OPENS_AS_OPTIONAL = re.compile(
     rf"{TAGS}(?:{OPTIONAL_REMARK}|(?:{OPTIONAL})[*_]*(?: ?[:：]| [{DASHES}] )|optionally\b)", re.I
 )
-ENDS_AS_OPTIONAL = re.compile(rf"[^,(]*(?:{OPTIONAL_REMARK}| [{DASHES}]{{1,2}} [*_]*(?:{OPTIONAL}))\W*$", re.I)
+ENDS_AS_OPTIONAL = re.compile(rf"(?:[^,(]|\(\))*(?:{OPTIONAL_REMARK}| [{DASHES}]{{1,2}} [*_]*(?:{OPTIONAL}))\W*$", re.I)
 OPTIONAL_SECTION = re.compile(rf"(?:{OPTIONAL}){EXTRAS}s?", re.I)
 TESTS_WERE_ASKED_FOR = re.compile(r"\(optional\W+only if tests requested\)", re.I)
 """spec-kit's template has this over its tests. It writes tasks there only if they were asked for."""
@@ -41,7 +41,7 @@ TESTS_WERE_ASKED_FOR = re.compile(r"\(optional\W+only if tests requested\)", re.
 CLOSED = f"{DONE}|{DROPPED}|archived|superseded|moved|removed|resolved|not needed|n/a|凍結|跳过|取消"
 MAY_BE_CLOSED = re.compile(
     rf"[✓✔✅☑]|\[[xX]\]|~~|(?:[{OPEN}|]| [{DASHES}]{{1,2}} )[ *]*(?:already |partly |partially |mostly )?"
-    rf"(?!complete \w)(?:{CLOSED})(?![a-z])|(?:^|[:*] ?)(?-i:(?=[A-Z]{{4}}))(?:{CLOSED})\b|"
+    rf"(?!complete \w)(?:{CLOSED})(?![a-z_])|(?:^|[:*] ?)(?-i:(?=[A-Z]{{4}}))(?:{CLOSED})\b|"
     rf"\w(?<! to)(?<! as) (?-i:(?=[A-Z]{{4}}))(?:{CLOSED})\W*$",
     re.I,
 )
@@ -97,6 +97,14 @@ def state_in_status(status: str) -> State:
     return "open"
 
 
+def says_all_is_done(line: str) -> bool:
+    """Whether a line is a status such as "Status: Implemented", that does not go on to name only a part."""
+    status = re.match(rf"(?! )\W*(?:{STATUS})\W*[:：]\W*(?:{DONE}|executed)(?![\w/])(?P<rest>.*)", line[:300], re.I)
+    return bool(
+        status and not re.match(r"[*_]* +[^\W\d]|.*\b(?:phase|step|task|part|except|but)\b", status["rest"], re.I)
+    )
+
+
 def may_be_closed(line: str) -> bool:
     return bool(MAY_BE_CLOSED.search(_without_code(line)))
 
@@ -122,8 +130,11 @@ def may_put_off(title: str, is_heading: bool) -> bool:
     rest = TESTS_WERE_ASKED_FOR.sub("", split_id(_without_code(title))[1])
     if "(required" in rest:  # then it lists fields, of which some are optional
         return False
-    opens_so = is_heading and re.match(rf"\W*(?:{OPTIONAL}|future|post-|no changes?)", rest, re.I)
-    return bool(opens_so or PUT_OFF_IN_A_REMARK.search(rest))
+    if is_heading and re.match(rf"\W*(?:{OPTIONAL}|future|post-|no changes?)", rest, re.I):
+        return True
+    remarks = PUT_OFF_IN_A_REMARK.finditer(rest)
+    # An item is a sentence, in which "(optional name)" speaks of the name.
+    return any(is_heading or not re.match(r" (?!to |if |for |until )[\w`]", rest[each.end() :]) for each in remarks)
 
 
 def may_note_as_put_off(line: str) -> bool:

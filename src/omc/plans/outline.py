@@ -134,7 +134,9 @@ class Outline:
         if node.type == "heading" and ("#" in node.markup or not uses_hashes):
             return int(node.tag[1]), _text(node).replace("\n", " ")
         bold = BOLD_LINE.fullmatch(_text(node).partition("\n")[0].strip()) if node.type == "paragraph" else None
-        return (BOLD_LEVEL, bold[1]) if bold and self._bold_heading.match(bold[1]) else (0, "")
+        label = self._bold_heading.match(bold[1]) if bold else None
+        is_sentence = bold and label and re.match(r" [a-z]", bold[1][label.end() :])  # "Phase 1 ends when:"
+        return (BOLD_LEVEL, bold[1]) if bold and label and not is_sentence else (0, "")
 
     def _items(self, node: SyntaxTreeNode) -> list[Item]:
         items = []

@@ -1,6 +1,6 @@
 """Works out which tasks of a markdown plan are still to be done."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from omc.plans import marks
 from omc.plans.entry import State
@@ -28,6 +28,12 @@ def states_of(outline: Outline, tasks: Sequence[Part], groups: Sequence[Part]) -
         said = [apart, own] if own == "open" or apart == "done" else [own, apart]
         states[part] = next(filter(None, [*said, *outer]), "open")
     return states
+
+
+def status_that_ends_it(outline: Outline, states: Mapping[Part, State]) -> str:
+    """The line at the top of a plan that says that all of it is done, if no task is marked so by itself."""
+    top = outline.lines[: min(next(iter(states)).start, outline.root.own_end)]
+    return "" if "done" in states.values() else next(filter(marks.says_all_is_done, top), "")
 
 
 def _own_state(outline: Outline, part: Part) -> State | None:

@@ -15,6 +15,10 @@ def names_work(title: str) -> bool:
     return names_tasks(title) or bool(words.WORK_SECTION.fullmatch(name_in(title)))
 
 
+def names_a_summary(title: str) -> bool:
+    return bool(words.SUMMARY.match(name_in(title))) and not label_of(title).kind
+
+
 def is_put_off(section: Section) -> bool:
     return any(words.NOT_TO_DO.match(name_in(each.title)) for each in section.lineage())
 

@@ -9,7 +9,7 @@ from omc.core.text import one_line
 from omc.plans import words
 from omc.plans.entry import UnclearPlan
 from omc.plans.heading_shapes import counted_headings, numbered_changes, phases, task_headings
-from omc.plans.list_shapes import numbered_checkboxes, plain_list, work_section
+from omc.plans.list_shapes import numbered_checkboxes, order_of_work, plain_list, work_section
 from omc.plans.outline import Outline, Section
 from omc.plans.part import Part
 from omc.plans.sections import kind_of, names_tasks, names_work
@@ -37,13 +37,18 @@ def _are_not_criteria(parts: list[Part]) -> bool:
     return is_series or is_under_work or is_at_top or any(part.id[:1].isalpha() for part in parts)
 
 
+def _are_named_as_tasks(parts: list[Part]) -> bool:
+    return names_tasks(parts[0].within.title)
+
+
 SHAPES = (
     Shape(task_headings, lambda _: True),
     Shape(numbered_checkboxes, _are_not_criteria),
     Shape(phases, lambda _: True),
     Shape(counted_headings, lambda _: True),
-    Shape(work_section, lambda parts: not parts[0].is_item and names_tasks(parts[0].within.title)),
+    Shape(work_section, _are_named_as_tasks),
     Shape(numbered_changes, lambda _: False),
+    Shape(order_of_work, lambda _: False),
     Shape(plain_list, lambda _: False),
 )
 """From the most telling to the least. The first that fits is taken."""

@@ -86,7 +86,7 @@ class _Signs:
         if "done" in self._states.values():
             return
         outline = self._outline
-        first_section = min([next(iter(self._states)).start, *(each.start for each in outline.root.sections)])
+        first_section = min(next(iter(self._states)).start, outline.root.own_end)
         foot = [number for number, line in self._other_lines.items() if line.strip(" -")][-2:]
         for number, line in self._other_lines.items():
             is_status_at_foot = number in foot and re.match(rf"\W*({words.STATUS})\W*:", line, re.I)
@@ -95,10 +95,15 @@ class _Signs:
             if is_report or (is_sentence and marks.may_open_as_closed(line)):
                 yield f"line {number + 1} may say that work is done, but none of its tasks is marked so"
         for section in outline.root.descendants() if self._without_box else []:
-            if words.PROGRESS_SECTION.fullmatch(name_in(section.title)):
-                lines = [self._other_lines.get(number, "") for number in range(section.start, section.end)]
-                if any(marks.may_be_closed(line) or marks.may_open_as_closed(line) for line in lines):
-                    yield f"{quoted(section.title)} may say that work is done, but none of its tasks is marked so"
+            if section.start in self._other_lines and self._may_report_progress(section):
+                yield f"{quoted(section.title)} may say that work is done, but none of its tasks is marked so"
+
+    def _may_report_progress(self, section: Section) -> bool:
+        if re.fullmatch(rf"\W*(?:{words.DONE})\W*|✅ (?:{words.DONE})\b.*", section.title, re.I):
+            return True
+        lines = [self._other_lines.get(number, "") for number in range(section.start, section.end)]
+        is_on_progress = bool(words.PROGRESS_SECTION.fullmatch(name_in(section.title)))
+        return is_on_progress and any(marks.may_be_closed(line) or marks.may_open_as_closed(line) for line in lines)
 
     def in_pictures(self) -> Iterator[str]:
         """Pictures are decoration if each heading of a row has its own. A tick among those may be one too."""

@@ -8,7 +8,7 @@ DASHES = r"\-\u2013\u2014"
 LABELS = {
     "task": "task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업|태스크",
     "todo": "todo",
-    "step": "step|paso|passo|étape|schritt|шаг|步骤|步驟|ステップ|手順|단계",
+    "step": "step|paso|passo|étape|schritt|stap|krok|adım|bước|шаг|步骤|步驟|ステップ|手順|단계",
     "phase": "phase|stage|milestone|sprint|wave|session|fase|etapa|этап|фаза|阶段|階段|フェーズ",
 }
 """What stands before the number of a task or a phase, by its kind."""
@@ -21,7 +21,7 @@ PIECE_OF_WORK = re.compile(
 TASK_SECTION = re.compile(
     r"((the|detailed|proposed|planned|required|remaining|open|ordered|implementation|execution|action|work|build|"
     r"step[- ]by[- ]step) )*(tasks?( list| breakdown| flow| checklist)?|steps|to[- ]?dos?( list)?|"
-    r"work items|action items|things to do)|"
+    r"work items|action items|things to do)|(implementation|execution|build) (order|sequence)|"
     r"tareas|pasos|tarefas|passos|tâches|étapes|aufgaben|schritte|задачи|шаги|что нужно сделать|"
     r"任务(列表|清单)?|(实施|实现|执行)?步骤|"
     r"タスク(一覧|リスト)?|(実装)?(手順|ステップ)|작업( 목록)?|(구현 )?단계",
@@ -32,13 +32,13 @@ TASK_SECTION = re.compile(
 WORK_SECTION = re.compile(
     r"((the|detailed|proposed|planned|required|remaining|code|implementation|execution|action|work|build|"
     r"step[- ]by[- ]step|file[- ]by[- ]file) )*(changes|plan|implementation)|changes (required|needed|by file)|"
-    r"(implementation|execution|build) (order|sequence|checklist|phases|streams)|in progress|구현 (순서|가이드)",
+    r"(implementation|execution|build) (checklist|phases|streams)|in progress|구현 (순서|가이드)",
     re.I,
 )
 """A heading that stands over work. That may also be a description of it, or a summary of tasks that stand elsewhere."""
 
 LIKELY_WORK = re.compile(
-    r"files to (modify|change|create)\b.*|implementation (details|approach|roadmap)|(proposed )?(solution|fixes)|"
+    r"files to (modify|change|create)\b.*|implementation (details|approach|roadmap)|(proposed )?(solution|fix|fixes)|"
     r"[变變変]更(内容|ファイル)|実装(内容|計画)|(改动|修改)(内容|清单)?|实(施|现)方案|구현 (계획|내용)|변경 사항",
     re.I,
 )
@@ -81,11 +81,14 @@ ABOUT_TASKS = re.compile(
 )
 """What follows "Task" in a heading that is about the tasks, and is not one."""
 
+MORE_TASKS = re.compile(r".*\b(tasks|to-?dos|work items)$", re.I)
+"""A heading such as "Other tasks"."""
+
 ABOUT_ORDER = re.compile(r"\b(order|dependenc\w+|summary|overview|flow|graph|checkpoint|estimates?|timeline)\b", re.I)
 """A word in a heading that may stand among the tasks without being one."""
 
 SUMMARY = re.compile(
-    r"(?!.*\d).*\b(order|dependenc\w+|summary|overview|flow|estimates?|timeline|files|example|by (phase|step|task))\b",
+    r".*\b(order|sequence|dependenc\w+|summary|overview|flow|estimates?|timeline|files|example|by (phase|step|task))\b",
     re.I,
 )
 """A heading under which tasks that stand elsewhere are named again."""
