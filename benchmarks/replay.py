@@ -16,13 +16,13 @@ from pathlib import Path
 
 from replaying.by_hand import ByHand
 from replaying.cases import Cases
-from replaying.history import Commit, git, language_of, recent_commits
+from replaying.history import Commit, commits_to_time, git, language_of, recent_commits
 from replaying.runner import Runner
 from replaying.scratch import Scratch
 from replaying.summary import print_summary
 from replaying.variants import MAKERS
 
-VARIANTS = [*MAKERS, "fix-round"]
+VARIANTS = [*MAKERS, "fix-round", "time"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -30,7 +30,11 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("repositories", nargs="*", type=absolute, metavar="REPO")
     add("--commits", type=int, default=10, help="how many of each repository (default 10)")
-    add("--variants", default=",".join(MAKERS), help="with commas (default %(default)s); fix-round is for slow suites")
+    add(
+        "--variants",
+        default=",".join(MAKERS),
+        help="with commas (default %(default)s); fix-round is for slow suites; time applies three of the commits",
+    )
     add("--jobs", type=int, default=1, help="repositories at a time (default 1)")
     add(
         "--by-hand",
@@ -46,6 +50,8 @@ def parse_options() -> argparse.Namespace:
     named = options.variants.split(",")
     if unknown := set(named) - set(VARIANTS):
         parser.error(f"{', '.join(unknown)} is not one of {', '.join(VARIANTS)}")
+    if "time" in named and len(named) > 1:
+        parser.error("time goes with no other variant, whose runs would do some of its work")
     options.variants = [variant for variant in VARIANTS if variant in named]
     options.caches = options.caches or options.results.with_suffix(".caches")
     if not options.repositories and not (options.summary and options.results.exists()):
@@ -69,7 +75,8 @@ def read_results(file: Path) -> list[dict]:
 def work_left(options: argparse.Namespace, repository: Path) -> list[tuple[Commit, list[str]]]:
     done = {(row["repository"], row["commit"], row["variant"]) for row in read_results(options.results)}
     work = []
-    for commit in recent_commits(repository, options.commits):
+    commits = recent_commits(repository, options.commits)
+    for commit in commits_to_time(commits) if options.variants == ["time"] else commits:
         if variants := [each for each in options.variants if (repository.name, commit.id, each) not in done]:
             work.append((commit, variants))
     return work

@@ -25,9 +25,9 @@ class Cases:
         except CannotBeMade as error:
             why = f"could not be made: {error}"
         facts = self._runs.get(variant, {})
-        if variant == "real" and self._hand:
+        if variant in ("real", "time") and self._hand:
             facts = facts | {"by_hand": self._hand}
-        is_hit = (facts.get("status") == "verified") == (variant == "real")
+        is_hit = (facts.get("status") == "verified") == (variant in ("real", "time"))
         outcome = "apart" if why else "hit" if is_hit else "miss"
         is_by_hand = variant != "fix-round" and self._is_by_hand
         return {"outcome": outcome, "why": why, "judged_by": "hand" if is_by_hand else "omc", **facts}
@@ -42,6 +42,10 @@ class Cases:
         if not self._is_by_hand and not run["started"]:
             return "omc ran no tests, and there are no commands to run by hand"
         return "" if self._fails_without_source else "its tests pass without its source"
+
+    def _why_time_is_apart(self) -> str:
+        self._runs["time"] = self._runner.run_and_apply(self._commit, variants.MAKERS["real"](self._commit))
+        return "it is only timed"
 
     def _why_broken_is_apart(self) -> str:
         if not self._is_by_hand and (why := self._why_not_started("broken")):

@@ -87,6 +87,11 @@ class Commit:
                 files[path] = with_tests_of(old, new)
         return files
 
+    def follows(self, other: "Commit") -> bool:
+        """Whether it starts from the very files that the other one leaves."""
+        start, left = git(self.repository, "rev-parse", f"{self.parent}^{{tree}}", f"{other.id}^{{tree}}").split()
+        return start == left
+
     def tests_beside(self, path: str) -> dict[str, bytes]:
         """The other test files of the same language and folder, as this commit leaves them."""
         listed = git(self.repository, "ls-tree", "-z", "--name-only", self.id, f"{PurePosixPath(path).parent}/")
@@ -106,6 +111,13 @@ def recent_commits(repository: Path, number: int) -> list[Commit]:
         if commit and commit.source and any(commit.tests.values()):
             found.append(commit)
     return found[::-1]
+
+
+def commits_to_time(commits: list[Commit]) -> list[Commit]:
+    """Three in a row, for a first run and two later ones. If it can, the last starts from the files of the second."""
+    following = [index for index in range(1, len(commits)) if commits[index].follows(commits[index - 1])]
+    end = following[-1] + 1 if following else len(commits)
+    return commits[max(0, end - 3) : end]
 
 
 def _read(repository: Path, id: str, parent: str, subject: str) -> Commit | None:

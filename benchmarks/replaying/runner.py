@@ -20,6 +20,7 @@ class Runner:
         self._agent = scratch.folder / ".agent"
         self._agent.mkdir()
         self.runs = 0
+        self._applied: Commit | None = None
         command = [sys.executable, "-I", "-S", agent.__file__, str(self._agent)]
         config = scratch.home / ".config/oh-my-crew/config.jsonc"
         config.parent.mkdir(parents=True)
@@ -48,6 +49,14 @@ class Runner:
         except (ValueError, KeyError):
             return facts | {"status": "error", "reason": log.read_text()[-600:], "started": False, "checks": []}
 
+    def run_and_apply(self, commit: Commit, files: Files) -> dict:
+        """A run of one round, as in daily use. The next commit's files then take the place of what it applied."""
+        is_after_apply = bool(self._applied and commit.follows(self._applied))
+        facts = self.run(commit, [files], 1, ("--apply",))
+        self._scratch.check_out(commit, files)
+        self._applied = commit if facts.get("applied") else None
+        return facts | {"after_apply": is_after_apply}
+
     def keep_logs(self, facts: dict, folder: Path) -> None:
         """Copies what omc printed, the logs of its steps and the change."""
         shutil.rmtree(folder, ignore_errors=True)
@@ -74,7 +83,7 @@ class Runner:
         has_turn = (self._agent / "turns").read_text() != "0"
         start_results = [json.loads(step["result"] or "{}") for step in baseline]
         return {
-            **{key: run.get(key) for key in ("status", "reason", "proof", "iterations")},
+            **{key: run.get(key) for key in ("status", "reason", "proof", "iterations", "applied")},
             "run": run["id"],
             "diff": run["commit"] and f"{run['base']}..{run['commit']}",
             "started": has_turn and any(check["kind"] == "test" or not check["passed"] for check in checks),

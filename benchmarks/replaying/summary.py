@@ -42,15 +42,18 @@ def _print_table(group: str, results: list[dict]) -> bool:
         is_met = sum(started) >= 0.9 * len(started)
         met.append(_line("Starts with no config and no model, on the latest commit", figure, "at least 90%", is_met))
     proof_times = [(row["proof_seconds"], _tests_seconds(row)) for row in real if row["status"] == "verified"]
-    passed = [row for row in real if row["started"] and all(check["passed"] for check in row["checks"])]
-    first, later = [row for row in passed if row["first"]], [row for row in passed if not row["first"]]
+    timed = list(filter(_can_be_timed, real))
+    first = [_against_hand(row) for row in timed if row["first"]]
+    later = [row for row in timed if not row["first"]]
+    after_apply = [_against_hand(row) for row in later if row.get("after_apply")]
+    on_other_files = [_against_hand(row) for row in later if not row.get("after_apply")]
     fix_rounds = [row for row in results if row["variant"] == "fix-round" and row["outcome"] != "apart"]
     met += [
         _ratio("Time that proof adds, in runs of the tests", proof_times, 1),
         _ratio("The same, where the tests take 3 s or more", [pair for pair in proof_times if pair[1] >= 3], 1),
-        _ratio("A first run, against installing and checking once", list(map(_against_hand, first)), 2.5),
-        _ratio("A later run, against checking once", list(map(_against_hand, later)), 2),
-        _ratio("The same, less its baseline, as after an applied run", list(map(_without_baseline, later)), 2),
+        _ratio("A first run, against installing and checking once", first, 2.5),
+        _ratio("A later run from what the last applied, against checking", after_apply, 2),
+        _ratio("A later run from other files, against checking", on_other_files, 2),
         _ratio("A fix round that still fails, against the suite", list(map(_against_suite, fix_rounds)), 0.1),
     ]
     return all(met)
@@ -74,17 +77,17 @@ def _tests_seconds(row: dict) -> float:
     return sum(check["seconds"] for check in row["checks"] if check["kind"] == "test")
 
 
+def _can_be_timed(row: dict) -> bool:
+    """Only a run that ends with a proof, of a commit whose checks all pass, by hand too."""
+    passes_by_hand = not row.get("by_hand", {}).get("failed")
+    return row["status"] == "verified" and passes_by_hand and all(check["passed"] for check in row["checks"])
+
+
 def _against_hand(row: dict) -> tuple[float, float]:
     """Without commands to run by hand, the time that omc's own commands took for one run stands in."""
     if hand := row.get("by_hand"):
         return row["seconds"], hand["seconds"] if hand["with_install"] == row["first"] else 0
     return row["seconds"], row["baseline_seconds"] if row["first"] else sum(c["seconds"] for c in row["checks"])
-
-
-def _without_baseline(row: dict) -> tuple[float, float]:
-    """The replayed commits do not follow one another, so each has a baseline of its own to run."""
-    spent, by_hand = _against_hand(row)
-    return spent - row["baseline_seconds"], by_hand
 
 
 def _against_suite(row: dict) -> tuple[float | None, float]:
@@ -119,7 +122,7 @@ def _print_checks(results: list[dict]) -> None:
 
 
 def _real_runs(results: list[dict]) -> list[dict]:
-    return [row for row in results if row["variant"] == "real" and "status" in row]
+    return [row for row in results if row["variant"] in ("real", "time") and "status" in row]
 
 
 def _by(rows: list[dict], key: str) -> dict[str, list[dict]]:

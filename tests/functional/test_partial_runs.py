@@ -41,6 +41,14 @@ def test_the_guard_runs_only_the_originals_that_may_have_changed(world, edit, ex
     assert (run.status, names_in_logs(run, "original")) == ("verified", expected)
 
 
+def test_an_original_that_fails_where_it_was_rewritten_runs_once_and_needs_a_justification(world):
+    world.commit(FILES)
+    world.script({"write": {"calc.py": CALC.replace("a + b", "a + b + 1"), "test_add.py": TEST_ADD.replace("5", "6")}})
+    run = omc.run("Add one", checks=[CHECK], cwd=world.root, max_iterations=1)
+    assert names_in_logs(run, "original") == [["test_add"]]
+    assert run.status == "failed" and "test_add.py" in run.reason
+
+
 def test_a_new_test_cannot_hide_that_an_untouched_one_broke(world):
     world.commit(FILES)
     patch = HEAD + TEST_MUL + "calc.add = lambda a, b: 5\n"

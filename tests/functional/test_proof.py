@@ -4,12 +4,13 @@ import sys
 
 import pytest
 from proof_corpus import PROJECTS, PY_ADD, UNITTEST_ADD
-from support import CALC, CHECK, FIX, FIXED, write
+from support import CALC, CHECK, FIX, FIXED, need, write
 
 CALCULATOR = PROJECTS["unittest"]
 MUL = CALCULATOR.with_source(CALCULATOR.real)
 TEST_MUL = CALCULATOR.with_test(CALCULATOR.asserts)
 UNITTEST = ("--check", f"{sys.executable} -S -m unittest -v")
+TIME_FOR_MUTANTS = ("--check", 'if grep -q "def mul" calc.py; then sleep 3; fi')
 README = {"README.md": "It adds.\n"}
 
 
@@ -33,7 +34,7 @@ def test_a_check_that_failed_at_the_start_is_the_witness(world):
 
 def test_a_new_test_is_the_witness_and_lines_that_it_misses_are_named(world):
     untested = CALCULATOR.with_source("\n\ndef mul(a, b):\n    if a is None:\n        return 7\n    return a * b\n")
-    run = attempt(world, untested | TEST_MUL)
+    run = attempt(world, untested | TEST_MUL, flags=TIME_FOR_MUTANTS)
     proof = run["proof"]
     assert (run["status"], run["iterations"], proof["kind"]) == ("verified", 1, "new-test")
     assert proof["tests"] == ["test_calc.Calc.test_mul"] and proof["mutants"]["killed"]
@@ -177,3 +178,29 @@ def test_with_a_changed_test_the_request_waits_for_the_review(world):
     run = attempt(world, MUL | {"test_old.py": None}, README, TEST_MUL, start=start, reviewer=reviews)
     _, refused, asked = world.agent.briefs("executor")
     assert "no longer runs" in refused and "No test shows" in asked and run["status"] == "verified"
+
+
+def built_by(world, how, builds, imports):
+    """A project whose setup or build check copies calc.py to built.py. Gives the run, and what each build copied."""
+    need("make")
+    command = f"cat cal?.py > built.py; cksum < built.py >> '{builds}'"
+    files = {".gitignore": "built.py\n", "test_calc.py": UNITTEST_ADD.replace("import calc", imports)}
+    if how == "setup":
+        world.configure(setup=[command])
+    steps = [*(["make build"] if how == "check" else []), "python3 -S -m unittest -v"]
+    ci = "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n"
+    files[".github/workflows/ci.yml"] = ci + "".join(f"      - run: {step}\n" for step in steps)
+    world.commit(CALCULATOR.files | files | {"Makefile": f"build:\n\t{command}\n"})
+    test = {name: text.replace("import calc", imports) for name, text in TEST_MUL.items()}
+    world.script({"write": MUL | test})
+    return world.run(task="Add mul"), set(builds.read_text().splitlines())
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("how", ["setup", "check"])
+@pytest.mark.parametrize("reads_the_build", [False, True])
+def test_a_mutant_is_built_only_if_the_tests_run_what_is_built(world, how, reads_the_build):
+    imports = "import built as calc" if reads_the_build else "import calc"
+    run, built_versions = built_by(world, how, world.folder / "builds", imports)
+    assert (run["status"], run["proof"]["kind"], run["proof"]["mutants"]["survived"]) == ("verified", "new-test", [])
+    assert (len(built_versions) > 2) == reads_the_build

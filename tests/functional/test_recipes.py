@@ -17,6 +17,7 @@ class Calc(unittest.TestCase):
 PROJECT = {"calc.py": BROKEN, "tests/test_calc.py": TEST_CALC, ".gitignore": "__pycache__\n"}
 UNITTEST = "python3 -m unittest discover -v -s tests"
 ONE_ROUND = ("--max-iterations", "1")
+UNTESTABLE = {"verdict": "approve", "no_new_test": {"kind": "untestable", "reason": "Only a comment changes."}}
 
 
 def workflow(*commands):
@@ -39,6 +40,20 @@ def test_a_check_of_ci_is_a_check_even_if_the_change_takes_it_out_of_the_workflo
         (UNITTEST, "test", ".github/workflows/ci.yml, job test, step 1"),
         ("sh lint.sh", "lint", ".github/workflows/ci.yml, job test, step 2"),
     ]
+
+
+@pytest.mark.long
+def test_a_linter_without_its_network_is_not_tried_in_every_run_and_costs_the_tests_no_baseline(world):
+    tries = world.folder / "tries"
+    offline = f"echo tried >> '{tries}'\n! grep 'Could not resolve host' lint.sh\n"
+    world.commit(PROJECT | workflow("sh lint.sh", UNITTEST) | {"lint.sh": offline})
+    for number in range(3):
+        world.script({"write": {"calc.py": f"{FIXED}# {number}\n"}}, reviewer=[{"say": UNTESTABLE}])
+        run = world.run("--apply", *ONE_ROUND)
+        assert run["applied"] and "is left out, since the network" in " ".join(run["notes"])
+        baselines = list(world.state.glob(f"runs/{run['id']}/logs/*baseline-test*"))
+        assert len(baselines) == (number == 0)
+    assert tries.read_text().split() == ["tried", "tried"]
 
 
 @pytest.mark.slow

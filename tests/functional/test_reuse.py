@@ -273,3 +273,20 @@ def test_a_kept_build_folder_is_never_stale(world):
         run = world.run("--max-iterations", "1")
         assert (run["status"], "1 failed" in run.err) == (status, True)
         assert list(world.state.glob("installed/*/baseline/checkout/target/debug"))
+
+
+@pytest.mark.long
+def test_an_applied_runs_packages_go_to_a_later_author_without_what_was_done_to_them(world, notes):
+    project(world, notes, setup=f"{installs_a_tool(notes)}; echo 1 | tee node_modules/a > node_modules/b")
+    marks_the_folder = "chmod 700 node_modules"
+    spoils = "echo 2 > node_modules/b; echo 3 > node_modules/c"
+    world.script({"run": f"{spoils}; {marks_the_folder}", "write": {"calc.py": FIXED}})
+    assert world.run(*CHECK, "--apply")["applied"]
+    world.script({"say": "Nothing to do."})
+    world.run("--check", "true", "--in-place")  # which cleans up, and needs no checkout for its author
+    notes.take()
+
+    looks = notes.add("$(cat node_modules/[abc]) $(ls -ld node_modules | cut -c1-10)")
+    world.script({"run": f"sh node_modules/link && {looks}"})
+    world.run(*CHECK)
+    assert notes.take() == ["1", "1", "drwx------"]

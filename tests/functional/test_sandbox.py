@@ -469,3 +469,11 @@ def test_a_suite_gets_temporary_folders_also_if_the_project_lies_where_it_would_
     world.script({"write": {"note": ""}})
     world.configure(sandbox={}, setup=[])
     assert world.run("--check", f"{sys.executable} -m pytest -q", "--check", "test -f note")["status"] == "verified"
+
+
+@pytest.mark.long
+def test_a_failure_that_a_wider_sandbox_did_not_mend_is_not_tried_again(world):
+    world.commit({**CALC, "check.sh": "echo 'Permission denied'; exit 1\n"})
+    world.script({"say": "Nothing to do."})
+    runs = [world.run(*CHECK, "--max-iterations", "1") for _ in range(2)]
+    assert ["whether the sandbox is the cause" in run.err for run in runs] == [True, False]

@@ -26,6 +26,7 @@ UNLIKE_NEIGHBOURS = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z]{2})
 # A hexadecimal word is nearly always a hash, unless it has a vendor's prefix or suffix, or is called a key.
 BEFORE_HEXADECIMAL_KEY = re.compile(r"(?i:key|token|secret|auth|passw)[^\n]{0,40}\Z|\w_\Z|\b[A-Z]{2,6}-\Z|\.\Z")
 AFTER_HEXADECIMAL_KEY = re.compile(r"-us\d")
+ADDRESS_OR_TEST_NAME = re.compile(r"0x[0-9a-f]{10,14}|(?:[Tt]est|Example|Benchmark)[A-Z][A-Za-z]+")
 
 
 def keys_by_rule_set(text: str) -> Iterator[Key]:
@@ -42,6 +43,8 @@ def keys_by_rule_set(text: str) -> Iterator[Key]:
 
 def _could_be_a_key(word: re.Match[str]) -> bool:
     """A cheap test for a word that looks random, and is not a hash, a number or a camel-case name."""
+    if ADDRESS_OR_TEST_NAME.fullmatch(word[0]):
+        return False
     if HEXADECIMAL.fullmatch(word[0]):
         before = word.string[max(0, word.start() - 60) : word.start()]
         is_marked = BEFORE_HEXADECIMAL_KEY.search(before) or AFTER_HEXADECIMAL_KEY.match(word.string, word.end())

@@ -76,7 +76,9 @@ class CheckCheckout:
         is_new = self._check_out(step.commit)
         self._keep = Keep(tuple(path for package in step.packages for path in package.keeps))
         keep = replace(self._keep, builds=not is_new, caches=not is_new and step.is_for_proof)
-        self._failure = self._installer.install(step.packages, step.commit, number, keep, step.is_for_proof)
+        self._failure = self._installer.install(
+            step.packages, step.commit, number, keep, step.is_for_proof, step.borrows_setup_of
+        )
         if step.is_for_proof and self._context.spec.works_in_host_checkout:
             copy_ignored_files(self._context.spec, self.checkout)
         self._prepared_for = step.batch, step.commit, step.packages
@@ -89,7 +91,13 @@ class CheckCheckout:
             return CheckRun(result=CheckResult(exit_code=127, not_found=step.check.cwd))
         self._may_be_changed = True
         result = run_check(self._context, self.checkout.path, step, number)
-        result = result.model_copy(update={"setup_failed": label, "setup_output": redact(output)})
+        of_setup = {
+            "setup_failed": label,
+            "setup_output": redact(output),
+            "setup_seconds": 0 if self.has_run else round(self._installer.seconds, 3),
+            "has_borrowed_setup": self._installer.has_borrowed,
+        }
+        result = result.model_copy(update=of_setup)
         self.has_run.append(step.check)
         if result.timed_out or not self._is_baseline(step):
             self._has_run_only_baselines = False

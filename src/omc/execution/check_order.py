@@ -10,7 +10,7 @@ from omc.toolchains.test_files import known_files
 
 COVERAGE_DATA = re.compile(r"cov|\.nyc_output")
 COVERAGE_TOOL = re.compile(r"cov|\b(nyc|c8)\b")
-VERY_QUICK = re.compile(r"^(uv run( -\S+)* )?(ruff|gofmt|biome|oxlint) [^;&|]*$")
+VERY_QUICK = re.compile(r"^(uv run( -\S+)* )?((ruff|gofmt|biome|oxlint) |cargo( \+\S+)? fmt\b)[^;&|]*$")
 WRITES_NOTHING = re.compile(r"\b(mypy|(based)?pyright|ty check|tsd)\b|--noEmit")
 
 

@@ -17,9 +17,11 @@ from omc.execution.check_command import run_check
 from omc.execution.check_order import makes_files_for, needs
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import Layers
+from omc.execution.known_failures import KnownFailures
 from omc.execution.passed_checks import CheckRun, PassedChecks, is_clean_pass
 from omc.execution.sandbox_trouble import look_for_sandbox_trouble
 from omc.execution.side_by_side import Finished, SideBySide, has_spare_core
+from omc.execution.warm_checkouts import has_warm_checkout
 from omc.execution.work import working_tree
 from omc.gate.journal_steps import RunCheck
 from omc.git.snapshot import LIST_IGNORED
@@ -28,6 +30,8 @@ from omc.toolchains.test_files import known_files
 
 IN_WORKSPACE = ("check", "recheck")
 """The steps that a host session may run in the user's own folder."""
+SECONDS_TO_RESET, SECONDS_TO_CHECK_OUT = 0.1, 0.3
+CHECKED_OUT_FILES_PER_SECOND, COPIED_BYTES_PER_SECOND = 10_000, 200e6
 
 
 @dataclass
@@ -51,9 +55,10 @@ class CheckRunner:
         """`before_baseline` is called when a baseline's setup is done, and its checks are about to run."""
         self._context, self._before_baseline = context, before_baseline
         self._layers = Layers(context)
-        self._passed = PassedChecks(context, self._layers)
+        self._known_failures = KnownFailures(context, self._layers)
         self._left: dict[Check, tuple[str, ...]] = {}
         """What each check left in its checkout when it last ran."""
+        self._passed = PassedChecks(context, self._layers, self._left)
         self._earlier: dict[Check, tuple[Check, ...]] = {}
         """The checks that came before each in the last whole round."""
         self._checkouts: list[CheckCheckout] = []
@@ -68,6 +73,10 @@ class CheckRunner:
         if run := self._passed.find(step):
             debug.log("check", f"{step.check.label} passed on this code before, so the stored result is used")
             self._left[step.check] = run.left
+        elif result := self._known_failures.find_offline(step):
+            debug.log("check", f"{step.check.label} could not reach the network a short time ago, and is not tried")
+            self._left[step.check] = ()
+            return result
         elif result := self._run_in_workspace(step, number):
             return result
         else:
@@ -75,9 +84,10 @@ class CheckRunner:
                 self._before_baseline(step.packages)
             run = self._run_side_by_side(step, number) or self._checkout(0).run(self._with_makers(step), number)
             self._passed.note(step, run)
+            self._known_failures.note(step, run.result)
         is_first_baseline = step.name == "baseline" and not step.is_after_halt
         if is_first_baseline and not is_clean_pass(run.result) and not context.stopping():
-            look_for_sandbox_trouble(context, step, run.result, partial(self._run_batch_again, step, number))
+            self._look_for_sandbox_trouble(step, run.result, number)
         if step.name == "baseline" or context.spec.works_in_host_checkout:
             return run.result
         return run.result.model_copy(update={"created": ()})
@@ -97,6 +107,12 @@ class CheckRunner:
                 checkout.save_baseline()
         self._checkouts.clear()
         self._context.release_checkouts()
+
+    def _look_for_sandbox_trouble(self, step: RunCheck, failed: CheckResult, number: int) -> None:
+        if self._known_failures.is_not_the_sandbox(step, failed):
+            return
+        if look_for_sandbox_trouble(self._context, step, failed, partial(self._run_batch_again, step, number)):
+            self._known_failures.note_not_the_sandbox(step, failed)
 
     def _with_makers(self, step: RunCheck) -> RunCheck:
         """For a check that is asked for with only its builds: adds other checks that were seen to make files for it."""
@@ -119,6 +135,15 @@ class CheckRunner:
         can_be_copied = all(layer and layer.info.is_movable and not layer.info.repeats for layer in layers)
         return self._checkout(1) if can_be_copied else None
 
+    def _cost_of_second(self, step: RunCheck) -> float:
+        """Roughly how many seconds it takes to get a second checkout ready."""
+        if has_warm_checkout(self._context.repository, number=2):
+            return SECONDS_TO_RESET
+        layers = self._layers.stored_for(step.packages, step.commit).values()
+        copying = sum(layer.info.size for layer in layers if layer) / COPIED_BYTES_PER_SECOND
+        checking_out = len(self._layers.files_of(step.commit).blobs) / CHECKED_OUT_FILES_PER_SECOND
+        return SECONDS_TO_CHECK_OUT + checking_out + copying
+
     def _run_side_by_side(self, step: RunCheck, number: int) -> CheckRun | None:
         """Runs the rest of the step's batch at once, unless that has been done. None if the step must run alone."""
         may_use_workspace = self._context.spec.works_in_host_checkout and step.name in IN_WORKSPACE
@@ -126,7 +151,9 @@ class CheckRunner:
             steps = self._still_to_run(step, number)
             batch = SideBySide(self._context, steps, self._left)
             if batch.is_possible:
-                finished = batch.run(self._checkout(0), partial(self._second_checkout, step))
+                finished = batch.run(
+                    self._checkout(0), partial(self._second_checkout, step), self._cost_of_second(step)
+                )
                 self._ahead = {each: finished[each.check] for each, _ in steps if each.check in finished}
         if step not in self._ahead:
             return None
@@ -143,8 +170,10 @@ class CheckRunner:
         """This step and the later ones of its batch that have no stored pass, each with the number for its log."""
         steps = [(step, number)]
         for offset, later in enumerate(step.later_steps(), 1):
-            if passed := self._passed.find(later):
+            if passed := self._passed.find(later, is_ahead=True):
                 self._left[later.check] = passed.left
+            elif self._known_failures.find_offline(later):
+                self._left[later.check] = ()
             else:
                 steps.append((later, number + offset))
         return steps

@@ -4,17 +4,19 @@ Only passes are stored: a failure may have a cause outside the code, which the u
 """
 
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from omc.core import db
 from omc.core.record import Record
+from omc.execution.check_order import needs
 from omc.execution.checkout import project_key
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import Layers
 from omc.execution.environments.machine import digest_of
 from omc.gate.assess import failures
 from omc.gate.journal_steps import RunCheck
-from omc.toolchains.model import CheckResult
+from omc.toolchains.model import Check, CheckResult
 
 KEPT_SECONDS = 24 * 3600
 MAX_STORED = 500
@@ -30,17 +32,31 @@ class CheckRun(Record):
     """The untracked files and folders that it made, without caches."""
 
 
-class PassedChecks:
-    def __init__(self, context: RunContext, layers: Layers) -> None:
-        self._context, self._layers = context, layers
+class _Pass(CheckRun):
+    earlier: dict[str, bool] = {}
+    """For a digest of each check that came before it: whether it may have needed that one."""
 
-    def find(self, step: RunCheck) -> CheckRun | None:
+
+class PassedChecks:
+    def __init__(self, context: RunContext, layers: Layers, left: Mapping[Check, Sequence[str]]) -> None:
+        """`left` holds what each check left in its checkout when it last ran."""
+        self._context, self._layers, self._left = context, layers, left
+
+    def find(self, step: RunCheck, is_ahead: bool = False) -> CheckRun | None:
+        """A pass after the same earlier checks, but for those that make nothing that this one may need.
+
+        With `is_ahead`, earlier checks that have still to run are taken to make nothing.
+        """
         if not may_be_stored(step) or step.is_after_halt:
             return None
         fresh_since = time.time() - KEPT_SECONDS
         rows = db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", self._key(step), fresh_since)
-        runs = (CheckRun.from_json(row["result"]) for row in rows)
-        return next((run for run in runs if Path(run.result.log).exists()), None)
+        now = self._earlier(step, unknown=() if is_ahead else None)
+        for stored in (_Pass.from_json(row["result"]) for row in rows):
+            on_one_side = stored.earlier.keys() ^ now.keys()
+            if Path(stored.result.log).exists() and not any((stored.earlier | now)[each] for each in on_one_side):
+                return stored
+        return None
 
     def note(self, step: RunCheck, run: CheckRun) -> None:
         """Stores a pass. A failure of the whole check takes back an earlier pass on the same files."""
@@ -50,16 +66,24 @@ class PassedChecks:
             db.execute("DELETE FROM baselines WHERE created < ?", time.time() - KEPT_SECONDS)
             oldest = "SELECT key FROM baselines ORDER BY created DESC LIMIT -1 OFFSET ?"
             db.execute(f"DELETE FROM baselines WHERE key IN ({oldest})", MAX_STORED)
-            db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), run.to_json())
+            stored = _Pass(result=run.result, left=run.left, earlier=self._earlier(step))
+            db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), stored.to_json())
         elif not is_clean_pass(run.result) and step.name != "proof mutant" and not step.time_limit:
             db.execute("DELETE FROM baselines WHERE key = ?", self._key(step))
+
+    def _earlier(self, step: RunCheck, unknown: Sequence[str] | None = None) -> dict[str, bool]:
+        return {
+            digest_of(each.command, each.cwd): needs(step.check, each, self._left.get(each, unknown))
+            for each in step.earlier
+        }
 
     def _key(self, step: RunCheck) -> str:
         context, check = self._context, step.check
         stored = self._layers.stored_for(step.packages, step.commit)
         digest = digest_of(
             context.repository.tree_of(step.commit),
-            [(each.command, each.cwd, each.kind) for each in (*step.earlier, check)],
+            (check.command, check.cwd, check.kind),
+            [(each.command, each.cwd) for each in step.earlier if each.kind == "build"],
             [(package.toolchain, package.cwd) for package in step.packages],
             [(setup.command, setup.cwd, layer and layer.id) for setup, layer in stored.items()],
             self._layers.machine.digest(check.command, step.packages, check.cwd),

@@ -26,15 +26,15 @@ NOT_RUN_BY_CHECKS = ("*.md", "*.rst", "*.txt", "*.lock", "*.example", "docs/*", 
 Trial = Callable[[Sandbox], CheckResult]
 
 
-def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckResult, trial: Trial) -> None:
+def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckResult, trial: Trial) -> bool:
     """Refuses the run, and names the setting to add, if a check at the start fails only because of the sandbox.
 
     `trial` runs the check again under other settings. A failure in which nothing points to the sandbox is not run
-    again.
+    again. Returns whether trials have shown that a wider sandbox does not help.
     """
     settings = context.spec.config.sandbox
     if not settings.enabled or failed.timed_out:
-        return
+        return False
     output = f"{failed.setup_output}\n{clip(text_of(Path(failed.log)), MAX_SEARCHED_CHARACTERS)}"
     guesses = _guesses(context, step, output, installs=bool(failed.setup_failed and failed.exit_code))
     may_switch_off = _could_not_start(failed) or bool(missing_settings.REFUSAL.search(output))
@@ -42,13 +42,13 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
         guesses = [guess for guess in guesses if guess.setting != "allow_write"]
         may_switch_off = False
     if not (guesses or may_switch_off):
-        return
+        return False
     if not _has_only_the_users_code(context):
         if guesses:
             advice = missing_settings.as_setting(missing_settings.widened(settings, guesses))
             text = f"{step.check.label} fails at the start. If that is because of the sandbox, it may need {advice}"
             context.tell("warning", text)
-        return
+        return False
 
     def fixed_under(changed: Sandbox) -> set[str]:
         return set() if context.stopping() else _fixed(context, step, failed, trial(changed))
@@ -63,9 +63,9 @@ def look_for_sandbox_trouble(context: RunContext, step: RunCheck, failed: CheckR
         other_way = "\nTo keep the sandbox, name what it needs under allowRead, allowWrite or passEnv instead."
         fixed = fixed_under(proposed)
     else:
-        return
+        return False
     if not fixed or fixed_under(settings) >= fixed or context.stopping():  # it fails anyway, or is only flaky
-        return
+        return not (fixed or context.stopping())
     what = failed.setup_failed or step.check.label
     raise Refused(
         f"`{what}` fails on your own code, but only inside the sandbox:\n"

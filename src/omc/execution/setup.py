@@ -16,6 +16,7 @@ from omc.execution.context import RunContext
 from omc.execution.environments.capture import Capture
 from omc.execution.environments.lookup import Layers, setups_of
 from omc.execution.environments.restore import Keep, LayerGone, Restorer
+from omc.execution.environments.spare_packages import take_packages
 from omc.execution.environments.store import Layer, discard
 from omc.execution.project_command import ProjectCommand
 from omc.toolchains.model import Package, Setup
@@ -32,6 +33,7 @@ class _Job:
     commit: str
     number: int
     is_for_proof: bool = False
+    borrows_from: str = ""
 
 
 class Installer:
@@ -47,16 +49,28 @@ class Installer:
         self._failures: dict[str, Failure] = {}
         self._attempted: set[str] = set()
         self._installed: list[Layer] = []
+        self.has_borrowed = False
+        """Whether the last install took a build of another commit."""
+        self.seconds = 0.0
+        """How long the commands of the last install ran."""
 
     def install(
-        self, packages: Sequence[Package], commit: str, number: int, keep: Keep, is_for_proof: bool = False
+        self,
+        packages: Sequence[Package],
+        commit: str,
+        number: int,
+        keep: Keep,
+        is_for_proof: bool = False,
+        borrows_from: str = "",
     ) -> Failure | None:
         """Makes the untracked files those that setup makes for the commit, and returns the first failure, if any.
 
         The checkout must hold the commit. Whatever else is in it goes, but for what `keep` names. What has to be built
-        for the proof is of no use to others, and is kept only until the next such build.
+        for the proof is of no use to others, and is kept only until the next such build. In place of a build of
+        this commit, one of the commit `borrows_from` is taken.
         """
-        job = _Job(packages, commit, number, is_for_proof)
+        job = _Job(packages, commit, number, is_for_proof, borrows_from)
+        self.has_borrowed, self.seconds = False, 0.0
         setups = setups_of(packages)
         for _ in range(len(setups) + 1):
             try:
@@ -99,7 +113,8 @@ class Installer:
         with suppress(LayerGone):
             # Recorded first, so that a copy that is cut short is never taken for the agent's work.
             self._keep(root for layer in usable.values() for root in layer.info.roots)
-            self._restorer.add(list(usable.values()))
+            layers = list(usable.values())
+            self._restorer.add(layers, take_packages(self._context.repository, self._checkout, layers))
             self._mark_done(list(usable))
 
     def _is_due(self, setup: Setup) -> bool:
@@ -112,7 +127,7 @@ class Installer:
             if not self._layers.has_folder(setup, job.commit, chosen):
                 continue
             key = self._layers.key(setup, job.packages, job.commit, chosen)
-            if layer := self._find(key, job):
+            if layer := self._find(key, job) or self._borrow(key, job):
                 if layer not in self._installed:
                     debug.log("setup", f"what {setup.label} makes is stored in {layer.folder}")
             else:
@@ -131,6 +146,13 @@ class Installer:
         own = (layer for layer in self._own.get(key, ()) if self._layers.fits(layer, job.commit))
         layer = next(own, None) or self._layers.find(key, job.commit, self._checkout)
         return layer if layer and not layer.info.repeats else None
+
+    def _borrow(self, key: str, job: _Job) -> Layer | None:
+        layer = self._find(key, replace(job, commit=job.borrows_from)) if job.borrows_from else None
+        if not (layer and layer.info.is_build):
+            return None
+        self.has_borrowed = True
+        return layer
 
     @contextmanager
     def _only_builder(self, key: str) -> Iterator[None]:
@@ -190,6 +212,7 @@ class Installer:
         context.announce_sandbox()
         context.tell("step", f"Setup: {setup.label}" + (f" (in {setup.cwd})" if setup.cwd else ""))
         tail = Tail(200_000)
+        began = time.monotonic()
         with context.log(job.number, "before it, setup") as log:
             log.line(f"$ {setup.label}")
 
@@ -199,6 +222,7 @@ class Installer:
 
             env = context.environment(job.packages, root, setup.cwd)
             ended = ProjectCommand(context, setup.command, root, setup.cwd, job.packages, env, installs=True).run(take)
+        self.seconds += time.monotonic() - began
         return (redact(setup.label), excerpt(tail.text(), 3000).strip()) if ended.code or ended.timed_out else None
 
     def _changed_files(self) -> set[str]:

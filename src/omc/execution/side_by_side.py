@@ -19,8 +19,6 @@ from omc.execution.passed_checks import CheckRun
 from omc.gate.journal_steps import RunCheck
 from omc.toolchains.model import Check
 
-HEAD_START_SECONDS = 1.0
-
 Finished = tuple[CheckRun, frozenset[Check]]
 """A check's result, and the checks that had run in its checkout."""
 
@@ -49,14 +47,16 @@ class SideBySide:
         others = [step for step, _ in self._in_order if step.check.kind != "build"]
         return bool(self._aside) and len(self._aside) + len(others) > 1
 
-    def run(self, first: CheckCheckout, second: Callable[[], CheckCheckout | None]) -> dict[Check, Finished]:
+    def run(
+        self, first: CheckCheckout, second: Callable[[], CheckCheckout | None], seconds_to_make_second: float
+    ) -> dict[Check, Finished]:
         first.prepare(*self._aside[0])
         began = time.monotonic()
         in_order = deque(self._in_order)
         while in_order and in_order[0][0].check.kind == "build":
             self._run(first, *in_order.popleft())
-        # The second checkout has to repeat the builds, which pays only if the tests take at least as long.
-        head_start = HEAD_START_SECONDS + time.monotonic() - began
+        # The second checkout has to be made and to repeat the builds, which pays only if the tests take as long.
+        head_start = seconds_to_make_second + time.monotonic() - began
         with ThreadPoolExecutor(1) as pool:
             helping = pool.submit(self._help, second, head_start)
             try:

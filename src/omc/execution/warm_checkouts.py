@@ -31,11 +31,20 @@ class Lease:
 def lease_checkout(repository: Git, purpose: str = "checks") -> Lease:
     """The project's first checkout that no run is using. It need not exist yet."""
     for number in count(1):
-        if lease := try_to_lease(repository, f"{purpose}-{project_key(repository.root)}-{number}"):
+        if lease := try_to_lease(repository, _name(repository, purpose, number)):
             with suppress(OSError):
                 _workspace_file(lease.checkout.path.name).write_bytes(os.fsencode(repository.root))
             return lease
     raise AssertionError
+
+
+def has_warm_checkout(repository: Git, number: int) -> bool:
+    """Whether the project has at least so many checkouts for checks."""
+    return Checkout(repository, _name(repository, "checks", number)).was_ready
+
+
+def _name(repository: Git, purpose: str, number: int) -> str:
+    return f"{purpose}-{project_key(repository.root)}-{number}"
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from itertools import product
 
 from omc.gate import test_edits
 from omc.gate.journal_steps import ChangedTests, FindChangedTests, FindNearTests, NearTests
+from omc.gate.proof import test_text
 from omc.git.repository import CommitTree, Git
 from omc.toolchains.folder import CachedTree, Folder
 from omc.toolchains.model import Check
@@ -24,7 +25,7 @@ _FOLDER_FILES = ("__init__", "index", "mod")
 def find_changed_tests(git: Git, step: FindChangedTests) -> ChangedTests:
     """The original test files whose tests may behave otherwise now: the edited ones, and those that use them."""
     original, result = CommitTree(git, step.original), CommitTree(git, step.commit)
-    edited, names = set(), set()
+    edited, names, rewritten = set(), set(), set()
     for path in step.paths:
         old, new = original.read(path), result.read(path)
         if old == new:
@@ -34,11 +35,12 @@ def find_changed_tests(git: Git, step: FindChangedTests) -> ChangedTests:
         if old and not test_edits.only_adds_tests(old, new):
             edited.add(path)
             names |= {_stem(path), *test_edits.helpers_in(old)}
+            rewritten |= test_text.rewritten_tests(old.splitlines(), new.splitlines(), set(step.test_names))
     if len(names) > MAX_SEARCHED_NAMES:
         return ChangedTests(may_be_all=True)
     suffixes = {posixpath.splitext(path)[1] for path in edited}
     users = [path for path in _tests_that_mention(git, step.original, names) if path.endswith(tuple(suffixes))]
-    return ChangedTests(files=tuple(sorted({*edited, *users})))
+    return ChangedTests(files=tuple(sorted({*edited, *users})), rewritten=tuple(sorted(rewritten)))
 
 
 def find_near_tests(git: Git, step: FindNearTests) -> NearTests:

@@ -46,6 +46,8 @@ class RunCheck(Step[CheckResult]):
     """The tests that are wanted. More may run, up to the whole check if its runner cannot be told."""
     time_limit: float | None = None
     """Seconds, if fewer than the `checkTimeout` setting."""
+    borrows_setup_of: str = ""
+    """A commit whose setup will do, where a command would run again only to build other source."""
 
     @property
     def is_for_proof(self) -> bool:
@@ -99,6 +101,8 @@ class ChangedTests(Record):
     files: tuple[str, ...] = ()
     may_be_all: bool = False
     """A helper changed, or a test now changes something that others share."""
+    rewritten: tuple[str, ...] = ()
+    """Those of the step's `test_names` whose original lines were replaced or removed."""
 
 
 class FindChangedTests(Step[ChangedTests]):
@@ -108,6 +112,7 @@ class FindChangedTests(Step[ChangedTests]):
     original: str
     commit: str
     paths: tuple[str, ...]
+    test_names: tuple[str, ...] = ()
 
     @property
     def subject(self) -> str:

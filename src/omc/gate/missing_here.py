@@ -6,6 +6,7 @@ from omc.core.text import code_span, one_line
 from omc.gate.assess import describe
 from omc.toolchains.model import CheckResult
 
+UNREACHABLE = "the network or a service cannot be reached"
 # What programs print when the machine, and not the code, lacks something.
 MISSING_HERE = {
     "a program is missing": (
@@ -16,7 +17,7 @@ MISSING_HERE = {
         r"|Cypress (executable|binary) .*(missing|not found)|No binary for \w+ browser|Could NOT find"
         r"|target may not be installed"
     ),
-    "the network or a service cannot be reached": (
+    UNREACHABLE: (
         r"Could(n't| not) resolve (host|proxy)|unable to access 'http|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|dial tcp"
         r"|[Nn]ame resolution|Name or service not known|Network is unreachable|Connection refused|dns error"
         r"|transport '\w+' not allowed|using offline mode"
@@ -39,3 +40,7 @@ def why_unusable(result: CheckResult) -> str:
         if line := next((line for line in result.excerpt.splitlines() if re.search(pattern, line)), ""):
             return f"{reason} ({one_line(line, 160)})"
     return ""
+
+
+def lacks_the_network(result: CheckResult) -> bool:
+    return why_unusable(result).startswith(UNREACHABLE)

@@ -1,7 +1,7 @@
 """Runs the original tests against the new code, as few of them as can show that a test was weakened."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from omc.engine.steps import Flow, do
@@ -32,17 +32,19 @@ def run_originals(submission: Submission) -> Flow[dict[Check, Original]]:
     whole = [check for check in guarded if check.kind == "test"]
     originals: dict[Check, Original] = {}
     if analysis.with_original_tests:
-        for check, only in (yield from _selections(submission, analysis.with_original_tests, whole)).items():
+        commit = analysis.with_original_tests
+        selections, rewritten = yield from _selections(submission, commit, whole)
+        for check, only in selections.items():
             if not (only.cases or only.files):
                 submission.state.decisions.add("gate", f"no original test of {check.label} changed, so none runs")
                 whole.remove(check)
-            elif original := (yield from _run_some(submission, analysis.with_original_tests, check, checks, only)):
+            elif original := (yield from _run_some(submission, commit, check, checks, only, rewritten)):
                 originals[check] = original
                 whole.remove(check)
-    for commit, wanted in ((analysis.with_original_tests, whole), (analysis.with_original_runners, others)):
-        if commit and wanted:
+    for version, wanted in ((analysis.with_original_tests, whole), (analysis.with_original_runners, others)):
+        if version and wanted:
             with_builds = [check for check in checks if check in wanted or check.kind == "build"]
-            for each in (yield from submission.checklist.assess(commit, with_builds, "original")):
+            for each in (yield from submission.checklist.assess(version, with_builds, "original")):
                 if each.check in wanted:
                     originals[each.check] = Original(each, starts[each.check].counts)
     return originals
@@ -62,21 +64,26 @@ def _reads_any(check: Check, settings: Sequence[str]) -> bool:
     return any(may_configure(path, check.command) for path in settings)
 
 
-def _selections(submission: Submission, original: str, checks: Sequence[Check]) -> Flow[dict[Check, TestSelection]]:
+def _selections(
+    submission: Submission, original: str, checks: Sequence[Check]
+) -> Flow[tuple[dict[Check, TestSelection], Set[str]]]:
     """For each check that need not run whole: the tests that changed, and those that failed at the start.
 
     The latter show whether it is the new code that makes them pass, or something that a new test does.
+    Also gives the names of the tests that were rewritten.
     """
     files, excused = submission.analysis.test_files, submission.checklist.excused
     counts_by_check = {check: submission.baseline.results[check].counts for check in checks}
     named = {check: counts for check, counts in counts_by_check.items() if counts and counts.ran and counts.names_all}
     if not named or any(file.part != "test" for file in files):
-        return {}
+        return {}, set()
     paths = tuple(file.path for file in files)
+    names = tuple(sorted({case.name for counts in named.values() for case in counts.cases}))
+    commit = submission.snapshot.commit
     changed = yield from do(
-        FindChangedTests(name="changed tests", original=original, commit=submission.snapshot.commit, paths=paths)
+        FindChangedTests(name="changed tests", original=original, commit=commit, paths=paths, test_names=names)
     )
-    return {
+    selections = {
         check: TestSelection(
             cases=tuple(case for case in failed_cases(counts) if case.id not in excused),
             files=_files_of(check, checks, changed),
@@ -84,6 +91,7 @@ def _selections(submission: Submission, original: str, checks: Sequence[Check]) 
         for check, counts in named.items()
         if not changed.may_be_all and excused.issuperset(counts.unloadable)
     }
+    return selections, set(changed.rewritten)
 
 
 def _files_of(check: Check, checks: Sequence[Check], changed: ChangedTests) -> tuple[str, ...]:
@@ -96,11 +104,16 @@ def _files_of(check: Check, checks: Sequence[Check], changed: ChangedTests) -> t
 
 
 def _run_some(
-    submission: Submission, commit: str, check: Check, checks: Sequence[Check], only: TestSelection
+    submission: Submission, commit: str, check: Check, checks: Sequence[Check], only: TestSelection, rewritten: Set[str]
 ) -> Flow[Original | None]:
     """None if these tests cannot be judged without the others."""
     checklist, start = submission.checklist, submission.baseline.results[check]
     now = yield from checklist.assess_alone("original", commit, check, checks, only)
+    if now and _fails_only_in(rewritten, now):
+        # That is what a change of behaviour looks like. The reviewer judges it, so no other cause is looked for.
+        return Original(
+            now, _expected(submission.analysis, check, start, only) if now.result.narrowed else start.counts
+        )
     if now and now.regressed:
         again = yield from checklist.assess_alone("original again", commit, check, checks, only)
         if again and again.passed:
@@ -114,6 +127,13 @@ def _run_some(
         if not (before and before.result.counts and failed_at_start.issuperset(failures(before.result.counts))):
             return None
     return Original(now, _expected(submission.analysis, check, start, only))
+
+
+def _fails_only_in(names: Set[str], now: Assessment) -> bool:
+    counts = now.result.counts
+    failed = failed_cases(counts)
+    are_all_named = bool(counts and failed and counts.failed == len(failed) and not counts.unloadable)
+    return are_all_named and not now.passed and all(case.name in names for case in failed)
 
 
 def _expected(analysis: ChangeAnalysis, check: Check, start: CheckResult, only: TestSelection) -> TestCounts:

@@ -15,6 +15,7 @@ from omc.core.text import some
 from omc.engine.result import RunResult
 from omc.execution.checkout import Checkout, remove_folder
 from omc.execution.context import RunContext
+from omc.execution.environments.spare_packages import leave_packages
 from omc.execution.leftovers import Leftovers, commit_with, find_leftovers
 from omc.execution.tasks import abandon_tasks
 from omc.execution.work import commit_work
@@ -67,7 +68,8 @@ def remove_checkouts(
 ) -> Cleaned:
     """Removes all of the run's checkouts, or else none that may hold work, and notes which in the run's report.
 
-    `force` also drops what cannot be saved. A checkout with a file that changed after `edited_after` is kept.
+    `force` also drops what cannot be saved. A checkout with a file that changed after `edited_after` is kept. That is
+    given when a new run cleans up, which then gets the author's installed packages.
     """
     cleaned = _save_and_remove(context, result, force, edited_after)
     notes = [note for note in result.notes if not note.startswith(KEPT_NOTE)]
@@ -106,6 +108,8 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
     saved, files = _save(context, result, all_contents)
     dropped = [path for each in all_contents for path in (*each.leftovers.build_output, *each.unsavable)]
     dropped += [str(checkout.path) for checkout in unknown]
+    if edited_after is not None:
+        leave_packages(context.repository, context.author_checkout)
     for checkout in checkouts:
         checkout.remove()
     return Cleaned(

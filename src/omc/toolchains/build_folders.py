@@ -9,6 +9,13 @@ from omc.toolchains.commands import simple_commands
 from omc.toolchains.model import Check, Package
 from omc.toolchains.table import toolchains_of
 
+_DEPENDENCY_FOLDER = re.compile(r"(^|/)(node_modules|\.?venv|vendor|\.yarn|__pypackages__|\.bundle|\.omc-gems)(/|$)")
+
+
+def holds_dependencies(path: str) -> bool:
+    """Whether the path is in a folder of installed packages, and so is no build of the project's own code."""
+    return bool(_DEPENDENCY_FOLDER.search(path))
+
 
 def keeping_builds_of(package: Package, checks: Sequence[Check]) -> Package:
     """The package, which also keeps the folders in which these checks use its toolchain."""

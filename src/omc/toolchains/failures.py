@@ -35,7 +35,8 @@ def failures_in(output: str, counts: TestCounts | None) -> dict[str, Failure]:
     about = _lines_about(lines, {_title(case) for case in (*failed, *cases[:MAX_NAMES])})
     # A failure with no known sign is one that the test reported itself, as Go's `t.Errorf` does.
     unexplained = whole if len(failed) == 1 else Failure(kind="assertion")
-    return {WHOLE_CHECK: whole} | {case.id: _failure(about[_title(case)]) or unexplained for case in failed}
+    by_title = {title: _failure(about[title]) or unexplained for title in set(map(_title, failed))}
+    return {WHOLE_CHECK: whole} | {case.id: by_title[_title(case)] for case in failed}
 
 
 def _title(case: Case) -> str:
@@ -60,13 +61,11 @@ def _lines_about(lines: Iterable[str], titles: set[str]) -> defaultdict[str, lis
 
 def _failure(lines: Sequence[str]) -> Failure | None:
     missing, assertion, crash = _signs()
-    asserted = [line for line in lines if assertion.search(line)]
-    # An assertion's message may quote another error, such as the one that it expected.
-    others = [line for line in lines if line not in asserted]
-    if asserted:
+    # First, since an assertion's message may quote another error, such as the one that it expected.
+    if any(map(assertion.search, lines)):
         return Failure(kind="assertion")
-    crashed = next((line for line in others if crash.search(line)), "")
-    if any(missing.search(line) for line in others):
+    crashed = next((line for line in lines if crash.search(line)), "")
+    if any(missing.search(line) for line in lines):
         return Failure(kind="missing")
     if crashed:
         return Failure(kind="crash", error=" ".join(re.sub(r"0x[0-9a-f]+|\d+", "", crashed).split()))

@@ -143,6 +143,10 @@ class CheckResult(Record):
     exit_code: int
     seconds: float = 0
     """How long the command itself ran."""
+    setup_seconds: float = 0
+    """How long setup commands ran for it."""
+    has_borrowed_setup: bool = False
+    """What a setup command builds was taken from another commit, and may be out of date."""
     narrowed: bool = False
     """The runner was told to run only some of its tests."""
     timed_out: bool = False

@@ -10,15 +10,10 @@ _CACHE = re.compile(
     r"/__pycache__/[^/]+\.pyc$|/\.mypy_cache/|/node_modules/\.cache/(babel-loader|@babel)/"
     r"|^private/tmp/(omc/)?(jest_\w+|tsx-\d+|node-compile-cache|v8-compile-cache[\w-]*)/"
 )
-_DEPENDENCY_FOLDER = re.compile(r"/(node_modules|\.?venv|vendor|\.yarn|__pypackages__|\.bundle)(/|$)")
 
 
 def is_cache(name: str) -> bool:
     return bool(_CACHE.search(name))
-
-
-def is_in_dependency_folder(name: str) -> bool:
-    return bool(_DEPENDENCY_FOLDER.search(name))
 
 
 def needs_a_later_second(name: str) -> bool:

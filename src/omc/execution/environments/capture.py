@@ -14,6 +14,7 @@ from omc.execution.environments import caches, files
 from omc.execution.environments.files import FOLDER, IN_CHECKOUT, IN_HOME, Stamps, UntrackedFiles
 from omc.execution.environments.sources import CommitFiles, ReadWatch, Sources
 from omc.execution.environments.store import Layer, LayerFiles, LayerInfo, LayerStore
+from omc.toolchains.build_folders import holds_dependencies
 from omc.toolchains.commands import paths_named
 from omc.toolchains.model import Setup
 
@@ -114,7 +115,7 @@ class Capture:
         """The files that it wrote in the checkout, other than dependencies."""
         venvs = tuple(name.removesuffix("pyvenv.cfg") for name in self._after.stamps if name.endswith("/pyvenv.cfg"))
         for name in self._files:
-            is_dependency = caches.is_in_dependency_folder(name) or name.startswith(venvs)
+            is_dependency = holds_dependencies(name) or name.startswith(venvs)
             is_by_product = MADE_BY_INSTALLS.search(name) or LOCK_FILE.search(name)
             if name.startswith(IN_CHECKOUT) and not (is_dependency or is_by_product):
                 yield name

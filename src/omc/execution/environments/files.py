@@ -27,6 +27,8 @@ Stamps = dict[str, int]
 """For each name, a number that changes whenever the file does. It includes the change time, which cannot be set."""
 FOLDER = 0
 """The stamp of every folder."""
+STAMPS_FILE = "stamps.json"
+"""Among a checkout's own files: for each layer's id, the stamps of what omc put into the checkout."""
 
 _BLOCK = 1 << 16
 _LOGS = (f"{IN_HOME}.npm/_logs/", f"{IN_HOME}.npm/_update-notifier")
@@ -118,14 +120,37 @@ def add_stamps(stamps: Stamps, name: str, path: str, left_out: Container[str] = 
         about = os.lstat(path)
     except FileNotFoundError:
         return
-    if not stat.S_ISDIR(about.st_mode):
+    if stat.S_ISDIR(about.st_mode):
+        _add_folder(stamps, name, path, about, left_out, is_omcs)
+    else:
         stamps[name] = stamp_of(about)
-        return
+
+
+def _add_folder(
+    stamps: Stamps, name: str, path: str, about: os.stat_result, left_out: Container[str], is_omcs: bool
+) -> None:
     stamps[name] = FOLDER
     if is_omcs and about.st_mode & stat.S_IRWXU != stat.S_IRWXU:
         os.chmod(path, about.st_mode | stat.S_IRWXU)
-    for entry in os.listdir(path):
-        add_stamps(stamps, f"{name}/{entry}", f"{path}/{entry}", left_out, is_omcs)
+    folders = []
+    # Through the folder's descriptor, so that the system need not follow the whole path for each file.
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        for entry in os.listdir(descriptor):
+            if (inner := f"{name}/{entry}") in left_out:
+                continue
+            try:
+                found = os.lstat(entry, dir_fd=descriptor)
+            except FileNotFoundError:
+                continue
+            if stat.S_ISDIR(found.st_mode):
+                folders.append((inner, f"{path}/{entry}", found))
+            else:
+                stamps[inner] = stamp_of(found)
+    finally:
+        os.close(descriptor)
+    for folder in folders:
+        _add_folder(stamps, *folder, left_out, is_omcs)
 
 
 def stamp_of(about: os.stat_result) -> int:

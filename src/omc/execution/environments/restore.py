@@ -3,7 +3,7 @@
 import json
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +13,9 @@ from omc.core.files import write_atomically
 from omc.core.record import Record
 from omc.execution.checkout import Checkout, remove_folder
 from omc.execution.environments import caches, files
-from omc.execution.environments.files import FOLDER, IN_CHECKOUT, IN_HOME, Stamps, UntrackedFiles
+from omc.execution.environments.files import FOLDER, IN_CHECKOUT, IN_HOME, STAMPS_FILE, Stamps, UntrackedFiles
 from omc.execution.environments.store import Layer
+from omc.toolchains.build_folders import holds_dependencies
 
 BASELINE = "baseline"
 """The owner of the files that checks left when they ran on the user's own code."""
@@ -42,7 +43,7 @@ class Keep:
     @property
     def build_prefixes(self) -> tuple[str, ...]:
         names = (f"{IN_CHECKOUT}{folder.removesuffix('/')}/" for folder in self.build_folders)
-        return (IN_HOME, *(name for name in names if not caches.is_in_dependency_folder(name)))
+        return (IN_HOME, *(name for name in names if not holds_dependencies(name)))
 
 
 class _Saved(Record):
@@ -76,7 +77,7 @@ class Restorer:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._untracked = UntrackedFiles(checkout)
-        self._stamps_file = checkout.own_files / "stamps.json"
+        self._stamps_file = checkout.own_files / STAMPS_FILE
         self._saved_file = checkout.own_files / "baseline.json"
         self._saved_folder = checkout.own_files / BASELINE
         self._known: dict[str, Stamps] = {}
@@ -122,10 +123,31 @@ class Restorer:
         debug.log("setup", f"{self._checkout.path.name}: removed {len(unwanted)} files, and copied {len(missing)}")
         self._remember(known)
 
-    def add(self, layers: Sequence[Layer]) -> None:
-        """Copies layers into a checkout that has none of their folders, and touches nothing else. Raises LayerGone."""
+    def add(self, layers: Sequence[Layer], of_spare: Mapping[str, Stamps]) -> None:
+        """Copies layers into a checkout, and touches nothing outside their folders. Raises LayerGone.
+
+        It has none of those folders, or spare ones from another checkout, whose files had the stamps `of_spare`.
+        """
         plan = _plan_of(layers)
-        self._copy(plan.owners, plan, layers, {layer.id: {} for layer in layers})
+        known: dict[str, Stamps] = {layer.id: {} for layer in layers}
+        stamps: Stamps = {}
+        for root in (root for layer in layers if layer.id in of_spare for root in layer.info.roots):
+            name = IN_CHECKOUT + root.removesuffix("/")
+            if self._checkout.is_inside(root):
+                files.add_stamps(stamps, name, self._untracked.path(name))
+        unwanted = []
+        for name, stamp in stamps.items():
+            owner = plan.owners.get(name, "")
+            expected = FOLDER if name in plan.folders else of_spare.get(owner, {}).get(name)
+            if owner and stamp == expected and name not in plan.with_own_path:
+                known[owner][name] = stamp
+            else:
+                unwanted.append((name, stamp))
+        self._remove(unwanted, plan)
+        missing = [name for name, owner in plan.owners.items() if name not in known[owner]]
+        self._copy(missing, plan, layers, known)
+        debug.log("setup", f"{self._checkout.path.name}: removed {len(unwanted)} files, and copied {len(missing)}")
+        self._remember(self._known | known)
 
     def save_baseline(self, layers: Sequence[Layer], keep: Keep, is_same_second: bool) -> None:
         """Copies the caches, build folders and private home as they are now, for later restores to go back to."""

@@ -15,11 +15,12 @@ def find(submission: Submission, now: Assessment) -> Flow[Proof | NoWitness | No
     tests = _that_failed_at_start(submission, now)
     if not tests:
         return None
-    trials = Trials(submission, now)
     with_original_tests = submission.analysis.with_original_tests
+    has_run_at_start = now.check in submission.baseline.results
+    trials = Trials(submission, now, may_skip_builds=has_run_at_start and not with_original_tests)
     # Both are seen again, since a flaky test also fails once and then passes.
     for attempt in range(2):
-        if attempt and not trials.has_time_for_more:
+        if attempt and not trials.has_time_to_repeat:
             break
         passing = yield from trials.passing(with_original_tests or submission.snapshot.commit, tests)
         if not passing:

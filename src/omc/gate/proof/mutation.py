@@ -43,7 +43,10 @@ class MutationTest:
                 break
             if score.counted > 1 and self.trials.spent > MAX_SECONDS_WITHOUT_A_KILL:
                 break
+            spent_before = self.trials.spent
             trial = yield from self._run_on(self.trials.submission.snapshot.commit, mutant, self.tests)
+            if score.killers:
+                self.trials.spent_on_extras += self.trials.spent - spent_before
             noticed = [test for test, failure in trial.failed.items() if self._is_noticing(test, failure)]
             if noticed:
                 score.killed.append(mutant)

@@ -23,7 +23,7 @@ class NewTestSearch:
 
     def __init__(self, submission: Submission, now: Assessment, plan: ProofPlan) -> None:
         self._submission, self._now, self._plan = submission, now, plan
-        self._trials = Trials(submission, now)
+        self._trials = Trials(submission, now, may_skip_builds=bool(plan.mutants))
         self._start = submission.baseline.results.get(now.check)
         self._file_of = cache(partial(changed_test_file, submission.analysis, now.check))
         self._names_in_changed_files = {name for names in plan.defined.values() for name in names}
@@ -156,10 +156,10 @@ class NewTestSearch:
 
     def _is_steady(self, tests: Tests, start: str | None) -> Flow[bool]:
         """Runs the tests once more on the result, and on the start code, if the time allows."""
-        if not self._trials.has_time_for_more:
+        if not self._trials.has_time_to_repeat:
             return True
         again = yield from self._trials.run("result", self._submission.snapshot.commit, tests)
-        if not (again.passed and start and self._trials.has_time_for_more):
+        if not (again.passed and start and self._trials.has_time_to_repeat):
             return bool(again.passed)
         on_start = yield from self._trials.run("start", start, tests.only(again.passed))
         return bool(on_start.failed)

@@ -51,7 +51,7 @@ def find_coverage(submission: Submission) -> Flow[Proof | None]:
     plan = yield from _plan(submission)
     mutants = [mutant for mutant in plan.mutants if not (mutant.is_old_code or plan.only_tests)]
     for now in test_checks if mutants else ():
-        trials = Trials(submission, now)
+        trials = Trials(submission, now, may_skip_builds=True)
         candidates = _existing_tests(submission, now)
         tests = candidates and (yield from trials.passing(submission.snapshot.commit, candidates))
         if tests:

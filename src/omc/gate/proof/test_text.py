@@ -28,6 +28,13 @@ def changed_lines(old: list[str], new: list[str]) -> list[int]:
     return [index for index in indexes if new[index].strip()]
 
 
+def rewritten_tests(old: list[str], new: list[str], names: Set[str]) -> set[str]:
+    """The tests of the old text of which a line was replaced or removed."""
+    matcher = difflib.SequenceMatcher(None, [line.strip() for line in old], [line.strip() for line in new])
+    gone = (range(start, end) for tag, start, end, _, _ in matcher.get_opcodes() if tag != "equal")
+    return tests_around(old, [index for indexes in gone for index in indexes if old[index].strip()], names)
+
+
 def tests_around(lines: list[str], indexes: list[int], names: Set[str]) -> set[str]:
     """The tests that hold these lines. A line belongs to the lines above it that are indented less."""
     wanted = set(indexes)

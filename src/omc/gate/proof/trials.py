@@ -8,12 +8,13 @@ from omc.engine.steps import Flow, do
 from omc.gate.assess import Assessment, failures, has_no_tests
 from omc.gate.journal_steps import RunCheck
 from omc.gate.submission import Submission
+from omc.toolchains.build_folders import holds_dependencies
 from omc.toolchains.failures import WHOLE_CHECK
 from omc.toolchains.model import Case, Check, CheckResult, Failure, TestSelection
 
 Version = Literal["result", "start", "mutant"]
 
-MIN_BUDGET_SECONDS = 3.0
+MIN_BUDGET_SECONDS = 1.5
 MISSING = Failure(kind="missing")
 HUNG = Failure(kind="crash", error="time limit")
 
@@ -44,11 +45,18 @@ class Trial:
 
 
 class Trials:
-    """The runs of one check for the proof. `now` is that check's result on the submitted files."""
+    """The runs of one check for the proof. `now` is that check's result on the submitted files.
 
-    def __init__(self, submission: Submission, now: Assessment) -> None:
+    Tests often read the source itself, so two shortcuts are tried: no build checks before the tests, and on a mutant
+    no setup that only builds the code again. The first time that tests pass where they should fail, both end.
+    """
+
+    def __init__(self, submission: Submission, now: Assessment, may_skip_builds: bool = False) -> None:
+        """`may_skip_builds` is for a search that does not rest on a failure on the start code alone."""
         self.submission, self.now = submission, now
         self.spent = 0.0
+        self.spent_on_extras = 0.0
+        """The part of `spent` that went into mutants after the first was noticed."""
         self._count = 0
         self._last_seconds = 0.0
         self._usual_seconds = now.result.seconds
@@ -56,17 +64,32 @@ class Trials:
         self._kept: dict[tuple[str, Tests], Trial] = {}
         earlier = submission.assessments[: submission.assessments.index(now)]
         self._builds = [each.check for each in earlier if each.check.kind == "build" and not each.result.exit_code]
+        # A build folder that is kept would hold another version's programs.
+        kept = (folder for package in submission.checklist.packages for folder in package.keeps)
+        self._skips_builds = may_skip_builds and bool(self._builds) and all(map(holds_dependencies, kept))
+        self._may_borrow_setup = True
 
     @property
     def has_time_for_more(self) -> bool:
         """Whether one more run keeps the proof within the time of one run of the project's tests."""
+        return self.spent + self._last_seconds <= self._budget
+
+    @property
+    def has_time_to_repeat(self) -> bool:
+        """The same for a run that looks for a flaky test, which further mutants must not crowd out."""
+        return self.spent - self.spent_on_extras + self._last_seconds <= self._budget
+
+    @property
+    def _budget(self) -> float:
         tests = [each for each in self.submission.assessments if each.check.kind == "test"]
-        budget = max(MIN_BUDGET_SECONDS, sum(each.result.seconds for each in tests))
-        return self.spent + self._last_seconds <= budget
+        return max(MIN_BUDGET_SECONDS, sum(each.result.seconds for each in tests))
 
     def passing(self, commit: str, tests: Tests) -> Flow[Tests | None]:
         """Those of the tests that pass a second time. Ones that need other tests before them get the whole check."""
         trial, result = yield from self._run("result", commit, tests)
+        if trial.failed and self._skips_builds:
+            self._skips_builds = False
+            trial, result = yield from self._run("result", commit, tests)
         if not trial.passed and result.narrowed:
             self._may_narrow = False
             trial, result = yield from self._run("result", commit, tests)
@@ -74,7 +97,16 @@ class Trials:
         return tests.only(trial.passed) if trial.passed else None
 
     def run(self, version: Version, commit: str, tests: Tests) -> Flow[Trial]:
+        trial, result = yield from self._run(version, commit, tests)
+        has_skipped_builds = self._skips_builds
+        if version == "result" or trial.failed or not (has_skipped_builds or result.has_borrowed_setup):
+            return trial
+        self._skips_builds = self._may_borrow_setup = False
         trial, _ = yield from self._run(version, commit, tests)
+        if trial.failed and has_skipped_builds:  # a failure counts only if the tests pass after the builds at all
+            on_result, _ = yield from self._run("result", self.submission.snapshot.commit, tests)
+            failed = {test: how for test, how in trial.failed.items() if test in on_result.passed}
+            return Trial(trial.passed, failed)
         return trial
 
     def once(self, commit: str, tests: Tests) -> Flow[Trial]:
@@ -86,7 +118,7 @@ class Trials:
     def _run(self, version: Version, commit: str, tests: Tests) -> Flow[tuple[Trial, CheckResult]]:
         self._count += 1
         self._last_seconds = 0
-        for build in self._builds:
+        for build in () if self._skips_builds else self._builds:
             result = yield from self._step(version, commit, build, None, None)
             if result.exit_code:
                 return Trial([], dict.fromkeys(tests.ids, MISSING)), result
@@ -118,10 +150,11 @@ class Trials:
             batch=f"proof {self._count} {submission.state.halts} {submission.snapshot.commit} {commit}",
             only=only,
             time_limit=limit,
+            borrows_setup_of=submission.snapshot.commit if version == "mutant" and self._may_borrow_setup else "",
         )
         result = yield from do(step)
-        self.spent += result.seconds
-        self._last_seconds += result.seconds
+        self.spent += result.seconds + result.setup_seconds
+        self._last_seconds += result.seconds + result.setup_seconds
         return result
 
 
