@@ -41,7 +41,7 @@ def task_headings(outline: Outline) -> list[Part]:
 def phases(outline: Outline) -> list[Part]:
     """Each phase is a task. If all hold nothing but a checklist, its items are."""
     found = [each for each in _sections_to_do(outline) if kind_of(each) == "phase" and not is_background(each)]
-    found = [each for each in found if not _repeats_its_phase(each)]
+    found = [each for each in found if not _only_mentions_a_phase(each)]
     groups = holders_of(found)
     found = [each for each in found if each not in groups]
     if len(found) < 2:
@@ -126,9 +126,10 @@ def _phases_without_tasks(sections: list[Section], tasks: list[Section]) -> list
     return [each for each in beside if each not in groups and in_tasks.isdisjoint(each.lineage())]
 
 
-def _repeats_its_phase(section: Section) -> bool:
-    """Whether it is a heading such as "Phase 1 tests" inside phase 1."""
-    return label_of(section.title) in [label_of(outer.title) for outer in section.lineage()[1:]]
+def _only_mentions_a_phase(section: Section) -> bool:
+    """Whether it is a heading such as "Phase 1 tests" inside phase 1, or a line in bold inside any phase."""
+    outer = [label_of(each.title) for each in section.lineage()[1:] if kind_of(each) == "phase"]
+    return label_of(section.title) in outer or (bool(outer) and section.level == BOLD_LEVEL)
 
 
 def _counted_headings_in(section: Section) -> list[Part]:

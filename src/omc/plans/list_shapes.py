@@ -32,6 +32,13 @@ def numbered_checkboxes(outline: Outline) -> list[Part]:
     return sorted(parts, key=lambda part: part.start)
 
 
+def final_reviews(outline: Outline, after: int) -> list[Part]:
+    """The checkboxes of oh-my-opencode's last wave, which it also writes below tasks that are headings."""
+    waves = [each for each in outline.root.descendants() if words.WAVE_OF_REVIEWS.search(each.title)]
+    items = [(item, wave) for wave in waves if wave.start >= after for item in wave.items]
+    return [from_item(item, wave) for item, wave in items if item.has_box and id_of(item.title)]
+
+
 def work_section(outline: Outline) -> list[Part]:
     """The numbered headings or the list under a heading such as "Steps". Plain checklists may be under several."""
     return _parts_under([each for each in _work_sections(outline) if not names_a_summary(each.title)])

@@ -60,7 +60,9 @@ PUT_OFF_IN_A_NOTE = re.compile(
     re.I,
 )
 LEADING_TAGS = re.compile(rf"[\s*_]*((?:[{OPEN}][^{CLOSE}]*[{CLOSE}](?!\()[\s*_]*)+)")
-PLAIN_TAG = re.compile(r"[a-z]+ [\d.-]+|[\w.:/+-]*(?:, ?[\w.-]+)*|.*in parallel|新規|新增|新建|신규", re.I | re.A)
+PLAIN_TAG = re.compile(
+    r"[a-z]+ [\d.-]+|[~≈]?\d[^,]{0,12}|[\w.:/+-]*(?:, ?[\w.-]+)*|.*in parallel|新規|新增|新建|신규", re.I | re.A
+)
 PLAIN_PICTURES = set("✓✔✅☑☐⬜🔲🚧🔄⏳🎯⚠⭐🔥🆕™®©°№")
 """Pictures that say that a task is done, or that it is not."""
 
@@ -142,7 +144,7 @@ def may_note_as_put_off(line: str) -> bool:
 
 
 def has_unknown_tag(title: str) -> bool:
-    """Whether brackets between a task's id and its words hold more than a code or a single English word."""
+    """Whether brackets between a task's id and its words hold more than a code, an estimate or one English word."""
     leading = LEADING_TAGS.match(split_id(title[:300])[1])
     tags = re.findall(rf"[{OPEN}]([^{CLOSE}]*)", leading[1]) if leading else []
     return not all(PLAIN_TAG.fullmatch(tag.strip("*_` ")) for tag in tags)

@@ -9,7 +9,7 @@ from omc.core.text import one_line
 from omc.plans import words
 from omc.plans.entry import UnclearPlan
 from omc.plans.heading_shapes import counted_headings, numbered_changes, phases, task_headings
-from omc.plans.list_shapes import numbered_checkboxes, order_of_work, plain_list, work_section
+from omc.plans.list_shapes import final_reviews, numbered_checkboxes, order_of_work, plain_list, work_section
 from omc.plans.outline import Outline, Section
 from omc.plans.part import Part
 from omc.plans.sections import kind_of, names_tasks, names_work
@@ -59,8 +59,10 @@ def find_tasks(outline: Outline) -> Found:
         if parts := shape.find(outline):
             if any(words.OPTION.match(each.title) for part in parts for each in part.within.lineage()):
                 raise UnclearPlan("its steps belong to options, of which one is to be chosen")
+            is_explicit = shape.is_explicit(parts)
+            parts += final_reviews(outline, after=parts[-1].end)
             _take_in_unindented_text(parts, outline)
-            return Found(parts, shape.is_explicit(parts))
+            return Found(parts, is_explicit)
     raise UnclearPlan("it has no task headings, and no list that is plainly its tasks")
 
 

@@ -49,10 +49,12 @@ class _Signs:
             yield f"the task at line {last.start + 1} has a remark that omc cannot read"
 
     def _may_be_done(self, part: Part) -> bool:
-        """By its title or one above, by its first lines, or by a mark on all that it lists."""
+        """By its title or one above, by its first lines, or by a mark on all its items or all its headings."""
         titles = [part.title, *(split_id(section.title)[1] for section in part.within.lineage())]
         items = [self._outline.prose.get(line, "") for line in part.body if line in self._outline.item_ends]
+        inner = [each for section in part.within.sections if section.start == part.start for each in section.sections]
         is_all_marked = bool(items) and all(map(marks.may_open_as_closed, items))
+        is_all_marked |= bool(inner) and all(marks.may_be_closed(each.title) for each in inner)
         is_reported = any(marks.may_report_progress(self._outline.lines[line]) for line in self._opening(part))
         return is_all_marked or is_reported or any(map(marks.may_be_closed, titles))
 
