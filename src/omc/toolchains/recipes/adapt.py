@@ -28,6 +28,7 @@ _NEEDLESS_OPTIONS = {
     r"(python -m )?pip": r"--(user|break-system-packages|no-index|force-reinstall)",
     r"uv (run|sync)": r"--upgrade",
     r".*py\.?test": r"--junit-?xml[ =]\S+",  # it would take the place of the report that omc asks for
+    r".*psalm": r"--shepherd\S*",  # which uploads the result
     r"go test": r"-(bench|benchtime)[ =]\S+|-benchmem",
     r"cargo": r"\+(stable|beta|\d\S*)",
     r".*": r"--(shard|splits|partition|shard-id|num-shards)[ =]\S+",

@@ -98,9 +98,10 @@ def with_setup(packages: tuple[Package, ...], commands: Sequence[str] | None) ->
 def _checks(recipes: Sequence[Recipe], found: Findings) -> tuple[list[WrittenCheck], list[LeftOut]]:
     taken: list[WrittenCheck] = []
     left_out: list[LeftOut] = []
+    own_suites: list[Coverage] = []  # a task runner's tests make up for those of CI that are left out
     for recipe in recipes:
         covered = [each for written in taken if written.check not in found.only_compared for each in written.covers]
-        missed = [each for left in left_out for each in left.covers]
+        missed = [each for left in left_out for each in left.covers if not any(map(each.stands_for, own_suites))]
         labels = {_usual_spelling(written.check.label) for written in taken}
         for written in recipe.checks:
             check = written.check
@@ -112,6 +113,7 @@ def _checks(recipes: Sequence[Recipe], found: Findings) -> tuple[list[WrittenChe
                 left_out.append(LeftOut(command=check.label, source=check.source, reason=reason, covers=written.covers))
             else:
                 taken.append(written)
+                own_suites += [each for each in written.covers if recipe.sort == "tasks" and each.kind == "test"]
         named = {each.command for each in left_out}
         for each in recipe.left_out:
             is_missed = any(_is_open(coverage, covered, missed) for coverage in each.covers)

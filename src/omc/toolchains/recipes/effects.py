@@ -9,7 +9,7 @@ from omc.toolchains.folder import Folder
 from omc.toolchains.model import CheckKind
 from omc.toolchains.recipes.folders import folder_at
 from omc.toolchains.recipes.model import Coverage
-from omc.toolchains.recipes.programs import Role, coverage_of, rewrites_files, role_of, unwrapped
+from omc.toolchains.recipes.programs import Role, coverage_of, rewrites_files, role_of, settings_of, unwrapped
 from omc.toolchains.recipes.tasks.calls import tasks_called
 from omc.toolchains.recipes.tasks.task import Task
 from omc.toolchains.recipes.unsafe import PUBLISHING_NAME, runs_a_download, why_unsafe
@@ -53,6 +53,7 @@ class Program:
     """False if only a name says what it does."""
     is_certain: bool
     """False in a script with conditions."""
+    settings: tuple[str, ...] = ()
 
 
 @dataclass
@@ -85,6 +86,8 @@ class Effects:
             return "diff" if roles <= {"diff", "idle"} else "lint"
         if named == "install" and "install" not in known and "build" in known and "test" not in known:
             return "build"
+        if named == "build" and known - {"idle"} == roles - {"idle"} == {"other"}:
+            return "other"  # it builds only documentation or a package
         if named in ("build", "install", "prepare", "other") and "test" not in known and roles - {"idle"}:
             return named
         role: Role = next((role for role in _BY_WEIGHT if role in roles), "idle")
@@ -104,7 +107,7 @@ class Effects:
     def covers(self) -> tuple[Coverage, ...]:
         role = self.role
         found = (
-            coverage_of(program.words, kind, program.language, program.folder)
+            coverage_of(program.words, kind, program.language, program.folder, program.settings)
             for program in self.programs
             for kind in CHECK_KINDS
             if program.role == kind and (program.is_certain or kind == role or role != "test")
@@ -167,8 +170,9 @@ class _Follower:
             if tasks is None or (only_passes_on and role_of(words)[0] != "unknown"):
                 role, own_language = _role(found, words, callers)
                 is_known = role_of(words)[0] != "unknown"
+                settings = settings_of(written, words) if role == "test" and is_known else ()
                 found.programs.append(
-                    Program(words, role, own_language or language, folder, is_known, self._is_certain)
+                    Program(words, role, own_language or language, folder, is_known, self._is_certain, settings)
                 )
                 continue
             self._seen.add((folder.path, *written))

@@ -125,7 +125,7 @@ class _Sorter:
             role = command.effects.role
             if _JOINS_THE_NEXT.match(command.statement) or _is_judged_by(command, following):
                 self._waiting.append(command)
-            elif role == "install" or (role == "prepare" and not self._needs.builds):
+            elif role == "install" or (role == "prepare" and (not self._needs.builds or _fetches_browsers(command))):
                 self._add_install(command)
             elif role == "diff":
                 self._add_comparison(command)
@@ -211,3 +211,7 @@ def _is_judged_by(command: Command, following: Command | None) -> bool:
     judges_itself = effects.has("diff") or effects.runs("pre_commit|git")
     is_formatter = effects.role == "lint" and effects.rewrites and not judges_itself
     return is_formatter and following is not None and following.effects.role in ("diff", "lint")
+
+
+def _fetches_browsers(command: Command) -> bool:
+    return command.effects.runs("playwright|cypress|puppeteer")

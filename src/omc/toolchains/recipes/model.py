@@ -60,6 +60,8 @@ class Coverage(Record):
     operands: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     """Only those that decide what is run."""
+    settings: tuple[str, ...] = ()
+    """A test runner's options and variables, except those that are known to change no test."""
 
     @property
     def is_only_a_part(self) -> bool:
@@ -68,7 +70,7 @@ class Coverage(Record):
         return bool(self.operands or narrowing or not self.is_known)
 
     def repeats(self, other: "Coverage", whatever_options: bool = False) -> bool:
-        same_options = whatever_options or self.options == other.options
+        same_options = whatever_options or (self.options, self.settings) == (other.options, other.settings)
         return same_options and (self.folder, self.program, self.operands) == (
             other.folder,
             other.program,

@@ -23,7 +23,8 @@ _LAUNCHERS = {
     r"uv run|uvx|uv tool run": "--with --with-requirements --with-editable --extra --group --only-group --no-group "
     "--python -p --package --directory --project --from --resolution --env-file --no-extra -w --exclude-newer",
     r"(poetry|pipenv|pdm|rye|pixi|conda|pipx) run": "--spec -e --environment -n -p -C",
-    r"npx|bunx|bun x|(npm|pnpm|yarn|bundle|composer) exec|(pnpm|yarn) dlx|corepack(?= (pnpm|yarn))": "-p --package",
+    r"npx|bunx|bun x|(bundle|composer) exec|corepack(?= (pnpm|yarn))": "-p --package",
+    r"(npm|pnpm|yarn)( (--dir|--cwd|--prefix|--filter|-C|-F) \S+| -\S+| workspace \S+)* (exec|dlx)": "-p --package",
     r"coverage run": "--source --rcfile --include --omit --data-file --context --concurrency",
     r"c8|nyc(?! report| check| merge)": "-r --reporter -x --exclude --include --lines --branches --functions --require",
     r"env|cross-env|time|timeout|exec|nice|xargs|xvfb-run|dotenv|retry|command(?! -v)": "-u -n -s -k -e -I -P -f",
@@ -48,6 +49,16 @@ _OPTIONS_WITH_A_VALUE = re.compile(
     r"-[nocWrj]|--?(cov\S*|junit\S*|tb|durations|maxfail|timeout|reporter|color|output\S*|format|cover(profile"
     r"|mode|pkg)"
     r"|count|parallel|ignore|python\S*|platform|cache\S*|require|test-dir|build|dist|log\S*|max\S*|select)"
+)
+# Variables and options for coverage, reports, speed and the look of the log, and for another version or build type.
+_CHANGES_NO_TEST = re.compile(
+    r"(CI|NODE_OPTIONS|TERM|DEBUG|PYTHON\w+|CGO_ENABLED|\w*(COLOR|COV|REPORT|JUNIT|LOG)\w*)=|NODE_ENV=test"
+    r"|-.*[ =](v?\d[\d.]*|(net|py)\d\S*|Debug|Release)$|--release"
+    r"|-([vqsxl]+|r[a-zA-Z]+|n ?\w+|j ?\d*|[RB]|W.*|-)( |$)"
+    r"|--?(no-)?[\w.-]*(cov|report|junit|verbos|colou?r|quiet|silent|log|output|format|json|timeout|duration|parallel"
+    r"|worker|process|jobs|thread|bail|fail|cache|progress|capture|batch|stacktrace|daemon|console|[sS]ilent|InBand)"
+    r"|--?(tb|ci|run|watch\w*|count|locked|frozen|offline|basetemp|dist|show\S*|strict\S*|passWithNoTests|forceExit"
+    r"|if-present|no-(build|restore)|test-dir|build-config|info)\b"
 )
 
 
@@ -104,7 +115,16 @@ def rewrites_files(words: Sequence[str]) -> bool:
     return bool(_REWRITES.match(" ".join(words)))
 
 
-def coverage_of(words: Sequence[str], kind: CheckKind, language: str, folder: Folder) -> Coverage:
+def settings_of(written: Sequence[str], words: Sequence[str]) -> tuple[str, ...]:
+    """The variables and options of a test command that may change what it tests. `words` are without launchers."""
+    variables = [word for word in written[: len(written) - len(words)] if re.match(r"\w+=", word)]
+    options = re.split(r" (?=-)", " ".join(words))[1:]
+    return tuple(sorted(each for each in (*variables, *options) if not _CHANGES_NO_TEST.match(each)))
+
+
+def coverage_of(
+    words: Sequence[str], kind: CheckKind, language: str, folder: Folder, settings: Sequence[str]
+) -> Coverage:
     """What the command checks: its program, the files that it names, and the options that select what runs."""
     is_known = role_of(words)[0] != "unknown"
     operands, options = [], []
@@ -129,6 +149,7 @@ def coverage_of(words: Sequence[str], kind: CheckKind, language: str, folder: Fo
         is_known=is_known,
         operands=tuple(sorted(set(operands) - {".", "...", "run", "check", "tests", "test"})),
         options=tuple(sorted(options)),
+        settings=tuple(settings),
     )
 
 

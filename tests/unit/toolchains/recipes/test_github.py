@@ -204,3 +204,18 @@ def test_an_output_that_a_step_always_gives_is_known_to_later_steps():
     )
     assert checks(files) == ["build: cmake -B ./out", "test: cd out && ctest"]
     assert "only CI has" in left_out(files)["ruff check (unknown)"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_used"),
+    [
+        ("if: github.ref == 'refs/heads/main'", "", False),
+        ("if: github.ref == 'refs/heads/main'", "if: always()", True),
+        ("environment: preview", "", False),
+        ("environment: {name: approved, deployment: false}", "", True),
+        ("environment: ci", "", True),
+    ],
+)
+def test_a_job_after_one_that_is_skipped_or_deploys_is_not_taken(first, second, is_used):
+    jobs = f"{JOB}    needs: [first]\n    {second}\n  first:\n    runs-on: ubuntu-latest\n    {first}\n"
+    assert checks({CI: f"on: pull_request\n{jobs}"}) == ["test: cargo test"] * is_used

@@ -232,3 +232,38 @@ def test_a_script_that_only_shows_something_is_no_build():
     assert checks(workflow("./tools/display-terminal.py", "pytest") | {"tools/display-terminal.py": ""}) == [
         "test: pytest"
     ]
+
+
+@pytest.mark.parametrize(
+    ("second", "is_another"),
+    [
+        ("jest --selectProjects integration", True),
+        ("cross-env MINIFY=1 jest", True),
+        ("NODE_ENV=test jest --coverage --ci --maxWorkers 2 --reporters=default", False),
+    ],
+)
+def test_a_suite_repeats_another_only_if_it_differs_in_nothing_that_could_change_a_test(second, is_another):
+    manifest = {"package.json": json.dumps({"scripts": {"test": "jest", "test:more": second}})}
+    expected = ["test: npm test", *(["test: npm run test:more"] if is_another else [])]
+    assert checks(workflow("npm test", "npm run test:more") | manifest) == expected
+
+
+def test_an_option_before_exec_does_not_hide_the_program():
+    assert "system" in "".join(
+        left_out(workflow("pnpm --dir web exec playwright install --with-deps", "jest")).values()
+    )
+
+
+def test_browsers_are_fetched_as_setup_also_after_a_build():
+    files = workflow("npx tsup", "npx playwright install chromium", "npx playwright test")
+    assert setups(files) == ["npx playwright install chromium"]
+
+
+def test_a_build_that_only_makes_documents_and_packages_is_no_check():
+    files = workflow("scripts/build", "pytest") | {"scripts/build": "#!/bin/sh\npython -m build\nmkdocs build\n"}
+    assert checks(files) == ["test: pytest"]
+
+
+def test_a_task_runners_tests_make_up_for_those_of_ci_without_the_guess():
+    files = PYTHON | workflow("sudo pytest", "pytest ${{ steps.a.outputs.b }}") | {"Makefile": "test:\n\tpytest calc\n"}
+    assert checks(files | {"calc/a.py": ""}) == ["test: make test"]

@@ -18,6 +18,8 @@ from omc.toolchains.recipes.variables import constant_outputs
 AGENT_SETUP_JOB = "copilot-setup-steps"
 MAX_NESTING = 4
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
+_STATUS_FUNCTION = re.compile(r"\b(always|cancelled|failure)\(")
+_FOR_CHECKS = re.compile(r"(ci|codecov|coverage)\b", re.I)
 _PULL_REQUEST = Partial(draft=False, labels=[], merged=False, title="", body="", user={"login": "user"})
 _GITHUB = Partial(
     event_name="pull_request",
@@ -92,7 +94,16 @@ def workflow_jobs(root: Folder, path: str, inputs: Mapping[str, object] | None =
         root, path, _CONTEXTS, {}, {}, nesting, _trigger({"push": events.get("push", {"tags": ""})})[0] == 1
     )
     place = outside.within(workflow, inputs=_with_defaults(inputs or {}, declared, outside))
-    return [job for name, written in table(workflow, "jobs").items() for job in _jobs(place, name, table(written))]
+    jobs = {name: table(written) for name, written in table(workflow, "jobs").items()}
+    return [job for name, written in jobs.items() for job in _jobs(place, name, written, _needed(name, jobs))]
+
+
+def _needed(name: str, jobs: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """The jobs that have to end before this one starts."""
+    names = [name]
+    for each in names:
+        names += [other for other in strings(jobs[each].get("needs")) if other in jobs and other not in names]
+    return [jobs[each] for each in names[1:]]
 
 
 def _events(workflow: dict[str, Any]) -> dict[str, Any]:
@@ -113,8 +124,12 @@ def _trigger(events: dict[str, Any]) -> tuple[int | None, dict[str, Any]]:
     return (1 if {"*", "**"} & set(strings(push.get("branches", "*"))) else 2), push
 
 
-def _jobs(workflow: _Place, name: str, job: dict[str, Any]) -> Iterator[Job]:
+def _jobs(workflow: _Place, name: str, job: dict[str, Any], needed: list[dict[str, Any]]) -> Iterator[Job]:
     """One for each Linux cell of the job's matrix, nearest first."""
+    runs_regardless = any(_STATUS_FUNCTION.search(as_text(each.get("if"))) for each in (job, *needed))
+    if not (runs_regardless or all(_is_wanted(each, workflow) for each in needed)):
+        return
+    follows_a_deployment = any(_deploys(each, workflow) and _is_wanted(each, workflow) for each in needed)
     matrix = resolve(table(job, "strategy").get("matrix", {}), workflow.values)
     is_unknown = not isinstance(matrix, dict) or UNKNOWN in as_text(matrix.get("include"))
     all_cells = [Partial(cell) if is_unknown else cell for cell in cells(table(matrix))]
@@ -129,7 +144,8 @@ def _jobs(workflow: _Place, name: str, job: dict[str, Any]) -> Iterator[Job]:
         steps = list(_steps(place, job.get("steps")))
         if called:
             steps = [Step(f"uses: {called}", place.source, left_out="it is a workflow of another repository")]
-        reason = "its job deploys" if resolve(job.get("environment"), place.values) else ""
+        reason = "it runs after a deployment" if follows_a_deployment else ""
+        reason = "its job deploys" if _deploys(job, place) else reason
         steps = [replace(step, left_out=step.left_out or reason, service=_service(job, place)) for step in steps]
         yield Job(f"{posixpath.basename(workflow.source)} {name}", tuple(steps), is_further_cell=number > 0)
 
@@ -137,10 +153,21 @@ def _jobs(workflow: _Place, name: str, job: dict[str, Any]) -> Iterator[Job]:
 def _runs_here(job: dict[str, Any], place: _Place) -> bool:
     machine = as_text(resolve(job.get("runs-on", job.get("with")), place.values))
     is_optional = surely_holds(job.get("continue-on-error"), place.values)
-    is_wanted = may_hold(job.get("if"), place.values)
-    if place.runs_on_every_push:  # a job may skip pull requests only so as not to run twice
-        is_wanted |= may_hold(job.get("if"), {**place.values, "github": _PUSH})
-    return is_wanted and not is_optional and not NOT_LINUX.search(machine)
+    return _is_wanted(job, place) and not is_optional and not NOT_LINUX.search(machine)
+
+
+def _is_wanted(job: dict[str, Any], place: _Place) -> bool:
+    if may_hold(job.get("if"), place.values):
+        return True
+    # A job may skip pull requests only so as not to run twice.
+    return place.runs_on_every_push and may_hold(job.get("if"), {**place.values, "github": _PUSH})
+
+
+def _deploys(job: dict[str, Any], place: _Place) -> bool:
+    """A job may also name an environment only for its secrets, or so that someone has to approve it."""
+    environment = resolve(job.get("environment"), place.values)
+    name = as_text(table(environment).get("name", environment))
+    return bool(name) and as_text(table(environment).get("deployment")) != "false" and not _FOR_CHECKS.match(name)
 
 
 def _service(job: dict[str, Any], place: _Place) -> str:
