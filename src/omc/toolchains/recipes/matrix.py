@@ -23,10 +23,11 @@ _VERSIONS = {
     "ruby": ("ruby", "--version"),
     "php": ("php", "--version"),
 }
+OTHER_LINUX = re.compile(r"fedora|centos|alpine|suse|rhel|alma|archlinux", re.I)
 UNUSUAL = re.compile(
     r"nightly|beta|canary|experiment|pypy|graal|jruby|truffle|lowest|oldest|minim|\bmin\b|msrv|miri|wasm|wasi|musl|"
-    r"sanitiz|[amt]san\b|valgrind|cross|\barm|aarch|i[36]86|s390|ppc|riscv|mips|android|\bios\b|bsd|cygwin|"
-    r"fedora|centos|alpine|suse|rhel|alma|archlinux|flatpak|docker|podman|"
+    r"sanitiz|([amt]|ub)san\b|valgrind|cross|\barm|aarch|i[36]86|s390|ppc|riscv|mips|android|\bios\b|bsd|cygwin|"
+    rf"{OTHER_LINUX.pattern}|flatpak|docker|podman|"
     r"pre-?release|upstream|downstream|\bhead\b|\bdevel\b|\d-dev\b|free-?thread|nogil|3\.\d+t\b|legacy",
     re.I,
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from omc.toolchains.recipes.jobs import ReadJob
-from omc.toolchains.recipes.matrix import UNUSUAL, distance
+from omc.toolchains.recipes.matrix import OTHER_LINUX, UNUSUAL, distance
 from omc.toolchains.recipes.model import Coverage, WrittenCheck
 from omc.toolchains.recipes.statements import leading_assignments
 
@@ -47,9 +47,10 @@ def _nearest_flavours(checks: Sequence[WrittenCheck]) -> list[WrittenCheck]:
     return [min(alike, key=distance_of) for alike in flavours.values()]
 
 
-def _rank(job: ReadJob) -> tuple[bool, bool, bool, int]:
+def _rank(job: ReadJob) -> tuple[bool, bool, bool, bool, int]:
     has_tests = any(written.check.kind == "test" for written in job.checks)
-    return _is_unusual(job), job.job.is_further_cell, not has_tests, _special_words(job)
+    is_special_build = bool(UNUSUAL.search(OTHER_LINUX.sub("", job.job.name.replace("_", " "))))
+    return _is_unusual(job), is_special_build, job.job.is_further_cell, not has_tests, _special_words(job)
 
 
 def _is_unusual(job: ReadJob) -> bool:

@@ -70,3 +70,9 @@ def test_a_variable_that_only_gitlab_has_is_a_secret():
 @pytest.mark.parametrize("text", ["a: {extends: a, script: !reference [a, script]}", f"include: {FILE}", "a: [b]"])
 def test_circles_and_nonsense_give_nothing(text):
     assert checks({FILE: text}) == []
+
+
+def test_a_plain_job_on_another_linux_comes_before_one_with_a_sanitizer():
+    jobs = "ubsan: {script: [meson setup -Db_sanitize=undefined b, meson test -C b]}\n"
+    jobs += "fedora-x86: {script: [meson setup b, meson test -C b]}\n"
+    assert checks({".gitlab-ci.yml": jobs}) == ["build: meson setup b", "test: meson test -C b"]
