@@ -8,6 +8,7 @@ import recipe_samples
 from support import DATA
 
 from omc import toolchains
+from omc.agents.instructions import follow_imports
 from omc.agents.rules import decide
 from omc.agents.workers.answers import last_json_object
 from omc.agents.workers.turn import classify, end_of_wait
@@ -27,6 +28,8 @@ from omc.knowledge.memory.notes import passages
 from omc.plans.plan_file import as_markdown, read_plan
 from omc.runs.lookout import scan_brief
 from omc.toolchains import commands, inline_tests, mixed_files
+from omc.toolchains.lock_changes import summary_of
+from omc.toolchains.lock_files import READERS, LockFile, read_lock_file
 from omc.toolchains.model import CheckInputs
 from omc.toolchains.output.diagnostics import diagnostics
 from omc.toolchains.output.excerpt import excerpt
@@ -131,6 +134,11 @@ def project_file(text):
     recipe_samples.chosen(recipe_samples.PYTHON | ci | {name: content})
 
 
+def lock_file(text):
+    for name in READERS:
+        summary_of(LockFile(), read_lock_file(name, text) or LockFile())
+
+
 def shown(text):
     assert "\x1b" not in plain(redact(text))
 
@@ -153,6 +161,16 @@ PARSERS = {
         lambda text: read_report(in_a_file("a.xml", text)),
         [f.read_text() for f in sorted(OUTPUTS.glob("*.xml"))],
     ),
+    "lock file": (
+        lock_file,
+        [
+            '{"packages": {"node_modules/a": {"version": "1", "resolved": "https://example.org/a/-/a-1.tgz"}}}',
+            '"a@^1", a@*:\n  version "1"\n  dependencies:\n    b "^2"\n',
+            "packages:\n  /a@1(b@2):\n    resolution: {integrity: x}\n",
+            '[[package]]\nname = "a"\nversion = "1"\n',
+        ],
+    ),
+    "imports": (lambda text: follow_imports("a/b.md", text, bool), ["@a.md `@b` <!-- @c -->\n```\n@d\n```\n(@e\\ f)"]),
     "Rust tests": (rust, [RUST]),
     "glob": (lambda text: matcher([text[:500]])("src/a/b.py"), ["./src/**/[a-c]*.p?", "!a/\\*"]),
     "team": (lambda text: parse_lineup(text, ["codex"], ["writer"]), ["2:codex, 1:gemini:writer,3"]),

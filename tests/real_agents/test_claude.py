@@ -10,6 +10,7 @@ import pytest
 from corpus import PROJECTS, PY_FIXED
 from real_claude import answer, bash, create, rewrite
 from support import CALC, CHECK, FIXED, is_alive, missing, wait_for, write
+from web_rig import Dashboard
 
 from omc.agents.workers import claude_access
 from omc.config.schema import Sandbox
@@ -46,6 +47,10 @@ def test_ralph_takes_a_failing_repository_to_verified(world, claude, fresh):
     assert ("sonnet" in first.model, run["review"]["model"]) == (True, review.model)
     assert "opus" in review.model and "All tests pass" not in review.text
     assert run["cost_usd"] > 0
+    used = {role: (each["input_tokens"], each["output_tokens"]) for role, each in run["tokens"].items()}
+    assert used == {role: (1000 * len(sent), 100 * len(sent)) for role, sent in claude.requests.items()}
+    assert f"code-reviewer: {used['code-reviewer'][0]:,} in, " in world.omc("show").out
+    assert f"{used['executor'][0]:,} in, " in Dashboard(world).get(f"/runs/{run['id']}").body
 
 
 @pytest.mark.slow

@@ -157,6 +157,7 @@ def test_it_hears_the_brief_works_in_its_folder_and_answers(rig, job):
     assert job.brief in rig.heard() and job.prompt in rig.heard()
     assert (job.cwd / "made").read_text() == "role\n"
     assert activity
+    assert (reply.tokens and reply.tokens.output_tokens) == (200 if rig.has_prices else None)
     assert (reply.cost_usd is not None) == rig.has_prices == worker.has_price(job.model)
 
 

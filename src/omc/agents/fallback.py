@@ -1,13 +1,14 @@
 """Moves a job to the next model when one is rate-limited, and a review to the next worker when one cannot work."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from omc.agents.workers.contract import Job, Reply, Worker
 from omc.agents.workers.turn import OUT_OF_CREDIT
 from omc.core import db, debug
 from omc.core.text import one_line
+from omc.models.token_use import total_tokens
 
 TROUBLES = {
     "login": "is not logged in",
@@ -46,7 +47,7 @@ def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown
     if reply.failure == "rate_limit":
         # If the provider does not say when its limit ends, it is tried again after the cooldown.
         resets_at = min(each.resets_at or time.time() + cooldown for each in replies)
-    return reply.model_copy(update={"cost_usd": total_cost(replies), "resets_at": resets_at})
+    return reply.model_copy(update={**totals(replies), "resets_at": resets_at})
 
 
 def first_that_works(workers: Sequence[str], run_with: Callable[[str], Reply]) -> Reply:
@@ -61,7 +62,7 @@ def first_that_works(workers: Sequence[str], run_with: Callable[[str], Reply]) -
         replies.append(run_with(name))
     if not notes:
         return replies[0]
-    return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "notes": tuple(notes)})
+    return replies[-1].model_copy(update={**totals(replies), "notes": tuple(notes)})
 
 
 def trouble_of(reply: Reply) -> str:
@@ -70,7 +71,8 @@ def trouble_of(reply: Reply) -> str:
     return f"{'has no credit left' if is_unpaid else TROUBLES[str(reply.failure)]}: {reply.detail}"
 
 
-def total_cost(replies: Iterable[Reply]) -> float | None:
-    """Adds up the replies' costs. Returns None if any of them is not known."""
+def totals(replies: Sequence[Reply]) -> dict[str, object]:
+    """The cost and the tokens of these replies together, as fields of one. The cost is None if any is not known."""
     costs = [reply.cost_usd for reply in replies]
-    return None if None in costs else round(sum(filter(None, costs)), 6)
+    cost = None if None in costs else round(sum(filter(None, costs)), 6)
+    return {"cost_usd": cost, "tokens": total_tokens(reply.tokens for reply in replies)}

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from omc.core.record import Record
 from omc.engine.pages import PageReport
+from omc.models.token_use import TokenUse
 
 Status = Literal[
     "verified", "reviewed", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"
@@ -206,6 +207,8 @@ class RunResult(Record):
     """Files in the worktree that git ignores or the checks make."""
     iterations: int = 0
     cost_usd: float | None = None
+    tokens: dict[str, TokenUse] = {}
+    """By role, for each worker that reports them."""
     seconds: float = 0
     checks: tuple[CheckReport, ...] = ()
     test_changes: tuple[TestChange, ...] = ()

@@ -7,10 +7,11 @@ from omc.core.paths import run_dir
 from omc.core.redact import redact
 from omc.core.text import clip, one_line, plain
 from omc.execution.context import RunContext
+from omc.execution.diff_summaries import DiffSummariser
 from omc.execution.readers_view import ReadersView
 from omc.gate.journal_steps import Matches, SearchAddedLines, ShowDiff
 from omc.git.added_lines import added_text
-from omc.git.repository import Git
+from omc.git.repository import CommitTree, Git
 from omc.git.submodules import patches_inside
 
 MAX_DIFF_LENGTH = 120_000
@@ -26,21 +27,32 @@ def git_without_attributes(context: RunContext) -> Git:
 
 
 def diff_for_reviewer(context: RunContext, view: ReadersView, step: ShowDiff, step_number: int) -> str:
-    """The masked diff. A long one is shortened, and all of it is saved to a file that the text names."""
+    """The masked diff. If any of it is summed up or cut, all of it is saved to a file that the text names."""
     git = git_without_attributes(context)
     old, new = view.for_diff(step.old), view.for_diff(step.new)
-    patch = git.diff(old, new, "--patch", paths=step.paths)
-    if not step.paths:
+    parts = BEFORE_EACH_FILE.split(git.diff(old, new, "--patch", paths=step.paths))
+    notes = in_submodules = ""
+    summed_up = parts
+    if not step.paths:  # files that are asked for by name are tests, which the reviewer has to judge line by line
         notes = "".join(f"Note from omc: {remark}\n" for remark in view.remarks(step.old, step.new))
-        in_submodules = b"".join(patches_inside(context.repository, old, new, "--patch"))
-        patch = clip(notes, MAX_FILE_DIFF_LENGTH) + patch + in_submodules.decode(errors="replace")
-    whole = redact(plain(patch))
-    if len(whole) <= MAX_DIFF_LENGTH:
+        notes = clip(notes, MAX_FILE_DIFF_LENGTH)
+        in_submodules = b"".join(patches_inside(context.repository, old, new, "--patch")).decode(errors="replace")
+        trees = (CommitTree(context.repository, commit) for commit in (context.spec.base.commit, old, new))
+        summed_up = DiffSummariser(*trees).summarised(parts)
+
+    def as_text(files: list[str]) -> str:
+        return redact(plain(notes + "\n".join(files) + in_submodules))
+
+    whole = as_text(parts)
+    shown = whole if summed_up == parts else as_text(summed_up)
+    if shown == whole and len(whole) <= MAX_DIFF_LENGTH:
         return whole
     file = run_dir(context.spec.id) / f"diffs/{step_number}.diff"
     write_atomically(file, whole)
-    summary = clip(git.diff(old, new, "--numstat", paths=step.paths), MAX_FILE_DIFF_LENGTH)
-    return f"This diff is shortened. All of it is in {file}\n\n{summary}\n{_shortened(whole)}"
+    if len(shown) > MAX_DIFF_LENGTH:
+        sizes = clip(git.diff(old, new, "--numstat", paths=step.paths), MAX_FILE_DIFF_LENGTH)
+        shown = f"{sizes}\n{_shortened(shown)}"
+    return f"This diff is shortened. All of it is in {file}\n\n{shown}"
 
 
 def search_added_lines(context: RunContext, view: ReadersView, step: SearchAddedLines) -> Matches:
@@ -53,7 +65,7 @@ def search_added_lines(context: RunContext, view: ReadersView, step: SearchAdded
 
 
 def _shortened(diff: str) -> str:
-    """Cuts each file's part on its own, so that a lock file cannot push the code out of view."""
+    """Cuts each file's part on its own, so that a data file cannot push the code out of view."""
     # A diff parser would refuse this text: masking a private key changes the number of lines in its hunk.
     files = BEFORE_EACH_FILE.split(diff)
     room = max(MIN_FILE_DIFF_LENGTH, min(MAX_FILE_DIFF_LENGTH, MAX_DIFF_LENGTH // len(files)))

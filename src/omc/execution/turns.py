@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from omc.agents.fallback import first_that_works, run_with_fallbacks, total_cost
+from omc.agents.fallback import first_that_works, run_with_fallbacks, totals
 from omc.agents.routing import Assignment, assign
 from omc.agents.workers import find_worker
 from omc.agents.workers.contract import Access, Job, Reply, Worker
@@ -150,7 +150,7 @@ class TurnRunner:
                 job, supervisor=supervisor, conversation=replies[-1].conversation if replies else job.conversation
             )
             replies.append(run_with_fallbacks(worker, job, routed.models, self._spec.config.fallback_cooldown))
-        return replies[-1].model_copy(update={"cost_usd": total_cost(replies), "messages": inbox.taken})
+        return replies[-1].model_copy(update={**totals(replies), "messages": inbox.taken})
 
     def _job(self, step: AskAgent, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
         context = self._context

@@ -174,6 +174,7 @@ class Gate:
             if failed.check.kind == "test":
                 for path in changed_files_that_failed(submission.analysis, failed):
                     self._history.first_failed_in.setdefault(path, submission.snapshot.commit)
+                    self._history.first_output_of.setdefault(path, failed.result.excerpt)
 
     def _read_new_messages(self) -> Flow[bool]:
         """Takes in what the user said after the author's last turn, so that the reviewer can weigh it."""

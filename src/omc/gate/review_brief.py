@@ -6,6 +6,7 @@ from omc.core.text import code_span, fenced, some
 from omc.engine.result import NumberedFinding
 from omc.engine.steps import Flow, do
 from omc.gate import start_failures
+from omc.gate.failure_output import outputs
 from omc.gate.journal_steps import ShowDiff
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
@@ -37,7 +38,7 @@ def review_brief(submission: Submission, so_far: Verdict) -> Flow[str]:
         section("Checks that omc ran on this code", checks or "There are none, so your reading is all the evidence."),
         section("Checks that failed at the start", _failed_at_start(submission)),
         *(found.for_reviewer for found in so_far.findings),
-        section("Tests that were edited after they failed", edited_tests and fenced(edited_tests, "diff")),
+        section("Tests that were edited after they failed", edited_tests),
         _earlier_findings(submission),
         change,
     )
@@ -69,12 +70,14 @@ def _change(submission: Submission, so_far: Verdict) -> Flow[str]:
 def _edits_to_failed_tests(submission: Submission) -> Flow[str]:
     """How the run's own tests changed after they first failed, which the diff against the baseline cannot show."""
     first_failed_in = submission.history.first_failed_in
-    diffs = []
+    diffs, failures = [], []
     for old in dict.fromkeys(first_failed_in.values()):
         paths = tuple(path for path, commit in first_failed_in.items() if commit == old)
         diff = yield from do(ShowDiff(name="diff", old=old, new=submission.snapshot.commit, paths=paths))
-        diffs.append(diff.text)
-    return "".join(diffs)
+        if diff.text:
+            diffs.append(diff.text)
+            failures += [(f"How {code_span(path)} failed", submission.history.first_output_of[path]) for path in paths]
+    return paragraphs(outputs(failures), fenced("".join(diffs), "diff")) if diffs else ""
 
 
 def _failed_at_start(submission: Submission) -> str:
@@ -82,7 +85,11 @@ def _failed_at_start(submission: Submission) -> str:
         return ""
     question = "Put each of these commands that the goal asks to make pass into checks_to_mend."
     listed = start_failures.listed(submission.baseline.results, submission.checklist.excused)
-    return paragraphs(listed, question if start_failures.tolerated(submission.assessments) else "")
+    return paragraphs(
+        listed,
+        outputs(start_failures.with_output(submission.baseline.results, submission.assessments)),
+        question if start_failures.tolerated(submission.assessments) else "",
+    )
 
 
 def _earlier_findings(submission: Submission) -> str:

@@ -25,6 +25,16 @@ def listed(starts: Mapping[Check, CheckResult], excused: Set[str]) -> str:
     return one_line_bullets(lines)
 
 
+def with_output(starts: Mapping[Check, CheckResult], assessments: Sequence[Assessment]) -> list[tuple[str, str]]:
+    """A title and the output for each check that failed at the start: the present one if it still fails."""
+    still_failing = {each.check: each.result for each in assessments if each.result.exit_code}
+    return [
+        (f"{code_span(check.label)} {'still fails' if check in still_failing else 'at the start'}", result.excerpt)
+        for check, result in {**starts, **still_failing}.items()
+        if result.exit_code and not has_no_tests(result)
+    ]
+
+
 def tolerated(assessments: Sequence[Assessment]) -> list[Assessment]:
     """The checks that still fail, and count as passed because they got no worse."""
     return [each for each in assessments if each.passed and each.result.exit_code and not must_pass(each.check)]

@@ -33,6 +33,8 @@ class GateHistory:
     """Whether work with no witness goes back to its author. That happens at most once in a run."""
     first_failed_in: dict[str, str] = field(default_factory=dict)
     """For each test file that the run changed, the first commit in which it failed."""
+    first_output_of: dict[str, str] = field(default_factory=dict)
+    """For the same files, the output of that failure."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from omc.agents.workers.contract import Reply
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.journal import Spent
@@ -9,6 +10,7 @@ from omc.engine.result import CheckReport, NumberedFinding, Proof, RunResult
 from omc.engine.spec import Spec
 from omc.engine.state import RunState
 from omc.engine.steps import Outcome
+from omc.models.token_use import total_tokens
 
 
 def initial_result(spec: Spec) -> RunResult:
@@ -58,6 +60,11 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "ran_to_end": False,
         }
     ).with_tasks_stopped()
+
+
+def with_tokens_of(result: RunResult, role: str, reply: Reply) -> RunResult:
+    total = total_tokens([result.tokens.get(role), reply.tokens])
+    return result.model_copy(update={"tokens": result.tokens | {role: total}}) if total else result
 
 
 def _notes_on_unused_options(state: RunState) -> list[str]:

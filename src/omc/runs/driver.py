@@ -7,6 +7,7 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
+from omc.agents.workers.contract import Reply
 from omc.core import debug, outbox
 from omc.core.errors import OmcError
 from omc.core.output import Log
@@ -26,7 +27,7 @@ from omc.execution.tasks import LocalTasks
 from omc.execution.work import commit_work
 from omc.runs import in_place, store
 from omc.runs.apply import apply_when_accepted
-from omc.runs.build_result import updated_result
+from omc.runs.build_result import updated_result, with_tokens_of
 from omc.runs.caller import Caller
 from omc.runs.delivery import deliver
 from omc.runs.remove_checkouts import must_be_kept
@@ -54,6 +55,7 @@ class Driver:
         self._pool = ThreadPoolExecutor(len(spec.members) + 1)
         self._in_flight: dict[str, Future[tuple[Record, bool]]] = {}
         self._budgets: dict[str, float] = {}
+        self._role_of_step: dict[str, str] = {}
         self._interrupted: Outcome | None = None
         self._event_lock = threading.Lock()
         self._last_activity: dict[str, float] = {}
@@ -142,6 +144,8 @@ class Driver:
                     debug.log("driver", f"{step.name} waits: the running agents may spend all that is left")
                     continue
                 self._budgets[key] = unpromised / free_members
+            if isinstance(step, AskAgent):
+                self._role_of_step[key] = self._spec.roles[step.part].name
             job = self._executor.begin(key, step, self._budgets.get(key))
             if isinstance(step, Confirm):  # it needs the terminal, and the user's time does not count
                 self._journal.record(key, job()[0], 0)
@@ -161,6 +165,8 @@ class Driver:
             # Steps overlap, so each is charged the time since the last one ended.
             before, self._time_counted_until = self._time_counted_until, time.monotonic()
             self._journal.record(key, result, self._time_counted_until - before, finished=is_finished)
+            if isinstance(result, Reply):
+                self._result = with_tokens_of(self._result, self._role_of_step.pop(key), result)
 
     def _stop_steps(self) -> None:
         """Tells the running steps to stop, and records what they had done by then."""

@@ -5,6 +5,7 @@ import time
 from omc.core.markdown import block_quote, inline
 from omc.core.text import clip, code_span, count, fenced, some
 from omc.engine.result import AuthorSummary, CheckReport, NumberedFinding, RunResult, TaskReport, TestChange
+from omc.models.token_use import TokenUse
 from omc.runs.report_pages import pages_section
 
 AUTHORS_WORDS = "What changed and what is left, in the author's words"
@@ -40,6 +41,7 @@ def markdown(run: RunResult) -> str:
         _section("Experiments", [inline(str(experiment)) for experiment in run.experiments]),
         _section("Denied tool calls", list(map(code_span, run.denials))),
         _section("Notes", [inline(note, 1000) for note in run.notes]),
+        _section("Tokens", [f"{inline(role)}: {token_counts(use)}" for role, use in run.tokens.items()]),
         _section("Run", _facts(run)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -72,6 +74,11 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return ""
     return f"${cost:.2f}" if cost >= 0.01 else "under $0.01"
+
+
+def token_counts(use: TokenUse) -> str:
+    cached = f" ({use.cache_read_tokens:,} from the cache)" if use.cache_read_tokens else ""
+    return f"{use.whole_input:,} in{cached}, {use.output_tokens:,} out"
 
 
 def _labelled(summary: AuthorSummary, is_only_one: bool) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omc.core.text import count, one_line
 from omc.knowledge.history import usage
-from omc.runs.report import dollars, duration
+from omc.runs.report import dollars, duration, token_counts
 from omc.web.routes import PAGE_SIZE, Page
 
 _templates = Environment(
@@ -67,6 +67,7 @@ _templates.filters |= {
     "counted": count,
     "line": one_line,
     "dollars": dollars,
+    "token_counts": token_counts,
     "duration": duration,
     "cost": usage.cost_text,
     "tokens": usage.tokens_of,

@@ -29,9 +29,8 @@ def schema_request(schema: Mapping[str, Any] | None) -> str:
 
 def _blank_form(shape: Mapping[str, Any], definitions: Mapping[str, Any]) -> object:
     """Turns a JSON Schema into an example value with a `<placeholder>` for each field."""
-    first_alternative = shape.get("anyOf", [{}])[0]
-    referenced = definitions.get(shape.get("$ref", "").rpartition("/")[2], {})
-    shape = {**first_alternative, **shape, **referenced}
+    shape = {**shape.get("anyOf", [{}])[0], **shape}
+    shape |= definitions.get(shape.get("$ref", "").rpartition("/")[2], {})
     if shape.get("type") == "object":
         return {name: _blank_form(inner, definitions) for name, inner in shape.get("properties", {}).items()}
     if shape.get("type") == "array":

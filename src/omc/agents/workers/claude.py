@@ -93,7 +93,7 @@ class ClaudeWorker:
         structured = turn.result.get("structured_output")
         data = cleaned(structured) if job.schema and isinstance(structured, dict) else reply.data
         cost = claude_gateway.true_cost(self._cost(turn, conversation), conversation, began)
-        reply = reply.model_copy(update={"data": data, "cost_usd": cost})
+        reply = reply.model_copy(update={"data": data, "cost_usd": cost, "tokens": turn.tokens_used()})
         is_lost = job.conversation and reply.failure == "crash" and LOST_CONVERSATION.search(turn.error)
         return restart_conversation(self, job, reply) if is_lost else reply
 

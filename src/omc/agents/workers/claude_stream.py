@@ -5,8 +5,17 @@ from typing import Any
 
 from omc.agents.workers.contract import Failure, Job
 from omc.agents.workers.turn import Turn
+from omc.core.files import write_atomically
 from omc.core.redact import redact
 from omc.core.text import clip, one_line
+from omc.models.token_use import TokenUse, total_tokens
+
+TOKEN_KEYS = {
+    "input_tokens": "inputTokens",
+    "cache_read_tokens": "cacheReadInputTokens",
+    "cache_write_tokens": "cacheCreationInputTokens",
+    "output_tokens": "outputTokens",
+}
 
 
 class ClaudeTurn(Turn):
@@ -58,6 +67,19 @@ class ClaudeTurn(Turn):
         if status in (401, 402, 403) or self._api_error in ("authentication_failed", "billing_error"):
             return "login"
         return "rate_limit" if status in (429, 500, 502, 503, 504, 529) or self._api_error == "rate_limit" else "crash"
+
+    def tokens_used(self) -> TokenUse | None:
+        """This turn's tokens, with its subagents'. Claude Code counts the whole conversation, so the total is kept."""
+        total = total_tokens(
+            TokenUse(**{name: usage.get(key) or 0 for name, key in TOKEN_KEYS.items()})
+            for usage in (self.result.get("modelUsage") or {}).values()
+        )
+        if not total:
+            return None
+        file = self.job.log.path.with_name(f".tokens-{self.conversation}.json")
+        earlier = TokenUse.from_json(file.read_bytes()) if file.exists() else TokenUse()
+        write_atomically(file, total.to_json())
+        return total.since(earlier)
 
     def _on_result(self, result: dict[str, Any]) -> None:
         """Records a result event. With agents in the background there are several, and the last one counts."""

@@ -11,6 +11,7 @@ from omc.config.schema import Config, Effort, Level
 from omc.core.output import Log
 from omc.core.process import Supervisor
 from omc.core.record import Record
+from omc.models.token_use import TokenUse
 from omc.sandbox.shell import ShellRequest
 
 Failure = Literal["login", "setup", "rate_limit", "budget", "timeout", "stuck", "crash"]
@@ -148,6 +149,8 @@ class Reply(Record):
     """When a rate limit ends, in seconds since the epoch, if the worker says."""
     cost_usd: float | None = None
     """The cost of this turn alone, or None if it is not known."""
+    tokens: TokenUse | None = None
+    """The tokens of this turn alone, if the worker says."""
     conversation: str | None = None
     """An id with which a later turn can resume this conversation."""
     model: str | None = None

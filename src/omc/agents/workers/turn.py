@@ -18,6 +18,7 @@ from omc.core.process import Exit
 from omc.core.redact import redact
 from omc.core.text import one_line
 from omc.models import spending
+from omc.models.token_use import TokenUse, total_tokens
 from omc.sandbox.shell import Shell
 
 STATUS = re.compile(r"""(?i)\b(?:status|code|statusCode|HTTP)[\\"':= ]+(\d{3})\b""")
@@ -94,6 +95,7 @@ class Turn(ABC):
         self.shell: Shell | None = None
         """The shell that the program was told to use, if any."""
         self._costs: list[float | None] = []
+        self._tokens: TokenUse | None = None
         self._retries = 0
         self._open_calls: dict[str, tuple[str, int]] = {}
         self._last_failed: int | None = None
@@ -203,6 +205,7 @@ class Turn(ABC):
         price = spending.list_price(model, mean) if model else None
         cost = price and price * requests
         self._costs.append(cost)
+        self._tokens = total_tokens([self._tokens, TokenUse.model_validate(tokens, from_attributes=True)])
         about = {"conversation": self.conversation or "", "run_id": self.job.supervisor.run_id, "role": self.job.role}
         about["project"] = self.job.project
         spending.record(
@@ -234,6 +237,7 @@ class Turn(ABC):
             detail=f"{detail[-2000:]} {hint}".strip() if failure else "",
             resets_at=(self.resets_at or end_of_wait(detail)) if failure == "rate_limit" else None,
             cost_usd=self.cost,
+            tokens=self._tokens,
             conversation=self.conversation,
             model=self.model,
             denials=tuple(dict.fromkeys(self.denials))[:20],
@@ -244,4 +248,5 @@ class Turn(ABC):
 def restart_conversation(worker: Worker, job: Job, lost: Reply) -> Reply:
     """Runs the job again in a new conversation. The cost includes the turn that found the old one lost."""
     again = worker.run(replace(job, conversation=None))
-    return again.model_copy(update={"cost_usd": again.cost_usd and again.cost_usd + (lost.cost_usd or 0)})
+    cost = again.cost_usd and again.cost_usd + (lost.cost_usd or 0)
+    return again.model_copy(update={"cost_usd": cost, "tokens": total_tokens([lost.tokens, again.tokens])})

@@ -6,15 +6,18 @@ The original tests are run against the new code, and the tests that ran before a
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from omc.core.text import code_span
 from omc.engine.steps import Flow
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.assess import Assessment, breaks, failed_cases, lost_tests
 from omc.gate.changed_tests import changed_test_file
+from omc.gate.failure_output import outputs
 from omc.gate.findings import Concern, ConcernKind, Findings
 from omc.gate.original_tests import run_originals
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
 from omc.toolchains.model import Check, CheckResult, TestCounts
+from omc.turns.brief_parts import section
 
 PROJECT_CONFIG = ".omc/config.jsonc"
 WEAKENED_TEST = ConcernKind(
@@ -46,7 +49,8 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     guard.add_unreported_losses(starts)
     if submission.state.spec.subject and PROJECT_CONFIG in analysis.changes:
         guard.blame([PROJECT_CONFIG], "it chooses the checks that this change is judged by")
-    return Findings(concerns=guard.concerns)
+    shown = section("How the original tests and settings fail on the new code", outputs(guard.failures))
+    return Findings(concerns=guard.concerns, for_reviewer=shown)
 
 
 @dataclass
@@ -55,6 +59,8 @@ class _ConcernCollector:
 
     analysis: ChangeAnalysis
     concerns: list[Concern] = field(default_factory=list)
+    failures: list[tuple[str, str]] = field(default_factory=list)
+    """The command and the output of each check that fails with the original files."""
 
     def blame(self, paths: Sequence[str], reason: str) -> None:
         """Adds a concern for each path. If the cause is unknown and no path is given, for each likely one."""
@@ -70,6 +76,8 @@ class _ConcernCollector:
         lost = lost_tests(expected, counts)
         if original.passed and not lost:
             return
+        if not original.passed:
+            self.failures.append((code_span(check.label), original.details or original.result.excerpt))
         if check.kind != "test":
             self.blame(self._paths("runner"), f"with its original settings, {check.label} fails ({original.summary})")
             return
