@@ -67,6 +67,7 @@ class Options(VerifyOptions, FleetOptions, total=False):
     model: str | None
     permissions: str | None
     team: str | None
+    attempts: int | str | None
     evaluator: str | None
     minimize: bool
     start_from: str | None
@@ -78,6 +79,7 @@ class Options(VerifyOptions, FleetOptions, total=False):
 class ResumeOptions(CommonOptions, total=False):
     permissions: str | None
     reviewer: str | None
+    attempt: int | None
     apply: bool
 
 

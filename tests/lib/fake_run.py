@@ -101,6 +101,9 @@ class FakeExecutor:
                 return self._turn(step, self.worktree)
             case steps.TakeSnapshot():
                 return self.commit(self.worktree)
+            case steps.RestoreFiles():
+                self.worktree = dict(self.commits[step.earlier.commit])
+                return step.earlier
             case steps.MoveHead():
                 self.worktree = dict(self.commits[step.snapshot.commit])
                 return step.snapshot

@@ -33,7 +33,7 @@ def test_a_reply_and_then_the_user_go_on_in_the_authors_conversation(world, home
     moves += [Say("The second answer."), Say("The third answer.")]
 
     def author(request):
-        if not request.tools or role_of(request) != "executor" and "The first answer." not in request.text:
+        if not request.tools or (role_of(request) != "executor" and "The first answer." not in request.text):
             return Say("A title")
         requests.append(request)
         return moves.pop(0)

@@ -9,7 +9,8 @@ from omc.core.errors import unknown_name
 from omc.models.tiers import TIERS
 
 LEVELS: tuple[Level, ...] = get_args(Level)
-PRESETS: dict[str, dict[Tier, Tier]] = {"premium": {"haiku": "sonnet"}, "balanced": {}, "budget": {"opus": "sonnet"}}
+PRESETS: dict[str, dict[Tier, Tier]] = {"premium": {"haiku": "sonnet"}, "budget": {"opus": "sonnet"}}
+CHEAP_FIRST = "cheap-first"
 CATEGORIES: dict[str, dict[str, Any]] = {
     "quick": {"description": "Typos and other trivial edits", "tier": "haiku"},
     "writing": {"description": "Documentation and prose", "tier": "haiku"},
@@ -33,7 +34,9 @@ class Assignment:
 
 def assign(role: Role, config: Config, tiers_up: int = 0) -> Assignment:
     """Routes a role. `tiers_up` raises its tier by that many steps, for a task that a weaker model has failed."""
-    start = PRESETS[config.routing].get(role.tier, role.tier)
+    start = PRESETS.get(config.routing, {}).get(role.tier, role.tier)
+    if config.routing == CHEAP_FIRST and role.writes:
+        start = TIERS[0]
     tier = TIERS[min(TIERS.index(start) + tiers_up, len(TIERS) - 1)]
     fallbacks = config.fallback_models if role.fallback_models is None else role.fallback_models
     return Assignment(
@@ -42,6 +45,12 @@ def assign(role: Role, config: Config, tiers_up: int = 0) -> Assignment:
         models=tuple(dict.fromkeys([role.model or config.models.get(tier, tier), *fallbacks])),
         level=min(config.permissions, role.permissions or "full", key=LEVELS.index) if role.writes else "read-only",
     )
+
+
+def hands_over_when_refused(role: Role, config: Config, tiers_up: int) -> bool:
+    """Whether work that the gate refuses goes straight to a dearer model, in a new conversation."""
+    has_dearer_model = assign(role, config, tiers_up + 1).models != assign(role, config, tiers_up).models
+    return config.routing == CHEAP_FIRST and has_dearer_model
 
 
 def categories(config: Config) -> dict[str, dict[str, Any]]:

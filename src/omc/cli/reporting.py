@@ -96,6 +96,9 @@ def _next_commands(run: RunResult) -> list[str]:
             commands.append(f"omc pr {run.id}")
         if takes_replies(run) and run.status != "blocked":
             commands.append(f'omc reply {run.id} "what to change"')
+    others = [attempt.number for attempt in run.attempts if attempt.status == "passed" and not attempt.is_chosen]
+    if others and takes_replies(run):
+        commands.append(f"omc reply {run.id} --attempt {others[0]}")
     if run.status == "done" and run.plan_file and run.tasks and not run.checks:
         commands.append(f"omc run --plan {run.plan_file.removeprefix(run.workspace + '/')}")
     commands += [f"{command}  # saves what fixed it as a note" for command in offer(run.id)]

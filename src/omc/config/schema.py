@@ -172,8 +172,8 @@ class Config(Section):
     """How many agents may work at once."""
     auto_resume: bool = True
     """Whether a run that a rate limit has paused goes on by itself at the reset."""
-    routing: Literal["premium", "balanced", "budget"] = "balanced"
-    """premium never goes below sonnet; budget never goes above it."""
+    routing: Literal["premium", "balanced", "budget", "cheap-first"] = "balanced"
+    """premium never goes below sonnet; budget never above it. cheap-first starts each author on haiku."""
     models: dict[Tier, Text] = {}
     """The model for each tier."""
     fallback_models: Texts = []

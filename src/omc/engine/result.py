@@ -172,6 +172,28 @@ class TaskReport(Record):
     """The task's work, for as long as it has not landed."""
 
 
+AttemptStatus = Literal["running", "passed", "unproven", "failed", "blocked"]
+"""How far an attempt got before any review. unproven: the checks pass, but it has no witness."""
+CrossResult = Literal["passed", "failed", "not loaded"]
+
+
+class AttemptReport(Record):
+    """One of the independent attempts of `--attempts`."""
+
+    number: int
+    worker: str
+    status: AttemptStatus = "running"
+    is_chosen: bool = False
+    model: str | None = None
+    reason: str = ""
+    commit: str | None = None
+    changed_lines: int = 0
+    """Outside the tests."""
+    on_tests_of: dict[int, CrossResult] = {}
+    """What the new tests of each other attempt gave on this one's code."""
+    summaries: tuple[AuthorSummary, ...] = ()
+
+
 class Experiment(Record):
     idea: str
     score: float | None
@@ -223,6 +245,7 @@ class RunResult(Record):
     """Whether `reviewed` is not enough for this run."""
     pages: tuple[PageReport, ...] = ()
     tasks: tuple[TaskReport, ...] = ()
+    attempts: tuple[AttemptReport, ...] = ()
     denials: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     plan_file: str | None = None

@@ -6,7 +6,7 @@ from omc.agents.instructions import Instructions
 from omc.agents.roster import Role
 from omc.config.schema import Config
 from omc.core.record import Record
-from omc.engine.result import AuthorSummary, NumberedFinding, TaskReport
+from omc.engine.result import AttemptReport, AuthorSummary, NumberedFinding, TaskReport
 from omc.plans.plan import Plan
 from omc.project.place import Place
 from omc.toolchains.model import Check, Package
@@ -90,6 +90,7 @@ class FollowUp(Record):
     requirements: str = ""
     plan: Plan | None = None
     tasks: tuple[TaskReport, ...] = ()
+    attempts: tuple[AttemptReport, ...] = ()
     findings: tuple[NumberedFinding, ...] = ()
     summaries: tuple[AuthorSummary, ...] = ()
     made_by_checks: tuple[str, ...] = ()

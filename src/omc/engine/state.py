@@ -8,7 +8,16 @@ from omc.core.redact import MASK, PLACEHOLDER
 from omc.core.text import one_line, some
 from omc.engine.decisions import DecisionLog
 from omc.engine.finding_list import FindingList
-from omc.engine.result import AuthorSummary, EventKind, Evidence, Experiment, Status, TaskReport, TaskStatus
+from omc.engine.result import (
+    AttemptReport,
+    AuthorSummary,
+    EventKind,
+    Evidence,
+    Experiment,
+    Status,
+    TaskReport,
+    TaskStatus,
+)
 from omc.engine.spec import FollowUp, PastReview, Snapshot, Spec
 from omc.engine.steps import Flow, Halt, do
 from omc.plans.plan import Plan, Task
@@ -35,6 +44,7 @@ class RunState:
     answer_file: str | None = None
     experiments: list[Experiment] = field(default_factory=list)
     tasks: dict[str, TaskReport] = field(default_factory=dict)
+    attempts: dict[int, AttemptReport] = field(default_factory=dict)
     evidence: Evidence | None = None
     findings: FindingList = field(default_factory=FindingList)
     last_review: PastReview | None = None
@@ -80,6 +90,12 @@ class RunState:
         self.requirements = earlier.requirements
         self.plan = earlier.plan
         self.tasks = {task.id: task for task in earlier.tasks}
+        self.attempts = {attempt.number: attempt for attempt in earlier.attempts}
+
+    @property
+    def last_round(self) -> int:
+        """The round after which the run fails, unless a resume grants more."""
+        return (self.spec.follow_up.iteration if self.spec.follow_up else 0) + self.spec.config.max_iterations
 
     def next_step_name(self, kind: str) -> str:
         """A new name such as `author-2`, for a step that has to be done again even if its input is the same."""

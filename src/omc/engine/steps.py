@@ -54,6 +54,19 @@ class TakeSnapshot(Step[Snapshot]):
     """Files that checks make, which are not the author's work."""
 
 
+class RestoreFiles(Step[Snapshot]):
+    """Takes the author's files back to an earlier snapshot, and commits them."""
+
+    gives = Snapshot
+    present: Snapshot
+    earlier: Snapshot
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return self.earlier.commit
+
+
 class AskAgent(Step[Reply]):
     """One turn of an agent."""
 
@@ -63,7 +76,7 @@ class AskAgent(Step[Reply]):
     brief: str
     commit: str
     """What a read-only role looks at, or the last snapshot of the author's work."""
-    answer: Literal["review", "plan", "recipe"] | None = None
+    answer: Literal["review", "plan", "recipe", "wrong tests"] | None = None
     """The kind of structured answer that is asked for, if any."""
     conversation: str | None = None
     follow_up: str | None = None
@@ -96,6 +109,8 @@ class DoTask(AskAgent):
 
     gives = Work
     onto: str
+    is_whole_goal: bool = False
+    """Its commit may be delivered as it is, so it is named after the goal."""
     left_out: tuple[str, ...] = ()
 
 

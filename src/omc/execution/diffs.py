@@ -9,7 +9,7 @@ from omc.core.text import clip, one_line, plain
 from omc.execution.context import RunContext
 from omc.execution.diff_summaries import DiffSummariser
 from omc.execution.readers_view import ReadersView
-from omc.gate.journal_steps import Matches, SearchAddedLines, ShowDiff
+from omc.gate.journal_steps import CountChangedLines, LineCount, Matches, SearchAddedLines, ShowDiff
 from omc.git.added_lines import added_text
 from omc.git.repository import CommitTree, Git
 from omc.git.submodules import patches_inside
@@ -70,3 +70,11 @@ def _shortened(diff: str) -> str:
     files = BEFORE_EACH_FILE.split(diff)
     room = max(MIN_FILE_DIFF_LENGTH, min(MAX_FILE_DIFF_LENGTH, MAX_DIFF_LENGTH // len(files)))
     return clip("\n".join(clip(part, room) for part in files), MAX_DIFF_LENGTH)
+
+
+def count_changed_lines(context: RunContext, step: CountChangedLines) -> LineCount:
+    """A binary file counts as one line."""
+    rows = git_without_attributes(context).names("diff-tree", "-r", "-z", "--numstat", step.old, step.new)
+    files = (row.split("\t", 2) for row in rows)
+    counted = [(added, removed) for added, removed, path in files if path not in step.left_out]
+    return LineCount(lines=sum(1 if added == "-" else int(added) + int(removed) for added, removed in counted))

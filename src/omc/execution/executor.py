@@ -24,6 +24,7 @@ from omc.engine.steps import (
     MoveHead,
     ReadClock,
     ReadInbox,
+    RestoreFiles,
     SaveDocument,
     Step,
     TakeSnapshot,
@@ -32,21 +33,29 @@ from omc.engine.steps import (
 from omc.execution import inbox
 from omc.execution.checks import CheckRunner
 from omc.execution.context import RunContext
-from omc.execution.diffs import diff_for_reviewer, git_without_attributes, search_added_lines
+from omc.execution.diffs import count_changed_lines, diff_for_reviewer, git_without_attributes, search_added_lines
 from omc.execution.merging import merge_batch
 from omc.execution.readers_view import ReadersView
 from omc.execution.recipes import keep_proposal, read_proposal
 from omc.execution.services.visit import visit_services
 from omc.execution.tasks import TaskRunner, task_ref
 from omc.execution.turns import Turn, TurnRunner
-from omc.execution.work import commit_work
+from omc.execution.work import commit_work, restore_files
 from omc.gate.affected_tests import find_changed_tests, find_near_tests
 from omc.gate.analysis import ChangeAnalysis
 from omc.gate.analyzer import ChangeAnalyzer
-from omc.gate.journal_steps import AnalyzeChange, FindChangedTests, FindNearTests, RunCheck, SearchAddedLines, ShowDiff
+from omc.gate.journal_steps import (
+    AnalyzeChange,
+    CountChangedLines,
+    FindChangedTests,
+    FindNearTests,
+    RunCheck,
+    SearchAddedLines,
+    ShowDiff,
+)
 from omc.gate.key_scan import added_keys
-from omc.gate.proof.journal_steps import CommitMutant, PlanProof
-from omc.gate.proof.planner import ProofPlanner, commit_mutant
+from omc.gate.proof.journal_steps import CombineTests, CommitMutant, PlanProof
+from omc.gate.proof.planner import ProofPlanner, combine_tests, commit_mutant
 from omc.gate.recipe_search import KeepProposal, ReadProposal
 from omc.gate.services.journal_steps import VisitServices
 from omc.gate.source_scan import SourceScan
@@ -91,6 +100,8 @@ class Executor:
             case TakeSnapshot():
                 self._turns.early_checkout.wait()
                 return commit_work(context, step.left_out)
+            case RestoreFiles():
+                return restore_files(context, step)
             case AnalyzeChange():
                 return self._analyze(step)
             case RunCheck():
@@ -108,6 +119,10 @@ class Executor:
                 ).plan()
             case CommitMutant():
                 return TextResult(text=commit_mutant(context.repository, step))
+            case CombineTests():
+                return TextResult(text=combine_tests(context.repository, step))
+            case CountChangedLines():
+                return count_changed_lines(context, step)
             case ReadProposal():
                 return read_proposal(spec, self._base, step)
             case KeepProposal():

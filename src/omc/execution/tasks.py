@@ -14,6 +14,7 @@ from omc.execution.environments.restore import Keep
 from omc.execution.leftovers import save_before_reuse
 from omc.execution.services.data_files import files_of_services
 from omc.execution.turns import Turn, TurnRunner
+from omc.execution.work import commit_message
 from omc.git.snapshot import snapshot_tree
 
 BACKENDS = {"fleet": "omc.fleet.backend"}
@@ -70,6 +71,7 @@ class LocalTasks:
         git = context.repository
         left_out = [*checkout.state.kept, *step.left_out, *files_of_services(context.spec.id, checkout.path)]
         tree = snapshot_tree(checkout.git, step.onto, left_out)
-        commit = step.onto if tree == git.tree_of(step.onto) else git.commit(tree, [step.onto], f"{step.task}\n")
+        message = commit_message(context.spec.id, context.spec.goal) if step.is_whole_goal else f"{step.task}\n"
+        commit = step.onto if tree == git.tree_of(step.onto) else git.commit(tree, [step.onto], message)
         context.set_ref(task_ref(step.task), commit)
         return Work(**dict(reply), commit=commit, tree=tree)

@@ -34,8 +34,9 @@ from omc.gate.review import Review
 from omc.plans.plan import Plan
 from omc.toolchains.recipes.learned import Proposal
 from omc.toolchains.runners import runner_of, usual_installers, usual_runners
+from omc.workflows.attempts.referee import WrongTests
 
-SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan, "recipe": Proposal}
+SHAPES: dict[str, type[Record]] = {"review": Review, "plan": Plan, "recipe": Proposal, "wrong tests": WrongTests}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from omc.core.redact import redact
 from omc.core.text import one_line
 from omc.engine.spec import Snapshot
+from omc.engine.steps import RestoreFiles
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
 from omc.execution.services.data_files import files_of_services
@@ -62,8 +63,29 @@ def commit_work(context: RunContext, left_out: Iterable[str] = ()) -> Snapshot:
         asked_for = spec.goal
         if spec.follow_up and parent != spec.base.commit:
             asked_for = spec.follow_up.request or "Changes after the review"
-        subject = one_line(redact(asked_for).strip().partition("\n")[0].lstrip("# "), 72)
-        commit = repository.commit(tree, [parent], f"{subject}\n\nOmc-Run: {spec.id}\n")
+        commit = repository.commit(tree, [parent], commit_message(spec.id, asked_for))
     # The reflog keeps each earlier round within reach.
     repository("update-ref", "--create-reflog", context.ref("latest"), commit)
     return Snapshot(commit=commit, tree=tree)
+
+
+def commit_message(run_id: str, asked_for: str) -> str:
+    subject = one_line(redact(asked_for).strip().partition("\n")[0].lstrip("# "), 72)
+    return f"{subject}\n\nOmc-Run: {run_id}\n"
+
+
+def restore_files(context: RunContext, step: RestoreFiles) -> Snapshot:
+    """Takes the author's worktree back to an earlier snapshot, unless someone has edited it since the present one."""
+    if not context.author_checkout.is_ready:
+        context.set_ref("latest", step.earlier.commit)
+    elif working_tree(context, step.left_out) == step.present.tree:
+        replace_files(context.author_checkout, step.present.tree, step.earlier.tree)
+    return commit_work(context, step.left_out)
+
+
+def replace_files(checkout: Checkout, present: str, wanted: str) -> None:
+    """Turns the files of the tree `present` into those of `wanted`. HEAD, the index and all other files stay."""
+    with scratch_index(checkout.git) as scratch:
+        scratch("read-tree", present)
+        scratch("update-index", "-q", "--refresh")
+        scratch("read-tree", "--reset", "-u", wanted)

@@ -137,3 +137,20 @@ class FindNearTests(Step[NearTests]):
     @property
     def subject(self) -> str:
         return self.commit
+
+
+class LineCount(Record):
+    lines: int
+
+
+class CountChangedLines(Step[LineCount]):
+    """Counts the lines that are added or removed between two commits, outside the files that are `left_out`."""
+
+    gives = LineCount
+    old: str
+    new: str
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return f"{self.old}..{self.new}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from omc.core.text import count
 from omc.engine.spec import Snapshot
@@ -71,8 +72,7 @@ class Gate:
 
     def judge(self, snapshot: Snapshot, may_ask_for_test: bool = True) -> Flow[Verdict]:
         """Runs the whole gate on work that claims to meet the goal."""
-        rounds_before_reply = self._spec.follow_up.iteration if self._spec.follow_up else 0
-        has_a_round_left = self._state.iteration - rounds_before_reply < self._spec.config.max_iterations
+        has_a_round_left = self._state.iteration < self._state.last_round
         while True:
             verdict = yield from self.check(snapshot)
             if verdict.objections:
@@ -82,7 +82,7 @@ class Gate:
                 may_ask = may_ask_for_test and has_a_round_left and not (self._has_asked_for_test or self._spec.subject)
                 self._history.may_ask_for_test = may_ask
                 verdict = yield from self._run_steps(verdict, always=False)
-                if any(found.asks_for_test for found in verdict.findings):
+                if verdict.only_asks_for_test:
                     self._has_asked_for_test = True
                     return verdict  # and not kept, since the same files may come back for their review
                 self._verdicts[key] = verdict
@@ -91,15 +91,30 @@ class Gate:
             if not has_new_messages:
                 return self._verdicts[key]
 
+    def judge_without_review(self, snapshot: Snapshot, may_ask_for_test: bool) -> Flow[Verdict]:
+        """Runs all steps before the review, which cost no agent's turn. Its concerns are still to be justified."""
+        verdict = yield from self.check(snapshot)
+        self._history.may_ask_for_test = may_ask_for_test and not self._has_asked_for_test
+        verdict = yield from self._run_steps(verdict, always=False, stop_at="review")
+        self._has_asked_for_test |= verdict.only_asks_for_test
+        return verdict
+
+    def another(self) -> Flow["Gate"]:
+        """A gate for independent work on the same start. Its baseline is this one's steps again, so none is redone."""
+        gate, events_before = Gate(self._state), len(self._state.events)
+        yield from gate.checklist.begin()
+        del self._state.events[events_before:]
+        return gate
+
     def judge_landing(self, landing: Landing) -> Flow[Verdict]:
         """Runs the whole gate on merged tasks, with the head of the merge queue as the baseline."""
         submission = yield from self._submit_landing(landing)
         verdict = yield from self._run_steps(Verdict(submission), always=True)
         return (yield from self._run_steps(verdict, always=False))
 
-    def _run_steps(self, verdict: Verdict, always: bool) -> Flow[Verdict]:
+    def _run_steps(self, verdict: Verdict, always: bool, stop_at: str = "") -> Flow[Verdict]:
         """Adds the findings of the steps that are marked `always`, or else of all the others."""
-        for step in GATE_STEPS:
+        for step in takewhile(lambda step: step.name != stop_at, GATE_STEPS):
             if step.always != always:
                 continue
             if verdict.objections and not step.always:

@@ -76,6 +76,11 @@ class Verdict:
         return {kind: one_line_bullets(items) for kind, items in lines.items() if items}
 
     @property
+    def only_asks_for_test(self) -> bool:
+        """Whether the objection is the one request for a witness that an author gets."""
+        return any(found.asks_for_test for found in self.findings)
+
+    @property
     def has_open_dispute(self) -> bool:
         """Whether the reviewer has kept a finding that the author disputes."""
         return bool(self.review and any(finding.state == "disputed" for finding in self.review.findings))

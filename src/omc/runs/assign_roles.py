@@ -62,6 +62,8 @@ def assign_roles(request: RunRequest, job: Job, roster: Roster, config: Config, 
     if job.plan_is_unclear and "planner" not in parts:
         parts.append("planner")
     roles = _assign_parts(request, parts, roster, config) | members
+    if "attempts" in stages:  # the rounds after the choice go to a worker that was named for the attempts
+        roles["author"] = next(iter(members.values()))
     vendors = [] if config.reviewer else second_vendors(roles, config, folder)
     if vendors:
         config = config.model_copy(update={"reviewer": vendors[0]})

@@ -6,7 +6,7 @@ from omc.agents.workers.contract import Reply
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.journal import Spent
-from omc.engine.result import CheckReport, NumberedFinding, Proof, RunResult
+from omc.engine.result import AttemptReport, CheckReport, NumberedFinding, Proof, RunResult
 from omc.engine.spec import Spec
 from omc.engine.state import RunState
 from omc.engine.steps import Outcome
@@ -50,6 +50,7 @@ def updated_result(earlier: RunResult, state: RunState, spent: Spent, outcome: O
             "proof": evidence and evidence.proof and _masked_proof(evidence.proof),
             "pages": evidence.pages if evidence else (),
             "tasks": tuple(state.tasks.values()),
+            "attempts": tuple(map(_masked_attempt, state.attempts.values())),
             "denials": tuple(state.denials),
             "notes": tuple(map(_safe, [*state.notes, *_notes_on_unused_options(state)])),
             "answer": state.answer,
@@ -82,6 +83,10 @@ def _masked(check: CheckReport) -> CheckReport:
 
 def _masked_finding(finding: NumberedFinding) -> NumberedFinding:
     return finding.model_copy(update={"waiver": _safe(finding.waiver)}) if finding.waiver else finding
+
+
+def _masked_attempt(attempt: AttemptReport) -> AttemptReport:
+    return attempt.model_copy(update={"reason": _safe(attempt.reason)})
 
 
 def _masked_proof(proof: Proof) -> Proof:

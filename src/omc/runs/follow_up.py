@@ -12,12 +12,13 @@ from omc.engine.result import RunResult
 from omc.engine.spec import FollowUp, Snapshot, Spec
 from omc.engine.state import RunState
 from omc.execution.context import RunContext
-from omc.execution.work import working_tree
+from omc.execution.work import replace_files, working_tree
 from omc.plans.plan import Plan
 from omc.plans.plan_file import as_markdown
 from omc.runs import store
 from omc.runs.delivery import delivered_work
 from omc.runs.new_start import moved
+from omc.runs.remove_checkouts import save_commit
 from omc.runs.request import ResumeRequest
 from omc.runs.restart import Replayed
 from omc.workflows.planning import with_safe_checks
@@ -28,7 +29,7 @@ MAX_EARLIER_ANSWER_LENGTH = 30_000
 
 def is_needed(request: ResumeRequest, earlier: RunResult, replayed: Replayed) -> bool:
     """Whether the request begins a follow-up. Otherwise the run goes on from the step at which it stopped."""
-    if request.waive or request.new_start:
+    if request.waive or request.new_start or request.attempt is not None:
         return True
     if request.takes_edits:
         return not unfinished_tasks(earlier, replayed.state)
@@ -98,7 +99,10 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
         "packages": state.authors_packages,
         "tasks": tuple(task for task in earlier.tasks if task.status == "landed"),
         "summaries": tuple(state.summaries) or earlier.summaries,
+        "attempts": earlier.attempts,
     }
+    if request.attempt is not None:
+        progress |= _with_other_attempt(context, earlier, request)
     update = {"follow_up": follow_up.model_copy(update=progress), "restart": None}
     spec = with_one_author(spec).model_copy(update=update)
     return moved(spec, earlier, request.new_start) if request.new_start else spec
@@ -160,11 +164,35 @@ def bring_files_up_to_date(context: RunContext, earlier: RunResult, start: Snaps
             merged, conflicts = git.merge_from(delivered, present, start.commit)
             if conflicts:
                 raise UsageError(f"The edits in {checkout.path} clash with the later commits in {some(conflicts)}.")
-            checkout.git("read-tree", present)
-            checkout.git("read-tree", "--reset", "-u", merged)
+            replace_files(checkout, present, merged)
         checkout.git("update-ref", "--no-deref", "HEAD", start.commit)
         checkout.git("read-tree", "--reset", start.commit)
     context.set_ref("latest", start.commit)
+
+
+def _with_other_attempt(context: RunContext, earlier: RunResult, request: ResumeRequest) -> dict[str, object]:
+    """The fields of a follow-up that starts from another attempt. Nothing that was said of the chosen one holds."""
+    with_work = {each.number: each for each in earlier.attempts if each.commit}
+    if request.waive or request.attempt not in with_work:
+        known = (
+            f"Those with work are {some(map(str, with_work), 20)}" if with_work else "It was not run with --attempts"
+        )
+        advice = "Waive after its review" if request.waive else known
+        raise UsageError(f"The attempt {request.attempt} of the run {earlier.id} cannot be taken. {advice}.")
+    taken = with_work[request.attempt]
+    commit = str(taken.commit)
+    if not context.repository.commit_id(commit):
+        raise UsageError(f"The work of attempt {taken.number} is no longer in this repository.")
+    if earlier.commit and earlier.commit != earlier.base:
+        save_commit(context, delivered_work(context, earlier))  # which the branch is about to lose
+    return {
+        "start": Snapshot(commit=commit, tree=context.repository.tree_of(commit)),
+        "approved": None,
+        "conversation": None,
+        "findings": (),
+        "summaries": taken.summaries,
+        "attempts": tuple(each.model_copy(update={"is_chosen": each is taken}) for each in earlier.attempts),
+    }
 
 
 def _with_waivers(earlier: RunResult, numbers: Sequence[int], reason: str) -> FindingList:

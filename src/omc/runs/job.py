@@ -13,7 +13,7 @@ from omc.core import debug
 from omc.core.errors import UsageError
 from omc.core.files import USER_FILE_LIMIT, read_user_file
 from omc.core.redact import redact
-from omc.core.text import plain
+from omc.core.text import one_line, plain
 from omc.engine.spec import Research
 from omc.git.snapshot import exact_pattern
 from omc.plans.interview import acceptance_checks
@@ -26,6 +26,7 @@ from omc.toolchains.check_inputs import evaluator_files
 from omc.toolchains.commands import within_limit
 from omc.toolchains.model import Check
 from omc.workflows.stages import makes_a_plan
+from omc.workflows.team.members import LINEUP
 
 SPEC_FILE = re.compile(r"(?<![\w/])\.omc/specs/[\w.-]+\.md")
 STARTS_AS_A_QUESTION = re.compile(
@@ -37,6 +38,7 @@ READ_ONLY_TEAM_STAGES = ("split", "consult")
 DEFAULT_LINEUP = "3"
 DEFAULT_VERIFY_GOAL = "Verify the present change.\n\nNo goal was given, so judge it on its own terms."
 MAX_EXPERIMENTS = 1000
+MAX_ATTEMPTS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +71,8 @@ def work_job(request: RunRequest, place: Place, loaded: Loaded) -> tuple[Job, Lo
         warnings += plan_file.warnings
     loaded = replace(loaded, warnings=[*loaded.warnings, *warnings])
     lineup = _choose_lineup(request, workflow, stages, loaded.config)
+    if request.attempts is not None and (attempts := _lineup_of_attempts(request, workflow, stages)):
+        lineup, stages = attempts, ("attempts",)
     if request.in_place and (lineup or workflow == "autoresearch"):
         raise UsageError(f"{workflow} needs worktrees of its own, so it cannot work in place.")
     if workflow == "team" and _is_plainly_a_question(task) and not (plan_file or request.checks):
@@ -171,8 +175,31 @@ def _choose_lineup(request: RunRequest, workflow: str, stages: Sequence[str], co
     team_executes_the_plan = config.autopilot.execution == "team" and makes_a_plan(stages) and "execution" in stages
     if workflow != "team" and not team_executes_the_plan:
         return ""
-    groups = [name if name[0].isdigit() else f"1:{name}" for name in config.autopilot.team.agent_types]
-    return ",".join(groups) or DEFAULT_LINEUP
+    return _as_lineup(config.autopilot.team.agent_types) or DEFAULT_LINEUP
+
+
+def _lineup_of_attempts(request: RunRequest, workflow: str, stages: Sequence[str]) -> str:
+    """Reads `--attempts` as a line-up. Empty for `1`, which is an ordinary run."""
+    if tuple(stages) != ("ralph",) or request.plan or request.team:
+        raise UsageError(
+            f"The workflow {workflow} would not use --attempts: only a run of one author with no plan does."
+        )
+    given = str(request.attempts).strip()
+    lineup = _as_lineup(given.split(","))
+    sizes = [int(group.partition(":")[0][:9]) for group in lineup.split(",")] if LINEUP.fullmatch(lineup) else []
+    if not 0 < sum(sizes) <= MAX_ATTEMPTS:
+        raise UsageError(
+            f"--attempts takes a number from 1 to {MAX_ATTEMPTS}, or workers such as claude,codex or 2:claude,2:codex, "
+            f"but is {one_line(given, 60)!r}."
+        )
+    if request.in_place and lineup != "1":
+        raise UsageError("Each attempt needs a worktree of its own, so --attempts cannot work in place.")
+    return "" if lineup == "1" else lineup
+
+
+def _as_lineup(names: Sequence[str]) -> str:
+    """A name without a number, such as `codex`, stands for one member."""
+    return ",".join(name if name[:1].isdigit() else f"1:{name}" for name in map(str.strip, names))
 
 
 def _is_plainly_a_question(task: str) -> bool:

@@ -61,7 +61,7 @@ def _named_by(request: RunRequest) -> Iterator[str | None]:
     yield from (request.worker, request.reviewer, request.model)
     if request.host:
         yield WORKER_OF_HOST.get(request.host, request.host)
-    yield from _words_of(request.team or "")
+    yield from _words_of(f"{request.team or ''},{request.attempts or ''}")
 
 
 def _words_of(lineup: str) -> list[str]:

@@ -67,6 +67,8 @@ def _state_of(spec: Spec, result: RunResult) -> RunState:
     state = replay_or_restart(with_present_settings(spec, settings_for({}, spec.place)[1], {})).state
     if spec.research or not follow_up.writes_code(state):
         raise UsageError(f"The run {spec.id} ({spec.workflow}) has no worktree with an author's work to open.")
+    if "attempts" in spec.stages and not any(each.is_chosen for each in result.attempts) and not result.changed_files:
+        raise UsageError(f"No attempt has been chosen yet. Resume the run, or `omc reply {spec.id} --attempt N`.")
     if spec.members and (unfinished := follow_up.unfinished_tasks(result, state)):
         raise UsageError(
             f"The team has not landed the task {some(unfinished)}. `omc reply {spec.id}` tells it how to go on."

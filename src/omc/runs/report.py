@@ -4,13 +4,22 @@ import time
 
 from omc.core.markdown import block_quote, inline
 from omc.core.text import clip, code_span, count, fenced, some
-from omc.engine.result import AuthorSummary, CheckReport, NumberedFinding, RunResult, TaskReport, TestChange
+from omc.engine.result import (
+    AttemptReport,
+    AuthorSummary,
+    CheckReport,
+    NumberedFinding,
+    RunResult,
+    TaskReport,
+    TestChange,
+)
 from omc.models.token_use import TokenUse
 from omc.runs.report_pages import pages_section
 
 AUTHORS_WORDS = "What changed and what is left, in the author's words"
 MAX_SUMMARIES = 40
 MAX_TASK_SUMMARY_LENGTH = 1200
+RESULT_ON_OTHERS_TESTS = {"passed": "passes", "failed": "fails", "not loaded": "cannot load"}
 OUTCOME_OF_FINDING = {
     "open": "open",
     "disputed": "disputed",
@@ -37,6 +46,7 @@ def markdown(run: RunResult) -> str:
         _section("Changes to tests", list(map(_test_change, run.test_changes))),
         _section(f"Checks{earlier}", list(map(_check, run.checks))),
         pages_section(run.pages, f"Pages{earlier}"),
+        _section("Attempts", list(map(_attempt, run.attempts))),
         _section("Tasks", list(map(_task, run.tasks))),
         _section("Experiments", [inline(str(experiment)) for experiment in run.experiments]),
         _section("Denied tool calls", list(map(code_span, run.denials))),
@@ -137,6 +147,17 @@ def _check(check: CheckReport) -> str:
     where = f" in {code_span(check.cwd)}" if check.cwd else ""
     where += f" (from {inline(check.source)})" if check.source else ""
     return f"{'✓' if check.passed else '✗'} {code_span(check.command)}{where}: {inline(check.summary)}"
+
+
+def _attempt(attempt: AttemptReport) -> str:
+    who = inline(", ".join(filter(None, [attempt.worker, attempt.model])))
+    facts = [attempt.status, count(attempt.changed_lines, "line") + " besides tests" if attempt.commit else ""]
+    for result, words in RESULT_ON_OTHERS_TESTS.items():
+        if owners := [str(owner) for owner, given in attempt.on_tests_of.items() if given == result]:
+            facts.append(f"{words} the tests of {' and '.join(owners)}")
+    chosen = " **Chosen.**" if attempt.is_chosen else ""
+    reason = f" {inline(attempt.reason)}" if attempt.reason else ""
+    return f"Attempt {attempt.number} ({who}): {'; '.join(filter(None, facts))}.{chosen}{reason}"
 
 
 def _task(task: TaskReport) -> str:

@@ -56,6 +56,8 @@ class RunRequest:
     evaluator: str | None = None
     minimize: bool | None = None
 
+    attempts: int | str | None = None
+    """How many independent attempts to make, or their workers, such as `claude,codex`."""
     team: str | None = None
     """The line-up, such as `2:codex,1:gemini`."""
     worker: str | None = None
@@ -136,6 +138,8 @@ class ResumeRequest:
     """Data that goes with a follow-up, such as a log. Only the author gets it, and not as the user's words."""
     waive: Sequence[int] = ()
     """The numbers of the findings to overrule."""
+    attempt: int | None = None
+    """The number of the attempt to take in place of the chosen one."""
     takes_edits: bool = False
     """The user has worked in the run's files, so they are judged as they are."""
     new_start: NewStart | None = None
@@ -157,7 +161,7 @@ class ResumeRequest:
 
     @property
     def is_reply(self) -> bool:
-        return bool(self.answer.strip() or self.waive or self.takes_edits or self.new_start)
+        return bool(self.answer.strip() or self.waive or self.attempt is not None or self.takes_edits or self.new_start)
 
     @property
     def overrides(self) -> SettingOverrides:

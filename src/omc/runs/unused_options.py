@@ -62,7 +62,7 @@ def _unused(request: RunRequest, stages: Sequence[str]) -> dict[str, str]:
     writes_code = has_author or "team" in stages
     has_gate = writes_code or "verify" in stages
     has_plan = request.plan or request.workflow == "execute" or makes_a_plan(stages)
-    has_members = "team" in stages or "consult" in stages or ("execution" in stages and has_plan)
+    has_members = {"team", "consult", "attempts"}.intersection(stages) or ("execution" in stages and has_plan)
     unused: dict[str, str] = {}
     if "autoresearch" not in stages:
         unused |= dict.fromkeys(("evaluator", "minimize"), "only autoresearch has a number to improve")

@@ -16,7 +16,7 @@ from omc.execution.context import logs_dir
 MAX_STEPS = 400
 LONGEST_GAP_SECONDS = 30
 STAGE_EVENT = re.compile(r"^(\d\d:\d\d:\d\d) stage +(\S+)$", re.M)
-STAGES_OF = {"team": ("execute", "verify"), "split": ("consult",)}
+STAGES_OF = {"team": ("execute", "verify"), "split": ("consult",), "attempts": ("attempts", "choice", "review")}
 STEPS = """
     SELECT row_number() OVER (ORDER BY number) AS place, key, task, began, ended, finished, cost_usd,
         json_extract(result, '$.exit_code') OR json_extract(result, '$.failure') NOTNULL AS failed

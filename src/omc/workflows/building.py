@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from omc.agents.routing import hands_over_when_refused
 from omc.core.text import one_line, some
 from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
@@ -17,6 +18,7 @@ from omc.turns import brief_parts
 from omc.turns.asking import ask
 from omc.turns.disputes import let_user_decide
 from omc.workflows import briefs
+from omc.workflows.best_round import BestRound
 from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
 
@@ -119,10 +121,12 @@ class Builder:
         state = self._state
         if not self._round:
             yield from self.ask_author(task)
-        stalls = StallDetector(state)
+        stalls, best = StallDetector(state), BestRound(state)
         previous_signature = ""
-        users_answer = ""
+        users_answer = went_back = ""
+        heard = len(state.steering)
         while True:
+            is_refused = False
             if self._why_unfinished and not task:
                 signature = self._why_unfinished
                 feedback = brief_parts.unfinished(self._why_unfinished)
@@ -131,20 +135,43 @@ class Builder:
                 verdict = yield from judge(state.snapshot)
                 if not verdict.objects:
                     return verdict
+                if heard != len(state.steering):
+                    heard = len(state.steering)
+                    best.forget()
+                if not went_back and (went_back := (yield from best.go_back_if_worse(verdict, self._is_last_round))):
+                    continue
                 signature = verdict.signature
                 state.last_problem = verdict.reason
+                is_refused = not verdict.only_asks_for_test
                 if verdict.has_open_dispute:
                     users_answer = (yield from let_user_decide(state)) or "The findings stand."
                     stalls, previous_signature = StallDetector(state), ""
                 user_says = f"The user says: {users_answer}" if users_answer else ""
-                feedback = feedback_on(verdict, f"{self._why_stopped} {user_says}".strip())
+                feedback = feedback_on(verdict, " ".join(filter(None, [self._why_stopped, went_back, user_says])))
+            went_back = ""
             if stalls.record(signature):
                 users_answer = yield from stalls.halt()
+                best.forget()
                 yield from self._gate.take_snapshot()
                 continue
-            if signature == previous_signature:
-                self._tiers_up += 1
-                state.decisions.add("workflow", "the author goes up a model tier, since it failed the same way twice")
+            self._change_author(is_refused, is_repeat=signature == previous_signature)
             previous_signature = signature
             users_answer = ""
             yield from self.next_round(feedback, task=task)
+
+    @property
+    def _is_last_round(self) -> bool:
+        return self._round >= self._state.last_round
+
+    def _change_author(self, is_refused: bool, is_repeat: bool) -> None:
+        """Hands the work to a dearer model, if there is one, in a conversation that holds none of the failures."""
+        state = self._state
+        if is_repeat:
+            reason = "it failed the same way twice"
+        elif is_refused and hands_over_when_refused(state.spec.roles["author"], state.spec.config, self._tiers_up):
+            reason = "the gate refused a cheaper model's work"
+        else:
+            return
+        self._tiers_up += 1
+        self._conversation = None
+        state.decisions.add("workflow", f"the author starts afresh and goes up a model tier, since {reason}")

@@ -1,5 +1,6 @@
 """The workflows that come with omc."""
 
+from omc.workflows.attempts.workflow import work_in_attempts
 from omc.workflows.consulting import consult, split_and_consult
 from omc.workflows.contract import Workflow
 from omc.workflows.researching import research
@@ -14,10 +15,11 @@ EXECUTE = from_stages("execution", "review")
 TEAM = Workflow(work_as_team, ("planner", "architect", "critic", "code-reviewer"), ("team",))
 AUTORESEARCH = Workflow(research, ("author", "code-reviewer"), ("autoresearch",))
 
-# These are started by commands of their own, and cannot be named with --workflow.
+# These are started by commands or options of their own, and cannot be named with --workflow.
+ATTEMPTS = Workflow(work_in_attempts, ("author", "code-reviewer"), ("attempts",))
 VERIFY = Workflow(verify, ("code-reviewer",), ("verify",))
 CONSULT = Workflow(lambda state, _gate: consult(state), (), ("consult",))
 SPLIT_AND_CONSULT = Workflow(lambda state, _gate: split_and_consult(state), ("planner",), ("split", "consult"))
 
-WITH_OWN_STAGES = {each.stages: each for each in (TEAM, AUTORESEARCH, VERIFY, CONSULT, SPLIT_AND_CONSULT)}
+WITH_OWN_STAGES = {each.stages: each for each in (TEAM, AUTORESEARCH, ATTEMPTS, VERIFY, CONSULT, SPLIT_AND_CONSULT)}
 """Those whose stages cannot be combined with others."""

@@ -13,7 +13,7 @@ from omc.runs.prepare import settings_for
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--routing", metavar="PRESET", help="As they would be under premium, balanced or budget.")
+@click.option("--routing", metavar="PRESET", help="As they would be under premium, balanced, budget or cheap-first.")
 @click.option("--categories", "by_category", is_flag=True, help="List the task categories instead.")
 @json_option
 def agents(name: str | None, routing: str | None, by_category: bool, as_json: bool) -> None:

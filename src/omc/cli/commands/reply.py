@@ -29,6 +29,7 @@ START_OF_ID = re.compile(r"[0-9a-f]{1,8}")
 @click.option(
     "--waive", metavar="N", type=int, multiple=True, help="Overrule the review's finding N, for the reason in TEXT."
 )
+@click.option("--attempt", metavar="N", type=int, help="Take attempt N in place of the chosen one. Needs no TEXT.")
 @resume_options
 @detach_option
 @json_option
@@ -38,9 +39,9 @@ def reply(words: tuple[str, ...], file: Path | None, detach: bool, as_json: bool
     The work goes on in the same branch and conversation, and passes the gate again. TEXT may also come from --file or
     stdin. A waiver needs no further turn of the author.
     """
-    name, words = _run_and_text(words, has_file=bool(file))
-    text = read_task(words, file, may_be_empty=False)
-    if not (text.strip() or options["waive"]):
+    name, words = _run_and_text(words, has_no_text=bool(file or (options["attempt"] and len(words) == 1)))
+    text = read_task(words, file, may_be_empty=options["attempt"] is not None)
+    if not (text.strip() or options["waive"] or options["attempt"] is not None):
         raise UsageError('The reply is empty. Say what to do, as in: omc reply "also handle empty input"')
     request = ResumeRequest(run_id=store.find(locate(), name), answer=text, **options)
     if not detach:
@@ -85,12 +86,12 @@ def _resume_and_report(request: ResumeRequest, as_json: bool) -> None:
     report_and_exit(result, as_json)
 
 
-def _run_and_text(words: tuple[str, ...], has_file: bool) -> tuple[str | None, tuple[str, ...]]:
+def _run_and_text(words: tuple[str, ...], has_no_text: bool) -> tuple[str | None, tuple[str, ...]]:
     """Splits `[RUN] TEXT`. A word such as "add" or "2" could start an id, so unquoted text needs a longer one."""
     if not (words and START_OF_ID.fullmatch(words[0])):
         return None, words
     first, rest = words[0], words[1:]
     is_known = any(run_id.startswith(first) for run_id in store.ids(None))
-    stands_apart = has_file or (len(rest) == 1 and (" " in rest[0] or rest[0] == "-"))
+    stands_apart = has_no_text or (len(rest) == 1 and (" " in rest[0] or rest[0] == "-"))
     looks_like_an_id = len(first) >= 4 and (is_known or not (first.isalpha() or first.isdecimal()))
     return (first, rest) if stands_apart or looks_like_an_id or len(first) == 8 else (None, words)

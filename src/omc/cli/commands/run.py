@@ -59,7 +59,7 @@ gate_options = together(
     click.option("--require-proof", is_flag=True, default=None, help="Exit with 4 if the run is only reviewed."),
     click.option("--worker", metavar="NAME", help="The agent that does the work (default claude)."),
     click.option("--reviewer", metavar="NAME", help="The agent that reviews it."),
-    click.option("--routing", metavar="PRESET", help="premium, balanced or budget."),
+    click.option("--routing", metavar="PRESET", help="premium, balanced, budget or cheap-first."),
 )
 file_option = click.option(
     "-f", "--file", type=click.Path(path_type=Path, allow_dash=True), help="Read it from a file."
@@ -96,6 +96,7 @@ resume_options = together(
 @click.option("--model", metavar="NAME", help="The author's model.")
 @permissions_option
 @limit_options
+@click.option("--attempts", metavar="N", help="Make N independent attempts, or one by each of claude,codex.")
 @click.option("--fresh", is_flag=True, help="Start each round in a new conversation.")
 @click.option("--in-place", is_flag=True, help="Work in your own checkout instead of a worktree.")
 @click.option("--evaluator", metavar="CMD", help="For autoresearch: prints the number to improve.")

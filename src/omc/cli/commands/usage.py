@@ -10,6 +10,7 @@ from omc.cli.printing import json_option, print_json, print_table, say
 from omc.core.text import count, some
 from omc.knowledge import dates
 from omc.knowledge.history.usage import COUNTS, GROUPS, cost_text, report, routing_text, short, spent_text, tokens_of
+from omc.runs.model_record import by_model
 
 BAR_WIDTH = 24
 MAX_ROWS = 31
@@ -31,8 +32,10 @@ def usage(
 
         project = locate(project).project if project.exists() else project.resolve()
     found = report(project, since, dates.parse_since(until), top_model)
+    authors = by_model(project, since, dates.parse_since(until))
     if as_json:
-        return print_json(found)
+        return print_json(found | {"authors": authors})
+    _print_authors(authors)
     if not found["totals"]["requests"]:
         filters = [flag for flag, given in {"--since": since, "--until": until, "--project": project}.items() if given]
         advice = f" Try it without {' or '.join(filters)}." if filters else ""
@@ -45,6 +48,16 @@ def usage(
     if found["routing"]:
         say(routing_text(found["routing"]))
     return None
+
+
+def _print_authors(authors: list[dict[str, Any]]) -> None:
+    rows = []
+    for each in authors:
+        cost = "" if each["cost_per_verified"] is None else f"${each['cost_per_verified']:.2f}"
+        rows.append((each["model"], str(each["runs"]), f"{each['verified']} ({each['rate']:.0%})", cost))
+    if rows:
+        print_table(("AUTHOR", "RUNS", "VERIFIED", "COST FOR EACH VERIFIED RUN"), rows)
+        say("")
 
 
 def _print_chart(group: str, totals: list[dict[str, Any]], show_all: bool) -> None:

@@ -63,3 +63,16 @@ class CommitMutant(Step[TextResult]):
     @property
     def subject(self) -> str:
         return f"{self.onto} {self.mutant.blob}"
+
+
+class CombineTests(Step[TextResult]):
+    """Gives a commit of `code` with these test files of the commit `tests`."""
+
+    gives = TextResult
+    code: str
+    tests: str
+    files: tuple[TestFile, ...]
+
+    @property
+    def subject(self) -> str:
+        return f"{self.code} {self.tests}"

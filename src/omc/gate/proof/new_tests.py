@@ -37,7 +37,7 @@ class NewTestSearch:
 
     def run(self) -> Flow[Proof | NoWitness | None]:
         """None if the check runs no such test."""
-        new = self._new_and_changed()
+        new = self.new_and_changed()
         found = (yield from self._try(new)) if new else None
         is_settled = isinstance(found, Proof) or (found and (found.score or self._plan.only_tests))
         if not is_settled and (others := self._perhaps_changed(new)):
@@ -45,7 +45,7 @@ class NewTestSearch:
             return wider if isinstance(wider, Proof) or wider.score else found
         return found
 
-    def _new_and_changed(self) -> Tests | None:
+    def new_and_changed(self) -> Tests | None:
         """The tests with a new id, and those of changed files that were edited or failed at the start."""
         if not self._is_named:
             return Tests(files=self._test_files()) if self._submission.analysis.test_files else None

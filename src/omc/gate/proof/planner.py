@@ -1,4 +1,4 @@
-"""Carries out `PlanProof` and `CommitMutant`. They write only git objects, and no file of any checkout."""
+"""Carries out the proof's journal steps. They write only git objects, and no file of any checkout."""
 
 import os
 import posixpath
@@ -15,7 +15,7 @@ from omc.core.text import one_line
 from omc.gate.analysis import TestFile
 from omc.gate.proof import test_text
 from omc.gate.proof.file_kinds import is_about_the_project, is_data
-from omc.gate.proof.journal_steps import CommitMutant, PlannedMutant, PlanProof, ProofPlan
+from omc.gate.proof.journal_steps import CombineTests, CommitMutant, PlannedMutant, PlanProof, ProofPlan
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree
 from omc.toolchains.folder import VENDORED_OR_TEST_DATA
@@ -38,6 +38,11 @@ def commit_mutant(git: Git, step: CommitMutant) -> str:
     entry = CommitTree(git, step.onto).entry(step.mutant.path)
     mutated = Entry(entry.mode if entry else "100644", step.mutant.blob)
     return _commit_with(git, step.onto, {step.mutant.path: mutated})
+
+
+def combine_tests(git: Git, step: CombineTests) -> str:
+    edits = _tests_put_into(git, CommitTree(git, step.code), CommitTree(git, step.tests), step.files)
+    return _commit_with(git, step.code, edits)
 
 
 @dataclass(frozen=True)
@@ -104,15 +109,7 @@ class ProofPlanner:
         step = self.step
         if not step.test_files:
             return (self.base.commit,)
-        edits = _as_in(self.tree, [file.path for file in step.test_files])
-        for path in (file.path for file in step.test_files if _is_only_in_part(file)):
-            kind = mixed_file(path)
-            if kind and step.changes[path] == "M":
-                with suppress(ValueError, AttributeError, TypeError):  # the start's manifest cannot be read
-                    text = kind.put_back(self.tree.read(path), self.base.read(path))
-                    edits[path] = Entry("100644", self.git("hash-object", "-w", "--stdin", stdin=text.encode()))
-            elif may_hold_product_and_tests(path):
-                edits[path] = self.base.entry(path)
+        edits = _tests_put_into(self.git, self.base, self.tree, step.test_files)
         with_dependencies = edits | _as_in(self.tree, step.changes.keys() & set(step.setup_inputs))
         versions = [with_dependencies] if with_dependencies == edits else [with_dependencies, edits]
         return tuple(_commit_with(self.git, self.base.commit, version) for version in versions)
@@ -162,6 +159,22 @@ class ProofPlanner:
             )
             for mutant, blob in zip(mutants, blobs, strict=True)
         )
+
+
+def _tests_put_into(
+    git: Git, code: CommitTree, tests: CommitTree, files: Sequence[TestFile]
+) -> dict[str, Entry | None]:
+    """The edits that give `code` these test files of another commit. Of a mixed file, it gets only the tests."""
+    edits = _as_in(tests, [file.path for file in files])
+    for path in (file.path for file in files if _is_only_in_part(file)):
+        kind = mixed_file(path)
+        if kind and edits[path] and code.entry(path):
+            with suppress(ValueError, AttributeError, TypeError):  # the manifest cannot be read
+                text = kind.put_back(tests.read(path), code.read(path))
+                edits[path] = Entry("100644", git("hash-object", "-w", "--stdin", stdin=text.encode()))
+        elif may_hold_product_and_tests(path):
+            edits[path] = code.entry(path)
+    return edits
 
 
 def _is_only_in_part(file: TestFile) -> bool:

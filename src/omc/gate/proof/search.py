@@ -17,7 +17,7 @@ from omc.toolchains.mixed_files import may_hold_product_and_tests
 
 
 def find_witness(submission: Submission) -> Flow[Proof | NoWitness]:
-    test_checks = _test_checks(submission)
+    test_checks = passed_test_checks(submission)
     other_checks = [each for each in submission.assessments if each.check.kind != "test"]
     searches = [
         *(fixed.find(submission, now) for now in test_checks),
@@ -31,7 +31,7 @@ def find_witness(submission: Submission) -> Flow[Proof | NoWitness]:
             return found
         misses += [found] if found else []
     reasons = [miss.reason for miss in misses]
-    if test_checks and (unrun := _new_files_that_no_check_ran(submission, (yield from _plan(submission)))):
+    if test_checks and (unrun := _new_files_that_no_check_ran(submission, (yield from proof_plan(submission)))):
         reasons.append(wording.not_run(unrun))
     if not reasons:
         changed = [file.path for file in submission.analysis.test_files if file.part == "test" and not file.gone]
@@ -40,15 +40,15 @@ def find_witness(submission: Submission) -> Flow[Proof | NoWitness]:
 
 
 def _among_new_tests(submission: Submission, now: Assessment) -> Flow[Proof | NoWitness | None]:
-    plan = yield from _plan(submission)  # a step that is asked for twice is done once
+    plan = yield from proof_plan(submission)  # a step that is asked for twice is done once
     return (yield from NewTestSearch(submission, now, plan).run())
 
 
 def find_coverage(submission: Submission) -> Flow[Proof | None]:
     """The witness `covered`: tests that were there before notice a fault in the changed lines."""
-    if not (test_checks := _test_checks(submission)):
+    if not (test_checks := passed_test_checks(submission)):
         return None
-    plan = yield from _plan(submission)
+    plan = yield from proof_plan(submission)
     mutants = [mutant for mutant in plan.mutants if not (mutant.is_old_code or plan.only_tests)]
     for now in test_checks if mutants else ():
         trials = Trials(submission, now, may_skip_builds=True)
@@ -61,13 +61,13 @@ def find_coverage(submission: Submission) -> Flow[Proof | None]:
     return None
 
 
-def _test_checks(submission: Submission) -> list[Assessment]:
+def passed_test_checks(submission: Submission) -> list[Assessment]:
     """The checks that ran tests. Those that name them come first, since they can be narrowed."""
     found = [each for each in submission.assessments if each.check.kind == "test" and each.passed and each.proves]
     return sorted(found, key=lambda each: not (each.result.counts and each.result.counts.names_all))
 
 
-def _plan(submission: Submission) -> Flow[ProofPlan]:
+def proof_plan(submission: Submission) -> Flow[ProofPlan]:
     analysis = submission.analysis
     counts = [each.result.counts for each in submission.assessments if each.result.counts]
     step = PlanProof(
@@ -97,7 +97,7 @@ def _existing_tests(submission: Submission, now: Assessment) -> Tests | None:
 def _new_files_that_no_check_ran(submission: Submission, plan: ProofPlan) -> Sequence[str]:
     """The added test files from which no runner reported a test. Empty unless all runners name their tests."""
     reported = set()
-    for each in _test_checks(submission):
+    for each in passed_test_checks(submission):
         counts = each.result.counts
         if not (counts and counts.names_all):
             return []

@@ -97,3 +97,10 @@ def waive(request: PageRequest) -> ActionResult:
     number = request.number("finding")
     detached.resume(ResumeRequest(run_id=request["id"], answer=request["reason"], waive=[number]))
     return ActionResult(f"Finding {number} is waived. The gate goes on without it.")
+
+
+@action("/runs/{id}/attempt")
+def take_attempt(request: PageRequest) -> ActionResult:
+    number = request.number("number")
+    detached.resume(ResumeRequest(run_id=request["id"], attempt=number))
+    return ActionResult(f"Attempt {number} goes through the gate.")

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 
+from omc.agents.routing import CHEAP_FIRST, hands_over_when_refused
 from omc.core.text import one_line, some
 from omc.engine.flow_group import FlowGroup
 from omc.engine.result import TaskReport, TaskStatus
@@ -15,7 +16,7 @@ from omc.turns.disputes import disputes_in
 from omc.workflows import briefs
 from omc.workflows.stalls import STALLED_AFTER
 from omc.workflows.team.board import TaskBoard, TaskState
-from omc.workflows.team.merge_queue import BatchResult, MergeQueue
+from omc.workflows.team.merge_queue import CONFLICT, BatchResult, MergeQueue
 
 RECENT_SUMMARIES = 3
 """A task's brief holds the summaries of the tasks that it needs, and of this many that landed last."""
@@ -126,6 +127,12 @@ class TeamScheduler:
             entry.onto = state.snapshot.commit
         # A conversation remembers the paths of the worktree that it began in.
         conversation = entry.conversation if member == entry.member and not state.spec.fresh else None
+        tiers_up = len(entry.rejections) - len(set(entry.rejections))  # one for each repeated reason
+        refusals = sum(not reason.startswith(CONFLICT) for reason in entry.rejections)
+        if refusals and state.spec.config.routing == CHEAP_FIRST:
+            tiers_up = refusals
+            if hands_over_when_refused(state.spec.roles[member], state.spec.config, refusals - 1):
+                conversation = None
         entry.member = member
         self._report(entry, "running")
         earlier = dict.fromkeys([*(entries[need] for need in entry.task.needs), *self._recent])
@@ -144,7 +151,7 @@ class TeamScheduler:
             checks=(*checks, *own_checks(entry.task)),
             left_out=state.left_out(),
             iteration=self._iteration,
-            tiers_up=len(entry.rejections) - len(set(entry.rejections)),  # one for each repeated reason
+            tiers_up=tiers_up,
         )
         work = yield from ask(state, step, halts_for=WAITING_FAILURES)
         assert isinstance(work, Work)

@@ -1,0 +1,1 @@
+"""`--attempts`: several independent attempts at one goal, of which running code picks one."""
