@@ -248,3 +248,31 @@ def test_a_watch_mends_what_a_hook_refuses_but_lets_no_agent_set_hooks_up(world,
     forge.comment("maintainer", "Add a linter")
     ended = world.wait(watching)
     assert ended.code == 1 and "changed lefthook.yml" in ended.err and forge.head() == head
+
+
+@slow
+def test_a_kill_just_after_the_push_leaves_one_commit_and_one_pull_request(world, forge):
+    world.commit()
+    hook, pid_file = forge.add() / "hooks/post-receive", world.folder / "omc.pid"
+    hook.write_text(f"#!/bin/sh\nrm hooks/post-receive; kill -9 $(cat '{pid_file}')\n")
+    hook.chmod(0o755)
+    run = start(world, calc("Sums"))
+    publishing = world.start("pr")
+    pid_file.write_text(str(publishing.pid))
+    assert world.wait(publishing).code == -signal.SIGKILL and not forge.pulls
+    first = forge.git("rev-parse", run["branch"], repository="team/calc").stdout.strip()
+    assert world.omc("pr").code == 0
+    assert (forge.head(), forge.pull.title, len(world.agent.briefs("commit-writer"))) == (first, "Fix add", 1)
+
+
+@slow
+def test_a_pull_request_that_was_opened_by_hand_only_gets_commits(world, forge):
+    world.commit()
+    forge.add()
+    run = start(world, calc("Sums"))
+    world.git("push", "-q", "origin", run["branch"])
+    forge.open_pull("team/calc", "team/calc", run["branch"], "main", "My title", "My words")
+    world.omc("reply", "Say what it does")
+    assert world.omc("pr", "--json")["pull_request"].endswith("/pull/1")
+    assert forge.git("log", "-1", "--format=%s %P", forge.head()).stdout == f"Say what it does {run['commit']}\n"
+    assert (forge.pull.title, forge.pull.body) == ("My title", "My words")

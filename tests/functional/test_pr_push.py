@@ -149,7 +149,7 @@ def test_the_users_hooks_and_signing_are_used(world, remote):
     hook(
         world, "pre-commit", "git diff --cached --name-only > ../../seen && test -f node_modules/tool/version", ".hooks"
     )
-    hook(world, "commit-msg", 'grep -q "^CALC-1 " "$1" || { echo "Begin with the ticket CALC-1"; exit 1; }', ".hooks")
+    hook(world, "commit-msg", 'grep -q "^CALC-1 " $1 || { echo "Begin with the ticket CALC-1"; exit 1; }', ".hooks")
     hook(world, "pre-push", f"cat > '{world.folder}/pushing'", ".hooks")
     settings = {"core.hooksPath": ".hooks", "commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": str(key)}
     for name, value in settings.items():
@@ -158,6 +158,7 @@ def test_the_users_hooks_and_signing_are_used(world, remote):
     commit = pushed(world, "--signoff")["commit"]
     stored = remote("cat-file", "commit", run["branch"])
     assert "BEGIN SSH SIGNATURE" in stored and "CALC-1 Add the numbers\n\nSigned-off-by: The User" in stored
+    assert "-commit" not in world.git("worktree", "list")
     assert "Begin with the ticket" in world.agent.briefs("commit-writer")[1]
     assert (world.state / "seen").read_text() == "calc.py\n" and commit in (world.folder / "pushing").read_text()
 

@@ -44,6 +44,8 @@ class Committed:
 
 
 class Committer:
+    """Runs `git commit` and `git push` in the checkout that `committer` has made."""
+
     def __init__(self, context: RunContext, checkout: Checkout, skips_hooks: bool) -> None:
         self._git, self._checkout = context.repository, checkout
         self._hooks = ("-c", f"core.hooksPath={hooks_folder(self._git)}", "-c", "core.fsmonitor=false")
@@ -111,6 +113,7 @@ def committer(context: RunContext, files: str, skips_hooks: bool) -> Iterator[Co
         checkout.ensure(files)
         if has_hooks(context.repository):
             _lend_tools(context.repository, checkout)
+            _link_git_folder(checkout)
         yield Committer(context, checkout, skips_hooks)
     finally:
         checkout.remove()
@@ -157,6 +160,13 @@ def _lend_tools(users_checkout: Git, checkout: Checkout) -> None:
                 folder.mkdir()
                 for entry in (users_checkout.root / name).iterdir():
                     (folder / entry.name).symlink_to(entry)
+
+
+def _link_git_folder(checkout: Checkout) -> None:
+    """Hooks then get `.git/COMMIT_EDITMSG`, as in a main checkout. Many leave it unquoted, and fail on a full path."""
+    link = checkout.path / ".git"
+    link.unlink()
+    link.symlink_to(checkout.state.git_dir)
 
 
 def _failed_hook(trace: Path) -> str:

@@ -33,6 +33,8 @@ class DependsOnLocalWork(OmcError):
 
 
 class Merger:
+    """Gives the files, the base and the parents with which a run can go on the remote's branch."""
+
     def __init__(self, git: Git, spec: Spec, run: RunResult, tips: Tips) -> None:
         assert run.commit
         self._git, self._spec, self._run, self._tips = git, spec, run, tips

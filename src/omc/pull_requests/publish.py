@@ -5,11 +5,8 @@ from dataclasses import replace
 from omc.core.errors import OmcError
 from omc.core.text import one_line, some
 from omc.engine.result import RunResult
-from omc.pull_requests import description
-from omc.pull_requests.committing import (
-    Committed,
-    require_identity,
-)
+from omc.pull_requests import description, outgoing
+from omc.pull_requests.committing import Committed, require_identity
 from omc.pull_requests.forges.contract import Forge, Proposal, PullRequest
 from omc.pull_requests.merging import DependsOnLocalWork, Merger, Tips
 from omc.pull_requests.pushing import Pusher, parents_of
@@ -77,6 +74,8 @@ class Publisher:
         run = session.run
         if not (run.is_approved or self._is_forced):
             raise NotApproved(run)
+        if not session.state.includes_local:
+            outgoing.refuse_private_files(session.context, run)
         tips = self.fetch()
         start = self.merged_start(tips)
         if self._differs_from_run(start):

@@ -37,8 +37,6 @@ class Pusher:
     def commit_and_push(self) -> Committed | None:
         """Pushes only if the hooks have left the files as they were. Returns None if the remote's branch has moved."""
         session, state, run = self._session, self._session.state, self._run
-        if not state.includes_local:
-            outgoing.refuse_private_files(self._context, run)
         outgoing.refuse_unfit_content(self._context, run, self._start.parents, self._tips)
         if not (self._is_attended or state.skips_hooks):
             self._refuse_new_hook_settings()

@@ -39,6 +39,8 @@ class Round(Record):
 
 
 class State(Record):
+    """Where a run is published, with which options, and what its watch has handled."""
+
     target: Target
     number: int | None = None
     includes_local: bool = False

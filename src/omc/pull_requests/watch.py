@@ -34,6 +34,8 @@ class LimitReached(OmcError):
 
 
 class Watcher:
+    """Polls one pull request. What it must not do twice is in the session's state, and the rest only in memory."""
+
     def __init__(self, session: Session, publisher: Publisher, forge: Forge, number: int) -> None:
         self._session, self._publisher, self._forge, self._number = session, publisher, forge, number
         self._first_seen: dict[str, float] = {}
