@@ -30,6 +30,7 @@ _PLAIN_OPTIONS = re.compile(
     r"--(frozen(-lockfile)?|immutable|locked|inexact|dev|prefer-(offline|dist)|silent|quiet|verbose|non-interactive)"
     r"|--no-(audit|fund|progress|interaction|ansi|package-lock|suggest)|--(network-timeout|jobs|retry)\S*|-[vqn]+|\d+"
 )
+_NODE_LOCKS = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock")
 _REQUIREMENTS = re.compile(r"(requirements|constraints).*\.(txt|in)$")
 _TRANSLATIONS = (".po", ".pot")
 
@@ -42,6 +43,8 @@ def installs_of(command: Command, even_if_guessed: bool = False) -> Iterator[Ins
     installs_everything = bool(_INSTALLS_EVERYTHING.match(command.statement))
     is_plain = all(map(_PLAIN_OPTIONS.fullmatch, arguments[1:])) and not command.variables.keys() - {"NODE_ENV"}
     is_guessed = installs_everything and is_plain and any(setup.label.split()[0] == program for setup in guessed)
+    # A job that tries another runtime can use the node_modules of the project's own package manager.
+    is_guessed |= arguments[:1] == ["install"] and _is_another_runtime(program, folder)
     if is_guessed and not even_if_guessed:
         return
     yield from venv_if_needed(command)
@@ -72,6 +75,10 @@ def venv_if_needed(command: Command) -> Iterator[Install]:
     cwd = next((setup.cwd for setup in guessed if setup.label.startswith("uv ")), package.path)
     inputs = tuple(sorted({path for setup in guessed for path in setup.inputs}))
     yield Install(setup=Setup(command=_MAKE_VENV, label=VENV_LABEL, cwd=cwd, inputs=inputs, source=command.source))
+
+
+def _is_another_runtime(program: str, folder: Folder) -> bool:
+    return program in ("bun", "deno") and bool(folder.has(*_NODE_LOCKS))
 
 
 def _named_files(command: Command) -> set[str]:

@@ -13,7 +13,13 @@ from omc.toolchains.recipes.tasks.task import split_words
 
 NO_CHECK = "it is no test, lint or type check"
 _OTHER_JOB = "its job is not there to check the code"
-_NOT_FOR_CHECKS = re.compile(r"(?<![a-z])(perf|performance|bench\w*|codspeed|fuzz\w*|pages|codeql)(?![a-z])", re.I)
+_NOT_FOR_CHECKS = re.compile(
+    r"(?<![a-z])(perf|performance|bench\w*|\w*asv|codspeed|fuzz\w*|pages|codeql)(?![a-z])", re.I
+)
+_MANIFESTS = (
+    *("package.json", "pyproject.toml", "requirements.txt", "requirements-dev.txt"),
+    *("Gemfile", "*.gemspec"),
+)
 _AUTOFIX = re.compile(r"auto.?(fix|format)", re.I)
 _OF_THE_PULL_REQUEST = re.compile(r"\$\{?(GITHUB_(SHA|\w*REF\w*|EVENT_PATH)|CI_(COMMIT|MERGE)_\w+)|\borigin/\w")
 _USERS_CHECKOUT = re.compile(r"ROOT_WORKTREE_PATH|CONDUCTOR_ROOT_PATH|localWorkspaceFolder")
@@ -101,7 +107,7 @@ def _unknown_program(command: Command, earlier: Sequence[Command]) -> str:
     """A program that is no check, and that the project neither holds, builds nor installs. It may do anything."""
     if command.effects.calls or command.effects.role in JUDGING:
         return ""
-    manifests = command.folder.read("package.json", "pyproject.toml", "requirements.txt", "requirements-dev.txt")
+    manifests = command.folder.read(*_MANIFESTS)
     declared = manifests + " ".join(each.statement for each in earlier if each.effects.role == "install")
     has_built = any(each.effects.role == "build" for each in earlier)
     for program in command.effects.programs:

@@ -11,7 +11,9 @@ from omc.core import shell
 MAX_SCRIPT_LENGTH = 20_000
 # With these, a statement depends on those before it in ways that cannot be followed.
 _HOLDS_TOGETHER = re.compile(
-    r"\$\?|\$!|PIPESTATUS|\bset \+e\b|^\s*(trap|pushd|read|shopt|declare) |(?<![&>|])& *$", re.M
+    r"\$\?|\$!|PIPESTATUS|\bset \+e\b|^\s*(trap|pushd|read|shopt|declare) |(?<![&>|])& *$"
+    r"|\bexit( 0)?[ ;]*\s*fi\b\s*\S",
+    re.M,
 )
 _CONSTANT_COMPARISON = re.compile(r"\[\[? [^$`_][^$`]* (==?|!=) [^$`]* \]\]? *")
 _GUARD = re.compile(r"(\[\[?|test|grep|which|command -v|!) ")

@@ -19,7 +19,10 @@ _NOT_PASSED_ON = re.compile(
     r"|COVERAGE_FILE|GIT_\w*|CI(BW)?_\w*|\w*(IMAGE|REGISTRY)\w*|DOCKER_\w*|FF_\w*"
 )
 # Tokens that raise a rate limit or feed a dashboard. A check works without them.
-_OPTIONAL_SECRET = re.compile(r"(GITHUB|GH|CODECOV|COVERALLS|TURBO|NX|CC_TEST|DEVELOCITY|GRADLE|MISE)_\w*")
+_OPTIONAL_SECRET = re.compile(
+    r"(GITHUB|GH|CODECOV|COVERALLS|CODACY|CODECLIMATE|CC_TEST|QLTY|DEEPSOURCE|SONAR"
+    r"|TURBO|NX|DEVELOCITY|GRADLE|MISE)_\w*"
+)
 # omc sets these too, so the job's value is added to omc's.
 _ADDED_TO = {"PYTEST_ADDOPTS": '"$PYTEST_ADDOPTS "{}', "PYTHONPATH": '{}":$PYTHONPATH"', "GOFLAGS": '"$GOFLAGS "{}'}
 _AFFECTS_AN_INSTALL = re.compile(

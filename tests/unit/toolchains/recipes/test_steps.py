@@ -267,3 +267,37 @@ def test_a_build_that_only_makes_documents_and_packages_is_no_check():
 def test_a_task_runners_tests_make_up_for_those_of_ci_without_the_guess():
     files = PYTHON | workflow("sudo pytest", "pytest ${{ steps.a.outputs.b }}") | {"Makefile": "test:\n\tpytest calc\n"}
     assert checks(files | {"calc/a.py": ""}) == ["test: make test"]
+
+
+def test_a_script_that_may_end_early_stays_whole():
+    script = 'go mod tidy\nchanged=$(git status -s)\nif [ -z "$changed" ]; then\n  exit 0\nfi\necho untidy\nexit 1'
+    assert checks(workflow(script)) == [f"lint: set -e; {script}"]
+
+
+def test_a_token_for_a_coverage_service_is_not_needed():
+    assert checks(workflow({"run": "pytest", "env": {"CODACY_TOKEN": "${{ secrets.A }}"}})) == ["test: pytest"]
+
+
+def test_a_gem_that_the_project_installs_may_be_a_check():
+    files = workflow("bundle exec rspec", "bundle exec yard-junk") | {"Gemfile": "gem 'yard-junk'"}
+    assert checks(files) == ["test: bundle exec rspec", "lint: bundle exec yard-junk"]
+
+
+def test_actions_that_install_and_build():
+    install = {"uses": "py-actions/py-dependency-install@v4", "with": {"path": "dev.txt"}}
+    assert setups(workflow(install, "pytest")) == ["pip install -r dev.txt"]
+    build = {"uses": "BSFishy/meson-build@v1", "with": {"action": "build", "directory": "b"}}
+    expected = ["build: meson setup b", "build: meson compile -C b", "test: meson test -C b"]
+    assert checks(workflow(build, "meson test -C b")) == expected
+
+
+def test_another_runtime_uses_the_install_of_the_projects_package_manager():
+    choice = chosen(NODE | workflow("bun install --ignore-scripts", "bun test"))
+    assert [setup.label for setup in choice.setups] == ["npm ci"]
+
+
+def test_the_scripts_behind_a_pattern_of_pnpm_are_read():
+    scripts = {"test": "pnpm run /^test:/", "test:unit": "uvu", "test:site": "gh-pages"}
+    assert (
+        "publishes" in left_out(workflow("pnpm test") | {"package.json": json.dumps({"scripts": scripts})})["pnpm test"]
+    )

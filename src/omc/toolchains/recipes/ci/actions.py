@@ -31,6 +31,11 @@ _SCRIPTS: dict[str, tuple[str, dict[str, str]]] = {
     "actions-rust-lang/rustfmt": ("cargo fmt --all -- --check", {}),
     "embarkstudios/cargo-deny-action": ("cargo deny check", {}),
     "gradle/gradle-build-action": ("{?arguments}./gradlew {arguments}", {}),
+    "py-actions/py-dependency-install": ("pip install -r {path}", {"path": "requirements.txt"}),
+    "bsfishy/meson-build": (
+        "meson setup {directory} {setup-options}\nmeson {action} -C {directory}",
+        {"directory": "build", "action": "compile"},
+    ),
     "borales/actions-yarn": ("yarn {cmd}", {}),
     "paambaati/codeclimate-action": ("{coverageCommand}", {}),
     "nick-fields/retry": ("{command}", {}),
@@ -52,6 +57,8 @@ def script_of(action: str, inputs: Mapping[str, str]) -> str:
     version = re.fullmatch(r"v?(\d[\d.]*)|([=~<>].*)", inputs.get("version", ""))
     pin = shlex.quote(version[2] or f"=={version[1]}") if version else ""
     values = {**defaults, **inputs, "pin": pin}
+    if values.get("action") == "build":  # the Meson action's word for it
+        values["action"] = "compile"
     if "globs" in values:  # one to a line, and not meant for a shell
         values["globs"] = shlex.join(values["globs"].split())
     if inputs.get("install-only") == "true" or not all(map(values.get, re.findall(r"\{\?([\w-]+)\}", template))):

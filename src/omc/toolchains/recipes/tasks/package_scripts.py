@@ -37,6 +37,8 @@ def package_manager(words: Sequence[str], folder: Folder) -> list[Task] | None:
         filters = values_of(options, "--filter", "-F", "--workspace", "-w")
         return _in_members(folder, [name], filters) or None
     package = next((above for above in folder.with_parents if above.has("package.json")), folder)
+    if manager == "pnpm" and re.fullmatch("/.+/", name):
+        return [task for each in _scripts_matching(package, name[1:-1]) for task in _script(package, each, [])] or None
     if tasks := _script(package, name, [*arguments, *passed_on], with_hooks="--ignore-scripts" not in options):
         return tasks
     if is_explicit and "--if-present" in options:
@@ -90,6 +92,13 @@ def _script(package: Folder, name: str, arguments: Sequence[str], with_hooks: bo
     bodies = bodies if with_hooks else bodies[1:2]
     steps = tuple(Step(body, package.join("package.json"), cwd=package.path) for body in strings(bodies))
     return [Task(name, steps, language="Node")]
+
+
+def _scripts_matching(package: Folder, pattern: str) -> list[str]:
+    """pnpm takes a regular expression for several scripts. Only one without groups is tried, which cannot be slow."""
+    if not re.fullmatch(r"\^?[\w:-]+(\.[*+])?[\w:-]*\$?", pattern):
+        return []
+    return [name for name in table(package.json("package.json"), "scripts") if re.search(pattern, name)]
 
 
 def _in_members(root: Folder, names: Sequence[str], filters: Sequence[str]) -> list[Task]:
