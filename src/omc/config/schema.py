@@ -146,6 +146,8 @@ class Config(Section):
     """Makes a run that is only `reviewed` exit with 4, and keeps --apply from applying it."""
     consensus: bool | None = None
     """Whether an architect and a critic review a plan of autopilot or a team. If left out: if it is large or risky."""
+    gate_turns: Literal["off", "checks", "review"] = "off"
+    """In a host, gates every turn that changed code: with the checks and the proof, or also with a paid review."""
     max_iterations: Annotated[int, Field(ge=1, le=1000)] = 10
     """Rounds of work that a run may take."""
     max_cost: CostLimit = None

@@ -27,6 +27,7 @@ KEYS_NEEDING_TRUST = (
     "memory",
     "notifications",
     "reviewVendors",
+    "gateTurns",
 )
 HOST_FILES_NEEDING_TRUST = (
     ".claude/settings.json",
@@ -53,6 +54,8 @@ def held_back(settings: Mapping[str, Any]) -> dict[str, Any]:
     held = {key: settings[key] for key in KEYS_NEEDING_TRUST if key in settings}
     if held.get("permissions") == "read-only":
         del held["permissions"]
+    if held.get("gateTurns") == "off":
+        del held["gateTurns"]
     if "memory" in held and "embedding" not in held["memory"]:
         del held["memory"]
     # A service's commands run in the sandbox, like checks. Its variables also reach the author's own program.

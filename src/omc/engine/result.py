@@ -9,12 +9,23 @@ from omc.engine.pages import PageReport
 from omc.models.token_use import TokenUse
 
 Status = Literal[
-    "verified", "reviewed", "done", "failed", "blocked", "unverified", "paused", "cancelled", "running", "interrupted"
+    "verified",
+    "reviewed",
+    "checked",
+    "done",
+    "failed",
+    "blocked",
+    "unverified",
+    "paused",
+    "cancelled",
+    "running",
+    "interrupted",
 ]
 APPROVED: tuple[Status, ...] = ("verified", "reviewed")
 EXIT_CODES: dict[Status, int] = {
     "verified": 0,
     "reviewed": 0,
+    "checked": 0,
     "done": 0,
     "failed": 1,
     "interrupted": 1,
@@ -286,7 +297,7 @@ class RunResult(Record):
     @property
     def is_judged(self) -> bool:
         """Whether its workflow came to its end with no objection."""
-        return self.is_approved or self.status in ("unverified", "done")
+        return self.is_approved or self.status in ("checked", "unverified", "done")
 
     @property
     def is_accepted(self) -> bool:

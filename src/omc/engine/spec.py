@@ -191,6 +191,11 @@ class Spec(Record):
         return bool(self.host and (self.in_place or self.subject))
 
     @property
+    def is_turn(self) -> bool:
+        """Whether the run gates one turn of a host's conversation, which no keyword asked for."""
+        return self.stages[:1] == ("turn",)
+
+    @property
     def first_snapshot(self) -> Snapshot:
         """The run's work before the first step of its present journal."""
         if self.follow_up and not (self.restart and self.start):

@@ -138,6 +138,15 @@ def breaks(now: Assessment, start: CheckResult | None) -> bool:
     return bool(passing & set(failures(counts))) or (bool(counts.unloadable) and counts.ran < before.ran)
 
 
+def fails_as_before(now: CheckResult, start: CheckResult | None) -> bool:
+    """Whether a check fails as it did at the start, as far as its exit code and its output tell."""
+    if not start or not start.exit_code or now.exit_code != start.exit_code or _new_problems(start, now):
+        return False
+    if not (start.counts and now.counts):
+        return start.counts == now.counts
+    return now.counts.failed <= start.counts.failed and set(failures(now.counts)) <= set(failures(start.counts))
+
+
 def lost_tests(before: TestCounts | None, now: TestCounts | None) -> list[tuple[Case | None, str]]:
     """The tests that ran before and do not now, each with what became of it. Without names, the case is None."""
     if not (before and now):

@@ -11,7 +11,16 @@ from omc.engine.state import RunState
 from omc.engine.steps import Confirm, Flow, Refused, do
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.analysis import ChangeAnalysis
-from omc.gate.assess import Assessment, assess, describe, failed_cases, failures, has_no_tests, must_pass
+from omc.gate.assess import (
+    Assessment,
+    assess,
+    describe,
+    failed_cases,
+    fails_as_before,
+    failures,
+    has_no_tests,
+    must_pass,
+)
 from omc.gate.baseline import describe_start, known_tests
 from omc.gate.journal_steps import AnalyzeChange, RunCheck
 from omc.gate.recipe_trial import RecipeTrial
@@ -113,6 +122,8 @@ class Checklist:
     def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
         """Runs the checks on a commit. If all that fails passed at the start, they run again, to tell flaky tests."""
         first = yield from self._assess_once(name, commit, checks)
+        if self._spec.is_turn:
+            first = list(map(self._without_old_failure, first))
         failing = [assessment for assessment in first if not assessment.passed]
         if not failing or not all(assessment.regressed for assessment in failing):
             return first
@@ -195,6 +206,12 @@ class Checklist:
         if not (before and before.passed):
             return None
         return replace(before, summary=f"{before.summary} at the start, and the change does not reach it")
+
+    def _without_old_failure(self, now: Assessment) -> Assessment:
+        """A turn has no goal of mending what failed before it, even where the failures have no names to excuse."""
+        if now.passed or now.check in self.to_be_mended or not fails_as_before(now.result, self.starts.get(now.check)):
+            return now
+        return replace(now, passed=True, proves=False, summary=f"fails as before this turn ({describe(now.result)})")
 
     def _assessed(self, check: Check, result: CheckResult) -> Assessment:
         return assess(check, self._tolerant(result), self.starts.get(check), self.excused, check in self.to_be_mended)

@@ -16,7 +16,7 @@ from omc.project.identity import TOKEN_FILE
 from omc.project.place import Place, locate
 
 # No section that may hold a secret belongs here.
-HOT_KEYS = {"hud", "fallback_cooldown", "disabled_hooks", "disabled_skills", "disabled_tools", "memory"}
+HOT_KEYS = {"hud", "fallback_cooldown", "disabled_hooks", "disabled_skills", "disabled_tools", "memory", "gate_turns"}
 IS_THE_INSTALLED_OMC = bool(sys.flags.no_site)  # started through the launcher that setup wrote
 
 

@@ -12,13 +12,15 @@ from pathlib import Path
 
 from omc.agents.roster import load_roster
 from omc.agents.workers import claude_access
-from omc.config.load import load
+from omc.config import edit
+from omc.config.load import load, project_files, user_file
 from omc.core import db, loops, outbox, programs
 from omc.core.errors import OmcError, nearest
-from omc.core.paths import state_dir
+from omc.core.files import is_read_only
+from omc.core.paths import make_project_folder, state_dir
 from omc.hosts import install, waiting
 from omc.hosts.hooks import SWITCHES
-from omc.hosts.install.contract import Finding, Installer
+from omc.hosts.install.contract import Finding, Installer, settings_of
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
 from omc.runs import actions, store
@@ -38,6 +40,24 @@ def set_up(hosts: Sequence[str], project: Path | None) -> Iterator[str]:
 def reinstall() -> Iterator[str]:
     """Installs omc again wherever it is installed already."""
     return _install_each(install.installed())
+
+
+def has_chosen_turn_gate(project: Path | None) -> bool:
+    return "gate_turns" in settings_of(project)[0].model_fields_set
+
+
+def set_turn_gate(level: str, project: Path | None) -> Iterator[str]:
+    """Saves `gateTurns` for the user or the project, and yields what to tell the user."""
+    file = project_files(locate(project))[-1] if project else user_file()
+    if is_read_only(file):
+        yield f'{file} is read-only, so add this to it yourself: "gateTurns": "{level}"'
+        return
+    if project:
+        make_project_folder(file.parent.parent)
+    edit.set_value(file, "gateTurns", level)
+    yield f"Set gateTurns to {level} in {file}"
+    if project and level != "off" and not load(locate(project)).trusted:
+        yield "It holds once you have run `omc trust`."
 
 
 def uninstall(hosts: Sequence[str], project: Path | None) -> list[str]:

@@ -28,9 +28,17 @@ MAX_IGNORED = 500
 
 
 def build_spec(
-    request: RunRequest, job: Job, place: Place, loaded: Loaded, roster: Roster | None = None
+    request: RunRequest,
+    job: Job,
+    place: Place,
+    loaded: Loaded,
+    roster: Roster | None = None,
+    start_tree: str | None = None,
 ) -> tuple[Spec, list[str]]:
-    """Returns the spec and the warnings for the user. `roster` is used in place of the project's roles."""
+    """Returns the spec and the warnings for the user.
+
+    `roster` is used in place of the project's roles, and `start_tree` in place of the present files.
+    """
     config = _with_protected_patterns(loaded.config, request, place)
     refuse_incomplete_services(config)
     is_protected = matcher(config.protect)
@@ -49,7 +57,10 @@ def build_spec(
 
     git = prepare_history(place)
     earlier = continuation.earlier_run(place, request) if request.start_from else None
-    start = continuation.starting_point(earlier) if earlier else workspace.snapshot_workspace(git, request.in_place)
+    if earlier:
+        start = continuation.starting_point(earlier)
+    else:
+        start = workspace.snapshot_workspace(git, request.in_place, start_tree)
     hidden = as_typed.kept(earlier.id) if earlier else {}
     job = _with_placeholders(job, hidden)
     tree = CommitTree(git, start.base.commit)

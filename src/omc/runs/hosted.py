@@ -106,27 +106,26 @@ def drive(run_id: str) -> None:
             result = driver.drive()
         except (Refused, UsageError) as error:
             result = store.save_refusal(run_id, str(error))
-            loops.update(run_id, state="ended", note=verdict_line(result), untold=True, brief=None)
+            loops.update(run_id, state="ended", note=verdict_line(result, "ended"), untold=True, brief=None)
             return
         if result.status != "running":
             report = None
             if spec.members:
                 report = f"The team has ended. Tell the user in a few lines:\n\n{markdown(result)}"
-            state = STATE_AFTER.get(result.status, "ended")
+            state = "ended" if spec.is_turn else STATE_AFTER.get(result.status, "ended")
             debug.log("host", f"run {run_id} is {result.status}, so its loop is {state}")
             loops.update(
                 run_id,
                 state=state,
-                note=verdict_line(result),
+                note=verdict_line(result, state),
                 untold=True,
                 briefed=driver.author_spoke_last,
                 brief=report,
             )
 
 
-def verdict_line(result: RunResult) -> str:
+def verdict_line(result: RunResult, state: "loops.State") -> str:
     """One line for the user: the run's status, the reason for it, and what to do next."""
-    state = STATE_AFTER.get(result.status)
     if state == "asked":
         next_step = "Answer to go on"
     elif state == "suspended":

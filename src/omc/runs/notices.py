@@ -12,8 +12,8 @@ from omc.runs.report import dollars, duration
 
 
 def announce(spec: Spec, run: RunResult) -> None:
-    """Queues the notification. None is sent for a cancelled run, or for one that reports to the agent that asked."""
-    if spec.parent or spec.conversation or run.status == "cancelled":
+    """Queues the notification. None is sent for a cancelled run, a turn, or one that reports to an agent."""
+    if spec.parent or spec.conversation or spec.is_turn or run.status == "cancelled":
         return
     try:
         audience = audience_of(spec.place, load(spec.place).config)  # a channel may have been set up since the start

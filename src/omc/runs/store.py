@@ -20,8 +20,9 @@ from omc.runs import notices
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_TIMEOUT_SECONDS = 1.0
 PROBE_TIMEOUT_SECONDS = 0.02
-FINAL = (*APPROVED, "done")
+FINAL = (*APPROVED, "checked", "done")
 """A run with one of these statuses goes on only after a reply."""
+IS_A_TURN = "json_extract(spec, '$.stages[0]') = 'turn'"
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 """The start of a query in which `family` holds a run's id and those of all the runs that it started."""
 
@@ -144,16 +145,18 @@ def without_owner(result: RunResult) -> RunResult:
 def can_be_resumed(result: RunResult) -> bool:
     """Whether `omc resume` can take the run any further. Whatever offers a resume asks this first."""
     has_steps_left = result.status not in ("running", *FINAL) and not result.ran_to_end
-    return has_steps_left and not hosts_loop(result.id)
+    return has_steps_left and not hosts_loop(result.id) and not is_turn(result.id)
 
 
 def takes_replies(result: RunResult) -> bool:
     """Whether `omc reply` can be used on the run now."""
-    return result.status != "running" and not result.experiments and not hosts_loop(result.id)
+    return result.status != "running" and not (result.experiments or hosts_loop(result.id) or is_turn(result.id))
 
 
 def require_stopped(run_id: str) -> None:
-    """Raises UsageError if a process or a host's conversation is at work on the run."""
+    """Raises UsageError if a process or a host's conversation is at work on the run, or if it only gated a turn."""
+    if is_turn(run_id):
+        raise UsageError(f"The run {run_id} only checked one turn of a conversation. Go on there, with a plain prompt.")
     if hosts_loop(run_id):
         raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
     if has_owner(run_id, LOCK_TIMEOUT_SECONDS):
@@ -161,6 +164,10 @@ def require_stopped(run_id: str) -> None:
             f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`. "
             f'`omc team tell {run_id} "..."` reaches its agents meanwhile.'
         )
+
+
+def is_turn(run_id: str) -> bool:
+    return bool(db.execute(f"SELECT 1 FROM runs WHERE id = ? AND {IS_A_TURN}", run_id))
 
 
 def hosts_loop(run_id: str) -> loops.HostSession | None:
@@ -178,13 +185,19 @@ def ids(place: Place | None, limit: int = -1) -> list[str]:
 
 def find(place: Place, name: str | None) -> str:
     """Returns the id that begins with `name`, or without a name, that of the project's latest run."""
-    found = [run_id for run_id in ids(None) if run_id.startswith(name)] if name else ids(place, 1)
+    found = [run_id for run_id in ids(None) if run_id.startswith(name)] if name else _latest(place)
     if len(found) > 1:
         raise UsageError(f"Several runs begin with {name}: {', '.join(found[:8])}.")
     if not found:
         none = "This project has no runs yet. `omc run` starts one, and `omc status --all` lists those elsewhere."
         raise UsageError(f"There is no run {name}. `omc status` lists them." if name else none)
     return found[0]
+
+
+def _latest(place: Place) -> list[str]:
+    """A conversation's gated turns do not take the place of the run that the user started last."""
+    query = f"SELECT id FROM runs WHERE project = ? AND NOT {IS_A_TURN} ORDER BY created DESC LIMIT 1"
+    return [row["id"] for row in db.execute(query, str(place.project))] or ids(place, 1)
 
 
 def money_left(run_id: str) -> float | None:

@@ -35,10 +35,11 @@ class StartingPoint:
     nested: tuple[str, ...]
 
 
-def snapshot_workspace(git: Git, in_place: bool = False) -> StartingPoint:
+def snapshot_workspace(git: Git, in_place: bool = False, tree: str | None = None) -> StartingPoint:
     """Snapshots the files as up to two commits on HEAD: the changes to tracked files, and then the private files.
 
     Names keep the case that git has for them, as the user's own commit would, unless the run works on this very disk.
+    A `tree` stands in for the present files.
     """
     if conflicted := {row.split("\t", 1)[1] for row in git.names("ls-files", "-z", "--unmerged")}:
         raise UsageError(
@@ -46,7 +47,7 @@ def snapshot_workspace(git: Git, in_place: bool = False) -> StartingPoint:
         )
     head = git.commit_id("HEAD")
     with write_log.locked(git.root):
-        tree = snapshot_tree(git, "HEAD" if head else None, follows_case=in_place)
+        tree = tree or snapshot_tree(git, "HEAD" if head else None, follows_case=in_place)
     if head and git.tree_of(head) == tree:
         return StartingPoint(Snapshot(commit=head, tree=tree), head, (), (), ())
     uncommitted = git.changes(head or git.empty_tree(), tree)

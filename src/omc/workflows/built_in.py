@@ -6,6 +6,7 @@ from omc.workflows.contract import Workflow
 from omc.workflows.researching import research
 from omc.workflows.stages import from_stages
 from omc.workflows.teamwork import work_as_team
+from omc.workflows.turn import gate_turn
 from omc.workflows.verifying import verify
 
 RALPH = from_stages("ralph")
@@ -20,6 +21,11 @@ ATTEMPTS = Workflow(work_in_attempts, ("author", "code-reviewer"), ("attempts",)
 VERIFY = Workflow(verify, ("code-reviewer",), ("verify",))
 CONSULT = Workflow(lambda state, _gate: consult(state), (), ("consult",))
 SPLIT_AND_CONSULT = Workflow(lambda state, _gate: split_and_consult(state), ("planner",), ("split", "consult"))
+TURN = Workflow(gate_turn, ("author",), ("turn",))
+REVIEWED_TURN = Workflow(gate_turn, ("author", "code-reviewer"), ("turn", "review"))
 
-WITH_OWN_STAGES = {each.stages: each for each in (TEAM, AUTORESEARCH, ATTEMPTS, VERIFY, CONSULT, SPLIT_AND_CONSULT)}
+WITH_OWN_STAGES = {
+    each.stages: each
+    for each in (TEAM, AUTORESEARCH, ATTEMPTS, VERIFY, CONSULT, SPLIT_AND_CONSULT, TURN, REVIEWED_TURN)
+}
 """Those whose stages cannot be combined with others."""

@@ -1,7 +1,8 @@
 """The commands that install omc in a host, check it, update it and remove it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -14,6 +15,10 @@ from omc.importer.warnings import ignored_settings
 from omc.project.place import locate
 
 MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+TURN_GATE_QUESTION = (
+    "Should omc run your project's checks after every turn that changes code, with no keyword? "
+    "It sends the model back at most twice, and pays for no review."
+)
 
 project_option = click.option("--project", "--local", is_flag=True, help="For this project alone.")
 
@@ -31,11 +36,18 @@ def scope(project: bool) -> Path | None:
 @click.command()
 @host_option
 @project_option
+@click.option(
+    "--gate-turns",
+    type=click.Choice(["off", "checks", "review"]),
+    help="Gate every turn that changed code, with no keyword: with checks and proof, or also with a paid review.",
+)
 @click.option("--installed", is_flag=True, hidden=True)
 @json_option
-def setup(hosts: tuple[str, ...], project: bool, installed: bool, as_json: bool) -> None:
+def setup(hosts: tuple[str, ...], project: bool, gate_turns: str | None, installed: bool, as_json: bool) -> None:
     """Install omc's roles, modes, skills and tools into every host that is found. It is safe to run again."""
     lines = maintenance.reinstall() if installed else maintenance.set_up(hosts, scope(project))
+    if not installed:
+        lines = chain(lines, _choose_turn_gate(gate_turns, scope(project), may_ask=not as_json))
     _print_lines(lines, as_json)
     warn(ignored_settings(locate()))
 
@@ -95,6 +107,18 @@ def doctor(fix: bool, as_json: bool) -> None:
             click.secho(f"{mark} {finding.check}: ", fg=colour, nl=False)
             say(finding.message)
     sys.exit(not is_sound)
+
+
+def _choose_turn_gate(level: str | None, project: Path | None, may_ask: bool) -> Iterator[str]:
+    """Saves the level that was given. Until one is chosen it asks in a terminal, and elsewhere names the flag."""
+    if not level and not maintenance.has_chosen_turn_gate(project):
+        if not (may_ask and sys.stdin.isatty() and sys.stderr.isatty()):
+            flags = "--project --gate-turns" if project else "--gate-turns"
+            yield f"`omc setup {flags} checks` has omc check every turn that changes code, with no keyword."
+            return
+        level = "checks" if click.confirm(TURN_GATE_QUESTION, default=False, err=True) else "off"
+    if level:
+        yield from maintenance.set_turn_gate(level, project)
 
 
 def _print_lines(lines: Iterable[str], as_json: bool) -> None:

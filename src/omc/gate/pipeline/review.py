@@ -24,6 +24,8 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     state, kinds = submission.state, so_far.kind_of_each_file
     for change in so_far.test_changes:
         state.say("warning", f"{kinds[change.path].label}: {change.path}: {change.concern}")
+    if state.spec.is_turn and "code-reviewer" not in state.spec.roles:
+        return Findings()  # its workflow puts the concerns to the user
     # The whole change is reviewed at the end. A landing is reviewed only for its concerns, and one task at a time.
     if submission.scope == "landing" and (submission.is_batch or not so_far.concerns):
         return Findings(_objection(so_far))

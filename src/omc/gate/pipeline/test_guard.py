@@ -47,7 +47,8 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
                 guard.add_lost_tests(check, original.result.counts, now.result.counts)
                 guard.add_failed_originals(original, expected)
     guard.add_unreported_losses(starts)
-    if submission.state.spec.subject and PROJECT_CONFIG in analysis.changes:
+    spec = submission.state.spec
+    if (spec.subject or spec.is_turn) and PROJECT_CONFIG in analysis.changes:
         guard.blame([PROJECT_CONFIG], "it chooses the checks that this change is judged by")
     shown = section("How the original tests and settings fail on the new code", outputs(guard.failures))
     return Findings(concerns=guard.concerns, for_reviewer=shown)

@@ -11,6 +11,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SessionStart": (
         ("", "session:begin"),
         ("delegation", "session:explain_delegation"),
+        ("", "turn:forget"),
         ("loop", "loop:rejoin"),
         ("preferences", "knowledge:give_preferences"),
         ("timeline", "knowledge:give_timeline"),
@@ -24,6 +25,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("openclaw", "notices:forward"),
         ("", "switch:take_command"),
         ("loop", "modes:take_prompt"),
+        ("", "turn:take_prompt"),
         ("hints", "modes:give_hint"),
         ("hints", "mentions:begin_plan"),
         ("hints", "mentions:name_agents"),
@@ -36,20 +38,27 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     ),
     "Stop": (
         ("", "session:forget_finished_agents"),
+        ("", "turn:on_stop"),
         ("loop", "loop:on_stop"),
         ("auto-save", "knowledge:save_when_full"),
         ("notifications", "notices:notify_stop"),
         ("openclaw", "notices:forward"),
     ),
-    "StopFailure": (("notifications", "notices:notify_failure"), ("", "loop:suspend"), ("", "rate_limit:record")),
+    "StopFailure": (
+        ("", "turn:cut_short"),
+        ("notifications", "notices:notify_failure"),
+        ("", "loop:suspend"),
+        ("", "rate_limit:record"),
+    ),
     "Notification": (("notifications", "notices:notify_prompt"),),
-    "Interrupt": (("", "loop:suspend"),),
+    "Interrupt": (("", "turn:cut_short"), ("", "loop:suspend")),
     "SubagentStart": (("", "session:add_agent"), ("preferences", "knowledge:give_preferences")),
     "SubagentStop": (("", "session:remove_agent"),),
     "PreToolUse": (
         ("", "limits:enforce_settings"),
         ("repeated-failure", "repeats:refuse"),
         ("loop", "loop:allow_task_tools"),
+        ("", "turn:before_tool_call"),
         ("notifications", "notices:notify_question"),
         ("openclaw", "notices:forward"),
     ),
@@ -69,6 +78,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
         ("openclaw", "notices:forward"),
     ),
 }
+GATING = ("modes:take_prompt", "loop:on_stop", "turn:on_stop")
 WORKER_SWITCHES = ("diagnostics",)
 SWITCHES = sorted({name for handlers in HANDLERS.values() for name, _ in handlers if name})
 
@@ -87,6 +97,6 @@ def handle(event: Event) -> Answer:
                 getattr(import_module(f"{__name__}.{module}"), function)(event, answer)
         except Exception as error:
             log_fault(f"{event.name} {place}")
-            if event.name in ("Stop", "UserPromptSubmit") and name == "loop":
+            if place in GATING:
                 answer.messages.append(f"A hook failed, so nothing was checked: {error}. See `omc doctor`.")
     return answer

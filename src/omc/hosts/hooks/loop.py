@@ -9,6 +9,7 @@ from omc.hosts.dialects import block_cap
 from omc.hosts.events import STOP_TIMEOUT_SECONDS, TASK_TOOLS
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
+from omc.hosts.marks import Marks
 
 SHELLS = ("sh", "bash", "dash", "zsh")
 API_FAILED = "the model's API failed"
@@ -17,13 +18,28 @@ API_FAILED = "the model's API failed"
 def on_stop(event: Event, answer: Answer) -> None:
     """When the model stops, runs the loop's next steps, and sends the model back to work unless the run is over."""
     loop = loops.find(event.conversation)
-    if loop and loop.is_active and not agents_at_work(event):
-        event.held_run = loop.run_id
-        try:
-            _advance(event, loop, answer)
-        except BaseException:
-            _suspend(loop, "omc's stop hook was cut short, so nothing is verified")
-            raise
+    if loop and not gates_a_turn(loop):
+        if loop.is_active and not agents_at_work(event):
+            advance(event, loop, answer)
+        tell_result(event, answer)
+
+
+def gates_a_turn(loop: loops.HostSession) -> bool:
+    """Whether no keyword started the loop. Such a one ends with its turn, and is never paused."""
+    return Marks(loop.conversation).get("gated turn") == loop.run_id
+
+
+def advance(event: Event, loop: loops.HostSession, answer: Answer) -> None:
+    event.held_run = loop.run_id
+    try:
+        _advance(event, loop, answer)
+    except BaseException:
+        _suspend(loop, "omc's stop hook was cut short, so nothing is verified")
+        raise
+
+
+def tell_result(event: Event, answer: Answer) -> None:
+    """At a stop, shows the user the verdict if there is one, and how the checks ended."""
     tell_verdict(event, answer)
     if event.held_run and (answer.messages or answer.context):
         _tell_check_results(event, answer)
@@ -37,7 +53,7 @@ def tell_verdict(event: Event, answer: Answer) -> None:
     loops.mark_note_shown(loop.run_id)
     event.marks.set("verdict", loop.note)
     answer.messages.append(loop.note)
-    if loop.has_ended:
+    if loop.has_ended and not gates_a_turn(loop):
         from omc.knowledge.lessons import offer
 
         if event.name == "Stop" and loop.brief:
@@ -59,7 +75,7 @@ def waits_for_the_api(loop: loops.HostSession) -> bool:
 
 def rejoin(event: Event, answer: Answer) -> None:
     """Picks up an unfinished loop after a compaction or a `--resume`, and repeats its instructions to the model."""
-    if loop := loops.find_unfinished(event.conversation):
+    if (loop := loops.find_unfinished(event.conversation)) and not gates_a_turn(loop):
         loops.bind(loop.run_id, host_pid())
         if loop.is_active:
             answer.context.append(as_typed(loop.run_id, event.marks.get("opening")))
@@ -81,7 +97,7 @@ def note_tool_call(event: Event, _: Answer) -> None:
 def allow_task_tools(event: Event, answer: Answer) -> None:
     """Spares a loop the prompts for omc's own task list, as a mode's skill does. Those tools reach nothing else."""
     if event.tool in TASK_TOOLS and (loop := loops.find(event.conversation)):
-        answer.allows = loop.is_active
+        answer.allows = loop.is_active and not gates_a_turn(loop)
 
 
 def as_typed(run_id: str, brief: str) -> str:
@@ -186,5 +202,8 @@ def _unfinished(event: Event, text: str) -> str:
 
 def _suspend(loop: loops.HostSession, why: str) -> None:
     debug.log("host", f"pausing run {loop.run_id}: {why}")
+    if gates_a_turn(loop):
+        loops.update(loop.run_id, state="ended", note=f"This turn was not checked: {why}.", untold=True)
+        return
     note = f"The loop is paused: {why}. Type `omc continue` to go on, or `cancelomc`."
     loops.update(loop.run_id, state="suspended", note=note, untold=True)

@@ -28,14 +28,11 @@ def take_prompt(event: Event, answer: Answer) -> None:
     """Acts on a prompt: a mode's keyword, a cancel, the answer to the run's question, or a remark for the run."""
     prompt = event.prompt
     latest = loops.find(event.conversation)
-    if not prompt or HOST_NOTICE.match(prompt) or _is_our_brief(prompt, latest):
-        return
     loop = latest if latest and not latest.has_ended else None
-    is_from_host = LIMIT_HAS_RESET.match(prompt)
-    if loop and waits_for_the_api(loop) and (is_from_host or GO_ON.fullmatch(prompt)):
+    if loop and waits_for_the_api(loop) and (LIMIT_HAS_RESET.match(prompt) or GO_ON.fullmatch(prompt)):
         _resume(event, loop, "", answer)
         return
-    if is_from_host:
+    if not is_from_the_user(prompt, latest):
         return
     is_command = COMMAND.match(prompt)
     mode, rest = _asked_for(event, prompt) or ("", "")
@@ -83,6 +80,11 @@ def give_hint(event: Event, answer: Answer) -> None:
     if found := keywords.HINT.match(event.prompt.lstrip()):
         answer.context.append(HINTS[found[1].lower()])
         answer.messages.append(f"{found[1].lower()} applies to this prompt.")
+
+
+def is_from_the_user(prompt: str, loop: loops.HostSession | None) -> bool:
+    is_from_host = HOST_NOTICE.match(prompt) or LIMIT_HAS_RESET.match(prompt)
+    return bool(prompt) and not is_from_host and not _is_our_brief(prompt, loop)
 
 
 def _is_our_brief(prompt: str, loop: loops.HostSession | None) -> bool:

@@ -5,6 +5,7 @@ import os
 from omc.core import db, loops, outbox
 from omc.core.errors import OmcError
 from omc.hosts.hooks.event import Answer, Event
+from omc.hosts.hooks.loop import gates_a_turn
 from omc.hosts.hooks.session import agents_at_work
 
 QUESTION_TOOL = "AskUserQuestion"
@@ -47,12 +48,12 @@ def notify_stop(event: Event, answer: Answer) -> None:
     """Notifies that the agent is idle, or that a hook paused the loop. A run's driver announces its own outcome."""
     if not event.settings["audience"]["events"]:
         return
-    if event.held_run:
-        loop = loops.of_run(event.held_run)
+    loop = loops.of_run(event.held_run)
+    if loop and not gates_a_turn(loop):
         is_running = db.execute("SELECT 1 FROM runs WHERE id = ? AND status = 'running'", event.held_run)
-        if loop and loop.state == "suspended" and is_running:
+        if loop.state == "suspended" and is_running:
             _notify(event, "paused", "A loop is paused", loop.note, run_id=loop.run_id)
-    elif _is_idle(event, answer) and not event.fields.get("stop_hook_active"):
+    elif _is_idle(event, answer) and (loop or not event.fields.get("stop_hook_active")):
         _notify(event, "idle", "The agent has finished", event.text("last_assistant_message"))
 
 

@@ -9,7 +9,7 @@ from omc.hosts.check_results import check_result
 from omc.hosts.hud.view import View, paint
 from omc.hosts.marks import Marks
 
-STATUS_COLOURS = {"verified": "green", "reviewed": "cyan", "done": "green", "failed": "red"}
+STATUS_COLOURS = {"verified": "green", "reviewed": "cyan", "checked": "cyan", "done": "green", "failed": "red"}
 STEP_WIDTH = 64
 
 

@@ -1,0 +1,142 @@
+"""Handlers that gate a turn which changed code with no keyword, if `gateTurns` is on.
+
+In Claude Code the files are first looked at just before the turn's first tool call that may write, so a turn that only
+reads costs no git command. Other hosts tell omc of no tool calls, so there that happens at the prompt.
+"""
+
+import os
+
+from omc.core import loops
+from omc.core.errors import OmcError
+from omc.hosts.events import TASK_TOOLS
+from omc.hosts.hooks import loop as loop_hooks
+from omc.hosts.hooks.event import Answer, Event
+from omc.hosts.hooks.session import agents_at_work
+from omc.hosts.open_turn import OpenTurn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from omc.hosts.hooks.start_turn import TurnWork
+
+EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+OTHER_SHELLS = ("PowerShell", "Monitor")
+
+
+def take_prompt(event: Event, answer: Answer) -> None:
+    """Begins a turn, unless the prompt is the host's or omc's, or was typed while a turn goes on."""
+    if event.settings["gateTurns"] == "off":
+        return
+    from omc.hosts.hooks.modes import is_from_the_user
+
+    loop, turn = loops.find_unfinished(event.conversation), OpenTurn(event.conversation)
+    if (loop and not loop_hooks.gates_a_turn(loop)) or not is_from_the_user(
+        event.prompt, loops.find(event.conversation)
+    ):
+        return
+    prompt_id = event.text("prompt_id") or event.text("turn_id")
+    goes_on = bool(prompt_id and prompt_id == turn.prompt.get("id")) or bool(event.marks.starting_with("agent "))
+    if not goes_on:
+        turn.close()  # if the last one is still open, nothing said when it ended
+        if loop:
+            loops.update(loop.run_id, state="ended")
+    turn.add_prompt(event.prompt, prompt_id, event.text("transcript_path"), goes_on)
+    if event.host != "claude":
+        turn.note_command()
+        _look_at_files(event, turn, answer)
+
+
+def before_tool_call(event: Event, answer: Answer) -> None:
+    if event.settings["gateTurns"] == "off" or loops.find_unfinished(event.conversation):
+        return
+    turn = OpenTurn(event.conversation)
+    if event.tool in EDITING_TOOLS:
+        named = event.arguments.get("file_path") or event.arguments.get("notebook_path") or ""
+        path = os.path.realpath(os.path.join(event.cwd, os.path.expanduser(str(named))))
+        if path.startswith(event.settings["workspace"] + os.sep):
+            _look_at_files(event, turn, answer)
+            turn.note_edit(path)
+    elif _may_write(event):
+        _look_at_files(event, turn, answer)
+        turn.note_command()
+
+
+def on_stop(event: Event, answer: Answer) -> None:
+    """Starts a run if the turn changed code, and takes that run on as a loop would."""
+    loop, turn = loops.find_unfinished(event.conversation), OpenTurn(event.conversation)
+    if loop and not loop_hooks.gates_a_turn(loop):
+        turn.close()
+        turn.forget_unjudged()
+        return
+    if agents_at_work(event):
+        return
+    if not loop and (work := _close(event, turn)) and event.text("permission_mode") != "plan":
+        from omc.hosts.hooks.start_turn import arm
+
+        loop = arm(event, work, answer)
+    if loop:
+        _advance(event, turn, loop, answer)
+
+
+def cut_short(event: Event, _: Answer) -> None:
+    """After Esc or an API failure, keeps what the turn changed for the next one that changes code."""
+    loop, turn = loops.find_unfinished(event.conversation), OpenTurn(event.conversation)
+    if loop and loop_hooks.gates_a_turn(loop):
+        loops.update(loop.run_id, state="ended")
+        turn.update_unjudged()
+    elif not (loop or event.marks.starting_with("agent ")):
+        _close(event, turn)
+
+
+def forget(event: Event, _: Answer) -> None:
+    """A conversation that is opened again has no turn under way, whatever it left when its host was killed."""
+    if event.text("source") != "compact":
+        OpenTurn(event.conversation).close()
+        if (loop := loops.find_unfinished(event.conversation)) and loop_hooks.gates_a_turn(loop):
+            loops.update(loop.run_id, state="ended")
+
+
+def _close(event: Event, turn: OpenTurn) -> "TurnWork | None":
+    """Ends the turn. If it changed code, that is returned, and kept as unjudged until the gate has a verdict."""
+    try:
+        if not (changed := turn.first_changed(event.settings["workspace"])):
+            return None
+        from omc.hosts.hooks.start_turn import work_of
+
+        return work_of(turn, *changed)
+    finally:
+        turn.close()
+
+
+def _advance(event: Event, turn: OpenTurn, loop: loops.HostSession, answer: Answer) -> None:
+    from omc.runs import store
+
+    loop_hooks.advance(event, loop, answer)
+    run = store.stored_result(loop.run_id)
+    if run.status not in ("running", "blocked", "paused", "interrupted"):
+        turn.forget_unjudged()
+    elif not answer.context:
+        turn.update_unjudged()
+    only_lacks_checks = run.status == "unverified" and not (run.checks or run.test_changes or run.review)
+    if run.status == "done" or (only_lacks_checks and not event.marks.first_time("no checks")):
+        loops.mark_note_shown(run.id)
+    loop_hooks.tell_result(event, answer)
+
+
+def _may_write(event: Event) -> bool:
+    if event.tool == "Bash":
+        from omc.hosts.reading_commands import only_reads
+
+        return not only_reads(str(event.arguments.get("command", "")))
+    return event.tool in OTHER_SHELLS or (event.tool.startswith("mcp__") and event.tool not in TASK_TOOLS)
+
+
+def _look_at_files(event: Event, turn: OpenTurn, answer: Answer) -> None:
+    refused = f"told no turn gate in {event.settings['workspace']}"
+    if event.marks.get(refused):
+        return
+    try:
+        turn.take_start(event.settings, is_subagent=bool(event.text("agent_id")))
+    except OmcError as error:
+        if not event.settings["hasGit"]:  # a folder that is too large stays so
+            event.marks.set(refused, "1")
+        answer.messages.append(f"Turns cannot be checked here. {error}")

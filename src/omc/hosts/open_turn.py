@@ -1,0 +1,137 @@
+"""What omc remembers of a conversation's present turn, from its prompt to its stop. It is kept in the marks."""
+
+import fcntl
+import json
+import os
+import time
+from functools import cached_property
+
+from omc.core import db
+from omc.hosts.compiled import cache_file
+from omc.hosts.marks import Marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from omc.git.repository import Git
+    from omc.hosts.file_state import FileState
+
+PROMPT_LIMIT = 20_000
+
+
+class TurnStart:
+    """A workspace as the turn found it, and the settings that held then."""
+
+    def __init__(self, stored: str, began: float) -> None:
+        fields = json.loads(stored)
+        self.began = began
+        self.cwd: str = fields["cwd"]
+        self.workspace: str = fields["workspace"]
+        self.has_git: bool = fields["hasGit"]
+        self.is_reviewed: bool = fields["gateTurns"] == "review"
+        self.is_subagents: bool = fields["isSubagent"]
+        self._state = fields["state"]
+
+    @cached_property
+    def git(self) -> "Git":
+        from omc.hosts.file_state import git_of
+
+        return git_of(self.workspace, self.has_git)
+
+    @property
+    def state(self) -> "FileState":
+        from omc.hosts.file_state import FileState
+
+        return FileState(*self._state)
+
+
+class OpenTurn:
+    def __init__(self, conversation: str) -> None:
+        self._conversation, self._marks = conversation, Marks(conversation)
+
+    @property
+    def prompt(self) -> "dict[str, Any]":
+        """The latest prompt's `id`, its masked `text`, and the size of the `transcript` before it."""
+        return dict(json.loads(self._marks.get("prompt") or "{}"))
+
+    def add_prompt(self, text: str, prompt_id: str, transcript: str, goes_on: bool) -> None:
+        from omc.core.redact import redact
+        from omc.core.text import clip
+
+        size = os.path.getsize(transcript) if os.path.isfile(transcript) else 0
+        earlier = {"text": "", "transcript": size} | (self.prompt if goes_on else {})
+        said = clip(f"{earlier['text']}\n\n{redact(text)}".strip(), PROMPT_LIMIT)
+        self._marks.set("prompt", json.dumps(earlier | {"id": prompt_id, "text": said}))
+
+    def take_start(self, settings: "dict[str, Any]", is_subagent: bool) -> None:
+        """Records the workspace's files, unless the turn has done so. A parallel tool call waits for that."""
+        workspace = settings["workspace"]
+        if self._marks.get(f"turn start {workspace}"):
+            return
+        from omc.hosts.file_state import git_of, present_state
+
+        with open(cache_file(workspace, "turn.lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self._marks.get(f"turn start {workspace}"):
+                fields = {name: settings[name] for name in ("cwd", "workspace", "hasGit", "gateTurns")}
+                fields |= {"isSubagent": is_subagent, "state": present_state(git_of(workspace, settings["hasGit"]))}
+                self._marks.set(f"turn start {workspace}", json.dumps(fields))
+
+    def note_edit(self, path: str) -> None:
+        """The mark outlives the turn, for the other conversations that are at work in the checkout."""
+        self._marks.set(f"edited {path}", str(time.time()))
+
+    def note_command(self) -> None:
+        self._marks.set("turn command", "1")
+
+    @property
+    def ran_commands(self) -> bool:
+        return bool(self._marks.get("turn command"))
+
+    def edited(self, start: TurnStart, by_others: bool = False) -> list[str]:
+        """The workspace's files that this conversation, or any other, has edited since the start."""
+        prefix = f"edited {start.workspace}{os.sep}"
+        whose = "conversation != ?" if by_others else "conversation = ?"
+        query = f"SELECT key FROM marks WHERE {whose} AND instr(key, ?) = 1 AND time >= ?"
+        return [key.removeprefix(prefix) for (key,) in db.execute(query, self._conversation, prefix, start.began)]
+
+    def first_changed(self, workspace: str) -> "tuple[TurnStart, FileState] | None":
+        """The first workspace whose files the turn has changed, with its present state.
+
+        A subagent's own worktree does not count, unless it is the `workspace` that the conversation is in.
+        """
+        for start in (TurnStart(*stored) for stored in self._marks.starting_with("turn start ")):
+            if (start.workspace == workspace or not start.is_subagents) and os.path.isdir(start.workspace):
+                from omc.hosts.file_state import present_state
+
+                end = present_state(start.git, has_changed=bool(self.edited(start)))
+                if end.tree != start.state.tree:
+                    return start, end
+        return None
+
+    def close(self) -> None:
+        self._marks.clear("turn ")
+
+    @property
+    def unjudged(self) -> "dict[str, Any]":
+        """What earlier turns changed and the gate has not passed on: their `goal`, and an `old` and a `new` tree."""
+        from omc.hosts.file_state import KEPT_SECONDS
+
+        recent = [value for value, when in self._marks.starting_with("unjudged") if time.time() - when < KEPT_SECONDS]
+        return dict(json.loads(recent[0])) if recent else {}
+
+    def keep_unjudged(self, start: TurnStart, goal: str, old: str, new: str) -> None:
+        fields = {"workspace": start.workspace, "hasGit": start.has_git, "goal": goal, "old": old, "new": new}
+        self._marks.set("unjudged", json.dumps(fields))
+
+    def update_unjudged(self) -> None:
+        """Adds what the model has changed since the gate sent it back."""
+        from omc.hosts.file_state import git_of, present_state
+
+        if kept := self.unjudged:
+            present = present_state(git_of(kept["workspace"], kept["hasGit"]))
+            self._marks.set("unjudged", json.dumps(kept | {"new": present.tree}))
+
+    def forget_unjudged(self) -> None:
+        self._marks.set("unjudged", "")
