@@ -117,7 +117,9 @@ def test_a_fix_is_checked_even_if_it_is_committed_and_a_weakened_test_reaches_th
 def test_a_check_that_failed_before_sends_nobody_back_and_only_the_idle_notice_is_sent(world, chat):
     world.commit()
     notices = world.folder / "notices"
-    world.configure(notifications={"file": {"path": str(notices), "format": "json"}, "events": ["idle", "ended"]})
+    world.configure(
+        notifications={"file": {"enabled": True, "path": str(notices), "format": "json"}, "events": ["idle", "ended"]}
+    )
     chat.prompt()
     chat.edit({"other.py": ""})
     reply = chat.stop()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from corpus import PROJECTS, PY_FIXED, UNITTEST_FILE, UNITTEST_TESTS
-from real_claude import answer, bash, converse, create, rewrite, tool
+from real_claude import answer, bash, converse, create, rewrite, tool, tool_results
 from support import CALC, FIXED, REPOSITORY
 
 from omc.testing import Call, Refuse, Say
@@ -114,6 +114,44 @@ def test_a_loop_allows_no_other_tool_and_the_users_own_rules_hold(world, claude,
     created, got, *_ = claude.results("")
     assert "T-001" in created and "T-001" not in got
     assert denied - {"TaskGet"} == {"TaskUpdate", "background_cancel"}
+
+
+@pytest.mark.slow
+def test_with_gate_turns_a_subagents_break_through_the_shell_is_sent_back(world, claude, host):
+    world.commit(PROJECTS["unittest"] | {"calc.py": PY_FIXED})
+    world.configure(gateTurns="checks")
+    claude.moves[""] = [bash("cat calc.py"), bash("python3 -c 'print(1)'")]
+    assert "omc: " not in told(converse(world, "What does add do?", "--allowedTools=Bash")).replace("omc: agent", "")
+    world.write({"mine.py": ""})
+    agent = {"subagent_type": "omc:executor", "description": "Go", "prompt": "Go", "run_in_background": False}
+    claude.moves = {
+        "": [Call("Agent", agent), Say("All tests pass."), *rewrite("calc.py", f"# Sums\n{PY_FIXED}")],
+        "executor": [bash("echo 'def add(a, b): return 0' > calc.py")],
+    }
+    events = converse(world, "Tidy add up", "--continue", "--allowedTools=Bash")
+    (run,) = world.omc("status", "--json").json
+    assert (run["status"], run["iterations"], run["changed_files"]) == ("unverified", 3, ["calc.py"])
+    assert "0 != 5" in claude.requests[""][-1].text and "no test shows the change" in told(events)
+    assert not claude.requests["code-reviewer"]
+
+
+@pytest.mark.slow
+def test_only_the_user_waives_a_disputed_finding(world, claude, host):
+    world.commit()
+    revise = answer(verdict="revise", findings=[{"path": "calc.py", "summary": "Floats round"}])
+    claude.moves = {
+        "": [
+            *rewrite("calc.py", FIXED),
+            Say("Done."),
+            bash("omc reply --waive 1 mine"),
+            Say('<dispute finding="1">No floats</dispute>'),
+        ],
+        "code-reviewer": [lambda request: Say("Done.") if tool_results(request) else revise] * 4,
+    }
+    assert "The author says: No floats" in told(converse(world, RALPH, "--allowedTools=Bash"))
+    assert "Only the user can waive" in claude.results("")[-1]
+    assert "ralph verified" in told(converse(world, "omc reply --waive 1 we don't use floats", "--continue"))
+    assert [finding["waiver"] for finding in host.run["findings"]] == ["we don't use floats"]
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import pytest
 from claude_screen import Screen
 from corpus import PROJECTS, PY_FIXED, UNITTEST_FILE, UNITTEST_TESTS
 from real_claude import bash, create, rewrite
-from support import need, wait_for
+from support import need, wait_for, write
 
 from omc.testing import Refuse, Say
 
@@ -12,9 +12,11 @@ pytestmark = [pytest.mark.agent, pytest.mark.slow]
 
 
 @pytest.fixture
-def screen(world, claude, host):
+def screen(world, claude, host, home):
     need("tmux")
     world.commit(PROJECTS["unittest"])
+    write(home, {".claude/settings.json": '{"statusLine": {"type": "command", "command": "echo my own line"}}'})
+    world.omc("setup", "--host", "claude")
     screen = Screen(world)
     yield screen
     print(screen.text.rstrip())
@@ -64,3 +66,45 @@ def test_omc_wait_takes_a_rate_limited_loop_on_at_the_reset(world, claude, host,
     finally:
         assert not world.omc("wait", "--stop", "--json")["running"]
     assert host.run["iterations"] == 1
+
+
+def test_a_gated_turn_shows_its_check_and_after_esc_is_judged_with_the_next(world, claude, host, screen):
+    waits = "test ! -f slow.py || until test -f ../go; do sleep .2; done"
+    world.configure(gateTurns="checks", checks=[waits, "python3 -m unittest discover -s tests"])
+    claude.moves[""] = [create("slow.py", ""), *rewrite("calc.py", PY_FIXED)]
+    screen.type("Mend add")
+    screen.shows("turn 1/3 ▸ Running test ! -f slow.py")
+    assert "my own line" in screen.text and "omc is checking the work" in screen.text
+    print(screen.text.rstrip())
+    screen.tmux("send-keys", "Escape")
+    wait_for(lambda: host.run["status"] == "interrupted")
+    (world.folder / "go").touch()
+    screen.tmux("send-keys", "C-u")
+    claude.moves[""] = [bash("rm slow.py")]
+    screen.type("Drop the empty file")
+    screen.shows("omc: turn checked:")
+    screen.shows("✓ python3 -m unittest")
+    assert host.run["changed_files"] == ["calc.py"]
+
+
+def test_the_reviewer_gets_what_was_said_and_nothing_that_the_host_added(world, claude, host, screen):
+    claude.moves[""] = [Say("It subtracts."), bash(f"touch {world.folder}/waiting; sleep 300")]
+    screen.type("What is wrong with @calc.py here")
+    screen.shows("It subtracts.")
+    screen.type("Time it")
+    wait_for((world.folder / "waiting").exists)
+    screen.tmux("send-keys", "Escape")
+    screen.shows("Interrupted")
+    screen.tmux("send-keys", "C-u")
+    screen.type("/compact")
+    screen.shows("Compacted")
+    claude.moves[""] = rewrite("calc.py", PY_FIXED)
+    screen.tmux("set-buffer", "\n".join(f"Line {number} of the report" for number in range(30)))
+    screen.tmux("paste-buffer", "-p")
+    screen.shows("Pasted text")
+    screen.type("Fix that, ulw")
+    screen.shows("ultrawork verified:")
+    goal, _, rest = claude.requests["code-reviewer"][0].text.partition("# The conversation that led to the goal")
+    assert "Line 0 of the report" in goal and "pasted_content" not in goal
+    said = "user: What is wrong with @calc.py here\\n\\nassistant: It subtracts.\\n\\nuser: Time it"
+    assert rest.startswith(f"\\n\\n```\\n{said}\\n```")

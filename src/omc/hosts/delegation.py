@@ -1,5 +1,6 @@
 """Runs that a conversation's model starts. They are detached, so they outlive the tool call and the server."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,9 +21,12 @@ from omc.runs import actions, detached, logs, store
 from omc.runs.prepare import prepare, settings_for
 from omc.runs.report import markdown
 from omc.runs.request import ResumeRequest, RunRequest
+from omc.turns.brief_parts import quoted
 
 MAX_ATTACHMENT_BYTES = 50_000_000
 RECENT_LINES = 40
+FROM_THE_DELEGATOR = "The agent that delegated this task, and not the user, says:"
+HOST_SHELL_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
 
 
 def start_task(request: RunRequest, skill_names: Sequence[str] = ()) -> str:
@@ -40,6 +44,30 @@ def start_task(request: RunRequest, skill_names: Sequence[str] = ()) -> str:
     run_id = detached.start(replace(prepared, spec=prepared.spec.model_copy(update={"roles": roles}))).id
     Marks(request.conversation).set(f"delegated {run_id}", f"{run_id} {role.name}")
     return run_id
+
+
+def follow_up(request: RunRequest, name: str) -> str:
+    """Steers, answers or follows up a run with the request's task, marked as an agent's words. Returns the run's id."""
+    if not request.task.strip():
+        raise UsageError("The follow-up is empty. Say what to do.")
+    run_id = find(request, name)
+    message = f"{FROM_THE_DELEGATOR}\n{quoted(request.task)}"
+    status = store.result_of(run_id).status
+    if status == "running":
+        actions.tell(run_id, "", message)
+    else:
+        # Only the user can grant more of the money or time that paused it.
+        detached.resume(ResumeRequest(run_id=run_id, cwd=request.cwd, answer=message, renews_limits=status != "paused"))
+    return run_id
+
+
+def refuse_a_models_waiver(run_id: str) -> None:
+    """Raises in the shell of a host's model, if a conversation wrote the run's change or asked for it."""
+    spec = store.spec_of(run_id)
+    if (spec.host or spec.began_in_host or spec.conversation) and any(map(os.environ.get, HOST_SHELL_VARIABLES)):
+        raise UsageError(
+            "Only the user can waive a finding, by typing this command as a prompt or in their own terminal."
+        )
 
 
 def look_at(request: RunRequest, path: str) -> str:
@@ -109,7 +137,8 @@ def act(request: RunRequest, action: str, name: str) -> str:
 
     run_id = find(request, name)
     status = store.result_of(run_id).status
-    if action == "fork" or (action == "send" and status not in ("running", "blocked")):
+    wants_another_agent = request.role or request.model or not _has_worker(run_id, request.worker)
+    if action == "fork" or (action == "send" and wants_another_agent and status not in ("running", "blocked")):
         author = store.spec_of(run_id).roles.get("author")
         worker = request.worker or (author.worker if author else None)
         return describe(start_task(replace(request, worker=worker, start_from=run_id)))
@@ -119,11 +148,8 @@ def act(request: RunRequest, action: str, name: str) -> str:
         return actions.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
     if action == "recent_activity":
         return "\n".join(logs.recent_lines(run_id, RECENT_LINES))
-    if action == "send" and status == "blocked":
-        detached.resume(ResumeRequest(run_id=run_id, answer=message))
-        return f"task_id: {run_id}\nIt goes on with your answer."
     if action == "send":
-        actions.tell(run_id, "", message)
+        follow_up(request, run_id)
     elif action == "approve":
         actions.apply(run_id)
     elif action == "revert":

@@ -116,20 +116,20 @@ def split_flags(text: str) -> tuple[str, dict[str, list[str]]]:
     if quoted := QUOTED_TASK.match(text, start):
         taken += FLAG.finditer(text, quoted.end())
         others = FLAG.sub("", text[quoted.end() :]).split()
-        return " ".join([_unquoted(quoted[1]), *others]), _values_of(taken)
+        return " ".join([unquoted(quoted[1]), *others]), _values_of(taken)
     while found and not text[found[-1].end() : end].strip():
         taken.append(found.pop())
         end = taken[-1].start()
-    return _unquoted(text[start:end].strip()), _values_of(taken)
+    return unquoted(text[start:end].strip()), _values_of(taken)
 
 
 def _values_of(found: list[re.Match[str]]) -> dict[str, list[str]]:
     flags: dict[str, list[str]] = {}
     for flag in sorted(found, key=re.Match.start):
         name = flag[1] or flag[3]
-        flags.setdefault(FLAG_ALIASES.get(name, name), []).append(_unquoted(flag[2] or "*"))
+        flags.setdefault(FLAG_ALIASES.get(name, name), []).append(unquoted(flag[2] or "*"))
     return flags
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text

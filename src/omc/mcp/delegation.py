@@ -27,13 +27,20 @@ async def task(
     load_skills: tuple[str, ...] = (),
     run_in_background: bool = False,
     description: Annotated[str, Field(description="A label for the reply.")] = "",
+    task_id: Annotated[str, Field(description="An earlier task, to answer or follow up with the prompt.")] = "",
 ) -> str:
     """Hand a task to an agent on its own worker and model. A read-only role answers. A role that writes works in a
     worktree under omc's gate, and its change is applied to the files once it is verified."""
     from omc.hosts import delegation
 
-    request = replace(_request(caller, prompt), role=subagent_type or None, category=category or None, apply=True)
-    run_id = await _in_thread(delegation.start_task, request, load_skills)
+    request = _request(caller, prompt)
+    if task_id:
+        for_a_new_task = {"`subagent_type`": subagent_type, "`category`": category, "`load_skills`": load_skills}
+        refuse_unused("A call with `task_id`", for_a_new_task)
+        run_id = await _in_thread(delegation.follow_up, request, task_id)
+    else:
+        request = replace(request, role=subagent_type or None, category=category or None, apply=True)
+        run_id = await _in_thread(delegation.start_task, request, load_skills)
     if run_in_background:
         reply = await _in_thread(delegation.describe, run_id)
     else:

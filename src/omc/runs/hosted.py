@@ -11,7 +11,7 @@ from omc.core import activity, db, debug, loops
 from omc.core.errors import UsageError
 from omc.core.process import stop_orphans
 from omc.core.redact import learn_dotenv
-from omc.core.text import one_line, plain
+from omc.core.text import clip, one_line, plain
 from omc.engine.result import Event, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import AskAgent, Outcome, Pending, Refused
@@ -125,7 +125,9 @@ def drive(run_id: str) -> None:
 
 
 def verdict_line(result: RunResult, state: "loops.State") -> str:
-    """One line for the user: the run's status, the reason for it, and what to do next."""
+    """One line for the user: the run's status, the reason for it, and what to do next. A dispute is shown whole."""
+    if state == "asked" and any(finding.state == "disputed" for finding in result.findings):
+        return plain(f"{result.workflow} blocked: {clip(result.reason, 6000)}\nType your answer or that command here.")
     if state == "asked":
         next_step = "Answer to go on"
     elif state == "suspended":

@@ -14,6 +14,7 @@ from omc.cli.progress import following
 from omc.cli.reporting import print_next_steps, report_and_exit
 from omc.core.errors import UsageError
 from omc.core.text import plain
+from omc.hosts.delegation import refuse_a_models_waiver
 from omc.project.place import locate
 from omc.runs import detached, store
 from omc.runs.opening import open_run
@@ -43,7 +44,10 @@ def reply(words: tuple[str, ...], file: Path | None, detach: bool, as_json: bool
     text = read_task(words, file, may_be_empty=options["attempt"] is not None)
     if not (text.strip() or options["waive"] or options["attempt"] is not None):
         raise UsageError('The reply is empty. Say what to do, as in: omc reply "also handle empty input"')
-    request = ResumeRequest(run_id=store.find(locate(), name), answer=text, **options)
+    run_id = store.find(locate(), name)
+    if options["waive"]:
+        refuse_a_models_waiver(run_id)
+    request = ResumeRequest(run_id=run_id, answer=text, **options)
     if not detach:
         _resume_and_report(request, as_json)
     result = detached.resume(request)

@@ -56,6 +56,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SubagentStop": (("", "session:remove_agent"),),
     "PreToolUse": (
         ("", "limits:enforce_settings"),
+        ("", "replies:refuse_scheduled_reply"),
         ("repeated-failure", "repeats:refuse"),
         ("loop", "loop:allow_task_tools"),
         ("", "turn:before_tool_call"),

@@ -13,6 +13,7 @@ from omc.hosts.marks import Marks
 
 SHELLS = ("sh", "bash", "dash", "zsh")
 API_FAILED = "the model's API failed"
+WAIT = "omc has its next step to do first. End your turn now, with one short line and no tool call."
 
 
 def on_stop(event: Event, answer: Answer) -> None:

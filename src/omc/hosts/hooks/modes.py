@@ -10,8 +10,10 @@ from omc.core.paths import claude_home
 from omc.hosts import keywords
 from omc.hosts.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
-from omc.hosts.hooks.loop import as_typed, host_pid, start_driver, tell_verdict, waits_for_the_api
+from omc.hosts.hooks.loop import WAIT, as_typed, host_pid, start_driver, tell_verdict, waits_for_the_api
+from omc.hosts.hooks.replies import take_reply
 from omc.hosts.prompts import HOST_NOTICE, LIMIT_HAS_RESET
+from omc.hosts.typed_replies import reply_in
 
 HINTS = {
     "deepsearch": "Search the codebase thoroughly before you answer. Send several omc:explore agents at once, each on "
@@ -21,11 +23,10 @@ HINTS = {
 }
 GO_ON = re.compile(r"\s*(please )?(continue|go on|resume|keep going|retry|try again)( please)?[.!]?\s*", re.I)
 COMMAND = re.compile(r"/[\w:-]+(\s|$)")
-WAIT = "omc has its next step to do first. End your turn now, with one short line and no tool call."
 
 
 def take_prompt(event: Event, answer: Answer) -> None:
-    """Acts on a prompt: a mode's keyword, a cancel, the answer to the run's question, or a remark for the run."""
+    """Acts on a prompt: a keyword, a cancel, `omc reply`, the answer to the run's question, or a remark for it."""
     prompt = event.prompt
     latest = loops.find(event.conversation)
     loop = latest if latest and not latest.has_ended else None
@@ -33,6 +34,9 @@ def take_prompt(event: Event, answer: Answer) -> None:
         _resume(event, loop, "", answer)
         return
     if not is_from_the_user(prompt, latest):
+        return
+    if reply := reply_in(prompt):
+        take_reply(event, reply, answer)
         return
     is_command = COMMAND.match(prompt)
     mode, rest = _asked_for(event, prompt) or ("", "")

@@ -1,0 +1,63 @@
+"""The processor time of all of omc's hooks in a turn that changes nothing, with `gateTurns` on and off."""
+
+import json
+import resource
+import time
+
+import psutil
+from rig import many_files, report, run_all, scratch_world
+
+from fake_host import Host  # isort: skip
+from mcp_client import served  # isort: skip
+
+TURNS = 10
+READING = [
+    ("Read", {"file_path": "a"}),
+    ("Bash", {"command": "grep -rn add . | head"}),
+    ("Bash", {"command": "git log"}),
+]
+TESTING = [*READING[:2], ("Bash", {"command": "pytest"})]
+
+
+def processor_seconds(server):
+    """Of the hooks that have ended, and of the MCP server with the programs that it has run."""
+    hooks = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return hooks.ru_utime + hooks.ru_stime + sum(server.cpu_times()[:4])
+
+
+def turn_milliseconds(host, tools, server, calls):
+    def turn():
+        assert host.prompt("Why does add subtract?") == {}
+        for name, arguments in calls:
+            for event in ("PreToolUse", "PostToolUse"):
+                fields = {"session_id": "one", "cwd": str(host.world.root), "tool_input": json.dumps(arguments)}
+                tools("hook", hook_event_name=event, tool_name=name, **fields)
+        assert host.stop() == {}
+
+    turn()  # which compiles the settings, and takes the first snapshot
+    before = processor_seconds(server)
+    for _ in range(TURNS):
+        turn()
+    return (processor_seconds(server) - before) / TURNS * 1000
+
+
+def unchanged_turns():
+    for files in (5_000, 50_000):
+        with scratch_world() as world:
+            world.commit(many_files(files))
+            time.sleep(1)
+            world.git("status")  # or git would read again each file that is as new as its index
+            host = Host(world)
+            with served(world) as tools:
+                (server,) = [child for child in psutil.Process().children() if "mcp" in child.cmdline()]
+                spent = turn_milliseconds(host, tools, server, READING)
+                report(f"A turn that reads, at {files:,} files, with gateTurns off", f"{spent:.0f} ms")
+                world.configure(gateTurns="checks")
+                spent = turn_milliseconds(host, tools, server, READING)
+                report(f"A turn that reads, at {files:,} files", f"{spent:.0f} ms", "under 100 ms", spent < 100)
+                spent = turn_milliseconds(host, tools, server, TESTING)
+                report(f"A turn with a command that may write, at {files:,} files", f"{spent:.0f} ms")
+
+
+if __name__ == "__main__":
+    run_all(unchanged_turns)
