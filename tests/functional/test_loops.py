@@ -303,7 +303,7 @@ def test_the_user_sees_which_check_is_running_and_how_each_ended(world, host):
     host.prompt("ralph: fix add")
     world.write({"slow": ""})
     hook = host.begin("Stop")
-    wait_for(lambda: "ralph 1/10 ▸ Running test -f slow" in host.status_line())
+    wait_for(lambda: "ralph 1/10 ▸ test -f slow" in host.status_line())
     (world.folder / "go").touch()
     failed = "✗ test -f slow && until test -f .…: exit 1"
     assert host.finish(hook)["systemMessage"] == f"omc: {failed} · ✓ true"

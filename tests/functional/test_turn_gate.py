@@ -212,6 +212,19 @@ def test_a_review_is_paid_for_only_if_asked_and_a_keyword_loop_is_gated_once(wor
     assert [run["workflow"] for run in runs(world)] == ["ralph", "turn"]
 
 
+@long
+def test_what_passed_after_one_turn_is_not_run_again_as_the_start_of_the_next(world, chat):
+    world.commit()
+    log = world.folder / "log"
+    world.configure(checks=[f"cat version.py >> {log}"], sandbox={"allowWrite": [str(world.folder)]})
+    world.write({"version.py": "0"})
+    for version in "12":
+        chat.prompt()
+        chat.edit({"version.py": version})
+        chat.stop("More?")
+    assert log.read_text() == "012"
+
+
 @pytest.mark.slow
 def test_turns_leave_no_clutter_and_do_not_become_the_latest_run(world, chat):
     world.commit()

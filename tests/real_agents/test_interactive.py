@@ -73,7 +73,7 @@ def test_a_gated_turn_shows_its_check_and_after_esc_is_judged_with_the_next(worl
     world.configure(gateTurns="checks", checks=[waits, "python3 -m unittest discover -s tests"])
     claude.moves[""] = [create("slow.py", ""), *rewrite("calc.py", PY_FIXED)]
     screen.type("Mend add")
-    screen.shows("turn 1/3 ▸ Running test ! -f slow.py")
+    screen.shows("turn 1/3 ▸ test ! -f slow.py")
     assert "my own line" in screen.text and "omc is checking the work" in screen.text
     print(screen.text.rstrip())
     screen.tmux("send-keys", "Escape")

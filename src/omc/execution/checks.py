@@ -78,6 +78,8 @@ class CheckRunner:
             self._left[step.check] = ()
             return result
         elif result := self._run_in_workspace(step, number):
+            if context.spec.is_turn:  # these files are the next turn's baseline
+                self._passed.note(step, CheckRun(result=result.model_copy(update={"created": step.left_out})))
             return result
         else:
             if step.name == "baseline" and step not in self._ahead and not self._checkout(0).prepare(step, number):

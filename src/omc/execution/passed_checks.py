@@ -88,7 +88,8 @@ class PassedChecks:
             [(setup.command, setup.cwd, layer and layer.id) for setup, layer in stored.items()],
             self._layers.machine.digest(check.command, step.packages, check.cwd),
         )
-        return f"{project_key(context.spec.place.workspace)} {digest}"
+        # A turn's pass may come from the user's own folder, and says nothing of a clean checkout.
+        return f"{project_key(context.spec.place.workspace)} {digest}{' turn' if context.spec.is_turn else ''}"
 
 
 def may_be_stored(step: RunCheck) -> bool:

@@ -47,8 +47,7 @@ class TurnChanges:
             for path, (original, _) in git.changed_entries(before, end.tree).items()
             if folded(path) in mine or (self.ran_commands and folded(path) not in theirs)
         }
-        only_discards = start.head == end.head and not originals.keys() & self._uncommitted(end)
-        return {} if only_discards and not self.edited else originals
+        return {} if self._only_discards(originals) else originals
 
     def has_code(self, paths: Collection[str]) -> bool:
         """Whether any is more than documentation, a tool's settings, or untracked data that a command left."""
@@ -69,6 +68,13 @@ class TurnChanges:
 
     def baseline(self, originals: Originals) -> str:
         return edited_tree(self.git, self.end.tree, originals)
+
+    def _only_discards(self, paths: Collection[str]) -> bool:
+        """Whether commands only took the tracked files back to HEAD, as `git stash` does."""
+        if self.edited or not self.end.head or self.start.head != self.end.head:
+            return False
+        left = self.git.changes(self.end.head, self.end.tree)
+        return set(left.values()) <= {"A"} and left.keys().isdisjoint(paths)
 
     def _uncommitted(self, state: FileState) -> set[str]:
         return set(self.git.changes(state.head or self.git.empty_tree(), state.tree))

@@ -204,7 +204,7 @@ def _unfinished(event: Event, text: str) -> str:
 def _suspend(loop: loops.HostSession, why: str) -> None:
     debug.log("host", f"pausing run {loop.run_id}: {why}")
     if gates_a_turn(loop):
-        loops.update(loop.run_id, state="ended", note=f"This turn was not checked: {why}.", untold=True)
+        loops.update(loop.run_id, state="ended", note=f"The last turn was not checked: {why}.", untold=True)
         return
     note = f"The loop is paused: {why}. Type `omc continue` to go on, or `cancelomc`."
     loops.update(loop.run_id, state="suspended", note=note, untold=True)

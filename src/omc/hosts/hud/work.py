@@ -34,7 +34,8 @@ def mode(view: View) -> str:
     is_checking = run["iterations"] and not (loop.briefed or stage or step)
     text = paint(" ".join(filter(None, [workflow, rounds, "checking" if is_checking else stage])), "cyan")
     if step:
-        return f"{text} {paint(f'▸ {one_line(step, STEP_WIDTH)} {seconds:.0f}s', 'yellow', 2 * STEP_WIDTH)}"
+        running = f"▸ {one_line(step.removeprefix('Running '), STEP_WIDTH)} {seconds:.0f}s"
+        return f"{text} {paint(running, 'yellow', len(running))}"
     if not run["checks"]:
         return text
     shown = next((check for check in run["checks"] if not check["passed"]), run["checks"][0])
