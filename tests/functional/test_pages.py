@@ -11,6 +11,8 @@ from web_projects import PYTHON, WEB, app, pages_of, picture_width, screenshots,
 from web_rig import Dashboard, browsing
 
 import omc
+from omc.engine.result import RunResult
+from omc.pull_requests.description import evidence_of
 
 CHANGED = ("--check", ANY_CHANGE)
 SHELL = '<html><body><div id="root"></div><script src="/main.js"></script></body></html>'
@@ -116,6 +118,8 @@ def test_a_browser_sees_new_errors_and_everybody_gets_the_pictures(world):
     assert all(file in agent.briefs("code-reviewer")[0] for file in files)
     report = MarkdownIt().enable("table").render(world.omc("show").out)
     assert f'<td><img src="{files[0]}" alt="before" /></td>\n<td><img src="{files[2]}" alt="after" /></td>' in report
+    public = evidence_of(RunResult.model_validate(run.json))
+    assert ("`web:/`: 200, 1 uncaught error" in public, "![" in public) == (True, False)
     dashboard = Dashboard(world)
     assert dashboard.get(f"/runs/{run['id']}/screenshots/..%2Flogs%2F0000-run.log").status == 404
     with browsing(dashboard) as tab:
@@ -150,6 +154,27 @@ def test_what_a_browser_counts_as_blank(world, pages, problem):
     world.configure(services={"web": WEB})
     run = world.run(*CHANGED, "--max-iterations", "1")
     assert pages_of(run)["/"]["problems"] == ([f"it had content, and {problem}"] if problem else []), run.err
+
+
+@pytest.mark.slow
+def test_a_change_that_hides_the_server_from_detection_is_still_loaded(world):
+    need("chromium")
+    world.commit({"index.html": "<h1>Shop</h1>"})
+    world.script({"write": {"index.html": "<script type=module src='main.ts'></script>"}})
+    assert "is now blank" in world.run(*CHANGED, "--max-iterations", "1")["reason"]
+
+
+@pytest.mark.slow
+def test_another_site_that_never_answers_is_no_fault_and_an_endless_loop_is(world):
+    need("chromium")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        fonts = f"<link rel=stylesheet href='http://localhost:{silent.getsockname()[1]}/fonts.css'><p>Shop"
+        world.commit(site({"/": "Home", "/loop": "Soon"}))
+        world.script(serving({"/": fonts, "/loop": "<p>Wait<script>while (true);</script>"}))
+        world.configure(services={"web": WEB})
+        pages = pages_of(world.run(*CHANGED, "--page", "/loop", "--max-iterations", "1"))
+    assert (pages["/"]["problems"], pages["/"]["after"]["text"]) == ([], "Shop")
+    assert pages["/loop"]["problems"][0].startswith("it does not load")
 
 
 @pytest.mark.slow

@@ -78,6 +78,14 @@ def test_the_cause_is_named_when_a_service_does_not_get_ready(world, service, ca
 
 
 @pytest.mark.long
+def test_a_service_may_not_run_what_an_earlier_build_left(world):
+    world.commit(CALC | {"Cargo.toml": '[package]\nname = "shop"\n'})
+    world.script(FIX)
+    world.configure(services={"api": {"command": "./target/debug/shop --port $PORT"}}, setup=[])
+    assert "runs target/debug/shop, which could be the build of older code" in world.omc("run", "Fix", *CHECK).err
+
+
+@pytest.mark.long
 def test_a_service_with_only_a_port_has_to_be_running(world):
     world.commit()
     world.script(FIX)
@@ -86,6 +94,23 @@ def test_a_service_with_only_a_port_has_to_be_running(world):
         world.configure(services={"db": {"port": port}})
         assert world.run("--check", f"sh check.sh && test $OMC_SERVICE_DB_PORT = {port}")["status"] == "verified"
     assert f"nothing listens on port {port}" in world.omc("run", "Fix add", *CHECK).err
+
+
+@pytest.mark.long
+def test_a_run_is_blocked_while_the_users_own_service_is_down(world):
+    world.commit()
+    at_work, go_on = world.folder / "at-work", world.folder / "go-on"
+    world.script(FIX | {"run": f"touch {at_work}; until [ -e {go_on} ]; do sleep 0.05; done"})
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        address = database.getsockname()
+        world.configure(services={"db": {"port": address[1]}})
+        process = world.start("run", "Fix add", *CHECK, "--json")
+        wait_for(at_work.exists)
+    go_on.touch()
+    run = world.wait(process)
+    assert (run["status"], "nothing listens on port" in run["reason"]) == ("blocked", True)
+    with socket.create_server(address):
+        assert world.omc("resume", "--json")["status"] == "verified"
 
 
 @pytest.mark.long

@@ -1,9 +1,9 @@
 """The settings of services, and the names of their pages."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from omc.config.section import Duration, Section, Text, without_nul
 
@@ -56,14 +56,6 @@ class ServiceSettings(Section):
     """Variables for the author, the checks and all services, in which $PORT stands for its port."""
     pages: Annotated[list[OwnPath], OneOrMore] | None = None
     """The paths that omc loads before and after a change. By default /, if it has `ready` or is named web."""
-
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
-        if self.command and self.port:
-            raise ValueError("should have a command, which gets a free $PORT, or a port, and not both")
-        if self.port and (self.pages or self.setup):
-            raise ValueError("should have a command to have pages or setup, since one with a port is not the run's own")
-        return self
 
 
 def variable_prefix(service: str) -> str:

@@ -78,3 +78,10 @@ class PageReport(Record):
     @property
     def label(self) -> str:
         return f"{self.after.service}:{self.after.path}"
+
+    def without_screenshots(self) -> "PageReport":
+        """For a reader on another machine, who cannot open their files."""
+        loads = {"before": self.before, "after": self.after}
+        return self.model_copy(
+            update={when: load and load.model_copy(update={"views": ()}) for when, load in loads.items()}
+        )

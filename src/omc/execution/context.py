@@ -16,6 +16,7 @@ from omc.engine.result import EventKind
 from omc.engine.spec import Spec
 from omc.execution.checkout import Checkout, first_port
 from omc.execution.warm_checkouts import Lease, lease_checkout
+from omc.gate.services.journal_steps import ServiceFailure
 from omc.git import repository
 from omc.git.repository import Git
 from omc.git.snapshot import LIST_IGNORED
@@ -35,6 +36,8 @@ class RunContext:
     """Whether it uses what setup made in other runs of the project, and stores its own for them."""
     seconds_to_get_ready: dict[str, float] = field(default_factory=dict, init=False)
     """By service, how long its last start took."""
+    hung_services: dict[tuple[str, str], ServiceFailure] = field(default_factory=dict, init=False)
+    """By commit and service, each start that ran out of time. It is not waited for again."""
     _leases: list[Lease] = field(default_factory=list, init=False)
     _has_named_sandbox: bool = field(default=False, init=False)
 

@@ -25,6 +25,7 @@ CUT = "\n\n… (shortened)"
 def evidence_of(run: RunResult) -> str:
     """The run's report, without what concerns only this machine."""
     public = run.model_dump(mode="json") | dict.fromkeys(LOCAL_FIELDS, ()) | {"branch": None, "resumes_at": None}
+    public["pages"] = [page.without_screenshots().model_dump(mode="json") for page in run.pages]
     cleaned = map_strings(
         public, lambda text: without_private_details(text, Path(run.workspace)) if "/" in text else text
     )

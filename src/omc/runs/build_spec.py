@@ -22,7 +22,7 @@ from omc.runs.assign_roles import assign_roles
 from omc.runs.instructions import instructions_in
 from omc.runs.job import Job
 from omc.runs.request import RunRequest
-from omc.toolchains.services.configured import refuse_incomplete_services
+from omc.toolchains.services.configured import refuse_unusable_services
 
 MAX_IGNORED = 500
 
@@ -40,7 +40,7 @@ def build_spec(
     `roster` is used in place of the project's roles, and `start_tree` in place of the present files.
     """
     config = _with_protected_patterns(loaded.config, request, place)
-    refuse_incomplete_services(config)
+    refuse_unusable_services(config)
     is_protected = matcher(config.protect)
     matcher(config.test_paths)  # raises now if a pattern is invalid
     warnings = list(loaded.warnings)

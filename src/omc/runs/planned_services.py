@@ -4,7 +4,7 @@ from omc.config.schema import Config
 from omc.core.record import Record
 from omc.gate.services.naming import with_pages
 from omc.toolchains.model import Tree
-from omc.toolchains.services.configured import configured_services, detects_services, refuse_incomplete_services
+from omc.toolchains.services.configured import configured_services, detects_services, refuse_unusable_services
 from omc.toolchains.services.detection import detect_all_services
 
 
@@ -21,7 +21,7 @@ class PlannedService(Record):
 
 
 def planned_services(config: Config, tree: Tree, start: str) -> tuple[PlannedService, ...]:
-    refuse_incomplete_services(config)
+    refuse_unusable_services(config)
     detected = detect_all_services(tree, start, config.services) if detects_services(config) else []
     services, _ = with_pages([*configured_services(config), *detected], config.pages)
     return tuple(

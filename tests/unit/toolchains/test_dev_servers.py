@@ -11,7 +11,7 @@ from omc.core.errors import UsageError
 from omc.gate.concerned_servers import concerned
 from omc.gate.services.naming import dev_servers, with_pages
 from omc.toolchains import detect
-from omc.toolchains.services.configured import configured_services, refuse_incomplete_services
+from omc.toolchains.services.configured import configured_services, refuse_unusable_services
 from omc.toolchains.services.detection import detect_all_services
 
 STATIC = "python3 -m http.server $PORT --bind 127.0.0.1"
@@ -144,7 +144,7 @@ def test_only_the_servers_that_a_change_concerns_are_started(files, changed, nam
 
 def configured(**services):
     config = validate(Config, {"services": services}, "config")
-    refuse_incomplete_services(config)
+    refuse_unusable_services(config)
     return config
 
 
@@ -167,7 +167,7 @@ def test_pages_go_to_their_service():
     [
         ({"db": {}}, "needs a command, or the port"),
         ({"db": {"command": "a", "port": 1}}, "and not both"),
-        ({"db": {"port": 1, "pages": ["/"]}}, "should have a command to have pages"),
+        ({"db": {"port": 1, "pages": ["/"]}}, "needs a command to have pages"),
         ({"a-b": {"port": 1}, "a_b": {"port": 2}}, "the same variables"),
         ({"my db": {"port": 1}}, "should be a name"),
         ({"web": {"command": "a", "cwd": "../other"}}, "inside the project"),

@@ -29,6 +29,7 @@ PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 SCRIPT = Path(__file__).with_name("browser_script.py")
+SECONDS_PER_PAGE = 90
 MAX_LISTED = 20
 MESSAGE_LENGTH = 300
 TEXT_LENGTH = 600
@@ -55,7 +56,8 @@ def render(context: RunContext, pages: Mapping[str, PageLoad], checkout: Path) -
         request = {"browsers": list(dict.fromkeys(browsers)), "urls": list(pages), "sizes": SIZES}
         (folder / "request.json").write_text(json.dumps(request))
         line = shlex.join([sys.executable, "-P", str(SCRIPT), scratch])
-        ProjectCommand(context, line, checkout, "", (), context.plain_environment(), writable=[folder]).run(output.add)
+        env, seconds = context.plain_environment(), SECONDS_PER_PAGE * (1 + len(pages))
+        ProjectCommand(context, line, checkout, "", (), env, writable=[folder], time_limit=seconds).run(output.add)
         if not (folder / "result.json").exists():
             last_line = one_line(output.text().strip().rpartition("\n")[2], 200)
             raise NoBrowser(f"No browser started ({last_line}). {ADD_BROWSER}")

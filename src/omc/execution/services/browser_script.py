@@ -13,11 +13,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import Browser, Error, Page, Playwright, Route, async_playwright
+from playwright.async_api import Browser, Error, Page, Playwright, Request, Route, async_playwright
 
 Found = dict[str, Any]
+silent_hosts: set[str] = set()
+"""Other sites that kept a page from loading. They are not asked again."""
 
 VIEW_SECONDS = 40
+LOAD_MILLISECONDS = 10_000
 QUIET_MILLISECONDS = 3000
 CONTENT_MILLISECONDS = 2000
 MAX_HEIGHT = 1600
@@ -104,8 +107,8 @@ async def view(browser: Browser, url: str, size: list[int], file: Path) -> Found
     )
     try:
         page = await context.new_page()
-        await watch(page, url, found)
-        await asyncio.wait_for(look(page, url, file, found), VIEW_SECONDS)
+        waited_for = await watch(page, url, found)
+        await asyncio.wait_for(look(page, url, file, found, waited_for), VIEW_SECONDS)
     except TimeoutError:
         found["error"] = f"the browser did not finish in {VIEW_SECONDS} s"
     except Error as error:
@@ -115,8 +118,12 @@ async def view(browser: Browser, url: str, size: list[int], file: Path) -> Found
     return kept
 
 
-async def watch(page: Page, url: str, found: Found) -> None:
-    """Records the page's faults, and keeps it and its frames from showing any other site."""
+async def watch(page: Page, url: str, found: Found) -> set[Request]:
+    """Records the page's faults, and keeps it and its frames from showing any other site.
+
+    Returns a set that always holds its requests to other sites which have no answer yet.
+    """
+    waited_for: set[Request] = set()
 
     def note(kind: str, entry: object) -> None:
         if len(found[kind]) < MAX_ENTRIES and entry not in found[kind]:
@@ -128,12 +135,15 @@ async def watch(page: Page, url: str, found: Found) -> None:
 
     async def guard(route: Route) -> None:
         request = route.request
-        if not request.is_navigation_request():
+        if request.is_navigation_request():
+            if request.frame == page.main_frame:
+                found["leaves_for"] = request.url[:MAX_LENGTH]
+            await route.abort("aborted")
+        elif urlsplit(request.url).netloc in silent_hosts:
+            await route.abort("timedout")
+        else:
+            waited_for.add(request)
             await route.continue_()
-            return
-        if request.frame == page.main_frame:
-            found["leaves_for"] = request.url[:MAX_LENGTH]
-        await route.abort("aborted")
 
     def is_elsewhere(address: str) -> bool:
         return not is_same_site(address, url)
@@ -143,13 +153,22 @@ async def watch(page: Page, url: str, found: Found) -> None:
     page.on("requestfailed", lambda request: note_request(request.url, None, request.failure or "failed"))
     page.on("response", lambda answer: note_request(answer.url, answer.status) if answer.status >= 400 else None)
     page.on("popup", lambda popup: popup.close())
+    page.on("requestfinished", lambda request: waited_for.discard(request))
+    page.on("requestfailed", lambda request: waited_for.discard(request))
     await page.context.route(is_elsewhere, guard)
+    return waited_for
 
 
-async def look(page: Page, url: str, file: Path, found: Found) -> None:
+async def look(page: Page, url: str, file: Path, found: Found, waited_for: set[Request]) -> None:
     await page.goto(url, wait_until="commit")
-    with suppress(Error):  # it may wait for a resource that never comes, or have been kept from leaving
-        await page.wait_for_load_state("load", timeout=VIEW_SECONDS * 1000 / 2)
+    try:
+        await page.wait_for_load_state("load", timeout=LOAD_MILLISECONDS)
+    except Error:
+        if waited_for:
+            silent_hosts.update(urlsplit(request.url).netloc for request in waited_for)
+            raise
+        with suppress(Error):  # a dev server may still be compiling
+            await page.wait_for_load_state("load", timeout=LOAD_MILLISECONDS)
     with suppress(Error):  # some pages never stop making requests
         await page.wait_for_load_state("networkidle", timeout=QUIET_MILLISECONDS)
     frames = [frame.url for frame in page.frames if frame.url.startswith("http")]

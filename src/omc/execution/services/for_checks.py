@@ -6,7 +6,7 @@ from pathlib import Path
 
 from omc.config.services import variable_prefix
 from omc.execution.context import RunContext
-from omc.execution.services.group import RunningServices, running
+from omc.execution.services.group import RunningServices, Where, running
 from omc.gate.journal_steps import RunCheck
 from omc.toolchains.model import Check
 from omc.toolchains.services.configured import configured_services
@@ -21,7 +21,7 @@ def services_for_check(context: RunContext, checkout: Path, step: RunCheck, numb
         services = tuple(service for service in services if _is_needed_by(step.check, service))
     if step.name == "proof mutant":
         services = tuple(_with_little_time(service, context.seconds_to_get_ready) for service in services)
-    with running(context, services, checkout, step.packages, number) as group:
+    with running(context, services, Where(checkout, step.packages, number, step.commit)) as group:
         yield group
 
 

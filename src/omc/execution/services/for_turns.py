@@ -7,7 +7,7 @@ from dataclasses import replace
 from omc.agents.workers.contract import Job
 from omc.execution.context import RunContext
 from omc.execution.services.data_files import DataFiles
-from omc.execution.services.group import RunningServices, running
+from omc.execution.services.group import RunningServices, Where, running
 from omc.gate.services.wording import describe_failure
 from omc.toolchains.model import Package
 from omc.toolchains.services.configured import configured_services
@@ -19,7 +19,7 @@ def with_services(context: RunContext, job: Job, packages: Sequence[Package], nu
     """Runs the configured services during the block, and yields the job with their addresses."""
     services = configured_services(context.spec.config) if job.level != "read-only" else ()
     files = DataFiles(context, job.cwd) if any(service.command for service in services) else None
-    with running(context, services, job.cwd, packages, number) as group:
+    with running(context, services, Where(job.cwd, packages, number)) as group:
         if files:
             files.note_ready()
         yield _told_of(group, job)

@@ -3,13 +3,14 @@
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from omc.config.services import variable_prefix
 from omc.core import debug, lifeline
+from omc.core.redact import redact
 from omc.execution.context import RunContext
 from omc.execution.project_command import ProjectCommand
 from omc.execution.services.plain_http import origin_of
@@ -41,13 +42,22 @@ class RunningServices:
         return [failure for process in self.ready if (failure := process.death())]
 
 
+@dataclass(frozen=True)
+class Where:
+    """The checkout in which services run."""
+
+    checkout: Path
+    packages: Sequence[Package]
+    log_number: int
+    commit: str = ""
+    """What the checkout holds, unless it is an author's."""
+
+
 @contextmanager
-def running(
-    context: RunContext, services: Sequence[Service], checkout: Path, packages: Sequence[Package], number: int
-) -> Iterator[RunningServices]:
+def running(context: RunContext, services: Sequence[Service], where: Where) -> Iterator[RunningServices]:
     """Starts the services one after another, and stops them in reverse after the block.
 
-    Once a configured one has failed, the later ones, which may need it, are not started. `number` is for their logs.
+    Once a configured one has failed, the later ones, which may need it, are not started.
     """
     group = RunningServices()
     with ExitStack() as stack:
@@ -58,21 +68,8 @@ def running(
             began, port = time.monotonic(), ports[service.name]
             if not service.command:
                 failure = _look_at_running_service(context, service, port)
-            elif not (checkout / service.cwd).is_dir():
-                cause = f"has no folder {service.cwd} to run in"
-                failure = ServiceFailure(service=service.name, cause=cause, command=service.command)
-            else:
-                data = stack.enter_context(
-                    tempfile.TemporaryDirectory(dir=lifeline.scratch(), ignore_cleanup_errors=True)
-                )
-                own = {**UNATTENDED, **group.variables, "PORT": str(port), "OMC_SERVICE_DATA": data}
-                env = context.environment(packages, checkout, service.cwd)
-                command = ProjectCommand(
-                    context, service.command, checkout, service.cwd, packages, env, writable=[Path(data)], variables=own
-                )
-                log = stack.enter_context(context.log(number, f"before it, service {service.name}"))
-                process = ServiceProcess(service, port, command, log)
-                stack.callback(process.stop)
+            elif not (failure := _known_failure(context, service, where)):
+                process = stack.enter_context(_process(context, service, port, where, group.variables))
                 if failure := process.start():
                     process.stop()
                 else:
@@ -81,9 +78,40 @@ def running(
             debug.log("service", f"{service.name} at {port}: {failure.cause if failure else 'ready'}", since=began)
             if failure:
                 group.failures.append(failure)
+                if failure.timed_out and where.commit:
+                    context.hung_services[where.commit, service.name] = failure
                 if not service.guessed_from:
                     break
         yield group
+
+
+def _known_failure(context: RunContext, service: Service, where: Where) -> ServiceFailure | None:
+    if not (where.checkout / service.cwd).is_dir():
+        cause = f"has no folder {service.cwd} to run in"
+        return ServiceFailure(service=service.name, cause=cause, command=redact(service.command))
+    return context.hung_services.get((where.commit, service.name))
+
+
+@contextmanager
+def _process(
+    context: RunContext, service: Service, port: int, where: Where, addresses: Mapping[str, str]
+) -> Iterator[ServiceProcess]:
+    """A process that is not started yet, with its log and its folder for data. It is stopped after the block."""
+    checkout, packages = where.checkout, where.packages
+    with (
+        tempfile.TemporaryDirectory(dir=lifeline.scratch(), ignore_cleanup_errors=True) as data,
+        context.log(where.log_number, f"before it, service {service.name}") as log,
+    ):
+        variables = {**UNATTENDED, **addresses, "PORT": str(port), "OMC_SERVICE_DATA": data}
+        env = context.environment(packages, checkout, service.cwd)
+        command = ProjectCommand(
+            context, service.command, checkout, service.cwd, packages, env, writable=[Path(data)], variables=variables
+        )
+        process = ServiceProcess(service, port, command, log)
+        try:
+            yield process
+        finally:
+            process.stop()
 
 
 def variables_of(service: Service, port: int) -> dict[str, str]:

@@ -6,7 +6,7 @@ from omc.core.text import some
 from omc.engine.pages import PageLoad
 from omc.execution.context import RunContext
 from omc.execution.services import browser, plain_http
-from omc.execution.services.group import running
+from omc.execution.services.group import Where, running
 from omc.gate.services.journal_steps import Visit, VisitServices
 
 ANSWER_SECONDS = 45
@@ -19,7 +19,7 @@ def visit_services(context: RunContext, checkout: Path, step: VisitServices, num
     """The checkout must hold the step's commit."""
     when = " without the change" if step.commit == context.spec.base.commit else ""
     context.tell("step", f"Starting {some(each.name for each in step.services if each.command) or 'services'}{when}")
-    with running(context, step.services, checkout, step.packages, number) as group:
+    with running(context, step.services, Where(checkout, step.packages, number, step.commit)) as group:
         pages: dict[str, PageLoad] = {}
         for process in group.ready:
             seconds = ANSWER_SECONDS

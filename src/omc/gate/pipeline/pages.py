@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from omc.core.text import code_span, count, one_line, some
 from omc.engine.pages import PageLoad, PageReport
+from omc.engine.state import RunState
 from omc.engine.steps import Flow
 from omc.gate.concerned_servers import MAX_DETECTED, concerned
 from omc.gate.findings import Findings
@@ -15,9 +16,13 @@ from omc.gate.services.naming import with_pages
 from omc.gate.services.start import visit
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
+from omc.toolchains.model import Package
+from omc.toolchains.recipes.choice import with_setup
 from omc.toolchains.services.configured import configured_services
 from omc.toolchains.services.model import Service
 
+DevServers = dict[str, tuple[Service, ...]]
+"""By commit, the dev servers that were detected there."""
 FIRST_TRY_SECONDS = 30
 """How long a detected server gets on the start code. One that needs longer is left out."""
 
@@ -38,19 +43,26 @@ class _Earlier:
 
 def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     state = submission.state
-    services = _services(submission) if submission.scope == "goal" and submission.analysis.changes else []
+    if submission.scope != "goal" or not submission.analysis.changes:
+        return Findings()
+    detected_earlier = yield from _detected_earlier(submission)
+    services = _services(submission, detected_earlier)
     if not services:
         return Findings()
-    earlier = yield from _visit_earlier_code(submission, services)
+    earlier = yield from _visit_earlier_code(submission, services, detected_earlier)
     services = [service for service in services if not _hangs_anyway(submission, service, earlier[0])]
     if not services:
         return Findings()
-    now = yield from _visit_result(submission, services)
+    now = yield from _visit(state, submission.snapshot.commit, submission.checklist.packages, services)
     if now.why_no_browser:
         state.note(f"Pages were loaded over plain HTTP, with no scripts and no screenshots. {now.why_no_browser}")
 
     by_name = {service.name: service for service in services}
-    broken = [failure for failure in now.failures if _has_to_start(by_name[failure.service], now, earlier)]
+    # One that is no longer detected may have been removed or replaced on purpose.
+    present = {service.name for service in (*configured_services(state.spec.config), *submission.analysis.dev_servers)}
+    broken = [
+        each for each in now.failures if each.service in present and _has_to_start(by_name[each.service], now, earlier)
+    ]
     reports = [_report(page, by_name[page.service], now, earlier) for page in now.pages]
     if broken:
         return Findings(wording.objection_to_failures(broken), pages=reports)
@@ -64,35 +76,49 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     return Findings(for_reviewer=wording.for_reviewer(reports, now.failures), pages=reports)
 
 
-def _services(submission: Submission) -> list[Service]:
-    """The configured services, and the detected ones that the change concerns, with all their pages."""
+def _detected_earlier(submission: Submission) -> Flow[DevServers]:
+    """The start code comes first."""
+    spec, checklist = submission.state.spec, submission.checklist
+    detected = {spec.base.commit: submission.analysis.dev_servers_at_start}
+    approved = spec.follow_up and spec.follow_up.approved
+    if approved and approved not in detected:
+        analysis = yield from checklist.analyze_since(spec.base.commit, approved, checklist.checks)
+        detected[approved] = analysis.dev_servers
+    return detected
+
+
+def _services(submission: Submission, detected_earlier: DevServers) -> list[Service]:
+    """The configured services, and the detected ones that the change concerns, with all their pages.
+
+    One that the change hides from detection is started as it was before.
+    """
     state, analysis = submission.state, submission.analysis
     named = [*state.spec.config.pages, *state.named_pages]
-    detected = concerned(analysis.dev_servers, analysis.changes, analysis.packages)
+    versions = (*detected_earlier.values(), analysis.dev_servers)
+    known = list({service.name: service for servers in versions for service in servers}.values())
+    detected = concerned(known, analysis.changes, analysis.packages)
     if named:
-        wanted = [each for each in analysis.dev_servers if any(name.startswith(f"{each.name}:") for name in named)]
+        wanted = [each for each in known if any(name.startswith(f"{each.name}:") for name in named)]
         detected += [each for each in wanted if each not in detected]
-        detected = detected or list(analysis.dev_servers[:MAX_DETECTED])
+        detected = detected or known[:MAX_DETECTED]
     services, unknown = with_pages([*configured_services(state.spec.config), *detected], named)
     if unknown:
         state.note(f"Not loaded, since no web service of this run has them: {some(map(code_span, unknown))}.")
     return services
 
 
-def _visit_earlier_code(submission: Submission, services: Sequence[Service]) -> Flow[list[_Earlier]]:
-    """The start code comes first."""
-    state, checklist = submission.state, submission.checklist
-    versions = {submission.baseline.snapshot.commit: submission.analysis.dev_servers_at_start}
-    approved = state.spec.follow_up and state.spec.follow_up.approved
-    if approved and approved not in versions:
-        analysis = yield from checklist.analyze_since(state.spec.base.commit, approved, checklist.checks)
-        versions[approved] = analysis.dev_servers
+def _visit_earlier_code(
+    submission: Submission, services: Sequence[Service], detected_earlier: DevServers
+) -> Flow[list[_Earlier]]:
+    state = submission.state
+    packages_at_start = with_setup(submission.analysis.packages_at_start, state.spec.config.setup)
     earlier = []
-    for commit, detected in versions.items():
+    for commit, detected in detected_earlier.items():
         then = list(_as_they_were(services, detected))
         found = Visit()
         if any(service.pages for service in then):
-            found = yield from visit(state, commit, checklist.packages, then)
+            packages = packages_at_start if commit == state.spec.base.commit else submission.checklist.packages
+            found = yield from _visit(state, commit, packages, then)
         earlier.append(_Earlier(then, found))
     return earlier
 
@@ -115,14 +141,13 @@ def _hangs_anyway(submission: Submission, service: Service, start: _Earlier) -> 
     return True
 
 
-def _visit_result(submission: Submission, services: Sequence[Service]) -> Flow[Visit]:
+def _visit(state: RunState, commit: str, packages: tuple[Package, ...], services: Sequence[Service]) -> Flow[Visit]:
     """Halts for as long as a service is down that the user runs, since the author cannot mend that."""
-    state = submission.state
     while True:
-        now = yield from visit(state, submission.snapshot.commit, submission.checklist.packages, services)
-        down = [failure for failure in now.failures if not failure.command]
+        found = yield from visit(state, commit, packages, services)
+        down = [failure for failure in found.failures if not failure.command]
         if not down:
-            return now
+            return found
         yield from state.halt("blocked", f"{down[0].summary}. Start it, and resume.")
 
 

@@ -21,12 +21,16 @@ def service_folders(config: Config) -> tuple[str, ...]:
     return tuple(settings.cwd for settings in config.services.values() if settings.cwd)
 
 
-def refuse_incomplete_services(config: Config) -> None:
+def refuse_unusable_services(config: Config) -> None:
     """Raises UsageError for what only the merged settings can show, since one file may add to another's service."""
     names: dict[str, str] = {}
     for name, settings in config.services.items():
         if not (settings.command or settings.port):
             raise UsageError(f"services.{name} needs a command, or the port on which it is running already.")
+        if settings.command and settings.port:
+            raise UsageError(f"services.{name} takes a command, which gets a free $PORT, or a port, and not both.")
+        if settings.port and (settings.pages or settings.setup):
+            raise UsageError(f"services.{name} needs a command to have pages or setup.")
         if (other := names.setdefault(variable_prefix(name), name)) != name:
             raise UsageError(f"The services {other} and {name} would get the same variables. Rename one.")
 
