@@ -51,7 +51,7 @@ def test_without_playwright_a_blank_page_is_still_refused_and_the_lack_is_told_o
     assert len([event for event in events if ".[browser]" in event.text]) == 1
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_redirect_to_another_server_is_not_followed(world):
     with socket.create_server(("127.0.0.1", 0)) as other:
         address = f"http://localhost:{other.getsockname()[1]}/login"

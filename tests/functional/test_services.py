@@ -38,6 +38,7 @@ DATABASE = {"command": f"{PYTHON} listener.py", "exports": {"DATABASE_URL": "db:
 WITH_DATABASE = CALC | {"listener.py": LISTENER, "store.py": STORE}
 
 
+@pytest.mark.long
 def test_author_and_checks_reach_a_database_and_its_files_stay_out_of_the_change(world):
     world.commit(WITH_DATABASE)
     world.script({"write": {"calc.py": FIXED, "tests/sample.db": ""}, "run": f"{PYTHON} store.py && touch reached"})
@@ -140,7 +141,7 @@ def test_each_trial_of_the_proof_is_served_its_own_code(world):
     assert run["proof"]["mutants"]["killed"]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_tasks_at_work_together_each_have_their_own_service(world):
     pages = "def answer(path):\n    return 200, open(path[1:] or 'app.py').read()\n"
     world.commit(site({}) | {"app.py": pages})
