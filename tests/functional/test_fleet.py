@@ -79,6 +79,15 @@ def test_a_machine_does_the_tasks_and_nothing_is_left_behind(world, fleet):
     assert not world.git("for-each-ref", "refs/omc", cwd=clone)
 
 
+@slow
+def test_a_machine_gets_the_projects_instructions_but_not_the_ignored_ones(world, fleet):
+    heard = world.folder / "heard"
+    fleet.machine("one", f"cat > {heard}; {OWN_FILE}")
+    world.commit({"CLAUDE.md": "Use tabs.", "CLAUDE.local.md": "Mine alone.", ".gitignore": "*.local.md"})
+    assert fleet.run("1:w", ["a"])["status"] == "verified"
+    assert (heard.read_text().count("Use tabs."), "Mine alone." in heard.read_text()) == (1, False)
+
+
 def test_what_cannot_work_is_refused_before_anything_starts(world, serverless):
     def refusal(*flags, **options):
         ended = serverless.run("2:w", ["a"], *flags, **options)

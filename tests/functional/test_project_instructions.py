@@ -25,7 +25,7 @@ def test_imports_are_followed_once_and_never_out_of_the_project_or_into_secrets(
             "CLAUDE.md": "\ufeffSee @docs/a\\ b.md.\r\nNot `@c.md`, me@c.md, @../outside.md, @.env or @notes.txt\r\n"
             "```\n@c.md\n```",
             "docs/a b.md": "Back to @../CLAUDE.md and on to @d.md#part",
-            "docs/d.md": "Deep",
+            "docs/d.md": "<!-- For people:\n@../c.md -->\nDeep",
             "c.md": "Code",
             ".env": "A=1",
             ".gitignore": "notes.txt",
@@ -34,6 +34,7 @@ def test_imports_are_followed_once_and_never_out_of_the_project_or_into_secrets(
     )
     given = texts(found(world))
     assert list(given) == ["CLAUDE.md", "docs/a b.md", "docs/d.md"]
+    assert given["docs/d.md"] == "Deep"
     assert given["CLAUDE.md"].startswith("See docs/a\\ b.md.\nNot `@c.md`")
 
 

@@ -102,6 +102,19 @@ def test_a_journal_that_does_not_fit_goes_on_from_the_last_snapshot(world, kind)
     assert run["changed_files"] == [name for name in WORK[kind] if kind != "team" or name not in ("half", "kept")]
 
 
+def test_advice_on_the_plan_outlasts_a_journal_that_does_not_fit(world):
+    world.commit()
+    advice = {"say": {"verdict": "approve", "findings": [{"severity": "minor", "summary": "Mind the sign"}]}}
+    plan = {"say": {"tasks": [{"id": "a", "description": "Fix it"}]}}
+    agent = world.script({"say": "<blocked>Go on?</blocked>"}, FIX, planner=[plan], critic=[advice])
+    assert world.run("--workflow", "autopilot", "--consensus", *CHECK)["status"] == "blocked"
+    with database(world) as stored:
+        stored.execute("UPDATE steps SET key = 'unknown' || key WHERE number = 2")
+    run, roles = resumed(world)
+    assert "last snapshot" in run["notes"][0] and roles == ["code-reviewer", "executor"]
+    assert agent.briefs("executor")[-1].count("Mind the sign") == 1
+
+
 def test_a_result_is_never_taken_for_another_commit(world):
     world.commit()
     world.script(FIX, reviewer=[{"say": "No verdict."}, {"say": "None again."}, {"say": {"verdict": "approve"}}])

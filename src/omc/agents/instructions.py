@@ -87,10 +87,16 @@ class Instructions(Record):
 
 
 def follow_imports(path: str, text: str, exists: Callable[[str], object]) -> tuple[str, list[str]]:
-    """Returns the text without the `@` of its imports, which some programs would follow again, and their paths."""
+    """Returns the text for an agent, and the paths that it imports.
+
+    The `@` of an import is dropped, since some programs would follow it again. So is a comment on lines of its own.
+    """
     imported = []
 
     def unmarked(found: re.Match[str]) -> str:
+        starts_line = found.start() == 0 or text[found.start() - 1] == "\n"
+        if starts_line and found[0].startswith("<!--") and found[0].endswith("-->"):
+            return ""
         name = (found["name"] or "").replace("\\ ", " ")
         for spelling in dict.fromkeys(filter(None, [name, name.rstrip(".,;:!?)")])):
             target = posixpath.normpath(posixpath.join(posixpath.dirname(path), spelling))
@@ -99,7 +105,7 @@ def follow_imports(path: str, text: str, exists: Callable[[str], object]) -> tup
                 return found[0].removeprefix("@")
         return found[0]
 
-    return CODE_OR_IMPORT.sub(unmarked, text), imported
+    return CODE_OR_IMPORT.sub(unmarked, text).strip(), imported
 
 
 def _title(file: InstructionFile) -> str:

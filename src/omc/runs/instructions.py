@@ -79,7 +79,8 @@ class _ProjectFiles:
 
     def read(self, path: str) -> str:
         real = self.real_path(path) or ""
-        text = _text_on_disk(self.checkout / real) if self.checkout and self.is_local(real) else self.tree.read(real)
+        # The commit is a snapshot of the checkout, and git would take a process for each of a hundred skills.
+        text = (self.checkout and _text_on_disk(self.checkout / real)) or self.tree.read(real)
         return "" if "\0" in text else text.replace("\r\n", "\n").strip()
 
     def is_local(self, real_path: str) -> bool:
@@ -172,7 +173,7 @@ def _skills(project: _ProjectFiles, folder: Path) -> Iterator[Skill]:
         summary = " ".join(str(header[key]) for key in ("description", "when_to_use") if header.get(key))
         yield Skill(
             name=name,
-            description=one_line(summary or body.partition("\n")[0], MAX_DESCRIPTION_LENGTH),
+            description=one_line(summary or body.partition("\n")[0].lstrip("# "), MAX_DESCRIPTION_LENGTH),
             path=str(project.checkout / real) if project.checkout and project.is_local(real) else real,
             is_local=project.is_local(real),
         )
