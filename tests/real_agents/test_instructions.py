@@ -65,7 +65,9 @@ def test_an_author_gets_each_instruction_once(world, home, agent, is_trusted):
     expected = marks(" ".join([*PROJECT.values(), "ONCE-above"]))
     assert "views = []" in model.requests[-1].text
     assert marks(model.requests[-1].text) == expected
-    assert marks(reviewer.briefs("code-reviewer")[0]) == expected - Counter(["local", "above", "release", "mine"])
+    (review,) = reviewer.briefs("code-reviewer")
+    assert marks(review) == Counter(["claude", "agents", "import", "nested", "nestedagents"])
+    assert "- .claude/rules/api.md, for api/*.py" in review
 
 
 def test_a_skill_of_an_untrusted_project_can_be_used_and_runs_nothing(world, claude):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from omc.agents.instructions import Instructions, Skill
+from omc.agents.instructions import InstructionFile, Instructions, Skill
 from omc.core import as_typed
 from omc.core.redact import redact
 from omc.core.secret_files import is_secret_file
@@ -18,12 +18,16 @@ _copying = threading.Lock()
 
 
 def instructions_for(spec: Spec, writes: bool) -> Instructions:
-    """An author gets all of them as typed. Others get no skill, and no file that is only on the user's disk."""
+    """An author gets all of them as typed. Others get rules by name, no skill, and nothing that git ignores."""
     given = spec.instructions
     if not writes:
-        return Instructions(files=given.shared().files).with_texts(redact)
+        return Instructions(files=tuple(map(_named_if_rule, given.shared().files))).with_texts(redact)
     skills = tuple(_copied(skill, spec) if skill.is_local else skill for skill in given.skills)
     return Instructions(files=given.files, skills=skills).with_texts(partial(as_typed.reveal_for_run, spec.id))
+
+
+def _named_if_rule(file: InstructionFile) -> InstructionFile:
+    return file.model_copy(update={"text": ""}) if ".claude/rules/" in file.paths[0] else file
 
 
 def _copied(skill: Skill, spec: Spec) -> Skill:
