@@ -381,15 +381,18 @@ def test_the_proof_and_its_gaps_are_shown_and_a_reviewed_run_is_applied_without_
     world.commit(project.files)
     source = project.with_source("\n\ndef mul(a, b):\n    if a is None:\n        return 7\n    return a * b\n")
     world.script({"write": source | project.with_test(project.asserts)})
-    proven = world.run(*check, task="Add mul")["id"]
+    time_for_mutants = ("--check", 'if grep -q "def mul" calc.py; then sleep 3; fi')
+    proven = world.run(*check, *time_for_mutants, task="Add mul")["id"]
     world.script({"write": {"NOTES.md": "Notes\n"}}, reviewer=[EXCUSE])
     reviewed = world.run(*check, task="Write notes")["id"]
     with browsing(web := Dashboard(world)) as tab:
         tab.goto(f"{web.url}/runs/{proven}")
         assert {"new-test", "test_calc.Calc.test_mul", "unnoticed"} <= set(tab.inner_text("#proof").split())
+        assert "`" not in tab.inner_text("#proof")
         follow(tab, "calc.py:7")
         assert tab.inner_text(".diff :target").endswith("return 7")
         assert tab.inner_text(".diff :target + .unnoticed").startswith("No test notices this line: ")
+        assert tab.locator(".diff :target + .unnoticed code").count() and "`" not in tab.inner_text(".diff")
 
         tab.goto(web.url)
         assert tab.inner_text(f"#ready #run-{reviewed} .state") == "reviewed"

@@ -132,3 +132,11 @@ def test_a_message_that_is_sent_again_is_delivered_again(world, is_team):
     briefs = agent.briefs("a" if is_team else "executor")
     assert [len(re.findall("The user says: .*use tabs", brief)) for brief in briefs] == [1, 1]
     assert [brief.count("use tabs") for brief in agent.briefs("code-reviewer")] == [2]
+
+
+def test_backticks_in_a_reason_are_shown_as_code_and_its_markup_as_text(world):
+    world.commit()
+    world.script({"say": "<blocked>Is `a < b` or <b>*c*</b> meant?</blocked>"})
+    run, web = world.run(*CHECK), Dashboard(world)
+    for page in ("/", f"/runs/{run['id']}"):
+        assert "Is <code>a &lt; b</code> or &lt;b&gt;*c*&lt;/b&gt; meant?" in web.get(page).body

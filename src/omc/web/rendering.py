@@ -7,12 +7,15 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 
 from omc.core.text import count, one_line
 from omc.knowledge.history import usage
 from omc.runs.report import dollars, duration, token_counts
 from omc.web.routes import PAGE_SIZE, Page
 
+_ONLY_CODE_SPANS = MarkdownIt("zero").enable("backticks")
 _templates = Environment(
     loader=PackageLoader("omc.web"),
     autoescape=True,
@@ -55,6 +58,11 @@ def _clock(when: float | str, form: str = "%b %d, %H:%M") -> str:
     return time.strftime(form, time.localtime(_seconds(when)))
 
 
+def _with_code(text: str) -> Markup:
+    """The text with what stands in backticks as code. All else is escaped."""
+    return Markup(_ONLY_CODE_SPANS.renderInline(text))
+
+
 def _quoted(text: str, safe: str = "") -> str:
     return quote(text, safe, errors="surrogateescape")
 
@@ -64,6 +72,7 @@ _templates.filters |= {
     "ago": _ago,
     "clock": _clock,
     "quoted": _quoted,
+    "with_code": _with_code,
     "counted": count,
     "line": one_line,
     "dollars": dollars,
