@@ -23,6 +23,7 @@ from omc.core import db
 from omc.core.errors import OmcError
 from omc.core.output import Log
 from omc.core.process import Supervisor
+from omc.plans.plan import Plan
 from omc.testing import Call, Refuse, Say, ScriptedAgent, ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"verdict": {"type": "string"}}, "required": ["verdict"]}
@@ -175,6 +176,18 @@ def test_a_long_output_leaves_no_file_in_the_project(rig, job):
 def test_a_structured_answer_is_given_only_if_there_is_one(rig, job, said):
     reply = rig.prepare(say=said).run(replace(job, schema=SCHEMA))
     assert (reply.failure, reply.data) == (None, said if isinstance(said, dict) else None)
+
+
+@pytest.mark.slow
+def test_a_plan_with_checks_comes_back_whole(rig, job):
+    """Its schema has definitions, limits and fields that may be left out, which a strict program could refuse."""
+    tasks = [
+        {"id": "a", "description": "Add it", "files": ["a.py"], "checks": ["pytest a", "pytest b"]},
+        {"id": "b", "description": "Use it", "needs": ["a"]},
+    ]
+    reply = rig.prepare(say={"tasks": tasks}).run(replace(job, schema=Plan.model_json_schema()))
+    assert (reply.failure, reply.data) == (None, {"tasks": tasks})
+    assert [task.checks for task in Plan.model_validate(reply.data).tasks] == [["pytest a", "pytest b"], []]
 
 
 def test_a_failure_is_no_success(rig, job):
