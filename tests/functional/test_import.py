@@ -88,7 +88,7 @@ def test_the_users_own_settings_go_to_their_own_file(world):
         },
         ".config/oh-my-claude/statusline.json": {"segments": {"mcp": {"enabled": False, "position": 1}}},
         ".config/claude-omc/config.jsonc": {
-            "agents": {"codeReviewer": {"model": "opus"}},
+            "agents": {"codeReviewer": {"model": " Opus "}},
             "routing": {"tierModels": {"LOW": "claude-haiku-4-5"}},
             "team": {"roleRouting": {"critic": {"provider": "codex", "model": "HIGH"}}},
             "autopilot": {"workflows": {"short": {"version": 1, "stages": ["ralplan", "execution"]}}},

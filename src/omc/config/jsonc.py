@@ -23,6 +23,8 @@ def parse(text: str, source: object) -> Any:
     """Parses the text. One with nothing but comments is an empty object. `source` names the file in error messages."""
     if BLANK.fullmatch(text):
         return {}
+    if text.lstrip().startswith("```"):
+        raise UsageError(f"{source}: not valid JSON: it is inside a code fence. Take away the lines with ```.")
     try:
         return pyjson5.loads(text)
     except pyjson5.Json5Exception as error:

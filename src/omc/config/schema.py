@@ -1,8 +1,8 @@
 """Every setting, with its default and its description. The JSON Schema is generated from these classes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from omc.config.gateway import GatewaySettings, ProviderSettings
 from omc.config.memory import MemorySettings
@@ -21,6 +21,15 @@ StageName = Literal["requirements", "plan", "ralplan", "execution", "qa", "ralph
 
 DEFAULT_MAX_COST = 25.0
 """US dollars, for a run that a key pays for."""
+
+
+def model_name(name: str) -> str:
+    """A tier may be written as its vendor writes it, as in "Opus". In any other model's name, capitals count."""
+    return name.lower() if name.lower() in get_args(Tier) else name
+
+
+Model = Annotated[Text, AfterValidator(model_name)]
+Models = Annotated[Texts, AfterValidator(lambda names: list(map(model_name, names)))]
 
 
 def lifts_limit(value: object) -> bool:
@@ -42,9 +51,9 @@ class Route(Section):
     """The worker that runs it."""
     tier: Tier | None = None
     """The weight of model that it needs."""
-    model: Text | None = None
+    model: Model | None = None
     """A model to use whatever the tier."""
-    fallback_models: Texts | None = None
+    fallback_models: Models | None = None
     """Models to try when its own is rate-limited or overloaded."""
     reasoning_effort: Effort | None = None
     """How hard the model thinks."""
@@ -178,7 +187,7 @@ class Config(Section):
     """premium never goes below sonnet; budget never above it. cheap-first starts each author on haiku."""
     models: dict[Tier, Text] = {}
     """The model for each tier."""
-    fallback_models: Texts = []
+    fallback_models: Models = []
     """Models to try when a role's own is rate-limited or overloaded."""
     fallback_cooldown: Duration = 300
     """How long such a model is then passed over."""

@@ -35,6 +35,9 @@ def problems(error: ValidationError, spell: Callable[[str], str] = str) -> Itera
             continue
         rule = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
         rule = MESSAGES_IN_JSON_TERMS.get(problem["type"], rule)
+        if not problem["loc"] and problem["type"] == "value_error":  # a rule for the whole, which names the fault
+            yield f"{rule}."
+            continue
         joint = " " if rule.startswith("should") else ": "
         given = f", but is {one_line(redact(json.dumps(problem['input'], default=str)), 60)}"
         may_be_secret = is_secret(problem["loc"]) or "apiKeyEnv" in problem["loc"]

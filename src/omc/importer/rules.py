@@ -12,7 +12,7 @@ from typing import Any
 from omc.agents.roster import ADVERSARIES, built_in_roster, canonical
 from omc.agents.workers import NAMES as WORKERS
 from omc.config.notifications import Notifications
-from omc.config.schema import Config, Rules
+from omc.config.schema import Config, Rules, model_name
 from omc.config.servers import LanguageServer
 from omc.core.errors import UsageError, unknown_name
 from omc.hosts.hooks import SWITCHES
@@ -51,7 +51,7 @@ Converter = Callable[[Config, Any], Any]
 
 def model(config: Config, name: Any) -> str:
     """omc's name for a model. One that cannot be reached is refused, since every run that used it would fail."""
-    *heads, rest = re.split("[/:]", name, maxsplit=1)
+    *heads, rest = re.split("[/:]", model_name(str.strip(name)), maxsplit=1)
     head = "".join(heads)
     if head in ("anthropic", "claude") or (not head and rest.startswith(("claude", *TIERS))):
         return rest

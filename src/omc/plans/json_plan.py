@@ -152,7 +152,7 @@ class _Reader:
         return parts
 
     def _entry(self, task: Object, number: str) -> Entry:
-        name = str(task["id"] if task.get("id") is not None else number).strip()
+        name = _word(task["id"] if task.get("id") is not None else number)
         where = f"{self._file}: the task {name}"
         opening = "\n\n".join(_texts(task, (*TITLES, "description"), where))
         text = "\n\n".join(filter(None, [opening, _as_text(task, READ_KEYS)]))
@@ -192,9 +192,14 @@ def _texts(given: Object, keys: tuple[str, ...], where: str) -> list[str]:
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, dict | list | bool):
                 raise UsageError(f"{where}: {key} should be a string or a list of strings.")
-            if each is not None and str(each).strip():
-                texts.append(str(each).strip())
+            if each is not None and _word(each):
+                texts.append(_word(each))
     return texts
+
+
+def _word(value: object) -> str:
+    """A string or a number as text. 3.0 is 3, as in JSON."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _as_text(given: Object, skipped: tuple[str, ...]) -> str:

@@ -28,6 +28,11 @@ def test_an_inherited_model_is_the_tiers_and_names_no_vendor(place):
     assert (role.model, assign(role, Config()).models, vendors_named(place, {})) == (None, ("sonnet",), [])
 
 
+def test_a_tier_may_have_capitals_and_any_other_model_keeps_them(place):
+    role = role_from(place, "model: Opus\nfallbackModels: [HAIKU, minimax/MiniMax-M3]")
+    assert (role.model, role.fallback_models) == ("opus", ("haiku", "minimax/MiniMax-M3"))
+
+
 @pytest.mark.parametrize(
     "description",
     [

@@ -387,6 +387,16 @@ def test_stories_go_by_priority_also_where_it_is_text_or_missing(read):
     assert shape(read({"userStories": stories}, "prd.json")) == "3 2<3 1<2"
 
 
+def test_an_id_with_a_point_and_zero_is_the_whole_number(read):
+    tasks = [{"id": 1.0, "title": "A"}, {"id": 2.0, "title": "B"}, {"id": 3, "title": "C", "dependencies": [1, 2.0]}]
+    assert shape(read({"tasks": tasks})) == "1 2 3<1,2"
+
+
+def test_json_that_was_pasted_with_its_fence_is_named(read):
+    with pytest.raises(UsageError, match="inside a code fence"):
+        read('```json\n{"tasks": ["A"]}\n```', "prd.json")
+
+
 def test_task_masters_current_tag_is_read(read, tmp_path):
     tags = {name: {"tasks": [{"id": name, "title": "A", "status": "pending"}]} for name in ("master", "beta")}
     assert shape(read(tags, "tasks/tasks.json")) == "master"
@@ -405,7 +415,7 @@ def test_task_masters_current_tag_is_read(read, tmp_path):
         ("- [x] A\n- [x] B", "already ticked off"),
         ("# T\n**Status:** Implemented (2 May)\n## Task 1: A", 'says "Status: Implemented .2 May.", so none of it'),
         ("- [x] 1. A\n- [ ]* 2. B", "is optional: task 2"),
-        ("## Task a\nA\n- needs: z", "needs z, which is not in the plan"),
+        ("## Task a\nA\n- needs: z", r"plan.md: the task a needs z, which is not in the plan\.$"),
         ("## Task a\nA\n- needs: b\n## Task b\nB\n- needs: a", "cycle"),
         ('{"tasks": [{"id": "a"}]}', "the task a needs a description"),
         ('{"tasks": [{"id": "a", "description": "A", "check": {"run": "x"}}]}', "check should be a string"),
