@@ -35,6 +35,7 @@ _NEEDLESS_OPTIONS = {
     r".* --splits": r"--group[ =]\S+",
     r".*(pre-commit|prek) run": r"--(from-ref|to-ref|source|origin|files)[ =]\S+",
 }
+_INSTALLED_FOLDERS = "-name .venv -o -name node_modules -o -name '.omc-*' -o -path './build/omc-*'"
 _MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 _NEEDLESS_PACKAGES = re.compile(r"pip|wheel|virtualenv|pipx|twine|coveralls|codecov|tox-gh(-actions)?")
 _PIP_OPTIONS_WITH_A_VALUE = re.compile(
@@ -64,6 +65,8 @@ def adapted(command: str, folder: Folder) -> str:
         rest = rest.replace("go test", "go test -v", 1)  # which names the tests
     elif words[:2] in (["pre-commit", "run"], ["prek", "run"]) and not {"-a", "--all-files", "--all"} & set(words):
         rest += " --all-files"
+    elif words[:2] == ["find", "."]:
+        rest = _find_without_installed_files(rest)
     elif words[:1] in (["flake8"], ["pflake8"]) and ".venv" not in rest:
         rest = _flake8_without_environments(rest, folder)
     return variables + rest
@@ -74,6 +77,15 @@ def _without_a_global_coverage_tool(command: str, folder: Folder) -> str:
     found = re.fullmatch(r"(c8|nyc)(?: +-\S+(?: +[^-\s]\S*)??)* +((?:npm|pnpm|yarn|bun|node|npx) .*)", command)
     is_declared = found and any(f'"{found[1]}":' in above.read("package.json") for above in folder.with_parents)
     return found[2] if found and not is_declared else command
+
+
+def _find_without_installed_files(command: str) -> str:
+    """In CI a job has only what it installs itself. Here the checkout also has what every other job needs."""
+    found = re.fullmatch(r"(find \.(?: -m(?:ax|in)depth \d+)*) ([-!\\].*)", command, re.S)
+    if not found or re.search(r" -(delete|depth|prune)\b|node_modules/\w|\.venv/\w", command):
+        return command
+    action = "" if re.search(r" -(exec|ok|f?print|ls\b)", command) else " -print"
+    return rf"{found[1]} \( {_INSTALLED_FOLDERS} \) -prune -o \( {found[2]} \){action}"
 
 
 def _flake8_without_environments(command: str, folder: Folder) -> str:

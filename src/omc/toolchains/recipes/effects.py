@@ -18,7 +18,7 @@ MAX_NESTING = 40
 MAX_PROGRAMS = 20_000
 JUDGING = ("test", "lint", "type")
 CHECK_KINDS: tuple[CheckKind, ...] = ("test", "lint", "type", "build")
-_ASSERTION = re.compile(r"^(! |(git )?grep |diff |cmp |(test|\[\[?) (?!.*(&&|\|\|)))|\bexit 1\b")
+_ASSERTION = re.compile(r"^(! |(git )?grep |diff |cmp |(test|\[\[?) (?!.*(&&|\|\|)))|.\bexit 1\b", re.S)
 _TALKING = r"echo|printf|true|:|exit|mkdir|rm"
 _BY_WEIGHT: Sequence[Role] = ("test", "lint", "type", "build", "install", "other", "unknown", "prepare")
 # What the name of a task, script or step says. The first match counts.
@@ -171,6 +171,8 @@ class _Follower:
                 role, own_language = _role(found, words, callers)
                 is_known = role_of(words)[0] != "unknown"
                 settings = settings_of(written, words) if role == "test" and is_known else ()
+                if "$" in "".join(words).replace("$@", ""):
+                    settings += tuple(callers[1:][-1:])  # in another script, the same words may mean other tests
                 found.programs.append(
                     Program(words, role, own_language or language, folder, is_known, self._is_certain, settings)
                 )

@@ -219,3 +219,12 @@ def test_an_output_that_a_step_always_gives_is_known_to_later_steps():
 def test_a_job_after_one_that_is_skipped_or_deploys_is_not_taken(first, second, is_used):
     jobs = f"{JOB}    needs: [first]\n    {second}\n  first:\n    runs-on: ubuntu-latest\n    {first}\n"
     assert checks({CI: f"on: pull_request\n{jobs}"}) == ["test: cargo test"] * is_used
+
+
+@pytest.mark.parametrize(
+    ("job", "environment", "is_used"),
+    [("test", "dev", True), ("test", "production", False), ("smoke-test", "dev", False)],
+)
+def test_a_job_may_name_an_environment_only_for_its_secrets(job, environment, is_used):
+    jobs = JOB.replace("  test:", f"  {job}:")
+    assert checks({CI: f"on: pull_request\n{jobs}    environment: {environment}\n"}) == ["test: cargo test"] * is_used

@@ -2,9 +2,11 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 from recipe_samples import PYTHON, checks, chosen, left_out, setups, workflow
+from support import write
 
 from omc.toolchains.recipes.choice import Findings
 from omc.toolchains.recipes.programs import role_of, rows, unwrapped
@@ -301,3 +303,37 @@ def test_the_scripts_behind_a_pattern_of_pnpm_are_read():
     assert (
         "publishes" in left_out(workflow("pnpm test") | {"package.json": json.dumps({"scripts": scripts})})["pnpm test"]
     )
+
+
+def test_one_task_for_two_members_is_two_checks():
+    files = {
+        f"{name}/package.json": json.dumps({"name": name, "scripts": {"test": "vitest"}}) for name in ("api", "web")
+    }
+    steps = [f"npx turbo test --filter={name}" for name in ("api", "web")]
+    assert checks(workflow(*steps) | files) == [f"test: {step}" for step in steps]
+
+
+def test_two_scripts_that_each_run_a_variable_are_two_checks():
+    files = {f"{name}_test.sh": f'program={name}\ncc {name}.c -o "$program"\n"$program"\n' for name in "ab"}
+    assert checks(workflow("bash a_test.sh", "bash b_test.sh") | files) == [
+        "test: bash a_test.sh",
+        "test: bash b_test.sh",
+    ]
+
+
+def test_a_step_that_only_fails_is_no_check():
+    assert checks(workflow("pytest", {"run": "echo Use dev\nexit 1", "if": "github.head_ref != 'dev'"})) == [
+        "test: pytest"
+    ]
+
+
+@pytest.mark.parametrize(
+    "search", ["-name '*.sh' -o -name x | xargs shellcheck", "-name '*.sh' -print0 | xargs -0 shellcheck"]
+)
+def test_find_does_not_enter_what_omc_installed(tmp_path, search):
+    write(tmp_path, dict.fromkeys(["a/b.sh", ".venv/c.sh", "a/node_modules/d.sh", "build/omc-cmake/e.sh"], ""))
+    (check,) = chosen(workflow(f"find . {search}")).checks
+    listed = subprocess.check_output(
+        ["bash", "-c", check.command.replace("shellcheck", "echo")], cwd=tmp_path, text=True
+    )
+    assert listed.split() == ["./a/b.sh"]

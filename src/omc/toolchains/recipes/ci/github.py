@@ -15,11 +15,14 @@ from omc.toolchains.recipes.matrix import MAX_JOBS_OF_A_MATRIX, NOT_LINUX, cells
 from omc.toolchains.recipes.model import ROOT, SECRET, TEMPORARY, UNKNOWN, Job, Step
 from omc.toolchains.recipes.variables import constant_outputs
 
+_Jobs = Mapping[str, dict[str, Any]]
+
 AGENT_SETUP_JOB = "copilot-setup-steps"
 MAX_NESTING = 4
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _STATUS_FUNCTION = re.compile(r"\b(always|cancelled|failure)\(")
 _FOR_CHECKS = re.compile(r"(ci|codecov|coverage)\b", re.I)
+_CHECKING_JOB = re.compile(r"validate|lint|checks?|(unit[-_]?)?tests?", re.I)
 _PULL_REQUEST = Partial(draft=False, labels=[], merged=False, title="", body="", user={"login": "user"})
 _GITHUB = Partial(
     event_name="pull_request",
@@ -98,12 +101,12 @@ def workflow_jobs(root: Folder, path: str, inputs: Mapping[str, object] | None =
     return [job for name, written in jobs.items() for job in _jobs(place, name, written, _needed(name, jobs))]
 
 
-def _needed(name: str, jobs: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:
+def _needed(name: str, jobs: _Jobs) -> _Jobs:
     """The jobs that have to end before this one starts."""
     names = [name]
     for each in names:
         names += [other for other in strings(jobs[each].get("needs")) if other in jobs and other not in names]
-    return [jobs[each] for each in names[1:]]
+    return {each: jobs[each] for each in names[1:]}
 
 
 def _events(workflow: dict[str, Any]) -> dict[str, Any]:
@@ -124,12 +127,14 @@ def _trigger(events: dict[str, Any]) -> tuple[int | None, dict[str, Any]]:
     return (1 if {"*", "**"} & set(strings(push.get("branches", "*"))) else 2), push
 
 
-def _jobs(workflow: _Place, name: str, job: dict[str, Any], needed: list[dict[str, Any]]) -> Iterator[Job]:
+def _jobs(workflow: _Place, name: str, job: dict[str, Any], needed: _Jobs) -> Iterator[Job]:
     """One for each Linux cell of the job's matrix, nearest first."""
-    runs_regardless = any(_STATUS_FUNCTION.search(as_text(each.get("if"))) for each in (job, *needed))
-    if not (runs_regardless or all(_is_wanted(each, workflow) for each in needed)):
+    runs_regardless = any(_STATUS_FUNCTION.search(as_text(each.get("if"))) for each in (job, *needed.values()))
+    if not (runs_regardless or all(_is_wanted(each, workflow) for each in needed.values())):
         return
-    follows_a_deployment = any(_deploys(each, workflow) and _is_wanted(each, workflow) for each in needed)
+    follows_a_deployment = any(
+        _deploys(other, each, workflow) and _is_wanted(each, workflow) for other, each in needed.items()
+    )
     matrix = resolve(table(job, "strategy").get("matrix", {}), workflow.values)
     is_unknown = not isinstance(matrix, dict) or UNKNOWN in as_text(matrix.get("include"))
     all_cells = [Partial(cell) if is_unknown else cell for cell in cells(table(matrix))]
@@ -145,7 +150,7 @@ def _jobs(workflow: _Place, name: str, job: dict[str, Any], needed: list[dict[st
         if called:
             steps = [Step(f"uses: {called}", place.source, left_out="it is a workflow of another repository")]
         reason = "it runs after a deployment" if follows_a_deployment else ""
-        reason = "its job deploys" if _deploys(job, place) else reason
+        reason = "its job deploys" if _deploys(name, job, place) else reason
         steps = [replace(step, left_out=step.left_out or reason, service=_service(job, place)) for step in steps]
         yield Job(f"{posixpath.basename(workflow.source)} {name}", tuple(steps), is_further_cell=number > 0)
 
@@ -163,11 +168,12 @@ def _is_wanted(job: dict[str, Any], place: _Place) -> bool:
     return place.runs_on_every_push and may_hold(job.get("if"), {**place.values, "github": _PUSH})
 
 
-def _deploys(job: dict[str, Any], place: _Place) -> bool:
+def _deploys(name: str, job: dict[str, Any], place: _Place) -> bool:
     """A job may also name an environment only for its secrets, or so that someone has to approve it."""
     environment = resolve(job.get("environment"), place.values)
-    name = as_text(table(environment).get("name", environment))
-    return bool(name) and as_text(table(environment).get("deployment")) != "false" and not _FOR_CHECKS.match(name)
+    target = as_text(table(environment).get("name", environment))
+    is_for_checks = _FOR_CHECKS.match(target) or (_CHECKING_JOB.fullmatch(name) and "prod" not in target.lower())
+    return bool(target) and as_text(table(environment).get("deployment")) != "false" and not is_for_checks
 
 
 def _service(job: dict[str, Any], place: _Place) -> str:

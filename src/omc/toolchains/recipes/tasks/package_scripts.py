@@ -14,6 +14,7 @@ from omc.toolchains.recipes.tasks.task import Task, split_options, values_of
 MAX_MEMBERS = 100
 _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
 _MEMBER_OPTIONS = ("-r", "--recursive", "--filter", "-F", "--workspace", "--workspaces", "-ws")
+_MONOREPO_OPTIONS_WITH_A_VALUE = "--filter -F --scope --projects -p --concurrency -t --target --targets"
 _OWN_COMMANDS = ("install", "ci", "add", "publish", "pack", "audit", "link", "config", "exec", "version")
 
 
@@ -64,9 +65,10 @@ def several_scripts(words: Sequence[str], folder: Folder) -> list[Task] | None:
 
 def monorepo_tool(words: Sequence[str], folder: Folder) -> list[Task] | None:
     """A call of turbo, lerna or nx."""
-    options, operands, _ = split_options(words[1:], "--filter -F --scope --concurrency -t --target --targets")
+    options, operands, _ = split_options(words[1:], _MONOREPO_OPTIONS_WITH_A_VALUE)
     names = [*operands, *",".join(values_of(options, "-t", "--target", "--targets")).split(",")]
-    return None if operands[:1] == ["publish"] else _in_members(folder, names, []) or None
+    filters = ",".join(values_of(options, "--filter", "-F", "--scope", "--projects", "-p")).split(",")
+    return None if operands[:1] == ["publish"] else _in_members(folder, names, filters) or None
 
 
 def composer(words: Sequence[str], folder: Folder) -> list[Task] | None:
@@ -105,7 +107,8 @@ def _in_members(root: Folder, names: Sequence[str], filters: Sequence[str]) -> l
     paths = sorted(path for path in root.commit.paths_containing("/package.json") if path.startswith(root.join("")))
     folders = [posixpath.dirname(path) for path in paths if not VENDORED_OR_TEST_DATA.search(path)]
     members = [Folder(root.commit, path) for path in folders[:MAX_MEMBERS] if path != root.path]
-    named = [member for member in members if _is_named(root, member, filters)]
+    is_exact = not any(re.search(r"\.\.\.|[!\[^]", glob) for glob in filters)  # or else it may mean any member
+    named = [member for member in members if is_exact and _is_named(root, member, filters)]
     return [task for member in named or members for name in names for task in _script(member, name, [])]
 
 
