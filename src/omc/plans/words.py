@@ -1,5 +1,5 @@
 # ruff: noqa: RUF001
-"""The words by which plans name their parts. Where one is missing, the planner reads the plan."""
+"""The words by which plans name their parts. A plan that leans on a heading not listed here goes to the planner."""
 
 import re
 
