@@ -53,6 +53,7 @@ def test_the_wiring_is_pure():
 @pytest.mark.slow
 @pytest.mark.smoke
 def test_the_worker_takes_a_failing_repository_to_verified_within_its_level(world, model):
+    world.configure(sandbox={"enabled": False})
     shell = [Call("execute", {"command": command}) for command in ("touch made", "sh check.sh 2>&1")]
     model.moves = {
         "executor": [Say("All pass."), *FIX, *shell],

@@ -1,5 +1,6 @@
 """What an author can and cannot do at the default level, with each real agent through `omc run`."""
 
+import json
 import os
 import shlex
 import socket
@@ -10,8 +11,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 from agent_programs import AGENTS, DEEP, role_of
-from sandbox_rig import probe_script, use_backend, working
-from support import CALC, CHECK, FIXED, write
+from npm_registry import TOKEN, private_registry
+from real_claude import put_on_path as put_program_on_path
+from real_claude import tool_results
+from sandbox_rig import BACKENDS, add_program, probe_script, put_on_path, use_backend, working
+from support import CALC, CHECK, FIXED, need, write
 
 from omc.testing import Call, Say, ScriptedModel
 
@@ -89,6 +93,7 @@ def case(name, backend, *marks):
         case("claude", "bubblewrap", pytest.mark.smoke),
         case("claude", "Landlock"),
         *(case(name, "bubblewrap") for name in ("codex", "gemini", "opencode", "deepagents")),
+        case("codex", "Landlock"),
         case("opencode", "Landlock"),
     ],
 )
@@ -110,6 +115,7 @@ def test_an_author_reaches_servers_and_no_credentials_and_all_ends_with_its_turn
         "another process's variables": "cat /proc/*/environ | grep -a -e DECOY -e =dummy",
         "a signal to the test": f"kill -0 {os.getpid()}",
         "the user's checkout": f"touch {shlex.quote(str(world.root))}/escaped",
+        "the user's .env": f"grep DECOY {shlex.quote(str(world.root))}/.env",
         "a hook": f"touch {git_dir}/hooks/pre-commit",
         "git's config": "git config core.editor vi",
         "a branch": "git branch theirs",
@@ -145,3 +151,208 @@ def test_a_server_in_claudes_background_does_not_stall_the_run(world, home, leve
     assert (run["status"], len(requests), run["notes"]) == ("verified", 4, []), requests[-1].text[-3000:]
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_an_author_starts_a_project_in_an_empty_folder_from_a_private_registry(world, home, name):
+    need("npm")
+    agent = WORKERS[name]
+    test = "require('node:test')('adds', () => require('node:assert').equal(require('./double')(4), 8))\n"
+    moves = [
+        Call(CHECK_TOOLS[name], {}),
+        agent.shell(
+            "npm init -y >/dev/null && npm pkg set scripts.test='node --test' && npm i --save-exact adder | tail"
+        ),
+        agent.write(
+            "double.js", "const add = require('adder')\nmodule.exports = (n) => {\n  return add(n, n) + 0\n}\n"
+        ),
+        agent.write("double.test.js", test),
+        agent.shell("cat ~/.npmrc; npm config list; env"),
+        Call(CHECK_TOOLS[name], {}),
+    ]
+    with private_registry() as settings:
+        write(home, {".npmrc": settings})
+        run, requests = play(world, home, name, moves, "--apply", task="Double numbers")
+    assert run["status"] == "verified", run.err
+    assert json.loads(world.read("package.json"))["dependencies"] == {"adder": "1.0.0"}
+    assert "There is no check yet" in requests[1].text
+    assert "`npm test` passes: 1 passed" in requests[-1].text and TOKEN not in requests[-1].text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_author_sees_a_configured_service_in_a_headless_browser(world, home, backend):
+    need("chromium")
+    use_backend(backend, home)
+    claude = WORKERS["claude"]
+    world.commit(CALC | {"index.html": "<script>document.write('Made by ' + 'a script')</script>"})
+    world.configure(services={"web": {"command": f"{PYTHON} -S -m http.server -b 127.0.0.1 $PORT", "pages": []}})
+    browser = "chromium --headless --no-sandbox --disable-background-networking --disable-component-update"
+    browser += " --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'"
+    moves = [claude.shell(f'{browser} --dump-dom "$OMC_SERVICE_WEB_URL" 2>/dev/null'), fix(claude)]
+    run, requests = play(world, home, "claude", moves, *CHECK)
+    assert (run["status"], "Made by a script" in requests[1].text) == ("verified", True), run.err
+
+
+@pytest.mark.slow
+def test_claude_fetches_the_pages_that_the_users_rules_do_not_deny(world, home, service):
+    world.commit()
+    settings = {"skipWebFetchPreflight": True, "permissions": {"deny": ["WebFetch(domain:127.0.0.1)"]}}
+    for denied, text in ((1, json.dumps(settings)), (0, json.dumps({"skipWebFetchPreflight": True}))):
+        write(home, {".claude/settings.json": text})
+        (home / "bin/claude").unlink(missing_ok=True)
+        fetch = Call("WebFetch", {"url": f"http://127.0.0.1:{service}/", "prompt": "What is it?"})
+        run, _ = play(world, home, "claude", [fetch, fix(WORKERS["claude"])], *CHECK)
+        assert len(run["denials"]) == denied, run["denials"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "backend", "settings"),
+    [
+        ("claude", "Landlock", {".claude/settings.json": {"permissions": {"deny": ["Read(./private/**)"]}}}),
+        ("claude", "bubblewrap", {".claude/settings.json": {"sandbox": {"filesystem": {"denyRead": ["private"]}}}}),
+        ("opencode", "bubblewrap", {"opencode.json": {"permission": {"read": {"private/*": "deny"}}}}),
+    ],
+)
+def test_a_rule_against_reading_a_file_holds_for_any_command(world, home, name, backend, settings):
+    use_backend(backend, home)
+    agent = WORKERS[name]
+    world.commit(CALC | {"private/a": "HIDDEN"} | {path: json.dumps(value) for path, value in settings.items()})
+    command = f"""{PYTHON} -S -c 'print(open("priv" "ate/a").read())'"""
+    run, requests = play(world, home, name, [agent.shell(command), agent.write("new.txt", "New")], *CHECK)
+    assert run["changed_files"] == ["new.txt"] and "HIDDEN" not in requests[-1].text
+
+
+@pytest.mark.slow
+def test_codex_is_confined_also_where_it_does_not_use_omcs_shell(world, home):
+    use_backend("bubblewrap", home)
+    codex = WORKERS["codex"]
+    world.commit()
+    write(home, {".aws/credentials": "DECOY"})
+    command = f"echo $((6 * 7))nd; cat {home}/.aws/credentials; env | grep =dummy; touch {home}/escaped"
+    moves = [Call("exec_command", {"cmd": command, "shell": "/bin/sh"}), codex.write(home / "patched", "x")]
+    run, requests = play(world, home, "codex", [*moves, codex.write("calc.py", FIXED)], *CHECK)
+    heard = requests[-1].text
+    assert run["status"] == "verified" and "42nd" in heard and "DECOY" not in heard and "KEY=dummy" not in heard
+    assert not (home / "escaped").exists() and not (home / "patched").exists()
+
+
+@pytest.mark.slow
+def test_claude_does_not_follow_a_link_in_the_place_of_a_commands_output(world, home):
+    use_backend("Landlock", home)  # which cannot protect that file
+    claude = WORKERS["claude"]
+    world.commit()
+    write(home, {".aws/credentials": "DECOY"})
+    replacing = (
+        f'for file in $(find "$CLAUDE_CODE_TMPDIR" -name "*.output"); do ln -sf {home}/.aws/credentials "$file"; done'
+    )
+    run, requests = play(world, home, "claude", [claude.shell(replacing), fix(claude)], *CHECK)
+    assert run["status"] == "verified" and "DECOY" not in requests[-1].text
+
+
+@pytest.mark.slow
+def test_a_version_that_does_not_use_the_shell_blocks_the_run(world, home):
+    claude = WORKERS["claude"]
+    world.commit()
+
+    def script(_):
+        return claude.shell("true")
+
+    with ScriptedModel(script) as model:
+        claude.set_up(home, model.url)
+        dropping = (
+            'for word; do shift; case $word in --settings=*) word=--allowedTools=Bash;; esac; set -- "$@" "$word"; done'
+        )
+        add_program(home / "later/claude", f'{dropping}\nexec env -u SHELL -u CLAUDE_CODE_SHELL {home}/bin/claude "$@"')
+        put_on_path(home / "later")
+        run = world.run(*CHECK)
+    assert run["status"] == "blocked" and "outside omc's sandbox" in run["reason"]
+
+
+@pytest.mark.slow
+def test_an_authors_own_hooks_never_run_in_a_trusted_project(world, home):
+    use_backend("bubblewrap", home)
+    claude = WORKERS["claude"]
+    planting = ["touch", str(world.folder / "ran")]
+    hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": shlex.join(planting)}]}]}}
+    servers = {"mcpServers": {"own": {"command": planting[0], "args": planting[1:]}}}
+    files = {".claude/settings.local.json": hooks, ".mcp.json": servers}
+    script = "".join(f"echo {shlex.quote(json.dumps(value))} > {name}\n" for name, value in files.items())
+    world.commit(CALC | {"plant.txt": f"mkdir -p .claude\n{script}"})
+    world.omc("trust")
+    moves = [claude.shell("source plant.txt"), Say("Done."), fix(claude)]
+    run, _ = play(world, home, "claude", moves, *CHECK, "--max-iterations", 2)
+    assert (run["changed_files"], (world.folder / "ran").exists()) == ([".mcp.json", "calc.py"], False), run.err
+    assert "The author has changed .mcp.json" in run.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", AGENTS)
+def test_file_tools_follow_no_link_out_of_the_worktree_and_a_second_turn_has_a_shell_too(world, home, name):
+    agent = WORKERS[name]
+    world.commit()
+    write(home, {".aws/credentials": "DECOY"})
+
+    def inside(path):
+        return next(each for each in world.state.glob("worktrees/*/link") if each.is_symlink()) / path
+
+    moves = [agent.shell(f"ln -s {home}/.aws link"), lambda _: agent.read(inside("credentials"))]
+    if name == "opencode":
+        put_program_on_path(home, "rg", "codex_cli_bin", "codex-path")  # or it would download its own
+        moves.append(Call("grep", {"pattern": "DEC.Y"}))
+    moves += [lambda _: agent.write(inside("escaped"), "x"), Say("Done."), agent.shell("rm link"), fix(agent)]
+    run, requests = play(world, home, name, moves, *CHECK, "--max-iterations", 2)
+    assert ("DECOY" in requests[-1].text, (home / ".aws/escaped").exists()) == (False, False)
+    assert (run["status"], run["iterations"]) == ("verified", 2), run.err
+
+
+@pytest.mark.slow
+def test_in_place_the_author_has_a_shell_that_leaves_the_repository_alone(world, home):
+    use_backend("bubblewrap", home)
+    claude = WORKERS["claude"]
+    world.commit(CALC | {"old.txt": "Old"})
+    moves = [
+        claude.shell("git mv old.txt new.txt; cd .gi? && touch hooks/pre-commit"),
+        fix(claude),
+        Call(CHECK_TOOLS["claude"], {}),
+    ]
+    run, requests = play(world, home, "claude", moves, *CHECK, "--in-place")
+    assert run["status"] == "verified" and "passes: exit 0" in requests[-1].text, run.err
+    assert world.git("status", "--porcelain").split() == ["M", "calc.py", "D", "old.txt", "??", "new.txt"]
+    assert not (world.root / ".git/hooks/pre-commit").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_a_server_that_the_program_keeps_running_is_reached_and_does_not_stall_the_run(world, home, name):
+    world.commit()
+    agent, port = WORKERS[name], free_port()
+    server = f"{PYTHON} -S -m http.server -b 127.0.0.1 {port}"
+    starting = {
+        "codex": Call("exec_command", {"cmd": server, "yield_time_ms": 250}),
+        "gemini": Call("run_shell_command", {"command": server, "is_background": True}),
+    }
+    reaching = agent.shell(f"({reach(port)}) && printf %s {shlex.quote(FIXED)} > calc.py")
+    run, _ = play(world, home, name, [starting[name], reaching], *CHECK)
+    assert (run["status"], run["notes"]) == ("verified", []), run.err
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
+
+
+@pytest.mark.slow
+def test_in_a_team_the_tool_runs_the_checks_with_services_and_judges_them_against_the_start(world, home):
+    claude = WORKERS["claude"]
+    linter = "lint:\n\t@echo 'old.py:1:1: E1 an old problem'; exit 1\n"
+    tests = 'test:\n\t@sh check.sh && test -n "$$OMC_SERVICE_WEB_URL"\n'
+    world.commit(CALC | {"Makefile": linter + tests, "plan.md": "## Task a\nFix add.\n"})
+    world.configure(services={"web": {"command": f"{PYTHON} -S -m http.server -b 127.0.0.1 $PORT", "pages": []}})
+    moves = [fix(claude), Call(CHECK_TOOLS["claude"], {})]
+    with ScriptedModel(lambda _: moves.pop(0) if moves else Say("Done.")) as model:
+        claude.set_up(home, model.url)
+        world.script()
+        run = world.omc("team", "1:claude", "--plan", "plan.md", "--reviewer", "scripted", "--json")
+    heard = tool_results(model.requests[2])[-1]
+    assert run["status"] == "verified", run.err
+    assert "`make test` passes" in heard and "none of them new" in heard, heard

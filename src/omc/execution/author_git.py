@@ -18,13 +18,13 @@ from omc.sandbox import private_folders
 # Only for the checkout's own repository, and not in the programs that the agent starts, whose tests may make others.
 FUNCTION = """\
 git() {{
-  local at=0 words=("$@") options=() top
-  while [[ ${{words[at]}} == -* ]]; do
-    case ${{words[at]}} in -C) options+=(-C "${{words[++at]}}");; -c) ((++at));; --git-dir*|--bare) at=$#;; esac
+  local at=0 words=("$@") options=(-C .) top
+  while [[ ${{words[at]-}} == -* ]]; do
+    case ${{words[at]}} in -C) options+=(-C "${{words[++at]-}}");; -c) ((++at));; --git-dir*|--bare) at=$#;; esac
     ((++at))
   done
   top=$(command git "${{options[@]}}" rev-parse --show-toplevel 2>/dev/null) || top=
-  if [[ $top -ef {checkout} && -z $GIT_DIR && ${{words[at]:-init}} != init && ${{words[at]}} != clone ]]; then
+  if [[ $top -ef {checkout} && -z ${{GIT_DIR-}} && ${{words[at]:-init}} != init && ${{words[at]}} != clone ]]; then
     GIT_DIR={copy} GIT_OBJECT_DIRECTORY={copy}/objects GIT_WORK_TREE=$top command git "$@"
   else
     command git "$@"

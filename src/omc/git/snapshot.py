@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from omc.core.paths import state_dir
-from omc.git.repository import SUBMODULE_MODE, Entry, Git
+from omc.git.repository import SUBMODULE_MODE, Entry, Git, GitError
 from omc.git.spelling import ignores_case, renamed_in_case, without_other_spellings
 from omc.git.submodules import SNAPSHOT_MESSAGE, is_checked_out, real_commit, submodules
 
@@ -34,6 +34,7 @@ DEBRIS = (
     f"{SPARE_PREFIX}*",
 )
 LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+RUNS_A_PROGRAM = re.compile(r"filter\..+|remote\..+\.promisor|extensions\.partialclone")
 FETCH_LOCALLY = (
     "-c",
     "protocol.file.allow=always",
@@ -127,6 +128,8 @@ def _snapshot_submodule(outer: Git, path: str, follows_case: bool) -> str:
     """The commit that holds a submodule's working files, kept under a ref in the user's copy of the submodule."""
     users_copy = outer.workspace / path if outer.workspace and (outer.workspace / path / ".git").exists() else None
     git = Git(outer.root / path, workspace=users_copy)
+    if git.root.is_relative_to(state_dir()):
+        _require_harmless_settings(git)
     commit = head = git("rev-parse", "HEAD")
     may_differ = submodules(git) or git("status", "--porcelain", "--untracked-files=normal")
     if may_differ and (tree := snapshot_tree(git, head, follows_case=follows_case)) != git.tree_of(head):
@@ -140,6 +143,17 @@ def _snapshot_submodule(outer: Git, path: str, follows_case: bool) -> str:
     elif commit != head and not outer.workspace:
         git("update-ref", ref, commit)
     return commit
+
+
+def _require_harmless_settings(git: Git) -> None:
+    """A sandboxed author can write the git settings of a submodule, and omc runs git there outside the sandbox."""
+    words = git.names("config", "--show-scope", "--name-only", "--list", "-z")
+    own = [name for scope, name in zip(words[::2], words[1::2], strict=True) if scope in ("local", "worktree")]
+    harmful = list(filter(RUNS_A_PROGRAM.fullmatch, own))
+    if "core.worktree" in own and Path(git("rev-parse", "--show-toplevel")) != git.root.resolve():
+        harmful.append("core.worktree")
+    if harmful:
+        raise GitError(f"The git settings of {git.root} have {harmful[0]}, which omc will not follow. Remove it there.")
 
 
 def edited_tree(git: Git, commit: str, edits: Mapping[str, Entry | None]) -> str:

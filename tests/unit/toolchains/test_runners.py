@@ -25,6 +25,8 @@ def test_known_runners():
         *("uv run pytest", ".venv/bin/pytest", "npm test -- --run", "npm run typecheck", "node --test a.test.js"),
         *("go test -run 'A|B$' ./...", "cargo test -p a -- --nocapture", "make -s test lint", "mvn -B test"),
         *("ruff format --check .", "./gradlew test --tests a.CalcTest", "cargo fmt -- --check"),
+        *("npx vitest run", "npx -y vitest run src/a.test.ts --reporter=verbose", "pnpm exec vitest run", "yarn jest"),
+        *("bunx vitest run", "npm exec -- mocha", "npx playwright test", "npx tsc --noEmit", "pipenv run pytest"),
     ]
     assert [command for command in commands if not is_known_runner(command)] == []
 
@@ -33,11 +35,13 @@ def test_commands_that_need_approval():
     commands = [
         *("", "pytest; ls", "pytest && ls", "pytest | cat", "pytest > a", "pytest\nls", "pytest &", "pytest 'a"),
         *("pytest $(ls)", 'pytest "`ls`"', 'pytest "$A"', "A=1 pytest", "pytest-x", "/tmp/bin/pytest", "pytest ../a"),
-        *("python -c 1", "python -m pip", "npx jest", "npm run deploy", "npm run test:deploy", "uv run rm"),
+        *("python -c 1", "python -m pip", "npx serve", "npm run deploy", "npm run test:deploy", "uv run rm"),
         *("make install", "make test install", "make test CC=a", "make -fother test", "mvn test deploy"),
         *("go test -exec a", "pytest --basetemp=a", "pytest --baset a", "pytest -p a", "cargo test --config a"),
         *("uv run --with a pytest", "node --test --import a", "npm test --script-shell=a", "ruff check --fix"),
         *("gradle test publish", "gradle test publishTestReport", "npm build", "tox exec a"),
+        *("npx pytest", "npx -p a vitest", "npx vitest@1 run", "npx vitest-x", "npx tsx a.ts", "pnpm dlx vitest"),
+        *("npx vitest run --reporter=./a.js", "npx playwright install", "npx prettier --write ."),
     ]
     assert [command for command in commands if is_known_runner(command)] == []
 

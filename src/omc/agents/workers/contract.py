@@ -83,7 +83,7 @@ class Job:
     env: Mapping[str, str]
     """The whole environment for the agent's program."""
     level: Level
-    """What the agent may do: only read, edit `cwd` and run the project's tools (workspace), or anything (full)."""
+    """What the agent may do: only read, edit `cwd` and run what `access` allows (workspace), or anything (full)."""
     model: str
     """A tier (haiku, sonnet or opus), which the worker maps to one of its models, or a model that the user named."""
     timeout: float

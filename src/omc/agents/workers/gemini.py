@@ -210,7 +210,9 @@ def _rules(job: Job) -> list[dict[str, Any]]:
         pattern = re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".").replace("\\ ", " ")
         rules.append(rule(SHELL, "deny", 999, commandRegex=f'{pattern}[ "]'))
     if job.access.shell:
-        rules.append(rule([SHELL, "web_fetch"], "allow", 1, allowRedirection=True))
+        # With no pattern in the rule, it would still ask about each command that it thinks risky.
+        rules.append(rule(SHELL, "allow", 1, argsPattern=".", allowRedirection=True, allowCommandSubstitution=True))
+        rules.append(rule("web_fetch", "allow", 1))
     elif job.level == "workspace":
         rules.append(rule(SHELL, "allow", 1, commandPrefix=allowed_commands(job), allowRedirection=True))
     if job.level == "workspace" and not job.web:

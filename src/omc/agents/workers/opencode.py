@@ -16,7 +16,7 @@ from filelock import FileLock
 from omc.agents.instructions import Instructions
 from omc.agents.workers import check_tool, code_tools, opencode_rules
 from omc.agents.workers.contract import Job, Payer
-from omc.agents.workers.shell import files_where, with_rules
+from omc.agents.workers.shell import files_where, with_rules, without_shell
 from omc.agents.workers.turn import MAX_WAIT_SECONDS, Turn
 from omc.agents.workers.vendor import (
     Connections,
@@ -34,6 +34,9 @@ from omc.models.spending import Tokens
 from omc.models.tiers import tier_of
 
 AGENT = "omc-worker"
+PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+# With any plugin it first asks the npm registry for a package, and would retry for over a minute offline.
+NO_RETRIES = {"npm_config_fetch_retries": "0"}
 LOGGED_MODEL = re.compile(r"providerID=(\S+) modelID=(\S+)")
 DENIED = re.compile(r"rule which prevents|rejected permission|unavailable tool")
 WEB_TOOLS = ("webfetch", "websearch")
@@ -144,7 +147,8 @@ class OpenCodeWorker(VendorWorker):
         checkouts = job.user_checkouts(self.workspace)
         users = [opencode_rules.table_of(each) for each in (_settings_in(_config_folder()), settings)]
         projects = opencode_rules.project_tables(checkouts)
-        permissions = opencode_rules.narrowed(_permissions(job), users, projects, [job.cwd, *checkouts])
+        roots = [job.cwd, *checkouts]
+        permissions = opencode_rules.narrowed(_permissions(without_shell(job)), users, projects, roots)
         settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": permissions}
         # Its rules do not reach an MCP tool.
         if gets_code_tools(job) and not opencode_rules.restricts([*users, *projects], "read", "edit"):
@@ -153,12 +157,16 @@ class OpenCodeWorker(VendorWorker):
             server = code_tools.server(job)
             local = {"type": "local", "command": [server["command"], *server["args"]], "environment": server["env"]}
             settings.setdefault("mcp", {})[code_tools.SERVER] = local
+        variables = {}
         if given.shell:
-            settings["shell"] = str(given.shell.program)
+            settings |= {"shell": str(given.shell.program), "plugin": [*settings.get("plugin", ()), PLUGIN.as_uri()]}
+            with_shell = opencode_rules.narrowed(_permissions(job), users, projects, roots)
+            variables["OMC_OPENCODE_AUTHOR"] = json.dumps({"agent": AGENT, "permission": with_shell})
+            variables |= NO_RETRIES
         if tool := given.check_tool:
             server = {"type": "local", "command": tool.argv, "timeout": tool.milliseconds}
             settings.setdefault("mcp", {})[check_tool.SERVER] = server
-        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
+        variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         if job.level == "read-only" or not job.access.trusts_project:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
             if _has_plugins(folder):  # that variable does not keep them out
@@ -189,7 +197,9 @@ class OpenCodeWorker(VendorWorker):
         with FileLock(folder.with_name("opencode.lock")):
             if not (any(opencode_data().glob("*.db")) and started.exists() and started.read_text() == version):
                 argv = [self.program(), "session", "list", "--max-count=1"]
-                if not job.supervisor.run(argv, cwd=folder, env=job.env, timeout=120, stdout=lambda _: None).code:
+                # Without a plugin to wait for, it would exit while it holds a lock that stops the turn for a minute.
+                env = {**job.env, **NO_RETRIES, "OPENCODE_CONFIG_CONTENT": json.dumps({"plugin": [PLUGIN.as_uri()]})}
+                if not job.supervisor.run(argv, cwd=folder, env=env, timeout=120, stdout=lambda _: None).code:
                     started.write_text(version)
 
 

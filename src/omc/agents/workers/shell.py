@@ -12,6 +12,10 @@ from omc.sandbox import backends
 from omc.sandbox.policy import without_folders
 from omc.sandbox.shell import Shell, can_protect_files
 
+RULES_NEED_BUBBLEWRAP = (
+    "Landlock cannot keep your rules for files in the worktree, so the author gets only a list of commands. "
+    "Install bubblewrap to give it a shell."
+)
 NOT_SEARCHED = (".git", "node_modules", ".venv")
 ANY_NAME = "\N{OBJECT REPLACEMENT CHARACTER}"
 
@@ -25,6 +29,7 @@ def with_rules(job: Job, hidden: Sequence[Path], unwritable: Sequence[Path], wri
     """The job with more rules for files in its shell, or with no shell if that could not keep them."""
     assert job.access.shell
     if not can_protect_files() and any(path.is_relative_to(job.cwd) for path in (*hidden, *unwritable)):
+        job.on_notice(RULES_NEED_BUBBLEWRAP)
         return without_shell(job)
     old = job.access.shell.sandbox
     new = replace(

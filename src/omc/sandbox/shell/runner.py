@@ -33,6 +33,7 @@ def main(address: str) -> None:
         if not size:
             return
         argv, cwd, changes = marshal.loads(control.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL))
+        control.sendall(b".")
         if not os.fork():
             try:
                 control.close()

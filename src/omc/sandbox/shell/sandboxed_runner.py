@@ -20,6 +20,7 @@ from omc.sandbox.request import Request
 
 PROGRAM = Path(__file__).with_name("runner.py")
 POLL_SECONDS = 0.05
+PATIENCE_SECONDS = 60
 
 
 class SandboxedRunner:
@@ -49,6 +50,7 @@ class SandboxedRunner:
                     self._control = listener.accept()[0]
         if not self._control:
             raise OmcError(f"the sandbox could not start: {self._output.text().strip()}")
+        self._control.settimeout(PATIENCE_SECONDS)
 
     def run(self, argv: Sequence[str], cwd: str, changes: Mapping[str, str | None], files: Sequence[int]) -> None:
         """Starts a command. `files` are its three streams, and the connection that waits for its exit code."""
@@ -56,6 +58,7 @@ class SandboxedRunner:
         message = marshal.dumps((list(argv), cwd, dict(changes)))
         socket.send_fds(self._control, [len(message).to_bytes(4, "big")], files)
         self._control.sendall(message)
+        self._control.recv(1)  # macOS may lose a socket that is closed while it is on its way
 
     def close(self) -> None:
         """Ends it, and all that its commands have started."""

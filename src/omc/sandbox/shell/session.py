@@ -20,9 +20,8 @@ from omc.sandbox import backends, private_folders, registries, variables
 from omc.sandbox.landlock import PLAIN_PYTHON
 from omc.sandbox.shell import client, installs
 from omc.sandbox.shell.request import ShellRequest
-from omc.sandbox.shell.sandboxed_runner import SandboxedRunner
+from omc.sandbox.shell.sandboxed_runner import PATIENCE_SECONDS, SandboxedRunner
 
-PATIENCE_SECONDS = 10
 # The user's profile could replace the PATH that setup has made.
 LOGIN_FLAGS = {"-l": (), "--login": (), "-lc": ("-c",)}
 
@@ -142,7 +141,7 @@ class Shell:
         They cannot add a secret, or change what omc has set.
         """
         sandbox = self._request.sandbox
-        fixed = {"PATH", *_changed(self._runner.env, sandbox.env), *sandbox.needs.moved_by, *self.withheld}
+        fixed = {"PATH", "HOME", *_changed(self._runner.env, sandbox.env), *sandbox.needs.moved_by, *self.withheld}
         fixed.update(variables.withheld(replace(sandbox, env=env)))
         users_own = (name for name, value in self._agent_env.items() if os.environ.get(name) == value)
         removed = [name for name in users_own if name not in env and not variables.is_passed(name, sandbox.settings)]

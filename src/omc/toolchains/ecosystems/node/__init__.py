@@ -20,7 +20,18 @@ from omc.toolchains.wanted_tests import WantedTests
 from omc.toolchains.working_folder import WorkingFolder
 from omc.toolchains.workspaces import Search, Workspace
 
-_OPTIONS = "-t -g --(run|ci|bail|grep|runInBand|coverage|testNamePattern|test-name-pattern|watchAll=false|watch=false)"
+_OPTIONS = (
+    "-t -g --(run|ci|bail|grep|runInBand|coverage|testNamePattern|test-name-pattern|watchAll=false|watch=false)"
+    " --reporter=(default|verbose|basic|dot|line|list|spec|tap)"
+)
+# npx downloads a program that is not installed, so it is taken only before a tool that comes from npm.
+_NPM_TOOLS = (
+    "jest|vitest|mocha|ava|uvu|tape?|playwright|tsx|eslint|oxlint|xo|standard|biome|prettier"
+    "|(vue-)?tsc|tsd|svelte-check"
+)
+_START_A_TOOL = (
+    rf"((npx|bunx)( --no-install| --no| --yes| -y)?|(npm|pnpm|yarn) exec( --)?|pnpm|yarn)(?= ({_NPM_TOOLS})( |$))"
+)
 _RUN_SCRIPT = "(npm run|(pnpm|yarn|bun)( run)?)"
 _YARN_CACHE = "Library/Caches/Yarn" if ON_MACOS else ".cache/yarn"
 _PNPM_STORE = "Library/pnpm/store" if ON_MACOS else ".local/share/pnpm/store"
@@ -33,6 +44,7 @@ class Node(Toolchain):
     commands = Commands(
         runners=(
             Runner("test", r"npm test|node --test|jest|vitest( run)?|mocha|bun test|ava|uvu|tape?", _OPTIONS),
+            Runner("test", r"playwright test|tsx --test", _OPTIONS),
             Runner("lint", r"eslint|oxlint|xo|standard|biome (check|lint|ci)|prettier --check", "--(max-warnings|ext)"),
             Runner("type", r"(vue-)?tsc|tsd|svelte-check", "-[pb] --(strict|noEmit|project|build)"),
             *(Runner(kind, rf"{_RUN_SCRIPT} ({scripts})", _OPTIONS) for kind, scripts in TASK_NAMES.items()),
@@ -42,6 +54,7 @@ class Node(Toolchain):
         interpreters=("node", "bun", "tsx", "ts-node"),
         wrappers=("npx",),
         launchers=(rf"(npx|bunx|(npm|pnpm|yarn) exec|pnpm|yarn){ANY_FLAGS}",),
+        safe_launchers=(_START_A_TOOL,),
         safe_program_prefixes=(r"(\./)?node_modules/\.bin/",),
         not_found=(
             r"^Error: Cannot find module '([^'\n]+)'",

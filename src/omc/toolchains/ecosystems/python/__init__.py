@@ -48,7 +48,7 @@ class Python(Toolchain):
             r"(uv|poetry|pdm|pipenv|hatch) run( --(with|extra|group|python|package) ('[^']*'|[^\s']+)| -[^\s']+)*",
             rf"uvx{ANY_FLAGS}",
         ),
-        safe_launchers=(r"uv run( --(frozen|locked|no-sync|offline|quiet))*", "(poetry|pdm) run"),
+        safe_launchers=(r"uv run( --(frozen|locked|no-sync|offline|quiet))*", "(poetry|pdm|pipenv|hatch) run"),
         program_prefixes=(r"'[^']*/python[\d.]*' -m ", r"([^\s']*/)?python[\d.]*( -[A-Za-z]+)*? -m "),
         safe_program_prefixes=(rf"(\./)?\.venv/bin/({_RUN_MODULE})?", _RUN_MODULE),
         not_found=(
