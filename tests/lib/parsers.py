@@ -20,6 +20,8 @@ from omc.core.errors import UsageError
 from omc.core.globs import matcher
 from omc.core.redact import redact
 from omc.core.text import plain
+from omc.execution.services.plain_http import Answer, text_and_blankness
+from omc.gate.services.comparison import same_fault
 from omc.hosts import dialects, keywords
 from omc.hosts.prompts import without_notes
 from omc.hosts.reset_times import reset_time
@@ -134,6 +136,10 @@ def project_file(text):
     recipe_samples.chosen(recipe_samples.PYTHON | ci | {name: content})
 
 
+def web_page(text):
+    text_and_blankness(Answer(is_html=True, body=text)), same_fault(text)
+
+
 def lock_file(text):
     for name in READERS:
         summary_of(LockFile(), read_lock_file(name, text) or LockFile())
@@ -144,6 +150,10 @@ def shown(text):
 
 
 PARSERS = {
+    "web page": (
+        web_page,
+        ["<!doctype html><title>A</title><![if a]><p>&amp; at /a-B3x_9aZq.js?t=1:2:3<script>x</script>"],
+    ),
     "config": (config, [CONFIG]),
     "config edit": (config_edit, [CONFIG]),
     "plan": (plan, [PLAN, PLAN[PLAN.index("- [ ]") :], JSON_PLAN]),

@@ -103,6 +103,8 @@ def test_rails_comes_before_its_asset_server_and_prepares_only_a_file(adapter, i
         {"package.json": "{"},
         {"package.json": '{"scripts": {"dev": 1, "start": ""}}'},
         {"manage.py": MANAGE.format("tests")},
+        {"app.py": "def create_app():\n" + "  \n\n" * 500 + "    return other()\n"},
+        {"app.py": "def create_app(settings, debug=False):\n    return Flask(__name__)\n"},
         {"pyproject.toml": "flask", "tests/app.py": "app = Flask(__name__)", "examples/app.py": "app = Flask('a')"},
         {"pyproject.toml": "", "index.html": "<h1>", "lib/static/index.html": "<h1>"},
         {"index.html": "---\nlayout: home\n---"},

@@ -11,7 +11,10 @@ APP_FILE = re.compile(
     r"(src/)?(?!(tests?|examples?|docs?\w*|demos?)/)(\w+/)?(app|main|server|api|wsgi|asgi|__init__)\.py"
 )
 APP = re.compile(r"^(\w+)(?: *: *[\w.]+)? *= *(?:flask\.|fastapi\.)?(Flask|FastAPI)\(", re.M)
-FACTORY = re.compile(r"^def (create_app)\((?:[^)]*=[^)]*)?\).*\n(?:[ \t].*\n|\s*\n)*?[ \t].*\b(Flask|FastAPI)\(", re.M)
+# A factory whose first parameter, if any, has a default, and whose body makes the application.
+FACTORY = re.compile(
+    r"^def (create_app)\((?:[^)=,]*=[^)]*)?\).*\n(?:[ \t].*\n|\r?\n)*?[ \t].*\b(Flask|FastAPI)\(", re.M
+)
 SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["'], *["']([\w.]+)""")
 OTHER_DATABASE = re.compile(
     r"backends\.(?!sqlite3)(postgres|mysql|oracle|postgis)|DATABASE_URL|DB_ENGINE|env\.db|dj_database"
