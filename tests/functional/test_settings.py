@@ -93,7 +93,7 @@ def test_the_roster_and_its_presets(world):
 def test_roles_are_changed_and_added_by_config_and_by_file(world):
     changes = {"oracle": {"model": "big", "promptAppend": "Be brief."}, "writer": {"disabled": True}}
     world.configure(models={"haiku": "tiny"}, agents=changes, categories={"sql": {"model": "db-model"}})
-    world.commit({".omc/agents/dba.md": "\ufeff---\r\ntier: haiku\r\nwrites: true\r\n---\r\nYou tune queries.\r\n"})
+    world.commit({".omc/agents/dba.MD": "\ufeff---\r\ntier: haiku\r\nwrites: true\r\n---\r\nYou tune queries.\r\n"})
     roles = agents(world)
     assert (roles["architect"]["model"], roles["dba"]["model"], "writer" in roles) == ("big", "tiny", False)
     assert world.omc("agents", "architect").out.endswith("Be brief.\n")

@@ -11,7 +11,7 @@ from omc.config.validate import unknown_keys, validate
 from omc.core import front_matter
 from omc.core.errors import UsageError, nearest, unknown_name
 from omc.core.files import read_user_file
-from omc.core.paths import user_config_dir
+from omc.core.paths import MARKDOWN, user_config_dir
 from omc.core.record import Record
 from omc.project.place import Place
 
@@ -135,7 +135,7 @@ def _from_claude_code(header: dict[str, Any]) -> dict[str, Any]:
 def _changes(folders: list[Path], config: Config, warnings: list[str]) -> Iterator[tuple[str, RoleSettings]]:
     """Yields each source's settings for a role, weakest first."""
     for folder in (BUILT_IN, *folders):
-        for file in sorted(folder.glob("[!.]*.md")):
+        for file in sorted(folder.glob(f"[!.]{MARKDOWN}")):
             header, body = front_matter.split(read_user_file(file), file)
             if isinstance(header, dict):
                 header = _from_claude_code(header)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
-from omc.core.paths import claude_home, user_config_dir
+from omc.core.paths import MARKDOWN, claude_home, user_config_dir
 from omc.project.place import Place
 
 HOMES = (".agents", ".opencode", ".claude", ".omc")
@@ -51,5 +51,5 @@ def needing_trust(place: Place) -> Iterator[tuple[str, str]]:
 
 
 def _skills(homes: Iterable[Path]) -> list[Path]:
-    patterns = ("skills/*.md", "skills/*/SKILL.md")
+    patterns = (f"skills/{MARKDOWN}", "skills/*/SKILL.md")
     return [file for home in homes for pattern in patterns for file in sorted(home.glob(pattern)) if file.is_file()]

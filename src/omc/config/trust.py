@@ -13,7 +13,7 @@ from omc.config.schema import DEFAULT_MAX_COST, lifts_limit
 from omc.core import db, front_matter
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
-from omc.core.paths import state_dir
+from omc.core.paths import MARKDOWN, state_dir
 from omc.project.place import Place
 
 KEYS_NEEDING_TRUST = (
@@ -78,7 +78,7 @@ def may_name_a_vendor(model: str) -> bool:
 def vendors_named(place: Place, settings: Mapping[str, Any]) -> list[str]:
     """Returns the workers and models, apart from Claude's, that the project's config and role files send code to."""
     sources: list[object] = [{key: value for key, value in settings.items() if key not in KEYS_NEEDING_TRUST}]
-    for file in (file for folder in place.settings_dirs() for file in folder.glob("agents/[!.]*.md")):
+    for file in (file for folder in place.settings_dirs() for file in folder.glob(f"agents/[!.]{MARKDOWN}")):
         with suppress(UsageError):  # whoever loads the role reports that
             sources += front_matter.split(read_user_file(file), file)
     return sorted(set(_vendors_in(sources)) - {"claude", *settings.get("workers", ())})

@@ -7,6 +7,8 @@ from omc.core.state import APP, state_path
 
 # Only what a team shares is left for git to see.
 PROJECT_FOLDER_IGNORES = "/*\n!/config.jsonc\n!/agents/\n!/skills/\n!/memory/\n"
+MARKDOWN = "*.[mM][dD]"
+"""The glob for the markdown files that users write, whichever case their editor gave the ending."""
 
 
 def state_dir() -> Path:

@@ -8,7 +8,7 @@ from omc.agents.roster import ALIASES, load_roster
 from omc.config import schema, trust
 from omc.config.load import audience_of, channels_file, load, project_files, user_file
 from omc.core.errors import OmcError
-from omc.core.paths import user_config_dir
+from omc.core.paths import MARKDOWN, user_config_dir
 from omc.hosts.install import renew_all
 from omc.hosts.stamps import stamps
 from omc.knowledge import preferences, skills
@@ -38,7 +38,12 @@ def compile_settings(cwd: str) -> dict[str, Any]:
     except OmcError as error:
         warnings = [str(error)]
     folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
-    watched = [user_file(), *project_files(place), *folders, *(file for each in folders for file in each.glob("*.md"))]
+    watched = [
+        user_file(),
+        *project_files(place),
+        *folders,
+        *(file for each in folders for file in each.glob(MARKDOWN)),
+    ]
     knowledge, sources = _knowledge(place, warnings)
     watched += [channels_file(), trust.stamp_file(), place.workspace / ".git" / TOKEN_FILE]
     enabled = [name for name, role in roles.items() if not role.disabled]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from omc.config.load import channels_file, project_files, user_file
 from omc.core.errors import UsageError
-from omc.core.paths import claude_home, make_project_folder, user_config_dir
+from omc.core.paths import MARKDOWN, claude_home, make_project_folder, user_config_dir
 from omc.core.redact import learn_dotenv
 from omc.hosts.install import renew_all
 from omc.importer import rules
@@ -83,7 +83,7 @@ class _Finder:
         yield from self._pages([root / ".omc/notepad.md"], "memory/notes")
         yield from self._settings(root / ".omc/project-memory.json", {})
         for folder in (".omo/plans", ".sisyphus/plans"):
-            yield from self._pages((root / folder).glob("*.md"), "plans")
+            yield from self._pages((root / folder).glob(MARKDOWN), "plans")
 
     def _opencode(self, folder: Path) -> Iterator[Item]:
         files = [folder / name for name in OPENCODE_FILES if os.path.isfile(folder / name)]
@@ -96,7 +96,7 @@ class _Finder:
     def _memory(self, folder: Path, preferences: Path) -> Iterator[Item]:
         for kind, name in NOTE_FOLDERS.items():
             prepare = partial(Memory.at(self._project).folder, self._scope, kind)
-            yield from self._pages((folder / name).glob("*.md"), f"memory/{name}", prepare)
+            yield from self._pages((folder / name).glob(MARKDOWN), f"memory/{name}", prepare)
         yield from self._items_in(preferences, lambda file: preferences_in(file, self._project, self._scope))
 
     def _settings(self, source: Path, table: dict[str, rules.Rule], only: str = "") -> Iterator[Item]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from omc.core.errors import UsageError, unknown_name
 from omc.core.files import read_user_file, write_atomically
-from omc.core.paths import make_project_folder
+from omc.core.paths import MARKDOWN, make_project_folder
 from omc.core.redact import learn_dotenv, redact
 from omc.core.text import plain, some
 from omc.knowledge import documents, trash, words
@@ -52,7 +52,7 @@ def folders(place: Place) -> dict[Path, str]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    return sorted([*folder.glob("*.md"), *folder.glob("*/SKILL.md")])
+    return sorted([*folder.glob(MARKDOWN), *folder.glob("*/SKILL.md")])
 
 
 def load(place: Place) -> tuple[list[Skill], list[str]]:

@@ -11,6 +11,7 @@ from omc.agents.routing import assign
 from omc.config.load import FILE_NAME, Loaded, merge, read_layer
 from omc.config.schema import Config
 from omc.core.errors import UsageError
+from omc.core.paths import MARKDOWN
 from omc.engine.spec import Spec
 from omc.git.repository import CommitTree, Git
 from omc.project.place import Place
@@ -86,4 +87,4 @@ def _is_settings_file(path: str) -> bool:
 
 
 def _role_files(folder: Path) -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in folder.glob("agents/*.md") if file.is_file()}
+    return {file.name: file.read_bytes() for file in folder.glob(f"agents/{MARKDOWN}") if file.is_file()}
