@@ -53,8 +53,12 @@ class Runner:
         """A run of one round, as in daily use. The next commit's files then take the place of what it applied."""
         is_after_apply = bool(self._applied and commit.follows(self._applied))
         facts = self.run(commit, [files], 1, ("--apply",))
+        is_applied = facts.get("applied")
+        if "run" in facts and not is_applied:
+            forced = [sys.executable, "-m", "omc", "apply", "--force", facts["run"]]
+            is_applied = not self._scratch.run(forced, Path(facts["log"])).code
         self._scratch.check_out(commit, files)
-        self._applied = commit if facts.get("applied") else None
+        self._applied = commit if is_applied else None
         return facts | {"after_apply": is_after_apply}
 
     def keep_logs(self, facts: dict, folder: Path) -> None:

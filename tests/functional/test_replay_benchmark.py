@@ -69,6 +69,29 @@ def test_each_variant_is_replayed_once_and_the_repository_is_left_alone(world):
     assert (world.users_view(), world.git("for-each-ref")) == before
 
 
+@pytest.mark.long
+def test_a_timed_run_that_follows_an_applied_one_is_told_apart(world):
+    need("make")
+    world.commit({"Makefile": f"test:\n\t{SUITE}\n", "calc.py": ADD, "test_calc.py": TEST_ADD})
+    source, tests = ADD, TEST_ADD
+    for name in ("mul", "times", "product"):
+        source, tests = source + MUL.replace("mul", name), tests + TEST_MUL.replace("mul", name)
+        world.commit({"calc.py": source, "test_calc.py": tests})
+        if name == "mul":
+            world.commit({"notes.txt": "Someone else's commit.\n"})
+    caches = Path(os.environ["KF_RULE_CACHE_DIR"]).parent
+
+    ended = replay(world, world.root, f"--caches={caches}", "--variants=time", "--summary")
+
+    rows = list(map(json.loads, (world.folder / "replay.jsonl").read_text().splitlines()))
+    assert [(row["status"], row["first"], row["after_apply"]) for row in rows] == [
+        ("verified", True, False),
+        ("verified", False, False),
+        ("verified", False, True),
+    ]
+    assert "A later run from what the last applied" in ended.stdout and "from other files" in ended.stdout
+
+
 def test_a_folder_that_is_no_repository_is_refused(world):
     ended = replay(world, world.root)
     assert (ended.returncode, "is not a git repository" in ended.stderr) == (2, True)

@@ -14,7 +14,7 @@ from typing import Any
 from omc.core.dotenv_files import find_dotenv_files, read_dotenv
 from omc.core.key_patterns import common_keys
 from omc.core.secret_variables import NAMED_PASSWORD, PASSWORD_IN_VALUE, is_secret_by_name
-from omc.core.state import state_path
+from omc.core.state import state_folder
 from omc.core.text import map_strings
 
 MASK = "[redacted]"
@@ -176,8 +176,9 @@ def _with_its_last_part(secret: str) -> set[str]:
 def _stored_keys() -> set[str]:
     """Returns the keys stored by `omc auth login` and for notifications, which an agent could read and print."""
     found: set[str] = set()
+    folder = state_folder()
     for name in (KEYS_FILE, CHANNELS_FILE):
-        with suppress(OSError, ValueError), open(state_path(name), "rb") as file:
+        with suppress(OSError, ValueError), open(os.path.join(folder, name), "rb") as file:
             found.update(form for secret in _strings_in(json.load(file)) for form in _with_its_last_part(secret))
     return found
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from omc.core.errors import OmcError
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import setups_of
+from omc.execution.environments.spare_packages import leave_packages
 from omc.execution.setup import Installer
 from omc.toolchains.model import Package
 
@@ -44,6 +45,7 @@ class EarlyCheckout:
         self.wait()
         if self._thread:
             self._thread = None
+            leave_packages(self._context.repository, self._context.author_checkout)
             self._context.author_checkout.remove()
 
     def _make(self, packages: Sequence[Package]) -> None:

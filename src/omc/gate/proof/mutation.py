@@ -44,7 +44,8 @@ class MutationTest:
             if score.counted > 1 and self.trials.spent > MAX_SECONDS_WITHOUT_A_KILL:
                 break
             spent_before = self.trials.spent
-            trial = yield from self._run_on(self.trials.submission.snapshot.commit, mutant, self.tests)
+            needs_no_build = any(each.path == mutant.path for each in score.killed)
+            trial = yield from self._run_on(self.trials.submission.snapshot.commit, mutant, self.tests, needs_no_build)
             if score.killers:
                 self.trials.spent_on_extras += self.trials.spent - spent_before
             noticed = [test for test, failure in trial.failed.items() if self._is_noticing(test, failure)]
@@ -73,6 +74,6 @@ class MutationTest:
         on_result = yield from self.trials.once(with_old_tests, self.old_tests.only(noticed))
         return failing - on_result.failed.keys()
 
-    def _run_on(self, commit: str, mutant: PlannedMutant, tests: Tests) -> Flow[Trial]:
+    def _run_on(self, commit: str, mutant: PlannedMutant, tests: Tests, needs_no_build: bool = False) -> Flow[Trial]:
         mutated = yield from do(CommitMutant(name="proof commit", onto=commit, mutant=mutant))
-        return (yield from self.trials.run("mutant", mutated.text, tests))
+        return (yield from self.trials.run("mutant", mutated.text, tests, needs_no_build))

@@ -96,10 +96,12 @@ class Trials:
         self._usual_seconds = result.seconds
         return tests.only(trial.passed) if trial.passed else None
 
-    def run(self, version: Version, commit: str, tests: Tests) -> Flow[Trial]:
+    def run(self, version: Version, commit: str, tests: Tests, needs_no_build: bool = False) -> Flow[Trial]:
+        """`needs_no_build` says that the tests have been seen to notice a change to the same file."""
         trial, result = yield from self._run(version, commit, tests)
         has_skipped_builds = self._skips_builds
-        if version == "result" or trial.failed or not (has_skipped_builds or result.has_borrowed_setup):
+        may_be_out_of_date = (has_skipped_builds or result.has_borrowed_setup) and not needs_no_build
+        if version == "result" or trial.failed or not may_be_out_of_date:
             return trial
         self._skips_builds = self._may_borrow_setup = False
         trial, _ = yield from self._run(version, commit, tests)
