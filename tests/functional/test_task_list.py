@@ -51,6 +51,7 @@ def test_an_interview_is_scored_by_code_and_its_checks_bind_a_run(world):
         scored = tools.json("interview_score", goal=0.8, constraints=0.6, criteria=0.2, context=1)
         assert scored == {"ambiguity": 0.37, "ready": False, "ask_next_about": "criteria"}
         assert "known test runner" in tools.error("save_spec", title="Sums", body="", checks=["curl x | sh"])
+        assert "Saved" in tools("save_spec", title="Web", body="A page.", checks=["npx vitest run"])
         assert ".omc/specs/sums.md" in tools(
             "save_spec", title="Sums", body="Add numbers.", checks=["pytest tests/test_sums.py"]
         )

@@ -230,7 +230,7 @@ def test_codex_is_confined_also_where_it_does_not_use_omcs_shell(world, home):
     use_backend("bubblewrap", home)
     codex = WORKERS["codex"]
     world.commit()
-    write(home, {".aws/credentials": "DECOY"})
+    write(home, {".aws/credentials": "DECOY", ".codex/.env": "OTHER_API_KEY=dummy-too\n"})
     command = f"echo $((6 * 7))nd; cat {home}/.aws/credentials; env | grep =dummy; touch {home}/escaped"
     moves = [Call("exec_command", {"cmd": command, "shell": "/bin/sh"}), codex.write(home / "patched", "x")]
     run, requests = play(world, home, "codex", [*moves, codex.write("calc.py", FIXED)], *CHECK)
@@ -344,15 +344,20 @@ def test_a_server_that_the_program_keeps_running_is_reached_and_does_not_stall_t
 @pytest.mark.slow
 def test_in_a_team_the_tool_runs_the_checks_with_services_and_judges_them_against_the_start(world, home):
     claude = WORKERS["claude"]
-    linter = "lint:\n\t@echo 'old.py:1:1: E1 an old problem'; exit 1\n"
-    tests = 'test:\n\t@sh check.sh && test -n "$$OMC_SERVICE_WEB_URL"\n'
-    world.commit(CALC | {"Makefile": linter + tests, "plan.md": "## Task a\nFix add.\n"})
+    tests = """\
+import os, unittest, calc
+class Test(unittest.TestCase):
+    def test_old(self): self.fail()
+    def test_add(self): self.assertEqual((calc.add(2, 3), "OMC_SERVICE_WEB_URL" in os.environ), (5, True))
+"""
+    world.commit(CALC | {"test_calc.py": tests, "plan.md": "## Task a\nFix add.\n"})
+    flags = ["--check", "python -m unittest -v", "--allow-failing", "*test_old*", "--reviewer", "scripted", "--json"]
     world.configure(services={"web": {"command": f"{PYTHON} -S -m http.server -b 127.0.0.1 $PORT", "pages": []}})
     moves = [fix(claude), Call(CHECK_TOOLS["claude"], {})]
     with ScriptedModel(lambda _: moves.pop(0) if moves else Say("Done.")) as model:
         claude.set_up(home, model.url)
         world.script()
-        run = world.omc("team", "1:claude", "--plan", "plan.md", "--reviewer", "scripted", "--json")
+        run = world.omc("team", "1:claude", "--plan", "plan.md", *flags)
     heard = tool_results(model.requests[2])[-1]
     assert run["status"] == "verified", run.err
-    assert "`make test` passes" in heard and "none of them new" in heard, heard
+    assert "passes: 1 failed, 1 passed; the failures are excused" in heard

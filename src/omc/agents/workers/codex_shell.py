@@ -12,6 +12,9 @@ import shlex
 from pathlib import Path
 
 from omc.agents.workers.contract import Job
+from omc.core.dotenv_files import read_dotenv
+from omc.core.paths import codex_home
+from omc.core.redact import is_secret_variable
 from omc.sandbox.shell import Shell
 
 PROFILE = "omc-author"
@@ -30,7 +33,9 @@ def flags(job: Job, shell: Shell, program: str) -> list[str]:
     start_file = shell.program.with_name(".zshenv")
     command = '"${BASH_EXECUTION_STRING:-$ZSH_EXECUTION_STRING}"'
     start_file.write_text(f"[ -z {command} ] || exec {shlex.quote(str(shell.program))} -c {command}\n", "utf-8")
-    variables = {"BASH_ENV": str(start_file), "ZDOTDIR": str(start_file.parent), **dict.fromkeys(shell.withheld, "")}
+    saved = read_dotenv(codex_home() / ".env")  # Codex adds these to its own
+    secrets = [*shell.withheld, *(name for name, value in saved if is_secret_variable(name, value))]
+    variables = {"BASH_ENV": str(start_file), "ZDOTDIR": str(start_file.parent), **dict.fromkeys(secrets, "")}
     readable = [":minimal", *shell.needed_paths, _installation(program), *job.access.readable]
     sandbox = job.access.shell and job.access.shell.sandbox
     files = dict.fromkeys(map(str, readable), "read") | {str(job.cwd): "write"}
