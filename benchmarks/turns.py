@@ -2,13 +2,13 @@
 
 import json
 import resource
+import subprocess
 import time
 
 import psutil
-from rig import many_files, report, run_all, scratch_world
+from rig import report, run_all, scratch_world
 
 from fake_host import Host  # isort: skip
-from mcp_client import served  # isort: skip
 
 TURNS = 10
 READING = [
@@ -19,19 +19,38 @@ READING = [
 TESTING = [*READING[:2], ("Bash", {"command": "pytest"})]
 
 
+class Server:
+    """The installed MCP server. The official client would list its tools again for each call of the unlisted hook."""
+
+    def __init__(self, host):
+        argv = [*host.hook_command[:-1], "mcp"]
+        self.process = subprocess.Popen(argv, cwd=host.world.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo={"name": "a", "version": "1"})
+        self.send(method="notifications/initialized")
+
+    def send(self, **message):
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def ask(self, method, **params):
+        self.send(id=time.monotonic_ns(), method=method, params=params)
+        return json.loads(self.process.stdout.readline())["result"]
+
+
 def processor_seconds(server):
     """Of the hooks that have ended, and of the MCP server with the programs that it has run."""
     hooks = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return hooks.ru_utime + hooks.ru_stime + sum(server.cpu_times()[:4])
+    return hooks.ru_utime + hooks.ru_stime + sum(psutil.Process(server.process.pid).cpu_times()[:4])
 
 
-def turn_milliseconds(host, tools, server, calls):
+def turn_milliseconds(host, server, calls):
     def turn():
         assert host.prompt("Why does add subtract?") == {}
         for name, arguments in calls:
             for event in ("PreToolUse", "PostToolUse"):
-                fields = {"session_id": "one", "cwd": str(host.world.root), "tool_input": json.dumps(arguments)}
-                tools("hook", hook_event_name=event, tool_name=name, **fields)
+                fields = {"hook_event_name": event, "tool_name": name, "tool_input": json.dumps(arguments)}
+                fields |= {"session_id": "one", "cwd": str(host.world.root)}
+                assert server.ask("tools/call", name="hook", arguments=fields)["content"][0]["text"] == "{}"
         assert host.stop() == {}
 
     turn()  # which compiles the settings, and takes the first snapshot
@@ -44,18 +63,18 @@ def turn_milliseconds(host, tools, server, calls):
 def unchanged_turns():
     for files in (5_000, 50_000):
         with scratch_world() as world:
-            world.commit(many_files(files))
+            world.commit({f"src/part{number // 100}/file{number}.txt": "text" for number in range(files)})
             time.sleep(1)
             world.git("status")  # or git would read again each file that is as new as its index
             host = Host(world)
-            with served(world) as tools:
-                (server,) = [child for child in psutil.Process().children() if "mcp" in child.cmdline()]
-                spent = turn_milliseconds(host, tools, server, READING)
+            server = Server(host)
+            with server.process:
+                spent = turn_milliseconds(host, server, READING)
                 report(f"A turn that reads, at {files:,} files, with gateTurns off", f"{spent:.0f} ms")
                 world.configure(gateTurns="checks")
-                spent = turn_milliseconds(host, tools, server, READING)
+                spent = turn_milliseconds(host, server, READING)
                 report(f"A turn that reads, at {files:,} files", f"{spent:.0f} ms", "under 100 ms", spent < 100)
-                spent = turn_milliseconds(host, tools, server, TESTING)
+                spent = turn_milliseconds(host, server, TESTING)
                 report(f"A turn with a command that may write, at {files:,} files", f"{spent:.0f} ms")
 
 

@@ -296,6 +296,7 @@ def test_the_end_of_a_usage_limit_does_not_undo_the_users_pause(looping):
     assert looping.run["status"] == "paused"
 
 
+@pytest.mark.long
 def test_the_user_sees_which_check_is_running_and_how_each_ended(world, host):
     world.commit()
     world.script()

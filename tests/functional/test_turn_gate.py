@@ -48,6 +48,7 @@ def runs(world):
     return world.omc("status", "--json").json
 
 
+@long
 def test_a_break_through_the_shell_is_sent_back_and_the_users_edits_are_not_the_models(world, chat):
     world.commit(CALC | {"calc.py": FIXED})
     world.write({"mine.py": "def unfinished(:"})
@@ -71,6 +72,27 @@ def test_a_turn_that_only_reads_starts_no_program(world, chat, home):
     assert chat.prompt("Why does add subtract?") == chat.call("Bash", {"command": "git log -3 | head"}) == {}
     world.write({"calc.py": "by the user, meanwhile"})
     assert chat.stop() == {} and not (home / "ran").exists()
+
+
+def test_after_a_command_that_changed_nothing_the_stop_runs_one_git_status(world, chat, home):
+    world.commit()
+    world.write({"calc.py": "uncommitted", "new file.py": ""})
+    chat.prompt()
+    chat.shell({})
+    write(home, {"bin/git": f'#!/bin/sh\necho "$@" >> {home}/ran; exec {shutil.which("git")} "$@"'})
+    (home / "bin/git").chmod(0o755)
+    assert chat.stop(env={"PATH": f"{home}/bin:{os.environ['PATH']}"}) == {}
+    (command,) = (home / "ran").read_text().splitlines()
+    assert " status " in command
+
+
+@long
+def test_a_second_edit_of_an_uncommitted_file_is_noticed(world, chat):
+    world.commit()
+    world.write({"calc.py": FIXED})
+    chat.prompt()
+    chat.shell({"calc.py": BROKEN.replace("-", "*")})
+    assert "AssertionError" in context_of(chat.stop())
 
 
 @long
@@ -123,13 +145,21 @@ def test_a_check_that_failed_before_sends_nobody_back_and_only_the_idle_notice_i
     chat.prompt()
     chat.edit({"other.py": ""})
     reply = chat.stop()
-    assert not context_of(reply) and "fails as before this turn" in reply["systemMessage"]
+    assert not context_of(reply) and "✗ sh check.sh: fails as before this turn" in reply["systemMessage"]
     (notice,) = wait_for(lambda: notices.exists() and notices.read_text()).splitlines()
     assert "The agent has finished" in notice
 
 
 @long
-@pytest.mark.parametrize("how", ["a question", "escape", "escape in the gate"])
+@pytest.mark.parametrize(
+    "how",
+    [
+        "escape",
+        pytest.param("no event", marks=pytest.mark.slow),
+        pytest.param("a question", marks=pytest.mark.slow),
+        pytest.param("escape in the gate", marks=pytest.mark.slow),
+    ],
+)
 def test_what_an_unfinished_turn_broke_is_judged_with_the_next_change(world, chat, how):
     world.commit(CALC | {"calc.py": FIXED})
     pid = world.folder / "pid"
@@ -140,7 +170,7 @@ def test_what_an_unfinished_turn_broke_is_judged_with_the_next_change(world, cha
     if how == "a question":
         reply = chat.stop("Which sign?")
         assert not context_of(reply) and "was not sent back" in reply["systemMessage"]
-    else:
+    elif how != "no event":
         if how == "escape in the gate":
             chat.edit({"slow.py": ""})
             hook = chat.host.begin("Stop")
@@ -264,7 +294,7 @@ def test_setup_offers_it_and_a_project_needs_trust_to_switch_it_on(world):
     assert world.omc("config", "get", "gateTurns").out == "checks\n"
 
 
-@long
+@pytest.mark.slow
 def test_in_a_terminal_setup_asks_once(world):
     for answer in (b"y\n", b"n\n"):
         ours, theirs = pty.openpty()

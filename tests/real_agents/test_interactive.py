@@ -70,7 +70,7 @@ def test_omc_wait_takes_a_rate_limited_loop_on_at_the_reset(world, claude, host,
 
 def test_a_gated_turn_shows_its_check_and_after_esc_is_judged_with_the_next(world, claude, host, screen):
     waits = "test ! -f slow.py || until test -f ../go; do sleep .2; done"
-    world.configure(gateTurns="checks", checks=[waits, "python3 -m unittest discover -s tests"])
+    world.configure(gateTurns="checks", checks=[waits, "python3 -m unittest discover -v"])
     claude.moves[""] = [create("slow.py", ""), *rewrite("calc.py", PY_FIXED)]
     screen.type("Mend add")
     screen.shows("turn 1/3 ▸ test ! -f slow.py")

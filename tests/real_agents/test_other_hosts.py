@@ -104,22 +104,26 @@ def test_init_keeps_what_the_user_changed_and_force_keeps_a_copy(world):
 
 
 @contextmanager
-def in_codex(world):
+def in_codex(world, prompt=RALPH):
     argv = ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox=workspace-write", "-c"]
     argv += ['mcp_servers.omc.default_tools_approval_mode="approve"', "-c", "mcp_optional_startup_grace_ms=0", "-"]
-    print(subprocess.run(argv, input=RALPH, cwd=world.root, capture_output=True, text=True, timeout=400).stderr[-3000:])
+    print(
+        subprocess.run(argv, input=prompt, cwd=world.root, capture_output=True, text=True, timeout=400).stderr[-3000:]
+    )
     yield
 
 
 @contextmanager
-def in_gemini(world):
+def in_gemini(world, prompt=RALPH):
     argv = ["env", "GEMINI_CLI_TRUST_WORKSPACE=true", "gemini", "-m", "gemini-3.5-flash", "--approval-mode=yolo"]
-    print(subprocess.run(argv, input=RALPH, cwd=world.root, capture_output=True, text=True, timeout=400).stderr[-3000:])
+    print(
+        subprocess.run(argv, input=prompt, cwd=world.root, capture_output=True, text=True, timeout=400).stderr[-3000:]
+    )
     yield
 
 
 @contextmanager
-def in_opencode(world):
+def in_opencode(world, prompt=RALPH):
     """`opencode run` exits at the first stop, so the loop needs the server, which the TUI uses too."""
     argv = ["env", f"PWD={world.root}", "opencode", "serve", "--port=0"]
     with subprocess.Popen(argv, cwd=world.root, stdout=subprocess.PIPE, text=True) as server:
@@ -133,7 +137,7 @@ def in_opencode(world):
                 return urllib.request.urlopen(request, timeout=300).read()
 
             session = json.loads(post("/session", {"title": "A test"}))["id"]
-            post(f"/session/{session}/prompt_async", {"parts": [{"type": "text", "text": RALPH}]})
+            post(f"/session/{session}/prompt_async", {"parts": [{"type": "text", "text": prompt}]})
             yield
         finally:
             server.terminate()
@@ -228,3 +232,26 @@ def test_dcode_reads_what_init_wrote_and_a_skill_starts_the_loop(world, home):
             run = world.omc("show", "--json")
     assert (run["status"], run["reason"], run["goal"]) == ("blocked", "Which add?", "fix add")
     assert "omc verify --goal" in model.requests[0].text and "Seen." in model.requests[-1].text
+
+
+@pytest.mark.agent
+@pytest.mark.slow
+@pytest.mark.parametrize("host", HOSTS)
+def test_with_gate_turns_a_plain_prompt_is_gated(world, home, host):
+    agent, conversation = AGENTS.get(host, DCODE), CALLS[host][0]
+    world.commit()
+    world.write({"calc.py": FIXED})
+    world.configure(checks=["sh check.sh"])
+    moves = [
+        agent.shell("echo 'add = None' > calc.py"),
+        Say("All tests pass."),
+        agent.shell(f"printf '{FIXED}' > calc.py"),
+    ]
+    with ScriptedModel(lambda _: moves.pop(0) if moves else Say("Done.")) as model:
+        agent.set_up(home, model.url)
+        assert world.omc("setup", "--host", host, "--gate-turns", "checks").code == 0
+        with conversation(world, prompt="Tidy add up"):
+            wait_for(lambda: [run for run in world.omc("status", "--json").json if run["status"] != "running"], 120)
+    (run,) = world.omc("status", "--json").json
+    assert (run["goal"], run["status"], run["iterations"]) == ("Tidy add up", "done", 2)
+    assert "TypeError" in model.requests[-1].text

@@ -14,7 +14,8 @@ MAX_LISTED = 6
 
 def check_result(check: "dict[str, Any]", is_named: bool = True) -> str:
     """One stored `CheckReport`, as in "✗ pytest: 1 failed, 40 passed"."""
-    mark, summary = "✓" if check["passed"] else "✗", check["summary"].partition(":")[0]
+    summary = check["summary"].partition(":")[0]
+    mark = "✓" if check["passed"] and not summary.startswith("fails") else "✗"  # an old failure holds no turn up
     if not is_named:
         return f"{mark} {summary}"
     name = one_line(check["command"], 32) + (f" in {one_line(check['cwd'], 24)}" if check["cwd"] else "")

@@ -48,21 +48,18 @@ _PASTED = (
 )
 _ASKING = r"(?i:(?:please|now|ok,?) )*(?i:use|run|start)"
 
-# Each form, with the keyword and the task as its groups.
+# Each form, with the keyword and the task as its groups. They are slow to compile, and few prompts need them.
 FORMS = [
-    re.compile(form, re.S)
-    for form in (
-        rf"(?P<name>{_NAME}) ?[:：](?!:|//)\s*(?!{_PASTED})(?P<task>.*)",  # noqa: RUF001
-        rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_IMPERATIVE}.*)",
-        rf"(?P<name>{_NAME}),? (?P<task>(?:{_IMPERATIVE}|{_THIS}|--(?:{_FLAG_NAMES})\b).*)",
-        rf"(?P<name>{_NAME}) (?P<task>(?:{_QUOTED})\s+--(?:{_FLAG_NAMES})\b.*)",
-        rf"(?P<name>{_NAME}) (?P<task>(?=.{_IMPERATIVE})(?:{_QUOTED})(?:\s+--\w.*)?)",
-        r"(?P<name>ulw|ultrawork|ralplan) (?P<task>[^\x00-\x7f][^?？]*)",  # noqa: RUF001
-        rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_IMPERATIVE})| (?:on|for) (?={_THIS}))(?P<task>.*)",
-        rf"(?P<task>(?:(?!\b(?:{_NAME})\b).)+?[,.;!，。\n]) ?\s*(?P<name>ulw|uw|ultrawork)[.!]?",  # noqa: RUF001
-    )
+    rf"(?P<name>{_NAME}) ?[:：](?!:|//)\s*(?!{_PASTED})(?P<task>.*)",  # noqa: RUF001
+    rf"(?P<name>(?i:{_NAME}))(?::\s*|(?<!Ralph)(?<!pilot) )(?P<task>{_IMPERATIVE}.*)",
+    rf"(?P<name>{_NAME}),? (?P<task>(?:{_IMPERATIVE}|{_THIS}|--(?:{_FLAG_NAMES})\b).*)",
+    rf"(?P<name>{_NAME}) (?P<task>(?:{_QUOTED})\s+--(?:{_FLAG_NAMES})\b.*)",
+    rf"(?P<name>{_NAME}) (?P<task>(?=.{_IMPERATIVE})(?:{_QUOTED})(?:\s+--\w.*)?)",
+    r"(?P<name>ulw|ultrawork|ralplan) (?P<task>[^\x00-\x7f][^?？]*)",  # noqa: RUF001
+    rf"{_ASKING} (?P<name>{_NAME})(?: mode)?(?::\s*| to (?={_IMPERATIVE})| (?:on|for) (?={_THIS}))(?P<task>.*)",
+    rf"(?P<task>(?:(?!\b(?:{_NAME})\b).)+?[,.;!，。\n]) ?\s*(?P<name>ulw|uw|ultrawork)[.!]?",  # noqa: RUF001
 ]
-TRAILING_WITH_FLAGS = re.compile(rf"(?P<task>{_IMPERATIVE}.*?),?\s+(?P<name>ulw|uw|ultrawork) (?P<flags>--\w.*)", re.S)
+TRAILING_WITH_FLAGS = rf"(?P<task>{_IMPERATIVE}.*?),?\s+(?P<name>ulw|uw|ultrawork) (?P<flags>--\w.*)"
 CANCEL = re.compile(
     rf"(?:please )?(?:(?:cancel|stop) ?(?:the )?(?:omc|{_NAME})|(?:omc|{_NAME})[:,]? (?:cancel|stop))"
     r"(?: it| (?:the |this )?loop| mode)?(?: please| now)?[.!]*",
@@ -94,9 +91,9 @@ def mode_of(prompt: str) -> tuple[str, str] | None:
     if is_a_question or LAST_OF_A_LIST.search(text[-20:]) or not re.search(_NAME, text, re.I):
         return None
     for form in FORMS if len(text) < LONGEST_TRAILING_FORM else FORMS[:-1]:
-        if found := form.fullmatch(text):
+        if found := re.fullmatch(form, text, re.S):
             return KEYWORDS[found["name"].lower()], found["task"].rstrip(",;")
-    found = TRAILING_WITH_FLAGS.fullmatch(text[:LONGEST_TRAILING_FORM])
+    found = re.fullmatch(TRAILING_WITH_FLAGS, text[:LONGEST_TRAILING_FORM], re.S)
     if found and not FLAG.sub("", found["flags"]).strip():
         return "ultrawork", f"{found['task']} {found['flags']}"
     return None

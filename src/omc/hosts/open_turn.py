@@ -8,6 +8,7 @@ from functools import cached_property
 
 from omc.core import db
 from omc.hosts.compiled import cache_file
+from omc.hosts.fingerprint import fingerprint
 from omc.hosts.marks import Marks
 
 TYPE_CHECKING = False
@@ -32,6 +33,10 @@ class TurnStart:
         self.is_reviewed: bool = fields["gateTurns"] == "review"
         self.is_subagents: bool = fields["isSubagent"]
         self._state = fields["state"]
+
+    def is_plainly_unchanged(self) -> bool:
+        recorded, *_ = self._state
+        return bool(recorded) and recorded == fingerprint(self.workspace)
 
     @cached_property
     def git(self) -> "Git":
@@ -85,6 +90,9 @@ class OpenTurn:
     def note_command(self) -> None:
         self._marks.set("turn command", "1")
 
+    def forget_commands(self) -> None:
+        self._marks.set("turn command", "")
+
     @property
     def ran_commands(self) -> bool:
         return bool(self._marks.get("turn command"))
@@ -102,10 +110,13 @@ class OpenTurn:
         A subagent's own worktree does not count, unless it is the `workspace` that the conversation is in.
         """
         for start in (TurnStart(*stored) for stored in self._marks.starting_with("turn start ")):
-            if (start.workspace == workspace or not start.is_subagents) and os.path.isdir(start.workspace):
+            if (start.is_subagents and start.workspace != workspace) or not os.path.isdir(start.workspace):
+                continue
+            has_edited = bool(self.edited(start))
+            if has_edited or not start.is_plainly_unchanged():
                 from omc.hosts.file_state import present_state
 
-                end = present_state(start.git, has_changed=bool(self.edited(start)))
+                end = present_state(start.git, has_changed=has_edited)
                 if end.tree != start.state.tree:
                     return start, end
         return None

@@ -4,7 +4,7 @@ import json
 import os
 
 from omc.core import db, debug, loops
-from omc.core.paths import run_dir
+from omc.core.state import state_path
 from omc.hosts.dialects import block_cap
 from omc.hosts.events import STOP_TIMEOUT_SECONDS, TASK_TOOLS
 from omc.hosts.hooks.event import Answer, Event
@@ -115,10 +115,14 @@ def start_driver(run_id: str) -> int:
     from omc.core.detach import spawn_detached
 
     reading, writing = os.pipe()
-    with (run_dir(run_id) / "driver.log").open("a") as log:
+    with open(_driver_log(run_id), "a") as log:
         spawn_detached("omc.runs.hosted", run_id, stdout=writing, stderr=log)
     os.close(writing)
     return reading
+
+
+def _driver_log(run_id: str) -> str:
+    return state_path("runs", run_id, "driver.log")
 
 
 def host_pid() -> int:
@@ -149,7 +153,7 @@ def _advance(event: Event, loop: loops.HostSession, answer: Answer) -> None:
     if not (updated and updated.is_active):
         return
     if not updated.brief:
-        _suspend(loop, f"its driver failed; see {run_dir(run_id) / 'driver.log'}")
+        _suspend(loop, f"its driver failed; see {_driver_log(run_id)}")
         return
     blocks = int(event.marks.get("blocks") or 0) if event.fields.get("stop_hook_active") else 0
     cap = block_cap(event.host)

@@ -36,7 +36,7 @@ def take_prompt(event: Event, answer: Answer) -> None:
     prompt_id = event.text("prompt_id") or event.text("turn_id")
     goes_on = bool(prompt_id and prompt_id == turn.prompt.get("id")) or bool(event.marks.starting_with("agent "))
     if not goes_on:
-        turn.close()  # if the last one is still open, nothing said when it ended
+        _close_abandoned(event, turn)
         if loop:
             loops.update(loop.run_id, state="ended")
     turn.add_prompt(event.prompt, prompt_id, event.text("transcript_path"), goes_on)
@@ -104,6 +104,15 @@ def _close(event: Event, turn: OpenTurn) -> "TurnWork | None":
 
         return work_of(turn, *changed)
     finally:
+        turn.close()
+
+
+def _close_abandoned(event: Event, turn: OpenTurn) -> None:
+    """Ends a turn whose end no event told of. The user may have worked since, so only the files it edited count."""
+    turn.forget_commands()
+    if event.host == "claude":
+        _close(event, turn)
+    else:
         turn.close()
 
 
