@@ -40,29 +40,16 @@ def install(home):
     return install
 
 
-@pytest.mark.parametrize(
-    ("worker", "program", "author", "reviewer"),
-    [
-        ("cursor", "cursor-agent", "--sandbox enabled", "--mode ask"),
-        (
-            "grok",
-            "grok",
-            "--verbatim --output-format plain --sandbox workspace",
-            "--sandbox read-only --tools read_file",
-        ),
-        ("antigravity", "agy", "--mode accept-edits", "24h -p Read"),
-    ],
-)
-def test_a_preset_takes_a_run_to_its_end(world, home, install, worker, program, author, reviewer):
-    install(program, STAND_IN)
+def test_a_preset_takes_a_run_to_its_end(world, home, install):
+    install("agy", STAND_IN)
     world.commit()
-    ended = world.run("--worker", worker, "--reviewer", worker, "--model", "theirs", *CHECK)
+    ended = world.run("--worker", "antigravity", "--reviewer", "antigravity", "--model", "theirs", *CHECK)
     assert ended["status"] == "verified"
     assert "untested against the real program" in ended.err
     assert world.files_in(ended) == ["calc.py", "check.sh"]
     (wrote, brief), (reviewed, _) = map(json.loads, (home / "calls").read_text().splitlines())
-    assert author in " ".join(wrote) and "--model theirs" in " ".join(wrote) and "Fix add" in brief
-    assert reviewer in " ".join(reviewed) and "--model" not in reviewed
+    assert "--mode accept-edits" in " ".join(wrote) and "--model theirs" in " ".join(wrote) and "Fix add" in brief
+    assert "24h -p Read" in " ".join(reviewed) and "--model" not in reviewed
 
 
 def test_a_preset_that_ends_without_an_answer_has_failed(world, install):

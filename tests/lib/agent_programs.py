@@ -19,6 +19,9 @@ from omc.testing import Call, Say
 
 
 class Agent:
+    def is_side_request(self, request):
+        return False
+
     def answer(self, **value):
         """A structured answer, such as a review."""
         return Say(json.dumps(value))
@@ -120,6 +123,34 @@ class OpenCode(Agent):
         return Call("read", {"filePath": str(path)})
 
 
+class Grok(Agent):
+    name = "grok"
+
+    def set_up(self, home, url):
+        need("grok")
+        settings = f"""
+            models.default = "local"
+            model.local = {{model = "grok-4", base_url = "{url}/v1", env_key = "XAI_API_KEY"}}
+            features.telemetry = false
+        """
+        write(home, {".grok/config.toml": settings})
+        addresses = dict.fromkeys(["GROK_XAI_API_BASE_URL", "GROK_CLI_CHAT_PROXY_BASE_URL"], f"{url}/v1")
+        os.environ.update(addresses, XAI_API_KEY="dummy")
+
+    def is_side_request(self, request):
+        """It names and sums up its conversations through requests that offer tools too."""
+        return request.tools == ["session_title"] or "recap" in json.dumps(request.body["messages"][-1])[:2000]
+
+    def shell(self, command):
+        return Call("run_terminal_command", {"command": command, "description": "A step"})
+
+    def write(self, name, text):
+        return Call("write", {"file_path": str(name), "content": text})
+
+    def read(self, path):
+        return Call("read_file", {"target_file": str(path)})
+
+
 class Dcode(Agent):
     """A host, and no worker."""
 
@@ -155,6 +186,11 @@ class DeepAgents(Dcode):
 
 
 DCODE, DEEP = Dcode(), DeepAgents()
+ACP_AGENTS = {"gemini-acp": Gemini(), "opencode-acp": OpenCode(), "grok": Grok()}
+ACP_WORKERS = {
+    "gemini-acp": {"command": ["gemini", "--acp", "--model=flash"], "protocol": "acp"},
+    "opencode-acp": {"command": ["opencode", "acp"], "protocol": "acp"},
+}
 AGENTS = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), OpenCode())}
 
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
-from agent_programs import AGENTS, DEEP, role_of
+from agent_programs import ACP_AGENTS, ACP_WORKERS, AGENTS, DEEP, role_of
 from npm_registry import TOKEN, private_registry
 from real_claude import put_on_path as put_program_on_path
 from real_claude import tool_results
@@ -20,7 +20,7 @@ from support import CALC, CHECK, FIXED, need, write
 from omc.testing import Call, Say, ScriptedModel
 
 pytestmark = pytest.mark.agent
-WORKERS = AGENTS | {DEEP.name: DEEP}
+WORKERS = AGENTS | ACP_AGENTS | {DEEP.name: DEEP}
 CHECK_TOOLS = {
     "claude": "mcp__gate__run_checks",
     "codex": "mcp__gate.run_checks",
@@ -68,6 +68,8 @@ def play(world, home, name, moves, *flags, **options):
     moves = list(moves)
 
     def script(request):
+        if WORKERS[name].is_side_request(request):
+            return Say("A title")
         move = moves.pop(0) if moves and role_of(request) == "executor" else Say("Done.")
         return move(request) if callable(move) else move
 
@@ -75,8 +77,9 @@ def play(world, home, name, moves, *flags, **options):
         WORKERS[name].set_up(home, model.url)
         world.settings.setdefault("sandbox", {})
         world.script()
+        world.configure(workers=world.settings["workers"] | ACP_WORKERS)
         run = world.run("--worker", name, "--reviewer", "scripted", "--max-iterations", 1, *flags, **options)
-    return run, model.requests
+    return run, [each for each in model.requests if not WORKERS[name].is_side_request(each)]
 
 
 def fix(agent):
@@ -95,6 +98,8 @@ def case(name, backend, *marks):
         *(case(name, "bubblewrap") for name in ("codex", "gemini", "opencode", "deepagents")),
         case("codex", "Landlock"),
         case("opencode", "Landlock"),
+        *(case(name, "bubblewrap") for name in ACP_AGENTS),
+        case("grok", "Landlock"),
     ],
 )
 def test_an_author_reaches_servers_and_no_credentials_and_all_ends_with_its_turn(world, home, service, name, backend):

@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from agent_programs import AGENTS, DEEP
+from acp_agent import scripted
+from agent_programs import ACP_AGENTS, ACP_WORKERS, AGENTS, DEEP
 from example_agent import EXAMPLE_PLUGIN, put_example_agent_on_path
 from real_claude import answer, bash
 from support import FIXED, detached_sleeper, is_alive, pid_in, write
@@ -84,7 +85,7 @@ class VendorRig:
     resumes = has_prices = confines = True
 
     def __init__(self, request, folder):
-        self.agent, self._folder, self.moves = (AGENTS | {DEEP.name: DEEP})[request.param], folder, []
+        self.agent, self._folder, self.moves = (AGENTS | ACP_AGENTS | {DEEP.name: DEEP})[request.param], folder, []
         self.model = ScriptedModel(self._next).__enter__()
         request.addfinalizer(self.model.__exit__)
         self.agent.set_up(Path.home(), self.model.url)
@@ -119,16 +120,62 @@ class DeepRig(VendorRig):
         return self.prepare()
 
 
+class AcpRig(VendorRig):
+    """A real program in its ACP mode. None of them reports a cost for the scripted model."""
+
+    has_prices = False
+
+    def __init__(self, request, folder):
+        self._name, self._requests = request.param, []
+        super().__init__(request, folder)
+        self.output_tokens = 100 if self.agent.name == "opencode" else 200  # it reports only its last request
+
+    def _next(self, request):
+        if self.agent.is_side_request(request):
+            return Say("A title")
+        self._requests.append(request)
+        return super()._next(request)
+
+    def play(self, *moves):
+        self.moves = list(moves)
+        return find_worker(self._name, Config(workers=ACP_WORKERS), self._folder)
+
+    def heard(self):
+        return self._requests[-1].text
+
+
+class ScriptedAcpRig(CommandRig):
+    resumes = confines = True
+
+    def prepare(self, run=None, say="Done.", fails=False):
+        steps = [["run", run or "true"], ["fail", -32603, say] if fails else ["say", say]]
+        return find_worker("mine", Config(workers={"mine": scripted(self._folder, role=steps)}), self._folder)
+
+    def heard(self):
+        return max(Path.home().glob(".scripted-sessions/*"), key=os.path.getmtime).read_text()
+
+    def uninstalled(self):
+        settings = {"command": ["no-such-agent"], "protocol": "acp"}
+        return find_worker("mine", Config(workers={"mine": settings}), self._folder)
+
+
 VENDORS = ("codex", "gemini", "opencode")
 SLOWLY = [pytest.param(name, marks=[pytest.mark.agent, pytest.mark.slow]) for name in VENDORS]
 DEEP_AGENTS = pytest.param("deepagents", marks=[pytest.mark.agent, pytest.mark.slow])
+REAL_ACP = [pytest.param(name, marks=[pytest.mark.agent, pytest.mark.slow]) for name in ACP_AGENTS]
+ACP = [pytest.param("acp", marks=pytest.mark.slow), *REAL_ACP]
+real_acp_agents = pytest.mark.parametrize("rig", REAL_ACP, indirect=True)
+all_real_but_claude = pytest.mark.parametrize("rig", [*SLOWLY, DEEP_AGENTS, *REAL_ACP], indirect=True)
 vendors = pytest.mark.parametrize("rig", SLOWLY, indirect=True)
 vendors_and_deep_agents = pytest.mark.parametrize("rig", [*SLOWLY, DEEP_AGENTS], indirect=True)
 
 
-@pytest.fixture(params=["command", "example", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY, DEEP_AGENTS])
+@pytest.fixture(
+    params=["command", "example", pytest.param("claude", marks=pytest.mark.agent), *SLOWLY, DEEP_AGENTS, *ACP]
+)
 def rig(request, tmp_path):
     rigs = {"command": CommandRig, "example": ExampleRig, "claude": ClaudeRig, "deepagents": DeepRig}
+    rigs |= {"acp": ScriptedAcpRig, **dict.fromkeys(ACP_AGENTS, AcpRig)}
     return rigs.get(request.param, VendorRig)(request, tmp_path)
 
 
@@ -158,7 +205,9 @@ def test_it_hears_the_brief_works_in_its_folder_and_answers(rig, job):
     assert job.brief in rig.heard() and job.prompt in rig.heard()
     assert (job.cwd / "made").read_text() == "role\n"
     assert activity
-    assert (reply.tokens and reply.tokens.output_tokens) == (200 if rig.has_prices else None)
+    assert (reply.tokens and reply.tokens.output_tokens) == getattr(
+        rig, "output_tokens", 200 if rig.has_prices else None
+    )
     assert (reply.cost_usd is not None) == rig.has_prices == worker.has_price(job.model)
 
 
@@ -313,7 +362,7 @@ def test_opencodes_own_rules_for_files_keep_the_code_tools_away(rig, job, home):
     assert "read" in (tools := rig.model.requests[-1].tools) and "omc_hashline_read" not in tools
 
 
-@vendors_and_deep_agents
+@all_real_but_claude
 def test_a_roles_rules_hold_or_the_turn_is_refused(rig, job):
     worker = rig.play(rig.agent.shell("true && touch made"), Say("Done."))
     reply = worker.run(replace(job, access=Access(rules={"bash": {"touch": "deny"}})))
@@ -336,7 +385,7 @@ def test_it_says_when_a_rate_limit_ends(rig, job):
     assert (reply.failure, reply.resets_at) == ("rate_limit", pytest.approx(end, abs=120)), reply.detail
 
 
-@vendors_and_deep_agents
+@all_real_but_claude
 def test_several_start_at_once_on_a_new_machine(rig, job, world):
     world.commit()
     trees = [world.folder / name for name in "abc"]
@@ -398,3 +447,21 @@ def test_a_version_that_lacks_a_flag_is_to_be_updated(rig, job, home):
     os.environ["PATH"] = f"{home / 'older'}:{os.environ['PATH']}"
     reply = worker.run(job)
     assert reply.failure == "crash" and "of-a-later-version" in reply.detail and reply.detail.endswith("Update it.")
+
+
+@real_acp_agents
+@pytest.mark.parametrize(
+    ("status", "message", "failure"), [(401, "Invalid API key", "login"), (429, "Rate limit reached", "rate_limit")]
+)
+def test_an_acp_agents_errors_are_classed(rig, job, status, message, failure):
+    reply = rig.play(Refuse(status, {"retry-after": "1"}, {"message": message})).run(replace(job, has_fallback=True))
+    assert (reply.failure, reply.cost_usd) == (failure, 0), reply.detail
+
+
+@real_acp_agents
+def test_a_reading_acp_agent_reads_its_checkout_and_writes_nothing(rig, job, world):
+    world.commit({"code.py": "the_code = 1"})
+    worker = rig.play(rig.agent.read(job.cwd / "code.py"), rig.agent.write(job.cwd / "made", "x"), Say("Done."))
+    reply = worker.run(replace(job, level="read-only"))
+    assert (reply.failure, reply.text, world.git("status", "--porcelain")) == (None, "Done.", "")
+    assert "the_code = 1" in rig.heard()

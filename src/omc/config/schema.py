@@ -91,7 +91,13 @@ class RoleSettings(Route):
 
 class CommandWorkerSettings(Section):
     command: Annotated[list[str], Field(min_length=1)]
-    """The program and its arguments. It gets the brief on stdin and answers on stdout."""
+    """The program and its arguments."""
+    protocol: Literal["text", "acp"] = "text"
+    """With text it gets the brief on stdin and answers on stdout. With acp it speaks the Agent Client Protocol."""
+    folders: list[str] | None = None
+    """For acp: where its settings and login are. By default, the home folder's that are named after the program."""
+    pass_env: list[str] | None = None
+    """For acp: the secret variables that it needs, by name or glob. By default, the model providers' keys."""
 
 
 class StageList(Section):

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -51,7 +52,7 @@ class Supervisor:
         timeout: float,
         stdout: Sink,
         stderr: Sink | None = None,
-        stdin: str = "",
+        stdin: str | IO[bytes] = "",
         should_stop: Callable[[], bool | None] = lambda: False,
         stop_signal: signal.Signals = signal.SIGTERM,
         spools_stdout: bool = False,
@@ -60,7 +61,8 @@ class Supervisor:
 
         `stdout` and `stderr` are called with blocks of whole lines. Without `stderr`, both streams go to `stdout` in
         the order they were written. With `spools_stdout`, the program writes to a file that is read as it grows. That
-        is for a program that exits without waiting for a full pipe, and so would lose its last lines.
+        is for a program that exits without waiting for a full pipe, and so would lose its last lines. `stdin` is the
+        whole input, or the end of a pipe.
         """
         tree = ProcessTree.new()
         db.execute("INSERT INTO processes VALUES (?, ?, ?, ?, NULL)", tree.tag, self.run_id, str(cwd), tree.started)
@@ -71,9 +73,7 @@ class Supervisor:
         started = programs.log_start(argv)
         try:
             lifeline.watch(tree)
-            with tempfile.TemporaryFile() as given:
-                given.write(stdin.encode(errors="replace"))
-                given.seek(0)
+            with _file_with(stdin) if isinstance(stdin, str) else stdin as given:
                 child = subprocess.Popen(
                     argv,
                     cwd=cwd,
@@ -120,6 +120,14 @@ class Supervisor:
             db.execute("DELETE FROM processes WHERE tag = ?", tree.tag)
         programs.log_end(argv, f"stopped, exit {code}" if unfinished else f"exit {code}", started)
         return Exit(code, timed_out)
+
+
+@contextmanager
+def _file_with(text: str) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode(errors="replace"))
+        file.seek(0)
+        yield file
 
 
 def stop_orphans(run_id: str) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from omc.agents.workers.acp.presets import ACP_PRESETS
+from omc.agents.workers.acp.program import AcpProgram
 from omc.agents.workers.command import CommandWorker, PresetWorker
 from omc.agents.workers.contract import Worker
 from omc.agents.workers.presets import PRESETS
@@ -36,7 +38,9 @@ class WorkerNames(Collection[str]):
         self._configured = configured
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and (name in self._configured or name in PRESETS or name in WORKERS)
+        return isinstance(name, str) and any(
+            name in names for names in (self._configured, ACP_PRESETS, PRESETS, WORKERS)
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._all())
@@ -45,7 +49,7 @@ class WorkerNames(Collection[str]):
         return len(self._all())
 
     def _all(self) -> list[str]:
-        return list(dict.fromkeys([*WORKERS.built_in, *PRESETS, *WORKERS.names(), *self._configured]))
+        return list(dict.fromkeys([*WORKERS.built_in, *ACP_PRESETS, *PRESETS, *WORKERS.names(), *self._configured]))
 
 
 NAMES = WorkerNames()
@@ -54,8 +58,13 @@ NAMES = WorkerNames()
 
 def find_worker(name: str, config: Config, workspace: Path) -> Worker:
     """Creates the worker with this name. The config comes first, then omc's own workers, then other packages'."""
-    if name in config.workers:
-        return CommandWorker(name, config.workers[name].command, workspace)
+    settings = config.workers.get(name)
+    if settings and settings.protocol == "text":
+        return CommandWorker(name, settings.command, workspace)
+    if program := AcpProgram.from_settings(name, settings) if settings else ACP_PRESETS.get(name):
+        from omc.agents.workers.acp.worker import AcpWorker
+
+        return AcpWorker(name, program, workspace)
     if preset := PRESETS.get(name):
         return PresetWorker(name, preset.command, workspace, preset)
     if name not in WORKERS:

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from omc.agents.workers.answers import last_json_object, whole_message
 from omc.agents.workers.contract import ANSWER_LIMIT, Failure, Job, Payer, Reply
-from omc.agents.workers.presets import BRIEF, BRIEF_FILE, Preset
+from omc.agents.workers.presets import BRIEF, Preset
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core.errors import UsageError
@@ -128,8 +128,8 @@ class PresetWorker(CommandWorker):
 
     def _arguments(self, job: Job) -> list[str]:
         model = [] if tier_of(job.model) else ["--model", job.model]
-        words = {BRIEF_FILE: str(self.brief_file), BRIEF: f"Read all of {self.brief_file} and do what it says."}
-        last = [words.get(word, word) for word in self.preset.last]
+        pointer = f"Read all of {self.brief_file} and do what it says."
+        last = [pointer if word == BRIEF else word for word in self.preset.last]
         return [*self.command[1:], *self.preset.levels[job.level][0], *model, *last]
 
     def _stdin(self, job: Job) -> str:

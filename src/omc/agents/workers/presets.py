@@ -1,4 +1,4 @@
-"""Agent programs that the command worker runs, with flags from their manuals. No test runs the real programs."""
+"""Agent programs that speak no ACP, which the command worker runs with flags from their manuals. No test runs them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from omc.config.schema import Level
 
 BRIEF = "{brief}"
 """Stands for a sentence that points to a file with the brief, which may be too long for an argument."""
-BRIEF_FILE = "{brief_file}"
 
 
 @dataclass(frozen=True)
@@ -23,31 +22,6 @@ class Preset:
 
 
 PRESETS = {
-    "cursor": Preset(
-        ["cursor-agent", "-p", "--trust", "--output-format", "text"],
-        "cursor",
-        {
-            "read-only": (["--mode", "ask"], "Cursor's ask mode"),
-            "workspace": (["--sandbox", "enabled"], "edits, and a shell in Cursor's sandbox"),
-            "full": (["--force", "--sandbox", "disabled"], "any command, no sandbox"),
-        },
-        [BRIEF],
-    ),
-    "grok": Preset(
-        # Without --verbatim, the model gets only a part of a brief of over 100 KB.
-        ["grok", "--no-auto-update", "--always-approve", "--verbatim", "--output-format", "plain"],
-        "xai",
-        {
-            # Where its sandbox cannot start it goes on without, so a reader's tools are limited too.
-            "read-only": (
-                ["--sandbox", "read-only", "--tools", "read_file,grep,list_dir,web_search", "--deny", "MCPTool(*)"],
-                "reading tools and web search",
-            ),
-            "workspace": (["--sandbox", "workspace"], "edits, and any command: in Grok's sandbox if that can start"),
-            "full": (["--sandbox", "off"], "any command, no sandbox"),
-        },
-        ["--prompt-file", BRIEF_FILE],
-    ),
     "antigravity": Preset(
         ["agy", "--print-timeout", "24h"],
         "google",

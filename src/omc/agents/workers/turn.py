@@ -203,7 +203,9 @@ class Turn(ABC):
             return
         mean = spending.Tokens(*(round(count / requests) for count in astuple(tokens)))
         price = spending.list_price(model, mean) if model else None
-        cost = price and price * requests
+        self.record_spending(model, tokens, price and price * requests)
+
+    def record_spending(self, model: str | None, tokens: spending.Tokens, cost: float | None) -> None:
         self._costs.append(cost)
         self._tokens = total_tokens([self._tokens, TokenUse.model_validate(tokens, from_attributes=True)])
         about = {"conversation": self.conversation or "", "run_id": self.job.supervisor.run_id, "role": self.job.role}
