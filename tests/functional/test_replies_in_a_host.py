@@ -51,7 +51,7 @@ def test_the_user_waives_in_the_conversation_and_the_model_cannot(world, dispute
     assert not world.agent.briefs("executor")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_plain_answer_to_a_dispute_goes_to_the_model_and_the_reviewer(world, disputed):
     disputed.prompt("The reviewer is right, use round")
     assert "use round" in context_of(disputed.stop())
@@ -61,7 +61,6 @@ def test_a_plain_answer_to_a_dispute_goes_to_the_model_and_the_reviewer(world, d
 
 
 @pytest.mark.slow
-@pytest.mark.smoke
 def test_the_model_follows_a_delegated_task_up_and_the_user_waives_its_finding(world, host):
     world.commit()
     agent = world.script(FIX, {"write": {"notes": ""}}, {"say": DISPUTE}, reviewer=[APPROVE, REVISE])

@@ -135,7 +135,7 @@ def test_a_fix_is_checked_even_if_it_is_committed_and_a_weakened_test_reaches_th
     assert "turn unverified" in told and UNITTEST_FILE in told and "newly skipped" in told
 
 
-@long
+@pytest.mark.slow
 def test_a_check_that_failed_before_sends_nobody_back_and_only_the_idle_notice_is_sent(world, chat):
     world.commit()
     notices = world.folder / "notices"
@@ -208,7 +208,7 @@ def test_another_conversations_edits_are_not_this_ones_but_a_subagents_are(world
     assert "AssertionError" in context_of(other.stop())
 
 
-@long
+@pytest.mark.slow
 def test_a_folder_with_no_git_and_no_checks_is_told_once_and_broken_syntax_still_goes_back(world, host):
     world.write({"a.py": "x = 1"})
     world.configure(gateTurns="checks")
@@ -223,7 +223,7 @@ def test_a_folder_with_no_git_and_no_checks_is_told_once_and_broken_syntax_still
     assert not (world.root / ".git").exists()
 
 
-@long
+@pytest.mark.slow
 def test_a_review_is_paid_for_only_if_asked_and_a_keyword_loop_is_gated_once(world, chat):
     world.commit()
     agent = world.script()
@@ -242,7 +242,7 @@ def test_a_review_is_paid_for_only_if_asked_and_a_keyword_loop_is_gated_once(wor
     assert [run["workflow"] for run in runs(world)] == ["ralph", "turn"]
 
 
-@long
+@pytest.mark.slow
 def test_what_passed_after_one_turn_is_not_run_again_as_the_start_of_the_next(world, chat):
     world.commit()
     log = world.folder / "log"

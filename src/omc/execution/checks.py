@@ -223,4 +223,7 @@ class CheckRunner:
             debug.log("check", f"the workspace differs from the snapshot, so {step.check.label} runs in a checkout")
             return None
         result = run_check(context, workspace, step, number)
+        if result.not_found:
+            debug.log("check", f"the user has not installed {result.not_found}, so the check runs in a checkout")
+            return None
         return result if working_tree(context, step.left_out) == tree else None

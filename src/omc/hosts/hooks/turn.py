@@ -24,7 +24,7 @@ OTHER_SHELLS = ("PowerShell", "Monitor")
 
 def take_prompt(event: Event, answer: Answer) -> None:
     """Begins a turn, unless the prompt is the host's or omc's, or was typed while a turn goes on."""
-    if event.settings["gateTurns"] == "off":
+    if not _is_on(event):
         return
     from omc.hosts.hooks.modes import is_from_the_user
 
@@ -46,7 +46,7 @@ def take_prompt(event: Event, answer: Answer) -> None:
 
 
 def before_tool_call(event: Event, answer: Answer) -> None:
-    if event.settings["gateTurns"] == "off" or loops.find_unfinished(event.conversation):
+    if not _is_on(event) or loops.find_unfinished(event.conversation):
         return
     turn = OpenTurn(event.conversation)
     if event.tool in EDITING_TOOLS:
@@ -93,6 +93,11 @@ def forget(event: Event, _: Answer) -> None:
         OpenTurn(event.conversation).close()
         if (loop := loops.find_unfinished(event.conversation)) and loop_hooks.gates_a_turn(loop):
             loops.update(loop.run_id, state="ended")
+
+
+def _is_on(event: Event) -> bool:
+    """Not under `omc open`, which gates all that the user leaves."""
+    return event.settings["gateTurns"] != "off" and not os.environ.get("OMC_RUN_ID")
 
 
 def _close(event: Event, turn: OpenTurn) -> "TurnWork | None":
