@@ -20,6 +20,7 @@ from support import need, write
 
 PAGE_SIZE = 2
 ME = "me"
+LISTS = ("check_runs", "statuses", "workflow_runs")
 
 
 @dataclass
@@ -73,6 +74,8 @@ class StandIn:
         self.ci = lambda read: {}
         self.failures = []
         """The next answers, as (status, headers, message), in place of the real ones."""
+        self.answers = {}
+        """By a pattern for the end of a path, what a GET gives in place of the stand-in's own answer."""
         self.requests, self.unknown, self.not_modified = [], [], 0
         self._logs = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
@@ -143,7 +146,8 @@ class StandIn:
             return status, extra, {"message": message}
         if "dummy" not in str(headers) and not path.startswith("/blobs"):
             return 401, {}, {"message": "Bad credentials"}
-        for pattern, serve in self.routes().items():
+        given = {f"GET .*{end}": lambda query, answer=answer: answer for end, answer in self.answers.copy().items()}
+        for pattern, serve in (given | self.routes()).items():
             if found := re.fullmatch(pattern, f"{method} {path}"):
                 answer = serve(*map(unquote, found.groups()), **({"query": query} if method == "GET" else body))
                 return answer if isinstance(answer, tuple) else self._page(answer, path, query)
@@ -151,7 +155,7 @@ class StandIn:
         return 404, {}, {"message": "Not Found"}
 
     def _page(self, answer, path, query):
-        key = next((key for key in ("check_runs", "statuses") if isinstance(answer, dict) and key in answer), None)
+        key = next((key for key in LISTS if isinstance(answer, dict) and key in answer), None)
         items, page = answer[key] if key else answer, int(query.get("page", 1))
         if not isinstance(items, list):
             return 200, {}, answer
@@ -215,6 +219,7 @@ class GitHub(StandIn):
             rf"POST {repo}/issues/\d+/comments": lambda _, body: (201, {}, {"id": self.comment(ME, body)}),
             rf"GET {repo}/commits/(\w+)/check-runs": self._check_runs,
             rf"GET {repo}/commits/(\w+)/status": lambda *_, query: {"statuses": []},
+            f"GET {repo}/actions/runs": lambda _, query: {"workflow_runs": []},
             rf"GET {repo}/actions/jobs/(\d+)/logs": self._redirect_to_log,
             r"GET /blobs/(\d+)": self._log,
             f"GET {repo}/collaborators/([^/]+)/permission": self._permission,

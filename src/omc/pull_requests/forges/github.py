@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +16,7 @@ JOB_STATES: dict[str | None, JobState] = {
     "skipped": "passed",
     "failure": "failed",
     "timed_out": "failed",
+    "startup_failure": "failed",
     "error": "failed",
     "pending": "running",
     None: "running",
@@ -80,13 +83,20 @@ class GitHub:
         return self.jobs_of_commit(pull.head)
 
     def jobs_of_commit(self, commit: str) -> list[Job]:
-        runs = self._client.get_all(f"{self._root}/commits/{commit}/check-runs", "check_runs")
+        runs_of_suite = defaultdict(list)
+        for run in self._client.get_all(f"{self._root}/commits/{commit}/check-runs", "check_runs"):
+            runs_of_suite[(run.get("check_suite") or {}).get("id")].append(self._job(run))
+        # A workflow that ran twice on one commit, as after an edit of the title, has the jobs of both runs listed.
+        of_workflows = {}
+        for run in sorted(self._workflow_runs(commit), key=lambda run: run["id"]):
+            jobs = runs_of_suite.pop(run.get("check_suite_id", 0), [])
+            of_workflows[run["workflow_id"], run["event"]] = _jobs_of_workflow(run, jobs)
         statuses = self._client.get_all(f"{self._root}/commits/{commit}/status", "statuses")
         reported = [
             Job(each["context"], JOB_STATES.get(each["state"], "stopped"), each.get("description") or "")
             for each in statuses
         ]
-        return [*map(self._job, runs), *reported]
+        return list(chain(*of_workflows.values(), *runs_of_suite.values(), reported))
 
     def log(self, job: Job) -> str:
         return self._client.get_text(job.log_path) if job.log_path else ""
@@ -126,8 +136,13 @@ class GitHub:
         summary = "\n".join(filter(None, map(output.get, ("title", "summary", "text"))))
         is_of_actions = (run.get("app") or {}).get("slug", "github-actions") == "github-actions"
         log_path = f"{self._root}/actions/jobs/{run['id']}/logs" if is_of_actions else ""
-        state = "stopped" if run["status"] == "waiting" else JOB_STATES.get(run["conclusion"], "stopped")
-        return Job(run["name"], state, summary, log_path)
+        return Job(run["name"], _state(run), summary, log_path)
+
+    def _workflow_runs(self, commit: str) -> list[Any]:
+        try:
+            return self._client.get_all(f"{self._root}/actions/runs", "workflow_runs", head_sha=commit)
+        except ApiError:  # a server without Actions, or a token that may not read them
+            return []
 
     def _review_facts(self, number: int, name: str) -> list[Any]:
         """One of the lists that only the GraphQL API has. It is empty if the forge does not give it."""
@@ -138,6 +153,23 @@ class GitHub:
             return list(answer["data"]["repository"]["pullRequest"][name]["nodes"])
         except (ApiError, KeyError, TypeError):
             return []
+
+
+def _state(run: dict[str, Any]) -> JobState:
+    """Of a check run or a workflow run."""
+    needs_a_person = run["status"] in ("waiting", "action_required")
+    return "stopped" if needs_a_person else JOB_STATES.get(run["conclusion"], "stopped")
+
+
+def _jobs_of_workflow(run: dict[str, Any], jobs: list[Job]) -> list[Job]:
+    """The run stands for itself if no job explains its state, as when it awaits approval or its file is faulty."""
+    state = _state(run)
+    if state == "passed":  # so a job that failed was allowed to
+        return [replace(job, state="passed") for job in jobs]
+    if any(job.state != "passed" for job in jobs):
+        return jobs
+    summary = f"The workflow {run['path']} failed outside any job, as it does if that file is not valid."
+    return [*jobs, Job(run.get("name") or run["path"], state, summary)]
 
 
 def _owner(path: str) -> str:

@@ -110,13 +110,19 @@ class GitLab:
         project = f"projects/{pipeline['project_id']}"
         listed = self._client.get_all(f"{project}/pipelines/{pipeline['id']}/jobs")
         jobs = [Job(each["name"], _state(each), log_path=f"{project}/jobs/{each['id']}/trace") for each in listed]
-        for trigger in self._client.get_all(f"{project}/pipelines/{pipeline['id']}/bridges"):
+        for trigger in self._trigger_jobs(f"{project}/pipelines/{pipeline['id']}"):
             child = trigger.get("downstream_pipeline") or {}
             if child.get("project_id") == pipeline["project_id"] and not trigger.get("allow_failure"):
                 jobs += self._jobs_in(child)
         whole = Job("pipeline", _state(pipeline), pipeline.get("yaml_errors") or "")
         is_explained = whole.state == "passed" or any(job.state != "passed" for job in jobs)
         return jobs if jobs and is_explained else [*jobs, whole]
+
+    def _trigger_jobs(self, pipeline_path: str) -> list[Any]:
+        try:
+            return self._client.get_all(f"{pipeline_path}/bridges")
+        except ApiError:  # that name is deprecated since GitLab 19.2, and older servers lack the new one
+            return self._client.get_all(f"{pipeline_path}/trigger_jobs")
 
     def _discussions(self, number: int) -> list[Any]:
         return self._client.get_all(f"{self._root}/merge_requests/{number}/discussions")
@@ -125,7 +131,7 @@ class GitLab:
         said: list[str] = []
         for note in discussion["notes"]:
             # An internal note must not be answered in public.
-            if note.get("system") or note.get("internal"):
+            if note.get("system") or note.get("internal") or note.get("confidential"):
                 continue
             author, position = note["author"]["username"], note.get("position") or {}
             self._user_ids[author] = note["author"]["id"]
