@@ -11,7 +11,7 @@ NAME_A_CHECK = "Name a check with --check, or under `checks` in .omc/config.json
 def outcome_of(verdict: Verdict) -> Outcome:
     changes = verdict.submission.analysis.changes
     waived = verdict.review.waived if verdict.review else []
-    reviewed = f"you waived the reviewer's finding {some(map(str, waived))}" if waived else "the reviewer approved"
+    reviewed = f"the reviewer's finding {some(map(str, waived))} was waived" if waived else "the reviewer approved"
     passed = f"{count(len(verdict.submission.assessments), 'check')} passed, and {reviewed}."
     excuse = verdict.review and verdict.review.no_new_test
     if verdict.proof:

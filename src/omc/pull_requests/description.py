@@ -29,8 +29,7 @@ def evidence_of(run: RunResult) -> str:
     cleaned = map_strings(
         public, lambda text: without_private_details(text, Path(run.workspace)) if "/" in text else text
     )
-    _title, _, report = markdown(RunResult.model_validate(cleaned)).partition("\n")
-    report = report.replace("You waived it:", "The submitter waived it:").replace("with your waiver", "with a waiver")
+    _title, _, report = markdown(RunResult.model_validate(cleaned), is_for_others=True).partition("\n")
     return without_side_effects(f"## What omc checked\n{report}").strip()
 
 

@@ -30,7 +30,8 @@ OUTCOME_OF_FINDING = {
 }
 
 
-def markdown(run: RunResult) -> str:
+def markdown(run: RunResult, is_for_others: bool = False) -> str:
+    """The user is "you" in it, unless it is for others, such as the readers of a pull request."""
     reason, _, details = run.reason.partition("\n")
     title = inline(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
     earlier = " (of an earlier round)" if has_stale_evidence(run) else ""
@@ -42,7 +43,7 @@ def markdown(run: RunResult) -> str:
         _authors_words(run),
         _section("Your replies", [inline(reply, 1000) for reply in run.replies]),
         _section("Proof", _proof(run)),
-        _section("Review", _review(run)),
+        _section("Review", _review(run, is_for_others)),
         _section("Changes to tests", list(map(_test_change, run.test_changes))),
         _section(f"Checks{earlier}", list(map(_check, run.checks))),
         pages_section(run.pages, f"Pages{earlier}"),
@@ -117,24 +118,26 @@ def _proof(run: RunResult) -> list[str]:
     return lines
 
 
-def _review(run: RunResult) -> list[str]:
-    lines = list(map(_finding, run.findings))
+def _review(run: RunResult, is_for_others: bool) -> list[str]:
+    user, whose = ("The submitter", "the submitter's") if is_for_others else ("You", "your")
+    lines = [_finding(finding, user) for finding in run.findings]
     if review := run.review:
         who = inline(", ".join(filter(None, [review.worker, review.model])))
         if not review.approved:
             return [f"Changes requested by {who}", *lines]
-        return [f"Reviewed by {who}, and passed with your waiver" if review.waived else f"Approved by {who}", *lines]
+        verdict = f"Reviewed by {who}, and passed with {whose} waiver" if review.waived else f"Approved by {who}"
+        return [verdict, *lines]
     return lines
 
 
-def _finding(finding: NumberedFinding) -> str:
+def _finding(finding: NumberedFinding, user: str) -> str:
     where = f" {code_span(finding.place)}" if finding.place else ""
     about = f"{inline(finding.severity, 20)}, {OUTCOME_OF_FINDING[finding.state]}"
     lines = [f"Finding {finding.number} ({about}){where}: {inline(finding.summary, 1000)}"]
     if finding.dispute:
         lines.append(f"The author disputed it: {inline(finding.dispute, 1000)}")
     if finding.waiver:
-        lines.append(f"You waived it: {inline(finding.waiver, 1000)}")
+        lines.append(f"{user} waived it: {inline(finding.waiver, 1000)}")
     return "\n  - ".join(lines)
 
 
