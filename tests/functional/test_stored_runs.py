@@ -71,6 +71,16 @@ def test_a_stored_run_is_replayed(world, kind, stop):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["solo", "planned", "team", "host"])
+def test_a_stored_run_takes_a_reply_and_then_a_follow_up(world, kind):
+    unpack(world, f"{kind}-killed")
+    resumed(world, "--answer", "Mind the details", "--max-time", "10m")
+    run, roles = resumed(world, "--answer", "Look again")
+    assert (run["changed_files"], roles) == (WORK[kind], ["code-reviewer", "executor"])
+    assert run["replies"][-2:] == ["Mind the details", "Look again"]
+
+
 @pytest.mark.parametrize("stop", ["blocked", *(pytest.param(stop, marks=pytest.mark.slow) for stop in STOPS[1:])])
 def test_a_stored_run_on_a_fleet_is_replayed(world, tmp_path_factory, stop):
     with temporal_server(tmp_path_factory.mktemp("temporal")) as address:

@@ -95,10 +95,10 @@ def set_aside(run_id: str) -> None:
     db.execute(rename, SET_ASIDE, run_id, SET_ASIDE)
 
 
-def last_conversation(run_id: str, part: str) -> str | None:
+def last_conversation(run_id: str, part: str, also_set_aside: bool = True) -> str | None:
     """The conversation of the part's latest turn that had one, even if that turn was cut short."""
     query = """
         SELECT coalesce(json_extract(result, '$.conversation'), conversation) AS id FROM steps
-        WHERE run_id = ? AND key GLOB ? AND id NOTNULL ORDER BY number DESC LIMIT 1"""
-    rows = db.execute(query, run_id, f"{part}-[0-9]*:*")
+        WHERE run_id = ? AND key GLOB ? AND (? OR NOT instr(key, ?)) AND id NOTNULL ORDER BY number DESC LIMIT 1"""
+    rows = db.execute(query, run_id, f"{part}-[0-9]*:*", also_set_aside, SET_ASIDE)
     return str(rows[0]["id"]) if rows else None

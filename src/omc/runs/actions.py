@@ -117,8 +117,13 @@ def take_over(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     with store.owned(run_id, patience=10):
         stop_orphans(run_id)
         context = RunContext(store.spec_of(run_id))
-        result = store.without_owner(store.stored_result(run_id))
-        if result.status == "interrupted" and context.repository.root.is_dir():
-            result = deliver(context, result, commit_work(context).commit)
-            store.save(result)
-        yield context, result
+        yield context, with_work_saved(context)
+
+
+def with_work_saved(context: RunContext) -> RunResult:
+    """The run's result, with the work of a last owner that died. The caller must own the run."""
+    result = store.without_owner(store.stored_result(context.spec.id))
+    if result.status == "interrupted" and context.repository.root.is_dir():
+        result = deliver(context, result, commit_work(context).commit)
+        store.save(result)
+    return result

@@ -44,7 +44,7 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
             work = _with_later_commits(context, result)
             earlier = git.commit_id(write_log.applied_ref(context))
             planner = Planner(spec.place.workspace, transaction.contents)
-            replaces = earlier or (spec.start.commit if spec.start else None)
+            replaces = earlier or _merged_version(context, result) or (spec.start.commit if spec.start else None)
             kept = set(result.no_longer_tracked).difference(CommitTree(git, work).entries(result.no_longer_tracked))
             with_kept_files = edited_tree(git, work, CommitTree(git, spec.base.commit).entries(kept))
             change = Change(spec.base.commit, with_kept_files, replaces, _earlier_base_of(context, replaces))
@@ -106,6 +106,17 @@ def paths_of(plan: Plan) -> tuple[str, ...]:
         else:
             paths.add(command.repository.removesuffix("/"))
     return tuple(sorted(paths))
+
+
+def _merged_version(context: RunContext, result: RunResult) -> str | None:
+    """The run's work before a reply, with the private files, if the user has merged it or checked it out."""
+    spec, git = context.spec, context.repository
+    tracked = spec.tracked or spec.base.commit
+    shared = spec.follow_up and spec.place.has_git and git.maybe("merge-base", "HEAD", str(result.commit))
+    if not shared or shared == tracked or not git.is_ancestor(tracked, shared):
+        return None
+    tree, conflicts = git.merge_from(tracked, spec.base.commit, shared)
+    return None if conflicts else git.fixed_commit(tree, spec.base.commit, "The version that was merged")
 
 
 def _earlier_base_of(context: RunContext, work: str | None) -> str | None:

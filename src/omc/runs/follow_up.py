@@ -11,6 +11,7 @@ from omc.engine.journal import last_conversation, set_aside
 from omc.engine.result import RunResult
 from omc.engine.spec import FollowUp, Snapshot, Spec
 from omc.engine.state import RunState
+from omc.engine.steps import AskAgent, Halt
 from omc.execution.context import RunContext
 from omc.execution.work import replace_files, working_tree
 from omc.plans.plan import Plan
@@ -18,7 +19,7 @@ from omc.plans.plan_file import as_markdown
 from omc.runs import store
 from omc.runs.delivery import delivered_work
 from omc.runs.new_start import moved
-from omc.runs.remove_checkouts import save_commit
+from omc.runs.other_attempt import with_other_attempt
 from omc.runs.request import ResumeRequest
 from omc.runs.restart import Replayed
 from omc.workflows.planning import with_safe_checks
@@ -34,7 +35,25 @@ def is_needed(request: ResumeRequest, earlier: RunResult, replayed: Replayed) ->
     if request.takes_edits:
         return not unfinished_tasks(earlier, replayed.state)
     has_ended = earlier.status in store.FINAL or earlier.ran_to_end or not replayed.pending
-    return has_ended and bool(request.answer.strip())
+    return bool(request.answer.strip()) and (has_ended or _stopped_in_the_gate(replayed))
+
+
+def _stopped_in_the_gate(replayed: Replayed) -> bool:
+    """Whether all that is left is to judge the work, so that no author would come to read a message."""
+    state, spec = replayed.state, replayed.state.spec
+    has_work = writes_code(state) and not spec.research and state.snapshot.tree != spec.first_snapshot.tree
+    if not has_work or any(task.status != "landed" for task in state.tasks.values()):
+        return False
+    steps = replayed.pending.values()
+    asks_an_author = any(isinstance(step, AskAgent) and spec.roles[step.part].writes for step in steps)
+    return not (asks_an_author or any(isinstance(step, Halt) and step.is_question for step in steps))
+
+
+def authors_conversation(spec: Spec) -> str | None:
+    """The conversation in which the present work was made, and not one that a reply has left behind."""
+    if not spec.follow_up:
+        return last_conversation(spec.id, "author")
+    return last_conversation(spec.id, "author", also_set_aside=False) or spec.follow_up.conversation
 
 
 def unfinished_tasks(earlier: RunResult, state: RunState) -> list[str]:
@@ -66,7 +85,9 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
         raise UsageError(f"The task {some(unfinished)} is not finished, so no waiver can end the run. Resume it first.")
     if request.new_start and (unfinished := unfinished_tasks(earlier, state)):
         raise UsageError(f"The task {some(unfinished)} is not finished, so the run cannot be moved. Resume it first.")
-    said = as_typed.hide_for_run(spec.id, plain(request.answer).strip())
+    secrets: as_typed.Secrets = {}
+    said = as_typed.hide(plain(request.answer).strip(), secrets)
+    spec = spec.model_copy(update={"secrets": secrets})
     findings = _with_waivers(earlier, request.waive, said)
     asked = "" if request.waive or request.takes_edits else said
     steering = [*state.steering, *filter(None, ["" if request.waive else said])]
@@ -76,11 +97,11 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
     follow_up = FollowUp(
         request=asked,
         details=redact(clip(plain(request.details), MAX_DETAILS_LENGTH)),
-        start=work_so_far(context, earlier),
+        start=work_so_far(context, earlier, with_later_commits=request.takes_edits or not request.new_start),
         approved=delivered_work(context, earlier) if was_approved and not spec.subject else approved_earlier,
         standing_review=state.last_review if request.waive and not request.reviewer else None,
         repeats_workflow=not writes_code(state),
-        conversation=None if spec.fresh else last_conversation(spec.id, "author"),
+        conversation=None if spec.fresh else authors_conversation(spec),
         steering=tuple(steering),
         questions=tuple(state.questions),
         messages_taken=tuple(sorted(state.messages_taken)),
@@ -102,7 +123,7 @@ def prepare(request: ResumeRequest, earlier: RunResult, state: RunState) -> Spec
         "attempts": earlier.attempts,
     }
     if request.attempt is not None:
-        progress |= _with_other_attempt(context, earlier, request)
+        progress |= with_other_attempt(context, earlier, request)
     update = {"follow_up": follow_up.model_copy(update=progress), "restart": None}
     spec = with_one_author(spec).model_copy(update=update)
     return moved(spec, earlier, request.new_start) if request.new_start else spec
@@ -126,25 +147,26 @@ def begin(spec: Spec, earlier: RunResult, renews_limits: bool) -> None:
     }
     if spec.earlier_bases:
         running |= {"base": spec.tracked, "uncommitted": spec.uncommitted}
+    as_typed.keep(spec.id, spec.secrets)
     with db.transaction():
         set_aside(spec.id)
         store.reopen(spec, limits)
         store.save(earlier.model_copy(update=running))
 
 
-def work_so_far(context: RunContext, earlier: RunResult) -> Snapshot:
+def work_so_far(context: RunContext, earlier: RunResult, with_later_commits: bool = True) -> Snapshot:
     """The work that the run delivered, together with what the user has committed on its branch since."""
     git = context.repository
     work = delivered_work(context, earlier) if earlier.commit else context.latest_work()
     if not git.commit_id(work):
         raise UsageError(f"The work of the run {earlier.id} is no longer in this repository.")
-    tip = earlier.branch and git.commit_id(f"refs/heads/{earlier.branch}")
+    tip = with_later_commits and earlier.branch and git.commit_id(f"refs/heads/{earlier.branch}")
     if not (tip and earlier.commit) or git.is_ancestor(tip, earlier.commit) or context.spec.in_place:
         return Snapshot(commit=work, tree=git.tree_of(work))
     if not git.is_ancestor(earlier.commit, tip):
         raise UsageError(
-            f"The history of {earlier.branch} has been rewritten, so the run cannot go on there. Check that branch "
-            "out, and start a new run."
+            f"The history of {earlier.branch} has been rewritten, so the run cannot go on there. Push that branch "
+            "yourself, or check it out and start a new run."
         )
     if work == earlier.commit:
         return Snapshot(commit=tip, tree=git.tree_of(tip))
@@ -157,8 +179,9 @@ def work_so_far(context: RunContext, earlier: RunResult) -> Snapshot:
 def bring_files_up_to_date(context: RunContext, earlier: RunResult, start: Snapshot) -> None:
     """Makes `start` the run's work, and the HEAD of its worktree. What was edited there since its delivery stays."""
     git, checkout = context.repository, context.author_checkout
-    if checkout.is_ready and not git.is_ancestor(start.commit, checkout.git("rev-parse", "HEAD")):
-        delivered = delivered_work(context, earlier) if earlier.commit else start.commit
+    delivered = delivered_work(context, earlier) if earlier.commit else start.commit
+    head = checkout.git("rev-parse", "HEAD") if checkout.is_ready else None
+    if head and not (git.is_ancestor(delivered, start.commit) and git.is_ancestor(start.commit, head)):
         if git.tree_of(delivered) != start.tree:
             present = working_tree(context)
             merged, conflicts = git.merge_from(delivered, present, start.commit)
@@ -168,31 +191,6 @@ def bring_files_up_to_date(context: RunContext, earlier: RunResult, start: Snaps
         checkout.git("update-ref", "--no-deref", "HEAD", start.commit)
         checkout.git("read-tree", "--reset", start.commit)
     context.set_ref("latest", start.commit)
-
-
-def _with_other_attempt(context: RunContext, earlier: RunResult, request: ResumeRequest) -> dict[str, object]:
-    """The fields of a follow-up that starts from another attempt. Nothing that was said of the chosen one holds."""
-    with_work = {each.number: each for each in earlier.attempts if each.commit}
-    if request.waive or request.attempt not in with_work:
-        known = (
-            f"Those with work are {some(map(str, with_work), 20)}" if with_work else "It was not run with --attempts"
-        )
-        advice = "Waive after its review" if request.waive else known
-        raise UsageError(f"The attempt {request.attempt} of the run {earlier.id} cannot be taken. {advice}.")
-    taken = with_work[request.attempt]
-    commit = str(taken.commit)
-    if not context.repository.commit_id(commit):
-        raise UsageError(f"The work of attempt {taken.number} is no longer in this repository.")
-    if earlier.commit and earlier.commit != earlier.base:
-        save_commit(context, delivered_work(context, earlier))  # which the branch is about to lose
-    return {
-        "start": Snapshot(commit=commit, tree=context.repository.tree_of(commit)),
-        "approved": None,
-        "conversation": None,
-        "findings": (),
-        "summaries": taken.summaries,
-        "attempts": tuple(each.model_copy(update={"is_chosen": each is taken}) for each in earlier.attempts),
-    }
 
 
 def _with_waivers(earlier: RunResult, numbers: Sequence[int], reason: str) -> FindingList:

@@ -12,7 +12,6 @@ from omc.agents.workers.contract import Interactive
 from omc.core import programs
 from omc.core.errors import UsageError
 from omc.core.text import clip, some
-from omc.engine.journal import last_conversation
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
 from omc.engine.state import RunState
@@ -47,7 +46,7 @@ def open_run(run_id: str, wants_shell: bool, announce: Callable[[str], None]) ->
         spec = follow_up.with_one_author(state.spec)
         context = RunContext(spec)
         folder = _worktree(context, result, state)
-        conversation = None if wants_shell else last_conversation(run_id, "author")
+        conversation = None if wants_shell else follow_up.authors_conversation(spec)
         command = _command_to_open(spec, conversation) if conversation else None
         place = "the author's conversation" if command else "a shell"
         announce(f"Opening {place} in {folder}. When you leave it, omc checks what has changed.")

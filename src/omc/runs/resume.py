@@ -7,8 +7,10 @@ from omc.core.errors import UsageError
 from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
+from omc.execution.context import RunContext
 from omc.project.place import locate
 from omc.runs import follow_up, store, unused_options
+from omc.runs.actions import with_work_saved
 from omc.runs.assign_roles import require_workers
 from omc.runs.billing import billing_lines
 from omc.runs.caller import Caller
@@ -49,6 +51,8 @@ def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
         with lock_checkout_if_in_place(spec), ExitStack() as backend:
             replayed = replay_or_restart(spec)
             follows_up = follow_up.is_needed(request, earlier, replayed)
+            if follows_up:
+                earlier = with_work_saved(RunContext(spec))
             spec = follow_up.prepare(request, earlier, replayed.state) if follows_up else replayed.state.spec
             new_max_cost = loaded.config.max_cost if request.max_cost else None
             require_workers(spec.roles, spec.config, spec.place.workspace, new_max_cost, remote_parts(spec))

@@ -79,7 +79,8 @@ def open_(run_id: str | None, shell: bool, message: str, as_json: bool) -> None:
         said = "\n\n".join(filter(None, [message, visit.said]))
         _resume_and_report(ResumeRequest(run_id=run_id, answer=said, takes_edits=True), as_json)
     result = store.result_of(run_id)
-    click.echo(f"No file has changed, so the run is still {result.status}.", err=True)
+    unsent = f' Your message was not passed on; `omc reply {run_id} "..."` sends one.' if message.strip() else ""
+    click.echo(f"No file has changed, so the run is still {result.status}.{unsent}", err=True)
     if as_json:
         print_json(result)
 
