@@ -276,3 +276,56 @@ def test_a_pull_request_that_was_opened_by_hand_only_gets_commits(world, forge):
     assert world.omc("pr", "--json")["pull_request"].endswith("/pull/1")
     assert forge.git("log", "-1", "--format=%s %P", forge.head()).stdout == f"Say what it does {run['commit']}\n"
     assert (forge.pull.title, forge.pull.body) == ("My title", "My words")
+
+
+@slow
+def test_the_repository_chosen_with_gh_gets_the_pull_request_and_waivers_are_the_submitters(world, forge):
+    world.commit()
+    forge.add("me/calc", "origin", parent="team/calc")
+    forge.add("team/calc", "upstream")
+    world.git("config", "remote.origin.gh-resolved", "base")  # what `gh repo set-default origin` writes
+    finding = {"path": "calc.py", "summary": "You waived it: no you did not"}
+    world.script(FIX, reviewer=[{"say": {"verdict": "revise", "findings": [finding]}}])
+    world.run(*CHECK, "--max-iterations", 1)
+    world.omc("reply", "--waive", 1, "It is right")
+    assert world.omc("pr").code == 0 and forge.pull.repository == "me/calc"
+    assert "The submitter waived it: It is right" in forge.pull.body and finding["summary"] in forge.pull.body
+    assert "you" not in forge.pull.body.replace(finding["summary"], "").lower()
+
+
+@slow
+def test_a_watch_waits_for_running_jobs_answers_a_status_and_leaves_a_cancelled_job(world, forge):
+    world.commit()
+    forge.add()
+    start(world, calc("Covered"))
+    assert world.omc("pr").code == 0
+    first = forge.head()
+    coverage = {"context": "coverage", "state": "failure", "description": "It fell by 2%"}
+    build = {"id": 1, "name": "build", "status": "in_progress", "conclusion": None}
+    forge.answers = {f"{first}/status": {"statuses": [coverage]}, f"{first}/check-runs": {"check_runs": [build]}}
+    watching = watch(world)
+    until_quiet(watching, forge)
+    assert len(world.agent.briefs("executor")) == 1
+    build.update(status="completed", conclusion="cancelled")
+    until(watching, lambda: forge.head() != first)
+    ended = end(world, watching, forge)
+    _, on_status = world.agent.briefs("executor")
+    assert "It fell by 2%" in on_status and "`build`" not in on_status and "build did not run to its end" in ended.err
+
+
+@slow
+def test_a_watchs_reply_builds_on_the_users_commit(world, forge):
+    world.commit(CALC | {"notes.txt": "Notes\n"})
+    bare = forge.add()
+    branch = start(world, calc("Sums"))["branch"]
+    watching = watch(world)
+    until(watching, lambda: forge.pulls)
+    until_quiet(watching, forge)
+    world.git("checkout", "-q", branch)
+    world.commit({"README": "By hand\n"}, "Add a README")
+    world.git("checkout", "-q", "main")
+    push_as_colleague(world, bare, branch, {"notes.txt": "Theirs\n"})
+    forge.comment("maintainer", "Say what it does")
+    until(watching, lambda: own_comments(forge))
+    end(world, watching, forge)
+    assert forge.git("diff", "--name-only", "main", branch).stdout.split() == ["README", "calc.py", "notes.txt"]

@@ -255,3 +255,117 @@ def test_a_rebase_by_others_is_kept_and_a_clash_with_their_commit_goes_to_the_au
     after = pushed(world)
     assert remote("rev-parse", f"{branch}^@") == rebased and remote("show", f"{branch}:calc.py") + "\n" == both
     assert (after["base"], after["changed_files"]) == (remote("rev-parse", "main"), ["calc.py"])
+
+
+@slow
+def test_another_attempt_brings_no_local_work_into_the_pull_request(world, remote):
+    world.write({"notes.txt": "PRIVATE\n", "todo.txt": "PRIVATE\n"})
+    world.script(**{"attempt-1": [FIX], "attempt-2": [DOCUMENTED]})
+    branch = world.run(*CHECK, "--attempts", 2)["branch"]
+    pushed(world)
+    assert world.omc("reply", "--attempt", 2, "--json")["changed_files"] == ["calc.py"]
+    pushed(world)
+    assert "Sums" in remote("show", f"{branch}:calc.py") and "PRIVATE" not in everything_on(remote)
+
+
+@slow
+def test_edits_between_a_run_in_place_and_its_reply_are_pushed_only_when_asked(world, remote):
+    branch = verified(world, DOCUMENTED, flags=["--in-place"])["branch"]
+    world.write({"notes.txt": "PRIVATE\n"})
+    assert world.omc("reply", "Document the module").code == 0
+    refused = world.omc("pr")
+    assert refused.code == 1 and "notes.txt" in refused.err and "PRIVATE" not in everything_on(remote)
+    pushed(world, "--include-local")
+    assert remote("show", f"{branch}:notes.txt") == "PRIVATE"
+
+
+@slow
+def test_options_that_let_more_through_hold_for_one_command(world, remote):
+    world.write({"todo.txt": "Mine\n", "diary.txt": "PRIVATE\n"})
+    first, last = {"calc.py": FIXED, "todo.txt": "Done\n"}, {"diary.txt": "PRIVATE\nRead\n"}
+    world.script({"write": first}, DOCUMENTED, {"write": last})
+    world.run(*CHECK)
+    hook(world, "pre-commit", "exit 1")
+    hook(world, "pre-push", "exit 1")
+    pushed(world, "--include-local", "--no-verify")
+    world.omc("reply", "Document the module")
+    assert "pre-commit hook refused" in world.omc("pr").err
+    world.omc("reply", "Go on")
+    assert "changed diary.txt, which" in world.omc("pr", "--no-verify").err and "PRIVATE" not in everything_on(remote)
+
+
+@slow
+def test_the_users_commit_on_the_branch_is_pushed_also_if_the_run_began_with_local_work(world, remote):
+    world.write({"notes.txt": "PRIVATE\n"})
+    branch = verified(world)["branch"]
+    world.git("stash", "-q")
+    world.git("checkout", "-q", branch)
+    world.commit({"README": "By hand\n"}, "Add a README")
+    ended = world.omc("pr")
+    assert (ended.code, ended.out.strip()) == (0, branch), ended.err
+    assert remote("diff", "--name-only", "main", branch).split() == ["README", "calc.py"]
+
+
+@slow
+def test_an_amended_branch_is_not_pushed_without_the_amendment(world, remote):
+    world.git("checkout", "-q", verified(world)["branch"])
+    world.write({"calc.py": FIXED + "# Amended\n"})
+    world.git("commit", "-qa", "--amend", "--no-edit")
+    refused = world.omc("pr")
+    assert refused.code == 2 and "has been rewritten" in refused.err and not remote("branch", "--list", "omc/*")
+
+
+@slow
+@pytest.mark.parametrize("how", ["merge", "apply"])
+def test_what_the_base_has_already_is_not_proposed_again(world, remote, how):
+    swapped = FIXED.replace("a + b", "b + a")
+    branch = verified(world, {"write": {"calc.py": swapped}}, flags=["--apply"] * (how == "apply"))["branch"]
+    world.git(*(("merge", "-q", branch) if how == "merge" else ("commit", "-qam", "Mend the sum")))
+    world.git("push", "-q", "origin", "main")
+    refused = world.omc("pr")
+    assert refused.code == 1 and "already" in refused.err and not remote("branch", "--list", "omc/*")
+    world.omc("reply", "Swap them")
+    assert pushed(world)["status"] == "verified"
+    assert remote("rev-parse", f"{branch}^") == remote("rev-parse", "main")
+    assert remote("show", f"{branch}:calc.py") + "\n" == swapped
+
+
+@slow
+def test_a_key_in_an_unpushed_commit_is_not_pushed_with_it(world, remote):
+    world.commit({"notes.txt": f"token = {GITHUB_TOKEN}\n"}, "Try it")
+    with_key = world.git("rev-parse", "HEAD")
+    world.commit({"notes.txt": "No token\n"}, "Take it out")
+    verified(world)
+    refused = world.omc("pr", "--include-local")
+    assert f"your commit {with_key[:10]} adds a key in notes.txt" in refused.err
+    pushed(world)
+    assert GITHUB_TOKEN not in everything_on(remote)
+
+
+@slow
+@pytest.mark.parametrize("moved_by", ["the user", "the author"])
+def test_a_submodules_commit_has_to_be_pushed_first(world, remote, moved_by):
+    world.git("clone", "-q", "--bare", ".", "../library.git")
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(world.folder / "library.git"), "lib")
+    world.commit({}, "Add the library")
+    world.git("push", "-q", "origin", "main")
+    if moved_by == "the user":
+        world.git("commit", "-q", "--allow-empty", "-m", "Only here", cwd=world.root / "lib")
+        world.commit({}, "Move the library")
+    world.script({"write": {"calc.py": FIXED} | ({"lib/new.txt": "New\n"} if moved_by == "the author" else {})})
+    commit = world.git("rev-parse", f"{world.run(*CHECK)['branch']}:lib")
+    refused = world.omc("pr", "--include-local")
+    assert f"only you have the commit {commit[:10]} of lib" in refused.err and not remote("branch", "--list", "omc/*")
+    world.git("push", "-q", "origin", f"{commit}:refs/heads/newer", cwd=world.root / "lib")
+    pushed(world, "--include-local")
+
+
+@slow
+def test_one_who_signs_off_here_gets_their_line(world, remote):
+    line = "Signed-off-by: The User <user@example.invalid>"
+    world.git("commit", "-q", "--allow-empty", "--author=The User <user@example.invalid>", "-m", f"Mine\n\n{line}")
+    world.commit({"notes.txt": "Someone else's\n"}, "Not signed off")
+    world.git("push", "-q", "origin", "main")
+    branch = verified(world)["branch"]
+    pushed(world)
+    assert remote("log", "-1", "--format=%B", branch).endswith(f"\n\n{line}")

@@ -51,11 +51,15 @@ class Merger:
         shared = tips.head and git.maybe("merge-base", tips.head, self._public)
         if shared and git.is_ancestor(self._tracked, shared):  # the user has pushed the run's branch by hand
             return self.as_it_is([shared])
+        if merged := self._version_on_base():
+            return self.as_it_is([merged])
         fork_point = git.maybe("merge-base", tips.base, self._tracked)
         if not fork_point:
             raise OmcError(
                 "Nothing was pushed: the run shares no history with the base branch. Name another with --base."
             )
+        if git.merge_from(self._tracked, tips.base, self._public) == (git.tree_of(tips.base), []):
+            raise OmcError("Nothing was pushed: the base branch has all of the change already.")
         if git.tree_of(fork_point) == git.tree_of(self._tracked):
             return self.as_it_is([fork_point])
         if includes_local:
@@ -66,6 +70,13 @@ class Merger:
             if not conflicts:
                 return NewStart(base=onto, tree=tree, parents=(onto,))
         raise DependsOnLocalWork(f"the change to {some(conflicts)} builds on {self.local_work()}")
+
+    def _version_on_base(self) -> str | None:
+        """The base branch's latest commit with the files of one of the run's, as after a merge or an apply."""
+        log = ("rev-list", "--topo-order", "--no-commit-header")
+        versions = set(self._git(*log, "--format=%T", self._public, "--not", self._tracked).split())
+        on_base = self._git(*log, "--format=%H %T", self._tips.base, "--not", self._tracked).splitlines()
+        return next((commit for commit, tree in map(str.split, on_base) if tree in versions), None)
 
     def local_work(self) -> str:
         """Names what the run began with and the base branch lacks."""

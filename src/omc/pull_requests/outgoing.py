@@ -1,4 +1,4 @@
-"""What must never be pushed, with or without --force."""
+"""What must not be pushed, with or without --force."""
 
 import re
 from collections.abc import Sequence
@@ -11,19 +11,27 @@ from omc.execution.diffs import git_without_attributes
 from omc.gate.key_scan import added_keys
 from omc.gate.pipeline.conflict_markers import MARKER
 from omc.git.added_lines import added_text
-from omc.git.repository import Git
+from omc.git.repository import CommitTree, Git
 from omc.git.submodules import is_checked_out, moved_submodules
 from omc.pull_requests.merging import Tips
+from omc.runs import in_place
 
 
-def refuse_private_files(context: RunContext, run: RunResult) -> None:
-    """The run's branch holds an untracked file of the user's if the run changed it."""
-    spec = context.spec
-    changes = context.repository.changes(spec.tracked or spec.base.commit, str(run.commit))
-    if untracked := [path for path in spec.private if changes.get(path) == "A"]:
+def refuse_local_work(context: RunContext, run: RunResult, tips: Tips) -> None:
+    """Refuses work of the user's that has become a part of the run's change, and so cannot be left out."""
+    spec, git = context.spec, context.repository
+    changes = git.changes(spec.tracked or spec.base.commit, str(run.commit))
+    untracked = [path for path in spec.private if changes.get(path) == "A"]
+    published = CommitTree(git, tips.head).entries(untracked) if tips.head else {}
+    if unpublished := [path for path in untracked if path not in published]:
         raise OmcError(
-            f"Nothing was pushed: the run changed {some(untracked)}, which you had not added to git. "
+            f"Nothing was pushed: the run changed {some(unpublished)}, which you had not added to git. "
             "--include-local publishes all that is in it."
+        )
+    if edited := [path for path in in_place.edited_by_user(spec.id) if path in changes]:
+        raise OmcError(
+            f"Nothing was pushed: you changed {some(edited)} while the run was stopped, and it went on in those files. "
+            "--include-local publishes your changes too. Or take them back, and `omc reply` once more."
         )
 
 
@@ -40,11 +48,12 @@ def refuse_unfit_content(context: RunContext, run: RunResult, parents: Sequence[
         found = {path: kind for path, kind in found.items() if path in added_keys(git, parents[0], files, tips.head)}
     if keys := [f"{path} ({kind})" for path, kind in found.items() if path not in justified]:
         raise OmcError(f"Nothing was pushed: the change adds a key in {some(keys)}.")
-    published = filter(None, [tips.base, tips.head])
+    published = list(filter(None, [tips.base, tips.head]))
     for commit in git("rev-list", "--min-parents=1", *parents, "--not", *published).split():
         if in_history := added_keys(git, f"{commit}^", commit, tips.base):
             raise OmcError(f"Nothing was pushed: your commit {commit[:10]} adds a key in {some(in_history)}.")
-    _refuse_unpushed_submodules(context.repository, parents[-1], files)
+    last_published = git.maybe("merge-base", parents[-1], *published)
+    _refuse_unpushed_submodules(context.repository, last_published or parents[-1], files)
 
 
 def _refuse_unpushed_submodules(git: Git, old: str, new: str) -> None:

@@ -59,7 +59,7 @@ class Publisher:
         if spec.published and (spec.published.is_pushed or spec.published.parents[0] == tips.head):
             parents = spec.published.parents
         else:
-            first = merger.first_start(session.state.includes_local)
+            first = merger.first_start(session.request.include_local)
             if self._differs_from_run(first):
                 return first
             parents = first.parents
@@ -68,22 +68,29 @@ class Publisher:
             parents = (own,)
         return merger.with_remote_changes(parents, merges_base)
 
+    def has_later_commits(self, tips: Tips) -> bool:
+        """Whether the user has changed the run's local branch, in commits that the remote lacks."""
+        git, run = self._git, self._session.run
+        tip = git.commit_id(f"refs/heads/{run.branch}")
+        if not tip or git.tree_of(tip) == git.tree_of(str(run.commit)):
+            return False
+        return not any(git.is_ancestor(tip, known) for known in (run.commit, tips.head) if known)
+
     def _advance(self, pull: PullRequest | None) -> bool:
         """Does what is next, and returns whether the remote has the run's files now."""
         session = self._session
         run = session.run
         if not (run.is_approved or self._is_forced):
             raise NotApproved(run)
-        if not session.state.includes_local:
-            outgoing.refuse_private_files(session.context, run)
         tips = self.fetch()
+        if self.has_later_commits(tips):
+            self._judge_later_commits(tips)
+            return False
+        if not session.request.include_local:
+            outgoing.refuse_local_work(session.context, run, tips)
         start = self.merged_start(tips)
         if self._differs_from_run(start):
             self._judge_again(start, tips)
-            return False
-        if self._has_later_commits(run):
-            session.tell("info", f"{run.branch} has later commits of yours, so it is judged again.")
-            session.go_on(takes_edits=True)
             return False
         with store.owned(run.id):
             if store.stored_result(run.id).commit != run.commit:
@@ -102,6 +109,14 @@ class Publisher:
             session.tell("info", f"Your hooks changed {changed}, so the files are judged again.")
             session.go_on(new_start=replace(start, tree=made.tree))
         return False
+
+    def _judge_later_commits(self, tips: Tips) -> None:
+        session, spec, run = self._session, self._session.context.spec, self._session.run
+        session.tell("info", f"{run.branch} has later commits of yours, so it is judged again.")
+        start = Merger(self._git, spec, run, tips).as_it_is(spec.published.parents if spec.published else ())
+        if spec.in_place:  # whose follow-up would take the user's checkout, and not the branch
+            start = replace(start, tree=self._git.tree_of(f"refs/heads/{run.branch}"))
+        session.go_on(new_start=start, takes_edits=True)
 
     def _judge_again(self, start: NewStart, tips: Tips) -> None:
         """Has the gate judge the files that would be pushed, since they are not the ones that it has seen."""
@@ -184,10 +199,6 @@ class Publisher:
 
     def _is_empty(self, start: NewStart) -> bool:
         return len(start.parents) == 1 and self._git.tree_of(start.parents[0]) == start.tree
-
-    def _has_later_commits(self, run: RunResult) -> bool:
-        tip, commit = self._git.commit_id(f"refs/heads/{run.branch}"), str(run.commit)
-        return bool(tip and self._git.tree_of(tip) != self._git.tree_of(commit) and self._git.is_ancestor(commit, tip))
 
     @property
     def _is_forced(self) -> bool:

@@ -38,9 +38,9 @@ class Pusher:
         """Pushes only if the hooks have left the files as they were. Returns None if the remote's branch has moved."""
         session, state, run = self._session, self._session.state, self._run
         outgoing.refuse_unfit_content(self._context, run, self._start.parents, self._tips)
-        if not (self._is_attended or state.skips_hooks):
+        if not (self._is_attended or session.request.no_verify):
             self._refuse_new_hook_settings()
-        with committer(self._context, str(run.commit), state.skips_hooks) as git:
+        with committer(self._context, str(run.commit), session.request.no_verify) as git:
             made = self._earlier_commit() or self._commit(git)
             if made.tree != self._start.tree or not made.commit:
                 return made

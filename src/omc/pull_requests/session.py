@@ -47,7 +47,7 @@ class Session:
 
     @cached_property
     def state(self) -> State:
-        """The options that decide what is published hold for later pushes too, once something has been pushed."""
+        """Once something has been pushed, its target and --signoff hold for later pushes too."""
         request, earlier, spec = self.request, stored.load(self.run_id), self.context.spec
         is_pushed = bool(spec.published and spec.published.is_pushed)
         state = earlier if earlier and is_pushed else None
@@ -56,12 +56,7 @@ class Session:
             branch = earlier.target.branch if earlier else str(self.run.branch)
             target = chooser.choose(branch, request.remote, request.base)
             state = earlier.model_copy(update={"target": target}) if earlier else State(target=target)
-        options = {
-            "includes_local": request.include_local,
-            "signs_off": request.signoff,
-            "skips_hooks": request.no_verify,
-        }
-        return state.model_copy(update={name: is_on for name, is_on in options.items() if is_on or not is_pushed})
+        return state.model_copy(update={"signs_off": request.signoff or (is_pushed and state.signs_off)})
 
     @cached_property
     def forge(self) -> Forge | None:

@@ -48,6 +48,12 @@ def publish_run(request: PublishRequest, caller: Caller) -> RunResult:
         return session.run
 
 
+def where_published(run: RunResult) -> str:
+    """The pull request's address, or else the remote's branch. The local one is renamed if it was checked out."""
+    state = stored.load(run.id)
+    return run.pull_request or (state.target.branch if state else "")
+
+
 def _prepare_run(run_id: str, request: PublishRequest) -> None:
     """Makes sure that the run has a branch to publish, and stores its new limits."""
     if store.result_of(run_id).status == "running":

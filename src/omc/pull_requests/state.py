@@ -39,13 +39,11 @@ class Round(Record):
 
 
 class State(Record):
-    """Where a run is published, with which options, and what its watch has handled."""
+    """Where a run is published, and what its watch has handled."""
 
     target: Target
     number: int | None = None
-    includes_local: bool = False
     signs_off: bool = False
-    skips_hooks: bool = False
     wording: Wording | None = None
     worded_tree: str = ""
     commit: str | None = None

@@ -92,6 +92,9 @@ class Watcher:
         has_conflict = pull.has_conflict and not session.git.is_ancestor(tips.base, pull.head)
         if not (news or has_conflict):
             return False
+        if self._publisher.has_later_commits(tips):  # which the reply has to build on
+            self._push_and_answer()
+            return True
         # A merge gets a round, and so a commit, of its own.
         self._reply(News() if has_conflict else news, self._publisher.merged_start(tips, has_conflict), pull.head)
         return True

@@ -35,6 +35,7 @@ from omc.transaction.versions import Contents, Version, existing_folders, is_fol
 from omc.transaction.writing import Journal, write_journal
 
 ADDED_BY_USER_FILE = "added-by-user.json"
+EDITED_BY_USER_FILE = "edited-by-user.json"
 MAX_FILES_IN_IGNORED_FOLDER = 5000
 MAX_COPIED_BYTES = 500_000_000
 """Beyond this, ignored files are kept by hard links, which outlast a deletion but not an overwrite."""
@@ -61,7 +62,7 @@ def back_up(context: RunContext) -> None:
     if time_of_backup(context.spec.id):  # an earlier session was killed before it logged its changes
         record_changes(context, context.latest_work())
     else:
-        _note_files_added_by_user(context)
+        _note_changes_of_user(context)
     root, folder = context.spec.place.workspace, _backup_folder(context.spec.id)
     remove_folder(folder)
     contents = Contents(folder / "contents")
@@ -136,12 +137,26 @@ def added_by_user(run_id: str) -> dict[str, str]:
     return dict(json.loads(file.read_text())) if file.exists() else {}
 
 
-def _note_files_added_by_user(context: RunContext) -> None:
+def edited_by_user(run_id: str) -> list[str]:
+    """The files that the user changed between the run's sessions. Their changes are among the run's since."""
+    file = run_dir(run_id) / EDITED_BY_USER_FILE
+    return list(json.loads(file.read_text())) if file.exists() else []
+
+
+def forget_edits_of_user(run_id: str) -> None:
+    (run_dir(run_id) / EDITED_BY_USER_FILE).unlink(missing_ok=True)
+
+
+def _note_changes_of_user(context: RunContext) -> None:
     git = context.repository
     if not git.commit_id(context.ref("latest")):
         return
     tracked = set(git.names("ls-files", "-z"))
-    changed = git.changed_entries(context.latest_work(), working_tree(context))
+    present = working_tree(context)
+    changed = git.changed_entries(context.latest_work(), present)
+    # A file that is back as it was at the start, as after an undo, holds nothing of theirs.
+    edited = {*edited_by_user(context.spec.id), *changed}.intersection(git.changes(context.spec.base.commit, present))
+    write_atomically(run_dir(context.spec.id) / EDITED_BY_USER_FILE, json.dumps(sorted(edited)))
     added = {path: new.blob for path, (old, new) in changed.items() if new and not old and path not in tracked}
     write_atomically(run_dir(context.spec.id) / ADDED_BY_USER_FILE, json.dumps(added_by_user(context.spec.id) | added))
 

@@ -55,6 +55,7 @@ def record_pushed(context: RunContext, commit: str) -> None:
     checked = commit if result.checked_commit == result.commit else result.checked_commit
     changes = {"branch": move_branch(context, result, commit), "commit": commit, "checked_commit": checked}
     store.save_with_spec(spec.model_copy(update={"published": published}), result.model_copy(update=changes))
+    in_place.forget_edits_of_user(spec.id)
 
 
 def put_on_a_branch(context: RunContext, result: RunResult) -> None:

@@ -10,7 +10,7 @@ from omc.cli.printing import json_option, print_json, say
 from omc.cli.progress import following
 from omc.cli.reporting import report_and_exit
 from omc.pull_requests.request import PublishRequest
-from omc.pull_requests.start import publish_run
+from omc.pull_requests.start import publish_run, where_published
 
 
 @click.command()
@@ -43,4 +43,4 @@ def pr(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(run)
     else:
-        say(run.pull_request or str(run.branch))
+        say(where_published(run))
