@@ -64,9 +64,7 @@ class Trials:
         self._kept: dict[tuple[str, Tests], Trial] = {}
         earlier = submission.assessments[: submission.assessments.index(now)]
         self._builds = [each.check for each in earlier if each.check.kind == "build" and not each.result.exit_code]
-        # A build folder that is kept would hold another version's programs.
-        kept = (folder for package in submission.checklist.packages for folder in package.keeps)
-        self._skips_builds = may_skip_builds and bool(self._builds) and all(map(holds_dependencies, kept))
+        self._skips_builds = may_skip_builds and bool(self._builds) and _can_do_without_builds(submission)
         self._may_borrow_setup = True
 
     @property
@@ -158,6 +156,12 @@ class Trials:
         self.spent += result.seconds + result.setup_seconds
         self._last_seconds += result.seconds + result.setup_seconds
         return result
+
+
+def _can_do_without_builds(submission: Submission) -> bool:
+    """Not if a kept build folder would hold another version's programs, or if a service may wait for a build."""
+    kept = (folder for package in submission.checklist.packages for folder in package.keeps)
+    return all(map(holds_dependencies, kept)) and not submission.state.spec.config.services
 
 
 def _trial(result: CheckResult, tests: Tests, excused: Sequence[str]) -> Trial:
