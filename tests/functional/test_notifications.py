@@ -98,7 +98,7 @@ def test_each_service_gets_a_valid_request_in_which_only_the_tags_ping(world, se
     for name, expected in pings.items():
         (message,) = services.messages(name, 1)
         assert message.pings == expected and message.text.count("```") in (1, 2)
-        assert "ralph blocked in my project" in message.text and f"omc resume {run['id']} --answer" in message.text
+        assert "ralph blocked in my project" in message.text and f"omc reply {run['id']}" in message.text
         assert "$(touch pwned)" in message.text and "\x1b" not in message.text
         assert not any(secret in message.text for secret in (KEY, BOT_TOKEN, HOOK_TOKEN))
     wait_for(lambda: not senders())

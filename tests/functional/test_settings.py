@@ -28,7 +28,10 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(world):
 @pytest.mark.parametrize(
     ("content", "told"),
     [
-        ('{"routing": "cheap"}', "routing should be 'premium', 'balanced' or 'budget', but is \"cheap\""),
+        (
+            '{"routing": "cheap"}',
+            "routing should be 'premium', 'balanced', 'budget' or 'cheap-first', but is \"cheap\"",
+        ),
         ('{"agents": {"executor": {"tier": 3}}}', "agents.executor.tier should be 'haiku', 'sonnet' or 'opus'"),
         ('{\n"a": 1\n"b": 2}', "line 3: not valid JSON"),
         ("[]", "the top level should be an object"),
