@@ -4,7 +4,8 @@
 
 FOLDER holds three files of the repository microsoft/CodeT (Chen et al., 2022): the HumanEval problems, and
 CodeGen-16B's 100 solutions and 100 sets of tests for each. An attempt is solution N with those of the tests in set N
-that it passes. No model is asked, so no test is ever found wrong. The generated code runs in omc's sandbox.
+that it passes, and it has a witness if one of those fails on an empty function. No model is asked, so no test is ever
+found wrong. The generated code runs in omc's sandbox.
 """
 
 import ast
@@ -34,7 +35,7 @@ SAMPLES = "HumanEval_codegen16B_temp0.8_topp0.95_num100_max300"
 END_OF_SAMPLE = re.compile(r"\n(class|def|#|if|print)")
 TEST_SECONDS, HIDDEN_SECONDS, MAX_TIMEOUTS = 0.03, 1, 3
 GROUP = 10
-DOCUMENTED = 0.0
+DOCUMENTED = 0.256
 NOW_RUNNING = multiprocessing.RawValue("i")
 
 
@@ -59,6 +60,7 @@ def problems_in(folder):
         sets = next(samples for asked, samples in tests.items() if asked.startswith(prompt.rstrip()))
         code = [prompt + END_OF_SAMPLE.split(sample)[0] for sample in solutions[prompt]]
         yield {
+            "start": f"{prompt}    pass\n",
             "code": code,
             "tests": [assertions(each, name) for each in sets],
             "hidden": f"{problem['test']}\ncheck({name})",
@@ -75,14 +77,15 @@ def assertions(sample, name):
 
 
 def judge(problem, fatal):
-    """For each group of attempts: the share that is right, whether any is, and whether the chosen one is."""
-    timeouts = dict.fromkeys(problem["code"], 0) | dict.fromkeys(fatal, MAX_TIMEOUTS)
+    """For each group of attempts: the share that is right, whether any is, whether the chosen one is, and
+    whether any has a witness."""
+    timeouts = dict.fromkeys([*problem["code"], problem["start"]], 0) | dict.fromkeys(fatal, MAX_TIMEOUTS)
 
     @cache
     def passes(code, test, seconds=TEST_SECONDS):
         if timeouts[code] >= MAX_TIMEOUTS:
             return False
-        NOW_RUNNING.value = problem["code"].index(code)
+        NOW_RUNNING.value = list(timeouts).index(code)
         try:
             signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
             try:
@@ -100,13 +103,15 @@ def judge(problem, fatal):
     for first in range(0, len(attempts), GROUP):
         group = dict(list(enumerate(attempts))[first : first + GROUP])
         own = {number: [test for test in tests if passes(code, test)] for number, (code, tests) in group.items()}
+        witnessed = [number for number in group if not all(passes(problem["start"], test) for test in own[number])]
         contenders = []
-        for number in [number for number in group if own[number]] or group:
+        for number in witnessed:
             code = group[number][0]
-            failed = {other: [test for test in tests if not passes(code, test)] for other, tests in own.items()}
-            contenders.append(Contender(number, len(code.strip().splitlines()), failed))
+            failed = {other: [test for test in own[other] if not passes(code, test)] for other in witnessed}
+            contenders.append(Contender(number, sum(map(bool, map(str.strip, code.splitlines()))), failed))
+        chosen = ranked(contenders)[0].number if contenders else first
         right = [is_right[number] for number in group]
-        results.append((statistics.mean(right), any(right), is_right[ranked(contenders)[0].number]))
+        results.append((statistics.mean(right), any(right), is_right[chosen], bool(contenders)))
     return [statistics.mean(column) for column in zip(*results, strict=True)]
 
 
@@ -125,8 +130,9 @@ def judge_in_own_process(problem):
             ProcessPoolExecutor(1, multiprocessing.get_context("fork"), confine_worker) as pool,
         ):
             return pool.submit(judge, problem, fatal).result()
-        assert problem["code"][NOW_RUNNING.value] not in fatal
-        fatal.append(problem["code"][NOW_RUNNING.value])
+        crashed = list(dict.fromkeys([*problem["code"], problem["start"]]))[NOW_RUNNING.value]
+        assert crashed not in fatal
+        fatal.append(crashed)
 
 
 def inside_sandbox():
@@ -146,14 +152,20 @@ def chooser():
             ended = subprocess.run(
                 argv, input=problems, env=env, cwd=world.root, stdout=subprocess.PIPE, text=True, check=True
             )
-    at_random, perfect, ours = zip(*json.loads(ended.stdout), strict=True)
+    at_random, perfect, ours, witnessed = zip(*json.loads(ended.stdout), strict=True)
     gains = [chosen - random for chosen, random in zip(ours, at_random, strict=True)]
     margin = 1.96 * statistics.stdev(gains) / len(gains) ** 0.5
     report(f"A random one of {GROUP} attempts is right, over {len(ours)} problems", f"{statistics.mean(at_random):.1%}")
     solved = statistics.mean(ours)
     report("The one that omc ranks first", f"{solved:.1%}", f"{DOCUMENTED:.1%} or more", solved > DOCUMENTED - 0.005)
     report("Its gain over a random one, with the 95% interval", f"{statistics.mean(gains):.1%} ± {margin:.1%}")
-    report("Any of them", f"{statistics.mean(perfect):.1%}")
+    report(
+        "The same on the odd problems alone",
+        f"{statistics.mean(ours[1::2]):.1%}",
+        f"random: {statistics.mean(at_random[1::2]):.1%}",
+    )
+    report("Groups in which any attempt has a witness", f"{statistics.mean(witnessed):.1%}")
+    report("Any of the attempts is right", f"{statistics.mean(perfect):.1%}")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,9 @@ def _choose(state: RunState, attempts: Sequence[Attempt]) -> Flow[Attempt]:
     for number, attempt in contending.items():
         attempt.update(on_tests_of={owner: _result_of(run) for owner, run in runs[number].items()})
         failed = {owner: run.failed for owner, run in runs[number].items()}
-        contenders.append(Contender(number, attempt.report.changed_lines, failed))
+        # Without a witness, the smallest change is the likeliest to be a stub.
+        size = attempt.report.changed_lines if status == "passed" else 0
+        contenders.append(Contender(number, size, failed))
     contested = contested_tests(contenders)
     wrong = (yield from wrong_tests(state, contested, submissions)) if contested else set()
     if wrong:
