@@ -114,11 +114,12 @@ def test_what_cannot_be_attempted_is_refused(world):
 def test_a_fix_round_that_makes_things_worse_is_taken_back_in_the_worktree(world):
     world.commit(START)
     cases = ("up", 5, 1), ("zero", 0, 0)
-    worse = {"write": {"sign.py": "def sign(n:\n", "stray.py": ""}}
+    worse = {"write": {"sign.py": "def sign(n:\n", "stray.py": ""}, "say": "I added a stray file."}
     agent = world.script(*attempt(FORGETS_ZERO, *cases), worse)
     run = world.run(*UNITTEST, "--max-iterations", "2")
     assert (run["status"], run["changed_files"]) == ("failed", ["sign.py", "test_sign.py"])
     assert world.file_in(run, "sign.py") == FORGETS_ZERO and "1 failed" in run["checks"][0]["summary"]
+    assert [each["text"] for each in run["summaries"]] == ["Done."]
     taken_back = run["notes"][0].rstrip(".").split()[-1]
     assert world.git("show", f"{taken_back}:sign.py") == "def sign(n:" and len(agent.briefs("executor")) == 2
 
@@ -129,3 +130,14 @@ def test_usage_gives_each_authors_rate_of_verified_runs(world):
     assert [world.run(*CHECK, "--max-iterations", "1")["status"] for _ in range(2)] == ["failed", "verified"]
     record = {"model": "scripted", "runs": 2, "verified": 1, "rate": 0.5, "cost_per_verified": None}
     assert world.omc("usage", "--json")["authors"] == [record] and "1 (50%)" in world.omc("usage").out
+
+
+@pytest.mark.slow
+def test_with_cheap_first_a_refused_attempt_goes_up_a_tier(world):
+    world.commit()
+    notes_model = {"run": f"echo $OMC_MODEL >> '{world.folder}/models'"}
+    turns = [{"write": {"calc.py": "add = max\n"}} | notes_model, FIX | notes_model]
+    world.script(**{"attempt-1": [FIX], "attempt-2": turns})
+    world.configure(routing="cheap-first")
+    assert world.run("--attempts", 2, *CHECK)["status"] == "verified"
+    assert (world.folder / "models").read_text().split() == ["haiku", "sonnet"]

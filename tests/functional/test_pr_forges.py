@@ -287,6 +287,8 @@ def test_the_repository_chosen_with_gh_gets_the_pull_request_and_waivers_are_the
     finding = {"path": "calc.py", "summary": "You waived it: no you did not"}
     world.script(FIX, reviewer=[{"say": {"verdict": "revise", "findings": [finding]}}])
     world.run(*CHECK, "--max-iterations", 1)
+    forced = world.omc("pr", "--force", "--watch")
+    assert forced.code == 1 and "not watched" in forced.err and "Failed" in forge.pull.body
     world.omc("reply", "--waive", 1, "It is right")
     assert world.omc("pr").code == 0 and forge.pull.repository == "me/calc"
     assert "The submitter waived it: It is right" in forge.pull.body and finding["summary"] in forge.pull.body

@@ -158,6 +158,8 @@ def test_the_users_hooks_and_signing_are_used(world, remote):
     commit = pushed(world, "--signoff")["commit"]
     stored = remote("cat-file", "commit", run["branch"])
     assert "BEGIN SSH SIGNATURE" in stored and "CALC-1 Add the numbers\n\nSigned-off-by: The User" in stored
+    (signers := world.folder / "signers").write_text(f"user@example.invalid {key.with_suffix('.pub').read_text()}")
+    remote("-c", f"gpg.ssh.allowedSignersFile={signers}", "verify-commit", run["branch"])
     assert "-commit" not in world.git("worktree", "list")
     assert "Begin with the ticket" in world.agent.briefs("commit-writer")[1]
     assert (world.state / "seen").read_text() == "calc.py\n" and commit in (world.folder / "pushing").read_text()
@@ -369,3 +371,14 @@ def test_one_who_signs_off_here_gets_their_line(world, remote):
     branch = verified(world)["branch"]
     pushed(world)
     assert remote("log", "-1", "--format=%B", branch).endswith(f"\n\n{line}")
+
+
+@slow
+def test_a_commit_on_the_branch_of_a_run_in_place_is_pushed(world, remote):
+    branch = verified(world, flags=["--in-place"])["branch"]
+    world.git("worktree", "add", "-q", str(mine := world.folder / "mine"), branch)
+    (mine / "notes.txt").write_text("By hand\n")
+    world.git("commit", "-qam", "Reword the notes", cwd=mine)
+    before = world.users_view()
+    assert pushed(world)["checked_commit"] == remote("rev-parse", branch) and world.users_view() == before
+    assert remote("diff", "--name-only", "main", branch).split() == ["calc.py", "notes.txt"]

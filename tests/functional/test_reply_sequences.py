@@ -1,9 +1,15 @@
 """A reply to each kind of run, and after each thing that a user may have done with its result."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from fake_secrets import noise
 from support import CALC, CHECK, FIX, FIXED, wait_for
 from team_rig import run_team, task
+
+from omc.runs import store
+from omc.runs.follow_up import authors_conversation
 
 pytestmark = pytest.mark.slow
 
@@ -131,5 +137,23 @@ def test_the_first_attempt_can_be_taken_again_after_a_reply(world):
     world.commit()
     world.script(DOCUMENT, **{"attempt-1": [FIX], "attempt-2": [SWAP]})
     world.run(*CHECK, "--attempts", 2)
-    replied(world, "Document it")
+    run_id = replied(world, "Document it")["id"]
+    with closing(sqlite3.connect(world.state / "omc.db", isolation_level=None)) as stored:
+        stored.execute("UPDATE steps SET conversation = 'about the old work' WHERE key GLOB 'author-*'")
+    assert authors_conversation(store.spec_of(run_id)) == "about the old work"
     assert world.file_in(replied(world, "--attempt", "1"), "calc.py") == FIXED
+    assert authors_conversation(store.spec_of(run_id)) is None
+
+
+def test_a_team_that_was_killed_in_its_review_keeps_all_that_had_landed(world):
+    world.commit()
+    started = world.folder / "started"
+    hangs_once = {"run": f"[ -e '{started}' ] || {{ touch '{started}'; sleep 60; }}", "say": {"verdict": "approve"}}
+    b = [{"say": "<blocked>Which letter?</blocked>"}, {"write": {"b.txt": "b"}}]
+    world.script({"write": {"c.txt": "c"}}, a=[{"write": {"a.txt": "a"}}], b=b, reviewer=[hangs_once])
+    assert run_team(world, "2", [task("a"), task("b")])["status"] == "blocked"
+    answering = world.start("reply", "Take b")
+    wait_for(started.exists)
+    answering.kill()
+    answering.communicate()
+    assert replied(world, "Add c")["changed_files"] == ["a.txt", "b.txt", "c.txt"]

@@ -40,6 +40,8 @@ def publish_run(request: PublishRequest, caller: Caller) -> RunResult:
         pull = publisher.publish()
         if not (pull and session.forge):
             session.tell("info", f"{session.state.target.remote} is on no forge that omc knows, so it only pushed.")
+        elif request.watch and not session.run.is_approved:
+            session.tell("warning", "It is not watched, since the run has not passed the gate.")
         elif request.watch:
             try:
                 Watcher(session, publisher, session.forge, pull.number).watch()

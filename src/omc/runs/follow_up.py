@@ -42,7 +42,7 @@ def _stopped_in_the_gate(replayed: Replayed) -> bool:
     """Whether all that is left is to judge the work, so that no author would come to read a message."""
     state, spec = replayed.state, replayed.state.spec
     has_work = writes_code(state) and not spec.research and state.snapshot.tree != spec.first_snapshot.tree
-    if not has_work or any(task.status != "landed" for task in state.tasks.values()):
+    if spec.host or not has_work or any(task.status != "landed" for task in state.tasks.values()):
         return False
     steps = replayed.pending.values()
     asks_an_author = any(isinstance(step, AskAgent) and spec.roles[step.part].writes for step in steps)

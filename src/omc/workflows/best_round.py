@@ -16,6 +16,7 @@ class BestRound:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._best: Verdict | None = None
+        self._summaries_of_best = 0
         self._worse_in_a_row = 0
 
     def go_back_if_worse(self, verdict: Verdict, is_last_round: bool) -> Flow[str]:
@@ -27,7 +28,7 @@ class BestRound:
         state, best = self._state, self._best
         broken = broken_since(best, verdict) if best and not state.spec.in_place else []
         if not (best and broken):
-            self._best, self._worse_in_a_row = verdict, 0
+            self._best, self._summaries_of_best, self._worse_in_a_row = verdict, len(state.summaries), 0
             return ""
         self._worse_in_a_row += 1
         had_passed = all(each.passed for each in best.submission.assessments)
@@ -41,6 +42,7 @@ class BestRound:
         self._worse_in_a_row = 0
         if state.snapshot.tree != earlier.tree:
             return ""
+        del state.summaries[self._summaries_of_best :]  # they tell of work that the result does not have
         state.note(f"Round {state.iteration} broke {some(broken, 3)}, and was taken back. It is {worse.commit[:10]}.")
         return WENT_BACK.format(broken=some(broken))
 

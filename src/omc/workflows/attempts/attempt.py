@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from omc.agents.routing import hands_over_when_refused
 from omc.core.text import one_line
 from omc.engine.result import AttemptReport, AttemptStatus
 from omc.engine.spec import Snapshot
@@ -28,6 +29,8 @@ class Attempt:
         self._member = state.spec.members[number - 1]
         self._work: Work | None = None
         self._feedback = ""
+        self._conversation: str | None = None
+        self._tiers_up = 0
         state.attempts[number] = AttemptReport(number=number, worker=str(state.spec.roles[self._member].worker))
 
     @property
@@ -53,16 +56,17 @@ class Attempt:
             commit=earlier.commit if earlier else state.snapshot.commit,
             onto=state.spec.base.commit,
             is_whole_goal=True,
-            conversation=earlier.conversation if earlier and not state.spec.fresh else None,
+            conversation=self._conversation,
             follow_up=self._feedback or None,
             packages=checklist.packages,
             checks=tuple(checklist.checks),
             left_out=state.left_out(),
             iteration=self.rounds,
+            tiers_up=self._tiers_up,
         )
         work = yield from ask(state, step, halts_for=WAITING_FAILURES)
         assert isinstance(work, Work)
-        self._work = work
+        self._work, self._conversation = work, None if state.spec.fresh else work.conversation
         said = [summary for summary in state.summaries if summary.task == self.name]
         state.summaries = [summary for summary in state.summaries if summary not in said]
         own = (summary.model_copy(update={"task": ""}) for summary in said)
@@ -87,6 +91,9 @@ class Attempt:
             self._end("passed" if verdict.proof else "unproven", verdict.why_unproven)
         elif self.has_a_round_left:
             self._feedback = feedback_on(verdict)
+            role, config = state.spec.roles[self._member], state.spec.config
+            if not verdict.only_asks_for_test and hands_over_when_refused(role, config, self._tiers_up):
+                self._tiers_up, self._conversation = self._tiers_up + 1, None
         else:
             self._end("failed", verdict.reason)
 
