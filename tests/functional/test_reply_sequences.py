@@ -157,3 +157,16 @@ def test_a_team_that_was_killed_in_its_review_keeps_all_that_had_landed(world):
     answering.kill()
     answering.communicate()
     assert replied(world, "Add c")["changed_files"] == ["a.txt", "b.txt", "c.txt"]
+
+
+def test_checking_out_the_branch_in_an_opened_run_deletes_no_private_file(world):
+    world.commit()
+    world.write({"todo.txt": "PRIVATE\n"})
+    world.script(FIX)
+    branch = world.run(*CHECK)["branch"]
+    commit = "git -c user.name=Me -c user.email=me@example.invalid commit -qam 'Sign it'"
+    typed = f"git switch -q {branch}; echo '# Mine' >> calc.py; {commit}\n"
+    opened = world.omc("open", "--json", stdin=typed, env={"SHELL": "sh"})
+    assert (opened["status"], opened["changed_files"], opened["branch"]) == ("verified", ["calc.py"], branch)
+    assert world.omc("apply").code == 0
+    assert (world.read("calc.py"), world.read("todo.txt")) == (f"{FIXED}# Mine\n", "PRIVATE\n")

@@ -18,7 +18,7 @@ from omc.engine.state import RunState
 from omc.execution import inbox
 from omc.execution.context import RunContext
 from omc.execution.setup import Installer
-from omc.execution.work import working_tree
+from omc.execution.work import replace_files, working_tree
 from omc.knowledge.history.conversations import prompts_since
 from omc.runs import follow_up, store
 from omc.runs.actions import take_over
@@ -55,6 +55,7 @@ def open_run(run_id: str, wants_shell: bool, announce: Callable[[str], None]) ->
         env = context.environment(state.authors_packages, folder) | {"PWD": str(folder)}
         programs.run(command_line, cwd=folder, env=env, check=False)
         said = "\n\n".join(prompts_since(conversation, began)) if conversation and command else ""
+        _restore_private_files(context)
         delivered = context.repository.tree_of(delivered_work(context, result))
         return Visit(working_tree(context, state.left_out()) != delivered, clip(said, inbox.MESSAGE_LIMIT - 100))
 
@@ -85,6 +86,20 @@ def _worktree(context: RunContext, result: RunResult, state: RunState) -> Path:
     Installer(context, checkout).add_missing(state.authors_packages, start.commit, 0)
     store.save(result.model_copy(update={"worktree": str(checkout.path)}))
     return checkout.path
+
+
+def _restore_private_files(context: RunContext) -> None:
+    """Checking out a branch takes the user's private files out of the worktree. That is not meant as their deletion."""
+    spec, git, checkout = context.spec, context.repository, context.author_checkout
+    if spec.in_place or not (spec.private and spec.tracked and checkout.is_ready):
+        return
+    head = checkout.git.commit_id("HEAD")
+    if head and git.is_ancestor(spec.base.commit, head):
+        return
+    present = working_tree(context)
+    restored, conflicts = git.merge_from(spec.tracked, spec.base.commit, present)
+    if not conflicts:
+        replace_files(checkout, present, restored)
 
 
 def _command_to_open(spec: Spec, conversation: str) -> list[str] | None:
