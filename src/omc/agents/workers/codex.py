@@ -130,7 +130,13 @@ class CodexWorker(VendorWorker):
         }[level]
 
     def command_to_open(self, conversation: str) -> list[str]:
-        return [self.program(), "resume", conversation]
+        """Names the user's own permissions. Codex would look for the author's profile, which only its turns had."""
+        own = _settings_in(SYSTEM_FOLDER) | _user_settings()
+        if profile := own.get("default_permissions"):
+            permissions = f"--config=default_permissions={json.dumps(profile, ensure_ascii=False)}"
+        else:
+            permissions = f"--sandbox={own.get('sandbox_mode', SANDBOXES['workspace'])}"
+        return [self.program(), "resume", permissions, conversation]
 
     def instructions_to_send(self, job: Job) -> Instructions:
         return job.instructions.without(skills=skills_in(job, ".agents", ".codex"))
