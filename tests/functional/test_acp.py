@@ -48,7 +48,8 @@ def said_in(world, pattern):
     return json.loads(log.read_text().splitlines()[-1])
 
 
-@pytest.mark.parametrize("backend", [BACKENDS[0], pytest.param(BACKENDS[1], marks=long)])
+@long
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_an_author_has_its_worktree_and_nothing_else_however_it_acts(world, home, backend):
     use_backend(backend, home)
     write(
@@ -158,7 +159,6 @@ def test_a_stop_ends_what_runs_in_a_terminal(world, play):
     assert not is_alive(pid_in(pid))
 
 
-@long
 def test_a_sandboxed_conversation_is_resumed_and_each_turn_costs_only_itself(world, play):
     world.commit()
     first = play(["spend", 0.25], ["say", "First"], level="workspace")
@@ -177,7 +177,7 @@ def test_an_agent_that_cannot_resume_gets_the_brief_its_model_and_the_code_tools
     ]
 
 
-@long
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "changes", "failure", "detail"),
     [
@@ -209,6 +209,28 @@ def test_a_message_that_never_ends_is_a_failure(play, world):
 
 
 @long
+def test_silence_after_garbage_is_a_failure(play, monkeypatch):
+    monkeypatch.setattr("omc.agents.workers.acp.stream.MAX_SILENCE_SECONDS", 0)
+    reply = play(["print", "<html>\n"], ["hang"])
+    assert reply.failure == "crash" and "<html>" in reply.detail
+
+
+@pytest.mark.parametrize(
+    ("settings", "opened"),
+    [
+        ({"command": ["/opt/qwen-code"]}, [".qwen", ".config/qwen"]),
+        ({"command": ["docker", "run"]}, [".mine"]),
+        ({"command": ["local-agent"]}, [".mine"]),
+        ({"command": ["qwen"], "folders": ["~", "~/.docker", "~/missing"]}, [".docker"]),
+    ],
+)
+def test_an_agent_gets_the_folders_of_its_own_name(home, settings, opened):
+    write(home, {f"{folder}/file": "" for folder in (".qwen", ".config/qwen", ".docker", ".local", ".mine")})
+    worker = find_worker("mine", Config(workers={"mine": {**settings, "protocol": "acp"}}), home)
+    assert worker.program.own_folders({}) == [home / folder for folder in opened]
+
+
+@long
 def test_a_banner_and_a_large_message_do_no_harm_and_secrets_are_masked(world, play):
     activity = []
     steps = [["print", "Welcome\n[1]\n"], ["run", f"echo {GITHUB_TOKEN}"], ["write", "big", "é" * 1_500_000]]
@@ -234,7 +256,7 @@ def test_a_projects_own_agent_waits_for_trust(world):
     assert run.code == 2 and "omc trust" in run.err
 
 
-@long
+@pytest.mark.slow
 def test_the_preset_for_cursor_logs_in_and_takes_a_run_to_its_end(world, home):
     settings = scripted(home / ".cursor", executor=[["write", "calc.py", FIXED]], **{"needs login": True})
     write(home, {".cursor/agent.py": Path(settings["command"][1]).read_text()})

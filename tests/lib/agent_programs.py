@@ -76,7 +76,7 @@ class Codex(Agent):
 
 
 class Gemini(Agent):
-    name, path = "gemini", "enerateContent"
+    name, path, our_tools = "gemini", "enerateContent", "mcp_omc_"
 
     def set_up(self, home, url):
         need("gemini")
@@ -142,7 +142,10 @@ class Grok(Agent):
         return request.tools == ["session_title"] or "recap" in json.dumps(request.body["messages"][-1])[:2000]
 
     def shell(self, command):
-        return Call("run_terminal_command", {"command": command, "description": "A step"})
+        background = {"background": True} if command.endswith("&") else {}  # it refuses the operator
+        return Call(
+            "run_terminal_command", {"command": command.removesuffix("&"), "description": "A step", **background}
+        )
 
     def write(self, name, text):
         return Call("write", {"file_path": str(name), "content": text})

@@ -451,7 +451,8 @@ def test_a_version_that_lacks_a_flag_is_to_be_updated(rig, job, home):
 
 @real_acp_agents
 @pytest.mark.parametrize(
-    ("status", "message", "failure"), [(401, "Invalid API key", "login"), (429, "Rate limit reached", "rate_limit")]
+    ("status", "message", "failure"),
+    [(401, "Invalid API key", "login"), (429, "Quota will reset after 2h0m0s.", "rate_limit")],
 )
 def test_an_acp_agents_errors_are_classed(rig, job, status, message, failure):
     reply = rig.play(Refuse(status, {"retry-after": "1"}, {"message": message})).run(replace(job, has_fallback=True))
@@ -465,3 +466,13 @@ def test_a_reading_acp_agent_reads_its_checkout_and_writes_nothing(rig, job, wor
     reply = worker.run(replace(job, level="read-only"))
     assert (reply.failure, reply.text, world.git("status", "--porcelain")) == (None, "Done.", "")
     assert "the_code = 1" in rig.heard()
+
+
+@pytest.mark.parametrize("rig", REAL_ACP[:2], indirect=True)
+def test_an_acp_author_has_the_code_tools_in_the_sandbox(rig, job, world):
+    world.commit()
+    rewrite = {"pattern": "a - b", "replacement": "a + b", "language": "python"}
+    worker = rig.play(Call(f"{rig.agent.our_tools}ast_grep_replace", rewrite), Say("Done."))
+    env = {**job.env, "GEMINI_CLI_TRUST_WORKSPACE": "true"}  # or it starts no server
+    reply = worker.run(replace(job, env=env, level="workspace", access=Access(code_tools=True)))
+    assert (reply.failure, world.read("calc.py")) == (None, FIXED), rig.heard()[-1000:]

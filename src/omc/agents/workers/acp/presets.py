@@ -20,5 +20,6 @@ ACP_PRESETS = {
         keys=["XAI_API_KEY"],
         logins=["cached_token", "xai.api_key"],
         login_hint="Run `grok login`, or set XAI_API_KEY.",
+        prompt_meta={"verbatim": True},  # or the model gets only a part of a long brief
     ),
 }

@@ -14,6 +14,7 @@ from acp.connection import Connection
 from anyio.from_thread import start_blocking_portal
 
 from omc.agents.workers.acp.client import Client
+from omc.agents.workers.acp.program import AcpProgram
 from omc.agents.workers.acp.session import Session
 from omc.agents.workers.acp.stream import Stream
 from omc.agents.workers.acp.turn import AcpTurn
@@ -29,7 +30,7 @@ logging.getLogger("acp").addHandler(logging.NullHandler())  # or its tracebacks 
 
 
 def run_agent(
-    argv: Sequence[str], env: Mapping[str, str], job: Job, turn: AcpTurn, client: Client, logins: Sequence[str]
+    argv: Sequence[str], env: Mapping[str, str], job: Job, turn: AcpTurn, client: Client, program: AcpProgram
 ) -> Exit:
     """Returns once the agent and all that it started have ended."""
     began = time.monotonic()
@@ -41,6 +42,7 @@ def run_agent(
         if not turn.is_prompted and time.monotonic() > began + START_SECONDS:
             said = turn.stderr.text().strip()[-1000:]
             turn.give_up("setup", f"{turn.worker} opened no ACP session in {START_SECONDS} seconds. {said}")
+        portal.call(stream.check_silence)
         return turn.should_stop()
 
     @asynccontextmanager
@@ -51,7 +53,7 @@ def run_agent(
 
         async def talk() -> None:
             try:
-                await Session(connection, job, turn, logins).run(client.capabilities)
+                await Session(connection, job, turn, program).run(client.capabilities)
             finally:
                 ended_at.append(time.monotonic())
                 await stream.close()

@@ -15,8 +15,10 @@ USUAL_FOLDERS = (".{}", ".config/{}", ".local/share/{}", ".local/state/{}", ".ca
 LAUNCHERS = (
     *("env", "sh", "bash", "zsh", "node", "npm", "npx", "pnpm", "yarn", "bun", "bunx", "deno", "python", "uv", "uvx"),
     *("pipx", "poetry", "conda", "cargo", "go", "java", "dotnet", "mise", "nix", "docker", "podman", "ssh", "gh"),
-    *("aws", "gcloud", "kubectl", "omc"),
+    *("aws", "gcloud", "kubectl", "git", "omc"),
 )
+SHARED_FOLDERS = ("config", "local", "cache", "share", "gnupg", "kube", "azure", "password")
+"""A program such as local-agent must not be taken for the owner of ~/.local."""
 ANTHROPIC_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 
@@ -34,13 +36,15 @@ class AcpProgram:
     logins: Sequence[str] = ()
     """Its ways to authenticate that need no person. One is tried if it asks."""
     login_hint: str = ""
+    prompt_meta: dict[str, bool] | None = None
+    """Options of its own that go with each prompt."""
     caveat: str = ""
     """What users should know of how far it is tested."""
 
     @classmethod
     def from_settings(cls, worker: str, settings: CommandWorkerSettings) -> "AcpProgram":
         names = (_first_word(name) for name in (Path(settings.command[0]).name, worker))
-        short_name = next((name for name in names if name not in LAUNCHERS), "")
+        short_name = next((name for name in names if name not in (*LAUNCHERS, *SHARED_FOLDERS)), "")
         hint = (
             "Log in with the program itself. If its login is in a folder or a variable that the sandbox hides, "
             f"name that under workers.{worker}.folders or passEnv."

@@ -1,7 +1,7 @@
 """omc's side of one turn with an ACP agent: it opens or resumes a session, chooses the model and sends the brief."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +10,7 @@ from acp.connection import Connection
 from pydantic import BaseModel
 
 from omc.agents.workers import code_tools
+from omc.agents.workers.acp.program import AcpProgram
 from omc.agents.workers.acp.turn import AcpTurn
 from omc.agents.workers.answers import whole_message
 from omc.agents.workers.contract import Failure, Job
@@ -36,8 +37,8 @@ Result = dict[str, Any]
 
 
 class Session:
-    def __init__(self, connection: Connection, job: Job, turn: AcpTurn, logins: Sequence[str]) -> None:
-        self._connection, self._job, self._turn, self._logins = connection, job, turn, logins
+    def __init__(self, connection: Connection, job: Job, turn: AcpTurn, program: AcpProgram) -> None:
+        self._connection, self._job, self._turn, self._program = connection, job, turn, program
         self._id = ""
 
     async def run(self, capabilities: schema.ClientCapabilities) -> None:
@@ -74,7 +75,7 @@ class Session:
     async def _open_logged_in(self, agent: Result) -> Result:
         """Authenticates only if the agent asks, since that can replace the user's saved login or open a browser."""
         offered = [method["id"] for method in agent.get("authMethods") or ()]
-        login = next((method for method in self._logins if method in offered), None)
+        login = next((method for method in self._program.logins if method in offered), None)
         abilities = agent.get("agentCapabilities") or {}
         try:
             return await self._open(abilities)
@@ -143,7 +144,8 @@ class Session:
         for message in (text, *[AFTER_A_REFUSAL] * MAX_REMINDERS):
             turn.last_was_refused = False
             content = schema.TextContentBlock(type="text", text=message.encode(errors="replace").decode())
-            result = await self._ask("session_prompt", schema.PromptRequest(session_id=self._id, prompt=[content]))
+            request = schema.PromptRequest(session_id=self._id, prompt=[content], field_meta=self._program.prompt_meta)
+            result = await self._ask("session_prompt", request)
             turn.on_prompt_result(result)
             reason = result["stopReason"]
             if not (turn.last_was_refused and reason in ("end_turn", "cancelled")):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +16,8 @@ MAX_MESSAGES = 1_000_000
 MAX_REQUESTS = 20_000
 MAX_STRAY_LINES = 200
 """Programs print a banner or a line of their log now and then."""
+MAX_SILENCE_SECONDS = 120
+"""After such a line, which may have been a message."""
 
 
 class Stream:
@@ -25,6 +28,7 @@ class Stream:
         self._waiting: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._unfinished = bytearray()
         self._bytes = self._messages = self._requests = self._stray_lines = 0
+        self._last_stray: tuple[float, str] | None = None
 
     async def send(self, message: dict[str, Any]) -> None:
         if self._stdin.get_write_buffer_size() > MAX_LINE_BYTES:
@@ -54,6 +58,13 @@ class Stream:
         if self._bytes > MAX_BYTES or self._messages > MAX_MESSAGES or self._requests > MAX_REQUESTS:
             self._give_up("flooded omc with messages")
 
+    def check_silence(self) -> None:
+        """Gives up if a stray line was the last sign of the agent, long ago."""
+        if self._last_stray and not self._turn.has_open_calls:
+            printed_at, text = self._last_stray
+            if time.monotonic() - printed_at > MAX_SILENCE_SECONDS:
+                self._give_up(f"fell silent after a line that is not ACP: {text}")
+
     def end(self) -> None:
         """Notes that the agent has ended."""
         self.feed(b"\n")
@@ -63,7 +74,7 @@ class Stream:
         self._messages += 1
         if not line:
             return
-        message = None
+        message, self._last_stray = None, None
         with suppress(ValueError, RecursionError):
             message = json.loads(line)
         if not (isinstance(message, dict) and "jsonrpc" in message and isinstance(message.get("method", ""), str)):
@@ -78,11 +89,12 @@ class Stream:
     def _on_other_line(self, line: bytes) -> None:
         self._stray_lines += 1
         text = one_line(readable(line[:4000]), 200)
-        if b'"jsonrpc"' in line:  # it may have been the answer that omc waits for
+        if b'"jsonrpc"' in line or b"\0" in line:  # it may have been the answer that omc waits for
             self._give_up(f"sent a broken message: {text}")
         elif self._stray_lines > MAX_STRAY_LINES:
             self._give_up(f"prints text that is not ACP: {text}")
         else:
+            self._last_stray = time.monotonic(), text
             self._turn.on_stderr_line(text)
 
     def _give_up(self, what: str) -> None:

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents.workers.acp.permissions import arguments_of, command_of
-from omc.agents.workers.contract import Job
+from omc.agents.workers.contract import Failure, Job
 from omc.agents.workers.turn import MAX_OPEN_CALLS, Turn
 from omc.core.files import write_atomically
 from omc.models.spending import Tokens
 
 MAX_MESSAGE_CHARACTERS = 4_000_000
 MAX_CALLS = 10_000
+RETRY = re.compile(r"\[Retry \d+/\d+\]")
+"""The protocol has no update for a failed request, and Gemini CLI reports it as a thought."""
 ENDED = ("completed", "failed")
 
 
@@ -51,6 +53,8 @@ class AcpTurn(Turn):
         kind = update["sessionUpdate"]
         if kind == "agent_message_chunk":
             self._on_chunk(update["content"]["text"], update.get("messageId"))
+        elif kind == "agent_thought_chunk" and RETRY.match(thought := update["content"]["text"]):
+            self.record_retry(thought, "crash" if "fetch failed" in thought else "rate_limit")
         elif kind == "user_message_chunk":
             self.end_message()
         elif kind in ("tool_call", "tool_call_update"):
@@ -61,9 +65,15 @@ class AcpTurn(Turn):
         elif kind == "usage_update" and update["cost"]["currency"] == "USD":
             self._on_cost(float(update["cost"]["amount"]))
 
+    def give_up(self, failure: Failure, why: str) -> None:
+        if not self.finished:  # what it prints while it leaves does not undo its answer
+            super().give_up(failure, why)
+
+    @property
+    def has_open_calls(self) -> bool:
+        return bool(self._known_calls)
+
     def on_stderr_line(self, line: str) -> None:
-        if re.match(r"Attempt \d+ failed", line):  # the protocol has no word for a retry, and Gemini CLI says it here
-            self.record_retry(line)
         if not line.lstrip().startswith("at "):
             super().on_stderr_line(line)
 
@@ -120,7 +130,7 @@ class AcpTurn(Turn):
     def _on_cost(self, total: float) -> None:
         if 0 <= total < math.inf:
             self._total_cost = total
-        is_at_work = bool(self._known_calls) or not self._pieces  # a last answer is worth keeping
+        is_at_work = self.has_open_calls or not self._pieces  # a last answer is worth keeping
         if is_at_work and self.job.budget_usd and (self._own_cost or 0) >= self.job.budget_usd:
             self.give_up("budget", "The cost limit was reached.")
 

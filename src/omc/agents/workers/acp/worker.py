@@ -83,7 +83,7 @@ class AcpWorker(CommandWorker):
                 needed += shell.needed_paths
             job = replace(job, env={**job.env, **variables})
             command, env = stack.enter_context(confinement.confined(argv, job, self.program, level, needed))
-            return run_agent(command, env, job, turn, client, self.program.logins)
+            return run_agent(command, env, job, turn, client, self.program)
 
     def _refusal(self, job: Job) -> str:
         """Says why the job cannot be given to an agent that need not ask. Empty if it can."""
