@@ -181,7 +181,9 @@ def test_what_the_user_leaves_in_the_worktree_is_gated_without_a_turn_of_the_aut
     world.commit()
     agent = world.script(FIX)
     run = world.run(*CHECK)
-    assert "No file has changed" in in_shell(world, "git status\n").err and len(agent.briefs("code-reviewer")) == 1
+    unchanged = in_shell(world, "git status\n", "-m", "Only a look").err
+    assert "No file has changed" in unchanged and "not passed on" in unchanged
+    assert len(agent.briefs("code-reviewer")) == 1
     assert world.omc("clean").code == 0
 
     broken = in_shell(world, "echo 'add = max' >> calc.py\n")

@@ -72,9 +72,11 @@ def test_a_stored_run_is_replayed(world, kind, stop):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["solo", "planned", "team", "host"])
-def test_a_stored_run_takes_a_reply_and_then_a_follow_up(world, kind):
-    unpack(world, f"{kind}-killed")
+@pytest.mark.parametrize(
+    ("kind", "stop"), [("solo", "paused"), ("planned", "killed"), ("team", "killed"), ("host", "killed")]
+)
+def test_a_stored_run_takes_a_reply_and_then_a_follow_up(world, kind, stop):
+    unpack(world, f"{kind}-{stop}")
     resumed(world, "--answer", "Mind the details", "--max-time", "10m")
     run, roles = resumed(world, "--answer", "Look again")
     assert (run["changed_files"], roles) == (WORK[kind], ["code-reviewer", "executor"])
