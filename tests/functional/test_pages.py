@@ -216,3 +216,58 @@ def test_a_follow_up_is_compared_with_the_approved_result_and_keeps_the_named_pa
     assert run["status"] == "failed"
     assert "web:/cart: it had content, and is now blank" in run["reason"]
     assert pages_of(run)["/cart"]["before"]["text"] == "Empty"
+
+
+PYTHON_APPS = {
+    "flask": "from flask import Flask\n\napp = Flask(__name__)\n\n\n@app.get('/')\ndef home():\n    return {}\n",
+    "fastapi\nuvicorn": "from fastapi import FastAPI\n\napp = FastAPI()\n\n\n@app.get('/')\ndef home():\n    return {}\n",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("requirements", PYTHON_APPS)
+def test_a_detected_python_server_is_started(world, requirements):
+    def answering(code):
+        return {"shop/main.py": PYTHON_APPS[requirements].format(code)}
+
+    world.commit({"requirements.txt": requirements, "shop/__init__.py": ""} | answering("{'n': 1 + 0}"))
+    agent = world.script({"write": answering("{'n': 1 / 0}")}, {"write": answering("{'n': 1 + 1}")})
+    run = world.run(*CHANGED)
+    assert (run["status"], run["iterations"]) == ("verified", 2), run.err
+    assert "it answers 500" in agent.briefs("executor")[1]
+    assert [pages_of(run)["/"][when]["text"] for when in ("before", "after")] == ['{"n":1}', '{"n":2}']
+
+
+@pytest.mark.long
+def test_a_library_may_gain_a_server_whose_framework_is_not_installed(world):
+    manifest = '[project]\nname = "calc"\nversion = "1"\noptional-dependencies = {web = ["fastapi"]}\n'
+    world.commit(CALC | {"pyproject.toml": manifest})
+    world.script({"write": FIX["write"] | {"server.py": PYTHON_APPS["fastapi\nuvicorn"].format("'Hi'")}})
+    world.configure(setup=[])
+    run = world.run(*CHECK)
+    assert (run["status"], run["iterations"]) == ("verified", 1), run.err
+    assert any("so its pages were not loaded" in note for note in run["notes"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_playwright", [True, False])
+def test_a_projects_own_config_starts_a_dev_script_beside_a_running_database(world, monkeypatch, has_playwright):
+    need("node", "npm", "chromium")
+    if not has_playwright:
+        monkeypatch.setitem(sys.modules, "playwright", None)
+    server = (
+        "require('http').createServer((_, answer) => {"
+        "answer.setHeader('Content-Type', 'text/html'); answer.end(require('fs').readFileSync('page.html'))"
+        "}).listen(process.argv.at(-1), 'localhost');"
+    )
+    files = {"package.json": json.dumps({"scripts": {"dev": "node dev.js"}}), "dev.js": server, "page.html": "<h1>A"}
+    agent = world.script({"write": {"page.html": "<h1></h1>"}}, {"write": {"page.html": "<h1>B"}})
+    world.configure(sandbox={})
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        web = {"command": "npm run dev -- --port $PORT", "ready": "/"}
+        settings = {"services": {"web": web, "db": {"port": database.getsockname()[1]}}}
+        world.commit(files | {".omc/config.jsonc": json.dumps(settings)})
+        run = omc.run("Rename the shop", checks=[ANY_CHANGE], cwd=world.root)
+    assert (run.status, run.iterations, run.changed_files) == ("verified", 2, ("page.html",))
+    assert "it had content, and is now blank" in agent.briefs("executor")[1]
+    assert len(run.pages[0].after.views) == (2 if has_playwright else 0)

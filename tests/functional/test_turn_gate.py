@@ -303,3 +303,11 @@ def test_in_a_terminal_setup_asks_once(world):
         assert world.omc("config", "get", "gateTurns").out == "checks\n"
         os.close(ours)
         os.close(theirs)
+
+
+def test_a_turn_under_omc_open_is_left_to_the_gate_of_that_run(world, chat, monkeypatch):
+    world.commit(CALC | {"calc.py": FIXED})
+    monkeypatch.setenv("OMC_RUN_ID", "the-opened-run")
+    chat.prompt()
+    chat.edit({"calc.py": BROKEN})
+    assert chat.stop() == {} and not runs(world)

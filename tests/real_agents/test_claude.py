@@ -211,3 +211,19 @@ def test_after_kill_9_the_conversation_goes_on_and_nothing_is_left(world, claude
     assert len({session(request) for request in claude.requests["executor"]}) == 1
     assert not (world.root / ".git/config.lock").exists()
     assert not any(is_alive(member.pid) for member in family)
+
+
+@pytest.mark.slow
+def test_the_tokens_of_all_attempts_and_of_a_reply_add_up(world, claude):
+    def counted(run):
+        return {role: each["input_tokens"] for role, each in run["tokens"].items()}
+
+    def sent():
+        return {role: 1000 * len(requests) for role, requests in claude.requests.items()}
+
+    world.commit()
+    claude.moves = {"executor": [bash(f"printf '{FIXED}' > calc.py")] * 4}
+    assert counted(world.run("--attempts", 2, *CHECK)) == sent()
+    claude.moves["executor"] = [bash("echo Adds. > README.md")]
+    replied = world.omc("reply", "Add a README", "--json")
+    assert (counted(replied), replied["changed_files"]) == (sent(), ["README.md", "calc.py"])

@@ -15,7 +15,8 @@ from npm_registry import TOKEN, private_registry
 from real_claude import put_on_path as put_program_on_path
 from real_claude import tool_results
 from sandbox_rig import BACKENDS, add_program, probe_script, put_on_path, use_backend, working
-from support import CALC, CHECK, FIXED, need, write
+from support import CALC, CHECK, FIXED, is_alive, need, write
+from web_projects import WEB, app, pages_of, site
 
 from omc.testing import Call, Say, ScriptedModel
 
@@ -366,3 +367,35 @@ class Test(unittest.TestCase):
     heard = tool_results(model.requests[2])[-1]
     assert run["status"] == "verified", run.err
     assert "passes: 1 failed, 1 passed; the failures are excused" in heard
+
+
+@pytest.mark.slow
+def test_under_landlock_the_shell_and_run_checks_each_reach_their_own_service(world, home):
+    use_backend("Landlock", home)
+    claude = WORKERS["claude"]
+    fetch = f"{PYTHON} -B -S fetch.py /"
+    world.commit(site({"/": "Old"}))
+    pids = world.folder / "pids"
+    pids.mkdir()
+    world.configure(
+        services={"web": WEB | {"command": f"touch {pids}/$$; exec {WEB['command']}"}},
+        sandbox={"allowWrite": [str(pids)]},
+    )
+    rewrite = f"printf %s {shlex.quote(app({'/': 'New'}))} > app.py"
+    moves = [claude.shell(f"{fetch} > seen.txt; {rewrite}"), Call(CHECK_TOOLS["claude"], {})]
+    run, requests = play(world, home, "claude", moves, "--check", f"{fetch} | grep New")
+    assert (run["status"], run["changed_files"]) == ("verified", ["app.py", "seen.txt"]), run.err
+    assert "any command in the OS sandbox (Landlock)" in run.err
+    assert (world.file_in(run, "seen.txt"), pages_of(run)["/"]["after"]["text"]) == ("Old\n", "New")
+    assert "passes: exit 0" in requests[-1].text
+    assert not any(is_alive(int(file.name)) for file in pids.iterdir())
+
+
+@pytest.mark.slow
+def test_in_place_under_landlock_the_run_says_that_the_author_gets_only_the_list(world, home):
+    use_backend("Landlock", home)
+    world.commit()
+    other_command = WORKERS["claude"].shell("perl -e 'open F, q(>ran)'")
+    run, _ = play(world, home, "claude", [other_command], "--in-place", *CHECK)
+    assert "(claude: edits in the worktree, the checks' runners and the package manager" in run.err
+    assert not (world.root / "ran").exists()

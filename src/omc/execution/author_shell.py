@@ -49,5 +49,4 @@ def with_shell(context: RunContext, job: Job, packages: Sequence[Package]) -> It
 def _gets_shell(job: Job, is_in_place: bool) -> bool:
     if job.level != "workspace" or not shell.is_offered(job.access.sandbox):
         return False
-    # The user's own checkout holds the repository, and may hold the home folder.
-    return not is_in_place or (shell.can_protect_files() and not Path.home().resolve().is_relative_to(job.cwd))
+    return not is_in_place or shell.is_offered_in_place(job.cwd)

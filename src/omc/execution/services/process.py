@@ -1,5 +1,6 @@
 """One service's process: starts it in the sandbox, waits until it is ready, and stops it."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -29,6 +30,8 @@ ERROR_PATIENCE_SECONDS = 5
 """A server that answers 500 for this long has started, and has a fault."""
 OUTPUT_LENGTH = 3000
 NOT_FOUND = 127
+NO_FRAMEWORK = re.compile(r"No module named '?(django|fastapi|flask|uvicorn)'?$", re.M)
+"""What Python says in place of exit 127. A library may have the framework only among its extras."""
 
 
 class ReadinessProbe:
@@ -118,7 +121,8 @@ class ServiceProcess:
             if not self._thread.is_alive():
                 hint = "" if self._exit_code else ". Its command has to stay in the foreground"
                 cause = f"ended with exit {self._exit_code} before it was ready{hint}"
-                return self._failure(cause, lacks_program=self._exit_code == NOT_FOUND)
+                lacks_program = self._exit_code == NOT_FOUND or bool(NO_FRAMEWORK.search(self.output))
+                return self._failure(cause, lacks_program=lacks_program)
             if time.monotonic() > deadline or self._command.context.stopping():
                 others = [] if probe.is_open else self._listening_ports()
                 seen = f"it listens on port {others[0]}, and not on $PORT" if others else probe.last_seen

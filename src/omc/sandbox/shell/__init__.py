@@ -6,6 +6,6 @@ processes and /tmp, and end together.
 """
 
 from omc.sandbox.shell.request import ShellRequest
-from omc.sandbox.shell.session import Shell, can_protect_files, is_offered
+from omc.sandbox.shell.session import Shell, can_protect_files, is_offered, is_offered_in_place
 
-__all__ = ["Shell", "ShellRequest", "can_protect_files", "is_offered"]
+__all__ = ["Shell", "ShellRequest", "can_protect_files", "is_offered", "is_offered_in_place"]

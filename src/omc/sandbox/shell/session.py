@@ -31,6 +31,11 @@ def is_offered(settings: Sandbox) -> bool:
     return settings.enabled and not settings.allowed_domains and backends.available() is not None
 
 
+def is_offered_in_place(workspace: Path) -> bool:
+    """Whether it can be given in the user's own checkout, which holds the repository and may hold the home folder."""
+    return can_protect_files() and not Path.home().resolve().is_relative_to(workspace)
+
+
 def can_protect_files() -> bool:
     """Whether the shell can be kept from single files in a folder that it may write."""
     backend = backends.available()
