@@ -11,6 +11,8 @@ from omc.toolchains.test_files import is_test_data, is_test_like
 MAX_DETECTED = 3
 FOR_A_BROWSER = (".html", ".htm", ".css", ".js", ".mjs", ".json", ".svg", ".png", ".jpg", ".jpeg", ".webp", ".wasm")
 CONTENT_FOLDERS = ("src/", "app/", "content/", "pages/")
+LIBRARY_SITE = "website"
+"""The usual folder of a library's own site, which is too slow to start for every change to the library."""
 
 
 def concerned(detected: Sequence[Service], changes: Mapping[str, str], packages: Sequence[Package]) -> list[Service]:
@@ -26,7 +28,7 @@ def concerned(detected: Sequence[Service], changes: Mapping[str, str], packages:
         if service.serves_only_files:
             return any(path.endswith(FOR_A_BROWSER) for path in own)
         may_use_a_changed_member = lowest_changed is not None and depths.get(service.cwd, 0) > lowest_changed
-        return bool(own) or may_use_a_changed_member
+        return bool(own) or (may_use_a_changed_member and service.cwd != LIBRARY_SITE)
 
     return list(filter(is_concerned, detected))[:MAX_DETECTED]
 

@@ -71,6 +71,14 @@ def commands(files):
             {"pyproject.toml": "fastapi", "src/shop/main.py": "api: FastAPI = FastAPI()"},
             "python3 -m uvicorn shop.main:api --app-dir src --port $PORT",
         ),
+        (
+            {"pyproject.toml": "fastapi", "src/__init__.py": "", "src/main.py": "app = FastAPI()"},
+            "python3 -m uvicorn src.main:app --app-dir src --port $PORT",
+        ),
+        (
+            {"requirements.txt": "fastapi", "src/api/requirements.txt": "fastapi", "src/api/app.py": "app = FastAPI()"},
+            "python3 -m uvicorn app:app --port $PORT",
+        ),
         ({"artisan": "", "public/index.php": ""}, "php artisan serve --host 127.0.0.1 --port $PORT"),
         ({"index.html": "<h1>", "blog/index.html": "<h1>"}, STATIC),
         (package(test="node --test") | {"public/index.html": "<h1>"}, f"{STATIC} --directory public"),
@@ -99,6 +107,7 @@ def test_rails_comes_before_its_asset_server_and_prepares_only_a_file(adapter, i
         package(dev="npm run db && next dev", db="prisma db push"),
         package(dev="next dev", predev="prisma migrate deploy"),
         package(folder="examples/basic/", dev="vite"),
+        package(folder="packages/online-playground/", dev="vite"),
         package(folder="docs/", dev="astro dev"),
         {"package.json": "{"},
         {"package.json": '{"scripts": {"dev": 1, "start": ""}}'},
@@ -121,6 +130,7 @@ MONOREPO = (
     | package("", "admin/", {"name": "admin"}, dev="vite", test="vitest")
     | package("", "ui/", {"name": "ui"}, test="vitest")
 )
+WEBSITE = package("ui", "website/", {"name": "website"}, start="docusaurus start", test="vitest")
 
 
 @pytest.mark.parametrize(
@@ -128,6 +138,8 @@ MONOREPO = (
     [
         (MONOREPO, "admin/src/App.vue", ["admin"]),
         (MONOREPO, "ui/button.js", ["shop"]),
+        (MONOREPO | WEBSITE, "ui/button.js", ["shop"]),
+        (MONOREPO | WEBSITE, "website/src/home.js", ["website"]),
         (MONOREPO, "admin/src/content/post.md", ["admin"]),
         (MONOREPO, "admin/README.md", []),
         (MONOREPO, "admin/src/app.test.js", []),

@@ -22,8 +22,8 @@ DETECTORS: Sequence[Callable[[Folder], Service | None]] = (
 )
 """The first that answers counts. A Rails, Laravel or Django project may use Vite only for its assets."""
 NOT_THE_PRODUCT = re.compile(
-    r"(^|/)(\.[^/]+|examples?|demos?|samples?|playgrounds?|sandbox|templates?|docs?|docs[_-]\w+|_*tests?_*|spec|e2e"
-    r"|bench(marks?)?|coverage|htmlcov|dist|build)(/|$)"
+    r"(^|/)(\.[^/]+|examples?|demos?|samples?|(\w+-)?playgrounds?|sandbox|templates?|docs?|docs[_-]\w+|_*tests?_*"
+    r"|spec|e2e|bench(marks?)?|coverage|htmlcov|dist|build)(/|$)"
 )
 MAX_FOLDERS = 60
 

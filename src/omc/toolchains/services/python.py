@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from omc.toolchains.folder import Folder
 from omc.toolchains.services.model import Service, detected
@@ -41,7 +42,8 @@ def flask_or_fastapi(folder: Folder) -> Service | None:
         text = folder.read(name)[:50_000]
         if not (found := APP.search(text) or FACTORY.search(text)):
             continue
-        module = name.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        imported = name if folder.has("src/__init__.py") else name.removeprefix("src/")
+        module = imported.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         if found[2] == "Flask":
             target = name.removesuffix("/__init__.py")
             command = f"python3 -m flask --app {target}:{found[1]} run --port $PORT"
@@ -65,5 +67,6 @@ def _app_files(folder: Folder) -> Iterator[str]:
     names = (folder.relative(path) for path in folder.commit.paths_containing(".py") if path.startswith(prefix))
     by_depth = sorted(filter(APP_FILE.fullmatch, names), key=lambda name: (name.count("/"), "__" in name, name))
     for name in by_depth[:MAX_APP_FILES]:
-        if "/" not in name or not folder.child(name.partition("/")[0]).has(*MANIFESTS):
+        folders_between = PurePosixPath(name).parents[:-1]
+        if not any(folder.child(str(each)).has(*MANIFESTS) for each in folders_between):
             yield name
