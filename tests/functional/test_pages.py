@@ -218,17 +218,17 @@ def test_a_follow_up_is_compared_with_the_approved_result_and_keeps_the_named_pa
     assert pages_of(run)["/cart"]["before"]["text"] == "Empty"
 
 
-PYTHON_APPS = {
-    "flask": "from flask import Flask\n\napp = Flask(__name__)\n\n\n@app.get('/')\ndef home():\n    return {}\n",
-    "fastapi\nuvicorn": "from fastapi import FastAPI\n\napp = FastAPI()\n\n\n@app.get('/')\ndef home():\n    return {}\n",
-}
+PYTHON_APP = "from {0} import {1}\n\napp = {1}({2})\n\n\n@app.get('/')\ndef home():\n    return {{}}\n"
+FLASK, FASTAPI = PYTHON_APP.format("flask", "Flask", "__name__"), PYTHON_APP.format("fastapi", "FastAPI", "")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("requirements", PYTHON_APPS)
-def test_a_detected_python_server_is_started(world, requirements):
+@pytest.mark.parametrize(
+    ("requirements", "source"), [("flask", FLASK), ("fastapi\nuvicorn", FASTAPI)], ids=["flask", "fastapi"]
+)
+def test_a_detected_python_server_is_started(world, requirements, source):
     def answering(code):
-        return {"shop/main.py": PYTHON_APPS[requirements].format(code)}
+        return {"shop/main.py": source.format(code)}
 
     world.commit({"requirements.txt": requirements, "shop/__init__.py": ""} | answering("{'n': 1 + 0}"))
     agent = world.script({"write": answering("{'n': 1 / 0}")}, {"write": answering("{'n': 1 + 1}")})
@@ -242,7 +242,7 @@ def test_a_detected_python_server_is_started(world, requirements):
 def test_a_library_may_gain_a_server_whose_framework_is_not_installed(world):
     manifest = '[project]\nname = "calc"\nversion = "1"\noptional-dependencies = {web = ["fastapi"]}\n'
     world.commit(CALC | {"pyproject.toml": manifest})
-    world.script({"write": FIX["write"] | {"server.py": PYTHON_APPS["fastapi\nuvicorn"].format("'Hi'")}})
+    world.script({"write": FIX["write"] | {"server.py": FASTAPI.format("'Hi'")}})
     world.configure(setup=[])
     run = world.run(*CHECK)
     assert (run["status"], run["iterations"]) == ("verified", 1), run.err

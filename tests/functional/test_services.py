@@ -49,6 +49,15 @@ def test_author_and_checks_reach_a_database_and_its_files_stay_out_of_the_change
     assert "port $OMC_SERVICE_DB_PORT, $DATABASE_URL" in world.agent.briefs("executor")[0]
 
 
+@pytest.mark.long
+def test_what_a_service_generates_is_delivered_once_the_author_edits_it_but_its_data_is_not(world):
+    world.commit(WITH_DATABASE)
+    world.script({"write": FIX["write"] | {"tsconfig.json": "{}", "routes.ts": "// Mine", "notes.json": "[1]"}})
+    generate = "touch tsconfig.json routes.ts env.d.ts notes.json"
+    world.configure(services={"db": {"command": f"{generate}; {DATABASE['command']}"}})
+    assert world.run(*CHECK)["changed_files"] == ["calc.py", "routes.ts", "tsconfig.json"]
+
+
 def test_a_service_that_dies_at_the_start_is_reported_with_its_output_before_any_model_is_asked(world):
     world.commit()
     agent = world.script(FIX)

@@ -20,7 +20,7 @@ from omc.engine.steps import AskAgent, DoTask
 from omc.execution.checkout import Checkout
 from omc.execution.checks import CheckRunner
 from omc.execution.context import RunContext
-from omc.execution.services.data_files import files_of_services
+from omc.execution.services.data_files import with_files_of_services
 from omc.execution.work import working_tree
 from omc.gate.allowed_failures import allowed_failures
 from omc.gate.assess import Assessment, assess
@@ -98,7 +98,7 @@ class AuthorChecks:
         repository, step = self._context.repository, self._step
         if isinstance(step, DoTask):
             checkout = Checkout(repository, self._job.cwd.name)
-            left_out = [*checkout.state.kept, *step.left_out, *files_of_services(self._spec.id, checkout.path)]
+            left_out = [*checkout.state.kept, *with_files_of_services(step.left_out, self._spec.id, checkout.path)]
             tree = snapshot_tree(checkout.git, step.onto, left_out)
         else:
             tree = working_tree(self._context)

@@ -12,7 +12,7 @@ from omc.engine.steps import DoTask, Work
 from omc.execution.context import RunContext
 from omc.execution.environments.restore import Keep
 from omc.execution.leftovers import save_before_reuse
-from omc.execution.services.data_files import files_of_services
+from omc.execution.services.data_files import with_files_of_services
 from omc.execution.turns import Turn, TurnRunner
 from omc.execution.work import commit_message
 from omc.git.snapshot import snapshot_tree
@@ -69,7 +69,7 @@ class LocalTasks:
             checkout.update(batch=turn.key)
         reply = self._turns.run_in(checkout, step, turn)
         git = context.repository
-        left_out = [*checkout.state.kept, *step.left_out, *files_of_services(context.spec.id, checkout.path)]
+        left_out = [*checkout.state.kept, *with_files_of_services(step.left_out, context.spec.id, checkout.path)]
         tree = snapshot_tree(checkout.git, step.onto, left_out)
         message = commit_message(context.spec.id, context.spec.goal) if step.is_whole_goal else f"{step.task}\n"
         commit = step.onto if tree == git.tree_of(step.onto) else git.commit(tree, [step.onto], message)

@@ -8,7 +8,7 @@ from omc.engine.spec import Snapshot
 from omc.engine.steps import RestoreFiles
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
-from omc.execution.services.data_files import files_of_services
+from omc.execution.services.data_files import with_files_of_services
 from omc.gate.key_scan import commits_add_a_key
 from omc.git.repository import Git
 from omc.git.snapshot import DEBRIS, exact_pattern, scratch_index, snapshot_tree
@@ -26,7 +26,7 @@ def working_tree(context: RunContext, left_out: Iterable[str] = ()) -> str:
     if not (git := authors_git(context)):
         return context.repository.tree_of(context.latest_work())
     spec = context.spec
-    left_out = [*left_out, *files_of_services(spec.id, git.root)]
+    left_out = with_files_of_services(left_out, spec.id, git.root)
     if git is not context.repository:
         return snapshot_tree(git, spec.base.commit, [*context.author_checkout.state.kept, *left_out])
     # An untracked file that the author has added to .gitignore has not been deleted.
