@@ -28,7 +28,7 @@ PAGES = {
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 # These update omc, serve until stopped, or need a terminal or a service, so they are only parsed.
 NOT_RUN = re.compile(
-    r"omc (update|web|cc|auth|menubar|fleet|notify test|config-stop-callback|session show)|--fleet|--tmux"
+    r"omc (update|web|pr|cc|auth|menubar|fleet|notify test|config-stop-callback|session show)|--fleet|--tmux"
 )
 CALLS_OMC = re.compile(r"(git log .*\| )?omc ")
 

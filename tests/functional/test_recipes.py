@@ -210,6 +210,16 @@ def test_a_recipe_that_only_prints_counts_is_not_kept_and_the_run_is_refused(wor
     assert world.omc("run", "--dry-run", "--json")["kept_recipe"] == []
 
 
+@pytest.mark.long
+def test_a_run_does_not_go_on_with_linters_alone_when_the_tests_of_ci_cannot_run(world):
+    files = {"calc.py": BROKEN, "test.py": f"{TEST_CALC}\nunittest.main()\n", "lint.sh": "true\n"}
+    world.commit(files | workflow("sh lint.sh", "nose2 test"))
+    agent = world.script(FIX, setup=[{"say": {"test": "python3 test.py -v"}}])
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], results(run)["python3 test.py -v"]) == ("verified", True)
+    assert len(agent.briefs("setup")) == 1
+
+
 def test_the_users_own_check_is_refused_without_asking_an_agent(world):
     world.commit(ONLY_WITH_A_SETTING)
     agent = world.script(FIX, setup=[{"say": RECIPE}])

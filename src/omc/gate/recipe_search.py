@@ -49,11 +49,11 @@ class KeepProposal(Step[TextResult]):
     proposal: Proposal
 
 
-def lacks_a_baseline(state: RunState, choice: Choice, results: Results, has_test_files: bool) -> bool:
+def lacks_a_baseline(state: RunState, choice: Choice, results: Results, has_tests: bool) -> bool:
     """Whether the project has tests and none of them runs, for a cause that the task is not about."""
     tests = {check: result for check, result in results.items() if check.kind == "test"}
     if not tests:
-        return has_test_files
+        return has_tests
     return all(_cannot_work(state, choice, check, result) for check, result in tests.items())
 
 

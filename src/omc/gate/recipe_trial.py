@@ -73,7 +73,8 @@ class RecipeTrial:
     def _search(self, analysis: ChangeAnalysis) -> Flow[Recipe | None]:
         choice = self._choose(analysis.recipes, analysis.packages_at_start, self._found)
         results = yield from self._results_of(choice, choice.checks)
-        if not lacks_a_baseline(self._state, choice, results, analysis.has_test_files):
+        has_tests = analysis.has_test_files or any(check.kind == "test" for check in self._found.unusable)
+        if not lacks_a_baseline(self._state, choice, results, has_tests):
             return None
         tried: dict[Check, CheckResult] = {}
 

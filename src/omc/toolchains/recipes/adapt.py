@@ -20,6 +20,7 @@ _REPLACEMENTS = {
     r"^cs2pr\b.*": "cat",  # which only turns a linter's report into GitHub's annotations
     r"^mkdir (?!-p)": "mkdir -p ",  # a check may run twice in one checkout
     r"(python3?( -\w+)* -I?m +)?\bcoverage run( -[-\w=.,/]+)* -m(?= )": "python -m",  # no check reads its data
+    r"(python3?( -\w+)* -I?m +)?\bcoverage run( -[-\w=.,/]+)*(?= [\w./-]+\.py( |$))": "python",
 }
 # Patterns for a command, and for the options to take out of it.
 _NEEDLESS_OPTIONS = {
@@ -28,6 +29,9 @@ _NEEDLESS_OPTIONS = {
     r"(python -m )?pip": r"--(user|break-system-packages|no-index|force-reinstall)",
     r"uv (run|sync)": r"--upgrade",
     r".*py\.?test": r"--junit-?xml[ =]\S+",  # it would take the place of the report that omc asks for
+    # A test that fails and is excused would hide all that come after it.
+    r".*(py\.?test|mocha|jest|vitest|phpunit|rspec)": r"-x|--(exitfirst|stop-on-(failure|defect)|fail-fast)"
+    r"|--(bail|maxfail)([ =]\d+)?",
     r".*psalm": r"--shepherd\S*",  # which uploads the result
     r"go test": r"-(bench|benchtime)[ =]\S+|-benchmem",
     r"cargo": r"\+(stable|beta|\d\S*)",
@@ -63,6 +67,8 @@ def adapted(command: str, folder: Folder) -> str:
         rest = rest.replace(" --no-editable", "") + " --inexact"  # the jobs share one environment
     elif words[:2] == ["go", "test"] and not {"-v", "-json"} & set(words):
         rest = rest.replace("go test", "go test -v", 1)  # which names the tests
+    elif words[:2] == ["cargo", "test"] and not {"--no-fail-fast", "--no-run"} & set(words):
+        rest = rest.replace("cargo test", "cargo test --no-fail-fast", 1)
     elif words[:2] in (["pre-commit", "run"], ["prek", "run"]) and not {"-a", "--all-files", "--all"} & set(words):
         rest += " --all-files"
     elif words[:2] == ["find", "."]:

@@ -7,7 +7,7 @@ from omc.toolchains.recipes.ci.expressions import Partial, interpolate, may_hold
 from omc.toolchains.recipes.matrix import cells
 from omc.toolchains.recipes.model import SECRET, UNKNOWN
 
-JOB = "jobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: cargo test\n"
+JOB = "jobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: go test -v\n"
 CONTEXTS = {"matrix": {"os": "ubuntu", "new": "false", "v": "3.10"}, "github": Partial(), "secrets": SECRET}
 
 
@@ -24,12 +24,12 @@ CONTEXTS = {"matrix": {"os": "ubuntu", "new": "false", "v": "3.10"}, "github": P
     ],
 )
 def test_triggers(trigger, is_used):
-    assert checks({CI: f"{trigger}\n{JOB}"}) == ["test: cargo test"] * is_used
+    assert checks({CI: f"{trigger}\n{JOB}"}) == ["test: go test -v"] * is_used
 
 
 def test_a_workflow_for_the_main_branch_counts_only_without_one_for_pull_requests():
-    after_merge = "on: {push: {branches: [main]}}\n" + JOB.replace("cargo test", "cargo clippy")
-    assert checks({CI: f"on: pull_request\n{JOB}", ".github/workflows/main.yml": after_merge}) == ["test: cargo test"]
+    after_merge = "on: {push: {branches: [main]}}\n" + JOB.replace("go test -v", "cargo clippy")
+    assert checks({CI: f"on: pull_request\n{JOB}", ".github/workflows/main.yml": after_merge}) == ["test: go test -v"]
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,9 @@ def test_a_workflow_that_is_not_yaml_is_named_with_its_line():
 
 
 def test_line_ends_from_windows_change_nothing():
-    text = "on: push\n" + JOB.replace("cargo test", "|\n          cargo fmt \\\n --check\n          cargo test")
+    text = "on: push\n" + JOB.replace("go test -v", "|\n          cargo fmt \\\n --check\n          go test -v")
     text = text.replace("\n --check", "\n            --check")
-    assert checks({CI: text.replace("\n", "\r\n")}) == ["lint: cargo fmt --check", "test: cargo test"]
+    assert checks({CI: text.replace("\n", "\r\n")}) == ["lint: cargo fmt --check", "test: go test -v"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_path_filter_holds_a_workflow_back_until_its_paths_are_touched():
     files = {CI: "on: {pull_request: {paths: ['web/**', '!**.md']}}\n" + JOB, **{f"api/{n}.py": "" for n in "abc"}}
     files["web/a.rs"] = ""
     assert checks(files) == checks(files, touched=["web/README.md"]) == []
-    assert checks(files, touched=["web/a.rs"]) == checks(files, start="web") == ["test: cargo test"]
+    assert checks(files, touched=["web/a.rs"]) == checks(files, start="web") == ["test: go test -v"]
 
 
 def test_actions_that_are_checks():
@@ -218,7 +218,7 @@ def test_an_output_that_a_step_always_gives_is_known_to_later_steps():
 )
 def test_a_job_after_one_that_is_skipped_or_deploys_is_not_taken(first, second, is_used):
     jobs = f"{JOB}    needs: [first]\n    {second}\n  first:\n    runs-on: ubuntu-latest\n    {first}\n"
-    assert checks({CI: f"on: pull_request\n{jobs}"}) == ["test: cargo test"] * is_used
+    assert checks({CI: f"on: pull_request\n{jobs}"}) == ["test: go test -v"] * is_used
 
 
 @pytest.mark.parametrize(
@@ -227,4 +227,4 @@ def test_a_job_after_one_that_is_skipped_or_deploys_is_not_taken(first, second, 
 )
 def test_a_job_may_name_an_environment_only_for_its_secrets(job, environment, is_used):
     jobs = JOB.replace("  test:", f"  {job}:")
-    assert checks({CI: f"on: pull_request\n{jobs}    environment: {environment}\n"}) == ["test: cargo test"] * is_used
+    assert checks({CI: f"on: pull_request\n{jobs}    environment: {environment}\n"}) == ["test: go test -v"] * is_used

@@ -54,7 +54,7 @@ def test_extends_anchors_references_includes_and_defaults():
     ],
 )
 def test_when_a_job_runs(settings, runs):
-    assert checks({FILE: f"test:\n  script: cargo test\n  {settings}\n"}) == ["test: cargo test"] * runs
+    assert checks({FILE: f"test:\n  script: go test -v\n  {settings}\n"}) == ["test: go test -v"] * runs
 
 
 def test_a_job_gets_the_build_whose_files_it_needs():

@@ -53,10 +53,10 @@ def test_the_examples_in_the_tables():
     ],
 )
 def test_what_is_never_run(step, files, reason):
-    project = workflow(step, "cargo test") | files
+    project = workflow(step, "go test -v") | files
     (given,) = [each.reason for each in chosen(project).left_out if ".github" in each.source]
     assert reason in given
-    assert ([check.command for check in chosen(project).checks], setups(project)) == (["cargo test"], [])
+    assert ([check.command for check in chosen(project).checks], setups(project)) == (["go test -v"], [])
 
 
 def test_a_test_script_may_use_git_and_curl_for_its_own_ends():
@@ -74,6 +74,9 @@ def test_a_test_script_may_use_git_and_curl_for_its_own_ends():
         ('if [ "$RUNNER_OS" = Windows ]; then a; elif [[ Linux == L* ]]; then pytest; fi', "pytest"),
         ("[ -d api ] && pytest", "[ -d api ] && pytest"),
         ("flake8", "flake8 --extend-exclude=.venv,docs,old"),
+        ("coverage run --source=slug test.py", "python test.py"),
+        ("cargo test --lib -- --nocapture", "cargo test --no-fail-fast --lib -- --nocapture"),
+        ("pytest -x --maxfail=2 tests", "pytest tests"),
         ("go test -race -bench . -benchmem ./...", "go test -v -race ./..."),
         ("cargo +beta clippy", "cargo clippy"),
         ("python api/check_docs.py", "python api/check_docs.py"),

@@ -70,13 +70,13 @@ def test_tox_environments_run_in_the_checkouts_own_environment_with_the_project_
 
 @pytest.mark.parametrize(
     "step",
-    ["tox -e py-django42 -- -x", "TOXENV=py313-django42 python -m tox run -- -x"],
+    ["tox -e py-django42 -- -q", "TOXENV=py313-django42 python -m tox run -- -x"],
 )
 def test_ci_names_the_tox_environment_and_tox_is_not_installed(step):
     files = PYTHON | {"tox.ini": TOX_INI.replace("flake8, ", "")} | workflow("pip install tox tox-uv", step)
     assert setups(files) == ["pip install pytest 'Django~=4.2' -e '.[speed]'"]
     (check,) = chosen(files).checks
-    assert check.command.endswith(" -x") and "through tox.ini" in check.source
+    assert check.command.endswith(" -q") and "through tox.ini" in check.source
 
 
 def test_tox_in_toml_also_behind_a_make_target():
