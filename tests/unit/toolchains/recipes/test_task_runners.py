@@ -70,7 +70,7 @@ def test_tox_environments_run_in_the_checkouts_own_environment_with_the_project_
 
 @pytest.mark.parametrize(
     "step",
-    ["tox -e py-django42 -- -q", "TOXENV=py313-django42 python -m tox run -- -x"],
+    ["tox -e py-django42 -- -q", "TOXENV=py313-django42 python -m tox run -- -q"],
 )
 def test_ci_names_the_tox_environment_and_tox_is_not_installed(step):
     files = PYTHON | {"tox.ini": TOX_INI.replace("flake8, ", "")} | workflow("pip install tox tox-uv", step)
