@@ -244,6 +244,24 @@ def test_the_suite_of_ci_runs_and_not_a_demo_that_make_calls_test(world):
     assert (run["status"], tests) == ("failed", {"cd build && ctest": False})
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["calc_tests", "everything"])
+def test_a_case_that_is_added_to_a_test_program_is_a_witness_only_if_it_asserts(world, name):
+    need("cmake", "make", "cc")
+    program = '#include "../calc.h"\nint main(void) {{ return sign(2) != 1{}; }}\n'
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(calc C)\nenable_testing()\n"
+        f"add_executable(unit tests/calc_tests.c)\nadd_test(NAME {name} COMMAND unit)\n",
+        "calc.h": "static int sign(int n) {\n    return 1;\n}\n",
+        "tests/calc_tests.c": program.format(""),
+    }
+    world.commit(files)
+    code = {"calc.h": "static int sign(int n) {\n    if (n < 0)\n        return -1;\n    return 1;\n}\n"}
+    cases = (" || (sign(-2), 0)", " || sign(-2) != -1")
+    world.script(*({"write": code | {"tests/calc_tests.c": program.format(case)}} for case in cases))
+    assert [world.run(*ONE_ROUND)["status"] for _ in cases] == ["unverified", "verified"]
+
+
 PACKAGE = {
     "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\n[tool.flake8]\nmax-line-length = 120\n',
     "src/calc/__init__.py": BROKEN,

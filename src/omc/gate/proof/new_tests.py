@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache, partial
+from pathlib import PurePosixPath
 
 from omc.engine.result import Proof
 from omc.engine.steps import Flow
@@ -71,12 +72,19 @@ class NewTestSearch:
         files = self._test_files() if all(file.part == "test" for file in changed) else ()
         known = set(tried.ids if tried else ())
         others = [case for case in self._passing if case.id not in known]
-        if files:
+        if files and self._can_place_tests():
             others = list(filter(self._is_in_changed_file, others))
+        else:
+            files = ()
         return Tests(tuple(others), files) if self._is_named and changed and others else None
 
+    def _can_place_tests(self) -> bool:
+        """False for a runner such as CTest, which names whole programs, if none is named after a changed file."""
+        return any(case.file or self._is_in_changed_file(case) for case in self._passing)
+
     def _is_in_changed_file(self, case: Case) -> bool:
-        return bool(self._file_of(case.file)) or case.name in self._names_in_changed_files
+        is_named_after_one = not case.file and any(PurePosixPath(path).stem == case.name for path in self._plan.defined)
+        return bool(self._file_of(case.file)) or case.name in self._names_in_changed_files or is_named_after_one
 
     def _test_files(self) -> tuple[str, ...]:
         return tuple(self._plan.defined)
