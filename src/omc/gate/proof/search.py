@@ -1,5 +1,6 @@
 """Looks for each kind of witness in turn, the cheapest first."""
 
+import posixpath
 from collections.abc import Sequence
 
 from omc.engine.result import Proof
@@ -62,9 +63,15 @@ def find_coverage(submission: Submission) -> Flow[Proof | None]:
 
 
 def passed_test_checks(submission: Submission) -> list[Assessment]:
-    """The checks that ran tests. Those that name them come first, since they can be narrowed."""
+    """The checks that ran tests. Those whose folder has a changed test come first, then those that can be narrowed."""
     found = [each for each in submission.assessments if each.check.kind == "test" and each.passed and each.proves]
-    return sorted(found, key=lambda each: not (each.result.counts and each.result.counts.names_all))
+    changed_tests = [file.path for file in submission.analysis.test_files]
+
+    def is_unlikely(each: Assessment) -> tuple[bool, bool]:
+        has_changed_test = any(path.startswith(posixpath.join(each.check.cwd, "")) for path in changed_tests)
+        return not has_changed_test, not (each.result.counts and each.result.counts.names_all)
+
+    return sorted(found, key=is_unlikely)
 
 
 def proof_plan(submission: Submission) -> Flow[ProofPlan]:
