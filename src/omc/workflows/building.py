@@ -126,7 +126,7 @@ class Builder:
         users_answer = went_back = ""
         heard = len(state.steering)
         while True:
-            is_refused = False
+            verdict = None
             if self._why_unfinished and not task:
                 signature = self._why_unfinished
                 feedback = brief_parts.unfinished(self._why_unfinished)
@@ -142,7 +142,6 @@ class Builder:
                     continue
                 signature = verdict.signature
                 state.last_problem = verdict.reason
-                is_refused = not verdict.only_asks_for_test
                 if verdict.has_open_dispute:
                     users_answer = (yield from let_user_decide(state)) or "The findings stand."
                     stalls, previous_signature = StallDetector(state), ""
@@ -154,7 +153,7 @@ class Builder:
                 best.forget()
                 yield from self._gate.take_snapshot()
                 continue
-            self._change_author(is_refused, is_repeat=signature == previous_signature)
+            self._change_author(verdict, is_repeat=signature == previous_signature)
             previous_signature = signature
             users_answer = ""
             yield from self.next_round(feedback, task=task)
@@ -163,15 +162,18 @@ class Builder:
     def _is_last_round(self) -> bool:
         return self._round >= self._state.last_round
 
-    def _change_author(self, is_refused: bool, is_repeat: bool) -> None:
+    def _change_author(self, verdict: Verdict | None, is_repeat: bool) -> None:
         """Hands the work to a dearer model, if there is one, in a conversation that holds none of the failures."""
         state = self._state
-        if is_repeat:
-            reason = "it failed the same way twice"
-        elif is_refused and hands_over_when_refused(state.spec.roles["author"], state.spec.config, self._tiers_up):
-            reason = "the gate refused a cheaper model's work"
-        else:
+        is_refused = verdict and not verdict.only_asks_for_test
+        hands_over = is_refused and hands_over_when_refused(
+            state.spec.roles["author"], state.spec.config, self._tiers_up
+        )
+        if not (hands_over or is_repeat):
             return
         self._tiers_up += 1
-        self._conversation = None
-        state.decisions.add("workflow", f"the author starts afresh and goes up a model tier, since {reason}")
+        # Two reviews count as the same if they name the same files, and the second may be about something new.
+        if hands_over or not (verdict and verdict.review):
+            self._conversation = None
+        reason = "the gate refused a cheaper model's work" if hands_over else "it failed the same way twice"
+        state.decisions.add("workflow", f"the author goes up a model tier, since {reason}")

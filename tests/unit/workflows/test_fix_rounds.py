@@ -52,6 +52,14 @@ def test_an_author_that_fails_the_same_way_twice_starts_afresh():
     ]
 
 
+def test_findings_in_one_file_are_dealt_with_in_one_conversation():
+    reviews = [revise("calc.py"), revise("calc.py", summary="No docstring"), APPROVE]
+    turns = in_conversation(FIX, {"write": {"a": "1"}}, {"write": {"a": "2"}})
+    run = FakeRun(script={"author": turns, "code-reviewer": reviews})
+    assert run.drive().status == "verified"
+    assert [step.conversation for step in run.executor.turns["author"]] == [None, "c", "c"]
+
+
 def cheap_first(**options):
     run = FakeRun(config=Config(routing="cheap-first"), **options)
     writers = {
