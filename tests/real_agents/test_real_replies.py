@@ -2,7 +2,9 @@
 
 import os
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from agent_programs import AGENTS, role_of
 from claude_screen import Screen
@@ -14,6 +16,14 @@ pytestmark = [pytest.mark.agent, pytest.mark.slow]
 
 QUIT = {"claude": "/exit", "codex": "/quit", "gemini": "/quit", "opencode": "/exit"}
 ANSWERS = {"trust this": ["Enter"], "trust the": ["Enter"], "use existing model": ["Down", "Enter"]}
+
+
+def end_programs_in(home):
+    """Codex's own interface installs a daemon in the home folder, and leaves it running."""
+    for process in psutil.process_iter(["exe"]):
+        if (process.info["exe"] or "").startswith(f"{home}/"):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def is_past_its_questions(screen):
@@ -61,6 +71,7 @@ def test_a_reply_and_then_the_user_go_on_in_the_authors_conversation(world, home
         finally:
             print(screen.text.rstrip())
             screen.tmux("kill-server")
+            end_programs_in(home)
     opened = world.omc("show", "--json")
     assert (opened["status"], opened["changed_files"]) == ("verified", ["fixed.py", "more.txt", "notes.txt"])
     assert opened["replies"] == ["Also write more.txt", "I will add the notes myself"]
