@@ -7,6 +7,8 @@ import pytest
 from file_trees import picture, pushed
 from support import CALC, CHECK, FIX, FIXED, need, write
 
+pytestmark = pytest.mark.long
+
 SETTINGS = "user=app\npassword=\n\n\n\ndebug=no\n"
 LOCAL_SETTINGS = SETTINGS.replace("password=", "password=PRIVATE-password")
 

@@ -8,6 +8,8 @@ import pytest
 from fake_host import context_of
 from support import CALC, FIX, FIXED, is_alive, pid_in, wait_for
 
+pytestmark = pytest.mark.long
+
 RALPH = "ralph: fix add --check 'sh check.sh'"
 HOT_PATH_MAY_IMPORT = ("omc.core", "omc.hosts", "omc.knowledge", "omc.models")
 SLOW_MODULES = {"typing", "dataclasses", "subprocess", "site", "pydantic", "psutil", "click", "rich", "yaml"}
@@ -289,14 +291,12 @@ def test_a_loop_that_a_usage_limit_paused_goes_on_with_the_host(world, looping, 
     assert words not in world.agent.briefs("code-reviewer")[0]
 
 
-@pytest.mark.long
 def test_the_end_of_a_usage_limit_does_not_undo_the_users_pause(looping):
     looping.fire("Interrupt")
     assert looping.prompt(LIMIT_HAS_RESET) == {}
     assert looping.run["status"] == "paused"
 
 
-@pytest.mark.long
 def test_the_user_sees_which_check_is_running_and_how_each_ended(world, host):
     world.commit()
     world.script()
