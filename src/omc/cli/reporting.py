@@ -61,6 +61,15 @@ def report_and_exit(run: RunResult, as_json: bool) -> NoReturn:
     sys.exit(run.exit_code)
 
 
+def print_detached(run: RunResult, as_json: bool) -> None:
+    """Prints the id of a run that goes on in the background, and how to follow it."""
+    if as_json:
+        print_json(run)
+    else:
+        click.echo(run.id)
+        print_next_steps(run)
+
+
 def print_next_steps(run: RunResult) -> None:
     """Prints on stderr where the run's results are, and the commands that the user may want next."""
     lines = []

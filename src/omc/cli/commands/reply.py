@@ -8,10 +8,9 @@ from typing import Any
 import click
 
 from omc.cli.commands.inspect import run_argument
-from omc.cli.commands.run import detach_option, file_option, read_task, resume_options
+from omc.cli.commands.run import detach_option, file_option, read_task, resume_and_report, resume_options
 from omc.cli.printing import json_option, print_json
-from omc.cli.progress import following
-from omc.cli.reporting import print_next_steps, report_and_exit
+from omc.cli.reporting import print_detached
 from omc.core.errors import UsageError
 from omc.core.text import plain
 from omc.hosts.delegation import refuse_a_models_waiver
@@ -19,7 +18,6 @@ from omc.project.place import locate
 from omc.runs import detached, store
 from omc.runs.opening import open_run
 from omc.runs.request import ResumeRequest
-from omc.runs.resume import resume_run
 
 START_OF_ID = re.compile(r"[0-9a-f]{1,8}")
 
@@ -49,13 +47,8 @@ def reply(words: tuple[str, ...], file: Path | None, detach: bool, as_json: bool
         refuse_a_models_waiver(run_id)
     request = ResumeRequest(run_id=run_id, answer=text, **options)
     if not detach:
-        _resume_and_report(request, as_json)
-    result = detached.resume(request)
-    if as_json:
-        print_json(result)
-    else:
-        click.echo(result.id)
-        print_next_steps(result)
+        resume_and_report(request, as_json)
+    print_detached(detached.resume(request), as_json)
 
 
 @click.command("open")
@@ -77,18 +70,12 @@ def open_(run_id: str | None, shell: bool, message: str, as_json: bool) -> None:
         signal.signal(signal.SIGINT, usual_handler)
     if visit.needs_gate:
         said = "\n\n".join(filter(None, [message, visit.said]))
-        _resume_and_report(ResumeRequest(run_id=run_id, answer=said, takes_edits=True), as_json)
+        resume_and_report(ResumeRequest(run_id=run_id, answer=said, takes_edits=True), as_json)
     result = store.result_of(run_id)
     unsent = f' Your message was not passed on; `omc reply {run_id} "..."` sends one.' if message.strip() else ""
     click.echo(f"No file has changed, so the run is still {result.status}.{unsent}", err=True)
     if as_json:
         print_json(result)
-
-
-def _resume_and_report(request: ResumeRequest, as_json: bool) -> None:
-    with following() as caller:
-        result = resume_run(request, caller)
-    report_and_exit(result, as_json)
 
 
 def _run_and_text(words: tuple[str, ...], has_no_text: bool) -> tuple[str | None, tuple[str, ...]]:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import click
 
 from omc.cli.dry_run import print_dry_run
-from omc.cli.printing import carry_on_without_reader, json_option, print_json, warn
+from omc.cli.printing import carry_on_without_reader, json_option, warn
 from omc.cli.progress import following
-from omc.cli.reporting import print_next_steps, report_and_exit
+from omc.cli.reporting import print_detached, report_and_exit
 from omc.cli.second_vendor import with_agreed_reviewer
 from omc.core.errors import UsageError, refuse_unused
 from omc.core.files import USER_FILE_LIMIT, decode_user_text, read_user_file
@@ -147,8 +147,13 @@ def resume(as_json: bool, **options: Any) -> None:
 
     Limits are totals for the whole run. One that was reached grants the same again, unless you give a new one.
     """
+    resume_and_report(ResumeRequest(**options), as_json)
+
+
+def resume_and_report(request: ResumeRequest, as_json: bool) -> None:
+    """Continues the run, prints its report and exits with its code."""
     with following() as caller:
-        result = resume_run(ResumeRequest(**options), caller)
+        result = resume_run(request, caller)
     report_and_exit(result, as_json)
 
 
@@ -163,12 +168,7 @@ def start_and_report(prepared: Prepared, detach: bool, as_json: bool) -> None:
     warn(prepared.warnings)
     for line in billing_lines(bills_of(prepared.spec), prepared.spec.config.max_cost):
         click.echo(line, err=True)
-    result = detached.start(prepared)
-    if as_json:
-        print_json(result)
-    else:
-        click.echo(result.id)
-        print_next_steps(result)
+    print_detached(detached.start(prepared), as_json)
 
 
 def read_task(words: tuple[str, ...], file: Path | None, may_be_empty: bool) -> str:
