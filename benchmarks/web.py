@@ -21,11 +21,11 @@ REQUESTS, LIMIT_SECONDS = 11, 0.2
 STATUSES = ["verified"] * 12 + ["done", "failed", "failed", "unverified", "cancelled", "blocked", "paused", "running"]
 
 
-def store_copies(world, original):
-    """Of a real run, over the last 30 days. Those stored as running have lost their process."""
+def store_copies(world, original, copies):
+    """Of a real run, over the 30 days before the last hour. Those stored as running have lost their process."""
     spec, limits, result = store.spec_of(original), store.limits_of(original), store.stored_result(original)
-    for number in range(RUNS):
-        name, age = f"{number:08x}", number * 30 * 86_400 / RUNS
+    for number in range(copies):
+        name, age = f"{number:08x}", 3600 + number * 30 * 86_400 / copies
         status = "running" if number < LIVE else STATUSES[number % len(STATUSES)]
         own = {"id": name, "goal": f"Fix fault {number} in the billing service, and add a test for it"}
         with db.transaction():
@@ -40,6 +40,9 @@ def store_copies(world, original):
             paid = (str(world.root), f"review-{name}", name, "code-reviewer")
             record(Spend(name, "codex", "openai", "gpt-5", Tokens(9000, 400), 0.02, *paid))
         transcript(world, f"talk-{name}", own["goal"], "Done.", age=age, tokens=20_000)
+
+
+def store_own_conversations(world):
     for number in range(200):
         transcript(
             world, f"own-{number:03}", *[f"About fault {number}", "Here is the cause. " * 40] * 50, age=number * 999
@@ -68,7 +71,8 @@ def pages():
         world.commit()
         world.script(FIX)
         run, team = world.wait(world.start("run", "Fix add", *CHECK, "--json"))["id"], large_team(world)
-        store_copies(world, run)
+        store_copies(world, run, RUNS)
+        store_own_conversations(world)
         for number in range(LIVE):
             stack.enter_context(store.owned(f"{number:08x}"))
         world.write({f".omc/memory/notes/{n}.md": f"Note {n} on deploys of part{n}.\n" * 20 for n in range(NOTES)})
