@@ -13,6 +13,8 @@ from omc.cli import commands, main
 from omc.core.globs import matcher
 from omc.toolchains import ecosystems
 
+IMPORTED_LATE = ("omc.cli.driving", "omc.cli.dry_run", "omc.fleet.settings", "omc.runs.goal_runs", "omc.runs.notices")
+
 
 def _subclasses(parent):
     return [each for child in parent.__subclasses__() for each in (child, *_subclasses(child))]
@@ -21,6 +23,8 @@ def _subclasses(parent):
 def warm_up():
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"omc.cli.commands.{module.name}")
+    for name in IMPORTED_LATE:
+        import_module(name)
     for module in pkgutil.iter_modules(ecosystems.__path__, "omc.toolchains.ecosystems."):
         import_module(module.name)
     # Only the patterns: the table of toolchains stays unread, since a test may add a plug-in to it.

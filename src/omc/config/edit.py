@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from omc.config import jsonc, keys
 from omc.config.load import bind_telegram_token
 from omc.config.schema import Config
@@ -13,7 +11,7 @@ from omc.config.secrets import has_secret, refuse_new_secrets
 from omc.config.validate import unknown_keys, validate
 from omc.core.errors import UsageError
 from omc.core.files import decode_user_text, read_user_file, write_atomically
-from omc.core.paths import state_dir
+from omc.core.locks import state_lock
 
 
 def set_value(file: Path, key: str, value: object) -> None:
@@ -36,7 +34,7 @@ def changed(text: str, path: Sequence[str], value: object) -> str:
 
 def rewrite(file: Path, change: Callable[[str], str]) -> None:
     """Applies `change` to a config file's text under a lock, and saves it if it is valid and leaks no secret."""
-    with FileLock(state_dir() / "config.lock"):
+    with state_lock("config"):
         text, before = "", {}
         if file.exists():
             if not isinstance(before := jsonc.parse(read_user_file(file), file), dict):

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from omc.config import jsonc
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import read_user_file, write_atomically
+from omc.core.locks import state_lock
 from omc.core.paths import state_dir, user_config_dir
 from omc.core.redact import KEYS_FILE
 from omc.core.state import APP
@@ -80,7 +79,7 @@ def store(recipient: Recipient, key: str) -> str:
     """Stores a key in the system keyring, or else in the private file. Returns where it went."""
     name = recipient.name
     in_file: str | None = checked(key, name)
-    with _lock():
+    with state_lock("keys"):
         _drop(KEYS_FILE, name)  # first, so that the old key is never there with the new address
         _put(ADDRESSES_FILE, name, recipient.normalized(recipient.address))
         with suppress(Exception):
@@ -95,7 +94,7 @@ def store(recipient: Recipient, key: str) -> str:
 
 def remove(provider: str) -> bool:
     """Deletes a provider's stored key. Returns whether there was one."""
-    with _lock():
+    with state_lock("keys"):
         stored = _read(KEYS_FILE)
         if provider not in stored:
             return False
@@ -118,7 +117,7 @@ def address_of(name: str) -> str | None:
 
 
 def bind(name: str, address: str) -> None:
-    with _lock():
+    with state_lock("keys"):
         _put(ADDRESSES_FILE, name, address)
 
 
@@ -174,10 +173,6 @@ def checked(key: str, provider: str) -> str:
     if not (0 < len(key) <= MAX_KEY_LENGTH and key.isascii() and key.isprintable()) or " " in key:
         raise UsageError(f"The key of {provider} should be one word of up to {MAX_KEY_LENGTH:,} ASCII characters.")
     return key
-
-
-def _lock() -> FileLock:
-    return FileLock(state_dir() / "keys.lock")
 
 
 def _read(file_name: str) -> dict[str, str | None]:

@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
+from omc.config.descriptions import add_descriptions
+
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -47,7 +49,7 @@ class Section(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
         serialize_by_alias=True,
-        use_attribute_docstrings=True,
+        json_schema_extra=add_descriptions,
         frozen=True,
         defer_build=True,
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from omc.config import skill_servers
 from omc.config.schema import DEFAULT_MAX_COST, lifts_limit
-from omc.core import db, front_matter
+from omc.core import db
 from omc.core.errors import UsageError
 from omc.core.files import read_user_file
 from omc.core.paths import MARKDOWN, state_dir
@@ -79,6 +79,8 @@ def vendors_named(place: Place, settings: Mapping[str, Any]) -> list[str]:
     """Returns the workers and models, apart from Claude's, that the project's config and role files send code to."""
     sources: list[object] = [{key: value for key, value in settings.items() if key not in KEYS_NEEDING_TRUST}]
     for file in (file for folder in place.settings_dirs() for file in folder.glob(f"agents/[!.]{MARKDOWN}")):
+        from omc.core import front_matter  # YAML is slow to import, and few projects have roles of their own
+
         with suppress(UsageError):  # whoever loads the role reports that
             sources += front_matter.split(read_user_file(file), file)
     return sorted(set(_vendors_in(sources)) - {"claude", *settings.get("workers", ())})

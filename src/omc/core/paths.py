@@ -19,6 +19,10 @@ def run_dir(run_id: str) -> Path:
     return state_dir() / "runs" / run_id
 
 
+def logs_dir(run_id: str) -> Path:
+    return run_dir(run_id) / "logs"
+
+
 def user_config_dir() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser() / APP
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from omc import sandbox, toolchains
 from omc.core.output import Log
-from omc.core.paths import run_dir
+from omc.core.paths import logs_dir
 from omc.core.process import Supervisor
 from omc.core.secret_files import is_secret_file
 from omc.core.text import slug
@@ -18,6 +18,7 @@ from omc.execution.checkout import Checkout, first_port
 from omc.execution.warm_checkouts import Lease, lease_checkout
 from omc.gate.services.journal_steps import ServiceFailure
 from omc.git import repository
+from omc.git.refs import run_ref
 from omc.git.repository import Git
 from omc.git.snapshot import LIST_IGNORED
 from omc.toolchains.model import Package
@@ -91,7 +92,7 @@ class RunContext:
 
     def ref(self, name: str) -> str:
         """The full name of one of this run's git refs."""
-        return f"refs/omc/{self.spec.id}/{name}"
+        return run_ref(self.spec.id, name)
 
     def set_ref(self, name: str, commit: str) -> None:
         """Points one of this run's refs at the commit, so that git keeps it."""
@@ -115,7 +116,3 @@ class RunContext:
     def plain_environment(self) -> dict[str, str]:
         """The user's environment and the run's id, without any toolchain's changes."""
         return {**repository.environment(), "OMC_RUN_ID": self.spec.id}
-
-
-def logs_dir(run_id: str) -> Path:
-    return run_dir(run_id) / "logs"

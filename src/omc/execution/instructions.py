@@ -8,10 +8,10 @@ from pathlib import Path
 
 from omc.agents.instructions import InstructionFile, Instructions, Skill
 from omc.core import as_typed
+from omc.core.paths import logs_dir
 from omc.core.redact import redact
 from omc.core.secret_files import is_secret_file
 from omc.engine.spec import Spec
-from omc.execution.context import logs_dir
 
 NOT_COPIED = (".git", ".venv", "node_modules", "__pycache__")
 _copying = threading.Lock()

@@ -14,7 +14,7 @@ from omc.execution.checkout import remove_folder
 from omc.fleet.remote import ACCESS_HINT, Remote, RemoteError, find_remote, is_url
 from omc.project.place import Place, locate
 from omc.runs import store
-from omc.runs.prepare import settings_for
+from omc.runs.settings import settings_for
 
 LOOSE_OBJECTS = 6700  # git's own default
 

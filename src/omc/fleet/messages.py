@@ -17,6 +17,7 @@ from omc.core.redact import Masker
 from omc.core.text import map_strings
 from omc.engine.result import EventKind
 from omc.engine.steps import DoTask, Work
+from omc.git.refs import run_ref
 from omc.models.spending import Spend
 
 TASK_TYPE = "omc-task"
@@ -80,7 +81,7 @@ class TaskRequest(Message):
 
 def refs_of(run_id: str) -> str:
     """The prefix of a run's refs on the remote."""
-    return f"refs/omc/{run_id}/fleet/"
+    return run_ref(run_id, "fleet/")
 
 
 class Progress(Message):

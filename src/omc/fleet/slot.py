@@ -15,13 +15,14 @@ from omc.core import as_typed, debug
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.output import Log
+from omc.core.paths import logs_dir
 from omc.core.process import Supervisor, stop_orphans
 from omc.core.text import map_strings, one_line
 from omc.engine.result import EventKind
 from omc.engine.spec import Snapshot, Spec
 from omc.engine.steps import Work
 from omc.execution.checkout import Checkout, worktrees_dir
-from omc.execution.context import RunContext, logs_dir
+from omc.execution.context import RunContext
 from omc.execution.tasks import LocalTasks
 from omc.execution.turns import Turn
 from omc.fleet import usage, worker_settings
@@ -29,6 +30,7 @@ from omc.fleet.clone import Clone
 from omc.fleet.messages import Progress, Report, TaskRequest
 from omc.fleet.remote import WITHDRAWN
 from omc.fleet.sealing import unseal
+from omc.git.refs import run_ref
 from omc.runs import store
 from omc.runs.assign_roles import require_workers
 
@@ -127,7 +129,7 @@ class Attempt:
             raise OmcError(f"the {role.name} may not write on this machine")
         binding_budget = request.budget if request.needs_price else None
         require_workers({PART: role}, config, clone.place.workspace, binding_budget, remote_parts=[PART])
-        latest = git.commit_id(f"refs/omc/{slot}/latest") or "HEAD"
+        latest = git.commit_id(run_ref(slot, "latest")) or "HEAD"
         clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set)).fetch(request.ref, known=latest)
         if git(
             "rev-list", "--max-count=1", request.base, request.step.commit, request.step.onto, "--not", request.sent
@@ -183,7 +185,7 @@ def clear_slots(clone: Clone) -> None:
             stop_orphans(slot)
             as_typed.drop(slot)
             Checkout(git, state.stem).remove()
-            git("update-ref", "-d", f"refs/omc/{slot}/latest")
+            git("update-ref", "-d", run_ref(slot, "latest"))
 
 
 @contextmanager

@@ -17,10 +17,11 @@ from omc.core.text import one_line
 from omc.hosts.marks import Marks
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
-from omc.runs import actions, detached, logs, store
-from omc.runs.prepare import prepare, settings_for
+from omc.runs import actions, change, detached, logs, store
+from omc.runs.prepare import prepare
 from omc.runs.report import markdown
 from omc.runs.request import ResumeRequest, RunRequest
+from omc.runs.settings import settings_for
 from omc.turns.brief_parts import quoted
 
 MAX_ATTACHMENT_BYTES = 50_000_000
@@ -145,7 +146,7 @@ def act(request: RunRequest, action: str, name: str) -> str:
     other_worker = {"another `target`": not _has_worker(run_id, request.worker)}
     refuse_unused(f"{action}, on the {status} task {run_id},", {**other_worker, **options_for_a_new_task})
     if action == "diff":
-        return actions.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
+        return change.diff(run_id, "--patch").decode(errors="replace") or "It has changed nothing."
     if action == "recent_activity":
         return "\n".join(logs.recent_lines(run_id, RECENT_LINES))
     if action == "send":

@@ -23,7 +23,6 @@ from omc.hosts.hooks import SWITCHES
 from omc.hosts.install.contract import Finding, Installer, settings_of
 from omc.hosts.skill_files import skills
 from omc.project.place import Place, locate
-from omc.runs import actions, store
 
 RECENT_SECONDS = 24 * 3600
 
@@ -162,6 +161,8 @@ def upgrade_package() -> str:
 
 def _stop_runs(project: Path | None, hosts: Sequence[str]) -> list[str]:
     """Cancels unfinished runs, and returns their ids. A project or a list of hosts narrows which."""
+    from omc.runs import actions, store  # most of omc, which `omc doctor` does not need
+
     rows = db.execute("SELECT id FROM runs WHERE status IN ('running', 'paused')")
     unfinished = {row["id"] for row in rows} | loops.unfinished_run_ids()
     ids = unfinished.intersection(store.ids(locate(project) if project else None))

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from omc.core import db
@@ -89,7 +88,7 @@ def _objections(step: str, outcome: dict[str, Any]) -> list[str]:
 
 
 def _diff(place: dict[str, Any], old: str, new: str) -> str:
-    git = Place(Path(place["project"]), Path(place["workspace"]), "", place["has_git"]).git()
+    git = Place.from_stored(place).git()
     try:
         return git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--unified=2", old, new)
     except (GitError, OSError):

@@ -8,11 +8,10 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from unicodedata import normalize
 
-from filelock import FileLock
-
 from omc.core.errors import UsageError
 from omc.core.files import decode_user_text, read_user_file, write_atomically
-from omc.core.paths import make_project_folder, state_dir
+from omc.core.locks import state_lock
+from omc.core.paths import make_project_folder
 from omc.core.redact import MASK, redact
 from omc.core.text import clip, one_line, plain
 from omc.knowledge.folders import is_outside, memory_roots, project_folders
@@ -82,13 +81,13 @@ def edit(project: Path, preference_id: str, rule: str) -> Preference:
 
 def remove(project: Path, preference_id: str) -> Removal:
     old = _find(project, preference_id)
-    with _lock():
+    with state_lock("preferences"):
         return Removal(old, _replace_everywhere(project, old, ""))
 
 
 def restore(removal: Removal) -> None:
     """Puts a rule back where it was, as it was written. Later edits to its file are kept."""
-    with _lock():
+    with state_lock("preferences"):
         for file, (before, after) in removal.contents.items():
             now = file.read_bytes() if file.exists() else after
             if now == after:
@@ -124,7 +123,7 @@ def _change(project: Path, scope: str, old: Preference | None, rule: str) -> Pre
     file = files(project)[scope]
     if scope == "project":
         require_inside(file, project)
-    with _lock():
+    with state_lock("preferences"):
         text = _file_text(project, scope)
         others = [each for each in all_of(project) if each.scope == scope and each != old]
         line = "" if new.id in (each.id for each in others) else f"- {new.rule}\n"
@@ -183,7 +182,3 @@ def _file_text(project: Path, scope: str) -> str:
     if not os.path.isfile(file) or (scope == "project" and is_outside(file, project)):
         return ""
     return read_user_file(file)
-
-
-def _lock() -> FileLock:
-    return FileLock(state_dir() / "preferences.lock")

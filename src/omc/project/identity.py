@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omc.core.files import write_atomically
+from omc.core.locks import state_lock
 from omc.core.paths import state_dir
 from omc.git.repository import Git
 from omc.git.worktrees import linked_worktrees, named_git_dir
@@ -66,9 +67,7 @@ def _follow(here: Location, handle: Handler) -> None:
     """Records a location that is new for its token, and calls `handle` for it first. Creates the token if need be."""
     if any(known[:3] == here[:3] for known in _locations(_token_in(here.git_dir))):
         return
-    from filelock import FileLock
-
-    with FileLock(state_dir() / "repositories.lock"):
+    with state_lock("repositories"):
         if not (token := _token_in(here.git_dir)):
             write_atomically(here.git_dir / TOKEN_FILE, token := secrets.token_hex(16))
         known = _locations(token)

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import sqlite3
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from omc.core.errors import OmcError, UsageError
 from omc.core.paths import state_dir
@@ -29,6 +31,11 @@ class Place:
     start: str
     """The folder that omc was started in, relative to the workspace."""
     has_git: bool
+
+    @classmethod
+    def from_stored(cls, fields: Mapping[str, Any]) -> Self:
+        """Reads the `place` of a stored run's JSON."""
+        return cls(Path(fields["project"]), Path(fields["workspace"]), fields["start"], fields["has_git"])
 
     def git(self) -> Git:
         """Returns git for the workspace. For a plain folder, it uses a private repository in the state folder."""

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from omc.core.errors import OmcError
 from omc.core.output import Log
+from omc.core.paths import logs_dir
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.result import EXIT_CODES, Event, EventKind, RunResult
-from omc.execution.context import RunContext, logs_dir
+from omc.execution.context import RunContext
 from omc.pull_requests import state as stored
 from omc.pull_requests.forges.contract import Forge
 from omc.pull_requests.request import PublishRequest

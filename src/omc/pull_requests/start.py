@@ -14,7 +14,7 @@ from omc.runs import actions, store
 from omc.runs.apply import require_workspace
 from omc.runs.caller import Caller
 from omc.runs.new_start import put_on_a_branch
-from omc.runs.prepare import settings_for
+from omc.runs.settings import settings_for
 
 STOPPED_MIDWAY = ("interrupted", "cancelled", "paused")
 

@@ -29,8 +29,8 @@ from omc.pull_requests.commit_style import CommitStyle, area_of_change, kind_of_
 from omc.pull_requests.public_text import without_private_details, without_side_effects
 from omc.pull_requests.state import Wording
 from omc.runs import store
-from omc.runs.prepare import settings_for
 from omc.runs.prepare_resume import with_present_settings
+from omc.runs.settings import settings_for
 from omc.turns.brief_parts import bullets, paragraphs, section
 
 PART = "commit-writer"

@@ -1,4 +1,4 @@
-"""Acts on an existing run: cancels it, applies or undoes its change, sends it a message, or shows its diff."""
+"""Acts on an existing run: cancels it, applies or undoes its change, or sends it a message."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -11,12 +11,11 @@ from omc.engine.result import RunResult
 from omc.execution import inbox
 from omc.execution.context import RunContext
 from omc.execution.tasks import abandon_tasks
-from omc.execution.work import commit_work, working_tree
-from omc.git.submodules import patches_inside
+from omc.execution.work import commit_work
 from omc.project.place import Place
 from omc.runs import store, write_log
 from omc.runs.apply import Written, apply_work
-from omc.runs.delivery import deliver, delivered_work
+from omc.runs.delivery import deliver
 from omc.runs.undo import undo_work
 
 CANCEL_TIMEOUT_SECONDS = 30
@@ -86,19 +85,6 @@ def find_addressee(place: Place, names: Sequence[str]) -> tuple[str, str]:
     if len(name) >= 4 and any(run_id.startswith(name) for run_id in store.ids(None)):
         return store.find(place, name), ""
     return store.find(place, running_run_id(place)), name
-
-
-def diff(run_id: str, *options: str) -> bytes:
-    """Returns the run's change, from `git diff-tree` with these options. For a live run, that is its files now."""
-    context = RunContext(store.spec_of(run_id))
-    result = store.result_of(run_id)
-    if not context.repository.root.is_dir():
-        raise UsageError(f"The run {run_id} began in {context.repository.root}, which is gone.")
-    is_live = result.status in ("running", "interrupted")
-    git, base = context.repository, context.spec.base.commit
-    work = working_tree(context) if is_live else delivered_work(context, result)
-    inside_submodules = patches_inside(git, base, work, *options)
-    return b"".join([git.raw("diff-tree", "-r", "-M", *options, base, work), *inside_submodules])
 
 
 @contextmanager

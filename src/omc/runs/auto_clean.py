@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 from omc.core import db, debug
 from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
-from omc.core.paths import run_dir, state_dir
+from omc.core.paths import logs_dir, run_dir, state_dir
 from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution.checkout import size_on_disk, worktrees_dir
-from omc.execution.context import RunContext, logs_dir
+from omc.execution.context import RunContext
 from omc.runs import store
 from omc.runs.actions import UNFINISHED
 from omc.runs.clean_stored import is_trimming_due, trim_stored

@@ -11,6 +11,7 @@ from omc.git.spelling import folded
 from omc.git.submodules import moved_submodules
 from omc.runs import in_place, write_log
 from omc.runs.branch_history import BranchHistory
+from omc.runs.change import delivered_commit
 from omc.transaction.versions import version_at
 
 
@@ -71,8 +72,7 @@ def _notes_on_branch(context: RunContext, withheld: set[str], public: str) -> It
 
 
 def delivered_work(context: RunContext, result: RunResult) -> str:
-    """Returns the commit of the run's result that still has the user's private files."""
-    return context.repository.commit_id(context.ref("result")) or result.commit or context.spec.base.commit
+    return delivered_commit(context.repository, result, context.spec.base.commit)
 
 
 def move_branch(context: RunContext, result: RunResult, commit: str) -> str:

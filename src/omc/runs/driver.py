@@ -11,6 +11,7 @@ from omc.agents.workers.contract import Reply
 from omc.core import debug, outbox
 from omc.core.errors import OmcError
 from omc.core.output import Log
+from omc.core.paths import logs_dir
 from omc.core.record import Record
 from omc.core.redact import redact
 from omc.core.text import plain
@@ -21,7 +22,7 @@ from omc.engine.result import Event, EventKind, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Confirm, Outcome, Pending
-from omc.execution.context import RunContext, logs_dir
+from omc.execution.context import RunContext
 from omc.execution.executor import Executor
 from omc.execution.tasks import LocalTasks
 from omc.execution.work import commit_work

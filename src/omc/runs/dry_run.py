@@ -10,11 +10,11 @@ from omc.core.redact import redact_json
 from omc.git.repository import CommitTree
 from omc.git.snapshot import snapshot_tree
 from omc.project.place import Place, locate, prepare_history
-from omc.runs import continuation, workspace
+from omc.runs import workspace
 from omc.runs.job import Job, work_job
 from omc.runs.planned_services import PlannedService, planned_services
-from omc.runs.prepare import settings_for
 from omc.runs.request import RunRequest
+from omc.runs.settings import settings_for
 from omc.toolchains.model import Check, Package, Tree
 from omc.toolchains.recipes.choice import Choice, Findings, choose, with_setup
 from omc.toolchains.recipes.learned import kept_proposal, proposal_file
@@ -67,6 +67,8 @@ def dry_run(request: RunRequest) -> DryRun:
     job, loaded = work_job(request, place, loaded)
     git, config = prepare_history(place), loaded.config
     if request.start_from:
+        from omc.runs import continuation
+
         files = continuation.starting_point(continuation.earlier_run(place, request)).base.commit
     else:
         files = snapshot_tree(git, "HEAD" if git.commit_id("HEAD") else None)

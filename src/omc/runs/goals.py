@@ -11,7 +11,6 @@ from omc.core.record import Record
 from omc.core.redact import redact
 from omc.core.text import one_line, plain, slug
 from omc.engine.result import RunResult
-from omc.plans.plan_file import open_items
 from omc.project.place import Place
 
 DEFAULT_PLAN = "default"
@@ -84,6 +83,8 @@ class Ledger:
 
     def create(self, brief: str, given: Sequence[str], replace: bool) -> None:
         """Makes the goals from `title::objective` pairs, or else from the brief's list, or else one from the brief."""
+        from omc.plans.plan_file import open_items
+
         texts = list(given) or open_items(brief, "the brief") or [brief]
         with db.transaction():
             if self.goals() and not replace:

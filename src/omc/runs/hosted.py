@@ -16,13 +16,15 @@ from omc.engine.result import Event, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import AskAgent, Outcome, Pending, Refused
 from omc.execution.turns import masked_for_an_author
+from omc.git.refs import run_ref
 from omc.runs import auto_clean, prepare_resume, store
 from omc.runs.build_result import initial_result
 from omc.runs.caller import Caller
 from omc.runs.driver import RUNNING, Driver
-from omc.runs.prepare import Prepared, settings_for
+from omc.runs.prepare import Prepared
 from omc.runs.report import markdown
 from omc.runs.restart import replay_or_restart
+from omc.runs.settings import settings_for
 
 STATE_AFTER: "dict[str, loops.State]" = {"blocked": "asked", "paused": "suspended", "interrupted": "suspended"}
 
@@ -37,7 +39,7 @@ def arm(prepared: Prepared, conversation: str, host_pid: int, is_briefed: bool) 
         store.insert(spec, prepared.limits, initial_result(spec))
         loops.create(conversation, spec.id, host_pid, is_briefed)
         # So that git cannot collect the snapshot, should no driver ever start.
-        spec.place.git()("update-ref", f"refs/omc/{spec.id}/base", spec.base.commit)
+        spec.place.git()("update-ref", run_ref(spec.id, "base"), spec.base.commit)
 
 
 class HostedDriver(Driver):

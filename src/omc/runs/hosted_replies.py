@@ -4,10 +4,10 @@ from omc.core import as_typed, loops
 from omc.core.errors import UsageError
 from omc.execution import inbox
 from omc.runs import follow_up, store
-from omc.runs.prepare import settings_for
 from omc.runs.prepare_resume import with_present_settings
 from omc.runs.request import ResumeRequest
 from omc.runs.restart import replay_or_restart
+from omc.runs.settings import settings_for
 
 LOCK_TIMEOUT_SECONDS = 5
 """A driver that was told to stop takes a moment to end its check."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from omc.execution.context import logs_dir
+from omc.core.paths import logs_dir
 from omc.runs import store
 
 POLL_SECONDS = 0.2

@@ -23,9 +23,9 @@ from omc.knowledge.history.conversations import prompts_since
 from omc.runs import follow_up, store
 from omc.runs.actions import take_over
 from omc.runs.delivery import delivered_work
-from omc.runs.prepare import settings_for
 from omc.runs.prepare_resume import with_present_settings
 from omc.runs.restart import replay_or_restart
+from omc.runs.settings import settings_for
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,15 @@
 import time
 from dataclasses import dataclass
 
-from pydantic.alias_generators import to_camel
-
-from omc.config.load import Loaded, load
 from omc.core import debug
 from omc.core.errors import UsageError
 from omc.core.paths import state_dir
-from omc.core.redact import learn_dotenv
 from omc.engine.spec import Limits, Spec
 from omc.project.place import Place, locate, prepare_history
 from omc.runs.build_spec import build_spec
 from omc.runs.job import question_job, work_job
-from omc.runs.request import RunRequest, SettingOverrides
+from omc.runs.request import RunRequest
+from omc.runs.settings import settings_for
 from omc.runs.verify_spec import build_verify_spec
 
 
@@ -48,13 +45,6 @@ def prepare(request: RunRequest) -> Prepared:
         spec = add_knowledge(spec, warnings)
     debug.log("prepare", f"run {spec.id}: workflow {spec.workflow}, stages {', '.join(spec.stages)}", since=began)
     return Prepared(spec, warnings)
-
-
-def settings_for(overrides: SettingOverrides, place: Place | None = None) -> tuple[Place, Loaded]:
-    """Loads a project's settings (by default the current folder's), and starts masking its `.env` values."""
-    place = place or locate()
-    learn_dotenv(place.workspace, everywhere=True)
-    return place, load(place, {to_camel(name): value for name, value in overrides.items()})
 
 
 def _place_for_a_question(place: Place) -> Place:

@@ -16,10 +16,10 @@ from omc.runs.billing import billing_lines
 from omc.runs.caller import Caller
 from omc.runs.driver import Driver
 from omc.runs.lifecycle import drive_until_it_stops, lock_checkout_if_in_place, open_task_backend
-from omc.runs.prepare import settings_for
 from omc.runs.prepare_resume import reopen, with_present_settings
 from omc.runs.request import ResumeRequest
 from omc.runs.restart import replay_or_restart
+from omc.runs.settings import settings_for
 from omc.runs.start_summary import bills_of, remote_parts
 
 

@@ -1,11 +1,15 @@
-"""Stores runs in the database. A run's owner is the one process that holds its lock and may change it."""
+"""Stores runs in the database. A run's owner is the one process that holds its lock and may change it.
+
+Specs, notices and locks are imported where they are used: they take longer to import than `omc status` takes in all.
+"""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from omc.core import as_typed, db, loops, outbox
 from omc.core.errors import UsageError
@@ -13,9 +17,10 @@ from omc.core.paths import run_dir
 from omc.core.redact import redact, redact_json
 from omc.core.text import one_line
 from omc.engine.result import APPROVED, RunResult
-from omc.engine.spec import Limits, Spec
 from omc.project.place import Place
-from omc.runs import notices
+
+if TYPE_CHECKING:
+    from omc.engine.spec import Limits, Spec
 
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_TIMEOUT_SECONDS = 1.0
@@ -31,23 +36,15 @@ FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs,
 def owned(run_id: str, patience: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
     """Holds the run's lock. `patience` is how many seconds to wait for it, or -1 for no limit."""
     run_dir(run_id).mkdir(parents=True, exist_ok=True)
-    lock = _lock(run_id)
-    try:
-        lock.acquire(timeout=patience)
-    except Timeout:
-        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.") from None
-    try:
+    with _try_lock(run_id, patience) as is_held:
+        if not is_held:
+            raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
         yield
-    finally:
-        lock.release()
 
 
 def has_owner(run_id: str, patience: float = PROBE_TIMEOUT_SECONDS) -> bool:
-    try:
-        with _lock(run_id).acquire(timeout=patience, poll_interval=0.005):
-            return False
-    except Timeout:
-        return True
+    with _try_lock(run_id, patience, poll_seconds=0.005) as is_held:
+        return not is_held
 
 
 def insert(spec: Spec, limits: Limits, result: RunResult) -> None:
@@ -86,6 +83,8 @@ def save_with_spec(spec: Spec, result: RunResult) -> None:
 
 def save_outcome(spec: Spec, result: RunResult) -> None:
     """Stores how the run stopped and queues its notification in one transaction, so a crash keeps both or neither."""
+    from omc.runs import notices
+
     with db.transaction():
         save(result)
         notices.announce(spec, result)
@@ -106,10 +105,20 @@ def delete(run_id: str) -> None:
 
 
 def spec_of(run_id: str) -> Spec:
+    from omc.engine.spec import Spec
+
     return Spec.from_json(_field("spec", run_id))
 
 
+def start_of(run_id: str) -> tuple[Place, str]:
+    """Returns where the run began and its base commit, without loading the rest of its spec."""
+    spec = json.loads(_field("spec", run_id))
+    return Place.from_stored(spec["place"]), spec["base"]["commit"]
+
+
 def limits_of(run_id: str) -> Limits:
+    from omc.engine.spec import Limits
+
     return Limits.from_json(_field("limits", run_id))
 
 
@@ -202,11 +211,11 @@ def _latest(place: Place) -> list[str]:
 
 def money_left(run_id: str) -> float | None:
     """Returns the dollars left under the run's cost limit and its ancestors'. A limit covers all descendants."""
-    rows = db.execute("SELECT limits, parent FROM runs WHERE id = ?", run_id)
+    rows = db.execute("SELECT parent FROM runs WHERE id = ?", run_id)
     if not rows:
         return None
     amounts = [money_left(rows[0]["parent"])] if rows[0]["parent"] else []
-    if limit := Limits.from_json(rows[0]["limits"]).max_cost:
+    if limit := limits_of(run_id).max_cost:
         spent = db.execute(f"{FAMILY} SELECT total(cost_usd) FROM steps WHERE run_id IN family", run_id)[0][0]
         amounts.append(limit - spent)
     return min((amount for amount in amounts if amount is not None), default=None)
@@ -235,5 +244,15 @@ def _field(name: str, run_id: str) -> str:
     return str(rows[0][0])
 
 
-def _lock(run_id: str) -> FileLock:
-    return FileLock(run_dir(run_id) / "owner.lock")
+@contextmanager
+def _try_lock(run_id: str, patience: float, poll_seconds: float = 0.05) -> Iterator[bool]:
+    """Holds the run's lock if it comes free in time, and yields whether it did."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(run_dir(run_id) / "owner.lock")
+    with suppress(Timeout):
+        lock.acquire(timeout=patience, poll_interval=poll_seconds)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()

@@ -13,9 +13,10 @@ from omc.project.place import Place, locate
 from omc.runs import hosted, queries, store
 from omc.runs.build_spec import build_spec
 from omc.runs.job import Job
-from omc.runs.prepare import Prepared, settings_for
+from omc.runs.prepare import Prepared
 from omc.runs.remove_checkouts import forget, remove_checkouts
 from omc.runs.request import RunRequest
+from omc.runs.settings import settings_for
 from omc.workflows.built_in import REVIEWED_TURN, TURN
 
 MAX_ROUNDS = 3

@@ -15,7 +15,6 @@ from omc.git.repository import SUBMODULE_MODE, CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree, snapshot_tree
 from omc.git.submodules import is_checked_out
 from omc.project.place import Place
-from omc.runs import write_log
 from omc.toolchains import kind_of
 from omc.toolchains.commands import within_limit
 from omc.toolchains.model import Check
@@ -41,6 +40,8 @@ def snapshot_workspace(git: Git, in_place: bool = False, tree: str | None = None
     Names keep the case that git has for them, as the user's own commit would, unless the run works on this very disk.
     A `tree` stands in for the present files.
     """
+    from omc.runs import write_log  # slow to import, and a dry run does not need it
+
     if conflicted := {row.split("\t", 1)[1] for row in git.names("ls-files", "-z", "--unmerged")}:
         raise UsageError(
             f"There are unresolved conflicts in {some(sorted(conflicted))}. Resolve and `git add` them first."

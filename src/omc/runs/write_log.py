@@ -20,6 +20,7 @@ from omc.core.record import Record
 from omc.core.state import PENDING_WRITES
 from omc.execution.checkout import remove_folder
 from omc.execution.context import RunContext
+from omc.git.refs import run_ref
 from omc.git.repository import GitError
 from omc.runs import store
 from omc.transaction.plan import GitCommand, Plan
@@ -120,7 +121,7 @@ def purpose_of(folder: Path) -> Purpose:
 
 def applied_ref(context: RunContext) -> str:
     """Returns the ref for the work that is in the user's files. Runs that continue one another share it."""
-    return f"refs/omc/{context.spec.origin or context.spec.id}/applied"
+    return run_ref(context.spec.origin or context.spec.id, "applied")
 
 
 def _pending() -> Iterator[tuple[Path, RunContext]]:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omc.core import db
+from omc.core.paths import logs_dir
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
-from omc.execution.context import logs_dir
 
 MAX_STEPS = 400
 LONGEST_GAP_SECONDS = 30

@@ -6,9 +6,10 @@ from omc.agents import name_warnings
 from omc.agents.roster import ALIASES, Role, load_roster
 from omc.agents.routing import assign, categories, in_category
 from omc.cli.printing import json_option, print_json, print_table, say, warn
+from omc.config.load import load
 from omc.config.schema import Config
 from omc.core.errors import refuse_unused
-from omc.runs.prepare import settings_for
+from omc.project.place import locate
 
 
 @click.command()
@@ -18,7 +19,8 @@ from omc.runs.prepare import settings_for
 @json_option
 def agents(name: str | None, routing: str | None, by_category: bool, as_json: bool) -> None:
     """List the roles with their workers and models, or print the prompt of the role NAME."""
-    place, loaded = settings_for({"routing": routing})
+    place = locate()
+    loaded = load(place, {"routing": routing})
     config = loaded.config
     roster = load_roster(place, config)
     warn([*loaded.warnings, *name_warnings.of_roles(roster, config)])

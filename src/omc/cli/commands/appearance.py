@@ -2,7 +2,7 @@
 
 import click
 
-from omc.cli.commands.setup import project_option, scope
+from omc.cli.install_options import project_option, scope
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.hosts import output_styles, statusline_settings
 from omc.hosts.hud import PRESETS

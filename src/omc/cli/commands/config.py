@@ -13,7 +13,6 @@ from omc.config.load import load, project_files, project_settings, user_file
 from omc.config.schema import Config
 from omc.core.paths import make_project_folder
 from omc.core.redact import redact, redact_json
-from omc.hosts.install import renew_all
 from omc.project.place import locate
 
 user_option = click.option("--user", "--global", is_flag=True, help="Your own file instead of the project's.")
@@ -66,6 +65,7 @@ def get(key: str, as_json: bool) -> None:
 def set_(key: str, value: str, user: bool) -> None:
     """Set KEY to VALUE, which is JSON or plain text. The file keeps its comments."""
     from omc.agents import name_warnings
+    from omc.hosts.install import renew_all
 
     parsed = values.parse(value, key)
     file = _file(user)
@@ -83,6 +83,8 @@ def set_(key: str, value: str, user: bool) -> None:
 @user_option
 def unset(key: str, user: bool) -> None:
     """Remove KEY from the file."""
+    from omc.hosts.install import renew_all
+
     edit.unset_value(_file(user), key)
     renew_all()
 

@@ -8,7 +8,7 @@ from omc.cli.commands.inspect import print_diff
 from omc.cli.printing import json_option
 from omc.cli.progress import following
 from omc.cli.reporting import print_report
-from omc.runs import actions
+from omc.runs import change
 from omc.runs.prepare import prepare
 from omc.runs.request import RunRequest
 from omc.runs.start import start_run
@@ -29,6 +29,6 @@ def demo(as_json: bool) -> None:
             result = start_run(prepared, caller)
         print_report(result, as_json)
         if not as_json:
-            print_diff(actions.diff(result.id, "--patch"))
+            print_diff(change.diff(result.id, "--patch"))
     click.echo('\nWith a real agent, in your own project: omc run "..."', err=True)
     sys.exit(result.exit_code)

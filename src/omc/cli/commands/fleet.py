@@ -6,11 +6,10 @@ from typing import Any
 
 import click
 
-from omc.cli.commands.run import permissions_option, together
 from omc.cli.printing import json_option, print_json, print_table, say, warn
+from omc.cli.run_options import permissions_option, together
 from omc.core.redact import redact
 from omc.core.text import one_line
-from omc.fleet.settings import settings_from
 from omc.runs.report import duration
 
 connection_options = together(
@@ -60,6 +59,8 @@ def worker(workers: tuple[str, ...], slots: int, name: str | None, permissions: 
 
     Ctrl-C finishes the tasks at work first. A second one, or SIGTERM, hands them back with their files.
     """
+    from omc.fleet.settings import settings_from
+
     settings = settings_from(options)
     from omc.fleet.clone import open_clone
     from omc.fleet.temporal.worker import run_worker
@@ -79,6 +80,8 @@ def worker(workers: tuple[str, ...], slots: int, name: str | None, permissions: 
 @json_option
 def status(as_json: bool, **options: Any) -> None:
     """List the machines, and the tasks that they have or that wait for one."""
+    from omc.fleet.settings import settings_from
+
     settings = settings_from(options)
     from omc.fleet.temporal.status import fleet_status
 

@@ -7,14 +7,13 @@ import click
 
 from omc.cli.printing import json_option, print_json, print_table, say
 from omc.cli.reporting import print_next_steps, print_report
+from omc.cli.run_options import run_argument
 from omc.core.text import plain
 from omc.engine.result import RunResult
 from omc.project.place import locate
-from omc.runs import actions, store
+from omc.runs import change, store
 from omc.runs.logs import log_files, read_logs, wait_until_stopped, wait_until_stored
 from omc.runs.report import dollars
-
-run_argument = click.argument("run_id", metavar="[RUN]", required=False)
 
 
 @click.command()
@@ -26,7 +25,7 @@ def status(everywhere: bool, limit: int | None, as_json: bool) -> None:
     ids = store.ids(None if everywhere else locate())
     if not (limit or as_json):
         limit = 20
-    runs = [store.result_of(run_id) for run_id in ids[:limit]]
+    runs = [store.with_present_status(store.stored_result(run_id), patience=0) for run_id in ids[:limit]]
     if as_json:
         print_json(runs)
     elif not runs:
@@ -93,20 +92,20 @@ def diff(run_id: str | None, stat: bool, as_json: bool) -> None:
     run_id = store.find(locate(), run_id)
     for_reading = as_json or sys.stdout.isatty()
     if stat:
-        change = actions.diff(run_id, "--stat")
+        patch = change.diff(run_id, "--stat")
     elif for_reading:
-        change = actions.diff(run_id, "--patch")
+        patch = change.diff(run_id, "--patch")
     else:
-        change = actions.diff(run_id, "--patch", "--binary")
+        patch = change.diff(run_id, "--patch", "--binary")
     if as_json:
-        print_json({"id": run_id, "diff": change.decode(errors="replace")})
+        print_json({"id": run_id, "diff": patch.decode(errors="replace")})
     elif for_reading:
-        print_diff(change)
+        print_diff(patch)
     else:
-        click.echo(change, nl=False)
+        click.echo(patch, nl=False)
 
 
-def print_diff(change: bytes) -> None:
+def print_diff(patch: bytes) -> None:
     colours = {"+": "green", "-": "red", "@": "cyan"}
-    for line in plain(change.decode(errors="replace")).splitlines():
+    for line in plain(patch.decode(errors="replace")).splitlines():
         click.secho(line, fg=colours.get(line[:1]), bold=line.startswith("diff "))

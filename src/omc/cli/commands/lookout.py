@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from omc.cli.commands.run import read_task
 from omc.cli.printing import json_option, print_json, say
+from omc.cli.run_options import read_task
 from omc.core.errors import UsageError
 from omc.project.place import locate
 from omc.runs.lookout import scan_brief, scan_workspace

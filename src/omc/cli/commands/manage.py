@@ -2,12 +2,11 @@
 
 import click
 
-from omc.cli.commands.inspect import run_argument
 from omc.cli.printing import json_option, print_json, say, warn
+from omc.cli.run_options import run_argument
 from omc.core.text import count, some
 from omc.project.place import locate
-from omc.runs import actions, store
-from omc.runs.undo import last_applied
+from omc.runs import store
 
 
 @click.command()
@@ -19,6 +18,8 @@ def apply(run_id: str | None, force: bool, as_json: bool) -> None:
 
     It is merged with what you have changed meanwhile. Nothing is staged or committed, and `omc undo` takes it back.
     """
+    from omc.runs import actions
+
     written = actions.apply(store.find(locate(), run_id), force)
     run, paths = written.run, written.paths
     if not run.is_approved:
@@ -39,6 +40,9 @@ def undo(run_id: str | None, as_json: bool) -> None:
 
     Your later edits stay. If one of them would be lost, nothing is changed.
     """
+    from omc.runs import actions
+    from omc.runs.undo import last_applied
+
     place = locate()
     written = actions.undo(store.find(place, run_id) if run_id else last_applied(place))
     run, paths = written.run, written.paths
@@ -55,6 +59,8 @@ def undo(run_id: str | None, as_json: bool) -> None:
 @json_option
 def cancel(run_id: str | None, as_json: bool) -> None:
     """Stop RUN (default: the one that is running) and all that it started. Its work stays on its branch."""
+    from omc.runs import actions
+
     place = locate()
     run = actions.cancel(store.find(place, run_id or actions.running_run_id(place)))
     if as_json:

@@ -4,11 +4,10 @@ from typing import Any
 
 import click
 
-from omc.cli.commands.inspect import run_argument
-from omc.cli.commands.run import limit_options
 from omc.cli.printing import json_option, print_json, say
 from omc.cli.progress import following
 from omc.cli.reporting import report_and_exit
+from omc.cli.run_options import limit_options, run_argument
 from omc.pull_requests.request import PublishRequest
 from omc.pull_requests.start import publish_run, where_published
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from omc.cli.commands.inspect import run_argument
-from omc.cli.commands.run import detach_option, file_option, read_task, resume_and_report, resume_options
+from omc.cli.driving import resume_and_report
 from omc.cli.printing import json_option, print_json
 from omc.cli.reporting import print_detached
+from omc.cli.run_options import detach_option, file_option, read_task, resume_options, run_argument
 from omc.core.errors import UsageError
 from omc.core.text import plain
 from omc.hosts.delegation import refuse_a_models_waiver

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from omc.cli.install_options import project_option, scope
 from omc.cli.printing import json_option, print_json, say, warn
 from omc.core.text import count
 from omc.hosts import maintenance
@@ -20,17 +21,9 @@ TURN_GATE_QUESTION = (
     "It sends the model back at most twice, and pays for no review."
 )
 
-project_option = click.option("--project", "--local", is_flag=True, help="For this project alone.")
-
-
 host_option = click.option(
     "--host", "hosts", multiple=True, metavar="NAME", help="claude, codex, gemini, opencode or dcode."
 )
-
-
-def scope(project: bool) -> Path | None:
-    """The project that --project stands for, or None for the user."""
-    return locate().workspace if project else None
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 
 from omc.cli.commands import manage as manage_commands
 from omc.cli.commands.fleet import fleet_options
-from omc.cli.commands.inspect import run_argument
-from omc.cli.commands.run import (
+from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
+from omc.cli.run_options import (
     apply_option,
     consensus_option,
     detach_option,
@@ -18,20 +18,12 @@ from omc.cli.commands.run import (
     limit_options,
     permissions_option,
     read_task,
+    run_argument,
     spending_options,
-    start_and_report,
 )
-from omc.cli.dry_run import print_dry_run
-from omc.cli.printing import carry_on_without_reader, json_option, print_json, print_table, say
-from omc.cli.progress import following
 from omc.core.errors import UsageError
-from omc.fleet.settings import split_fleet_options
 from omc.project.place import locate
-from omc.runs import actions, store
-from omc.runs.prepare import prepare
-from omc.runs.request import RunRequest
-from omc.runs.start import start_run
-from omc.workflows.team.members import LINEUP
+from omc.runs import store
 
 
 class TeamGroup(click.Group):
@@ -70,14 +62,22 @@ def start(
     words: tuple[str, ...], file: Path | None, detach: bool, tmux: bool, dry_run: bool, as_json: bool, **options: Any
 ) -> None:
     """Start a team. The word `start` can be left out."""
+    from omc.fleet.settings import split_fleet_options
+    from omc.runs.request import RunRequest
+
     carry_on_without_reader()
     lineup, task_words = _split_lineup(words)
     task = read_task(task_words, file, may_be_empty=bool(options["plan"] or dry_run))
     remote_tasks, options = split_fleet_options(options)
     request = RunRequest(task=task, workflow="team", team=lineup, remote_tasks=remote_tasks, **options)
     if dry_run:
+        from omc.cli.dry_run import print_dry_run
+
         print_dry_run(request, as_json)
         return
+    from omc.cli.driving import start_and_report
+    from omc.runs.prepare import prepare
+
     prepared = prepare(request)
     if tmux:
         from omc.cli.panes import show_in_tmux
@@ -88,6 +88,8 @@ def start(
 
 def _split_lineup(words: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
     """Returns the line-up, if the first word is one, and the task's words. A mistyped one counts, to be refused."""
+    from omc.workflows.team.members import LINEUP
+
     if not words:
         return None, words
     first, rest = words[0], words[1:]
@@ -119,6 +121,8 @@ team.add_command(manage_commands.cancel, "shutdown")
 @json_option
 def tell(words: tuple[str, ...], as_json: bool) -> None:
     """Steer a task, or without one every task. An agent that is at work is stopped, and goes on with your message."""
+    from omc.runs import actions
+
     *names, message = words
     if len(names) > 2:
         raise UsageError("Put the message in quotes.")
@@ -143,6 +147,11 @@ def ask(
     providers: str, words: tuple[str, ...], prompt: str | None, file: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Ask one agent, or several side by side with a synthesis. They can read the project, and change nothing."""
+    from omc.cli.progress import following
+    from omc.runs.prepare import prepare
+    from omc.runs.request import RunRequest
+    from omc.runs.start import start_run
+
     if prompt and words:
         raise UsageError("Give the question as an argument or with --prompt, not both.")
     lineup = ",".join(f"1:{name.strip()}" for name in providers.split(","))

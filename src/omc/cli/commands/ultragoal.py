@@ -6,15 +6,13 @@ from typing import Any
 
 import click
 
-from omc.cli.commands.run import gate_options, limit_options, read_task
 from omc.cli.printing import json_option, print_json, print_table, say
-from omc.cli.progress import following
+from omc.cli.run_options import gate_options, limit_options, read_task
 from omc.core.errors import refuse_unused
 from omc.core.text import progress_bar
 from omc.project.place import locate
-from omc.runs import goal_runs, goals
+from omc.runs import goals
 from omc.runs.goals import Goal, Ledger
-from omc.runs.request import RunRequest, flag_for
 
 plan_option = click.option("--plan-id", metavar="ID", help="Which plan, if the project has several.")
 
@@ -81,6 +79,10 @@ def complete_goals(
     goal_id: str | None, retry_failed: bool, by_hand: bool, plan_id: str | None, as_json: bool, **options: Any
 ) -> None:
     """Take each open goal through a run, in order, and apply it once it is verified. Stops at the first that is not."""
+    from omc.cli.progress import following
+    from omc.runs import goal_runs
+    from omc.runs.request import RunRequest
+
     if by_hand:
         refuse_unused("--by-hand", _as_flags(options))
     ledger = Ledger(locate(), plan_id)
@@ -107,6 +109,10 @@ def checkpoint(
     goal_id: str, wanted: goals.GoalStatus, remark: str, plan_id: str | None, as_json: bool, **options: Any
 ) -> None:
     """Record how a goal stands. For `complete`, the gate judges the present checkout against the goal."""
+    from omc.cli.progress import following
+    from omc.runs import goal_runs
+    from omc.runs.request import RunRequest
+
     ledger = Ledger(locate(), plan_id)
     goal = ledger.get(goal_id)
     exit_code = 0
@@ -139,6 +145,8 @@ def list_plans(as_json: bool) -> None:
 
 
 def _as_flags(options: dict[str, Any]) -> dict[str, Any]:
+    from omc.runs.request import flag_for
+
     return {flag_for(name): value for name, value in options.items()}
 
 

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
-
 from omc.core.errors import OmcError, UsageError, unknown_name
 from omc.core.files import USER_FILE_LIMIT, read_user_file, write_atomically
-from omc.core.paths import make_project_folder, state_dir
+from omc.core.locks import state_lock
+from omc.core.paths import make_project_folder
 from omc.core.redact import redact, redact_json
 from omc.core.text import one_line, plain
 from omc.knowledge import dates, documents, trash, words
@@ -97,7 +96,7 @@ class Memory:
         """Saves a note, unless the same text is there already. One that resembles others is tagged."""
         content = self._clean(content)
         scope = self._write_scope(scope)
-        with FileLock(state_dir() / "memory.lock"):
+        with state_lock("memory"):
             same = "digest = ? AND scope IN (?, 'global')"
             if found := self._select(same, notes.digest_of(content), scope):
                 return Saved(found[0], is_new=False)
@@ -137,7 +136,7 @@ class Memory:
         version: str | None = None,
     ) -> Note:
         """Changes what is given, and keeps the file's other fields. Raises if the note is no longer at `version`."""
-        with FileLock(state_dir() / "memory.lock"):
+        with state_lock("memory"):
             note = self.get(note_id)
             if version not in (None, note.version):
                 raise OmcError("Nothing was saved: the note was changed after you began to edit it.")

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from omc.core.errors import UsageError
+from omc.core.paths import logs_dir
 from omc.core.redact import learn_dotenv
 from omc.engine.result import RunResult
-from omc.execution.context import logs_dir
-from omc.runs import actions, queries, report, store
+from omc.runs import queries, report, store
+from omc.runs.change import diff
 from omc.web import diffs, graph, timeline
 from omc.web.routes import NotFound, Page, PageRequest, page
 
@@ -59,7 +60,7 @@ def logs(request: PageRequest) -> Page | str:
 @page("/runs/{id}/diff")
 def change(request: PageRequest) -> Page:
     run = _run(request)
-    files = diffs.read(actions.diff(run.id, "--patch"), request["file"])
+    files = diffs.read(diff(run.id, "--patch"), request["file"])
     return _page("diff", run, {"files": files}, every=5)
 
 

@@ -1,0 +1,164 @@
+"""How long each command that only reads takes, as a whole process. Usage: commands.py [REPOSITORY]
+
+Each is timed in a small project and in a large one, which is generated, or else a clone of REPOSITORY.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from rig import many_files, quietly, report, run_all, scratch_world
+
+from support import ANY_CHANGE, CALC  # isort: skip
+from web_rig import transcript  # isort: skip
+from web import store_copies  # isort: skip
+
+TARGET_MS = 200
+TIMES = 3
+FILES, COMMITS = 50_000, 5000
+STORED_IN_SMALL, STORED_IN_LARGE = 10, 1000
+"""How many runs, transcripts and notes there are."""
+
+READERS = """
+    --help
+    --version
+    status
+    show
+    logs
+    diff
+    diff --stat
+    team status
+    run --help
+    run --dry-run
+    team --dry-run --plan ../plan.json
+    lookout scan --brief 'drop the old table'
+    ultragoal status
+    ultragoal list-plans
+    notify
+    config-stop-callback slack
+    setup-mcp --list
+    doctor
+    wait
+    statusline
+    style list
+    style show
+    hud
+    mcp oauth status
+    proxy status
+    proxy sessions
+    proxy switch
+    auth list
+    memory list
+    memory search part7
+    memory show 1
+    memory status
+    memory timeline
+    memory restore --list
+    skill list
+    skill search deploy
+    skill show deploy
+    skill restore --list
+    pref list
+    session list
+    session search fault
+    session show talk-00000001
+    session friction report
+    session restore --list
+    usage
+    config show
+    config get worker
+    config path
+    config schema
+    agents
+    agents executor
+    tmux-config --show
+    wezterm-config --show
+    completion bash
+    completion --after -- show ''
+"""
+LIMITS_MS = {}
+
+
+def generate_large(world):
+    """The files in one commit, and then a history of small changes."""
+    world.git("init", "-q", "-b", "main")
+    files = {**CALC, **many_files(FILES)}
+    changes = [files, *({name: f"{name} was changed\n"} for name in list(files)[-COMMITS:])]
+    stream = []
+    for number, changed in enumerate(changes):
+        stream.append(f"commit refs/heads/main\ncommitter T <t@example.invalid> {10**9 + number} +0000\ndata 6\nChange")
+        stream += [f"M 644 inline {name}\ndata {len(text)}\n{text}" for name, text in changed.items()]
+    quietly("git", "fast-import", input="\n".join(stream).encode(), cwd=world.root)
+    world.git("checkout", "-q", "main")
+
+
+def clone(world, repository):
+    world.git("clone", "-q", "--shared", os.fspath(repository), ".")
+    world.git("checkout", "-q", "-B", "main")
+
+
+def fill(world, stored):
+    """Gives each command something to read. The latest run is a real one."""
+    world.script({"write": {"notes.txt": "A change.\n"}})
+    world.configure(setup=[])
+    run = json.loads(quietly("omc", "run", "Add notes", "--check", ANY_CHANGE, "--json", cwd=world.root).stdout)
+    store_copies(world, run["id"], stored)
+    transcript(world, "own", *["About a fault", "Here is the cause. " * 40] * 50)
+    world.write({f".omc/memory/notes/{n}.md": f"Note {n} on deploys of part{n}.\n" * 20 for n in range(stored)})
+    tasks = [{"id": f"t{number}", "description": f"Part {number}"} for number in range(10)]
+    (world.folder / "plan.json").write_text(json.dumps({"tasks": tasks}))
+    for command in (
+        "skill add deploy 'Run make deploy.' --trigger deploy",
+        "pref add 'never use emoji'",
+        "ultragoal create-goals --goal 'First::Do the first part'",
+    ):
+        quietly("omc", *shlex.split(command), cwd=world.root)
+
+
+def timed(world, command):
+    """The milliseconds on the clock and of processor time, with those of git and other children."""
+    began = time.perf_counter()
+    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    process = subprocess.Popen(["omc", *shlex.split(command)], cwd=world.root, **silent)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0 or command == "doctor", f"omc {command} ended with {process.returncode}"
+    return 1000 * (time.perf_counter() - began), 1000 * (usage.ru_utime + usage.ru_stime)
+
+
+def measure(world, project):
+    for command in map(str.strip, READERS.strip().splitlines()):
+        timed(world, command)  # it may build an index
+        clock, processor = map(statistics.median, zip(*(timed(world, command) for _ in range(TIMES)), strict=True))
+        limit = LIMITS_MS.get((project, command), TARGET_MS)
+        what = f"{project}: omc {command} ({processor:.0f} ms CPU)"
+        report(what, f"{clock:.0f} ms", f"under {limit} ms", clock < limit)
+
+
+def small():
+    with scratch_world() as world:
+        world.commit()
+        fill(world, STORED_IN_SMALL)
+        measure(world, "small")
+
+
+def large():
+    with scratch_world() as world:
+        if ARGUMENTS.repository:
+            clone(world, ARGUMENTS.repository.absolute())
+        else:
+            generate_large(world)
+        fill(world, STORED_IN_LARGE)
+        measure(world, "large")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repository", nargs="?", type=Path)
+    ARGUMENTS = parser.parse_args()
+    run_all(small, large)

@@ -1,0 +1,33 @@
+"""Puts the docstring below each setting into the JSON Schema.
+
+pydantic's `use_attribute_docstrings` would read the source at each import, and so slow nearly every command.
+"""
+
+import ast
+import inspect
+import textwrap
+from itertools import pairwise
+from typing import Any
+
+from pydantic import BaseModel
+
+
+def add_descriptions(schema: dict[str, Any], section: type[BaseModel]) -> None:
+    docstrings: dict[str, str] = {}
+    for parent in reversed(section.__mro__[: section.__mro__.index(BaseModel)]):
+        docstrings |= _docstrings_in(parent)
+    for name, field in section.model_fields.items():
+        if name in docstrings:
+            schema["properties"][field.alias]["description"] = docstrings[name]
+
+
+def _docstrings_in(section: type) -> dict[str, str]:
+    """The docstrings of the class's own fields."""
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(section))).body
+    assert isinstance(definition, ast.ClassDef)
+    found = {}
+    for statements in pairwise(definition.body):
+        match statements:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                found[name] = inspect.cleandoc(text)
+    return found
