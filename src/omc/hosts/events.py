@@ -37,8 +37,6 @@ SERVER_EVENT_FIELDS = {
 
 # Given to the model at the start of a conversation: by a hook, or as a context file in a host without that event.
 DELEGATION_ADVICE = (
-    "First tell what the user wants: an answer (read, change nothing), a plan, or a change. Do small things yourself. "
-    "Hand wide searches, independent parts and second opinions to the omc: agent that fits, several at once if they "
-    "are independent, each with the goal, the files and how to check the result. Agents come with a fitting model; "
-    "pass haiku for mechanical work, and opus after a failed attempt."
+    "Asked for an answer or a plan, edit no code. Do small things yourself. Give wide searches and separate parts to "
+    "omc: agents, in parallel, each with goal, files and a check. Pass haiku for rote work, opus after a failure."
 )

@@ -18,11 +18,18 @@ from omc.hosts.skill_files import Skill, skills
 STYLES = Path(__file__).parents[1] / "styles"
 SERVER = "plugin:omc:omc"
 MATCHERS = {"Notification": "permission_prompt|elicitation_dialog"}
-READ_ONLY_TOOLS = (
-    "lsp_find_references",
-    "lsp_symbols",
-    "ast_grep_search",
-)  # each name is in every request, for each role
+# A read-only role with `codeTools` keeps the three of omc's tools that are not here: lsp_find_references, lsp_symbols
+# and ast_grep_search. A test holds this list to the server's.
+NOT_FOR_READERS = (
+    *("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "interview_score", "save_spec"),
+    *("task", "background_output", "background_cancel", "look_at", "coworker_task"),
+    *("switch_model", "switch_revert", "switch_status", "execute_with_model"),
+    *("lsp_diagnostics", "lsp_goto_definition", "lsp_hover", "lsp_prepare_rename", "lsp_rename"),
+    *("ast_grep_replace", "hashline_read", "hashline_edit", "interactive_bash", "skill_mcp"),
+    *("remember", "recall", "get_memory", "forget", "list_memories", "memory_status", "compact_memories"),
+    *("add_preference", "list_preferences", "delete_preference", "add_skill"),
+    *("session_list", "session_read", "session_search", "session_info"),
+)
 
 
 def plugin_files(folder: Path, config: Config, roster: Roster) -> dict[str, str]:
@@ -76,26 +83,32 @@ def _server(server: McpServer) -> dict[str, Any]:
 
 
 def _agent(role: Role, config: Config) -> str:
-    """A role as a subagent file.
-
-    A read-only role lists the tools that it may use, since a list of forbidden ones would miss the user's own servers.
-    """
-    denied = tools_denied(role.permission)
-    reading = ["Read", "Grep", "Glob"]
-    if role.web:
-        reading += ["WebFetch", "WebSearch"]
-    reading = [tool for tool in reading if tool not in denied]
-    if role.code_tools:
-        reading += [events.TOOL_PREFIX + name for name in READ_ONLY_TOOLS]
-    only_reads = not role.writes or role.permissions == "read-only"
+    """A role as a subagent file."""
     fields = {
         "name": role.name,
         "description": role.description or role.name,
         "model": assign(role, config).models[0],
         "effort": role.reasoning_effort,
-        **({"tools": ", ".join(reading)} if only_reads else {"disallowedTools": ", ".join(denied)}),
     }
+    if role.writes and role.permissions != "read-only":
+        fields["disallowedTools"] = ", ".join(tools_denied(role.permission))
+    else:
+        fields |= _tools_of_a_reader(role)
     return with_front_matter(fields, role.whole_prompt)
+
+
+def _tools_of_a_reader(role: Role) -> dict[str, str]:
+    """It lists the tools that it may use, since a list of forbidden ones would miss the user's own servers."""
+    reading = ["Read", "Grep", "Glob", *(("WebFetch", "WebSearch") if role.web else ())]
+    allowed = [tool for tool in reading if tool not in tools_denied(role.permission)]
+    if not role.code_tools:
+        return {"tools": ", ".join(allowed)}
+    # Every request shows `tools` and not `disallowedTools`, so naming the whole server is the shorter way.
+    whole_server = events.TOOL_PREFIX.removesuffix("__")
+    return {
+        "tools": ", ".join([*allowed, whole_server]),
+        "disallowedTools": ", ".join(events.TOOL_PREFIX + name for name in NOT_FOR_READERS),
+    }
 
 
 def _skill(skill: Skill) -> str:
