@@ -21,6 +21,7 @@ from support import write  # isort: skip
 
 PEER = Path(sys.argv[1]).resolve()
 CALLS, CONVERSATIONS, RENDERS = 20, 5, 15
+DIGITS = {"B": 0, "ms": 1, "s": 2}
 HUD_INPUT = {
     "session_id": "0a0a0a0a-0000-4000-8000-000000000000",
     "model": {"id": "claude-opus-5-6", "display_name": "Opus 5.6"},
@@ -52,13 +53,9 @@ def conversation(world, home, flags):
 
 
 def compare(what, unit, ours, peers, share):
-    met = ours <= peers / share
-    report(
-        f"{what}: omc, the peer",
-        f"{ours:,.{(unit == 's' and 2) or 0}f}, {peers:,.{(unit == 's' and 2) or 0}f} {unit}",
-        f"at most 1/{share}",
-        met,
-    )
+    digits = DIGITS[unit]
+    figures = f"{ours:,.{digits}f}, {peers:,.{digits}f} {unit}"
+    report(f"{what}: omc, the peer", figures, f"at most 1/{share}", ours <= peers / share)
 
 
 def beside_the_peer():
@@ -82,9 +79,9 @@ def beside_the_peer():
             f"{bare[0]:,.0f} B, {bare[1]:.0f} ms, {bare[2]:.2f} s",
         )
         targets = (
-            ("Added to the first request", "B", 3),
-            ("Added to a call", "ms", 20),
-            (f"Added to {CALLS} calls", "s", 5),
+            ("Added to the first request", "B", 6),
+            ("Added to a call", "ms", 50),
+            (f"Added to {CALLS} calls", "s", 20),
         )
         for column, (what, unit, share) in enumerate(targets):
             compare(what, unit, ours[column] - bare[column], peer[column] - bare[column], share)

@@ -2,13 +2,13 @@
 
 import json
 import resource
-import subprocess
 import time
 
 import psutil
 from rig import report, run_all, scratch_world
 
 from fake_host import Host  # isort: skip
+from mcp_lines import LineClient  # isort: skip
 
 TURNS = 10
 READING = [
@@ -17,24 +17,6 @@ READING = [
     ("Bash", {"command": "git log"}),
 ]
 TESTING = [*READING[:2], ("Bash", {"command": "pytest"})]
-
-
-class Server:
-    """The installed MCP server. The official client would list its tools again for each call of the unlisted hook."""
-
-    def __init__(self, host):
-        argv = [*host.hook_command[:-1], "mcp"]
-        self.process = subprocess.Popen(argv, cwd=host.world.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo={"name": "a", "version": "1"})
-        self.send(method="notifications/initialized")
-
-    def send(self, **message):
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.process.stdin.flush()
-
-    def ask(self, method, **params):
-        self.send(id=time.monotonic_ns(), method=method, params=params)
-        return json.loads(self.process.stdout.readline())["result"]
 
 
 def processor_seconds(server):
@@ -50,7 +32,7 @@ def turn_milliseconds(host, server, calls):
             for event in ("PreToolUse", "PostToolUse"):
                 fields = {"hook_event_name": event, "tool_name": name, "tool_input": json.dumps(arguments)}
                 fields |= {"session_id": "one", "cwd": str(host.world.root)}
-                assert server.ask("tools/call", name="hook", arguments=fields)["content"][0]["text"] == "{}"
+                assert server.call("hook", **fields) == "{}"
         assert host.stop() == {}
 
     turn()  # which compiles the settings, and takes the first snapshot
@@ -67,8 +49,7 @@ def unchanged_turns():
             time.sleep(1)
             world.git("status")  # or git would read again each file that is as new as its index
             host = Host(world)
-            server = Server(host)
-            with server.process:
+            with LineClient(world, [*host.hook_command[:-1], "mcp"]) as server:
                 spent = turn_milliseconds(host, server, READING)
                 report(f"A turn that reads, at {files:,} files, with gateTurns off", f"{spent:.0f} ms")
                 world.configure(gateTurns="checks")

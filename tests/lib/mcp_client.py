@@ -47,9 +47,9 @@ class Tools:
 
 
 @contextmanager
-def served(world, env=None):
+def served(world, env=None, mode="auto"):
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "omc", "mcp"], cwd=world.root, env={**os.environ, **(env or {})}
     )
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, mode=mode)) as client:
         yield Tools(portal, client)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from omc.mcp.registry import Caller, tool
+from omc.mcp.caller import Caller
+from omc.mcp.registry import tool
 
 if TYPE_CHECKING:
     from omc.tools.lsp.queries import FilePosition

@@ -1,25 +1,28 @@
 """Tools that hand work to another agent. Each such task is a run, which `omc status` lists like any other.
 
-The code for runs is imported inside each tool, so that the server starts quickly.
+The code for runs is imported inside each tool, so that a call of any other tool does not wait for it.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from omc.core.errors import refuse_unused
-from omc.mcp.registry import Caller, tool
+from omc.mcp.caller import Caller
+from omc.mcp.registry import tool
+from omc.tools.cancellation import is_cancelled
 
 if TYPE_CHECKING:
     from omc.runs.request import RunRequest
+
+POLL_SECONDS = 0.1
 
 Action = Literal["send", "review", "diff", "fork", "approve", "revert", "cancel", "status", "recent_activity"]
 
 
 @tool(destructive=True, reaches_out=True)
-async def task(
+def task(
     caller: Caller,
     prompt: str,
     subagent_type: Annotated[str, Field(description="A role, such as explore or executor.")] = "",
@@ -37,24 +40,21 @@ async def task(
     if task_id:
         for_a_new_task = {"`subagent_type`": subagent_type, "`category`": category, "`load_skills`": load_skills}
         refuse_unused("A call with `task_id`", for_a_new_task)
-        run_id = await _in_thread(delegation.follow_up, request, task_id)
+        run_id = delegation.follow_up(request, task_id)
     else:
         request = replace(request, role=subagent_type or None, category=category or None, apply=True)
-        run_id = await _in_thread(delegation.start_task, request, load_skills)
-    if run_in_background:
-        reply = await _in_thread(delegation.describe, run_id)
-    else:
-        reply = await _when_ended(run_id, cancels=True)
+        run_id = delegation.start_task(request, load_skills)
+    reply = delegation.describe(run_id) if run_in_background else _when_ended(run_id, cancels=True)
     return reply.replace("\n", f"\ndescription: {description}\n", 1) if description else reply
 
 
 @tool(read_only=True)
-async def background_output(caller: Caller, task_id: str, block: bool = False) -> str:
+def background_output(caller: Caller, task_id: str, block: bool = False) -> str:
     """How a task stands, with its result if it has ended. `block` waits for that."""
     from omc.hosts import delegation
 
-    run_id = await _in_thread(delegation.find, _request(caller), task_id)
-    return await (_when_ended(run_id, cancels=False) if block else _in_thread(delegation.describe, run_id))
+    run_id = delegation.find(_request(caller), task_id)
+    return _when_ended(run_id, cancels=False) if block else delegation.describe(run_id)
 
 
 @tool()
@@ -66,16 +66,16 @@ def background_cancel(caller: Caller, task_id: str) -> str:
 
 
 @tool(read_only=True, reaches_out=True)
-async def look_at(caller: Caller, file_path: str, prompt: str) -> str:
+def look_at(caller: Caller, file_path: str, prompt: str) -> str:
     """Have another agent answer a question about an image or PDF in the project, to spare your context."""
     from omc.hosts import delegation
 
-    run_id = await _in_thread(delegation.look_at, _request(caller, prompt), file_path)
-    return await _when_ended(run_id, cancels=True)
+    run_id = delegation.look_at(_request(caller, prompt), file_path)
+    return _when_ended(run_id, cancels=True)
 
 
 @tool(destructive=True, reaches_out=True)
-async def coworker_task(
+def coworker_task(
     caller: Caller,
     action: Action,
     target: Annotated[str, Field(description="A worker, such as codex, gemini or opencode.")] = "",
@@ -95,11 +95,11 @@ async def coworker_task(
     request = _request(caller, message)
     if action == "review":
         refuse_unused("review", {"`task_id`": task_id, "`agent`": agent, "`model_id`": model_id})
-        run_id = await _in_thread(delegation.review, replace(request, reviewer=target or None))
-        return await _when_ended(run_id, cancels=True)
+        run_id = delegation.review(replace(request, reviewer=target or None))
+        return _when_ended(run_id, cancels=True)
     model = f"{provider_id}/{model_id}" if provider_id else model_id
     request = replace(request, worker=target or None, role=agent or None, model=model or None)
-    return await _in_thread(delegation.act, request, action, task_id)
+    return delegation.act(request, action, task_id)
 
 
 def _request(caller: Caller, task: str = "") -> "RunRequest":
@@ -108,24 +108,14 @@ def _request(caller: Caller, task: str = "") -> "RunRequest":
     return RunRequest(task=task, cwd=caller.cwd, conversation=caller.conversation)
 
 
-async def _in_thread(function: Callable[..., str], *arguments: object) -> str:
-    from anyio import to_thread
-
-    return await to_thread.run_sync(function, *arguments)
-
-
-async def _when_ended(run_id: str, cancels: bool) -> str:
+def _when_ended(run_id: str, cancels: bool) -> str:
     """Waits for the run to stop, and describes it. With `cancels`, cancelling the tool call cancels the run."""
-    import anyio
-
     from omc.hosts.delegation import describe
     from omc.runs import store
 
-    try:
-        while store.has_owner(run_id):
-            await anyio.sleep(0.1)
-    except anyio.get_cancelled_exc_class():
-        if cancels:
-            store.request_cancel(run_id)
-        raise
-    return await _in_thread(describe, run_id)
+    while store.has_owner(run_id):
+        if is_cancelled(within=POLL_SECONDS):
+            if cancels:
+                store.request_cancel(run_id)
+            break
+    return describe(run_id)

@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from omc.core.errors import UsageError
-from omc.mcp.registry import Caller, tool
+from omc.mcp.caller import Caller
+from omc.mcp.registry import tool
 
 Clarity = Annotated[float, Field(ge=0, le=1)]
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from omc.mcp.registry import Caller, tool
+from omc.mcp.caller import Caller
+from omc.mcp.registry import tool
 
 if TYPE_CHECKING:
     from omc.knowledge.memory.store import Memory

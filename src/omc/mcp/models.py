@@ -3,7 +3,8 @@
 import os
 from typing import Any
 
-from omc.mcp.registry import Caller, tool
+from omc.mcp.caller import Caller
+from omc.mcp.registry import tool
 from omc.models import CLAUDE
 
 

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from omc.mcp.caller import Caller
 from omc.mcp.code import scope_of
-from omc.mcp.registry import Caller, tool
+from omc.mcp.registry import tool
 
 
 @tool(destructive=True, reaches_out=True)

@@ -1,49 +1,34 @@
 """A tool is a plain function: its docstring describes it, and its annotations give its schema.
 
-Every module of tools is imported when the server starts, so each imports what it needs inside its functions.
+Every module of tools is imported at the first call of any, so each imports what it needs inside its functions.
 """
 
 import inspect
-import os
+import json
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from omc.hosts.compiled import settings_for
+from omc.core.errors import UsageError
+from omc.mcp.caller import Caller
+from omc.mcp.event_loop import EventLoop
 
 MODULES = ("tasks", "interview", "delegation", "models", "code", "programs", "memory", "sessions")
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Who calls a tool, and from which folder. It is every tool's first argument."""
-
-    cwd: str = field(default_factory=os.getcwd)
-    conversation: str = ""
-    agent: str = ""
-    """Empty for the conversation's main thread."""
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        return settings_for(self.cwd)
-
-    @property
-    def workspace(self) -> Path:
-        return Path(self.settings["workspace"])
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
     function: Callable[..., Any]
-    """Gives text, or a value for JSON. It may be async; otherwise it runs in a thread."""
+    """Gives text, or a value for JSON. It runs in a thread of its own, or if it is async, on the event loop."""
     read_only: bool
     destructive: bool
     reaches_out: bool
@@ -56,6 +41,27 @@ class Tool:
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
         }
         return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
+
+    def described(self) -> dict[str, Any]:
+        """The tool as MCP lists it."""
+        schema = self.arguments.model_json_schema()
+        for part in (schema, *schema["properties"].values()):
+            part.pop("title", None)
+        hints = {"readOnlyHint": self.read_only, "destructiveHint": self.destructive, "openWorldHint": self.reaches_out}
+        description = inspect.getdoc(self.function)
+        return {"name": self.name, "description": description, "inputSchema": schema, "annotations": hints}
+
+    def call(self, caller: Caller, arguments: dict[str, Any], event_loop: EventLoop) -> object:
+        """Calls the function. Raises UsageError if the arguments do not fit its schema."""
+        if SURROGATE.search(json.dumps(arguments, ensure_ascii=False)):
+            raise UsageError("An argument holds half of a surrogate pair, which is not text.")
+        try:
+            work = partial(self.function, caller, **dict(self.arguments.model_validate(arguments)))
+            return event_loop.run(work) if inspect.iscoroutinefunction(self.function) else work()
+        except ValidationError as error:
+            from omc.config.validate import problems
+
+            raise UsageError(" ".join(problems(error))) from None
 
 
 _tools: dict[str, Tool] = {}

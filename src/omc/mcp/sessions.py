@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from omc.mcp.caller import Caller
 from omc.mcp.memory import Limit
-from omc.mcp.registry import Caller, tool
+from omc.mcp.registry import tool
 
 PAGE_CHARACTERS = 40_000
 

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Literal
 
 from omc.core.text import progress_bar
-from omc.mcp.registry import Caller, tool
+from omc.mcp.caller import Caller
+from omc.mcp.registry import tool
 
 if TYPE_CHECKING:
     from omc.plans.task_list import TaskList

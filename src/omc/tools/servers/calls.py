@@ -6,17 +6,16 @@ import json
 import mimetypes
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
-
-from mcp import Client, MCPError
-from mcp_types import METHOD_NOT_FOUND
+from typing import TYPE_CHECKING, Any
 
 from omc.core import lifeline
 from omc.core.errors import OmcError, UsageError
 from omc.core.text import one_line
 from omc.tools.scope import MAX_LINES, Scope, listing
 from omc.tools.servers.catalog import catalog
-from omc.tools.servers.connection import using
+
+if TYPE_CHECKING:
+    from mcp import Client  # slow to import, and not needed to list the servers
 
 MAX_PAGES = 50
 
@@ -30,8 +29,9 @@ async def use(scope: Scope, name: str, tool: str, resource: str, prompt: str, ar
     if not name:
         rows = [f"{each} ({source})" for each, source in known.sources.items()]
         return listing([*rows, *known.warnings], "No skill brings a server.")
+    from omc.tools.servers.connection import using
 
-    async def work(client: Client) -> str:
+    async def work(client: "Client") -> str:
         if tool:
             result = await client.call_tool(tool, arguments)
             data = "" if result.structured_content is None else json.dumps(result.structured_content)
@@ -49,7 +49,7 @@ async def use(scope: Scope, name: str, tool: str, resource: str, prompt: str, ar
     return await using(scope, name, known.get(name), work)
 
 
-async def _offers(client: Client) -> list[str]:
+async def _offers(client: "Client") -> list[str]:
     offered, rows = client.server_capabilities, []
     if offered.tools:
         async for tool in _every(client.list_tools, "tools"):
@@ -67,6 +67,9 @@ async def _offers(client: Client) -> list[str]:
 
 async def _every(list_page: Callable[..., Awaitable[Any]], field: str) -> AsyncIterator[Any]:
     """Yields the items of a paged list. A missing list counts as empty: servers often have only one resource list."""
+    from mcp import MCPError
+    from mcp_types import METHOD_NOT_FOUND
+
     cursor, found = None, 0
     for _ in range(MAX_PAGES):
         try:
