@@ -398,8 +398,9 @@ def test_planted_secrets_are_stored_nowhere(world):
 
 def test_the_demo_runs_anywhere_and_leaves_nothing(world, home):
     ended = world.omc("demo", "--json", env={"OMC_WORKER": "codex"})
-    assert (ended.code, ended["status"], ended["iterations"]) == (0, "verified", 3)
-    assert "scripted" in ended.err and "newly skipped" in ended.err
+    assert (ended.code, ended["status"], ended["iterations"]) == (0, "verified", 2)
+    assert ended["proof"]["kind"] == "new-test" and ended["proof"]["mutants"]["killed"]
+    assert "scripted" in ended.err and "no test shows that the work was done" in ended.err
     assert not [*home.iterdir(), *world.root.iterdir()]
 
 

@@ -18,41 +18,45 @@ from omc.core.state import PENDING_WRITES, state_folder
 
 # For each heading: a command, its module, and its line in `omc --help`.
 COMMANDS = {
-    "Work": (
+    "Every day": (
         ("run", "run", "Take a task to a verified, reviewed change"),
         ("team", "team", "Do that with several agents at once"),
-        ("fleet", "fleet", "Lend this machine to teams that run on many"),
-        ("ask", "team", "Ask other agents, side by side"),
-        ("verify", "run", "Run the gate on the present checkout"),
-        ("ultragoal", "ultragoal", "Keep a ledger of goals over many runs"),
-        ("lookout", "lookout", "Scan a task and the workspace for danger"),
-        ("demo", "demo", "Watch a run with a scripted agent; needs no key"),
-    ),
-    "Runs": (
         ("status", "inspect", "List runs, newest first"),
-        ("show", "inspect", "Print a run's report"),
-        ("logs", "inspect", "Print what a run's agents and checks said"),
         ("diff", "inspect", "Print a run's change"),
         ("reply", "reply", "Answer a run, follow it up, or overrule a finding"),
-        ("open", "reply", "Take over a run's conversation and worktree"),
-        ("pr", "pr", "Push a run's change, and open and follow its pull request"),
         ("apply", "manage", "Bring a run's change into your working files"),
         ("undo", "manage", "Take back what the last apply wrote"),
+        ("pr", "pr", "Push a run's change, and open and follow its pull request"),
+        ("web", "web", "Open the dashboard"),
+    ),
+    "To begin": (
+        ("demo", "demo", "Watch a run with a scripted agent; needs no key"),
+        ("setup", "setup", "Install roles, modes, tools and the status line in your agent"),
+        ("doctor", "setup", "Check the install"),
+    ),
+    "Runs": (
+        ("show", "inspect", "Print a run's report"),
+        ("logs", "inspect", "Print what a run's agents and checks said"),
+        ("open", "reply", "Take over a run's conversation and worktree"),
         ("resume", "run", "Go on with a run that stopped"),
         ("cancel", "manage", "Stop a run, keeping its work"),
         ("clean", "clean", "Remove the worktrees of runs that have ended"),
     ),
-    "Watch and be told": (
-        ("web", "web", "Open the dashboard"),
+    "Other work": (
+        ("verify", "run", "Run the gate on the present checkout"),
+        ("ask", "team", "Ask other agents, side by side"),
+        ("ultragoal", "ultragoal", "Keep a ledger of goals over many runs"),
+        ("lookout", "lookout", "Scan a task and the workspace for danger"),
+        ("fleet", "fleet", "Lend this machine to teams that run on many"),
+    ),
+    "Being told": (
         ("menubar", "menubar", "Show runs and conversations in the tray"),
         ("notify", "notify", "Test notifications, and list those that wait"),
         ("config-stop-callback", "channels", "Set up Telegram, Discord, Slack or another channel"),
     ),
     "In your agent": (
-        ("setup", "setup", "Install roles, modes, tools and the status line"),
         ("setup-mcp", "servers", "Add optional MCP servers: search, a browser and more"),
         ("init", "setup", "Write the roles and skills into this project, for dcode"),
-        ("doctor", "setup", "Check the install"),
         ("update", "setup", "Update omc and what it installed"),
         ("uninstall", "setup", "Take omc out again"),
         ("wait", "wait", "Go on by itself when a rate limit resets"),

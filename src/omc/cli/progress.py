@@ -56,7 +56,7 @@ class Display:
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._latest: Event | None = None
-        self._step = ""
+        self._step = self._last_line = ""
         self._activities: dict[str, str] = {}
         self._iteration = 0
         self._began = time.monotonic()
@@ -95,6 +95,9 @@ class Display:
         return {name: text for name, text in self._activities.items() if name != task}
 
     def _print(self, kind: str, text: str) -> None:
+        if kind == "step" and text == self._last_line:  # as for each planted fault
+            return
+        self._last_line = text
         mark, style = MARKS[kind]
         with suppress(OSError):  # a full disk under a redirected stderr is no reason to lose the run
             self._console.print(Text(mark + text.replace("\n", "\n   "), style=style))

@@ -274,15 +274,16 @@ class CommitTree:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return frozenset(self._all_entries)
+        return frozenset(self._all_rows)
 
     @cached_property
-    def _all_entries(self) -> dict[str, Entry]:
-        return self._list()
+    def _all_rows(self) -> dict[str, str]:
+        return self._rows()
 
-    def _list(self, *paths: str) -> dict[str, Entry]:
+    def _rows(self, *paths: str) -> dict[str, str]:
+        """Each file's mode, type and object id, as git prints them. Few of a large tree's are ever looked at."""
         rows = (row.split("\t", 1) for row in self._git.names("ls-tree", "-r", "-z", self.commit, "--", *paths))
-        return {path: Entry(*about.split()[::2]) for about, path in rows}
+        return {path: about for about, path in rows}
 
     def entry(self, path: str) -> Entry | None:
         return self.entries([path]).get(path)
@@ -293,13 +294,18 @@ class CommitTree:
             return {}
         # Many paths would not fit on a command line, and on a Mac git changes arguments that are not ASCII.
         can_narrow = len(wanted) < 100 and all(map(str.isascii, wanted))
-        listed = self._list(*sorted(wanted)) if can_narrow else self._all_entries
-        return {path: entry for path, entry in listed.items() if path in wanted}
+        listed = self._rows(*sorted(wanted)) if can_narrow else self._all_rows
+        return {path: _entry_of(about) for path, about in listed.items() if path in wanted}
 
     def read(self, path: str) -> str:
         """Returns a file's text, or an empty string if the commit has no such file."""
         if path not in self._texts:
-            entry = self._all_entries.get(path)
-            data = _blob(self._git, entry.blob) if entry else b""
+            about = self._all_rows.get(path)
+            data = _blob(self._git, _entry_of(about).blob) if about else b""
             self._texts[path] = data.decode("utf-8-sig", errors="replace")
         return self._texts[path]
+
+
+def _entry_of(about: str) -> Entry:
+    mode, _kind, blob = about.split()
+    return Entry(mode, blob)

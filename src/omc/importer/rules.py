@@ -20,14 +20,12 @@ from omc.hosts.hud import SEGMENT_ALIASES, SEGMENTS
 from omc.hosts.skill_files import skills
 from omc.models.providers import BUILT_IN, Catalog
 from omc.models.tiers import TIERS
-from omc.workflows import PLANNING_PARTS
 
 PROVIDERS = {"google": "gemini", "kimi-for-coding": "kimi", "zai-coding-plan": "zai", "zhipuai": "zhipu"}
 PROTOCOLS = {"anthropic-compatible": "anthropic", "openai-compatible": "openai-chat"}
 LEVELS = {"LOW": "haiku", "MEDIUM": "sonnet", "HIGH": "opus"}
 HOOKS = {"directory-agents-injector": "agents-md", "ralph-loop": "loop", "think-mode": "hints"}
 SKILLS = {"frontend-ui-ux": "frontend-design"}
-NEEDED_ROLES = {"executor", "code-reviewer", *(part for parts in PLANNING_PARTS.values() for part in parts)}
 CHANNEL_KEYS = {
     "telegram": ("botToken", "chatId"),
     "discord": ("webhookUrl",),
@@ -78,7 +76,10 @@ def role(config: Config, name: Any) -> str:
 
 def optional_role(config: Config, name: Any) -> str:
     """The name of the matching role, if omc's workflows can do without it."""
-    if (known := role(config, name)) in NEEDED_ROLES:
+    from omc.workflows import PLANNING_PARTS  # slow to import, and `omc doctor` seldom gets here
+
+    needed = {"executor", "code-reviewer", *(part for parts in PLANNING_PARTS.values() for part in parts)}
+    if (known := role(config, name)) in needed:
         raise UsageError(f"That is the {known} here, which omc's workflows need.")
     return known
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from omc.toolchains.model import Check, CheckKind, Package, Tree
@@ -34,7 +34,12 @@ class CachedTree:
         return found
 
     def _paths_containing(self, text: str) -> list[str]:
-        return [path for path in self.files if text in path]
+        # Most searches find nothing, and one long text says so far sooner than each of 50,000 names.
+        return [path for path in self.files if text in path] if text in self._all_names else []
+
+    @cached_property
+    def _all_names(self) -> str:
+        return "\0".join(self.files)
 
 
 @dataclass(frozen=True)
@@ -162,8 +167,7 @@ def strings(value: object) -> list[str]:
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
 
-@lru_cache(maxsize=16)  # a workspace's file is read again for each member
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # a workspace's file is read again for each member
 def _parsed(parse: Callable[[str], object], text: str) -> object:
     return parse(text)
 

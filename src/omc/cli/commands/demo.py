@@ -18,7 +18,7 @@ from omc.testing.demo import INTRODUCTION, TASK, demo_project
 @click.command()
 @json_option
 def demo(as_json: bool) -> None:
-    """Watch omc catch two false claims of success. The agent is scripted; the engine, git and checks are real.
+    """Watch omc refuse a hollow change, and then verify a real one. The agent is scripted; all else is real.
 
     It runs in a temporary folder, needs no key, and leaves nothing behind.
     """

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from omc.agents.workers.claude import ClaudeWorker
 from omc.core import programs
 from omc.core.errors import OmcError
 from omc.core.files import is_read_only
@@ -88,6 +87,8 @@ class ClaudeInstaller:
             self.ledger.by_hand |= scratch.by_hand
 
     def diagnose(self) -> Iterator[Finding]:
+        from omc.agents.workers.claude import ClaudeWorker  # slow to import, and only `omc doctor` needs it
+
         yield from self._diagnose_plugin()
         try:
             settings = self._settings()

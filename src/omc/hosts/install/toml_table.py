@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from omc.config.jsonc import value_at
 from omc.core.errors import UsageError
 
@@ -24,6 +22,8 @@ def is_marked(text: str) -> bool:
 
 
 def with_table(text: str, path: Sequence[str], values: Mapping[str, object], file: Path) -> str:
+    import tomlkit
+
     for key in reversed(path):
         values = {key: values}
     added = f"\n{MARK}\n{tomlkit.dumps(values)}"

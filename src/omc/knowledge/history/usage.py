@@ -58,13 +58,13 @@ FROM_THE_RECORD = f"""
     WHERE time >= :since AND time < :until AND {{only}}
     GROUP BY conversation, agent, project, role, model, run, cost_usd ISNULL, quarter, step
 """
-# A step's key is the agent's name in the workflow, a count and a hash, as in author-2:8b39.
+# A step's key is the agent's name in the workflow, its round and a count, as in author-2:1.
 WORKERS = """
     SELECT conversation, run_id, project, part, json_extract(spec, '$.roles."' || part || '".name') AS role
     FROM (
         SELECT DISTINCT conversation, run_id,
             rtrim(rtrim(substr(key, 1, instr(key, ':') - 1), '0123456789'), '-') AS part
-        FROM omc.steps WHERE conversation NOTNULL) JOIN omc.runs ON id = run_id
+        FROM omc.steps WHERE conversation NOTNULL AND {only}) JOIN omc.runs ON id = run_id
 """
 
 Row = dict[str, Any]
@@ -91,7 +91,7 @@ def rows_of(history: sqlite3.Connection, since: float = 0, until: float = 0, con
     cursors = [history.execute(query.format(only=only), values) for query in (FROM_TRANSCRIPTS, FROM_THE_RECORD)]
     names = [column[0] for column in cursors[0].description]
     rows = [dict(zip(names, row, strict=True)) for cursor in cursors for row in cursor]
-    workers = {row["conversation"]: row for row in history.execute(WORKERS)}
+    workers = {row["conversation"]: row for row in history.execute(WORKERS.format(only=only), values)}
     price = _pricer(history)
     day = cache(lambda quarter: time.strftime("%F", time.localtime(quarter * 900)))
     for row in rows:
