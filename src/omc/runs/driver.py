@@ -31,7 +31,7 @@ from omc.runs.apply import apply_when_accepted
 from omc.runs.build_result import updated_result, with_tokens_of
 from omc.runs.caller import Caller
 from omc.runs.delivery import deliver
-from omc.runs.remove_checkouts import must_be_kept
+from omc.runs.remove_checkouts import remove_member_checkouts
 from omc.workflows import run_workflow
 
 POLL_SECONDS = 0.1
@@ -199,7 +199,7 @@ class Driver:
         try:
             result = deliver(self.context, result, self._final_commit(outcome))
             if outcome is self._replay.outcome:  # the workflow has come to its own end
-                self._remove_member_checkouts()
+                remove_member_checkouts(self.context)
                 result = result.model_copy(update={"ran_to_end": True})
         except (OmcError, OSError) as error:
             if outcome.status != "interrupted":
@@ -211,11 +211,6 @@ class Driver:
         self._result = result
         self.tell("finished", f"{result.status}: {result.reason}")
         return result
-
-    def _remove_member_checkouts(self) -> None:
-        for checkout in map(self.context.checkout, self._spec.members):
-            if checkout.is_ready and not must_be_kept(self.context, checkout):
-                checkout.remove()
 
     def _final_commit(self, outcome: Outcome) -> str:
         """Returns exactly what was judged if the workflow ended by itself, or else all that the author has written."""

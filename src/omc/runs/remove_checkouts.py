@@ -1,8 +1,10 @@
 """Removes a run's checkouts and records. A file is deleted only once a ref holds it, or is reported as dropped."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -117,14 +119,20 @@ def _save_and_remove(context: RunContext, result: RunResult, force: bool, edited
     )
 
 
-def must_be_kept(context: RunContext, member: Checkout) -> bool:
-    """Whether a team member's checkout is in use or has unsaved files. If not, reports the build output to be lost."""
+def remove_member_checkouts(context: RunContext) -> None:
+    """Removes the checkouts of a team's members, side by side. One that is in use or has unsaved files stays."""
+    members = [checkout for checkout in map(context.checkout, context.spec.members) if checkout.is_ready]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(partial(_remove_member_checkout, context), members))
+
+
+def _remove_member_checkout(context: RunContext, member: Checkout) -> None:
     contents = _contents(context, member)
     if contents.unsavable or contents.leftovers.to_save or _used_by_a_process([member.path]):
-        return True
+        return
     if dropped := contents.leftovers.build_output:
         context.tell("info", f"Dropped from {member.path.name}: {some(dropped, 20)}")
-    return False
+    member.remove()
 
 
 def forget(context: RunContext) -> None:
