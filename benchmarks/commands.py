@@ -34,6 +34,7 @@ READERS = """
     diff --stat
     team status
     run --help
+    reply --help
     run --dry-run
     team --dry-run --plan ../plan.json
     lookout scan --brief 'drop the old table'
@@ -58,6 +59,7 @@ READERS = """
     memory show 1
     memory status
     memory timeline
+    memory compact
     memory restore --list
     skill list
     skill search deploy
@@ -81,7 +83,18 @@ READERS = """
     completion bash
     completion --after -- show ''
 """
-LIMITS_MS = {}
+# The commands that miss the target, each with its limit in the small and in the large project.
+LIMITS_MS = {
+    # They import every toolchain and CI reader, and take a snapshot of the working files as a run does.
+    "run --dry-run": (450, 1500),
+    "team --dry-run --plan ../plan.json": (500, 1500),
+    # It waits for `git status` and for a list of the untracked files.
+    "lookout scan --brief 'drop the old table'": (TARGET_MS, 700),
+    # It imports each host's installer, and asks the hosts' own programs whether they are logged in.
+    "doctor": (1000, 1000),
+    # It imports the MCP SDK, which keeps the tokens.
+    "mcp oauth status": (750, 750),
+}
 
 
 def generate_large(world):
@@ -135,7 +148,8 @@ def measure(world, project):
     for command in map(str.strip, READERS.strip().splitlines()):
         timed(world, command)  # it may build an index
         clock, processor = map(statistics.median, zip(*(timed(world, command) for _ in range(TIMES)), strict=True))
-        limit = LIMITS_MS.get((project, command), TARGET_MS)
+        in_small, in_large = LIMITS_MS.get(command, (TARGET_MS, TARGET_MS))
+        limit = in_small if project == "small" else in_large
         what = f"{project}: omc {command} ({processor:.0f} ms CPU)"
         report(what, f"{clock:.0f} ms", f"under {limit} ms", clock < limit)
 

@@ -33,8 +33,11 @@ def team(tasks, workers, seconds):
 
 
 def speed():
-    wall, _, _ = team(16, 8, 5)
-    report("16 tasks of 5 s on 8 workers", f"{wall:.1f} s", "at most 1.3 times 10 s", wall <= 13)
+    """What a team adds is mostly fixed: omc's start, the baseline, the last landings, the proof and the review."""
+    for seconds, limit in ((5, 1.25), (15, 1.1)):
+        wall, ideal = team(16, 8, seconds)[0], 2 * seconds
+        target = f"at most {limit} times {ideal} s"
+        report(f"16 tasks of {seconds} s on 8 workers", f"{wall:.1f} s", target, wall <= limit * ideal)
 
 
 def scale():

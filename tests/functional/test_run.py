@@ -404,10 +404,30 @@ def test_the_demo_runs_anywhere_and_leaves_nothing(world, home):
     assert not [*home.iterdir(), *world.root.iterdir()]
 
 
-def test_help_loads_nothing_heavy(world):
+def modules_loaded_by(world, *args):
     code = "import sys, json, atexit; atexit.register(lambda: print(json.dumps([*sys.modules]))); import omc.__main__"
-    out = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True).stdout
-    assert not {"pydantic", "rich", "sqlite3", "psutil"} & set(json.loads(out.splitlines()[-1]))
+    done = subprocess.run([sys.executable, "-c", code, *args], cwd=world.root, capture_output=True, check=True)
+    return set(json.loads(done.stdout.splitlines()[-1]))
+
+
+def test_help_loads_nothing_heavy(world):
+    assert not {"pydantic", "rich", "sqlite3", "psutil"} & modules_loaded_by(world, "--help")
+
+
+def test_help_begins_with_the_daily_commands(world):
+    first_section = world.omc("--help").out.split("\n\n")[3].splitlines()
+    assert [line.split()[0] for line in first_section[1:]][:6] == ["run", "team", "status", "diff", "reply", "apply"]
+
+
+@pytest.mark.long
+def test_commands_that_only_read_do_not_load_what_drives_a_run(world):
+    world.commit()
+    world.script(FIX)
+    world.run(*CHECK)
+    heavy = {"omc.toolchains", "omc.execution", "asyncio", "rich", "yaml"}
+    for command in ("status", "show", "logs", "diff", "team status", "ultragoal list-plans", "reply --help"):
+        assert not {*heavy, "omc.config.schema"} & modules_loaded_by(world, *command.split()), command
+    assert not heavy & modules_loaded_by(world, "config")
 
 
 def test_attributes_cannot_hide_code_from_the_reviewer(world):

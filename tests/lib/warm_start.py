@@ -13,7 +13,10 @@ from omc.cli import commands, main
 from omc.core.globs import matcher
 from omc.toolchains import ecosystems
 
-IMPORTED_LATE = ("omc.cli.driving", "omc.cli.dry_run", "omc.fleet.settings", "omc.runs.goal_runs", "omc.runs.notices")
+IMPORTED_LATE = """
+    cli.driving cli.dry_run fleet.settings hosts.delegation pull_requests.start runs.clean runs.goal_runs runs.notices
+    runs.opening testing.demo agents.workers.claude
+"""
 
 
 def _subclasses(parent):
@@ -23,8 +26,8 @@ def _subclasses(parent):
 def warm_up():
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"omc.cli.commands.{module.name}")
-    for name in IMPORTED_LATE:
-        import_module(name)
+    for name in IMPORTED_LATE.split():
+        import_module(f"omc.{name}")
     for module in pkgutil.iter_modules(ecosystems.__path__, "omc.toolchains.ecosystems."):
         import_module(module.name)
     # Only the patterns: the table of toolchains stays unread, since a test may add a plug-in to it.

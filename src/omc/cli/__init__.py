@@ -1,4 +1,8 @@
-"""The command line: parse, call, print. A command's module is imported only when it is used."""
+"""The command line: parse, call, print.
+
+A command's module is imported only when it is used. What drives a run is imported inside the command's function, so
+that its help, its completion and the commands beside it that only read stay quick.
+"""
 
 import atexit
 import gc

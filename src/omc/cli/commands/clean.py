@@ -5,7 +5,6 @@ import click
 from omc.cli.printing import json_option, print_json, say
 from omc.core.text import count
 from omc.project.place import locate
-from omc.runs.clean import clean_runs
 
 
 @click.command()
@@ -20,6 +19,8 @@ def clean(names: tuple[str, ...], unfinished_too: bool, forget: bool, force: boo
     Branches stay, and work that is on no branch is first saved under a ref. Build output is dropped, and named.
     Without RUN, the project's stored environments and check results go too.
     """
+    from omc.runs.clean import clean_runs
+
     outcomes = clean_runs(locate(), names, unfinished_too=unfinished_too, forget_them=forget, force=force)
     if as_json:
         print_json(outcomes)

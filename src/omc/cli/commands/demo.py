@@ -6,13 +6,8 @@ import click
 
 from omc.cli.commands.inspect import print_diff
 from omc.cli.printing import json_option
-from omc.cli.progress import following
 from omc.cli.reporting import print_report
 from omc.runs import change
-from omc.runs.prepare import prepare
-from omc.runs.request import RunRequest
-from omc.runs.start import start_run
-from omc.testing.demo import INTRODUCTION, TASK, demo_project
 
 
 @click.command()
@@ -22,6 +17,12 @@ def demo(as_json: bool) -> None:
 
     It runs in a temporary folder, needs no key, and leaves nothing behind.
     """
+    from omc.cli.progress import following
+    from omc.runs.prepare import prepare
+    from omc.runs.request import RunRequest
+    from omc.runs.start import start_run
+    from omc.testing.demo import INTRODUCTION, TASK, demo_project
+
     click.echo(INTRODUCTION, err=True)
     with demo_project() as project:
         prepared = prepare(RunRequest(task=TASK, cwd=project, use_knowledge=False))

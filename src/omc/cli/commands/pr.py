@@ -5,11 +5,8 @@ from typing import Any
 import click
 
 from omc.cli.printing import json_option, print_json, say
-from omc.cli.progress import following
 from omc.cli.reporting import report_and_exit
 from omc.cli.run_options import limit_options, run_argument
-from omc.pull_requests.request import PublishRequest
-from omc.pull_requests.start import publish_run, where_published
 
 
 @click.command()
@@ -33,6 +30,10 @@ def pr(as_json: bool, **options: Any) -> None:
     It uses your git identity, signing and hooks, and your `gh` or `glab`. On any other remote it only pushes.
     Your checkout stays untouched, and omc never merges.
     """
+    from omc.cli.progress import following
+    from omc.pull_requests.request import PublishRequest
+    from omc.pull_requests.start import publish_run, where_published
+
     request = PublishRequest(**options)
     # A spinner would write over a prompt of ssh, gpg or git for a passphrase.
     with following(may_ask=False, has_spinner=False) as caller:

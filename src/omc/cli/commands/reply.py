@@ -7,17 +7,13 @@ from typing import Any
 
 import click
 
-from omc.cli.driving import resume_and_report
 from omc.cli.printing import json_option, print_json
 from omc.cli.reporting import print_detached
 from omc.cli.run_options import detach_option, file_option, read_task, resume_options, run_argument
 from omc.core.errors import UsageError
 from omc.core.text import plain
-from omc.hosts.delegation import refuse_a_models_waiver
 from omc.project.place import locate
-from omc.runs import detached, store
-from omc.runs.opening import open_run
-from omc.runs.request import ResumeRequest
+from omc.runs import store
 
 START_OF_ID = re.compile(r"[0-9a-f]{1,8}")
 
@@ -38,6 +34,11 @@ def reply(words: tuple[str, ...], file: Path | None, detach: bool, as_json: bool
     The work goes on in the same branch and conversation, and passes the gate again. TEXT may also come from --file or
     stdin. A waiver needs no further turn of the author.
     """
+    from omc.cli.driving import resume_and_report
+    from omc.hosts.delegation import refuse_a_models_waiver
+    from omc.runs import detached
+    from omc.runs.request import ResumeRequest
+
     name, words = _run_and_text(words, has_no_text=bool(file or (options["attempt"] and len(words) == 1)))
     text = read_task(words, file, may_be_empty=options["attempt"] is not None)
     if not (text.strip() or options["waive"] or options["attempt"] is not None):
@@ -61,6 +62,10 @@ def open_(run_id: str | None, shell: bool, message: str, as_json: bool) -> None:
 
     For a worker without conversations you get a shell there. What you leave goes through the gate.
     """
+    from omc.cli.driving import resume_and_report
+    from omc.runs.opening import open_run
+    from omc.runs.request import ResumeRequest
+
     run_id = store.find(locate(), run_id)
     # Ctrl-C is for the program that the user is in. An ignored signal would stay ignored there too.
     usual_handler = signal.signal(signal.SIGINT, lambda *_: None)
