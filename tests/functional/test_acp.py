@@ -5,6 +5,7 @@ import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from acp_agent import scripted
@@ -13,11 +14,14 @@ from sandbox_rig import BACKENDS, add_program, probe_script, put_on_path, use_ba
 from support import CALC, CHECK, FIXED, detached_sleeper, is_alive, pid_in, write
 
 from omc.agents.workers import find_worker
+from omc.agents.workers.acp.permissions import Permissions
 from omc.agents.workers.contract import Access, Job
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Config
 from omc.core.output import Log
 from omc.core.process import Supervisor
+from omc.sandbox import Request
+from omc.sandbox.needs import COMMON
 
 GITHUB_TOKEN = f"ghp_{noise(36)}"
 long = pytest.mark.long
@@ -159,6 +163,39 @@ def test_a_stop_ends_what_runs_in_a_terminal(world, play):
     assert not is_alive(pid_in(pid))
 
 
+@long
+def test_a_stopped_turn_is_cancelled_so_that_its_cost_and_conversation_are_kept(world, play):
+    began = world.root / "began"
+    steps = [["write", "began", ""], ["wait_for_cancel"], ["ask", "edit", {}], ["spend", 0.25]]
+    stopped = play(*steps, supervisor=Supervisor("run", began.exists))
+    assert (stopped.failure, stopped.cost_usd, json.loads(stopped.text)[2]) == ("timeout", 0.25, "cancelled")
+    resumed = play(["tell"], conversation=stopped.conversation, follow_up="Go on")
+    assert outcomes(resumed)[0]["heard"] == ["Orders\n\nThe brief", "Go on"]
+
+
+@long
+def test_a_terminal_does_not_get_the_key_that_the_agent_passes_on(world, home):
+    use_backend("bubblewrap", home)
+    os.environ["MINE_API_KEY"] = "OWN-key-0123456789"
+    passed = [{"name": "MINE_API_KEY", "value": os.environ["MINE_API_KEY"]}, {"name": "PAGER", "value": "cat"}]
+    steps = [["terminal", "echo $PAGER ${#MINE_API_KEY}", {"env": passed}], ["write", "calc.py", FIXED]]
+    world.commit()
+    world.configure(workers={"mine": scripted(world.folder / "acp", executor=steps)})
+    world.run("--worker", "mine", *CHECK)
+    assert said_in(world, "*executor*")[0] == [0, "cat 0\n"]
+
+
+def test_a_hidden_file_is_not_read_under_another_name(world, home):
+    """A hard link stands in for the other spellings that a Mac's disk takes."""
+    world.commit(CALC | {"secret": "DECOY"})
+    os.link(world.root / "secret", world.root / "other")
+    job = SimpleNamespace(level="workspace", cwd=world.root)
+    level = Request(Sandbox(), {}, world.root, world.root, world.root / ".git", home / "private", COMMON)
+    permissions = Permissions(job, replace(level, hidden=[world.root / "secret"]))
+    paths = [permissions.locate(name) for name in ("calc.py", "secret", "other")]
+    assert [*map(permissions.may_read, paths)] == [*map(permissions.may_write, paths)] == [True, False, False]
+
+
 def test_a_sandboxed_conversation_is_resumed_and_each_turn_costs_only_itself(world, play):
     world.commit()
     first = play(["spend", 0.25], ["say", "First"], level="workspace")
@@ -171,7 +208,8 @@ def test_a_sandboxed_conversation_is_resumed_and_each_turn_costs_only_itself(wor
 @long
 def test_an_agent_that_cannot_resume_gets_the_brief_its_model_and_the_code_tools(play):
     choices = {"model": "Large", "effort": "high", "access": Access(code_tools=True)}
-    reply = play(["tell"], script={"resumes": False}, conversation="old", follow_up="Go on", **choices)
+    script = {"resumes": False, "id": "old"}  # some agents number their sessions anew at each start
+    reply = play(["tell"], script=script, conversation="old", follow_up="Go on", **choices)
     assert outcomes(reply) == [
         {"model": "large", "effort": "high", "heard": ["Orders\n\nThe brief"], "servers": ["omc"]}
     ]
@@ -231,9 +269,10 @@ def test_an_agent_gets_the_folders_of_its_own_name(home, settings, opened):
 
 
 @long
-def test_a_banner_and_a_large_message_do_no_harm_and_secrets_are_masked(world, play):
+def test_lines_of_a_log_and_a_large_message_do_no_harm_and_secrets_are_masked(world, play):
     activity = []
-    steps = [["print", "Welcome\n[1]\n"], ["run", f"echo {GITHUB_TOKEN}"], ["write", "big", "é" * 1_500_000]]
+    log = ["print", "Welcome\n[1]\n", 75]
+    steps = [log, ["run", f"echo {GITHUB_TOKEN}"], ["write", "big", "é" * 1_500_000], log]
     reply = play(*steps, on_activity=activity.append)
     assert (outcomes(reply)[2], world.read("big")) == ("written", "é" * 1_500_000)
     assert activity[0].startswith("execute echo ")

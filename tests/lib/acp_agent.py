@@ -21,6 +21,7 @@ SESSIONS = Path.home() / ".scripted-sessions"
 class Agent:
     def __init__(self, script):
         self.script, self.values = script, {"model": "small", "effort": "low"}
+        self.cancelled = asyncio.Event()
 
     def on_connect(self, client):
         self.client = client
@@ -36,7 +37,7 @@ class Agent:
     async def new_session(self, mcp_servers, **_):
         if self.script.get("needs login"):
             raise RequestError.auth_required()
-        self.id, self.history, self.servers = uuid.uuid4().hex, [], mcp_servers
+        self.id, self.history, self.servers = self.script.get("id", uuid.uuid4().hex), [], mcp_servers
         return schema.NewSessionResponse(session_id=self.id, config_options=self.options())
 
     async def load_session(self, session_id, **_):
@@ -87,6 +88,9 @@ class Agent:
         (SESSIONS / self.id).write_text(json.dumps(self.history, ensure_ascii=False))
         return schema.PromptResponse(stop_reason="end_turn")
 
+    async def cancel(self, **_):
+        self.cancelled.set()
+
     async def update(self, update):
         await self.client.session_update(session_id=self.id, update=update)
 
@@ -115,7 +119,7 @@ class Agent:
     async def do_ask(self, kind, arguments):
         call = schema.ToolCallUpdate(tool_call_id=uuid.uuid4().hex, title="A call", kind=kind, raw_input=arguments)
         answer = await self.client.request_permission(session_id=self.id, tool_call=call, options=OPTIONS)
-        return answer.outcome.option_id
+        return getattr(answer.outcome, "option_id", "cancelled")
 
     async def do_read(self, path, line=None, limit=None):
         return (await self.client.read_text_file(session_id=self.id, path=path, line=line, limit=limit)).content
@@ -146,6 +150,9 @@ class Agent:
     async def do_exit(self, text):
         print(text, file=sys.stderr, flush=True)
         os._exit(3)
+
+    async def do_wait_for_cancel(self):
+        await self.cancelled.wait()
 
     async def do_hang(self):
         await asyncio.sleep(600)

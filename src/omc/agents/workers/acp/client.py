@@ -6,7 +6,6 @@ import signal
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from acp import RequestError, schema
@@ -16,6 +15,7 @@ from omc.agents.workers.acp.permissions import Permissions
 from omc.agents.workers.acp.terminal import Terminal, shell_line, with_surroundings
 from omc.agents.workers.acp.turn import AcpTurn
 from omc.agents.workers.contract import Job
+from omc.sandbox.shell import Shell
 
 INVALID_PARAMS, INTERNAL_ERROR, NOT_FOUND = -32602, -32603, -32002
 MAX_RUNNING_TERMINALS = 32
@@ -24,8 +24,7 @@ MAX_RUNNING_TERMINALS = 32
 class Client:
     """The SDK calls these methods by their names."""
 
-    def __init__(self, job: Job, turn: AcpTurn, permissions: Permissions, shell: Path | None) -> None:
-        """`shell` is the program that takes commands to the sandbox, if the job has one."""
+    def __init__(self, job: Job, turn: AcpTurn, permissions: Permissions, shell: Shell | None) -> None:
         self._job, self._turn, self._permissions, self._shell = job, turn, permissions, shell
         self._terminals: dict[str, Terminal] = {}
 
@@ -46,8 +45,10 @@ class Client:
         """Never chooses "always", which the agent may save in the user's own settings."""
         call = self._turn.asks_about(tool_call.model_dump(mode="json", by_alias=True, exclude_none=True))
         choices = {option.kind: option.option_id for option in reversed(options)}
-        if "allow_once" in choices and self._permissions.allows(call):
-            chosen: str | None = choices["allow_once"]
+        if self._turn.is_cancelled:
+            chosen = None
+        elif "allow_once" in choices and self._permissions.allows(call):
+            chosen = choices["allow_once"]
         else:
             chosen = choices.get("reject_once")
             self._turn.deny(tool_call.tool_call_id)
@@ -86,8 +87,11 @@ class Client:
             raise self._refusal("execute", line)
         if sum(terminal.exit_code is None for terminal in self._terminals.values()) >= MAX_RUNNING_TERMINALS:
             raise RequestError(INTERNAL_ERROR, f"{MAX_RUNNING_TERMINALS} commands are running already.")
-        script = with_surroundings(line, cwd or str(self._job.cwd), {each.name: each.value for each in env or ()})
-        bash = str(self._shell or shutil.which("bash") or "/bin/bash")
+        # An agent may pass on its whole environment, with its own key.
+        withheld = self._shell.withheld if self._shell else ()
+        variables = {each.name: each.value for each in env or () if each.name not in withheld}
+        script = with_surroundings(line, cwd or str(self._job.cwd), variables)
+        bash = str(self._shell.program) if self._shell else shutil.which("bash") or "/bin/bash"
         terminal_id = uuid.uuid4().hex
         self._terminals[terminal_id] = Terminal([bash, "-c", script], self._job, output_byte_limit)
         return schema.CreateTerminalResponse(terminal_id=terminal_id)

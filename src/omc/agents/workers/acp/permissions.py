@@ -13,7 +13,7 @@ from omc.agents.workers.contract import Job
 from omc.agents.workers.vendor import allowed_commands, forbids
 from omc.sandbox import Request
 from omc.sandbox.home import is_within, real
-from omc.sandbox.policy import Access, Policy, policy_for
+from omc.sandbox.policy import Access, policy_for
 
 READING_KINDS = ("read", "search", "think")
 WRITING_KINDS = ("edit", "delete", "move")
@@ -51,19 +51,26 @@ class Permissions:
         return real(self._job.cwd / path)
 
     def may_read(self, path: Path) -> bool:
-        if self._job.level == "full":
-            return True
-        return self._policy.is_visible(path) and not any(is_within(path, folder) for folder in NOT_FILES)
+        return self._job.level == "full" or self._access(path) in (Access.READ, Access.WRITE)
 
     def may_write(self, path: Path) -> bool:
         job = self._job
         if job.level != "workspace":
             return job.level == "full"
-        return is_within(path, real(job.cwd)) and self._policy.access(path) is Access.WRITE
+        return is_within(path, real(job.cwd)) and self._access(path) is Access.WRITE
+
+    def _access(self, path: Path) -> Access:
+        """Finds the rule by what a path is as well as by its name, since on a Mac `.GIT` is `.git` too."""
+        rules = self._rules
+        by_identity = {identity: access for ruled, access in rules.items() if (identity := _identity(ruled))}
+        for each in (path, *path.parents):
+            if access := rules.get(each) or by_identity.get(_identity(each)):
+                return access
+        return Access.HIDDEN
 
     @cached_property
-    def _policy(self) -> Policy:
-        return policy_for(self._level)
+    def _rules(self) -> dict[Path, Access]:
+        return policy_for(self._level).rules | dict.fromkeys(NOT_FILES, Access.HIDDEN)
 
     def _is_listed(self, command: str) -> bool:
         """Whether it is one plain command of those that the level allows without a shell."""
@@ -80,6 +87,15 @@ def command_of(call: Mapping[str, Any]) -> str:
     """The shell line of a call that runs one. Some agents give it only as the title."""
     command = arguments_of(call).get("command") or call.get("title") or ""
     return shlex.join(map(str, command)) if isinstance(command, list) else str(command).strip()
+
+
+def _identity(path: Path) -> tuple[int, ...]:
+    """The device and the inode. Empty if nothing is there."""
+    try:
+        about = path.stat()
+    except OSError:
+        return ()
+    return about.st_dev, about.st_ino
 
 
 def _paths_in(call: Mapping[str, Any]) -> Iterator[str]:

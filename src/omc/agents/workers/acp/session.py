@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -37,15 +38,24 @@ Result = dict[str, Any]
 
 
 class Session:
-    def __init__(self, connection: Connection, job: Job, turn: AcpTurn, program: AcpProgram) -> None:
-        self._connection, self._job, self._turn, self._program = connection, job, turn, program
+    def __init__(
+        self,
+        connection: Connection,
+        job: Job,
+        turn: AcpTurn,
+        program: AcpProgram,
+        capabilities: schema.ClientCapabilities,
+    ) -> None:
+        self._connection, self._job, self._turn = connection, job, turn
+        self._program, self._capabilities = program, capabilities
         self._id = ""
+        self._is_resumed = False
 
-    async def run(self, capabilities: schema.ClientCapabilities) -> None:
+    async def run(self) -> None:
         """Takes the turn to its end, and leaves the outcome in the `AcpTurn`."""
         turn = self._turn
         try:
-            await self._talk(capabilities)
+            await self._talk()
         except RequestError as error:
             turn.give_up(*_failure_of(error))
         except ConnectionError:
@@ -53,24 +63,29 @@ class Session:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             turn.give_up("crash", f"{turn.worker} sent an answer that is not ACP: {type(error).__name__}: {error}")
 
-    async def _talk(self, capabilities: schema.ClientCapabilities) -> None:
+    async def cancel(self) -> None:
+        """Asks the agent to end its turn, so that it can save the conversation and report what it has used."""
+        self._turn.is_cancelled = True
+        with suppress(ConnectionError):
+            await self._connection.send_notification(AGENT_METHODS["session_cancel"], {"sessionId": self._id})
+
+    async def _talk(self) -> None:
         job, turn = self._job, self._turn
         client = schema.Implementation(name="oh-my-crew", version=version("oh-my-crew"))
         hello = schema.InitializeRequest(
-            protocol_version=PROTOCOL_VERSION, client_capabilities=capabilities, client_info=client
+            protocol_version=PROTOCOL_VERSION, client_capabilities=self._capabilities, client_info=client
         )
         agent = await self._ask("initialize", hello)
         if (spoken := agent["protocolVersion"]) != PROTOCOL_VERSION:
             turn.give_up("setup", f"{turn.worker} speaks version {spoken} of ACP, and omc {PROTOCOL_VERSION}.")
             return
         session = await self._open_logged_in(agent)
-        is_resumed = self._id == job.conversation
-        turn.begin(self._id)
+        turn.begin(self._id, self._is_resumed)
         if job.level == "read-only":
             await self._choose_reading_mode(session)
         await self._choose_model(session)
         if not turn.should_stop():
-            await self._prompt(job.follow_up if is_resumed and job.follow_up else whole_message(job))
+            await self._prompt(job.follow_up if self._is_resumed and job.follow_up else whole_message(job))
 
     async def _open_logged_in(self, agent: Result) -> Result:
         """Authenticates only if the agent asks, since that can replace the user's saved login or open a browser."""
@@ -91,11 +106,16 @@ class Session:
         where: Result = {"cwd": str(job.cwd), "mcp_servers": _servers(job)}
         can_resume = (abilities.get("sessionCapabilities") or {}).get("resume") is not None
         if job.conversation and (can_resume or abilities.get("loadSession")):
-            self._id = job.conversation
             try:
                 if can_resume:
-                    return await self._ask("session_resume", schema.ResumeSessionRequest(session_id=self._id, **where))
-                return await self._ask("session_load", schema.LoadSessionRequest(session_id=self._id, **where))
+                    request = schema.ResumeSessionRequest(session_id=job.conversation, **where)
+                    session = await self._ask("session_resume", request)
+                else:
+                    session = await self._ask(
+                        "session_load", schema.LoadSessionRequest(session_id=job.conversation, **where)
+                    )
+                self._id, self._is_resumed = job.conversation, True
+                return session
             except RequestError as error:
                 if _failure_of(error)[0] != "crash":
                     raise
@@ -147,6 +167,8 @@ class Session:
             request = schema.PromptRequest(session_id=self._id, prompt=[content], field_meta=self._program.prompt_meta)
             result = await self._ask("session_prompt", request)
             turn.on_prompt_result(result)
+            if turn.is_cancelled:  # some agents call that the end of their turn
+                return
             reason = result["stopReason"]
             if not (turn.last_was_refused and reason in ("end_turn", "cancelled")):
                 break

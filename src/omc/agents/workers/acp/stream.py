@@ -13,9 +13,9 @@ from omc.core.text import one_line
 MAX_LINE_BYTES = 50_000_000
 MAX_BYTES = 1_000_000_000
 MAX_MESSAGES = 1_000_000
-MAX_REQUESTS = 20_000
+MAX_OPEN_REQUESTS = 20_000
 MAX_STRAY_LINES = 200
-"""Programs print a banner or a line of their log now and then."""
+"""In a row. Programs print a banner or a line of their log now and then."""
 MAX_SILENCE_SECONDS = 120
 """After such a line, which may have been a message."""
 
@@ -27,10 +27,12 @@ class Stream:
         self._turn, self._stdin = turn, stdin
         self._waiting: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._unfinished = bytearray()
-        self._bytes = self._messages = self._requests = self._stray_lines = 0
+        self._bytes = self._messages = self._open_requests = self._stray_lines = 0
         self._last_stray: tuple[float, str] | None = None
 
     async def send(self, message: dict[str, Any]) -> None:
+        if "method" not in message:
+            self._open_requests -= 1
         if self._stdin.get_write_buffer_size() > MAX_LINE_BYTES:
             self._give_up("does not read the answers to its requests")
         elif not self._stdin.is_closing():
@@ -49,13 +51,13 @@ class Stream:
         *ends, rest = block.split(b"\n")
         for end in ends:
             line, self._unfinished = bytes(self._unfinished) + end, bytearray()
-            if not self._turn.should_stop():
+            if not self._turn.is_broken:
                 self._on_line(line.strip())
-        if not self._turn.should_stop():
+        if not self._turn.is_broken:
             self._unfinished += rest
         if len(self._unfinished) > MAX_LINE_BYTES:
             self._give_up(f"sent a line of over {MAX_LINE_BYTES // 1_000_000} MB")
-        if self._bytes > MAX_BYTES or self._messages > MAX_MESSAGES or self._requests > MAX_REQUESTS:
+        if self._bytes > MAX_BYTES or self._messages > MAX_MESSAGES or self._open_requests > MAX_OPEN_REQUESTS:
             self._give_up("flooded omc with messages")
 
     def check_silence(self) -> None:
@@ -79,8 +81,10 @@ class Stream:
             message = json.loads(line)
         if not (isinstance(message, dict) and "jsonrpc" in message and isinstance(message.get("method", ""), str)):
             self._on_other_line(line)
-        elif "id" in message:
-            self._requests += 1
+            return
+        self._stray_lines = 0
+        if "id" in message:
+            self._open_requests += "method" in message
             self._waiting.put_nowait(message)
         else:
             with suppress(ValueError, LookupError, TypeError, AttributeError):

@@ -26,6 +26,7 @@ class AcpTurn(Turn):
         super().__init__(job, worker, provider, None)
         self.is_prompted = False
         """Updates before the prompt replay an earlier turn, and are left out."""
+        self.is_cancelled = False
         self.last_was_refused = False
         """Whether the agent has said and done nothing since omc refused it something."""
         self._pieces: list[str] = []
@@ -39,10 +40,12 @@ class AcpTurn(Turn):
         self._earlier_cost = 0.0
         self._total_cost: float | None = None
 
-    def begin(self, conversation: str) -> None:
+    def begin(self, conversation: str, is_resumed: bool) -> None:
+        """A new conversation may have an earlier one's id, where an agent numbers them anew at each start."""
         self.record_conversation(conversation)
-        with suppress(OSError, ValueError):
-            self._earlier_cost = float(self._cost_file.read_text())
+        if is_resumed:
+            with suppress(OSError, ValueError):
+                self._earlier_cost = float(self._cost_file.read_text())
 
     def on_event(self, event: dict[str, Any]) -> None:
         if event["method"] != "session/update" or not self.is_prompted:
@@ -68,6 +71,11 @@ class AcpTurn(Turn):
     def give_up(self, failure: Failure, why: str) -> None:
         if not self.finished:  # what it prints while it leaves does not undo its answer
             super().give_up(failure, why)
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether nothing more that the agent prints is worth reading."""
+        return self.stop_failure == "crash"
 
     @property
     def has_open_calls(self) -> bool:

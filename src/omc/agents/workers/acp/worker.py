@@ -75,7 +75,7 @@ class AcpWorker(CommandWorker):
                 job = with_shell_changed(job, functions=job.access.shell.functions + gemini_shell.FUNCTIONS)
             env, shell = stack.enter_context(sandboxed_shell(job))
             level = confinement.level_request(job, self.name, self.workspace)
-            client = Client(replace(job, env=env), turn, Permissions(job, level), shell.program if shell else None)
+            client = Client(replace(job, env=env), turn, Permissions(job, level), shell)
             variables: dict[str, str] = {"OMC_LEVEL": job.level}
             if shell:
                 # An agent that starts commands itself takes its shell from one of these two.
