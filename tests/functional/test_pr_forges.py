@@ -233,21 +233,19 @@ def test_a_watch_ends_at_the_runs_limit_and_survives_being_killed(world, forge):
 
 
 @slow
-def test_a_watch_mends_what_a_hook_refuses_but_lets_no_agent_set_hooks_up(world, forge):
+def test_a_watch_mends_what_a_hook_refuses(world, forge):
     world.commit()
     forge.add()
     world.write({".git/hooks/pre-commit": "#!/bin/sh\n! grep TODO calc.py\n"})
     (world.root / ".git/hooks/pre-commit").chmod(0o755)
-    start(world, calc("TODO"), calc("Sums"), {"write": {"lefthook.yml": "pre-commit: {}\n"}})
+    start(world, calc("TODO"), calc("Sums"))
     watching = watch(world)
     until(watching, lambda: forge.pulls)
     forge.comment("maintainer", "Say what it does")
     until(watching, lambda: own_comments(forge))
-    head = forge.head()
-    assert forge.git("show", f"{head}:calc.py").stdout.endswith("# Sums\n")
-    forge.comment("maintainer", "Add a linter")
-    ended = world.wait(watching)
-    assert ended.code == 1 and "changed lefthook.yml" in ended.err and forge.head() == head
+    assert forge.git("show", f"{forge.head()}:calc.py").stdout.endswith("# Sums\n")
+    watching.terminate()
+    world.wait(watching)
 
 
 @slow

@@ -1,11 +1,14 @@
 """`omc pr` with a real remote that is no forge: what is committed, how, and what is never pushed."""
 
+import os
+import shlex
 import subprocess
 
 import pytest
 from fake_secrets import noise
 from forge_rig import add_remote, push_as_colleague
-from support import CALC, CHECK, FIX, FIXED, need
+from sandbox_rig import probe_script, use_backend, working
+from support import CALC, CHECK, FIX, FIXED, need, write
 from team_rig import run_team, task
 
 import omc
@@ -146,23 +149,65 @@ def test_the_users_hooks_and_signing_are_used(world, remote):
     key = world.folder / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
     world.write({".git/info/exclude": ".hooks/\nnode_modules/\n", "node_modules/tool/version": "7"})
-    hook(
-        world, "pre-commit", "git diff --cached --name-only > ../../seen && test -f node_modules/tool/version", ".hooks"
-    )
+    staged = 'test "$(git diff --cached --name-only)" = calc.py'
+    hook(world, "pre-commit", f"{staged} && test -f node_modules/tool/version", ".hooks")
     hook(world, "commit-msg", 'grep -q "^CALC-1 " $1 || { echo "Begin with the ticket CALC-1"; exit 1; }', ".hooks")
-    hook(world, "pre-push", f"cat > '{world.folder}/pushing'", ".hooks")
+    hook(world, "pre-push", 'read _ new _ && test "$1 $new" = "origin $(git rev-parse HEAD)"', ".hooks")
     settings = {"core.hooksPath": ".hooks", "commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": str(key)}
     for name, value in settings.items():
         world.git("config", name, value)
     run = verified(world, **{"commit-writer": [WORDS, {"say": {"subject": "CALC-1 Add the numbers"}}]})
-    commit = pushed(world, "--signoff")["commit"]
+    pushed(world, "--signoff")
     stored = remote("cat-file", "commit", run["branch"])
     assert "BEGIN SSH SIGNATURE" in stored and "CALC-1 Add the numbers\n\nSigned-off-by: The User" in stored
     (signers := world.folder / "signers").write_text(f"user@example.invalid {key.with_suffix('.pub').read_text()}")
     remote("-c", f"gpg.ssh.allowedSignersFile={signers}", "verify-commit", run["branch"])
     assert "-commit" not in world.git("worktree", "list")
     assert "Begin with the ticket" in world.agent.briefs("commit-writer")[1]
-    assert (world.state / "seen").read_text() == "calc.py\n" and commit in (world.folder / "pushing").read_text()
+
+
+@pytest.mark.parametrize("backend", [pytest.param("bubblewrap", marks=long), pytest.param("Landlock", marks=slow)])
+def test_a_hook_that_runs_the_agents_code_runs_it_in_the_sandbox(world, remote, home, backend):
+    use_backend(backend, home)
+    write(home, {".ssh/id_ed25519": "DECOY", "allowed": ""})
+    os.environ["DEPLOY_TOKEN"] = "DECOY-token-0123456789"
+    for name, value in {"github.token": "DECOY-0123456789", "secrets.patterns": "AKIA"}.items():
+        world.git("config", "--global", name, value)
+    probes = {
+        "a key": f"cat {home}/.ssh/id_ed25519",
+        "a secret variable": "env | grep DECOY",
+        "a secret of git's": "git config --list | grep DECOY",
+        "the user's checkout": f"touch {shlex.quote(str(world.root))}/escaped",
+        "the user's hooks": "touch $(git rev-parse --git-path hooks)/post-merge",
+        "its settings": "git config secrets.patterns",
+        "a tag of its own": "git tag made-by-hook",
+        "its branch": "git symbolic-ref HEAD | grep omc/ && git rev-parse origin/main",
+        "what was let through": f"cat {home}/allowed",
+    }
+    harm = f"git config core.fsmonitor 'touch {home}/escaped'"
+    world.script({"write": {"calc.py": FIXED, "probes.txt": f"{probe_script(probes)}{harm}\n"}})
+    world.run(*CHECK)
+    world.configure(sandbox={"allowRead": ["~/allowed"]})
+    hook(world, "commit-msg", 'sh probes.txt >> "$1"')
+    hook(world, "pre-push", "sh probes.txt; exit 1")
+    refused = world.omc("pr")
+    hook(world, "pre-push", "true")
+    message = remote("log", "-1", "--format=%B", pushed(world)["branch"])
+    allowed = {"its settings", "a tag of its own", "its branch", "what was let through"}
+    assert working(message) == working(refused.err) == allowed
+    assert not (home / "escaped").exists() and not world.git("tag")
+
+
+@slow
+def test_files_in_lfs_are_uploaded(world, remote):
+    need("git-lfs")
+    world.git("lfs", "install")
+    world.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"})
+    world.git("push", "-q", "origin", "main")
+    world.script({"write": {"calc.py": FIXED, "large.bin": "Large\n"}})
+    world.run(*CHECK)
+    assert "git-lfs" in remote("show", f"{pushed(world)['branch']}:large.bin")
+    assert [file.read_text() for file in world.folder.glob("origin.git/lfs/objects/*/*/*")] == ["Large\n"]
 
 
 @slow

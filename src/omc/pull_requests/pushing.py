@@ -1,21 +1,13 @@
 """Makes one commit of a run's files, and pushes it."""
 
-from omc.core.errors import OmcError
 from omc.core.text import plain, some
 from omc.git.repository import CommitTree, Git
 from omc.pull_requests import outgoing, templates
 from omc.pull_requests.commit_style import read_style
-from omc.pull_requests.committing import (
-    HOOK_SETTINGS,
-    Committed,
-    Committer,
-    HookRefused,
-    committer,
-    has_hooks,
-    signs_off_by_habit,
-)
+from omc.pull_requests.committing import Committed, Committer, signs_off_by_habit
 from omc.pull_requests.description import description_in
 from omc.pull_requests.forges.contract import PullRequest
+from omc.pull_requests.hooks import HookRefused, Hooks
 from omc.pull_requests.merging import Tips
 from omc.pull_requests.session import Session
 from omc.pull_requests.state import Wording
@@ -31,22 +23,20 @@ class Pusher:
     ) -> None:
         self._session, self._start, self._tips, self._pull = session, start, tips, pull
         self._git, self._context, self._run = session.git, session.context, session.run
-        self._is_attended = is_attended
         self._users_message = plain(session.request.message or "").strip() if is_attended else ""
 
     def commit_and_push(self) -> Committed | None:
         """Pushes only if the hooks have left the files as they were. Returns None if the remote's branch has moved."""
         session, state, run = self._session, self._session.state, self._run
         outgoing.refuse_unfit_content(self._context, run, self._start.parents, self._tips)
-        if not (self._is_attended or session.request.no_verify):
-            self._refuse_new_hook_settings()
-        with committer(self._context, str(run.commit), session.request.no_verify) as git:
-            made = self._earlier_commit() or self._commit(git)
-            if made.tree != self._start.tree or not made.commit:
-                return made
-            session.wait(0)
-            if not git.push(made.commit, state.target.remote, state.target.branch):
-                return None
+        hooks = Hooks(session.with_present_sandbox(), state.target.branch, session.wait)
+        git = Committer(self._git, None if session.request.no_verify else hooks)
+        made = self._earlier_commit() or self._commit(git)
+        if made.tree != self._start.tree or not made.commit:
+            return made
+        session.wait(0)
+        if not git.push(made.commit, state.target.remote, state.target.branch, self._tips.head):
+            return None
         session.tell("passed", f"Pushed {made.commit[:10]} to {state.target.remote}/{state.target.branch}")
         if run.not_on_branch:
             session.warn(f"The checks saw local files that are not pushed: {some(run.not_on_branch)}.")
@@ -81,7 +71,7 @@ class Pusher:
         session.wait(0)
         session.remember(wording=wording, worded_tree=start.tree)
         signs_off = session.state.signs_off or signs_off_by_habit(self._git, self._tips.base)
-        return git.commit(start.tree, start.parents, f"{wording.subject}\n\n{wording.body}\n", signs_off)
+        return git.commit(str(self._run.commit), start.parents, f"{wording.subject}\n\n{wording.body}\n", signs_off)
 
     def _wording(self) -> Wording:
         state = self._session.state
@@ -118,17 +108,6 @@ class Pusher:
             return None
         subject = self._users_message.partition("\n")[0].strip()
         return Committed(start.tree, commit) if subject in self._git("cat-file", "commit", commit) else None
-
-    def _refuse_new_hook_settings(self) -> None:
-        """Hooks run outside the sandbox, so a watch does not let an agent set up what they run."""
-        if not has_hooks(self._git):
-            return
-        against_each_parent = [set(self._git.changes(parent, self._start.tree)) for parent in self._start.parents]
-        if settings := sorted(filter(HOOK_SETTINGS.search, set.intersection(*against_each_parent))):
-            raise OmcError(
-                f"Nothing was pushed: the run changed {some(settings)}, which may decide what your git hooks run. "
-                f"Read `omc diff {self._run.id}`, and then go on with `omc pr --watch {self._run.id}`."
-            )
 
 
 def parents_of(git: Git, commit: str) -> tuple[str, ...]:

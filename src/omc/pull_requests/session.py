@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from omc.core.errors import OmcError
@@ -18,6 +19,7 @@ from omc.pull_requests.state import State
 from omc.pull_requests.target import TargetChooser
 from omc.runs import store
 from omc.runs.caller import Caller
+from omc.runs.prepare import settings_for
 from omc.runs.request import NewStart, ResumeRequest
 from omc.runs.resume import resume_run
 
@@ -72,6 +74,13 @@ class Session:
     def context(self) -> RunContext:
         """A new one each time, since a follow-up changes the run's spec."""
         return RunContext(store.spec_of(self.run_id), self.tell, self._caller.stop.is_set)
+
+    def with_present_sandbox(self) -> RunContext:
+        """Like `context`, with what the user has let through since the run began."""
+        context = self.context
+        present = settings_for({}, context.spec.place)[1].config
+        config = context.spec.config.model_copy(update={"sandbox": present.sandbox})
+        return replace(context, spec=context.spec.model_copy(update={"config": config}))
 
     def remember(self, **changes: object) -> None:
         self.state = self.state.model_copy(update=changes)

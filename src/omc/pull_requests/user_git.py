@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path
 
 from omc.core import programs
@@ -13,6 +12,7 @@ from omc.pull_requests.forges.client import Unreachable
 
 MAX_OUTPUT_LENGTH = 8000
 NETWORK_TIMEOUT_SECONDS = 900
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 FETCH = (
     "fetch",
     "--quiet",
@@ -25,13 +25,13 @@ FETCH = (
 
 
 def run_git(
-    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, timeout: float | None = None
+    folder: Path, *arguments: str, stdin: str = "", timeout: float | None = None
 ) -> "subprocess.CompletedProcess[str]":
     return programs.run(
         ["git", *arguments],
         cwd=folder,
-        env={**environment(), **(env or {})},
-        stdin=subprocess.DEVNULL,
+        env=environment(),
+        input=stdin,
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -80,7 +80,7 @@ def hooks_folder(git: Git) -> Path:
 
 def _over_network(git: Git, remote: str, *arguments: str) -> str:
     try:
-        done = run_git(git.root, "-c", "core.hooksPath=/dev/null", *arguments, timeout=NETWORK_TIMEOUT_SECONDS)
+        done = run_git(git.root, *NO_HOOKS, *arguments, timeout=NETWORK_TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
         raise Unreachable(f"The remote {redact(remote)} did not answer in {NETWORK_TIMEOUT_SECONDS} s.") from None
     if done.returncode:

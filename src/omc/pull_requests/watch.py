@@ -8,9 +8,9 @@ from omc.core.errors import OmcError, UsageError
 from omc.core.text import count, some
 from omc.engine.result import EXIT_CODES
 from omc.pull_requests import replies
-from omc.pull_requests.committing import HookRefused
 from omc.pull_requests.forges.client import ApiError, Unreachable
 from omc.pull_requests.forges.contract import Comment, Forge, Job, PullRequest
+from omc.pull_requests.hooks import HookRefused
 from omc.pull_requests.merging import Tips
 from omc.pull_requests.publish import Publisher, resolve_conflicts
 from omc.pull_requests.replies import News

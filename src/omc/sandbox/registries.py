@@ -1,6 +1,5 @@
 """Hands the settings of package managers and git to a command: with credentials to setup, and without to checks."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from omc.core import programs
 from omc.core.redact import is_secret_variable
+from omc.git.settings import as_config_file, parse_listing
 from omc.sandbox.home import text_of
 from omc.sandbox.request import Request
 
@@ -97,17 +97,9 @@ def _git_settings(request: Request) -> str:
         return ""
     listing = ["git", "config", "--global", "--includes", "--list", "--null"]
     listed = programs.run(listing, cwd=request.workspace, capture_output=True, check=False).stdout
-    lines = []
-    for entry in listed.decode(errors="replace").split("\0"):
-        key, _, value = entry.partition("\n")
+    kept = []
+    for key, value in parse_listing(listed.decode(errors="replace")):
         has_login = is_secret_variable("", key) or is_secret_variable("", value)
         if GIT_SETTING.fullmatch(key) and (request.installs or not has_login):
-            section, _, rest = key.partition(".")
-            subsection, _, name = rest.rpartition(".")
-            heading = f"{section} {_quoted(subsection)}" if subsection else section
-            lines.append(f"[{heading}]\n\t{name} = {_quoted(value)}\n")
-    return "".join(lines)
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+            kept.append((key, value))
+    return as_config_file(kept)
