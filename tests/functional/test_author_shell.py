@@ -74,10 +74,10 @@ def test_only_an_install_gets_the_registry_logins(given, home):
     add_program(home / "tools/npm", 'echo "$1 $MODE $(cat ~/.npmrc)"')
     put_on_path(home / "tools")
     with opened(replace(given, package_managers=["npm"])) as shell:
-        command = "cd . && MODE=set npm --silent i a | cat; npm run install; cat ~/.npmrc"
+        command = "cd . && MODE=set npm --silent i a | cat; npm run install; cat ~/.npmrc; cd $TMPDIR; npm i a"
         lines = run(shell, given, command).stdout.splitlines()
     assert lines[0].startswith("--silent set //registry") and "DECOY" in lines[0]
-    assert lines[1:] == ["fund=false", "run  fund=false", "fund=false"]
+    assert lines[1:] == ["fund=false", "run  fund=false", "fund=false", "i  fund=false"]
 
 
 @pytest.mark.long

@@ -199,6 +199,17 @@ def test_a_hook_that_runs_the_agents_code_runs_it_in_the_sandbox(world, remote, 
 
 
 @slow
+def test_a_commit_that_the_remote_refused_is_made_anew(world, remote):
+    private = 'read _ new _; ! git log -1 --format=%ae "$new" | grep user@'
+    hook(world, "pre-receive", private, "../origin.git/hooks")
+    run = verified(world)
+    assert "remote rejected" in world.omc("pr").err
+    world.git("config", "user.email", "public@example.invalid")
+    pushed(world)
+    assert remote("log", "-1", "--format=%ae", run["branch"]) == "public@example.invalid"
+
+
+@slow
 def test_files_in_lfs_are_uploaded(world, remote):
     need("git-lfs")
     world.git("lfs", "install")

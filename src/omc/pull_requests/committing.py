@@ -14,6 +14,10 @@ from omc.pull_requests.user_git import NO_HOOKS, output_of, run_git
 HAS_MOVED = re.compile(r"\[rejected\] \((fetch first|non-fast-forward)\)|cannot lock ref")
 
 
+class PushRefused(OmcError):
+    """The remote has refused the commit."""
+
+
 @dataclass(frozen=True)
 class Committed:
     tree: str
@@ -64,7 +68,7 @@ class Committer:
         output = output_of(done)
         if not done.returncode or HAS_MOVED.search(output):
             return not done.returncode
-        error = OmcError if "[remote rejected]" in output else Unreachable
+        error = PushRefused if "[remote rejected]" in output else Unreachable
         raise error(f"The push to {remote} failed.\n\n{output}")
 
 

@@ -4,7 +4,7 @@ from omc.core.text import plain, some
 from omc.git.repository import CommitTree, Git
 from omc.pull_requests import outgoing, templates
 from omc.pull_requests.commit_style import read_style
-from omc.pull_requests.committing import Committed, Committer, signs_off_by_habit
+from omc.pull_requests.committing import Committed, Committer, PushRefused, signs_off_by_habit
 from omc.pull_requests.description import description_in
 from omc.pull_requests.forges.contract import PullRequest
 from omc.pull_requests.hooks import HookRefused, Hooks
@@ -35,8 +35,12 @@ class Pusher:
         if made.tree != self._start.tree or not made.commit:
             return made
         session.wait(0)
-        if not git.push(made.commit, state.target.remote, state.target.branch, self._tips.head):
-            return None
+        try:
+            if not git.push(made.commit, state.target.remote, state.target.branch, self._tips.head):
+                return None
+        except (HookRefused, PushRefused):
+            session.remember(commit=None)  # the user may now change their address or their signing
+            raise
         session.tell("passed", f"Pushed {made.commit[:10]} to {state.target.remote}/{state.target.branch}")
         if run.not_on_branch:
             session.warn(f"The checks saw local files that are not pushed: {some(run.not_on_branch)}.")
@@ -106,8 +110,9 @@ class Pusher:
         commit, start = self._session.state.commit, self._start
         if not commit or (self._git.tree_of(commit), parents_of(self._git, commit)) != (start.tree, start.parents):
             return None
-        subject = self._users_message.partition("\n")[0].strip()
-        return Committed(start.tree, commit) if subject in self._git("cat-file", "commit", commit) else None
+        stored = self._git("cat-file", "commit", commit)
+        wanted = [*self._users_message.split(), "Signed-off-by:" if self._session.state.signs_off else ""]
+        return Committed(start.tree, commit) if all(word in stored for word in wanted) else None
 
 
 def parents_of(git: Git, commit: str) -> tuple[str, ...]:

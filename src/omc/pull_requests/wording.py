@@ -155,8 +155,10 @@ class Writer:
         context, change, style = self._context, self._change, self._change.style
         wanted = ShowDiff(name="diff", old=change.parent, new=str(self._run.commit))
         diff = diff_for_reviewer(context, ReadersView(context.repository, context.spec), wanted, step_number)
-        first_description = FILLED_TEMPLATE if change.template else NEW_DESCRIPTION
-        asked = first_description if change.is_first else UPDATED_DESCRIPTION if change.description else "empty."
+        if change.is_first:
+            asked = FILLED_TEMPLATE if change.template else NEW_DESCRIPTION
+        else:
+            asked = UPDATED_DESCRIPTION if change.description else "empty."
         return paragraphs(
             TASK.format(limit=style.max_length, description=asked),
             section("The task", fenced(clip(change.purpose, 6000))),

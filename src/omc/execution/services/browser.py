@@ -122,7 +122,7 @@ def _with_views(
 
 def _keep(context: RunContext, picture: Path, text: str) -> str:
     """Stores the screenshot with the run, and returns its path. A picture cannot be masked, so one of a secret goes."""
-    if not picture.exists() or redact(text) != text:
+    if picture.is_symlink() or not picture.is_file() or redact(text) != text:
         return ""
     data = picture.read_bytes()
     file = screenshots_dir(context.spec.id) / f"{hashlib.sha256(data).hexdigest()[:16]}.png"

@@ -1,7 +1,10 @@
 """Tells which of an author's commands install packages. Only those get the registry logins, as setup does."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from omc.sandbox.home import is_within
 
 VERBS = (
     *("install", "i", "add", "ci", "sync", "lock", "update", "up", "upgrade", "remove", "uninstall", "download"),
@@ -16,6 +19,14 @@ def is_install(argv: Sequence[str], managers: Sequence[str]) -> bool:
         if list(argv[: len(manager)]) == manager:
             known = (word for word in argv[len(manager) :] if word in (*VERBS, *RUNS_ANYTHING))
             return next(known, "") in VERBS
+    return False
+
+
+def names_a_path_in(words: Iterable[str], folders: Sequence[Path], apart_from: Sequence[Path]) -> bool:
+    """Whether a word, or the value of an option, is a path in one of the folders."""
+    for path in (Path(word.rpartition("=")[2]) for word in words):
+        if any(is_within(path, each) for each in folders) and not any(is_within(path, each) for each in apart_from):
+            return True
     return False
 
 

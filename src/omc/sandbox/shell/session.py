@@ -18,6 +18,7 @@ from omc.core.errors import OmcError
 from omc.core.process import Supervisor
 from omc.sandbox import backends, private_folders, registries, variables
 from omc.sandbox.landlock import PLAIN_PYTHON
+from omc.sandbox.policy import TEMPORARY_FOLDERS
 from omc.sandbox.shell import client, installs
 from omc.sandbox.shell.request import ShellRequest
 from omc.sandbox.shell.sandboxed_runner import PATIENCE_SECONDS, SandboxedRunner
@@ -120,8 +121,7 @@ class Shell:
     def _start(self, command: _Command, streams: Sequence[int], connection: socket.socket) -> None:
         stdin, stdout, stderr = streams
         self.has_run = True
-        is_install = command.kind == "install" and installs.is_install(command.arguments, self._managers)
-        runner = self._installer if is_install else self._runner
+        runner = self._installer if self._gets_logins(command) else self._runner
         try:
             runner.start()
         except OmcError as error:
@@ -139,6 +139,18 @@ class Shell:
                 "SHELL": argv[0],
             }
         runner.run(argv, command.cwd, changes, [stdin, stdout, stderr, connection.fileno()])
+
+    def _gets_logins(self, command: _Command) -> bool:
+        """The sandbox for installs has a home and a /tmp of its own, so an install that uses the shell's stays here."""
+        if command.kind != "install" or not installs.is_install(command.arguments, self._managers):
+            return False
+        sandbox, env = self._request.sandbox, command.env
+        private = [Path(folder) for folder in (*TEMPORARY_FOLDERS, env.get("TMPDIR"), env.get("HOME")) if folder]
+        places = [command.cwd, *command.arguments]
+        if (venv := env.get("VIRTUAL_ENV", "")) != sandbox.env.get("VIRTUAL_ENV"):
+            places.append(venv)
+        is_private = installs.names_a_path_in(places, private, [sandbox.checkout.resolve(), sandbox.workspace])
+        return not (is_private or "--user" in command.arguments)
 
     def _changed_by_agent(self, env: Mapping[str, str]) -> dict[str, str | None]:
         """The variables that the agent's program or its settings have set, and with None those that they removed.
