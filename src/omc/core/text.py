@@ -33,6 +33,11 @@ def one_line(text: str, limit: int = 100) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def title_of(text: str) -> str:
+    """The text's first line, without the marks of a markdown heading."""
+    return text.strip().partition("\n")[0].lstrip("# ")
+
+
 def clip(text: str, limit: int) -> str:
     """Shortens text to about `limit` characters by leaving out its middle."""
     if len(text) <= limit:

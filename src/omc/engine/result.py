@@ -22,6 +22,8 @@ Status = Literal[
     "interrupted",
 ]
 APPROVED: tuple[Status, ...] = ("verified", "reviewed")
+TURN_STAGE = "turn"
+"""The first stage of a run that gates one turn of a host's conversation."""
 EXIT_CODES: dict[Status, int] = {
     "verified": 0,
     "reviewed": 0,

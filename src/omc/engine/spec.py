@@ -6,7 +6,7 @@ from omc.agents.instructions import Instructions
 from omc.agents.roster import Role
 from omc.config.schema import Config
 from omc.core.record import Record
-from omc.engine.result import AttemptReport, AuthorSummary, NumberedFinding, TaskReport
+from omc.engine.result import TURN_STAGE, AttemptReport, AuthorSummary, NumberedFinding, TaskReport
 from omc.plans.plan import Plan
 from omc.project.place import Place
 from omc.toolchains.model import Check, Package
@@ -193,7 +193,7 @@ class Spec(Record):
     @property
     def is_turn(self) -> bool:
         """Whether the run gates one turn of a host's conversation, which no keyword asked for."""
-        return self.stages[:1] == ("turn",)
+        return self.stages[:1] == (TURN_STAGE,)
 
     @property
     def first_snapshot(self) -> Snapshot:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from omc.core.redact import redact
-from omc.core.text import one_line
+from omc.core.text import one_line, title_of
 from omc.engine.spec import Snapshot
 from omc.engine.steps import RestoreFiles
 from omc.execution.checkout import Checkout
@@ -70,7 +70,7 @@ def commit_work(context: RunContext, left_out: Iterable[str] = ()) -> Snapshot:
 
 
 def commit_message(run_id: str, asked_for: str) -> str:
-    subject = one_line(redact(asked_for).strip().partition("\n")[0].lstrip("# "), 72)
+    subject = one_line(title_of(redact(asked_for)), 72)
     return f"{subject}\n\nOmc-Run: {run_id}\n"
 
 

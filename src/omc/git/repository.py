@@ -15,6 +15,8 @@ from omc.core.redact import redact
 OLDEST_GIT = (2, 38)  # for merge-tree --write-tree
 OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 SUBMODULE_MODE = "160000"
+CONFLICT_MARKER = r"^(<{7,}|>{7,}) [0-9a-f]{40}"
+"""`Git.merge` names each side by its commit, which a test's or a manual's example of a conflict does not."""
 
 # Set when omc is started from a git hook or alias. They would aim every git command at that one checkout.
 REPOSITORY_VARIABLES = frozenset(

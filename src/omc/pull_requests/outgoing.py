@@ -9,9 +9,8 @@ from omc.engine.result import RunResult
 from omc.execution.context import RunContext
 from omc.execution.diffs import git_without_attributes
 from omc.gate.key_scan import added_keys
-from omc.gate.pipeline.conflict_markers import MARKER
 from omc.git.added_lines import added_text
-from omc.git.repository import CommitTree, Git
+from omc.git.repository import CONFLICT_MARKER, CommitTree, Git
 from omc.git.submodules import is_checked_out, moved_submodules
 from omc.pull_requests.merging import Tips
 from omc.runs import in_place
@@ -39,7 +38,7 @@ def refuse_unfit_content(context: RunContext, run: RunResult, parents: Sequence[
     """Looks at the run's files as a commit on these parents, and at each of those that the remote lacks."""
     git, files = git_without_attributes(context), str(run.commit)
     added = list(added_text(git, parents[0], files))
-    if marked := [path for path, text in added if re.search(MARKER, text, re.M)]:
+    if marked := [path for path, text in added if re.search(CONFLICT_MARKER, text, re.M)]:
         raise OmcError(f"Nothing was pushed: conflict markers are left in {some(marked)}.")
     justified = {change.path for change in run.test_changes if change.justification and run.is_approved}
     # A key that the base branch holds is public already.

@@ -19,9 +19,9 @@ from omc.pull_requests.state import State
 from omc.pull_requests.target import TargetChooser
 from omc.runs import store
 from omc.runs.caller import Caller
-from omc.runs.prepare import settings_for
 from omc.runs.request import NewStart, ResumeRequest
 from omc.runs.resume import resume_run
+from omc.runs.settings import settings_for
 
 CANCEL_POLL_SECONDS = 1.0
 

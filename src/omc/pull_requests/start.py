@@ -11,7 +11,6 @@ from omc.pull_requests.request import PublishRequest
 from omc.pull_requests.session import NotApproved, Session
 from omc.pull_requests.watch import Watcher
 from omc.runs import actions, store
-from omc.runs.apply import require_workspace
 from omc.runs.caller import Caller
 from omc.runs.new_start import put_on_a_branch
 from omc.runs.settings import settings_for
@@ -58,11 +57,10 @@ def where_published(run: RunResult) -> str:
 
 def _prepare_run(run_id: str, request: PublishRequest) -> None:
     """Makes sure that the run has a branch to publish, and stores its new limits."""
-    if store.result_of(run_id).status == "running":
-        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
+    store.require_not_running(run_id)
     with actions.take_over(run_id) as (context, run):
         spec = context.spec
-        require_workspace(context)
+        store.require_workspace(spec.id, spec.place)
         if not spec.place.has_git:
             raise UsageError(f"{spec.place.workspace} is not a git repository, so there is nowhere to push.")
         if spec.subject:

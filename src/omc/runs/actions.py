@@ -90,8 +90,7 @@ def find_addressee(place: Place, names: Sequence[str]) -> tuple[str, str]:
 @contextmanager
 def _take_over_for_writing(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     """Like `take_over`, but refuses a running run, and first finishes any interrupted write to the user's files."""
-    if store.result_of(run_id).status == "running":
-        raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
+    store.require_not_running(run_id)
     write_log.recover_all()
     with take_over(run_id) as found:
         yield found

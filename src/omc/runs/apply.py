@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from omc.core.errors import OmcError
+from omc.core.errors import OmcError, UsageError
 from omc.core.text import some
 from omc.engine.result import RunResult
 from omc.execution.context import RunContext
@@ -11,7 +11,7 @@ from omc.git.repository import CommitTree
 from omc.git.snapshot import edited_tree
 from omc.runs import store, write_log
 from omc.runs.apply_plan import Change, Planner
-from omc.runs.delivery import delivered_work
+from omc.runs.delivery import delivered_work, merge_later_commits, moved_tip
 from omc.runs.workspace import head_of
 from omc.runs.write_log import Purpose
 from omc.transaction.plan import Plan
@@ -37,7 +37,7 @@ def apply_work(context: RunContext, result: RunResult, force: bool = False) -> W
             f"Nothing was applied: the run {result.id} is {result.status}, not verified. "
             f"`omc diff {result.id}` shows its change, and `omc apply --force {result.id}` applies it anyway."
         )
-    require_workspace(context)
+    store.require_workspace(spec.id, spec.place)
     advice = f"Commit yours, then `git merge {result.branch}`" if spec.place.has_git else "See `omc diff`"
     try:
         with write_log.new_transaction(context) as transaction:
@@ -88,13 +88,6 @@ def apply_when_accepted(context: RunContext, result: RunResult) -> RunResult:
         return result.model_copy(update={"apply_error": str(error)})
 
 
-def require_workspace(context: RunContext) -> None:
-    if not context.spec.place.workspace.is_dir():
-        branch = store.stored_result(context.spec.id).branch
-        way_on = f" `git merge {branch}` brings its work into another checkout." if branch else ""
-        raise OmcError(f"The run {context.spec.id} began in {context.spec.place.workspace}, which is gone.{way_on}")
-
-
 def paths_of(plan: Plan) -> tuple[str, ...]:
     """Returns the files that the plan changes on disk or in the index, and the submodules that it moves."""
     paths = set(plan.edits)
@@ -138,10 +131,11 @@ def _emptied(folders: Sequence[str], files: Sequence[str], plan: Plan) -> list[s
 def _with_later_commits(context: RunContext, result: RunResult) -> str:
     """Returns the run's work together with whatever the user has committed on its branch since."""
     git, work = context.repository, delivered_work(context, result)
-    tip = result.branch and git.commit_id(f"refs/heads/{result.branch}")
-    if not (tip and result.commit) or tip == result.commit:
+    if not (tip := moved_tip(git, result)):
         return work
-    tree, conflicts = git.merge_from(result.commit, work, tip)
-    if conflicts:
-        raise NotWritten(f"The later commits on {result.branch} clash with your private files in {some(conflicts)}.")
+    try:
+        tree = merge_later_commits(git, result, work, tip).tree
+    except UsageError as error:
+        raise NotWritten(str(error)) from None
+    # On the work, whatever the user did to the branch's history, since a later apply finds its base by that.
     return git.fixed_commit(tree, work, f"Later commits on {result.branch}")

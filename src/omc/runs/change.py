@@ -1,6 +1,5 @@
 """Finds a run's work in git, and gives it as a diff."""
 
-from omc.core.errors import UsageError
 from omc.engine.result import RunResult
 from omc.git.refs import run_ref
 from omc.git.repository import Git
@@ -12,8 +11,7 @@ def diff(run_id: str, *options: str) -> bytes:
     """Returns the run's change, from `git diff-tree` with these options. For a live run, that is its files now."""
     place, base = store.start_of(run_id)
     git, result = place.git(), store.result_of(run_id)
-    if not git.root.is_dir():
-        raise UsageError(f"The run {run_id} began in {git.root}, which is gone.")
+    store.require_workspace(run_id, place)
     is_live = result.status in ("running", "interrupted")
     work = _files_now(run_id) if is_live else delivered_commit(git, result, base)
     inside_submodules = patches_inside(git, base, work, *options)

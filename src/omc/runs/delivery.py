@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+from omc.core.errors import UsageError
 from omc.core.redact import redact
 from omc.core.text import slug, some
 from omc.engine.result import RunResult
+from omc.engine.spec import Snapshot
 from omc.execution.context import RunContext
 from omc.execution.work import authors_git, undelivered
+from omc.git.repository import Git
 from omc.git.spelling import folded
 from omc.git.submodules import moved_submodules
 from omc.runs import in_place, write_log
@@ -73,6 +76,22 @@ def _notes_on_branch(context: RunContext, withheld: set[str], public: str) -> It
 
 def delivered_work(context: RunContext, result: RunResult) -> str:
     return delivered_commit(context.repository, result, context.spec.base.commit)
+
+
+def moved_tip(git: Git, result: RunResult) -> str | None:
+    """The tip of the run's branch, if that is no longer the commit that the run delivered."""
+    tip = git.commit_id(f"refs/heads/{result.branch}") if result.branch and result.commit else None
+    return None if tip == result.commit else tip
+
+
+def merge_later_commits(git: Git, result: RunResult, work: str, tip: str) -> Snapshot:
+    """Adds what the user has committed on the branch, up to `tip`, to the run's work with its private files."""
+    if work == result.commit:
+        return Snapshot(commit=tip, tree=git.tree_of(tip))
+    tree, conflicts = git.merge_from(str(result.commit), work, tip)
+    if conflicts:
+        raise UsageError(f"The later commits on {result.branch} clash with your private files in {some(conflicts)}.")
+    return Snapshot(commit=git.commit(tree, [work, tip], f"Later commits on {result.branch}\n"), tree=tree)
 
 
 def move_branch(context: RunContext, result: RunResult, commit: str) -> str:

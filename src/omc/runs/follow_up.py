@@ -17,7 +17,7 @@ from omc.execution.work import replace_files, working_tree
 from omc.plans.plan import Plan
 from omc.plans.plan_file import as_markdown
 from omc.runs import store
-from omc.runs.delivery import delivered_work
+from omc.runs.delivery import delivered_work, merge_later_commits, moved_tip
 from omc.runs.new_start import moved
 from omc.runs.other_attempt import with_other_attempt
 from omc.runs.request import ResumeRequest
@@ -160,7 +160,7 @@ def work_so_far(context: RunContext, earlier: RunResult, with_later_commits: boo
     work = delivered_work(context, earlier) if earlier.commit else context.latest_work()
     if not git.commit_id(work):
         raise UsageError(f"The work of the run {earlier.id} is no longer in this repository.")
-    tip = with_later_commits and earlier.branch and git.commit_id(f"refs/heads/{earlier.branch}")
+    tip = moved_tip(git, earlier) if with_later_commits else None
     if not (tip and earlier.commit) or git.is_ancestor(tip, earlier.commit) or context.spec.in_place:
         return Snapshot(commit=work, tree=git.tree_of(work))
     if not git.is_ancestor(earlier.commit, tip):
@@ -168,12 +168,7 @@ def work_so_far(context: RunContext, earlier: RunResult, with_later_commits: boo
             f"The history of {earlier.branch} has been rewritten, so the run cannot go on there. Push that branch "
             "yourself, or check it out and start a new run."
         )
-    if work == earlier.commit:
-        return Snapshot(commit=tip, tree=git.tree_of(tip))
-    tree, conflicts = git.merge_from(earlier.commit, work, tip)
-    if conflicts:
-        raise UsageError(f"The later commits on {earlier.branch} clash with your private files in {some(conflicts)}.")
-    return Snapshot(commit=git.commit(tree, [work, tip], f"Later commits on {earlier.branch}\n"), tree=tree)
+    return merge_later_commits(git, earlier, work, tip)
 
 
 def bring_files_up_to_date(context: RunContext, earlier: RunResult, start: Snapshot) -> None:

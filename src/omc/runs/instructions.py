@@ -16,7 +16,7 @@ from omc.core.errors import UsageError
 from omc.core.files import read_user_file
 from omc.core.globs import matcher
 from omc.core.secret_files import is_secret_file
-from omc.core.text import clip, one_line, plain
+from omc.core.text import clip, one_line, plain, title_of
 from omc.git.repository import CommitTree
 from omc.project.place import Place
 
@@ -173,7 +173,7 @@ def _skills(project: _ProjectFiles, folder: Path) -> Iterator[Skill]:
         summary = " ".join(str(header[key]) for key in ("description", "when_to_use") if header.get(key))
         yield Skill(
             name=name,
-            description=one_line(summary or body.partition("\n")[0].lstrip("# "), MAX_DESCRIPTION_LENGTH),
+            description=one_line(summary or title_of(body), MAX_DESCRIPTION_LENGTH),
             path=str(project.checkout / real) if project.checkout and project.is_local(real) else real,
             is_local=project.is_local(real),
         )

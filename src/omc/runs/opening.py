@@ -62,8 +62,7 @@ def open_run(run_id: str, wants_shell: bool, announce: Callable[[str], None]) ->
 
 def _state_of(spec: Spec, result: RunResult) -> RunState:
     """Replays the run. Raises UsageError unless it has one piece of work that the user can take over."""
-    if not spec.place.workspace.is_dir():
-        raise UsageError(f"The run {spec.id} began in {spec.place.workspace}, which is gone.")
+    store.require_workspace(spec.id, spec.place)
     state = replay_or_restart(with_present_settings(spec, settings_for({}, spec.place)[1], {})).state
     if spec.research or not follow_up.writes_code(state):
         raise UsageError(f"The run {spec.id} ({spec.workflow}) has no worktree with an author's work to open.")

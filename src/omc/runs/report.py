@@ -3,7 +3,7 @@
 import time
 
 from omc.core.markdown import block_quote, inline
-from omc.core.text import clip, code_span, count, fenced, some
+from omc.core.text import clip, code_span, count, fenced, some, title_of
 from omc.engine.result import (
     AttemptReport,
     AuthorSummary,
@@ -33,7 +33,7 @@ OUTCOME_OF_FINDING = {
 def markdown(run: RunResult, is_for_others: bool = False) -> str:
     """The user is "you" in it, unless it is for others, such as the readers of a pull request."""
     reason, _, details = run.reason.partition("\n")
-    title = inline(run.goal.strip().partition("\n")[0].lstrip("# "), 120)
+    title = inline(title_of(run.goal), 120)
     earlier = " (of an earlier round)" if has_stale_evidence(run) else ""
     parts = [
         f"## {title}",

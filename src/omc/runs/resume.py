@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 
 from omc.core import loops
-from omc.core.errors import UsageError
 from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
@@ -33,8 +32,7 @@ def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
     with store.owned(run_id):
         stop_orphans(run_id)
         earlier, spec = store.stored_result(run_id), store.spec_of(run_id)
-        if not spec.place.workspace.is_dir():
-            raise UsageError(f"The run {run_id} began in {spec.place.workspace}, which is gone.")
+        store.require_workspace(spec.id, spec.place)
         if earlier.status in store.FINAL and not request.is_reply:
             unused_options.refuse_for_an_ended_run(request, earlier)
             return earlier

@@ -16,7 +16,7 @@ from omc.core.errors import UsageError
 from omc.core.paths import run_dir
 from omc.core.redact import redact, redact_json
 from omc.core.text import one_line
-from omc.engine.result import APPROVED, RunResult
+from omc.engine.result import APPROVED, TURN_STAGE, RunResult
 from omc.project.place import Place
 
 if TYPE_CHECKING:
@@ -27,9 +27,15 @@ LOCK_TIMEOUT_SECONDS = 1.0
 PROBE_TIMEOUT_SECONDS = 0.02
 FINAL = (*APPROVED, "checked", "done")
 """A run with one of these statuses goes on only after a reply."""
-IS_A_TURN = "json_extract(spec, '$.stages[0]') = 'turn'"
+IS_A_TURN = f"json_extract(spec, '$.stages[0]') = '{TURN_STAGE}'"
+"""`Spec.is_turn` in a query, which need not load each spec."""
 FAMILY = "WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT runs.id FROM runs, family WHERE parent = family.id)"
 """The start of a query in which `family` holds a run's id and those of all the runs that it started."""
+
+
+class StillRunning(UsageError):
+    def __init__(self, run_id: str, advice: str = "") -> None:
+        super().__init__(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`. {advice}".strip())
 
 
 @contextmanager
@@ -38,7 +44,7 @@ def owned(run_id: str, patience: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]
     run_dir(run_id).mkdir(parents=True, exist_ok=True)
     with _try_lock(run_id, patience) as is_held:
         if not is_held:
-            raise UsageError(f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`.")
+            raise StillRunning(run_id)
         yield
 
 
@@ -169,10 +175,20 @@ def require_stopped(run_id: str) -> None:
     if hosts_loop(run_id):
         raise UsageError(f"The run {run_id} belongs to a conversation that is still open. Type `omc continue` there.")
     if has_owner(run_id, LOCK_TIMEOUT_SECONDS):
-        raise UsageError(
-            f"The run {run_id} is still running. Wait for it, or `omc cancel {run_id}`. "
-            f'`omc team tell {run_id} "..."` reaches its agents meanwhile.'
-        )
+        raise StillRunning(run_id, f'`omc team tell {run_id} "..."` reaches its agents meanwhile.')
+
+
+def require_not_running(run_id: str) -> None:
+    if result_of(run_id).status == "running":
+        raise StillRunning(run_id)
+
+
+def require_workspace(run_id: str, place: Place) -> None:
+    """Raises UsageError if the user's checkout in which the run began is gone."""
+    if not place.workspace.is_dir():
+        branch = stored_result(run_id).branch
+        way_on = f" `git merge {branch}` brings its work into another checkout." if branch else ""
+        raise UsageError(f"The run {run_id} began in {place.workspace}, which is gone.{way_on}")
 
 
 def is_turn(run_id: str) -> bool:

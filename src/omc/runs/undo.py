@@ -10,7 +10,7 @@ from omc.execution.context import RunContext
 from omc.git.repository import Git
 from omc.project.place import Place
 from omc.runs import in_place, store, write_log
-from omc.runs.apply import Written, paths_of, require_workspace
+from omc.runs.apply import Written, paths_of
 from omc.runs.apply_plan import Change, Planner, has_staged_changes
 from omc.runs.delivery import delivered_work
 from omc.runs.write_log import Purpose
@@ -35,7 +35,7 @@ def last_applied(place: Place) -> str:
 
 def undo_work(context: RunContext, result: RunResult) -> Written:
     """Takes the run's last write out of the user's files, wholly or not at all. The caller must own the run."""
-    require_workspace(context)
+    store.require_workspace(result.id, context.spec.place)
     try:
         with write_log.new_transaction(context) as transaction:
             if writes := _last_writes(result.id):

@@ -1,5 +1,6 @@
 """The workflows that come with omc."""
 
+from omc.engine.result import TURN_STAGE
 from omc.workflows.attempts.workflow import work_in_attempts
 from omc.workflows.consulting import consult, split_and_consult
 from omc.workflows.contract import Workflow
@@ -21,8 +22,8 @@ ATTEMPTS = Workflow(work_in_attempts, ("author", "code-reviewer"), ("attempts",)
 VERIFY = Workflow(verify, ("code-reviewer",), ("verify",))
 CONSULT = Workflow(lambda state, _gate: consult(state), (), ("consult",))
 SPLIT_AND_CONSULT = Workflow(lambda state, _gate: split_and_consult(state), ("planner",), ("split", "consult"))
-TURN = Workflow(gate_turn, ("author",), ("turn",))
-REVIEWED_TURN = Workflow(gate_turn, ("author", "code-reviewer"), ("turn", "review"))
+TURN = Workflow(gate_turn, ("author",), (TURN_STAGE,))
+REVIEWED_TURN = Workflow(gate_turn, ("author", "code-reviewer"), (TURN_STAGE, "review"))
 
 WITH_OWN_STAGES = {
     each.stages: each

@@ -6,6 +6,7 @@ The user asked for no loop, so it never halts, and it sends the model back only 
 import re
 
 from omc.core.text import one_line, some
+from omc.engine.result import TURN_STAGE
 from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Flow, Outcome
 from omc.gate.feedback import feedback_on
@@ -26,7 +27,7 @@ QUESTION_END = re.compile(r"[?\uff1f\u061f][\s*_`\"')\u201d]*\Z")
 
 def gate_turn(state: RunState, gate: Gate) -> Flow[Outcome]:
     yield from gate.measure_baseline()
-    state.enter("turn")
+    state.enter(TURN_STAGE)
     brief = state.spec.goal
     while True:
         before = state.snapshot

@@ -6,9 +6,7 @@ from omc.gate.findings import Findings, Objection
 from omc.gate.journal_steps import SearchAddedLines
 from omc.gate.submission import Submission
 from omc.gate.verdict import Verdict
-
-MARKER = r"^(<{7,}|>{7,}) [0-9a-f]{40}"
-"""Those merges name each side by its commit, which a test's or a manual's example of a conflict does not."""
+from omc.git.repository import CONFLICT_MARKER
 
 
 def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
@@ -16,7 +14,7 @@ def run(submission: Submission, so_far: Verdict) -> Flow[Findings]:
     if not (published and published.had_conflicts):
         return Findings()
     old, new = submission.baseline.snapshot.commit, submission.snapshot.commit
-    found = yield from do(SearchAddedLines(name="conflicts", old=old, new=new, pattern=MARKER))
+    found = yield from do(SearchAddedLines(name="conflicts", old=old, new=new, pattern=CONFLICT_MARKER))
     if not (paths := sorted(found.lines)):
         return Findings()
     objection = Objection(
