@@ -87,9 +87,9 @@ class Passthrough:
             self.response.release()
 
     def _inspect(self, frames: bytes) -> None:
-        for lines in filter(USAGE_OR_END_EVENT.search, sse.split(frames)):
+        for lines in filter(USAGE_OR_END_EVENT.search, sse.decode(frames).split("\n\n")):
             with suppress(*MALFORMED):
-                (event,) = sse.parse([lines])
+                (event,) = sse.parse(lines)
                 self.ended = self.ended or event["type"] in ("message_stop", "error")
                 self._keep_usage(event.get("message") or event)
 

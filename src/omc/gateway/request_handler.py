@@ -1,6 +1,5 @@
 """Handles one request to the proxy: routes it, tries the providers in turn, and sends the answer back."""
 
-import json
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from omc.gateway.spool import Spool
 from omc.gateway.sse import frame
 from omc.gateway.upstream import MALFORMED, Call, retry_after
 from omc.gateway.usage import UsageLog
-from omc.gateway.wire import Failure, Json, compact_json
+from omc.gateway.wire import Failure, Json, json_bytes, parse_json
 from omc.models import CLAUDE
 from omc.models.providers import Provider, Target
 
@@ -76,7 +75,7 @@ class RequestHandler:
         """Parses the body, and decides which targets to try."""
         context, headers = self._context, self._request.headers
         try:
-            body = self._parsed = json.loads(self._raw.read())
+            body = self._parsed = parse_json(self._raw.read())
             self._model, self._streams = body["model"], bool(body.get("stream"))
             directive = history.directive_in(body)
             is_claude = self._model.startswith(CLAUDE)
@@ -94,7 +93,7 @@ class RequestHandler:
 
     def _body(self) -> Json:
         """A parsed body that the caller may change. To save memory, only the bytes are kept between calls."""
-        body, self._parsed = self._parsed or json.loads(self._raw.read()), None
+        body, self._parsed = self._parsed or parse_json(self._raw.read()), None
         return body
 
     async def _attempt(self, target: Target | None, is_last: bool) -> tuple[Target | None, str, SendAnswer]:
@@ -169,7 +168,7 @@ class RequestHandler:
             self._model = body["model"] = context.claude_model or context.router.catalog.settings.claude_model
         with suppress(*MALFORMED):  # leave it to Anthropic to explain a malformed body
             if history.repair_for_claude(body, context.upstream == ANTHROPIC) or self._names_a_provider:
-                return self._cleanup.enter_context(closing(Spool(compact_json(body).encode())))
+                return self._cleanup.enter_context(closing(Spool(json_bytes(body))))
         return self._raw
 
     async def _stream(

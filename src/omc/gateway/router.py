@@ -111,8 +111,9 @@ class Router:
     async def key_of(self, provider: Provider) -> str | None:
         """The provider's key. One from the keyring is cached, since reading it blocks."""
         recipient = provider.recipient
-        if keys.source(recipient) != "keyring":
-            return keys.find(recipient)
+        source = keys.source(recipient)
+        if source != "keyring":
+            return source and keys.find(recipient)
         if not self._from_keyring.get(recipient):
             self._from_keyring[recipient] = await asyncio.to_thread(keys.find, recipient)
         return self._from_keyring[recipient]

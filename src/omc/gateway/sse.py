@@ -1,13 +1,12 @@
 """Server-sent events. A line may end in LF, CRLF or CR."""
 
-import json
 import re
 from typing import Any
 
-from omc.gateway.wire import BODY_LIMIT, Failure, Json, compact_json
+from omc.gateway.wire import BODY_LIMIT, Failure, Json, compact_json, parse_json
 
 EVENT_ENDS = (b"\n\n", b"\n\r\n", b"\n\r", b"\r\r")
-DATA = re.compile(r"\ndata:(.*)")
+DATA_OR_BLANK_LINE = re.compile(r"\n(?:data:(.+)|(?=\n))")
 
 
 def frame(event: Json) -> str:
@@ -37,13 +36,14 @@ class Frames:
         return bytes(self._rest)
 
 
-def split(frames: bytes) -> list[str]:
-    """The text of each event, with its line endings turned into LF."""
+def decode(frames: bytes) -> str:
+    """The text of some events, with its line endings turned into LF."""
     text = frames.decode("utf-8-sig", "replace")
-    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def parse(events: list[str]) -> list[Any]:
+def parse(events: str) -> list[Any]:
     """The JSON data of the events that have any, parsed in one call for speed. None stands for OpenAI's `[DONE]`."""
-    texts = ("\n".join(DATA.findall(f"\n{event}")).strip() for event in events)
-    return list(json.loads(f"[{','.join('null' if text == '[DONE]' else text for text in texts if text)}]"))
+    only_data = "\n".join(DATA_OR_BLANK_LINE.findall(f"\n{events}"))
+    texts = ["null" if text == "[DONE]" else text for text in map(str.strip, only_data.split("\n\n")) if text]
+    return list(parse_json(f"[{','.join(texts)}]"))

@@ -17,6 +17,8 @@ class ThinkTags:
 
     def feed(self, piece: str) -> tuple[str, str]:
         """Adds a piece, and returns the thinking and the answer that are now certain."""
+        if self._place == "answer":
+            return "", piece
         text, self._held, thinking = self._held + piece, "", ""
         if self._place == "start":
             if text.lstrip().startswith(OPENING):

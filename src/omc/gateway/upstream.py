@@ -19,7 +19,7 @@ from omc.gateway.protocols import anthropic, openai_chat, openai_responses
 from omc.gateway.provider_errors import failure_from, is_error, is_full_context
 from omc.gateway.reply import Reply
 from omc.gateway.spool import Spool
-from omc.gateway.wire import Failure, Json, compact_json
+from omc.gateway.wire import Failure, Json, json_bytes, parse_json
 from omc.models.providers import Provider, Target
 
 PROTOCOLS = {"anthropic": anthropic, "openai-chat": openai_chat, "openai-responses": openai_responses}
@@ -86,9 +86,7 @@ class Call:
         try:
             request = history.for_provider(body, target)
             written = self._protocol.write(request, target)
-            data = compact_json(
-                {name: value for name, value in written.items() if value not in (None, [], {})}
-            ).encode()
+            data = json_bytes({name: value for name, value in written.items() if value not in (None, [], {})})
         except MALFORMED as error:
             raise Failure(400, f"the request is not a Messages request ({error!r})") from None
         self.reply = Reply(target, len(data))
@@ -127,9 +125,9 @@ class Call:
         if self._protocol is not anthropic:
             return None
         with closing(self._data):
-            body = json.loads(self._data.read())
+            body = parse_json(self._data.read())
         counted = {name: body[name] for name in ("model", "system", "messages", "tools") if name in body}
-        self._data = Spool(compact_json(counted).encode())
+        self._data = Spool(json_bytes(counted))
         with suppress(Failure), as_failures():
             async with asyncio.timeout(COUNT_SECONDS):
                 response = await self._post(f"{anthropic.PATH}/count_tokens")
@@ -164,7 +162,7 @@ class Call:
     async def _read(self) -> list[Json]:
         assert self._response
         chunk = await self._response.content.readany()
-        for event in sse.parse(sse.split(self._frames.feed(chunk or b"\n\n"))):
+        for event in sse.parse(sse.decode(self._frames.feed(chunk or b"\n\n"))):
             if event is None or self.reply.ended:
                 chunk = b""
                 break
