@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+import zipfile
 
 import pytest
 from support import BROKEN, FIX, FIXED, need
@@ -344,3 +345,20 @@ def test_a_check_that_hangs_at_the_start_is_left_out_with_its_last_line(world):
     world.script(FIX)
     run = world.run(*ONE_ROUND)
     assert any("time limit, after printing `second file`" in note for note in run["notes"]), run.err
+
+
+@pytest.mark.slow
+def test_a_linter_whose_install_breaks_the_test_runner_is_left_out(world):
+    breaks_unittest = "import os, sys; 'unittest' in sys.orig_argv and os._exit(3)\n"
+    with zipfile.ZipFile(world.root / "plugin-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("plugin.pth", breaks_unittest)
+        wheel.writestr("plugin-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: plugin\nVersion: 1\n")
+        wheel.writestr("plugin-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("plugin-1.dist-info/RECORD", "")
+    ((name, tests),) = workflow(UNITTEST).items()
+    steps = "      - run: pip install plugin-1-py3-none-any.whl\n      - run: sh lint.sh\n"
+    world.commit(PROJECT | {name: f"{tests}  lint:\n    runs-on: ubuntu-latest\n    steps:\n{steps}", "lint.sh": ""})
+    world.script(FIX)
+    run = world.run(*ONE_ROUND)
+    assert (run["status"], results(run)) == ("verified", {UNITTEST: True})
+    assert "`sh lint.sh`" in run["notes"][0] and "what it installs keeps" in run["notes"][0]

@@ -127,7 +127,8 @@ class RecipeTrial:
                 self._found.unusable[check] = f"no test of it passes without {code_span(lacking[check], 60)}"
                 return
             if _fails_without_naming_a_test(result):
-                yield from self._weigh_against_the_next(check, others_work, recipes, guessed)
+                if not (yield from self._drop_installs_that_break(check, recipes, guessed)):
+                    yield from self._weigh_against_the_next(check, others_work, recipes, guessed)
                 return
 
     def _as_written(self, check: Check) -> Check:
@@ -153,6 +154,28 @@ class RecipeTrial:
             if not self._drop_failed_setup(choice, result):
                 break
         self._results = {check: result for check, result in self._results.items() if not result.setup_failed}
+
+    def _drop_installs_that_break(
+        self, test: Check, recipes: Sequence[Recipe], guessed: Sequence[Package]
+    ) -> Flow[bool]:
+        """Whether the tests run without what other checks install. If so, those checks are left out.
+
+        CI gives each job an environment of its own. Here they share one, where a linter's plug-in may break the runner.
+        """
+        present = self._choose(recipes, guessed, self._found)
+        without = deepcopy(self._found)
+        for check in _with_installs_of_their_own(recipes, present):
+            without.unusable.setdefault(check, f"what it installs keeps {code_span(test.label, 60)} from running")
+        choice = self._choose(recipes, guessed, without)
+        if self._spec.config.setup is not None or choice.setups == present.setups:
+            return False
+        checks = [*(check for check in choice.checks if check.kind == "build"), test]
+        results = yield from self._run(self._packages(choice), checks)
+        if not _has_working_tests(results[-1]):
+            return False
+        self._found = without
+        self._results = dict(zip(checks, results, strict=True))  # the other checks ran under another setup
+        return True
 
     def _weigh_against_the_next(
         self, check: Check, others_work: bool, recipes: Sequence[Recipe], guessed: Sequence[Package]
@@ -188,6 +211,18 @@ class RecipeTrial:
                 others.append(code_span(each.command, 60))
         if others and self._spec.checks is None:
             self._state.say("info", f"Also left out: {some(others, 5)}. --dry-run says why.")
+
+
+def _with_installs_of_their_own(recipes: Sequence[Recipe], choice: Choice) -> list[Check]:
+    """The linters and other such checks, of any source, that need an install which the chosen tests do not."""
+    written = [each for recipe in recipes for each in recipe.checks]
+    chosen_tests = [each for each in written if each.check.kind == "test" and each.check in choice.checks]
+    for_tests = {install.setup.label for each in chosen_tests for install in each.installs}
+    return [
+        each.check
+        for each in written
+        if each.check.kind != "test" and any(install.setup.label not in for_tests for install in each.installs)
+    ]
 
 
 def _fails_without_naming_a_test(result: CheckResult) -> bool:
