@@ -3,10 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 from omc.config.descriptions import add_descriptions
+from omc.core.record import LazyModel
 
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 
@@ -45,11 +46,10 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Af
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class Section(BaseModel):
+class Section(LazyModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
         serialize_by_alias=True,
         json_schema_extra=add_descriptions,
         frozen=True,
-        defer_build=True,
     )

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
+from omc.core.record import LazyModel
 from omc.mcp.caller import Caller
 from omc.mcp.registry import tool
 
@@ -25,8 +26,8 @@ Language = Annotated[str, Field(description="Such as python, typescript, tsx, ja
 Files = Annotated[str, Field(description="A file, a folder, or a glob such as src/**/*.ts")]
 
 
-class LineEdit(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+class LineEdit(LazyModel):
+    model_config = ConfigDict(extra="forbid")
 
     op: Literal["replace", "append", "prepend"] = "replace"
     pos: str | None = Field(None, description="LINE#ID. Without it, append and prepend go to the file's end and start")
