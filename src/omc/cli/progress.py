@@ -77,7 +77,9 @@ class Display:
         if event.kind in ("passed", "failed", "stage"):
             self._activities = self._without(event.text.partition(" ")[0]) if event.kind != "stage" else {}
         if event.kind in MARKS:
-            self._print(event.kind, f"{event.task}: {event.text}" if event.task else event.text)
+            # A step may name a script of many lines, and does so again each time that it runs.
+            text = " ".join(event.text.split()) if event.kind == "step" else event.text
+            self._print(event.kind, f"{event.task}: {text}" if event.task else text)
 
     def confirm(self, question: str) -> bool:
         self.live.stop()

@@ -149,6 +149,8 @@ def upgrade_package() -> str:
         # The first call brings new dependencies; only the second replaces a build that has the same version.
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", source]
         commands = [pip, [*pip, "--force-reinstall", "--no-deps"]]
+    elif not shutil.which("uv"):
+        raise OmcError("omc's environment has no pip, and there is no `uv` on PATH. Put uv there, and update again.")
     else:
         commands = [
             ["uv", "pip", "install", "--python", sys.executable, "--reinstall-package", "oh-my-crew", "-U", source]
