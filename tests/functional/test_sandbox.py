@@ -112,6 +112,19 @@ def test_a_check_writes_only_its_checkout_a_temporary_folder_and_caches(world, h
     assert not (home / ".config/t").exists()
 
 
+@pytest.mark.long
+def test_bubblewrap_takes_the_logins_out_of_the_repositorys_settings(world, home):
+    use_backend("bubblewrap", home)
+    world.commit()
+    world.git("remote", "add", "origin", f"https://ann:{PASSWORD}@localhost/a.git")
+    world.git("config", "http.https://localhost/.extraHeader", f"AUTHORIZATION: basic {PASSWORD}")
+    probes = {
+        "a login": f"git config --list | grep {PASSWORD}",
+        "the address": 'test "$(git remote get-url origin)" = https://localhost/a.git',
+    }
+    assert probe(world, probes) == {"the address"}
+
+
 def test_bubblewrap_gives_a_tmp_of_its_own(world):
     use_backend("bubblewrap", world.folder)
     file = f"/tmp/{uuid.uuid4()}"

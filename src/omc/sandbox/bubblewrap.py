@@ -8,7 +8,7 @@ from pathlib import Path
 from omc.core import programs
 from omc.sandbox import landlock
 from omc.sandbox.policy import Access, Policy
-from omc.sandbox.private_folders import replaced_folders
+from omc.sandbox.private_folders import cleaned_copy, replaced_folders
 
 # A user namespace closes /proc/PID/environ of all processes outside. Process ids stay the machine's own.
 ISOLATION = ("--unshare-user", "--cap-drop", "ALL")
@@ -52,6 +52,9 @@ def _mounts(policy: Policy, isolates_processes: bool) -> Iterator[str]:
             yield from ("--bind-try" if access is Access.WRITE else "--ro-bind-try", str(path), str(path))
         if path == Path("/"):
             yield from _devices_and_processes(isolates_processes)
+    for path, text in policy.cleaned.items():
+        if policy.is_visible(path):
+            yield from ("--ro-bind", str(cleaned_copy(text)), str(path))
     for path in emptied:
         yield from ("--remount-ro", str(path))
 

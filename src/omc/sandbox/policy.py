@@ -42,6 +42,8 @@ class Policy:
     """Names in the private home, and the user's files that they stand for."""
     copies: dict[str, str] = field(default_factory=dict)
     """Names in the private home, and their text."""
+    cleaned: dict[Path, str] = field(default_factory=dict)
+    """Readable files that hold a login, and the text that a backend that mounts shows in their place."""
     isolates_processes: bool = False
 
     @property
@@ -84,6 +86,7 @@ class _Builder:
         """Applies the steps in order. A later step overrules an earlier one."""
         self._hide_personal_folders()
         self._show_project()
+        self._clean_git_settings()
         self._show_programs()
         self._show_settings_files()
         self._open_caches()
@@ -122,6 +125,14 @@ class _Builder:
         for folder in borrowed:
             self._show(request.git_dir / "objects" / folder)
         self._policy.rules[real(request.git_dir)] = Access.READ
+
+    def _clean_git_settings(self) -> None:
+        git_dir = self._request.git_dir
+        for folder in (git_dir, *git_dir.glob("modules/*"), *git_dir.glob("modules/*/*")):
+            if os.path.isfile(folder / "HEAD"):
+                text = home.text_of(folder / "config")
+                if (cleaned := registries.without_git_logins(text)) != text:
+                    self._policy.cleaned[real(folder / "config")] = cleaned
 
     def _show_programs(self) -> None:
         for name, path in self._existing(self._needs.installations):
@@ -262,6 +273,7 @@ class _Builder:
     def _grant(self, path: Path, access: Access, name: str = "") -> None:
         target = real(path)
         self._policy.rules[target] = access
+        self._policy.cleaned.pop(target, None)
         self._link(path, target, name)
 
     def _link(self, path: Path, target: Path, name: str) -> None:

@@ -3,11 +3,14 @@
 An earlier command could write them, so nothing here follows a link that it finds in them.
 """
 
+import hashlib
 import os
 import shutil
 import stat
 from pathlib import Path
 
+from omc.core import lifeline
+from omc.core.files import write_atomically
 from omc.sandbox.home import entries_of, is_within
 from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Access, Policy
@@ -36,6 +39,14 @@ def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
             _cleared(policy.private_home, Path(file)).write_text(text, encoding="utf-8")
     if mounts_folders:
         _clear_mount_points(policy)
+        for text in policy.cleaned.values():
+            if not (copy := cleaned_copy(text)).exists():
+                write_atomically(copy, text)
+
+
+def cleaned_copy(text: str) -> Path:
+    """Where a text of `Policy.cleaned` is kept. It is named after the text, since commands start side by side."""
+    return lifeline.scratch() / f"cleaned-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
 def replaced_folders(policy: Policy) -> dict[Path, Path]:

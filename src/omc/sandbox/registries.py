@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from omc.core import programs
@@ -89,6 +90,18 @@ def _without_credentials(text: str) -> str:
         )
 
     return "".join(line for line in URL_LOGIN.sub("", text).splitlines(keepends=True) if not is_secret(line))
+
+
+@lru_cache(maxsize=32)
+def without_git_logins(config: str) -> str:
+    """A repository's config without the tokens in its addresses and headers, as `git clone` and CI leave them."""
+    kept = []
+    for line in config.splitlines(keepends=True):
+        cleaned = URL_LOGIN.sub("", line) if is_secret_variable("", line) else line
+        key, _, value = map(str.strip, cleaned.partition("="))
+        if key.startswith("[") or not (key.lower() == "extraheader" or is_secret_variable(key, value)):
+            kept.append(cleaned)
+    return "".join(kept)
 
 
 def _git_settings(request: Request) -> str:

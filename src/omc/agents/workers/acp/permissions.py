@@ -70,7 +70,8 @@ class Permissions:
 
     @cached_property
     def _rules(self) -> dict[Path, Access]:
-        return policy_for(self._level).rules | dict.fromkeys(NOT_FILES, Access.HIDDEN)
+        policy = policy_for(self._level)
+        return policy.rules | dict.fromkeys([*NOT_FILES, *policy.cleaned], Access.HIDDEN)
 
     def _is_listed(self, command: str) -> bool:
         """Whether it is one plain command of those that the level allows without a shell."""
