@@ -169,13 +169,21 @@ class _Trial:
 
 
 def _needed_by_hooks(git: Git) -> list[Path]:
-    """The hooks, the programs that they name by a full path, and the user's list of ignored files."""
+    """The hooks, the programs that they name by a full path, and the user's list of ignored files.
+
+    An agent may have written hooks that lie among the project's files, so those can have only programs shown.
+    """
     folder = hooks_folder(git)
-    scripts = [real(entry.path) for entry in entries_of(folder) if not entry.name.endswith(".sample")]
+    is_in_project = folder.is_relative_to(git.root) and not folder.is_relative_to(git.common_dir)
+    entries = (real(entry.path) for entry in entries_of(folder) if not entry.name.endswith(".sample"))
+    scripts = list(filter(_is_program, entries))
     named = (Path(word) for script in scripts for word in ABSOLUTE_PATH.findall(text_of(script)[:20_000]))
-    programs = [path for path in named if os.path.isfile(path) and os.access(path, os.X_OK)]
     ignored = run_git(git.root, "config", "--path", "core.excludesFile").stdout.splitlines()
-    return [folder, *scripts, *programs, *map(Path, ignored)]
+    return [*([] if is_in_project else [folder]), *scripts, *filter(_is_program, named), *map(Path, ignored)]
+
+
+def _is_program(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
 def _failed_hook(trace: Path) -> str:
