@@ -70,6 +70,7 @@ def test_a_turn_that_only_reads_starts_no_program(world, chat, home):
     (home / "bin/git").chmod(0o755)
     os.environ["PATH"] = f"{home}/bin:{os.environ['PATH']}"
     assert chat.prompt("Why does add subtract?") == chat.call("Bash", {"command": "git log -3 | head"}) == {}
+    assert chat.call("mcp__plugin_omc_omc__lsp_symbols", {"file_path": "calc.py"}) == {}
     world.write({"calc.py": "by the user, meanwhile"})
     assert chat.stop() == {} and not (home / "ran").exists()
 
@@ -206,6 +207,42 @@ def test_another_conversations_edits_are_not_this_ones_but_a_subagents_are(world
     assert not context_of(chat.stop())
     assert runs(world)[0]["changed_files"] == ["by_agent.py"]
     assert "AssertionError" in context_of(other.stop())
+
+
+@long
+def test_what_another_conversation_edits_in_its_loop_is_not_this_ones(world, chat):
+    world.commit(CALC | {"calc.py": FIXED})
+    world.script()
+    other = Conversation(chat.host, "two")
+    assert "ralph is on" in other.prompt("ralph: tidy add")["systemMessage"]
+    chat.prompt()
+    chat.shell({})
+    other.edit({"calc.py": BROKEN})
+    assert chat.stop() == {}
+    other.prompt("cancelomc")
+
+
+@long
+def test_an_ignored_file_that_the_user_adds_between_turns_is_there_for_the_checks(world, chat):
+    world.commit(CALC | {"calc.py": FIXED, ".gitignore": "local.sh\n__pycache__"})
+    world.configure(checks=["sh local.sh && sh check.sh"])
+    chat.prompt()
+    chat.shell({})
+    assert chat.stop() == {}
+    world.write({"local.sh": "true"})
+    chat.prompt()
+    chat.edit({"calc.py": BROKEN})
+    assert "AssertionError" in context_of(chat.stop())
+
+
+def test_a_workspace_that_cannot_be_read_is_reported_once_in_a_turn(world, chat):
+    world.commit()
+    chat.prompt()
+    world.write({".git/index": "damaged"})
+    first, second = (chat.call("Bash", {"command": "make"}) for _ in range(2))
+    assert "Turns cannot be checked here" in first["systemMessage"] and second == {}
+    chat.stop()
+    assert "Turns cannot be checked here" in chat.call("Bash", {"command": "make"})["systemMessage"]
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ import time
 from omc.core import db
 
 KEPT_SECONDS = 30 * 24 * 3600
+RATE_LIMIT = "rate limit"
+"""The key under which a hook leaves what `omc wait` needs."""
 
 
 class Marks:

@@ -17,9 +17,8 @@ from omc.core.paths import state_dir
 from omc.core.process import is_same_process
 from omc.core.record import Record
 from omc.core.text import plain
-from omc.hosts.marks import Marks
+from omc.hosts.marks import RATE_LIMIT, Marks
 
-MARK = "rate limit"
 POLL_SECONDS = 0.5
 MARGIN_SECONDS = 60
 """A stated reset has no seconds, and a prompt that comes too early is refused."""
@@ -46,7 +45,7 @@ class Limited(Record):
 
 def limited() -> list[Limited]:
     """The rate-limited conversations whose host is still running."""
-    known = (Limited.from_json(row["value"]) for row in db.execute("SELECT value FROM marks WHERE key = ?", MARK))
+    known = (Limited.from_json(row["value"]) for row in db.execute("SELECT value FROM marks WHERE key = ?", RATE_LIMIT))
     return [each for each in known if is_same_process(each.host_pid, each.host_started)]
 
 
@@ -93,7 +92,7 @@ def _send_continue(conversation: Limited) -> None:
     # Enter would also send whatever the user has half typed, or answer a dialog.
     if EMPTY_PROMPT.search(plain(HINT.sub("", tmux("capture-pane", "-p", "-e")))):
         loop = loops.find(conversation.conversation)
-        Marks(conversation.conversation).set(MARK, "")
+        Marks(conversation.conversation).set(RATE_LIMIT, "")
         tmux("send-keys", "-l", "omc continue" if loop and loop.state == "suspended" else "continue")
         time.sleep(POLL_SECONDS)
         tmux("send-keys", "Enter")

@@ -11,7 +11,7 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SessionStart": (
         ("", "session:begin"),
         ("delegation", "session:explain_delegation"),
-        ("", "turn:forget"),
+        ("", "turn:close_at_start"),
         ("loop", "loop:rejoin"),
         ("preferences", "knowledge:give_preferences"),
         ("timeline", "knowledge:give_timeline"),

@@ -13,6 +13,7 @@ from omc.hosts.marks import Marks
 
 SHELLS = ("sh", "bash", "dash", "zsh")
 API_FAILED = "the model's API failed"
+GOES_ON = "The loop goes on. `cancelomc` stops it."
 WAIT = "omc has its next step to do first. End your turn now, with one short line and no tool call."
 
 
@@ -81,7 +82,7 @@ def rejoin(event: Event, answer: Answer) -> None:
         if loop.is_active:
             answer.context.append(as_typed(loop.run_id, event.marks.get("opening")))
         if event.text("source") != "compact":
-            answer.messages.append("The loop goes on. `cancelomc` stops it." if loop.is_active else loop.note)
+            answer.messages.append(GOES_ON if loop.is_active else loop.note)
 
 
 def leave(event: Event, _: Answer) -> None:

@@ -10,7 +10,7 @@ from omc.core.paths import claude_home
 from omc.hosts import keywords
 from omc.hosts.dialects import in_plain_names
 from omc.hosts.hooks.event import Answer, Event
-from omc.hosts.hooks.loop import WAIT, as_typed, host_pid, start_driver, tell_verdict, waits_for_the_api
+from omc.hosts.hooks.loop import GOES_ON, WAIT, as_typed, host_pid, start_driver, tell_verdict, waits_for_the_api
 from omc.hosts.hooks.replies import take_reply
 from omc.hosts.prompts import HOST_NOTICE, LIMIT_HAS_RESET
 from omc.hosts.typed_replies import reply_in
@@ -127,7 +127,7 @@ def _start(event: Event, replaced: loops.HostSession | None, mode: str, rest: st
         request = ModeRequest(event, mode, rest)
         if replaced:
             answer.messages.append(_cancel(replaced))
-        request.arm(host_pid(), answer)
+        request.start(host_pid(), answer)
     except OmcError as error:
         answer.refusal = f"{mode} did not start. {error}"
         return
@@ -143,7 +143,7 @@ def _resume(event: Event, loop: loops.HostSession, reply: str, answer: Answer) -
         said = loop.answer or hide_for_run(loop.run_id, reply)
         loops.update(loop.run_id, state="active", answer=said, untold=False)
         os.close(start_driver(loop.run_id))
-    answer.messages.append("The loop goes on. `cancelomc` stops it.")
+    answer.messages.append(GOES_ON)
     opening = as_typed(loop.run_id, event.marks.get("opening"))
     answer.context.append(f"{opening}\n\nGo on from where you stopped." if loop.briefed else WAIT)
 

@@ -4,6 +4,7 @@ import os
 import time
 
 from omc.hosts.hooks.event import Answer, Event
+from omc.hosts.marks import RATE_LIMIT
 
 
 def record(event: Event, _: Answer) -> None:
@@ -15,7 +16,7 @@ def record(event: Event, _: Answer) -> None:
 
     from omc.hosts.hooks.loop import host_pid
     from omc.hosts.reset_times import reset_time
-    from omc.hosts.waiting import MARK, Limited
+    from omc.hosts.waiting import Limited
 
     host = psutil.Process(host_pid())
     stated = reset_time(event.text("last_assistant_message"), datetime.now().astimezone())
@@ -29,8 +30,8 @@ def record(event: Event, _: Answer) -> None:
         socket=os.environ.get("TMUX", "").partition(",")[0],
         pane=os.environ.get("TMUX_PANE", ""),
     )
-    event.marks.set(MARK, limited.to_json())
+    event.marks.set(RATE_LIMIT, limited.to_json())
 
 
 def forget(event: Event, _: Answer) -> None:
-    event.marks.set("rate limit", "")
+    event.marks.set(RATE_LIMIT, "")

@@ -5,7 +5,7 @@ import os
 from omc.core import loops
 from omc.core.errors import OmcError, UsageError
 from omc.hosts.hooks.event import Answer, Event
-from omc.hosts.hooks.loop import WAIT, gates_a_turn, host_pid, start_driver
+from omc.hosts.hooks.loop import GOES_ON, WAIT, gates_a_turn, host_pid, start_driver
 from omc.hosts.typed_replies import TypedReply, reply_in
 
 # Their text comes back later as a prompt, which no field tells from the user's.
@@ -51,5 +51,5 @@ def _go_on(event: Event, reply: TypedReply, answer: Answer) -> None:
     hosted_replies.reply(run_id, request, event.conversation, host_pid())
     os.close(start_driver(run_id))
     event.marks.set("verdict", "")
-    answer.messages.append("The loop goes on. `cancelomc` stops it.")
+    answer.messages.append(GOES_ON)
     answer.context.append(f"omc has taken this prompt itself, so do not run it. {WAIT}")

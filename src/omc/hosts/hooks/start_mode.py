@@ -60,7 +60,7 @@ class ModeRequest:
             warning = f"{found[1] or found[2]} is a flag of `omc run` only. Here it is read as part of the task."
             self._prepared.warnings.append(warning)
 
-    def arm(self, host_pid: int, answer: Answer) -> None:
+    def start(self, host_pid: int, answer: Answer) -> None:
         """Stores the run, and adds to the hook's answer what the model and the user are told."""
         event, spec = self._event, self._prepared.spec
         spec = spec.model_copy(update={"background": recent_exchange(event.text("transcript_path"))})

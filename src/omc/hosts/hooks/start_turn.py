@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from omc.core import loops
 from omc.core.errors import OmcError
 from omc.core.text import clip
-from omc.hosts.file_state import FileState
+from omc.hosts.gated_turns.changes import TurnChanges
+from omc.hosts.gated_turns.file_state import FileState
+from omc.hosts.gated_turns.open_turn import PROMPT_LIMIT, OpenTurn, TurnStart
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.loop import host_pid
-from omc.hosts.open_turn import PROMPT_LIMIT, OpenTurn, TurnStart
 from omc.hosts.transcript import recent_exchange
-from omc.hosts.turn_changes import TurnChanges
 from omc.runs import turn_runs
 from omc.runs.billing import billing_lines
 from omc.runs.request import RunRequest
@@ -38,18 +38,18 @@ def work_of(turn: OpenTurn, start: TurnStart, end: FileState) -> TurnWork | None
     originals = changes.own()
     if not changes.has_code(originals):
         return None
-    goal, earlier = turn.prompt.get("text") or NO_PROMPT, turn.unjudged
-    if earlier.get("workspace") == start.workspace and (
-        left := changes.left_from_earlier(earlier["old"], earlier["new"])
-    ):
-        originals |= left
-        goal = clip(f"{earlier['goal']}\n\n{goal}", PROMPT_LIMIT)
+    goal, earlier = turn.prompt["text"] or NO_PROMPT, turn.unjudged
+    if earlier and earlier["workspace"] == start.workspace:
+        left = changes.left_from_earlier(earlier["old"], earlier["new"])
+        if left:
+            originals |= left
+            goal = clip(f"{earlier['goal']}\n\n{goal}", PROMPT_LIMIT)
     baseline = changes.baseline(originals)
     turn.keep_unjudged(start, goal, baseline, end.tree)
-    return TurnWork(start, goal, baseline, turn.prompt.get("transcript", 0)) if baseline != end.tree else None
+    return TurnWork(start, goal, baseline, turn.prompt["transcript"]) if baseline != end.tree else None
 
 
-def arm(event: Event, work: TurnWork, answer: Answer) -> loops.HostSession | None:
+def start_run(event: Event, work: TurnWork, answer: Answer) -> loops.HostSession | None:
     """Stores the run and ties it to the conversation. If it is refused, tells the user why."""
     start = work.start
     cwd = start.cwd if os.path.isdir(start.cwd) else start.workspace

@@ -8,11 +8,11 @@ import os
 
 from omc.core import loops
 from omc.core.errors import OmcError
-from omc.hosts.events import TASK_TOOLS
+from omc.hosts.events import TOOL_PREFIX
+from omc.hosts.gated_turns.open_turn import OpenTurn
 from omc.hosts.hooks import loop as loop_hooks
 from omc.hosts.hooks.event import Answer, Event
 from omc.hosts.hooks.session import agents_at_work
-from omc.hosts.open_turn import OpenTurn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 OTHER_SHELLS = ("PowerShell", "Monitor")
+DELEGATING_TOOLS = ("task", "coworker_task")
+"""Those of omc's tools that apply another agent's change."""
+UNFINISHED_STATUSES = ("running", "blocked", "paused", "interrupted")
 
 
 def take_prompt(event: Event, answer: Answer) -> None:
@@ -29,12 +32,13 @@ def take_prompt(event: Event, answer: Answer) -> None:
     from omc.hosts.hooks.modes import is_from_the_user
 
     loop, turn = loops.find_unfinished(event.conversation), OpenTurn(event.conversation)
-    if (loop and not loop_hooks.gates_a_turn(loop)) or not is_from_the_user(
-        event.prompt, loops.find(event.conversation)
-    ):
+    if loop and not loop_hooks.gates_a_turn(loop):
+        return
+    if not is_from_the_user(event.prompt, loops.find(event.conversation)):
         return
     prompt_id = event.text("prompt_id") or event.text("turn_id")
-    goes_on = bool(prompt_id and prompt_id == turn.prompt.get("id")) or bool(event.marks.starting_with("agent "))
+    is_same_turn = bool(prompt_id) and prompt_id == turn.prompt["id"]
+    goes_on = is_same_turn or _has_subagents(event)
     if not goes_on:
         _close_abandoned(event, turn)
         if loop:
@@ -42,21 +46,21 @@ def take_prompt(event: Event, answer: Answer) -> None:
     turn.add_prompt(event.prompt, prompt_id, event.text("transcript_path"), goes_on)
     if event.host != "claude":
         turn.note_command()
-        _look_at_files(event, turn, answer)
+        _record_start(event, turn, answer)
 
 
 def before_tool_call(event: Event, answer: Answer) -> None:
-    if not _is_on(event) or loops.find_unfinished(event.conversation):
+    """Records the files before the turn's first call that may write, and what that and later calls may write."""
+    if not _is_on(event):
         return
-    turn = OpenTurn(event.conversation)
-    if event.tool in EDITING_TOOLS:
-        named = event.arguments.get("file_path") or event.arguments.get("notebook_path") or ""
-        path = os.path.realpath(os.path.join(event.cwd, os.path.expanduser(str(named))))
-        if path.startswith(event.settings["workspace"] + os.sep):
-            _look_at_files(event, turn, answer)
-            turn.note_edit(path)
-    elif _may_write(event):
-        _look_at_files(event, turn, answer)
+    turn, edited = OpenTurn(event.conversation), _edited_file(event)
+    has_loop = loops.find_unfinished(event.conversation) is not None
+    if edited:
+        if not has_loop:
+            _record_start(event, turn, answer)
+        turn.note_edit(edited)  # also in a loop, or another conversation would take the edit for its own
+    elif not has_loop and _may_write(event):
+        _record_start(event, turn, answer)
         turn.note_command()
 
 
@@ -70,9 +74,9 @@ def on_stop(event: Event, answer: Answer) -> None:
     if agents_at_work(event):
         return
     if not loop and (work := _close(event, turn)) and event.text("permission_mode") != "plan":
-        from omc.hosts.hooks.start_turn import arm
+        from omc.hosts.hooks.start_turn import start_run
 
-        loop = arm(event, work, answer)
+        loop = start_run(event, work, answer)
     if loop:
         _advance(event, turn, loop, answer)
 
@@ -83,12 +87,12 @@ def cut_short(event: Event, _: Answer) -> None:
     if loop and loop_hooks.gates_a_turn(loop):
         loops.update(loop.run_id, state="ended")
         turn.update_unjudged()
-    elif not (loop or event.marks.starting_with("agent ")):
+    elif not (loop or _has_subagents(event)):
         _close(event, turn)
 
 
-def forget(event: Event, _: Answer) -> None:
-    """A conversation that is opened again has no turn under way, whatever it left when its host was killed."""
+def close_at_start(event: Event, _: Answer) -> None:
+    """When a conversation is opened again, ends any turn that it left open because its host was killed."""
     if event.text("source") != "compact":
         OpenTurn(event.conversation).close()
         if (loop := loops.find_unfinished(event.conversation)) and loop_hooks.gates_a_turn(loop):
@@ -96,7 +100,7 @@ def forget(event: Event, _: Answer) -> None:
 
 
 def _is_on(event: Event) -> bool:
-    """Not under `omc open`, which gates all that the user leaves."""
+    """Whether turns are gated. They are not under `omc open`, whose run gates all that the user leaves."""
     return event.settings["gateTurns"] != "off" and not os.environ.get("OMC_RUN_ID")
 
 
@@ -122,11 +126,12 @@ def _close_abandoned(event: Event, turn: OpenTurn) -> None:
 
 
 def _advance(event: Event, turn: OpenTurn, loop: loops.HostSession, answer: Answer) -> None:
+    """Runs the gate, and tells the user of a result that is worth telling."""
     from omc.runs import store
 
     loop_hooks.advance(event, loop, answer)
     run = store.stored_result(loop.run_id)
-    if run.status not in ("running", "blocked", "paused", "interrupted"):
+    if run.status not in UNFINISHED_STATUSES:
         turn.forget_unjudged()
     elif not answer.context:
         turn.update_unjudged()
@@ -136,21 +141,40 @@ def _advance(event: Event, turn: OpenTurn, loop: loops.HostSession, answer: Answ
     loop_hooks.tell_result(event, answer)
 
 
+def _has_subagents(event: Event) -> bool:
+    return bool(event.marks.starting_with("agent "))
+
+
+def _edited_file(event: Event) -> str:
+    """The workspace's file that an editing tool is about to write. Empty for any other call."""
+    if event.tool not in EDITING_TOOLS:
+        return ""
+    named = event.arguments.get("file_path") or event.arguments.get("notebook_path") or ""
+    path = os.path.realpath(os.path.join(event.cwd, os.path.expanduser(str(named))))
+    return path if path.startswith(event.settings["workspace"] + os.sep) else ""
+
+
 def _may_write(event: Event) -> bool:
+    """Whether the call may write files that it does not name."""
     if event.tool == "Bash":
-        from omc.hosts.reading_commands import only_reads
+        from omc.hosts.gated_turns.reading_commands import only_reads
 
         return not only_reads(str(event.arguments.get("command", "")))
-    return event.tool in OTHER_SHELLS or (event.tool.startswith("mcp__") and event.tool not in TASK_TOOLS)
+    if event.tool.startswith(TOOL_PREFIX):
+        from omc.agents.rules import OUR_TOOLS
+
+        return event.tool.removeprefix(TOOL_PREFIX) in (*OUR_TOOLS["edit"], *OUR_TOOLS["bash"], *DELEGATING_TOOLS)
+    return event.tool in OTHER_SHELLS or event.tool.startswith("mcp__")
 
 
-def _look_at_files(event: Event, turn: OpenTurn, answer: Answer) -> None:
-    refused = f"told no turn gate in {event.settings['workspace']}"
-    if event.marks.get(refused):
+def _record_start(event: Event, turn: OpenTurn, answer: Answer) -> None:
+    """Records the files. If that fails, the user is told once in the turn, or for a plain folder, once in all."""
+    lasts = "turn" if event.settings["hasGit"] else "told"  # a folder that is too large stays so
+    has_failed = f"{lasts} no turn gate in {event.settings['workspace']}"
+    if event.marks.get(has_failed):
         return
     try:
-        turn.take_start(event.settings, is_subagent=bool(event.text("agent_id")))
+        turn.record_start(event.settings, is_subagent=bool(event.text("agent_id")))
     except OmcError as error:
-        if not event.settings["hasGit"]:  # a folder that is too large stays so
-            event.marks.set(refused, "1")
+        event.marks.set(has_failed, "1")
         answer.messages.append(f"Turns cannot be checked here. {error}")

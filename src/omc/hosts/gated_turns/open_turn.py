@@ -8,15 +8,34 @@ from functools import cached_property
 
 from omc.core import db
 from omc.hosts.compiled import cache_file
-from omc.hosts.fingerprint import fingerprint
+from omc.hosts.gated_turns.fingerprint import fingerprint
 from omc.hosts.marks import Marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
 
     from omc.git.repository import Git
-    from omc.hosts.file_state import FileState
+    from omc.hosts.gated_turns.file_state import FileState
+
+    class Prompt(TypedDict):
+        """What the user asked for in a turn."""
+
+        id: str
+        text: str
+        """With secrets masked."""
+        transcript: int
+        """The transcript's size before it."""
+
+    class Unjudged(TypedDict):
+        """What earlier turns changed, from the tree `old` to `new`, and the gate has no verdict on."""
+
+        workspace: str
+        hasGit: bool
+        goal: str
+        old: str
+        new: str
+
 
 PROMPT_LIMIT = 20_000
 
@@ -31,50 +50,57 @@ class TurnStart:
         self.workspace: str = fields["workspace"]
         self.has_git: bool = fields["hasGit"]
         self.is_reviewed: bool = fields["gateTurns"] == "review"
-        self.is_subagents: bool = fields["isSubagent"]
+        self.is_from_subagent: bool = fields["isSubagent"]
         self._state = fields["state"]
 
-    def is_plainly_unchanged(self) -> bool:
+    def has_same_fingerprint(self) -> bool:
+        """If so, no file has changed, and there is no need for a snapshot."""
         recorded, *_ = self._state
         return bool(recorded) and recorded == fingerprint(self.workspace)
 
     @cached_property
     def git(self) -> "Git":
-        from omc.hosts.file_state import git_of
+        from omc.hosts.gated_turns.file_state import git_of
 
         return git_of(self.workspace, self.has_git)
 
     @property
     def state(self) -> "FileState":
-        from omc.hosts.file_state import FileState
+        from omc.hosts.gated_turns.file_state import FileState
 
         return FileState(*self._state)
 
 
 class OpenTurn:
+    """A conversation's present turn. All marks that begin with "turn " end with it."""
+
     def __init__(self, conversation: str) -> None:
         self._conversation, self._marks = conversation, Marks(conversation)
 
     @property
-    def prompt(self) -> "dict[str, Any]":
-        """The latest prompt's `id`, its masked `text`, and the size of the `transcript` before it."""
-        return dict(json.loads(self._marks.get("prompt") or "{}"))
+    def prompt(self) -> "Prompt":
+        stored = self._marks.get("prompt")
+        prompt: Prompt = json.loads(stored) if stored else {"id": "", "text": "", "transcript": 0}
+        return prompt
 
     def add_prompt(self, text: str, prompt_id: str, transcript: str, goes_on: bool) -> None:
+        """Stores the prompt of a new turn, or with `goes_on`, adds one that was typed during the turn."""
         from omc.core.redact import redact
         from omc.core.text import clip
 
         size = os.path.getsize(transcript) if os.path.isfile(transcript) else 0
-        earlier = {"text": "", "transcript": size} | (self.prompt if goes_on else {})
-        said = clip(f"{earlier['text']}\n\n{redact(text)}".strip(), PROMPT_LIMIT)
-        self._marks.set("prompt", json.dumps(earlier | {"id": prompt_id, "text": said}))
+        said = redact(text)
+        if goes_on and (earlier := self.prompt)["text"]:
+            said, size = f"{earlier['text']}\n\n{said}", earlier["transcript"]
+        prompt: Prompt = {"id": prompt_id, "text": clip(said.strip(), PROMPT_LIMIT), "transcript": size}
+        self._marks.set("prompt", json.dumps(prompt))
 
-    def take_start(self, settings: "dict[str, Any]", is_subagent: bool) -> None:
+    def record_start(self, settings: "dict[str, Any]", is_subagent: bool) -> None:
         """Records the workspace's files, unless the turn has done so. A parallel tool call waits for that."""
         workspace = settings["workspace"]
         if self._marks.get(f"turn start {workspace}"):
             return
-        from omc.hosts.file_state import git_of, present_state
+        from omc.hosts.gated_turns.file_state import git_of, present_state
 
         with open(cache_file(workspace, "turn.lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -110,11 +136,11 @@ class OpenTurn:
         A subagent's own worktree does not count, unless it is the `workspace` that the conversation is in.
         """
         for start in (TurnStart(*stored) for stored in self._marks.starting_with("turn start ")):
-            if (start.is_subagents and start.workspace != workspace) or not os.path.isdir(start.workspace):
+            if (start.is_from_subagent and start.workspace != workspace) or not os.path.isdir(start.workspace):
                 continue
             has_edited = bool(self.edited(start))
-            if has_edited or not start.is_plainly_unchanged():
-                from omc.hosts.file_state import present_state
+            if has_edited or not start.has_same_fingerprint():
+                from omc.hosts.gated_turns.file_state import present_state
 
                 end = present_state(start.git, has_changed=has_edited)
                 if end.tree != start.state.tree:
@@ -125,24 +151,23 @@ class OpenTurn:
         self._marks.clear("turn ")
 
     @property
-    def unjudged(self) -> "dict[str, Any]":
-        """What earlier turns changed and the gate has not passed on: their `goal`, and an `old` and a `new` tree."""
-        from omc.hosts.file_state import KEPT_SECONDS
+    def unjudged(self) -> "Unjudged | None":
+        from omc.hosts.gated_turns.file_state import KEPT_SECONDS
 
         recent = [value for value, when in self._marks.starting_with("unjudged") if time.time() - when < KEPT_SECONDS]
-        return dict(json.loads(recent[0])) if recent else {}
+        return json.loads(recent[0]) if recent else None
 
     def keep_unjudged(self, start: TurnStart, goal: str, old: str, new: str) -> None:
-        fields = {"workspace": start.workspace, "hasGit": start.has_git, "goal": goal, "old": old, "new": new}
-        self._marks.set("unjudged", json.dumps(fields))
+        kept: Unjudged = {"workspace": start.workspace, "hasGit": start.has_git, "goal": goal, "old": old, "new": new}
+        self._marks.set("unjudged", json.dumps(kept))
 
     def update_unjudged(self) -> None:
         """Adds what the model has changed since the gate sent it back."""
-        from omc.hosts.file_state import git_of, present_state
+        from omc.hosts.gated_turns.file_state import git_of, present_state
 
         if kept := self.unjudged:
-            present = present_state(git_of(kept["workspace"], kept["hasGit"]))
-            self._marks.set("unjudged", json.dumps(kept | {"new": present.tree}))
+            kept["new"] = present_state(git_of(kept["workspace"], kept["hasGit"])).tree
+            self._marks.set("unjudged", json.dumps(kept))
 
     def forget_unjudged(self) -> None:
         self._marks.set("unjudged", "")

@@ -6,13 +6,16 @@ from contextlib import suppress
 
 STATUS = (
     *("--no-optional-locks", "-c", "core.fsmonitor=false", "status", "--porcelain=v2", "-z", "--branch"),
-    *("--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"),
+    *("--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"),
 )
 FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10, b"?": 1}
 
 
 def fingerprint(workspace: str) -> str:
-    """A checksum of HEAD and of the times of the files that differ from it. Empty where that could miss a change."""
+    """A checksum of HEAD, the times of the files that differ from it, and the names of the ignored ones.
+
+    Empty where that could miss a change.
+    """
     if not (status := _status(workspace)):
         return ""
     times = []

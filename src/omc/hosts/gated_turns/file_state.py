@@ -13,7 +13,7 @@ from omc.core.files import write_atomically
 from omc.git.repository import Git
 from omc.git.snapshot import LIST_IGNORED, snapshot_tree
 from omc.hosts.compiled import cache_file
-from omc.hosts.fingerprint import fingerprint
+from omc.hosts.gated_turns.fingerprint import fingerprint
 
 KEPT_SECONDS = 24 * 3600
 """No ref holds a snapshot's tree, so git may collect an old one."""
@@ -21,6 +21,8 @@ MAX_IGNORED = 500
 
 
 class FileState(NamedTuple):
+    """A snapshot of a workspace, with what tells whether it is still current and how HEAD has moved since."""
+
     fingerprint: str
     tree: str
     head: str | None

@@ -1,6 +1,6 @@
 import pytest
 
-from omc.hosts.reading_commands import only_reads
+from omc.hosts.gated_turns.reading_commands import only_reads
 
 
 @pytest.mark.parametrize(

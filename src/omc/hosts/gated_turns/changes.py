@@ -13,7 +13,7 @@ from omc.gate.proof.file_kinds import is_data, is_documentation
 from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree
 from omc.git.spelling import folded
-from omc.hosts.file_state import FileState
+from omc.hosts.gated_turns.file_state import FileState
 
 Originals = dict[str, Entry | None]
 """What each changed file was before. None if it is new."""
@@ -24,6 +24,8 @@ OUTPUT_SUFFIXES = (".log", ".out")
 
 @dataclass(frozen=True)
 class TurnChanges:
+    """The files at a turn's start and end, and what is known of who changed them."""
+
     git: Git
     start: FileState
     end: FileState
@@ -38,9 +40,8 @@ class TurnChanges:
         git, start, end = self.git, self.start, self.end
         before = start.tree
         for old, new in self._moves_of_head():
-            before = edited_tree(
-                git, before, {path: entry for path, (_, entry) in git.changed_entries(old, new).items()}
-            )
+            brought = {path: entry for path, (_, entry) in git.changed_entries(old, new).items()}
+            before = edited_tree(git, before, brought)
         mine, theirs = _with_folders(self.edited), _with_folders(self.edited_by_others)
         originals = {
             path: original
@@ -67,6 +68,7 @@ class TurnChanges:
         }
 
     def baseline(self, originals: Originals) -> str:
+        """The present tree with those files put back."""
         return edited_tree(self.git, self.end.tree, originals)
 
     def _only_discards(self, paths: Collection[str]) -> bool:
