@@ -301,3 +301,10 @@ def test_the_browser_gets_a_url_that_works_once_and_a_taken_port_is_reported(wor
     assert "No runs yet" in web.ask(opened).body and web.ask(opened).status == 401
     second = world.omc("web", "--no-open", "--port", web.origin.rpartition(":")[2])
     assert second.code == 1 and "address already in use" in second.err
+
+
+def test_the_dashboards_own_token_does_not_make_a_page_wait_for_the_rule_set(world):
+    compiled = world.folder / "rules"
+    web = Dashboard(world, env={"KF_RULE_CACHE_DIR": str(compiled)})
+    assert f'action="/{web.token}/settings/save"' in web.get("/settings").body
+    assert not compiled.exists()

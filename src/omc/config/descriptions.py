@@ -5,7 +5,8 @@ pydantic's `use_attribute_docstrings` would read the source at each import, and 
 
 import ast
 import inspect
-import textwrap
+import sys
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -23,11 +24,16 @@ def add_descriptions(schema: dict[str, Any], section: type[BaseModel]) -> None:
 
 def _docstrings_in(section: type) -> dict[str, str]:
     """The docstrings of the class's own fields."""
-    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(section))).body
-    assert isinstance(definition, ast.ClassDef)
+    definition = _classes_in(section.__module__)[section.__name__]
     found = {}
     for statements in pairwise(definition.body):
         match statements:
             case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
                 found[name] = inspect.cleandoc(text)
     return found
+
+
+@cache
+def _classes_in(module: str) -> dict[str, ast.ClassDef]:
+    source = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node for node in source.body if isinstance(node, ast.ClassDef)}

@@ -81,6 +81,9 @@ class _Dashboard:
         self.auth = UrlAuth("omc web")
         self._one_time_path = b""
         self._root = f"/{self.auth.token}"
+        # Pages are masked with this in the token's place. The token looks like a key, and would have the rule set
+        # loaded, which takes seconds the first time.
+        self._root_while_masking = f"/{secrets.randbits(128)}"
 
     def one_time_url(self) -> str:
         """A URL that redirects to the dashboard once. Other users can read a browser's arguments."""
@@ -143,9 +146,10 @@ class _Dashboard:
             return web.Response(
                 body=redact(answer).encode(errors="replace"), content_type="text/plain", charset="utf-8"
             )
-        frame = {"root": self._root, "path": request.path.removeprefix(self._root), "query": dict(request.query)}
+        root = self._root_while_masking
+        frame = {"root": root, "path": request.path.removeprefix(self._root), "query": dict(request.query)}
         frame |= {"theme": request.cookies.get("omc-theme", ""), "home": str(self._place.project)}
-        body = redact(rendering.render(answer, frame)).encode(errors="replace")
+        body = redact(rendering.render(answer, frame)).replace(root, self._root).encode(errors="replace")
         headers = {"ETag": f'"{hashlib.sha256(body).hexdigest()[:24]}"'}
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return web.Response(status=304, headers=headers)
