@@ -20,6 +20,7 @@ from web import store_copies  # isort: skip
 
 TARGET_MS = 200
 TIMES = 3
+"""The median counts, so a first call that builds an index does not."""
 FILES, COMMITS = 50_000, 5000
 STORED_IN_SMALL, STORED_IN_LARGE = 10, 1000
 """How many runs, transcripts and notes there are."""
@@ -32,6 +33,7 @@ READERS = """
     logs
     diff
     diff --stat
+    diff 00000000
     team status
     run --help
     reply --help
@@ -88,8 +90,12 @@ LIMITS_MS = {
     # They import every toolchain and CI reader, and take a snapshot of the working files as a run does.
     "run --dry-run": (450, 1500),
     "team --dry-run --plan ../plan.json": (500, 1500),
+    # That run has not ended, so it takes the imports of a run. It has no worktree, which would add a snapshot.
+    "diff 00000000": (350, 350),
     # It waits for `git status` and for a list of the untracked files.
     "lookout scan --brief 'drop the old table'": (TARGET_MS, 700),
+    # It reads every note, and compares them in pairs.
+    "memory compact": (TARGET_MS, 350),
     # It imports each host's installer, and asks the hosts' own programs whether they are logged in.
     "doctor": (1000, 1000),
     # It imports the MCP SDK, which keeps the tokens.
@@ -146,7 +152,6 @@ def timed(world, command):
 
 def measure(world, project):
     for command in map(str.strip, READERS.strip().splitlines()):
-        timed(world, command)  # it may build an index
         clock, processor = map(statistics.median, zip(*(timed(world, command) for _ in range(TIMES)), strict=True))
         in_small, in_large = LIMITS_MS.get(command, (TARGET_MS, TARGET_MS))
         limit = in_small if project == "small" else in_large

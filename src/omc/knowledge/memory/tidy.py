@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal
@@ -111,11 +112,10 @@ def _groups_of_related(notes: list[Note]) -> list[Group]:
     while notes:
         leader, *notes = notes
         ours = terms[leader.path]
-        near = [note for note in notes if note.scope == leader.scope and _are_related(ours, terms[note.path])]
-        near = near[: MAX_IN_A_GROUP - 1]
-        if near:
-            groups.append(Group(tuple(note.id for note in (leader, *near)), leader.title))
-            notes = [note for note in notes if note not in near]
+        related = (note for note in notes if note.scope == leader.scope and _are_related(ours, terms[note.path]))
+        if near := {note.path: note.id for note in islice(related, MAX_IN_A_GROUP - 1)}:
+            groups.append(Group((leader.id, *near.values()), leader.title))
+            notes = [note for note in notes if note.path not in near]
     return groups
 
 
