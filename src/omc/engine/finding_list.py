@@ -8,6 +8,11 @@ BLOCKING = ("block", "critical")
 MINOR = ("minor", "nit", "info", "low", "suggestion")
 
 
+def has_blocker(findings: Iterable[Finding]) -> bool:
+    """Whether a finding is so grave that it overrides a verdict of `approve`."""
+    return any(finding.severity.startswith(BLOCKING) for finding in findings)
+
+
 class FindingList:
     def __init__(self, earlier: Iterable[NumberedFinding] = ()) -> None:
         self._by_number = {finding.number: finding for finding in earlier}
@@ -37,7 +42,7 @@ class FindingList:
         standing = [self._by_number[number] for number in numbers if self._by_number[number].state != "waived"]
         serious = [finding for finding in standing if not finding.severity.startswith(MINOR)]
         is_overruled = len(standing) < len(numbers) and not serious
-        approves = is_overruled or (says_approve and not any(each.severity.startswith(BLOCKING) for each in standing))
+        approves = is_overruled or (says_approve and not has_blocker(standing))
         for finding in list(self):
             if finding in standing:
                 holds_up = not approves and (finding in serious or not serious)

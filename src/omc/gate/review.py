@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 from omc.core.errors import UsageError
 from omc.core.globs import matcher
 from omc.core.record import Record
-from omc.engine.finding_list import BLOCKING
+from omc.engine.finding_list import has_blocker
 from omc.engine.result import Finding, Lowered, NoNewTest
 
 NoneAsEmpty = BeforeValidator(lambda value: value or ())
@@ -58,7 +58,7 @@ class Review(Record):
 
     @property
     def approves(self) -> bool:
-        return self.verdict == "approve" and not any(finding.severity.startswith(BLOCKING) for finding in self.findings)
+        return self.verdict == "approve" and not has_blocker(self.findings)
 
     def justification(self, path: str) -> str | None:
         given = (entry for entry in self.justified_test_changes if entry.reason.strip())
