@@ -96,6 +96,12 @@ def test_attempts_that_all_ask_block_the_run_and_begin_again_with_the_answer(wor
     assert "The one in calc.py" in agent.briefs("attempt-2")[1]
 
 
+def test_an_attempt_whose_fix_round_changes_nothing_is_not_sent_back_again(world):
+    cases = ("up", 5, 1), ("zero", 0, 0)
+    agent, run = run_attempts(world, attempt(FORGETS_ZERO, *cases), attempt(RIGHT, *cases))
+    assert (run["status"], chosen(run), len(agent.briefs("attempt-1"))) == ("verified", [2], 2)
+
+
 def test_what_cannot_be_attempted_is_refused(world):
     world.commit()
     world.script(FIX)
@@ -122,6 +128,19 @@ def test_a_fix_round_that_makes_things_worse_is_taken_back_in_the_worktree(world
     assert [each["text"] for each in run["summaries"]] == ["Done."]
     taken_back = run["notes"][0].rstrip(".").split()[-1]
     assert world.git("show", f"{taken_back}:sign.py") == "def sign(n:" and len(agent.briefs("executor")) == 2
+
+
+def test_stalled_work_is_set_aside_in_the_worktree_and_stays_within_reach(world):
+    world.commit(START)
+    cases = ("up", 5, 1), ("zero", 0, 0)
+    stuck = {"write": attempt(FORGETS_ZERO, *cases)[0]["write"] | {"stray.py": ""}}
+    agent = world.script(stuck, {}, {}, *attempt(RIGHT, *cases))
+    run = world.run(*UNITTEST)
+    assert (run["status"], run["iterations"], run["changed_files"]) == ("verified", 4, ["sign.py", "test_sign.py"])
+    set_aside = run["notes"][0].rstrip(".").split()[-1]
+    assert (
+        world.git("show", f"{set_aside}:sign.py") == FORGETS_ZERO.strip() and set_aside in agent.briefs("executor")[3]
+    )
 
 
 def test_usage_gives_each_authors_rate_of_verified_runs(world):

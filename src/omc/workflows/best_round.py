@@ -1,9 +1,12 @@
 """Keeps a run's best work so far, and goes back to it when a fix round has only made things worse."""
 
+from collections.abc import Sequence
+
 from omc.core.text import some
+from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, RestoreFiles, do
-from omc.gate.assess import Assessment
+from omc.gate.assess import Assessment, failures
 from omc.gate.verdict import Verdict
 
 WENT_BACK = (
@@ -34,13 +37,8 @@ class BestRound:
         had_passed = all(each.passed for each in best.submission.assessments)
         if had_passed and self._worse_in_a_row == 1 and not is_last_round:
             return ""
-        worse, earlier = state.snapshot, best.submission.snapshot
-        name = state.next_step_name("restore")
-        state.snapshot = yield from do(
-            RestoreFiles(name=name, present=worse, earlier=earlier, left_out=state.left_out())
-        )
-        self._worse_in_a_row = 0
-        if state.snapshot.tree != earlier.tree:
+        worse, self._worse_in_a_row = state.snapshot, 0
+        if not (yield from restore(state, best.submission.snapshot)):
             return ""
         del state.summaries[self._summaries_of_best :]  # they tell of work that the result does not have
         state.note(f"Round {state.iteration} broke {some(broken, 3)}, and was taken back. It is {worse.commit[:10]}.")
@@ -49,6 +47,28 @@ class BestRound:
     def forget(self) -> None:
         """Call this when the user has spoken or may have edited the files, since what is best may have changed."""
         self._best = None
+
+
+def restore(state: RunState, earlier: Snapshot) -> Flow[bool]:
+    """Takes the author's files back to the snapshot. Returns False if they stay, since someone has edited them."""
+    name = state.next_step_name("restore")
+    step = RestoreFiles(name=name, present=state.snapshot, earlier=earlier, left_out=state.left_out())
+    state.snapshot = yield from do(step)
+    return state.snapshot.tree == earlier.tree
+
+
+def nearest_to_passing(verdicts: Sequence[Verdict]) -> int:
+    """The index of the refused work that fails the least. Of equals, the first."""
+    ran_all_tests = not any(each.result.narrowed for verdict in verdicts for each in verdict.submission.assessments)
+
+    def distance(index: int) -> tuple[bool, int, int, int]:
+        submission = verdicts[index].submission
+        failing = [each for each in submission.assessments if not each.passed]
+        passing_tests = sum(each.result.counts.passed for each in submission.assessments if each.result.counts)
+        failing_tests = sum(len(failures(each.result.counts)) for each in failing)
+        return not submission.analysis.changes, len(failing), -passing_tests if ran_all_tests else 0, failing_tests
+
+    return min(range(len(verdicts)), key=distance)
 
 
 def broken_since(best: Verdict, now: Verdict) -> list[str]:

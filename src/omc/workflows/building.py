@@ -19,6 +19,7 @@ from omc.turns.asking import ask
 from omc.turns.disputes import let_user_decide
 from omc.workflows import briefs
 from omc.workflows.best_round import BestRound
+from omc.workflows.fresh_starts import FreshStarts
 from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
 
@@ -34,6 +35,7 @@ class Builder:
         if state.spec.restart and state.spec.start:
             self._round = max(rounds_done, 1)  # so that the work is judged before the author is asked for more
         self._conversation = conversation
+        self.fresh_starts = FreshStarts(state)
         self._tiers_up = 0
         self._why_stopped = ""
         """Set if the author's last turn was cut short."""
@@ -148,7 +150,16 @@ class Builder:
                 user_says = f"The user says: {users_answer}" if users_answer else ""
                 feedback = feedback_on(verdict, " ".join(filter(None, [self._why_stopped, went_back, user_says])))
             went_back = ""
-            if stalls.record(signature):
+            is_stalled = stalls.record(signature)
+            if verdict and (yield from self._start_afresh_if_due(verdict, is_stalled)):
+                best.forget()
+                previous_signature = ""
+                continue
+            is_ending = is_stalled or self._is_last_round
+            if verdict and is_ending and (nearer := (yield from self.fresh_starts.go_back_to_best(verdict))):
+                best.forget()
+                state.last_problem, feedback, self._conversation = nearer.reason, feedback_on(nearer), None
+            if is_stalled:
                 users_answer = yield from stalls.halt()
                 best.forget()
                 yield from self._gate.take_snapshot()
@@ -157,6 +168,15 @@ class Builder:
             previous_signature = signature
             users_answer = ""
             yield from self.next_round(feedback, task=task)
+
+    def _start_afresh_if_due(self, verdict: Verdict, is_stalled: bool) -> Flow[bool]:
+        """If the work is stuck and a round is left, has a new conversation do it again from the run's first files."""
+        self.fresh_starts.record(verdict)
+        if self._is_last_round or not (note := (yield from self.fresh_starts.start_if_due(verdict, is_stalled))):
+            return False
+        self._conversation = None
+        yield from self.next_round(note)
+        return True
 
     @property
     def _is_last_round(self) -> bool:

@@ -18,7 +18,7 @@ class StallDetector:
         """Counts an objection to the current snapshot, and returns whether the run has now stalled."""
         situation = (self._state.snapshot.tree, signature)
         self._seen[situation] += 1
-        return self._seen[situation] == STALLED_AFTER
+        return self._seen[situation] >= STALLED_AFTER
 
     def halt(self) -> Flow[str]:
         """Ends the run as failed. After a resume the count starts again, and the user's answer is returned."""

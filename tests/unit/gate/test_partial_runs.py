@@ -62,7 +62,7 @@ def test_a_test_that_fails_only_alone_does_not_fail_the_run():
 def test_a_run_stalls_as_soon_as_on_a_quick_suite_and_reports_the_whole_check():
     run, outcome = run_with({"m0.py": "wrong"}, seconds=10)
     assert outcome.reason == "No progress in 3 rounds: pytest: 1 failed, 19 passed: tests/test_m0.py::test"
-    assert len(run.briefs("author")) == 3
+    assert len(run.briefs("author")) == 4  # the last began afresh
 
 
 def test_an_excused_failure_ends_no_round():

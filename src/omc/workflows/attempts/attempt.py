@@ -24,8 +24,8 @@ class Attempt:
         self._state, self.gate, self.number = state, gate, number
         self.name = f"attempt-{number}"
         self.rounds = 0
-        self.verdict: Verdict | None = None
-        """What the gate found on its latest files."""
+        self.verdicts: list[Verdict] = []
+        """What the gate found in each round."""
         self._member = state.spec.members[number - 1]
         self._work: Work | None = None
         self._feedback = ""
@@ -36,6 +36,10 @@ class Attempt:
     @property
     def report(self) -> AttemptReport:
         return self._state.attempts[self.number]
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.verdicts[-1] if self.verdicts else None
 
     def update(self, **changes: Any) -> None:
         self._state.attempts[self.number] = self.report.model_copy(update=changes)
@@ -83,19 +87,28 @@ class Attempt:
         state, base = self._state, self._state.spec.base.commit
         snapshot = Snapshot(commit=self._work.commit, tree=self._work.tree)
         state.say("info", f"Attempt {self.number} is judged.")
-        self.verdict = verdict = yield from self.gate.judge_without_review(snapshot, self.has_a_round_left)
+        verdict = yield from self.gate.judge_without_review(snapshot, self.has_a_round_left)
+        self.verdicts.append(verdict)
         tests = tuple(file.path for file in verdict.submission.analysis.test_files)
         size = yield from do(CountChangedLines(name="size", old=base, new=snapshot.commit, left_out=tests))
         self.update(commit=snapshot.commit, changed_lines=size.lines)
         if not verdict.objections:
             self._end("passed" if verdict.proof else "unproven", verdict.why_unproven)
-        elif self.has_a_round_left:
-            self._feedback = feedback_on(verdict)
-            role, config = state.spec.roles[self._member], state.spec.config
-            if not verdict.only_asks_for_test and hands_over_when_refused(role, config, self._tiers_up):
-                self._tiers_up, self._conversation = self._tiers_up + 1, None
-        else:
+            return
+        role, config = state.spec.roles[self._member], state.spec.config
+        hands_over = not verdict.only_asks_for_test and hands_over_when_refused(role, config, self._tiers_up)
+        if not self.has_a_round_left or (self._changed_nothing and not hands_over):
             self._end("failed", verdict.reason)
+            return
+        self._feedback = feedback_on(verdict)
+        if hands_over:
+            self._tiers_up, self._conversation = self._tiers_up + 1, None
+
+    @property
+    def _changed_nothing(self) -> bool:
+        """Whether its last fix round left the files and the objection as they were, so that another would too."""
+        last_two = {(each.submission.snapshot.tree, each.signature) for each in self.verdicts[-2:]}
+        return len(self.verdicts) > 1 and len(last_two) == 1
 
     def _end(self, status: AttemptStatus, reason: str) -> None:
         self.update(status=status, reason=one_line(reason, 2000))

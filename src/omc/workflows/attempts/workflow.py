@@ -8,13 +8,13 @@ from omc.engine.flow_group import FlowGroup
 from omc.engine.result import CrossResult
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, MoveHead, Outcome, do
-from omc.gate.assess import failures
 from omc.gate.judge import Gate
 from omc.gate.proof.cross_tests import CrossRun, OwnTests
 from omc.gate.submission import Submission
 from omc.workflows.attempts.attempt import Attempt
 from omc.workflows.attempts.ranking import Contender, contested_tests, ranked
 from omc.workflows.attempts.referee import wrong_tests
+from omc.workflows.best_round import nearest_to_passing
 from omc.workflows.building import Builder
 
 
@@ -35,7 +35,10 @@ def work_in_attempts(state: RunState, gate: Gate) -> Flow[Outcome]:
     state.iteration = leader.rounds
     state.snapshot = yield from do(MoveHead(name="choose", snapshot=leader.verdict.submission.snapshot))
     state.enter("review")
-    return (yield from Builder(state, leader.gate, rounds_done=leader.rounds).finish())
+    builder = Builder(state, leader.gate, rounds_done=leader.rounds)
+    for verdict in leader.verdicts[:-1]:  # the builder judges the last one itself
+        builder.fresh_starts.record(verdict)
+    return (yield from builder.finish())
 
 
 def _attempt(state: RunState, gate: Gate) -> Flow[list[Attempt]]:
@@ -80,8 +83,8 @@ def _choose(state: RunState, attempts: Sequence[Attempt]) -> Flow[Attempt]:
         if contending := {each.number: each for each in attempts if each.report.status == status}:
             break
     else:
-        judged = (each for each in attempts if each.verdict and each.report.status != "blocked")
-        return min(judged, key=_distance_from_passing)
+        judged = [(each, each.verdict) for each in attempts if each.verdict and each.report.status != "blocked"]
+        return judged[nearest_to_passing([verdict for _, verdict in judged])][0]
     submissions = {number: each.verdict.submission for number, each in contending.items() if each.verdict}
     runs = yield from _cross_run(submissions)
     contenders = []
@@ -115,12 +118,3 @@ def _result_of(run: CrossRun) -> CrossResult:
     if run.failed:
         return "failed"
     return "passed" if run.passed else "not loaded"
-
-
-def _distance_from_passing(attempt: Attempt) -> tuple[bool, int, int, int]:
-    assert attempt.verdict
-    submission = attempt.verdict.submission
-    failing = [each for each in submission.assessments if not each.passed]
-    passing_tests = sum(each.result.counts.passed for each in submission.assessments if each.result.counts)
-    failing_tests = sum(len(failures(each.result.counts)) for each in failing)
-    return not submission.analysis.changes, len(failing), -passing_tests, failing_tests
