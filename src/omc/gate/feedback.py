@@ -10,5 +10,6 @@ def feedback_on(verdict: Verdict, preface: str = "") -> str:
         preface,
         "" if verdict.submission.analysis.changes else "No file has been changed.",
         *(objection.feedback for objection in verdict.objections),
-        BLOCKED_INSTRUCTION,
+        # A headless author has it from its brief. A host's model may never have had one.
+        BLOCKED_INSTRUCTION if verdict.submission.state.spec.host else "",
     )

@@ -25,6 +25,11 @@ def listed(starts: Mapping[Check, CheckResult], excused: Set[str]) -> str:
     return one_line_bullets(lines)
 
 
+def any_must_pass(starts: Mapping[Check, CheckResult], excused: Set[str]) -> bool:
+    """Whether the work has to mend a named test, which is then its witness."""
+    return any(set(failures(start.counts)) - excused for check, start in starts.items() if must_pass(check))
+
+
 def with_output(starts: Mapping[Check, CheckResult], assessments: Sequence[Assessment]) -> list[tuple[str, str]]:
     """A title and the output for each check that failed at the start: the present one if it still fails."""
     still_failing = {each.check: each.result for each in assessments if each.result.exit_code}

@@ -25,29 +25,31 @@ FROM_A_DOCUMENT = (
 
 
 def work(state: RunState, checklist: Checklist, task: Task | None, feedback: str) -> str:
-    """The goal, and as little else as will do. What differs from task to task and round to round comes last."""
+    """The goal, after as little else as will do. Each further sentence costs a small model solved tasks.
+
+    What differs from task to task and round to round comes last.
+    """
     spec, checks = state.spec, checklist.checks
     if checks:
-        where = "" if spec.host else " on a fresh checkout of your files"
-        about_checks = f"When you finish, omc runs these checks{where}:\n{_labels(checks)}"
+        where = "" if spec.host else " on a fresh checkout"
+        about_checks = f"When you finish, omc runs{where}:\n{_labels(checks)}"
     else:
         about_checks = (
             "omc runs the tests of each package that you change. If it has none, write some for its usual runner."
         )
-    gate = [
+    has_failures_to_mend = start_failures.any_must_pass(checklist.starts, checklist.excused)
+    return paragraphs(
         about_checks,
         _failed_at_start(checklist),
-        WHAT_COUNTS_AS_PROOF,
+        "" if has_failures_to_mend else WHAT_COUNTS_AS_PROOF,
         f"Do not change these files: {some(spec.config.protect, 50)}." if spec.config.protect else "",
-    ]
-    return paragraphs(
-        *background(state, is_for_host=bool(spec.host)),
-        _known(state),
-        section("Plan", _outline(state.plan, state, task) if state.plan else ""),
+        BLOCKED_INSTRUCTION,
         about_services(state, checklist.dev_servers, checklist.began_empty),
-        section("How the work is judged", paragraphs(*gate)),
+        _known(state),
+        *background(state, is_for_host=bool(spec.host)),
+        section("Plan", _outline(state.plan, state, task) if state.plan else ""),
         section(f"Your step: {task.id}", _step(task, state)) if task else "",
-        feedback or BLOCKED_INSTRUCTION,
+        feedback,
     )
 
 
@@ -92,6 +94,7 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
         listed and f"Nothing may fail in these that passed before; what fails already may be another's task:\n{listed}",
         "A server that you start can use the ten ports from $OMC_PORT on.",
         "End with what you changed, and anything that you learned which later tasks should know.",
+        BLOCKED_INSTRUCTION,
     ]
     terms = [
         f"Its files: {some(task.files, 50)}." if task.files else "",
@@ -110,7 +113,7 @@ def team_task(state: RunState, checks: Sequence[Check], task: Task, learned: Map
         ),
         about_services(state, (), may_create_one=False),
         section(f"Your task: {task.id}", paragraphs(task.description, *terms)),
-        feedback or BLOCKED_INSTRUCTION,
+        feedback,
     )
 
 
