@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-BLOCK = re.compile(r"^```\w*\n(.*?)^```", re.S | re.M)
-SAMPLING = {"max_tokens": 300, "temperature": 0.3}
+BLOCK = re.compile(r"^```\w*\n(.*?)(?:\n```|\Z)", re.S | re.M)
+SAMPLING = {"max_tokens": 500, "temperature": 0.6, "top_p": 0.95}
+FORM = "Write the whole of task.py in one code block, with no tests, comments or explanation."
 
 
-def complete(url, model, text):
-    body = {"model": model, "messages": [{"role": "user", "content": text}], **SAMPLING}
+def complete(url, model, text, **options):
+    body = {"model": model, "messages": [{"role": "user", "content": text}], **SAMPLING, **options}
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY', '')}"}
     with urlopen(Request(f"{url.rstrip('/')}/chat/completions", json.dumps(body).encode(), headers)) as response:
         return json.load(response)["choices"][0]["message"]["content"]
@@ -24,14 +25,13 @@ def complete(url, model, text):
 def main(url, model):
     brief = sys.stdin.read()
     if os.environ["OMC_LEVEL"] == "read-only":
-        return complete(url, model, brief)
+        return complete(url, model, brief, response_format={"type": "json_object"})
     module, claims = Path("task.py"), re.findall(r"assert .*", Path("test_task.py").read_text())
-    shown = [brief, "The tests say:", *claims, f"\n{module} is now:\n```python\n{module.read_text()}```"]
-    answer = complete(
-        url, model, "\n".join([*shown, f"Write the corrected {module} in one code block, with no tests."])
-    )
+    shown = [brief, "The tests say:", *claims, f"\n{module} is now:\n```python\n{module.read_text()}```", FORM]
+    # A small model explains at length all the same, which on a CPU takes most of the time.
+    answer = complete(url, model, "\n".join(shown), stop=["\n```\n"])
     if block := BLOCK.search(answer):
-        module.write_text(block[1])
+        module.write_text(f"{block[1]}\n")
     return answer
 
 
