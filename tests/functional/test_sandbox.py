@@ -1,6 +1,7 @@
 """Checks and setup run in a sandbox, under each backend and with the true default settings."""
 
 import base64
+import contextlib
 import json
 import os
 import shlex
@@ -148,6 +149,35 @@ def test_toolchains_in_the_home_folder_and_local_services_work(world, home, back
         probes = {name: name for name in ("from-nvm", "from-sdk", "linked", "python -c 'import mine'")}
         probes["loopback"] = f"echo > /dev/tcp/127.0.0.1/{service.getsockname()[1]}"
         assert probe(world, {**probes, "beside the code": f"grep . {home}/code/lib/.env"}) == set(probes)
+
+
+@pytest.fixture
+def engine(tmp_path):
+    """A socket of this test's own, which stands for Docker's. Returns its path and a command that connects to it."""
+    use_backend("bubblewrap", tmp_path)
+    path = tmp_path / "engine"
+    with socket.socket(socket.AF_UNIX) as listener, contextlib.chdir(tmp_path):
+        listener.bind(path.name)
+        listener.listen(99)
+        os.environ["DOCKER_HOST"] = f"unix://{path}"
+        connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{path.name}')"
+        yield path, f'(cd {shlex.quote(str(tmp_path))} && {PYTHON} -c "{connect}")'
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_a_container_engine_is_reached_only_if_the_user_allows_it(world, engine, is_allowed):
+    path, connect = engine
+    sandbox = {"allowRead": [str(path)] * is_allowed}
+    assert probe(world, {"engine": connect}, sandbox=sandbox) == ({"engine"} if is_allowed else set())
+
+
+def test_checks_that_need_a_container_engine_are_told_the_setting(world, engine):
+    path, connect = engine
+    world.commit()
+    world.configure(sandbox={})
+    world.script(FIX)
+    run = world.omc("run", "Fix add", "--check", f"{connect} 2>/dev/null || ! echo Cannot connect to the Docker daemon")
+    assert run.code == 2 and f'"allowRead": ["{path}"]' in run.err
 
 
 def test_the_overlay_venv_finds_the_packages_of_a_venv_in_the_home_folder(world, home, backend):

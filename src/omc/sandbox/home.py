@@ -18,6 +18,11 @@ CREDENTIAL_VARIABLES = (
 )
 # Each entry of these may be a link to a file elsewhere, as managers of dotfiles make them.
 LINK_FOLDERS = (".config", ".local", ".local/share", ".ssh", ".aws", ".kube", ".docker", ".config/gh", ".claude")
+CONTAINER_SOCKETS = (
+    *("/var/run/docker.sock", "/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"),
+    *("/var/snap/lxd/common/lxd/unix.socket", "/var/lib/incus/unix.socket"),
+)
+CONTAINER_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST")
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/dev", "/proc", "/sys", "/nix", "/System")
 
 
@@ -35,6 +40,13 @@ def credential_folders() -> list[Path]:
     agents = [paths.claude_home(), paths.codex_home(), paths.gemini_home(), paths.dcode_home(), paths.opencode_data()]
     keys = [Path.home() / name for name in (".ssh", ".aws", ".gnupg")]
     return [real(folder) for folder in (*own, *agents, *keys)]
+
+
+def container_sockets(env: Mapping[str, str]) -> list[Path]:
+    """The sockets of container engines. Whoever can use one can mount any folder of the machine."""
+    addresses = (env.get(name, "") for name in CONTAINER_VARIABLES)
+    named = [address.removeprefix("unix://") for address in addresses if address.startswith("unix:///")]
+    return [Path(path) for path in (*named, *CONTAINER_SOCKETS) if os.path.exists(path)]
 
 
 def link_targets(needs: SandboxNeeds, env: Mapping[str, str]) -> Iterator[Path]:

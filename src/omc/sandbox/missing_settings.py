@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from omc.config.sandbox import Sandbox
 from omc.core.paths import state_dir
 from omc.sandbox import backends, variables
-from omc.sandbox.home import is_system_path, is_within, real
+from omc.sandbox.home import container_sockets, is_system_path, is_within, real
 from omc.sandbox.policy import Access, Policy, policy_for
 from omc.sandbox.request import Request
 
@@ -30,6 +30,7 @@ ABSOLUTE_PATH = re.compile(
 PATH_IN_HOME = re.compile(
     rf"""(?:~|\$HOME"?|\$\{{HOME\}}"?)/({NAME})|(?:home(?:dir)?\(\)|HOME["'\])]*) *[/,+] *["']/?({NAME})"""
 )
+CONTAINER_ENGINE = re.compile(r"docker|podman|testcontainers", re.I)
 WORDS_FOR_HOME = ("~/", "HOME", "home()", "homedir()")
 
 
@@ -54,6 +55,9 @@ def guess(request: Request, output: str, source: str) -> list[Allowance]:
         found += [Allowance("pass_env", name) for name in variables.withheld(request) if name in named]
         if policy:
             found += _paths(policy, request, text)
+    if policy and CONTAINER_ENGINE.search(output):
+        hidden = [path for path in container_sockets(request.env) if not policy.is_visible(real(path))]
+        found[:0] = [Allowance("allow_read", _short(path)) for path in hidden[:1]]
     return list(dict.fromkeys(found))
 
 

@@ -107,6 +107,7 @@ class _Builder:
         settings = (*self._needs.registry_files, ".gitconfig")
         elsewhere += [real(path) for _, path in self._existing(settings)]
         elsewhere += [real(f"/run/user/{os.getuid()}"), *home.link_targets(self._needs, env)]
+        elsewhere += map(real, home.container_sockets(env))
         for path in (*self._homes, *self._credentials, *elsewhere):
             is_too_wide = home.is_system_path(path) or rules.get(path) is Access.TEMPORARY
             if not is_too_wide and os.path.exists(path):
