@@ -6,6 +6,7 @@ from typing import Any
 
 from omc.config import keys
 from omc.core.errors import UsageError
+from omc.core.extras import how_to_add
 
 # Apart from the gateway's keys, whose providers the user may have given other addresses.
 STORED_AS = "deepagents/"
@@ -54,4 +55,4 @@ def key_arguments(model: str) -> dict[str, Any]:
 
 def require_deepagents() -> None:
     if not find_spec("deepagents"):
-        raise UsageError("Deep Agents is not installed. Install it in omc's clone with: pip install '.[deepagents]'")
+        raise UsageError(f"Deep Agents is not installed. {how_to_add('deepagents')}")

@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from omc.core.extras import how_to_add
 from omc.core.log_files import append_line
 from omc.core.redact import redact_json
 from omc.core.text import clip
@@ -47,7 +48,7 @@ def judge(point: str, subject: str, candidates: Mapping[str, str], heuristic: Ma
         try:
             outcome["answers"] = _ask(POINTS[point], subject, list(candidates.values()), seconds)
         except ImportError:
-            outcome["error"] = "typesafe-sdk is missing. In omc's clone, run: pip install '.[judgment]'"
+            outcome["error"] = f"typesafe-sdk is missing. {how_to_add('judgment')}"
         except Exception as error:
             outcome["error"] = type(error).__name__
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.config.notifications import Apprise, Channel, File
+from omc.core.extras import how_to_add
 from omc.core.text import clip, code_span, fenced, slug
 from omc.notify import chats, transport
 from omc.notify.notice import Notice, Rejected, Undelivered
@@ -56,7 +57,7 @@ def _apprise(settings: Apprise, notice: Notice) -> None:
     try:
         import apprise
     except ImportError:
-        raise Rejected("It needs an extra. In omc's clone, run: pip install '.[apprise]'") from None
+        raise Rejected(f"It needs an extra. {how_to_add('apprise')}") from None
     if not (service := apprise.Apprise.instantiate(settings.urls[0])):
         raise Rejected("apprise does not understand this address.")
     if service.overflow_mode == apprise.OverflowMode.UPSTREAM:

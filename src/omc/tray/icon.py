@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from omc.core.errors import OmcError, UsageError
+from omc.core.extras import how_to_add
 from omc.core.paths import state_dir
 from omc.core.redact import redact
 from omc.core.text import one_line
@@ -40,7 +41,7 @@ def show(warn: Warn) -> None:
         import PIL  # noqa: F401
         import pystray
     except ModuleNotFoundError:
-        raise UsageError("The tray needs an extra. In omc's clone, run: pip install '.[menubar]'") from None
+        raise UsageError(f"The tray needs an extra. {how_to_add('menubar')}") from None
     except Exception as error:  # the import opens the display, and each backend has errors of its own
         raise UsageError(f"Cannot open the display, so there is no tray: {error}") from None
     try:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.core import lifeline
+from omc.core.extras import how_to_add
 from omc.core.output import Tail
 from omc.core.paths import run_dir
 from omc.core.redact import redact
@@ -33,7 +34,7 @@ SECONDS_PER_PAGE = 90
 MAX_LISTED = 20
 MESSAGE_LENGTH = 300
 TEXT_LENGTH = 600
-ADD_PLAYWRIGHT = "They need an extra. In omc's clone, run: pip install '.[browser]'"
+ADD_PLAYWRIGHT = f"They need an extra. {how_to_add('browser')}"
 ADD_BROWSER = "Install Chromium or Chrome, or run `playwright install chromium`."
 
 

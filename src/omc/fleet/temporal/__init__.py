@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 from omc.core.errors import UsageError
+from omc.core.extras import how_to_add
 
 if not find_spec("temporalio"):
-    raise UsageError("A fleet needs an extra. In omc's clone, run: pip install '.[fleet]'")
+    raise UsageError(f"A fleet needs an extra. {how_to_add('fleet')}")

@@ -12,6 +12,7 @@ from urllib.error import HTTPError
 
 from omc.config import keys
 from omc.core.errors import OmcError
+from omc.core.extras import how_to_add
 from omc.core.redact import MASK, redact
 from omc.core.state import state_path
 from omc.knowledge import index_files
@@ -20,7 +21,7 @@ from omc.knowledge.memory import notes
 try:
     import numpy as np
 except ImportError:
-    raise OmcError("Embeddings need an extra. In omc's clone, run: pip install '.[embeddings]'") from None
+    raise OmcError(f"Embeddings need an extra. {how_to_add('embeddings')}") from None
 
 SCHEMA = "CREATE TABLE vectors (model TEXT, digest TEXT, passages INTEGER, data BLOB, PRIMARY KEY (model, digest))"
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"

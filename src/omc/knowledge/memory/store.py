@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from omc.core.errors import OmcError, UsageError, unknown_name
+from omc.core.extras import how_to_add
 from omc.core.files import USER_FILE_LIMIT, read_user_file, write_atomically
 from omc.core.locks import state_lock
 from omc.core.paths import make_project_folder
@@ -299,7 +300,7 @@ class Memory:
             return {}
 
     def _warn_of(self, error: Exception) -> None:
-        hint = " In omc's clone, run: pip install '.[embeddings]'" if isinstance(error, ImportError) else ""
+        hint = f" {how_to_add('embeddings')}" if isinstance(error, ImportError) else ""
         self.warnings.append(f"Only keywords are searched: {one_line(redact(str(error)), 200)}{hint}")
 
 
