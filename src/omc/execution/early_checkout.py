@@ -1,5 +1,6 @@
 """Makes the author's checkout while the baseline runs, so that the first turn need not wait for it."""
 
+import sqlite3
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,7 +51,7 @@ class EarlyCheckout:
 
     def _make(self, packages: Sequence[Package]) -> None:
         context = self._context
-        with suppress(OmcError, OSError):  # the turn tries again, and reports it
+        with suppress(OmcError, OSError, sqlite3.Error):  # the turn tries again, and reports it
             commit = context.latest_work()
             context.author_checkout.ensure(commit)
             Installer(context, context.author_checkout).copy_missing(packages, commit)

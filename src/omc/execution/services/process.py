@@ -1,6 +1,7 @@
 """One service's process: starts it in the sandbox, waits until it is ready, and stops it."""
 
 import re
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -69,6 +70,8 @@ class ServiceProcess:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"service {service.name}", daemon=True)
         self._exit_code = 0
+        self._own_error: Exception | None = None
+        """What went wrong in omc itself, such as a full disk. It is raised, so that the service is not blamed."""
         self._writing = threading.Lock()
 
     @property
@@ -103,6 +106,8 @@ class ServiceProcess:
     def _run(self) -> None:
         try:
             self._exit_code = replace(self._command, until=self._stop.is_set).run(self._take).code
+        except sqlite3.Error as error:
+            self._own_error = error
         except (OmcError, OSError) as error:
             self._exit_code = 1
             self._take(f"{error}\n".encode(errors="replace"))
@@ -158,6 +163,8 @@ class ServiceProcess:
         return None
 
     def _failure(self, cause: str, timed_out: bool = False, lacks_program: bool = False) -> ServiceFailure:
+        if self._own_error:
+            raise self._own_error
         return ServiceFailure(
             service=self.service.name,
             cause=redact(cause),

@@ -4,6 +4,7 @@ import marshal
 import math
 import signal
 import socket
+import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -83,5 +84,5 @@ class SandboxedRunner:
                     should_stop=lambda: self._is_closing,
                     stop_signal=signal.SIGKILL,
                 )
-        except (OSError, OmcError) as error:
+        except (OSError, OmcError, sqlite3.Error) as error:
             self._output.add(str(error).encode(errors="replace"))

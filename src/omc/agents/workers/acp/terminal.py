@@ -3,6 +3,7 @@
 import asyncio
 import math
 import shlex
+import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 
@@ -55,7 +56,7 @@ class Terminal:
                 argv, cwd=job.cwd, env=job.env, timeout=math.inf, stdout=self._add, should_stop=lambda: self._is_stopped
             )
             code = ended.code
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, sqlite3.Error) as error:
             self._add(f"omc: {error}\n".encode(errors="replace"))
         finally:
             self.exit_code = code
