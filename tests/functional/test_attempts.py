@@ -102,6 +102,11 @@ def test_an_attempt_whose_fix_round_changes_nothing_is_not_sent_back_again(world
     assert (run["status"], chosen(run), len(agent.briefs("attempt-1"))) == ("verified", [2], 2)
 
 
+def test_an_attempt_that_did_nothing_loses_to_one_that_lacks_only_a_test(world):
+    _, run = run_attempts(world, [{}], [{"write": {"sign.py": RIGHT}}])
+    assert (run["status"], chosen(run)) == ("unverified", [2])
+
+
 def test_what_cannot_be_attempted_is_refused(world):
     world.commit()
     world.script(FIX)

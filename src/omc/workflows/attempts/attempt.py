@@ -41,6 +41,10 @@ class Attempt:
     def verdict(self) -> Verdict | None:
         return self.verdicts[-1] if self.verdicts else None
 
+    @property
+    def has_changed_files(self) -> bool:
+        return bool(self.verdict and self.verdict.submission.analysis.changes)
+
     def update(self, **changes: Any) -> None:
         self._state.attempts[self.number] = self.report.model_copy(update=changes)
 

@@ -85,6 +85,8 @@ def _choose(state: RunState, attempts: Sequence[Attempt]) -> Flow[Attempt]:
     else:
         judged = [(each, each.verdict) for each in attempts if each.verdict and each.report.status != "blocked"]
         return judged[nearest_to_passing([verdict for _, verdict in judged])][0]
+    # Where the checks pass at the start, so does an attempt that has done nothing.
+    contending = {number: each for number, each in contending.items() if each.has_changed_files} or contending
     submissions = {number: each.verdict.submission for number, each in contending.items() if each.verdict}
     runs = yield from _cross_run(submissions)
     contenders = []
