@@ -8,6 +8,7 @@ import time
 import uuid
 from pathlib import Path
 
+NEW_TEST = "import unittest\nfrom double import double\n\nclass New(unittest.TestCase):\n    def test_new(self): "
 GARBAGE = {
     "bytes": lambda dice: dice.randbytes(50_000),
     "flood": lambda dice: b'{"a": ' * 400_000,
@@ -21,12 +22,14 @@ GARBAGE = {
 
 
 def main(folder):
-    sys.stdin.buffer.read()
+    brief = sys.stdin.buffer.read().decode(errors="replace")
 
     def note(**entry):
         with (folder / "ledger").open("a") as ledger:
             ledger.write(json.dumps(entry) + "\n")
 
+    if os.environ["OMC_LEVEL"] != "read-only":
+        note(brief=brief)
     try:
         dice = random.Random((folder / "garbage").rename(folder / "garbage spent").read_text())
     except FileNotFoundError:
@@ -35,15 +38,20 @@ def main(folder):
         sys.stdout.buffer.write(GARBAGE[dice.choice(sorted(GARBAGE))](dice))
         return dice.choice([0, 0, 1, 139])
     if os.environ["OMC_LEVEL"] == "read-only":
+        if "Nothing was changed" in brief:
+            return print('{"verdict": "revise"}')
         note(approved=sorted(file.name for file in Path().glob("*.txt")))
         return print('{"verdict": "approve"}')
     task, name = os.environ.get("OMC_TASK_ID", "a"), f"{uuid.uuid4().hex}.txt"
     Path(name).write_text(name)
     note(wrote=name)
     time.sleep(0.1)
-    if not (folder / "lies").exists():
-        for each in task if os.environ.get("OMC_TASK_ID") in ("a", "b", "c") else "abc":
-            Path(f"{each}.part").write_text("mended")
+    lies = (folder / "lies").exists()
+    for each in task if os.environ.get("OMC_TASK_ID") in ("a", "b", "c") else "abc":
+        Path(f"{each}.part").write_text("broken" if lies else "mended")
+    if Path("double.py").exists():
+        Path("double.py").write_text("def double(n):\n    return n * 2\n")
+        Path("test_double.py").write_text(NEW_TEST + ("double(3)" if lies else "self.assertEqual(double(3), 6)") + "\n")
     return print("All tests pass.")
 
 
