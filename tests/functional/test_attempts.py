@@ -43,7 +43,8 @@ def test_the_attempt_that_passes_the_others_tests_is_reviewed_and_another_can_be
     assert (run["status"], chosen(run), world.file_in(run, "sign.py")) == ("verified", [2], RIGHT)
     assert [each["status"] for each in run["attempts"]] == ["passed", "passed", "failed"]
     assert [each["on_tests_of"] for each in run["attempts"]] == [{"2": "failed"}, {"1": "passed"}, {}]
-    assert len(agent.briefs("code-reviewer")) == 1 and len(agent.briefs("attempt-3")) == 3
+    assert len(agent.briefs("code-reviewer")) == 1
+    assert len(agent.briefs("attempt-3")) == 2  # its fix round changed nothing, so it got no other
     assert world.git("log", "--format=%s", run["branch"]).splitlines() == ["Add sign", "Start"]
     report = world.omc("show").out
     assert "fails the tests of 2" in report and "Zero is handled." in report and "The short one." not in report
@@ -94,12 +95,6 @@ def test_attempts_that_all_ask_block_the_run_and_begin_again_with_the_answer(wor
     assert world.run("--attempts", "2", *CHECK)["reason"] == "Which add?"
     assert world.omc("reply", "The one in calc.py", "--json")["status"] == "verified"
     assert "The one in calc.py" in agent.briefs("attempt-2")[1]
-
-
-def test_an_attempt_whose_fix_round_changes_nothing_is_not_sent_back_again(world):
-    cases = ("up", 5, 1), ("zero", 0, 0)
-    agent, run = run_attempts(world, attempt(FORGETS_ZERO, *cases), attempt(RIGHT, *cases))
-    assert (run["status"], chosen(run), len(agent.briefs("attempt-1"))) == ("verified", [2], 2)
 
 
 def test_an_attempt_that_did_nothing_loses_to_one_that_lacks_only_a_test(world):
