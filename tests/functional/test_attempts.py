@@ -138,6 +138,7 @@ def test_stalled_work_is_set_aside_in_the_worktree_and_stays_within_reach(world)
     run = world.run(*UNITTEST)
     assert (run["status"], run["iterations"], run["changed_files"]) == ("verified", 4, ["sign.py", "test_sign.py"])
     set_aside = run["notes"][0].rstrip(".").split()[-1]
+    assert world.git("for-each-ref", "--points-at", set_aside)
     assert (
         world.git("show", f"{set_aside}:sign.py") == FORGETS_ZERO.strip() and set_aside in agent.briefs("executor")[3]
     )

@@ -76,6 +76,7 @@ def commit_message(run_id: str, asked_for: str) -> str:
 
 def restore_files(context: RunContext, step: RestoreFiles) -> Snapshot:
     """Takes the author's worktree back to an earlier snapshot, unless someone has edited it since the present one."""
+    context.set_ref(f"set-aside-{step.present.commit[:10]}", step.present.commit)  # a reflog would expire
     if not context.author_checkout.is_ready:
         context.set_ref("latest", step.earlier.commit)
     elif working_tree(context, step.left_out) == step.present.tree:
