@@ -208,3 +208,12 @@ def test_the_report_shows_no_escapes_and_in_a_terminal_no_marks(world):
     shown = os.read(screen, 100_000).decode()
     assert "a = b * 2" in shown and "Fix __add__ <soon>" in shown
     assert not any(mark in shown for mark in ("\\", "`", "**", "##"))
+
+
+@pytest.mark.long
+def test_a_reply_that_changes_no_file_says_so(world):
+    world.commit()
+    world.script(FIX)
+    world.run(*CHECK)
+    run = world.omc("reply", "Add negative numbers too", "--json")
+    assert run["status"] == "verified" and run["reason"].startswith("Your reply changed no file")

@@ -38,7 +38,7 @@ def main(folder):
         sys.stdout.buffer.write(GARBAGE[dice.choice(sorted(GARBAGE))](dice))
         return dice.choice([0, 0, 1, 139])
     if os.environ["OMC_LEVEL"] == "read-only":
-        if "Nothing was changed" in brief:
+        if "Nothing was changed" in brief or "Nothing has changed since" in brief:
             return print('{"verdict": "revise"}')
         note(approved=sorted(file.name for file in Path().glob("*.txt")))
         return print('{"verdict": "approve"}')
@@ -56,4 +56,7 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    try:
+        sys.exit(main(Path(sys.argv[1])))
+    except OSError as error:  # omc would quote the traceback, which the soak takes for omc's own
+        sys.exit(str(error))

@@ -15,7 +15,9 @@ def outcome_of(verdict: Verdict) -> Outcome:
     passed = f"{count(len(verdict.submission.assessments), 'check')} passed, and {reviewed}."
     excuse = verdict.review and verdict.review.no_new_test
     if verdict.proof:
-        return Outcome(status="verified", reason=f"{verdict.proof.summary} {passed}")
+        return Outcome(
+            status="verified", reason=f"{_if_reply_changed_nothing(verdict)}{verdict.proof.summary} {passed}"
+        )
     if not verdict.is_checked:
         if not (excuse and changes and all(map(is_documentation, changes))):
             return Outcome(
@@ -29,3 +31,11 @@ def outcome_of(verdict: Verdict) -> Outcome:
         why = one_line(excuse.reason, 300).rstrip(".")
         return Outcome(status="reviewed", reason=f"No test shows this change. The reviewer says why: {why}. {passed}")
     return Outcome(status="unverified", reason=f"No test shows that the work was done. {verdict.why_unproven} {passed}")
+
+
+def _if_reply_changed_nothing(verdict: Verdict) -> str:
+    """The witness is then the earlier work's, and says nothing of what the user has asked for since."""
+    reply = verdict.submission.state.spec.follow_up
+    if reply and reply.request and reply.start.tree == verdict.submission.snapshot.tree:
+        return "Your reply changed no file: the reviewer finds it met already. "
+    return ""
