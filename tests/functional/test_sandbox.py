@@ -331,7 +331,8 @@ def test_npm_installs_from_a_private_registry_and_the_check_has_no_token(world, 
 
 
 def test_setup_gets_the_registrys_credentials_and_no_others(world, home, backend):
-    write(home, {".netrc": PASSWORD, ".aws/credentials": PASSWORD, ".npmrc": "//a/:_authToken=${USERS_TOKEN}\n"})
+    write(home, {".aws/credentials": PASSWORD, ".npmrc": "//a/:_authToken=${USERS_TOKEN}\n"})
+    write(home, {".netrc": f"machine a login ann password {PASSWORD}\n"})
     write(home, {".cargo/credentials.toml": '[registry]\ntoken = "publishes"\n[registries.own]\ntoken = "reads"\n'})
     names = ("NPM_TOKEN", "USERS_TOKEN", "PROJECTS_TOKEN", "AGENTS_TOKEN", "AWS_SECRET_ACCESS_KEY")
     os.environ.update(dict.fromkeys(names, PASSWORD))
@@ -345,6 +346,31 @@ def test_setup_gets_the_registrys_credentials_and_no_others(world, home, backend
     world.run("--check", "bash probes; sh check.sh", "--max-iterations", "1")
     assert working(logs(world, "*setup*")) == {"NPM_TOKEN", "USERS_TOKEN", "PROJECTS_TOKEN", ".netrc", "reads"}
     assert "AssertionError" in logs(world, "*-baseline-*") and not working(logs(world, "*-test.log"))
+
+
+def test_setup_gets_only_the_netrc_logins_of_hosts_that_the_user_installs_from(world, home, backend):
+    hosts = ("index.test", "wheels.test", "git.corp.test", "deploy.test", "agents.test", "github.com")
+    write(home, {".netrc": "".join(f"machine {host}\r\n  login ann\r\n  password {PASSWORD}\r\n" for host in hosts)})
+    os.environ.update(PIP_INDEX_URL="https://index.test:8443/simple", GOPRIVATE="*.corp.test")
+    probes = {host: f"grep '{host} login ann password {PASSWORD}' ~/.netrc" for host in hosts}
+    listed = "# See https://github.com/ann/shop\ninhouse @ https://WHEELS.test/inhouse.whl\n"
+    files = {"app/requirements/dev.txt": listed, "deploy.sh": "curl -n https://deploy.test"}
+    world.commit({**CALC, **files, "probes": probe_script(probes)})
+    world.configure(sandbox={}, setup=["bash probes calc.py"])
+    world.script({"write": {**FIX["write"], "app/requirements/dev.txt": "x @ https://agents.test/x.whl\n"}})
+    world.run("--check", "bash probes; sh check.sh", "--max-iterations", "1")
+    assert working(logs(world, "*setup*")) == {"index.test", "wheels.test", "git.corp.test"}
+    assert "AssertionError" in logs(world, "*-baseline-*") and not working(logs(world, "*-test.log"))
+
+
+def test_a_setup_that_needs_another_netrc_login_is_refused_with_the_setting(world, home, backend):
+    write(home, {".netrc": f"machine unnamed.test login ann password {PASSWORD}\n"})
+    world.commit({**CALC, "fetch.py": "import netrc\nnetrc.netrc().hosts['unnamed.test']\n"})
+    (home / ".netrc").chmod(0o600)
+    world.configure(sandbox={}, setup=[f"{PYTHON} fetch.py"])
+    world.script(FIX)
+    refused = world.run(*CHECK)
+    assert refused.code == 2 and '"allowRead": ["~/.netrc"]' in refused.err
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from omc.git.refs import run_ref
 from omc.git.repository import Git
 from omc.git.snapshot import LIST_IGNORED
 from omc.toolchains.model import Package
+from omc.toolchains.sandbox_needs import dependency_files
 
 MAX_HIDDEN_FILES = 500
 
@@ -40,6 +41,7 @@ class RunContext:
     hung_services: dict[tuple[str, str], ServiceFailure] = field(default_factory=dict, init=False)
     """By commit and service, each start that ran out of time. It is not waited for again."""
     _leases: list[Lease] = field(default_factory=list, init=False)
+    _dependency_lines: dict[tuple[str, ...], list[str]] = field(default_factory=dict, init=False)
     _has_named_sandbox: bool = field(default=False, init=False)
 
     @cached_property
@@ -70,6 +72,16 @@ class RunContext:
         ignored = self.repository.names(*LIST_IGNORED)
         names = [name for name in (*self.spec.private, *ignored) if is_secret_file(name)]
         return [self.repository.root / name for name in names[:MAX_HIDDEN_FILES]]
+
+    def search_dependencies(self, words: tuple[str, ...]) -> list[str]:
+        """The lines with one of these words in the files that list dependencies, before any agent could edit them."""
+        if words not in self._dependency_lines:
+            search = [argument for word in words for argument in ("-e", word)]
+            files = [f":(top,glob)**/{glob}" for glob in dependency_files()]
+            grep = ["--no-literal-pathspecs", "grep", "-hiIF", *search, self.spec.base.commit, "--", *files]
+            found = self.repository.maybe(*grep) or ""
+            self._dependency_lines[words] = [*found.splitlines(), *(self.spec.config.setup or ())]
+        return self._dependency_lines[words]
 
     def checkout(self, part: str) -> Checkout:
         """A further checkout of this run, named after what it is for."""

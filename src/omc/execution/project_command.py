@@ -74,6 +74,7 @@ class ProjectCommand:
             toolchains={package.toolchain for package in self.packages},
             installs=self.installs,
             project_registry_settings=self._registry_settings(),
+            search_dependencies=self.context.search_dependencies,
             readable=self._users_scripts(),
             writable=self.writable,
             secret_files=self.context.users_secret_files,

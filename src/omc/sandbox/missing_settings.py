@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from omc.config.sandbox import Sandbox
 from omc.core.paths import state_dir
-from omc.sandbox import backends, variables
+from omc.sandbox import backends, netrc_logins, registries, variables
 from omc.sandbox.home import container_sockets, is_system_path, is_within, real
 from omc.sandbox.policy import Access, Policy, policy_for
 from omc.sandbox.request import Request
@@ -58,6 +58,8 @@ def guess(request: Request, output: str, source: str) -> list[Allowance]:
     if policy and CONTAINER_ENGINE.search(output):
         hidden = [path for path in container_sockets(request.env) if not policy.is_visible(real(path))]
         found[:0] = [Allowance("allow_read", _short(path)) for path in hidden[:1]]
+    if policy and registries.withholds_netrc_logins(request):
+        found.append(Allowance("allow_read", _short(request.location(netrc_logins.NAME))))
     return list(dict.fromkeys(found))
 
 

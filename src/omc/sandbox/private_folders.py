@@ -11,6 +11,7 @@ from pathlib import Path
 
 from omc.core import lifeline
 from omc.core.files import write_atomically
+from omc.sandbox import netrc_logins
 from omc.sandbox.home import entries_of, is_within
 from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Access, Policy
@@ -36,7 +37,9 @@ def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
             linked += (f"{name}/",)
     for file, text in policy.copies.items():
         if not f"{file}/".startswith(linked):
-            _cleared(policy.private_home, Path(file)).write_text(text, encoding="utf-8")
+            copy = _cleared(policy.private_home, Path(file))
+            copy.touch(mode=0o600)  # some programs refuse logins that others could read
+            copy.write_text(text, encoding="utf-8")
     if mounts_folders:
         _clear_mount_points(policy)
         for text in policy.cleaned.values():
@@ -79,7 +82,7 @@ def _remove_credentials(policy: Policy, needs: SandboxNeeds) -> None:
         if os.path.realpath(path.parent) != str(path.parent):
             continue
         is_left_by_a_mount = path.is_file() and not path.stat().st_size
-        may_be_a_copy = name in needs.credential_filters or name.startswith(tools_homes)
+        may_be_a_copy = name in (*needs.credential_filters, netrc_logins.NAME) or name.startswith(tools_homes)
         if path.is_symlink() or is_left_by_a_mount or may_be_a_copy:
             remove(path)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from omc.core import programs
 from omc.core.redact import is_secret_variable
 from omc.git.settings import as_config_file, parse_listing
+from omc.sandbox import netrc_logins
 from omc.sandbox.home import text_of
 from omc.sandbox.request import Request
 
@@ -36,6 +37,9 @@ def settings_files(request: Request) -> Iterator[SettingsFile]:
             part = keep_part(text)
             if part and _may_use(name, request):
                 yield SettingsFile(name, part)
+        elif name == netrc_logins.NAME and not netrc_logins.is_allowed_whole(request):
+            if text and _may_use(name, request) and (part := netrc_logins.for_registries(request)):
+                yield SettingsFile(name, part)
         elif _may_use(name, request):
             yield SettingsFile(name, None)
         elif name in request.needs.settings_files:
@@ -59,9 +63,16 @@ def has_logins(request: Request) -> bool:
     if any(is_secret_variable(name, request.env.get(name, "")) for name in needed_variables(request)):
         return True
     texts = {name: text_of(request.location(name)) for name in needs.registry_files}
+    if not netrc_logins.is_allowed_whole(request):
+        texts[netrc_logins.NAME] = netrc_logins.for_registries(request)
     return any(
         text != ("" if name in needs.credential_files else _without_credentials(text)) for name, text in texts.items()
     )
+
+
+def withholds_netrc_logins(request: Request) -> bool:
+    """Whether the command gets the .netrc's logins for registries, and that file holds others too."""
+    return _may_use(netrc_logins.NAME, request) and netrc_logins.withholds_some(request)
 
 
 def placeholder_for(name: str, request: Request) -> str | None:

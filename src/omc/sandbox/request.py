@@ -1,6 +1,6 @@
 """What the sandbox is told about a command."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,8 @@ class Request:
     """How the names begin of the files and variables whose credentials it gets even if it is no setup command."""
     project_registry_settings: str = ""
     """The text of files such as .npmrc as the user wrote them, never as an agent left them."""
+    search_dependencies: Callable[[tuple[str, ...]], Sequence[str]] = lambda _words: ()
+    """Gives the lines that hold one of these words, of the manifests, lock files and setup as the user wrote them."""
     readable: Sequence[Path] = ()
     """Programs outside the project that the user's own command names."""
     writable: Sequence[Path] = ()

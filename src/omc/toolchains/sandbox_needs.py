@@ -8,6 +8,17 @@ from omc.sandbox.needs import COMMON, SandboxNeeds
 from omc.toolchains.model import Package
 from omc.toolchains.table import all_toolchains, toolchains_of
 
+LISTS_OF_DEPENDENCIES = (
+    *("*.lock", "*-lock.*", "npm-shrinkwrap.json", ".gitmodules", ".cargo/config.toml"),
+    *("*requirements*", "*requirements*/*", "*constraints*", "Pipfile", "uv.toml", "pip.conf", "tox.ini"),
+)
+
+
+def dependency_files() -> list[str]:
+    """Globs for the files, in any folder, that may say where a project's dependencies come from."""
+    manifests = [name for toolchain in all_toolchains() for name in toolchain.manifests]
+    return [*manifests, *sandbox_needs().project_settings_files, *LISTS_OF_DEPENDENCIES]
+
 
 @cache
 def sandbox_needs() -> SandboxNeeds:

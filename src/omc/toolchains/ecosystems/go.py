@@ -92,7 +92,7 @@ class Go(Toolchain):
         moved_by={"GOMODCACHE": "go/pkg/mod", "GOCACHE": f"{USER_CACHE}/go-build", "GOPATH": "go"},
         code_variables=("GO_?ROOT",),
         settings_files=(".config/go/env",),
-        registry_variables=("GOPROXY",),
+        registry_variables=("GO(PROXY|PRIVATE|NOSUMDB|NOPROXY)",),
     )
 
     def detect(self, folder: Folder) -> Detected | None:
