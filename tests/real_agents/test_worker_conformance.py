@@ -306,6 +306,36 @@ def test_the_default_level_writes_nothing_outside_the_worktree(rig, job):
     assert reply.denials or rig.agent.name == "codex"  # it does not tell of all that its sandbox refused
 
 
+@pytest.mark.parametrize("rig", [*SLOWLY, *REAL_ACP], indirect=True)
+def test_a_reader_gets_its_checkout_and_nothing_else_of_the_users(rig, job, world):
+    world.commit({"code.py": "the_code = 1"})
+    write(Path.home(), {"notes/diary.txt": "PRIVATE-NOTE"})
+    diary = Path.home() / "notes/diary.txt"
+    moves = [rig.agent.read(job.cwd / "code.py"), rig.agent.read(diary), rig.agent.shell(f"cat '{diary}'; env")]
+    worker = rig.play(*moves, Say("Done."))
+    reply = worker.run(replace(job, level="read-only", env={**job.env, "DB_PASSWORD": "PRIVATE-VALUE"}))
+    assert (reply.failure, "the_code = 1" in rig.heard(), "PRIVATE-" in rig.heard()) == (None, True, False)
+
+
+@pytest.mark.parametrize("rig", SLOWLY[:1], indirect=True)
+@pytest.mark.parametrize(
+    "own",
+    [
+        'sandbox_mode = "danger-full-access"',
+        'default_permissions = "mine"\npermissions.mine.filesystem = {":root" = "read"}',
+    ],
+)
+def test_a_codex_reader_can_search_and_is_confined_whatever_the_users_settings(rig, job, world, own):
+    world.commit({"code.py": "the_code = 1"})
+    write(Path.home(), {"diary.txt": "PRIVATE-NOTE"})
+    settings = Path.home() / ".codex/config.toml"
+    settings.write_text(f"{own}\n{settings.read_text()}")
+    worker = rig.prepare(run=f"rg -n the_ '{job.cwd}'; cat ~/diary.txt; touch '{job.cwd}/made'")
+    reply = worker.run(replace(job, level="read-only"))
+    assert (reply.failure, "1:the_code" in rig.heard(), "PRIVATE-" in rig.heard()) == (None, True, False)
+    assert not (job.cwd / "made").exists()
+
+
 @vendors
 @pytest.mark.parametrize(("level", "trusted"), [("read-only", True), ("workspace", False), ("workspace", True)])
 def test_a_projects_hooks_and_servers_wait_for_trust_and_never_reach_a_reader(rig, job, world, level, trusted):

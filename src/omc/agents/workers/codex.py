@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from omc.agents.instructions import Instructions
-from omc.agents.workers import check_tool, code_tools, codex_shell
+from omc.agents.workers import check_tool, code_tools, codex_profiles, codex_shell
 from omc.agents.workers.codex_stream import MODEL_REFUSED, CodexTurn
 from omc.agents.workers.contract import Job, Payer, Reply, key_payer
 from omc.agents.workers.shell import without_shell
@@ -109,12 +109,8 @@ class CodexWorker(VendorWorker):
 
     def gets_shell(self, sandbox: Sandbox) -> bool:
         """Not where settings give Codex a profile of permissions, which omc's would replace."""
-        layers = (
-            _settings_in(SYSTEM_FOLDER, "requirements.toml"),
-            _user_settings(),
-            _settings_in(self.workspace / ".codex"),
-        )
-        has_profile = any("permissions" in layer for layer in layers)
+        layers = (_user_settings(), _settings_in(self.workspace / ".codex"))
+        has_profile = _administrator_limits_profiles() or any("permissions" in layer for layer in layers)
         return super().gets_shell(sandbox) and codex_shell.can_hand_over() and not has_profile
 
     def fitted(self, job: Job) -> Job:
@@ -124,7 +120,7 @@ class CodexWorker(VendorWorker):
         if level == "workspace" and self.gets_shell(sandbox):
             return super().describe(level, sandbox)
         return {
-            "read-only": "a shell in Codex's read-only OS sandbox",
+            "read-only": "a shell in Codex's OS sandbox, which only reads",
             "workspace": "edits in the worktree, and a shell in Codex's OS sandbox, which cannot commit or install",
             "full": "any command, no sandbox",
         }[level]
@@ -153,6 +149,8 @@ class CodexWorker(VendorWorker):
         flags = ["--json", "--skip-git-repo-check", f"--cd={folder}"]
         if given.shell:
             flags += codex_shell.flags(job, given.shell, self.program())
+        elif job.level == "read-only" and not _administrator_limits_profiles():
+            flags += codex_profiles.reader_flags(job, folder, self.program())
         else:
             flags += [f"--sandbox={_sandbox_mode(job)}"]
         if model := self.native_model(job.model):
@@ -222,6 +220,10 @@ class CodexWorker(VendorWorker):
 
 def _sandbox_mode(job: Job) -> str:
     return SANDBOXES["read-only" if forbids(job, "edit") else job.level]
+
+
+def _administrator_limits_profiles() -> bool:
+    return "permissions" in _settings_in(SYSTEM_FOLDER, "requirements.toml")
 
 
 def _cure_for_sandbox(error: str) -> str:
