@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 import time
 from pathlib import Path
@@ -290,3 +291,17 @@ def test_an_applied_runs_packages_go_to_a_later_author_without_what_was_done_to_
     world.script({"run": f"sh node_modules/link && {looks}"})
     world.run(*CHECK)
     assert notes.take() == ["1", "1", "drwx------"]
+
+
+@pytest.mark.parametrize("outside", ["service", "variable"])
+def test_a_pass_that_may_rest_on_outside_data_is_not_reused(world, notes, outside):
+    world.commit({**CALC, "check.sh": f"{notes.add('check')}\n"})
+    world.script({"say": "<blocked>Which one?</blocked>"})
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        if outside == "service":
+            world.configure(services={"db": {"port": server.getsockname()[1]}})
+        else:
+            world.configure(sandbox={"allowWrite": [str(world.folder)], "passEnv": ["DATABASE_URL"]})
+        for _ in range(2):
+            assert world.run(*CHECK)["status"] == "blocked"
+            assert notes.take() == ["check"]

@@ -47,7 +47,7 @@ class PassedChecks:
 
         With `is_ahead`, earlier checks that have still to run are taken to make nothing.
         """
-        if not may_be_stored(step) or step.is_after_halt:
+        if not may_be_stored(step) or step.is_after_halt or self._may_use_outside_data(step.check):
             return None
         fresh_since = time.time() - KEPT_SECONDS
         rows = db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", self._key(step), fresh_since)
@@ -70,6 +70,14 @@ class PassedChecks:
             db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), stored.to_json())
         elif not is_clean_pass(run.result) and step.name != "proof mutant" and not step.time_limit:
             db.execute("DELETE FROM baselines WHERE key = ?", self._key(step))
+
+    def _may_use_outside_data(self, check: Check) -> bool:
+        """Whether it is a test, and is given a service or files whose changes omc cannot see."""
+        config = self._context.spec.config
+        has_outside_service = any(service.port for service in config.services.values())
+        return check.kind == "test" and bool(
+            has_outside_service or config.sandbox.pass_env or config.sandbox.allow_read
+        )
 
     def _earlier(self, step: RunCheck, unknown: Sequence[str] | None = None) -> dict[str, bool]:
         return {
