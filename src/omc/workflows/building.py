@@ -1,7 +1,9 @@
 """The stages in which one author works, is judged by the gate, and is sent back with its feedback."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from omc.agents.routing import hands_over_when_refused
 from omc.core.text import one_line, some
@@ -24,6 +26,26 @@ from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
 
 MAX_LATE_CHANGES = 3
+
+
+class _Refusal(NamedTuple):
+    verdict: Verdict | None
+    """None if the work was plainly not ready for the gate."""
+    signature: str
+    feedback: str
+
+
+@dataclass
+class _Rounds:
+    """What one stage remembers from one fix round to the next."""
+
+    stalls: StallDetector
+    best: BestRound
+    messages_heard: int
+    last_signature: str = ""
+    users_answer: str = ""
+    went_back: str = ""
+    """What to tell the author, if its last round has just been taken back."""
 
 
 class Builder:
@@ -123,51 +145,61 @@ class Builder:
         state = self._state
         if not self._round:
             yield from self.ask_author(task)
-        stalls, best = StallDetector(state), BestRound(state)
-        previous_signature = ""
-        users_answer = went_back = ""
-        heard = len(state.steering)
+        rounds = _Rounds(StallDetector(state), BestRound(state), messages_heard=len(state.steering))
         while True:
-            verdict = None
             if self._why_unfinished and not task:
-                signature = self._why_unfinished
-                feedback = brief_parts.unfinished(self._why_unfinished)
                 state.last_problem = one_line(self._why_unfinished, 300)
+                refusal = _Refusal(None, self._why_unfinished, brief_parts.unfinished(self._why_unfinished))
             else:
                 verdict = yield from judge(state.snapshot)
                 if not verdict.objects:
                     return verdict
-                if heard != len(state.steering):
-                    heard = len(state.steering)
-                    best.forget()
-                if not went_back and (went_back := (yield from best.go_back_if_worse(verdict, self._is_last_round))):
+                if (yield from self._go_back_if_worse(verdict, rounds)):
                     continue
-                signature = verdict.signature
-                state.last_problem = verdict.reason
-                if verdict.has_open_dispute:
-                    users_answer = (yield from let_user_decide(state)) or "The findings stand."
-                    stalls, previous_signature = StallDetector(state), ""
-                user_says = f"The user says: {users_answer}" if users_answer else ""
-                feedback = feedback_on(verdict, " ".join(filter(None, [self._why_stopped, went_back, user_says])))
-            went_back = ""
-            is_stalled = stalls.record(signature)
-            if verdict and (yield from self._start_afresh_if_due(verdict, is_stalled)):
-                best.forget()
-                previous_signature = ""
-                continue
-            is_ending = is_stalled or self._is_last_round
-            if verdict and is_ending and (nearer := (yield from self.fresh_starts.go_back_to_best(verdict))):
-                best.forget()
-                state.last_problem, feedback, self._conversation = nearer.reason, feedback_on(nearer), None
-            if is_stalled:
-                users_answer = yield from stalls.halt()
-                best.forget()
-                yield from self._gate.take_snapshot()
-                continue
-            self._change_author(verdict, is_repeat=signature == previous_signature)
-            previous_signature = signature
-            users_answer = ""
-            yield from self.next_round(feedback, task=task)
+                refusal = yield from self._refusal_of(verdict, rounds)
+            yield from self._try_again(refusal, rounds, task)
+
+    def _go_back_if_worse(self, verdict: Verdict, rounds: _Rounds) -> Flow[bool]:
+        """Returns whether the last round was taken back, so that the earlier files have to be judged."""
+        if rounds.messages_heard != len(self._state.steering):
+            rounds.messages_heard = len(self._state.steering)
+            rounds.best.forget()
+        if rounds.went_back:
+            return False
+        rounds.went_back = yield from rounds.best.go_back_if_worse(verdict, self._is_last_round)
+        return bool(rounds.went_back)
+
+    def _refusal_of(self, verdict: Verdict, rounds: _Rounds) -> Flow[_Refusal]:
+        """Words the gate's objection for the author, once the user has decided any dispute."""
+        self._state.last_problem = verdict.reason
+        if verdict.has_open_dispute:
+            rounds.users_answer = (yield from let_user_decide(self._state)) or "The findings stand."
+            rounds.stalls, rounds.last_signature = StallDetector(self._state), ""
+        user_says = f"The user says: {rounds.users_answer}" if rounds.users_answer else ""
+        remarks = " ".join(filter(None, [self._why_stopped, rounds.went_back, user_says]))
+        return _Refusal(verdict, verdict.signature, feedback_on(verdict, remarks))
+
+    def _try_again(self, refusal: _Refusal, rounds: _Rounds, task: Task | None) -> Flow[None]:
+        """Answers a refusal with a fresh start, a halt for want of progress, or the author's next round."""
+        verdict, signature, feedback = refusal
+        rounds.went_back = ""
+        is_stalled = rounds.stalls.record(signature)
+        if verdict and (yield from self._start_afresh_if_due(verdict, is_stalled)):
+            rounds.best.forget()
+            rounds.last_signature = ""
+            return
+        is_ending = is_stalled or self._is_last_round
+        if verdict and is_ending and (nearer := (yield from self.fresh_starts.go_back_to_best(verdict))):
+            rounds.best.forget()
+            self._state.last_problem, feedback, self._conversation = nearer.reason, feedback_on(nearer), None
+        if is_stalled:
+            rounds.users_answer = yield from rounds.stalls.halt()
+            rounds.best.forget()
+            yield from self._gate.take_snapshot()
+            return
+        self._change_author(verdict, is_repeat=signature == rounds.last_signature)
+        rounds.last_signature, rounds.users_answer = signature, ""
+        yield from self.next_round(feedback, task=task)
 
     def _start_afresh_if_due(self, verdict: Verdict, is_stalled: bool) -> Flow[bool]:
         """If the work is stuck and a round is left, has a new conversation do it again from the run's first files."""
