@@ -24,7 +24,7 @@ from omc.plans.plan import Plan, Task
 from omc.toolchains.model import Package
 
 
-def title_of(task: Task) -> str:
+def task_title(task: Task) -> str:
     return one_line(PLACEHOLDER.sub(MASK, task.description))
 
 
@@ -146,7 +146,7 @@ class RunState:
         if plan.done:
             self.note(f"Done already, by the plan: task {some(plan.done_ids)}.", "info")
         self.tasks = {
-            task.id: TaskReport(id=task.id, status="pending", title=title_of(task), needs=tuple(task.needs))
+            task.id: TaskReport(id=task.id, status="pending", title=task_title(task), needs=tuple(task.needs))
             for task in plan.tasks
         }
 

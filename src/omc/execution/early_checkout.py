@@ -1,11 +1,10 @@
 """Makes the author's checkout while the baseline runs, so that the first turn need not wait for it."""
 
-import sqlite3
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from omc.core.errors import OmcError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.execution.context import RunContext
 from omc.execution.environments.lookup import setups_of
 from omc.execution.environments.spare_packages import leave_packages
@@ -51,7 +50,7 @@ class EarlyCheckout:
 
     def _make(self, packages: Sequence[Package]) -> None:
         context = self._context
-        with suppress(OmcError, OSError, sqlite3.Error):  # the turn tries again, and reports it
+        with suppress(*EXPECTED_ERRORS):  # the turn tries again, and reports it
             commit = context.latest_work()
             context.author_checkout.ensure(commit)
             Installer(context, context.author_checkout).copy_missing(packages, commit)

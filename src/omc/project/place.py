@@ -2,14 +2,14 @@
 
 import hashlib
 import os
-import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from omc.core.errors import OmcError, UsageError
+from omc.core.errors import UsageError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.core.paths import state_dir
 from omc.git.repository import Git, GitError, require_git
 from omc.git.snapshot import DEBRIS
@@ -60,7 +60,7 @@ def locate(folder: str | os.PathLike[str] = ".") -> Place:
         workspace, git_dir, common_dir = found
         main = _main_folder(workspace, git_dir, common_dir)
         # A repository that is read-only here still opens, and a move is then taken up by a later command.
-        with suppress(OSError, OmcError, sqlite3.Error):
+        with suppress(*EXPECTED_ERRORS):
             if not workspace.is_relative_to(state_dir()):
                 identity.follow_repository(identity.Location(common_dir, main, _marked_folder(main) or main))
                 if git_dir != common_dir:

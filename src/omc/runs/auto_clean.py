@@ -1,6 +1,5 @@
 """Cleans up after earlier runs when a new one starts: ends their processes, and removes their old worktrees."""
 
-import sqlite3
 import threading
 import time
 from contextlib import suppress
@@ -9,7 +8,8 @@ from dataclasses import dataclass
 from filelock import FileLock, Timeout
 
 from omc.core import db, debug
-from omc.core.errors import OmcError, UsageError
+from omc.core.errors import UsageError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.core.files import write_atomically
 from omc.core.paths import logs_dir, run_dir, state_dir
 from omc.core.process import stop_orphans
@@ -57,7 +57,7 @@ def clean_up_earlier_runs(context: RunContext) -> None:
 def _trim_stored(context: RunContext) -> None:
     try:
         trim_stored()
-    except (OmcError, OSError, sqlite3.Error) as error:
+    except EXPECTED_ERRORS as error:
         context.tell("warning", f"Old environments could not be cleaned: {error}")
 
 
@@ -99,7 +99,7 @@ def _clean_those_due(context: RunContext, runs: list[_EndedRun]) -> None:
                     why = "it is applied or old" if is_due else "the worktrees take too much space"
                     debug.log("clean", f"cleaning the run {run.id}: {why}")
                     _clean(context, run)
-            except (OmcError, OSError, sqlite3.Error) as error:
+            except EXPECTED_ERRORS as error:
                 context.tell("warning", f"The worktree of the run {run.id} could not be cleaned: {error}")
 
 

@@ -1,8 +1,6 @@
 """Adds the user's preferences, skills and notes that bear on a run's goal to its spec."""
 
-import sqlite3
-
-from omc.core.errors import OmcError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.engine.spec import Spec
 from omc.knowledge.briefing import matching_notes, preferences_and_skills
 from omc.knowledge.memory.store import Memory
@@ -15,7 +13,7 @@ def add_knowledge(spec: Spec, warnings: list[str]) -> Spec:
     try:
         parts = [] if author_is_the_host else preferences_and_skills(spec.place, spec.goal)
         parts += matching_notes(memory, spec.goal)
-    except (OmcError, OSError, sqlite3.Error) as error:
+    except EXPECTED_ERRORS as error:
         warnings.append(f"The author gets no notes or preferences: {error}")
         return spec
     return spec.model_copy(update={"knowledge": "\n\n".join(parts)})

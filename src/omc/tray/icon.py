@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sqlite3
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -13,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from omc.core.errors import OmcError, UsageError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.core.extras import how_to_add
 from omc.core.paths import state_dir
 from omc.core.redact import redact
@@ -98,7 +98,7 @@ class _Tray(logging.Handler):
         while True:
             try:
                 current = current_menu(self._dashboard.open)
-            except (OmcError, OSError, sqlite3.Error) as error:
+            except EXPECTED_ERRORS as error:
                 current = Menu(0, 0, ((Entry(one_line(str(error), WIDTH)),),))
             if self._shown != (current, self._action_error):
                 self._shown = current, self._action_error

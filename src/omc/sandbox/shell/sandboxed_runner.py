@@ -4,7 +4,6 @@ import marshal
 import math
 import signal
 import socket
-import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 from omc import sandbox
 from omc.core import local_socket
 from omc.core.errors import OmcError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.core.output import Tail
 from omc.core.process import Supervisor
 from omc.sandbox.landlock import PLAIN_PYTHON
@@ -84,5 +84,5 @@ class SandboxedRunner:
                     should_stop=lambda: self._is_closing,
                     stop_signal=signal.SIGKILL,
                 )
-        except (OSError, OmcError, sqlite3.Error) as error:
+        except EXPECTED_ERRORS as error:
             self._output.add(str(error).encode(errors="replace"))

@@ -6,7 +6,7 @@ from omc.agents.routing import CHEAP_FIRST, hands_over_when_refused
 from omc.core.text import one_line, some
 from omc.engine.flow_group import FlowGroup
 from omc.engine.result import TaskReport, TaskStatus
-from omc.engine.state import RunState, title_of
+from omc.engine.state import RunState, task_title
 from omc.engine.steps import DoTask, Flow, Work
 from omc.gate.judge import Gate
 from omc.plans.plan import Plan, own_checks
@@ -217,7 +217,7 @@ class TeamScheduler:
         self._state.tasks[entry.task.id] = TaskReport(
             id=entry.task.id,
             status=status,
-            title=title_of(entry.task),
+            title=task_title(entry.task),
             needs=tuple(entry.task.needs),
             worker=role.worker if role else None,
             reason=one_line(reason, 1000),

@@ -3,11 +3,11 @@
 import asyncio
 import math
 import shlex
-import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 
 from omc.agents.workers.contract import Job
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.sandbox.shell.client import CANNOT_RUN
 
 MAX_OUTPUT_BYTES = 1_000_000
@@ -56,7 +56,7 @@ class Terminal:
                 argv, cwd=job.cwd, env=job.env, timeout=math.inf, stdout=self._add, should_stop=lambda: self._is_stopped
             )
             code = ended.code
-        except (OSError, ValueError, sqlite3.Error) as error:
+        except (*EXPECTED_ERRORS, ValueError) as error:
             self._add(f"omc: {error}\n".encode(errors="replace"))
         finally:
             self.exit_code = code
