@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -57,6 +58,57 @@ def held(world):
 
 def let_go(world):
     (world.folder / "go").touch()
+
+
+def with_lfs(world, fleet, *options):
+    """Gives both sides Git LFS, and returns the machine's clone."""
+    need("git-lfs")
+    world.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+    world.git("push", "-q", "origin", "main")
+    clone = fleet.home("one") / "clone"
+    for folder in (world.root, clone):
+        world.git("lfs", "install", "--local", *options, cwd=folder)
+    return clone
+
+
+@slow
+@pytest.mark.parametrize("options", [(), ("--skip-smudge",)])
+def test_files_in_lfs_travel_both_ways(world, fleet, options):
+    with_lfs(world, fleet, *options)
+    world.commit({"unpushed.bin": "Large\n"})
+    sample = f"version https://git-lfs.github.com/spec/v1\\noid sha256:{'0' * 64}\\nsize 1\\n"
+    fleet.machine("one", f"cat unpushed.bin unpushed.bin > 'made, [1].bin'; printf '{sample}' > sample.txt")
+    run = fleet.run("1:w", ["a"], *(("--remote", "../remote.git") if options else ()), check="ls made*")
+    assert run["status"] == "verified", run.err
+    assert "git-lfs" in world.file_in(run, "made, [1].bin")
+    shutil.rmtree(fleet.remote / "lfs")
+    assert world.omc("apply").code == 0
+    assert world.read("made, [1].bin") == "Large\nLarge\n"
+
+
+@slow
+def test_work_whose_lfs_files_cannot_be_uploaded_does_not_land(world, fleet):
+    clone = with_lfs(world, fleet)
+    world.git("config", "lfs.url", f"file://{world.folder}/nowhere", cwd=clone)
+    fleet.machine("one", "echo Large > made.bin")
+    started = fleet.start("1:w", ["a"])
+    wait_for(lambda: "git lfs failed" in fleet.machines[0].said, 60)
+    started.terminate()
+    assert world.wait(started)["branch"] is None
+
+
+@slow
+def test_a_task_that_edits_a_submodule_is_blocked(world, fleet):
+    from_files = ("-c", "protocol.file.allow=always", "submodule")
+    world.git("clone", "-q", "--bare", ".", "../library.git")
+    world.git(*from_files, "add", "-q", str(world.folder / "library.git"), "lib")
+    world.commit({}, "Add the library")
+    world.git("push", "-q", "origin", "main")
+    world.git(*from_files, "update", "--init", cwd=fleet.home("one") / "clone")
+    fleet.machine("one", f'{OWN_FILE}; [ "$OMC_TASK_ID" = a ] || echo New > lib/new.txt')
+    run = fleet.run("1:w", ["a", "b"])
+    assert (run["status"], run.tasks) == ("blocked", {"a": "landed", "b": "blocked"}), run.err
+    assert "the submodule lib" in run.out
 
 
 @pytest.mark.slow

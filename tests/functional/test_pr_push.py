@@ -401,13 +401,14 @@ def test_a_key_in_an_unpushed_commit_is_not_pushed_with_it(world, remote):
 
 
 @slow
-@pytest.mark.parametrize("moved_by", ["the user", "the author"])
+@pytest.mark.parametrize("moved_by", ["the user", "the author", "the user, who added it"])
 def test_a_submodules_commit_has_to_be_pushed_first(world, remote, moved_by):
     world.git("clone", "-q", "--bare", ".", "../library.git")
     world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(world.folder / "library.git"), "lib")
     world.commit({}, "Add the library")
-    world.git("push", "-q", "origin", "main")
-    if moved_by == "the user":
+    if "added" not in moved_by:
+        world.git("push", "-q", "origin", "main")
+    if moved_by != "the author":
         world.git("commit", "-q", "--allow-empty", "-m", "Only here", cwd=world.root / "lib")
         world.commit({}, "Move the library")
     world.script({"write": {"calc.py": FIXED} | ({"lib/new.txt": "New\n"} if moved_by == "the author" else {})})

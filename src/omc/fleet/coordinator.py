@@ -11,22 +11,28 @@ from omc.config.schema import DEFAULT_MAX_COST
 from omc.core import as_typed, debug
 from omc.core.errors import OmcError
 from omc.core.redact import redact
+from omc.core.text import some
 from omc.engine.steps import DoTask, Work
 from omc.execution.context import RunContext
 from omc.execution.inbox import Inbox
 from omc.execution.tasks import task_ref
 from omc.execution.turns import Turn, masked_for_an_author
-from omc.fleet import attempts
+from omc.fleet import attempts, large_files
 from omc.fleet.attempts import AttemptHistory
 from omc.fleet.messages import MAX_BYTES, TaskRequest, task_queue
 from omc.fleet.relay import ProgressRelay
 from omc.fleet.remote import Remote, Withdrawn, with_grace_period
 from omc.fleet.sealing import seal
 from omc.fleet.temporal.dispatch import GIVE_UP_SECONDS, POLL_SECONDS, Dispatcher
+from omc.git.submodules import missing_commits
 from omc.models import spending
 
 MAX_LOST_ATTEMPTS = 5
 WARN_AGAIN_SECONDS = 60
+STRANDED = (
+    "It changed the submodule {paths} to a commit that your copy lacks, and a fleet does not carry those. "
+    "Fetch that commit there, or do this task without --fleet."
+)
 
 
 class FleetTasks:
@@ -37,6 +43,7 @@ class FleetTasks:
         self._remote = remote.with_supervisor(with_grace_period(context.supervisor))
         self._refs_to_delete: dict[str, list[str]] = {member: [] for member in context.spec.members}
         """The refs of each member's finished attempts, which are deleted with its next push."""
+        self._uploads = large_files.Uploads(context.repository, self._remote, context.spec.base.commit)
         self._warned_at: dict[str, float] = {}
         self._served_at: dict[str, float] = {}
 
@@ -77,6 +84,8 @@ class FleetTasks:
             history = history.model_copy(update={"out": request}).save(file)
         worker = assign(context.spec.roles[step.part], context.spec.config).worker
         work = history.work or Work(worker=worker, commit=step.commit, tree=context.repository.tree_of(step.commit))
+        if not failure and (stranded := missing_commits(context.repository, step.onto, work.commit)):
+            failure = {"text": f"<blocked>{STRANDED.format(paths=some(stranded))}</blocked>"}
         cost = None if None in history.costs else round(max(history.known_cost - turn.paid, 0), 6)
         return work.model_copy(update={"cost_usd": cost, "steering": "", "messages": history.messages, **failure})
 
@@ -105,7 +114,7 @@ class FleetTasks:
         }
         error = report.error
         if report.work and not error:
-            error = self._fetch(request, report.work)
+            error = self._fetch(request, report.work, report.has_lfs_files)
         if error:
             kept = self._await_pushed_work(request) if report.is_silent else None
             changes["work"] = kept or history.work
@@ -166,6 +175,7 @@ class FleetTasks:
             sent=sent,
             sealed=sealed,
             base=spec.base.commit,
+            lfs_since=self._uploads.before_sending(commit),
             start=spec.place.start,
             package_folders=tuple(package.cwd for package in step.packages),
             step=step.model_copy(update=changes),
@@ -179,13 +189,15 @@ class FleetTasks:
         spent, self._refs_to_delete[request.step.part] = self._refs_to_delete[request.step.part], []
         self._remote.push(f"{request.sent}:{request.ref}", *(f":{ref}" for ref in spent))
 
-    def _fetch(self, request: TaskRequest, work: Work) -> str:
+    def _fetch(self, request: TaskRequest, work: Work, has_lfs_files: bool) -> str:
         """Fetches and keeps the reported commit, whatever else the ref holds. Returns what is wrong, if anything."""
         if work.commit != request.step.onto:
             with suppress(Withdrawn):
                 self._remote.fetch(request.ref, known=request.sent)
             if self._context.repository.commit_id(f"{work.commit}^") != request.step.onto:
                 return f"its commit is not in {self._remote.repository}"
+            if has_lfs_files:
+                large_files.download(self._context.repository, self._remote, request.step.onto, work.commit)
         self._context.set_ref(task_ref(request.step.task), work.commit)
         return ""
 
@@ -223,6 +235,7 @@ def _pushed_work(context: RunContext, remote: Remote, request: TaskRequest) -> W
         return None
     commit = git("rev-parse", fetched)
     if commit != request.sent:
+        large_files.download(git, remote, request.sent, commit)
         context.set_ref(task_ref(request.step.task), commit)
     git("update-ref", "-d", fetched)
     return (

@@ -61,6 +61,8 @@ class TaskRequest(Message):
     sealed: str = ""
     """The secrets behind the brief's placeholders, encrypted. See sealing.py."""
     base: Commit
+    lfs_since: Commit | None = None
+    """The LFS files that changed since this commit or tree were uploaded for the task. None if there are none."""
     start: str
     package_folders: tuple[str, ...]
     step: DoTask
@@ -106,6 +108,8 @@ class Report(Message):
     """The attempt's cost, even if its work could not be delivered."""
     cut_short: bool = False
     """Whether the attempt was stopped before its agent had finished."""
+    has_lfs_files: bool = False
+    """Whether the work changes LFS files, whose content is then on the remote."""
     is_silent: bool = False
     """Whether its machine stopped answering. It may still push what its agent has written."""
 

@@ -46,9 +46,17 @@ class Remote:
     def repository(self) -> str:
         """A name for the repository that is the same over HTTPS and SSH, and holds no login."""
         found = NETWORK_URL.match(self.url)
-        path = (self.folder / Path(self.url.removeprefix("file://")).expanduser()).resolve()
-        named = f"{(found[1] or found[2]).lower()}/{found[3].lstrip('/')}" if found else str(path)
+        named = f"{(found[1] or found[2]).lower()}/{found[3].lstrip('/')}" if found else str(self._path)
         return named.rstrip("/").removesuffix(".git").rstrip("/")
+
+    @property
+    def _path(self) -> Path:
+        return (self.folder / Path(self.url.removeprefix("file://")).expanduser()).resolve()
+
+    @property
+    def _name_for_lfs(self) -> str:
+        """git-lfs takes a remote's name or a URL, but no path."""
+        return f"file://{self._path}" if self.name == self.url and not NETWORK_URL.match(self.url) else self.name
 
     def without_login(self, text: str) -> str:
         """Masks the URL's login in text that an agent or check printed. Its user name may be a token of any shape."""
@@ -76,6 +84,15 @@ class Remote:
         """Force-pushes. With `lease`, as `REF:COMMIT`, only if that ref still holds that commit."""
         flags = ("--quiet", "--no-follow-tags", "--no-signed", f"--force-with-lease={lease}" if lease else "--force")
         self._with_retries(lambda: self.ask("push", *flags, "--", self.name, *refspecs))
+
+    def upload_to_lfs(self, digests: list[str]) -> None:
+        self._with_retries(lambda: self.ask("lfs", "push", "--object-id", "--", self._name_for_lfs, *digests))
+
+    def download_from_lfs(self, commit: str) -> None:
+        """Downloads all LFS files of a commit, whatever `lfs.fetchinclude` and `lfs.fetchexclude` say."""
+        self._with_retries(
+            lambda: self.ask("lfs", "fetch", "--include=", "--exclude=", "--", self._name_for_lfs, commit)
+        )
 
     def ask(self, *args: str) -> str:
         """Runs a git command once, with a time limit, since a cut connection would keep git waiting for ever."""

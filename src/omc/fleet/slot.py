@@ -25,10 +25,10 @@ from omc.execution.checkout import Checkout, worktrees_dir
 from omc.execution.context import RunContext
 from omc.execution.tasks import LocalTasks
 from omc.execution.turns import Turn
-from omc.fleet import usage, worker_settings
+from omc.fleet import large_files, usage, worker_settings
 from omc.fleet.clone import Clone
 from omc.fleet.messages import Progress, Report, TaskRequest
-from omc.fleet.remote import WITHDRAWN
+from omc.fleet.remote import WITHDRAWN, Remote
 from omc.fleet.sealing import unseal
 from omc.git.refs import run_ref
 from omc.runs import store
@@ -93,7 +93,7 @@ class Attempt:
     def run(self) -> Report:
         """Runs the task in a free slot, and pushes its work."""
         request = self.request
-        work, error = None, ""
+        work, error, has_lfs_files = None, "", False
         # An earlier report gave the conversation as `MACHINE:SLOT ID`.
         place, _, conversation = (request.step.conversation or "").rpartition(" ")
         with _claim_slot(self.clone, place.rpartition(":")[2]) as slot:
@@ -104,7 +104,8 @@ class Attempt:
                 # A conversation is in one machine's files, and remembers the paths of its worktree.
                 work = self._run_task(slot, conversation if place == here else None)
                 if work.commit not in (request.step.onto, request.sent):
-                    remote = self.clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set))
+                    git, remote = self.clone.place.git(), self._remote(slot)
+                    has_lfs_files = large_files.upload_work(git, remote, request.step.onto, work.commit)
                     remote.push(f"{work.commit}:{request.ref}", lease=f"{request.ref}:{request.sent}")
             except (OmcError, OSError) as trouble:
                 error = WITHDRAWN if self.unwanted.is_set() else str(trouble).rstrip(".")
@@ -117,8 +118,12 @@ class Attempt:
             progress=progress,
             work=Work(**masked | {"conversation": work.conversation and f"{here} {work.conversation}"}),
             cost_usd=work.cost_usd,
+            has_lfs_files=has_lfs_files,
             cut_short=work.failure == "timeout" and self.stop.is_set(),
         )
+
+    def _remote(self, slot: str) -> Remote:
+        return self.clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set))
 
     def _run_task(self, slot: str, conversation: str | None) -> Work:
         request, clone = self.request, self.clone
@@ -130,11 +135,13 @@ class Attempt:
         binding_budget = request.budget if request.needs_price else None
         require_workers({PART: role}, config, clone.place.workspace, binding_budget, remote_parts=[PART])
         latest = git.commit_id(run_ref(slot, "latest")) or "HEAD"
-        clone.remote.with_supervisor(Supervisor(slot, self.unwanted.is_set)).fetch(request.ref, known=latest)
+        self._remote(slot).fetch(request.ref, known=latest)
         if git(
             "rev-list", "--max-count=1", request.base, request.step.commit, request.step.onto, "--not", request.sent
         ):
             raise OmcError(f"the request's commits are not those of {request.ref}")
+        if request.lfs_since:
+            large_files.download(git, self._remote(slot), request.lfs_since, request.step.commit)
         spec = Spec(
             id=slot,
             goal=request.step.task,

@@ -32,6 +32,13 @@ def moved_submodules(git: Git, old: str, new: str) -> dict[str, tuple[str, str]]
     }
 
 
+def missing_commits(git: Git, old: str, new: str) -> list[str]:
+    """The paths of the submodules that `new` moves to a commit which this checkout's copy of them lacks."""
+    moved = moved_submodules(git, old, new) if (git.root / ".gitmodules").exists() else {}
+    here = {path: commit for path, (_, commit) in moved.items() if is_checked_out(git, path)}
+    return [path for path, commit in here.items() if not Git(git.root / path).commit_id(commit)]
+
+
 def patches_inside(git: Git, old: str, new: str, *options: str, prefix: str = "") -> Iterator[bytes]:
     """Yields the diff inside each changed submodule, which a diff of the outer trees shows only as two commit ids."""
     if not (git.root / ".gitmodules").exists():

@@ -10,8 +10,8 @@ from omc.execution.context import RunContext
 from omc.execution.diffs import git_without_attributes
 from omc.gate.key_scan import added_keys
 from omc.git.added_lines import added_text
-from omc.git.repository import CONFLICT_MARKER, CommitTree, Git
-from omc.git.submodules import is_checked_out, moved_submodules
+from omc.git.repository import CONFLICT_MARKER, SUBMODULE_MODE, CommitTree, Git
+from omc.git.submodules import is_checked_out
 from omc.pull_requests.merging import Tips
 from omc.runs import in_place
 
@@ -58,7 +58,9 @@ def refuse_unfit_content(context: RunContext, run: RunResult, parents: Sequence[
 def _refuse_unpushed_submodules(git: Git, old: str, new: str) -> None:
     if not (git.root / ".gitmodules").exists():
         return
-    for path, (_, commit) in moved_submodules(git, old, new).items():
+    changed = git.changed_entries(old, new).items()
+    commits = {path: entry.blob for path, (_, entry) in changed if entry and entry.mode == SUBMODULE_MODE}
+    for path, commit in commits.items():
         inner = Git(git.root / path)
         is_here = is_checked_out(git, path) and inner.commit_id(commit)
         if is_here and not inner("for-each-ref", "--count=1", "--contains", commit, "refs/remotes", "refs/tags"):
