@@ -59,3 +59,10 @@ def test_a_host_that_fails_does_not_keep_omc_out_of_the_others(world, home):
     done = world.omc("setup", *HOSTS)
     assert done.code == 1 and "not set up in claude" in done.err and ".claude" in done.err
     assert "Installed omc for Codex" in done.out
+
+
+def test_a_style_that_cannot_be_saved_is_not_reported_as_set(world, home, manage):
+    manage(MANAGED)
+    write(home, {".claude/output-styles/mine.md": "Be brief."})
+    done = world.omc("style", "set", "mine")
+    assert done.code == 1 and 'Set outputStyle to "mine"' in done.err

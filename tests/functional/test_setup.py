@@ -3,11 +3,17 @@
 import json
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from file_trees import everything_in
-from support import write
+from support import CALC, write
+
+from omc.config.load import user_file
+from omc.hosts import compiler
+from omc.hosts.compiled import settings_for
+from omc.hosts.install import installer
 
 USERS_FILES = {
     ".claude/agents/explore.md": "Mine.",
@@ -164,3 +170,57 @@ def test_styles(world, host, home):
 def test_codex_passes_claudes_token_on_to_omcs_server(world, home):
     world.omc("setup", "--host", "codex")
     assert '"CLAUDE_CODE_OAUTH_TOKEN"' in (home / ".codex/config.toml").read_text()
+
+
+def test_doctor_finds_a_python_whose_path_is_not_ascii(world, home, monkeypatch):
+    python = home / "josé/python"
+    write(home, {"josé/python": ""})
+    monkeypatch.setattr(sys, "executable", str(python))
+    installer("claude").install()
+    assert next(installer("claude").diagnose()).status == "ok"
+    python.unlink()
+    assert next(installer("claude").diagnose()).message == f"It runs {python}, which is gone."
+
+
+def test_the_plugins_copy_of_a_servers_key_is_private(world, home):
+    world.configure(mcpServers={"docs": {"command": "docs", "env": {"KEY": "only-mine"}}})
+    installer("claude").install()
+    copy = home / ".claude/skills/oh-my-crew/.mcp.json"
+    assert "only-mine" in copy.read_text() and copy.stat().st_mode & 0o077 == 0
+
+
+def test_without_claude_on_the_path_setup_says_how_to_remove_the_bootstrap_plugin(world, home, monkeypatch):
+    write(home, {".claude/settings.json": '{"enabledPlugins": {"omc@oh-my-crew": true}}'})
+    monkeypatch.setenv("PATH", str(home))
+    assert any("`/plugin uninstall omc@oh-my-crew`" in line for line in installer("claude").install())
+
+
+def test_a_setting_that_is_saved_while_the_hooks_read_the_last_one_is_not_missed(world, monkeypatch):
+    world.configure(gateTurns="off")
+    monkeypatch.setattr(compiler, "IS_THE_INSTALLED_OMC", True)
+    monkeypatch.setattr(compiler, "renew_all", lambda: world.configure(gateTurns="checks"))
+    assert [settings_for(str(world.root))["gateTurns"] for _ in range(2)] == ["off", "checks"]
+
+
+def test_a_config_of_the_same_size_and_date_is_noticed(world, home):
+    """Every file in Nix's store has the same date."""
+    user_file().parent.mkdir(parents=True, exist_ok=True)
+    for level in ("checks", "review"):
+        write(home, {level: json.dumps({"gateTurns": level})})
+        os.utime(home / level, (1, 1))
+        user_file().unlink(missing_ok=True)
+        user_file().symlink_to(home / level)
+        assert settings_for(str(world.root))["gateTurns"] == level
+
+
+def test_a_plugin_that_cannot_be_renewed_does_not_stop_the_hooks(world, host):
+    shutil.rmtree(host.plugin / "agents")
+    (host.plugin / "agents").write_text("a file where a folder should be")
+    assert "could not be renewed" in host.fire("SessionStart")["systemMessage"]
+
+
+def test_settings_are_compiled_once_in_a_new_project(world, monkeypatch):
+    world.commit(CALC | {".omc/config.jsonc": '{"checks": ["true"]}'})
+    first = settings_for(str(world.root))
+    monkeypatch.delattr(compiler, "compile_settings")
+    assert settings_for(str(world.root)) == first

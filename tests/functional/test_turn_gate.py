@@ -348,3 +348,42 @@ def test_a_turn_under_omc_open_is_left_to_the_gate_of_that_run(world, chat, monk
     chat.prompt()
     chat.edit({"calc.py": BROKEN})
     assert chat.stop() == {} and not runs(world)
+
+
+@long
+def test_an_edit_that_a_roles_rules_ask_about_is_judged(world, chat):
+    world.commit(CALC | {"calc.py": FIXED})
+    world.configure(gateTurns="checks", checks=["sh check.sh"], agents={"executor": {"permission": {"edit": "ask"}}})
+    chat.prompt()
+    reply = chat.call("Write", {"file_path": str(world.root / "calc.py")}, agent_id="a1", agent_type="omc:executor")
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "ask"
+    world.write({"calc.py": BROKEN})
+    assert "AssertionError" in context_of(chat.stop())
+
+
+@long
+@pytest.mark.parametrize("how", ["committed before it", "as its conflict's resolution"])
+def test_an_edit_that_a_rebase_rewrites_is_still_the_turns_own(world, chat, how):
+    notes = "\n" * 8 + "# end\n"
+    world.commit(CALC | {"calc.py": FIXED + notes})
+    world.git("checkout", "-qb", "upstream")
+    world.write({"calc.py": FIXED + notes.replace("end", "theirs"), "theirs.py": ""})
+    world.git("add", ".")
+    world.git("commit", "-qm", "Theirs")
+    world.git("checkout", "-q", "main")
+    chat.prompt()
+    chat.shell({})
+    if how == "committed before it":
+        chat.edit({"calc.py": BROKEN + notes})
+        world.git("commit", "-qam", "Mine")
+        world.git("rebase", "-q", "upstream")
+    else:
+        chat.shell({"calc.py": FIXED + notes.replace("end", "mine")})
+        world.git("commit", "-qam", "Mine")
+        assert subprocess.run(["git", "rebase", "upstream"], cwd=world.root, capture_output=True).returncode
+        chat.edit({"calc.py": BROKEN + notes})
+        world.git("add", ".")
+        world.git("-c", "core.editor=true", "rebase", "--continue")
+    assert "AssertionError" in context_of(chat.stop())
+    chat.stop()
+    assert runs(world)[0]["changed_files"] == ["calc.py"]

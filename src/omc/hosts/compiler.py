@@ -29,30 +29,25 @@ def compile_settings(cwd: str) -> dict[str, Any]:
     config, roles, warnings = schema.Config(), {}, []
     try:
         place = locate(cwd)
-        loaded = load(place)
-        roster = load_roster(place, loaded.config)
-        config, roles, warnings = loaded.config, dict(roster.roles), [*loaded.warnings, *roster.warnings]
-        # Roles and skills are files of the host's, so a change to the settings has to be written out to them.
-        if IS_THE_INSTALLED_OMC:
-            renew_all()
     except OmcError as error:
-        warnings = [str(error)]
-    folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
-    watched = [
-        user_file(),
-        *project_files(place),
-        *folders,
-        *(file for each in folders for file in each.glob(MARKDOWN)),
-    ]
-    knowledge, sources = _knowledge(place, warnings)
-    watched += [channels_file(), trust.stamp_file(), place.workspace / ".git" / TOKEN_FILE]
+        warnings.append(str(error))
+    sources = stamps(_settings_files(place, cwd))  # taken first, so that an edit meanwhile is not missed
+    if not warnings:
+        try:
+            loaded = load(place)
+            roster = load_roster(place, loaded.config)
+        except OmcError as error:
+            warnings.append(str(error))
+        else:
+            config, roles = loaded.config, dict(roster.roles)
+            warnings += [*loaded.warnings, *roster.warnings, *_renew_installs()]
+    knowledge, knowledge_sources = _knowledge(place, warnings)
     enabled = [name for name, role in roles.items() if not role.disabled]
     return {
         **knowledge,
         "audience": audience_of(place, config),
         "cwd": cwd,
-        # omc's own two files are among them so that an upgrade makes the cache stale.
-        "stamps": sources | stamps([*map(str, watched), f"{cwd}/.git", __file__, schema.__file__]),
+        "stamps": sources | knowledge_sources,
         "project": str(place.project),
         "workspace": str(place.workspace),
         "hasGit": place.has_git,
@@ -62,6 +57,25 @@ def compile_settings(cwd: str) -> dict[str, Any]:
         "rules": {name: role.permission for name, role in roles.items() if role.permission},
         **config.model_dump(mode="json", include=HOT_KEYS),
     }
+
+
+def _settings_files(place: Place, cwd: str) -> list[str]:
+    """The paths on which the settings depend. Two files of omc's own are among them, so that an upgrade counts."""
+    folders = [parent / "agents" for parent in (user_config_dir(), *place.settings_dirs())]
+    roles = [file for folder in folders for file in folder.glob(MARKDOWN)]
+    configs = [user_file(), *project_files(place), channels_file()]
+    trust_and_identity = [trust.stamp_file(), place.workspace / ".git" / TOKEN_FILE, f"{cwd}/.git"]
+    return [*map(str, [*configs, *folders, *roles, *trust_and_identity]), __file__, schema.__file__]
+
+
+def _renew_installs() -> list[str]:
+    """Writes the settings out to the roles and skills that hosts read. Returns a warning if that fails."""
+    try:
+        if IS_THE_INSTALLED_OMC:
+            renew_all()
+    except (OmcError, OSError) as error:
+        return [f"The installed roles and skills could not be renewed: {error}"]
+    return []
 
 
 def _knowledge(place: Place, warnings: list[str]) -> tuple[dict[str, Any], dict[str, int]]:

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import time
 from collections.abc import Iterator, Sequence
-from importlib import metadata, util
+from importlib import metadata
 from pathlib import Path
 
 from omc.agents.roster import load_roster
@@ -16,6 +16,7 @@ from omc.config import edit
 from omc.config.load import load, project_files, user_file
 from omc.core import db, loops, outbox, programs
 from omc.core.errors import OmcError, nearest
+from omc.core.extras import install_command
 from omc.core.files import is_read_only
 from omc.core.paths import make_project_folder, state_dir
 from omc.hosts import install, waiting
@@ -145,17 +146,11 @@ def upgrade_package() -> str:
     source, vcs = origin.get("url", "oh-my-crew"), origin.get("vcs_info")
     if vcs:
         source = f"{vcs['vcs']}+{source}" + (f"@{vcs['requested_revision']}" if "requested_revision" in vcs else "")
-    if util.find_spec("pip"):
-        # The first call brings new dependencies; only the second replaces a build that has the same version.
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", source]
-        commands = [pip, [*pip, "--force-reinstall", "--no-deps"]]
-    elif not shutil.which("uv"):
+    upgrade = [*install_command(), "--quiet", "--upgrade", source]
+    if not shutil.which(upgrade[0]):
         raise OmcError("omc's environment has no pip, and there is no `uv` on PATH. Put uv there, and update again.")
-    else:
-        commands = [
-            ["uv", "pip", "install", "--python", sys.executable, "--reinstall-package", "oh-my-crew", "-U", source]
-        ]
-    for command in commands:
+    # The first call brings new dependencies; only the second replaces a build that has the same version.
+    for command in (upgrade, [*upgrade, "--force-reinstall", "--no-deps"]):
         if programs.run(command, stdout=sys.stderr, check=False).returncode:
             raise OmcError(f"Could not install {source}. The present omc is unchanged.")
     return f"Updated omc from {source}"

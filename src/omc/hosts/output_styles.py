@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omc.core import front_matter
-from omc.core.errors import UsageError, unknown_name
+from omc.core.errors import OmcError, UsageError, unknown_name
 from omc.core.files import read_user_file, write_atomically
 from omc.core.paths import claude_home
 from omc.hosts.install.claude import ClaudeInstaller
@@ -62,6 +62,8 @@ def choose_style(name: str | None, project: Path | None) -> None:
     if chosen and chosen.startswith("omc:") and not installer.folder.exists():
         raise UsageError("The built-in styles come with the plugin. Run `omc setup` first.")
     installer.ledger.set_key(installer.settings_file, ["outputStyle"], chosen)
+    if by_hand := installer.ledger.left_to_user():
+        raise OmcError("\n".join(by_hand))
 
 
 def create_style(name: str) -> Path:

@@ -16,4 +16,5 @@ def _stamp(path: str) -> int:
         about = os.stat(path)
     except OSError:
         return 0
-    return 1 if path.endswith("/.git") else about.st_mtime_ns + about.st_size
+    # The inode tells apart files that have the same date, as all in Nix's store do.
+    return 1 if path.endswith("/.git") else about.st_mtime_ns + about.st_size + about.st_ino

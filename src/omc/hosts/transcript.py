@@ -36,17 +36,21 @@ def recent_exchange(transcript: str, end: int | None = None) -> str:
             lines = file.read(end - start).splitlines()
     except OSError:
         return ""
-    return redact("\n\n".join(list(_messages(lines))[-MESSAGES:]))
+    return "\n\n".join(_shown(speaker, text) for speaker, text in list(_messages(lines))[-MESSAGES:])
 
 
-def _messages(lines: list[bytes]) -> Iterator[str]:
+def _shown(speaker: str, text: str) -> str:
+    """Masked before it is cut, since half a key is not recognised. Indented, so that no line passes for a message."""
+    indented = "\n  ".join(clip(redact(plain(text)), MESSAGE_LIMIT).splitlines())
+    return f"{speaker}: {indented}"
+
+
+def _messages(lines: list[bytes]) -> Iterator[tuple[str, str]]:
     for line in lines:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             speaker, text = _said(json.loads(line))
             if text:
-                # Indented, so that no line of the model's can pass for a message of the user's.
-                indented = "\n  ".join(clip(plain(text), MESSAGE_LIMIT).splitlines())
-                yield f"{speaker}: {indented}"
+                yield speaker, text
 
 
 def _said(entry: dict[str, Any]) -> tuple[str, str]:

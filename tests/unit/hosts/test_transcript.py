@@ -70,3 +70,8 @@ def test_what_the_user_typed_is_kept_without_its_wrapping(exchange, typed, words
 def test_what_was_written_after_the_end_is_not_read(exchange):
     first = entry("user", "Why?")
     assert exchange(first, entry("assistant", "All fixed."), end=len(json.dumps(first)) + 1) == "user: Why?"
+
+
+def test_a_key_is_masked_before_a_long_message_is_cut_through_it(exchange):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    assert key[-20:] not in exchange(entry("user", f"{'x ' * 2000}{key} {'y' * 1220}"))

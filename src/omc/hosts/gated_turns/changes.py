@@ -3,9 +3,8 @@
 The baseline is the present files with those changes taken back. What others changed meanwhile is then part of it.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import PurePosixPath
 
 from omc.gate.pipeline.test_guard import PROJECT_CONFIG
@@ -14,6 +13,7 @@ from omc.git.repository import CommitTree, Entry, Git
 from omc.git.snapshot import edited_tree
 from omc.git.spelling import folded
 from omc.hosts.gated_turns.file_state import FileState
+from omc.hosts.gated_turns.head_moves import moves_of_head
 
 Originals = dict[str, Entry | None]
 """What each changed file was before. None if it is new."""
@@ -37,15 +37,11 @@ class TurnChanges:
 
     def own(self) -> Originals:
         """The turn's own changes. A command may have written any file that no other conversation has edited."""
-        git, start, end = self.git, self.start, self.end
-        before = start.tree
-        for old, new in self._moves_of_head():
-            brought = {path: entry for path, (_, entry) in git.changed_entries(old, new).items()}
-            before = edited_tree(git, before, brought)
         mine, theirs = _with_folders(self.edited), _with_folders(self.edited_by_others)
+        before = self._files_without_the_turn(mine)
         originals = {
             path: original
-            for path, (original, _) in git.changed_entries(before, end.tree).items()
+            for path, (original, _) in self.git.changed_entries(before, self.end.tree).items()
             if folded(path) in mine or (self.ran_commands and folded(path) not in theirs)
         }
         return {} if self._only_discards(originals) else originals
@@ -81,19 +77,24 @@ class TurnChanges:
     def _uncommitted(self, state: FileState) -> set[str]:
         return set(self.git.changes(state.head or self.git.empty_tree(), state.tree))
 
-    def _moves_of_head(self) -> Iterator[tuple[str, str]]:
-        """The commits before and after each pull, checkout, rebase or the like. What those bring is not new work."""
-        added = self.end.reflog_length - self.start.reflog_length
-        if added <= 0:
-            return
-        rows = self.git("reflog", "show", "--no-show-signature", f"-{added}", "--format=%H %gs", "HEAD", "--")
-        entries = [row.partition(" ") for row in reversed(rows.splitlines())]
-        old = self.start.head or self.git.empty_tree()
-        for is_commit, group in groupby(entries, lambda entry: entry[2].startswith("commit")):
-            new = list(group)[-1][0]
-            if not is_commit:
-                yield old, new
-            old = new
+    def _files_without_the_turn(self, edited: Collection[str]) -> str:
+        """The start's tree with what pulls, checkouts and the like have brought, which is not new work."""
+        git, start = self.git, self.start
+        moves, moves_before_replays = moves_of_head(git, start, self.end)
+        before = self._start_after(moves)
+        if moves == moves_before_replays:
+            return before
+        # A rebase has brought the turn's own edits back, mixed with others' changes to the same files.
+        mixed = {path for path in git.changes(start.tree, before) if folded(path) in edited}
+        unmixed = git.changed_entries(before, self._start_after(moves_before_replays))
+        return edited_tree(git, before, {path: entry for path, (_, entry) in unmixed.items() if path in mixed})
+
+    def _start_after(self, moves: Iterable[tuple[str, str]]) -> str:
+        tree = self.start.tree
+        for old, new in moves:
+            brought = {path: entry for path, (_, entry) in self.git.changed_entries(old, new).items()}
+            tree = edited_tree(self.git, tree, brought)
+        return tree
 
 
 def _with_folders(paths: Collection[str]) -> set[str]:

@@ -55,11 +55,11 @@ HANDLERS: dict[str, tuple[tuple[str, str], ...]] = {
     "SubagentStart": (("", "session:add_agent"), ("preferences", "knowledge:give_preferences")),
     "SubagentStop": (("", "session:remove_agent"),),
     "PreToolUse": (
+        ("", "turn:before_tool_call"),  # first, since the user may allow a call that a rule asks about
         ("", "limits:enforce_settings"),
         ("", "replies:refuse_scheduled_reply"),
         ("repeated-failure", "repeats:refuse"),
         ("loop", "loop:allow_task_tools"),
-        ("", "turn:before_tool_call"),
         ("notifications", "notices:notify_question"),
         ("openclaw", "notices:forward"),
     ),

@@ -182,9 +182,10 @@ def _reply(event: Event) -> str:
     from omc.core.redact import redact_json
     from omc.core.text import plain
 
-    text = plain(event.text("last_assistant_message")[-20_000:])
-    said = {"text": text, "unfinished": _unfinished(event, text), "steering": event.marks.get("steering")}
-    return json.dumps(redact_json({"worker": event.host, **said}))
+    text = plain(event.text("last_assistant_message"))
+    said = redact_json({"text": text, "unfinished": _unfinished(event, text), "steering": event.marks.get("steering")})
+    said["text"] = said["text"][-20_000:]  # only now, since half a key is not recognised
+    return json.dumps({"worker": event.host, **said})
 
 
 def _unfinished(event: Event, text: str) -> str:

@@ -1,10 +1,12 @@
 """One installer for each host. Each writes the same roles, skills, hooks and tools in its host's own format."""
 
+import fcntl
 import shutil
 from importlib import import_module
 from pathlib import Path
 
 from omc.core.errors import unknown_name
+from omc.core.state import state_path
 from omc.hosts.install.contract import Installer
 from omc.hosts.install.ledger import recorded_installs
 
@@ -44,5 +46,8 @@ def without_duplicates(installers: list[Installer]) -> list[Installer]:
 
 def renew_all() -> None:
     """Regenerates the files of every install. Call it after a change to the settings."""
-    for each in installed():
-        each.refresh()
+    # Every open conversation notices the change at once, and one would delete the files that another is writing.
+    with open(state_path("installs.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for each in installed():
+            each.refresh()

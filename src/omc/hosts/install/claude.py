@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from omc.hosts.install.host_settings import read_strict_settings
 from omc.hosts.install.ledger import OWNED_MARK, Ledger, contents_of, is_ours
 
 BOOTSTRAP_PLUGIN = "omc@oh-my-crew"
+BOOTSTRAP_HIDES_IT = f"The bootstrap plugin hides omc. In Claude Code, type `/plugin uninstall {BOOTSTRAP_PLUGIN}`."
 PLUGIN = "omc@skills-dir"
 REFRESH_SECONDS = 3  # the host does not draw the line again when the gate has news
 OUR_LINE = re.compile(rf"oh-my-crew/{LAUNCHER_NAME}'? hud\b")
@@ -46,14 +48,15 @@ class ClaudeInstaller:
         return is_ours(self.folder) or bool(self.ledger.files)
 
     def install(self) -> list[str]:
-        if BOOTSTRAP_PLUGIN in (self._settings().get("enabledPlugins") or {}):
-            # Even switched off, it would hide a plugin of the same name.
+        if _has_bootstrap_plugin(self._settings()) and shutil.which("claude"):
             programs.run(["claude", "plugin", "uninstall", BOOTSTRAP_PLUGIN], capture_output=True, check=False)
         settings = self._settings()
         self._write_plugin()
         self._add_status_line(settings)
         added = f"Added the status line to {self.settings_file}{', below your own' if _users_line(settings) else ''}"
         lines = [f"Installed the Claude Code plugin in {self.folder}", *(self.ledger.left_to_user() or [added])]
+        if _has_bootstrap_plugin(settings):
+            lines.append(BOOTSTRAP_HIDES_IT)
         if self.project:
             lines.append("Claude Code loads it once you have trusted this folder there.")
         return [*lines, "Restart Claude Code, then try: ralph: fix the failing tests"]
@@ -70,7 +73,10 @@ class ClaudeInstaller:
             self._write_plugin()
 
     def _write_plugin(self) -> None:
-        self.ledger.own_folder(self.folder, plugin_files(self.folder, *settings_of(self.project)))
+        config, roster = settings_of(self.project)
+        self.ledger.own_folder(self.folder, plugin_files(self.folder, config, roster))
+        if config.mcp_servers:  # their variables, headers and addresses may hold keys
+            (self.folder / ".mcp.json").chmod(0o600)
 
     def uninstall(self) -> None:
         read_strict_settings(self.settings_file)
@@ -97,8 +103,8 @@ class ClaudeInstaller:
             return
         plugins = settings.get("enabledPlugins") or {}
         problems = []
-        if BOOTSTRAP_PLUGIN in plugins:
-            problems.append(f"The bootstrap plugin hides it. Run `claude plugin uninstall {BOOTSTRAP_PLUGIN}`.")
+        if _has_bootstrap_plugin(settings):
+            problems.append(BOOTSTRAP_HIDES_IT)
         if settings.get("disableAllHooks"):
             problems.append("disableAllHooks is set, so no loop can run.")
         if plugins.get(PLUGIN) is False:
@@ -128,12 +134,12 @@ class ClaudeInstaller:
 
     def _diagnose_plugin(self) -> Iterator[Finding]:
         present = contents_of(self.folder)
-        python = re.search(r'"command": "(.*)"', present.get(".mcp.json", ""))
+        python = _python_in(present.get(".mcp.json", ""))
         trouble = ""
         if not is_ours(self.folder):
             trouble = "It is not installed."
-        elif python and not os.path.exists(python[1]):
-            trouble = f"It runs {python[1]}, which is gone."
+        elif python and not os.path.exists(python):
+            trouble = f"It runs {python}, which is gone."
         elif present != {OWNED_MARK: "", **plugin_files(self.folder, *settings_of(self.project))}:
             trouble = "It does not match this omc and its settings."
         yield Finding(
@@ -149,6 +155,19 @@ class ClaudeInstaller:
         return {
             key: value for file in (*shared, self.settings_file) for key, value in read_strict_settings(file).items()
         }
+
+
+def _has_bootstrap_plugin(settings: dict[str, Any]) -> bool:
+    """Even switched off, it hides a plugin of the same name."""
+    return BOOTSTRAP_PLUGIN in (settings.get("enabledPlugins") or {})
+
+
+def _python_in(mcp_json: str) -> str:
+    """The program that starts omc's server. Empty if the file does not say."""
+    try:
+        return str(json.loads(mcp_json)["mcpServers"]["omc"]["command"])
+    except (ValueError, LookupError, TypeError):
+        return ""
 
 
 def _status_line(settings: dict[str, Any]) -> dict[str, Any]:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from omc.agents.roster import Roster, load_roster
-from omc.config.load import load
+from omc.config.load import load, no_project
 from omc.config.schema import Config
-from omc.core.paths import user_config_dir
 from omc.core.record import Record
 from omc.hosts.install.ledger import Ledger
-from omc.project.place import Place, locate
+from omc.project.place import locate
 
 LAUNCHER_NAME = "launch.py"
 # Installed launchers outlive an upgrade, so the two functions that this one imports must stay where they are.
@@ -70,7 +69,6 @@ def launcher_command(launcher: Path, *arguments: str) -> list[str]:
 
 def settings_of(project: Path | None) -> tuple[Config, Roster]:
     """The config and roles for an install. One for the user (no `project`) ignores every project's settings."""
-    nowhere = user_config_dir() / "no project"
-    place = locate(project) if project else Place(nowhere, nowhere, "", has_git=False)
+    place = locate(project) if project else no_project()
     config = load(place).config
     return config, load_roster(place, config)

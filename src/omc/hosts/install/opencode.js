@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 const FOLDER = __FOLDER__;
 
 export const OhMyCrew = async ({ client, directory }) => {
-  if (process.env.OMC_ROLE || (process.env.OMC_OFF ?? "0") !== "0") return {};
+  if (process.env.OMC_ROLE || (process.env.OMC_OFF || "0") !== "0") return {};
   const installed = JSON.parse(readFileSync(`${FOLDER}/opencode.json`, "utf8"));
   const [program, ...args] = installed.hook;
   const lastPrompt = new Map();
