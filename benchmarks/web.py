@@ -19,27 +19,33 @@ from omc.runs import store  # isort: skip
 RUNS, LIVE, TASKS, NOTES = 10_000, 10, 100, 1000
 REQUESTS, LIMIT_SECONDS = 11, 0.2
 STATUSES = ["verified"] * 12 + ["done", "failed", "failed", "unverified", "cancelled", "blocked", "paused", "running"]
+COPY_RUN = """
+    INSERT INTO runs (id, project, created, status, spec, limits, result, words)
+    SELECT ?1, project, created - ?2, ?3, json_set(spec, '$.id', ?1, '$.goal', ?4), limits,
+        json_set(result, '$.id', ?1, '$.goal', ?4, '$.status', ?3), lower(?4) FROM runs WHERE id = ?5
+"""
+COPY_STEPS = """
+    INSERT INTO steps (run_id, key, result, finished, began, ended, conversation)
+    SELECT ?1, key, result, finished, began, ended, IIF(key LIKE 'author%', 'talk-' || ?1, NULL)
+    FROM steps WHERE run_id = ?2
+"""
 
 
 def store_copies(world, original, copies):
-    """Of a real run, over the 30 days before the last hour. Those stored as running have lost their process."""
-    spec, limits, result = store.spec_of(original), store.limits_of(original), store.stored_result(original)
-    for number in range(copies):
-        name, age = f"{number:08x}", 3600 + number * 30 * 86_400 / copies
-        status = "running" if number < LIVE else STATUSES[number % len(STATUSES)]
-        own = {"id": name, "goal": f"Fix fault {number} in the billing service, and add a test for it"}
-        with db.transaction():
-            store.insert(spec.model_copy(update=own), limits, result.model_copy(update=own | {"status": status}))
-            db.execute("UPDATE runs SET created = created - ? WHERE id = ?", age, name)
-            db.execute(
-                "INSERT INTO steps (run_id, key, result, finished, began, ended, conversation) "
-                "SELECT ?1, key, result, finished, began, ended, "
-                "IIF(key LIKE 'author%', 'talk-' || ?1, NULL) FROM steps WHERE run_id = ?2",
-                *(name, original),
-            )
+    """Of a real run, over the 30 days before the last hour. Those stored as running have lost their process.
+
+    They are copied in SQL, since `store.insert` would mask the same settings again for each.
+    """
+    with db.transaction():
+        for number in range(copies):
+            name, age = f"{number:08x}", 3600 + number * 30 * 86_400 / copies
+            status = "running" if number < LIVE else STATUSES[number % len(STATUSES)]
+            goal = f"Fix fault {number} in the billing service, and add a test for it"
+            db.execute(COPY_RUN, name, age, status, goal, original)
+            db.execute(COPY_STEPS, name, original)
             paid = (str(world.root), f"review-{name}", name, "code-reviewer")
             record(Spend(name, "codex", "openai", "gpt-5", Tokens(9000, 400), 0.02, *paid))
-        transcript(world, f"talk-{name}", own["goal"], "Done.", age=age, tokens=20_000)
+            transcript(world, f"talk-{name}", goal, "Done.", age=age, tokens=20_000)
 
 
 def store_own_conversations(world):
@@ -68,6 +74,7 @@ def large_team(world):
 def pages():
     with scratch_world() as world, ExitStack() as stack:
         stack.callback(world.stop_what_is_left)
+        print(f"Making a team of {TASKS} tasks, {RUNS:,} runs and their indexes...", flush=True)
         world.commit()
         world.script(FIX)
         run, team = world.wait(world.start("run", "Fix add", *CHECK, "--json"))["id"], large_team(world)

@@ -4,9 +4,9 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -56,6 +56,7 @@ def up_to_date(only: str | None = None) -> Iterator[sqlite3.Connection]:
     With `only`, just that conversation is read.
     """
     db.connection()
+    learn_secrets = cache(_learn_secrets)  # once for each project, however many transcripts it has
     with index_files.opened("history", SCHEMA) as index:
         index.create_function("terms", 1, words.terms, deterministic=True)
         known = {row["path"]: row for row in index.execute("SELECT path, stamp, number FROM files")}
@@ -66,7 +67,7 @@ def up_to_date(only: str | None = None) -> Iterator[sqlite3.Connection]:
                     stamp = transcript.stamp or _file_stamp(transcript.path)
                     if only in (None, transcript.conversation) and not (row and row["stamp"] == stamp):
                         with reader(host).opened(transcript) as file, index_files.transaction(index):
-                            _index_transcript(index, host, transcript, file, stamp)
+                            _index_transcript(index, host, transcript, file, stamp, learn_secrets)
         for row in known.values():
             with index_files.transaction(index):
                 _drop_messages(index, row["number"])
@@ -92,7 +93,14 @@ def _apply_project_moves(index: sqlite3.Connection) -> None:
                 index.execute("UPDATE requests SET project = ? WHERE project = ? AND time < ?", values)
 
 
-def _index_transcript(index: sqlite3.Connection, host: str, transcript: Transcript, file: BinaryIO, stamp: int) -> None:
+def _index_transcript(
+    index: sqlite3.Connection,
+    host: str,
+    transcript: Transcript,
+    file: BinaryIO,
+    stamp: int,
+    learn_secrets: Callable[[str], None],
+) -> None:
     """Reads a transcript from where the last reading stopped, or from its start if it was rewritten."""
     names = (os.fsencode(transcript.path), host, plain(transcript.conversation), plain(transcript.agent))
     index.execute("INSERT OR IGNORE INTO files (path, host, conversation, agent) VALUES (?, ?, ?, ?)", names)
@@ -107,7 +115,7 @@ def _index_transcript(index: sqlite3.Connection, host: str, transcript: Transcri
     project = row["project"]
     while batch := list(islice(items, BATCH)):
         project = project or _project_of(transcript.conversation, facts.cwd)
-        _learn_secrets(project)
+        learn_secrets(project)
         _add_messages(index, row["number"], [item for item in batch if isinstance(item, Message)])
         requests = (
             (
