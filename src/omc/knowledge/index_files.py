@@ -19,11 +19,7 @@ def index_path(name: str, schema: str) -> str:
 def opened(name: str, schema: str) -> Iterator[sqlite3.Connection]:
     """Connects to an index, and creates it first if it is missing or damaged."""
     path = index_path(name, schema)
-    try:
-        database = _connect(path)
-    except sqlite3.DatabaseError:
-        database = _create(path, schema)
-    with closing(database):
+    with closing(_connect(path) or _create(path, schema)) as database:
         yield database
 
 
@@ -33,13 +29,22 @@ def transaction(database: sqlite3.Connection) -> sqlite3.Connection:
     return database
 
 
-def _connect(path: str) -> sqlite3.Connection:
+def _connect(path: str) -> sqlite3.Connection | None:
+    """None if the file is missing or damaged. A lock or a full disk raises, since that is no reason to replace it."""
     if not os.path.exists(path):
-        raise sqlite3.DatabaseError(path)
+        return None
     database = sqlite3.connect(path, timeout=10 * BUSY_SECONDS, isolation_level=None)
     database.row_factory = sqlite3.Row
-    database.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; SELECT 1 FROM sqlite_master")
-    return database
+    try:
+        database.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST")
+        if database.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall():
+            return database
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):
+            database.close()
+            raise
+    database.close()
+    return None
 
 
 def _create(path: str, schema: str) -> sqlite3.Connection:
@@ -47,12 +52,13 @@ def _create(path: str, schema: str) -> sqlite3.Connection:
 
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with FileLock(f"{path}.lock"):
-        try:
-            return _connect(path)
-        except sqlite3.DatabaseError:
-            for leftover in filter(os.path.exists, (f"{path}-wal", f"{path}-shm", f"{path}.new")):
-                os.unlink(leftover)
+        if made_meanwhile := _connect(path):
+            return made_meanwhile
+        for leftover in filter(os.path.exists, (f"{path}-wal", f"{path}-shm", f"{path}.new")):
+            os.unlink(leftover)
         with closing(sqlite3.connect(f"{path}.new")) as database:
             database.executescript(f"{schema}; PRAGMA journal_mode = WAL")
         os.replace(f"{path}.new", path)
-        return _connect(path)
+        created = _connect(path)
+        assert created
+        return created
