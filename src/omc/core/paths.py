@@ -23,6 +23,10 @@ def logs_dir(run_id: str) -> Path:
     return run_dir(run_id) / "logs"
 
 
+def events_log(run_id: str) -> Path:
+    return logs_dir(run_id) / "0000-run.log"
+
+
 def user_config_dir() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser() / APP
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from omc.core.errors import OmcError
 from omc.core.output import Log
-from omc.core.paths import logs_dir
+from omc.core.paths import events_log
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.result import EXIT_CODES, Event, EventKind, RunResult
@@ -110,7 +110,7 @@ class Session:
     def tell(self, kind: EventKind, text: str, task: str = "") -> None:
         text = redact(plain(text))
         if kind != "activity":
-            with suppress(OSError), Log(logs_dir(self.run_id) / "0000-run.log") as log:
+            with suppress(OSError), Log(events_log(self.run_id)) as log:
                 log.line(f"{time.strftime('%H:%M:%S')} {kind:8} {text}")
         if self._caller.on_event:
             self._caller.on_event(Event(kind=kind, text=text, run_id=self.run_id, task=task))

@@ -11,7 +11,7 @@ from omc.agents.workers.contract import Reply
 from omc.core import debug, outbox
 from omc.core.errors import OmcError
 from omc.core.output import Log
-from omc.core.paths import logs_dir
+from omc.core.paths import events_log
 from omc.core.record import Record
 from omc.core.redact import redact
 from omc.core.text import plain
@@ -95,7 +95,7 @@ class Driver:
         result = self._result
         with self._event_lock:
             if kind != "activity":
-                with suppress(OSError), Log(logs_dir(result.id) / "0000-run.log") as log:
+                with suppress(OSError), Log(events_log(result.id)) as log:
                     line = f"{task}: {text}" if task else text
                     log.line(f"{time.strftime('%H:%M:%S')} {kind:8} {line}")
             if self._caller.on_event:

@@ -16,7 +16,17 @@ START_TIMEOUT_SECONDS = 30
 def log_files(run_id: str, only: str = "") -> list[Path]:
     """Returns the logs that have `only` in their name. The run's own log of events is first, then each step's."""
     pattern = f"*{glob.escape(only)}*.log" if only else "*.log"
-    return sorted(logs_dir(run_id).glob(pattern))
+    return sorted(logs_dir(run_id).glob(pattern), key=_order_of_writing)
+
+
+def step_number(log: Path) -> int:
+    number = log.name.partition("-")[0]
+    return int(number) if number.isdecimal() else 0
+
+
+def _order_of_writing(log: Path) -> tuple[int, bool, str]:
+    """A step's setup has the step's number, and comes first."""
+    return step_number(log), "-before-it-" not in log.name, log.name
 
 
 def read_logs(run_id: str, only: str = "", follow: bool = False) -> Iterator[tuple[Path, bytes]]:
@@ -44,7 +54,7 @@ def recent_lines(run_id: str, count: int) -> list[str]:
     files = log_files(run_id)
     lines = []
     for file in dict.fromkeys(files[:1] + files[-1:]):
-        lines += file.read_text().splitlines()[-count:]
+        lines += file.read_text("utf-8", "replace").splitlines()[-count:]
     return lines
 
 

@@ -6,12 +6,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from omc.core import db
-from omc.core.paths import logs_dir
+from omc.core.paths import events_log, logs_dir
 from omc.engine.result import RunResult
 from omc.engine.spec import Spec
+from omc.runs.logs import log_files, step_number
 
 MAX_STEPS = 400
 LONGEST_GAP_SECONDS = 30
@@ -49,19 +49,9 @@ class Timeline:
     left_out: int
 
 
-def events_file(run_id: str) -> Path:
-    return logs_dir(run_id) / "0000-run.log"
-
-
-def log_names(run_id: str) -> list[str]:
-    """The names of the run's log files, in the order in which they were written."""
-    names = (file.name for file in logs_dir(run_id).glob("[0-9]*-*.log"))
-    return sorted(names, key=lambda name: (int(name.partition("-")[0]), "-before-it-" not in name))
-
-
 def stages(run: RunResult, spec: Spec) -> list[tuple[str, str, str]]:
     """Each stage's name, its state, and the time of day at which it began."""
-    events = events_file(run.id)
+    events = events_log(run.id)
     entered = STAGE_EVENT.findall(events.read_text("utf-8", "replace")) if events.exists() else []
     found = [(name, "done", clock) for clock, name in entered]
     if run.is_judged:
@@ -99,7 +89,7 @@ def tasks_of_logs(run: RunResult) -> dict[str, str]:
 
 def _logs(run_id: str) -> dict[int, str]:
     """The log file for each step number: the step's own, or until that begins, the log of its setup."""
-    return {int(name.partition("-")[0]): name for name in log_names(run_id)}
+    return {step_number(file): file.name for file in log_files(run_id)}
 
 
 def _bars(run: RunResult, spec: Spec) -> Iterator[Bar]:

@@ -73,7 +73,8 @@ def logs(run_id: str | None, follow: bool, only: str, wait: bool, as_json: bool)
     if as_json:
         if follow:
             wait_until_stopped(run_id)
-        print_json([{"path": str(file), "text": file.read_text(encoding="utf-8")} for file in log_files(run_id, only)])
+        files = log_files(run_id, only)
+        print_json([{"path": str(file), "text": file.read_text("utf-8", "replace")} for file in files])
         return
     previous_file = None
     for file, content in read_logs(run_id, only, follow):

@@ -10,6 +10,7 @@ from omc.core.redact import learn_dotenv
 from omc.engine.result import RunResult
 from omc.runs import queries, report, store
 from omc.runs.change import diff
+from omc.runs.logs import log_files
 from omc.web import diffs, graph, timeline
 from omc.web.routes import NotFound, Page, PageRequest, page
 
@@ -43,7 +44,7 @@ def markdown(request: PageRequest) -> str:
 @page("/runs/{id}/logs")
 def logs(request: PageRequest) -> Page | str:
     run = _run(request)
-    names = timeline.log_names(run.id)
+    names = [file.name for file in log_files(run.id)]
     name = request["log"] or next(iter(names), "")
     if name and name not in names:
         raise NotFound("The run has no such log.")
