@@ -140,11 +140,16 @@ def resume(run_id: str, answer: str = "", *, on_event: Listener = None, **option
 
 
 def reply(
-    run_id: str, text: str, *, waive: Sequence[int] = (), on_event: Listener = None, **options: Unpack[ResumeOptions]
+    run_id: str,
+    text: str = "",
+    *,
+    waive: Sequence[int] = (),
+    on_event: Listener = None,
+    **options: Unpack[ResumeOptions],
 ) -> RunResult:
     """Answers a blocked run or follows up an ended one, as `omc reply` does. With `waive`, the text is the reason."""
     _refuse_unknown(options, ResumeOptions.__annotations__)
-    if not text.strip():
+    if not text.strip() and options.get("attempt") is None:
         raise UsageError("The reply is empty.")
     return resume_run(ResumeRequest(run_id=run_id, answer=text, waive=waive, **options), Caller(on_event))
 
@@ -163,9 +168,9 @@ def apply(run_id: str, *, force: bool = False) -> RunResult:
     return actions.apply(store.find(locate(), run_id), force).run
 
 
-def undo(run_id: str | None = None) -> RunResult:
+def undo(run_id: str | None = None, *, cwd: str | PathLike[str] = ".") -> RunResult:
     """Takes back what the last apply wrote, as `omc undo` does, or raises OmcError and changes nothing."""
-    place = locate()
+    place = locate(cwd)
     return actions.undo(store.find(place, run_id) if run_id else last_applied(place)).run
 
 

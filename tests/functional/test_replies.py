@@ -160,6 +160,8 @@ def test_the_api_replies_and_a_finding_of_omc_verify_can_be_waived(world):
     world.script(FIX, ADD_TOTAL, reviewer=[APPROVE, APPROVE, revise(FINDING)])
     run = omc.run("Fix add", checks=["sh check.sh"], cwd=world.root)
     assert omc.reply(run.id, "also add a total").replies == ("also add a total",)
+    with pytest.raises(omc.UsageError, match="not run with --attempts"):  # an attempt needs no text
+        omc.reply(run.id, attempt=2)
     world.write({"calc.py": FIXED})
     judged = omc.verify(checks=["sh check.sh"], cwd=world.root)
     assert judged.status == "failed"

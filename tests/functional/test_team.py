@@ -1,5 +1,6 @@
 """Teams and their merge queue."""
 
+import json
 import os
 import random
 import signal
@@ -13,6 +14,8 @@ from corpus import PROJECTS, PY, PYTEST_FILE, PYTEST_TESTS
 from fake_host import context_of
 from support import CALC, CHECK, CLAIM, FIX, FIXED, is_alive, need, pid_in, wait_for
 from team_rig import run_team, task, team_arguments
+
+import omc
 
 APPROVE = {"say": {"verdict": "approve"}}
 OWN_FILE = {"run": "echo $OMC_TASK_ID > $OMC_TASK_ID.txt"}
@@ -350,3 +353,21 @@ def test_a_package_that_the_plan_names_is_checked_though_its_author_changed_noth
     run = world.omc("team", "2", "Mend both", "--max-iterations", 1, "--json")
     assert (run["status"], [check["passed"] for check in run["checks"]]) == ("failed", [True, False]), run.err
     assert "No file has been changed" in world.agent.briefs("b")[1]
+
+
+@pytest.mark.long
+def test_a_checkout_that_cannot_be_removed_does_not_spoil_a_verified_run(world, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("a container made this file")
+
+    world.commit()
+    world.script(FIX)
+    (world.folder / "plan.json").write_text(json.dumps({"tasks": [{"id": "fix", "description": "Fix add"}]}))
+    monkeypatch.setattr("omc.runs.remove_checkouts.find_leftovers", refuse)
+    events = []
+    options = {"team": "1:scripted", "plan": "../plan.json", "checks": ["sh check.sh"], "apply": True}
+    run = omc.run(cwd=world.root, on_event=events.append, **options)
+    assert (run.status, run.applied) == ("verified", True)
+    assert any(each.kind == "warning" and "a container made this file" in each.text for each in events)
+    monkeypatch.chdir(world.folder)
+    assert not omc.undo(cwd=world.root).applied

@@ -127,12 +127,16 @@ def remove_member_checkouts(context: RunContext) -> None:
 
 
 def _remove_member_checkout(context: RunContext, member: Checkout) -> None:
-    contents = _contents(context, member)
-    if contents.unsavable or contents.leftovers.to_save or _used_by_a_process([member.path]):
-        return
-    if dropped := contents.leftovers.build_output:
-        context.tell("info", f"Dropped from {member.path.name}: {some(dropped, 20)}")
-    member.remove()
+    """The team's work is delivered by now, so a failure here does not change how the run ends."""
+    try:
+        contents = _contents(context, member)
+        if contents.unsavable or contents.leftovers.to_save or _used_by_a_process([member.path]):
+            return
+        if dropped := contents.leftovers.build_output:
+            context.tell("info", f"Dropped from {member.path.name}: {some(dropped, 20)}")
+        member.remove()
+    except (OmcError, OSError) as error:
+        context.tell("warning", f"{member.path} could not be removed: {error}")
 
 
 def forget(context: RunContext) -> None:
