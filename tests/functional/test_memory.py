@@ -13,6 +13,7 @@ from support import CHECK, FIX, write
 from upstreams import Chat, refusal
 
 from omc.config import keys
+from omc.core.dotenv_files import QUICK_SEARCH_ENTRIES, known_dotenv_files
 from omc.core.errors import OmcError
 from omc.knowledge import preferences, trash
 from omc.knowledge.judgment import judge
@@ -319,3 +320,33 @@ def test_a_loop_in_a_conversation_is_given_notes_and_offers_its_lesson(world, me
     assert "not done yet" in context_of(host.stop())
     world.write(FIX["write"])
     assert f"omc memory learn {host.run['id']}" in host.stop()["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("memory", "add"),
+        ("pref", "add", "--scope", "project"),
+        ("skill", "add", "Log in", "--trigger", "staging login"),
+    ],
+    ids=["note", "preference", "skill"],
+)
+def test_a_secret_deep_in_a_large_project_is_kept_out_of_what_is_saved(world, memory, command):
+    secret = "correct-horse-battery"
+    world.write({f"apps/page{number}": "" for number in range(QUICK_SEARCH_ENTRIES)})
+    world.write({"apps/api/.env": f"DB_PASSWORD={secret}\n"})
+    assert world.root / "apps/api/.env" not in known_dotenv_files(world.root)
+    assert world.omc(*command, f"Staging takes {secret} to log in").code == 0
+    assert b"Staging takes [redacted]" in everything_kept(world) and secret.encode() not in everything_kept(world)
+    assert world.root / "apps/api/.env" in known_dotenv_files(world.root)  # so pages and the history mask it too
+    assert world.state.stat().st_mode & 0o077 == 0
+
+
+def test_a_restore_without_an_id_keeps_to_the_project(world, memory):
+    write(world.folder / "other", {f"{NOTES}/theirs.md": "Theirs", ".omc-workspace": ""})
+    world.write({f"{NOTES}/ours.md": "Ours"})
+    memory.forget("ours")
+    theirs = Memory.at(world.folder / "other").forget("theirs")
+    assert f"{NOTES}/ours.md" in world.omc("memory", "restore").out
+    assert "nothing to restore in this project" in world.omc("memory", "restore").err
+    assert f"{NOTES}/theirs.md" in world.omc("memory", "restore", theirs).out

@@ -1,8 +1,9 @@
 """Options and output helpers shared by the commands for memory, skills, preferences and history."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
+from pathlib import Path
 
 import click
 
@@ -61,8 +62,11 @@ def print_removed(as_json: bool, command: str, batch: str) -> None:
     print_one(as_json, {"restore_id": batch}, f"Done. To undo it: omc {command} restore {batch}")
 
 
-def add_restore(group: click.Group, kind: str) -> None:
-    """Adds the `restore` subcommand, which takes items of this kind out of the trash."""
+def add_restore(group: click.Group, kind: str, folders: Callable[[], Collection[Path]] | None = None) -> None:
+    """Adds the `restore` subcommand, which takes items of this kind out of the trash.
+
+    `folders` gives those of the present project, to which a restore without an id keeps.
+    """
 
     @group.command()
     @click.argument("batch", metavar="[ID]", required=False)
@@ -76,7 +80,7 @@ def add_restore(group: click.Group, kind: str) -> None:
             rows = [(each["id"], when(dates.iso_time(each["time"])), each["label"]) for each in kept]
             print_rows(as_json, kept, "ID WHEN WHAT", rows, "There is nothing to restore.")
         else:
-            restored = trash.restore(kind, batch)
+            restored = trash.restore(kind, batch, folders() if folders and not batch else None)
             print_one(as_json, restored, f"Undone: {restored['label']}\nPut back: {some(restored['paths'], 3)}")
 
 

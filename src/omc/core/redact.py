@@ -1,7 +1,6 @@
 """Takes secrets out of text before it is logged, stored or sent."""
 
 import json
-import math
 import os
 import re
 import sys
@@ -11,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from omc.core.dotenv_files import find_dotenv_files, read_dotenv
+from omc.core.dotenv_files import all_dotenv_files, known_dotenv_files, read_dotenv
 from omc.core.key_patterns import common_keys
 from omc.core.secret_variables import NAMED_PASSWORD, PASSWORD_IN_VALUE, is_secret_by_name
 from omc.core.state import state_folder
@@ -22,7 +21,6 @@ PLACEHOLDER = re.compile(r"\[redacted:[0-9a-f]{8}\]")
 """A mask that stands for one secret of the user's own words. See as_typed.py."""
 KEYS_FILE = "keys.json"
 CHANNELS_FILE = "channels.json"
-QUICK_SEARCH_ENTRIES = 1000
 
 LONG_SECRET = 12
 """From this length on, a secret is masked wherever it stands, also inside a word."""
@@ -59,8 +57,8 @@ def learn(secret: str) -> str:
 
 
 def learn_dotenv(folder: Path, everywhere: bool = False) -> None:
-    """Masks the secrets of the project's .env files from now on. By default, only the nearest ones are found."""
-    for file in find_dotenv_files(folder, math.inf if everywhere else QUICK_SEARCH_ENTRIES):
+    """Masks the secrets of the project's .env files from now on. Without `everywhere`, the search is a quick one."""
+    for file in all_dotenv_files(folder) if everywhere else known_dotenv_files(folder):
         _dotenv_variables.update(read_dotenv(file))
 
 

@@ -12,7 +12,7 @@ from omc.core.redact import learn_dotenv, redact
 from omc.core.text import plain, some
 from omc.knowledge import documents, trash, words
 from omc.knowledge.folders import is_outside
-from omc.knowledge.write_guards import require_inside
+from omc.knowledge.write_guards import learn_projects_secrets, require_inside
 from omc.project.place import Place
 
 NONE_YET = "There are no skills. Save one with /skillify or `omc skill add`."
@@ -108,6 +108,7 @@ def add(
     source: str = "manual",
 ) -> Skill:
     """Saves a new skill. One that a model extracted must also be specific enough to be useful."""
+    learn_projects_secrets(place.project)
     learn_dotenv(place.workspace)
     triggers = documents.list_field(list(triggers))
     if not (name.strip() and triggers and body.strip()):

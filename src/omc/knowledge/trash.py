@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,19 +27,23 @@ def discard(kind: str, label: str, paths: Sequence[Path], made: Sequence[Path] =
     return folder.name
 
 
-def contents(kind: str) -> list[dict[str, Any]]:
-    """What is in the trash of this kind, newest first."""
+def contents(kind: str, folders: Collection[Path] | None = None) -> list[dict[str, Any]]:
+    """What is in the trash of this kind, newest first. With `folders`, only what was removed from those."""
     batches = (json.loads(file.read_bytes()) for file in state_dir().glob("trash/*/about.json"))
-    return sorted((batch for batch in batches if batch["kind"] == kind), key=lambda batch: -batch["time"])
+    wanted = (batch for batch in batches if batch["kind"] == kind and (folders is None or _is_from(batch, folders)))
+    return sorted(wanted, key=lambda batch: -batch["time"])
 
 
-def restore(kind: str, batch_id: str | None = None) -> dict[str, Any]:
-    """Puts back what one `discard` removed, by default the latest. It overwrites nothing.
+def restore(kind: str, batch_id: str | None = None, folders: Collection[Path] | None = None) -> dict[str, Any]:
+    """Puts back what one `discard` removed: by default the latest, of those from `folders`. It overwrites nothing.
 
     The files that replaced them are deleted, unless they have been edited since.
     """
-    if not (batch := next((each for each in contents(kind) if batch_id in (None, each["id"])), None)):
-        hint = f" under {one_line(batch_id, 40)}. `restore --list` gives the ids" if batch_id else ""
+    candidates = contents(kind, None if batch_id else folders)
+    if not (batch := next((each for each in candidates if batch_id in (None, each["id"])), None)):
+        hint = " in this project. `restore --list` shows those of others" if contents(kind) else ""
+        if batch_id:
+            hint = f" under {one_line(batch_id, 40)}. `restore --list` gives the ids"
         raise UsageError(f"There is nothing to restore{hint}.")
     folder = state_dir() / "trash" / batch["id"]
     moves = {folder / str(number): Path(path) for number, path in enumerate(batch["paths"])}
@@ -54,6 +58,10 @@ def restore(kind: str, batch_id: str | None = None) -> dict[str, Any]:
             os.unlink(name)
     shutil.rmtree(folder)
     return batch
+
+
+def _is_from(batch: dict[str, Any], folders: Collection[Path]) -> bool:
+    return any(Path(path).is_relative_to(folder) for path in batch["paths"] for folder in folders)
 
 
 def _digest(path: Path) -> str:

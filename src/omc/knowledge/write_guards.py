@@ -7,10 +7,14 @@ from omc.core.redact import learn_dotenv
 from omc.knowledge.folders import is_outside, memory_roots, project_folders
 
 
-def learn_projects_secrets(project: Path) -> None:
-    """Registers the values in the project's .env files as secrets to mask."""
-    for folder in project_folders(str(project)):
-        learn_dotenv(Path(folder))
+def learn_projects_secrets(project: Path, everywhere: bool = True) -> None:
+    """Registers the values in the project's .env files as secrets to mask.
+
+    What is saved may be committed, so by default all of a checkout is searched. Any other folder may be a whole disk.
+    """
+    for folder in map(Path, project_folders(str(project))):
+        is_checkout = (folder / ".git").exists() and "project" in memory_roots(str(folder))
+        learn_dotenv(folder, everywhere and is_checkout)
 
 
 def require_scope(scope: str, project: Path) -> None:

@@ -182,6 +182,6 @@ def _add_tidy_command(action: tidy.Action) -> None:
 
 for _action in get_args(tidy.Action):
     _add_tidy_command(_action)
-knowledge_options.add_restore(memory, "memory")
+knowledge_options.add_restore(memory, "memory", lambda: Memory.at().roots())
 for _alias, _name in {"remember": "add", "recall": "search", "forget": "delete", "summary": "summarize"}.items():
     memory.add_command(knowledge_options.hidden_copy(memory.commands[_name]), _alias)

@@ -72,7 +72,7 @@ def remove_skill(name: str, as_json: bool) -> None:
     knowledge_options.print_removed(as_json, "skill", skills.remove(locate(), name))
 
 
-knowledge_options.add_restore(skill, "skill")
+knowledge_options.add_restore(skill, "skill", lambda: skills.folders(locate()))
 
 
 def _print_skills(found: list[skills.Skill], as_json: bool, if_none: str) -> None:

@@ -134,7 +134,7 @@ def _update(index: sqlite3.Connection, project: Path, found: Found) -> None:
     checksum = zlib.crc32(b"".join(found)) + sum(stamp for stamp, _, _ in found.values()) % 2**62
     if checksum == _indexed_checksum(index):
         return
-    learn_projects_secrets(project)
+    learn_projects_secrets(project, everywhere=False)
     with index_files.transaction(index):
         known = dict(map(tuple, index.execute("SELECT path, stamp FROM files")))
         changed = [path for path, (stamp, _, _) in found.items() if known.get(path) != stamp]

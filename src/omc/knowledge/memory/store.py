@@ -66,6 +66,7 @@ class Memory:
     def __init__(self, project: Path, has_git: bool, settings: Mapping[str, Any]) -> None:
         """`settings` is the config's `memory`, as JSON."""
         self.project, self._has_git, self._settings = project, has_git, settings
+        self._has_searched_for_secrets = False
         self.warnings: list[str] = []
 
     @classmethod
@@ -143,13 +144,14 @@ class Memory:
                 raise OmcError("Nothing was saved: the note was changed after you began to edit it.")
             file = Path(note.path)
             earlier = read_user_file(file)
+            body = documents.split(earlier)[1] if content is None else self._clean(content)
+            self._learn_secrets()
             fields = {
                 "title": one_line(redact(title or note.title), 120),
                 "tags": note.tags if tags is None else documents.tags(redact_json(tags)),
                 "createdAt": dates.iso_time(note.created),
                 "updatedAt": dates.iso_time(time.time()),
             }
-            body = documents.split(earlier)[1] if content is None else self._clean(content)
             write_atomically(file, documents.join(fields, body, earlier))
         return notes.read(file, note.scope, note.type)
 
@@ -226,6 +228,10 @@ class Memory:
         with index.up_to_date(self.project) as database:
             return index.unreadable_files(database)
 
+    def roots(self) -> list[Path]:
+        """The folders under which its notes are."""
+        return [Path(root) for _, root in readable_roots(str(self.project))]
+
     def sql_filter(self, scope: str | None, kind: str | None = None) -> str:
         """A SQL condition that selects the notes of this scope and kind."""
         scope = scope or self._settings["defaultReadScope"]
@@ -242,7 +248,7 @@ class Memory:
 
     def _unused_file_name(self, stem: str) -> str:
         """The stem with .md, and with a number if needed to make it unique among all the folders of notes."""
-        folders = [Path(root, each) for _, root in readable_roots(str(self.project)) for each in NOTE_FOLDERS.values()]
+        folders = [root / each for root in self.roots() for each in NOTE_FOLDERS.values()]
         name, number = f"{stem}.md", 1
         while any(os.path.lexists(folder / name) for folder in folders):
             number += 1
@@ -257,8 +263,12 @@ class Memory:
         """Validates a note's text, and masks the secrets in it."""
         if not 0 < len(content.strip().encode(errors="replace")) <= CONTENT_LIMIT or not plain(content).strip():
             raise UsageError(f"A note needs some text, of up to {CONTENT_LIMIT:,} bytes.")
-        learn_projects_secrets(self.project)
+        self._learn_secrets()
         return redact(plain(content)).strip()
+
+    def _learn_secrets(self) -> None:
+        learn_projects_secrets(self.project, everywhere=not self._has_searched_for_secrets)
+        self._has_searched_for_secrets = True
 
     def _write_scope(self, scope: str | None) -> str:
         """The scope to save in. The default, `auto`, is the project's if this folder is a project."""

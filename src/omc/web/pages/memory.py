@@ -27,7 +27,8 @@ def listing(request: PageRequest) -> Page:
         found = [(hit.note, hit.snippet) for hit in memory.recall(query, PAGE_SIZE, scope, kind)]
     else:
         found = [(note, note.content) for note in memory.notes(scope, kind, limit=start + PAGE_SIZE + 1)[start:]]
-    context = {"found": found, "key": _key, "tidying": tidy.PURPOSES, "removed": trash.contents("memory")}
+    removed = trash.contents("memory", memory.roots())
+    context = {"found": found, "key": _key, "tidying": tidy.PURPOSES, "removed": removed}
     # A search may ask an embedding model, which costs money, so its page does not reload itself.
     return Page("memory", context | {"warnings": memory.status()["problems"]}, 0 if query else 3)
 

@@ -7,7 +7,8 @@ from omc.web.routes import ActionResult, Page, PageRequest, action, page
 @page("/memory/skills")
 def listing(request: PageRequest) -> Page:
     found, warnings = skills.load(request.place)
-    return Page("skills", {"skills": found, "warnings": warnings, "removed": trash.contents("skill")})
+    removed = trash.contents("skill", skills.folders(request.place))
+    return Page("skills", {"skills": found, "warnings": warnings, "removed": removed})
 
 
 @action("/memory/skills/remove")
