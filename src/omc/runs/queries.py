@@ -1,5 +1,6 @@
 """Lists runs for the dashboard and the tray. A run's row is large, so each query reads as few as it can."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
@@ -14,15 +15,9 @@ RECENT_SECONDS = 3 * 24 * 3600
 MAX_RUNNING = 50
 MAX_OF_A_KIND = 15
 OF_PROJECT = "(:project ISNULL OR project = :project)"
-RECENT_START = f"strftime('%s') - {RECENT_SECONDS}"
-# A run ends with its last step. Steps are numbered as they begin, so only the latest have to be read.
-LAST_OLD_STEP = f"SELECT number FROM steps WHERE ended < {RECENT_START} ORDER BY number DESC LIMIT 1"
-RECENTLY_ENDED = f"""
-    SELECT id, max(time) AS time FROM (
-        SELECT run_id AS id, ended AS time FROM steps WHERE number > coalesce(({LAST_OLD_STEP}), 0) AND ended NOTNULL
-        UNION ALL SELECT id, created FROM runs WHERE created > {RECENT_START})
-    GROUP BY id
-"""
+# A run ends with its last step.
+LAST_STEP = "SELECT max(number) FROM steps WHERE run_id = id"
+ENDED = f"max(created, coalesce((SELECT coalesce(ended, began) FROM steps WHERE number = ({LAST_STEP})), 0))"
 # Each kind has a limit of its own, so that many failures hide no question and no live run.
 UNFINISHED_KINDS = {
     "status = 'blocked'": MAX_OF_A_KIND,
@@ -87,11 +82,13 @@ def _recently_ended(
 ) -> list[RunResult]:
     """The wanted runs that have not been dismissed, the last to end first. No run is read once there are enough."""
     query = (
-        f"SELECT id FROM runs INDEXED BY runs_by_age JOIN ({RECENTLY_ENDED}) USING (id) "
-        f"WHERE status IN {statuses} AND NOT dismissed AND {OF_PROJECT} ORDER BY time DESC"
+        f"SELECT id, {ENDED} FROM runs INDEXED BY runs_by_age "
+        f"WHERE status IN {statuses} AND NOT dismissed AND {OF_PROJECT} ORDER BY 2 DESC"
     )
-    chosen = db.connection().execute(query, {"project": project and str(project)}).fetchall()
-    rows = (row for (run_id,) in chosen for row in db.execute("SELECT result FROM runs WHERE id = ?", run_id))
+    ends = db.connection().execute(query, {"project": project and str(project)}).fetchall()
+    since = time.time() - RECENT_SECONDS
+    chosen = [run_id for run_id, ended in ends if ended > since]
+    rows = (row for run_id in chosen for row in db.execute("SELECT result FROM runs WHERE id = ?", run_id))
     runs = (RunResult.from_json(row["result"]) for row in rows)
     return list(islice(filter(is_wanted, runs), limit))
 
