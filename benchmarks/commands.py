@@ -3,26 +3,24 @@
 Each is timed in a small project and in a large one, which is generated, or else a clone of REPOSITORY.
 """
 
-import argparse
 import json
 import os
 import shlex
 import statistics
 import subprocess
 import time
-from pathlib import Path
 
-from rig import many_files, quietly, report, run_all, scratch_world
+from projects import in_both_projects
+from rig import quietly, report, run_all
 
-from support import ANY_CHANGE, CALC  # isort: skip
+from support import ANY_CHANGE  # isort: skip
 from web_rig import transcript  # isort: skip
 from web import store_copies  # isort: skip
 
 TARGET_MS = 200
 TIMES = 3
 """The median counts, so a first call that builds an index does not."""
-FILES, COMMITS = 50_000, 5000
-STORED_IN_SMALL, STORED_IN_LARGE = 10, 1000
+STORED = {"small": 10, "large": 1000}
 """How many runs, transcripts and notes there are."""
 
 READERS = """
@@ -103,24 +101,6 @@ LIMITS_MS = {
 }
 
 
-def generate_large(world):
-    """The files in one commit, and then a history of small changes."""
-    world.git("init", "-q", "-b", "main")
-    files = {**CALC, **many_files(FILES)}
-    changes = [files, *({name: f"{name} was changed\n"} for name in list(files)[-COMMITS:])]
-    stream = []
-    for number, changed in enumerate(changes):
-        stream.append(f"commit refs/heads/main\ncommitter T <t@example.invalid> {10**9 + number} +0000\ndata 6\nChange")
-        stream += [f"M 644 inline {name}\ndata {len(text)}\n{text}" for name, text in changed.items()]
-    quietly("git", "fast-import", input="\n".join(stream).encode(), cwd=world.root)
-    world.git("checkout", "-q", "main")
-
-
-def clone(world, repository):
-    world.git("clone", "-q", "--shared", os.fspath(repository), ".")
-    world.git("checkout", "-q", "-B", "main")
-
-
 def fill(world, stored):
     """Gives each command something to read. The latest run is a real one."""
     world.script({"write": {"notes.txt": "A change.\n"}})
@@ -151,6 +131,7 @@ def timed(world, command):
 
 
 def measure(world, project):
+    fill(world, STORED[project])
     for command in map(str.strip, READERS.strip().splitlines()):
         clock, processor = map(statistics.median, zip(*(timed(world, command) for _ in range(TIMES)), strict=True))
         in_small, in_large = LIMITS_MS.get(command, (TARGET_MS, TARGET_MS))
@@ -159,25 +140,5 @@ def measure(world, project):
         report(what, f"{clock:.0f} ms", f"under {limit} ms", clock < limit)
 
 
-def small():
-    with scratch_world() as world:
-        world.commit()
-        fill(world, STORED_IN_SMALL)
-        measure(world, "small")
-
-
-def large():
-    with scratch_world() as world:
-        if ARGUMENTS.repository:
-            clone(world, ARGUMENTS.repository.absolute())
-        else:
-            generate_large(world)
-        fill(world, STORED_IN_LARGE)
-        measure(world, "large")
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repository", nargs="?", type=Path)
-    ARGUMENTS = parser.parse_args()
-    run_all(small, large)
+    run_all(*in_both_projects(measure, __doc__))

@@ -41,7 +41,11 @@ def median_seconds(action, times):
 
 
 def quietly(*argv, **options):
-    return subprocess.run(argv, check=True, capture_output=True, **options)
+    try:
+        return subprocess.run(argv, check=True, capture_output=True, **options)
+    except subprocess.CalledProcessError as error:
+        error.add_note(os.fsdecode(error.stderr[-2000:]))
+        raise
 
 
 def report(what, figure, target="", met=True):
