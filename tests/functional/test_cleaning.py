@@ -11,7 +11,7 @@ from support import CALC, CHECK, FIX, FIXED, wait_for, write
 
 from omc import api
 from omc.core import db
-from omc.runs import auto_clean
+from omc.runs import auto_clean, store
 
 pytestmark = pytest.mark.long
 
@@ -175,3 +175,12 @@ def test_a_run_in_a_conversation_cleans_too(world, host):
     host.prompt("ralph: fix add --check true")
     wait_for(lambda: not worktree.exists())
     host.prompt("cancelomc")
+
+
+def test_a_command_waits_for_the_slow_cleaning_of_its_run(world):
+    run, _ = run_leaving(world, "true", "--apply")
+    with store.owned_for_cleaning(run["id"]):
+        replying = world.start("reply", run["id"], "Once more", "--json")
+        with pytest.raises(subprocess.TimeoutExpired):
+            replying.wait(3 * store.LOCK_TIMEOUT_SECONDS + 1)
+    assert world.wait(replying)["status"] == "verified"

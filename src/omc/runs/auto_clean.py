@@ -99,12 +99,14 @@ def _clean_those_due(context: RunContext, runs: list[_EndedRun]) -> None:
                     why = "it is applied or old" if is_due else "the worktrees take too much space"
                     debug.log("clean", f"cleaning the run {run.id}: {why}")
                     _clean(context, run)
+            except store.StillRunning:
+                continue  # someone has just taken it up
             except EXPECTED_ERRORS as error:
                 context.tell("warning", f"The worktree of the run {run.id} could not be cleaned: {error}")
 
 
 def _clean(context: RunContext, run: _EndedRun) -> None:
-    with store.owned(run.id):
+    with store.owned_for_cleaning(run.id):
         result = store.stored_result(run.id)
         if result.status in UNFINISHED:  # it was resumed meanwhile
             return

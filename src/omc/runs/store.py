@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # Someone who only asks whether the run has an owner holds the lock for an instant.
 LOCK_TIMEOUT_SECONDS = 1.0
 PROBE_TIMEOUT_SECONDS = 0.02
+CLEANING_LOCK = "cleaning.lock"
 FINAL = (*APPROVED, "checked", "done")
 """A run with one of these statuses goes on only after a reply."""
 IS_A_TURN = f"json_extract(spec, '$.stages[0]') = '{TURN_STAGE}'"
@@ -45,6 +46,15 @@ def owned(run_id: str, patience: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]
     with _try_lock(run_id, patience) as is_held:
         if not is_held:
             raise StillRunning(run_id)
+        yield
+
+
+@contextmanager
+def owned_for_cleaning(run_id: str) -> Iterator[None]:
+    """Like `owned`, for the removal of its worktrees. Others wait for that, however long a large project takes."""
+    from filelock import FileLock
+
+    with FileLock(run_dir(run_id) / CLEANING_LOCK), owned(run_id, PROBE_TIMEOUT_SECONDS):
         yield
 
 
@@ -265,6 +275,9 @@ def _try_lock(run_id: str, patience: float, poll_seconds: float = 0.05) -> Itera
     """Holds the run's lock if it comes free in time, and yields whether it did."""
     from filelock import FileLock, Timeout
 
+    if patience >= LOCK_TIMEOUT_SECONDS and (cleaning := run_dir(run_id) / CLEANING_LOCK).exists():
+        with FileLock(cleaning):
+            pass
     lock = FileLock(run_dir(run_id) / "owner.lock")
     with suppress(Timeout):
         lock.acquire(timeout=patience, poll_interval=poll_seconds)
