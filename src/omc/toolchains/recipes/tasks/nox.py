@@ -21,7 +21,7 @@ class _Noxfile:
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._module = ast.parse(text)
-        except (SyntaxError, ValueError, RecursionError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two: nested too deeply
             self._module = ast.Module([], [])
         self._functions = {node.name: node for node in self._module.body if isinstance(node, ast.FunctionDef)}
         self.sessions: dict[str, ast.FunctionDef] = {}
