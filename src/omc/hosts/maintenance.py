@@ -1,13 +1,11 @@
 """What `omc setup`, `omc doctor`, `omc update` and `omc uninstall` do, across all hosts."""
 
-import json
 import os
 import shutil
 import sys
 import sysconfig
 import time
 from collections.abc import Iterator, Sequence
-from importlib import metadata
 from pathlib import Path
 
 from omc.agents.roster import load_roster
@@ -16,7 +14,7 @@ from omc.config import edit
 from omc.config.load import load, project_files, user_file
 from omc.core import db, loops, outbox, programs
 from omc.core.errors import OmcError, nearest
-from omc.core.extras import install_command
+from omc.core.extras import install_command, installed_from
 from omc.core.files import is_read_only
 from omc.core.paths import make_project_folder, state_dir
 from omc.hosts import install, waiting
@@ -140,7 +138,7 @@ def _findings() -> Iterator[Finding]:
 
 def upgrade_package() -> str:
     """Installs the newest omc from wherever this one came from, and returns a line for the user."""
-    origin = json.loads(metadata.distribution("oh-my-crew").read_text("direct_url.json") or "{}")
+    origin = installed_from()
     if origin.get("dir_info", {}).get("editable"):
         return "omc runs from a checkout, so update that with git."
     source, vcs = origin.get("url", "oh-my-crew"), origin.get("vcs_info")

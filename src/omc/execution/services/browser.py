@@ -34,7 +34,6 @@ SECONDS_PER_PAGE = 90
 MAX_LISTED = 20
 MESSAGE_LENGTH = 300
 TEXT_LENGTH = 600
-ADD_PLAYWRIGHT = f"They need an extra. {how_to_add('browser')}"
 ADD_BROWSER = "Install Chromium or Chrome, or run `playwright install chromium`."
 
 
@@ -49,7 +48,7 @@ def screenshots_dir(run_id: str) -> Path:
 def render(context: RunContext, pages: Mapping[str, PageLoad], checkout: Path) -> dict[str, PageLoad]:
     """Adds to each page, given by its URL, what a browser sees there. Raises NoBrowser."""
     if not importlib.util.find_spec("playwright"):
-        raise NoBrowser(ADD_PLAYWRIGHT)
+        raise NoBrowser(f"They need an extra. {how_to_add('browser')}")
     # The browser runs the change's scripts, so it is confined like a check. The services cannot write to its folder.
     with tempfile.TemporaryDirectory(dir=lifeline.scratch(), ignore_cleanup_errors=True) as scratch:
         folder, output = Path(scratch), Tail(4000)
