@@ -205,6 +205,30 @@ def test_a_sandboxed_conversation_is_resumed_and_each_turn_costs_only_itself(wor
     assert (second.tokens.input_tokens, second.tokens.cache_read_tokens) == (700, 300)
 
 
+def with_agent(world, *authors_steps):
+    """Returns the flags of a run whose author and reviewer are the scripted agent."""
+    world.commit()
+    reviewing = [["spend", 0.25], ["say", '{"verdict": "approve"}']]
+    steps = {"executor": [*authors_steps, ["write", "calc.py", FIXED]], "code-reviewer": reviewing}
+    world.configure(workers={"mine": scripted(world.folder / "acp", **steps)}, reviewer="mine")
+    return "--worker", "mine", "--permissions", "full", *CHECK
+
+
+@pytest.mark.slow
+def test_the_cost_limit_counts_what_the_agent_reports(world):
+    run = world.run(*with_agent(world, ["spend", 2]), "--max-cost", 1)
+    assert (run["status"], run["cost_usd"]) == ("paused", 2), run.err
+    assert "The limit counts what mine itself reports" in run.err
+
+
+@long
+def test_an_agent_that_reports_no_cost_stops_a_run_until_its_limit_is_lifted(world):
+    run = world.run(*with_agent(world), "--max-cost", 25)  # the same amount as the default, which stops nothing
+    assert run["status"] == "blocked" and "the cost limit cannot be kept" in run["reason"], run.err
+    resumed = world.omc("resume", "--max-cost", "none", "--json")
+    assert resumed["status"] == "verified", resumed.err
+
+
 @long
 def test_an_agent_that_cannot_resume_gets_the_brief_its_model_and_the_code_tools(play):
     choices = {"model": "Large", "effort": "high", "access": Access(code_tools=True)}

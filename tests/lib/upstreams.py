@@ -114,7 +114,7 @@ class Upstream(ThreadingHTTPServer):
             return refusal(404)
         try:
             given = {seen.headers.get(name, "").removeprefix("Bearer ") for name in ("authorization", "x-api-key")}
-            assert given - {""} == {self.key}, "wrong key"
+            assert given - {""} == {self.key} - {""}, "wrong key"
             self.check(seen.body)
         except (AssertionError, KeyError) as error:
             self.refused.append(repr(error))

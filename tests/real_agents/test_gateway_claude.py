@@ -14,7 +14,7 @@ from claude_screen import Screen
 from gateway_rig import LOGIN, Proxy, change_provider, providers, user
 from real_claude import install_claude
 from support import CHECK, FIXED, missing, need, wait_for, write
-from upstreams import Mistral, Raw, Turn, refusal
+from upstreams import Compatible, Mistral, Raw, Turn, refusal
 
 from omc.core import db
 from omc.gateway import control
@@ -184,6 +184,45 @@ def test_a_run_with_no_claude_login_names_and_prices_the_models_that_answered(wo
     booked = db.execute("SELECT DISTINCT role, provider, project FROM spending WHERE run_id = ?", run["id"])
     project = str(world.root)
     assert set(map(tuple, booked)) == {("executor", "chat", project), ("code-reviewer", "responses", project)}
+
+
+def at_work(number):
+    return Turn(calls=[("Bash", {"command": f"echo {number}; sleep 0.3"})])
+
+
+@pytest.mark.slow
+def test_the_cost_limit_ends_a_turn_at_the_providers_own_price(world, servers):
+    world.commit()
+    limited = (*CHECK, "--model", "chat/m1", "--permissions", "full", "--max-cost", 0.005)
+    assert "providers.NAME.prices" in world.run(*limited).err
+    change_provider(world, "chat", prices={"m1": {"input": 1, "output": 10}})
+    servers["chat"].script += map(at_work, range(20))
+    run = world.run(*limited)
+    assert (run["status"], len(servers["chat"].seen)) == ("paused", 3), run.err
+    assert run["cost_usd"] == pytest.approx(0.006)
+
+
+@pytest.mark.slow
+def test_a_local_model_spends_nothing_of_the_limit(world, servers):
+    world.commit()
+    world.configure(agents={"code-reviewer": {"model": "ollama/m1"}})
+    with Compatible("") as ollama:
+        change_provider(world, "ollama", baseUrl=ollama.url)
+        ollama.script += [at_work(1), FIXING, Turn("Fixed."), APPROVAL]
+        run = world.run(*CHECK, "--model", "ollama/m1", "--permissions", "full", "--max-cost", 0.0001)
+    assert run["status"] == "verified" and not run["cost_usd"], run.err
+
+
+@pytest.mark.slow
+def test_a_fallback_with_no_price_stops_a_run_that_has_a_limit(world, servers):
+    world.commit()
+    change_provider(world, "chat", prices={"m1": {"input": 1, "output": 10}})
+    world.configure(gateway={"fallbacks": {"chat": "compat"}})
+    servers["chat"].script.append(refusal(503))
+    servers["compat"].script += map(at_work, range(20))
+    run = world.run(*CHECK, "--model", "chat/m1", "--permissions", "full", "--max-cost", 5)
+    assert (run["status"], len(servers["compat"].seen)) == ("blocked", 1), run.err
+    assert "compat/m1 has no known price" in run["reason"] and "--max-cost none" in run["reason"]
 
 
 @pytest.mark.slow

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from omc.agents.workers.contract import Job, Reply, Worker
+from omc.agents.workers.contract import WITHOUT_LIMIT, Job, Reply, Worker
 from omc.agents.workers.turn import OUT_OF_CREDIT
 from omc.core import db, debug
 from omc.core.text import one_line
 from omc.models.token_use import total_tokens
 
+LEAST_BUDGET = 0.000001  # to a worker, a budget of zero means no limit
 TROUBLES = {
     "login": "is not logged in",
     "setup": "cannot work",
@@ -36,6 +37,9 @@ def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown
             job.on_notice(f"{models[0]} is not available just now; using {model}")
         debug.log("routing", f"{job.role}: worker {worker.name}, model {model}, level {job.level}")
         reply = worker.run(replace(job, model=model, has_fallback=model != queue[-1]))
+        if job.needs_costs and reply.cost_usd is None and not reply.failure:
+            detail = f"omc could not learn what its turn cost, so the cost limit cannot be kept. {WITHOUT_LIMIT}"
+            reply = reply.model_copy(update={"failure": "setup", "detail": detail})
         replies.append(reply)
         if reply.failure != "rate_limit":
             break
@@ -43,14 +47,16 @@ def run_with_fallbacks(worker: Worker, job: Job, models: Sequence[str], cooldown
         db.execute("INSERT OR REPLACE INTO cooldowns VALUES (?, ?, ?)", worker.name, model, time.time() + cooldown)
         if reply.conversation:
             job = replace(job, conversation=reply.conversation)
+        if job.budget_usd and reply.cost_usd:
+            job = replace(job, budget_usd=max(job.budget_usd - reply.cost_usd, LEAST_BUDGET))
     resets_at = None
     if reply.failure == "rate_limit":
         # If the provider does not say when its limit ends, it is tried again after the cooldown.
         resets_at = min(each.resets_at or time.time() + cooldown for each in replies)
-    return reply.model_copy(update={**totals(replies), "resets_at": resets_at})
+    return reply.model_copy(update={**totals(replies, job.needs_costs), "resets_at": resets_at})
 
 
-def first_that_works(workers: Sequence[str], run_with: Callable[[str], Reply]) -> Reply:
+def first_that_works(workers: Sequence[str], run_with: Callable[[str], Reply], needs_costs: bool) -> Reply:
     """Runs a turn with each worker in turn, until one can work. The reply's notes name those that were passed over."""
     replies = [run_with(workers[0])]
     notes = []
@@ -62,7 +68,7 @@ def first_that_works(workers: Sequence[str], run_with: Callable[[str], Reply]) -
         replies.append(run_with(name))
     if not notes:
         return replies[0]
-    return replies[-1].model_copy(update={**totals(replies), "notes": tuple(notes)})
+    return replies[-1].model_copy(update={**totals(replies, needs_costs), "notes": tuple(notes)})
 
 
 def trouble_of(reply: Reply) -> str:
@@ -71,8 +77,15 @@ def trouble_of(reply: Reply) -> str:
     return f"{'has no credit left' if is_unpaid else TROUBLES[str(reply.failure)]}: {reply.detail}"
 
 
-def totals(replies: Sequence[Reply]) -> dict[str, object]:
-    """The cost and the tokens of these replies together, as fields of one. The cost is None if any is not known."""
-    costs = [reply.cost_usd for reply in replies]
-    cost = None if None in costs else round(sum(filter(None, costs)), 6)
+def totals(replies: Sequence[Reply], needs_costs: bool) -> dict[str, object]:
+    """The cost and the tokens of these replies together, as fields of one."""
+    cost = total_cost([reply.cost_usd for reply in replies], needs_costs)
     return {"cost_usd": cost, "tokens": total_tokens(reply.tokens for reply in replies)}
+
+
+def total_cost(costs: Sequence[float | None], needs_costs: bool) -> float | None:
+    """None if any cost is unknown, except under the user's limit, which has to count the part that is known."""
+    known = [cost for cost in costs if cost is not None]
+    if len(known) < len(costs) and not (needs_costs and known):
+        return None
+    return round(sum(known), 6)

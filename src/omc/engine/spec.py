@@ -146,6 +146,8 @@ class Spec(Record):
     trusted: bool = False
     lifts_cost_limit: bool = False
     """The user asked for no cost limit, so a resume on an API key sets none either."""
+    needs_costs: bool = False
+    """The user set a cost limit, for this run or the one that started it, so a turn of unknown cost stops it."""
     checks: tuple[Check, ...] | None = None
     """The checks that the user named. With None, they are detected."""
     allow_failing: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from omc.agents.fallback import first_that_works, run_with_fallbacks, totals
@@ -98,7 +99,8 @@ class TurnRunner:
             role = self._spec.roles[step.part]
             spares = self._spec.fallback_reviewers if role.reviews and not role.worker else ()
             workers = [assign(role, self._spec.config).worker, *spares]
-            return first_that_works(workers, lambda name: self._run(step, turn, checkout.path, False, name))
+            run_with = partial(self._run, step, turn, checkout.path, False)
+            return first_that_works(workers, run_with, self._spec.needs_costs)
 
     def _text_for(self, text: str, writes: bool) -> str:
         """The text as the agent gets it. An author reads the user's words as typed, and others get them masked."""
@@ -112,7 +114,7 @@ class TurnRunner:
         routed = assign(role, config, step.tiers_up)
         worker = find_worker(worker_name or routed.worker, config, self._spec.place.workspace)
         debug.log("turn", f"{turn.key}: {role.name} runs on {worker.name} with {' or '.join(routed.models)} in {cwd}")
-        model = f", {routed.models[0]}" if worker.has_price(routed.models[0]) or role.model else ""
+        model = f", {routed.models[0]}" if role.model or worker.has_price(routed.models[0]) else ""
         title = f"{step.part} {role.name}" if step.part in self._spec.members else role.name
         # An agent that was started by another works in the slot of the one that waits for it.
         limits = config.concurrency.unlimited() if os.environ.get("OMC_ROLE") else config.concurrency
@@ -151,7 +153,7 @@ class TurnRunner:
                 job, supervisor=supervisor, conversation=replies[-1].conversation if replies else job.conversation
             )
             replies.append(run_with_fallbacks(worker, job, routed.models, self._spec.config.fallback_cooldown))
-        return replies[-1].model_copy(update={**totals(replies), "messages": inbox.taken})
+        return replies[-1].model_copy(update={**totals(replies, job.needs_costs), "messages": inbox.taken})
 
     def _job(self, step: AskAgent, turn: Turn, routed: Assignment, cwd: Path, log: Log, writes: bool) -> Job:
         context = self._context
@@ -178,6 +180,7 @@ class TurnRunner:
             effort=role.reasoning_effort,
             web=role.web,
             budget_usd=turn.budget,
+            needs_costs=self._spec.needs_costs,
             config=self._spec.config,
             access=self._access(step, writes),
             project=str(self._spec.place.project),

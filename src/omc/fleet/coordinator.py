@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from omc.agents.fallback import total_cost
 from omc.agents.routing import assign
-from omc.config.schema import DEFAULT_MAX_COST
 from omc.core import as_typed, debug
 from omc.core.errors import OmcError
 from omc.core.redact import redact
@@ -86,7 +86,8 @@ class FleetTasks:
         work = history.work or Work(worker=worker, commit=step.commit, tree=context.repository.tree_of(step.commit))
         if not failure and (stranded := missing_commits(context.repository, step.onto, work.commit)):
             failure = {"text": f"<blocked>{STRANDED.format(paths=some(stranded))}</blocked>"}
-        cost = None if None in history.costs else round(max(history.known_cost - turn.paid, 0), 6)
+        total = total_cost(history.costs, context.spec.needs_costs)
+        cost = total and round(max(total - turn.paid, 0), 6)
         return work.model_copy(update={"cost_usd": cost, "steering": "", "messages": history.messages, **failure})
 
     def collect(
@@ -182,7 +183,7 @@ class FleetTasks:
             role=role.model_copy(update={"worker": routed.worker, "tier": routed.tier, "permissions": routed.level}),
             instructions=instructions,
             budget=budget,
-            needs_price=spec.config.max_cost not in (None, DEFAULT_MAX_COST),
+            needs_price=spec.needs_costs,
         )
 
     def _push(self, request: TaskRequest) -> None:

@@ -152,6 +152,7 @@ class Attempt:
             config=config,
             roles={PART: role},
             instructions=request.instructions,
+            needs_costs=bool(binding_budget),
             trusted=clone.trusted and worker_settings.is_as_trusted(git, request.step.commit),
         )
         step = worker_settings.step_for(request, git, config).model_copy(

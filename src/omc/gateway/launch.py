@@ -8,6 +8,7 @@ from omc.config.load import load
 from omc.config.schema import Config
 from omc.core import db
 from omc.gateway import state
+from omc.gateway.budget import Budget
 from omc.gateway.server import Options
 from omc.gateway.usage import Payer
 from omc.models.providers import Catalog
@@ -25,6 +26,7 @@ def configure(
     run_id = given.pop("run_id", "")
     role = given.pop("role", "")
     config = given.pop("config", None)
+    budget = Budget(given.pop("budget_usd", None), given.pop("needs_costs", False))
     runs = db.execute("SELECT project FROM runs WHERE id = ?", run_id)
     payer = Payer(runs[0][0] if runs else str(place.project), run_id, role)
     frozen_catalog = Catalog(Config.model_validate(config)) if config else None
@@ -34,4 +36,4 @@ def configure(
         given["model"] = str(Catalog(load(place).config).get(model).with_model())
     if from_parent is None:
         given["upstream"] = upstream_of(shell_environment())
-    return Options(payer=payer, **given), frozen_catalog
+    return Options(payer=payer, budget=budget, **given), frozen_catalog

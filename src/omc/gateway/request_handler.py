@@ -62,6 +62,8 @@ class RequestHandler:
             usage_log = self._context.usage_log
             if self._endpoint == COUNTING:
                 return await self._count(route.chain[0] if route.chain else None)
+            if usage_log.budget.refusal:
+                raise Failure(400, usage_log.budget.refusal)
             try:
                 target, answered, send_answer = await self._context.router.try_in_order(route, self._attempt)
             except Failure:

@@ -18,6 +18,7 @@ from omc.core.network import open_session
 from omc.gateway import control
 from omc.gateway.auth import UrlAuth, stop_signal
 from omc.gateway.balance import Balances
+from omc.gateway.budget import Budget
 from omc.gateway.request_handler import ProxyContext, RequestHandler
 from omc.gateway.router import Router
 from omc.gateway.spool import MAX_IN_MEMORY, Spool
@@ -33,6 +34,7 @@ READ_BYTES = 1 << 15
 class Options:
     upstream: str
     payer: Payer = field(default_factory=Payer)
+    budget: Budget = field(default_factory=Budget)
     port: int = 0
     model: str | None = None
     """The model that its conversations start on."""
@@ -56,7 +58,7 @@ async def serve(
     auth = UrlAuth("omc proxy serve")
     stop = stop_signal()
     router = Router(catalog(), id)
-    usage_log = UsageLog(id, options.payer, options.debug, on_fallback)
+    usage_log = UsageLog(id, options.payer, options.debug, on_fallback, options.budget)
     async with open_session() as session:
         balances = Balances(session, usage_log)
         on_use = balances.refresh if options.balances else _nothing

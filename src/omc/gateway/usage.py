@@ -11,6 +11,7 @@ from omc.core import db
 from omc.core.log_files import append_line
 from omc.core.redact import redact
 from omc.core.text import one_line
+from omc.gateway.budget import Budget
 from omc.gateway.reply import Reply, tokens_of
 from omc.gateway.wire import Json
 from omc.models import spending
@@ -32,9 +33,12 @@ def cost_of(reply: Reply) -> float | None:
     provider, tokens = reply.target.provider, tokens_of(reply.usage)
     if isinstance(charged := reply.usage.get("cost"), int | float):
         return float(charged)
+    price = provider.prices.get(reply.model) or provider.prices.get(reply.target.model)
+    if reply.target.is_free and not price:
+        return 0.0
     if tokens == Tokens() or not reply.ended:
         return None
-    if price := provider.prices.get(reply.model) or provider.prices.get(reply.target.model):
+    if price:
         read, write = (price.input if each is None else each for each in (price.cache_read, price.cache_write))
         cached = tokens.cache_read_tokens * read + tokens.cache_write_tokens * write
         return (tokens.input_tokens * price.input + tokens.output_tokens * price.output + cached) / 1e6
@@ -56,7 +60,10 @@ def log(line: str) -> None:
 class UsageLog:
     """Records a proxy's requests in a background thread, so that no stream waits for the database or prices."""
 
-    def __init__(self, proxy: str, payer: Payer, debug: bool, on_fallback: Callable[[str], None]) -> None:
+    def __init__(
+        self, proxy: str, payer: Payer, debug: bool, on_fallback: Callable[[str], None], budget: Budget
+    ) -> None:
+        self.budget = budget
         self._proxy = proxy
         self._payer = payer
         self._debug = debug
@@ -71,14 +78,17 @@ class UsageLog:
         self._thread.shutdown()
 
     def record_usage(self, reply: Reply, conversation: str) -> None:
-        self.submit(record_reply, reply, self._payer, conversation)
+        self.submit(lambda: self.budget.count(record_reply(reply, self._payer, conversation), reply.ended))
 
     def record_claude_usage(self, id: str, model: str, usage: Json, conversation: str) -> None:
         def record() -> None:
             tokens, payer = tokens_of(usage), self._payer
             cost = spending.list_price(model, tokens, "anthropic") if usage else None
             paid = payer.project, conversation, payer.run_id, payer.role
-            spending.record(Spend(id, "gateway", "anthropic", model, tokens, cost, *paid))
+            spend = Spend(id, "gateway", "anthropic", model, tokens, cost, *paid)
+            spending.record(spend)
+            if cost:  # Claude Code knows the price of a model of its own that is newer than the list
+                self.budget.count(spend, is_whole_reply=True)
 
         self.submit(record)
 

@@ -11,6 +11,7 @@ from omc.config.gateway import Price, WireProtocol
 from omc.config.schema import Config
 from omc.core.errors import OmcError, UsageError, unknown_name
 from omc.models import CLAUDE
+from omc.models.spending import Tokens, is_free, list_price
 from omc.models.traits import Traits, traits_of
 
 VENDOR_BY_DOMAIN = {
@@ -162,6 +163,18 @@ class Target:
     def takes_thinking(self) -> bool:
         """Whether it takes a setting for thinking or reasoning effort."""
         return self.provider.thinking and self.traits.thinking != "unsupported"
+
+    @property
+    def is_free(self) -> bool:
+        return not self.provider.api_key_env and is_free(self.provider.name, self.model)
+
+    @property
+    def has_price(self) -> bool:
+        """Whether its requests' cost will be known. OpenRouter reports the cost of each."""
+        provider = self.provider
+        if self.model in provider.prices or self.is_free or provider.name == "openrouter":
+            return True
+        return bool(provider.price_list) and list_price(self.model, Tokens(1), provider.price_list) is not None
 
     def with_model(self) -> "Target":
         """Returns the target with a model filled in. For Ollama, this asks the server for its models."""

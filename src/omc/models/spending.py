@@ -26,6 +26,11 @@ def langchain_tokens(usage: Mapping[str, Any]) -> Tokens:
     return Tokens(usage.get("input_tokens", 0) - read - written, usage.get("output_tokens", 0), read, written)
 
 
+def is_free(provider: str, model: str) -> bool:
+    """Whether the model runs on the user's own hardware. Any other server on loopback may pass requests on."""
+    return provider == "ollama" and not model.endswith("cloud")
+
+
 def list_price(model: str, tokens: Tokens, provider: str | None = None) -> float | None:
     """Returns the list price of one request in US dollars, or None if the model's price is not known."""
     from genai_prices import Usage, calc_price

@@ -11,6 +11,7 @@ from omc.agents.roster import ALIASES, Role, Roster
 from omc.agents.routing import assign, in_category
 from omc.agents.second_vendor import second_vendors
 from omc.agents.workers import WORKER_OF_HOST, WorkerNames, find_worker, with_commands
+from omc.agents.workers.contract import ReportsOwnCost
 from omc.config import trust
 from omc.config.load import project_settings
 from omc.config.schema import DEFAULT_MAX_COST, Config
@@ -99,10 +100,12 @@ def require_workers(
     for name in dict.fromkeys(route.worker for route in routes):
         worker = find_worker(name, with_commands([name], config) if remote_parts else config, folder)
         models = [model for route in routes if route.worker == name for model in route.models]
-        if max_cost and (unpriced := [model for model in models if not worker.has_price(model)]):
+        needs_prices = max_cost and not isinstance(worker, ReportsOwnCost)
+        if needs_prices and (unpriced := [model for model in models if not worker.has_price(model)]):
+            cure = "State it under `providers.NAME.prices`, or use" if name == "claude" else "Use"
             raise UsageError(
                 f"--max-cost cannot be kept: omc knows no price for the worker {name} with {unpriced[0]}. "
-                "Use --max-iterations or --max-time instead."
+                f"{cure} --max-iterations or --max-time instead."
             )
         try:
             if name in local_workers:

@@ -7,7 +7,7 @@ from pathlib import Path
 from omc.agents.roster import Role
 from omc.agents.routing import assign
 from omc.agents.workers import find_worker, with_commands
-from omc.agents.workers.contract import Payer, Worker
+from omc.agents.workers.contract import Payer, ReportsOwnCost, Worker
 from omc.config.schema import DEFAULT_MAX_COST, Config
 
 ON_OTHER_MACHINES = Payer("the login or key of each machine that takes a task", is_metered=True)
@@ -20,6 +20,7 @@ class Bill:
     worker: str
     payer: Payer
     is_priced: bool
+    reports_own_cost: bool
 
 
 def headless_roles(roles: Mapping[str, Role], host: str | None) -> dict[str, Role]:
@@ -39,9 +40,10 @@ def bills(
         worker = workers.setdefault(route.worker, find_worker(route.worker, config, workspace))
         for model in route.models:
             if part in remote_parts:  # whose program need not be installed here
-                found.append(Bill(route.worker, ON_OTHER_MACHINES, is_priced=route.worker not in config.workers))
+                payer, is_priced = ON_OTHER_MACHINES, route.worker not in config.workers
             else:
-                found.append(Bill(route.worker, worker.payer(model, trusted and role.writes), worker.has_price(model)))
+                payer, is_priced = worker.payer(model, trusted and role.writes), worker.has_price(model)
+            found.append(Bill(route.worker, payer, is_priced, isinstance(worker, ReportsOwnCost)))
     return list(dict.fromkeys(found))
 
 
@@ -57,7 +59,12 @@ def billing_lines(run_bills: list[Bill], max_cost: float | None) -> Iterator[str
     yield from dict.fromkeys(f"Billed for {bill.worker}: {bill.payer.name}" for bill in run_bills)
     if max_cost:
         yield f"Cost limit: the run pauses at ${max_cost:g}. --max-cost sets another, or none."
-        for name in dict.fromkeys(bill.worker for bill in run_bills if not bill.is_priced):
-            yield f"The limit cannot be kept for {name}: omc knows no price for its model."
+        yield from dict.fromkeys(_without_price(bill) for bill in run_bills if not bill.is_priced)
     elif any(bill.payer.is_metered for bill in run_bills):
         yield "Cost limit: none"
+
+
+def _without_price(bill: Bill) -> str:
+    if bill.reports_own_cost:
+        return f"The limit counts what {bill.worker} itself reports as its cost."
+    return f"The limit cannot be kept for {bill.worker}: omc knows no price for its model."

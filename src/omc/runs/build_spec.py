@@ -17,7 +17,7 @@ from omc.git.repository import CommitTree
 from omc.git.snapshot import LIST_IGNORED
 from omc.plans.plan import Plan
 from omc.project.place import Place, prepare_history
-from omc.runs import continuation, lookout, unused_options, workspace
+from omc.runs import continuation, lookout, store, unused_options, workspace
 from omc.runs.assign_roles import assign_roles
 from omc.runs.instructions import instructions_in
 from omc.runs.job import Job
@@ -70,6 +70,7 @@ def build_spec(
     if request.protect and not any(map(is_protected, tree.files)):
         warnings.append(f"--protect {some(request.protect)} matches no file.")
 
+    parent = request.parent or os.environ.get("OMC_RUN_ID")
     spec = Spec(
         id=secrets.token_hex(4),
         goal=job.goal,
@@ -95,11 +96,12 @@ def build_spec(
         secrets=hidden,
         trusted=loaded.trusted,
         lifts_cost_limit="max_cost" in config.model_fields_set and config.max_cost is None,
+        needs_costs=bool(loaded.config.max_cost) or bool(parent and store.needs_costs(parent)),
         checks=workspace.given_checks(request.checks, config, place, tree),
         allow_failing=tuple(request.allow_failing),
         remote_tasks=request.remote_tasks,
         host=request.host,
-        parent=request.parent or os.environ.get("OMC_RUN_ID"),
+        parent=parent,
         conversation=request.conversation,
         fresh=bool(request.fresh),
         in_place=bool(request.in_place),

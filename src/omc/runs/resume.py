@@ -43,6 +43,7 @@ def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
             "host": None,  # a headless worker is the author from now on
             "began_in_host": spec.began_in_host or bool(spec.host),
             "apply": spec.apply or bool(request.apply),
+            "needs_costs": bool(loaded.config.max_cost) if request.max_cost else spec.needs_costs,
         }
         spec = with_present_settings(spec, loaded, request.overrides, request.checks).model_copy(update=changes)
 

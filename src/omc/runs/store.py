@@ -247,6 +247,11 @@ def money_left(run_id: str) -> float | None:
     return min((amount for amount in amounts if amount is not None), default=None)
 
 
+def needs_costs(run_id: str) -> bool:
+    """Whether the run is under a cost limit that the user set. False for a run that is not on this machine."""
+    return bool(db.execute("SELECT 1 FROM runs WHERE id = ? AND json_extract(spec, '$.needs_costs')", run_id))
+
+
 def request_cancel(run_id: str) -> None:
     """Asks the owners of the run and of its descendants to stop. They poll for this."""
     db.execute(f"{FAMILY} UPDATE runs SET cancel_requested = 1 WHERE id IN family", run_id)

@@ -67,6 +67,10 @@ def find_worker(name: str, config: Config, workspace: Path) -> Worker:
         return AcpWorker(name, program, workspace)
     if preset := PRESETS.get(name):
         return PresetWorker(name, preset.command, workspace, preset)
+    if name == "claude":
+        from omc.agents.workers.claude import ClaudeWorker
+
+        return ClaudeWorker(workspace, config)
     if name not in WORKERS:
         raise unknown_name("worker", name, WorkerNames(config.workers))
     worker = WORKERS.load(name)(workspace)

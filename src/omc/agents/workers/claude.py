@@ -18,7 +18,7 @@ from omc.agents.workers.contract import Job, Payer, Reply
 from omc.agents.workers.shell import sandboxed_shell
 from omc.agents.workers.turn import restart_conversation
 from omc.config.sandbox import Sandbox
-from omc.config.schema import Level
+from omc.config.schema import Config, Level
 from omc.core import db
 from omc.core.errors import NotLoggedIn, UsageError
 
@@ -29,8 +29,9 @@ LOST_CONVERSATION = re.compile("No conversation found|too long")
 class ClaudeWorker:
     name = "claude"
 
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Path, config: Config | None = None) -> None:
+        """`config` gives the providers behind the gateway, and their prices."""
+        self._workspace, self._config = workspace, config
 
     def require_ready(self, *models: str) -> None:
         if not (self.is_logged_in() or (models and all(map(claude_gateway.may_need_gateway, models)))):
@@ -53,6 +54,8 @@ class ClaudeWorker:
         return claude_login.status(self.program())
 
     def has_price(self, model: str) -> bool:
+        if target := claude_gateway.target_of(model, self._config):
+            return target.has_price
         return model.startswith(PRICED_ALIASES) or (
             "claude" in model and ("/" not in model or model.startswith("arn:"))
         )
@@ -110,13 +113,15 @@ class ClaudeWorker:
         )
 
     def _flags(self, job: Job, conversation: str) -> list[str]:
+        # For another provider's model Claude Code would only guess at the price, so the gateway keeps the limit.
+        budget = job.budget_usd if job.budget_usd and not claude_gateway.goes_to_a_provider(job) else None
         options = {
             "--output-format": "stream-json",
             "--resume" if job.conversation else "--session-id": conversation,
             "--model": job.model,
             "--effort": job.effort,
             "--json-schema": job.schema and json.dumps(job.schema),
-            "--max-budget-usd": job.budget_usd and f"{max(job.budget_usd, 0.000001):.6f}",
+            "--max-budget-usd": budget and f"{max(budget, 0.000001):.6f}",
         }
         return ["-p", "--verbose", *(f"{flag}={value}" for flag, value in options.items() if value)]
 

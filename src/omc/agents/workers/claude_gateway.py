@@ -12,9 +12,13 @@ from typing import Any
 
 from omc.agents.workers.contract import Job, Payer, key_payer
 from omc.config.claude_settings import claude_environment, cloud_in, upstream_of
+from omc.config.schema import Config
 from omc.core import db, programs
 from omc.core.errors import OmcError, UsageError
 from omc.gateway.client_settings import NO_LOGIN, settings_file
+from omc.gateway.state import switch_for
+from omc.models import CLAUDE
+from omc.models.providers import Catalog, Target
 
 CLAUDES_NAMES = ("haiku", "sonnet", "opus", "fable", "default", "best", "claude")
 CLOSING_SECONDS = 45  # longer than the database may keep it waiting
@@ -25,18 +29,35 @@ def may_need_gateway(model: str) -> bool:
     return "/" in model or not model.startswith(CLAUDES_NAMES)
 
 
+def target_of(model: str, config: Config | None) -> Target | None:
+    """The provider's model that the name stands for. None if it is Claude's, or unknown."""
+    return Catalog(config).find(model) if config and may_need_gateway(model) else None
+
+
+def goes_to_a_provider(job: Job) -> bool:
+    """Whether the turn has a proxy that sends it to another provider than Claude, by its model or by a switch."""
+    outer_proxy = os.environ.get("OMC_PROXY")
+    is_routed = target_of(job.model, job.config) or (outer_proxy and switch_for(outer_proxy)[0] != CLAUDE)
+    return bool(is_routed) and not cloud_in(_environment_of(job))
+
+
+def _environment_of(job: Job) -> Mapping[str, str]:
+    return claude_environment(job.cwd if job.loads_project else None)
+
+
 @contextmanager
 def relayed(
     job: Job, flags: list[str], variables: dict[str, str], is_logged_in: Callable[[], bool]
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Yields the turn's flags and variables, with a proxy if its model may need one or omc runs behind one."""
     is_needed = may_need_gateway(job.model) or os.environ.get("OMC_PROXY") or "[omc-route:" in job.prompt
-    loads_project = job.access.trusts_project and job.level != "read-only"
-    if not is_needed or cloud_in(environment := claude_environment(job.cwd if loads_project else None)):
+    if not is_needed or cloud_in(environment := _environment_of(job)):
         yield flags, variables
         return
     config = job.config and job.config.model_dump(mode="json", include={"providers", "gateway", "fallback_cooldown"})
-    with closing(ChildProxy(environment, job.cwd, run_id=job.supervisor.run_id, role=job.role, config=config)) as child:
+    options = {"run_id": job.supervisor.run_id, "role": job.role, "config": config}
+    limit = {"budget_usd": job.budget_usd, "needs_costs": job.needs_costs}
+    with closing(ChildProxy(environment, job.cwd, **options, **limit)) as child:
         (own,) = (flag for flag in flags if flag.startswith("--settings="))
         flag, more = child.connect(json.loads(own.partition("=")[2]), is_logged_in())
         child.listen(job.on_notice)
@@ -56,12 +77,13 @@ def payer_at_provider(model: str, workspace: Path) -> Payer | None:
 
 def true_cost(reported: float | None, conversation: str, since: float) -> float | None:
     """Returns the turn's cost by the gateway's records. Claude Code prices each answer by the model it asked for."""
-    query = "SELECT provider, cost_usd FROM spending WHERE conversation = ? AND source = 'gateway' AND time >= ?"
+    query = "SELECT provider, total(cost_usd), count(cost_usd) FROM spending "
+    query += "WHERE conversation = ? AND source = 'gateway' AND time >= ? GROUP BY provider, model"
     rows = db.execute(query, conversation, since)
-    if not rows or (reported is not None and all(provider == "anthropic" for provider, _ in rows)):
+    if not rows or (reported is not None and all(provider == "anthropic" for provider, _, _ in rows)):
         return reported
-    costs = [cost for _, cost in rows]
-    return None if None in costs else float(sum(costs))
+    # A reply that broke off has no cost. It must not hide what the model's other replies have cost.
+    return float(sum(cost for _, cost, _ in rows)) if all(priced for _, _, priced in rows) else None
 
 
 class ChildProxy:

@@ -3,11 +3,12 @@
 import time
 from typing import Any
 
-from omc.agents.workers.contract import Failure, Job
+from omc.agents.workers.contract import WITHOUT_LIMIT, Failure, Job
 from omc.agents.workers.turn import Turn
 from omc.core.files import write_atomically
 from omc.core.redact import redact
 from omc.core.text import clip, one_line
+from omc.gateway.client_settings import LIMIT_NOT_KEPT, LIMIT_REACHED
 from omc.models.token_use import TokenUse, total_tokens
 
 TOKEN_KEYS = {
@@ -62,8 +63,10 @@ class ClaudeTurn(Turn):
         subtype, status = self.result.get("subtype"), self.result.get("api_error_status")
         if subtype == "error_max_structured_output_retries":
             return None  # an answer without its structure, which the caller judges
-        if subtype == "error_max_budget_usd":
+        if subtype == "error_max_budget_usd" or (status == 400 and LIMIT_REACHED in detail):
             return "budget"
+        if status == 400 and LIMIT_NOT_KEPT in detail:
+            return "setup"
         if status in (401, 402, 403) or self._api_error in ("authentication_failed", "billing_error"):
             return "login"
         return "rate_limit" if status in (429, 500, 502, 503, 504, 529) or self._api_error == "rate_limit" else "crash"
@@ -86,6 +89,8 @@ class ClaudeTurn(Turn):
         self.result, self.finished = result, not result.get("is_error")
         self.text = str(result.get("result") or "")
         self.error = " ".join([self.text, *map(str, result.get("errors") or ())]).strip()
+        if not self.finished and LIMIT_NOT_KEPT in self.error:
+            self.error += f" {WITHOUT_LIMIT}"
         denied = result.get("permission_denials") or ()
         self.denials = [self.describe_call(call["tool_name"], call.get("tool_input") or {}) for call in denied]
 

@@ -23,6 +23,7 @@ ran out, or the run was stopped. stuck: the agent repeats itself. crash: anythin
 """
 ANSWER_LIMIT = 200_000
 """The number of characters that are kept from the end of an agent's answer."""
+WITHOUT_LIMIT = "`omc resume --max-cost none` goes on without a limit."
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,8 @@ class Job:
     """Whether the agent may search and fetch the web."""
     budget_usd: float | None = None
     """The most that this turn may cost."""
+    needs_costs: bool = False
+    """Whether the user has set that limit, so that a turn of unknown cost must stop the run."""
     has_fallback: bool = False
     """Whether another model can take over, so that the worker should give up early on a rate limit."""
     config: Config | None = None
@@ -217,3 +220,10 @@ class Interactive(Protocol):
 
     def command_to_open(self, conversation: str) -> list[str]:
         """The command that opens the conversation in the agent's own user interface, from the folder it began in."""
+
+
+@runtime_checkable
+class ReportsOwnCost(Protocol):
+    """A worker whose agent may report a cost, though omc knows no price. A cost limit holds for as long as it does."""
+
+    reports_own_cost: bool

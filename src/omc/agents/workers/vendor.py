@@ -19,7 +19,7 @@ from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core.errors import NotLoggedIn, UsageError
 from omc.core.paths import state_dir
-from omc.models.spending import Tokens, list_price
+from omc.models.spending import Tokens, is_free, list_price
 from omc.sandbox.shell import Shell, is_offered
 
 Launch = tuple[Sequence[str], Mapping[str, str]]
@@ -89,8 +89,9 @@ class VendorWorker(ABC):
             raise NotLoggedIn(f"{self.title} is not logged in. {self.login_hint}")
 
     def has_price(self, model: str) -> bool:
-        own = self.native_model(model)
-        return own is not None and list_price(own.rpartition("/")[2], Tokens(1)) is not None
+        if (own := self.native_model(model)) is None:
+            return False
+        return is_free(self.provider(model), own) or list_price(own.rpartition("/")[2], Tokens(1)) is not None
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         if level == "workspace" and self.gets_shell(sandbox):

@@ -31,6 +31,8 @@ LOST_CONVERSATION = re.compile(r"(?i)limit of tokens|maximum number of tokens|co
 class AcpWorker(CommandWorker):
     """Finds its program as any command worker does, and talks to it in ACP."""
 
+    reports_own_cost = True
+
     def __init__(self, name: str, program: AcpProgram, workspace: Path) -> None:
         super().__init__(name, program.command, workspace)
         self.program = program
