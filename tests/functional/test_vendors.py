@@ -52,6 +52,14 @@ def test_a_preset_takes_a_run_to_its_end(world, home, install):
     assert "24h -p Read" in " ".join(reviewed) and "--model" not in reviewed
 
 
+def test_a_preset_is_refused_as_an_author_with_permission_rules(world, home, install):
+    install("agy", STAND_IN)
+    world.commit()
+    world.configure(agents={"executor": {"permission": {"bash": {"git push": "deny"}}}})
+    ended = world.run("--worker", "antigravity", "--reviewer", "antigravity", *CHECK)
+    assert ended["status"] == "blocked" and "permission rules" in ended["reason"] and not (home / "calls").exists()
+
+
 def test_a_preset_that_ends_without_an_answer_has_failed(world, install):
     install("agy", "#!/bin/sh\necho 'A tool needed a permission, and was auto-denied.' >&2\n")
     world.commit()

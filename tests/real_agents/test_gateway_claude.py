@@ -207,8 +207,8 @@ def test_a_local_model_spends_nothing_of_the_limit(world, servers):
     world.commit()
     world.configure(agents={"code-reviewer": {"model": "ollama/m1"}})
     with Compatible("") as ollama:
-        change_provider(world, "ollama", baseUrl=ollama.url)
-        ollama.script += [at_work(1), FIXING, Turn("Fixed."), APPROVAL]
+        change_provider(world, "ollama", baseUrl=ollama.url, needsReasoning=True)
+        ollama.script += [at_work(1), *[refusal(400)] * 2, FIXING, Turn("Fixed."), APPROVAL]
         run = world.run(*CHECK, "--model", "ollama/m1", "--permissions", "full", "--max-cost", 0.0001)
     assert run["status"] == "verified" and not run["cost_usd"], run.err
 

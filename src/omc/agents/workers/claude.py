@@ -95,7 +95,10 @@ class ClaudeWorker:
         reply = turn.reply(ended, login_hint)
         structured = turn.result.get("structured_output")
         data = cleaned(structured) if job.schema and isinstance(structured, dict) else reply.data
-        cost = claude_gateway.true_cost(self._cost(turn, conversation), conversation, began)
+        reported = self._cost(turn, conversation)
+        if not turn.model and claude_gateway.goes_to_a_provider(job):
+            reported = 0.0  # nothing answered, so its total is only a guess at the earlier turns
+        cost = claude_gateway.true_cost(reported, conversation, began)
         reply = reply.model_copy(update={"data": data, "cost_usd": cost, "tokens": turn.tokens_used()})
         is_lost = job.conversation and reply.failure == "crash" and LOST_CONVERSATION.search(turn.error)
         return restart_conversation(self, job, reply) if is_lost else reply

@@ -119,6 +119,10 @@ class PresetWorker(CommandWorker):
         return f"{self.preset.levels[level][1]}, by its manual; untested against the real program"
 
     def run(self, job: Job) -> Reply:
+        from omc.agents.workers.vendor import refusal_of_rules  # here, since every command loads this module
+
+        if refusal := refusal_of_rules(self.name, job):
+            return Reply(worker=self.name, failure="setup", detail=refusal, cost_usd=0.0)
         # Inside the checkout, the one place that each of them may read at every level, and hidden from git.
         with TemporaryDirectory(prefix=".omc-brief-", dir=job.cwd) as folder:
             Path(folder, ".gitignore").write_text("*\n")

@@ -180,3 +180,14 @@ def forbidden_commands(job: Job) -> list[str]:
     rules = job.access.rules.get("bash") or {}
     patterns = rules if isinstance(rules, Mapping) else {"*": rules}
     return [pattern for pattern, decision in patterns.items() if decision != "allow"]
+
+
+def refusal_of_rules(worker: str, job: Job) -> str:
+    """Why an agent that omc cannot hold to a role's rules may not do this job. Empty if there are none to keep."""
+    has_rules = forbids(job, "edit") or forbids(job, "webfetch") or forbidden_commands(job)
+    if not has_rules or job.level == "read-only":
+        return ""
+    return (
+        f"{worker} need not ask before it acts, so omc cannot hold it to the permission rules of "
+        f"{job.role}. Take them out, or give the role another worker."
+    )

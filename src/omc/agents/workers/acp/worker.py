@@ -17,7 +17,7 @@ from omc.agents.workers.command import CommandWorker
 from omc.agents.workers.contract import Job, Reply
 from omc.agents.workers.shell import describe_shell, sandboxed_shell, with_shell_changed
 from omc.agents.workers.turn import restart_conversation
-from omc.agents.workers.vendor import forbidden_commands, forbids
+from omc.agents.workers.vendor import refusal_of_rules
 from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core.errors import UsageError
@@ -89,12 +89,8 @@ class AcpWorker(CommandWorker):
 
     def _refusal(self, job: Job) -> str:
         """Says why the job cannot be given to an agent that need not ask. Empty if it can."""
-        has_rules = forbids(job, "edit") or forbids(job, "webfetch") or forbidden_commands(job)
-        if has_rules and job.level != "read-only":
-            return (
-                f"{self.name} need not ask before it acts, so omc cannot hold it to the permission rules of "
-                f"{job.role}. Take them out, or give the role another worker."
-            )
+        if refusal := refusal_of_rules(self.name, job):
+            return refusal
         if files := confinement.settings_awaiting_trust(job, self.program):
             names = some([str(file.relative_to(job.cwd)) for file in files])
             return f"{self.name} would load this project's {names}. Read that, then run `omc trust`."
