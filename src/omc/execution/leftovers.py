@@ -10,7 +10,7 @@ from pathlib import Path
 from omc.core.text import some
 from omc.execution.checkout import Checkout
 from omc.execution.context import RunContext
-from omc.git.repository import Entry, Git
+from omc.git.repository import LINK_MODE, Entry, Git
 from omc.git.snapshot import LIST_IGNORED, edited_tree, is_sandbox_placeholder, scratch_index, snapshot_tree
 from omc.git.submodules import is_checked_out, submodules
 from omc.toolchains.test_files import known_files
@@ -98,7 +98,7 @@ def commit_with(git: Git, commit: str, paths: list[str]) -> str:
     }
     for link in set(paths) - set(files):
         target = os.fsencode(os.readlink(git.root / link))
-        entries[link] = Entry("120000", git("hash-object", "-w", "--stdin", stdin=target))
+        entries[link] = Entry(LINK_MODE, git("hash-object", "-w", "--stdin", stdin=target))
     return git.commit(edited_tree(git, commit, entries), [commit], "Ignored files, saved by omc\n")
 
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import product
 
 from omc.gate import test_edits
@@ -14,6 +14,7 @@ from omc.toolchains.folder import CachedTree, Folder
 from omc.toolchains.model import Check
 from omc.toolchains.table import all_toolchains
 from omc.toolchains.test_files import SNAPSHOT_SUFFIXES, is_test_like
+from omc.toolchains.workspaces import is_document
 
 MAX_SEARCHED_NAMES = 200
 _TEST_AFFIX = re.compile(r"^test[_-]|[._-](test|spec)$|Tests?$")
@@ -77,7 +78,19 @@ def find_unaffected_checks(
         unaffected.update(toolchain.unaffected_checks(root, untouched, changed, search))
     if not exit_codes <= {0, 1}:  # a search that failed has ruled nothing out
         return ()
+    if unaffected and _has_link_between(tree, {check.cwd for check in tests}):
+        return ()
     return tuple(check for check in untouched if check in unaffected)
+
+
+def _has_link_between(tree: CommitTree, members: Set[str]) -> bool:
+    """Whether a symbolic link may show one member another's code. A search does not look into links."""
+    for link, target in tree.links().items():
+        stays_inside = any(link.startswith(f"{each}/") and f"{target}/".startswith(f"{each}/") for each in members)
+        is_file_at_root = "/" not in target and target in tree.files  # a change to which affects every member
+        if not (stays_inside or is_file_at_root or is_document(target)):
+            return True
+    return False
 
 
 def _changed_definitions(git: Git, step: FindNearTests) -> list[str]:

@@ -1,6 +1,7 @@
 """Runs git's plumbing commands, and leaves the user's hooks, index and stash alone."""
 
 import os
+import posixpath
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
@@ -43,6 +44,7 @@ OWN_IDENTITY = {
 FIXED_IDENTITY = OWN_IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
 MAX_REMEMBERED_BLOBS = 300
 SMALL_BLOB_BYTES = 100_000
+LINK_MODE = "120000"
 
 _small_blobs: dict[str, bytes] = {}
 
@@ -286,6 +288,11 @@ class CommitTree:
         """Each file's mode, type and object id, as git prints them. Few of a large tree's are ever looked at."""
         rows = (row.split("\t", 1) for row in self._git.names("ls-tree", "-r", "-z", self.commit, "--", *paths))
         return {path: about for about, path in rows}
+
+    def links(self) -> dict[str, str]:
+        """Each symbolic link, and the path from the root that it leads to."""
+        links = (path for path, about in self._all_rows.items() if about.startswith(LINK_MODE))
+        return {path: posixpath.normpath(posixpath.join(posixpath.dirname(path), self.read(path))) for path in links}
 
     def entry(self, path: str) -> Entry | None:
         return self.entries([path]).get(path)

@@ -17,7 +17,7 @@ from omc.core.files import read_user_file
 from omc.core.globs import matcher
 from omc.core.secret_files import is_secret_file
 from omc.core.text import clip, one_line, plain, title_of
-from omc.git.repository import CommitTree
+from omc.git.repository import LINK_MODE, CommitTree
 from omc.project.place import Place
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -31,7 +31,6 @@ MAX_IMPORT_DEPTH = 5
 MAX_FILES_READ = 100
 MAX_SKILLS = 100
 MAX_DESCRIPTION_LENGTH = 600
-LINK_MODE = "120000"
 
 
 def instructions_in(tree: CommitTree, place: Place, secrets: as_typed.Secrets, reads_disk: bool = True) -> Instructions:

@@ -193,3 +193,13 @@ def unaffected(tmp_path, files, *changed):
 )
 def test_a_member_is_unaffected_only_if_none_of_its_files_leads_to_the_change(tmp_path, files, changed, expected):
     assert unaffected(tmp_path, files, changed) == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [("../mid/a.js", set()), ("..", set()), ("own.js", {"util", "lone"}), ("../../package.json", {"util", "lone"})],
+)
+def test_a_link_to_another_member_lets_no_result_stand(tmp_path, target, expected):
+    (tmp_path / "libs/lone").mkdir(parents=True)
+    (tmp_path / "libs/lone/link").symlink_to(target)
+    assert unaffected(tmp_path, {}, "libs/mid/a.js") == expected
