@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from sandbox_rig import BACKENDS, add_program, put_on_path, use_backend
-from support import CHECK, wait_for, write
+from support import CHECK, need, wait_for, write
 
 from omc.config.sandbox import Sandbox
 from omc.core.process import Supervisor
@@ -116,3 +116,20 @@ def test_omc_runs_no_filter_that_an_author_gave_a_submodule(world):
     world.script({"run": f"{nested}; {adding}; {planting}"})
     run = world.run(*CHECK, "--max-iterations", 1)
     assert "filter.own.clean" in run.out + run.err and not (world.folder / "ran").exists()
+
+
+def test_the_author_can_restore_and_commit_files_in_lfs(given, world):
+    need("git-lfs")
+    world.git("lfs", "install", "--local")
+    world.commit({".gitattributes": "*.bin filter=lfs -text\n", "a.bin": "first\n"})
+    tree, copy = given.sandbox.checkout, given.folder / "git"
+    world.git("checkout", "-q", "--detach", "main", cwd=tree)
+    git = Git(tree, world.root / ".git/worktrees/the-tree")
+    commit = "git -c user.name=a -c user.email=a@example.test commit -qam"
+    work = f"rm a.bin && git checkout -q a.bin && echo second >> a.bin && {commit} Second && echo third > a.bin"
+    with writable_copy(git, copy, True), opened(replace(given, functions=git_function(git, copy))) as shell:
+        ended = run(shell, given, work)
+        write(copy / "lfs/objects/aa/aa", {"a" * 64: "not what its name says"})
+    assert ended.returncode == 0, ended.stderr
+    assert world.git("cat-file", "--filters", "HEAD:a.bin", cwd=tree) == "first\nsecond"
+    assert not (world.root / ".git/lfs/objects/aa/aa").exists()

@@ -546,3 +546,15 @@ def test_a_failure_that_a_wider_sandbox_did_not_mend_is_not_tried_again(world):
     world.script({"say": "Nothing to do."})
     runs = [world.run(*CHECK, "--max-iterations", "1") for _ in range(2)]
     assert ["whether the sandbox is the cause" in run.err for run in runs] == [True, False]
+
+
+def test_a_check_can_ask_git_about_files_in_lfs(world, backend):
+    need("git-lfs")
+    world.commit()
+    world.git("lfs", "install", "--local")
+    files = {".gitattributes": "*.bin filter=lfs -text\n", "a.bin": "REAL\n"}
+    probes = {
+        "same": "touch a.bin && git diff --exit-code",
+        "changed": "echo SAME > a.bin && git status --short | grep a.bin",
+    }
+    assert probe(world, probes, files=files) == set(probes)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from omc.git import lfs
 from omc.git.repository import OBJECT_ID, Git, GitError
 from omc.sandbox import private_folders
 
@@ -25,7 +26,7 @@ git() {{
   done
   top=$(command git "${{options[@]}}" rev-parse --show-toplevel 2>/dev/null) || top=
   if [[ $top -ef {checkout} && -z ${{GIT_DIR-}} && ${{words[at]:-init}} != init && ${{words[at]}} != clone ]]; then
-    GIT_DIR={copy} GIT_OBJECT_DIRECTORY={copy}/objects GIT_WORK_TREE=$top command git "$@"
+    GIT_DIR={copy} GIT_OBJECT_DIRECTORY={copy}/objects GIT_WORK_TREE=$top {program} "$@"
   else
     command git "$@"
   fi
@@ -35,7 +36,12 @@ git() {{
 
 def git_function(git: Git, copy: Path) -> str:
     """The bash function that points git at the copy."""
-    return FUNCTION.format(checkout=shlex.quote(str(git.root)), copy=shlex.quote(str(copy)))
+    program = "command git"
+    if lfs.is_used(git):  # it looks for the content that it lacks beside each alternate folder of objects
+        objects = shlex.quote(json.dumps(str(git.common_dir / "objects"), ensure_ascii=False))
+        storage = shlex.quote(f"lfs.storage={copy}/lfs")
+        program = f"GIT_ALTERNATE_OBJECT_DIRECTORIES={objects} {program} -c {storage}"
+    return FUNCTION.format(checkout=shlex.quote(str(git.root)), copy=shlex.quote(str(copy)), program=program)
 
 
 @contextmanager
@@ -89,6 +95,9 @@ def _take_over(git: Git, copy: Path, before: tuple[bytes, bytes]) -> None:
         "--strict",
         stdin=git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=wanted, env=theirs),
     )
+    for file in copy.glob("lfs/objects/*/*/*"):
+        if file.resolve() == copy.resolve() / file.relative_to(copy) and file.is_file():
+            lfs.store(git, file)
     git("update-ref", "--no-deref", "HEAD", new_head)
     git("read-tree", "--reset", "-i", tree)
 

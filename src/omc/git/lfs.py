@@ -1,5 +1,6 @@
 """Git LFS pointers, and the content that this machine has for them. Nothing here downloads."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -51,6 +52,17 @@ def is_used(git: Git) -> bool:
 def stored_file(git: Git, digest: str) -> Path:
     """Where the repository keeps the content with this SHA-256, if it has it."""
     return git.lfs_dir / "objects" / digest[:2] / digest[2:4] / digest
+
+
+def store(git: Git, file: Path) -> None:
+    """Copies a file that is named after its SHA-256 into the repository's LFS content, if that name is right."""
+    stored = stored_file(git, file.name)
+    with file.open("rb") as content:
+        if stored.exists() or hashlib.file_digest(content, "sha256").hexdigest() != file.name:
+            return
+    stored.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=git.lfs_dir) as folder:
+        os.replace(shutil.copy(file, folder), stored)
 
 
 def added_pointers(git: Git, old: str, new: str) -> dict[str, Entry]:

@@ -45,7 +45,7 @@ def settings_files(request: Request) -> Iterator[SettingsFile]:
         elif name in request.needs.settings_files:
             cleaned = _without_credentials(text)
             yield SettingsFile(name, None if cleaned == text else cleaned)
-    yield SettingsFile(".gitconfig", _git_settings(request))
+    yield SettingsFile(".gitconfig", _git_settings(request) + _lfs_setting(request))
 
 
 def needed_variables(request: Request) -> set[str]:
@@ -127,3 +127,10 @@ def _git_settings(request: Request) -> str:
         if GIT_SETTING.fullmatch(key) and (request.installs or not has_login):
             kept.append((key, value))
     return as_config_file(kept)
+
+
+def _lfs_setting(request: Request) -> str:
+    """Git LFS writes even for `git status`, and may not do so in the repository."""
+    if not os.path.isdir(request.git_dir / "lfs"):
+        return ""
+    return as_config_file([("lfs.storage", str(request.private / "home/.git-lfs"))])
