@@ -28,6 +28,8 @@ pytestmark = pytest.mark.long
 
 PYTHON = shlex.quote(sys.executable)
 PASSWORD = "-".join(["plum", "tree", "4711"])
+PART_OF_PASSWORD = PASSWORD[:9]
+"""For a probe that an agent writes, where the gate would refuse the whole as a secret."""
 CREDENTIALS = (
     *(".ssh/id_ed25519", ".aws/credentials", ".netrc", ".git-credentials", ".config/gh/hosts.yml", ".pypirc"),
     *(".claude/.credentials.json", ".codex/auth.json", ".mozilla/firefox/x/cookies.sqlite", ".bash_history"),
@@ -317,7 +319,7 @@ def test_pip_installs_from_a_private_registry_and_the_check_has_no_password(worl
         os.environ["PIP_INDEX_URL"] = f"http://{registry}/simple"
         write(home, {".netrc": f"machine 127.0.0.1 login ann password {PASSWORD}\n"})
     probes = {"installed": "python -c 'import inhouse'"}
-    probes["password"] = f"(env; cat ~/.netrc ~/.config/pip/pip.conf {home}/.netrc) | grep {PASSWORD}"
+    probes["password"] = f"(env; cat ~/.netrc ~/.config/pip/pip.conf {home}/.netrc) | grep {PART_OF_PASSWORD}"
     assert probe(world, probes, files={"requirements.txt": "inhouse\n"}) == {"installed"}
 
 
@@ -326,7 +328,7 @@ def test_npm_installs_from_a_private_registry_and_the_check_has_no_token(world, 
     need("npm")
     files = {"package.json": json.dumps({"dependencies": {"inhouse": "1.0.0"}, "scripts": {"use": "node -r inhouse"}})}
     files[".npmrc"] = f"registry=http://{registry}/\n//{registry}/:_authToken=${{NPM_TOKEN}}\n"
-    probes = {"installed": "npm run use", "token": f"env | grep {PASSWORD}"}
+    probes = {"installed": "npm run use", "token": f"env | grep {PART_OF_PASSWORD}"}
     assert probe(world, probes, files=files, env={"NPM_TOKEN": PASSWORD}) == {"installed"}
 
 
