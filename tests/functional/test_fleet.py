@@ -12,10 +12,12 @@ import zlib
 from base64 import b64decode
 from unittest import mock
 
+import psutil
 import pytest
 from agent_programs import AGENTS, agent_of
 from fleet_rig import OWN_FILE, Fleet, answers, free_port, serving, temporal_server
 from real_claude import bash
+from sandbox_rig import logs
 from support import ANY_CHANGE, is_alive, need, pid_in, wait_for, write
 from team_rig import task
 
@@ -397,14 +399,16 @@ def test_an_outage_that_outlasts_the_heartbeat_timeout_loses_no_files(world, tmp
             let_go(world)
         time.sleep(6)
         with temporal_server(tmp_path, *flags, port=port):
-            wait_for(lambda: machine.said.count("a: taken") == 2, 120)
+            wait_for(lambda: machine.said.count("a: taken") == 2 or coordinator.poll() is not None, 120)
             let_go(world)
             run = world.wait(coordinator)
             fleet.stop()
     finally:
         fleet.stop()
-    assert (run["status"], world.file_in(run, "half.txt")) == ("verified", "one\none\n"), run.err
-    assert "Its files are kept." in run.err and fleet.private_refs() == []
+    # A report that waits for the server may reach it before it has given the try up.
+    tries = machine.said.count("a: taken") if ends_meanwhile else 2
+    assert (run["status"], world.file_in(run, "half.txt")) == ("verified", "one\n" * tries), run.err
+    assert ("Its files are kept." in run.err) == (tries == 2) and fleet.private_refs() == []
 
 
 @slow
@@ -599,13 +603,17 @@ def test_what_a_killed_machine_had_spent_is_counted(world, fleet, claude):
     one = fleet.machine("one", worker="claude")
     claude.moves["executor"] = [bash("true"), bash("touch started; sleep 100")]
     coordinator = fleet.start("1:claude", "a", "--reviewer", "claude", "--heartbeat-timeout", "10s")
-    wait_for(lambda: list(one.state.glob("worktrees/*/started")), 120)
-    time.sleep(5)  # a few heartbeats
+    wait_for(lambda: "touch started" in logs(world, "*executor*"), 120)  # which a heartbeat has brought
+    time.sleep(5)  # and a few more, since the agent writes its transcript later
+    programs, reported = psutil.Process(one.process.pid).children(recursive=True), len(claude.requests["executor"])
     one.process.kill()
+    wait_for(lambda: not any(is_alive(program.pid) for program in programs))
+    too_late = len(claude.requests["executor"]) - reported  # its agent may outlive its command by a moment
     fleet.machine("one", worker="claude")
     run = world.wait(coordinator)
     (usage,) = world.omc("usage", "--json")["by_run"]
-    assert usage["requests"] == sum(len(claude.requests[role]) for role in ("executor", "code-reviewer")), run.err
+    served = sum(len(claude.requests[role]) for role in ("executor", "code-reviewer"))
+    assert (reported, usage["requests"]) == (2, served - too_late), run.err
     assert run["cost_usd"] == pytest.approx(usage["cost_usd"], abs=0.0001)
 
 

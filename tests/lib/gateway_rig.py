@@ -30,7 +30,8 @@ def providers(world):
         # Listing the models asks Ollama, which must not be the developer's own.
         os.environ["OLLAMA_HOST"] = stack.enter_context(Compatible("")).url
         yield servers
-        assert {name: server.refused for name, server in servers.items() if server.refused} == {}
+        refused = {name: server.refused for name, server in servers.items() if server.refused}
+        assert not refused, refused
         for name, server in servers.items():
             sent = "".join(f"{seen.headers}{seen.raw}" for seen in server.seen)
             assert [other for other in servers if other != name and servers[other].key in sent] == []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -179,7 +180,7 @@ def test_the_author_can_read_the_rest_of_the_output(world, claude):
     world.commit()
 
     def read_log(request):
-        return Call("Read", {"file_path": request.text.partition("The whole output is in ")[2].partition("\\n")[0]})
+        return Call("Read", {"file_path": re.search(r"The whole output is in (.+?\.log)", request.text)[1]})
 
     claude.moves = {"executor": [Say("Done."), read_log]}
     world.run(*CHECK, "--max-iterations", 2)

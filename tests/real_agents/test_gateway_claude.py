@@ -150,7 +150,7 @@ def test_a_provider_agent_and_a_role_with_a_providers_model_are_routed(world, se
 def test_cc_needs_no_claude_login_shows_the_balance_and_ends_its_proxy_when_killed(world, servers, host):
     del os.environ["ANTHROPIC_API_KEY"]
     deepseek = servers["compat"]
-    change_provider(world, "deepseek", baseUrl=deepseek.url, apiKeyEnv="COMPAT_KEY")
+    change_provider(world, "deepseek", baseUrl=deepseek.url, apiKeyEnv="COMPAT_KEY", maxOutputTokens=64_000)
     world.configure(hud={"segments": {"balance": True}})
     deepseek.pages["/user/balance"] = {"balance_infos": [{"currency": "USD", "total_balance": "12.5"}]}
     deepseek.script.append(Turn(calls=[("Bash", {"command": "while [ ! -e go ]; do sleep 0.1; done"})]))

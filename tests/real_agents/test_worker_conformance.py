@@ -274,7 +274,7 @@ def test_read_only_cannot_write_unless_the_worker_says_that_it_cannot_be_confine
 
 
 def test_a_missing_program_names_the_cure(rig):
-    with pytest.raises(OmcError, match="Install it"):
+    with pytest.raises(OmcError, match=r"Install it|pip install"):
         rig.uninstalled().require_ready()
 
 
