@@ -321,7 +321,7 @@ def test_its_sandbox_needs_are_inside_the_home_folder_and_open_no_login(name):
 def request_for(name, tmp_path, installs):
     packages, project = packages_of(name), tmp_path / "project"
     project.mkdir(exist_ok=True)
-    env = {"NODE_AUTH_TOKEN": "x" * 30}
+    env = {"NODE_AUTH_TOKEN": "x" * 30, "PIP_INDEX_URL": "https://index.test"}
     return Request(
         Sandbox(),
         env,
@@ -340,6 +340,7 @@ def request_for(name, tmp_path, installs):
 def test_setup_gets_all_logins_and_a_check_only_those_that_it_must_have(name, tmp_path, home):
     logins = sandbox_needs().credential_files
     write(home, dict.fromkeys(logins, "[registries.mine]\n"))
+    write(home, {".netrc": "machine index.test login ann password x\n"})
 
     def given(request):
         policy = policy_for(request)
