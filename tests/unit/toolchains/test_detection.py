@@ -43,6 +43,7 @@ def setups(files, start="", touched=()):
         ({"Makefile": ".PHONY: test\nlint := a\nall check: a"}, ["make check"]),
         ({"Makefile": "test:", "test_a.py": ""}, ["make test"]),
         ({"justfile": "@test *args:\nlint file:\ntypecheck := 'a'"}, ["just test"]),
+        ({"justfile": "lint a=" + '"' * 200 + '\ntest a="b:c":\n'}, ["just test"]),
     ],
 )
 def test_detected_checks(files, expected):

@@ -96,9 +96,9 @@ def text_and_blankness(answer: Answer) -> tuple[str, bool]:
         return answer.body, not answer.body.strip()
     parser = _VisibleText()
     with suppress(AssertionError):  # which the parser raises for some malformed declarations
-        parser.feed(answer.body)
-        parser.close()
-    text = " ".join(parser.parts)
+        # The line end brings out the last text. `close` would too, but takes minutes over many unclosed tags.
+        parser.feed(answer.body + "\n")
+    text = " ".join(parser.parts).removesuffix("\n")
     return text, not (text.strip() or parser.may_show_more)
 
 

@@ -17,7 +17,7 @@ _MAKE_VARIABLE = re.compile(r"(export |override )?\s*([\w.-]+)\s*(\?|\+|:{0,2}|!
 _MAKE_RULE = re.compile(r"([^\s:=#][^:=]*?)\s*::?(?!=)([^;#]*)(?:;(.*))?")
 _MAKE_REFERENCE = re.compile(r"\$\$|\$\(([^()]*)\)|\$\{([^{}]*)\}")
 _JUST_VARIABLE = re.compile(r"(export )?([\w-]+)\s*:=\s*(.*)")
-_JUST_RECIPE = re.compile(r"""@?([\w-]+)((?:"[^"]*"|'[^']*'|[^:])*):(?!=)([^#]*)""")
+_JUST_RECIPE = re.compile(r"""@?([\w-]++)((?:"[^"]*"|'[^']*'|[^:"'])*+):(?!=)([^#]*)""")
 _DOLLAR, _OPENING, _CLOSING = "\x01", "\x02", "\x03"
 
 
