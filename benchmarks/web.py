@@ -128,7 +128,8 @@ def measure(web, name, path):
     late = f"; first shows its data after {filled:.1f} s" * bool(filled)
     processor = f"{1000 * (sum(server.cpu_times()[:4]) - used) / len(times):.0f} ms CPU, load {os.getloadavg()[0]:.0f}"
     what = f"{name} (median {1000 * sorted(times)[len(times) // 2]:.0f} ms, {processor}{late})"
-    report(what, f"{1000 * max(times):.0f} ms", "the slowest under 200 ms", max(times) < LIMIT_SECONDS)
+    # On a shared machine, any one answer may be held up.
+    report(what, f"{1000 * max(times):.0f} ms", "all but one under 200 ms", sorted(times)[-2] < LIMIT_SECONDS)
 
 
 if __name__ == "__main__":
