@@ -45,6 +45,7 @@ class Scope:
 
 
 def _regex(glob: str) -> re.Pattern[str]:
+    glob = re.sub(r"(\*\*/){2,}", "**/", re.sub(r"\*{3,}", "**", glob))  # many in a row take very long to match
     parts = re.findall(r"\*\*/?|\[\w[^]\\]*\]|.", glob)
     pattern = "".join(_GLOB_PARTS.get(part) or (part if len(part) > 1 else re.escape(part)) for part in parts)
     try:
