@@ -24,7 +24,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from rig import report, run_all, scratch_world
+from rig import OutOfTime, raise_out_of_time, report, run_all, scratch_world
 
 from omc import sandbox
 from omc.config.sandbox import Sandbox
@@ -37,14 +37,6 @@ TEST_SECONDS, HIDDEN_SECONDS, MAX_TIMEOUTS = 0.03, 1, 3
 GROUP = 10
 DOCUMENTED = 0.256
 NOW_RUNNING = multiprocessing.RawValue("i")
-
-
-class OutOfTime(BaseException):
-    pass
-
-
-def stop(*_):
-    raise OutOfTime
 
 
 def rows(file):
@@ -116,7 +108,7 @@ def judge(problem, fatal):
 
 
 def confine_worker():
-    signal.signal(signal.SIGPROF, stop)
+    signal.signal(signal.SIGPROF, raise_out_of_time)
     resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
 

@@ -17,6 +17,14 @@ from support import World, scratch_environment
 missed = []
 
 
+class OutOfTime(BaseException):
+    """Not an `Exception`, so that the code which is being timed does not catch it."""
+
+
+def raise_out_of_time(*_):
+    raise OutOfTime
+
+
 @contextmanager
 def scratch_world():
     with tempfile.TemporaryDirectory(prefix="omc-benchmark-", ignore_cleanup_errors=True) as folder:

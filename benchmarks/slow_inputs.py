@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
-from rig import report, run_all, scratch_world
+from rig import OutOfTime, raise_out_of_time, report, run_all, scratch_world
 
 from omc.core.errors import UsageError
 
@@ -16,18 +16,10 @@ GIVE_UP_SECONDS = 15
 OWN_LIMITS = {"CI and task files": 12.0}
 
 
-class OutOfTime(BaseException):
-    pass
-
-
-def give_up(*_):
-    raise OutOfTime
-
-
 def seconds(parse, head, piece, tail, size):
     """An input that would take for ever is given up, and counts with the time that it had."""
     began = time.process_time()
-    signal.signal(signal.SIGVTALRM, give_up)
+    signal.signal(signal.SIGVTALRM, raise_out_of_time)
     signal.setitimer(signal.ITIMER_VIRTUAL, GIVE_UP_SECONDS)
     with suppress(UsageError, OutOfTime):
         parse(head + piece * (size // len(piece)) + tail)

@@ -249,7 +249,7 @@ def test_a_real_ollama_answers_through_both_of_its_protocols(world):
     template = (
         "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
     )
-    parameters = 'PARAMETER stop "<|im_end|>"\nPARAMETER temperature 0'
+    parameters = 'PARAMETER stop "<|im_end|>"'
     world.write({"Modelfile": f'FROM {weights}\nTEMPLATE """{template}"""\n{parameters}\n'})
     with subprocess.Popen(["ollama", "serve"], stdout=sys.stderr, stderr=sys.stderr) as ollama:
         try:
@@ -261,7 +261,9 @@ def test_a_real_ollama_answers_through_both_of_its_protocols(world):
             client = anthropic.Anthropic(base_url=Proxy(world).url, api_key=LOGIN, max_retries=0)
             for name, answerer in (("ol", "ollama/small:latest"), ("chat", "chat/small")):
                 question = [user("What is the capital of France?")]
-                with client.messages.stream(model=name, max_tokens=40, messages=question) as stream:
+                # In the request, since for Chat Completions Ollama ignores the Modelfile's temperature.
+                asked = {"max_tokens": 40, "messages": question, "extra_body": {"temperature": 0}}
+                with client.messages.stream(model=name, **asked) as stream:
                     message = stream.get_final_message()
                 assert "Paris" in message.content[0].text and message.model == answerer
                 assert message.usage.input_tokens + message.usage.cache_read_input_tokens > 5
