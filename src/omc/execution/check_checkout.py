@@ -57,8 +57,8 @@ class CheckCheckout:
         self.prepare(step, number)
         for earlier in step.earlier:
             if earlier not in self.has_run and needs(step.check, earlier, self._left_by.get(earlier)):
-                update = {"check": earlier, "name": f"before {step.name}", "only": None, "time_limit": None}
-                self._run_one(step.model_copy(update=update), number)
+                update = {"check": earlier, "name": f"before {step.name}", "only": None}
+                self._run_one(step.model_copy(update=update | {"time_limit": None, "silence_limit": None}), number)
         return self._run_one(step, number)
 
     def prepare(self, step: RunCheck, number: int) -> Failure | None:

@@ -33,6 +33,23 @@ OCCASIONS = {
 }
 
 
+class _SilenceTimer:
+    """Tells when a command has printed no line for `limit` seconds."""
+
+    def __init__(self, limit: float | None) -> None:
+        self._limit, self._last_output = limit, time.monotonic()
+        self.expired_after = 0.0
+        """The limit, once it has been passed."""
+
+    def restart(self) -> None:
+        self._last_output = time.monotonic()
+
+    def has_expired(self) -> bool:
+        if self._limit and time.monotonic() - self._last_output > self._limit:
+            self.expired_after = self._limit
+        return bool(self.expired_after)
+
+
 def run_check(context: RunContext, root: Path, step: RunCheck, number: int) -> CheckResult:
     """Runs the step's check in a checkout that is ready for it. The result is masked."""
     result = _run_command(context, root, step, number)
@@ -66,6 +83,7 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
         narrowed = _narrowed(context, root, step, env, Path(scratch))
         part = "some tests of " if step.only else ""
         context.tell("step", f"Running {part}{check.label}{OCCASIONS.get(step.name, '')}")
+        silence = _SilenceTimer(step.silence_limit)
         command = ProjectCommand(
             context,
             narrowed.command,
@@ -75,6 +93,7 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
             narrowed.env,
             writable=[Path(scratch)],
             time_limit=step.time_limit,
+            should_stop=silence.has_expired,
             as_given=check.command,
             variables=services.variables,
         )
@@ -82,6 +101,7 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
             log.restart()
 
             def take(block: bytes) -> None:
+                silence.restart()
                 log.write(block)
                 reports.collect()
 
@@ -96,14 +116,16 @@ def _run_command(context: RunContext, root: Path, step: RunCheck, number: int) -
     tests = f"{counts.passed} passed, {counts.failed} failed" if counts else "no test counts"
     debug.log("check", f"{step.name}: {check.label} in {root} exited with {ended.code}, {tests}", since=began)
     shown = output.replace(f"{root}/", "")
+    timed_out = ended.timed_out or bool(silence.expired_after)
     # A runner may be told to go on, and then exits with 0 whatever its tests did.
-    exit_code = ended.code or int(ended.timed_out or bool(counts and (counts.failed or counts.unfinished)))
+    exit_code = ended.code or int(timed_out or bool(counts and (counts.failed or counts.unfinished)))
     has_problems = ended.code and check.kind != "test"
     return CheckResult(
         exit_code=exit_code,
         seconds=seconds,
         narrowed=was_narrowed,
-        timed_out=ended.timed_out,
+        timed_out=timed_out,
+        silent_seconds=silence.expired_after,
         not_found="" if counts and counts.ran else not_found(check.command, ended.code, output),
         counts=counts,
         failures=failures_in(shown, counts) if step.name.startswith("proof") and exit_code else {},

@@ -37,6 +37,8 @@ class ProjectCommand:
     writable: Sequence[Path] = ()
     time_limit: float | None = None
     """Seconds, if fewer than the `checkTimeout` setting."""
+    should_stop: Callable[[], bool] = lambda: False
+    """Ends it before its time limit."""
     as_given: str = ""
     """The command before it was narrowed to some tests."""
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -54,7 +56,7 @@ class ProjectCommand:
                 cwd=self.checkout / self.cwd,
                 env={**env, "CI": "true", **self.variables},  # CI keeps runners out of their watch modes
                 timeout=math.inf if self.until else time_limit,
-                should_stop=self.until or (lambda: False),
+                should_stop=self.until or self.should_stop,
                 stdout=output,
                 stderr=errors,
             )

@@ -59,6 +59,8 @@ def describe(result: CheckResult) -> str:
     """A result in a few words, such as "2 failed, 10 passed"."""
     if result.setup_failed:
         return f"setup failed: {result.setup_failed}"
+    if result.silent_seconds:
+        return f"stopped, since it printed nothing for {result.silent_seconds:g} s"
     if result.timed_out:
         return "stopped at its time limit"
     if result.not_found:

@@ -119,9 +119,11 @@ class Checklist:
                 self.checks.append(check)
                 self._state.say("info", f"Check: {check.label} ({check.source or check.origin})")
 
-    def assess(self, commit: str, checks: Sequence[Check], name: Occasion = "check") -> Flow[list[Assessment]]:
+    def assess(
+        self, commit: str, checks: Sequence[Check], name: Occasion = "check", silence_limit: float | None = None
+    ) -> Flow[list[Assessment]]:
         """Runs the checks on a commit. If all that fails passed at the start, they run again, to tell flaky tests."""
-        first = yield from self._assess_once(name, commit, checks)
+        first = yield from self._assess_once(name, commit, checks, silence_limit)
         if self._spec.is_turn:
             first = list(map(self._without_old_failure, first))
         failing = [assessment for assessment in first if not assessment.passed]
@@ -193,10 +195,13 @@ class Checklist:
             second |= {each.check: each for each in (yield from self._assess_once(name, commit, up_to_last_failure))}
         return second
 
-    def _assess_once(self, name: Occasion, commit: str, checks: Sequence[Check]) -> Flow[list[Assessment]]:
+    def _assess_once(
+        self, name: Occasion, commit: str, checks: Sequence[Check], silence_limit: float | None = None
+    ) -> Flow[list[Assessment]]:
         kept = {check: found for check in checks if (found := self._still_passes(check, commit))}
         due = [check for check in checks if check not in kept]
-        results = dict(zip(due, (yield from self._run(name, commit, self.packages, due)), strict=True))
+        in_order = yield from self._run(name, commit, self.packages, due, silence_limit=silence_limit)
+        results = dict(zip(due, in_order, strict=True))
         return [kept.get(check) or self._assessed(check, results[check]) for check in checks]
 
     def _still_passes(self, check: Check, commit: str) -> Assessment | None:
@@ -224,6 +229,7 @@ class Checklist:
         checks: Sequence[Check],
         only: TestSelection | None = None,
         time_limit: float | None = None,
+        silence_limit: float | None = None,
     ) -> Flow[list[CheckResult]]:
         """Runs the checks as one batch. `only` and `time_limit` are for the last of them."""
         halts, base = self._state.halts, self._spec.base
@@ -242,6 +248,7 @@ class Checklist:
                 batch=batch,
                 only=only if check == checks[-1] else None,
                 time_limit=time_limit if check == checks[-1] else None,
+                silence_limit=silence_limit,
                 left_out=self._state.left_out() if self._began_in_host else (),
                 earlier=tuple(checks[:position]),
                 later=() if only or time_limit else tuple(checks[position + 1 :]),

@@ -46,6 +46,8 @@ class RunCheck(Step[CheckResult]):
     """The tests that are wanted. More may run, up to the whole check if its runner cannot be told."""
     time_limit: float | None = None
     """Seconds, if fewer than the `checkTimeout` setting."""
+    silence_limit: float | None = None
+    """It is stopped when it has printed no line for this many seconds."""
     borrows_setup_of: str = ""
     """A commit whose setup will do, where a command would run again only to build other source."""
 

@@ -8,10 +8,12 @@ from omc.core.text import count
 from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, ReadInbox, TakeSnapshot, do
+from omc.gate.assess import Assessment
 from omc.gate.changed_tests import changed_files_that_failed
 from omc.gate.checklist import Checklist, builds_first
 from omc.gate.findings import Findings
 from omc.gate.first_tests import FirstTests
+from omc.gate.hanging_checks import any_was_stopped_early, silence_limit
 from omc.gate.pipeline import GATE_STEPS, GateStep
 from omc.gate.pipeline.checks import blocking_failures
 from omc.gate.submission import Baseline, GateHistory, Submission
@@ -45,6 +47,8 @@ class Gate:
         self._history = GateHistory()
         self._has_asked_for_test = False
         self._first_commit_of_tree = {self._spec.base.tree: self._spec.base.commit}
+        self._stopped_early: set[str] = set()
+        """The commits on which a check seemed to hang."""
         self._submissions: dict[EvidenceKey, Submission] = {}
         self._verdicts: dict[EvidenceKey, Verdict] = {}
 
@@ -59,22 +63,27 @@ class Gate:
         self._state.snapshot = yield from do(step)
         return self._state.snapshot
 
-    def check(self, snapshot: Snapshot) -> Flow[Verdict]:
-        """Runs only the steps marked `always`: the checks and the protected files."""
-        submission = yield from self._submit(snapshot)
+    def check(self, snapshot: Snapshot, may_stop_early: bool = False) -> Flow[Verdict]:
+        """Runs only the steps marked `always`: the checks and the protected files.
+
+        With `may_stop_early`, a check that seems to hang is stopped. That needs an author who gets another round.
+        """
+        submission = yield from self._submit(snapshot, may_stop_early)
         return (yield from self._run_steps(Verdict(submission), always=True))
 
-    def check_plan_task(self, snapshot: Snapshot, task_checks: Sequence[Check]) -> Flow[Verdict]:
+    def check_plan_task(
+        self, snapshot: Snapshot, task_checks: Sequence[Check], may_stop_early: bool = False
+    ) -> Flow[Verdict]:
         """Like `check`, half way through a plan. `task_checks` are those of the tasks that are done so far."""
-        submission = yield from self._submit(snapshot, task_checks)
+        submission = yield from self._submit(snapshot, may_stop_early, task_checks)
         submission = replace(submission, scope="plan task", task_checks=tuple(task_checks))
         return (yield from self._run_steps(Verdict(submission), always=True))
 
-    def judge(self, snapshot: Snapshot, may_ask_for_test: bool = True) -> Flow[Verdict]:
+    def judge(self, snapshot: Snapshot, may_ask_for_test: bool = True, may_stop_early: bool = False) -> Flow[Verdict]:
         """Runs the whole gate on work that claims to meet the goal."""
         has_a_round_left = self._state.iteration < self._state.last_round
         while True:
-            verdict = yield from self.check(snapshot)
+            verdict = yield from self.check(snapshot, may_stop_early)
             if verdict.objections:
                 return verdict
             key = self._evidence_key(snapshot)
@@ -129,7 +138,9 @@ class Gate:
                 self._state.evidence = verdict.evidence()
         return verdict
 
-    def _submit(self, snapshot: Snapshot, task_checks: Sequence[Check] | None = None) -> Flow[Submission]:
+    def _submit(
+        self, snapshot: Snapshot, may_stop_early: bool, task_checks: Sequence[Check] | None = None
+    ) -> Flow[Submission]:
         """Analyzes the snapshot and runs the checks on it, unless that has been done."""
         if known := self._submissions.get(self._evidence_key(snapshot)):
             return known
@@ -137,7 +148,7 @@ class Gate:
         commit = self._first_commit_of_tree.setdefault(snapshot.tree, snapshot.commit)
         analysis = yield from checklist.analyze(commit)
         early = yield from self._first_tests.failure(commit, analysis, task_checks)
-        assessments = [early] if early else (yield from checklist.assess(commit, checklist.checks))
+        assessments = [early] if early else (yield from self._run_checks(commit, may_stop_early))
         submission = Submission(
             snapshot=Snapshot(commit=commit, tree=snapshot.tree),
             baseline=Baseline(self._spec.base, checklist.starts),
@@ -147,13 +158,22 @@ class Gate:
             checklist=checklist,
             history=self._history,
         )
-        if not early:
+        if not (early or any_was_stopped_early(assessments)):
             self._first_tests.remember(assessments)
             self._submissions[self._evidence_key(snapshot)] = submission  # a new key, if the analysis added checks
         self._remember_failed_tests(submission)
         for each in assessments:
             self._state.say("passed" if each.passed else "failed", f"{each.check.label}: {each.summary}")
         return submission
+
+    def _run_checks(self, commit: str, may_stop_early: bool) -> Flow[list[Assessment]]:
+        checklist, limit = self.checklist, None
+        if may_stop_early and commit not in self._stopped_early:
+            limit = silence_limit(checklist, self._spec.config.check_timeout)
+        assessments = yield from checklist.assess(commit, checklist.checks, silence_limit=limit)
+        if any_was_stopped_early(assessments):
+            self._stopped_early.add(commit)
+        return assessments
 
     def _submit_landing(self, landing: Landing) -> Flow[Submission]:
         checklist, commit = self.checklist, landing.merged.commit

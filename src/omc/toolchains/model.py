@@ -150,6 +150,8 @@ class CheckResult(Record):
     narrowed: bool = False
     """The runner was told to run only some of its tests."""
     timed_out: bool = False
+    silent_seconds: float = 0
+    """If it was stopped before its time limit because it printed nothing: for how long."""
     setup_failed: str = ""
     """The label of the setup command that failed before the check, if one did."""
     setup_output: str = ""

@@ -1,9 +1,8 @@
 """The stages in which one author works, is judged by the gate, and is sent back with its feedback."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from omc.agents.routing import hands_over_when_refused
 from omc.core.text import one_line, some
@@ -11,6 +10,7 @@ from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import AskAgent, Flow, Outcome
 from omc.gate.feedback import feedback_on
+from omc.gate.hanging_checks import any_was_stopped_early
 from omc.gate.judge import Gate
 from omc.gate.outcome import outcome_of
 from omc.gate.verdict import Verdict
@@ -26,6 +26,10 @@ from omc.workflows.stalls import StallDetector
 from omc.workflows.team.scheduler import TeamScheduler
 
 MAX_LATE_CHANGES = 3
+
+
+class _Judge(Protocol):
+    def __call__(self, snapshot: Snapshot, *, may_stop_early: bool) -> Flow[Verdict]: ...
 
 
 class _Refusal(NamedTuple):
@@ -140,7 +144,7 @@ class Builder:
             advice = "Allow them in the agent's own settings, or resume with --permissions full."
             yield from state.halt("blocked", f"Every tool call was denied: {some(reply.denials, 4)}. {advice}")
 
-    def _repeat_until(self, judge: Callable[[Snapshot], Flow[Verdict]], task: Task | None = None) -> Flow[Verdict]:
+    def _repeat_until(self, judge: _Judge, task: Task | None = None) -> Flow[Verdict]:
         """Sends the author back until `judge` has no objection. Halts if the rounds make no progress."""
         state = self._state
         if not self._round:
@@ -151,7 +155,7 @@ class Builder:
                 state.last_problem = one_line(self._why_unfinished, 300)
                 refusal = _Refusal(None, self._why_unfinished, brief_parts.unfinished(self._why_unfinished))
             else:
-                verdict = yield from judge(state.snapshot)
+                verdict = yield from judge(state.snapshot, may_stop_early=not self._is_last_round)
                 if not verdict.objects:
                     return verdict
                 if (yield from self._go_back_if_worse(verdict, rounds)):
@@ -164,7 +168,7 @@ class Builder:
         if rounds.messages_heard != len(self._state.steering):
             rounds.messages_heard = len(self._state.steering)
             rounds.best.forget()
-        if rounds.went_back:
+        if rounds.went_back or any_was_stopped_early(verdict.submission.assessments):
             return False
         rounds.went_back = yield from rounds.best.go_back_if_worse(verdict, self._is_last_round)
         return bool(rounds.went_back)

@@ -8,6 +8,7 @@ from omc.gate.verdict import Verdict
 from omc.turns.brief_parts import paragraphs
 
 RAN_ALONE = "Only some tests ran. If these pass among the others, end your turn with no change, and all will run."
+SEEMS_TO_HANG = "It seems to hang. If it only needs more time, end your turn with no change, and it will get that."
 
 
 def run(submission: Submission, so_far: Verdict) -> Findings:
@@ -46,4 +47,5 @@ def feedback_on_failure(failed: Assessment) -> str:
         f"The whole output is in {failed.result.log}",
         f"These failed at the start, and may stay so: {some(failed.excused)}" if failed.excused else "",
         RAN_ALONE if failed.result.narrowed else "",
+        SEEMS_TO_HANG if failed.result.silent_seconds else "",
     )
