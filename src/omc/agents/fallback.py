@@ -4,13 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from omc.agents.workers.contract import WITHOUT_LIMIT, Job, Reply, Worker
+from omc.agents.workers.contract import LEAST_BUDGET, WITHOUT_LIMIT, Job, Reply, Worker
 from omc.agents.workers.turn import OUT_OF_CREDIT
 from omc.core import db, debug
 from omc.core.text import one_line
 from omc.models.token_use import total_tokens
 
-LEAST_BUDGET = 0.000001  # to a worker, a budget of zero means no limit
 TROUBLES = {
     "login": "is not logged in",
     "setup": "cannot work",

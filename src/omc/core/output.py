@@ -1,10 +1,13 @@
 """Keeps a process's output within size limits, with secrets masked."""
 
 import re
+import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from omc.core.paths import events_log
 from omc.core.redact import redact
 from omc.core.text import plain
 
@@ -109,3 +112,9 @@ class Log:
             if self.cut:
                 self._file.write(f"\n[omc left out {self._tail.dropped:,} bytes here]\n")
             self._file.write(self._tail.text())
+
+
+def log_event(run_id: str, kind: str, text: str) -> None:
+    """Adds a line to the run's log of events. A full disk does not stop the run."""
+    with suppress(OSError), Log(events_log(run_id)) as log:
+        log.line(f"{time.strftime('%H:%M:%S')} {kind:8} {text}")

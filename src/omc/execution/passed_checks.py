@@ -47,7 +47,7 @@ class PassedChecks:
 
         With `is_ahead`, earlier checks that have still to run are taken to make nothing.
         """
-        if not may_be_stored(step) or step.is_after_halt or self._may_use_outside_data(step.check):
+        if step.is_after_halt or not self._may_be_reused(step):
             return None
         fresh_since = time.time() - KEPT_SECONDS
         rows = db.execute("SELECT result FROM baselines WHERE key = ? AND created > ?", self._key(step), fresh_since)
@@ -62,7 +62,7 @@ class PassedChecks:
         """Stores a pass. A failure of the whole check takes back an earlier pass on the same files."""
         if self._context.stopping():
             return
-        if is_clean_pass(run.result) and may_be_stored(step):
+        if is_clean_pass(run.result) and self._may_be_reused(step):
             db.execute("DELETE FROM baselines WHERE created < ?", time.time() - KEPT_SECONDS)
             oldest = "SELECT key FROM baselines ORDER BY created DESC LIMIT -1 OFFSET ?"
             db.execute(f"DELETE FROM baselines WHERE key IN ({oldest})", MAX_STORED)
@@ -70,6 +70,9 @@ class PassedChecks:
             db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", self._key(step), time.time(), stored.to_json())
         elif not is_clean_pass(run.result) and step.name != "proof mutant" and not step.time_limit:
             db.execute("DELETE FROM baselines WHERE key = ?", self._key(step))
+
+    def _may_be_reused(self, step: RunCheck) -> bool:
+        return may_be_stored(step) and not self._may_use_outside_data(step.check)
 
     def _may_use_outside_data(self, check: Check) -> bool:
         """Whether it is a test, and is given a service or files whose changes omc cannot see."""

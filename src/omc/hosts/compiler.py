@@ -8,6 +8,7 @@ from omc.agents.roster import ALIASES, load_roster
 from omc.config import schema, trust
 from omc.config.load import audience_of, channels_file, load, project_files, user_file
 from omc.core.errors import OmcError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.core.paths import MARKDOWN, user_config_dir
 from omc.hosts.install import renew_all
 from omc.hosts.stamps import stamps
@@ -73,7 +74,7 @@ def _renew_installs() -> list[str]:
     try:
         if IS_THE_INSTALLED_OMC:
             renew_all()
-    except (OmcError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         return [f"The installed roles and skills could not be renewed: {error}"]
     return []
 

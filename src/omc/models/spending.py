@@ -43,6 +43,11 @@ def list_price(model: str, tokens: Tokens, provider: str | None = None) -> float
         return None
 
 
+def price_at(provider: str, model: str, tokens: Tokens) -> float | None:
+    """What one request costs at a provider that states no prices: nothing if it is local, or else the list price."""
+    return 0.0 if is_free(provider, model) else list_price(model, tokens)
+
+
 @dataclass(frozen=True)
 class Spend:
     """The tokens and cost of one request, or of one turn of a worker."""

@@ -1,13 +1,11 @@
 """What the steps of one `omc pr` share: the run, its remembered state, the forge and the caller."""
 
 import time
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from omc.core.errors import OmcError
-from omc.core.output import Log
-from omc.core.paths import events_log
+from omc.core.output import log_event
 from omc.core.redact import redact
 from omc.core.text import plain
 from omc.engine.result import EXIT_CODES, Event, EventKind, RunResult
@@ -110,8 +108,7 @@ class Session:
     def tell(self, kind: EventKind, text: str, task: str = "") -> None:
         text = redact(plain(text))
         if kind != "activity":
-            with suppress(OSError), Log(events_log(self.run_id)) as log:
-                log.line(f"{time.strftime('%H:%M:%S')} {kind:8} {text}")
+            log_event(self.run_id, kind, text)
         if self._caller.on_event:
             self._caller.on_event(Event(kind=kind, text=text, run_id=self.run_id, task=task))
 

@@ -10,8 +10,7 @@ from contextlib import suppress
 from omc.agents.workers.contract import Reply
 from omc.core import debug, outbox
 from omc.core.errors import OmcError
-from omc.core.output import Log
-from omc.core.paths import events_log
+from omc.core.output import log_event
 from omc.core.record import Record
 from omc.core.redact import redact
 from omc.core.text import plain
@@ -95,9 +94,7 @@ class Driver:
         result = self._result
         with self._event_lock:
             if kind != "activity":
-                with suppress(OSError), Log(events_log(result.id)) as log:
-                    line = f"{task}: {text}" if task else text
-                    log.line(f"{time.strftime('%H:%M:%S')} {kind:8} {line}")
+                log_event(result.id, kind, f"{task}: {text}" if task else text)
             if self._caller.on_event:
                 event = Event(
                     kind=kind,

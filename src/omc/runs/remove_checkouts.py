@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from omc.core.errors import OmcError
+from omc.core.expected_errors import EXPECTED_ERRORS
 from omc.core.paths import run_dir
 from omc.core.process_tree import UNREADABLE
 from omc.core.record import Record
@@ -135,7 +136,7 @@ def _remove_member_checkout(context: RunContext, member: Checkout) -> None:
         if dropped := contents.leftovers.build_output:
             context.tell("info", f"Dropped from {member.path.name}: {some(dropped, 20)}")
         member.remove()
-    except (OmcError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         context.tell("warning", f"{member.path} could not be removed: {error}")
 
 

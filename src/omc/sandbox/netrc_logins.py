@@ -27,11 +27,12 @@ def is_allowed_whole(request: Request) -> bool:
 
 def for_registries(request: Request) -> str:
     """The user's .netrc, with only the hosts that their registry settings or the project's dependencies name."""
-    return "".join(_as_line(machine, login) for machine, login in _needed(request).items())
+    return "".join(_as_line(machine, login) for machine, login in _needed(_logins(request), request).items())
 
 
 def withholds_some(request: Request) -> bool:
-    return not is_allowed_whole(request) and len(_needed(request)) < len(_logins(request))
+    logins = {} if is_allowed_whole(request) else _logins(request)
+    return len(_needed(logins, request)) < len(logins)
 
 
 def _logins(request: Request) -> dict[str, Login]:
@@ -41,8 +42,7 @@ def _logins(request: Request) -> dict[str, Login]:
         return {}
 
 
-def _needed(request: Request) -> dict[str, Login]:
-    logins = _logins(request)
+def _needed(logins: dict[str, Login], request: Request) -> dict[str, Login]:
     hosts = {machine: machine.partition(":")[0].lower() for machine in logins if machine != "default"}
     if not hosts:
         return {}

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from omc.core import lifeline
 from omc.core.files import write_atomically
-from omc.sandbox import netrc_logins
 from omc.sandbox.home import entries_of, is_within
 from omc.sandbox.needs import SandboxNeeds
 from omc.sandbox.policy import Access, Policy
@@ -82,7 +81,7 @@ def _remove_credentials(policy: Policy, needs: SandboxNeeds) -> None:
         if os.path.realpath(path.parent) != str(path.parent):
             continue
         is_left_by_a_mount = path.is_file() and not path.stat().st_size
-        may_be_a_copy = name in (*needs.credential_filters, netrc_logins.NAME) or name.startswith(tools_homes)
+        may_be_a_copy = name in needs.credential_files or name.startswith(tools_homes)
         if path.is_symlink() or is_left_by_a_mount or may_be_a_copy:
             remove(path)
 

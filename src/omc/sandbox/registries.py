@@ -32,17 +32,11 @@ class SettingsFile(NamedTuple):
 def settings_files(request: Request) -> Iterator[SettingsFile]:
     """The settings and credential files that the command gets in its home folder."""
     for name in request.needs.registry_files:
-        text = text_of(request.location(name))
-        if keep_part := request.needs.credential_filters.get(name):
-            part = keep_part(text)
-            if part and _may_use(name, request):
+        if _may_use(name, request):
+            if (part := _part_for_installs(name, request)) != "":
                 yield SettingsFile(name, part)
-        elif name == netrc_logins.NAME and not netrc_logins.is_allowed_whole(request):
-            if text and _may_use(name, request) and (part := netrc_logins.for_registries(request)):
-                yield SettingsFile(name, part)
-        elif _may_use(name, request):
-            yield SettingsFile(name, None)
         elif name in request.needs.settings_files:
+            text = text_of(request.location(name))
             cleaned = _without_credentials(text)
             yield SettingsFile(name, None if cleaned == text else cleaned)
     yield SettingsFile(".gitconfig", _git_settings(request) + _lfs_setting(request))
@@ -62,12 +56,12 @@ def has_logins(request: Request) -> bool:
     needs = request.needs
     if any(is_secret_variable(name, request.env.get(name, "")) for name in needed_variables(request)):
         return True
-    texts = {name: text_of(request.location(name)) for name in needs.registry_files}
-    if not netrc_logins.is_allowed_whole(request):
-        texts[netrc_logins.NAME] = netrc_logins.for_registries(request)
-    return any(
-        text != ("" if name in needs.credential_files else _without_credentials(text)) for name, text in texts.items()
-    )
+    for name in needs.registry_files:
+        part = _part_for_installs(name, request)
+        text = text_of(request.location(name)) if part is None else part
+        if text != ("" if name in needs.credential_files else _without_credentials(text)):
+            return True
+    return False
 
 
 def withholds_netrc_logins(request: Request) -> bool:
@@ -89,6 +83,14 @@ def placeholder_for(name: str, request: Request) -> str | None:
 def _may_use(name: str, request: Request) -> bool:
     """Whether the command gets the credentials in this file or variable."""
     return request.installs or name.startswith(request.logins_in_checks)
+
+
+def _part_for_installs(name: str, request: Request) -> str | None:
+    """What downloads need of a credential file that may hold more. None if the file is handed out whole."""
+    if name == netrc_logins.NAME:
+        return None if netrc_logins.is_allowed_whole(request) else netrc_logins.for_registries(request)
+    keep_part = request.needs.credential_filters.get(name)
+    return keep_part(text_of(request.location(name))) if keep_part else None
 
 
 def _without_credentials(text: str) -> str:

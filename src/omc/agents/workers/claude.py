@@ -14,7 +14,7 @@ from typing import Any
 from omc.agents.workers import check_tool, claude_access, claude_context, claude_gateway, claude_login, claude_shell
 from omc.agents.workers.answers import cleaned
 from omc.agents.workers.claude_stream import ClaudeTurn
-from omc.agents.workers.contract import Job, Payer, Reply
+from omc.agents.workers.contract import LEAST_BUDGET, Job, Payer, Reply
 from omc.agents.workers.shell import sandboxed_shell
 from omc.agents.workers.turn import restart_conversation
 from omc.config.sandbox import Sandbox
@@ -124,7 +124,7 @@ class ClaudeWorker:
             "--model": job.model,
             "--effort": job.effort,
             "--json-schema": job.schema and json.dumps(job.schema),
-            "--max-budget-usd": budget and f"{max(budget, 0.000001):.6f}",
+            "--max-budget-usd": budget and f"{max(budget, LEAST_BUDGET):.6f}",
         }
         return ["-p", "--verbose", *(f"{flag}={value}" for flag, value in options.items() if value)]
 

@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from omc.agents.workers.contract import Job
-from omc.core.dotenv_files import read_dotenv
-from omc.core.paths import codex_home
-from omc.core.redact import is_secret_variable
 
 READER = "omc-reader"
 
@@ -39,11 +36,6 @@ def always_readable(program: str) -> list[str | Path]:
         return [":minimal", Path(*path.parts[: path.parts.index("node_modules") + 1])]
     is_in_package = (path.parent.parent / "codex-package.json").exists()  # its `rg` lies beside `bin`
     return [":minimal", path.parent.parent if is_in_package else path.parent]
-
-
-def saved_secrets() -> list[str]:
-    """The names of the secret variables that Codex adds to its own from its .env."""
-    return [name for name, value in read_dotenv(codex_home() / ".env") if is_secret_variable(name, value)]
 
 
 def _table(values: Mapping[str, str]) -> str:

@@ -23,6 +23,7 @@ ran out, or the run was stopped. stuck: the agent repeats itself. crash: anythin
 """
 ANSWER_LIMIT = 200_000
 """The number of characters that are kept from the end of an agent's answer."""
+LEAST_BUDGET = 0.000001  # to a worker, a budget of zero means no limit
 WITHOUT_LIMIT = "`omc resume --max-cost none` goes on without a limit."
 
 

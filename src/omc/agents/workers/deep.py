@@ -12,7 +12,7 @@ from omc.agents.workers.turn import Turn
 from omc.agents.workers.vendor import Connections, Launch, VendorWorker, allowed_commands
 from omc.config import keys
 from omc.core.errors import NotLoggedIn
-from omc.models.spending import Tokens, is_free, list_price
+from omc.models.spending import Tokens, price_at
 from omc.models.tiers import tier_of
 
 
@@ -82,7 +82,7 @@ class DeepAgentsWorker(VendorWorker):
 
     def has_price(self, model: str) -> bool:
         provider, _, name = (self.native_model(model) or "").partition(":")
-        return is_free(provider, name) or list_price(name, Tokens(1)) is not None
+        return price_at(provider, name, Tokens(1)) is not None
 
     def launch(self, job: Job, folder: Path, given: Connections) -> Launch:
         options = {

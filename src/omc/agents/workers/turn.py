@@ -202,9 +202,7 @@ class Turn(ABC):
         if not any(astuple(tokens)):
             return
         mean = spending.Tokens(*(round(count / requests) for count in astuple(tokens)))
-        price = None
-        if model:
-            price = 0.0 if spending.is_free(self.provider, model) else spending.list_price(model, mean)
+        price = spending.price_at(self.provider, model, mean) if model else None
         self.record_spending(model, tokens, price and price * requests)
 
     def record_spending(self, model: str | None, tokens: spending.Tokens, cost: float | None) -> None:

@@ -19,7 +19,7 @@ from omc.config.sandbox import Sandbox
 from omc.config.schema import Level
 from omc.core.errors import NotLoggedIn, UsageError
 from omc.core.paths import state_dir
-from omc.models.spending import Tokens, is_free, list_price
+from omc.models.spending import Tokens, price_at
 from omc.sandbox.shell import Shell, is_offered
 
 Launch = tuple[Sequence[str], Mapping[str, str]]
@@ -91,7 +91,7 @@ class VendorWorker(ABC):
     def has_price(self, model: str) -> bool:
         if (own := self.native_model(model)) is None:
             return False
-        return is_free(self.provider(model), own) or list_price(own.rpartition("/")[2], Tokens(1)) is not None
+        return price_at(self.provider(model), own.rpartition("/")[2], Tokens(1)) is not None
 
     def describe(self, level: Level, sandbox: Sandbox) -> str:
         if level == "workspace" and self.gets_shell(sandbox):

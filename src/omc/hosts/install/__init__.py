@@ -1,6 +1,5 @@
 """One installer for each host. Each writes the same roles, skills, hooks and tools in its host's own format."""
 
-import fcntl
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -46,8 +45,9 @@ def without_duplicates(installers: list[Installer]) -> list[Installer]:
 
 def renew_all() -> None:
     """Regenerates the files of every install. Call it after a change to the settings."""
+    from filelock import FileLock
+
     # Every open conversation notices the change at once, and one would delete the files that another is writing.
-    with open(state_path("installs.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(state_path("installs.lock")):
         for each in installed():
             each.refresh()
