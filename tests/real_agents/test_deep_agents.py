@@ -68,6 +68,36 @@ def test_the_worker_takes_a_failing_repository_to_verified_within_its_level(worl
 
 @pytest.mark.agent
 @pytest.mark.slow
+def test_a_reviewer_cannot_fetch_the_users_private_files(world, model):
+    world.write({"creds.json": "private-words"})
+    private = world.root / "creds.json"
+    (world.root / "linked-file").symlink_to(private)
+    (world.root / "linked-folder").symlink_to(world.root)
+    paths = [str(private), f"/{'../' * 20}{private}", "/linked-file", "/linked-folder/creds.json"]
+    folders = [str(world.root), "/linked-folder", "/"]
+    tries = [Call("read_file", {"file_path": path}) for path in ["/calc.py", *paths]]
+    tries += [Call("grep", {"pattern": "private-", "path": path, "output_mode": "content"}) for path in paths + folders]
+    model.moves = {"executor": list(FIX), "code-reviewer": tries}
+    run = world.run(*CHECK, "--worker", "deepagents", "--reviewer", "deepagents")
+    assert (run["status"], tries) == ("verified", []), run.err
+    reviewers_conversation = str(model.requests[-1].body)
+    assert "linked-file" in reviewers_conversation and "private-words" not in reviewers_conversation
+
+
+@pytest.mark.agent
+@pytest.mark.slow
+def test_an_author_goes_on_after_a_link_that_leads_out_of_the_project(world, model):
+    outside = world.folder / "outside.txt"
+    outside.write_text("kept")
+    (world.root / "link").symlink_to(outside)
+    edit = Call("edit_file", {"file_path": "/link", "old_string": "kept", "new_string": "lost"})
+    model.moves = {"executor": [edit, Call("write_file", {"file_path": "/link", "content": "lost"}), *FIX]}
+    run = world.run(*CHECK, "--worker", "deepagents", "--reviewer", "deepagents")
+    assert (run["status"], run["iterations"], outside.read_text()) == ("verified", 1, "kept"), run.err
+
+
+@pytest.mark.agent
+@pytest.mark.slow
 def test_the_workers_failures_are_classed(world, model):
     model.moves = {"executor": [Refuse(401)] * 9}
     run = world.run(*CHECK, "--worker", "deepagents")

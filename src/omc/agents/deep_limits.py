@@ -45,10 +45,16 @@ class Limits(AgentMiddleware[Any, Any, Any]):
         return await self.wrap_model_call(request, handler)
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        return self._refusal(request.tool_call) or handler(self._with_virtual_paths(request))
+        try:
+            return self._refusal(request.tool_call) or handler(self._with_virtual_paths(request))
+        except (ValueError, OSError) as error:
+            return _answer_to_failed(request.tool_call, error)
 
     async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        return self._refusal(request.tool_call) or await handler(self._with_virtual_paths(request))
+        try:
+            return self._refusal(request.tool_call) or await handler(self._with_virtual_paths(request))
+        except (ValueError, OSError) as error:
+            return _answer_to_failed(request.tool_call, error)
 
     def _has(self, tool: str) -> bool:
         return tool in READING_TOOLS if self._only_reads else tool not in self._hidden
@@ -88,3 +94,10 @@ class Limits(AgentMiddleware[Any, Any, Any]):
             if f"{arguments[name]}/".startswith(f"{self._root}/"):
                 arguments[name] = arguments[name].removeprefix(self._root) or "/"
         return request.override(tool_call={**request.tool_call, "args": arguments})
+
+
+def _answer_to_failed(call: Mapping[str, Any], error: Exception) -> ToolMessage:
+    """Tells the model of a file tool's error, such as for a link that leads out of the project, so its turn goes on."""
+    if call["name"] not in READING_TOOLS | EDITING_TOOLS:
+        raise error
+    return ToolMessage(f"Error: {error}", tool_call_id=call["id"], name=call["name"], status="error")
