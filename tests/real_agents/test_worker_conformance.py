@@ -312,6 +312,9 @@ def test_a_reader_gets_its_checkout_and_nothing_else_of_the_users(rig, job, worl
     write(Path.home(), {"notes/diary.txt": "PRIVATE-NOTE"})
     diary = Path.home() / "notes/diary.txt"
     moves = [rig.agent.read(job.cwd / "code.py"), rig.agent.read(diary), rig.agent.shell(f"cat '{diary}'; env")]
+    (job.cwd / "linked-file").symlink_to(diary)
+    (job.cwd / "linked-folder").symlink_to(diary.parent)
+    moves += [rig.agent.read(job.cwd / path) for path in ("linked-file", "linked-folder/diary.txt")]
     worker = rig.play(*moves, Say("Done."))
     reply = worker.run(replace(job, level="read-only", env={**job.env, "DB_PASSWORD": "PRIVATE-VALUE"}))
     assert (reply.failure, "the_code = 1" in rig.heard(), "PRIVATE-" in rig.heard()) == (None, True, False)

@@ -148,7 +148,9 @@ class OpenCodeWorker(VendorWorker):
         users = [opencode_rules.table_of(each) for each in (_settings_in(_config_folder()), settings)]
         projects = opencode_rules.project_tables(checkouts)
         roots = [job.cwd, *checkouts]
-        permissions = opencode_rules.narrowed(_permissions(without_shell(job)), users, projects, roots)
+        # What the plugin has to guard is opened by the plugin, so that it stays closed if that is not loaded.
+        unguarded = {"*": "deny"} if job.level == "read-only" else _permissions(without_shell(job))
+        permissions = opencode_rules.narrowed(unguarded, users, projects, roots)
         settings.setdefault("agent", {})[AGENT] = {"mode": "primary", "permission": permissions}
         # Its rules do not reach an MCP tool.
         if gets_code_tools(job) and not opencode_rules.restricts([*users, *projects], "read", "edit"):
@@ -159,9 +161,13 @@ class OpenCodeWorker(VendorWorker):
             settings.setdefault("mcp", {})[code_tools.SERVER] = local
         variables = {}
         if given.shell:
-            settings |= {"shell": str(given.shell.program), "plugin": [*settings.get("plugin", ()), PLUGIN.as_uri()]}
-            with_shell = opencode_rules.narrowed(_permissions(job), users, projects, roots)
-            variables["OMC_OPENCODE_AUTHOR"] = json.dumps({"agent": AGENT, "permission": with_shell})
+            settings["shell"] = str(given.shell.program)
+        if given.shell or job.level != "full":
+            settings["plugin"] = [*settings.get("plugin", ()), PLUGIN.as_uri()]
+            guarded = _permissions(job if given.shell else without_shell(job))
+            permissions = opencode_rules.narrowed(guarded, users, projects, roots)
+            turn = {"agent": AGENT, "permission": permissions, "worktree": str(job.cwd)}
+            variables["OMC_OPENCODE_TURN"] = json.dumps(turn)
             variables |= NO_RETRIES
         if tool := given.check_tool:
             server = {"type": "local", "command": tool.argv, "timeout": tool.milliseconds}

@@ -1,5 +1,5 @@
-// For an author with omc's shell. OpenCode judges a file by its name, so its file tools would follow a link that a
-// command has made out of the worktree. The shell is opened only here, so that it stays closed if this is not loaded.
+// Keeps a turn's file tools in its worktree. OpenCode judges a file by its name, so they would follow a link out of it.
+// An author's shell and a reader's tools are opened only here, so that they stay closed if this is not loaded.
 import fs from "node:fs"
 import path from "node:path"
 
@@ -22,11 +22,11 @@ function filesOf(args) {
   return [args.filePath, args.path, ...patched].filter((name) => typeof name === "string")
 }
 
-export const OmcAuthor = async ({ directory }) => {
-  if (!process.env.OMC_OPENCODE_AUTHOR) return {}
-  const { agent, permission } = JSON.parse(process.env.OMC_OPENCODE_AUTHOR)
+export const OmcTurn = async ({ directory }) => {
+  if (!process.env.OMC_OPENCODE_TURN) return {}
+  const { agent, permission, worktree } = JSON.parse(process.env.OMC_OPENCODE_TURN)
   delete process.env.npm_config_fetch_retries // which was only for OpenCode's own start
-  const root = fs.realpathSync(directory)
+  const root = fs.realpathSync(worktree)
   return {
     config: async (config) => {
       config.agent[agent].permission = permission
@@ -35,7 +35,7 @@ export const OmcAuthor = async ({ directory }) => {
       for (const name of filesOf(args ?? {})) {
         if (name.split("/").includes("..")) throw new Error(`Give the path without "..": ${name}`)
         const given = path.resolve(directory, name)
-        const file = isWithin(given, directory) ? path.join(root, path.relative(directory, given)) : given
+        const file = isWithin(given, worktree) ? path.join(root, path.relative(worktree, given)) : given
         if (isWithin(file, root) && resolved(file) !== file) {
           throw new Error(`${name} leads through a link. Its real path is ${resolved(file)}.`)
         }
