@@ -1,5 +1,7 @@
 """Loops in a host, through the installed hooks."""
 
+import json
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -110,6 +112,19 @@ def test_after_esc_or_an_api_failure_nothing_is_pushed_until_the_user_says_so(wo
     world.write({"calc.py": FIXED})
     assert "verified" in looping.stop()["systemMessage"]
     assert looping.run["iterations"] == 1
+
+
+@pytest.mark.parametrize(
+    ("event", "code", "status"),
+    [("StopFailure", 0, "paused"), ("Interrupt", 0, "paused"), ("Stop", -signal.SIGTERM, "running")],
+)
+def test_an_exiting_hosts_sigterm_stops_no_hook_that_records_the_end(world, looping, event, code, status):
+    given = {"hook_event_name": event, "session_id": "one", "cwd": str(world.root), "error": "rate_limit"}
+    with subprocess.Popen(looping.hook_command, cwd=world.root, stdin=subprocess.PIPE) as hook:
+        hook.stdin.write(b" " * 2**21)  # more than a pipe holds, so the hook has begun to read
+        hook.terminate()
+        hook.stdin.write(json.dumps(given).encode())
+    assert (hook.returncode, looping.run["status"]) == (code, status)
 
 
 def test_a_loop_whose_host_has_gone_can_be_finished_headless(world, looping):

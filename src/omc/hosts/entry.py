@@ -7,24 +7,39 @@ import sys
 
 INPUT_TIMEOUT_SECONDS = 2.0
 INPUT_LIMIT_BYTES = 64_000_000
+# A host that is exiting does not wait for these. Claude Code sends SIGTERM after 0.1 s, and SIGKILL 1.5 s later.
+ENDING_EVENTS = ("StopFailure", "Interrupt", "SessionEnd")
 
 
 def main(job: str, host: str = "claude") -> None:
     """Reads the host's JSON from stdin and prints the answer. `job` is `hud` or `hook`."""
-    fields = _read_input()
     if job == "hud":
         from omc.hosts.hud import render
 
-        output = render(fields)
+        output = render(_read_input())
     else:
-        from omc.hosts import dialects
-        from omc.hosts.hooks import handle
-        from omc.hosts.hooks.event import Event
-
-        event = Event(dialects.translate_input(fields, host), host)
-        reply = dialects.translate_output(handle(event).as_json(event), event.name, host)
-        output = json.dumps(reply) if reply else ""
+        output = _answer_hook(host)
     sys.stdout.buffer.write(f"{output}\n".encode(errors="replace") if output else b"")
+
+
+def _answer_hook(host: str) -> str:
+    """Handles one event. SIGTERM is held back until the event is known, and does not stop one of `ENDING_EVENTS`."""
+    import signal
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    from omc.hosts import dialects
+
+    fields = dialects.translate_input(_read_input(), host)
+    if fields.get("hook_event_name") in ENDING_EVENTS:
+        signal.signal(signal.SIGTERM, lambda *_: None)  # programs that it starts would inherit SIG_IGN
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    from omc.hosts.hooks import handle
+    from omc.hosts.hooks.event import Event
+
+    event = Event(fields, host)
+    reply = dialects.translate_output(handle(event).as_json(event), event.name, host)
+    return json.dumps(reply) if reply else ""
 
 
 def _read_input() -> dict[str, object]:
