@@ -153,6 +153,23 @@ def test_a_resume_stops_the_orphans_first(world, during):
     assert not is_alive(orphan)
 
 
+@pytest.mark.parametrize(("command", "status"), [("resume", "verified"), ("cancel", "cancelled")])
+def test_locks_that_a_killed_git_left_on_a_runs_refs_do_not_hold_it_up(world, command, status):
+    pid, turn = hanging_turn(world)
+    world.commit()
+    world.script(turn | {"write": FIX["write"]})
+    process = world.start("run", "Fix add", *CHECK)
+    pid_in(pid)
+    kill_with_its_watcher(process)
+    run_id, users_lock = world.omc("show", "--json")["id"], ".git/refs/heads/omc/other.lock"
+    locks = f".git/refs/omc/{run_id}/latest.lock", f".git/refs/heads/omc/fix-add-{run_id}.lock", users_lock
+    world.write(dict.fromkeys(locks, ""))
+    world.omc(command)
+    run = world.omc("show", "--json")
+    assert (run["status"], run["branch"]) == (status, f"omc/fix-add-{run_id}")
+    assert world.file_in(run, "calc.py") == FIXED and (world.root / users_lock).exists()
+
+
 def test_the_next_run_stops_a_dead_runs_orphans(world):
     pid, turn = hanging_turn(world)
     world.commit(CALC)

@@ -142,7 +142,8 @@ class Checkout:
                     shutil.move(self.own_files / "git", git_dir)
 
     def restore_tracked(self, commit: str) -> None:
-        (self.state.git_dir / "index.lock").unlink(missing_ok=True)  # left by a command that was killed
+        for lock in ("index.lock", "HEAD.lock"):  # left by a command that was killed
+            (self.state.git_dir / lock).unlink(missing_ok=True)
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         lfs.fill_checkout(self.git)
 

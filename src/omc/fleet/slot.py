@@ -30,7 +30,7 @@ from omc.fleet.clone import Clone
 from omc.fleet.messages import Progress, Report, TaskRequest
 from omc.fleet.remote import WITHDRAWN, Remote
 from omc.fleet.sealing import unseal
-from omc.git.refs import run_ref
+from omc.git.refs import remove_ref_locks, run_ref
 from omc.runs import store
 from omc.runs.assign_roles import require_workers
 
@@ -191,6 +191,7 @@ def clear_slots(clone: Clone) -> None:
         slot = state.stem.removesuffix(f"-{PART}")
         with suppress(UsageError), store.owned(slot, patience=0):
             stop_orphans(slot)
+            remove_ref_locks(git, slot)
             as_typed.drop(slot)
             Checkout(git, state.stem).remove()
             git("update-ref", "-d", run_ref(slot, "latest"))
@@ -209,6 +210,7 @@ def _claim_slot(clone: Clone, wanted: str) -> Iterator[str]:
                 held.enter_context(store.owned(slot, patience=0))
                 break
         stop_orphans(slot)
+        remove_ref_locks(clone.place.git(), slot)
         write_atomically(_log_file(slot), "")
         yield slot
 

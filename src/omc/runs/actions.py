@@ -12,6 +12,7 @@ from omc.execution import inbox
 from omc.execution.context import RunContext
 from omc.execution.tasks import abandon_tasks
 from omc.execution.work import commit_work
+from omc.git.refs import remove_ref_locks
 from omc.project.place import Place
 from omc.runs import store, write_log
 from omc.runs.apply import Written, apply_work
@@ -102,6 +103,7 @@ def take_over(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     with store.owned(run_id, patience=10):
         stop_orphans(run_id)
         context = RunContext(store.spec_of(run_id))
+        remove_ref_locks(context.repository, run_id)
         yield context, with_work_saved(context)
 
 

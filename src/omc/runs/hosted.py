@@ -16,7 +16,7 @@ from omc.engine.result import Event, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import AskAgent, Outcome, Pending, Refused
 from omc.execution.turns import masked_for_an_author
-from omc.git.refs import run_ref
+from omc.git.refs import remove_ref_locks, run_ref
 from omc.runs import auto_clean, prepare_resume, store
 from omc.runs.build_result import initial_result
 from omc.runs.caller import Caller
@@ -90,6 +90,7 @@ def drive(run_id: str) -> None:
             return
         stop_orphans(run_id)
         spec, limits = store.spec_of(run_id), store.limits_of(run_id)
+        remove_ref_locks(spec.place.git(), run_id)
         learn_dotenv(spec.place.workspace, everywhere=True)
         try:
             _, loaded = settings_for({}, spec.place)

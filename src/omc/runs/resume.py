@@ -7,6 +7,7 @@ from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
 from omc.execution.context import RunContext
+from omc.git.refs import remove_ref_locks
 from omc.project.place import locate
 from omc.runs import follow_up, store, unused_options
 from omc.runs.actions import with_work_saved
@@ -33,6 +34,7 @@ def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
         stop_orphans(run_id)
         earlier, spec = store.stored_result(run_id), store.spec_of(run_id)
         store.require_workspace(spec.id, spec.place)
+        remove_ref_locks(RunContext(spec).repository, run_id)
         if earlier.status in store.FINAL and not request.is_reply:
             unused_options.refuse_for_an_ended_run(request, earlier)
             return earlier
