@@ -11,7 +11,7 @@ import subprocess
 import time
 
 from projects import in_both_projects
-from rig import quietly, report, run_all
+from rig import quietly, reference_seconds, report, run_all, under
 
 from support import ANY_CHANGE  # isort: skip
 from web_rig import transcript  # isort: skip
@@ -122,26 +122,27 @@ def fill(world, stored):
 
 
 def timed(world, command):
-    """The milliseconds on the clock and of processor time, with those of git and other children."""
+    """Milliseconds on the clock and of processor time, git's included. Then the reference program's seconds."""
     began = time.perf_counter()
     silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     process = subprocess.Popen(["omc", *shlex.split(command)], cwd=world.root, **silent)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0 or command == "doctor", f"omc {command} ended with {process.returncode}"
-    return 1000 * (time.perf_counter() - began), 1000 * (usage.ru_utime + usage.ru_stime)
+    return 1000 * (time.perf_counter() - began), 1000 * (usage.ru_utime + usage.ru_stime), reference_seconds(1)
 
 
 def measure(world, project):
     fill(world, STORED[project])
     commands = [line.strip() for line in READERS.strip().splitlines()]
     passes = [{command: timed(world, command) for command in commands} for _ in range(PASSES)]
+    reference = statistics.median(times[-1] for each in passes for times in each.values())
     for command in commands:
-        clock, processor = map(statistics.median, zip(*(each[command] for each in passes), strict=True))
+        clock, processor, _ = map(statistics.median, zip(*(each[command] for each in passes), strict=True))
         in_small, in_large = LIMITS_MS.get(command, (TARGET_MS, TARGET_MS))
         limit = in_small if project == "small" else in_large
         what = f"{project}: omc {command} ({processor:.0f} ms CPU)"
-        report(what, f"{clock:.0f} ms", f"under {limit} ms", clock < limit)
+        report(what, f"{clock:.0f} ms", *under(limit / 1000, clock / 1000, reference))
 
 
 if __name__ == "__main__":

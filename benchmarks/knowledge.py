@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
-from rig import median_seconds, quietly, report, run_all, scratch_world
+from rig import median_seconds, quietly, report, run_all, scratch_world, under
 
 from mcp_client import served  # isort: skip
 from omc.knowledge.memory.store import Memory  # isort: skip
@@ -39,7 +39,7 @@ def measure(what, action, times, limit=None):
 
     before, seconds = processor(), median_seconds(action, times)
     figure = f"{seconds:.3f} s ({(processor() - before) / times:.3f} s CPU, load {os.getloadavg()[0]:.0f})"
-    report(what, figure, f"under {limit} s" if limit else "", not limit or seconds < limit)
+    report(what, figure, *(under(limit, seconds) if limit else ()))
 
 
 def quality():

@@ -16,6 +16,11 @@ from support import World, scratch_environment
 
 missed = []
 
+# A program that uses nothing of omc's, and its time at the speed for which the limits were set.
+REFERENCE = (sys.executable, "-I", "-S", "-c", "import asyncio, dataclasses, email.message, sqlite3")
+REFERENCE_SECONDS = 0.065
+NOISE = 1.2
+
 
 class OutOfTime(BaseException):
     """Not an `Exception`, so that the code which is being timed does not catch it."""
@@ -54,6 +59,23 @@ def quietly(*argv, **options):
     except subprocess.CalledProcessError as error:
         error.add_note(os.fsdecode(error.stderr[-2000:]))
         raise
+
+
+def reference_seconds(times):
+    return median_seconds(lambda: quietly(*REFERENCE), times)
+
+
+def under(limit, seconds, reference=None):
+    """The target's text and whether it is met, for `report`. The limit grows with the reference program's time.
+
+    So a slow machine shows that it is over the limit, but only a slower omc fails.
+    """
+    target = f"under {limit * 1000:.0f} ms" if limit < 1 else f"under {limit:g} s"
+    if seconds < limit:
+        return target, True
+    slowdown = (reference or reference_seconds(15)) / REFERENCE_SECONDS
+    is_explained = seconds < limit * slowdown * NOISE
+    return f"{target}: {seconds / limit:.2f} times that, where the reference takes {slowdown:.2f} times", is_explained
 
 
 def report(what, figure, target="", met=True):

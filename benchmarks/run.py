@@ -6,7 +6,7 @@ import time
 from itertools import pairwise
 
 import psutil
-from rig import many_files, median_seconds, quietly, report, run_all, scratch_world
+from rig import many_files, median_seconds, quietly, report, run_all, scratch_world, under
 
 import omc
 
@@ -38,7 +38,7 @@ def round_seconds(files):
 def rounds():
     (small, slowest, git_small), (large, _, git_large) = round_seconds(5_000), round_seconds(50_000)
     report("A round at 5,000 files, median", f"{small:.2f} s")
-    report("A round at 5,000 files, slowest after the first", f"{slowest:.2f} s", "under 0.5 s", slowest < 0.5)
+    report("A round at 5,000 files, slowest after the first", f"{slowest:.2f} s", *under(0.5, slowest))
     report("A round at 50,000 files, median", f"{large:.2f} s")
     report("git's add, commit, checkout and clean at 5,000 and 50,000", f"{git_small:.2f}, {git_large:.2f} s")
     growth, gits = large / small, git_large / git_small
@@ -66,7 +66,7 @@ def memory():
 def start_up():
     with scratch_world():
         seconds = median_seconds(lambda: quietly("omc", "--help"), 21)
-        report("omc --help", f"{seconds * 1000:.0f} ms", "under 150 ms", seconds < 0.15)
+        report("omc --help", f"{seconds * 1000:.0f} ms", *under(0.15, seconds))
         report("python -c pass", f"{median_seconds(lambda: quietly(sys.executable, '-c', 'pass'), 21) * 1000:.0f} ms")
 
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from rig import median_seconds, report, run_all, scratch_world
+from rig import median_seconds, report, run_all, scratch_world, under
 from sandbox_rig import add_program, put_on_path
 
 from omc import sandbox
@@ -48,7 +48,7 @@ def added_time():
                 measured.add(backend.name)
                 added = seconds_for_a_check(world, Sandbox()) - seconds_for_a_check(world, Sandbox(enabled=False))
                 what = f"Added to a check by {backend.name}"
-                report(what, f"{added * 1000:.0f} ms", "under 50 ms", added < TARGET_SECONDS)
+                report(what, f"{added * 1000:.0f} ms", *under(TARGET_SECONDS, added))
             add_program(world.folder / "no-bubblewrap/bwrap", "exit 1")
             put_on_path(world.folder / "no-bubblewrap")
 

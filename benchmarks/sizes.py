@@ -4,7 +4,7 @@ import os
 import subprocess
 import time
 
-from rig import report, run_all, scratch_world
+from rig import report, run_all, scratch_world, under
 
 
 def measured(given, size):
@@ -27,7 +27,7 @@ def sizes():
         usual, larger, refused = (measured(given, size) for size in (given.usual, 10 * given.usual, given.limit + 1))
         for size, (seconds, megabytes) in ((given.usual, usual), (10 * given.usual, larger)):
             report(f"{name} of {size:,} {given.unit}", f"{seconds:.1f} s, {megabytes:.0f} MB")
-        report(f"{name} past its limit", f"{refused[0]:.1f} s", "under 2 s", refused[0] < 2)
+        report(f"{name} past its limit", f"{refused[0]:.1f} s", *under(2, refused[0]))
 
 
 if __name__ == "__main__":

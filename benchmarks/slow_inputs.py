@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 
-from rig import OutOfTime, raise_out_of_time, report, run_all, scratch_world
+from rig import OutOfTime, raise_out_of_time, report, run_all, scratch_world, under
 
 from omc.core.errors import UsageError
 
@@ -54,7 +54,7 @@ def slowest_inputs():
             suspects = sorted(shapes(samples), key=lambda shape: seconds(parse, *shape, SMALL))[-3:]
             _, worst, size, (head, piece, _) = max(grown(parse, shape, limit) for shape in suspects)
             what = f"{name}: {head[-12:]!r}, then {size // 1000} KB of {piece[:12]!r}"
-            report(what, f"{worst:.2f} s", f"under {limit:.0f} s", worst < limit)
+            report(what, f"{worst:.2f} s", *under(limit, worst * SIZES[-1] / size))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import psutil
-from rig import many_files, report, run_all, scratch_world
+from rig import many_files, report, run_all, scratch_world, under
 from support import ANY_CHANGE
 
 APPROVE = ["echo", '{"verdict": "approve"}']
@@ -34,10 +34,10 @@ def team(tasks, workers, seconds):
 
 def speed():
     """What a team adds is mostly fixed: omc's start, the baseline, the last landings, the proof and the review."""
-    for seconds, limit in ((5, 1.25), (15, 1.1)):
+    for seconds, limit in ((5, 2.5), (15, 3)):
         wall, ideal = team(16, 8, seconds)[0], 2 * seconds
-        target = f"at most {limit} times {ideal} s"
-        report(f"16 tasks of {seconds} s on 8 workers", f"{wall:.1f} s", target, wall <= limit * ideal)
+        what = f"Added to 16 tasks of {seconds} s on 8 workers ({wall:.1f} s, {wall / ideal:.2f} times the ideal)"
+        report(what, f"{wall - ideal:.1f} s", *under(limit, wall - ideal))
 
 
 def scale():

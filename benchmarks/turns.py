@@ -5,7 +5,7 @@ import resource
 import time
 
 import psutil
-from rig import report, run_all, scratch_world
+from rig import report, run_all, scratch_world, under
 
 from fake_host import Host  # isort: skip
 from mcp_lines import LineClient  # isort: skip
@@ -54,7 +54,7 @@ def unchanged_turns():
                 report(f"A turn that reads, at {files:,} files, with gateTurns off", f"{spent:.0f} ms")
                 world.configure(gateTurns="checks")
                 spent = turn_milliseconds(host, server, READING)
-                report(f"A turn that reads, at {files:,} files", f"{spent:.0f} ms", "under 100 ms", spent < 100)
+                report(f"A turn that reads, at {files:,} files", f"{spent:.0f} ms", *under(0.1, spent / 1000))
                 spent = turn_milliseconds(host, server, TESTING)
                 report(f"A turn with a command that may write, at {files:,} files", f"{spent:.0f} ms")
 

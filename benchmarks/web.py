@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 
 import psutil
-from rig import report, run_all, scratch_world
+from rig import report, run_all, scratch_world, under
 
 from support import ANY_CHANGE, CHECK, FIX  # isort: skip
 from web_rig import Dashboard, transcript  # isort: skip
@@ -129,7 +129,8 @@ def measure(web, name, path):
     processor = f"{1000 * (sum(server.cpu_times()[:4]) - used) / len(times):.0f} ms CPU, load {os.getloadavg()[0]:.0f}"
     what = f"{name} (median {1000 * sorted(times)[len(times) // 2]:.0f} ms, {processor}{late})"
     # On a shared machine, any one answer may be held up.
-    report(what, f"{1000 * max(times):.0f} ms", "all but one under 200 ms", sorted(times)[-2] < LIMIT_SECONDS)
+    target, met = under(LIMIT_SECONDS, sorted(times)[-2])
+    report(what, f"{1000 * max(times):.0f} ms", f"all but one {target}", met)
 
 
 if __name__ == "__main__":
