@@ -16,6 +16,7 @@ from omc.toolchains.output.runners import SummaryReader, matching, parse_counts
 from omc.toolchains.output.text import RunText, line_pattern, split_runs
 
 _NODE_ID = r"(?P<title>[^\s:]+::[^\s\[]+(?:\[.*?\])?)"
+_UNITTEST_NAME = r"([\w.]+) \(([\w.<>]+)\)"
 _PYTEST_CLOSING = (
     r"(?:=+ )?(?:no tests ran|(\d+ (?:x?passed|x?failed|skipped|deselected|error|warning)[\w ,]{0,200}))"
     r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?"
@@ -57,16 +58,12 @@ def read_unittest(text: str, cut: bool) -> list[RunnerResult]:
 
 def _unittest_run(run: RunText) -> RunnerResult:
     """Reads one run. With -v it names every test, and otherwise only the failed ones."""
-    test = r"([\w.]+) \(([\w.<>]+)\)"
-    failed = dict.fromkeys(line_pattern(rf"(?:FAIL|ERROR|UNEXPECTED SUCCESS): {test}.*").findall(run.body))
+    failed = dict.fromkeys(line_pattern(rf"(?:FAIL|ERROR|UNEXPECTED SUCCESS): {_UNITTEST_NAME}.*").findall(run.body))
     broken = [(name, owner) for name, owner in failed if _is_pseudo_test(name, owner)]
     unloadable = [split_classes(name if "_FailedTest" in owner else owner)[0] for name, owner in broken]
     ran = int(run.closing[1])
 
-    # What a test prints comes between its name and its verdict.
-    verbose = re.split(rf"\n{test}(?:\n[^\n]*?)?? \.\.\.(?=\s)", run.body.partition("\n" + "=" * 70)[0])
-    started = [row for row in zip(verbose[1::3], verbose[2::3], verbose[3::3], strict=True) if not _is_fixture(row[0])]
-    if len(started) == ran:
+    if (started := _started_tests(run.body, ran)) is not None:
         cases = []
         for name, owner, printed in started:
             skipped = re.search(r"""(?:skipped ['"]|expected failure$)""", printed, re.MULTILINE)
@@ -90,6 +87,19 @@ def _unittest_run(run: RunText) -> RunnerResult:
     result.counts["skipped"] = min(rest, summary["skipped"])
     result.counts["passed"] = rest - result.counts["skipped"]
     return result
+
+
+def _started_tests(body: str, ran: int) -> list[tuple[str, str, str]] | None:
+    """Each test's name, its owner, and what follows up to the next test. None if the output does not name them all."""
+    listing = body.partition("\n" + "=" * 70)[0]
+    dots = r"(?:\n[^\n]*?)?? \.\.\.(?=\s)"  # perhaps after a line of its docstring
+    # tox passes stdout and stderr on separately, so what a test prints can come between its name and its docstring.
+    for ending in (dots, rf"(?:{dots}|(?=\n))"):
+        parts = re.split(rf"\n{_UNITTEST_NAME}{ending}", listing)
+        started = [row for row in zip(parts[1::3], parts[2::3], parts[3::3], strict=True) if not _is_fixture(row[0])]
+        if len(started) == ran:
+            return started
+    return None
 
 
 def _is_fixture(name: str) -> bool:
