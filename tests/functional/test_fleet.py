@@ -351,10 +351,16 @@ def test_a_killed_machines_agent_is_ended_at_its_next_start(world, fleet):
     coordinator = fleet.start("1:w", "a", *QUICK_TO_GIVE_UP)
     agent = pid_in(world.folder / "pid")
     one.process.kill()
+    clone = fleet.home("one") / "clone"
+    [worktree] = (clone / ".git/worktrees").iterdir()
+    left_by_git = clone / f".git/refs/omc/{worktree.name.removesuffix('-work')}/latest.lock"
+    left_by_git.parent.mkdir(parents=True, exist_ok=True)
+    left_by_git.touch()
     fleet.machine("one")
     assert not is_alive(agent)
     run = world.wait(coordinator)
     assert (run["status"], world.files_in(run)) == ("verified", ["README", "a.txt"]), run.err
+    assert not left_by_git.exists()
 
 
 @slow

@@ -164,6 +164,8 @@ def test_locks_that_a_killed_git_left_on_a_runs_refs_do_not_hold_it_up(world, co
     run_id, users_lock = world.omc("show", "--json")["id"], ".git/refs/heads/omc/other.lock"
     locks = f".git/refs/omc/{run_id}/latest.lock", f".git/refs/heads/omc/fix-add-{run_id}.lock", users_lock
     world.write(dict.fromkeys(locks, ""))
+    for name in ("HEAD.lock", "index.lock"):
+        (world.root / ".git/worktrees" / run_id / name).touch()
     world.omc(command)
     run = world.omc("show", "--json")
     assert (run["status"], run["branch"]) == (status, f"omc/fix-add-{run_id}")

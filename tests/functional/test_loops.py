@@ -116,7 +116,12 @@ def test_after_esc_or_an_api_failure_nothing_is_pushed_until_the_user_says_so(wo
 
 @pytest.mark.parametrize(
     ("event", "code", "status"),
-    [("StopFailure", 0, "paused"), ("Interrupt", 0, "paused"), ("Stop", -signal.SIGTERM, "running")],
+    [
+        ("StopFailure", 0, "paused"),
+        ("Interrupt", 0, "paused"),
+        ("SessionEnd", 0, "interrupted"),
+        ("Stop", -signal.SIGTERM, "running"),
+    ],
 )
 def test_an_exiting_hosts_sigterm_stops_no_hook_that_records_the_end(world, looping, event, code, status):
     given = {"hook_event_name": event, "session_id": "one", "cwd": str(world.root), "error": "rate_limit"}
@@ -125,6 +130,12 @@ def test_an_exiting_hosts_sigterm_stops_no_hook_that_records_the_end(world, loop
         hook.terminate()
         hook.stdin.write(json.dumps(given).encode())
     assert (hook.returncode, looping.run["status"]) == (code, status)
+
+
+def test_a_lock_that_a_killed_git_left_does_not_hold_up_a_loop(world, looping):
+    looping.stop()
+    world.write({f".git/refs/omc/{looping.run['id']}/latest.lock": "", "calc.py": FIXED})
+    assert "verified" in looping.stop()["systemMessage"]
 
 
 def test_a_loop_whose_host_has_gone_can_be_finished_headless(world, looping):

@@ -16,7 +16,7 @@ from omc.core.errors import OmcError, UsageError
 from omc.core.files import write_atomically
 from omc.core.output import Log
 from omc.core.paths import logs_dir
-from omc.core.process import Supervisor, stop_orphans
+from omc.core.process import Supervisor
 from omc.core.text import map_strings, one_line
 from omc.engine.result import EventKind
 from omc.engine.spec import Snapshot, Spec
@@ -30,9 +30,10 @@ from omc.fleet.clone import Clone
 from omc.fleet.messages import Progress, Report, TaskRequest
 from omc.fleet.remote import WITHDRAWN, Remote
 from omc.fleet.sealing import unseal
-from omc.git.refs import remove_ref_locks, run_ref
+from omc.git.refs import run_ref
 from omc.runs import store
 from omc.runs.assign_roles import require_workers
+from omc.runs.dead_owner import clean_up_after_last_owner
 
 PART = "work"
 LOG_IN_HEARTBEAT = 20_000
@@ -190,8 +191,7 @@ def clear_slots(clone: Clone) -> None:
     for state in worktrees_dir().glob(f"{clone.key}-*-{PART}.json"):
         slot = state.stem.removesuffix(f"-{PART}")
         with suppress(UsageError), store.owned(slot, patience=0):
-            stop_orphans(slot)
-            remove_ref_locks(git, slot)
+            clean_up_after_last_owner(slot, git)
             as_typed.drop(slot)
             Checkout(git, state.stem).remove()
             git("update-ref", "-d", run_ref(slot, "latest"))
@@ -209,8 +209,7 @@ def _claim_slot(clone: Clone, wanted: str) -> Iterator[str]:
             with suppress(UsageError):
                 held.enter_context(store.owned(slot, patience=0))
                 break
-        stop_orphans(slot)
-        remove_ref_locks(clone.place.git(), slot)
+        clean_up_after_last_owner(slot, clone.place.git())
         write_atomically(_log_file(slot), "")
         yield slot
 

@@ -6,16 +6,15 @@ from contextlib import contextmanager
 
 from omc.core import loops
 from omc.core.errors import OmcError, UsageError, unknown_name
-from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
 from omc.execution.context import RunContext
 from omc.execution.tasks import abandon_tasks
 from omc.execution.work import commit_work
-from omc.git.refs import remove_ref_locks
 from omc.project.place import Place
 from omc.runs import store, write_log
 from omc.runs.apply import Written, apply_work
+from omc.runs.dead_owner import clean_up_after_last_owner
 from omc.runs.delivery import deliver
 from omc.runs.undo import undo_work
 
@@ -101,9 +100,8 @@ def _take_over_for_writing(run_id: str) -> Iterator[tuple[RunContext, RunResult]
 def take_over(run_id: str) -> Iterator[tuple[RunContext, RunResult]]:
     """Becomes the run's owner. If the last owner died, ends the processes that it left and saves its work."""
     with store.owned(run_id, patience=10):
-        stop_orphans(run_id)
         context = RunContext(store.spec_of(run_id))
-        remove_ref_locks(context.repository, run_id)
+        clean_up_after_last_owner(run_id, context.repository)
         yield context, with_work_saved(context)
 
 

@@ -9,17 +9,17 @@ from contextlib import suppress
 from omc.agents.workers.contract import Reply
 from omc.core import activity, db, debug, loops
 from omc.core.errors import UsageError
-from omc.core.process import stop_orphans
 from omc.core.redact import learn_dotenv
 from omc.core.text import clip, one_line, plain
 from omc.engine.result import Event, RunResult
 from omc.engine.spec import Limits, Spec
 from omc.engine.steps import AskAgent, Outcome, Pending, Refused
 from omc.execution.turns import masked_for_an_author
-from omc.git.refs import remove_ref_locks, run_ref
+from omc.git.refs import run_ref
 from omc.runs import auto_clean, prepare_resume, store
 from omc.runs.build_result import initial_result
 from omc.runs.caller import Caller
+from omc.runs.dead_owner import clean_up_after_last_owner
 from omc.runs.driver import RUNNING, Driver
 from omc.runs.prepare import Prepared
 from omc.runs.report import markdown
@@ -88,9 +88,8 @@ def drive(run_id: str) -> None:
         loop = loops.of_run(run_id)
         if not loop or not loop.is_active:
             return
-        stop_orphans(run_id)
         spec, limits = store.spec_of(run_id), store.limits_of(run_id)
-        remove_ref_locks(spec.place.git(), run_id)
+        clean_up_after_last_owner(run_id, spec.place.git())
         learn_dotenv(spec.place.workspace, everywhere=True)
         try:
             _, loaded = settings_for({}, spec.place)

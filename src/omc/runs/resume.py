@@ -3,17 +3,16 @@
 from contextlib import ExitStack
 
 from omc.core import loops
-from omc.core.process import stop_orphans
 from omc.engine.result import RunResult
 from omc.execution import inbox
 from omc.execution.context import RunContext
-from omc.git.refs import remove_ref_locks
 from omc.project.place import locate
 from omc.runs import follow_up, store, unused_options
 from omc.runs.actions import with_work_saved
 from omc.runs.assign_roles import require_workers
 from omc.runs.billing import billing_lines
 from omc.runs.caller import Caller
+from omc.runs.dead_owner import clean_up_after_last_owner
 from omc.runs.driver import Driver
 from omc.runs.lifecycle import drive_until_it_stops, lock_checkout_if_in_place, open_task_backend
 from omc.runs.prepare_resume import reopen, with_present_settings
@@ -31,10 +30,9 @@ def resume_run(request: ResumeRequest, caller: Caller) -> RunResult:
         inbox.refuse_the_runs_own_agents(run_id)
     store.require_stopped(run_id)
     with store.owned(run_id):
-        stop_orphans(run_id)
         earlier, spec = store.stored_result(run_id), store.spec_of(run_id)
+        clean_up_after_last_owner(run_id, spec.place.git())
         store.require_workspace(spec.id, spec.place)
-        remove_ref_locks(RunContext(spec).repository, run_id)
         if earlier.status in store.FINAL and not request.is_reply:
             unused_options.refuse_for_an_ended_run(request, earlier)
             return earlier
