@@ -122,23 +122,26 @@ def fill(world, stored):
 
 
 def timed(world, command):
-    """Milliseconds on the clock and of processor time, git's included. Then the reference program's seconds."""
+    """Milliseconds on the clock and of processor time, git's included."""
     began = time.perf_counter()
     silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     process = subprocess.Popen(["omc", *shlex.split(command)], cwd=world.root, **silent)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0 or command == "doctor", f"omc {command} ended with {process.returncode}"
-    return 1000 * (time.perf_counter() - began), 1000 * (usage.ru_utime + usage.ru_stime), reference_seconds(1)
+    return 1000 * (time.perf_counter() - began), 1000 * (usage.ru_utime + usage.ru_stime)
 
 
 def measure(world, project):
     fill(world, STORED[project])
     commands = [line.strip() for line in READERS.strip().splitlines()]
-    passes = [{command: timed(world, command) for command in commands} for _ in range(PASSES)]
-    reference = statistics.median(times[-1] for each in passes for times in each.values())
+    times, references = {command: [] for command in commands}, []
+    for command in commands * PASSES:
+        times[command].append(timed(world, command))
+        references.append(reference_seconds(1))
+    reference = statistics.median(references)
     for command in commands:
-        clock, processor, _ = map(statistics.median, zip(*(each[command] for each in passes), strict=True))
+        clock, processor = map(statistics.median, zip(*times[command], strict=True))
         in_small, in_large = LIMITS_MS.get(command, (TARGET_MS, TARGET_MS))
         limit = in_small if project == "small" else in_large
         what = f"{project}: omc {command} ({processor:.0f} ms CPU)"
