@@ -22,7 +22,7 @@ from gateway_rig import CLAUDE_MODEL, Proxy, user
 from support import wait_for
 from upstreams import Anthropic, Chat, Responses, Turn
 
-EVENTS, STREAMS, ROUNDS, WARM_UP = 200, 200, 30, 5
+EVENTS, STREAMS, ROUNDS, WARM_UP = 200, 200, 150, 5
 MARK = b"#####"
 TEXT = "#####word " * (EVENTS // 2)  # five characters to an event; LiteLLM refuses one that repeats
 KINDS = {"passthrough": Anthropic, "anthropic": Anthropic, "openai-chat": Chat, "openai-responses": Responses}

@@ -204,3 +204,16 @@ def test_a_mutant_is_built_only_if_the_tests_run_what_is_built(world, how, reads
     run, built_versions = built_by(world, how, world.folder / "builds", imports)
     assert (run["status"], run["proof"]["kind"], run["proof"]["mutants"]["survived"]) == ("verified", "new-test", [])
     assert (len(built_versions) > 2) == reads_the_build
+
+
+@pytest.mark.parametrize(
+    ("test", "status", "said"),
+    [
+        ("self.assertEqual(calc.same('a').upper(), 'A')", "verified", "It noticed 1 of 1 planted fault."),
+        ("calc.same('a').upper()", "unverified", "Each planted fault only crashed the tests"),
+    ],
+)
+def test_a_test_that_looks_into_a_result_has_to_notice_a_mock_object(world, test, status, said):
+    source = CALCULATOR.with_source("\n\ndef same(a):\n    return a\n")
+    run = attempt(world, source | CALCULATOR.with_test(test), flags=["--max-iterations", 1])
+    assert run["status"] == status and said in run["reason"]

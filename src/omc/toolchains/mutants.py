@@ -47,6 +47,8 @@ class Mutant(Record):
     replacement: str
     preamble: str = ""
     """Lines to put at the top of the file, without which the mutant may not compile."""
+    fallback: "Mutant | None" = None
+    """What to try in its place, if it only crashes the tests."""
 
     def applied_to(self, source: bytes) -> bytes:
         mutated = source[: self.start] + self.replacement.encode() + source[self.end :]
@@ -187,17 +189,21 @@ class _Group:
             left.remove(fault)
             lines[fault.line] += 1
             kinds[fault.kind] += 1
-            yield Mutant(
-                path=self.path,
-                line=fault.line,
-                function=self.function,
-                kind=fault.kind,
-                change=fault.change,
-                start=self.file.byte_offset(fault.start),
-                end=self.file.byte_offset(fault.end),
-                replacement=fault.replacement,
-                preamble=self.file.language.preamble,
-            )
+            yield self._mutant(fault)
+
+    def _mutant(self, fault: Fault) -> Mutant:
+        return Mutant(
+            path=self.path,
+            line=fault.line,
+            function=self.function,
+            kind=fault.kind,
+            change=fault.change,
+            start=self.file.byte_offset(fault.start),
+            end=self.file.byte_offset(fault.end),
+            replacement=fault.replacement,
+            preamble=self.file.language.preamble,
+            fallback=self._mutant(fault.fallback) if fault.fallback else None,
+        )
 
 
 def _grouped(path: str, file: ParsedFile, faults: Iterable[Fault]) -> list[_Group]:

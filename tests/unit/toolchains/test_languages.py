@@ -124,3 +124,31 @@ def test_every_mutant_builds(language, tmp_path):
         file.write_bytes(text)
         done = subprocess.run([shutil.which(program), *options, file], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, (mutant, done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("path", "command", "source", "use"),
+    [
+        ("a.py", "python3 -c", "def f(a):\n    return a\n", "assert f(0).b()['c'].d != 'e'"),
+        ("a.js", "node -e", "function f(a) { return a }\n", "(async () => assert((await f(0)).b()['c'].d != 'e'))()"),
+        pytest.param(
+            "a.rb", "ruby -e", "def f(a)\n  a\nend\n", "raise if f(0).b['c'].d == 'e'", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "a.php",
+            "php",
+            "<?php function f($a) { return $a; }\n",
+            "exit(f(0)->b()->d === 'e' ? 1 : 0);",
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["Python", "JavaScript", "Ruby", "PHP"],
+)
+def test_a_mock_result_takes_any_use_and_equals_nothing(path, command, source, use):
+    program, *flags = command.split()
+    need(program)
+    found = mutants_of_change([SourceChange(path, b"", source.encode())], set(), 100).mutants
+    [mock] = [mutant.fallback for mutant in found if mutant.fallback]
+    code = mock.applied_to(source.encode()).decode() + use
+    ran = subprocess.run([program, *flags, *([code] if flags else [])], input=code, text=True, capture_output=True)
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "", "")

@@ -14,6 +14,8 @@ class PlannedMutant(Record):
     blob: str
     is_old_code: bool = False
     """It only takes a function's change back, so it says nothing about a refactoring."""
+    fallback: "PlannedMutant | None" = None
+    """What to try in its place, if it only crashes the tests."""
 
 
 class ProofPlan(Record):

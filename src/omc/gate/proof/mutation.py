@@ -20,6 +20,7 @@ class Score:
     survived: list[PlannedMutant] = field(default_factory=list)
     killers: dict[str, None] = field(default_factory=dict)
     """The tests that noticed one, in order."""
+    tried: int = 0
 
     @property
     def counted(self) -> int:
@@ -43,19 +44,30 @@ class MutationTest:
                 break
             if score.counted > 1 and self.trials.spent > MAX_SECONDS_WITHOUT_A_KILL:
                 break
-            spent_before = self.trials.spent
-            needs_no_build = any(each.path == mutant.path for each in score.killed)
-            trial = yield from self._run_on(self.trials.submission.snapshot.commit, mutant, self.tests, needs_no_build)
-            if score.killers:
-                self.trials.spent_on_extras += self.trials.spent - spent_before
-            noticed = [test for test, failure in trial.failed.items() if self._is_noticing(test, failure)]
-            if noticed:
-                score.killed.append(mutant)
-                as_before = set() if score.killers else (yield from self._noticing_before(mutant, noticed))
-                score.killers |= dict.fromkeys(test for test in noticed if test not in as_before)
-            elif not trial.failed:
+            trial = yield from self._try(mutant, score)
+            if not trial.failed:
                 score.survived.append(mutant)
+            elif mutant.fallback and not score.killers and self._only_crashed(trial):
+                # A mock object satisfies many a right test, so one that survives says nothing.
+                yield from self._try(mutant.fallback, score)
         return score
+
+    def _try(self, mutant: PlannedMutant, score: Score) -> Flow[Trial]:
+        """Runs the tests on the mutant, and adds it to the score if they notice it."""
+        spent_before = self.trials.spent
+        needs_no_build = any(each.path == mutant.path for each in score.killed)
+        trial = yield from self._run_on(self.trials.submission.snapshot.commit, mutant, self.tests, needs_no_build)
+        score.tried += 1
+        if score.killers:
+            self.trials.spent_on_extras += self.trials.spent - spent_before
+        if noticed := [test for test, failure in trial.failed.items() if self._is_noticing(test, failure)]:
+            score.killed.append(mutant)
+            as_before = set() if score.killers else (yield from self._noticing_before(mutant, noticed))
+            score.killers |= dict.fromkeys(test for test in noticed if test not in as_before)
+        return trial
+
+    def _only_crashed(self, trial: Trial) -> bool:
+        return not any(self._is_noticing(test, failure) for test, failure in trial.failed.items())
 
     def _is_noticing(self, test: str, failure: Failure) -> bool:
         """A crash counts only if it is the one that the change mends. Any call at all would meet another."""

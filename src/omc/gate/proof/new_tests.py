@@ -133,7 +133,7 @@ class NewTestSearch:
             return wording.proof("new-test", check, tests.only(showing), score, without_rules=plan.other_code)
         if score.counted:
             return NoWitness(wording.notices_no_mutant(check, tests, score), score)
-        reason = wording.only_fails_to_load(check, tests) if self._changes_anything() else wording.ONLY_COMMENTS
+        reason = wording.only_fails_to_load(check, tests, score) if self._changes_anything() else wording.ONLY_COMMENTS
         return NoWitness(reason, score)
 
     def _shows_the_change(self, failure: Failure) -> bool:

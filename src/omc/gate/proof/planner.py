@@ -144,21 +144,25 @@ class ProofPlanner:
         """Writes each mutated file as a git object, so that the journal holds none of the user's code."""
         if not mutants:
             return ()
+        every = [*mutants, *(mutant.fallback for mutant in mutants if mutant.fallback)]
         with tempfile.TemporaryDirectory() as folder:
-            files = [Path(folder, str(number)) for number in range(len(mutants))]
-            for file, mutant in zip(files, mutants, strict=True):
+            files = [Path(folder, str(number)) for number in range(len(every))]
+            for file, mutant in zip(files, every, strict=True):
                 file.write_bytes(mutant.applied_to(sources[mutant.path]))
             blobs = self.git("hash-object", "-w", "--no-filters", "--", *map(os.fspath, files)).split()
-        return tuple(
-            PlannedMutant(
-                path=mutant.path,
-                line=mutant.line,
-                change=one_line(redact(mutant.change), 200),
-                blob=blob,
-                is_old_code=mutant.kind == OLD_CODE,
-            )
-            for mutant, blob in zip(mutants, blobs, strict=True)
-        )
+        blob_of = dict(zip(every, blobs, strict=True))
+        return tuple(_planned(mutant, blob_of) for mutant in mutants)
+
+
+def _planned(mutant: Mutant, blob_of: Mapping[Mutant, str]) -> PlannedMutant:
+    return PlannedMutant(
+        path=mutant.path,
+        line=mutant.line,
+        change=one_line(redact(mutant.change), 200),
+        blob=blob_of[mutant],
+        is_old_code=mutant.kind == OLD_CODE,
+        fallback=_planned(mutant.fallback, blob_of) if mutant.fallback else None,
+    )
 
 
 def _tests_put_into(

@@ -15,6 +15,7 @@ Kind = Literal["fixed", "new-test", "stronger-tests", "covered"]
 MAX_LISTED_TESTS = 50
 NO_TEST_CHANGED = "No test was added or changed, and no check went from failing to passing."
 ONLY_COMMENTS = "Only comments or layout changed in the source."
+NONE_COUNTED = "Each planted fault only crashed the tests or did not build, which shows nothing."
 # For one test, and for several.
 CLAIMS: dict[Kind, tuple[str, str]] = {
     "fixed": ("failed at the start and passes now", "failed at the start and pass now"),
@@ -38,7 +39,7 @@ def proof(
     if without_rules:
         sentences.append(f"No faults were planted in {some(without_rules, 3)}: omc has no rules for the language.")
     elif kind == "new-test" and not score.counted:
-        sentences.append("The change has no line in which a fault could be planted.")
+        sentences.append(NONE_COUNTED if score.tried else "The change has no line in which a fault could be planted.")
     ids = [case.id for case in tests.cases] or [check.command]
     return Proof(
         kind=kind,
@@ -80,12 +81,13 @@ def notices_no_mutant(check: Check, tests: Tests, score: Score) -> str:
     return f"{subject} still passed with each of {count(score.counted, 'fault')} planted in the changed lines."
 
 
-def only_fails_to_load(check: Check, tests: Tests) -> str:
-    return f"Without the change, {_subject(check, tests)} only could not load or find a name, and no assertion failed."
+def only_fails_to_load(check: Check, tests: Tests, score: Score) -> str:
+    why = f"Without the change, {_subject(check, tests)} only could not load or find a name, and no assertion failed."
+    return f"{why} {NONE_COUNTED}" if score.tried else why
 
 
 def no_stronger(check: Check, tests: Tests, score: Score) -> str:
-    if not score.counted:
+    if not score.tried:
         return f"Only tests changed, and no fault could be planted in the code that {_subject(check, tests)} would run."
     return f"Only tests changed, and {_subject(check, tests)} noticed no planted fault that was not noticed before."
 

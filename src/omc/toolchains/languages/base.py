@@ -135,6 +135,8 @@ class Language:
     """The expressions that functions return."""
     other_result: str = "$VALUE"
     """A template for what stands in place of such an expression."""
+    mock_result: str = ""
+    """An object that has every attribute and method. It is returned where a plain value only crashes the tests."""
     early_return: str = "return $VALUE;"
     """A template for a statement at the start of a body. What follows it must still compile."""
     crash: str = ""

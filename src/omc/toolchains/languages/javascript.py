@@ -91,6 +91,8 @@ JAVASCRIPT = Language(
         all_of(child_of("arrow_function", "body"), unless(kinds("statement_block"))),
     ),
     other_result=" $VALUE",  # minified code has no space after `return`
+    mock_result="(function mock() { return new Proxy(mock, { apply: mock, get: (_, key) => "
+    'key === Symbol.toPrimitive ? () => "X" : key === "then" ? undefined : mock() }); })()',
     early_return="if (1) return $VALUE;",
     crash="throw new Error();",
     stub_statement=r"return( undefined| null)?;?",

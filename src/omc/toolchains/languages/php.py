@@ -40,6 +40,7 @@ PHP = Language(
     guessed_types={"bool": kinds("boolean"), "string": kinds(STRINGS), "array": kinds("array_creation_expression")},
     returned=any_of(all_of(NAMED, child_of("return_statement")), child_of("arrow_function", "body")),
     other_result=" $VALUE",
+    mock_result="new class { function __call($n, $a) { return $this; } function __get($n) { return $this; } }",
     crash="throw new \\Error();",
     stub_statement=r"return( null)?;",
     conditions=child_of("if_statement else_if_clause conditional_expression", "condition"),

@@ -66,6 +66,7 @@ PYTHON = Language(
         "dict": kinds("dictionary dictionary_comprehension"),
     },
     returned=any_of(all_of(NAMED, child_of("return_statement")), child_of("lambda", "body")),
+    mock_result='__import__("unittest.mock").mock.MagicMock()',
     early_return="return $VALUE",
     crash="raise SystemError",
     stub_statement=r"pass|\.\.\.|return( None)?",

@@ -36,6 +36,7 @@ RUBY = Language(
         all_of(LAST, unless(kinds("rescue ensure return")), {"inside": kinds("body_statement", **child_of(METHODS))}),
         all_of(NAMED, child_of(METHODS, "body"), unless(kinds("body_statement"))),
     ),
+    mock_result='Class.new { def method_missing(name, *); name.to_s.start_with?("to_") ? super : self; end }.new',
     early_return="return $VALUE",
     crash="raise",
     stub_statement=r"nil|return( nil)?",

@@ -23,6 +23,8 @@ class Fault:
     start: int
     end: int
     replacement: str
+    fallback: "Fault | None" = None
+    """What to try in its place, if it only crashes the tests."""
 
 
 def replacing(kind: FaultKind, node: SgNode, replacement: str, change: str) -> Fault:

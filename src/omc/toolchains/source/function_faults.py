@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import replace
 
 from ast_grep_py import SgNode
 
@@ -58,8 +59,13 @@ class ResultFaults:
             values.reverse()  # the early return has the default already
         for node in returned:
             if value := next((value for value in values if value != _value_of(node)), None):
-                replacement = filled(self._language.other_result, VALUE=value, CODE=node.text())
-                yield replacing("result", node, replacement, f"{shown(value)} is returned for {shown(_value_of(node))}")
+                mock = self._language.mock_result
+                fallback = self._returning(node, mock, "a mock object") if mock else None
+                yield replace(self._returning(node, value, shown(value)), fallback=fallback)
+
+    def _returning(self, node: SgNode, value: str, description: str) -> Fault:
+        replacement = filled(self._language.other_result, VALUE=value, CODE=node.text())
+        return replacing("result", node, replacement, f"{description} is returned for {shown(_value_of(node))}")
 
     def _values(self, function: Function) -> list[str]:
         """What the function could return. Of several results, only one differs from its default."""
