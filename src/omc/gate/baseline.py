@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Mapping, Sequence
 
-from omc.core.text import some
+from omc.core.text import one_line, some
 from omc.gate.assess import describe, failures, has_no_tests, must_pass
 from omc.toolchains.mixed_files import may_hold_product_and_tests
 from omc.toolchains.model import Case, Check, CheckResult
@@ -14,7 +14,7 @@ NO_WORSE = " It must get no worse, and it has to pass if the task is to mend it.
 
 def describe_start(check: Check, start: CheckResult, unexcused: Sequence[str]) -> str:
     """Tells the user what the check gave, and what of that has to pass."""
-    text = f"At the start, {check.label}: {describe(start)}."
+    text = f"At the start, {one_line(check.label)}: {describe(start)}."
     if start.exit_code and not has_no_tests(start):
         if unexcused:
             text += f" These have to pass: {some(unexcused)}."

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from omc.core.text import count
+from omc.core.text import count, one_line
 from omc.engine.spec import Snapshot
 from omc.engine.state import RunState
 from omc.engine.steps import Flow, ReadInbox, TakeSnapshot, do
@@ -163,7 +163,7 @@ class Gate:
             self._submissions[self._evidence_key(snapshot)] = submission  # a new key, if the analysis added checks
         self._remember_failed_tests(submission)
         for each in assessments:
-            self._state.say("passed" if each.passed else "failed", f"{each.check.label}: {each.summary}")
+            self._state.say("passed" if each.passed else "failed", f"{one_line(each.check.label)}: {each.summary}")
         return submission
 
     def _run_checks(self, commit: str, may_stop_early: bool) -> Flow[list[Assessment]]:
