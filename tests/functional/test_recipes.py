@@ -1,11 +1,12 @@
 """Runs on projects that have written their own checks down, in CI or for a task runner."""
 
 import json
+import subprocess
 import textwrap
 import zipfile
 
 import pytest
-from support import BROKEN, FIX, FIXED, need
+from support import BROKEN, FIX, FIXED, need, write
 
 TEST_CALC = """\
 import unittest
@@ -362,3 +363,19 @@ def test_a_linter_whose_install_breaks_the_test_runner_is_left_out(world):
     run = world.run(*ONE_ROUND)
     assert (run["status"], results(run)) == ("verified", {UNITTEST: True})
     assert "`sh lint.sh`" in run["notes"][0] and "what it installs keeps" in run["notes"][0]
+
+
+@pytest.mark.parametrize("is_sandboxed", [True, False])
+@pytest.mark.parametrize("folder", ['"${{ runner.temp }}"', '"$RUNNER_TEMP"'])
+def test_a_job_that_empties_its_temporary_folder_leaves_the_users_alone(world, monkeypatch, is_sandboxed, folder):
+    write(world.folder, {"temporary/mine": "Keep me"})
+    monkeypatch.setenv("TMPDIR", str(world.folder / "temporary"))
+    world.configure(sandbox={"enabled": is_sandboxed})
+    script = f'rm -f "$1/mine" && test -w "$1" && {UNITTEST}\n'
+    world.commit(PROJECT | workflow(f"sh test.sh {folder}") | {"test.sh": script})
+    world.script(FIX)
+    run = world.run()
+    [command] = results(run)
+    assert run["status"] == "verified" and "test.sh" in command
+    subprocess.run(command, shell=True, cwd=world.root, capture_output=True)  # as one who pastes it from the report
+    assert (world.folder / "temporary/mine").exists()

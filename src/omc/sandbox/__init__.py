@@ -19,12 +19,11 @@ __all__ = ["Request", "confined", "describe"]
 @contextmanager
 def confined(argv: Sequence[str], request: Request) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Yields the command line and the environment that run `argv` in the sandbox. `argv[0]` must be a full path."""
-    if not request.settings.enabled:
-        yield list(argv), dict(request.env)
-        return
-    env = variables.without_secrets(request)
-    if not (backend := backends.available()):
-        yield list(argv), env
+    is_enabled = request.settings.enabled
+    env = variables.without_secrets(request) if is_enabled else dict(request.env)
+    if not (is_enabled and (backend := backends.available())):
+        folder = private_folders.make_temporary_folder(request.private)
+        yield list(argv), env | {variables.OWN_TEMPORARY_FOLDER: str(folder)}
         return
     policy = policy_for(request)
     private_folders.prepare(policy, request.needs, backend.mounts_folders)

@@ -19,10 +19,17 @@ TMPDIR_NAME = "omc"
 """$TMPDIR is a folder in /tmp, since /tmp itself also shows, read-only, any of the user's folders that lie there."""
 
 
+def make_temporary_folder(private: Path) -> Path:
+    """Creates the private folder and the temporary folder in it, and returns the latter."""
+    private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _make_folders(private, Path("tmp", TMPDIR_NAME))
+    return private / "tmp" / TMPDIR_NAME
+
+
 def prepare(policy: Policy, needs: SandboxNeeds, mounts_folders: bool) -> None:
     """Creates the private folders, and puts the policy's links and copies into the private home."""
-    policy.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for folder in (f"tmp/{TMPDIR_NAME}", "home/.cache", "home/.config"):
+    make_temporary_folder(policy.private)
+    for folder in ("home/.cache", "home/.config"):
         _make_folders(policy.private, Path(folder))
     _remove_credentials(policy, needs)
     links = policy.links

@@ -19,6 +19,8 @@ AGENT_SETTINGS = (
     "OPENCODE_CONFIG_CONTENT",
     "OPENCODE_AUTH_CONTENT",
 )
+OWN_TEMPORARY_FOLDER = "OMC_TMPDIR"
+"""Names a folder that the command may empty. Without a sandbox, $TMPDIR is the user's."""
 
 
 def withheld(request: Request) -> Iterator[str]:
@@ -49,7 +51,8 @@ def without_secrets(request: Request) -> dict[str, str]:
 
 
 def with_temporary_folder(env: Mapping[str, str], folder: str) -> dict[str, str]:
-    return {**env, "TMPDIR": folder, **{name: folder for name in ("TMP", "TEMP") if name in env}}
+    names = ["TMPDIR", OWN_TEMPORARY_FOLDER, *(name for name in ("TMP", "TEMP") if name in env)]
+    return {**env, **dict.fromkeys(names, folder)}
 
 
 def with_private_home(

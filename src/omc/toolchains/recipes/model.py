@@ -12,7 +12,8 @@ SECRET = "__OMC_SECRET__"
 UNKNOWN = "__OMC_UNKNOWN__"
 ROOT = "__OMC_ROOT__"
 """Stands for the checkout's path."""
-TEMPORARY = "${TMPDIR:-/tmp}"
+TEMPORARY = "${OMC_TMPDIR:-/tmp/omc-job}"
+"""A job's own temporary folder. It is never the user's, since `pytest --basetemp` and the like empty it."""
 _WIDENING_OPTIONS = ("-race", "-tags", "--all-features", "--features", "--workspace", "--doctest-modules")
 
 RecipeSort = Literal["ci", "tasks", "setup", "guess", "learned"]

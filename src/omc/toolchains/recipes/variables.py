@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Mapping
 
-from omc.toolchains.recipes.model import ROOT, SECRET, UNKNOWN
+from omc.toolchains.recipes.model import ROOT, SECRET, TEMPORARY, UNKNOWN
 from omc.toolchains.recipes.statements import is_simple, statements
 from omc.toolchains.recipes.tasks.task import quoted
 
@@ -30,7 +30,7 @@ _AFFECTS_AN_INSTALL = re.compile(
 )
 _ROOT_VARIABLE = "GITHUB_WORKSPACE"
 _PROVIDED = dict.fromkeys(("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"), "/dev/null") | {
-    "RUNNER_TEMP": '"${TMPDIR:-/tmp}"',
+    "RUNNER_TEMP": quoted(TEMPORARY),
 }
 _KEPT_FOR_LATER_STEPS = re.compile(r"""echo +(.*?) *(?:>>|\| *tee -a) *"?\$\{?GITHUB_(ENV|PATH)\}?"?""")
 _CONSTANT_OUTPUT = re.compile(

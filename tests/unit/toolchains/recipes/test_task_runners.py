@@ -63,7 +63,7 @@ def test_tox_environments_run_in_the_checkouts_own_environment_with_the_project_
     files = PYTHON | {"tox.ini": TOX_INI, "setup.cfg": "[flake8]"}
     assert setups(files) == ["pip install flake8-pyproject", "pip install pytest 'Django~=5.2' -e '.[speed]'"]
     assert checks(files) == [
-        'test: THREADS=2 python -m pytest --basetemp="${TMPDIR:-/tmp}" tests',
+        'test: THREADS=2 python -m pytest --basetemp="${OMC_TMPDIR:-/tmp/omc-job}" tests',
         "lint: flake8 --extend-exclude=.venv",
     ]
 
