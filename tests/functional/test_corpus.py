@@ -8,7 +8,7 @@ import omc
 
 PROGRAMS = {"node": ("node", "npm"), "make": ("make",)}
 
-pytestmark = [pytest.mark.slow, pytest.mark.smoke]
+pytestmark = pytest.mark.slow
 
 
 def attempt(world, change, reviewer=None):

@@ -4,7 +4,7 @@ import pytest
 from inputs import INPUTS, prepare
 from support import REPOSITORY
 
-pytestmark = [pytest.mark.slow, pytest.mark.smoke]
+pytestmark = pytest.mark.slow
 STATED = (REPOSITORY / "docs/limits.md").read_text()
 
 

@@ -6,11 +6,9 @@ from support import need
 
 import omc
 
-QUICK = ("pytest", "node", "c")
-
 
 def marked(name, *values):
-    marks = [pytest.mark.slow, pytest.mark.smoke] if name in QUICK else [pytest.mark.slow]
+    marks = [pytest.mark.slow, pytest.mark.smoke] if name == "pytest" else [pytest.mark.slow]
     return pytest.param(name, *values, marks=marks)
 
 
