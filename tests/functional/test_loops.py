@@ -345,3 +345,13 @@ def test_only_a_loops_task_tools_are_spared_the_permission_prompt(looping):
     assert decision("mcp__plugin_omc_omc__TaskCreate") == "allow"
     assert decision("mcp__plugin_omc_omc__TaskCreate", session="two") is None
     assert {decision(name) for name in ("mcp__plugin_omc_omc__task", "mcp__other__TaskCreate", "Bash")} == {None}
+
+
+def test_a_detected_check_that_cleans_the_repository_spares_the_users_ignored_files(world, host):
+    world.commit(CALC | {"Makefile": "test:\n\tgit clean -xdf\n\tsh check.sh\n", ".gitignore": "notes.txt\n"})
+    world.write({"notes.txt": "Mine"})
+    world.script(FIX)
+    host.prompt("ralph: fix add")
+    world.write({"calc.py": FIXED})
+    assert "verified" in host.stop()["systemMessage"]
+    assert world.read("notes.txt") == "Mine"

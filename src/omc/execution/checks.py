@@ -24,8 +24,10 @@ from omc.execution.side_by_side import Finished, SideBySide, has_spare_core
 from omc.execution.warm_checkouts import has_warm_checkout
 from omc.execution.work import working_tree
 from omc.gate.journal_steps import RunCheck
+from omc.git.repository import CommitTree
 from omc.git.snapshot import LIST_IGNORED
 from omc.toolchains.model import Check, CheckResult, Package
+from omc.toolchains.recipes.workspace_safety import is_safe_in_workspace
 from omc.toolchains.test_files import known_files
 
 IN_WORKSPACE = ("check", "recheck")
@@ -206,7 +208,6 @@ class CheckRunner:
         if not (
             context.spec.works_in_host_checkout
             and step.name in IN_WORKSPACE
-            and not step.check.rewrites
             and not any(service.command for service in context.spec.config.services.values())  # which write files
             and not any(setup.source for package in step.packages for setup in package.setup)  # not run in theirs
             and (workspace / step.check.cwd).is_dir()
@@ -214,6 +215,12 @@ class CheckRunner:
             return None
         if context.spec.config.sandbox.enabled and Path.home().resolve().is_relative_to(workspace):
             return None  # a check may write its checkout, and this one holds the home folder
+        # If its build ran in a checkout, it would find an old one here.
+        builds = [each for each in step.earlier if each.kind == "build"]
+        files = CommitTree(context.repository, step.commit)
+        if not all(is_safe_in_workspace(check, files) for check in (*builds, step.check)):
+            debug.log("check", f"{step.check.label} or its build may change the user's files, so it runs in a checkout")
+            return None
         tree = context.repository.tree_of(step.commit)
         ignored = context.repository.names(*LIST_IGNORED)
         loadable = tuple(known_files().loaded_suffixes)
