@@ -277,7 +277,7 @@ def test_a_signal_rolls_the_apply_back_at_once(world, number):
 
 
 @pytest.mark.parametrize(
-    "meanwhile", ["nothing", "git clean", "git checkout", "edit of a new file", "edit of an old file"]
+    "meanwhile", ["nothing", "git clean", "git checkout", "edit of a new file", "edit of an old file", "a ref's lock"]
 )
 @pytest.mark.long
 def test_the_next_command_settles_a_killed_apply(world, meanwhile):
@@ -290,6 +290,9 @@ def test_the_next_command_settles_a_killed_apply(world, meanwhile):
         world.write({name: world.read(name).replace("line 28", "mine")})
     if meanwhile.startswith("git"):
         world.git(*{"git clean": ["clean", "-fdq"], "git checkout": ["checkout", "."]}[meanwhile])
+    if meanwhile == "a ref's lock":
+        [refs] = (world.root / ".git/refs/omc").iterdir()
+        (refs / "applied.lock").touch()
     is_finished = meanwhile not in ("git checkout", "edit of an old file")
     ended = world.omc("status", "--json")
     assert ("finished" if is_finished else "rolled back") in ended.err and ended.json[0]["applied"] == is_finished

@@ -145,6 +145,8 @@ def _recover(folder: Path, context: RunContext) -> str:
         except NotWritten as error:
             remove_folder(folder)
             return f"{what} has been rolled back. {error}"
+        # A git that was killed during the write may have left this lock, and would never set the ref again.
+        (context.repository.common_dir / f"{applied_ref(context)}.lock").unlink(missing_ok=True)
         _record_as_done(folder, context)
     return f"{what} has been finished."
 
