@@ -1,6 +1,7 @@
 """kill -9, Ctrl-C, `omc cancel` and closed pipes."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -170,6 +171,19 @@ def test_locks_that_a_killed_git_left_on_a_runs_refs_do_not_hold_it_up(world, co
     run = world.omc("show", "--json")
     assert (run["status"], run["branch"]) == (status, f"omc/fix-add-{run_id}")
     assert world.file_in(run, "calc.py") == FIXED and (world.root / users_lock).exists()
+
+
+def test_a_worktree_whose_removal_was_killed_half_way_is_made_again(world):
+    pid, turn = hanging_turn(world)
+    world.commit()
+    world.script(turn, FIX)
+    process = world.start("run", "Fix add", *CHECK)
+    pid_in(pid)
+    kill_with_its_watcher(process)
+    worktree = world.state / "worktrees" / world.omc("show", "--json")["id"]
+    worktree.with_suffix(".json").unlink()
+    shutil.rmtree(worktree)
+    assert world.omc("resume", "--json")["status"] == "verified"
 
 
 def test_the_next_run_stops_a_dead_runs_orphans(world):

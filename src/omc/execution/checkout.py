@@ -164,7 +164,9 @@ class Checkout:
     def _add_empty(self, commit: str) -> Git:
         self.remove()
         with _worktree_lock():
-            self._repository("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
+            # By force, since git still lists a worktree whose removal was killed half way.
+            options = ("--quiet", "--force", "--force", "--detach", "--no-checkout")
+            self._repository("worktree", "add", *options, str(self.path), commit)
         git = Git(self.path, Path(named_git_dir(str(self.path)) or Git(self.path)("rev-parse", "--absolute-git-dir")))
         self._share_encryption_keys(git)
         return git
