@@ -129,7 +129,8 @@ def test_an_exiting_hosts_sigterm_stops_no_hook_that_records_the_end(world, loop
         hook.stdin.write(b" " * 2**21)  # more than a pipe holds, so the hook has begun to read
         hook.terminate()
         hook.stdin.write(json.dumps(given).encode())
-    assert (hook.returncode, looping.run["status"]) == (code, status)
+    assert hook.returncode == code
+    wait_for(lambda: looping.run["status"] == status)  # the driver may still be at its first step
 
 
 def test_a_lock_that_a_killed_git_left_does_not_hold_up_a_loop(world, looping):
